@@ -1,0 +1,72 @@
+// Package interrupt lets long loops notice that their command should stop.
+package interrupt
+
+import (
+	"context"
+	"time"
+
+	"github.com/dozen/dozen/internal/mongoerr"
+)
+
+// stride is the number of calls to Check between two looks at the clock.
+const stride = 128
+
+// A Checker watches the command that is running on one goroutine. Unlike a
+// context it outlives the command: a cursor keeps one, and each getMore points
+// it at itself. A nil or zero Checker never interrupts.
+type Checker struct {
+	ctx      context.Context
+	deadline time.Time
+	calls    uint
+}
+
+// Reset makes c watch ctx and, unless it is zero, a deadline from maxTimeMS.
+func (c *Checker) Reset(ctx context.Context, deadline time.Time) {
+	*c = Checker{ctx: ctx, deadline: deadline}
+}
+
+// Check is cheap enough to call for every document or array element. Soon after
+// the command is cancelled or out of time, it returns the error for the client.
+func (c *Checker) Check() error {
+	if c == nil {
+		return nil
+	}
+	if c.calls++; c.calls%stride != 0 {
+		return nil
+	}
+	return c.CheckNow()
+}
+
+// CheckNow is like Check but always looks, for steps that are slow by themselves.
+func (c *Checker) CheckNow() error {
+	switch {
+	case c == nil || c.ctx == nil:
+		return nil
+	case c.ctx.Err() != nil:
+		return mongoerr.New(mongoerr.Interrupted, "operation was interrupted")
+	case !c.deadline.IsZero() && !time.Now().Before(c.deadline):
+		return mongoerr.New(mongoerr.MaxTimeMSExpired, "operation exceeded time limit")
+	}
+	return nil
+}
+
+// Send blocks until ch takes a value or the command is interrupted.
+func (c *Checker) Send(ch chan<- struct{}) error {
+	if c == nil || c.ctx == nil {
+		ch <- struct{}{}
+		return nil
+	}
+	var expired <-chan time.Time
+	if !c.deadline.IsZero() {
+		timer := time.NewTimer(time.Until(c.deadline))
+		defer timer.Stop()
+		expired = timer.C
+	}
+	select {
+	case ch <- struct{}{}:
+		return nil
+	case <-c.ctx.Done():
+	case <-expired:
+	}
+	return c.CheckNow()
+}

@@ -1,0 +1,153 @@
+package mongoerr
+
+import "strconv"
+
+// A Code is one of MongoDB's error codes. Most have no name; those are written
+// as numbers where they are raised.
+type Code int32
+
+// The codes that have names.
+const (
+	InternalError                            Code = 1
+	BadValue                                 Code = 2
+	NoSuchKey                                Code = 4
+	FailedToParse                            Code = 9
+	UserNotFound                             Code = 11
+	Unauthorized                             Code = 13
+	TypeMismatch                             Code = 14
+	Overflow                                 Code = 15
+	InvalidLength                            Code = 16
+	ProtocolError                            Code = 17
+	AuthenticationFailed                     Code = 18
+	IllegalOperation                         Code = 20
+	InvalidBSON                              Code = 22
+	AlreadyInitialized                       Code = 23
+	NamespaceNotFound                        Code = 26
+	IndexNotFound                            Code = 27
+	PathNotViable                            Code = 28
+	ConflictingUpdateOperators               Code = 40
+	CursorNotFound                           Code = 43
+	NamespaceExists                          Code = 48
+	MaxTimeMSExpired                         Code = 50
+	DollarPrefixedFieldName                  Code = 52
+	InvalidIDField                           Code = 53
+	NotSingleValueField                      Code = 54
+	InvalidDBRef                             Code = 55
+	EmptyFieldName                           Code = 56
+	DottedFieldName                          Code = 57
+	CommandNotFound                          Code = 59
+	ImmutableField                           Code = 66
+	CannotCreateIndex                        Code = 67
+	IndexAlreadyExists                       Code = 68
+	InvalidOptions                           Code = 72
+	InvalidNamespace                         Code = 73
+	NoReplicationEnabled                     Code = 76
+	IndexOptionsConflict                     Code = 85
+	IndexKeySpecsConflict                    Code = 86
+	ShutdownInProgress                       Code = 91
+	OperationFailed                          Code = 96
+	CommandNotSupported                      Code = 115
+	ExceededMemoryLimit                      Code = 146
+	InvalidPipelineOperator                  Code = 168
+	CannotIndexParallelArrays                Code = 171
+	QueryPlanKilled                          Code = 175
+	InvalidIndexSpecificationOption          Code = 197
+	QueryFeatureNotAllowed                   Code = 224
+	CursorKilled                             Code = 237
+	NotImplemented                           Code = 238
+	ConversionFailure                        Code = 241
+	NoQueryExecutionPlans                    Code = 291
+	QueryExceededMemoryLimitNoDiskUseAllowed Code = 292
+	APIVersionError                          Code = 322
+	MechanismUnavailable                     Code = 334
+	UnsupportedOpQueryCommand                Code = 352
+	BSONObjectTooLarge                       Code = 10334
+	DuplicateKey                             Code = 11000
+	Interrupted                              Code = 11601
+	MergeStageNoMatchingDocument             Code = 13113
+	DatabaseDifferCase                       Code = 13297
+	OutOfDiskSpace                           Code = 14031
+	KeyTooLong                               Code = 17280
+	IDLDuplicateField                        Code = 40413
+	IDLFailedToParse                         Code = 40414
+	IDLUnknownField                          Code = 40415
+)
+
+// String returns the codeName that goes with the code in a reply.
+func (c Code) String() string {
+	for _, known := range names {
+		if known.code == c {
+			return known.name
+		}
+	}
+	return "Location" + strconv.Itoa(int(c))
+}
+
+var names = [...]struct {
+	code Code
+	name string
+}{
+	{InternalError, "InternalError"},
+	{BadValue, "BadValue"},
+	{NoSuchKey, "NoSuchKey"},
+	{FailedToParse, "FailedToParse"},
+	{UserNotFound, "UserNotFound"},
+	{Unauthorized, "Unauthorized"},
+	{TypeMismatch, "TypeMismatch"},
+	{Overflow, "Overflow"},
+	{InvalidLength, "InvalidLength"},
+	{ProtocolError, "ProtocolError"},
+	{AuthenticationFailed, "AuthenticationFailed"},
+	{IllegalOperation, "IllegalOperation"},
+	{InvalidBSON, "InvalidBSON"},
+	{AlreadyInitialized, "AlreadyInitialized"},
+	{NamespaceNotFound, "NamespaceNotFound"},
+	{IndexNotFound, "IndexNotFound"},
+	{PathNotViable, "PathNotViable"},
+	{ConflictingUpdateOperators, "ConflictingUpdateOperators"},
+	{CursorNotFound, "CursorNotFound"},
+	{NamespaceExists, "NamespaceExists"},
+	{MaxTimeMSExpired, "MaxTimeMSExpired"},
+	{DollarPrefixedFieldName, "DollarPrefixedFieldName"},
+	{InvalidIDField, "InvalidIdField"},
+	{NotSingleValueField, "NotSingleValueField"},
+	{InvalidDBRef, "InvalidDBRef"},
+	{EmptyFieldName, "EmptyFieldName"},
+	{DottedFieldName, "DottedFieldName"},
+	{CommandNotFound, "CommandNotFound"},
+	{ImmutableField, "ImmutableField"},
+	{CannotCreateIndex, "CannotCreateIndex"},
+	{IndexAlreadyExists, "IndexAlreadyExists"},
+	{InvalidOptions, "InvalidOptions"},
+	{InvalidNamespace, "InvalidNamespace"},
+	{NoReplicationEnabled, "NoReplicationEnabled"},
+	{IndexOptionsConflict, "IndexOptionsConflict"},
+	{IndexKeySpecsConflict, "IndexKeySpecsConflict"},
+	{ShutdownInProgress, "ShutdownInProgress"},
+	{OperationFailed, "OperationFailed"},
+	{CommandNotSupported, "CommandNotSupported"},
+	{ExceededMemoryLimit, "ExceededMemoryLimit"},
+	{InvalidPipelineOperator, "InvalidPipelineOperator"},
+	{CannotIndexParallelArrays, "CannotIndexParallelArrays"},
+	{QueryPlanKilled, "QueryPlanKilled"},
+	{InvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
+	{QueryFeatureNotAllowed, "QueryFeatureNotAllowed"},
+	{CursorKilled, "CursorKilled"},
+	{NotImplemented, "NotImplemented"},
+	{ConversionFailure, "ConversionFailure"},
+	{NoQueryExecutionPlans, "NoQueryExecutionPlans"},
+	{QueryExceededMemoryLimitNoDiskUseAllowed, "QueryExceededMemoryLimitNoDiskUseAllowed"},
+	{APIVersionError, "APIVersionError"},
+	{MechanismUnavailable, "MechanismUnavailable"},
+	{UnsupportedOpQueryCommand, "UnsupportedOpQueryCommand"},
+	{BSONObjectTooLarge, "BSONObjectTooLarge"},
+	{DuplicateKey, "DuplicateKey"},
+	{Interrupted, "Interrupted"},
+	{MergeStageNoMatchingDocument, "MergeStageNoMatchingDocument"},
+	{DatabaseDifferCase, "DatabaseDifferCase"},
+	{OutOfDiskSpace, "OutOfDiskSpace"},
+	{KeyTooLong, "KeyTooLong"},
+	{IDLDuplicateField, "IDLDuplicateField"},
+	{IDLFailedToParse, "IDLFailedToParse"},
+	{IDLUnknownField, "IDLUnknownField"},
+}
