@@ -1,0 +1,123 @@
+// Package peer gives tests and benchmarks the real programs that dozen is
+// compared with: mongod, mongosh, MongoDB's tools, Node and Chromium.
+//
+// Tests that use it carry the build tag "peers". They find the programs on PATH,
+// where .ci/peers puts them, and fail if one is missing.
+package peer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+)
+
+const startTimeout = 2 * time.Minute
+
+// Program returns the path of a peer.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Fatalf("%v; install the peers with: . .ci/peers", err)
+	}
+	return path
+}
+
+// A Server is a mongod or mongos that listens on loopback.
+type Server struct {
+	Addr string // 127.0.0.1:port
+	cmd  *exec.Cmd
+	done chan struct{}
+}
+
+// Start runs a mongod or mongos on a free port, logging into dir, and waits
+// until it accepts connections.
+func Start(program, dir string, args ...string) (*Server, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	addr := l.Addr().String()
+	port := strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	if err := l.Close(); err != nil {
+		return nil, err
+	}
+	log := filepath.Join(dir, "server-"+port+".log")
+	args = append([]string{"--bind_ip", "127.0.0.1", "--port", port, "--nounixsocket", "--logpath", log}, args...)
+	s := &Server{Addr: addr, cmd: exec.Command(program, args...), done: make(chan struct{})}
+	if err := s.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = s.cmd.Wait() // It ends by being killed.
+		close(s.done)
+	}()
+	if err := s.awaitListening(); err != nil {
+		s.Kill()
+		text, _ := os.ReadFile(log)
+		return nil, fmt.Errorf("%s: %w; its log ends:\n%s", program, err, text[max(0, len(text)-2000):])
+	}
+	return s, nil
+}
+
+func (s *Server) awaitListening() error {
+	deadline := time.After(startTimeout)
+	for {
+		if conn, err := net.Dial("tcp", s.Addr); err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-s.done:
+			return errors.New("ended before it listened")
+		case <-deadline:
+			return fmt.Errorf("not listening after %v", startTimeout)
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// URI returns the server's connection string.
+func (s *Server) URI() string { return "mongodb://" + s.Addr + "/?directConnection=true" }
+
+// Kill ends the server as kill -9 does, and waits for that.
+func (s *Server) Kill() {
+	_ = s.cmd.Process.Kill() // It may have ended already.
+	<-s.done
+}
+
+// Mongod starts an empty standalone mongod that lives as long as the test.
+func Mongod(t testing.TB, args ...string) *Server {
+	t.Helper()
+	dir := t.TempDir()
+	s, err := Start(Program(t, "mongod"), dir, append([]string{"--dbpath", dir}, args...)...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Kill)
+	return s
+}
+
+// Connect returns a client of uri that lives as long as the test.
+func Connect(t testing.TB, uri string) *mongo.Client {
+	t.Helper()
+	client, err := mongo.Connect(options.Client().ApplyURI(uri))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = client.Disconnect(ctx) // The server may be gone already.
+	})
+	return client
+}
