@@ -1,0 +1,159 @@
+package refs
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+// AppendKey appends the key under which a reference of the wrong type meets its
+// id: the sort key of v, after reading text as the ObjectId, UUID or integer
+// that it spells. Two ids, such as 7 and "7", can share a key. A reference is
+// of the right type if its sort key too is the id's.
+func AppendKey(dst []byte, v rawbson.Value) []byte {
+	if !isText(v) {
+		return sortkey.Append(dst, v)
+	}
+	text := v.TextBytes()
+	if id, ok := objectIDText(text); ok {
+		return appendKeyOf(dst, rawbson.TypeObjectID, append(dst, id[:]...))
+	}
+	if id, ok := UUIDText(text); ok {
+		return appendKeyOf(dst, rawbson.TypeBinary, append(append(dst, byte(len(id)), 0, 0, 0, subtypeUUID), id[:]...))
+	}
+	if n, ok := integerText(text); ok {
+		return appendKeyOf(dst, rawbson.TypeInt64, binary.LittleEndian.AppendUint64(dst, uint64(n)))
+	}
+	return sortkey.Append(dst, v)
+}
+
+// appendKeyOf appends to dst the sort key of a value whose bytes follow those of
+// dst in extended. Borrowing that space spares an allocation.
+func appendKeyOf(dst []byte, t rawbson.Type, extended []byte) []byte {
+	keyed := sortkey.Append(extended, rawbson.Value{Type: t, Data: extended[len(dst):]})
+	return append(keyed[:len(dst)], keyed[len(extended):]...)
+}
+
+const (
+	subtypeUUID = 4
+
+	minDistinctiveBinary = 12 // bytes
+	minDistinctiveText   = 12 // bytes, of letters and digits mixed
+	minDistinctiveDigits = 9  // with punctuation, as in a telephone number
+)
+
+// Distinctive reports whether a value would hardly equal the id by chance: the
+// id is an ObjectId, a UUID, an e-mail address, a long token or a punctuated
+// number, or a document that holds one. Numbers, dates, words and short codes
+// are not distinctive.
+func Distinctive(id rawbson.Value) bool {
+	switch id.Type {
+	case rawbson.TypeObjectID:
+		return true
+	case rawbson.TypeBinary:
+		_, data := id.Binary()
+		return len(data) >= minDistinctiveBinary
+	case rawbson.TypeString, rawbson.TypeSymbol:
+		return distinctiveText(id.TextBytes())
+	case rawbson.TypeDocument:
+		for it := id.Doc().Iter(); it.Next(); {
+			if Distinctive(it.Value) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func distinctiveText(text []byte) bool {
+	if bytes.IndexByte(text, '@') > 0 || isObjectIDText(text) {
+		return true
+	}
+	digits := countDigits(text)
+	if digits == len(text) && digits < 20 || startsWithDate(text) {
+		return false
+	}
+	return digits >= minDistinctiveDigits ||
+		len(text) >= minDistinctiveText && digits > 2 && bytes.IndexByte(text, ' ') < 0
+}
+
+// startsWithDate reports whether text starts like 2024-01-31 and holds nothing
+// but a time after that.
+func startsWithDate(text []byte) bool {
+	return len(text) >= 10 && text[4] == '-' && text[7] == '-' && countDigits(text[:10]) == 8 &&
+		len(bytes.Trim(text[10:], "0123456789TZ:.+- ")) == 0
+}
+
+func isObjectIDText(text []byte) bool {
+	_, ok := objectIDText(text)
+	return ok
+}
+
+func objectIDText(text []byte) (id [12]byte, ok bool) {
+	if inner, ok := bytes.CutPrefix(text, []byte("ObjectId(")); ok && len(inner) == 27 {
+		text = inner[1:25]
+	}
+	if len(text) != 24 {
+		return id, false
+	}
+	_, err := hex.Decode(id[:], text)
+	return id, err == nil
+}
+
+// UUIDText reads a UUID written in the usual five groups, in either case.
+func UUIDText(text []byte) (id [16]byte, ok bool) {
+	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
+		return id, false
+	}
+	var digits [32]byte
+	n := 0
+	for _, group := range [...][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {
+		n += copy(digits[n:], group)
+	}
+	_, err := hex.Decode(id[:], digits[:])
+	return id, err == nil
+}
+
+// integerText reads an integer written as a program prints one: "007" is a
+// code, not the number 7.
+func integerText(text []byte) (n int64, ok bool) {
+	digits, negative := bytes.CutPrefix(text, []byte("-"))
+	if len(digits) == 0 || digits[0] == '0' && len(text) > 1 {
+		return 0, false
+	}
+	for _, c := range digits {
+		if !isDigit(c) || n > (math.MaxInt64-int64(c-'0'))/10 {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	if negative {
+		n = -n
+	}
+	return n, true
+}
+
+func isText(v rawbson.Value) bool {
+	return v.Type == rawbson.TypeString || v.Type == rawbson.TypeSymbol
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func countDigits(text []byte) (n int) {
+	for _, c := range text {
+		if isDigit(c) {
+			n++
+		}
+	}
+	return n
+}
+
+// appendString appends the bytes of a BSON string.
+func appendString(dst, text []byte) []byte {
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(text)+1))
+	return append(append(dst, text...), 0)
+}

@@ -1,0 +1,177 @@
+// Package refs finds, with no schema, the fields that refer to a collection's
+// ids. The audit reports what it finds, and rekey rewrites it.
+//
+// A [Walker] visits the possible references of a document. The caller looks each
+// up among the ids, by its sort key and then by [AppendKey], and counts what it
+// finds per field in an [Evidence], which gives the [Verdict].
+package refs
+
+import "github.com/dozen/dozen/internal/rawbson"
+
+// A Form is the way in which a document holds a possible reference.
+type Form uint8
+
+// The forms of a reference.
+const (
+	Plain  Form = iota // the value of a field, or an element of an array
+	DBRef              // the $id of a document that has $ref and $id
+	MapKey             // the name of a field in an embedded document
+)
+
+// A Site is one possible reference. It and its bytes are valid during one visit.
+type Site struct {
+	// Path names the field: names joined by dots, without array positions. A
+	// name that looks like an id is written *, so that a map's entries share a
+	// path that holds no ids. A backslash precedes a name's own dots, stars
+	// and backslashes. The path of a DBRef or MapKey is that of the document
+	// that holds it.
+	Path  []byte
+	Form  Form
+	Value rawbson.Value // for a MapKey, the name as a string
+	// Offset is where Value.Data starts in the document, unless Form is MapKey.
+	Offset int
+	// InID reports that the site is the document's _id or lies inside it.
+	InID bool
+	// Collection and Database are a DBRef's $ref and its optional $db.
+	Collection, Database []byte
+}
+
+// A Walker visits possible references. It allocates only until its buffers have
+// grown. The zero Walker is ready, and is not for concurrent use.
+type Walker struct {
+	// Documents makes each embedded document a site too, visited before its
+	// contents, for finding references to compound ids.
+	Documents bool
+
+	visit func(*Site)
+	site  Site
+	path  []byte
+	key   []byte
+	inID  bool
+}
+
+// Walk calls visit for each possible reference in doc, in document order.
+// Null, empty text, and types that nobody uses as ids are passed over.
+func (w *Walker) Walk(doc rawbson.Doc, visit func(*Site)) {
+	w.visit = visit
+	end := lengthSize
+	for it := doc.Iter(); it.Next(); {
+		offset := end + headerSize(it.Name)
+		end = offset + len(it.Data)
+		w.inID = string(it.Name) == "_id"
+		w.path = appendSegment(w.path[:0], it.Name)
+		w.value(it.Value, offset)
+	}
+}
+
+const lengthSize = 4
+
+// headerSize returns the size of an element's type tag and name.
+func headerSize(name []byte) int { return 1 + len(name) + 1 }
+
+func (w *Walker) value(v rawbson.Value, offset int) {
+	switch {
+	case v.Type == rawbson.TypeArray:
+		w.contents(v, offset)
+	case v.Type == rawbson.TypeDocument:
+		if w.Documents && !v.Doc().IsEmpty() && !isDBRef(v.Doc()) {
+			w.emit(Site{Value: v, Offset: offset})
+		}
+		w.contents(v, offset)
+	case mayBeID(v):
+		w.emit(Site{Value: v, Offset: offset})
+	}
+}
+
+// contents visits the elements of the array or document v.
+func (w *Walker) contents(v rawbson.Value, offset int) {
+	doc, parent := v.Doc(), len(w.path)
+	dbRef := v.Type == rawbson.TypeDocument && isDBRef(doc)
+	end := offset + lengthSize
+	for it := doc.Iter(); it.Next(); w.path = w.path[:parent] {
+		offset := end + headerSize(it.Name)
+		end = offset + len(it.Data)
+		switch {
+		case v.Type == rawbson.TypeArray:
+			w.value(it.Value, offset)
+		case dbRef && string(it.Name) == "$id":
+			w.dbRef(doc, it.Value, offset)
+		case dbRef && (string(it.Name) == "$ref" || string(it.Name) == "$db"):
+		default:
+			if looksLikeID(it.Name) {
+				w.mapKey(it.Name)
+			}
+			w.path = appendSegment(append(w.path, '.'), it.Name)
+			w.value(it.Value, offset)
+		}
+	}
+}
+
+func (w *Walker) dbRef(doc rawbson.Doc, id rawbson.Value, offset int) {
+	if !mayBeID(id) && id.Type != rawbson.TypeDocument {
+		return
+	}
+	site := Site{Form: DBRef, Value: id, Offset: offset, Collection: doc.Get("$ref").TextBytes()}
+	if db := doc.Get("$db"); db.Type == rawbson.TypeString {
+		site.Database = db.TextBytes()
+	}
+	w.emit(site)
+}
+
+func (w *Walker) mapKey(name []byte) {
+	w.key = appendString(w.key[:0], name)
+	w.emit(Site{Form: MapKey, Value: rawbson.Value{Type: rawbson.TypeString, Data: w.key}})
+}
+
+func (w *Walker) emit(s Site) {
+	w.site = s
+	w.site.Path, w.site.InID = w.path, w.inID
+	w.visit(&w.site)
+}
+
+// isDBRef does not ask for $ref to come first, since hand-made DBRefs often
+// have their fields in another order.
+func isDBRef(doc rawbson.Doc) bool {
+	name := doc.First().Name
+	return len(name) > 0 && name[0] == '$' &&
+		doc.Get("$ref").Type == rawbson.TypeString && !doc.Get("$id").Missing()
+}
+
+func mayBeID(v rawbson.Value) bool {
+	switch v.Type {
+	case rawbson.TypeString, rawbson.TypeSymbol:
+		return len(v.TextBytes()) > 0
+	case rawbson.TypeObjectID, rawbson.TypeBinary, rawbson.TypeDate, rawbson.TypeTimestamp:
+		return true
+	}
+	return v.IsNumber()
+}
+
+// looksLikeID reports whether a field's name is data, not part of a schema.
+func looksLikeID(name []byte) bool {
+	if len(name) == 0 {
+		return false
+	}
+	for _, c := range name[1:] {
+		if c == '@' {
+			return true
+		}
+	}
+	return isDigit(name[0]) || len(name) >= minDistinctiveText && manyDigits(name) || isObjectIDText(name)
+}
+
+// manyDigits tells a token from a long name such as billingAddressLine2.
+func manyDigits(name []byte) bool { return countDigits(name) > 4 }
+
+func appendSegment(path, name []byte) []byte {
+	if looksLikeID(name) {
+		return append(path, '*')
+	}
+	for _, c := range name {
+		if c == '.' || c == '*' || c == '\\' {
+			path = append(path, '\\')
+		}
+		path = append(path, c)
+	}
+	return path
+}
