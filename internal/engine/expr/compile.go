@@ -1,0 +1,130 @@
+package expr
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A compiler compiles one expression.
+type compiler struct {
+	scope     *Scope
+	meter     *meter
+	readsRoot bool
+	foldErr   error // the first from evaluating a constant part
+}
+
+func newCompiler(s *Scope) *compiler { return &compiler{scope: s, meter: &meter{check: s.check}} }
+
+// finish returns the error of a whole compilation. mongod parses everything
+// before it evaluates anything, so an error in parsing comes first.
+func (c *compiler) finish(parseErr error) error { return cmp.Or(parseErr, c.foldErr) }
+
+func (c *compiler) compile(spec value) (Expr, error) {
+	switch spec.Type {
+	case rawbson.TypeString:
+		if bytes.HasPrefix(spec.TextBytes(), []byte("$")) {
+			return c.path(spec.Text())
+		}
+	case rawbson.TypeArray:
+		elements, err := c.operands(spec)
+		if err != nil {
+			return nil, err
+		}
+		return c.call(arrayOf, elements...), nil
+	case rawbson.TypeDocument:
+		if bytes.HasPrefix(spec.Doc().First().Name, []byte("$")) {
+			return c.operator(spec.Doc())
+		}
+		return c.document(spec.Doc())
+	}
+	return &constant{spec.Clone()}, nil
+}
+
+// operands compiles a list of operands, or one that stands without brackets.
+func (c *compiler) operands(spec value) ([]Expr, error) {
+	specs := []value{spec}
+	if spec.Type == rawbson.TypeArray {
+		specs = spec.Doc().Values()
+	}
+	operands := make([]Expr, len(specs))
+	for i, spec := range specs {
+		var err error
+		if operands[i], err = c.compile(spec); err != nil {
+			return nil, err
+		}
+	}
+	return operands, nil
+}
+
+func (c *compiler) document(spec rawbson.Doc) (Expr, error) {
+	var names [][]byte
+	var fields []Expr
+	seen := map[string]bool{}
+	for name, v := range spec.All() {
+		if err := checkFieldName(string(name)); err != nil {
+			return nil, err
+		}
+		if seen[string(name)] {
+			return nil, mongoerr.New(16406, "duplicate field name specified in object literal: %s", spec)
+		}
+		seen[string(name)] = true
+		e, err := c.compile(v)
+		if err != nil {
+			return nil, err
+		}
+		names, fields = append(names, bytes.Clone(name)), append(fields, e)
+	}
+	return c.call(func(values []value) (value, error) {
+		b := newDocument()
+		for i, v := range values {
+			b.set(names[i], v)
+		}
+		return b.finish()
+	}, fields...), nil
+}
+
+// A parser compiles the operator {op: arg}.
+type parser func(c *compiler, op string, arg value) (Expr, error)
+
+func (c *compiler) operator(spec rawbson.Doc) (Expr, error) {
+	if spec.Len() != 1 {
+		return nil, mongoerr.New(15983, "An object representing an expression must have exactly one field: %s", spec)
+	}
+	first := spec.First()
+	op := string(first.Name)
+	for _, family := range [...]func(string) parser{
+		logicOperator,
+	} {
+		if parse := family(op); parse != nil {
+			return parse(c, op, first.Value)
+		}
+	}
+	return nil, mongoerr.New(mongoerr.InvalidPipelineOperator, "Unrecognized expression '%s'", op)
+}
+
+// fold returns the value of e as a constant if all its operands are constants,
+// and otherwise e.
+func (c *compiler) fold(e Expr, operands ...Expr) Expr {
+	if c.foldErr != nil || !allConstant(operands) {
+		return e
+	}
+	v, err := c.meter.eval(e, nil) // held for as long as the expression lives
+	if err != nil {
+		c.foldErr = err
+		return e
+	}
+	return &constant{v}
+}
+
+// allConstant takes an operand that was left out, which is nil, for a constant.
+func allConstant(operands []Expr) bool {
+	for _, e := range operands {
+		if _, ok := Constant(e); !ok && e != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,104 @@
+package expr
+
+import (
+	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// Limits on what an expression builds. A value on its way through a pipeline
+// may be larger and deeper than a stored document.
+const (
+	maxValueSize = 64 << 20  // bytes in one value
+	maxHeld      = 128 << 20 // bytes in all the values that an expression holds at once
+	maxDepth     = 200       // levels in one value
+
+	// Work on this many bytes is slow enough to look for an interruption each time.
+	slowSize = 16 << 10
+)
+
+// checkSize is called before making a value of the given size.
+func checkSize(size int) error {
+	if size > maxValueSize {
+		return mongoerr.New(mongoerr.ExceededMemoryLimit, "an expression would build a value of more than %d bytes", maxValueSize)
+	}
+	return nil
+}
+
+// A meter bounds the memory and the time of one compiled expression. A node
+// holds the values that it has while it evaluates other nodes, so that nesting
+// cannot multiply the limit on one value.
+type meter struct {
+	check *interrupt.Checker
+	held  int
+}
+
+// hold counts size more bytes as in use, until a release to an earlier m.held.
+func (m *meter) hold(size int) error {
+	if m.held += size; m.held > maxHeld {
+		return mongoerr.New(mongoerr.ExceededMemoryLimit, "an expression would hold more than %d bytes at once", maxHeld)
+	}
+	if size >= slowSize {
+		return m.check.CheckNow()
+	}
+	return m.check.Check()
+}
+
+func (m *meter) release(held int) { m.held = held }
+
+// eval evaluates e and holds its value.
+func (m *meter) eval(e Expr, root rawbson.Doc) (value, error) {
+	v, err := e.Eval(root)
+	if err != nil {
+		return value{}, err
+	}
+	return v, m.hold(len(v.Data))
+}
+
+// A builder makes an array or a document within the limits. After its first
+// error it does nothing, and finish returns the error.
+type builder struct {
+	raw  rawbson.Builder
+	kind rawbson.Type
+	err  error
+}
+
+func newArray() builder {
+	b := builder{kind: rawbson.TypeArray}
+	b.raw.ResetArray()
+	return b
+}
+
+func newDocument() builder { return builder{kind: rawbson.TypeDocument} }
+
+// push adds an element to an array.
+func (b *builder) push(v value) { b.set(nil, v) }
+
+// set adds a field to a document, unless v is missing.
+func (b *builder) set(name []byte, v value) {
+	if b.err == nil {
+		b.err = checkSize(b.raw.Size() + len(name) + len(v.Data))
+	}
+	if b.err == nil {
+		b.raw.Element(name, v)
+	}
+}
+
+func (b *builder) finish() (value, error) {
+	if b.err != nil {
+		return value{}, b.err
+	}
+	d := b.raw.Doc()
+	if d.DeeperThan(maxDepth) {
+		return fail(mongoerr.Overflow, "an expression would build a value with more than %d levels of nesting", maxDepth)
+	}
+	return value{Type: b.kind, Data: d}, nil
+}
+
+func arrayOf(values []value) (value, error) {
+	b := newArray()
+	for _, v := range values {
+		b.push(v)
+	}
+	return b.finish()
+}

@@ -1,0 +1,112 @@
+package expr
+
+import (
+	"strings"
+
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A path is "$a.b" or "$$variable.a.b".
+type path struct {
+	from  Expr // nil for the document itself
+	names []string
+}
+
+func (c *compiler) path(text string) (Expr, error) {
+	if text == "$" {
+		return nil, mongoerr.New(16872, "'$' by itself is not a valid FieldPath")
+	}
+	name, rest, dotted := "CURRENT", text[1:], true
+	if text[1] == '$' {
+		name, rest, dotted = strings.Cut(text[2:], ".")
+		if err := checkName(name, "user variable", isLetter); err != nil {
+			return nil, err
+		}
+	}
+	from, err := c.scope.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	_, isRoot := from.(wholeDocument)
+	c.readsRoot = c.readsRoot || isRoot
+	if !dotted {
+		return from, nil
+	}
+	names, err := splitPath(rest)
+	if err != nil {
+		return nil, err
+	}
+	if isRoot {
+		return &path{names: names}, nil
+	}
+	return c.fold(&path{from, names}, from), nil
+}
+
+func splitPath(text string) ([]string, error) {
+	if text == "" || strings.HasSuffix(text, ".") {
+		return nil, mongoerr.New(40353, "FieldPath must not end with a '.'.")
+	}
+	if strings.Count(text, ".") >= maxDepth {
+		return nil, mongoerr.New(mongoerr.Overflow, "FieldPath is too long")
+	}
+	names := strings.Split(text, ".")
+	for _, name := range names {
+		if err := checkFieldName(name); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func checkFieldName(name string) error {
+	switch {
+	case name == "":
+		return mongoerr.New(15998, "FieldPath field names may not be empty strings.")
+	case name[0] == '$' && name != "$ref" && name != "$id" && name != "$db":
+		return mongoerr.New(16410, "FieldPath field names may not start with '$', given '%s'. Consider using $getField or $setField.", name)
+	case strings.Contains(name, "\x00"):
+		return mongoerr.New(16411, "FieldPath field names may not contain '\x00', given '%s'.", name)
+	case strings.Contains(name, "."):
+		return mongoerr.New(16412, "FieldPath field names may not contain '.', given '%s'. Consider using $getField or $setField.", name)
+	}
+	return nil
+}
+
+func (p *path) Eval(root rawbson.Doc) (value, error) {
+	if p.from == nil {
+		return follow(root.Get(p.names[0]), p.names[1:]), nil
+	}
+	v, err := p.from.Eval(root)
+	return follow(v, p.names), err
+}
+
+// follow returns what lies under v by names. From an array it collects what
+// lies under each document in it; a number is a name like any other.
+func follow(v value, names []string) value {
+	for i, name := range names {
+		switch v.Type {
+		case rawbson.TypeDocument:
+			v = v.Doc().Get(name)
+		case rawbson.TypeArray:
+			return followEach(v.Doc(), names[i:])
+		default:
+			return value{}
+		}
+	}
+	return v
+}
+
+func followEach(array rawbson.Doc, names []string) value {
+	var b rawbson.Builder
+	b.ResetArray()
+	for it := array.Iter(); it.Next(); {
+		if it.Type != rawbson.TypeDocument {
+			continue
+		}
+		if v := follow(it.Value, names); !v.Missing() {
+			b.Value("", v)
+		}
+	}
+	return rawbson.Array(b.Doc())
+}
