@@ -1,0 +1,68 @@
+package objectid
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// This file converts eight hex digits at a time, as the bytes ("lanes") of a
+// uint64 whose lowest lane is the first digit. FuzzHex holds it to encoding/hex.
+
+type text interface{ string | []byte }
+
+// lanes times a byte is that byte in every lane.
+const lanes = 0x0101010101010101
+
+// encodeHex writes id as lower-case hex.
+func encodeHex(dst *[hexLen]byte, id *ID) {
+	le := binary.LittleEndian
+	le.PutUint64(dst[0:], encode8(le.Uint32(id[0:])))
+	le.PutUint64(dst[8:], encode8(le.Uint32(id[4:])))
+	le.PutUint64(dst[16:], encode8(le.Uint32(id[8:])))
+}
+
+// encode8 returns the digits of four bytes, the first of which is v's lowest.
+func encode8(v uint32) uint64 {
+	x := uint64(v)
+	x = (x | x<<16) & 0x0000ffff0000ffff
+	x = (x | x<<8) & 0x00ff00ff00ff00ff
+	x = (x>>4 | x<<8) & (0x0f * lanes)
+	letters := (x + 6*lanes) >> 4 & lanes // 1 in each lane that holds 10 or more
+	return x + '0'*lanes + letters*('a'-'0'-10)
+}
+
+// decodeHex reads s into id if it is 24 hex digits, and otherwise leaves id alone.
+func decodeHex[T text](id *ID, s T) bool {
+	if len(s) != hexLen {
+		return false
+	}
+	a, b, c := load8(s[0:8]), load8(s[8:16]), load8(s[16:24])
+	if hexLanes(a)&hexLanes(b)&hexLanes(c)&^(a|b|c)&(0x80*lanes) != 0x80*lanes {
+		return false
+	}
+	id.set(decode8(a), uint64(decode8(b))<<32|uint64(decode8(c)))
+	return true
+}
+
+// load8 is binary.LittleEndian.Uint64 for strings too. It compiles to one load.
+func load8[T text](s T) uint64 {
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// hexLanes sets the top bit of the lanes that hold a hex digit, provided that all
+// of x is ASCII. Adding 0x80-c to a lane sets that bit if the lane is at least c.
+func hexLanes(x uint64) uint64 {
+	lower := x | 0x20*lanes
+	digits := (x + (0x80-'0')*lanes) &^ (x + (0x80-'9'-1)*lanes)
+	letters := (lower + (0x80-'a')*lanes) &^ (lower + (0x80-'f'-1)*lanes)
+	return digits | letters
+}
+
+// decode8 returns the number that eight valid digits spell.
+func decode8(x uint64) uint32 {
+	x = bits.ReverseBytes64(x&(0x0f*lanes) + (x>>6&lanes)*9) // only letters have bit 6
+	x = (x | x>>4) & 0x00ff00ff00ff00ff
+	x = (x | x>>8) & 0x0000ffff0000ffff
+	return uint32(x | x>>16)
+}

@@ -1,0 +1,67 @@
+package objectid
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"time"
+)
+
+const (
+	rawLen = 12
+	hexLen = 2 * rawLen
+)
+
+// An ID is an ObjectId. It can be compared with ==, used as a map key, and
+// converted to and from the MongoDB driver's bson.ObjectID.
+//
+// The zero ID is valid and sorts first. By convention it means "no id".
+type ID [rawLen]byte
+
+// set writes an id's two halves: its seconds, and the eight bytes after them.
+func (id *ID) set(seconds uint32, tail uint64) {
+	binary.BigEndian.PutUint32(id[:4], seconds)
+	binary.BigEndian.PutUint64(id[4:], tail)
+}
+
+func (id *ID) seconds() uint32 { return binary.BigEndian.Uint32(id[:4]) }
+func (id *ID) tail() uint64    { return binary.BigEndian.Uint64(id[4:]) }
+
+// Min returns the smallest id of t's second. It is a bound for queries, and not
+// unique: see [NewAt]. The error wraps [ErrRange] if no id can be dated t.
+func Min(t time.Time) (ID, error) { return bound(t, 0) }
+
+// Max returns the largest id of t's second, and is otherwise like [Min].
+func Max(t time.Time) (ID, error) { return bound(t, math.MaxUint64) }
+
+func bound(t time.Time, tail uint64) (id ID, err error) {
+	seconds, err := secondsOf(t)
+	if err != nil {
+		return ID{}, err
+	}
+	id.set(seconds, tail)
+	return id, nil
+}
+
+func secondsOf(t time.Time) (uint32, error) {
+	seconds := t.Unix()
+	if seconds < 0 || seconds > math.MaxUint32 {
+		return 0, rangeError(t)
+	}
+	return uint32(seconds), nil
+}
+
+// Time returns the second in which id was made, in UTC.
+func (id ID) Time() time.Time { return time.Unix(int64(id.seconds()), 0).UTC() }
+
+// Compare returns -1, 0 or +1 as id sorts before, with or after other. The order
+// is MongoDB's, and also that of the ids' bytes and of their strings.
+func (id ID) Compare(other ID) int {
+	if a, b := id.seconds(), other.seconds(); a != b {
+		return cmp.Compare(a, b)
+	}
+	return cmp.Compare(id.tail(), other.tail())
+}
+
+// IsZero reports whether id is the zero ID.
+func (id ID) IsZero() bool { return id == ID{} }
