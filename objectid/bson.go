@@ -34,7 +34,7 @@ func (id *ID) UnmarshalBSONValue(typ byte, data []byte) error {
 		if n < 5 || int(binary.LittleEndian.Uint32(data)) != n-4 || data[n-1] != 0 {
 			return refuse("unmarshal BSON", data, "malformed string")
 		}
-		return parseInto(id, data[4:n-1])
+		return id.parse(data[4 : n-1])
 	}
 	return refuse("unmarshal BSON", data, fmt.Sprintf("want an ObjectId, got BSON type %#02x", typ))
 }

@@ -38,7 +38,7 @@ const maxQuoted = 64
 
 // refuse returns the error for an operation on bad input. It copies the input,
 // so a caller's buffer does not escape to the heap.
-func refuse[T text](op string, input T, why string) error {
+func refuse(op string, input []byte, why string) error {
 	quoted := strconv.Quote(string(input[:min(len(input), maxQuoted)]))
 	if len(input) > maxQuoted {
 		quoted += "..."
@@ -47,10 +47,10 @@ func refuse[T text](op string, input T, why string) error {
 }
 
 // parseError explains why decodeHex refused s.
-func parseError[T text](s T) error {
-	for i := range len(s) {
-		if !isHexDigit(s[i]) {
-			_, size := utf8.DecodeRuneInString(string(s[i:min(len(s), i+utf8.UTFMax)]))
+func parseError(s []byte) error {
+	for i, c := range s {
+		if !isHexDigit(c) {
+			_, size := utf8.DecodeRune(s[i:])
 			found := strconv.Quote(string(s[i : i+size]))
 			return refuse("parse", s, fmt.Sprintf("want 24 hex digits, got %s at position %d", found, i+1))
 		}

@@ -8,8 +8,6 @@ import (
 // This file converts eight hex digits at a time, as the bytes ("lanes") of a
 // uint64 whose lowest lane is the first digit. FuzzHex holds it to encoding/hex.
 
-type text interface{ string | []byte }
-
 // lanes times a byte is that byte in every lane.
 const lanes = 0x0101010101010101
 
@@ -32,22 +30,17 @@ func encode8(v uint32) uint64 {
 }
 
 // decodeHex reads s into id if it is 24 hex digits, and otherwise leaves id alone.
-func decodeHex[T text](id *ID, s T) bool {
+func decodeHex(id *ID, s []byte) bool {
 	if len(s) != hexLen {
 		return false
 	}
-	a, b, c := load8(s[0:8]), load8(s[8:16]), load8(s[16:24])
+	le := binary.LittleEndian
+	a, b, c := le.Uint64(s[0:]), le.Uint64(s[8:]), le.Uint64(s[16:])
 	if hexLanes(a)&hexLanes(b)&hexLanes(c)&^(a|b|c)&(0x80*lanes) != 0x80*lanes {
 		return false
 	}
 	id.set(decode8(a), uint64(decode8(b))<<32|uint64(decode8(c)))
 	return true
-}
-
-// load8 is binary.LittleEndian.Uint64 for strings too. It compiles to one load.
-func load8[T text](s T) uint64 {
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
 // hexLanes sets the top bit of the lanes that hold a hex digit, provided that all

@@ -68,7 +68,7 @@ func (id *ID) unmarshalAnyJSON(data []byte) error {
 	if !ok {
 		return refuse("unmarshal JSON", data, `want a string of 24 hex digits or {"$oid":"…"}`)
 	}
-	return parseInto(id, digits)
+	return id.parse([]byte(digits))
 }
 
 // jsonString returns the string that data is, or that it holds as its only field, $oid.

@@ -17,17 +17,17 @@ func (id *ID) Scan(src any) error {
 		*id = ID{}
 		return nil
 	case string:
-		return parseInto(id, src)
+		return id.parse([]byte(src))
 	case []byte:
 		switch len(src) {
 		case rawLen:
 			return id.UnmarshalBinary(src)
 		case hexLen:
-			return parseInto(id, src)
+			return id.parse(src)
 		}
 		return refuse("scan", src, fmt.Sprintf("want 12 bytes or 24 hex digits, got %d bytes", len(src)))
 	}
-	return refuse("scan", fmt.Sprint(src), fmt.Sprintf("want 12 bytes or 24 hex digits, got %T", src))
+	return refuse("scan", fmt.Append(nil, src), fmt.Sprintf("want 12 bytes or 24 hex digits, got %T", src))
 }
 
 // Binary is an [ID] that database/sql writes as twelve bytes, for a BINARY(12),

@@ -8,9 +8,7 @@ import (
 // Parse reads an id from 24 hex digits of either case. It accepts nothing else:
 // no spaces, no quotes and no raw bytes. The error wraps [ErrSyntax].
 func Parse(s string) (id ID, err error) {
-	if !decodeHex(&id, s) {
-		err = parseError(s)
-	}
+	err = id.parse([]byte(s)) // the compiler makes no copy of bytes that are only read
 	return id, err
 }
 
@@ -48,10 +46,10 @@ func (id *ID) UnmarshalText(text []byte) error {
 		*id = ID{}
 		return nil
 	}
-	return parseInto(id, text)
+	return id.parse(text)
 }
 
-func parseInto[T text](id *ID, s T) error {
+func (id *ID) parse(s []byte) error {
 	if !decodeHex(id, s) {
 		return parseError(s)
 	}

@@ -61,5 +61,6 @@ func (a *app) rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	a.addStoreFlags(root)
+	root.AddCommand(a.newCommand(), a.inspectCommand(), a.rangeCommand())
 	return root
 }
