@@ -52,17 +52,17 @@ func BenchmarkParse(b *testing.B) {
 	hex := each(objectid.ID.String)
 	base32 := each(func(id objectid.ID) string { return xid.ID(id).String() })
 	b.Run("objectid", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			_, _ = objectid.Parse(hex[i%inputs])
 		}
 	})
 	b.Run("driver", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			_, _ = bson.ObjectIDFromHex(hex[i%inputs])
 		}
 	})
 	b.Run("xid", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			_, _ = xid.FromString(base32[i%inputs])
 		}
 	})
@@ -71,27 +71,27 @@ func BenchmarkParse(b *testing.B) {
 func BenchmarkText(b *testing.B) {
 	ids, buf := randomIDs(inputs), make([]byte, 24)
 	b.Run("objectid.AppendText", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			_, _ = ids[i%inputs].AppendText(buf[:0])
 		}
 	})
 	b.Run("objectid.String", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			keptString = ids[i%inputs].String()
 		}
 	})
 	b.Run("driver.Hex", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			keptString = bson.ObjectID(ids[i%inputs]).Hex()
 		}
 	})
 	b.Run("xid.Encode", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			xid.ID(ids[i%inputs]).Encode(buf)
 		}
 	})
 	b.Run("xid.String", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			keptString = xid.ID(ids[i%inputs]).String()
 		}
 	})
@@ -104,13 +104,13 @@ func BenchmarkUnmarshalJSON(b *testing.B) {
 	oids := each(func(id objectid.ID) []byte { return []byte(`{"$oid":"` + id.String() + `"}`) })
 	b.Run("objectid", func(b *testing.B) {
 		var id objectid.ID
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			_ = id.UnmarshalJSON(oids[i%inputs])
 		}
 	})
 	b.Run("driver", func(b *testing.B) {
 		var id bson.ObjectID
-		for i := 0; b.Loop(); i++ {
+		for i := uint(0); b.Loop(); i++ {
 			_ = id.UnmarshalJSON(oids[i%inputs])
 		}
 	})

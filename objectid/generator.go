@@ -87,8 +87,21 @@ func (g *Generator) New() (id ID) {
 // Fill sets every element of ids to a new id, reading the clock once.
 func (g *Generator) Fill(ids []ID) {
 	seconds, tail := g.reserve(uint64(len(ids)))
+	for len(ids) > 0 {
+		// Only the last four bytes change from id to id, until they overflow.
+		n := int(min(uint64(len(ids)), 1<<32-uint64(uint32(tail))))
+		fillRun(ids[:n], uint64(seconds)<<32|tail>>32, uint32(tail))
+		ids, tail = ids[n:], tail+uint64(n)
+	}
+}
+
+// fillRun gives ids the same first eight bytes, and last four that count up from low.
+func fillRun(ids []ID, high uint64, low uint32) {
+	var first [8]byte
+	binary.BigEndian.PutUint64(first[:], high)
 	for i := range ids {
-		ids[i].set(seconds, tail+uint64(i))
+		*(*[8]byte)(ids[i][:8]) = first
+		binary.BigEndian.PutUint32(ids[i][8:], low+uint32(i))
 	}
 }
 
@@ -142,10 +155,15 @@ func (g *Generator) ensureSeeded() {
 // reserve returns the second and the first tail for n consecutive ids. Both
 // only grow, so a call that starts after another has ended gets greater ids.
 func (g *Generator) reserve(n uint64) (seconds uint32, tail uint64) {
-	now := g.clock.seconds()
+	var now int64
+	if g.clock == nil {
+		now = systemSeconds()
+	} else {
+		now = g.clock().Unix()
+	}
 	last := g.last.Load()
 	if last-(started+uint64(now)) > maxStepBack { // or last is behind, and the difference wraps
-		last = g.advance(now)
+		last = g.advance(clamp(now))
 	}
 	return uint32(last), g.tail.Add(n) - n
 }
@@ -158,7 +176,7 @@ func (g *Generator) advance(now uint32) uint64 {
 	last, next := g.last.Load(), started+uint64(now)
 	if next+maxStepBack < last {
 		// The clock may be right, and this goroutine have stalled since it read it.
-		next = started + uint64(g.clock.seconds())
+		next = started + uint64(clamp(g.clock.now().Unix()))
 	}
 	if next > last || next+maxStepBack < last {
 		g.last.Store(next)
@@ -170,14 +188,14 @@ func (g *Generator) advance(now uint32) uint64 {
 // A clock tells the time. The nil clock is the system's.
 type clock func() time.Time
 
-// seconds returns the time as the nearest second that an id can hold.
-func (c clock) seconds() uint32 {
+func (c clock) now() time.Time {
 	if c == nil {
-		return clamp(systemSeconds())
+		return time.Now()
 	}
-	return clamp(c().Unix())
+	return c()
 }
 
+// clamp returns the nearest second that an id can hold.
 func clamp(seconds int64) uint32 { return uint32(min(max(seconds, 0), math.MaxUint32)) }
 
 // draw reads eight bytes from entropy, or from crypto/rand if that is nil.

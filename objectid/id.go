@@ -19,13 +19,13 @@ const (
 type ID [rawLen]byte
 
 // set writes an id's two halves: its seconds, and the eight bytes after them.
+//
+// It stores eight bytes and then four, because that is how the compiler copies an
+// ID, and a load that spans two recent stores stalls the processor.
 func (id *ID) set(seconds uint32, tail uint64) {
-	binary.BigEndian.PutUint32(id[:4], seconds)
-	binary.BigEndian.PutUint64(id[4:], tail)
+	binary.BigEndian.PutUint64(id[:8], uint64(seconds)<<32|tail>>32)
+	binary.BigEndian.PutUint32(id[8:], uint32(tail))
 }
-
-func (id *ID) seconds() uint32 { return binary.BigEndian.Uint32(id[:4]) }
-func (id *ID) tail() uint64    { return binary.BigEndian.Uint64(id[4:]) }
 
 // Min returns the smallest id of t's second. It is a bound for queries, and not
 // unique: see [NewAt]. The error wraps [ErrRange] if no id can be dated t.
@@ -52,15 +52,16 @@ func secondsOf(t time.Time) (uint32, error) {
 }
 
 // Time returns the second in which id was made, in UTC.
-func (id ID) Time() time.Time { return time.Unix(int64(id.seconds()), 0).UTC() }
+func (id ID) Time() time.Time { return time.Unix(int64(binary.BigEndian.Uint32(id[:4])), 0).UTC() }
 
 // Compare returns -1, 0 or +1 as id sorts before, with or after other. The order
 // is MongoDB's, and also that of the ids' bytes and of their strings.
 func (id ID) Compare(other ID) int {
-	if a, b := id.seconds(), other.seconds(); a != b {
+	be := binary.BigEndian
+	if a, b := be.Uint64(id[:8]), be.Uint64(other[:8]); a != b {
 		return cmp.Compare(a, b)
 	}
-	return cmp.Compare(id.tail(), other.tail())
+	return cmp.Compare(be.Uint32(id[8:]), be.Uint32(other[8:]))
 }
 
 // IsZero reports whether id is the zero ID.

@@ -61,7 +61,7 @@ func (g *LegacyGenerator) Fill(ids []ID) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for len(ids) > 0 {
-		if now := g.clock.seconds(); now > g.last {
+		if now := clamp(g.clock.now().Unix()); now > g.last {
 			g.last, g.used = now, 0
 		}
 		n := min(len(ids), counterValues-g.used)
@@ -82,13 +82,9 @@ func (g *LegacyGenerator) Fill(ids []ID) error {
 // wait sleeps a little, and reports whether the clock is on its way past g.last.
 func (g *LegacyGenerator) wait() bool {
 	const nap = 25 * time.Millisecond // longer than the tick of a coarse system clock
-	now := g.clock
-	if now == nil {
-		now = time.Now
-	}
-	before := now()
+	before := g.clock.now()
 	time.Sleep(nap)
-	after := now()
+	after := g.clock.now()
 	if clamp(after.Unix()) > g.last {
 		return true
 	}

@@ -22,6 +22,6 @@ func Decode(id ID) Parts {
 		Random:  [5]byte(id[4:9]),
 		Machine: [3]byte(id[4:7]),
 		Process: binary.BigEndian.Uint16(id[7:9]),
-		Counter: uint32(id.tail() % counterValues),
+		Counter: binary.BigEndian.Uint32(id[8:]) % counterValues,
 	}
 }

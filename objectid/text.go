@@ -31,9 +31,11 @@ func (id ID) String() string {
 // AppendText appends [ID.String] to b. The error is always nil.
 func (id ID) AppendText(b []byte) ([]byte, error) {
 	n := len(b)
-	b = slices.Grow(b, hexLen)[:n+hexLen]
-	encodeHex((*[hexLen]byte)(b[n:]), &id)
-	return b, nil
+	if cap(b)-n < hexLen {
+		b = slices.Grow(b, hexLen)
+	}
+	encodeHex((*[hexLen]byte)(b[n:n+hexLen]), &id)
+	return b[:n+hexLen], nil
 }
 
 // MarshalText returns [ID.String] as bytes. The error is always nil.

@@ -5,29 +5,11 @@ import (
 	"math/bits"
 )
 
-// This file converts eight hex digits at a time, as the bytes ("lanes") of a
-// uint64 whose lowest lane is the first digit. FuzzHex holds it to encoding/hex.
+// This file decodes eight hex digits at a time, as the bytes ("lanes") of a uint64
+// whose lowest lane is the first digit. FuzzHex holds it to encoding/hex.
 
-// lanes times a byte is that byte in every lane.
+// A byte times lanes is that byte in every lane.
 const lanes = 0x0101010101010101
-
-// encodeHex writes id as lower-case hex.
-func encodeHex(dst *[hexLen]byte, id *ID) {
-	le := binary.LittleEndian
-	le.PutUint64(dst[0:], encode8(le.Uint32(id[0:])))
-	le.PutUint64(dst[8:], encode8(le.Uint32(id[4:])))
-	le.PutUint64(dst[16:], encode8(le.Uint32(id[8:])))
-}
-
-// encode8 returns the digits of four bytes, the first of which is v's lowest.
-func encode8(v uint32) uint64 {
-	x := uint64(v)
-	x = (x | x<<16) & 0x0000ffff0000ffff
-	x = (x | x<<8) & 0x00ff00ff00ff00ff
-	x = (x>>4 | x<<8) & (0x0f * lanes)
-	letters := (x + 6*lanes) >> 4 & lanes // 1 in each lane that holds 10 or more
-	return x + '0'*lanes + letters*('a'-'0'-10)
-}
 
 // decodeHex reads s into id if it is 24 hex digits, and otherwise leaves id alone.
 func decodeHex(id *ID, s []byte) bool {
