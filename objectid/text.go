@@ -1,9 +1,6 @@
 package objectid
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // Parse reads an id from 24 hex digits of either case. It accepts nothing else:
 // no spaces, no quotes and no raw bytes. The error wraps [ErrSyntax].
@@ -30,12 +27,10 @@ func (id ID) String() string {
 
 // AppendText appends [ID.String] to b. The error is always nil.
 func (id ID) AppendText(b []byte) ([]byte, error) {
-	n := len(b)
-	if cap(b)-n < hexLen {
-		b = slices.Grow(b, hexLen)
-	}
-	encodeHex((*[hexLen]byte)(b[n:n+hexLen]), &id)
-	return b[:n+hexLen], nil
+	// Making room this way keeps the method small enough to inline.
+	b = append(b, "000000000000000000000000"...)
+	encodeHex((*[hexLen]byte)(b[len(b)-hexLen:]), &id)
+	return b, nil
 }
 
 // MarshalText returns [ID.String] as bytes. The error is always nil.
