@@ -62,15 +62,12 @@ func Compile(pattern, options string) (*Regexp, error) {
 }
 
 func check(pattern, options string) error {
-	switch {
-	case strings.Contains(pattern, "\x00"):
+	if strings.Contains(pattern, "\x00") {
 		return mongoerr.New(mongoerr.BadValue, "Regular expression cannot contain an embedded null byte")
-	case strings.Contains(options, "\x00"):
-		return mongoerr.New(mongoerr.BadValue, "Regular expression options string cannot contain an embedded null byte")
 	}
 	for _, option := range options {
 		if !strings.ContainsRune("imsxu", option) {
-			return mongoerr.New(InvalidFlag, "invalid flag in regex options: %c", option)
+			return mongoerr.New(InvalidFlag, " invalid flag in regex options: %c", option)
 		}
 	}
 	switch {
@@ -101,6 +98,13 @@ func (re *Regexp) Match(text []byte) (bool, error) {
 		return false, err
 	}
 	return b.match(text)
+}
+
+// MayBeSlow reports whether a search of text can take long enough that the
+// caller should first see whether it has been interrupted.
+func (re *Regexp) MayBeSlow(text []byte) bool {
+	const quickSize = 1 << 10
+	return !re.literal.whole && (len(text) > quickSize || !re.linearSuits(text))
 }
 
 // Find returns the start and end, in bytes, of the first match and then of each

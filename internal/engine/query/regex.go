@@ -1,0 +1,61 @@
+package query
+
+import (
+	"strings"
+
+	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/regex"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// regexOperator parses the $regex and $options in spec.
+func (p *parser) regexOperator(dst []Condition, path string, spec rawbson.Doc) ([]Condition, error) {
+	var pattern, options string
+	for it := spec.Iter(); it.Next(); {
+		switch name := string(it.Name); {
+		case name != "$regex" && name != "$options":
+		case name == "$regex" && it.Type == rawbson.TypeRegex:
+			var own string
+			if pattern, own = it.Regex(); own != "" && options != "" {
+				return nil, mongoerr.New(51074, "options set in both $regex and $options")
+			}
+			options += own
+		case it.Type != rawbson.TypeString:
+			return nil, badValue("%s has to be a string", name)
+		case name == "$regex":
+			pattern = it.Text()
+		case options != "":
+			return nil, mongoerr.New(51075, "options set in both $regex and $options")
+		default:
+			options = it.Text()
+		}
+	}
+	if strings.Contains(pattern+options, "\x00") {
+		_, err := regex.Compile(pattern, options) // It has the right refusal for each.
+		return nil, err
+	}
+	return p.plain(dst, path, rawbson.Regex(pattern, options))
+}
+
+func (p *parser) regex(path string, spec rawbson.Value) (Condition, error) {
+	re, err := regex.Compile(spec.Regex())
+	if err != nil {
+		return Condition{}, err
+	}
+	var check *interrupt.Checker
+	if p.scope != nil {
+		check = p.scope.Checker()
+	}
+	return Condition{Op: OpRegex, kind: kindRegex, Path: path, Value: spec, test: func(v rawbson.Value) (bool, error) {
+		if v.Type != rawbson.TypeString && v.Type != rawbson.TypeSymbol {
+			return v.Identical(spec), nil
+		}
+		if re.MayBeSlow(v.TextBytes()) {
+			if err := check.CheckNow(); err != nil {
+				return false, err
+			}
+		}
+		return re.Match(v.TextBytes())
+	}}, nil
+}
