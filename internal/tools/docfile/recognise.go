@@ -1,0 +1,97 @@
+package docfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/extjson"
+)
+
+type format int
+
+const (
+	formatText format = iota // JSON, shell text and scripts, in any mixture
+	formatTable
+	formatBSON
+	formatArchive
+)
+
+// startsWithDocument is asked first, since a document's length can look like any magic number.
+func startsWithDocument(head []byte) bool {
+	doc, _, ok := rawbson.Split(head)
+	return ok && rawbson.Validate(doc, rawbson.MaxDepth) == nil
+}
+
+// couldBeBSON accepts a file whose first document is long, damaged or cut off.
+func couldBeBSON(head []byte, path string) bool {
+	if _, extension := splitName(path); extension == ".bson" && (len(head) < 5 || isBinary(head)) {
+		return true
+	}
+	return len(head) >= 5 && head[4] != 0 && rawbson.Type(head[4]).String() != "" &&
+		binary.LittleEndian.Uint32(head) <= rawbson.MaxSize
+}
+
+// foreignFormat explains the files that people mistake for ones that can be read.
+func foreignFormat(head []byte) error {
+	const tarMagicAt = 257
+	unpack := func(what string) error { return fmt.Errorf("this is %s; unpack it first", what) }
+	switch start := bytes.ToLower(bytes.TrimLeft(head[:min(len(head), 64)], byteOrderMark+" \t\r\n")); {
+	case hasPrefix(head, "\xd0\xcf\x11\xe0"),
+		hasPrefix(head, "PK\x03\x04") && (bytes.Contains(head, []byte("xl/workbook")) || bytes.Contains(head, []byte("opendocument"))):
+		return errors.New("this is a spreadsheet's own format; save it as CSV in UTF-8")
+	case hasPrefix(head, "PK\x03\x04"):
+		return unpack("a zip archive")
+	case len(head) > tarMagicAt && hasPrefix(head[tarMagicAt:], "ustar") && isBinary(head):
+		return unpack("a tar archive")
+	case hasPrefix(head, "\xfd7zXZ"):
+		return unpack("compressed with xz")
+	case hasPrefix(head, "7z\xbc\xaf"), hasPrefix(head, "Rar!\x1a"):
+		return unpack("a 7z or RAR archive")
+	case hasPrefix(head, "version https://git-lfs"):
+		return errors.New("this is a Git LFS pointer, not the file itself; fetch that with: git lfs pull")
+	case hasPrefix(start, "<!doctype"), hasPrefix(start, "<html"), hasPrefix(start, "<?xml"):
+		return errors.New("this is HTML or XML, not data that can be read; if it was downloaded, fetch the raw file")
+	}
+	return nil
+}
+
+// textFormat tells documents from a table. A few lines of something else, such as
+// a tool's log, may come before the documents.
+func textFormat(head []byte) format {
+	text := head[extjson.Space(head):]
+	if len(text) == 0 || text[0] == '{' || hasPrefix(text, "/*") || opensArray(text) {
+		return formatText
+	}
+	const lines = 10
+	for range lines {
+		if startsStatement(text[promptLength(text):]) || isDocumentLine(text) {
+			return formatText
+		}
+		if line := text[:lineLength(text)]; bytes.Count(line, []byte{'"'})%2 == 1 {
+			break // The next lines are inside a cell.
+		}
+		text = afterLine(text)
+	}
+	return formatTable
+}
+
+func opensArray(text []byte) bool {
+	if text[0] != '[' {
+		return false
+	}
+	inner := text[1+extjson.Space(text[1:]):]
+	return len(inner) == 0 || bytes.IndexByte([]byte(`{[]"'-0123456789`), inner[0]) >= 0
+}
+
+// isDocumentLine reports whether text starts with a document and the end of a line.
+func isDocumentLine(text []byte) bool {
+	if !hasPrefix(text, "{") {
+		return false
+	}
+	var p extjson.Parser
+	doc, n, err := p.Doc(text)
+	return err == nil && !doc.IsEmpty() && lineLength(text[n:]) == 0
+}

@@ -1,0 +1,161 @@
+package docfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/dozen/dozen/internal/tools/extjson"
+)
+
+// lookAhead is how much text after a place is enough to decide what stands there.
+const lookAhead = 4 << 10
+
+const encodingAdvice = "; name its encoding, as in --encoding windows-1252"
+
+// A textReader reads documents, arrays of documents and a script's statements, one after another.
+type textReader struct {
+	*reading
+	parser extjson.Parser
+	indent int // of the current line, or of the last one known
+
+	database  string // chosen by a script
+	dropNoted bool
+}
+
+func (r *reading) readText() error {
+	t := textReader{reading: r}
+	for {
+		var err error
+		switch c, ok := t.peek(); {
+		case !ok:
+			if len(r.collections) == 0 {
+				r.ownCollection()
+			}
+			return r.finish()
+		case c == ',' || c == ';':
+			r.in.advance(1)
+		case c == '{':
+			err = t.document(r.ownCollection(), false)
+		case c == '[' && opensArray(r.in.rest):
+			err = t.array(r.ownCollection())
+		default:
+			err = t.statement()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// peek moves past space and comments and returns the next byte, if there is one.
+func (t *textReader) peek() (c byte, ok bool) {
+	in := t.in
+	for {
+		in.need(lookAhead)
+		n := extjson.Space(in.rest)
+		if rest := in.rest[n:]; !in.ended && (len(rest) < lookAhead || hasPrefix(rest, "/*")) {
+			// A comment may go on beyond the window, but blank space can be dropped.
+			in.advance(len(in.rest) - len(bytes.TrimLeft(in.rest, " \t\r\n")))
+			if in.more() {
+				continue
+			}
+			n = extjson.Space(in.rest)
+		}
+		if end := bytes.LastIndexAny(in.rest[:n], "\r\n"); end >= 0 {
+			t.indent = n - end - 1
+		}
+		if in.advance(n); len(in.rest) == 0 {
+			return 0, false
+		}
+		return in.rest[0], true
+	}
+}
+
+// array reads the documents between the bracket at the window and its partner.
+func (t *textReader) array(c *Collection) error {
+	opened := t.in.line
+	t.in.advance(1)
+	for {
+		switch next, ok := t.peek(); {
+		case !ok:
+			return t.cutOff(fmt.Sprintf("inside the array that opens on line %d", opened))
+		case next == ']':
+			t.in.advance(1)
+			return nil
+		case next == ',':
+			t.in.advance(1)
+		default:
+			if err := t.document(c, true); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// document reads the record at the window, which is enclosed if it is in an array or a call.
+func (t *textReader) document(c *Collection, enclosed bool) error {
+	for {
+		doc, n, err := t.parser.Doc(t.in.rest)
+		if err == nil && !enclosed && !endsRecord(t.in.rest[n:]) {
+			err = &extjson.SyntaxError{Offset: n, Cause: "the line goes on after the document"}
+		}
+		if err == nil {
+			return t.emit(Record{Collection: c, Doc: doc, Text: t.in.rest[:n]}, n)
+		}
+		syntax, _ := errors.AsType[*extjson.SyntaxError](err)
+		if !syntax.Truncated || !t.in.more() {
+			return t.reject(c, t.explain(syntax), enclosed)
+		}
+	}
+}
+
+// endsRecord reports whether what follows a document on its line leaves it whole.
+// In {"a":{"b":1}},"c":2} the document is only the start of a broken one.
+func endsRecord(after []byte) bool {
+	for i, c := range after {
+		switch c {
+		case '\n', '\r', '{', '[', ';':
+			return true
+		case ' ', '\t', ',':
+		default:
+			return len(after)-i < 4 && c >= utf8.RuneSelf || c == '/' || extjson.Space(after[i:]) > 0
+		}
+	}
+	return true
+}
+
+// explain adds to a cause where in its record it lies.
+func (t *textReader) explain(e *extjson.SyntaxError) string {
+	before := t.in.rest[:e.Offset]
+	cause := e.Cause
+	if cause == extjson.NotUTF8 {
+		cause += encodingAdvice
+	}
+	switch lines := countLineEnds(before); {
+	case e.Truncated:
+		return "the document is not closed"
+	case e.Offset == 0:
+		return cause
+	case lines > 0:
+		return fmt.Sprintf("%s (on line %d)", cause, t.in.line+lines)
+	}
+	return fmt.Sprintf("%s (at character %d)", cause, utf8.RuneCount(before)+1)
+}
+
+// reject hands over the broken record at the window, unless it is the stump of a file that was cut off.
+func (t *textReader) reject(c *Collection, cause string, enclosed bool) error {
+	for {
+		n, found := recordEnd(t.in.rest, t.indent, enclosed, t.in.ended)
+		switch {
+		case found:
+			text := bytes.TrimRight(t.in.rest[:n], " \t\r\n")
+			return t.emit(Record{Collection: c, Cause: cause, Text: text}, len(text))
+		case t.in.ended:
+			return t.cutOff("inside a document")
+		case !t.in.more():
+			return t.failf("%s, and the record is longer than the limit of %d MiB", cause, maxRecord>>20)
+		}
+	}
+}
