@@ -1,0 +1,195 @@
+package personal
+
+import (
+	"slices"
+	"strings"
+)
+
+// A label is a name that the data gives to a part.
+type label struct {
+	source string // "the field ssn", for evidence
+	kinds  Kinds  // what it says the part is
+	thing  bool   // it says that the part identifies no person
+	words  []string
+}
+
+// What fields, keys and prefixes are called, by kind. The first match wins.
+var labelWords = [...]struct {
+	kinds Kinds
+	words vocabulary
+}{
+	{IP, " ip ipv ipaddress ipaddr remoteaddr remoteaddress clientaddr clientaddress "},
+	{Email, " email mail emailaddress mailaddress correo courriel "},
+	{0, " macaddress walletaddress contractaddress memoryaddress baseaddress sku "},
+	{SSN, " ssn socialsecurity socsec "},
+	{TaxID | GovernmentID, " cpf codicefiscale fiscalcode steuerid steueridentifikationsnummer "},
+	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip cnpj rfc cuit cuil utr tfn abn gstin " +
+		"steuernummer inn npwp employeridentification taxidentification taxreference taxfile "},
+	{MedicalID, " mrn medicalrecord medrec patient chart npi nhs mbi hicn medicare medicaid dea healthcard healthinsurance " +
+		"healthplan insurancemember hospitalnumber uhid ohip phn nhi ihi kvnr krankenversichertennummer ipp cns "},
+	{GovernmentID, " passport pasaporte passeport reisepass driverlicense driverslicense driverlicence driverslicence drivinglicence " +
+		"drivinglicense licensenumber licencenumber licenseno licenceno licensenum dl dln national nationalinsurance nationalidentity " +
+		"nationalidentification nino nin ninumber sin socialinsurance aadhaar aadhar dni nie curp pesel bsn personnummer " +
+		"fodselsnummer cpr hetu henkilotunnus nric hkid rut cedula tckn tckimlik kimlik nir insee ahv avs cnp oib jmbg egn pps ppsn " +
+		"rrn nik cnic snils idcard identitycard government gov govt stateid citizen voter emiratesid residentid personalausweis " +
+		"rijksregisternummer niss mynumber rodnecislo personalnumber personalcode "},
+	{Phone, " phone telephone tel mobile cell cellphone msisdn sms whatsapp wa fax caller callee telefon telefono telefone " +
+		"celular handy handynummer telefonnummer portable landline contactnumber contactno mob "},
+	{IBAN, " iban bankaccount "},
+	{Card, " card cc ccn pan creditcard debitcard "},
+	{BirthDate, " dob birth birthdate birthday born bornon dateofbirth bday birthdt geburtsdatum naissance nacimiento nascimento nascita "},
+	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname lname " +
+		"personname patientname customername employeename studentname contactname holdername guestname membername " +
+		"vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto "},
+	{Address, " address addr street addressline streetline strasse adresse direccion endereco indirizzo "},
+}
+
+const (
+	// fillers end a label without changing what it names: phoneNumber, tax_id.
+	fillers vocabulary = " number no num nr nbr id code value e hash hashed raw digits normalized key str "
+
+	// things have identifiers that look like people's.
+	things vocabulary = " order invoice receipt tracking shipment parcel package consignment waybill awb container pallet sku part " +
+		"product item article catalog catalogue inventory stock asset serial imei iccid imsi sim device equipment ean upc gtin " +
+		"barcode isbn issn book lot batch ticket transaction txn booking reservation confirmation version release build firmware " +
+		"oid coupon voucher promo giftcard gift loyaltycard routing aba duns siren siret cusip isin vin model component " +
+		"material listing sensor meter timestamp epoch sequence seq job case claim quote po patent commit flight "
+
+	// places and bodies have names and addresses that are nobody's own.
+	places vocabulary = " city town village municipality county country region province district place location station airport " +
+		"street road river lake mountain park landmark venue store shop branch office warehouse facility site depot hotel " +
+		"restaurant school university hospital clinic company firm business organization organisation org brand team club " +
+		"publisher manufacturer supplier vendor color colour font theme product tag category neighborhood neighbourhood " +
+		"museum library stadium building campus plant cultivar breed ship vessel song album movie film "
+
+	machines vocabulary = " server host node router switch gateway resolver nameserver dns proxy relay mirror instance vm subnet " +
+		"network cidr route edge cdn loadbalancer firewall interface "
+
+	people vocabulary = " user person people customer client member employee staff worker personnel patient student pupil teacher " +
+		"contact subscriber applicant candidate citizen resident taxpayer filer voter driver passenger traveler traveller guest " +
+		"visitor donor beneficiary borrower policyholder insured claimant enrollee dependent tenant lead profile author " +
+		"volunteer attendee participant player doctor physician nurse alumni retiree veteran payroll kyc identity individual " +
+		"contractor recipient owner parent child children cliente usuario kunde kunden mitarbeiter "
+)
+
+func newLabel(source, name string) label {
+	l := label{source: source, words: words(name)}
+	head := l.words
+	for {
+		for _, entry := range labelWords {
+			if entry.words.ends(head) {
+				l.kinds = entry.kinds
+				// A gift card is no payment card, and a store's address is nobody's home.
+				l.thing = entry.kinds == 0 || entry.kinds == Card && things.mentions(head)
+				return l
+			}
+		}
+		if len(head) < 2 || !fillers.has(head[len(head)-1]) {
+			break
+		}
+		head = head[:len(head)-1]
+	}
+	if len(head) > 1 && head[len(head)-1] == "name" {
+		head = head[:len(head)-1] // cityName
+	}
+	l.thing = things.ends(head) || places.ends(head) || machines.ends(head) || abbreviations.ends(head)
+	return l
+}
+
+// abbreviations are the usual prefixes of things' ids.
+const abbreviations vocabulary = " ord inv trk pn sn tx ref shp tkt prod v "
+
+// A setting is what the collection as a whole says about its ids.
+type setting struct {
+	collection []string // the words of its name
+	fields     []string // the words of its fields' names, with "" between fields
+	people     bool     // its documents are people
+	things     bool
+	places     bool
+	machines   bool
+}
+
+func newSetting(collection string, rows []row) setting {
+	s := setting{collection: words(collection)}
+	seen := map[string]bool{}
+	for _, r := range rows {
+		for _, f := range r.fields {
+			if !seen[f.path] && len(seen) < 4*maxLeaves {
+				seen[f.path] = true
+				s.fields = append(append(s.fields, words(f.path)...), "")
+			}
+		}
+	}
+	// The last noun that is known decides: customer_orders are orders.
+	for end := len(s.collection); end > 0; end-- {
+		head := s.collection[:end]
+		s.people, s.things, s.places, s.machines = people.ends(head), things.ends(head), places.ends(head), machines.ends(head)
+		if s.people || s.things || s.places || s.machines {
+			return s
+		}
+	}
+	s.places = vocabulary(" population pop elevation founded industry ticker headquarters ").mentions(s.fields)
+	s.people = !s.places && vocabulary(" firstname lastname surname dob birthdate dateofbirth gender salary age ").mentions(s.fields)
+	return s
+}
+
+// about reports whether the collection's name mentions a kind.
+func (s setting) about(kinds Kinds) bool {
+	for _, entry := range labelWords {
+		if entry.kinds&kinds != 0 && entry.words.mentions(s.collection) {
+			return true
+		}
+	}
+	return false
+}
+
+// A labeller reads names, each once.
+type labeller map[[2]string]label
+
+func (cache labeller) label(source, name string) label {
+	l, ok := cache[[2]string{source, name}]
+	if !ok {
+		l = newLabel(source, name)
+		cache[[2]string{source, name}] = l
+	}
+	return l
+}
+
+// labelParts gives each part of the slot its labels.
+func (cache labeller) labelParts(s *slot, rows []row, fields [][]string) {
+	// Random letters spell "tin" now and then. A real prefix repeats.
+	steadyPrefix := distinct(s.parts, func(p *part) string { return p.prefix }) <= 1+len(s.parts)/4
+	for _, p := range s.parts {
+		if p.prefix != "" && steadyPrefix {
+			p.labels = append(p.labels, cache.label("their prefix", p.prefix))
+		}
+		if p.path != "" {
+			p.labels = append(p.labels, cache.label("their key", p.path))
+		}
+		for i, f := range rows[p.row].fields {
+			if sameValue(p.compact, fields[p.row][i]) {
+				p.labels = append(p.labels, cache.label("an equal field", f.path))
+			}
+		}
+	}
+}
+
+// sameValue compares compact texts. Numbers may differ in leading zeros or a calling code.
+func sameValue(a, b string) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	if a == b {
+		return len(a) >= 2
+	}
+	const longestCallingCode, shortestNumber = 4, 7
+	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+	return allDigits(a) && (a == b || len(a) >= shortestNumber && len(b)-len(a) <= longestCallingCode && strings.HasSuffix(b, a))
+}
+
+// calledThings reports whether most of the parts are labelled as something impersonal.
+func calledThings(parts []*part) bool {
+	return share(where(parts, func(p *part) bool {
+		return slices.ContainsFunc(p.labels, func(l label) bool { return l.thing })
+	}), parts) > 0.5
+}

@@ -1,0 +1,174 @@
+package personal
+
+import (
+	_ "embed"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// numberingPlans holds what libphonenumber knows of each region, a line each:
+// region, calling code, trunk prefix, and the patterns of its mobile and fixed
+// numbers. The library itself would add 12 ms to every start of the program, so
+// only a test links it, to keep this table equal to its own.
+//
+//go:embed data/phones.tsv
+var numberingPlans string
+
+// A plan is one region's way of numbering telephones.
+type plan struct {
+	region, callingCode, trunk string
+	mobile, fixed              func() *regexp.Regexp
+}
+
+var plans = sync.OnceValue(func() map[string][]plan {
+	lazily := func(pattern string) func() *regexp.Regexp {
+		return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) })
+	}
+	byCode := map[string][]plan{}
+	for line := range strings.Lines(numberingPlans) {
+		f := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+		byCode[f[1]] = append(byCode[f[1]], plan{f[0], f[1], f[2], lazily(f[3]), lazily(f[4])})
+	}
+	return byCode
+})
+
+func (p plan) issues(national string) bool {
+	return p.mobile().MatchString(national) || p.fixed().MatchString(national)
+}
+
+// national returns the number without its trunk prefix, and whether that is a
+// way in which the region's numbers are stored.
+func (p plan) national(digits string, trunkOptional bool) (string, bool) {
+	rest, found := strings.CutPrefix(digits, p.trunk)
+	return rest, found || trunkOptional || p.callingCode == "1"
+}
+
+// isInternational reports whether digits are a calling code and a number of that region.
+func isInternational(digits string) bool {
+	for n := 1; n <= 3 && n < len(digits); n++ {
+		for _, p := range plans()[digits[:n]] {
+			if p.issues(digits[n:]) || p.trunk != "" && p.issues(strings.TrimPrefix(digits[n:], p.trunk)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// populousCodes are the calling codes whose plans are tried on numbers that
+// carry none. With every small region's plan, any number would be valid somewhere.
+const populousCodes = "1 7 20 27 30 31 32 33 34 36 39 40 41 43 44 45 46 47 48 49 51 52 54 55 56 57 60 61 62 63 64 65 66 " +
+	"81 82 84 86 90 91 92 98 234 254 351 353 358 380 420 880 966 971 972"
+
+const phoneHints vocabulary = " call caller sms text otp dnc donotcall voicemail dialer optin optout contact lead subscriber "
+
+type phonePatterns struct{ dialled, extension, northAmerican, grouped *regexp.Regexp }
+
+var phoneForms = sync.OnceValue(func() phonePatterns {
+	return phonePatterns{
+		dialled:       regexp.MustCompile(`^\(?\+?\(?\d[\d ()./-]{5,22}\d$`),
+		extension:     regexp.MustCompile(`(?i) ?(x|ext\.?) ?\d{1,6}$`),
+		northAmerican: regexp.MustCompile(`^(1[-. ]?)?(\([2-9]\d\d\) ?|[2-9]\d\d[-. ])\d{3}[-. ]\d{4}$`),
+		grouped:       regexp.MustCompile(`^(\(0?\d{2,4}\) ?\d{3,5}[- ]?\d{3,4}|0[1-9]([ .]\d\d){4})$`),
+	}
+})
+
+// phones claims telephone numbers.
+func (s *slot) phones() []claim {
+	forms := phoneForms()
+	var withPlus, others []*part
+	for _, p := range s.parts {
+		number := *p
+		number.text = forms.extension.ReplaceAllString(p.text, "")
+		number.compact = digitsOf(number.text)
+		switch n := len(number.compact); {
+		case n < 7 || n > 17 || !forms.dialled.MatchString(number.text) || isDate(p.text):
+		case strings.Contains(number.text, "+"):
+			withPlus = append(withPlus, &number)
+		default:
+			others = append(others, &number)
+		}
+	}
+	var claims []claim
+	// Made-up and mistyped numbers break the plans, but little else begins with a plus.
+	numbers := where(withPlus, func(p *part) bool {
+		return isInternational(p.compact) || len(p.compact) >= 10 && len(p.compact) <= 15 && p.compact[0] != '0' && strings.Count(p.text, ".") != 1
+	})
+	if share(numbers, withPlus) >= 0.5 {
+		claims = claimIf(Phone, numbers, labelled, "they are telephone numbers with a calling code")
+	}
+	if len(others) == 0 || calledThings(others) || areTimes(others) && !s.about(Phone) && commonPrefix(others) >= 2 {
+		return claims
+	}
+	if found := s.writtenPhones(others); found != nil {
+		return append(claims, found...)
+	}
+	return append(claims, s.plannedPhones(others)...)
+}
+
+// writtenPhones claims numbers that are punctuated as only telephone numbers are.
+func (s *slot) writtenPhones(numbers []*part) []claim {
+	forms := phoneForms()
+	hits := where(numbers, func(p *part) bool {
+		return forms.northAmerican.MatchString(p.text) || forms.grouped.MatchString(p.text)
+	})
+	// Part numbers and NHS numbers come in groups of 3, 3 and 4 too.
+	bracketed := where(hits, func(p *part) bool { return strings.Contains(p.text, "(") })
+	if len(bracketed) == 0 && (s.things || share(hits, peersOf(hits, numbers)) < 0.95) {
+		return nil
+	}
+	return claimIf(Phone, hits, significant, "they are written as telephone numbers are")
+}
+
+// plannedPhones claims numbers that fit one numbering plan far better than chance would.
+func (s *slot) plannedPhones(numbers []*part) []claim {
+	hint := s.about(Phone) || phoneHints.mentions(s.collection)
+	if s.things || s.machines || isSequence(numbers, s.weight) || len(numbers) < 2 {
+		return nil
+	}
+	var best []claim
+	bestOdds := significant + 1 // for the number of plans tried
+	if hint || s.people || share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text) {
+		bestOdds = suggestive + 1
+	}
+	try := func(what string, test func(string) bool) {
+		hits := where(numbers, func(p *part) bool { return test(p.compact) })
+		if share(hits, numbers) < mostPass {
+			return
+		}
+		chance := chanceOf(numbers, test)
+		odds := surprise(len(hits), len(numbers), chance)
+		// A plan with few gaps surprises nobody, but a trunk prefix or a name may speak for it.
+		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (hint && s.about(Phone) || looksDialled(hits)) {
+			odds += significant + 1
+		}
+		if odds > bestOdds {
+			bestOdds = odds
+			best = claimIf(Phone, hits, odds/2, "%.0f%% are valid telephone numbers %s, where chance gives %.0f%%",
+				100*share(hits, numbers), what, 100*chance)
+		}
+	}
+	try("with a calling code", func(digits string) bool {
+		return isInternational(strings.TrimPrefix(digits, "00")) && len(digits) >= 10
+	})
+	for code := range strings.FieldsSeq(populousCodes) {
+		p := plans()[code][0]
+		try("in "+p.region, func(digits string) bool {
+			national, ok := p.national(digits, numbers[0].number || hint)
+			return ok && len(national) >= 8 && p.mobile().MatchString(national)
+		})
+		try("in "+p.region, func(digits string) bool {
+			national, ok := p.national(digits, false)
+			return ok && len(national) >= 8 && p.issues(national)
+		})
+	}
+	return best
+}
+
+// looksDialled reports whether all the numbers have one leading zero, as a trunk
+// prefix gives them, and are not just small numbers padded to one width.
+func looksDialled(numbers []*part) bool {
+	dialled := where(numbers, func(p *part) bool { return p.compact[0] == '0' && p.compact[1] != '0' && len(p.compact) >= 10 })
+	return len(dialled) == len(numbers) && distinct(numbers, func(p *part) string { return p.compact[:5] }) >= 3
+}

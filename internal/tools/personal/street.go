@@ -1,0 +1,81 @@
+package personal
+
+import (
+	_ "embed"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// streetList holds the words that end the names of streets in English.
+//
+//go:embed data/streets.txt
+var streetList string
+
+var streetWords = sync.OnceValue(func() wordSet { return newWordSet(streetList) })
+
+const (
+	// plainStreets mean a street and little else.
+	plainStreets vocabulary = " street st avenue ave av road rd boulevard blvd lane ln drive dr court ct terrace ter parkway pkwy " +
+		"highway hwy crescent pl cir sq apt suite box rue allee impasse chemin quai bd calle avenida avda carrera paseo " +
+		"camino carretera plaza rua travessa alameda praca rodovia viale corso piazza vicolo strada str strasse platz weg gasse " +
+		"ul ulica aleja utca cad caddesi sokak jalan jl marg nagar ул улица проспект вул "
+	// leadingStreets come before the street's name.
+	leadingStreets vocabulary = " via place passage largo borgo contrada rotonda calzada ronda glorieta "
+)
+
+type streetPatterns struct{ house, compound, postcode, eastAsian *regexp.Regexp }
+
+var streetForms = sync.OnceValue(func() streetPatterns {
+	return streetPatterns{
+		house:     regexp.MustCompile(`(^|[ ,_#-])\d{1,5}[A-Za-z]?($|[ ,_/|-])`),
+		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|gatan|vagen|gata|veien|vej|gade|katu|tie|kuja)$`),
+		postcode:  regexp.MustCompile(`, .*(\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)|, \d{4,5}(-\d{3})? \p{Lu}\pL`),
+		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|[로길] ?\d+`),
+	}
+})
+
+// streetScore is 2 for a plain street address, 1 for text that may be one, and otherwise 0.
+func streetScore(text string) int {
+	forms := streetForms()
+	if forms.eastAsian.MatchString(text) {
+		return 2
+	}
+	w := words(text)
+	if len(w) == 0 || !forms.house.MatchString(text) {
+		return 0
+	}
+	switch {
+	case len(w) >= 2 && (slices.ContainsFunc(w, plainStreets.has) || forms.postcode.MatchString(text)):
+		return 2
+	case slices.ContainsFunc(w, forms.compound.MatchString), len(w) >= 2 && leadingStreets.has(w[0]),
+		isDigit(text[0]) && slices.ContainsFunc(w[1:], func(word string) bool { return streetWords()[word] }):
+		return 1
+	}
+	return 0
+}
+
+// streets claims street addresses, unless they are those of shops and the like.
+func (s *slot) streets() []claim {
+	if s.places {
+		return nil
+	}
+	peers := where(s.parts, func(p *part) bool {
+		digits := countDigits(p.compact)
+		return digits > 0 && len(p.compact)-digits >= 4 && !isOpaque(p.text) && (len(p.text) > len(p.compact) || p.text[0] >= 0x80)
+	})
+	hits := where(peers, func(p *part) bool { return streetScore(p.text) > 0 })
+	if share(hits, peers) < 0.6 || len(hits) < 5 || s.things {
+		// Among other text, only a whole address in its usual spelling counts.
+		peers = where(peers, func(p *part) bool { return strings.Contains(p.text, " ") })
+		hits = where(peers, func(p *part) bool { return streetScore(p.text) == 2 })
+		if share(hits, peers) < 0.5 {
+			return nil
+		}
+	}
+	if calledThings(hits) {
+		return nil
+	}
+	return claimIf(Address, hits, certain-float64(s.depth), "they have a house number and a street")
+}
