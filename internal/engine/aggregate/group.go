@@ -1,0 +1,240 @@
+package aggregate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+// A grouping is $group.
+type grouping struct {
+	key     groupKey
+	outputs outputs
+	options Options
+}
+
+func compileGroup(spec rawbson.Value, o Options) (operator, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(15947, "a group's fields must be specified in an object")
+	}
+	g := &grouping{options: o}
+	for name, v := range spec.Doc().All() {
+		var err error
+		if string(name) == "_id" && g.key.parts == nil {
+			g.key, err = compileGroupKey(v, o.Scope)
+		} else {
+			err = g.outputs.add(string(name), v, o.Scope)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if g.key.parts == nil {
+		return nil, mongoerr.New(15955, "a group specification must include an _id")
+	}
+	if id, ok := expr.Constant(g.key.parts[0]); ok && g.key.names == nil && len(g.outputs) == 1 && g.outputs[0].counts {
+		return &count{rawbson.Field("_id", orNull(id)), g.outputs[0].name}, nil
+	}
+	return g, nil
+}
+
+func orNull(v rawbson.Value) rawbson.Value {
+	if v.Missing() {
+		return rawbson.Null()
+	}
+	return v
+}
+
+// A groupKey is the _id of a $group. The fields of a compound one are evaluated
+// apart, so that no document is built for a group that is already known.
+type groupKey struct {
+	parts  []expr.Expr
+	names  []string        // of the parts; nil unless the _id is a document
+	values []rawbson.Value // of the parts, for the last document
+	bytes  []byte
+}
+
+func keyOf(e expr.Expr) groupKey { return groupKey{parts: []expr.Expr{e}} }
+
+func compileGroupKey(spec rawbson.Value, scope *expr.Scope) (groupKey, error) {
+	whole, err := expr.Compile(spec, scope)
+	if err != nil || spec.Type != rawbson.TypeDocument || spec.Doc().IsEmpty() || isOperator(spec) {
+		return keyOf(whole), err
+	}
+	var k groupKey
+	for name, v := range spec.Doc().All() {
+		if v.IsNumber() || v.Type == rawbson.TypeBool {
+			return k, mongoerr.New(17390, "$group does not support inclusion-style expressions")
+		}
+		part, err := expr.Compile(v, scope)
+		if err != nil {
+			return k, err
+		}
+		k.names, k.parts = append(k.names, string(name)), append(k.parts, part)
+	}
+	return k, nil
+}
+
+// eval returns bytes that are equal for the documents of one group, valid until the next call.
+func (k *groupKey) eval(doc rawbson.Doc) ([]byte, error) {
+	k.values, k.bytes = k.values[:0], k.bytes[:0]
+	for _, part := range k.parts {
+		v, err := part.Eval(doc)
+		if err := cmp.Or(err, project.CheckSize(len(k.bytes))); err != nil {
+			return nil, err
+		}
+		if len(k.parts) == 1 { // As on mongod, even when that one is a field of a document.
+			v = orNull(v)
+		}
+		k.values, k.bytes = append(k.values, v), sortkey.Append(k.bytes, v)
+	}
+	return k.bytes, nil
+}
+
+// id returns the _id for the last document given to eval, pointing into that.
+func (k *groupKey) id() rawbson.Value {
+	if k.names == nil {
+		return k.values[0]
+	}
+	var b rawbson.Builder
+	for i, name := range k.names {
+		b.Value(name, k.values[i])
+	}
+	return rawbson.Document(b.Doc())
+}
+
+// outputs are the accumulated fields of a group or a bucket.
+type outputs []output
+
+type output struct {
+	name   string
+	start  func() expr.Accumulator
+	counts bool // it is the number of documents
+}
+
+func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) error {
+	switch {
+	case name == "_id":
+		return mongoerr.New(15948, "a group's _id may only be specified once")
+	case !isOperator(spec):
+		return mongoerr.New(40234, "The field '%s' must be an accumulator object", name)
+	case strings.Contains(name, "."):
+		return mongoerr.New(40235, "The field name '%s' cannot contain '.'", name)
+	case strings.HasPrefix(name, "$"):
+		return mongoerr.New(40236, "The field name '%s' cannot be an operator name", name)
+	case spec.Doc().Len() != 1:
+		return mongoerr.New(40238, "The field '%s' must specify one accumulator: %s: %s", name, name, spec)
+	case name == "":
+		return expr.CheckFieldName(name)
+	case slices.ContainsFunc(*all, func(o output) bool { return o.name == name }):
+		return mongoerr.New(16406, "duplicate field name specified in a group: %s", name)
+	}
+	operator, arg := string(spec.Doc().First().Name), spec.Doc().First().Value
+	if arg.Type == rawbson.TypeArray {
+		return mongoerr.New(40237, "The %s accumulator is a unary operator", operator)
+	}
+	start, err := expr.CompileAccumulator(operator, arg, scope)
+	counts := operator == "$count" || operator == "$sum" && arg.Identical(rawbson.Int32(1))
+	*all = append(*all, output{name, start, counts})
+	return cmp.Or(err, scope.Checker().Check())
+}
+
+// countOutput returns the outputs {count: {$sum: 1}}.
+func countOutput(scope *expr.Scope) (all outputs, err error) {
+	err = all.add("count", rawbson.Document(rawbson.Field("$sum", rawbson.Int32(1))), scope)
+	return all, err
+}
+
+// A group is the state of one result.
+type group struct {
+	id           rawbson.Value
+	accumulators []expr.Accumulator
+	size         int // of the accumulators
+}
+
+func (all outputs) newGroup(id rawbson.Value) *group {
+	g := &group{id: id.Clone(), accumulators: make([]expr.Accumulator, len(all))}
+	for i, o := range all {
+		g.accumulators[i] = o.start()
+	}
+	return g
+}
+
+func (g *group) add(doc rawbson.Doc) error {
+	g.size = 0
+	for _, a := range g.accumulators {
+		if err := a.Add(doc); err != nil {
+			return err
+		}
+		// A group cannot be split, so spilling would not help.
+		if g.size += a.Size(); g.size > 2*project.MaxSize {
+			return mongoerr.New(mongoerr.ExceededMemoryLimit, "one group would hold more than %d bytes", 2*project.MaxSize)
+		}
+	}
+	return nil
+}
+
+// result builds g's document in b.
+func (all outputs) result(b *rawbson.Builder, g *group) (rawbson.Doc, error) {
+	b.Reset()
+	b.Value("_id", g.id)
+	for i, a := range g.accumulators {
+		v, err := a.Result()
+		if err != nil {
+			return nil, err
+		}
+		b.Value(all[i].name, v)
+	}
+	return project.CheckLimits(b.Doc())
+}
+
+// A count is $count, or a $group that does no more than that.
+type count struct {
+	prefix rawbson.Doc // the fields before the number
+	name   string
+}
+
+func compileCount(spec rawbson.Value) (*count, error) {
+	if spec.Type != rawbson.TypeString {
+		return nil, mongoerr.New(40156, "the count field must be a non-empty string")
+	}
+	switch name := spec.Text(); {
+	case name == "":
+		return nil, mongoerr.New(40157, "the count field must be a non-empty string")
+	case name[0] == '$':
+		return nil, mongoerr.New(40158, "the count field cannot be a $-prefixed path")
+	case strings.Contains(name, "\x00"):
+		return nil, mongoerr.New(40159, "the count field cannot contain a null byte")
+	case strings.Contains(name, "."):
+		return nil, mongoerr.New(40160, "the count field cannot contain '.'")
+	case name == "_id":
+		return nil, mongoerr.New(9039800, "the count field cannot be '_id'")
+	default:
+		return &count{name: name}, nil
+	}
+}
+
+func (c *count) open(_ Database, in stream.Stream) stream.Stream {
+	return later(in, func() (stream.Stream, error) {
+		var n int64
+		err := stream.Each(in, func(rawbson.Doc) error { n++; return nil })
+		return c.result(n), err
+	})
+}
+
+func (c *count) result(n int64) stream.Stream {
+	if n == 0 {
+		return stream.Of()
+	}
+	var b rawbson.Builder
+	b.Elements(c.prefix)
+	b.Int(c.name, n)
+	return stream.Of(b.Doc())
+}

@@ -1,0 +1,124 @@
+package aggregate
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+// Reading and hashing this many documents costs about as much as one query by an index.
+const docsPerQuery = 32
+
+// A joiner is one run of a [lookup]. It starts by querying the foreign
+// collection for each document. Once that has cost as much as reading the whole
+// collection would, it does so, and if that fits in memory it joins by hashing.
+// So a small collection needs no index, and a few documents need no table.
+type joiner struct {
+	*lookup
+	db      Database
+	queries int64
+	hashAt  int64       // the number of queries at which to build hashed; negative for never
+	hashed  *hashedDocs // or nil
+}
+
+func newJoiner(l *lookup, db Database) *joiner {
+	j := &joiner{lookup: l, db: db}
+	// An array index in foreignField has matching rules that hashing does not follow.
+	if l.foreignField == "" || len(l.stages) > 0 || slices.ContainsFunc(strings.Split(l.foreignField, "."), isIndex) {
+		j.hashAt = -1
+	}
+	return j
+}
+
+func isIndex(name string) bool { return strings.Trim(name, "0123456789") == "" }
+
+// join returns the foreign documents for doc, which must outlive the stream.
+func (j *joiner) join(doc rawbson.Doc) (stream.Stream, error) {
+	if err := cmp.Or(j.options.Scope.Checker().Check(), j.considerHashing()); err != nil {
+		return nil, err
+	}
+	var values []rawbson.Value
+	if j.localField != "" {
+		values = j.localValues(doc)
+	}
+	if j.hashed != nil && !slices.ContainsFunc(values, matchesSpecially) {
+		return j.hashed.find(values), nil
+	}
+	j.queries++
+	return j.run(j.db, doc, values)
+}
+
+// matchesSpecially reports whether v equals more than the values that appendValues finds.
+func matchesSpecially(v rawbson.Value) bool { return v.Nullish() || v.Type == rawbson.TypeArray }
+
+func (j *joiner) considerHashing() (err error) {
+	switch {
+	case j.hashAt == 0:
+		var n int64
+		n, err = j.db.Count(j.from)
+		j.hashAt = 1 + n/docsPerQuery
+	case j.hashAt == j.queries:
+		j.hashAt = -1
+		j.hashed, err = hashCollection(j.db, j.lookup)
+	}
+	return err
+}
+
+// hashedDocs are a collection's documents by the values of one field.
+type hashedDocs struct {
+	docs    []rawbson.Doc
+	byValue map[string][]int // ascending indexes into docs
+	key     []byte
+}
+
+var errTooLarge = errors.New("the collection does not fit in memory")
+
+// hashCollection returns nil if l's foreign collection is too large.
+func hashCollection(db Database, l *lookup) (*hashedDocs, error) {
+	const perValue = 80
+	all, err := db.Scan(l.from, Scan{})
+	if err != nil {
+		return nil, err
+	}
+	h := &hashedDocs{byValue: map[string][]int{}}
+	var size int
+	var values []rawbson.Value
+	err = stream.Each(all, func(doc rawbson.Doc) error {
+		size += len(doc)
+		values = appendValues(values[:0], doc, l.foreignField)
+		for _, v := range values {
+			h.key = sortkey.Append(h.key[:0], v)
+			h.byValue[string(h.key)] = append(h.byValue[string(h.key)], len(h.docs))
+			size += perValue + len(h.key)
+		}
+		if size > l.options.memory()/2 {
+			return errTooLarge
+		}
+		h.docs = append(h.docs, doc.Clone())
+		return nil
+	})
+	if errors.Is(err, errTooLarge) {
+		return nil, nil
+	}
+	return h, err
+}
+
+func (h *hashedDocs) find(values []rawbson.Value) stream.Stream {
+	slices.SortFunc(values, sortkey.Compare)
+	var found []int
+	for _, v := range slices.CompactFunc(values, sortkey.Equal) {
+		h.key = sortkey.Append(h.key[:0], v)
+		found = append(found, h.byValue[string(h.key)]...)
+	}
+	slices.Sort(found)
+	var docs []rawbson.Doc
+	for _, i := range slices.Compact(found) {
+		docs = append(docs, h.docs[i])
+	}
+	return stream.Of(docs...)
+}

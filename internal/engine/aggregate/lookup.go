@@ -1,0 +1,174 @@
+package aggregate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A lookup is $lookup. It compiles its pipeline anew for each document, with the
+// variables as constants, so that the scan can use an index for them.
+type lookup struct {
+	from                     string // "" if the pipeline starts with $documents
+	as                       []string
+	localField, foreignField string // both "" or neither
+	let                      variables
+	stages                   []rawbson.Doc
+	options                  Options // of the pipeline
+	unwind                   *unwind // of the joined documents, if that is the next stage
+}
+
+func compileLookup(spec rawbson.Value, o Options) (*lookup, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(mongoerr.FailedToParse, "the $lookup stage specification must be an object, but found %s", spec.Type)
+	}
+	l := &lookup{options: o}
+	l.options.nesting++
+	if err := l.parse(spec.Doc()); err != nil {
+		return nil, err
+	}
+	o = l.options
+	o.Scope = l.let.declare(o.Scope)
+	p, err := compileStages(l.stages, o)
+	if err != nil {
+		return nil, err
+	}
+	return l, p.checkCollection(l.from)
+}
+
+func (l *lookup) parse(spec rawbson.Doc) (err error) {
+	from, pipeline, let := spec.Get("from"), spec.Get("pipeline"), spec.Get("let")
+	if from.Missing() && pipeline.Missing() {
+		return mongoerr.New(mongoerr.FailedToParse, "must specify 'pipeline' when 'from' is empty")
+	}
+	if l.stages, err = subPipeline("$lookup", pipeline, 51047); err != nil {
+		return err
+	}
+	if l.from, err = foreignCollection("$lookup", from, l.stages); err != nil {
+		return err
+	}
+	err = checkParameters("$lookup", spec, parameter{name: "from"}, parameter{name: "pipeline"},
+		parameter{name: "as", kind: rawbson.TypeString, required: true}, parameter{name: "let", kind: rawbson.TypeDocument},
+		parameter{name: "localField", kind: rawbson.TypeString}, parameter{name: "foreignField", kind: rawbson.TypeString})
+	if err != nil {
+		return err
+	}
+	local, foreign := spec.Get("localField"), spec.Get("foreignField")
+	switch {
+	case local.Missing() != foreign.Missing(), local.Missing() && pipeline.Missing():
+		return mongoerr.New(mongoerr.FailedToParse, "$lookup requires both or neither of 'localField' and 'foreignField' to be specified")
+	case !let.Missing() && pipeline.Missing():
+		return mongoerr.New(mongoerr.FailedToParse, "$lookup with a 'let' argument must also specify 'pipeline'")
+	case !local.Missing():
+		l.localField, l.foreignField = local.Text(), foreign.Text()
+		if err := cmp.Or(expr.CheckPath(l.localField), expr.CheckPath(l.foreignField)); err != nil {
+			return err
+		}
+	}
+	if l.as, err = expr.SplitPath(spec.Get("as").Text()); err != nil {
+		return err
+	}
+	l.let, err = compileVariables(let, l.options.Scope)
+	return err
+}
+
+func (l *lookup) open(db Database, in stream.Stream) stream.Stream {
+	j := newJoiner(l, db)
+	if l.unwind != nil {
+		return flatMap(in, func(doc rawbson.Doc) (stream.Stream, error) {
+			joined, err := j.join(doc)
+			if err != nil {
+				return nil, err
+			}
+			return l.unwind.spread(doc, joined.Close, func() (rawbson.Value, error) {
+				foreign, err := joined.Next()
+				if foreign == nil {
+					return rawbson.Value{}, err
+				}
+				return rawbson.Document(foreign), err
+			}), nil
+		})
+	}
+	var array, out rawbson.Builder
+	return stream.Map(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
+		joined, err := j.join(doc)
+		if err != nil {
+			return nil, err
+		}
+		if err := l.collect(&array, joined); err != nil {
+			return nil, err
+		}
+		return withField(&out, doc, l.as, rawbson.Array(array.Doc()))
+	})
+}
+
+func (l *lookup) collect(array *rawbson.Builder, joined stream.Stream) error {
+	array.ResetArray()
+	return stream.Each(joined, func(foreign rawbson.Doc) error {
+		if array.Size()+len(foreign) > l.options.memory() {
+			return mongoerr.New(4568, "Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes", l.from, l.options.memory())
+		}
+		array.Document("", foreign)
+		return nil
+	})
+}
+
+// localValues returns the values by which doc joins. Having none is like having null.
+func (l *lookup) localValues(doc rawbson.Doc) []rawbson.Value {
+	if values := appendValues(nil, doc, l.localField); len(values) > 0 {
+		return values
+	}
+	return []rawbson.Value{rawbson.Null()}
+}
+
+// run starts the pipeline for doc, on the documents whose foreignField equals one of values.
+func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ stream.Stream, err error) {
+	o := l.options
+	if o.Scope, err = l.let.bind(o.Scope, doc); err != nil {
+		return nil, err
+	}
+	stages := l.stages
+	if l.foreignField != "" {
+		at := 0
+		if len(stages) > 0 && isSource(nameOf(stages[0])) {
+			at = 1
+		}
+		join := rawbson.Field("$match", rawbson.Document(equalsAny(l.foreignField, values)))
+		stages = slices.Insert(slices.Clone(stages), at, join)
+	}
+	p, err := compile(stages, o)
+	if err != nil {
+		return nil, err
+	}
+	return p.Run(db, l.from)
+}
+
+// appendValues appends the values at path in doc, and in place of an array there its elements.
+func appendValues(values []rawbson.Value, doc rawbson.Doc, path string) []rawbson.Value {
+	query.Values(doc, path, func(v rawbson.Value) { values = append(values, v) })
+	return values
+}
+
+// equalsAny returns a filter for documents whose field equals one of values.
+func equalsAny(field string, values []rawbson.Value) rawbson.Doc {
+	condition := func(operator string, v rawbson.Value) rawbson.Doc {
+		return rawbson.Field(field, rawbson.Document(rawbson.Field(operator, v)))
+	}
+	if len(values) == 1 {
+		return condition("$eq", values[0])
+	}
+	// $in would match by a regular expression, and refuses what looks like an operator.
+	if !slices.ContainsFunc(values, func(v rawbson.Value) bool { return v.Type == rawbson.TypeRegex || isOperator(v) }) {
+		return condition("$in", rawbson.ArrayOf(values...))
+	}
+	each := make([]rawbson.Value, len(values))
+	for i, v := range values {
+		each[i] = rawbson.Document(condition("$eq", v))
+	}
+	return rawbson.Field("$or", rawbson.ArrayOf(each...))
+}

@@ -1,0 +1,150 @@
+package aggregate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// write merges the documents of in. As on mongod, one that collides or finds no
+// match does not keep the others out, and the first such error comes at the end.
+func (m *merge) write(db Database, in stream.Stream) error {
+	merger, err := db.Merge(m.into.db, m.into.collection, m.on)
+	if err != nil {
+		return err
+	}
+	var rejected error
+	err = stream.Each(in, func(doc rawbson.Doc) error {
+		err := m.writeOne(merger, doc)
+		if mongoerr.Is(err, mongoerr.DuplicateKey) || mongoerr.Is(err, mongoerr.MergeStageNoMatchingDocument) {
+			rejected, err = cmp.Or(rejected, err), nil
+		}
+		return cmp.Or(err, checkAfter(m.scope.Checker(), doc))
+	})
+	return cmp.Or(err, merger.Close(), rejected)
+}
+
+func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {
+	if slices.Contains(m.on, "_id") && doc.Get("_id").Missing() {
+		if doc, err = idrule.Normalize(doc); err != nil {
+			return err
+		}
+	}
+	filter, err := m.filterFor(doc)
+	if err != nil {
+		return err
+	}
+	if m.whenMatched == "fail" {
+		// Match nothing and insert, so that the unique index reports the collision.
+		filter = equalsAny("_id", nil)
+	}
+	err = merger.Upsert(filter, func(stored rawbson.Doc) (rawbson.Doc, error) {
+		if stored == nil {
+			return m.unmatched(doc)
+		}
+		return m.matched(stored, doc)
+	})
+	switch {
+	case mongoerr.Is(err, mongoerr.ImmutableField):
+		return mongoerr.During("$merge failed to update the matching document, did you attempt to modify the _id or the shard key?", err)
+	case mongoerr.Is(err, mongoerr.DuplicateKey) && m.whenMatched == "fail":
+		return mongoerr.During("$merge with whenMatched: fail found an existing document with the same values for the 'on' fields", err)
+	}
+	return err
+}
+
+// filterFor returns the filter for the stored document that agrees with doc in the on fields.
+func (m *merge) filterFor(doc rawbson.Doc) (rawbson.Doc, error) {
+	var filter rawbson.Builder
+	for _, field := range m.on {
+		path := strings.Split(field, ".")
+		for i := range path {
+			if nested(doc, path[:i+1]).Type == rawbson.TypeArray {
+				return nil, mongoerr.New(51185, "$merge write error: 'on' field '%s' is an array", field)
+			}
+		}
+		filter.Elements(equalsAny(field, []rawbson.Value{orNull(nested(doc, path))}))
+	}
+	return filter.Doc(), nil
+}
+
+func (m *merge) unmatched(doc rawbson.Doc) (rawbson.Doc, error) {
+	switch m.whenNotMatched {
+	case "discard":
+		return nil, nil
+	case "fail":
+		return nil, mongoerr.New(mongoerr.MergeStageNoMatchingDocument,
+			"$merge could not find a matching document in the target collection for at least one document in the source collection")
+	}
+	return doc, nil
+}
+
+func (m *merge) matched(stored, doc rawbson.Doc) (rawbson.Doc, error) {
+	switch m.whenMatched {
+	case "replace":
+		return doc, nil
+	case "merge":
+		return overlay(stored, doc), nil
+	case "pipeline":
+		return m.update(stored, doc)
+	}
+	return nil, nil
+}
+
+// overlay returns stored with the fields of doc set. The new ones come in the
+// order of their names, as from an update with $set.
+func overlay(stored, doc rawbson.Doc) rawbson.Doc {
+	fields := map[string]rawbson.Value{}
+	for name, v := range doc.All() {
+		fields[string(name)] = v
+	}
+	var b rawbson.Builder
+	for name, v := range stored.All() {
+		if newer, ok := fields[string(name)]; ok {
+			v = newer
+			delete(fields, string(name))
+		}
+		b.Element(name, v)
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		b.Value(name, fields[name])
+	}
+	return b.Doc()
+}
+
+func (m *merge) compilePipeline(scope *expr.Scope) ([]project.Transform, error) {
+	transforms := make([]project.Transform, len(m.stages))
+	for i, stage := range m.stages {
+		var err error
+		if transforms[i], err = project.CompileStage(nameOf(stage), stage.First().Value, scope); err != nil {
+			return nil, err
+		}
+	}
+	return transforms, nil
+}
+
+// update runs the whenMatched pipeline on stored, with doc as $$new.
+func (m *merge) update(stored, doc rawbson.Doc) (rawbson.Doc, error) {
+	scope, err := m.let.bind(m.scope, doc)
+	if err != nil {
+		return nil, err
+	}
+	transforms, err := m.compilePipeline(scope.Bind("new", rawbson.Document(doc)))
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range transforms {
+		if stored, err = t.Apply(stored); err != nil {
+			return nil, err
+		}
+	}
+	return stored, nil
+}

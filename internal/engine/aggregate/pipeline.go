@@ -1,0 +1,260 @@
+// Package aggregate compiles and runs aggregation pipelines.
+//
+// Each stage is a stream that pulls from the one before it. The stages at the
+// head that an index can serve are handed to the [Database] as one [Scan]. A
+// stage that must see all its input first keeps within a memory limit, past which
+// it spills to disk or fails.
+package aggregate
+
+import (
+	"cmp"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// MongoDB's limits on the shape of a pipeline, and on the memory of one stage.
+const (
+	maxStages          = 1000
+	maxNesting         = 20
+	defaultMemoryLimit = 100 << 20
+)
+
+// Options are what a command gives its stages.
+type Options struct {
+	Scope        *expr.Scope
+	AllowDiskUse bool
+	SpillDir     string // "" is the system's temporary directory
+
+	memoryLimit int // of one stage; 0 is the default
+	nesting     int // how many pipelines are around this one
+}
+
+func (o Options) memory() int { return cmp.Or(o.memoryLimit, defaultMemoryLimit) }
+
+// An operator is the compiled form of a stage that reads the stage before it.
+type operator interface {
+	// open returns the stage's output, which owns in. It may be called again once
+	// that is closed.
+	open(db Database, in stream.Stream) stream.Stream
+}
+
+// An operatorFunc is an operator that no other needs to recognize.
+type operatorFunc func(db Database, in stream.Stream) stream.Stream
+
+func (f operatorFunc) open(db Database, in stream.Stream) stream.Stream { return f(db, in) }
+
+// A source starts a pipeline with something other than a collection's documents.
+type source func(db Database, collection string) (stream.Stream, error)
+
+// A sink ends a pipeline by writing its documents. It leaves closing in to its caller.
+type sink func(db Database, in stream.Stream) error
+
+// A Pipeline is a compiled pipeline, for one run at a time.
+type Pipeline struct {
+	stages    []rawbson.Doc
+	folded    int // how many of the stages are part of scan
+	scan      Scan
+	source    source // in place of scan, if not nil
+	operators []operator
+	sink      sink // or nil
+}
+
+// Compile compiles an array of stages, of which it keeps no bytes.
+func Compile(pipeline rawbson.Doc, o Options) (*Pipeline, error) {
+	stages, err := splitStages(pipeline.Clone())
+	if err != nil {
+		return nil, err
+	}
+	p, err := compile(stages, o)
+	if err != nil {
+		return nil, err
+	}
+	p.scan.Leading = true
+	return p, nil
+}
+
+func splitStages(pipeline rawbson.Doc) ([]rawbson.Doc, error) {
+	var stages []rawbson.Doc
+	for _, v := range pipeline.All() {
+		switch {
+		case v.Type != rawbson.TypeDocument:
+			return nil, mongoerr.New(mongoerr.TypeMismatch, "Each element of the 'pipeline' array must be an object")
+		case v.Doc().Len() != 1:
+			return nil, mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
+		case len(stages) == maxStages:
+			return nil, mongoerr.New(7749501, "Pipeline length must be no longer than %d stages.", maxStages)
+		}
+		stages = append(stages, v.Doc())
+	}
+	return stages, nil
+}
+
+func nameOf(stage rawbson.Doc) string { return string(stage.First().Name) }
+
+// compile compiles stages, and folds those at the head into the scan.
+func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
+	p, err := compileStages(stages, o)
+	if err != nil {
+		return nil, err
+	}
+	if p.source == nil {
+		err = p.foldIntoScan(o)
+	}
+	p.operators = fuse(p.operators)
+	return p, err
+}
+
+func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
+	if o.nesting > maxNesting {
+		return nil, mongoerr.New(232, "Maximum number of nested sub-pipelines exceeded. Limit is %d", maxNesting)
+	}
+	p := &Pipeline{stages: stages}
+	for i, stage := range stages {
+		name := nameOf(stage)
+		switch {
+		case isSource(name) && i > 0:
+			return nil, mongoerr.New(40602, "%s is only valid as the first stage in a pipeline", name)
+		case isSink(name) && i < len(stages)-1:
+			return nil, mongoerr.New(40601, "%s can only be the final stage in the pipeline", name)
+		}
+		if err := cmp.Or(o.Scope.Checker().Check(), p.add(name, stage.First().Value, o)); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func isSource(name string) bool { return name == "$documents" || name == "$collStats" }
+func isSink(name string) bool   { return name == "$out" || name == "$merge" }
+
+func (p *Pipeline) add(name string, spec rawbson.Value, o Options) (err error) {
+	switch name {
+	case "$documents":
+		p.source, err = compileDocuments(spec, o)
+	case "$collStats":
+		p.source, err = compileCollStats(spec)
+	case "$out":
+		p.sink, err = compileOut(spec)
+	case "$merge":
+		p.sink, err = compileMerge(spec, o)
+	default:
+		var op operator
+		op, err = compileOperator(name, spec, o)
+		p.operators = append(p.operators, op)
+	}
+	return err
+}
+
+func compileOperator(name string, spec rawbson.Value, o Options) (operator, error) {
+	switch name {
+	case "$match":
+		return compileMatch(spec, o)
+	case "$sort":
+		return compileSort(spec, o)
+	case "$skip":
+		return compileSkip(spec)
+	case "$limit":
+		return compileLimit(spec)
+	case "$sample":
+		return compileSample(spec, o)
+	case "$unwind":
+		return compileUnwind(spec, o)
+	case "$redact":
+		return compileRedact(spec, o)
+	case "$group":
+		return compileGroup(spec, o)
+	case "$count":
+		return compileCount(spec)
+	case "$sortByCount":
+		return compileSortByCount(spec, o)
+	case "$bucket":
+		return compileBucket(spec, o)
+	case "$bucketAuto":
+		return compileBucketAuto(spec, o)
+	case "$lookup":
+		return compileLookup(spec, o)
+	case "$graphLookup":
+		return compileGraphLookup(spec, o)
+	case "$unionWith":
+		return compileUnionWith(spec, o)
+	case "$facet":
+		return compileFacet(spec, o)
+	case "$changeStream", "$changeStreamSplitLargeEvent", "$currentOp", "$densify", "$fill", "$geoNear",
+		"$indexStats", "$listCatalog", "$listClusterCatalog", "$listLocalSessions", "$listSampledQueries",
+		"$listSearchIndexes", "$listSessions", "$planCacheStats", "$querySettings", "$queryStats", "$rankFusion",
+		"$score", "$scoreFusion", "$search", "$searchMeta", "$setWindowFields", "$shardedDataDistribution", "$vectorSearch":
+		return nil, mongoerr.Unsupported("the %s stage", name)
+	}
+	if !project.IsStage(name) {
+		return nil, mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", name)
+	}
+	t, err := project.CompileStage(name, spec, o.Scope)
+	return &reshape{t, o.Scope.Checker()}, err
+}
+
+// Writes reports whether the pipeline ends in $out or $merge.
+func (p *Pipeline) Writes() bool { return p.sink != nil }
+
+// Rest returns the stages that are not part of the leading [Scan].
+func (p *Pipeline) Rest() []rawbson.Doc { return p.stages[p.folded:] }
+
+// Run starts the pipeline on a collection, or on none if that is "". A pipeline
+// that writes has finished when Run returns, and its stream is empty.
+func (p *Pipeline) Run(db Database, collection string) (stream.Stream, error) {
+	if err := p.checkCollection(collection); err != nil {
+		return nil, err
+	}
+	in, operators, err := p.start(db, collection)
+	if err != nil {
+		return nil, err
+	}
+	out := openAll(operators, db, in)
+	if p.sink == nil {
+		return out, nil
+	}
+	if err := cmp.Or(p.sink(db, out), out.Close()); err != nil {
+		return nil, err
+	}
+	return stream.Of(), nil
+}
+
+func startsWithDocuments(stages []rawbson.Doc) bool {
+	return len(stages) > 0 && nameOf(stages[0]) == "$documents"
+}
+
+func (p *Pipeline) checkCollection(collection string) error {
+	switch standsAlone := startsWithDocuments(p.stages); {
+	case standsAlone == (collection == ""):
+		return nil
+	case standsAlone:
+		return mongoerr.New(mongoerr.InvalidNamespace, "'$documents' can only be run with database or cluster-level aggregation {aggregate: 1}")
+	case len(p.stages) == 0:
+		return mongoerr.New(mongoerr.InvalidNamespace, "{aggregate: 1} is not valid for an empty pipeline.")
+	}
+	return mongoerr.New(mongoerr.InvalidNamespace, "{aggregate: 1} is not valid for '%s'; a collection is required.", nameOf(p.stages[0]))
+}
+
+// start returns the pipeline's first documents, and the operators that they have yet to pass.
+func (p *Pipeline) start(db Database, collection string) (stream.Stream, []operator, error) {
+	if p.source != nil {
+		in, err := p.source(db, collection)
+		return in, p.operators, err
+	}
+	if c, ok := first[*count](p.operators); ok && p.scan == (Scan{Leading: p.scan.Leading}) {
+		n, err := db.Count(collection)
+		return c.result(n), p.operators[1:], err
+	}
+	in, err := db.Scan(collection, p.scan)
+	return in, p.operators, err
+}
+
+func openAll(operators []operator, db Database, in stream.Stream) stream.Stream {
+	for _, op := range operators {
+		in = op.open(db, in)
+	}
+	return in
+}

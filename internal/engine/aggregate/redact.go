@@ -1,0 +1,86 @@
+package aggregate
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A redaction is $redact.
+type redaction struct {
+	spec    rawbson.Value
+	scope   *expr.Scope
+	verdict expr.Expr
+}
+
+func compileRedact(spec rawbson.Value, o Options) (operator, error) {
+	r := &redaction{spec: spec, scope: o.Scope}
+	for _, verdict := range [...]string{"keep", "prune", "descend"} {
+		r.scope = r.scope.Bind(strings.ToUpper(verdict), rawbson.String(verdict))
+	}
+	var err error
+	r.verdict, err = expr.Compile(spec, r.scope)
+	return r, err
+}
+
+func (r *redaction) open(_ Database, in stream.Stream) stream.Stream {
+	// The expression sees each embedded document as $$CURRENT, while $$ROOT stays the same.
+	readsRoot := bytes.Contains(r.spec.Data, []byte("$$ROOT"))
+	return stream.Map(in, func(doc rawbson.Doc) (_ rawbson.Doc, err error) {
+		if readsRoot {
+			if r.verdict, err = expr.Compile(r.spec, r.scope.Bind("ROOT", rawbson.Document(doc))); err != nil {
+				return nil, err
+			}
+		}
+		v, err := r.redact(rawbson.Document(doc))
+		return v.Data, err
+	})
+}
+
+// redact returns what is left of v, which is missing if it was pruned.
+func (r *redaction) redact(v rawbson.Value) (rawbson.Value, error) {
+	if v.Type == rawbson.TypeArray {
+		return r.descend(v)
+	}
+	if v.Type != rawbson.TypeDocument {
+		return v, nil
+	}
+	verdict, err := r.verdict.Eval(v.Doc())
+	if err := cmp.Or(err, checkAfter(r.scope.Checker(), v.Doc())); err != nil {
+		return rawbson.Value{}, err
+	}
+	if verdict.Type == rawbson.TypeString {
+		switch string(verdict.TextBytes()) {
+		case "keep":
+			return v, nil
+		case "prune":
+			return rawbson.Value{}, nil
+		case "descend":
+			return r.descend(v)
+		}
+	}
+	return rawbson.Value{}, mongoerr.New(17053,
+		"$redact's expression should not return anything aside from the variables $$KEEP, $$DESCEND, and $$PRUNE, but returned %s", expr.Describe(verdict))
+}
+
+func (r *redaction) descend(container rawbson.Value) (rawbson.Value, error) {
+	var b rawbson.Builder
+	if container.Type == rawbson.TypeArray {
+		b.ResetArray()
+	}
+	for name, v := range container.Doc().All() {
+		v, err := r.redact(v)
+		if err != nil {
+			return v, err
+		}
+		if !v.Missing() {
+			b.Element(name, v)
+		}
+	}
+	return rawbson.Value{Type: container.Type, Data: b.Doc()}, nil
+}

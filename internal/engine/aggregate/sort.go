@@ -1,0 +1,108 @@
+package aggregate
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/extsort"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A sorting is $sort.
+type sorting struct {
+	by      *query.Sort
+	keep    int64
+	options Options
+}
+
+func compileSort(spec rawbson.Value, o Options) (*sorting, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(15973, "the $sort key specification must be an object")
+	}
+	if spec.Doc().IsEmpty() {
+		return nil, mongoerr.New(15976, "$sort stage must have at least one sort key")
+	}
+	if !spec.Doc().Get("$natural").Missing() { // which only find knows
+		return nil, expr.CheckFieldName("$natural")
+	}
+	by, err := query.CompileSort(spec.Doc())
+	return &sorting{by: by, options: o}, err
+}
+
+func (s *sorting) open(_ Database, in stream.Stream) stream.Stream {
+	return Sort(in, s.by, s.keep, s.options)
+}
+
+// Sort returns the documents of in, which it owns, in order. Those that tie stay
+// in the order in which they came. If keep is positive, only that many are wanted.
+func Sort(in stream.Stream, by *query.Sort, keep int64, o Options) stream.Stream {
+	return sortByKey(in, by.AppendKey, keep, o)
+}
+
+func (o Options) newSorter(keep int64) *extsort.Sorter {
+	return extsort.New(extsort.Options{MemoryLimit: o.memory(), Dir: o.SpillDir, NoSpill: !o.AllowDiskUse, Keep: keep})
+}
+
+// sortError turns an error of a sorter into one for the client.
+func (o Options) sortError(err error) error {
+	if errors.Is(err, extsort.ErrMemoryLimit) {
+		return mongoerr.New(mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed,
+			"Sort exceeded memory limit of %d bytes, but did not opt in to external sorting.", o.memory())
+	}
+	return err
+}
+
+func sortByKey(in stream.Stream, appendKey func([]byte, rawbson.Doc) ([]byte, error), keep int64, o Options) stream.Stream {
+	check := o.Scope.Checker()
+	return later(in, func() (stream.Stream, error) {
+		sorter := o.newSorter(keep)
+		var key []byte
+		err := stream.Each(in, func(doc rawbson.Doc) (err error) {
+			if key, err = appendKey(key[:0], doc); err != nil {
+				return err
+			}
+			return cmp.Or(sorter.Add(key, doc), checkAfter(check, doc))
+		})
+		if err != nil {
+			return nil, cmp.Or(o.sortError(err), sorter.Close())
+		}
+		return generated{close: sorter.Close, next: func() (rawbson.Doc, error) {
+			_, doc, _, err := sorter.Next()
+			return doc, cmp.Or(err, checkAfter(check, doc))
+		}}, nil
+	})
+}
+
+// compileSample compiles $sample, as a sort by a random key that keeps the first few.
+func compileSample(spec rawbson.Value, o Options) (operator, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(28745, "the $sample stage specification must be an object")
+	}
+	var size float64
+	for name, v := range spec.Doc().All() {
+		size, _ = v.AsFloat64()
+		switch {
+		case string(name) != "size":
+			return nil, mongoerr.New(28748, "unrecognized option to $sample: %s", name)
+		case !v.IsNumber():
+			return nil, mongoerr.New(28746, "size argument to $sample must be a number")
+		case v.IsNaN() || size < 1:
+			return nil, mongoerr.New(28747, "size argument to $sample must be a positive integer")
+		}
+	}
+	if size == 0 {
+		return nil, mongoerr.New(28749, "$sample stage must specify a size")
+	}
+	randomKey := func(dst []byte, _ rawbson.Doc) ([]byte, error) {
+		return binary.BigEndian.AppendUint64(dst, rand.Uint64()), nil
+	}
+	return operatorFunc(func(_ Database, in stream.Stream) stream.Stream {
+		return sortByKey(in, randomKey, int64(min(size, 1<<62)), o)
+	}), nil
+}

@@ -1,0 +1,149 @@
+package aggregate
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/extsort"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// What a group costs beyond its key, its _id and its accumulators.
+const groupOverhead = 160
+
+// A table is one run of a [grouping].
+//
+// Groups accumulate in memory until that is full. From then on they stand still,
+// and each further document goes to a sorter under its group's key. Reading the
+// sorter back finishes those groups one at a time, each with its documents in
+// their original order. The other groups follow in the order in which they began.
+type table struct {
+	*grouping
+	index    map[string]int // into groups
+	groups   []*group       // nil once returned
+	size     int
+	overflow *sortedDocs // nil until memory is full
+	returned int         // how many of groups next has passed
+	out      rawbson.Builder
+}
+
+func (g *grouping) open(_ Database, in stream.Stream) stream.Stream {
+	return later(in, func() (stream.Stream, error) {
+		t := &table{grouping: g, index: map[string]int{}}
+		err := stream.Each(in, t.add)
+		if err == nil && t.overflow != nil {
+			err = t.overflow.advance()
+		}
+		if err != nil {
+			return nil, cmp.Or(err, t.Close())
+		}
+		return t, nil
+	})
+}
+
+func (t *table) add(doc rawbson.Doc) error {
+	key, err := t.key.eval(doc)
+	if err := cmp.Or(err, checkAfter(t.options.Scope.Checker(), doc)); err != nil {
+		return err
+	}
+	if t.overflow != nil {
+		return t.overflow.add(key, t.key.id(), doc)
+	}
+	i, ok := t.index[string(key)]
+	if !ok {
+		i = len(t.groups)
+		t.index[string(key)] = i
+		t.groups = append(t.groups, t.outputs.newGroup(t.key.id()))
+		t.size += groupOverhead + len(key) + len(t.groups[i].id.Data)
+	}
+	g := t.groups[i]
+	t.size -= g.size
+	err = g.add(doc)
+	if t.size += g.size; err != nil || t.size <= t.options.memory() {
+		return err
+	}
+	if !t.options.AllowDiskUse {
+		return mongoerr.New(mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed,
+			"Exceeded memory limit for $group, but didn't allow external sort. Pass allowDiskUse:true to opt in.")
+	}
+	small := t.options
+	small.memoryLimit = max(t.options.memory()/4, 1)
+	t.overflow = &sortedDocs{sorter: small.newSorter(0), check: t.options.Scope.Checker()}
+	return nil
+}
+
+func (t *table) Next() (rawbson.Doc, error) {
+	g, err := t.nextGroup()
+	if err := cmp.Or(err, t.options.Scope.Checker().Check()); g == nil || err != nil {
+		return nil, err
+	}
+	return t.outputs.result(&t.out, g)
+}
+
+func (t *table) nextGroup() (g *group, err error) {
+	if t.overflow != nil && t.overflow.more {
+		if i, ok := t.index[string(t.overflow.key)]; ok {
+			g, t.groups[i] = t.groups[i], nil
+		} else {
+			g = t.outputs.newGroup(t.overflow.value)
+		}
+		_, err = t.overflow.feedTies(g)
+		return g, err
+	}
+	for ; g == nil && t.returned < len(t.groups); t.returned++ {
+		g, t.groups[t.returned] = t.groups[t.returned], nil
+	}
+	return g, nil
+}
+
+func (t *table) Close() error {
+	overflow := t.overflow
+	if t.index, t.groups, t.overflow = nil, nil, nil; overflow == nil {
+		return nil
+	}
+	return overflow.sorter.Close()
+}
+
+// sortedDocs sorts documents by the value that groups them. In the sorter each is
+//
+//	the document, the value's type, the value
+type sortedDocs struct {
+	sorter  *extsort.Sorter
+	check   *interrupt.Checker
+	scratch []byte
+
+	// What advance found.
+	more  bool
+	key   []byte
+	value rawbson.Value
+	doc   rawbson.Doc
+}
+
+func (s *sortedDocs) add(key []byte, value rawbson.Value, doc rawbson.Doc) error {
+	s.scratch = append(append(append(s.scratch[:0], doc...), byte(value.Type)), value.Data...)
+	return s.sorter.Add(key, s.scratch)
+}
+
+func (s *sortedDocs) advance() (err error) {
+	var record []byte
+	if s.key, record, s.more, err = s.sorter.Next(); !s.more {
+		return err
+	}
+	s.doc, record, _ = rawbson.Split(record)
+	s.value = rawbson.Value{Type: rawbson.Type(record[0]), Data: record[1:]}
+	return checkAfter(s.check, s.doc)
+}
+
+// feedTies adds to g the current document and the others with its key, and counts them.
+func (s *sortedDocs) feedTies(g *group) (n int64, err error) {
+	s.scratch = append(s.scratch[:0], s.key...)
+	for ; err == nil && s.more && bytes.Equal(s.key, s.scratch); n++ {
+		if err = g.add(s.doc); err == nil {
+			err = s.advance()
+		}
+	}
+	return n, err
+}
