@@ -48,6 +48,7 @@ const (
 	OperationFailed                          Code = 96
 	CommandNotSupported                      Code = 115
 	ExceededMemoryLimit                      Code = 146
+	DurationOverflow                         Code = 159
 	InvalidPipelineOperator                  Code = 168
 	CannotIndexParallelArrays                Code = 171
 	QueryPlanKilled                          Code = 175
@@ -127,6 +128,7 @@ var names = [...]struct {
 	{OperationFailed, "OperationFailed"},
 	{CommandNotSupported, "CommandNotSupported"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
+	{DurationOverflow, "DurationOverflow"},
 	{InvalidPipelineOperator, "InvalidPipelineOperator"},
 	{CannotIndexParallelArrays, "CannotIndexParallelArrays"},
 	{QueryPlanKilled, "QueryPlanKilled"},

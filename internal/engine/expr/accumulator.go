@@ -1,13 +1,14 @@
 package expr
 
 import (
-	"github.com/dozen/dozen/internal/engine/number"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // An Accumulator computes one field of one group.
 type Accumulator interface {
+	// Start comes first, with the group's _id, on which the n of $firstN and its kin may depend.
+	Start(id rawbson.Value) error
 	// Add takes in a document of the group, copying what it keeps.
 	Add(root rawbson.Doc) error
 	// Result returns the value for the documents so far, which is never missing.
@@ -16,27 +17,69 @@ type Accumulator interface {
 	Size() int
 }
 
+// What an accumulator takes by itself, and for each value that it keeps, roughly.
+const (
+	accumulatorSize = 96
+	keptValueSize   = 48
+)
+
 // CompileAccumulator compiles {name: arg}, and returns a function that makes
 // the accumulator for each new group.
 func CompileAccumulator(name string, arg rawbson.Value, s *Scope) (func() Accumulator, error) {
-	if name != "$sum" {
-		return nil, mongoerr.New(15952, "unknown group operator '%s'", name)
+	c := newCompiler(s)
+	fresh, err := c.accumulator(name, arg)
+	if err = c.finish(err); err != nil {
+		return nil, err
 	}
-	e, err := Compile(arg, s)
-	return func() Accumulator { return &sum{e: e} }, err
+	return fresh, nil
 }
 
-type sum struct {
-	e     Expr
-	total number.Sum
+func (c *compiler) accumulator(op string, arg value) (func() Accumulator, error) {
+	if isArray(arg) {
+		return nil, mongoerr.New(40237, "The %s accumulator is a unary operator", op)
+	}
+	switch op {
+	case "$count":
+		if !isDocument(arg) || !arg.Doc().IsEmpty() {
+			return nil, mongoerr.New(mongoerr.TypeMismatch, "$count takes no arguments, i.e. $count:{}")
+		}
+		op, arg = "$sum", rawbson.Int32(1)
+	case "$firstN", "$lastN", "$minN", "$maxN":
+		return c.selectValues(op, arg)
+	case "$top", "$bottom", "$topN", "$bottomN":
+		return c.selectDocuments(op, arg)
+	case "$median", "$percentile":
+		input, fresh, err := c.percentiles(op, arg)
+		return summarizing(input, fresh), err
+	case "$accumulator", "$concatArrays", "$setUnion":
+		return nil, mongoerr.Unsupported("the accumulator %s", op)
+	}
+	fresh := summaryOf(op)
+	if fresh == nil {
+		return nil, mongoerr.New(15952, "unknown group operator '%s'", op)
+	}
+	input, err := c.compile(arg)
+	return summarizing(input, fresh), err
 }
 
-func (s *sum) Add(root rawbson.Doc) error {
-	v, err := s.e.Eval(root)
-	if v.IsNumber() {
-		s.total.Add(v)
-	}
-	return err
+// A summarizer gives a summary the value of an expression for each document.
+type summarizer struct {
+	input Expr
+	summary
 }
-func (s *sum) Result() (value, error) { return s.total.Total(), nil }
-func (s *sum) Size() int              { return 64 }
+
+func summarizing(input Expr, fresh func() summary) func() Accumulator {
+	return func() Accumulator { return &summarizer{input, fresh()} }
+}
+
+func (s *summarizer) Start(value) error      { return nil }
+func (s *summarizer) Result() (value, error) { return s.result() }
+func (s *summarizer) Size() int              { return accumulatorSize + s.size() }
+
+func (s *summarizer) Add(root rawbson.Doc) error {
+	v, err := s.input.Eval(root)
+	if err != nil {
+		return err
+	}
+	return s.add(v)
+}

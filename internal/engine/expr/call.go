@@ -1,6 +1,10 @@
 package expr
 
 import (
+	"errors"
+	"math"
+	"slices"
+
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -18,7 +22,12 @@ type call struct {
 	// stopAtNull ends the arguments at the first that is nullish, so that
 	// errors in the later operands go unseen.
 	stopAtNull bool
+	// These, unless nil, stand in when apply gives errNullInput or a ConversionFailure.
+	onNull, onError Expr
 }
+
+// errNullInput is how a function asks for the value of onNull, or else null.
+var errNullInput = errors.New("null input")
 
 func (c *compiler) newCall(f function, operands []Expr) *call {
 	return &call{apply: f, operands: operands, args: make([]value, len(operands)), meter: c.meter}
@@ -43,7 +52,23 @@ func (n *call) Eval(root rawbson.Doc) (value, error) {
 			return n.apply(n.args[:i+1])
 		}
 	}
-	return n.apply(n.args)
+	v, err := n.apply(n.args)
+	if err != nil {
+		return n.fallBack(err, root)
+	}
+	return v, nil
+}
+
+func (n *call) fallBack(err error, root rawbson.Doc) (value, error) {
+	switch isNull := errors.Is(err, errNullInput); {
+	case isNull && n.onNull != nil:
+		return n.onNull.Eval(root)
+	case isNull:
+		return null()
+	case n.onError != nil && mongoerr.Is(err, mongoerr.ConversionFailure):
+		return n.onError.Eval(root)
+	}
+	return value{}, err
 }
 
 // counted compiles from least to most operands.
@@ -77,4 +102,38 @@ func unary(f func(value) (value, error)) parser {
 
 func binary(f func(a, b value) (value, error)) parser {
 	return ranged(2, 2, func(args []value) (value, error) { return f(args[0], args[1]) })
+}
+
+// variadic parses an operator of any number of operands.
+func variadic(f function) parser { return ranged(0, math.MaxInt, f) }
+
+// untilNull is like variadic, but f gets no arguments after a nullish one.
+func untilNull(f function) parser {
+	return func(c *compiler, _ string, arg value) (Expr, error) {
+		operands, err := c.operands(arg)
+		if err != nil {
+			return nil, err
+		}
+		n := c.newCall(f, operands)
+		n.stopAtNull = true
+		return c.fold(n, operands...), nil
+	}
+}
+
+// nullable parses an operator of one operand that is null if that is nullish.
+func nullable(f func(value) (value, error)) parser {
+	return unary(func(v value) (value, error) {
+		if v.Nullish() {
+			return null()
+		}
+		return f(v)
+	})
+}
+
+func anyNullish(args ...value) bool { return slices.ContainsFunc(args, value.Nullish) }
+
+// asInt32 returns a number of any type that is exactly an int32.
+func asInt32(v value) (int, bool) {
+	n, ok := v.AsInt64()
+	return int(n), ok && n == int64(int32(n))
 }

@@ -35,7 +35,7 @@ func (c *compiler) compile(spec value) (Expr, error) {
 		}
 		return c.call(arrayOf, elements...), nil
 	case rawbson.TypeDocument:
-		if bytes.HasPrefix(spec.Doc().First().Name, []byte("$")) {
+		if isOperator(spec) {
 			return c.operator(spec.Doc())
 		}
 		return c.document(spec.Doc())
@@ -49,8 +49,16 @@ func (c *compiler) operands(spec value) ([]Expr, error) {
 	if spec.Type == rawbson.TypeArray {
 		specs = spec.Doc().Values()
 	}
+	return c.compileEach(specs...)
+}
+
+// compileEach gives nil for a spec that is missing.
+func (c *compiler) compileEach(specs ...value) ([]Expr, error) {
 	operands := make([]Expr, len(specs))
 	for i, spec := range specs {
+		if spec.Missing() {
+			continue
+		}
 		var err error
 		if operands[i], err = c.compile(spec); err != nil {
 			return nil, err
@@ -86,6 +94,12 @@ func (c *compiler) document(spec rawbson.Doc) (Expr, error) {
 	}, fields...), nil
 }
 
+func isOperator(spec value) bool {
+	return isDocument(spec) && bytes.HasPrefix(spec.Doc().First().Name, []byte("$"))
+}
+
+func isLiteral(op string) bool { return op == "$literal" || op == "$const" }
+
 // A parser compiles the operator {op: arg}.
 type parser func(c *compiler, op string, arg value) (Expr, error)
 
@@ -95,14 +109,35 @@ func (c *compiler) operator(spec rawbson.Doc) (Expr, error) {
 	}
 	first := spec.First()
 	op := string(first.Name)
+	if isLiteral(op) {
+		return &constant{first.Clone()}, nil
+	}
 	for _, family := range [...]func(string) parser{
-		logicOperator,
+		logicOperator, arithmeticOperator, bindingOperator, stringOperator, arrayOperator, setOperator,
+		objectOperator, dateOperator, typeOperator, summaryOperator, trigonometryOperator,
 	} {
 		if parse := family(op); parse != nil {
 			return parse(c, op, first.Value)
 		}
 	}
+	if unsupported(op) {
+		return nil, mongoerr.Unsupported("the expression %s", op)
+	}
 	return nil, mongoerr.New(mongoerr.InvalidPipelineOperator, "Unrecognized expression '%s'", op)
+}
+
+// unsupported reports whether op is an operator of MongoDB that dozen lacks.
+func unsupported(op string) bool {
+	switch op {
+	case "$function", "$meta", "$toHashedIndexKey":
+		return true
+	case "$toUUID", "$toArray", "$toObject", "$subtype", "$createObjectId", "$createUUID", "$currentDate", "$sigmoid",
+		"$hash", "$hexHash", "$serializeEJSON", "$deserializeEJSON", "$top", "$topN", "$bottom", "$bottomN",
+		"$similarityCosine", "$similarityDotProduct", "$similarityEuclidean",
+		"$encStrContains", "$encStrEndsWith", "$encStrNormalizedEq", "$encStrStartsWith":
+		return true // These came after 7.0.
+	}
+	return false
 }
 
 // fold returns the value of e as a constant if all its operands are constants,
@@ -113,11 +148,13 @@ func (c *compiler) fold(e Expr, operands ...Expr) Expr {
 	}
 	v, err := c.meter.eval(e, nil) // held for as long as the expression lives
 	if err != nil {
-		c.foldErr = err
+		c.failFold(err)
 		return e
 	}
 	return &constant{v}
 }
+
+func (c *compiler) failFold(err error) { c.foldErr = cmp.Or(c.foldErr, err) }
 
 // allConstant takes an operand that was left out, which is nil, for a constant.
 func allConstant(operands []Expr) bool {

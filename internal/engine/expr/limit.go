@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -25,6 +27,10 @@ func checkSize(size int) error {
 	return nil
 }
 
+func errHoldsTooMuch() error {
+	return mongoerr.New(mongoerr.ExceededMemoryLimit, "an expression would hold more than %d bytes at once", maxHeld)
+}
+
 // A meter bounds the memory and the time of one compiled expression. A node
 // holds the values that it has while it evaluates other nodes, so that nesting
 // cannot multiply the limit on one value.
@@ -36,7 +42,7 @@ type meter struct {
 // hold counts size more bytes as in use, until a release to an earlier m.held.
 func (m *meter) hold(size int) error {
 	if m.held += size; m.held > maxHeld {
-		return mongoerr.New(mongoerr.ExceededMemoryLimit, "an expression would hold more than %d bytes at once", maxHeld)
+		return errHoldsTooMuch()
 	}
 	if size >= slowSize {
 		return m.check.CheckNow()
@@ -53,6 +59,18 @@ func (m *meter) eval(e Expr, root rawbson.Doc) (value, error) {
 		return value{}, err
 	}
 	return v, m.hold(len(v.Data))
+}
+
+// sort sorts values stably, unless it is interrupted.
+func (m *meter) sort(values []value, compare func(a, b value) int) (err error) {
+	slices.SortStableFunc(values, func(a, b value) int {
+		if err != nil {
+			return 0 // which makes short work of the rest
+		}
+		err = m.check.Check()
+		return compare(a, b)
+	})
+	return err
 }
 
 // A builder makes an array or a document within the limits. After its first

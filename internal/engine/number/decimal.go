@@ -65,10 +65,25 @@ func prefer(d *apd.Decimal, exponent int32) {
 	}
 	d.Reduce(d)
 	if zeros := min(d.Exponent-exponent, precision-int32(d.NumDigits())); zeros > 0 {
-		var scale apd.BigInt
-		d.Coeff.Mul(&d.Coeff, scale.Exp(apd.NewBigInt(10), apd.NewBigInt(int64(zeros)), nil))
+		d.Coeff.Mul(&d.Coeff, powerOfTen(zeros))
 		d.Exponent -= zeros
 	}
+}
+
+func powerOfTen(n int32) *apd.BigInt {
+	return new(apd.BigInt).Exp(apd.NewBigInt(10), apd.NewBigInt(int64(n)), nil)
+}
+
+// ParseDecimal returns the decimal nearest to text. Past the decimals' range
+// that is an infinity or a zero, and inRange is false.
+func ParseDecimal(text string) (v rawbson.Value, inRange bool, err error) {
+	d, _, err := apd.NewFromString(text)
+	if err != nil {
+		return rawbson.Value{}, false, err
+	}
+	form, zero := d.Form, d.IsZero()
+	v = pack(d)
+	return v, d.Form == form && d.IsZero() == zero, nil
 }
 
 // ToDecimal returns v as a decimal. A double gets exactly 15 digits.

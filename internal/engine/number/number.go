@@ -127,3 +127,8 @@ func MultiplyInt64(a, b int64) (int64, bool) {
 	signedHigh := int64(high) - a>>63&b - b>>63&a
 	return int64(low), signedHigh == int64(low)>>63
 }
+
+// IsInf reports whether v is an infinity.
+func IsInf(v rawbson.Value) bool {
+	return v.Type == rawbson.TypeDouble && math.IsInf(v.Double(), 0) || v.Type == rawbson.TypeDecimal && v.Decimal().IsInf() != 0
+}

@@ -1,0 +1,125 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dozen/dozen/internal/engine/expr/calendar"
+	"github.com/dozen/dozen/internal/engine/number"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/objectid"
+)
+
+// The coercions are what some operators do to an operand unasked. They are
+// older than $convert, and differ from it.
+
+func coerceToText(v value) ([]byte, error) {
+	switch v.Type {
+	case rawbson.TypeString, rawbson.TypeSymbol, rawbson.TypeCode:
+		return v.TextBytes(), nil
+	case rawbson.TypeMissing, rawbson.TypeNull, rawbson.TypeUndefined:
+		return nil, nil
+	case rawbson.TypeInt32, rawbson.TypeInt64, rawbson.TypeDouble, rawbson.TypeDecimal:
+		return []byte(show(v)), nil
+	case rawbson.TypeDate:
+		return calendar.UTC().Format(v.Int64(), calendar.ISOFormat)
+	case rawbson.TypeTimestamp:
+		seconds, increment := v.Timestamp()
+		return fmt.Appendf(nil, "%s:%d", calendar.UTC().At(int64(seconds)*1000).Format("Jan _2 15:04:05"), increment), nil
+	}
+	return nil, mongoerr.New(16007, "can't convert from BSON type %s to String", v.Type)
+}
+
+func coerceToLong(v value) (int64, error) {
+	if !v.IsNumber() {
+		return 0, mongoerr.New(16004, "can't convert from BSON type %s to long", v.Type)
+	}
+	mode := number.TowardZero
+	if v.Type == rawbson.TypeDecimal {
+		mode = number.HalfEven
+	}
+	n, ok := number.ToInt64(v, mode)
+	if !ok {
+		return 0, mongoerr.New(31109, "Can't coerce out of range value %s to long", show(v))
+	}
+	return n, nil
+}
+
+// instant returns the time of a date, a timestamp or an ObjectId, in milliseconds.
+func instant(v value) (millis int64, ok bool) {
+	switch v.Type {
+	case rawbson.TypeDate:
+		return v.Int64(), true
+	case rawbson.TypeTimestamp:
+		seconds, _ := v.Timestamp()
+		return int64(seconds) * 1000, true
+	case rawbson.TypeObjectID:
+		// The seconds are unsigned, as the ObjectId specification has them.
+		// mongod reads them as signed, and dates an id from after 2038 before 1970.
+		return objectid.ID(v.ObjectID()).Time().UnixMilli(), true
+	}
+	return 0, false
+}
+
+func coerceToDate(v value) (int64, error) {
+	if millis, ok := instant(v); ok {
+		return millis, nil
+	}
+	return 0, mongoerr.New(16006, "can't convert from BSON type %s to Date", v.Type)
+}
+
+// show writes v as the messages of expressions do, which is not quite as other messages do.
+func show(v value) string {
+	var sb strings.Builder
+	showTo(&sb, v)
+	return sb.String()
+}
+
+func showTo(sb *strings.Builder, v value) {
+	switch v.Type {
+	case rawbson.TypeMissing:
+		sb.WriteString("MISSING")
+	case rawbson.TypeDouble:
+		sb.WriteString(shortFloat(v.Double()))
+	case rawbson.TypeObjectID:
+		fmt.Fprintf(sb, "%x", v.Data)
+	case rawbson.TypeDate:
+		sb.WriteString(calendar.UTC().At(v.Int64()).Format("2006-01-02T15:04:05.000Z"))
+	case rawbson.TypeArray:
+		showElements(sb, v.Doc(), '[', ']')
+	case rawbson.TypeDocument:
+		showElements(sb, v.Doc(), '{', '}')
+	default:
+		sb.WriteString(v.String())
+	}
+}
+
+func showElements(sb *strings.Builder, d rawbson.Doc, open, closing byte) {
+	const enough = 1 << 10
+	sb.WriteByte(open)
+	separator := ""
+	for name, v := range d.All() {
+		sb.WriteString(separator)
+		if sb.Len() > enough {
+			sb.WriteString("...")
+			break
+		}
+		if open == '{' {
+			fmt.Fprintf(sb, "%s: ", name)
+		}
+		showTo(sb, v)
+		separator = ", "
+	}
+	sb.WriteByte(closing)
+}
+
+// shortFloat writes f with six digits at most.
+func shortFloat(f float64) string {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return rawbson.Double(f).String()
+	}
+	return strconv.FormatFloat(f, 'g', 6, 64)
+}
