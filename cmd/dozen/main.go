@@ -61,6 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	a.addStoreFlags(root)
+	a.addShell(root)
 	root.AddCommand(a.newCommand(), a.inspectCommand(), a.rangeCommand())
 	return root
 }

@@ -1,0 +1,95 @@
+package bsonjs
+
+import (
+	"math"
+	"strings"
+
+	"github.com/dop251/goja"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/shell/inspect"
+	"github.com/dozen/dozen/internal/tools/shell/js"
+)
+
+// maxSafeInteger is the largest integer that a number tells from its neighbours.
+const maxSafeInteger = 1<<53 - 1
+
+func (c *Codec) installEJSON() {
+	r := c.realm
+	ejson := r.NewObject()
+	r.Define(ejson, "stringify", func(args js.Args) any {
+		return r.Invoke(r.Builtin("JSON"), "stringify", c.serialize(args), args.At(1), args.At(2))
+	})
+	r.Define(ejson, "serialize", func(args js.Args) any { return c.serialize(args) })
+	r.Define(ejson, "parse", func(args js.Args) any { return c.parse(args.At(0).String(), isRelaxed(args)) })
+	r.Define(ejson, "deserialize", func(args js.Args) any {
+		text := r.Invoke(r.Builtin("JSON"), "stringify", c.extended(c.Encode(args.At(0)), true))
+		return c.parse(text.String(), isRelaxed(args))
+	})
+	js.Hide(r.GlobalObject(), "EJSON", ejson)
+}
+
+// isRelaxed looks for {relaxed: false}, which may stand in any place after the first.
+func isRelaxed(args js.Args) bool {
+	for i := 1; i < len(args); i++ {
+		if relaxed := js.Property(args[i], "relaxed"); js.Present(relaxed) {
+			return relaxed.ToBoolean()
+		}
+	}
+	return true
+}
+
+func (c *Codec) serialize(args js.Args) goja.Value {
+	return c.extended(c.Encode(args.At(0)), isRelaxed(args))
+}
+
+// extended returns v as plain JSON values.
+func (c *Codec) extended(v rawbson.Value, relaxed bool) goja.Value {
+	switch {
+	case isContainer(v):
+		return c.container(v, func(v rawbson.Value) goja.Value { return c.extended(v, relaxed) })
+	case v.Type == rawbson.TypeString, v.Type == rawbson.TypeInt32 && relaxed:
+		return c.scalar(v)
+	case v.Type == rawbson.TypeDouble:
+		return c.extendedDouble(v.Double(), relaxed)
+	case v.Type == rawbson.TypeInt64:
+		relaxed = relaxed && isSafe(v.Int64())
+	}
+	text, err := bson.MarshalExtJSON(bson.Raw(rawbson.Field("v", v)), !relaxed, false)
+	if err != nil {
+		panic(c.errorf("%v", err))
+	}
+	return js.Property(c.realm.Invoke(c.realm.Builtin("JSON"), "parse", string(text)), "v")
+}
+
+func (c *Codec) extendedDouble(f float64, relaxed bool) goja.Value {
+	number := c.realm.ToValue(f)
+	if relaxed && !math.IsNaN(f) && !math.IsInf(f, 0) {
+		return number
+	}
+	text := inspect.Number(number)
+	if strings.Trim(text, "-0123456789") == "" {
+		text += ".0"
+	}
+	return c.DecodeDoc(rawbson.Field("$numberDouble", rawbson.String(text)))
+}
+
+func isSafe(n int64) bool { return -maxSafeInteger <= n && n <= maxSafeInteger }
+
+func (c *Codec) parse(text string, relaxed bool) goja.Value {
+	c.realm.Invoke(c.realm.Builtin("JSON"), "parse", text) // throws unless text is exactly one value
+	var wrapped bson.Raw
+	if err := bson.UnmarshalExtJSON([]byte(`{"v":`+text+`}`), false, &wrapped); err != nil {
+		panic(c.errorf("%v", err))
+	}
+	return c.decode(rawbson.Doc(wrapped).Get("v"), func(v rawbson.Value) goja.Value {
+		switch {
+		case v.Type == rawbson.TypeRegex, v.IsNumber() && !relaxed:
+			return c.box(v)
+		case v.Type == rawbson.TypeInt64 && isSafe(v.Int64()):
+			return c.realm.ToValue(v.Int64())
+		}
+		return c.scalar(v)
+	})
+}

@@ -1,0 +1,180 @@
+// Package dbapi gives JavaScript mongosh's db, with its collections and cursors.
+//
+// Each method builds a command as raw BSON and sends it through the official
+// driver. An option that a method does not know is passed on in the command, so
+// that the server honours it or refuses it by name.
+package dbapi
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dop251/goja"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/shell/bsonjs"
+	"github.com/dozen/dozen/internal/tools/shell/js"
+	"github.com/dozen/dozen/internal/tools/target"
+)
+
+// An API is the database objects of one realm. Its methods throw on failure.
+type API struct {
+	realm    *js.Realm
+	codec    *bsonjs.Codec
+	store    *target.Target
+	warnings io.Writer
+	warned   map[string]bool
+	concern  func() rawbson.Value // the URI's write concern, if any
+
+	connections  *js.Class[connection]
+	databases    *js.Class[database]
+	collections  *js.Class[collection]
+	explainables *js.Class[explainable]
+	cursors      *js.Class[*cursor]
+	bulks        *js.Class[*bulk]
+	selections   *js.Class[*selection]
+}
+
+// Install defines the globals db, which starts as the named database, and Mongo.
+// It opens nothing: the store is asked for a client before each command.
+func Install(r *js.Realm, codec *bsonjs.Codec, store *target.Target, db string, warnings io.Writer) *API {
+	a := &API{realm: r, codec: codec, store: store, warnings: warnings, warned: map[string]bool{}, concern: uriConcern(store)}
+	a.connections = newClass(a, "Mongo", connectionMethods())
+	a.databases = newClass(a, "Database", databaseMethods())
+	a.collections = newClass(a, "Collection", readMethods(), writeMethods(), modifyMethods(), indexMethods(), adminMethods())
+	a.explainables = newClass(a, "Explainable", explainMethods())
+	a.cursors = newClass(a, "Cursor", cursorOptions(), cursorMethods())
+	a.bulks = newClass(a, "Bulk", bulkMethods())
+	a.selections = newClass(a, "BulkFindOp", selectionMethods())
+
+	a.cursors.Iterator((*cursor).next)
+	a.databases.Member = func(d database, name string) goja.Value { return d.member("", name) }
+	a.collections.Member = func(c collection, name string) goja.Value { return c.db.member(c.name+".", name) }
+	r.DefineFactory(r.GlobalObject(), "Mongo", func(args js.Args) *goja.Object {
+		if args.Has(0) {
+			panic(r.Unsupported("a second connection (name the server with --store)"))
+		}
+		return a.connections.Wrap(connection{a})
+	})
+	a.setCurrent(database{a, db})
+	return a
+}
+
+// A method is a method of a JavaScript class.
+type method[T any] struct {
+	usage   string // its name and parameters
+	summary string // for help; empty for an old or a second name
+	run     func(self T, in call) any
+}
+
+func (m method[T]) name() string {
+	name, _, _ := strings.Cut(m.usage, "(")
+	return name
+}
+
+// newClass makes a class with the given methods, and a help method that lists them.
+func newClass[T any](a *API, class string, tables ...[]method[T]) *js.Class[T] {
+	c := js.NewClass[T](a.realm, class, nil)
+	for _, table := range tables {
+		for _, m := range table {
+			name := m.name()
+			c.Method(name, func(self T, args js.Args) any { return m.run(self, call{args, a, class + "." + name}) })
+		}
+	}
+	c.Method("help", func(T, js.Args) any { return help(class, tables) })
+	for _, name := range []string{"toString", "toJSON"} {
+		c.Method(name, func(self T, _ js.Args) any {
+			if s, ok := any(self).(fmt.Stringer); ok {
+				return s.String()
+			}
+			return class
+		})
+	}
+	return c
+}
+
+func help[T any](class string, tables [][]method[T]) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "%s methods:\n", class)
+	for _, table := range tables {
+		for _, m := range table {
+			if m.summary != "" {
+				fmt.Fprintf(w, "\n  %s\t%s", m.usage, m.summary)
+			}
+		}
+	}
+	js.Check(w.Flush())
+	return text.String()
+}
+
+// unsupported is the body of a method of mongosh that is refused.
+func unsupported[T any](_ T, in call) any { panic(in.api.realm.Unsupported(in.method + "()")) }
+
+// deprecated returns run, preceded by mongosh's warning the first time.
+func deprecated[T any](instead string, run func(T, call) any) func(T, call) any {
+	return func(self T, in call) any {
+		if !in.api.warned[in.method] {
+			in.api.warned[in.method] = true
+			fmt.Fprintf(in.api.warnings, "DeprecationWarning: %s() is deprecated. Use %s.\n", in.method, instead)
+		}
+		return run(self, in)
+	}
+}
+
+// A call is the arguments given to a method.
+type call struct {
+	js.Args
+	api    *API
+	method string
+}
+
+// required returns an argument that must be given.
+func (c call) required(i int) goja.Value {
+	if goja.IsUndefined(c.At(i)) {
+		panic(c.api.realm.InvalidInput("Missing required argument at position %d (%s)", i, c.method))
+	}
+	return c.At(i)
+}
+
+// value returns an argument as BSON, which is missing if it is null or left out.
+func (c call) value(i int) rawbson.Value {
+	if !c.Has(i) {
+		return rawbson.Value{}
+	}
+	return c.api.codec.Encode(c.At(i))
+}
+
+// doc returns an argument that is a document, which is empty if it is left out.
+func (c call) doc(i int) rawbson.Doc {
+	if !c.Has(i) {
+		return rawbson.Empty()
+	}
+	return c.requiredDoc(i)
+}
+
+func (c call) requiredDoc(i int) rawbson.Doc {
+	v := c.api.codec.Encode(c.required(i))
+	if v.Type != rawbson.TypeDocument {
+		panic(c.wrongType(i, "object", v.Type))
+	}
+	return v.Doc()
+}
+
+func (c call) text(i int) string {
+	if !goja.IsString(c.required(i)) {
+		panic(c.wrongType(i, "string", c.api.codec.Encode(c.At(i)).Type))
+	}
+	return c.At(i).String()
+}
+
+func (c call) wrongType(i int, want string, got rawbson.Type) *goja.Object {
+	return c.api.realm.InvalidInput("Argument at position %d must be of type %s, got %s instead (%s)", i, want, got, c.method)
+}
+
+// invalid returns the error that the Node driver gives for a bad argument.
+func (a *API) invalid(message string) *goja.Object {
+	return a.realm.Errorf("MongoInvalidArgumentError", "%s", message)
+}

@@ -1,0 +1,88 @@
+package dbapi
+
+import (
+	"errors"
+
+	"github.com/dop251/goja"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+type collection struct {
+	db   database
+	name string
+}
+
+func (c collection) String() string                         { return c.db.name + "." + c.name }
+func (c collection) Inspect(func(goja.Value) string) string { return c.String() }
+
+// command returns a command on this collection.
+func (c collection) command(name string, fields ...field) rawbson.Doc {
+	return with(build(text(name, c.name)), fields...)
+}
+
+func adminMethods() []method[collection] {
+	stat := func(name string) func(collection, call) any {
+		return func(c collection, in call) any { return in.api.codec.Decode(c.stats(nil).Get(name)) }
+	}
+	return []method[collection]{
+		{"getName()", "the name of this collection", func(c collection, _ call) any { return c.name }},
+		{"getFullName()", "its name with its database's", func(c collection, _ call) any { return c.String() }},
+		{"getDB()", "its database", func(c collection, in call) any { return in.api.databases.Wrap(c.db) }},
+		{"getMongo()", "", func(_ collection, in call) any { return in.api.connections.Wrap(connection{in.api}) }},
+		{"exists()", "its description, or null", func(c collection, in call) any { return c.info().first(in) }},
+		{"isCapped()", "", collection.isCapped},
+		{"drop()", "delete it, with its indexes", collection.drop},
+		{"renameCollection(name, dropTarget)", "rename it", func(c collection, in call) any {
+			return in.api.codec.DecodeDoc(c.db.admin().change(build(text("renameCollection", c.String()),
+				text("to", collection{c.db, in.text(0)}.String()), field{"dropTarget", in.value(1)})))
+		}},
+		{"stats(scale)", "counts and sizes", func(c collection, in call) any {
+			return in.api.codec.DecodeDoc(c.stats(scaleOptions(in)))
+		}},
+		{"dataSize()", "the bytes of its documents", stat("size")},
+		{"storageSize()", "the bytes that they take on disk", stat("storageSize")},
+		{"totalIndexSize()", "the bytes of its indexes", stat("totalIndexSize")},
+		{"totalSize()", "both together", stat("totalSize")},
+		{"validate(options)", "check its documents and indexes", func(c collection, in call) any {
+			if full := in.value(0); full.Type == rawbson.TypeBool {
+				return c.db.show(c.command("validate", field{"full", full}))
+			}
+			return c.db.show(withOptions(c.command("validate"), in.doc(0)))
+		}},
+		{"runCommand(name, options)", "send a command on it", func(c collection, in call) any {
+			if !goja.IsString(in.At(0)) {
+				return c.db.runCommand(in)
+			}
+			return c.db.show(withOptions(c.command(in.text(0)), in.doc(1)))
+		}},
+		{"watch()", "", unsupported[collection]},
+		{"mapReduce()", "", unsupported[collection]},
+	}
+}
+
+func (c collection) info() *cursor { return c.db.listCollections(build(text("name", c.name)), false) }
+
+func (c collection) isCapped(call) any {
+	capped := false
+	for info := range c.info().documents {
+		capped = inside(info.Get("options")).Get("capped").Truthy()
+	}
+	return capped
+}
+
+func (c collection) stats(options rawbson.Doc) rawbson.Doc {
+	return c.db.run(withOptions(c.command("collStats"), options))
+}
+
+func (c collection) drop(in call) any {
+	reply, err := c.db.try(in.api.withConcern(withOptions(c.command("drop"), in.doc(0))))
+	if failed, ok := errors.AsType[mongo.CommandError](err); ok && failed.HasErrorCode(int(mongoerr.NamespaceNotFound)) {
+		return false // before MongoDB 7.0
+	}
+	in.api.check(err)
+	in.api.checkConcern(reply)
+	return true
+}

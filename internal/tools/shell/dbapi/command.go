@@ -1,0 +1,147 @@
+package dbapi
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/dop251/goja"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/shell/js"
+	"github.com/dozen/dozen/internal/tools/target"
+)
+
+// maxReplyDepth is far more than a server sends, and little for a stack.
+const maxReplyDepth = 1000
+
+// An OpenError says that the store could not be opened. JavaScript cannot catch it.
+type OpenError struct{ error }
+
+func (e OpenError) Unwrap() error { return e.error }
+
+// onlyReads reports whether a command is known to leave the store as it is.
+func onlyReads(command rawbson.Doc) bool {
+	switch strings.ToLower(string(command.First().Name)) {
+	case "aggregate":
+		return !writesOutput(command)
+	case "find", "getmore", "killcursors", "count", "distinct", "explain",
+		"listcollections", "listdatabases", "listindexes", "listcommands", "collstats", "dbstats", "datasize", "validate",
+		"ping", "hello", "ismaster", "buildinfo", "serverstatus", "hostinfo", "connectionstatus", "currentop",
+		"getparameter", "getcmdlineopts", "getlog", "whatsmyuri", "usersinfo":
+		return true
+	}
+	return false
+}
+
+func writesOutput(aggregate rawbson.Doc) bool {
+	for _, stage := range inside(aggregate.Get("pipeline")).All() {
+		if name := string(inside(stage).First().Name); name == "$out" || name == "$merge" {
+			return true
+		}
+	}
+	return false
+}
+
+// handle returns the driver's database on which to send a command.
+func (d database) handle(command rawbson.Doc) *mongo.Database {
+	open := d.api.store.ForWriting
+	if onlyReads(command) {
+		open = d.api.store.ForReading
+	}
+	client, err := open(d.api.realm.Context)
+	if err != nil {
+		d.api.realm.Poll()
+		d.api.realm.Abort(OpenError{err})
+	}
+	return client.Database(d.name)
+}
+
+// try sends a command. A reply that lists write errors is no error.
+func (d database) try(command rawbson.Doc) (rawbson.Doc, error) {
+	reply, err := d.handle(command).RunCommand(d.api.realm.Context, bson.Raw(command)).Raw()
+	if failed, ok := errors.AsType[mongo.WriteException](err); ok {
+		reply, err = failed.Raw, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return rawbson.Doc(reply), rawbson.Validate(reply, maxReplyDepth)
+}
+
+// run is like try, but throws the error.
+func (d database) run(command rawbson.Doc) rawbson.Doc {
+	reply, err := d.try(command)
+	d.api.check(err)
+	return reply
+}
+
+// show runs a command and returns its reply in JavaScript.
+func (d database) show(command rawbson.Doc) goja.Value { return d.api.codec.DecodeDoc(d.run(command)) }
+
+// change runs a command that writes, and throws if its write concern was not met.
+func (d database) change(command rawbson.Doc) rawbson.Doc {
+	reply := d.run(d.api.withConcern(command))
+	d.api.checkConcern(reply)
+	return reply
+}
+
+// withConcern gathers the loose options w, j and wtimeout into a write concern,
+// and gives a command that has none the URI's.
+func (a *API) withConcern(command rawbson.Doc) rawbson.Doc {
+	loose, command := partition(command, "w", "j", "wtimeout")
+	switch {
+	case !loose.IsEmpty():
+		return with(command, embed("writeConcern", withOptions(inside(command.Get("writeConcern")), loose)))
+	case command.Get("writeConcern").Missing():
+		return with(command, field{"writeConcern", a.concern()})
+	}
+	return command
+}
+
+func uriConcern(store *target.Target) func() rawbson.Value {
+	return sync.OnceValue(func() rawbson.Value {
+		concern := store.WriteConcern()
+		if concern == nil {
+			return rawbson.Value{}
+		}
+		raw, err := bson.Marshal(concern)
+		js.Check(err)
+		return rawbson.Document(raw)
+	})
+}
+
+func (a *API) checkConcern(reply rawbson.Doc) {
+	if failure := reply.Get("writeConcernError"); !failure.Missing() {
+		panic(a.serverError("MongoWriteConcernError", inside(failure)))
+	}
+}
+
+// check throws an error of the driver.
+func (a *API) check(err error) {
+	if err == nil {
+		return
+	}
+	a.realm.Poll()
+	if failed, ok := errors.AsType[mongo.CommandError](err); ok && rawbson.Validate(failed.Raw, maxReplyDepth) == nil {
+		panic(a.serverError("MongoServerError", rawbson.Doc(failed.Raw)))
+	}
+	name := "MongoError"
+	if mongo.IsNetworkError(err) {
+		name = "MongoNetworkError"
+	}
+	panic(a.realm.Errorf(name, "%s", target.MaskPasswords(err.Error())))
+}
+
+// serverError returns an Error with the fields of a failed reply or a write error.
+func (a *API) serverError(name string, failure rawbson.Doc) *goja.Object {
+	e := a.realm.Errorf(name, "%s", textOf(failure.Get("errmsg")))
+	for key, v := range without(failure, "errmsg", "$clusterTime", "operationTime").All() {
+		js.Put(e, string(key), a.codec.Decode(v))
+	}
+	js.Hide(e, "errmsg", e.Get("message"))
+	js.Hide(e, "errorResponse", a.codec.DecodeDoc(failure))
+	return e
+}

@@ -1,0 +1,116 @@
+package js
+
+import (
+	"reflect"
+
+	"github.com/dop251/goja"
+)
+
+// A Class is a JavaScript class whose instances each hold a T.
+type Class[T any] struct {
+	Constructor, Prototype *goja.Object
+
+	// Member, if set, gives the properties that the prototype lacks, or nil.
+	Member func(self T, name string) goja.Value
+
+	realm *Realm
+	name  string
+}
+
+// NewClass returns a class whose constructor works with and without new.
+// If construct is nil, only Go can make instances.
+func NewClass[T any](r *Realm, name string, construct func(Args) T) *Class[T] {
+	c := &Class[T]{realm: r, name: name}
+	c.Constructor = r.named(name, func(call goja.ConstructorCall) *goja.Object {
+		if construct == nil {
+			panic(r.NewTypeError("%s cannot be constructed", name))
+		}
+		return c.Wrap(construct(call.Arguments))
+	})
+	c.Prototype = c.Constructor.Get("prototype").(*goja.Object)
+	return c
+}
+
+// Wrap returns an instance that holds self.
+func (c *Class[T]) Wrap(self T) *goja.Object {
+	h := &holder{value: self}
+	if c.Member != nil {
+		h.member = func(name string) goja.Value {
+			if c.Prototype.Get(name) != nil {
+				return nil
+			}
+			return c.Member(self, name)
+		}
+	}
+	o := c.realm.NewDynamicObject(h)
+	Check(o.SetPrototype(c.Prototype))
+	return o
+}
+
+// Method adds a method. Its result is like that of a [Func].
+func (c *Class[T]) Method(name string, f func(self T, args Args) any) {
+	Hide(c.Prototype, name, c.bind(name, f))
+}
+
+// Getter adds a property that can only be read.
+func (c *Class[T]) Getter(name string, f func(self T) any) {
+	get := c.realm.function(name, func(call goja.FunctionCall) any {
+		if self, ok := Unwrap[T](call.This); ok {
+			return f(self)
+		}
+		return goja.Undefined()
+	})
+	Check(c.Prototype.DefineAccessorProperty(name, get, nil, goja.FLAG_TRUE, goja.FLAG_FALSE))
+}
+
+// Iterator makes instances iterable. Next returns nil at the end.
+func (c *Class[T]) Iterator(next func(self T) goja.Value) {
+	Check(c.Prototype.SetSymbol(goja.SymIterator, c.bind("iterator", func(self T, _ Args) any {
+		iterator := c.realm.NewObject()
+		c.realm.Define(iterator, "next", func(Args) any {
+			v, step := next(self), c.realm.NewObject()
+			Put(step, "value", orUndefined(v))
+			Put(step, "done", c.realm.ToValue(v == nil))
+			return step
+		})
+		return iterator
+	})))
+}
+
+func (c *Class[T]) bind(name string, f func(T, Args) any) *goja.Object {
+	return c.realm.function(name, func(call goja.FunctionCall) any {
+		self, ok := Unwrap[T](call.This)
+		if !ok {
+			panic(c.realm.NewTypeError("%s.%s was called on something else", c.name, name))
+		}
+		return f(self, call.Arguments)
+	})
+}
+
+// Unwrap returns the Go value in v, if v is an instance of a [Class] and holds a T.
+func Unwrap[T any](v goja.Value) (self T, ok bool) {
+	o, ok := v.(*goja.Object)
+	if !ok || o.ExportType() != reflect.TypeFor[*holder]() {
+		return self, false
+	}
+	self, ok = o.Export().(*holder).value.(T)
+	return self, ok
+}
+
+// A holder is an object with a Go value and no properties of its own.
+type holder struct {
+	value  any
+	member func(name string) goja.Value
+}
+
+func (h *holder) Get(name string) goja.Value {
+	if h.member == nil {
+		return nil
+	}
+	return h.member(name)
+}
+
+func (*holder) Set(string, goja.Value) bool { return false }
+func (*holder) Has(string) bool             { return false }
+func (*holder) Delete(string) bool          { return true }
+func (*holder) Keys() []string              { return nil }

@@ -1,0 +1,175 @@
+// Package source turns what is typed or pasted into the shell into programs:
+// it finds where a statement ends, drops the prompts of a tutorial, rewrites
+// commands such as "use shop" as JavaScript, and lets names be declared again.
+package source
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Statement gathers lines until they can be run. The zero Statement is empty.
+type Statement struct {
+	lines    []string
+	scanner  scanner
+	prompted bool // its first line came with a prompt
+}
+
+// Add appends a line, without the prompt that it may have been copied with.
+func (s *Statement) Add(line string) {
+	line = strings.TrimSuffix(line, "\r")
+	if s.lines == nil {
+		line, s.prompted = cutPrompt(strings.TrimPrefix(line, "\uFEFF"))
+	} else if !s.scanner.inText() {
+		line = s.cutContinuationPrompt(line)
+	}
+	s.lines = append(s.lines, line)
+	s.scanner.scan(line)
+}
+
+// Lines returns the lines so far.
+func (s *Statement) Lines() []string { return s.lines }
+
+// Complete reports whether the lines can be run, if only to give a syntax error.
+func (s *Statement) Complete() bool {
+	if _, ok := s.command(); ok {
+		return true
+	}
+	if s.scanner.unfinished() {
+		return s.scanner.broken && len(s.lines) == 1
+	}
+	_, err := parse("", s.Text())
+	return !endsTooSoon(err)
+}
+
+// ContinuedBy reports whether line belongs to this statement even though that
+// is complete, as ".limit(5)" and "else" do.
+func (s *Statement) ContinuedBy(line string) bool {
+	if _, ok := s.command(); ok {
+		return false
+	}
+	line = strings.TrimSpace(s.cutContinuationPrompt(line))
+	word := leadingWord(line)
+	return isChained(line) || word == "else" || word == "finally"
+}
+
+// Chained reports whether the statement starts with ".method", and so needs a value before it.
+func (s *Statement) Chained() bool { return isChained(strings.TrimSpace(s.lines[0])) }
+
+func isChained(line string) bool {
+	return len(line) > 1 && line[0] == '.' && isWordByte(line[1]) && (line[1] < '0' || line[1] > '9')
+}
+
+// Text returns the statement as JavaScript. A chained one applies to _, the last value.
+func (s *Statement) Text() string {
+	if call, ok := s.command(); ok {
+		return call
+	}
+	text := strings.Join(s.lines, "\n")
+	if s.Chained() {
+		return "_" + text
+	}
+	// Braces around the whole are more likely a document than a block.
+	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") && strings.HasSuffix(trimmed, "}") {
+		if _, err := parse("", "("+text+")"); err == nil {
+			return "(" + text + ")"
+		}
+	}
+	return text
+}
+
+// command returns the call that a command of the shell stands for.
+func (s *Statement) command() (string, bool) {
+	if len(s.lines) != 1 {
+		return "", false
+	}
+	line, _, _ := strings.Cut(s.lines[0], "//")
+	words := strings.Fields(strings.TrimRight(line, "; \t"))
+	switch {
+	case len(words) == 2 && (words[0] == "use" || words[0] == "show") && !strings.ContainsAny(words[1], "(="):
+		return fmt.Sprintf("%s(%q);", words[0], strings.Trim(words[1], `'"`)), true
+	case len(words) != 1:
+		return "", false
+	}
+	switch name := strings.TrimPrefix(words[0], "."); name {
+	case "it", "help", "exit", "quit", "cls", "use", "show":
+		// A script may have made a variable of the name.
+		return fmt.Sprintf(`typeof %[1]s == "function" ? %[1]s() : %[1]s;`, name), true
+	}
+	return "", false
+}
+
+// cutPrompt removes a leading ">", or a prompt such as "test> " where that
+// cannot be a comparison. It removes a lone "..." too.
+func cutPrompt(line string) (string, bool) {
+	before, after, found := strings.Cut(line, ">")
+	if found && strings.TrimSpace(before) == "" {
+		return strings.TrimLeft(after, "> "), true
+	}
+	if found && strings.HasPrefix(after, " ") && isPromptName(before) {
+		if word := leadingWord(after[1:]); before == "test" || word == "db" || word == "use" || word == "show" {
+			return after[1:], true
+		}
+	}
+	return cutEllipsis(line), false
+}
+
+// isPromptName accepts the likes of "shop", "rs0:PRIMARY" and "rs0 [primary] shop".
+func isPromptName(s string) bool {
+	for i := range len(s) {
+		if !isWordByte(s[i]) && strings.IndexByte(" :-[]", s[i]) < 0 {
+			return false
+		}
+	}
+	return isWordByte(s[len(s)-1])
+}
+
+func (s *Statement) cutContinuationPrompt(line string) string {
+	if s.prompted && (strings.HasPrefix(line, "| ") || strings.HasPrefix(line, ">") && !strings.HasPrefix(line, ">=")) {
+		return line[1:]
+	}
+	return cutEllipsis(line)
+}
+
+// cutEllipsis removes the "... " of a continuation line, and leaves a spread such as "...rest".
+func cutEllipsis(line string) string {
+	for {
+		rest, ok := strings.CutPrefix(strings.TrimLeft(line, " "), "...")
+		if rest = strings.TrimPrefix(rest, ".."); !ok || rest != "" && rest[0] != ' ' && rest[0] != '\t' {
+			return line
+		}
+		line = rest
+	}
+}
+
+// Script returns a whole script as JavaScript, with each line where it was.
+// Text that is JavaScript already is not changed.
+func Script(text string) string {
+	var lone Statement
+	lone.Add(strings.TrimSpace(text))
+	if _, isCommand := lone.command(); !isCommand || strings.Contains(lone.lines[0], "\n") {
+		if _, err := parse("", text); err == nil {
+			return text
+		}
+	}
+	var statements []string
+	var current Statement
+	flush := func() {
+		code, isCommand := current.command()
+		if !isCommand {
+			code = strings.Join(current.lines, "\n")
+		}
+		if current.prompted {
+			code = ";" + code // the prompt says that a statement starts here
+		}
+		statements, current = append(statements, code), Statement{}
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		if current.lines != nil && !current.ContinuedBy(line) && current.Complete() {
+			flush()
+		}
+		current.Add(line)
+	}
+	flush()
+	return strings.Join(statements, "\n")
+}
