@@ -25,6 +25,7 @@ const (
 	NamespaceNotFound                        Code = 26
 	IndexNotFound                            Code = 27
 	PathNotViable                            Code = 28
+	CannotBackfillArray                      Code = 34
 	ConflictingUpdateOperators               Code = 40
 	CursorNotFound                           Code = 43
 	NamespaceExists                          Code = 48
@@ -46,6 +47,7 @@ const (
 	IndexKeySpecsConflict                    Code = 86
 	ShutdownInProgress                       Code = 91
 	OperationFailed                          Code = 96
+	NotExactValueField                       Code = 111
 	CommandNotSupported                      Code = 115
 	ExceededMemoryLimit                      Code = 146
 	DurationOverflow                         Code = 159
@@ -105,6 +107,7 @@ var names = [...]struct {
 	{NamespaceNotFound, "NamespaceNotFound"},
 	{IndexNotFound, "IndexNotFound"},
 	{PathNotViable, "PathNotViable"},
+	{CannotBackfillArray, "CannotBackfillArray"},
 	{ConflictingUpdateOperators, "ConflictingUpdateOperators"},
 	{CursorNotFound, "CursorNotFound"},
 	{NamespaceExists, "NamespaceExists"},
@@ -126,6 +129,7 @@ var names = [...]struct {
 	{IndexKeySpecsConflict, "IndexKeySpecsConflict"},
 	{ShutdownInProgress, "ShutdownInProgress"},
 	{OperationFailed, "OperationFailed"},
+	{NotExactValueField, "NotExactValueField"},
 	{CommandNotSupported, "CommandNotSupported"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
 	{DurationOverflow, "DurationOverflow"},

@@ -30,6 +30,8 @@ func (p *parser) filter(dst []Condition, spec rawbson.Doc) (_ []Condition, err e
 		switch {
 		case hasDollar(it.Name):
 			dst, err = p.topLevel(dst, string(it.Name), it.Value)
+		case len(it.Name) >= rawbson.MaxDepth && bytes.Count(it.Name, []byte(".")) >= rawbson.MaxDepth:
+			err = mongoerr.New(5729100, "FieldPath is too long")
 		case isOperators(it.Value):
 			dst, err = p.operators(dst, string(it.Name), it.Doc())
 		default:
@@ -248,8 +250,9 @@ func (p *parser) operators(dst []Condition, path string, spec rawbson.Doc) (_ []
 }
 
 // IsOperator reports whether name is that of an operator on a field, such as $gt.
+// To mongod, $not is not one.
 func IsOperator(name []byte) bool {
-	const names = " $eq $ne $gt $gte $lt $lte $in $nin $all $not $elemMatch $exists $type $size $mod $regex $options " +
+	const names = " $eq $ne $gt $gte $lt $lte $in $nin $all $elemMatch $exists $type $size $mod $regex $options " +
 		"$bitsAllSet $bitsAllClear $bitsAnySet $bitsAnyClear "
 	return hasDollar(name) && !bytes.ContainsRune(name, ' ') && strings.Contains(names, " "+string(name)+" ") || isGeo(name)
 }

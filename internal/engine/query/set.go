@@ -16,10 +16,10 @@ func NewSet(values []rawbson.Value) Set {
 	return Set{values}
 }
 
-// Has reports whether the set holds a value equal to v.
-func (s Set) Has(v rawbson.Value) bool {
-	_, found := slices.BinarySearchFunc(s.sorted, v, sortkey.Compare)
-	return found
+// Find reports whether the set holds a value equal to v. If so, all such values
+// have the same rank, which is less than the number of values given to NewSet.
+func (s Set) Find(v rawbson.Value) (rank int, found bool) {
+	return slices.BinarySearchFunc(s.sorted, v, sortkey.Compare)
 }
 
 // inOperator parses $in or $nin.
@@ -61,7 +61,7 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 		if v.Missing() {
 			v = rawbson.Null()
 		}
-		if set.Has(v) {
+		if _, found := set.Find(v); found {
 			return true, nil
 		}
 		for _, matches := range regexes {

@@ -22,7 +22,7 @@ const (
 )
 
 const (
-	maxPatternSize = 16384
+	maxPatternSize = 32764
 	// maxLinearWork bounds the size of the pattern times that of the text for
 	// Go's regexp, which has no time limit of its own.
 	maxLinearWork = 1 << 29

@@ -1,0 +1,29 @@
+package idrule
+
+import (
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// Upsert returns replacement as an upsert inserts it. The id is the one that the
+// upsert's filter fixes, or missing.
+func Upsert(id rawbson.Value, replacement rawbson.Doc) (rawbson.Doc, error) {
+	if id.Type == rawbson.TypeArray || replacement.Get(Field).Type == rawbson.TypeArray {
+		return nil, mongoerr.New(mongoerr.NotSingleValueField,
+			"After applying the update to the document, the (immutable) field '_id' was found to be an array or array descendant.")
+	}
+	if id.Missing() {
+		return Normalize(replacement)
+	}
+	doc, err := Replace(id, replacement)
+	if err != nil {
+		return nil, err
+	}
+	return doc, Check(id)
+}
+
+// NotExact returns the error for an upsert of a replacement whose filter fixes
+// only the part of an id at path.
+func NotExact(path string) error {
+	return mongoerr.New(mongoerr.NotExactValueField, "field at '_id' must be exactly specified, field at sub-path '%s'found", path)
+}
