@@ -89,7 +89,7 @@ func TestNewReadsTheExactTime(t *testing.T) {
 func TestNoRepeatsFromManyGoroutines(t *testing.T) {
 	t.Parallel()
 	const workers, batch = 8, 100
-	const rounds = counterValues/workers/batch + 100
+	const rounds = proofSize/workers/batch + 100
 	const total = workers * rounds * batch
 	g := newGenerator(t, frozen, nearWraps)
 	seen := make([]bitmap, workers)
@@ -123,7 +123,7 @@ func TestNoRepeatsFromManyGoroutines(t *testing.T) {
 func TestNewAtDoesNotRepeatWhenTheCounterComesRound(t *testing.T) {
 	t.Parallel()
 	var last objectid.ID
-	for range counterValues + 100 {
+	for range proofSize + 100 {
 		id, err := objectid.NewAt(frozen())
 		if err != nil || last.Compare(id) >= 0 { // ascending is not promised, but proves that none repeats
 			t.Fatalf("%v follows %v; %v", id, last, err)

@@ -20,7 +20,7 @@ func newLegacy(t *testing.T, now func() time.Time, seed uint64) *objectid.Legacy
 	return g
 }
 
-// exhaust takes a second's worth of ids from several goroutines, and returns how many differ.
+// exhaust takes proofSize ids from several goroutines, and returns how many differ.
 func exhaust(t *testing.T, g *objectid.LegacyGenerator) int {
 	const workers, batch = 4, 1 << 10
 	seen := make([]bitmap, workers)
@@ -29,7 +29,7 @@ func exhaust(t *testing.T, g *objectid.LegacyGenerator) int {
 		seen[w] = make(bitmap, counterValues/64)
 		wg.Go(func() {
 			ids := make([]objectid.ID, batch)
-			for range counterValues / workers / batch {
+			for range proofSize / workers / batch {
 				if err := g.Fill(ids); err != nil {
 					t.Error(err)
 					return
@@ -76,8 +76,11 @@ func TestLegacyWaitsOnlyForAClockThatWillArrive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, now := time.Now(), time.Now
 		g := newLegacy(t, func() time.Time { return now() }, nearWraps)
-		if n := exhaust(t, g); n != counterValues {
-			t.Fatalf("%d different ids among %d", n, counterValues)
+		if n := exhaust(t, g); n != proofSize {
+			t.Fatalf("%d different ids among %d", n, proofSize)
+		}
+		if proofSize < counterValues {
+			t.Skip("using up a second is too slow under the race detector")
 		}
 
 		now = func() time.Time { return start }

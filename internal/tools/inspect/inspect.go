@@ -42,7 +42,7 @@ func (r Report) Draw(w io.Writer) error {
 	}
 	fmt.Fprintf(&b, drawing, id[:4], id[4:7], id[7:9], id[9:])
 	fmt.Fprintf(&b, "  UTC      %s (Unix %d)\n", t.Format(time.RFC3339), t.Unix())
-	fmt.Fprintf(&b, "  local    %s\n", t.In(r.Now.Location()).Format("Mon 2006-01-02 15:04:05 -07:00 MST"))
+	fmt.Fprintf(&b, "  local    %s\n", local(t.In(r.Now.Location())))
 	fmt.Fprintf(&b, "  age      %s\n", age(t, r.Now))
 	fmt.Fprintf(&b, "  counter  %d\n", parts.Counter)
 	fmt.Fprintf(&b, "  either   random value %x\n", parts.Random)
@@ -53,6 +53,15 @@ func (r Report) Draw(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// local formats t with its offset, and its zone's abbreviation unless that is the offset again.
+func local(t time.Time) string {
+	s := t.Format("Mon 2006-01-02 15:04:05 -07:00")
+	if name, _ := t.Zone(); name != "" && !strings.ContainsAny(name, "+-") {
+		s += " " + name
+	}
+	return s
 }
 
 // Brief writes one line: the id, its time, its age and any warnings.

@@ -20,14 +20,23 @@ var errUnknown = errors.New("want a date (2024-01-31), a date and time (2024-01-
 
 // parse reads s. A span with a plus sign counts from base.
 func (p Parser) parse(s string, base time.Time) (extent, error) {
-	named, err := p.parseTrimmed(strings.TrimSpace(s), base)
+	named, err := p.parseBare(unwrap(s), base)
 	if err != nil {
 		return extent{}, fmt.Errorf("cannot read the time %q: %w", s, err)
 	}
 	return named, nil
 }
 
-func (p Parser) parseTrimmed(s string, base time.Time) (extent, error) {
+// unwrap removes spaces, and the ISODate('…') in which a shell prints a time.
+func unwrap(s string) string {
+	s = strings.TrimSpace(s)
+	if inner, ok := strings.CutPrefix(s, "ISODate("); ok {
+		return strings.Trim(strings.TrimSuffix(inner, ")"), `"'`)
+	}
+	return s
+}
+
+func (p Parser) parseBare(s string, base time.Time) (extent, error) {
 	zone := cmp.Or(p.Zone, time.UTC)
 	now := p.Now.In(zone)
 	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC)
