@@ -5,9 +5,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"unsafe"
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/idtext"
+	"github.com/dozen/dozen/objectid"
 )
 
 // AppendKey appends the key under which a reference of the wrong type meets its
@@ -19,7 +22,7 @@ func AppendKey(dst []byte, v rawbson.Value) []byte {
 		return sortkey.Append(dst, v)
 	}
 	text := v.TextBytes()
-	if id, ok := objectIDText(text); ok {
+	if id, ok := ObjectIDText(text); ok {
 		return appendKeyOf(dst, rawbson.TypeObjectID, append(dst, id[:]...))
 	}
 	if id, ok := UUIDText(text); ok {
@@ -89,19 +92,17 @@ func startsWithDate(text []byte) bool {
 }
 
 func isObjectIDText(text []byte) bool {
-	_, ok := objectIDText(text)
+	_, ok := ObjectIDText(text)
 	return ok
 }
 
-func objectIDText(text []byte) (id [12]byte, ok bool) {
-	if inner, ok := bytes.CutPrefix(text, []byte("ObjectId(")); ok && len(inner) == 27 {
-		text = inner[1:25]
-	}
-	if len(text) != 24 {
+// ObjectIDText reads an ObjectId written as hex digits or as ObjectId("…").
+func ObjectIDText(text []byte) (id objectid.ID, ok bool) {
+	if len(text) < 2*len(id) {
 		return id, false
 	}
-	_, err := hex.Decode(id[:], text)
-	return id, err == nil
+	id, _, ok = idtext.Match(unsafe.String(&text[0], len(text))) // Match keeps nothing, so a copy would be waste.
+	return id, ok
 }
 
 // UUIDText reads a UUID written in the usual five groups, in either case.

@@ -159,3 +159,39 @@ func TestVerdict(t *testing.T) {
 		}
 	}
 }
+
+func TestSplice(t *testing.T) {
+	doc := awkward.Doc(`{"a": null, "b": [1, {"c": 2, "c": 1}], "d": {"e": 1}, "f": {"$ref": "x", "$id": 1}}`)
+	var edits []Edit
+	w := Walker{Documents: true}
+	w.Walk(doc, func(s *Site) {
+		if string(s.Path) == "d" || s.Value.Identical(rawbson.Int32(1)) {
+			edits = append(edits, Edit{s.Offset, rawbson.String("new")})
+		}
+	})
+	want := awkward.Doc(`{"a": null, "b": ["new", {"c": 2, "c": "new"}], "d": "new", "f": {"$ref": "x", "$id": "new"}}`)
+	if got := rawbson.Doc(Splice(nil, doc, edits)); !bytes.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// FuzzWalk checks that replacing each site with itself changes nothing.
+func FuzzWalk(f *testing.F) {
+	f.Add([]byte(awkward.Doc(sample)))
+	f.Add([]byte(rawbson.Field("a", rawbson.ArrayOf(awkward.Values()...))))
+	f.Fuzz(func(t *testing.T, doc []byte) {
+		if rawbson.Validate(doc, rawbson.MaxDepth) != nil {
+			return
+		}
+		var edits []Edit
+		new(Walker).Walk(doc, func(s *Site) {
+			AppendKey(nil, s.Value)
+			if s.Form != MapKey {
+				edits = append(edits, Edit{s.Offset, s.Value})
+			}
+		})
+		if got := Splice(nil, doc, edits); !bytes.Equal(got, doc) {
+			t.Errorf("got %x, want %x", got, doc)
+		}
+	})
+}

@@ -1,0 +1,258 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/tools/rekey"
+)
+
+func (a *app) rekeyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rekey",
+		Short: "Change a collection's ids and every reference to them",
+		Long: `Change a collection's ids and every reference to them.
+
+Write a plan and read it. Stop every writer, and apply the plan. Check the
+result, and then either undo it or finish. Each step can be killed and run again.`,
+		Example: `  dozen rekey plan -c users --keep-as email -o users.plan.json
+  dozen rekey apply users.plan.json
+  dozen rekey finish users.plan.json`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("rekey needs a step: plan, apply, undo or finish; see 'dozen rekey --help'")
+		},
+	}
+	cmd.AddCommand(a.rekeyPlanCommand(), a.rekeyApplyCommand(), a.rekeyUndoCommand(), a.rekeyFinishCommand())
+	return cmd
+}
+
+func (a *app) rekeyPlanCommand() *cobra.Command {
+	var request rekey.Request
+	var leave []string
+	var path string
+	cmd := &cobra.Command{
+		Use:   "plan -c NAME -o PLAN",
+		Short: "Find what a rekey would change, and write a plan; changes nothing",
+		Long: `Find what a rekey would change, and write a plan. Nothing in the store changes.
+
+The summary lists each field that holds the collection's ids, and whether it will
+be rewritten. To overrule that, edit the field's "rewrite" in the plan.`,
+		Example: `  dozen rekey plan -c users --keep-as email --time-from createdAt -o users.plan.json
+  dozen rekey plan -c sessions --to uuid -o sessions.plan.json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if request.Collection == "" || path == "" {
+				return errors.New("name the collection with -c and the plan's file with -o; see 'dozen rekey plan --help'")
+			}
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			request.Database = a.database()
+			return a.rekeyPlan(ctx, request, leave, path)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&request.Collection, "collection", "c", "", "`name` of the collection whose ids change")
+	flags.StringVarP(&path, "out", "o", "", "`file` to write the plan to")
+	flags.StringVar((*string)(&request.To), "to", string(rekey.ToObjectID), "`type` of the new ids: objectid, string or uuid")
+	flags.StringVar(&request.KeepAs, "keep-as", "", "keep each old id in this `field`, under a unique index")
+	flags.StringVar(&request.TimeFrom, "time-from", "", "date each new ObjectId by this `field`")
+	flags.StringArrayVar(&leave, "leave", nil, "do not rewrite this `collection[.field]`; may be repeated")
+	flags.BoolVar(&request.AllowGuessable, "allow-guessable", false, "allow ObjectIds although the collection's name suggests secret tokens")
+	return cmd
+}
+
+func (a *app) rekeyPlan(ctx context.Context, request rekey.Request, leave []string, path string) error {
+	client, err := a.target().Existing(ctx)
+	if err != nil {
+		return err
+	}
+	if earlier, err := readPlan(path); err == nil {
+		begun, err := rekey.Begun(ctx, client, earlier)
+		if err != nil {
+			return err
+		}
+		if begun {
+			return fmt.Errorf("%s is the plan of a rekey that has begun, and undo and finish need it; choose another -o", path)
+		}
+	}
+	plan, changes, err := rekey.MakePlan(ctx, client, request, leave, a.rekeyOptions())
+	if err != nil {
+		return err
+	}
+	if err := writePrivately(path, plan.Write); err != nil {
+		return err
+	}
+	if err := plan.Summarize(a.stdout, changes); err != nil {
+		return err
+	}
+	a.notef("wrote the plan; read it, stop every writer, and run: %s", a.rekeyStep("apply", path))
+	return nil
+}
+
+func (a *app) rekeyApplyCommand() *cobra.Command {
+	var mappingPath string
+	cmd := &cobra.Command{
+		Use:   "apply PLAN",
+		Short: "Carry out a plan, keeping the originals until finish",
+		Long: `Carry out a plan. Every writer to the database must be stopped.
+
+Each collection that changes is copied, verified and swapped in, and its original
+is kept until finish. If apply is killed or loses its connection, run it again.`,
+		Example: `  dozen rekey apply users.plan.json
+  dozen rekey apply users.plan.json --mapping users.ids.jsonl`,
+		Args: cobra.ExactArgs(1),
+		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, path string) error {
+			return a.rekeyApply(ctx, client, plan, path, mappingPath)
+		}),
+	}
+	cmd.Flags().StringVar(&mappingPath, "mapping", "", "write each old and new id to this `file`, as JSON Lines with mode 0600")
+	return cmd
+}
+
+func (a *app) rekeyApply(ctx context.Context, client *mongo.Client, plan *rekey.Plan, path, mappingPath string) error {
+	if _, err := readPlan(mappingPath); err == nil {
+		return fmt.Errorf("--mapping %s would overwrite a plan", mappingPath)
+	}
+	result, err := rekey.Apply(ctx, client, plan, a.rekeyOptions())
+	if err != nil {
+		return err
+	}
+	if err := result.Summarize(a.stdout); err != nil || len(result.Changes) == 0 {
+		return err
+	}
+	if mappingPath != "" {
+		err := writePrivately(mappingPath, func(w io.Writer) error { return rekey.WriteMapping(ctx, client, plan, w) })
+		if err != nil {
+			return fmt.Errorf("the plan is applied, but its mapping was not written; run apply again: %w", err)
+		}
+		a.notef("wrote the mapping to %s; it is as sensitive as the old ids", mappingPath)
+	}
+	for _, warning := range result.Warnings {
+		a.notef("warning: %s", warning)
+	}
+	a.notef("the originals are kept; to go back, before writers start, run: %s", a.rekeyStep("undo", path))
+	a.notef("when you are satisfied, delete them and the mapping with: %s", a.rekeyStep("finish", path))
+	if len(result.Warnings) > 0 {
+		return errRejected
+	}
+	return nil
+}
+
+func (a *app) rekeyUndoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "undo PLAN",
+		Short: "Put back the documents and indexes as they were before apply",
+		Long: `Put back the documents and indexes as they were before apply, even if apply did
+not end. Every writer must be stopped. If a collection has changed since apply,
+undo refuses and changes nothing.`,
+		Example: "  dozen rekey undo users.plan.json",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, _ string) error {
+			undone, err := rekey.Undo(ctx, client, plan, a.rekeyOptions())
+			switch {
+			case err != nil:
+			case undone:
+				_, err = fmt.Fprintln(a.stdout, "Undone: the documents and indexes are as they were before apply.")
+			default:
+				_, err = fmt.Fprintln(a.stdout, "Nothing to undo: the plan is not applied.")
+			}
+			return err
+		}),
+	}
+}
+
+func (a *app) rekeyFinishCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "finish PLAN",
+		Short: "Delete the originals and the mapping; after this there is no undo",
+		Long: `Delete the originals and the mapping of an applied plan, compact the embedded
+store, and say where old ids may remain. After this there is no undo.`,
+		Example: "  dozen rekey finish users.plan.json",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, _ string) error {
+			finished, err := rekey.Finish(ctx, client, plan, a.rekeyOptions())
+			if err != nil {
+				return err
+			}
+			return finished.Summarize(a.stdout, plan)
+		}),
+	}
+}
+
+// withPlan returns a command's action that reads the plan named by its argument and connects.
+func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		plan, err := readPlan(args[0])
+		if err != nil {
+			return err
+		}
+		if chosen := a.database(); chosen != plan.Database && (a.dbFlag != "" || chosen != "test") {
+			return fmt.Errorf(`the plan is for database %q, not %q; to use it there, edit its "database"`, plan.Database, chosen)
+		}
+		ctx, stop := untilInterrupted(cmd.Context())
+		defer stop()
+		client, err := a.target().Existing(ctx)
+		if err != nil {
+			return err
+		}
+		return step(ctx, client, plan, args[0])
+	}
+}
+
+func (a *app) rekeyOptions() rekey.Options {
+	// A store that is not behind a URI is open in this process, and so in no other.
+	return rekey.Options{Progress: a.progress(), Notef: a.notef, Exclusive: !strings.Contains(a.location(), "://")}
+}
+
+// rekeyStep returns the command line of a next step.
+func (a *app) rekeyStep(step, path string) string {
+	line := "dozen rekey " + step + " " + shellWord(path)
+	if a.storeFlag != "" {
+		line += " --store " + shellWord(a.target().String())
+	}
+	return line
+}
+
+func shellWord(s string) string {
+	if strings.ContainsAny(s, " \t\n'\"`$&|;<>()[]{}*?!#~") {
+		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	}
+	return s
+}
+
+func readPlan(path string) (*rekey.Plan, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // It was only read.
+	plan, err := rekey.ReadPlan(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return plan, nil
+}
+
+// writePrivately replaces a file, whole or not at all, with one that only its owner can read.
+func writePrivately(path string, write func(io.Writer) error) error {
+	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))
+	}
+	if err = errors.Join(write(f), f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return nil
+}

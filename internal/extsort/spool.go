@@ -1,0 +1,57 @@
+package extsort
+
+import (
+	"os"
+	"slices"
+)
+
+// A Spool keeps bytes, such as the output of a sort, for reading at any offset.
+// Once they outgrow its memory limit they move to a temporary file. It is for
+// one goroutine at a time, and must be closed.
+type Spool struct {
+	limit   int
+	file    *os.File
+	spilled int64  // the bytes in file
+	tail    []byte // the bytes after those
+}
+
+// NewSpool returns an empty Spool that holds about memoryLimit bytes in memory.
+func NewSpool(memoryLimit int) *Spool { return &Spool{limit: memoryLimit} }
+
+// Size returns the number of bytes appended.
+func (s *Spool) Size() int64 { return s.spilled + int64(len(s.tail)) }
+
+// Append adds a copy of p at the end.
+func (s *Spool) Append(p []byte) (err error) {
+	if s.tail = append(s.tail, p...); len(s.tail) < s.limit {
+		return nil
+	}
+	if s.file == nil {
+		if s.file, err = createTemp(""); err != nil {
+			return err
+		}
+	}
+	_, err = s.file.Write(s.tail)
+	s.spilled, s.tail = s.Size(), s.tail[:0]
+	return err
+}
+
+// Read returns the bytes from start up to end, in buf if it has room.
+func (s *Spool) Read(buf []byte, start, end int64) ([]byte, error) {
+	buf = slices.Grow(buf[:0], int(end-start))
+	if start < s.spilled {
+		buf = buf[:min(end, s.spilled)-start]
+		if _, err := s.file.ReadAt(buf, start); err != nil {
+			return nil, err
+		}
+	}
+	return append(buf, s.tail[max(start-s.spilled, 0):max(end-s.spilled, 0)]...), nil
+}
+
+// Close releases the spool's file.
+func (s *Spool) Close() error {
+	if s.file == nil {
+		return nil
+	}
+	return s.file.Close()
+}

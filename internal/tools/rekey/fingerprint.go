@@ -1,0 +1,81 @@
+package rekey
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+// A fingerprint stands for a collection's documents, options and indexes. That
+// of a missing collection is zero. It is stored, so its recipe is part of the
+// state's format.
+type fingerprint struct {
+	Count int64 `bson:"count"`
+	// Digest is the sum of the documents' SHA-256 hashes, cut to two words,
+	// and so does not depend on the order in which they are read.
+	Digest [2]int64 `bson:"digest"`
+	Shape  [32]byte `bson:"shape"`
+}
+
+func (f *fingerprint) add(doc rawbson.Doc) {
+	hash := sha256.Sum256(doc)
+	f.Count++
+	f.Digest[0] += int64(binary.BigEndian.Uint64(hash[:]))
+	f.Digest[1] += int64(binary.BigEndian.Uint64(hash[8:]))
+}
+
+// fingerprint reads the collection called name, which is a part, or its shadow or original.
+func (s *session) fingerprint(ctx context.Context, cat catalog, p *part, name string) (fingerprint, error) {
+	var f fingerprint
+	c, ok := cat.get(name)
+	if !ok {
+		return f, nil
+	}
+	err := s.scan(ctx, "verifying", name, func(doc rawbson.Doc) error {
+		f.add(doc)
+		return nil
+	})
+	if err != nil {
+		return f, err
+	}
+	specs, err := s.indexes(ctx, name)
+	f.Shape = s.run.shape(p, c.options, specs)
+	return f, err
+}
+
+// matches reports whether the collection called name has the wanted fingerprint.
+func (s *session) matches(ctx context.Context, cat catalog, p *part, name string, want fingerprint) (bool, error) {
+	got, err := s.fingerprint(ctx, cat, p, name)
+	return got == want, err
+}
+
+// shape digests a collection's options and indexes, apart from what a server
+// may change in copying them, and from the suspension of TTL indexes.
+func (r *run) shape(p *part, options rawbson.Doc, specs []rawbson.Doc) [32]byte {
+	var lines [][]byte
+	line := func(owner string, name []byte, v rawbson.Value) {
+		key := sortkey.Append(sortkey.Append(nil, rawbson.String(owner)), rawbson.String(name))
+		lines = append(lines, sortkey.Append(key, v))
+	}
+	for name, v := range options.All() {
+		line("", name, v)
+	}
+	for _, spec := range specs {
+		for name, v := range spec.All() {
+			switch string(name) {
+			case "v", "ns", "background":
+			case "expireAfterSeconds":
+				line(indexName(spec), name, rawbson.Int64(r.ownSeconds(p.Collection, spec)))
+			default:
+				line(indexName(spec), name, v)
+			}
+		}
+	}
+	slices.SortFunc(lines, bytes.Compare)
+	return sha256.Sum256(bytes.Join(lines, nil))
+}

@@ -1,0 +1,75 @@
+package rekey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+)
+
+// Finished says what Finish did.
+type Finished struct {
+	Already   bool // nothing of the plan was left
+	Compacted bool // the store is the embedded one, and its files no longer hold the originals
+}
+
+// Finish deletes the mapping and the originals of an applied plan, and compacts
+// the embedded store. After that the plan cannot be undone.
+func Finish(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (Finished, error) {
+	var result Finished
+	err := withSession(ctx, client, plan, o, func(s *session) (err error) {
+		if s.run == nil {
+			if result.Already, err = s.looksFinished(ctx); err == nil && !result.Already {
+				return errors.New("nothing to finish: the plan has not been applied")
+			}
+			return err
+		}
+		if err := s.checkFinishable(ctx); err != nil {
+			return err
+		}
+		if err := s.enter(ctx, finishing); err != nil {
+			return err
+		}
+		if err := s.dropAll(ctx, []string{mappingPart, shadowPart, originalPart}); err != nil {
+			return err
+		}
+		if result.Compacted, err = s.compact(ctx); err != nil {
+			return err
+		}
+		return s.forget(ctx)
+	})
+	return result, err
+}
+
+func (s *session) checkFinishable(ctx context.Context) error {
+	if s.run.Phase != applied && s.run.Phase != finishing {
+		return fmt.Errorf("cannot finish yet: %w", s.run.interrupted())
+	}
+	cat, err := s.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	for _, p := range s.run.Parts {
+		switch {
+		case !cat.has(p.Original):
+		case p.StrayWrites:
+			return fmt.Errorf("cannot finish: %w", p.strayWrites())
+		case !cat.has(p.Collection):
+			return fmt.Errorf("cannot finish: %q is gone, so %q may be the only copy; drop that by hand if it is not wanted",
+				p.Collection, p.Original)
+		}
+	}
+	return nil
+}
+
+// compact rewrites the embedded store's files, in which dropped documents
+// linger. There, compacting any collection compacts the whole store.
+func (s *session) compact(ctx context.Context) (bool, error) {
+	build, err := call(ctx, s.admin, simple("buildInfo"))
+	if err != nil || build.Get("dozen").Missing() {
+		return false, err
+	}
+	_, err = call(ctx, s.db, command("compact", stateCollection))
+	return err == nil, err
+}

@@ -1,0 +1,76 @@
+// Package rekey changes the ids of a collection, and every reference to them.
+//
+// [MakePlan] reads a database and proposes a [Plan]. [Apply] carries it out,
+// [Undo] reverses that, and [Finish] makes it final. Each of those three can be
+// killed at any moment and run again.
+//
+// No document is ever changed in place. Each collection that the plan touches is
+// copied into a shadow, rewritten on the way, and then two renames put the
+// original aside and the shadow in its place. So an id is never mapped twice,
+// unique indexes are no obstacle, and undoing is a rename. A run's collections are
+//
+//	_rekey.state                      the lock, and each run's phase and digests
+//	_rekey.PLAN.map.ATTEMPT           the mapping from old ids to new
+//	_rekey.PLAN.new.ATTEMPT.NAME      a shadow
+//	_rekey.PLAN.old.NAME              an original
+//
+// ATTEMPT differs for each process, so a late write by a dead one lands in a
+// collection that nobody uses. Which renames have happened is read from the names
+// that exist, and is not recorded.
+//
+// Old ids may be personal data. They never appear whole in a plan or an error.
+package rekey
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/progress"
+)
+
+// Options are the surroundings of a command. The zero value is silent and safe.
+type Options struct {
+	Progress *progress.Display
+	// Notef is told what the command is waiting for, and that writers must stop.
+	Notef func(format string, args ...any)
+	// Exclusive says that no other process can have the store open, so that a
+	// lock found in it is a dead run's.
+	Exclusive bool
+
+	lease time.Duration // how long a silent lock holder is taken to be alive; 0 means defaultLease
+}
+
+func (o Options) notef(format string, args ...any) {
+	if o.Notef != nil {
+		o.Notef(format, args...)
+	}
+}
+
+// A refusal is an error that lies in the data or the plan, unlike a lost
+// connection. Apply answers it by putting everything back.
+type refusal struct{ error }
+
+func refusef(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[refusal](err)
+	return ok
+}
+
+// masked describes an id well enough to help in finding its document, without
+// giving it away.
+func masked(id rawbson.Value) string {
+	var text []rune
+	switch id.Type {
+	case rawbson.TypeString:
+		text = []rune(id.Text())
+	case rawbson.TypeObjectID:
+		text = []rune(fmt.Sprintf("%x", id.Data))
+	}
+	if shown := min(len(text)/8, 3); shown > 0 {
+		return fmt.Sprintf("%s %q", id.Type, string(text[:shown])+"…"+string(text[len(text)-shown:]))
+	}
+	return "of type " + id.Type.String()
+}

@@ -1,0 +1,107 @@
+package rekey
+
+import (
+	"context"
+
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// buildShadow copies a part into a new shadow, verifies that, and records it.
+func (s *session) buildShadow(ctx context.Context, cat catalog, p *part, ids *table) error {
+	c, err := s.replaceable(ctx, cat, s.plan.Request, p.Collection)
+	if err != nil {
+		return err
+	}
+	specs, err := s.indexes(ctx, c.name)
+	if err != nil {
+		return err
+	}
+	built := part{Original: p.Original, Shadow: s.run.prefix(shadowPart) + s.attempt + "." + c.name}
+	built.Before.Shape = s.run.shape(p, c.options, specs)
+	if c.name == s.plan.Collection && s.plan.KeepAs != "" {
+		specs = withKeepIndex(specs, s.plan.KeepAs)
+	}
+	built.After.Shape = s.run.shape(p, c.options, specs)
+
+	err = s.copyDocuments(ctx, c, &built, ids)
+	if err == nil {
+		err = s.createIndexes(ctx, c, built.Shadow, specs)
+	}
+	if hasCode(err, mongoerr.DuplicateKey) {
+		return refusef("two documents of %q would become equal under a unique index: %w", c.name, err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.verifyShadow(ctx, &built); err != nil {
+		return err
+	}
+	*p = built
+	return s.save(ctx)
+}
+
+func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids *table) error {
+	create := command("create", p.Shadow)
+	create.Elements(c.options)
+	if err := s.write(ctx, s.db, create); err != nil {
+		return err
+	}
+	out := inserter{session: s, collection: p.Shadow, bypassValidation: c.hasValidator()}
+	r := newRewriter(c.name, s.plan, ids)
+	err := s.rewrite(ctx, "copying", c, r, func(before, after rawbson.Doc) error {
+		p.Before.add(before)
+		p.After.add(after)
+		return out.add(ctx, after)
+	})
+	if err != nil {
+		return err
+	}
+	if r.rekeys && p.Before.Count != ids.count {
+		return changedDuringCopy(c.name)
+	}
+	p.Change = r.Change
+	return out.flush(ctx)
+}
+
+// createIndexes builds indexes on the shadow of c. They are built after the
+// copy, which is faster than keeping them up during it.
+func (s *session) createIndexes(ctx context.Context, c collection, shadow string, specs []rawbson.Doc) error {
+	if len(specs) == 0 {
+		return nil
+	}
+	cmd := command("createIndexes", shadow)
+	cmd.StartArray("indexes")
+	for _, spec := range specs {
+		cmd.StartDoc("")
+		for name, v := range spec.All() {
+			if string(name) != "ns" {
+				cmd.Element(name, v)
+			}
+		}
+		// A listed index without a collation has none, but a new one would inherit the collection's.
+		if spec.Get("collation").Missing() && !c.options.Get("collation").Missing() {
+			cmd.Document("collation", rawbson.Field("locale", rawbson.String("simple")))
+		}
+		cmd.End()
+	}
+	cmd.End()
+	return s.write(ctx, s.db, cmd)
+}
+
+func (s *session) verifyShadow(ctx context.Context, p *part) error {
+	cat, err := s.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	switch got, err := s.fingerprint(ctx, cat, p, p.Shadow); {
+	case err != nil:
+		return err
+	case got.Shape != p.After.Shape:
+		return refusef("%q cannot be copied faithfully: the server gave the copy other options or indexes", p.Collection)
+	case got != p.After:
+		return refusef("%q cannot be copied faithfully: the %d documents read back differ from the %d written",
+			p.Collection, got.Count, p.After.Count)
+	}
+	return nil
+}

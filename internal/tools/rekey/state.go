@@ -1,0 +1,132 @@
+package rekey
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+const (
+	stateVersion = 1
+	stateID      = "state"
+)
+
+// A state is the one document of the state collection. The lock and the runs
+// share it so that one atomic update can check the first and change the second.
+// It holds no ids, and the collection is dropped with the last run.
+type state struct {
+	Version int    `bson:"version"`
+	Runs    []*run `bson:"runs"`
+	Lock    *lock  `bson:"lock"`
+}
+
+type lock struct {
+	Attempt string    `bson:"attempt"`
+	Renewed time.Time `bson:"renewed"` // by the server's clock
+}
+
+// A phase is how far a run has come. Each is stored before its work begins.
+//
+//	copying → swapping → verified → applied → finishing → (gone)
+//	   └──────────┴──────────┴─────────┴────→ undoing ──→ (gone)
+type phase string
+
+const (
+	copying   phase = "copying"   // TTL indexes are suspended; nothing has been renamed
+	swapping  phase = "swapping"  // any of the renames may have happened
+	verified  phase = "verified"  // all have; TTL indexes are being restored
+	applied   phase = "applied"   // at rest
+	undoing   phase = "undoing"   // originals are being renamed back
+	finishing phase = "finishing" // originals are being dropped
+)
+
+// command returns the subcommand that brings a run in this phase to rest.
+func (p phase) command() string {
+	switch p {
+	case undoing:
+		return "undo"
+	case finishing:
+		return "finish"
+	}
+	return "apply"
+}
+
+// A run is a plan that has begun, and is neither undone nor finished.
+type run struct {
+	Plan       string  `bson:"plan"`
+	Decisions  string  `bson:"decisions"`
+	Collection string  `bson:"collection"`
+	Phase      phase   `bson:"phase"`
+	TTLs       []ttl   `bson:"ttls"`
+	Mapping    string  `bson:"mapping"` // its collection, once it is whole
+	IDs        int64   `bson:"ids"`     // the number of pairs in it
+	Parts      []*part `bson:"parts"`
+}
+
+// A part is a collection that a run replaces.
+type part struct {
+	Change   `bson:",inline"`
+	Original string      `bson:"original"`
+	Shadow   string      `bson:"shadow"` // set once it is whole and verified
+	Before   fingerprint `bson:"before"`
+	After    fingerprint `bson:"after"`
+	// What the last verification of Apply found, if writers were not stopped.
+	LateWrites  bool `bson:"lateWrites"`  // the collection was written to after its swap
+	StrayWrites bool `bson:"strayWrites"` // the original was, just before
+}
+
+func (r *run) prefix(kind string) string { return ownPrefix + r.Plan + kind }
+
+func (r *run) interrupted() error {
+	return fmt.Errorf("a rekey of %q (plan %s) is under way or was interrupted; complete it with 'dozen rekey %s' and its plan",
+		r.Collection, r.Plan, r.Phase.command())
+}
+
+func (s *state) run(plan string) *run {
+	if i := slices.IndexFunc(s.Runs, func(r *run) bool { return r.Plan == plan }); i >= 0 {
+		return s.Runs[i]
+	}
+	return nil
+}
+
+// checkSettled fails if a run other than the given plan's is not at rest, for
+// then collections may be missing, and TTL indexes not as their owner made them.
+func (s *state) checkSettled(plan string) error {
+	for _, r := range s.Runs {
+		if r.Plan != plan && r.Phase != applied {
+			return r.interrupted()
+		}
+	}
+	return nil
+}
+
+// readState returns the stored state. Its version is 0 if there is none.
+func (d *database) readState(ctx context.Context) (*state, error) {
+	current := new(state)
+	err := d.each(ctx, command("find", stateCollection), current.decode)
+	return current, err
+}
+
+func (s *state) decode(doc rawbson.Doc) error {
+	if version, _ := doc.Get("version").AsInt64(); version != stateVersion {
+		return fmt.Errorf("%q has format version %d, and this dozen reads %d; use the dozen that began that rekey",
+			stateCollection, version, stateVersion)
+	}
+	if err := bson.Unmarshal(doc, s); err != nil {
+		return fmt.Errorf("read %q: %w", stateCollection, err)
+	}
+	return nil
+}
+
+// Begun reports whether a plan has been begun, and neither undone nor finished,
+// so that its file is still needed.
+func Begun(ctx context.Context, client *mongo.Client, plan *Plan) (bool, error) {
+	current, err := newDatabase(client, plan.Database, Options{}).readState(ctx)
+	return current.run(plan.ID) != nil, err
+}

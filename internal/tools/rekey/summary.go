@@ -1,0 +1,126 @@
+package rekey
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
+// Summarize tells a person what a plan from MakePlan will do.
+func (p *Plan) Summarize(w io.Writer, changes []Change) error {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "Rekey %s to %s: %s\n", shown(p.Database+"."+p.Collection), p.To, counted(p.IDs.Total(), "document"))
+	for _, line := range p.idLines() {
+		fmt.Fprintf(out, "  %s\n", line)
+	}
+	if len(p.Fields) == 0 {
+		fmt.Fprint(out, "\nNo field in the database holds these ids.\n")
+	} else {
+		fmt.Fprint(out, "\nFIELD\tMATCHES\tWRONG TYPE\tDANGLING\tACTION\n")
+	}
+	for _, f := range p.Fields {
+		action := "leave alone"
+		if f.Rewrite {
+			action = "rewrite"
+		}
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s: %s\n", shown(f.String()),
+			humanize.Comma(f.Matches), humanize.Comma(f.WrongType), humanize.Comma(f.Dangling), action, f.Reason)
+	}
+	if len(changes) == 0 {
+		fmt.Fprint(out, "\nNothing will change.\n")
+	} else {
+		fmt.Fprint(out, "\nWill change:\n", changeLines(changes))
+	}
+	return out.Flush()
+}
+
+func (p *Plan) idLines() []string {
+	minted := "a new ObjectId"
+	switch {
+	case p.To == ToUUID:
+		minted = "a new random UUID"
+	case p.To == ToString:
+		minted = "a new random UUID as text"
+	case p.TimeFrom != "":
+		minted += ", dated by " + shown(p.TimeFrom)
+	}
+	var lines []string
+	add := func(n int64, fate string) {
+		if n > 0 {
+			lines = append(lines, counted(n, "id")+" "+fate)
+		}
+	}
+	add(p.IDs.Kept, "will stay")
+	add(p.IDs.Converted, "will change in type, but not in value")
+	add(p.IDs.New-p.IDs.Undated, "will each be replaced by "+minted)
+	add(p.IDs.Undated, "will each be replaced by a new ObjectId, dated now for want of "+shown(p.TimeFrom))
+	if p.KeepAs != "" {
+		add(p.IDs.Changed(), "will be kept in "+shown(p.KeepAs)+", under a unique index")
+	}
+	return lines
+}
+
+// Summarize tells a person what Apply did.
+func (r Result) Summarize(w io.Writer) error {
+	text := "Applied and verified:\n" + changeLines(r.Changes)
+	switch {
+	case len(r.Changes) == 0:
+		text = "Nothing to change: the ids and references are already as the plan wants them.\n"
+	case r.Already:
+		text = "Already applied, so nothing was changed now:\n" + changeLines(r.Changes)
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func changeLines(changes []Change) string {
+	var out strings.Builder
+	for _, c := range changes {
+		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", shown(c.Collection),
+			counted(c.Documents, "document"), counted(c.IDs, "id"), counted(c.References, "reference"))
+	}
+	return out.String()
+}
+
+// Summarize tells a person what Finish did, and where old ids may remain.
+func (f Finished) Summarize(w io.Writer, p *Plan) error {
+	text := "Finished: the originals and the mapping are deleted.\n"
+	switch {
+	case f.Already:
+		text = "Already finished: no originals and no mapping are kept.\n"
+	case f.Compacted:
+		text = "Finished: the originals and the mapping are deleted, and the store is compacted.\n"
+	}
+	text += "\nOld ids may remain in:\n"
+	kept := Field{Collection: p.Collection, Path: p.KeepAs, Form: FormValue}
+	if p.KeepAs != "" {
+		text += "  " + shown(kept.String()) + ", the --keep-as field\n"
+	}
+	for _, field := range p.Fields {
+		if !field.Rewrite && field.Changes > 0 && !field.same(kept) {
+			text += "  " + shown(field.String()) + ", which was left alone\n"
+		}
+	}
+	_, err := io.WriteString(w, text+
+		"  the oplog of a replica set, until it rolls over, and a server's logs\n"+
+		"  dumps, exports and backups made before now\n"+
+		"  a mapping file, if apply wrote one\n")
+	return err
+}
+
+func counted(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+// shown quotes a name if a terminal would not print it as it is.
+func shown(name string) string {
+	if quoted := strconv.Quote(name); quoted != `"`+strings.ReplaceAll(name, `\`, `\\`)+`"` {
+		return quoted
+	}
+	return name
+}

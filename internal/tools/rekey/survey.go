@@ -1,0 +1,173 @@
+package rekey
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/refs"
+)
+
+// maxFields bounds the fields counted in one collection, whose names may be data.
+// Past it a field is counted from its first match, and at twice that the survey stops.
+const maxFields = 100_000
+
+// survey finds the fields of the database that hold old ids, and decides for
+// each whether to rewrite it.
+func (d *database) survey(ctx context.Context, cat catalog, r Request, ids *table) ([]Field, error) {
+	fields := []Field{}
+	for _, c := range cat {
+		if isInternal(c.name) || c.kind == "view" {
+			continue
+		}
+		s := surveyor{Request: r, from: c.name, ids: ids, tallies: map[string]*tally{}}
+		s.walker.Documents = ids.compound
+		if err := d.scan(ctx, "searching", c.name, s.document); err != nil {
+			return nil, err
+		}
+		for _, t := range s.tallies {
+			if t.Matches > 0 || t.Form == refs.DBRef {
+				fields = append(fields, s.decide(t, cat))
+			}
+		}
+	}
+	slices.SortFunc(fields, func(a, b Field) int {
+		return cmp.Or(cmp.Compare(a.Collection, b.Collection), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Form, b.Form))
+	})
+	return fields, nil
+}
+
+// A surveyor counts the values of one collection that meet old ids.
+type surveyor struct {
+	Request
+	from    string
+	ids     *table
+	walker  refs.Walker
+	tallies map[string]*tally // by fieldKey
+
+	key, ownKey, siteKey []byte
+}
+
+type tally struct {
+	refs.Evidence
+	path               string
+	wrongType, changes int64
+}
+
+// appendFieldKey appends what identifies a field within its collection.
+func appendFieldKey(dst []byte, form Form, path []byte) []byte {
+	return append(append(append(dst, form...), ' '), path...)
+}
+
+// mayRefer reports whether a site of the collection from can refer to the ids.
+func (r Request) mayRefer(from string, site *refs.Site) bool {
+	if site.InID && from == r.Collection {
+		return false
+	}
+	return site.Form != refs.DBRef ||
+		string(site.Collection) == r.Collection && (site.Database == nil || string(site.Database) == r.Database)
+}
+
+// replaces reports whether a reference v to a pair must be rewritten.
+func (p pair) replaces(v rawbson.Value, exact bool) bool {
+	return !v.Identical(p.new()) && (p.changes() || !exact)
+}
+
+func (s *surveyor) document(doc rawbson.Doc) error {
+	s.ownKey = refs.AppendKey(s.ownKey[:0], doc.Get("_id"))
+	s.walker.Walk(doc, s.site)
+	if len(s.tallies) > 2*maxFields {
+		return refusef("more than %d different fields of %q hold ids, so its field names must be data", maxFields, s.from)
+	}
+	return s.ids.err
+}
+
+func (s *surveyor) site(site *refs.Site) {
+	if !s.mayRefer(s.from, site) {
+		return
+	}
+	p, exact := s.ids.find(site.Value)
+	s.key = appendFieldKey(s.key[:0], forms[site.Form], site.Path)
+	t := s.tallies[string(s.key)]
+	if t == nil {
+		if p == nil && len(s.tallies) >= maxFields {
+			return
+		}
+		t = &tally{Evidence: refs.Evidence{Form: site.Form}, path: string(site.Path)}
+		s.tallies[string(s.key)] = t
+	}
+	if t.Values++; p == nil {
+		return
+	}
+	t.Matches++
+	if !exact && site.Form != refs.MapKey {
+		t.wrongType++
+	}
+	if p.replaces(site.Value, exact) {
+		t.changes++
+	}
+	if refs.Distinctive(p.old()) {
+		t.Distinctive++
+	}
+	if s.siteKey = refs.AppendKey(s.siteKey[:0], site.Value); !site.InID && bytes.Equal(s.siteKey, s.ownKey) {
+		t.OwnID++
+	}
+}
+
+func (s *surveyor) decide(t *tally, cat catalog) Field {
+	f := Field{
+		Collection: s.from, Path: t.path, Form: forms[t.Form],
+		Matches: t.Matches, WrongType: t.wrongType, Dangling: t.Values - t.Matches, Changes: t.changes,
+	}
+	if f.Reason = s.obstacle(f); f.Reason != "" {
+		return f
+	}
+	t.Naming = refs.NamingOf(s.from, t.path, s.Collection)
+	if t.Naming != refs.Unnamed && s.from != s.Collection {
+		t.OwnID = 0 // Order 1 can well belong to user 1.
+	}
+	f.Rewrite, f.Reason = s.judge(t, cat)
+	return f
+}
+
+func (s *surveyor) judge(t *tally, cat catalog) (rewrite bool, reason string) {
+	switch t.Verdict() {
+	case refs.NoMatch, refs.FewMatches:
+		return false, "too few of its values match"
+	case refs.Coincidence:
+		return false, "numbers and short codes match by chance, and its name is no evidence"
+	case refs.CopiesOwnID:
+		return false, "it copies its own document's _id"
+	case refs.IsReference:
+	}
+	switch {
+	case t.Form == refs.DBRef:
+		return true, "it is a DBRef to the collection"
+	case t.Distinctive*2 >= t.Matches:
+		return true, "its values match distinctive ids"
+	}
+	if rival := s.rival(t, cat); rival != "" {
+		return false, fmt.Sprintf("its name suits %q as well", rival)
+	}
+	return true, "its values match, and so does its name"
+}
+
+// rival returns a collection with as good a claim to a field's name as the one
+// being rekeyed: authors against users for "author", or admin_users for "adminUserId".
+func (s *surveyor) rival(t *tally, cat catalog) string {
+	for _, c := range cat {
+		if c.name == s.Collection || c.name == s.from || c.kind == "view" || isInternal(c.name) {
+			continue
+		}
+		switch naming := refs.NamingOf(s.from, t.path, c.name); {
+		case naming > t.Naming,
+			naming == t.Naming && naming == refs.ByName && len(c.name) > len(s.Collection),
+			naming == t.Naming && naming == refs.ByRole && s.from != s.Collection:
+			return c.name
+		}
+	}
+	return ""
+}

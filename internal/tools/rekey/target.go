@@ -1,0 +1,125 @@
+package rekey
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/objectid"
+)
+
+// A Target is the type that the ids will have.
+type Target string
+
+// The types that ids can be changed to.
+const (
+	ToObjectID Target = "objectid"
+	ToString   Target = "string"
+	ToUUID     Target = "uuid"
+)
+
+// convert returns id in the target's type, or a missing value if it has no
+// such spelling.
+//
+// The result always has the same [refs.AppendKey] as id. Hence only ids that
+// share that key can become one, a dangling reference never comes to meet a new
+// id, and rewriting a reference a second time changes nothing.
+func (t Target) convert(id rawbson.Value) rawbson.Value {
+	var text []byte
+	if id.Type == rawbson.TypeString || id.Type == rawbson.TypeSymbol {
+		text = id.TextBytes()
+	}
+	switch {
+	case t == ToString:
+		return asString(id)
+	case t == ToObjectID && id.Type == rawbson.TypeObjectID, t == ToUUID && isUUID(id):
+		return id
+	case t == ToObjectID:
+		if parsed, ok := refs.ObjectIDText(text); ok {
+			return rawbson.ObjectID(parsed)
+		}
+	case t == ToUUID:
+		if parsed, ok := refs.UUIDText(text); ok {
+			return rawbson.Binary(bson.TypeBinaryUUID, parsed[:])
+		}
+	}
+	return rawbson.Value{}
+}
+
+func asString(id rawbson.Value) rawbson.Value {
+	switch {
+	case id.Type == rawbson.TypeString || id.Type == rawbson.TypeSymbol:
+		return rawbson.String(id.TextBytes())
+	case id.Type == rawbson.TypeObjectID:
+		return rawbson.String(objectid.ID(id.ObjectID()).String())
+	case isUUID(id):
+		_, data := id.Binary()
+		return rawbson.String(uuid.UUID(data).String())
+	}
+	if n, ok := id.AsInt64(); ok {
+		return rawbson.String(strconv.FormatInt(n, 10))
+	}
+	return rawbson.Value{}
+}
+
+func isUUID(v rawbson.Value) bool {
+	if v.Type != rawbson.TypeBinary {
+		return false
+	}
+	subtype, data := v.Binary()
+	return subtype == bson.TypeBinaryUUID && len(data) == len(uuid.UUID{})
+}
+
+// mint returns a new id. An ObjectId is dated at, a result of creationTime, or
+// now if that is missing.
+func (t Target) mint(at rawbson.Value) (rawbson.Value, error) {
+	switch {
+	case t == ToString:
+		return rawbson.String(uuid.NewString()), nil
+	case t == ToUUID:
+		id := uuid.New()
+		return rawbson.Binary(bson.TypeBinaryUUID, id[:]), nil
+	case at.Missing():
+		return rawbson.ObjectID(objectid.New()), nil
+	}
+	id, err := objectid.NewAt(time.UnixMilli(at.Int64()))
+	return rawbson.ObjectID(id), err
+}
+
+// creationTime returns the date at a dotted path, or a missing value if there
+// is none that an ObjectId can hold.
+func creationTime(doc rawbson.Doc, path string) rawbson.Value {
+	v := rawbson.Document(doc)
+	for name := range strings.SplitSeq(path, ".") {
+		if v.Type != rawbson.TypeDocument {
+			return rawbson.Value{}
+		}
+		v = v.Doc().Get(name)
+	}
+	millis, ok := millisOf(v)
+	if _, err := objectid.Min(time.UnixMilli(millis)); !ok || err != nil {
+		return rawbson.Value{}
+	}
+	return rawbson.Date(millis)
+}
+
+func millisOf(v rawbson.Value) (millis int64, ok bool) {
+	switch v.Type {
+	case rawbson.TypeDate:
+		return v.Int64(), true
+	case rawbson.TypeTimestamp:
+		seconds, _ := v.Timestamp()
+		return int64(seconds) * 1000, true
+	case rawbson.TypeObjectID:
+		return objectid.ID(v.ObjectID()).Time().UnixMilli(), true
+	case rawbson.TypeString:
+		return extjson.ParseDate(v.TextBytes())
+	}
+	return 0, false
+}
