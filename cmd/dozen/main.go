@@ -63,5 +63,6 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addStoreFlags(root)
 	a.addShell(root)
 	root.AddCommand(a.newCommand(), a.inspectCommand(), a.rangeCommand())
+	root.AddCommand(a.rekeyCommand())
 	return root
 }
