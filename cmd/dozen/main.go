@@ -64,5 +64,6 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addShell(root)
 	root.AddCommand(a.newCommand(), a.inspectCommand(), a.rangeCommand())
 	root.AddCommand(a.rekeyCommand())
+	root.AddCommand(a.importCommand(), a.exportCommand())
 	return root
 }

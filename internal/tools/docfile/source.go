@@ -23,6 +23,7 @@ import (
 	"sync/atomic"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/docfile/sheet"
 )
 
 // Stdin is the path that stands for standard input.
@@ -31,8 +32,9 @@ const Stdin = "-"
 // Options say how to read. The zero Options read files and decide everything from their content.
 type Options struct {
 	Stdin    io.Reader
-	Reread   bool   // copy a pipe to a temporary file, so that it too can be read again
-	Encoding string // of text that is neither UTF-8 nor UTF-16, such as "windows-1252"
+	Reread   bool          // copy a pipe to a temporary file, so that it too can be read again
+	Encoding string        // of text that is neither UTF-8 nor UTF-16, such as "windows-1252"
+	Table    sheet.Options // for CSV
 
 	// Notice, if set, is told what was skipped or decided, during the first reading of a source.
 	Notice func(Notice)
@@ -168,6 +170,9 @@ func (r *reading) run() error {
 	}
 	defer stream.close()
 	r.in = stream.window
+	if table := r.options.Table; stream.format != formatTable && len(r.in.rest) > 0 && (table.ID != "" || len(table.Types)+len(table.Fields) > 0) {
+		return fmt.Errorf("%s: --id, --types and --fields are for CSV, which this is not", r.Name())
+	}
 	switch stream.format {
 	case formatArchive:
 		return r.readArchive()

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/docfile"
+	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/tools/transfer"
+)
+
+type exportFlags struct {
+	job                     transfer.Export
+	collection, format, out string
+	filter, sort            string
+	since, until, zone      string
+	canonical               bool
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var f exportFlags
+	cmd := &cobra.Command{
+		Use:   "export -c NAME [--format jsonl|json|csv|bson] [--canonical] [-o FILE]",
+		Short: "Write a collection as JSON, CSV or BSON",
+		Long: `Write a collection's documents, by default as mongoexport's relaxed JSON Lines.
+Canonical JSON and BSON come back from 'dozen import' byte for byte. Through CSV, ids
+keep their type, and text that a spreadsheet would run stays text.
+
+--since and --until select by the time in the ObjectId; --until is not included.
+` + timesHelp,
+		Example: `  dozen export -c users > users.jsonl
+  dozen export -c users --fields _id,name,address.city --sort name -o users.csv
+  dozen export -c orders --since 2024-01 --until 2024-04 --filter '{total: {$gt: 100}}'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := errors.Join(f.parseOutput(), f.parseQuery()); err != nil {
+				return err
+			}
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			return a.runExport(ctx, f)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.collection, "collection", "c", "", "collection `name`")
+	flags.StringVar(&f.format, "format", "", "jsonl, json (an array), csv or bson (default jsonl, unless -o ends in .csv or .bson)")
+	flags.BoolVar(&f.canonical, "canonical", false, "write canonical Extended JSON, which keeps every type")
+	flags.StringVarP(&f.out, "out", "o", "", "write to this `file`, replacing it only on success; .gz and .zst compress")
+	flags.StringVarP(&f.filter, "filter", "q", "", "a `query`, as JSON or as in the shell")
+	flags.StringSliceVarP(&f.job.Fields, "fields", "f", nil, "only these `fields`, such as name,address.city")
+	flags.StringVar(&f.sort, "sort", "", "the `order`, as '{age: -1, name: 1}' or -age,name")
+	flags.StringVar(&f.since, "since", "", "only ObjectIds made at or after this `time`")
+	flags.StringVar(&f.until, "until", "", "only ObjectIds made before this `time`")
+	addZoneFlag(cmd, &f.zone)
+	flags.Int64Var(&f.job.Skip, "skip", 0, "leave out the first `n` documents")
+	flags.Int64Var(&f.job.Limit, "limit", 0, "write at most `n` documents")
+	return cmd
+}
+
+func (f *exportFlags) parseOutput() (err error) {
+	for i, field := range f.job.Fields {
+		f.job.Fields[i] = strings.TrimSpace(field)
+	}
+	if slices.Contains(f.job.Fields, "") {
+		return errors.New("--fields: a name is empty")
+	}
+	if f.canonical {
+		f.job.Mode = extjson.Canonical
+	}
+	if f.job.Format = docfile.FormatFor(f.out); f.format != "" {
+		f.job.Format, err = docfile.ParseFormat(f.format)
+	}
+	return err
+}
+
+func (f *exportFlags) parseQuery() (err error) {
+	switch {
+	case f.collection == "":
+		return errors.New("name the collection to export with -c; see 'dozen export --help'")
+	case f.job.Skip < 0 || f.job.Limit < 0:
+		return errors.New("--skip and --limit cannot be negative")
+	}
+	if f.filter != "" {
+		if f.job.Filter, err = extjson.ParseDoc([]byte(f.filter)); err != nil {
+			return fmt.Errorf("--filter: %w", err)
+		}
+	}
+	if f.job.Sort, err = parseSort(f.sort); err != nil {
+		return fmt.Errorf("--sort: %w", err)
+	}
+	if f.since == "" && f.until == "" {
+		return nil
+	}
+	parser, err := timeParser(f.zone)
+	if err != nil {
+		return err
+	}
+	bounds, err := parser.Between(f.since, f.until)
+	f.job.Period = &bounds
+	return err
+}
+
+func parseSort(text string) (rawbson.Doc, error) {
+	if strings.Contains(text, ":") {
+		return extjson.ParseDoc([]byte("{" + strings.Trim(text, "{} \t\n") + "}"))
+	}
+	var b rawbson.Builder
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '{' || r == '}' }) {
+		field, descending := strings.CutPrefix(strings.TrimSpace(field), "-")
+		if descending {
+			b.Int32(field, -1)
+		} else {
+			b.Int32(strings.TrimPrefix(field, "+"), 1)
+		}
+	}
+	return b.Doc(), nil
+}
+
+func (a *app) runExport(ctx context.Context, f exportFlags) error {
+	toFile := f.out != "" && f.out != "-"
+	if !toFile && f.job.Format == docfile.BSON && isTerminal(a.stdout) {
+		return errors.New("BSON is not for a terminal; write it to a file with -o")
+	}
+	client, err := a.target().Existing(ctx)
+	if err != nil {
+		return err
+	}
+	collection := client.Database(a.database()).Collection(f.collection)
+	f.job.Notice = func(n docfile.Notice) { a.notef("%s", n.Text) }
+	if toFile || !isTerminal(a.stdout) {
+		f.job.Progress = a.progress()
+	}
+	if !toFile {
+		_, err := f.job.Run(ctx, collection, a.stdout)
+		return err
+	}
+	file, err := docfile.Create(f.out)
+	if err != nil {
+		return err
+	}
+	count, err := f.job.Run(ctx, collection, file)
+	if err != nil {
+		return errors.Join(err, file.Discard())
+	}
+	if err := file.Commit(); err != nil {
+		return err
+	}
+	a.notef("%s: exported %d", f.out, count)
+	return nil
+}

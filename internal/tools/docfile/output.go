@@ -1,0 +1,105 @@
+package docfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// An Output is a file that is written aside and takes its path only on Commit, so
+// that a failure leaves the old file as it was. A name that ends in .gz or .zst is compressed.
+type Output struct {
+	io.Writer
+	path       string
+	file       *os.File
+	compressor io.Closer
+	direct     bool // a device or pipe, which cannot be replaced
+	closed     bool
+}
+
+// Create starts a file. Commit or Discard must follow.
+func Create(path string) (*Output, error) {
+	o := &Output{path: path}
+	if err := o.open(); err != nil {
+		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failed.Err
+		}
+		return nil, fmt.Errorf("write %s: %w", path, err)
+	}
+	o.Writer = o.file
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".gz":
+		w := gzip.NewWriter(o.file)
+		o.Writer, o.compressor = w, w
+	case ".zst":
+		w, err := zstd.NewWriter(o.file)
+		if err != nil {
+			return nil, errors.Join(err, o.Discard())
+		}
+		o.Writer, o.compressor = w, w
+	}
+	return o, nil
+}
+
+func (o *Output) open() (err error) {
+	mode := fs.FileMode(0o666)
+	if old, err := os.Stat(o.path); err == nil {
+		if o.direct = !old.Mode().IsRegular() || strings.HasPrefix(o.path, "/dev/std"); o.direct {
+			o.file, err = os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
+			return err
+		}
+		mode = old.Mode().Perm()
+		if o.path, err = filepath.EvalSymlinks(o.path); err != nil {
+			return err
+		}
+	}
+	aside := filepath.Join(filepath.Dir(o.path), ".dozen-"+rand.Text()[:10]+".tmp")
+	o.file, err = os.OpenFile(aside, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return err
+}
+
+// Commit puts the file in its place.
+func (o *Output) Commit() error {
+	var err error
+	if o.compressor != nil {
+		err = o.compressor.Close()
+	}
+	if err == nil && !o.direct {
+		err = o.file.Sync()
+	}
+	if err != nil {
+		return errors.Join(err, o.Discard())
+	}
+	o.closed = true
+	if err = o.file.Close(); o.direct {
+		return err
+	}
+	if err == nil {
+		err = os.Rename(o.file.Name(), o.path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(o.file.Name()))
+	}
+	return nil
+}
+
+// Discard removes what was written. After Commit it does nothing.
+func (o *Output) Discard() error {
+	if o.closed {
+		return nil
+	}
+	o.closed = true
+	err := o.file.Close()
+	if o.direct {
+		return err
+	}
+	return errors.Join(err, os.Remove(o.file.Name()))
+}

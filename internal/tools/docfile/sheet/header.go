@@ -1,0 +1,180 @@
+package sheet
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/idrule"
+)
+
+const (
+	maxColumns = 16384 // as in a spreadsheet
+	sampleRows = 50
+	maxTitle   = 12 // rows
+)
+
+// Options are the user's word on a table. The zero Options decide everything from its content.
+type Options struct {
+	Separator byte
+	Fields    []string        // the names of the columns, if there is no header
+	ID        string          // the column that becomes _id
+	Types     map[string]Type // by column
+}
+
+// A Header is how a table starts.
+type Header struct {
+	Dialect
+	Names      []string
+	Titles     int // rows above it that were not empty
+	Start, End int // of its line, with the line end; the rows start at End
+}
+
+// A sample is a row near the top that is not empty.
+type sample struct {
+	cells      []string
+	start, end int
+	filled     int  // cells
+	apart      bool // an empty row follows
+	lineEnd    string
+}
+
+// FindHeader works out the separator and the header from the start of a table.
+func FindHeader(head []byte, complete bool, options Options) (Header, error) {
+	separators, skip := []byte(",\t;|"), 0
+	if line := bytes.Trim(head[:lineLength(head)], `"`); len(line) == len("sep=;") && bytes.EqualFold(line[:4], []byte("sep=")) {
+		separators, skip = line[4:], lineLength(head) // Excel's hint
+	}
+	if options.Separator != 0 {
+		separators = []byte{options.Separator}
+	}
+	var best Header
+	var bestRows []sample
+	bestScore := -1
+	for _, separator := range separators {
+		h := Header{Dialect: Dialect{Separator: separator}}
+		rows := h.sample(head, skip, complete)
+		if len(rows) == 0 {
+			continue
+		}
+		if len(options.Fields) == 0 {
+			h.Titles = titleRows(rows, options.ID)
+		}
+		if score := fit(rows[h.Titles:]); score > bestScore {
+			best, bestRows, bestScore = h, rows[h.Titles:], score
+		}
+	}
+	if bestRows == nil {
+		return best, errors.New("no header row was found in the first MiB")
+	}
+	return best.adopt(head, bestRows, options.Fields)
+}
+
+func (d Dialect) sample(head []byte, pos int, complete bool) []sample {
+	var rows []sample
+	var row Row
+	d.Padded = true // or a quoted cell after a space would be split
+	for pos < len(head) && len(rows) < sampleRows && d.Split(head[pos:], complete, &row) {
+		if !row.IsEmpty() {
+			s := sample{start: pos, end: pos + row.End, lineEnd: lineEndAt(head[pos+row.Length:])}
+			for _, cell := range row.Cells {
+				name := strings.TrimFunc(string(cell), isSpace)
+				if s.cells = append(s.cells, name); name != "" {
+					s.filled++
+				}
+			}
+			rows = append(rows, s)
+		} else if len(rows) > 0 {
+			rows[len(rows)-1].apart = true
+		}
+		pos += row.End
+	}
+	return rows
+}
+
+// fit scores a separator by the share of rows that it makes as wide as their header, then by that width.
+func fit(rows []sample) int {
+	width, agreeing := len(rows[0].cells), 0
+	if width < 2 {
+		return 0
+	}
+	for _, row := range rows {
+		if len(row.cells) == width {
+			agreeing++
+		}
+	}
+	const tenths = 10
+	return (1+tenths*agreeing/len(rows))*2*maxColumns + width
+}
+
+// titleRows counts the rows above the header. A row that is merely narrower than
+// the rest is not a title: it is a header, and the rows have too many cells.
+func titleRows(rows []sample, idColumn string) int {
+	top := rows[:min(len(rows), maxTitle+1)]
+	named := slices.IndexFunc(top, func(s sample) bool {
+		return slices.Contains(s.cells, idrule.Field) || idColumn != "" && slices.Contains(s.cells, idColumn)
+	})
+	if named >= 0 && !slices.ContainsFunc(top[:named], func(s sample) bool { return s.filled >= top[named].filled && !s.apart }) {
+		return named
+	}
+	widest := slices.MaxFunc(rows, func(a, b sample) int { return a.filled - b.filled }).filled
+	for i, row := range top[:len(top)-1] {
+		narrow := row.filled < widest
+		first := strings.Join(row.cells[:min(1, len(row.cells))], "")
+		captioned := strings.HasPrefix(first, "# ") || strings.HasSuffix(first, ":")
+		if !narrow || row.filled > 1 && !row.apart && !captioned && (i == 0 || 2*row.filled > widest || !isCaption(rows[i:])) {
+			if i > 0 && (row.filled < 2 || row.looksLikeData() || !typicalWidth(rows[i:])) {
+				return 0 // The table has one column, and a stray separator.
+			}
+			return i
+		}
+	}
+	return 0
+}
+
+// isCaption reports whether the first row, which is under a title, is less of a header than the second.
+func isCaption(rows []sample) bool {
+	return !rows[1].looksLikeData() && rows[1].filled > rows[0].filled
+}
+
+func typicalWidth(rows []sample) bool {
+	wide := 0
+	for _, row := range rows {
+		if len(row.cells) > 1 {
+			wide++
+		}
+	}
+	return 2*wide > len(rows)
+}
+
+// looksLikeData tells a first row of values from names, some of which may be years.
+func (s sample) looksLikeData() bool {
+	for i, cell := range s.cells {
+		k := classify([]byte(cell), false)
+		if k&(kindObjectID|kindHex|kindDate|kindFraction) != 0 || i == 0 && k == kindInteger {
+			return true
+		}
+	}
+	return false
+}
+
+func (h Header) adopt(head []byte, rows []sample, fields []string) (Header, error) {
+	first := rows[0]
+	h.Names, h.Start, h.End, h.LineEnd = first.cells, first.start, first.end, first.lineEnd
+	line := head[first.start:first.end]
+	separators := bytes.Count(line, []byte{h.Separator})
+	h.Padded = separators > 0 && bytes.Count(line, []byte{h.Separator, ' '}) == separators
+	switch {
+	case len(fields) > 0:
+		if !slices.Equal(fields, h.Names) {
+			h.Names, h.End = fields, h.Start
+		}
+	case first.filled == 0 || len(first.cells) > maxColumns:
+		return h, errors.New("the header row cannot be split into names")
+	case first.looksLikeData():
+		return h, errors.New("the first row holds values, not the columns' names; name them with --fields")
+	}
+	h.Width = len(h.Names)
+	return h, nil
+}

@@ -1,0 +1,196 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/docfile"
+)
+
+// A batch is closed at either limit. A larger document travels alone.
+const (
+	batchRecords = 4096
+	batchBytes   = 1 << 20
+)
+
+// A fate is what became of a record.
+type fate uint8
+
+const (
+	inserted fate = iota
+	replaced
+	duplicate
+	rejected
+)
+
+// An entry is a record in a batch.
+type entry struct {
+	place        docfile.Place
+	doc          rawbson.Doc // nil if it was rejected before it could be sent
+	text, header []byte
+	fate         fate
+	cause        string
+}
+
+// A batch is a run of one source's records for one collection. It is sent as a
+// ready-made command, since the driver's InsertMany encodes every document again.
+type batch struct {
+	to      *destination
+	entries []entry
+	sent    []int  // the entries that have a document
+	memory  []byte // of their documents and text
+	command rawbson.Builder
+
+	emptyTimestamp bool
+}
+
+func (b *batch) reset() {
+	b.entries, b.sent, b.memory, b.emptyTimestamp = b.entries[:0], b.sent[:0], b.memory[:0], false
+}
+
+func (b *batch) takes(to *destination, record *docfile.Record) bool {
+	return len(b.entries) == 0 || to == b.to && len(b.entries) < batchRecords && len(b.memory)+len(record.Doc) <= batchBytes
+}
+
+func (b *batch) copy(data []byte) []byte {
+	b.memory = append(b.memory, data...)
+	return b.memory[len(b.memory)-len(data):]
+}
+
+func (b *batch) add(to *destination, record *docfile.Record, keepText bool) {
+	b.to = to
+	e := entry{place: record.Place, header: record.Header, fate: rejected, cause: record.Cause}
+	if record.Doc != nil {
+		if doc, err := idrule.Normalize(record.Doc); err != nil {
+			e.cause = err.Error()
+		} else if len(doc) > rawbson.MaxSize {
+			e.cause = fmt.Sprintf("with an _id the document is larger than the limit of %d MiB", rawbson.MaxSize>>20)
+		} else {
+			e.doc, e.fate = b.copy(doc), inserted
+			b.sent = append(b.sent, len(b.entries))
+			b.emptyTimestamp = b.emptyTimestamp || hasEmptyTimestamp(doc)
+		}
+	}
+	switch {
+	case !keepText:
+	case record.Text != nil:
+		e.text = b.copy(record.Text)
+	case e.doc == nil:
+		e.text = canonical(record.Doc)
+	}
+	b.entries = append(b.entries, e)
+}
+
+// hasEmptyTimestamp finds the Timestamp(0, 0) that a server replaces with the time, unless it is told not to.
+func hasEmptyTimestamp(doc rawbson.Doc) bool {
+	for it := doc.Iter(); it.Next(); {
+		if it.Type == rawbson.TypeTimestamp && it.Int64() == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// send stores the batch and sets each entry's fate.
+func (b *batch) send(ctx context.Context, client *mongo.Client, mode Mode) error {
+	reply, err := client.Database(b.to.database).RunCommand(ctx, bson.Raw(b.build(mode))).Raw()
+	refusals, partly := errors.AsType[mongo.WriteException](err)
+	if partly && refusals.WriteConcernError == nil {
+		reply, err = refusals.Raw, nil
+	}
+	if err != nil {
+		return err
+	}
+	if mode != Insert {
+		b.markReplaced(rawbson.Doc(reply).Get("upserted"))
+	}
+	for _, refusal := range refusals.WriteErrors {
+		if failsEveryWrite(mongoerr.Code(refusal.Code)) || refusal.Index >= len(b.sent) {
+			return refusal
+		}
+		e := &b.entries[b.sent[refusal.Index]]
+		e.fate, e.cause = rejected, cmp.Or(b.to.withRealName(refusal.Message), fmt.Sprintf("E%d", refusal.Code))
+		if mongoerr.Code(refusal.Code) == mongoerr.DuplicateKey {
+			e.fate = duplicate
+		}
+	}
+	return nil
+}
+
+func (b *batch) markReplaced(upserted rawbson.Value) {
+	for _, i := range b.sent {
+		b.entries[i].fate = replaced
+	}
+	for _, v := range upserted.Doc().All() {
+		if n, ok := v.Doc().Get("index").AsInt64(); ok && n < int64(len(b.sent)) {
+			b.entries[b.sent[n]].fate = inserted
+		}
+	}
+}
+
+// failsEveryWrite tells the write errors that are the store's fault from those that are a document's.
+func failsEveryWrite(code mongoerr.Code) bool {
+	const (
+		hostUnreachable, networkTimeout, onView, steppedDown = 6, 89, 166, 189
+		notPrimary, interruptedAtShutdown, stateChange       = 10107, 11600, 11602
+	)
+	switch code {
+	case mongoerr.InternalError, mongoerr.Unauthorized, mongoerr.MaxTimeMSExpired, mongoerr.InvalidNamespace,
+		mongoerr.ShutdownInProgress, mongoerr.OperationFailed, mongoerr.Interrupted, mongoerr.DatabaseDifferCase,
+		mongoerr.OutOfDiskSpace, hostUnreachable, networkTimeout, onView, steppedDown, notPrimary, interruptedAtShutdown, stateChange:
+		return true
+	}
+	return false
+}
+
+func (b *batch) build(mode Mode) rawbson.Doc {
+	c := &b.command
+	c.Reset()
+	verb, list := "insert", "documents"
+	if mode != Insert {
+		verb, list = "update", "updates"
+	}
+	c.String(verb, b.to.writeName())
+	c.Bool("ordered", false)
+	if b.emptyTimestamp {
+		c.Bool("bypassEmptyTsReplacement", true)
+	}
+	c.StartArray(list)
+	for _, i := range b.sent {
+		if doc := b.entries[i].doc; mode == Insert {
+			c.Document("", doc)
+		} else {
+			addUpsert(c, doc, mode)
+		}
+	}
+	c.End()
+	return c.Doc()
+}
+
+func addUpsert(c *rawbson.Builder, doc rawbson.Doc, mode Mode) {
+	c.StartDoc("")
+	defer c.End()
+	c.Bool("upsert", true)
+	c.StartDoc("q")
+	c.Value(idrule.Field, doc.First().Value)
+	c.End()
+	if mode == Upsert {
+		c.Document("u", doc)
+		return
+	}
+	// $set would sort the new fields, and take a name with a dot for a path.
+	merged := rawbson.ArrayOf(rawbson.String("$$ROOT"), wrap("$literal", rawbson.Document(doc)))
+	c.Value("u", rawbson.ArrayOf(wrap("$replaceWith", wrap("$mergeObjects", merged))))
+}
+
+func wrap(name string, v rawbson.Value) rawbson.Value {
+	return rawbson.Document(rawbson.Field(name, v))
+}

@@ -1,0 +1,248 @@
+// Package transfer moves documents between files and a store, through the driver.
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/tools/docfile"
+)
+
+// A Mode says what becomes of a document whose _id the collection already has.
+type Mode string
+
+// The modes.
+const (
+	Insert Mode = "insert" // it is refused as a duplicate
+	Upsert Mode = "upsert" // it replaces the stored one
+	Merge  Mode = "merge"  // its top-level fields replace or join those of the stored one
+)
+
+// ParseMode returns the mode of that name.
+func ParseMode(name string) (Mode, error) {
+	switch m := Mode(name); m {
+	case Insert, Upsert, Merge:
+		return m, nil
+	}
+	return "", fmt.Errorf("unknown mode %q; want insert, upsert or merge", name)
+}
+
+// Counts say what became of the records. Read is always the sum of the others.
+type Counts struct {
+	Read       int64 `json:"read"`
+	Inserted   int64 `json:"inserted"`
+	Replaced   int64 `json:"replaced"`
+	Duplicates int64 `json:"duplicates"`
+	Rejected   int64 `json:"rejected"`
+}
+
+// A Loaded is one collection's part of an import.
+type Loaded struct {
+	Database string `json:"db"`
+	Name     string `json:"name"`
+	Counts
+}
+
+// A Summary is the result of an import.
+type Summary struct {
+	Counts
+	Collections []Loaded `json:"collections"`
+}
+
+// An Import loads sources into a store. Its functions are called one at a time.
+type Import struct {
+	// Connect is first called when there is something to store.
+	Connect         func(context.Context) (*mongo.Client, error)
+	DefaultDatabase string
+	Database        string // in place of the one that the input names, or the default
+	Collection      string // in place of the one that the input names, or the file's name
+
+	Mode   Mode
+	Drop   bool // load aside, and replace each collection once all input has been read
+	DryRun bool // only read from the store
+
+	Rejects  io.Writer // if set, gets the text of each refused record
+	Refused  func(place docfile.Place, cause string)
+	Notice   func(docfile.Notice)
+	Progress func(bytes int64) // of the sources, since the last call
+}
+
+// An importer is a running Import. It fills one batch while another is being stored.
+type importer struct {
+	Import
+	routes  routes
+	store   *store
+	dry     *rehearsal
+	rejects rejectsFile
+
+	filling, spare *batch
+	stored         chan error // gives the result of storing spare; nil if that is idle
+}
+
+// Run imports the sources. The summary is true even after an error: it counts
+// what went in. A source that cannot be read to its end does not keep the next from being read.
+func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, error) {
+	r := &importer{Import: im, filling: new(batch), spare: new(batch)}
+	r.routes = routes{defaultDatabase: im.DefaultDatabase, database: im.Database, collection: im.Collection}
+	r.store = &store{connect: im.Connect, aside: im.Drop, notice: im.Notice}
+	r.rejects.w = im.Rejects
+	if im.DryRun {
+		r.dry = newRehearsal(im.Mode, im.Drop, im.Notice)
+	}
+	err := r.run(ctx, sources)
+	if err != nil && im.Drop && !im.DryRun {
+		err = errors.Join(err, r.store.abandon(context.WithoutCancel(ctx), r.routes.all))
+	}
+	return r.summary(), err
+}
+
+func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
+	for _, source := range sources {
+		if err := r.routes.add(source); err != nil {
+			return err
+		}
+	}
+	var damage []error
+	for _, source := range sources {
+		readErr, err := r.load(ctx, source)
+		// What was read goes in even after Ctrl-C, so that the counts are known.
+		if err = errors.Join(err, r.drain(context.WithoutCancel(ctx))); err != nil {
+			return errors.Join(append(damage, readErr, err)...)
+		}
+		if readErr != nil {
+			if damage = append(damage, readErr); r.Drop || ctx.Err() != nil {
+				return errors.Join(damage...)
+			}
+		}
+	}
+	if r.DryRun {
+		return errors.Join(damage...)
+	}
+	return errors.Join(append(damage, r.store.finish(ctx, r.routes.all))...)
+}
+
+// load batches a source's records. readErr says that the source is damaged; err, that the import cannot go on.
+func (r *importer) load(ctx context.Context, source *docfile.Source) (readErr, err error) {
+	var from *docfile.Collection
+	var to *destination
+	var reported int64
+	progress := func() {
+		read := source.BytesRead()
+		r.Progress(read - reported)
+		reported = read
+	}
+	defer progress()
+	for record, readErr := range source.Records(ctx) {
+		if readErr != nil {
+			return readErr, nil
+		}
+		if record.Collection != from {
+			if err := r.routes.add(source); err != nil {
+				return nil, err
+			}
+			from = record.Collection
+			if to, err = r.routes.find(from); err != nil {
+				return nil, err
+			}
+		}
+		if !r.filling.takes(to, record) {
+			if err := r.flush(context.WithoutCancel(ctx)); err != nil {
+				return nil, err
+			}
+			progress()
+		}
+		r.filling.add(to, record, r.Rejects != nil)
+	}
+	return nil, r.routes.add(source)
+}
+
+// flush starts to store the batch that was being filled, once the one before it is done.
+func (r *importer) flush(ctx context.Context) error {
+	b := r.filling
+	err := r.settle()
+	if err == nil && len(b.sent) > 0 {
+		err = r.prepare(ctx, b.to)
+	}
+	if err != nil || len(b.entries) == 0 {
+		b.reset()
+		return err
+	}
+	stored := make(chan error, 1)
+	r.filling, r.spare, r.stored = r.spare, b, stored
+	switch {
+	case len(b.sent) == 0:
+		stored <- nil
+	case r.DryRun:
+		stored <- r.dry.try(ctx, r.store.client, b)
+	default:
+		go func() { stored <- b.send(ctx, r.store.client, r.Mode) }()
+	}
+	return nil
+}
+
+func (r *importer) prepare(ctx context.Context, to *destination) error {
+	if r.DryRun {
+		return r.store.open(ctx)
+	}
+	return r.store.prepare(ctx, to)
+}
+
+// drain stores all that has been read.
+func (r *importer) drain(ctx context.Context) error {
+	if err := r.flush(ctx); err != nil {
+		return err
+	}
+	return r.settle()
+}
+
+// settle waits for the batch that is being stored, and counts and reports its records.
+func (r *importer) settle() error {
+	if r.stored == nil {
+		return nil
+	}
+	b, err := r.spare, <-r.stored
+	r.stored = nil
+	defer b.reset()
+	if err != nil {
+		return fmt.Errorf("%s: store the records from here on in %s, of which some may be there: %w", b.entries[0].place, b.to, err)
+	}
+	for i := range b.entries {
+		e := &b.entries[i]
+		if b.to.counts.count(e.fate); e.fate == duplicate || e.fate == rejected {
+			r.Refused(e.place, e.cause)
+			err = cmp.Or(err, r.rejects.keep(b, e, len(r.routes.all) > 1))
+		}
+	}
+	return err
+}
+
+func (c *Counts) count(f fate) {
+	c.Read++
+	switch f {
+	case inserted:
+		c.Inserted++
+	case replaced:
+		c.Replaced++
+	case duplicate:
+		c.Duplicates++
+	case rejected:
+		c.Rejected++
+	}
+}
+
+func (r *importer) summary() Summary {
+	s := Summary{Collections: []Loaded{}}
+	for _, d := range r.routes.all {
+		c := d.counts
+		s.Counts = Counts{s.Read + c.Read, s.Inserted + c.Inserted, s.Replaced + c.Replaced, s.Duplicates + c.Duplicates, s.Rejected + c.Rejected}
+		if d.declared || d.prepared || r.DryRun && c.Read > c.Rejected {
+			s.Collections = append(s.Collections, Loaded{d.database, d.name, c})
+		}
+	}
+	return s
+}

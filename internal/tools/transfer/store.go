@@ -1,0 +1,225 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/docfile"
+)
+
+// asidePrefix starts the name of a collection that is being loaded to replace
+// another. The name is fixed so that the next run clears up after a killed one.
+const asidePrefix = "dozen_import."
+
+// A store makes, indexes and replaces an import's collections.
+type store struct {
+	connect func(context.Context) (*mongo.Client, error)
+	aside   bool
+	notice  func(docfile.Notice)
+	client  *mongo.Client
+}
+
+func (s *store) open(ctx context.Context) (err error) {
+	if s.client == nil {
+		s.client, err = s.connect(ctx)
+	}
+	return err
+}
+
+func (d *destination) writeName() string { return cmp.Or(d.aside, d.name) }
+
+func (s *store) collection(d *destination) *mongo.Collection {
+	return s.client.Database(d.database).Collection(d.writeName())
+}
+
+// options returns the options of a dump's collection, without those that old servers
+// recorded and that change nothing.
+func (d *destination) options() rawbson.Doc {
+	var b rawbson.Builder
+	if from := d.from[0].Options; from != nil {
+		for name, v := range from.All() {
+			switch string(name) {
+			case "create", "flags", "autoIndexId", "usePowerOf2Sizes":
+				continue
+			case "capped", "size":
+				if !from.Get("capped").Truthy() {
+					continue
+				}
+			case "validationLevel", "validationAction", "validator":
+				if validator := from.Get("validator"); validator.Type != rawbson.TypeDocument || validator.Doc().IsEmpty() {
+					continue
+				}
+			}
+			b.Element(name, v)
+		}
+	}
+	return b.Doc()
+}
+
+// prepare makes a collection ready for its first documents.
+func (s *store) prepare(ctx context.Context, d *destination) error {
+	if d.prepared {
+		return nil
+	}
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	d.prepared = true
+	options := d.options()
+	isView := !options.Get("viewOn").Missing()
+	if s.aside && !isView {
+		d.aside = asidePrefix + d.name
+		if err := s.collection(d).Drop(ctx); err != nil {
+			return fmt.Errorf("drop what an earlier import left of %s: %w", d, err)
+		}
+	}
+	if isView {
+		return s.leaveOut(d, "the view", s.create(ctx, d, options))
+	}
+	if !options.IsEmpty() {
+		var names []string
+		for name := range options.All() {
+			names = append(names, string(name))
+		}
+		return s.leaveOut(d, "the options "+strings.Join(names, ", "), s.create(ctx, d, options))
+	}
+	return nil
+}
+
+func (s *store) create(ctx context.Context, d *destination, options rawbson.Doc) error {
+	var command rawbson.Builder
+	command.String("create", d.writeName())
+	command.Elements(options)
+	return s.client.Database(d.database).RunCommand(ctx, bson.Raw(command.Doc())).Err()
+}
+
+// leaveOut turns the store's refusal of something into a notice. Any other error stays one.
+func (s *store) leaveOut(d *destination, what string, err error) error {
+	refusal, ok := errors.AsType[mongo.CommandError](err)
+	if !ok || refusal.Code == 0 || failsEveryWrite(mongoerr.Code(refusal.Code)) {
+		return err
+	}
+	s.notice(docfile.Notice{Loss: true, Text: fmt.Sprintf("%s: left out %s: %s", d, what, d.withRealName(refusal.Message))})
+	return nil
+}
+
+// withRealName keeps the name of the collection that stands in for d out of a server's message.
+func (d *destination) withRealName(message string) string {
+	return strings.ReplaceAll(message, d.writeName(), d.name)
+}
+
+// finish makes the empty collections and the indexes, and only then replaces any old collection.
+func (s *store) finish(ctx context.Context, all []*destination) error {
+	for _, d := range all {
+		if c := d.counts; s.aside && d.listed && c.Read > 0 && c.Inserted == 0 {
+			return fmt.Errorf("every record for %s was refused", d)
+		}
+	}
+	for _, d := range all {
+		if d.prepared || d.listed && (d.declared || s.aside) {
+			if err := s.complete(ctx, d); err != nil {
+				return fmt.Errorf("%s: %w", d, err)
+			}
+		}
+	}
+	for _, d := range all {
+		if err := s.replace(context.WithoutCancel(ctx), d); err != nil {
+			return fmt.Errorf("replace %s: %w", d, err)
+		}
+	}
+	return nil
+}
+
+func (s *store) complete(ctx context.Context, d *destination) error {
+	if err := s.prepare(ctx, d); err != nil || !d.options().Get("viewOn").Missing() {
+		return err
+	}
+	if d.counts.Inserted+d.counts.Replaced == 0 {
+		err := s.create(ctx, d, nil)
+		if refusal, ok := errors.AsType[mongo.CommandError](err); err != nil && (!ok || refusal.Code != int32(mongoerr.NamespaceExists)) {
+			return err
+		}
+	}
+	if err := s.checkAside(ctx, d); err != nil {
+		return err
+	}
+	for _, from := range d.from {
+		for _, spec := range from.Indexes {
+			if err := s.createIndex(ctx, d, spec); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkAside makes sure that no other import has touched the collection that is to replace d.
+func (s *store) checkAside(ctx context.Context, d *destination) error {
+	if d.aside == "" || d.options().Get("capped").Truthy() {
+		return nil
+	}
+	n, err := s.collection(d).EstimatedDocumentCount(ctx)
+	if err == nil && n != d.counts.Inserted {
+		return fmt.Errorf("%d documents were loaded, but %d are there; is another import of it running?", d.counts.Inserted, n)
+	}
+	return err
+}
+
+func (s *store) createIndex(ctx context.Context, d *destination, spec rawbson.Doc) error {
+	name := spec.Get("name")
+	if name.Identical(rawbson.String(idrule.IndexName)) || spec.Get("clustered").Truthy() {
+		return nil
+	}
+	var command rawbson.Builder
+	command.String("createIndexes", d.writeName())
+	command.StartArray("indexes")
+	command.StartDoc("")
+	for option, v := range spec.All() {
+		switch string(option) {
+		case "v", "ns", "background", "dropDups", "safe": // They tell how the old index was built, not what it is.
+		default:
+			command.Element(option, v)
+		}
+	}
+	command.End()
+	command.End()
+	err := s.client.Database(d.database).RunCommand(ctx, bson.Raw(command.Doc())).Err()
+	return s.leaveOut(d, "the index "+name.String(), err)
+}
+
+func (s *store) replace(ctx context.Context, d *destination) error {
+	if d.aside == "" {
+		return nil
+	}
+	err := s.client.Database("admin").RunCommand(ctx, bson.D{
+		{Key: "renameCollection", Value: d.database + "." + d.aside}, {Key: "to", Value: d.String()}, {Key: "dropTarget", Value: true},
+	}).Err()
+	if err == nil {
+		d.aside, d.replaced = "", true
+	}
+	return err
+}
+
+// abandon drops what was loaded aside, and takes it out of the counts.
+func (s *store) abandon(ctx context.Context, all []*destination) error {
+	var errs []error
+	for _, d := range all {
+		if d.aside != "" {
+			errs = append(errs, s.collection(d).Drop(ctx))
+		}
+		if c := &d.counts; !d.replaced {
+			c.Read -= c.Inserted + c.Replaced
+			c.Inserted, c.Replaced = 0, 0
+		}
+	}
+	return errors.Join(errs...)
+}
