@@ -17,7 +17,7 @@ func (id *ID) Scan(src any) error {
 		*id = ID{}
 		return nil
 	case string:
-		return id.parse([]byte(src))
+		return id.parse(readOnlyBytes(src))
 	case []byte:
 		switch len(src) {
 		case rawLen:

@@ -5,7 +5,7 @@ import "fmt"
 // Parse reads an id from 24 hex digits of either case. It accepts nothing else:
 // no spaces, no quotes and no raw bytes. The error wraps [ErrSyntax].
 func Parse(s string) (id ID, err error) {
-	err = id.parse([]byte(s)) // the compiler makes no copy of bytes that are only read
+	err = id.parse(readOnlyBytes(s))
 	return id, err
 }
 
@@ -27,8 +27,8 @@ func (id ID) String() string {
 
 // AppendText appends [ID.String] to b. The error is always nil.
 func (id ID) AppendText(b []byte) ([]byte, error) {
-	// Making room this way keeps the method small enough to inline.
-	b = append(b, "000000000000000000000000"...)
+	// This makes room without a call to memmove, and leaves the method small enough to inline.
+	b = append(append(b, "0000000000000000"...), "00000000"...)
 	encodeHex((*[hexLen]byte)(b[len(b)-hexLen:]), &id)
 	return b, nil
 }

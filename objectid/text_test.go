@@ -40,7 +40,7 @@ func FuzzHex(f *testing.F) {
 	})
 }
 
-// Neighbours matter, because the decoder's sums could carry from one to the next.
+// The tuned code treats bytes by arithmetic, so each edge of each range must be tried.
 func TestEveryByteInEveryPlace(t *testing.T) {
 	for _, background := range "09afAF" {
 		for i := range len(digits) {
