@@ -122,20 +122,22 @@ func UUIDText(text []byte) (id [16]byte, ok bool) {
 // integerText reads an integer written as a program prints one: "007" is a
 // code, not the number 7.
 func integerText(text []byte) (n int64, ok bool) {
+	const maxDigits = 19
 	digits, negative := bytes.CutPrefix(text, []byte("-"))
-	if len(digits) == 0 || digits[0] == '0' && len(text) > 1 {
+	if len(digits) == 0 || len(digits) > maxDigits || digits[0] == '0' && len(text) > 1 {
 		return 0, false
 	}
+	var magnitude uint64
 	for _, c := range digits {
-		if !isDigit(c) || n > (math.MaxInt64-int64(c-'0'))/10 {
+		if !isDigit(c) {
 			return 0, false
 		}
-		n = n*10 + int64(c-'0')
+		magnitude = magnitude*10 + uint64(c-'0')
 	}
 	if negative {
-		n = -n
+		return -int64(magnitude), magnitude <= -math.MinInt64
 	}
-	return n, true
+	return int64(magnitude), magnitude <= math.MaxInt64
 }
 
 func isText(v rawbson.Value) bool {
