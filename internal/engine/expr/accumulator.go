@@ -23,18 +23,25 @@ const (
 	keptValueSize   = 48
 )
 
+// A SortKey appends bytes that compare as a document sorts.
+type SortKey func(dst []byte, doc rawbson.Doc) ([]byte, error)
+
+// A SortCompiler compiles the specification of a $sort, which the sortBy of
+// $top and its kin follows. Sorting is built on this package, and so is passed in.
+type SortCompiler func(spec rawbson.Doc) (SortKey, error)
+
 // CompileAccumulator compiles {name: arg}, and returns a function that makes
 // the accumulator for each new group.
-func CompileAccumulator(name string, arg rawbson.Value, s *Scope) (func() Accumulator, error) {
+func CompileAccumulator(name string, arg rawbson.Value, s *Scope, sorts ...SortCompiler) (func() Accumulator, error) {
 	c := newCompiler(s)
-	fresh, err := c.accumulator(name, arg)
+	fresh, err := c.accumulator(name, arg, append(sorts, func(rawbson.Doc) (SortKey, error) { return nil, mongoerr.Unsupported("%s", name) })[0])
 	if err = c.finish(err); err != nil {
 		return nil, err
 	}
 	return fresh, nil
 }
 
-func (c *compiler) accumulator(op string, arg value) (func() Accumulator, error) {
+func (c *compiler) accumulator(op string, arg value, sorts SortCompiler) (func() Accumulator, error) {
 	if isArray(arg) {
 		return nil, mongoerr.New(40237, "The %s accumulator is a unary operator", op)
 	}
@@ -47,7 +54,7 @@ func (c *compiler) accumulator(op string, arg value) (func() Accumulator, error)
 	case "$firstN", "$lastN", "$minN", "$maxN":
 		return c.selectValues(op, arg)
 	case "$top", "$bottom", "$topN", "$bottomN":
-		return c.selectDocuments(op, arg)
+		return c.selectDocuments(op, arg, sorts)
 	case "$median", "$percentile":
 		input, fresh, err := c.percentiles(op, arg)
 		return summarizing(input, fresh), err

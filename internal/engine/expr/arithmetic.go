@@ -34,7 +34,7 @@ func arithmeticOperator(op string) parser {
 	case "$exp":
 		return numeric(op, total(number.Exp.Of))
 	case "$ln":
-		return numeric(op, ofPositive(28766, op, number.Ln))
+		return numeric(op, ofPositive(28766, op, number.Ln.Of))
 	case "$log10":
 		return numeric(op, ofPositive(28761, op, number.Log10))
 	case "$ceil":
@@ -79,7 +79,7 @@ func compareTo(v value, n int32) int { return sortkey.Compare(v, rawbson.Int32(n
 
 func add(args []value) (value, error) {
 	sum, isDate := rawbson.Int32(0), false
-	for i, v := range args {
+	for _, v := range args {
 		var err error
 		switch {
 		case v.Nullish():
@@ -93,8 +93,6 @@ func add(args []value) (value, error) {
 			return fail(mongoerr.TypeMismatch, "$add only supports numeric or date types, not %s", v.Type)
 		case isDate:
 			sum, err = moveDate(sum, v, number.AddInt64)
-		case i == 0 && len(args) > 1:
-			sum = v
 		default:
 			sum = number.Add(sum, v)
 		}
@@ -134,8 +132,9 @@ func subtract(a, b value) (value, error) {
 	return fail(mongoerr.TypeMismatch, "can't $subtract %s from %s", b.Type, a.Type)
 }
 
+// multiply keeps a product of doubles all along, which takes over if the result is to be one.
 func multiply(args []value) (value, error) {
-	product := rawbson.Int32(1)
+	product, double := rawbson.Int32(1), 1.0
 	for _, v := range args {
 		switch {
 		case v.Nullish():
@@ -143,7 +142,10 @@ func multiply(args []value) (value, error) {
 		case !v.IsNumber():
 			return fail(mongoerr.TypeMismatch, "$multiply only supports numeric types, not %s", v.Type)
 		}
-		product = number.Multiply(product, v)
+		double *= number.Float(v)
+		if product = number.Multiply(product, v); product.Type == rawbson.TypeDouble {
+			product = rawbson.Double(double)
+		}
 	}
 	return product, nil
 }
@@ -182,7 +184,7 @@ func pow(base, exponent value) (value, error) {
 		return fail(28762, "$pow's base must be numeric, not %s", base.Type)
 	case !exponent.IsNumber():
 		return fail(28763, "$pow's exponent must be numeric, not %s", exponent.Type)
-	case number.Float(base) == 0 && number.Float(exponent) < 0:
+	case !base.Truthy() && math.Signbit(number.Float(exponent)) && (exponent.Truthy() || number.Wider(base.Type, exponent.Type) == rawbson.TypeDecimal):
 		return fail(28764, "$pow cannot take a base of 0 and a negative exponent")
 	}
 	return number.Pow(base, exponent), nil
@@ -210,7 +212,7 @@ func logarithm(v, base value) (value, error) {
 	return number.Divide(number.Ln.Of(v), number.Ln.Of(base)), nil
 }
 
-func ofPositive(code mongoerr.Code, op string, f number.Function) func(value) (value, error) {
+func ofPositive(code mongoerr.Code, op string, f func(value) value) func(value) (value, error) {
 	return func(v value) (value, error) {
 		switch {
 		case v.IsNaN():
@@ -218,7 +220,7 @@ func ofPositive(code mongoerr.Code, op string, f number.Function) func(value) (v
 		case !positiveOrNaN(v):
 			return fail(code, "%s's argument must be a positive number, but is %s", op, shortFloat(number.Float(v)))
 		}
-		return f.Of(v), nil
+		return f(v), nil
 	}
 }
 
@@ -237,10 +239,7 @@ func sqrt(v value) (value, error) {
 }
 
 func whole(mode number.Rounding) func(value) (value, error) {
-	return func(v value) (value, error) {
-		v, _ = number.Round(v, 0, mode)
-		return v, nil
-	}
+	return func(v value) (value, error) { return number.Whole(v, mode), nil }
 }
 
 func rounding(op string, mode number.Rounding) function {
@@ -260,7 +259,7 @@ func rounding(op string, mode number.Rounding) function {
 		}
 		rounded, ok := number.Round(v, int32(places), mode)
 		if !ok {
-			return fail(51080, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, show(v), places)
+			return fail(51080, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, Describe(v), places)
 		}
 		return rounded, nil
 	}

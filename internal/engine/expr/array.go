@@ -3,6 +3,7 @@ package expr
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/engine/number"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
@@ -59,7 +60,7 @@ func elementAt(op, which string, array, index value) (value, error) {
 	case !index.IsNumber():
 		return fail(28690, "%s's second argument must be a numeric value, but is %s", op, index.Type)
 	case !ok:
-		return fail(28691, "%s's second argument must be representable as a 32-bit integer: %s", op, show(index))
+		return fail(28691, "%s's second argument must be representable as a 32-bit integer: %s", op, Describe(index))
 	case i < 0:
 		i += array.Doc().Len()
 	}
@@ -111,7 +112,7 @@ func indexOfArray(args []value) (value, error) {
 	case !isArray(args[0]):
 		return fail(40090, "$indexOfArray requires an array as a first argument, found: %s", args[0].Type)
 	}
-	start, end, err := searchRange("$indexOfArray", args)
+	start, end, err := searchRange("$indexOfArray", 9711600, 9711601, args)
 	return rawbson.Int(int64(indexOf(args[0].Doc(), args[1], start, end))), err
 }
 
@@ -125,7 +126,7 @@ func integerRange(args []value) (value, error) {
 			return fail(code, "$range requires a numeric %s value, found value of type: %s", which, v.Type)
 		}
 		if !ok {
-			return fail(code+1, "$range requires %s %s value that can be represented as a 32-bit integer, found value: %s", [...]string{"a", "an", "a"}[i], which, show(v))
+			return fail(code+1, "$range requires %s %s value that can be represented as a 32-bit integer, found value: %s", [...]string{"a", "an", "a"}[i], which, Describe(v))
 		}
 		bounds[i] = int64(n)
 	}
@@ -163,7 +164,7 @@ func slice(args []value) (value, error) {
 	case !first.IsNumber():
 		return fail(28725, "Second argument to $slice must be a numeric value, but is of type: %s", first.Type)
 	case !ok:
-		return fail(28726, "Second argument to $slice can't be represented as a 32-bit integer: %s", show(first))
+		return fail(28726, "Second argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(first)))
 	case len(args) == 2:
 		return subarray(array.Doc(), min(n, 0), max(n, -n))
 	}
@@ -173,7 +174,7 @@ func slice(args []value) (value, error) {
 	case !args[2].IsNumber():
 		return fail(28727, "Third argument to $slice must be numeric, but is of type: %s", args[2].Type)
 	case !ok:
-		return fail(28728, "Third argument to $slice can't be represented as a 32-bit integer: %s", show(args[2]))
+		return fail(28728, "Third argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(args[2])))
 	case count <= 0:
 		return fail(28729, "Third argument to $slice must be positive: %d", count)
 	default:
@@ -233,14 +234,15 @@ func zip(inputs, defaults []value, longest bool) (value, error) {
 		case v.Nullish():
 			return null()
 		case !isArray(v):
-			return fail(34468, "$zip found a non-array expression in input: %s", show(v))
+			return fail(34468, "$zip found a non-array expression in input: %s", Describe(v))
 		}
 		columns[i] = v.Doc().Iter()
 	}
 	b := newArray()
 	for cells := make([]value, len(inputs)); b.err == nil; {
-		clear(cells)
-		copy(cells, defaults)
+		for i := copy(cells, defaults); i < len(cells); i++ {
+			cells[i] = rawbson.Null()
+		}
 		present := 0
 		for i := range columns {
 			if columns[i].Next() {
@@ -252,7 +254,7 @@ func zip(inputs, defaults []value, longest bool) (value, error) {
 			break
 		}
 		var row value
-		row, b.err = arrayOf(cells)
+		row, b.err = arrayOf(slices.DeleteFunc(cells, value.Missing)) // mongod leaves out a default that is missing
 		b.push(row)
 	}
 	return b.finish()

@@ -7,8 +7,7 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-// bindingOperator has the operators that define variables. Like mongod, dozen
-// does not fold them into constants.
+// bindingOperator has the operators that define variables.
 func bindingOperator(op string) parser {
 	switch op {
 	case "$let":
@@ -23,8 +22,9 @@ func bindingOperator(op string) parser {
 	return nil
 }
 
-// body compiles spec with new variables, which it returns in the order of their names.
-func (c *compiler) body(spec value, names ...string) (Expr, []variable, error) {
+// body compiles spec with new variables, which it returns in the order of their
+// names. Those that have a constant among the definitions are that constant.
+func (c *compiler) body(spec value, names []string, definitions ...Expr) (Expr, []variable, error) {
 	outer := c.scope
 	defer func() { c.scope = outer }()
 	variables := make([]variable, len(names))
@@ -32,7 +32,11 @@ func (c *compiler) body(spec value, names ...string) (Expr, []variable, error) {
 		if err := CheckVariableName(name); err != nil {
 			return nil, nil, err
 		}
-		c.scope = c.scope.with(name, &variables[i])
+		if i < len(definitions) && allConstant(definitions[i:i+1]) {
+			c.scope = c.scope.with(name, definitions[i])
+		} else {
+			c.scope = c.scope.with(name, &variables[i])
+		}
 	}
 	e, err := c.compile(spec)
 	return e, variables, err
@@ -57,8 +61,8 @@ func parseLet(c *compiler, op string, arg value) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, variables, err := c.body(specs[1], names...)
-	if err != nil || len(names) == 0 {
+	in, variables, err := c.body(specs[1], names, definitions...)
+	if err != nil || allConstant(definitions) {
 		return in, err
 	}
 	m := c.meter
@@ -90,7 +94,7 @@ func (c *compiler) loop(op string, notArray refusal, input, body value, names []
 	if l.input, err = c.compile(input); err != nil {
 		return nil, err
 	}
-	if l.body, l.variables, err = c.body(body, names...); err != nil {
+	if l.body, l.variables, err = c.body(body, names); err != nil {
 		return nil, err
 	}
 	return evalFunc(func(root rawbson.Doc) (value, error) {
@@ -195,7 +199,7 @@ func filterLimit(limit Expr, root rawbson.Doc) (int, error) {
 	}
 	n, ok := asInt32(v)
 	if !ok {
-		return 0, mongoerr.New(327391, "$filter: limit must be represented as a 32-bit integral value: %s", show(v))
+		return 0, mongoerr.New(327391, "$filter: limit must be represented as a 32-bit integral value: %s", Describe(v))
 	}
 	if n < 1 {
 		return 0, mongoerr.New(327392, "$filter: limit must be greater than 0: %d", n)

@@ -23,7 +23,7 @@ func coerceToText(v value) ([]byte, error) {
 	case rawbson.TypeMissing, rawbson.TypeNull, rawbson.TypeUndefined:
 		return nil, nil
 	case rawbson.TypeInt32, rawbson.TypeInt64, rawbson.TypeDouble, rawbson.TypeDecimal:
-		return []byte(show(v)), nil
+		return []byte(Describe(v)), nil
 	case rawbson.TypeDate:
 		return calendar.UTC().Format(v.Int64(), calendar.ISOFormat)
 	case rawbson.TypeTimestamp:
@@ -43,7 +43,7 @@ func coerceToLong(v value) (int64, error) {
 	}
 	n, ok := number.ToInt64(v, mode)
 	if !ok {
-		return 0, mongoerr.New(31109, "Can't coerce out of range value %s to long", show(v))
+		return 0, mongoerr.New(31109, "Can't coerce out of range value %s to long", Describe(v))
 	}
 	return n, nil
 }
@@ -71,14 +71,18 @@ func coerceToDate(v value) (int64, error) {
 	return 0, mongoerr.New(16006, "can't convert from BSON type %s to Date", v.Type)
 }
 
-// show writes v as the messages of expressions do, which is not quite as other messages do.
-func show(v value) string {
+// shownSize is about where a value in a message is cut, in bytes.
+const shownSize = 1 << 10
+
+// Describe writes v as the messages of expressions and stages do,
+// which is not quite as other messages do.
+func Describe(v value) string {
 	var sb strings.Builder
-	showTo(&sb, v)
+	describeTo(&sb, v)
 	return sb.String()
 }
 
-func showTo(sb *strings.Builder, v value) {
+func describeTo(sb *strings.Builder, v value) {
 	switch v.Type {
 	case rawbson.TypeMissing:
 		sb.WriteString("MISSING")
@@ -86,31 +90,41 @@ func showTo(sb *strings.Builder, v value) {
 		sb.WriteString(shortFloat(v.Double()))
 	case rawbson.TypeObjectID:
 		fmt.Fprintf(sb, "%x", v.Data)
+	case rawbson.TypeBinary:
+		subtype, data := v.Binary()
+		fmt.Fprintf(sb, `BinData(%d, "%.*X")`, subtype, shownSize, data)
+	case rawbson.TypeCode:
+		fmt.Fprintf(sb, `Code("%s")`, v.TextBytes())
+	case rawbson.TypeCodeWithScope:
+		code, scope := v.CodeWithScope()
+		fmt.Fprintf(sb, `CodeWScope("%s", %s)`, code, scope)
+	case rawbson.TypeDBPointer:
+		namespace, id := v.DBPointer()
+		fmt.Fprintf(sb, `DBRef("%s", %x)`, namespace, id)
 	case rawbson.TypeDate:
 		sb.WriteString(calendar.UTC().At(v.Int64()).Format("2006-01-02T15:04:05.000Z"))
 	case rawbson.TypeArray:
-		showElements(sb, v.Doc(), '[', ']')
+		describeElements(sb, v.Doc(), '[', ']')
 	case rawbson.TypeDocument:
-		showElements(sb, v.Doc(), '{', '}')
+		describeElements(sb, v.Doc(), '{', '}')
 	default:
 		sb.WriteString(v.String())
 	}
 }
 
-func showElements(sb *strings.Builder, d rawbson.Doc, open, closing byte) {
-	const enough = 1 << 10
+func describeElements(sb *strings.Builder, d rawbson.Doc, open, closing byte) {
 	sb.WriteByte(open)
 	separator := ""
 	for name, v := range d.All() {
 		sb.WriteString(separator)
-		if sb.Len() > enough {
+		if sb.Len() > shownSize {
 			sb.WriteString("...")
 			break
 		}
 		if open == '{' {
 			fmt.Fprintf(sb, "%s: ", name)
 		}
-		showTo(sb, v)
+		describeTo(sb, v)
 		separator = ", "
 	}
 	sb.WriteByte(closing)

@@ -72,7 +72,7 @@ func (c *compiler) document(spec rawbson.Doc) (Expr, error) {
 	var fields []Expr
 	seen := map[string]bool{}
 	for name, v := range spec.All() {
-		if err := checkFieldName(string(name)); err != nil {
+		if err := CheckFieldName(string(name)); err != nil {
 			return nil, err
 		}
 		if seen[string(name)] {

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -185,7 +184,7 @@ const overflows = "Conversion would overflow target type"
 func toDouble(v value) (value, error) {
 	double := rawbson.Double(number.Float(v))
 	if number.IsInf(double) != number.IsInf(v) || double.Truthy() != v.Truthy() {
-		return cannotConvert(overflows, show(v))
+		return cannotConvert(overflows, Describe(v))
 	}
 	return double, nil
 }
@@ -196,8 +195,9 @@ func toInteger(v value, to rawbson.Type) (value, error) {
 		return cannotConvert("Attempt to convert NaN value to integer type", "")
 	case number.IsInf(v):
 		return cannotConvert("Attempt to convert infinity value to integer type", "")
-	case !ok || number.Integer(to, n).Type != to:
-		return cannotConvert(overflows, show(v))
+	case !ok || number.Integer(to, n).Type != to,
+		to == rawbson.TypeInt32 && v.Type == rawbson.TypeDouble && (v.Double() > math.MaxInt32 || v.Double() < math.MinInt32):
+		return cannotConvert(overflows, Describe(v))
 	default:
 		return number.Integer(to, n), nil
 	}
@@ -207,77 +207,53 @@ func parseNumber(text string, to rawbson.Type) (value, error) {
 	if strings.HasPrefix(text, "0x") {
 		return cannotConvert("Illegal hexadecimal input", text)
 	}
-	v, problem := scanNumber(text, to)
-	if problem != "" {
-		return cannotConvert(fmt.Sprintf("Failed to parse number '%s'", text), problem)
-	}
-	return v, nil
-}
-
-// scanNumber returns a number, or what is wrong with the text.
-func scanNumber(text string, to rawbson.Type) (v value, problem string) {
+	var v value
 	var err error
-	switch {
-	case to == rawbson.TypeDecimal && text != "":
-		v, inRange, err := number.ParseDecimal(text)
-		if err != nil {
-			return v, "Failed to parse string to decimal"
-		}
-		if !inRange {
-			return v, "Conversion from string to decimal would overflow"
-		}
-		return v, ""
-	case number.IsInteger(to) && strings.TrimLeft(text, "+-") == "":
-		return v, "No digits"
-	case text == "":
-		return v, "Empty string"
-	case to == rawbson.TypeDouble && strings.Contains(text, "_"):
-		err = strconv.ErrSyntax
-	case to == rawbson.TypeDouble:
-		var f float64
-		if f, err = strconv.ParseFloat(text, 64); errors.Is(err, strconv.ErrRange) {
-			return v, "Out of range"
-		}
-		v = rawbson.Double(f)
-	default:
-		var n int64
-		n, err = strconv.ParseInt(text, 10, 64)
-		if v = number.Integer(to, n); errors.Is(err, strconv.ErrRange) || v.Type != to {
-			return v, "Overflow"
-		}
-	}
-	if err != nil {
-		return v, "Did not consume whole string."
-	}
-	return v, ""
-}
-
-func toString(v value) (value, error) {
-	switch v.Type {
-	case rawbson.TypeString:
-		return v, nil
-	case rawbson.TypeBool, rawbson.TypeInt32, rawbson.TypeInt64, rawbson.TypeDecimal:
-		return rawbson.String(v.String()), nil
+	malformed, outOfRange := "Did not consume whole string.", "Overflow"
+	switch to {
+	case rawbson.TypeDecimal:
+		v, err = number.ParseDecimal(text)
+		malformed, outOfRange = "Failed to parse string to decimal", "Conversion from string to decimal would overflow"
 	case rawbson.TypeDouble:
-		return rawbson.String(formatFloat(v.Double())), nil
-	case rawbson.TypeObjectID:
-		return rawbson.String(hex.EncodeToString(v.Data)), nil
-	case rawbson.TypeDate:
-		text, err := calendar.UTC().Format(v.Int64(), calendar.ISOFormat)
-		return rawbson.String(text), err
+		v, err = parseDouble(text)
+		malformed, outOfRange = "Invalid number", "Out of range"
+	default:
+		v, err = parseInteger(text, to)
 	}
-	return unconvertible(v.Type, rawbson.TypeString)
+	problem := malformed
+	switch {
+	case err == nil:
+		return v, nil
+	case errors.Is(err, strconv.ErrRange):
+		problem = outOfRange
+	case number.IsInteger(to) && strings.TrimLeft(text, "+-") == "":
+		problem = "No digits"
+	case text == "":
+		problem = "Empty string"
+	}
+	return cannotConvert(fmt.Sprintf("Failed to parse number '%s'", text), problem)
 }
 
-// formatFloat writes the fewest digits that read back as f.
-func formatFloat(f float64) string {
-	switch size := math.Abs(f); {
-	case math.IsInf(f, 0):
-		return number.ToDecimal(rawbson.Double(f)).String()
-	case size == 0 || 1e-4 <= size && size < 1e16:
-		return strconv.FormatFloat(f, 'f', -1, 64)
+func parseInteger(text string, to rawbson.Type) (value, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	v := number.Integer(to, n)
+	if v.Type != to {
+		err = strconv.ErrRange
 	}
-	return strconv.FormatFloat(f, 'e', -1, 64)
+	return v, err
+}
+
+// parseDouble takes neither Go's underscores nor its hexadecimal, and calls an underflow an error.
+func parseDouble(text string) (value, error) {
+	if strings.ContainsAny(text, "_xX") {
+		return value{}, strconv.ErrSyntax
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
+	if err == nil && math.Abs(f) < 0x1p-1022 && strings.ContainsAny(mantissa, "123456789") {
+		err = strconv.ErrRange
+	}
+	return rawbson.Double(f), err
 }
 
 func toDate(v value) (value, error) {

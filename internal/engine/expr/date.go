@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"time"
 
 	"github.com/dozen/dozen/internal/engine/expr/calendar"
@@ -170,11 +171,14 @@ func dateFromParts(args []value, iso bool) (value, error) {
 		if i == len(parts) {
 			zone, err = zoneOf(args[i])
 		} else if !args[i].Missing() {
-			parts[i], err = readPart(partNames(iso)[i], args[i])
+			parts[i], err = readPart(partNames(iso)[i], args[i], 1 <= i && i <= 4)
 		}
 		if err != nil {
 			return value{}, err
 		}
+	}
+	if err := checkParts(parts, iso); err != nil {
+		return value{}, err
 	}
 	return rawbson.Date(zone.Join(calendar.Parts{
 		ISO: iso, Year: parts[0], Month: parts[1], Day: parts[2],
@@ -182,28 +186,33 @@ func dateFromParts(args []value, iso bool) (value, error) {
 	})), nil
 }
 
-func readPart(name string, v value) (int, error) {
-	code, least, most := mongoerr.Code(31034), int64(-32768), int64(32767)
-	switch name {
-	case "year":
-		code, least, most = 40523, 1, 9999
-	case "isoWeekYear":
-		code, least, most = 31095, 1, 9999
-	case "second":
-		code, least, most = mongoerr.DurationOverflow, -9e15, 9e15
-	case "millisecond":
-		code, least, most = mongoerr.DurationOverflow, -9e15, 9e15
-	}
+func readPart(name string, v value, isSmall bool) (int, error) {
 	switch n, ok := v.AsInt64(); {
 	case v.Nullish():
 		return 0, errNullInput
 	case !ok:
-		return 0, mongoerr.New(40515, "'%s' must evaluate to an integer, found %s with value %s", name, v.Type, show(v))
-	case n < least || n > most:
-		return 0, mongoerr.New(code, "'%s' must evaluate to a value in the range [%d, %d]; value %d is not in range", name, least, most, n)
+		return 0, mongoerr.New(40515, "'%s' must evaluate to an integer, found %s with value %s", name, v.Type, Describe(v))
+	case isSmall && n != int64(int16(n)):
+		return 0, mongoerr.New(31034, "'%s' must evaluate to a value in the range [-32768, 32767]; value %d is not in range", name, n)
 	default:
 		return int(n), nil
 	}
+}
+
+// checkParts checks those that readPart leaves unbounded.
+func checkParts(parts [7]int, iso bool) error {
+	const mostSeconds = 9e15 // which with the other parts is within the range of dates
+	code := mongoerr.Code(40523)
+	if iso {
+		code = 31095
+	}
+	if year := parts[0]; year < 1 || year > 9999 {
+		return mongoerr.New(code, "'%s' must evaluate to an integer in the range 1 to 9999, found %d", partNames(iso)[0], year)
+	}
+	if math.Abs(float64(parts[5]))+math.Abs(float64(parts[6]))/1000 > mostSeconds {
+		return mongoerr.New(mongoerr.DurationOverflow, "Overflow casting from a lower-precision duration to a higher-precision duration")
+	}
+	return nil
 }
 
 func dateToString() parser {
@@ -252,7 +261,7 @@ func dateFromString() parser {
 		switch {
 		case err != nil:
 		case !isString(text):
-			return fail(mongoerr.ConversionFailure, "$dateFromString requires that 'dateString' be a string, found: %s with value %s", text.Type, show(text))
+			return fail(mongoerr.ConversionFailure, "$dateFromString requires that 'dateString' be a string, found: %s with value %s", text.Type, Describe(text))
 		case givenNull(args[1], args[2]):
 			return null()
 		case args[1].Missing():

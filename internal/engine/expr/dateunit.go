@@ -10,10 +10,20 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-// The operators in this file count in units of time. Each is null if an
-// argument is, and otherwise reports the first argument that is wrong.
+// The operators in this file count in units of time. Each reads its arguments
+// in mongod's order, and the first that is null or wrong decides the result.
+
+func present(v value) error {
+	if v.Nullish() {
+		return errNullInput
+	}
+	return nil
+}
 
 func unitOf(op string, v value) (calendar.Unit, error) {
+	if v.Nullish() {
+		return calendar.Unit{}, errNullInput
+	}
 	if !isString(v) {
 		return calendar.Unit{}, mongoerr.New(5439013, "%s requires 'unit' to be a string, but got %s", op, v.Type)
 	}
@@ -41,10 +51,10 @@ func weekStartOf(op string, unit calendar.Unit, v value) (time.Weekday, error) {
 	return day, nil
 }
 
-func instantOf(code mongoerr.Code, op, name string, v value) (int64, error) {
+func instantOf(op, name string, v value) (int64, error) {
 	millis, ok := instant(v)
 	if !ok {
-		return 0, mongoerr.New(code, "%s requires '%s' to be a date, but got %s", op, name, v.Type)
+		return 0, mongoerr.New(5166307, "%s requires '%s' to be a date, but got %s", op, name, v.Type)
 	}
 	return millis, nil
 }
@@ -56,14 +66,14 @@ func dateAdd(op string, sign int64) parser {
 		"{op} requires startDate, unit, and amount to be present",
 		[]param{{"startDate", 5166402}, {"unit", 5166402}, {"amount", 5166402}, {name: "timezone"}},
 	}.parser(func(args []value) (value, error) {
-		if anyNullish(args[:3]...) {
+		if args[0].Nullish() {
 			return null()
 		}
 		zone, zoneErr := zoneOf(args[3])
 		unit, unitErr := unitOf(op, args[1])
 		start, isDate := instant(args[0])
 		amount, isWhole := args[2].AsInt64()
-		switch err := cmp.Or(unitErr, zoneErr); {
+		switch err := cmp.Or(unitErr, present(args[2]), zoneErr); {
 		case err != nil:
 			return value{}, err
 		case !isDate:
@@ -94,8 +104,8 @@ func dateDiff(op string) parser {
 		unit, unitErr := unitOf(op, args[2])
 		weekStart, weekErr := weekStartOf(op, unit, args[4])
 		zone, zoneErr := zoneOf(args[3])
-		start, startErr := instantOf(5166307, op, "startDate", args[0])
-		end, endErr := instantOf(5166307, op, "endDate", args[1])
+		start, startErr := instantOf(op, "startDate", args[0])
+		end, endErr := instantOf(op, "endDate", args[1])
 		if err := cmp.Or(unitErr, weekErr, zoneErr, startErr, endErr); err != nil {
 			return value{}, err
 		}
@@ -114,15 +124,15 @@ func dateTrunc(op string) parser {
 		missingParameter,
 		[]param{{"date", 5439009}, {"unit", 5439010}, {name: "binSize"}, {name: "timezone"}, {name: "startOfWeek"}},
 	}.parser(func(args []value) (value, error) {
-		if anyNullish(args[:2]...) {
+		if args[0].Nullish() {
 			return null()
 		}
 		unit, unitErr := unitOf(op, args[1])
 		size, sizeErr := binSizeOf(args[2])
 		weekStart, weekErr := weekStartOf(op, unit, args[4])
 		zone, zoneErr := zoneOf(args[3])
-		millis, dateErr := instantOf(5439012, op, "date", args[0])
-		if err := cmp.Or(unitErr, sizeErr, weekErr, zoneErr, dateErr); err != nil {
+		millis, dateErr := instantOf(op, "date", args[0])
+		if err := cmp.Or(sizeErr, unitErr, weekErr, zoneErr, dateErr); err != nil {
 			return value{}, err
 		}
 		start, err := zone.Truncate(millis, unit, size, weekStart)
@@ -137,7 +147,7 @@ func binSizeOf(v value) (int64, error) {
 	case v.Nullish():
 		return 0, errNullInput
 	case !ok:
-		return 0, mongoerr.New(5439017, "$dateTrunc requires 'binSize' to be a 64-bit integer, but got value '%s' of type %s", show(v), v.Type)
+		return 0, mongoerr.New(5439017, "$dateTrunc requires 'binSize' to be a 64-bit integer, but got value '%s' of type %s", Describe(v), v.Type)
 	case size <= 0:
 		return 0, mongoerr.New(5439018, "$dateTrunc requires 'binSize' to be greater than 0, but got value %d", size)
 	default:

@@ -126,7 +126,7 @@ func readEntry(entry value) (name []byte, v value, err error) {
 	case d.Len() != 2:
 		err = mongoerr.New(40392, "$arrayToObject requires an object keys of 'k' and 'v'. Found incorrect number of keys:%d", d.Len())
 	case k.Missing() || d.Get("v").Missing():
-		err = mongoerr.New(40393, "$arrayToObject requires an object with keys 'k' and 'v'. Missing either or both keys from: %s", show(entry))
+		err = mongoerr.New(40393, "$arrayToObject requires an object with keys 'k' and 'v'. Missing either or both keys from: %s", Describe(entry))
 	case !isString(k):
 		err = mongoerr.New(40394, "$arrayToObject requires an object with keys 'k' and 'v', where the value of 'k' must be of type string. Found type: %s", k.Type)
 	case bytes.IndexByte(k.TextBytes(), 0) >= 0:

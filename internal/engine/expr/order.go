@@ -10,7 +10,7 @@ import (
 	"github.com/dozen/dozen/internal/sortkey"
 )
 
-// A sortField is one part of a sortBy.
+// A sortField is one part of the sortBy of $sortArray.
 type sortField struct {
 	names     []string // none for the value itself
 	direction int      // 1 or -1
@@ -99,39 +99,4 @@ func (f sortField) ofElement(v value) value {
 		v = v.Doc().Get(name)
 	}
 	return orNull(v)
-}
-
-// documentSortFields reads the sortBy of $top and its kin.
-func documentSortFields(sortBy value) ([]sortField, error) {
-	if sortBy.Type != rawbson.TypeDocument {
-		return nil, wantObject("sortBy")
-	}
-	var fields []sortField
-	for name, v := range sortBy.Doc().All() {
-		direction, ok := directionOf(v)
-		switch {
-		case v.Type == rawbson.TypeDocument && !v.Doc().Get("$meta").Missing():
-			return nil, mongoerr.Unsupported("sorting by $meta")
-		case !v.IsNumber():
-			return nil, mongoerr.New(15974, "Illegal key in $sort specification: %s: %s", name, v)
-		case !ok:
-			return nil, mongoerr.New(15975, "$sort key ordering must be 1 (for ascending) or -1 (for descending)")
-		}
-		names, err := splitPath(string(name))
-		if err != nil {
-			return nil, err
-		}
-		fields = append(fields, sortField{names, direction})
-	}
-	return fields, nil
-}
-
-// appendKey appends the key by which $top and its kin sort a document. Unlike
-// $sort they take an array whole.
-func (f sortField) appendKey(key []byte, root rawbson.Doc) []byte {
-	v := orNull(follow(rawbson.Document(root), f.names))
-	if f.direction < 0 {
-		return sortkey.AppendDescending(key, v)
-	}
-	return sortkey.Append(key, v)
 }

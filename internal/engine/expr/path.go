@@ -33,18 +33,29 @@ func (c *compiler) path(text string) (Expr, error) {
 	if !dotted {
 		return from, nil
 	}
-	names, err := splitPath(rest)
+	names, err := SplitPath("CURRENT." + rest) // The variable counts as a name.
 	if err != nil {
 		return nil, err
 	}
+	names = names[1:]
 	if isRoot {
 		return &path{names: names}, nil
 	}
 	return c.fold(&path{from, names}, from), nil
 }
 
-func splitPath(text string) ([]string, error) {
-	if text == "" || strings.HasSuffix(text, ".") {
+// CheckPath returns an error unless text, such as "a.b", is a valid field path.
+func CheckPath(text string) error {
+	_, err := SplitPath(text)
+	return err
+}
+
+// SplitPath checks a field path and returns its names.
+func SplitPath(text string) ([]string, error) {
+	if text == "" {
+		return nil, mongoerr.New(40352, "FieldPath cannot be constructed with empty string")
+	}
+	if strings.HasSuffix(text, ".") {
 		return nil, mongoerr.New(40353, "FieldPath must not end with a '.'.")
 	}
 	if strings.Count(text, ".") >= maxDepth {
@@ -52,23 +63,25 @@ func splitPath(text string) ([]string, error) {
 	}
 	names := strings.Split(text, ".")
 	for _, name := range names {
-		if err := checkFieldName(name); err != nil {
+		if err := CheckFieldName(name); err != nil {
 			return nil, err
 		}
 	}
 	return names, nil
 }
 
-func checkFieldName(name string) error {
+// CheckFieldName returns an error unless name can be one part of a field path.
+func CheckFieldName(name string) error {
+	const advice = "Consider using $getField or $setField for a field path with '.' or '$'. :: caused by :: "
 	switch {
 	case name == "":
-		return mongoerr.New(15998, "FieldPath field names may not be empty strings.")
+		return mongoerr.New(15998, advice+"FieldPath field names may not be empty strings.")
 	case name[0] == '$' && name != "$ref" && name != "$id" && name != "$db":
-		return mongoerr.New(16410, "FieldPath field names may not start with '$', given '%s'. Consider using $getField or $setField.", name)
+		return mongoerr.New(16410, advice+"FieldPath field names may not start with '$', given '%s'.", name)
 	case strings.Contains(name, "\x00"):
-		return mongoerr.New(16411, "FieldPath field names may not contain '\x00', given '%s'.", name)
+		return mongoerr.New(16411, advice+"FieldPath field names may not contain '%s'.", name)
 	case strings.Contains(name, "."):
-		return mongoerr.New(16412, "FieldPath field names may not contain '.', given '%s'. Consider using $getField or $setField.", name)
+		return mongoerr.New(16412, advice+"FieldPath field names may not contain '.', given '%s'.", name)
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (p *patternCache) compile(pattern, options value) (*regex.Regexp, error) {
 	case mongoerr.Is(err, regex.InvalidPattern):
 		return nil, mongoerr.New(51111, "Invalid Regex in %s: %s", p.op, strings.TrimPrefix(err.Error(), "Regular expression is invalid: "))
 	case mongoerr.Is(err, regex.InvalidFlag):
-		return nil, mongoerr.New(regex.InvalidFlag, "%s %v", p.op, err)
+		return nil, mongoerr.New(regex.InvalidFlag, "%s %s", p.op, strings.TrimSpace(err.Error()))
 	case err != nil:
 		return nil, err
 	}

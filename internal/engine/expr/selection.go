@@ -13,11 +13,12 @@ import (
 )
 
 // A selector says how $firstN, $maxN, $bottom and their kin choose. Each keeps
-// the n values at one end of an order: that of a key, and then of arrival.
+// the n values at one end of an order, and of those that tie the earliest.
 type selector struct {
 	n, input  Expr
-	key       func(dst []byte, root rawbson.Doc, v value) []byte // nil for none
-	fromEnd   bool                                               // keep the last in the order
+	key       func(dst []byte, root rawbson.Doc, v value) ([]byte, error) // nil for the order of arrival
+	fromEnd   bool                                                        // keep the last in the order
+	reversed  bool                                                        // give them last first
 	skipNulls bool
 	single    bool // the result is the one value, not an array
 	meter     *meter
@@ -41,13 +42,9 @@ func (c *compiler) valueSelector(op string, arg value) (*selector, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &selector{n: operands[0], input: operands[1], fromEnd: op == "$lastN", meter: c.meter}
+	s := &selector{n: operands[0], input: operands[1], fromEnd: op == "$lastN" || op == "$maxN", reversed: op == "$maxN", meter: c.meter}
 	if op == "$minN" || op == "$maxN" {
-		appendKey := sortkey.Append
-		if op == "$maxN" {
-			appendKey = sortkey.AppendDescending
-		}
-		s.key = func(dst []byte, _ rawbson.Doc, v value) []byte { return appendKey(dst, v) }
+		s.key = func(dst []byte, _ rawbson.Doc, v value) ([]byte, error) { return sortkey.Append(dst, v), nil }
 		s.skipNulls = true
 	}
 	return s, nil
@@ -85,7 +82,7 @@ func parseSelectElements(c *compiler, op string, arg value) (Expr, error) {
 }
 
 // selectDocuments compiles $top, $bottom, $topN and $bottomN.
-func (c *compiler) selectDocuments(op string, arg value) (func() Accumulator, error) {
+func (c *compiler) selectDocuments(op string, arg value, sorts SortCompiler) (func() Accumulator, error) {
 	s := &selector{fromEnd: op == "$bottom" || op == "$bottomN", single: op == "$top" || op == "$bottom", meter: c.meter}
 	params := []param{{"output", 5788004}, {"sortBy", 5788005}}
 	if !s.single {
@@ -95,21 +92,25 @@ func (c *compiler) selectDocuments(op string, arg value) (func() Accumulator, er
 	if err != nil {
 		return nil, err
 	}
-	fields, err := documentSortFields(specs[1])
+	output, sortBy, n := specs[0], specs[1], rawbson.Int32(1)
+	switch {
+	case !isDocument(sortBy):
+		return nil, wantObject("sortBy")
+	case sortBy.Doc().IsEmpty():
+		return nil, mongoerr.New(9657900, "Value for 'sortBy' must be a non-empty object")
+	case !s.single:
+		n = specs[2]
+	}
+	key, err := sorts(sortBy.Doc())
 	if err != nil {
 		return nil, err
 	}
-	operands, err := c.compileEach(specs[0], append(specs, rawbson.Int32(1))[2])
+	operands, err := c.compileEach(output, n)
 	if err != nil {
 		return nil, err
 	}
 	s.input, s.n = operands[0], operands[1]
-	s.key = func(key []byte, root rawbson.Doc, _ value) []byte {
-		for _, f := range fields {
-			key = f.appendKey(key, root)
-		}
-		return key
-	}
+	s.key = func(dst []byte, root rawbson.Doc, _ value) ([]byte, error) { return key(dst, root) }
 	return s.fresh, nil
 }
 
@@ -148,13 +149,13 @@ func (s *selection) Start(id value) error {
 
 func (s *selection) setLimit(v value) error {
 	if !v.IsNumber() {
-		return mongoerr.New(5787902, "Value for 'n' must be of integral type, but found %s", show(v))
+		return mongoerr.New(5787902, "Value for 'n' must be of integral type, but found %s", Describe(v))
 	}
 	switch n, err := coerceToLong(v); {
 	case err != nil:
 		return err
 	case float64(n) != number.Float(v):
-		return mongoerr.New(5787903, "Value for 'n' must be of integral type, but found %s", show(v))
+		return mongoerr.New(5787903, "Value for 'n' must be of integral type, but found %s", Describe(v))
 	case n <= 0:
 		return mongoerr.New(5787908, "'n' must be greater than 0, found %d", n)
 	default:
@@ -171,13 +172,17 @@ func (s *selection) Add(root rawbson.Doc) error {
 	return s.offer(root, v)
 }
 
+func inOrder(a, b candidate) int { return cmp.Or(bytes.Compare(a.key, b.key), a.arrival-b.arrival) }
+
 // rank puts the candidates to keep first.
 func (s *selection) rank(a, b candidate) int {
-	order := cmp.Or(bytes.Compare(a.key, b.key), a.arrival-b.arrival)
-	if s.fromEnd {
-		return -order
+	switch {
+	case !s.fromEnd:
+		return inOrder(a, b)
+	case s.key == nil:
+		return inOrder(b, a)
 	}
-	return order
+	return cmp.Or(bytes.Compare(b.key, a.key), a.arrival-b.arrival)
 }
 
 func (s *selection) offer(root rawbson.Doc, v value) error {
@@ -185,7 +190,10 @@ func (s *selection) offer(root rawbson.Doc, v value) error {
 		return nil
 	}
 	if s.key != nil {
-		s.scratch = s.key(s.scratch[:0], root, v)
+		var err error
+		if s.scratch, err = s.key(s.scratch[:0], root, v); err != nil {
+			return err
+		}
 	}
 	s.arrived++
 	c := candidate{s.scratch, s.arrived, v}
@@ -215,7 +223,7 @@ func (s *selection) trim() {
 func (s *selection) Result() (value, error) {
 	s.trim()
 	values := make([]value, len(s.kept))
-	for i, c := range s.kept {
+	for i, c := range slices.SortedFunc(slices.Values(s.kept), inOrder) {
 		values[i] = c.value
 	}
 	switch {
@@ -223,7 +231,7 @@ func (s *selection) Result() (value, error) {
 		return null()
 	case s.single:
 		return values[0], nil
-	case s.fromEnd:
+	case s.reversed:
 		slices.Reverse(values)
 	}
 	return arrayOf(values)

@@ -103,11 +103,10 @@ func (m *meter) intersection(args []value) (value, error) {
 		if err != nil {
 			return value{}, err
 		}
-		if i == 0 {
-			common = s
-		} else {
-			common = slices.DeleteFunc(common, s.lacks)
+		if i > 0 {
+			s = slices.DeleteFunc(s, common.lacks)
 		}
+		common = s
 	}
 	return arrayOf(common)
 }

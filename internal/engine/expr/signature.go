@@ -44,7 +44,7 @@ const (
 )
 
 func (r refusal) err(op, name string, given value) error {
-	fill := strings.NewReplacer("{op}", op, "{name}", name, "{type}", given.Type.String(), "{value}", show(given))
+	fill := strings.NewReplacer("{op}", op, "{name}", name, "{type}", given.Type.String(), "{value}", Describe(given))
 	return &mongoerr.Error{Code: r.code, Message: fill.Replace(r.text)}
 }
 

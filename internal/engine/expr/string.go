@@ -148,13 +148,13 @@ func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
 		case input.Nullish():
 			return null()
 		case !isString(input):
-			return fail(50699, "%s requires its input to be a string, got %s (of type %s) instead.", op, show(input), input.Type)
+			return fail(50699, "%s requires its input to be a string, got %s (of type %s) instead.", op, Describe(input), input.Type)
 		case chars.Missing():
 			return rawbson.String(cut(input.TextBytes(), func(r rune) bool { return strings.ContainsRune(whitespace, r) })), nil
 		case chars.Nullish():
 			return null()
 		case !isString(chars):
-			return fail(50700, "%s requires 'chars' to be a string, got %s (of type %s) instead.", op, show(chars), chars.Type)
+			return fail(50700, "%s requires 'chars' to be a string, got %s (of type %s) instead.", op, Describe(chars), chars.Type)
 		}
 		unwanted := map[rune]bool{}
 		for _, r := range string(chars.TextBytes()) {
@@ -171,12 +171,12 @@ func replace(op string, most int) parser {
 		[]param{{"input", 51749}, {"find", 51748}, {"replacement", 51747}},
 	}
 	return s.parser(func(args []value) (value, error) {
-		for i, code := range [...]mongoerr.Code{51746, 51745, 51744} {
+		for i, code := range [...]mongoerr.Code{10503904, 10503903, 10503902} {
 			if i == 1 && args[i].Type == rawbson.TypeRegex {
 				return value{}, mongoerr.Unsupported("a regular expression in %s", op)
 			}
 			if !args[i].Nullish() && !isString(args[i]) {
-				return fail(code, "%s requires that '%s' be a string, found: %s", op, s.params[i].name, show(args[i]))
+				return fail(code, "%s requires that '%s' be a string, found: %s", op, s.params[i].name, Describe(args[i]))
 			}
 		}
 		if anyNullish(args...) {

@@ -90,11 +90,11 @@ func substrCP(args []value) (value, error) {
 	case !args[1].IsNumber():
 		return fail(34450, "$substrCP: starting index must be a numeric type (is BSON type %s)", args[1].Type)
 	case !startOK:
-		return fail(34451, "$substrCP: starting index cannot be represented as a 32-bit integral value: %s", show(args[1]))
+		return fail(34451, "$substrCP: starting index cannot be represented as a 32-bit integral value: %s", Describe(args[1]))
 	case !args[2].IsNumber():
 		return fail(34452, "$substrCP: length must be a numeric type (is BSON type %s)", args[2].Type)
 	case !lengthOK:
-		return fail(34453, "$substrCP: length cannot be represented as a 32-bit integral value: %s", show(args[2]))
+		return fail(34453, "$substrCP: length cannot be represented as a 32-bit integral value: %s", Describe(args[2]))
 	case length < 0:
 		return fail(34454, "$substrCP: length must be a nonnegative integer.")
 	case start < 0:
@@ -105,16 +105,16 @@ func substrCP(args []value) (value, error) {
 }
 
 // searchRange reads the optional third and fourth operands of an $indexOf operator.
-func searchRange(op string, args []value) (start, end int, err error) {
+func searchRange(op string, notWhole, negative mongoerr.Code, args []value) (start, end int, err error) {
 	bounds := [2]int{0, math.MaxInt32}
 	for i, v := range args[2:] {
 		which := [...]string{"starting", "ending"}[i]
 		n, ok := asInt32(v)
 		if !ok {
-			return 0, 0, mongoerr.New(40096, "%srequires an integral %s index, found a value of type: %s, with value: %s", op, which, v.Type, show(v))
+			return 0, 0, mongoerr.New(notWhole, "%srequires an integral %s index, found a value of type: %s, with value: %s", op, which, v.Type, Describe(v))
 		}
 		if n < 0 {
-			return 0, 0, mongoerr.New(40097, "%s requires a nonnegative %s index, found: %d", op, which, n)
+			return 0, 0, mongoerr.New(negative, "%s requires a nonnegative %s index, found: %d", op, which, n)
 		}
 		bounds[i] = n
 	}
@@ -131,7 +131,7 @@ func textSearch(op string, code mongoerr.Code, args []value, find func(text, par
 	case !isString(args[1]):
 		return fail(code+1, "%s requires a string as the second argument, found: %s", op, args[1].Type)
 	}
-	start, end, err := searchRange(op, args)
+	start, end, err := searchRange(op, 40096, 40097, args)
 	if err != nil {
 		return value{}, err
 	}

@@ -223,7 +223,7 @@ func (m *merger) add(v value) error {
 		return nil
 	}
 	if !isDocument(v) {
-		return mongoerr.New(40400, "$mergeObjects requires object inputs, but input %s is of type %s", show(v), v.Type)
+		return mongoerr.New(40400, "$mergeObjects requires object inputs, but input %s is of type %s", Describe(v), v.Type)
 	}
 	for it := v.Doc().Iter(); it.Next(); {
 		field := m.slot(it.Name)

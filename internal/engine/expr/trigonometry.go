@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/dozen/dozen/internal/engine/number"
+	"github.com/dozen/dozen/internal/rawbson"
 )
 
 func trigonometryOperator(op string) parser {
@@ -44,7 +45,10 @@ func trigonometryOperator(op string) parser {
 func within(op, interval string, contains func(value) bool, f number.Function) parser {
 	return numeric(op, func(v value) (value, error) {
 		if !v.IsNaN() && !contains(v) {
-			return fail(50989, "cannot apply %s to %s, value must be in %s", op, show(v), interval)
+			if number.IsInteger(v.Type) {
+				v = rawbson.Double(number.Float(v))
+			}
+			return fail(50989, "cannot apply %s to %s, value must be in %s", op, Describe(v), interval)
 		}
 		return f.Of(v), nil
 	})

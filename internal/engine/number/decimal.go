@@ -46,7 +46,7 @@ func decimalOp(op func(d, x, y *apd.Decimal) (apd.Condition, error), a, b rawbso
 // quotient is division that, as IEEE 754 asks and apd does not, drops the
 // trailing zeros of an exact result down to the difference of the exponents.
 func quotient(d, x, y *apd.Decimal) (apd.Condition, error) {
-	condition, err := decimal128().Quo(d, x, y)
+	condition, err := digits(precision).Quo(d, x, y)
 	if x.Form == apd.Finite && y.Form == apd.Finite && !condition.Inexact() {
 		prefer(d, x.Exponent-y.Exponent)
 	}
@@ -74,16 +74,24 @@ func powerOfTen(n int32) *apd.BigInt {
 	return new(apd.BigInt).Exp(apd.NewBigInt(10), apd.NewBigInt(int64(n)), nil)
 }
 
-// ParseDecimal returns the decimal nearest to text. Past the decimals' range
-// that is an infinity or a zero, and inRange is false.
-func ParseDecimal(text string) (v rawbson.Value, inRange bool, err error) {
-	d, _, err := apd.NewFromString(text)
-	if err != nil {
-		return rawbson.Value{}, false, err
+// ParseDecimal reads a decimal, dropping any digits after the 34th. Its errors
+// are strconv.ErrSyntax and strconv.ErrRange.
+func ParseDecimal(text string) (rawbson.Value, error) {
+	const longest = 1 << 14 // room to write out any decimal; parsing takes quadratic time
+	if len(text) > longest {
+		return rawbson.Value{}, strconv.ErrRange
+	}
+	truncating := digits(precision)
+	truncating.Rounding = TowardZero
+	d, _, err := truncating.NewFromString(text)
+	if err != nil || d.Form == apd.NaNSignaling {
+		return rawbson.Value{}, strconv.ErrSyntax
 	}
 	form, zero := d.Form, d.IsZero()
-	v = pack(d)
-	return v, d.Form == form && d.IsZero() == zero, nil
+	if v := pack(d); d.Form == form && d.IsZero() == zero {
+		return v, nil
+	}
+	return rawbson.Value{}, strconv.ErrRange
 }
 
 // ToDecimal returns v as a decimal. A double gets exactly 15 digits.

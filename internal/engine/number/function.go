@@ -30,7 +30,6 @@ type Function struct {
 var (
 	Exp   = Function{math.Exp, wide.exp}
 	Ln    = Function{math.Log, wide.ln}
-	Log10 = Function{math.Log10, wide.log10}
 	Sin   = Function{math.Sin, wide.sin}
 	Cos   = Function{math.Cos, wide.cos}
 	Tan   = Function{math.Tan, wide.tan}
@@ -52,6 +51,15 @@ func (f Function) Of(v rawbson.Value) rawbson.Value {
 		return w.round(f.precise(w, x))
 	}
 	return w.special(f.special(Float(v)))
+}
+
+// Log10 returns the common logarithm of v. That of a decimal power of ten has no trailing zeros.
+func Log10(v rawbson.Value) rawbson.Value {
+	log := Function{math.Log10, wide.log10}.Of(v)
+	if n, whole := log.AsInt64(); whole && log.Type == rawbson.TypeDecimal {
+		return pack(apd.New(n, 0))
+	}
+	return log
 }
 
 // Atan2 returns the angle of the point (x, y).
@@ -92,13 +100,23 @@ func Pow(base, exponent rawbson.Value) rawbson.Value {
 	w := wideFor(t)
 	x, y := w.ordinary(base), w.ordinary(exponent)
 	if x == nil || y == nil || x.Signbit() && !y.IsInt() {
-		return w.special(math.Pow(standIn(base), standIn(exponent)))
+		return padded(w.special(math.Pow(standIn(base), standIn(exponent))))
 	}
 	power := w.pow(w.abs(x), y)
 	if n, _ := y.Int(nil); x.Signbit() && n.Bit(0) == 1 {
 		power.Neg(power)
 	}
 	return w.round(power)
+}
+
+// padded gives a decimal all the trailing zeros that it can have, as mongod's powers do.
+func padded(v rawbson.Value) rawbson.Value {
+	if v.Type != rawbson.TypeDecimal {
+		return v
+	}
+	d := unpack(v)
+	prefer(d, minExponent)
+	return pack(d)
 }
 
 func integerPow(base, exponent int64) (int64, bool) {

@@ -82,10 +82,19 @@ func quantize(d *apd.Decimal, exponent int32, mode Rounding) {
 	d.Exponent = exponent
 }
 
+// Whole rounds v to an integer of the same type. As on mongod, a decimal whose
+// integer has more than 34 digits becomes NaN.
+func Whole(v rawbson.Value, mode Rounding) rawbson.Value {
+	v, _ = Round(v, 0, mode)
+	if v.Type == rawbson.TypeDecimal && (IsInf(v) || unpack(v).Exponent > 0) {
+		return pack(&apd.Decimal{Form: apd.NaN})
+	}
+	return v
+}
+
 // ToInt64 rounds v to an integer, if that fits a long.
 func ToInt64(v rawbson.Value, mode Rounding) (int64, bool) {
-	v, _ = Round(v, 0, mode)
-	return v.AsInt64()
+	return Whole(v, mode).AsInt64()
 }
 
 // Abs returns v without its sign. It fails for the least long.

@@ -39,7 +39,11 @@ func (s *Sum) Add(v rawbson.Value) {
 			return
 		}
 		s.spill()
-		s.binary.addInt64(long(v))
+		if v.Type == rawbson.TypeInt32 {
+			s.binary.add(Float(v))
+		} else {
+			s.binary.addInt64(v.Int64())
+		}
 	}
 }
 

@@ -85,6 +85,9 @@ func (z Zone) Add(millis int64, u Unit, amount int64) (moved int64, ok bool) {
 	if u.months > 0 && arrival.Day() != wall.Day() {
 		arrival = arrival.AddDate(0, 0, -arrival.Day())
 	}
+	if t, ok := z.instantWith(arrival, offsetOf(z.At(millis))); ok {
+		return unixMilli(t)
+	}
 	return unixMilli(z.instant(arrival))
 }
 
@@ -111,20 +114,24 @@ func (u Unit) firstDay(weekStart time.Weekday) int64 {
 
 // Diff counts how many times a unit begins after start and up to end, unless that overflows.
 func (z Zone) Diff(start, end int64, u Unit, weekStart time.Weekday) (int64, bool) {
-	return number.SubtractInt64(z.ordinal(end, u, weekStart), z.ordinal(start, u, weekStart))
+	switch u.millis {
+	case 0:
+		return z.ordinal(end, u, weekStart) - z.ordinal(start, u, weekStart), true
+	case 1:
+		return number.SubtractInt64(end, start)
+	}
+	// Units begin by the zone's clocks, but those that they skip or repeat do not count.
+	seconds := u.millis / 1000
+	skipped := int64((offsetOf(z.At(end)) - offsetOf(z.At(start))).Seconds()) / seconds
+	return floorDiv(z.wall(end).Unix(), seconds) - floorDiv(z.wall(start).Unix(), seconds) - skipped, true
 }
 
-// ordinal numbers the unit in which an instant lies.
+// ordinal numbers the unit of months or days in which an instant lies.
 func (z Zone) ordinal(millis int64, u Unit, weekStart time.Weekday) int64 {
-	switch {
-	case u.months > 0:
+	if u.months > 0 {
 		return floorDiv(monthNumber(z.wall(millis)), u.months)
-	case u.days > 0:
-		return floorDiv(dayNumber(z.wall(millis))-u.firstDay(weekStart), u.days)
 	}
-	// Units begin by the zone's clocks, but those that it skips or repeats do not count.
-	whole := floorDiv(millis, u.millis)
-	return whole + floorDiv(millis-whole*u.millis+offsetOf(z.At(millis)).Milliseconds()%u.millis, u.millis)
+	return floorDiv(dayNumber(z.wall(millis))-u.firstDay(weekStart), u.days)
 }
 
 // Truncate returns the start of the bin that holds an instant. Bins are of
@@ -142,7 +149,10 @@ func (z Zone) Truncate(millis int64, u Unit, size int64, weekStart time.Weekday)
 	if start, ok := unixMilli(z.instant(wall)); ok {
 		return start, nil
 	}
-	return 0, mongoerr.New(5439004, "dateTrunc overflowed")
+	if !u.Spans(first) {
+		return 0, mongoerr.New(5976500, "invalid dateAdd 'amount' parameter value: %d", first)
+	}
+	return 0, mongoerr.New(5166406, "dateAdd overflowed")
 }
 
 func (z Zone) truncateFixed(millis int64, u Unit, size int64) (int64, error) {

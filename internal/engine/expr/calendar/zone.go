@@ -88,15 +88,21 @@ func offsetOf(t time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// instant returns when the zone's clocks show a wall time. One that they skip
-// is read with the offset from before the change, and so moves forward.
+// instant returns when the zone's clocks show a wall time: the second time, if
+// they show it twice. One that they skip is read with the offset from before
+// the change, and so moves forward.
 func (z Zone) instant(wall time.Time) time.Time {
-	first := offsetOf(wall.In(z.location))
-	second := offsetOf(wall.Add(-first).In(z.location))
-	if t := wall.Add(-second); offsetOf(t.In(z.location)) == second {
+	const day = 24 * time.Hour
+	if t, ok := z.instantWith(wall, offsetOf(wall.Add(day).In(z.location))); ok {
 		return t
 	}
-	return wall.Add(-min(first, second))
+	return wall.Add(-offsetOf(wall.Add(-day).In(z.location)))
+}
+
+// instantWith reads a wall time with an offset, and reports whether the zone has that offset then.
+func (z Zone) instantWith(wall time.Time, offset time.Duration) (time.Time, bool) {
+	t := wall.Add(-offset)
+	return t, offsetOf(t.In(z.location)) == offset
 }
 
 // Parts are a wall time, by the usual calendar or by ISO weeks. A part that is
