@@ -85,7 +85,7 @@ func (b *bucketAuto) open(_ Database, in stream.Stream) stream.Stream {
 			if err != nil {
 				return err
 			}
-			return cmp.Or(docs.add(key, b.key.id(), doc), checkAfter(docs.check, doc))
+			return docs.add(key, b.key.id(), doc)
 		})
 		if err == nil {
 			err = docs.advance()

@@ -27,6 +27,7 @@ func compileFacet(spec rawbson.Value, o Options) (*facets, error) {
 	if spec.Doc().Len() > maxStages {
 		return nil, mongoerr.New(7749501, "a $facet may have no more than %d pipelines", maxStages)
 	}
+	o.facets = min(max(o.facets, 1)*spec.Doc().Len(), maxStages)
 	f := &facets{options: o}
 	for name, pipeline := range spec.Doc().All() {
 		stages, err := facetStages(string(name), pipeline)
@@ -63,7 +64,7 @@ func facetStages(name string, pipeline rawbson.Value) ([]rawbson.Doc, error) {
 
 func (f *facets) open(db Database, in stream.Stream) stream.Stream {
 	return later(in, func() (stream.Stream, error) {
-		t := &tee{results: make([]rawbson.Builder, len(f.pipelines)), limit: f.options.memory()}
+		t := &tee{results: make([]rawbson.Builder, len(f.pipelines)), options: f.options}
 		if err := t.run(db, in, f.pipelines); err != nil {
 			return nil, err
 		}
@@ -79,10 +80,11 @@ func (f *facets) open(db Database, in stream.Stream) stream.Stream {
 // A tee feeds one input to several pipelines, without keeping any of it. Each
 // pipeline is a coroutine that pauses whenever it wants the next document.
 type tee struct {
-	current     rawbson.Doc // nil after the last
-	results     []rawbson.Builder
-	size, limit int
-	err         error // the first of any pipeline
+	current rawbson.Doc // nil after the last
+	results []rawbson.Builder
+	size    int // of the results
+	options Options
+	err     error // the first of any pipeline
 }
 
 func (t *tee) run(db Database, in stream.Stream, pipelines [][]operator) error {
@@ -119,9 +121,9 @@ func (t *tee) branch(db Database, operators []operator, result *rawbson.Builder)
 			return t.current, nil
 		}}
 		result.ResetArray()
-		err := stream.Each(openAll(operators, db, in), func(doc rawbson.Doc) error {
-			if t.size += len(doc); t.size > t.limit {
-				return mongoerr.New(mongoerr.ExceededMemoryLimit, "document constructed by $facet is %d bytes, which exceeds the limit of %d bytes", t.size, t.limit)
+		err := stream.Each(t.options.openAll(operators, db, in), func(doc rawbson.Doc) error {
+			if t.size += len(doc); t.size > t.options.memory() {
+				return mongoerr.New(mongoerr.ExceededMemoryLimit, "document constructed by $facet is %d bytes, which exceeds the limit of %d bytes", t.size, t.options.memory())
 			}
 			result.Document("", doc)
 			return nil

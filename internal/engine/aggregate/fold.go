@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -18,7 +19,7 @@ func first[T operator](operators []operator) (op T, ok bool) {
 }
 
 // foldIntoScan moves the leading $match, $sort, $skip and $limit stages into the scan.
-func (p *Pipeline) foldIntoScan(o Options) (err error) {
+func (p *Pipeline) foldIntoScan() (err error) {
 	var matches []*match
 	for _, op := range p.operators {
 		if m, ok := op.(*match); ok {
@@ -38,11 +39,11 @@ func (p *Pipeline) foldIntoScan(o Options) (err error) {
 	}
 	p.scan.Skip, p.scan.Limit = w.skip, w.limit
 	p.operators = p.operators[p.folded:]
-	p.scan.Filter, err = allOf(matches, o)
+	p.scan.Filter, err = allOf(matches, p.options.Scope)
 	return err
 }
 
-func allOf(matches []*match, o Options) (*query.Filter, error) {
+func allOf(matches []*match, scope *expr.Scope) (*query.Filter, error) {
 	switch len(matches) {
 	case 0:
 		return nil, nil
@@ -53,7 +54,7 @@ func allOf(matches []*match, o Options) (*query.Filter, error) {
 	for i, m := range matches {
 		specs[i] = rawbson.Document(m.spec)
 	}
-	return query.CompileFilter(rawbson.Field("$and", rawbson.ArrayOf(specs...)), o.Scope)
+	return query.CompileFilter(rawbson.Field("$and", rawbson.ArrayOf(specs...)), scope)
 }
 
 // A window is the joint effect of some $skip and $limit stages. A limit of 0 is none.
@@ -103,7 +104,7 @@ func fuse(operators []operator) []operator {
 func wanted(operators []operator) int64 {
 	var w window
 	for _, op := range operators {
-		if _, oneForOne := op.(*reshape); !oneForOne && !w.absorb(op) {
+		if _, oneForOne := op.(reshape); !oneForOne && !w.absorb(op) {
 			break
 		}
 	}

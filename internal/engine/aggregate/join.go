@@ -1,12 +1,12 @@
 package aggregate
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 )
@@ -39,7 +39,7 @@ func isIndex(name string) bool { return strings.Trim(name, "0123456789") == "" }
 
 // join returns the foreign documents for doc, which must outlive the stream.
 func (j *joiner) join(doc rawbson.Doc) (stream.Stream, error) {
-	if err := cmp.Or(j.options.Scope.Checker().Check(), j.considerHashing()); err != nil {
+	if err := j.considerHashing(); err != nil {
 		return nil, err
 	}
 	var values []rawbson.Value
@@ -51,6 +51,22 @@ func (j *joiner) join(doc rawbson.Doc) (stream.Stream, error) {
 	}
 	j.queries++
 	return j.run(j.db, doc, values)
+}
+
+// collect builds the array of what join returns.
+func (j *joiner) collect(array *rawbson.Builder, doc rawbson.Doc) error {
+	joined, err := j.join(doc)
+	if err != nil {
+		return err
+	}
+	array.ResetArray()
+	return stream.Each(joined, func(foreign rawbson.Doc) error {
+		if array.Size()+len(foreign) > j.options.memory() {
+			return mongoerr.New(4568, "Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes", j.from, j.options.memory())
+		}
+		array.Document("", foreign)
+		return nil
+	})
 }
 
 // matchesSpecially reports whether v equals more than the values that appendValues finds.

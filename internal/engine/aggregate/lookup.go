@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -95,26 +96,22 @@ func (l *lookup) open(db Database, in stream.Stream) stream.Stream {
 		})
 	}
 	var array, out rawbson.Builder
+	reuse := false
 	return stream.Map(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
-		joined, err := j.join(doc)
-		if err != nil {
-			return nil, err
-		}
-		if err := l.collect(&array, joined); err != nil {
-			return nil, err
+		if !reuse {
+			if err := j.collect(&array, doc); err != nil {
+				return nil, err
+			}
+			reuse = l.sameForAll()
 		}
 		return withField(&out, doc, l.as, rawbson.Array(array.Doc()))
 	})
 }
 
-func (l *lookup) collect(array *rawbson.Builder, joined stream.Stream) error {
-	array.ResetArray()
-	return stream.Each(joined, func(foreign rawbson.Doc) error {
-		if array.Size()+len(foreign) > l.options.memory() {
-			return mongoerr.New(4568, "Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes", l.from, l.options.memory())
-		}
-		array.Document("", foreign)
-		return nil
+// sameForAll reports whether every document surely joins the same ones.
+func (l *lookup) sameForAll() bool {
+	return l.localField == "" && len(l.let) == 0 && !slices.ContainsFunc(l.stages, func(stage rawbson.Doc) bool {
+		return bytes.Contains(stage, []byte("$rand")) || bytes.Contains(stage, []byte("$sample"))
 	})
 }
 
@@ -129,6 +126,7 @@ func (l *lookup) localValues(doc rawbson.Doc) []rawbson.Value {
 // run starts the pipeline for doc, on the documents whose foreignField equals one of values.
 func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ stream.Stream, err error) {
 	o := l.options
+	o.held = new(*o.held) // What this run holds goes with it.
 	if o.Scope, err = l.let.bind(o.Scope, doc); err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (m *merge) write(db Database, in stream.Stream) error {
 		if mongoerr.Is(err, mongoerr.DuplicateKey) || mongoerr.Is(err, mongoerr.MergeStageNoMatchingDocument) {
 			rejected, err = cmp.Or(rejected, err), nil
 		}
-		return cmp.Or(err, checkAfter(m.scope.Checker(), doc))
+		return err
 	})
 	return cmp.Or(err, merger.Close(), rejected)
 }

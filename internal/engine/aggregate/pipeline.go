@@ -29,11 +29,17 @@ type Options struct {
 	AllowDiskUse bool
 	SpillDir     string // "" is the system's temporary directory
 
-	memoryLimit int // of one stage; 0 is the default
-	nesting     int // how many pipelines are around this one
+	memoryLimit int  // of one stage; 0 is the default
+	nesting     int  // how many pipelines are around this one
+	facets      int  // how many pipelines run side by side with this one, itself included
+	held        *int // see [metered]
 }
 
 func (o Options) memory() int { return cmp.Or(o.memoryLimit, defaultMemoryLimit) }
+
+// spillAt returns how much a sort or a group may hold. The pipelines of a wide
+// $facet run together, so they share what four of them could have.
+func (o Options) spillAt() int { return o.memory() / max(1, (o.facets+3)/4) }
 
 // An operator is the compiled form of a stage that reads the stage before it.
 type operator interface {
@@ -55,6 +61,7 @@ type sink func(db Database, in stream.Stream) error
 
 // A Pipeline is a compiled pipeline, for one run at a time.
 type Pipeline struct {
+	options   Options
 	stages    []rawbson.Doc
 	folded    int // how many of the stages are part of scan
 	scan      Scan
@@ -69,6 +76,7 @@ func Compile(pipeline rawbson.Doc, o Options) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.held = new(int)
 	p, err := compile(stages, o)
 	if err != nil {
 		return nil, err
@@ -102,7 +110,7 @@ func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 		return nil, err
 	}
 	if p.source == nil {
-		err = p.foldIntoScan(o)
+		err = p.foldIntoScan()
 	}
 	p.operators = fuse(p.operators)
 	return p, err
@@ -112,7 +120,7 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 	if o.nesting > maxNesting {
 		return nil, mongoerr.New(232, "Maximum number of nested sub-pipelines exceeded. Limit is %d", maxNesting)
 	}
-	p := &Pipeline{stages: stages}
+	p := &Pipeline{options: o, stages: stages}
 	for i, stage := range stages {
 		name := nameOf(stage)
 		switch {
@@ -162,7 +170,7 @@ func compileOperator(name string, spec rawbson.Value, o Options) (operator, erro
 	case "$sample":
 		return compileSample(spec, o)
 	case "$unwind":
-		return compileUnwind(spec, o)
+		return compileUnwind(spec)
 	case "$redact":
 		return compileRedact(spec, o)
 	case "$group":
@@ -193,7 +201,7 @@ func compileOperator(name string, spec rawbson.Value, o Options) (operator, erro
 		return nil, mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", name)
 	}
 	t, err := project.CompileStage(name, spec, o.Scope)
-	return &reshape{t, o.Scope.Checker()}, err
+	return reshape{t}, err
 }
 
 // Writes reports whether the pipeline ends in $out or $merge.
@@ -212,7 +220,7 @@ func (p *Pipeline) Run(db Database, collection string) (stream.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := openAll(operators, db, in)
+	out := p.options.openAll(operators, db, in)
 	if p.sink == nil {
 		return out, nil
 	}
@@ -250,11 +258,4 @@ func (p *Pipeline) start(db Database, collection string) (stream.Stream, []opera
 	}
 	in, err := db.Scan(collection, p.scan)
 	return in, p.operators, err
-}
-
-func openAll(operators []operator, db Database, in stream.Stream) stream.Stream {
-	for _, op := range operators {
-		in = op.open(db, in)
-	}
-	return in
 }

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/project"
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/stream"
@@ -13,7 +12,6 @@ import (
 type match struct {
 	spec   rawbson.Doc
 	filter *query.Filter
-	check  *interrupt.Checker
 }
 
 func compileMatch(spec rawbson.Value, o Options) (*match, error) {
@@ -21,14 +19,11 @@ func compileMatch(spec rawbson.Value, o Options) (*match, error) {
 		return nil, mongoerr.New(15959, "the match filter must be an expression in an object")
 	}
 	filter, err := query.CompileFilter(spec.Doc(), o.Scope)
-	return &match{spec.Doc(), filter, o.Scope.Checker()}, err
+	return &match{spec.Doc(), filter}, err
 }
 
 func (m *match) open(_ Database, in stream.Stream) stream.Stream {
 	return stream.Map(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
-		if err := checkAfter(m.check, doc); err != nil {
-			return nil, err
-		}
 		if ok, err := m.filter.Match(doc); !ok || err != nil {
 			return nil, err
 		}
@@ -37,19 +32,9 @@ func (m *match) open(_ Database, in stream.Stream) stream.Stream {
 }
 
 // A reshape is a stage of package project, which gives one document for each.
-type reshape struct {
-	transform project.Transform
-	check     *interrupt.Checker
-}
+type reshape struct{ project.Transform }
 
-func (r *reshape) open(_ Database, in stream.Stream) stream.Stream {
-	return stream.Map(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
-		if err := checkAfter(r.check, doc); err != nil {
-			return nil, err
-		}
-		return r.transform.Apply(doc)
-	})
-}
+func (r reshape) open(_ Database, in stream.Stream) stream.Stream { return stream.Map(in, r.Apply) }
 
 type (
 	skip  int64

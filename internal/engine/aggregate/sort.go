@@ -46,20 +46,19 @@ func Sort(in stream.Stream, by *query.Sort, keep int64, o Options) stream.Stream
 }
 
 func (o Options) newSorter(keep int64) *extsort.Sorter {
-	return extsort.New(extsort.Options{MemoryLimit: o.memory(), Dir: o.SpillDir, NoSpill: !o.AllowDiskUse, Keep: keep})
+	return extsort.New(extsort.Options{MemoryLimit: o.spillAt(), Dir: o.SpillDir, NoSpill: !o.AllowDiskUse, Keep: keep})
 }
 
 // sortError turns an error of a sorter into one for the client.
 func (o Options) sortError(err error) error {
 	if errors.Is(err, extsort.ErrMemoryLimit) {
 		return mongoerr.New(mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed,
-			"Sort exceeded memory limit of %d bytes, but did not opt in to external sorting.", o.memory())
+			"Sort exceeded memory limit of %d bytes, but did not opt in to external sorting.", o.spillAt())
 	}
 	return err
 }
 
 func sortByKey(in stream.Stream, appendKey func([]byte, rawbson.Doc) ([]byte, error), keep int64, o Options) stream.Stream {
-	check := o.Scope.Checker()
 	return later(in, func() (stream.Stream, error) {
 		sorter := o.newSorter(keep)
 		var key []byte
@@ -67,14 +66,14 @@ func sortByKey(in stream.Stream, appendKey func([]byte, rawbson.Doc) ([]byte, er
 			if key, err = appendKey(key[:0], doc); err != nil {
 				return err
 			}
-			return cmp.Or(sorter.Add(key, doc), checkAfter(check, doc))
+			return sorter.Add(key, doc)
 		})
 		if err != nil {
 			return nil, cmp.Or(o.sortError(err), sorter.Close())
 		}
 		return generated{close: sorter.Close, next: func() (rawbson.Doc, error) {
 			_, doc, _, err := sorter.Next()
-			return doc, cmp.Or(err, checkAfter(check, doc))
+			return doc, cmp.Or(err, checkAfter(o.Scope.Checker(), doc))
 		}}, nil
 	})
 }

@@ -3,7 +3,6 @@ package aggregate
 import (
 	"errors"
 
-	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/project"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -91,16 +90,6 @@ func (f *flattened) closeInner() error {
 }
 
 func (f *flattened) Close() error { return errors.Join(f.closeInner(), f.in.Close()) }
-
-// checkAfter looks for an interruption after work on doc: now and then if doc
-// is small, and always if it is large enough to make the work slow.
-func checkAfter(check *interrupt.Checker, doc rawbson.Doc) error {
-	const large = 16 << 10
-	if len(doc) >= large {
-		return check.CheckNow()
-	}
-	return check.Check()
-}
 
 // withField returns doc with v at path, built in b.
 func withField(b *rawbson.Builder, doc rawbson.Doc, path []string, v rawbson.Value) (rawbson.Doc, error) {

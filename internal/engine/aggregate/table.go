@@ -46,7 +46,7 @@ func (g *grouping) open(_ Database, in stream.Stream) stream.Stream {
 
 func (t *table) add(doc rawbson.Doc) error {
 	key, err := t.key.eval(doc)
-	if err := cmp.Or(err, checkAfter(t.options.Scope.Checker(), doc)); err != nil {
+	if err != nil {
 		return err
 	}
 	if t.overflow != nil {
@@ -62,7 +62,7 @@ func (t *table) add(doc rawbson.Doc) error {
 	g := t.groups[i]
 	t.size -= g.size
 	err = g.add(doc)
-	if t.size += g.size; err != nil || t.size <= t.options.memory() {
+	if t.size += g.size; err != nil || t.size <= t.options.spillAt() {
 		return err
 	}
 	if !t.options.AllowDiskUse {
@@ -77,7 +77,7 @@ func (t *table) add(doc rawbson.Doc) error {
 
 func (t *table) Next() (rawbson.Doc, error) {
 	g, err := t.nextGroup()
-	if err := cmp.Or(err, t.options.Scope.Checker().Check()); g == nil || err != nil {
+	if g == nil || err != nil {
 		return nil, err
 	}
 	return t.outputs.result(&t.out, g)

@@ -1,11 +1,9 @@
 package aggregate
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -16,19 +14,18 @@ type unwind struct {
 	path      []string
 	indexPath []string // or nil
 	preserve  bool
-	check     *interrupt.Checker
 
 	withElement, withIndex rawbson.Builder
 }
 
-func compileUnwind(spec rawbson.Value, o Options) (*unwind, error) {
+func compileUnwind(spec rawbson.Value) (*unwind, error) {
 	if spec.Type == rawbson.TypeString {
 		spec = rawbson.Document(rawbson.Field("path", spec))
 	}
 	if spec.Type != rawbson.TypeDocument {
 		return nil, mongoerr.New(15981, "expected either a string or an object as specification for $unwind stage, got %s", spec.Type)
 	}
-	u := &unwind{check: o.Scope.Checker()}
+	u := new(unwind)
 	for name, v := range spec.Doc().All() {
 		if err := u.setOption(string(name), v); err != nil {
 			return nil, err
@@ -117,7 +114,7 @@ func (u *unwind) spread(doc rawbson.Doc, closer func() error, next func() (rawbs
 			return nil, err
 		}
 		out, err := withField(&u.withElement, doc, u.path, element)
-		if err := cmp.Or(err, checkAfter(u.check, out)); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		count++

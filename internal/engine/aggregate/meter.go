@@ -1,0 +1,61 @@
+package aggregate
+
+import (
+	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// maxHeld bounds the documents that all the stages of a pipeline hold at once.
+// Each stage keeps a buffer as large as the largest document that it has built.
+const maxHeld = 1 << 30
+
+// A metered stream is the output of a stage, as the next stage sees it. It
+// notices interruptions, and counts the stage's buffer against maxHeld.
+type metered struct {
+	stream.Stream
+	check   *interrupt.Checker
+	held    *int // by the whole pipeline
+	largest int
+}
+
+// openAll passes in through operators.
+func (o Options) openAll(operators []operator, db Database, in stream.Stream) stream.Stream {
+	for _, op := range operators {
+		in = op.open(db, o.metered(in))
+	}
+	return o.metered(in)
+}
+
+func (o Options) metered(in stream.Stream) stream.Stream {
+	return &metered{Stream: in, check: o.Scope.Checker(), held: o.held}
+}
+
+func (m *metered) Next() (rawbson.Doc, error) {
+	doc, err := m.Stream.Next()
+	if err != nil {
+		return nil, err
+	}
+	if len(doc) > m.largest {
+		*m.held += len(doc) - m.largest
+		m.largest = len(doc)
+		if *m.held > maxHeld {
+			return nil, mongoerr.New(mongoerr.ExceededMemoryLimit, "the stages of a pipeline would hold more than %d bytes of documents at once", maxHeld)
+		}
+	}
+	if err := checkAfter(m.check, doc); err != nil {
+		return nil, err
+	}
+	return doc, nil
+}
+
+// checkAfter looks for an interruption after work on doc: now and then if doc
+// is small, and always if it is large enough to make the work slow.
+func checkAfter(check *interrupt.Checker, doc rawbson.Doc) error {
+	const large = 16 << 10
+	if len(doc) >= large {
+		return check.CheckNow()
+	}
+	return check.Check()
+}
