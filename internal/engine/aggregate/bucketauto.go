@@ -120,7 +120,10 @@ func (b *bucketAuto) divide(docs *sortedDocs, total int64) stream.Stream {
 func (b *bucketAuto) fill(docs *sortedDocs, share int64) (*group, error) {
 	var id rawbson.Builder
 	id.Value("min", docs.value)
-	g := b.outputs.newGroup(rawbson.Value{})
+	g, err := b.outputs.newGroup(rawbson.Value{})
+	if err != nil {
+		return nil, err
+	}
 	for taken := int64(0); docs.more && taken < share; {
 		n, err := docs.feedTies(g)
 		if err != nil {

@@ -2,12 +2,9 @@ package aggregate
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/project"
-	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
@@ -108,133 +105,4 @@ func (k *groupKey) id() rawbson.Value {
 		b.Value(name, k.values[i])
 	}
 	return rawbson.Document(b.Doc())
-}
-
-// outputs are the accumulated fields of a group or a bucket.
-type outputs []output
-
-type output struct {
-	name   string
-	start  func() expr.Accumulator
-	counts bool // it is the number of documents
-}
-
-func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) error {
-	switch {
-	case name == "_id":
-		return mongoerr.New(15948, "a group's _id may only be specified once")
-	case !isOperator(spec):
-		return mongoerr.New(40234, "The field '%s' must be an accumulator object", name)
-	case strings.Contains(name, "."):
-		return mongoerr.New(40235, "The field name '%s' cannot contain '.'", name)
-	case strings.HasPrefix(name, "$"):
-		return mongoerr.New(40236, "The field name '%s' cannot be an operator name", name)
-	case spec.Doc().Len() != 1:
-		return mongoerr.New(40238, "The field '%s' must specify one accumulator: %s: %s", name, name, spec)
-	case name == "":
-		return expr.CheckFieldName(name)
-	case slices.ContainsFunc(*all, func(o output) bool { return o.name == name }):
-		return mongoerr.New(16406, "duplicate field name specified in a group: %s", name)
-	}
-	operator, arg := string(spec.Doc().First().Name), spec.Doc().First().Value
-	if arg.Type == rawbson.TypeArray {
-		return mongoerr.New(40237, "The %s accumulator is a unary operator", operator)
-	}
-	start, err := expr.CompileAccumulator(operator, arg, scope)
-	counts := operator == "$count" || operator == "$sum" && arg.Identical(rawbson.Int32(1))
-	*all = append(*all, output{name, start, counts})
-	return cmp.Or(err, scope.Checker().Check())
-}
-
-// countOutput returns the outputs {count: {$sum: 1}}.
-func countOutput(scope *expr.Scope) (all outputs, err error) {
-	err = all.add("count", rawbson.Document(rawbson.Field("$sum", rawbson.Int32(1))), scope)
-	return all, err
-}
-
-// A group is the state of one result.
-type group struct {
-	id           rawbson.Value
-	accumulators []expr.Accumulator
-	size         int // of the accumulators
-}
-
-func (all outputs) newGroup(id rawbson.Value) *group {
-	g := &group{id: id.Clone(), accumulators: make([]expr.Accumulator, len(all))}
-	for i, o := range all {
-		g.accumulators[i] = o.start()
-	}
-	return g
-}
-
-func (g *group) add(doc rawbson.Doc) error {
-	g.size = 0
-	for _, a := range g.accumulators {
-		if err := a.Add(doc); err != nil {
-			return err
-		}
-		// A group cannot be split, so spilling would not help.
-		if g.size += a.Size(); g.size > 2*project.MaxSize {
-			return mongoerr.New(mongoerr.ExceededMemoryLimit, "one group would hold more than %d bytes", 2*project.MaxSize)
-		}
-	}
-	return nil
-}
-
-// result builds g's document in b.
-func (all outputs) result(b *rawbson.Builder, g *group) (rawbson.Doc, error) {
-	b.Reset()
-	b.Value("_id", g.id)
-	for i, a := range g.accumulators {
-		v, err := a.Result()
-		if err != nil {
-			return nil, err
-		}
-		b.Value(all[i].name, v)
-	}
-	return project.CheckLimits(b.Doc())
-}
-
-// A count is $count, or a $group that does no more than that.
-type count struct {
-	prefix rawbson.Doc // the fields before the number
-	name   string
-}
-
-func compileCount(spec rawbson.Value) (*count, error) {
-	if spec.Type != rawbson.TypeString {
-		return nil, mongoerr.New(40156, "the count field must be a non-empty string")
-	}
-	switch name := spec.Text(); {
-	case name == "":
-		return nil, mongoerr.New(40157, "the count field must be a non-empty string")
-	case name[0] == '$':
-		return nil, mongoerr.New(40158, "the count field cannot be a $-prefixed path")
-	case strings.Contains(name, "\x00"):
-		return nil, mongoerr.New(40159, "the count field cannot contain a null byte")
-	case strings.Contains(name, "."):
-		return nil, mongoerr.New(40160, "the count field cannot contain '.'")
-	case name == "_id":
-		return nil, mongoerr.New(9039800, "the count field cannot be '_id'")
-	default:
-		return &count{name: name}, nil
-	}
-}
-
-func (c *count) open(_ Database, in stream.Stream) stream.Stream {
-	return later(in, func() (stream.Stream, error) {
-		var n int64
-		err := stream.Each(in, func(rawbson.Doc) error { n++; return nil })
-		return c.result(n), err
-	})
-}
-
-func (c *count) result(n int64) stream.Stream {
-	if n == 0 {
-		return stream.Of()
-	}
-	var b rawbson.Builder
-	b.Elements(c.prefix)
-	b.Int(c.name, n)
-	return stream.Of(b.Doc())
 }

@@ -1,12 +1,9 @@
 package aggregate
 
 import (
-	"bytes"
 	"cmp"
 
-	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -52,14 +49,10 @@ func (t *table) add(doc rawbson.Doc) error {
 	if t.overflow != nil {
 		return t.overflow.add(key, t.key.id(), doc)
 	}
-	i, ok := t.index[string(key)]
-	if !ok {
-		i = len(t.groups)
-		t.index[string(key)] = i
-		t.groups = append(t.groups, t.outputs.newGroup(t.key.id()))
-		t.size += groupOverhead + len(key) + len(t.groups[i].id.Data)
+	g, err := t.groupOf(key)
+	if err != nil {
+		return err
 	}
-	g := t.groups[i]
 	t.size -= g.size
 	err = g.add(doc)
 	if t.size += g.size; err != nil || t.size <= t.options.spillAt() {
@@ -75,6 +68,21 @@ func (t *table) add(doc rawbson.Doc) error {
 	return nil
 }
 
+// groupOf returns the group of the document whose key was just evaluated.
+func (t *table) groupOf(key []byte) (*group, error) {
+	if i, ok := t.index[string(key)]; ok {
+		return t.groups[i], nil
+	}
+	g, err := t.outputs.newGroup(t.key.id())
+	if err != nil {
+		return nil, err
+	}
+	t.index[string(key)] = len(t.groups)
+	t.groups = append(t.groups, g)
+	t.size += groupOverhead + len(key) + len(g.id.Data)
+	return g, nil
+}
+
 func (t *table) Next() (rawbson.Doc, error) {
 	g, err := t.nextGroup()
 	if g == nil || err != nil {
@@ -87,8 +95,8 @@ func (t *table) nextGroup() (g *group, err error) {
 	if t.overflow != nil && t.overflow.more {
 		if i, ok := t.index[string(t.overflow.key)]; ok {
 			g, t.groups[i] = t.groups[i], nil
-		} else {
-			g = t.outputs.newGroup(t.overflow.value)
+		} else if g, err = t.outputs.newGroup(t.overflow.value); err != nil {
+			return nil, err
 		}
 		_, err = t.overflow.feedTies(g)
 		return g, err
@@ -105,45 +113,4 @@ func (t *table) Close() error {
 		return nil
 	}
 	return overflow.sorter.Close()
-}
-
-// sortedDocs sorts documents by the value that groups them. In the sorter each is
-//
-//	the document, the value's type, the value
-type sortedDocs struct {
-	sorter  *extsort.Sorter
-	check   *interrupt.Checker
-	scratch []byte
-
-	// What advance found.
-	more  bool
-	key   []byte
-	value rawbson.Value
-	doc   rawbson.Doc
-}
-
-func (s *sortedDocs) add(key []byte, value rawbson.Value, doc rawbson.Doc) error {
-	s.scratch = append(append(append(s.scratch[:0], doc...), byte(value.Type)), value.Data...)
-	return s.sorter.Add(key, s.scratch)
-}
-
-func (s *sortedDocs) advance() (err error) {
-	var record []byte
-	if s.key, record, s.more, err = s.sorter.Next(); !s.more {
-		return err
-	}
-	s.doc, record, _ = rawbson.Split(record)
-	s.value = rawbson.Value{Type: rawbson.Type(record[0]), Data: record[1:]}
-	return checkAfter(s.check, s.doc)
-}
-
-// feedTies adds to g the current document and the others with its key, and counts them.
-func (s *sortedDocs) feedTies(g *group) (n int64, err error) {
-	s.scratch = append(s.scratch[:0], s.key...)
-	for ; err == nil && s.more && bytes.Equal(s.key, s.scratch); n++ {
-		if err = g.add(s.doc); err == nil {
-			err = s.advance()
-		}
-	}
-	return n, err
 }
