@@ -93,6 +93,8 @@ func describeTo(sb *strings.Builder, v value) {
 	case rawbson.TypeBinary:
 		subtype, data := v.Binary()
 		fmt.Fprintf(sb, `BinData(%d, "%.*X")`, subtype, shownSize, data)
+	case rawbson.TypeSymbol:
+		fmt.Fprintf(sb, `Symbol("%s")`, v.TextBytes())
 	case rawbson.TypeCode:
 		fmt.Fprintf(sb, `Code("%s")`, v.TextBytes())
 	case rawbson.TypeCodeWithScope:

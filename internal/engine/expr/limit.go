@@ -114,6 +114,13 @@ func (b *builder) finish() (value, error) {
 }
 
 func arrayOf(values []value) (value, error) {
+	size := 0
+	for _, v := range values {
+		size += len(v.Data)
+	}
+	if err := checkSize(size); err != nil {
+		return value{}, err
+	}
 	b := newArray()
 	for _, v := range values {
 		b.push(v)

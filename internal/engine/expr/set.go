@@ -103,10 +103,12 @@ func (m *meter) intersection(args []value) (value, error) {
 		if err != nil {
 			return value{}, err
 		}
-		if i > 0 {
-			s = slices.DeleteFunc(s, common.lacks)
+		if i == 0 || len(s) < len(common) { // Of equal values, mongod keeps the smaller set's.
+			common, s = s, common
 		}
-		common = s
+		if i > 0 {
+			common = slices.DeleteFunc(common, s.lacks)
+		}
 	}
 	return arrayOf(common)
 }
