@@ -146,7 +146,7 @@ func (s *stream) recognise(path, encodingName string) error {
 		s.advance(len(byteOrderMark))
 	}
 	s.line, s.format = 1, textFormat(s.rest)
-	return nil
+	return foreignText(s.rest)
 }
 
 const byteOrderMark = "\ufeff"

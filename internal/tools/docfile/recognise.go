@@ -38,7 +38,7 @@ func couldBeBSON(head []byte, path string) bool {
 func foreignFormat(head []byte) error {
 	const tarMagicAt = 257
 	unpack := func(what string) error { return fmt.Errorf("this is %s; unpack it first", what) }
-	switch start := bytes.ToLower(bytes.TrimLeft(head[:min(len(head), 64)], byteOrderMark+" \t\r\n")); {
+	switch {
 	case hasPrefix(head, "\xd0\xcf\x11\xe0"),
 		hasPrefix(head, "PK\x03\x04") && (bytes.Contains(head, []byte("xl/workbook")) || bytes.Contains(head, []byte("opendocument"))):
 		return errors.New("this is a spreadsheet's own format; save it as CSV in UTF-8")
@@ -50,7 +50,14 @@ func foreignFormat(head []byte) error {
 		return unpack("compressed with xz")
 	case hasPrefix(head, "7z\xbc\xaf"), hasPrefix(head, "Rar!\x1a"):
 		return unpack("a 7z or RAR archive")
-	case hasPrefix(head, "version https://git-lfs"):
+	}
+	return nil
+}
+
+// foreignText explains what a failed download leaves in place of a file.
+func foreignText(head []byte) error {
+	switch start := bytes.ToLower(bytes.TrimSpace(head[:min(len(head), 64)])); {
+	case hasPrefix(start, "version https://git-lfs"):
 		return errors.New("this is a Git LFS pointer, not the file itself; fetch that with: git lfs pull")
 	case hasPrefix(start, "<!doctype"), hasPrefix(start, "<html"), hasPrefix(start, "<?xml"):
 		return errors.New("this is HTML or XML, not data that can be read; if it was downloaded, fetch the raw file")

@@ -21,6 +21,7 @@ type scriptPatterns struct {
 	method     *regexp.Regexp // the database, the collection in quotes, the same bare, the method
 	create     *regexp.Regexp
 	irrelevant *regexp.Regexp
+	field      *regexp.Regexp // a name and its colon
 }
 
 var script = sync.OnceValue(func() scriptPatterns {
@@ -34,6 +35,7 @@ var script = sync.OnceValue(func() scriptPatterns {
 			`db\s*=\s*(?:db|session)` + sibling + `)`),
 		method: regexp.MustCompile(`^db(?:` + sibling + `)?\s*(?:(?:\.getCollection\(|\[)\s*(` + quoted + `)\s*[)\]]|` +
 			`\.([\pL\pN_$.]+))\s*\.(\w+)\s*\(`),
+		field:  regexp.MustCompile(`^(?:` + quoted + `|[\w$]+)\s*:`),
 		create: regexp.MustCompile(`^db\.createCollection\s*\(`),
 		irrelevant: regexp.MustCompile(`^(?:(?:var |let |const )?session\s*=\s*db\.getMongo\(\)\.startSession\(\)|` +
 			`session\.(?:startTransaction|commitTransaction|endSession)\(\)|print\(` + quoted + `\))`),
@@ -80,7 +82,9 @@ func (t *textReader) statement() error {
 	return t.rejectStatement("not a document or a call that inserts some")
 }
 
-func (t *textReader) rejectStatement(cause string) error { return t.reject(t.own, cause, false) }
+func (t *textReader) rejectStatement(cause string) error {
+	return t.reject(t.own, &extjson.SyntaxError{Cause: cause}, false)
+}
 
 // method reads a call on a collection, whose arguments start n bytes on.
 func (t *textReader) method(n int, database, name, method string) error {
@@ -139,7 +143,7 @@ func (t *textReader) insertOptions(c *Collection) error {
 		}
 	}
 	if err != nil {
-		return t.reject(c, "only a call's first argument is inserted; put several documents in [ ]", true)
+		return t.reject(c, &extjson.SyntaxError{Cause: "only a call's first argument is inserted; put several documents in [ ]"}, true)
 	}
 	t.in.advance(n)
 	return nil

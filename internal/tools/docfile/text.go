@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dozen/dozen/internal/tools/extjson"
@@ -38,7 +39,7 @@ func (r *reading) readText() error {
 			r.in.advance(1)
 		case c == '{':
 			err = t.document(r.ownCollection(), false)
-		case c == '[' && opensArray(r.in.rest):
+		case c == '[' && opensArray(r.in.rest) && !isLineOfValues(r.in.rest):
 			err = t.array(r.ownCollection())
 		default:
 			err = t.statement()
@@ -47,6 +48,13 @@ func (r *reading) readText() error {
 			return err
 		}
 	}
+}
+
+// isLineOfValues recognises a line such as [1, 2], which is one bad record and not an array of them.
+func isLineOfValues(text []byte) bool {
+	inner := text[1+extjson.Space(text[1:]):]
+	line := text[:lineLength(lookAt(text))]
+	return len(inner) > 0 && inner[0] != ']' && len(text)-len(inner) < len(line) && !bytes.Contains(line, []byte("{"))
 }
 
 // peek moves past space and comments and returns the next byte, if there is one.
@@ -98,32 +106,34 @@ func (t *textReader) array(c *Collection) error {
 func (t *textReader) document(c *Collection, enclosed bool) error {
 	for {
 		doc, n, err := t.parser.Doc(t.in.rest)
-		if err == nil && !enclosed && !endsRecord(t.in.rest[n:]) {
-			err = &extjson.SyntaxError{Offset: n, Cause: "the line goes on after the document"}
+		if err == nil && len(t.in.rest)-n < lookAhead && t.in.more() {
+			continue
+		}
+		if err == nil && !endsRecord(t.in.rest[n:], enclosed) {
+			err = &extjson.SyntaxError{Offset: n, Cause: "the document is closed before its end"}
 		}
 		if err == nil {
 			return t.emit(Record{Collection: c, Doc: doc, Text: t.in.rest[:n]}, n)
 		}
 		syntax, _ := errors.AsType[*extjson.SyntaxError](err)
 		if !syntax.Truncated || !t.in.more() {
-			return t.reject(c, t.explain(syntax), enclosed)
+			return t.reject(c, syntax, enclosed)
 		}
 	}
 }
 
-// endsRecord reports whether what follows a document on its line leaves it whole.
-// In {"a":{"b":1}},"c":2} the document is only the start of a broken one.
-func endsRecord(after []byte) bool {
-	for i, c := range after {
-		switch c {
-		case '\n', '\r', '{', '[', ';':
-			return true
-		case ' ', '\t', ',':
-		default:
-			return len(after)-i < 4 && c >= utf8.RuneSelf || c == '/' || extjson.Space(after[i:]) > 0
-		}
+// endsRecord reports whether what follows a document leaves it whole. In
+// {"a":{"b":1}},"c":2} the document is only the start of a broken one.
+func endsRecord(after []byte, enclosed bool) bool {
+	if len(after) == 0 || isLineEnd(after[0]) {
+		return true
 	}
-	return true
+	next := bytes.TrimLeft(after, " \t")
+	if hasPrefix(next, ",") {
+		next = next[1+extjson.Space(next[1:]):]
+		return len(next) == 0 || next[0] == '{' || !script().field.Match(lookAt(next))
+	}
+	return len(next) == 0 || extjson.Space(next) > 0 || strings.IndexByte("{[;/", next[0]) >= 0 || enclosed && next[0] != '}'
 }
 
 // explain adds to a cause where in its record it lies.
@@ -134,7 +144,7 @@ func (t *textReader) explain(e *extjson.SyntaxError) string {
 		cause += encodingAdvice
 	}
 	switch lines := countLineEnds(before); {
-	case e.Truncated:
+	case e.Truncated, lines > 0 && t.startsLine(e.Offset):
 		return "the document is not closed"
 	case e.Offset == 0:
 		return cause
@@ -144,10 +154,19 @@ func (t *textReader) explain(e *extjson.SyntaxError) string {
 	return fmt.Sprintf("%s (at character %d)", cause, utf8.RuneCount(before)+1)
 }
 
+// startsLine reports whether another document seems to start at offset: on a new line, as deep as the record at the window.
+func (t *textReader) startsLine(offset int) bool {
+	return hasPrefix(t.in.rest[offset:], "{") && offset > t.indent && isLineEnd(t.in.rest[offset-t.indent-1])
+}
+
 // reject hands over the broken record at the window, unless it is the stump of a file that was cut off.
-func (t *textReader) reject(c *Collection, cause string, enclosed bool) error {
+func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed bool) error {
+	cause := t.explain(fault)
 	for {
 		n, found := recordEnd(t.in.rest, t.indent, enclosed, t.in.ended)
+		if !found && t.in.ended && !fault.Truncated && t.in.err == nil && t.in.rest[0] == '{' && lineLength(t.in.rest) == len(t.in.rest) {
+			n, found = len(t.in.rest), true // No more text would have mended it.
+		}
 		switch {
 		case found:
 			text := bytes.TrimRight(t.in.rest[:n], " \t\r\n")

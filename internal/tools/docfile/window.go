@@ -28,8 +28,8 @@ type window struct {
 }
 
 func newWindow(from io.Reader) *window {
-	w := &window{from: from, buf: make([]byte, windowSize)}
-	w.more()
+	w := &window{from: from, buf: make([]byte, windowSize/64)} // Most files are small.
+	w.need(windowSize)
 	return w
 }
 

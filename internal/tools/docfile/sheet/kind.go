@@ -240,7 +240,7 @@ func needsGuard(text []byte, id bool) bool {
 		return true
 	}
 	k := classifyBare(text, id)
-	return id && k != kindText || k&(kindHex|explicit) != 0
+	return id && k != kindText || k&(kindHex|explicit) != 0 || k == 0 && len(text) > 0
 }
 
 // isFormula reports whether a spreadsheet might run text.

@@ -1,0 +1,144 @@
+package docfile
+
+import (
+	"bytes"
+	"compress/gzip"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A sample is a file in testdata/*.txtar. The file after it, NAME.want, is its transcript.
+type sample struct {
+	name string
+	data []byte
+	want string
+}
+
+func samples(t testing.TB) []sample {
+	archives, err := filepath.Glob(filepath.Join("testdata", "*.txtar"))
+	if err != nil || len(archives) == 0 {
+		t.Fatal("no samples", err)
+	}
+	var all []sample
+	for _, path := range archives {
+		archive, err := txtar.ParseFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := 0; i < len(archive.Files); i += 2 {
+			all = append(all, sample{archive.Files[i].Name, archive.Files[i].Data, string(archive.Files[i+1].Data)})
+		}
+	}
+	return all
+}
+
+func readFile(t *testing.T, name string, data []byte, options Options) string {
+	t.Helper()
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, name), data)
+	return strings.ReplaceAll(transcript(t, options, filepath.Join(dir, name)), filepath.ToSlash(dir)+"/", "")
+}
+
+func encoded(e encoding.Encoding, data []byte) []byte {
+	out, _ := e.NewEncoder().Bytes(data)
+	return out
+}
+
+func gzipped(data []byte) []byte {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write(data)
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func zstdCompressed(data []byte) []byte { return zstd.EncodeTo(nil, data) }
+
+// TestSamples reads each sample as it is, and as other systems would have saved it.
+func TestSamples(t *testing.T) {
+	ends := regexp.MustCompile(`\\r(\\n)?`)
+	for _, s := range samples(t) {
+		crlf := bytes.ReplaceAll(s.data, []byte("\n"), []byte("\r\n"))
+		for variant, data := range map[string][]byte{
+			"as it is":      s.data,
+			"CRLF":          crlf,
+			"CR":            bytes.ReplaceAll(s.data, []byte("\n"), []byte("\r")),
+			"BOM":           append([]byte(byteOrderMark), s.data...),
+			"UTF-16":        encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), crlf),
+			"bare UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), s.data),
+			"gzip":          gzipped(s.data),
+			"zstd":          zstdCompressed(s.data),
+		} {
+			if got := ends.ReplaceAllString(readFile(t, s.name, data, Options{}), `\n`); got != s.want {
+				t.Errorf("%s, %s: got\n%swant\n%s", s.name, variant, got, s.want)
+			}
+		}
+		piped := transcript(t, Options{Stdin: iotest.OneByteReader(bytes.NewReader(s.data))}, Stdin)
+		if got := strings.ReplaceAll(piped, "stdin", s.name); got != s.want {
+			t.Errorf("%s, piped: got\n%swant\n%s", s.name, got, s.want)
+		}
+	}
+}
+
+// TestSamplesAcrossWindows moves the window's edge through each sample of text.
+func TestSamplesAcrossWindows(t *testing.T) {
+	for _, s := range samples(t) {
+		if textFormat(s.data) == formatTable || len(s.data) == 0 {
+			continue
+		}
+		for edge := 1; edge < len(s.data); edge++ {
+			source := &Source{Path: s.name, own: &Collection{}, readings: 2}
+			var got []string
+			r := &reading{Source: source, ctx: t.Context(), yield: func(record *Record, _ error) bool {
+				got = append(got, record.Place.String()+string(record.Text))
+				return true
+			}}
+			read := func(size int) string {
+				got = nil
+				r.in = &window{from: bytes.NewReader(s.data), buf: make([]byte, size), line: 1}
+				r.in.more()
+				if err := r.readText(); err != nil {
+					got = append(got, err.Error())
+				}
+				return strings.Join(got, "\n")
+			}
+			if split, whole := read(edge), read(len(s.data)+1); split != whole {
+				t.Fatalf("%s with an edge at %d: got\n%s\nwant\n%s", s.name, edge, split, whole)
+			}
+		}
+	}
+}
+
+// FuzzRecords checks that any input ends, and gives only valid documents and explained rejects.
+func FuzzRecords(f *testing.F) {
+	for _, s := range samples(f) {
+		f.Add(s.data)
+	}
+	f.Add(archiveBytes(f))
+	f.Add(gzipped(archiveBytes(f)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		sources, err := Find([]string{Stdin}, Options{Stdin: bytes.NewReader(data)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for record, err := range sources[0].Records(t.Context()) {
+			switch {
+			case err != nil:
+			case record.Doc == nil && (record.Cause == "" || len(record.Text) == 0):
+				t.Fatalf("%s: rejected %q because %q", record.Place, record.Text, record.Cause)
+			case record.Doc != nil && rawbson.Validate(record.Doc, 2*rawbson.MaxDepth) != nil:
+				t.Fatalf("%s: invalid BSON %x", record.Place, []byte(record.Doc))
+			}
+		}
+	})
+}
