@@ -49,11 +49,14 @@ const (
 	OperationFailed                          Code = 96
 	NotExactValueField                       Code = 111
 	CommandNotSupported                      Code = 115
+	NotAReplicaSet                           Code = 123
+	CursorInUse                              Code = 143
 	ExceededMemoryLimit                      Code = 146
 	DurationOverflow                         Code = 159
 	InvalidPipelineOperator                  Code = 168
 	CannotIndexParallelArrays                Code = 171
 	QueryPlanKilled                          Code = 175
+	AmbiguousIndexKeyPattern                 Code = 181
 	InvalidIndexSpecificationOption          Code = 197
 	QueryFeatureNotAllowed                   Code = 224
 	CursorKilled                             Code = 237
@@ -131,11 +134,14 @@ var names = [...]struct {
 	{OperationFailed, "OperationFailed"},
 	{NotExactValueField, "NotExactValueField"},
 	{CommandNotSupported, "CommandNotSupported"},
+	{NotAReplicaSet, "NotAReplicaSet"},
+	{CursorInUse, "CursorInUse"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
 	{DurationOverflow, "DurationOverflow"},
 	{InvalidPipelineOperator, "InvalidPipelineOperator"},
 	{CannotIndexParallelArrays, "CannotIndexParallelArrays"},
 	{QueryPlanKilled, "QueryPlanKilled"},
+	{AmbiguousIndexKeyPattern, "AmbiguousIndexKeyPattern"},
 	{InvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
 	{QueryFeatureNotAllowed, "QueryFeatureNotAllowed"},
 	{CursorKilled, "CursorKilled"},

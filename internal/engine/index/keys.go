@@ -1,0 +1,222 @@
+package index
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+const (
+	// MaxKeySize bounds one key, of the index on _id too. Pebble copies keys into
+	// its block indexes and its manifest, which must stay small.
+	MaxKeySize = 1 << 20
+	// maxKeyBytes bounds all the keys of one document in one index.
+	maxKeyBytes = 64 << 20
+)
+
+// KeyTooLong returns the error for a key of more than MaxKeySize bytes.
+func KeyTooLong(index string, size int) error {
+	return mongoerr.New(mongoerr.KeyTooLong,
+		"key too large to index: %d bytes in index %s, where the limit is %d", size, index, MaxKeySize)
+}
+
+// Keys holds the distinct keys of one document in one index. It can be reused.
+type Keys struct {
+	// Multikey has bit i set if the document has an array on the path of field i.
+	Multikey uint32
+
+	sorted [][]byte
+	arena  []byte
+}
+
+// Reset empties k.
+func (k *Keys) Reset() { k.Multikey, k.sorted, k.arena = 0, k.sorted[:0], k.arena[:0] }
+
+// Without yields, in order, the keys that other lacks.
+func (k *Keys) Without(other *Keys) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, key := range k.sorted {
+			if _, shared := slices.BinarySearchFunc(other.sorted, key, bytes.Compare); !shared && !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// A Generator makes keys for one index, on one goroutine.
+type Generator struct {
+	spec    *Spec
+	partial *query.Filter
+	into    *Keys
+	levels  []place // for each array being expanded, where each field stands
+	// found, if set, is told the values behind each key.
+	found func(key []byte, fields []place)
+}
+
+// A place is how far the walk along a field's path has come.
+type place struct {
+	value rawbson.Value
+	rest  []string // the parts still to follow
+	final bool     // value is what is indexed, even if it is an array
+}
+
+// Generator returns a new generator of the index's keys.
+func (s *Spec) Generator() (*Generator, error) {
+	g := &Generator{spec: s}
+	if s.Partial == nil {
+		return g, nil
+	}
+	var err error
+	g.partial, err = query.CompileFilter(s.Partial, expr.NewScope(nil))
+	return g, err
+}
+
+// Keys replaces the contents of into with the keys of doc. There is one for each
+// element of an array, and the fields that pass through one array take their
+// values from the same element. A missing field is null, an empty array undefined.
+func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
+	into.Reset()
+	if g.partial != nil {
+		if covered, err := g.partial.Match(doc); !covered {
+			return err
+		}
+	}
+	g.into, g.levels = into, g.levels[:0]
+	for _, f := range g.spec.Fields {
+		g.levels = append(g.levels, place{value: rawbson.Document(doc), rest: f.parts})
+	}
+	if err := g.expand(g.levels); err != nil {
+		return err
+	}
+	if len(into.sorted) > 1 {
+		slices.SortFunc(into.sorted, bytes.Compare)
+		into.sorted = slices.CompactFunc(into.sorted, bytes.Equal)
+	}
+	return nil
+}
+
+// expand walks each field to its value or to an array, and goes on with each element of that array.
+func (g *Generator) expand(fields []place) error {
+	var array rawbson.Value
+	for i := range fields {
+		p := &fields[i]
+		if g.walk(p, i); p.final {
+			continue
+		}
+		if !array.Missing() && &array.Data[0] != &p.value.Data[0] {
+			return mongoerr.New(mongoerr.CannotIndexParallelArrays, "cannot index parallel arrays in index %s", g.spec.Name)
+		}
+		array = p.value
+	}
+	if array.Missing() {
+		return g.emit(fields)
+	}
+	if array.Doc().IsEmpty() {
+		return g.enter(fields, rawbson.Value{Type: rawbson.TypeUndefined})
+	}
+	for it := array.Doc().Iter(); it.Next(); {
+		if err := g.enter(fields, it.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *Generator) walk(p *place, field int) {
+	for !p.final {
+		isArray := p.value.Type == rawbson.TypeArray
+		if isArray {
+			g.into.Multikey |= 1 << field
+		}
+		switch {
+		case len(p.rest) == 0 && !isArray:
+			p.final = true
+		case p.value.Type == rawbson.TypeDocument:
+			p.value, p.rest = p.value.Doc().Get(p.rest[0]), p.rest[1:]
+		case !isArray:
+			*p = place{final: true}
+		case len(p.rest) > 0 && isPosition(p.rest[0]) && !p.value.Doc().Get(p.rest[0]).Missing():
+			p.value, p.rest = p.value.Doc().Get(p.rest[0]), p.rest[1:]
+			p.final = len(p.rest) == 0
+		default:
+			return
+		}
+	}
+}
+
+// enter goes on with the fields that stand at an array moved to one of its elements.
+func (g *Generator) enter(fields []place, element rawbson.Value) error {
+	start := len(g.levels)
+	for _, p := range fields {
+		switch {
+		case p.final:
+		case len(p.rest) == 0:
+			p = place{value: element, final: true}
+		case element.Type == rawbson.TypeDocument:
+			p.value = element
+		default:
+			p = place{final: true}
+		}
+		g.levels = append(g.levels, p)
+	}
+	err := g.expand(g.levels[start:])
+	g.levels = g.levels[:start]
+	return err
+}
+
+func (g *Generator) emit(fields []place) error {
+	if g.spec.Sparse && !slices.ContainsFunc(fields, func(p place) bool { return !p.value.Missing() }) {
+		return nil
+	}
+	k := g.into
+	start := len(k.arena)
+	for i, p := range fields {
+		if g.spec.Fields[i].Descending {
+			k.arena = sortkey.AppendDescending(k.arena, p.indexed())
+		} else {
+			k.arena = sortkey.Append(k.arena, p.indexed())
+		}
+	}
+	key := k.arena[start:]
+	switch {
+	case len(key) > MaxKeySize:
+		return KeyTooLong(g.spec.Name, len(key))
+	case len(k.arena) > maxKeyBytes:
+		return mongoerr.New(mongoerr.KeyTooLong,
+			"the keys of one document in index %s take more than %d bytes", g.spec.Name, maxKeyBytes)
+	case g.found != nil:
+		g.found(key, fields)
+	}
+	k.sorted = append(k.sorted, key)
+	return nil
+}
+
+func (p place) indexed() rawbson.Value {
+	if p.value.Missing() {
+		return rawbson.Null()
+	}
+	return p.value
+}
+
+// Values returns the values behind one of the keys of doc, named as in the key pattern.
+func (s *Spec) Values(doc rawbson.Doc, key []byte) rawbson.Doc {
+	var values rawbson.Doc
+	g := Generator{spec: s, found: func(candidate []byte, fields []place) {
+		if values != nil || !bytes.Equal(candidate, key) {
+			return
+		}
+		var b rawbson.Builder
+		for i, p := range fields {
+			b.Value(s.Fields[i].Path, p.indexed())
+		}
+		values = b.Doc()
+	}}
+	_ = g.Keys(doc, new(Keys)) // It has made these keys before.
+	return values
+}

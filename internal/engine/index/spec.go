@@ -1,0 +1,292 @@
+// Package index parses index specifications, and makes the keys that a document
+// has in an index.
+package index
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+const (
+	// NoExpiry is the ExpireAfter of an index that is not a TTL index.
+	NoExpiry = -1
+)
+
+// A Spec is a checked index specification. It owns its bytes and never changes.
+type Spec struct {
+	Name        string
+	Key         rawbson.Doc // the key pattern as it was given
+	Fields      []Field
+	Unique      bool
+	Sparse      bool
+	Hidden      bool            // from the planner
+	ExpireAfter int64           // seconds, or NoExpiry
+	Partial     rawbson.Doc     // the partialFilterExpression, or nil
+	Condition   query.Condition // Partial, parsed
+
+	primary bool
+	doc     rawbson.Doc
+}
+
+// A Field is one part of a key pattern.
+type Field struct {
+	Path       string
+	Descending bool
+	parts      []string
+}
+
+// Primary returns the index that every collection has on _id.
+func Primary() *Spec { return primary() }
+
+var primary = sync.OnceValue(func() *Spec {
+	var b rawbson.Builder
+	b.Int32("v", 2)
+	b.Document("key", idrule.IndexKey())
+	b.String("name", idrule.IndexName)
+	return &Spec{
+		Name: idrule.IndexName, Key: idrule.IndexKey(), Unique: true, ExpireAfter: NoExpiry, primary: true, doc: b.Doc(),
+		Fields: []Field{{Path: idrule.Field, parts: []string{idrule.Field}}},
+	}
+})
+
+// Primary reports whether s is the index on _id.
+func (s *Spec) Primary() bool { return s.primary }
+
+// Doc returns the specification as listIndexes shows it and Parse reads it.
+func (s *Spec) Doc() rawbson.Doc { return s.doc }
+
+// HasKey reports whether the index has the given key pattern.
+func (s *Spec) HasKey(pattern rawbson.Doc) bool {
+	return sortkey.Equal(rawbson.Document(s.Key), rawbson.Document(pattern))
+}
+
+// SameEntries reports whether two indexes hold and enforce the same.
+func (s *Spec) SameEntries(other *Spec) bool {
+	return s.HasKey(other.Key) && s.Unique == other.Unique && s.Sparse == other.Sparse &&
+		(s.Partial == nil) == (other.Partial == nil) &&
+		sortkey.Equal(rawbson.Document(s.Partial), rawbson.Document(other.Partial))
+}
+
+// With returns the specification with one option set, or removed if v is missing.
+func (s *Spec) With(option string, v rawbson.Value) (*Spec, error) {
+	var b rawbson.Builder
+	for name, old := range s.doc.All() {
+		if string(name) != option {
+			b.Element(name, old)
+		}
+	}
+	b.Value(option, v)
+	return Parse(b.Doc())
+}
+
+// Parse checks one element of the indexes of createIndexes. For a specification
+// of the index on _id, under whatever name, it returns [Primary].
+func Parse(doc rawbson.Doc) (*Spec, error) {
+	s, err := parse(doc.Clone())
+	if err != nil {
+		return nil, mongoerr.During("Error in specification "+doc.String(), err)
+	}
+	return s, nil
+}
+
+func parse(doc rawbson.Doc) (*Spec, error) {
+	s := &Spec{ExpireAfter: NoExpiry}
+	var options rawbson.Builder
+	for name, v := range doc.All() {
+		shown, err := s.setOption(string(name), v)
+		if err != nil {
+			return nil, err
+		}
+		options.Element(name, shown)
+	}
+	for _, required := range []string{"key", "name"} {
+		if doc.Get(required).Missing() {
+			return nil, mongoerr.New(mongoerr.FailedToParse,
+				"The '%s' field is a required property of an index specification", required)
+		}
+	}
+	if len(s.Fields) == 1 && s.Fields[0].Path == idrule.Field {
+		return parsePrimary(s, doc)
+	}
+	if err := s.checkCombination(); err != nil {
+		return nil, err
+	}
+	var b rawbson.Builder
+	version, _ := doc.Get("v").AsInt64()
+	b.Int("v", cmp.Or(version, 2))
+	b.Document("key", s.Key)
+	b.String("name", s.Name)
+	b.Elements(options.Doc())
+	s.doc = b.Doc()
+	return s, nil
+}
+
+// KnownOption reports whether MongoDB has an index option of that name.
+func KnownOption(name string) bool {
+	return slices.Contains(supportedOptions, name) || slices.Contains(unsupportedOptions, name)
+}
+
+var (
+	supportedOptions = []string{
+		"v", "key", "name", "ns", "unique", "sparse", "hidden", "background", "dropDups",
+		"expireAfterSeconds", "partialFilterExpression", "collation",
+	}
+	unsupportedOptions = []string{
+		"weights", "default_language", "language_override", "textIndexVersion", "2dsphereIndexVersion", "bits", "min",
+		"max", "bucketSize", "coarsestIndexedLevel", "finestIndexedLevel", "wildcardProjection", "storageEngine",
+		"clustered", "prepareUnique",
+	}
+)
+
+// setOption takes in one field of the specification, and returns how it is listed after the name, if at all.
+func (s *Spec) setOption(name string, v rawbson.Value) (shown rawbson.Value, err error) {
+	switch name {
+	case "key":
+		return shown, s.setKey(v)
+	case "name":
+		if v.Type != rawbson.TypeString {
+			return shown, wrongType(name, "a string", v)
+		}
+		s.Name = v.Text()
+	case "v":
+		if !v.IsNumber() {
+			return shown, wrongType(name, "a number", v)
+		}
+		if n, _ := v.AsInt64(); n != 1 && n != 2 {
+			return shown, mongoerr.New(mongoerr.CannotCreateIndex, "cannot create an index with v=%s", v)
+		}
+	case "ns", "dropDups": // Old dumps have them, and mongod drops them too.
+	case "unique":
+		return flag(&s.Unique, name, v)
+	case "hidden":
+		return flag(&s.Hidden, name, v)
+	case "sparse":
+		_, err := flag(&s.Sparse, name, v)
+		return rawbson.Bool(s.Sparse), err
+	case "background":
+		_, err := flag(new(bool), name, v)
+		return rawbson.Bool(v.Truthy()), err
+	case "expireAfterSeconds":
+		return s.setExpiry(v)
+	case "partialFilterExpression":
+		return v, s.setPartial(v)
+	case "collation":
+		return shown, CheckCollation(v)
+	default:
+		if KnownOption(name) {
+			return shown, mongoerr.Unsupported("the index option %s", name)
+		}
+		return shown, mongoerr.New(mongoerr.InvalidIndexSpecificationOption,
+			"The field '%s' is not valid for an index specification.", name)
+	}
+	return shown, nil
+}
+
+// flag sets a boolean option, which is listed only if it is true.
+func flag(dst *bool, name string, v rawbson.Value) (shown rawbson.Value, err error) {
+	if v.Type != rawbson.TypeBool && !v.IsNumber() {
+		return shown, wrongType(name, "convertible to bool", v)
+	}
+	if *dst = v.Truthy(); *dst {
+		shown = rawbson.Bool(true)
+	}
+	return shown, nil
+}
+
+func wrongType(option, want string, v rawbson.Value) error {
+	return mongoerr.New(mongoerr.TypeMismatch, "The field '%s' must be %s, but got %s", option, want, v.Type)
+}
+
+// CheckCollation refuses any collation but the simple one, which compares bytes.
+func CheckCollation(v rawbson.Value) error {
+	if v.Nullish() {
+		return nil
+	}
+	if v.Type != rawbson.TypeDocument {
+		return wrongType("collation", "an object", v)
+	}
+	if d := v.Doc(); d.IsEmpty() || d.Len() == 1 && d.Get("locale").Identical(rawbson.String("simple")) {
+		return nil
+	}
+	return mongoerr.Unsupported("collations")
+}
+
+func (s *Spec) setExpiry(v rawbson.Value) (shown rawbson.Value, err error) {
+	seconds, numeric := v.AsFloat64()
+	switch {
+	case !numeric:
+		return shown, mongoerr.New(mongoerr.CannotCreateIndex,
+			"TTL index 'expireAfterSeconds' option must be numeric, but received a type of '%s'", v.Type)
+	case !(seconds >= 0 && seconds <= math.MaxInt32):
+		return shown, mongoerr.New(mongoerr.CannotCreateIndex,
+			"TTL index 'expireAfterSeconds' option must be between 0 and %d", math.MaxInt32)
+	}
+	s.ExpireAfter = int64(seconds)
+	return rawbson.Int(s.ExpireAfter), nil
+}
+
+func (s *Spec) setPartial(v rawbson.Value) error {
+	if v.Type != rawbson.TypeDocument {
+		return wrongType("partialFilterExpression", "an object", v)
+	}
+	filter, err := query.CompileFilter(v.Doc(), expr.NewScope(nil))
+	if err != nil {
+		return err
+	}
+	s.Partial, s.Condition = v.Doc(), filter.Condition()
+	if !allowedInPartial(s.Condition) {
+		return mongoerr.New(mongoerr.CannotCreateIndex, "Expression not supported in partial index: %s", v)
+	}
+	return nil
+}
+
+func allowedInPartial(c query.Condition) bool {
+	switch c.Op {
+	case query.OpAnd, query.OpOr:
+		return !slices.ContainsFunc(c.Children, func(c query.Condition) bool { return !allowedInPartial(c) })
+	case query.OpEq, query.OpGt, query.OpGte, query.OpLt, query.OpLte, query.OpIn, query.OpExists, query.OpType:
+		return true
+	}
+	return false
+}
+
+func (s *Spec) checkCombination() error {
+	switch {
+	case s.Name == "" || strings.Contains(s.Name, "\x00"):
+		return mongoerr.New(mongoerr.CannotCreateIndex, "index name cannot be empty or contain NUL bytes")
+	case s.Name == "*":
+		return mongoerr.New(mongoerr.BadValue, "The index name '*' is not valid.")
+	case s.Name == idrule.IndexName:
+		return mongoerr.New(mongoerr.BadValue,
+			"The index name '_id_' is reserved for the _id index, which must have key pattern {_id: 1}, found key: %s", s.Key)
+	case s.Sparse && s.Partial != nil:
+		return mongoerr.New(mongoerr.CannotCreateIndex, `cannot mix "partialFilterExpression" and "sparse" options`)
+	case s.ExpireAfter != NoExpiry && len(s.Fields) > 1:
+		return mongoerr.New(mongoerr.CannotCreateIndex,
+			"TTL indexes are single-field indexes, compound indexes do not support TTL.")
+	}
+	return nil
+}
+
+func parsePrimary(s *Spec, doc rawbson.Doc) (*Spec, error) {
+	for name := range doc.All() {
+		if !slices.Contains([]string{"v", "key", "name", "ns", "collation"}, string(name)) {
+			return nil, mongoerr.New(mongoerr.InvalidIndexSpecificationOption,
+				"The field '%s' is not valid for an _id index specification.", name)
+		}
+	}
+	if !Primary().HasKey(s.Key) {
+		return nil, mongoerr.New(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", s.Key)
+	}
+	return Primary(), nil
+}

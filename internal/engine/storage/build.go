@@ -1,0 +1,85 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/extsort"
+)
+
+const sortMemory = 32 << 20
+
+// CreateIndexes builds indexes over the documents of c. They appear together at
+// the next flush, and after an error or a crash before it none does. Readers go
+// on meanwhile; the collection's other writers wait.
+func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
+	c = c.clone()
+	for _, spec := range specs {
+		ix, err := tx.newIndex(spec)
+		if err != nil {
+			return err
+		}
+		if err := tx.fill(c, ix); err != nil {
+			return err
+		}
+		c.Indexes = append(c.Indexes, ix)
+	}
+	tx.publish(c)
+	return nil
+}
+
+// fill writes the entries of ix in order, which is fast and brings duplicates together.
+func (tx *Tx) fill(c *Collection, ix *Index) error {
+	var previous []byte
+	arrays, err := tx.eachExpectedEntry(c, ix, func(key, value []byte) error {
+		if ix.Unique && bytes.Equal(key, previous) {
+			doc, err := tx.Get(nil, c, value)
+			if err != nil {
+				return err
+			}
+			return duplicate(c, ix, doc, key[tableSize:])
+		}
+		previous = append(previous[:0], key...)
+		tx.set(key, value)
+		return tx.FlushIfLarge()
+	})
+	ix.Multikey = arrays
+	return err
+}
+
+// eachExpectedEntry calls f, in order, with the entries that the documents of c
+// give ix. It returns which of its fields have arrays.
+func (tx *Tx) eachExpectedEntry(c *Collection, ix *Index, f func(key, value []byte) error) (arrays uint32, err error) {
+	generator, err := ix.Generator()
+	if err != nil {
+		return 0, err
+	}
+	sorter := extsort.New(extsort.Options{MemoryLimit: sortMemory, Dir: tx.SpillDir()})
+	defer func() { err = errors.Join(err, sorter.Close()) }()
+	var keys, none index.Keys
+	var key, value []byte
+	err = tx.each(c.Indexes[0], func(s *Scanner) error {
+		if err := generator.Keys(s.Doc(), &keys); err != nil {
+			return err
+		}
+		arrays |= keys.Multikey
+		for k := range keys.Without(&none) {
+			key, value = ix.entry(key[:0], value[:0], k, s.it.Key()[tableSize:])
+			if err := sorter.Add(key, value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for err == nil {
+		var more bool
+		if key, value, more, err = sorter.Next(); !more {
+			break
+		}
+		if err = tx.check.Check(); err == nil {
+			err = f(key, value)
+		}
+	}
+	return arrays, err
+}

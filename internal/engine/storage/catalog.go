@@ -1,0 +1,182 @@
+package storage
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A Namespace names a collection.
+type Namespace struct{ DB, Collection string }
+
+func (ns Namespace) String() string { return ns.DB + "." + ns.Collection }
+
+func (ns Namespace) compare(other Namespace) int {
+	return cmp.Or(strings.Compare(ns.DB, other.DB), strings.Compare(ns.Collection, other.Collection))
+}
+
+// A Collection describes a collection at one moment. It never changes: a change
+// of name or indexes makes a new Collection with the same UUID.
+type Collection struct {
+	Namespace Namespace
+	UUID      rawbson.Value
+	Indexes   []*Index // the first is the one on _id
+
+	table table
+	tail  *tail
+}
+
+// A tail is what the holder of a collection's lock remembers for the next one.
+type tail struct {
+	known bool
+	tally Tally
+	last  []byte // no document's key is above this, so an ascending insert needs no lookup
+}
+
+// An Index is an index of a Collection, and like it never changes.
+type Index struct {
+	*index.Spec
+	// Multikey has bit i set if some document has had an array on the path of field i.
+	Multikey uint32
+
+	table table
+}
+
+// Index returns the index with the given name, or nil.
+func (c *Collection) Index(name string) *Index {
+	for _, ix := range c.Indexes {
+		if ix.Name == name {
+			return ix
+		}
+	}
+	return nil
+}
+
+func (c *Collection) secondary() []*Index { return c.Indexes[1:] }
+
+func (c *Collection) clone() *Collection {
+	changed := *c
+	changed.Indexes = slices.Clone(c.Indexes)
+	return &changed
+}
+
+// entry returns {db, name, uuid, indexes: [{table, multikey, spec}]}, without the index on _id.
+func (c *Collection) entry() rawbson.Doc {
+	var b rawbson.Builder
+	b.String("db", c.Namespace.DB)
+	b.String("name", c.Namespace.Collection)
+	b.Value("uuid", c.UUID)
+	b.StartArray("indexes")
+	for _, ix := range c.secondary() {
+		b.StartDoc("")
+		b.Int64("table", int64(ix.table))
+		b.Int64("multikey", int64(ix.Multikey))
+		b.Document("spec", ix.Doc())
+		b.End()
+	}
+	b.End()
+	return b.Doc()
+}
+
+func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
+	if err := rawbson.Validate(entry, 2*rawbson.MaxDepth); err != nil {
+		return nil, err
+	}
+	db, name, uuid, indexes := entry.Get("db"), entry.Get("name"), entry.Get("uuid"), entry.Get("indexes")
+	if db.Type != rawbson.TypeString || name.Type != rawbson.TypeString || uuid.Type != rawbson.TypeBinary ||
+		indexes.Type != rawbson.TypeArray {
+		return nil, errDamagedEntry
+	}
+	c := newCollection(Namespace{db.Text(), name.Text()}, t)
+	c.UUID = uuid.Clone()
+	for _, v := range indexes.Doc().All() {
+		if v.Type != rawbson.TypeDocument || v.Doc().Get("spec").Type != rawbson.TypeDocument {
+			return nil, errDamagedEntry
+		}
+		spec, err := index.Parse(v.Doc().Get("spec").Doc())
+		if err != nil {
+			return nil, fmt.Errorf("an index of %s: %w", c.Namespace, err)
+		}
+		number, _ := v.Doc().Get("table").AsInt64()
+		multikey, _ := v.Doc().Get("multikey").AsInt64()
+		c.Indexes = append(c.Indexes, &Index{Spec: spec, Multikey: uint32(multikey), table: table(number)})
+	}
+	return c, nil
+}
+
+func newCollection(ns Namespace, t table) *Collection {
+	return &Collection{Namespace: ns, Indexes: []*Index{{Spec: index.Primary(), table: t}}, table: t, tail: &tail{}}
+}
+
+// A catalog holds every collection. It is replaced, never changed.
+type catalog map[Namespace]*Collection
+
+// with returns the catalog after changes, in which nil stands for a dropped collection.
+func (c catalog) with(changes catalog) catalog {
+	next := maps.Clone(c)
+	for ns, coll := range changes {
+		if coll == nil {
+			delete(next, ns)
+		} else {
+			next[ns] = coll
+		}
+	}
+	return next
+}
+
+// checkCase refuses, as mongod does, a database whose name differs from another's only in case.
+func (c catalog) checkCase(db string) error {
+	for ns := range c {
+		if ns.DB != db && strings.EqualFold(ns.DB, db) {
+			return mongoerr.New(mongoerr.DatabaseDifferCase,
+				"db already exists with different case already have: [%s] trying to create [%s]", ns.DB, db)
+		}
+	}
+	return nil
+}
+
+// loadCatalog reads the catalog, and deletes the tables that were being built when the store last ended.
+func (s *Store) loadCatalog() (err error) {
+	start, end := catalogTable.bounds()
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, it.Close()) }()
+	loaded := catalog{}
+	for it.First(); it.Valid() && err == nil; it.Next() {
+		err = s.loadEntry(loaded, it.Key()[tableSize:], it.Value())
+	}
+	s.catalog.Store(&loaded)
+	return err
+}
+
+func (s *Store) loadEntry(into catalog, key, value []byte) error {
+	if len(key) == 0 && len(value) == tableSize {
+		s.lastTable.Store(binary.BigEndian.Uint32(value))
+		return nil
+	}
+	if len(key) != 1+tableSize {
+		return errDamagedEntry
+	}
+	t := table(binary.BigEndian.Uint32(key[1:]))
+	if key[0] == pendingMark {
+		return s.discard(t)
+	}
+	c, err := parseEntry(t, value)
+	if err != nil {
+		return err
+	}
+	into[c.Namespace] = c
+	return nil
+}

@@ -1,0 +1,170 @@
+package storage
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/engine/index"
+)
+
+// flushSize is how many bytes a transaction gathers before [Tx.FlushIfLarge] flushes them.
+const flushSize = 1 << 20
+
+// changes is the part of a Tx that only a writer has.
+type changes struct {
+	locks  []*namespaceLock
+	batch  *pebble.Batch
+	edited catalog // collections changed since the last flush; nil if dropped
+	grown  []growth
+	// claims has the keys of documents and unique indexes that the batch sets (true) or deletes.
+	claims map[string]bool
+	prober *pebble.Iterator
+	// building has the tables that are not in the catalog yet. Close deletes them.
+	building []table
+	unlogged bool // a flush has not been handed to the operating system
+
+	keyers     []keyer
+	keys, olds []index.Keys // scratch: the new and old keys of a document for each index
+	id, value  []byte       // scratch
+}
+
+// A growth is the change in a collection's size since the last flush.
+type growth struct {
+	collection *Collection
+	Tally
+}
+
+var spareChanges = sync.Pool{New: func() any { return &changes{claims: map[string]bool{}} }}
+
+func newChanges() *changes { return spareChanges.Get().(*changes) }
+
+// The methods of an unindexed batch cannot fail.
+
+func (tx *Tx) set(key, value []byte) { _ = tx.writes().Set(key, value, nil) }
+func (tx *Tx) delete(key []byte)     { _ = tx.writes().Delete(key, nil) }
+
+func deleteTable(b *pebble.Batch, t table) {
+	start, end := t.bounds()
+	_ = b.DeleteRange(start, end, nil)
+}
+
+func (tx *Tx) writes() *pebble.Batch {
+	if tx.batch == nil {
+		tx.batch = tx.store.db.NewBatch()
+	}
+	return tx.batch
+}
+
+// Flush makes the changes so far visible, all at once. Until Commit, a crash may
+// undo them, all at once.
+func (tx *Tx) Flush() error { return tx.flush(pebble.NoSync) }
+
+// FlushIfLarge keeps the memory of a long run of changes bounded.
+func (tx *Tx) FlushIfLarge() error {
+	if tx.batch == nil || tx.batch.Len() < flushSize {
+		return nil
+	}
+	return tx.Flush()
+}
+
+// Commit is like Flush, but once it returns the changes survive the death of the
+// process. They reach the disk within 100 ms, or at [Store.Sync].
+func (tx *Tx) Commit() error {
+	if tx.store.journal == nil {
+		return tx.Flush()
+	}
+	if tx.unlogged && tx.batch == nil {
+		_ = tx.writes().LogData(nil, nil) // Pebble ignores an empty batch.
+	}
+	return tx.flush(pebble.Sync)
+}
+
+func (tx *Tx) flush(how *pebble.WriteOptions) error {
+	if tx.batch == nil {
+		return nil
+	}
+	for i := range tx.grown {
+		g := &tx.grown[i]
+		g.Documents += g.collection.tail.tally.Documents
+		g.Bytes += g.collection.tail.tally.Bytes
+		tx.key, tx.value = g.collection.table.key(tx.key[:0], tallyMark), g.append(tx.value[:0])
+		tx.set(tx.key, tx.value)
+	}
+	err := tx.apply(how)
+	if err == nil {
+		for _, g := range tx.grown {
+			g.collection.tail.tally = g.Tally
+		}
+		tx.unlogged = !how.Sync
+	}
+	return errors.Join(err, tx.forget())
+}
+
+func (tx *Tx) apply(how *pebble.WriteOptions) error {
+	s := tx.store
+	if len(tx.edited) == 0 {
+		return s.commit(tx.batch, how)
+	}
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	tx.set(catalogTable.key(nil), table(s.lastTable.Load()).key(nil))
+	if err := s.commit(tx.batch, how); err != nil {
+		return err
+	}
+	next := s.catalog.Load().with(tx.edited)
+	s.catalog.Store(&next)
+	tx.catalog = next
+	return nil
+}
+
+// commit checks the store's health afterwards because Pebble does not return the errors of a commit.
+func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
+	if err := s.health.check(); err != nil {
+		return err
+	}
+	if err := b.Commit(how); err != nil {
+		return err
+	}
+	return s.health.check()
+}
+
+// forget drops the batch and all that describes it.
+func (tx *Tx) forget() error {
+	var err error
+	if tx.batch != nil {
+		err = tx.batch.Close()
+	}
+	if tx.prober != nil {
+		err = errors.Join(err, tx.prober.Close())
+	}
+	clear(tx.claims)
+	clear(tx.grown)
+	tx.batch, tx.prober, tx.edited, tx.grown = nil, nil, nil, tx.grown[:0]
+	return err
+}
+
+func (tx *Tx) endWriting() error {
+	err := tx.forget()
+	for _, t := range tx.building {
+		err = errors.Join(err, tx.store.discard(t))
+	}
+	for _, l := range tx.locks {
+		tx.store.locks.unlock(l)
+	}
+	c := tx.changes
+	clear(c.keyers)
+	c.locks, c.building, c.keyers, c.unlogged = c.locks[:0], nil, c.keyers[:0], false
+	tx.changes = nil
+	spareChanges.Put(c)
+	return err
+}
+
+// discard deletes a table that was being built.
+func (s *Store) discard(t table) error {
+	b := s.db.NewBatch()
+	deleteTable(b, t)
+	_ = b.Delete(t.pendingKey(), nil)
+	return errors.Join(s.commit(b, pebble.NoSync), b.Close())
+}

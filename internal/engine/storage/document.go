@@ -1,0 +1,225 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// Insert adds a document that idrule has normalized. Like Replace and Delete, it
+// changes nothing if it returns an error.
+func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
+	id := doc.First().Value
+	tx.id = idrule.AppendKey(tx.id[:0], id)
+	if len(tx.id) > index.MaxKeySize {
+		return index.KeyTooLong(idrule.IndexName, len(tx.id))
+	}
+	if err := tx.loadTail(c); err != nil {
+		return err
+	}
+	tx.key = c.table.key(tx.key[:0], tx.id...)
+	ascending := bytes.Compare(tx.key, c.tail.last) > 0
+	if !ascending {
+		if taken, err := tx.taken(tx.key); err != nil {
+			return err
+		} else if taken {
+			return idrule.Duplicate(c.Namespace.String(), id)
+		}
+	}
+	if err := tx.reindex(c, nil, doc); err != nil {
+		return err
+	}
+	tx.key = c.table.key(tx.key[:0], tx.id...)
+	if ascending {
+		c.tail.last = append(c.tail.last[:0], tx.key...)
+	}
+	tx.claims[string(tx.key)] = true
+	tx.set(tx.key, doc)
+	tx.grow(c, 1, len(doc))
+	return nil
+}
+
+// Replace stores doc in place of old, which has an equal id.
+func (tx *Tx) Replace(c *Collection, old, doc rawbson.Doc) error {
+	if err := tx.prepareChange(c, old, doc); err != nil {
+		return err
+	}
+	tx.set(tx.key, doc)
+	tx.grow(c, 0, len(doc)-len(old))
+	return nil
+}
+
+// Delete removes the stored document old.
+func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error {
+	if err := tx.prepareChange(c, old, nil); err != nil {
+		return err
+	}
+	tx.claims[string(tx.key)] = false
+	tx.delete(tx.key)
+	tx.grow(c, -1, -len(old))
+	return nil
+}
+
+// prepareChange updates the indexes and leaves the document's key in tx.key.
+func (tx *Tx) prepareChange(c *Collection, old, doc rawbson.Doc) error {
+	tx.id = idrule.AppendKey(tx.id[:0], old.First().Value)
+	if err := tx.loadTail(c); err != nil {
+		return err
+	}
+	if err := tx.reindex(c, old, doc); err != nil {
+		return err
+	}
+	tx.key = c.table.key(tx.key[:0], tx.id...)
+	return nil
+}
+
+func (tx *Tx) loadTail(c *Collection) error {
+	if c.tail.known {
+		return nil
+	}
+	tally, err := tx.Tally(c)
+	if err != nil {
+		return err
+	}
+	s := tx.Scan(c.Indexes[0], []Range{{}}, true)
+	found, err := s.Next()
+	if found {
+		c.tail.last = bytes.Clone(s.it.Key())
+	}
+	err = errors.Join(err, s.Close())
+	c.tail.tally, c.tail.known = tally, err == nil
+	return err
+}
+
+func (tx *Tx) grow(c *Collection, documents, size int) {
+	i := slices.IndexFunc(tx.grown, func(g growth) bool { return g.collection.table == c.table })
+	if i < 0 {
+		i = len(tx.grown)
+		tx.grown = append(tx.grown, growth{collection: c})
+	}
+	tx.grown[i].Documents += int64(documents)
+	tx.grown[i].Bytes += int64(size)
+}
+
+// taken reports whether key is stored or about to be. It seeks with an iterator
+// because Pebble's Get does not consult the bloom filters of the bottom level.
+func (tx *Tx) taken(key []byte) (bool, error) {
+	if set, claimed := tx.claims[string(key)]; claimed {
+		return set, nil
+	}
+	if tx.prober == nil {
+		it, err := tx.reader.NewIter(&pebble.IterOptions{UseL6Filters: true})
+		if err != nil {
+			return false, err
+		}
+		tx.prober = it
+	}
+	return tx.prober.SeekPrefixGE(key), tx.prober.Error()
+}
+
+// reindex moves the index entries of the document tx.id from those of old to
+// those of doc, either of which may be nil. All checks come before any change.
+func (tx *Tx) reindex(c *Collection, old, doc rawbson.Doc) error {
+	indexes := c.secondary()
+	for len(tx.keys) < len(indexes) {
+		tx.keys, tx.olds = append(tx.keys, index.Keys{}), append(tx.olds, index.Keys{})
+	}
+	for i, ix := range indexes {
+		if err := tx.makeKeys(ix, old, &tx.olds[i]); err != nil {
+			return err
+		}
+		if err := tx.makeKeys(ix, doc, &tx.keys[i]); err != nil {
+			return err
+		}
+		if err := tx.checkUnique(c, ix, doc, &tx.keys[i], &tx.olds[i]); err != nil {
+			return err
+		}
+	}
+	for i, ix := range indexes {
+		for key := range tx.olds[i].Without(&tx.keys[i]) {
+			tx.putEntry(ix, key, false)
+		}
+		for key := range tx.keys[i].Without(&tx.olds[i]) {
+			tx.putEntry(ix, key, true)
+		}
+		if arrays := tx.keys[i].Multikey; arrays&^ix.Multikey != 0 {
+			tx.markMultikey(c, i+1, arrays)
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) checkUnique(c *Collection, ix *Index, doc rawbson.Doc, keys, olds *index.Keys) error {
+	if !ix.Unique {
+		return nil
+	}
+	for key := range keys.Without(olds) {
+		tx.key = ix.table.key(tx.key[:0], key...)
+		if taken, err := tx.taken(tx.key); err != nil {
+			return err
+		} else if taken {
+			return duplicate(c, ix, doc, key)
+		}
+	}
+	return nil
+}
+
+func duplicate(c *Collection, ix *Index, doc rawbson.Doc, key []byte) error {
+	return mongoerr.Duplicate(c.Namespace.String(), ix.Name, ix.Key, ix.Values(doc, key))
+}
+
+func (tx *Tx) putEntry(ix *Index, key []byte, present bool) {
+	tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
+	if ix.Unique {
+		tx.claims[string(tx.key)] = present
+	}
+	if present {
+		tx.set(tx.key, tx.value)
+	} else {
+		tx.delete(tx.key)
+	}
+}
+
+// markMultikey records, with the document that brings them, that index i has arrays.
+func (tx *Tx) markMultikey(c *Collection, i int, arrays uint32) {
+	if slices.Contains(tx.building, c.table) {
+		c.Indexes[i].Multikey |= arrays // Nobody else can see it yet.
+		return
+	}
+	c = tx.Collection(c.Namespace) // An earlier document may have changed it.
+	if marked := *c.Indexes[i]; arrays&^marked.Multikey != 0 {
+		marked.Multikey |= arrays
+		c = c.clone()
+		c.Indexes[i] = &marked
+		tx.publish(c)
+	}
+}
+
+// A keyer is this transaction's generator of keys for one index.
+type keyer struct {
+	spec *index.Spec
+	*index.Generator
+}
+
+func (tx *Tx) makeKeys(ix *Index, doc rawbson.Doc, into *index.Keys) error {
+	if into.Reset(); doc == nil {
+		return nil
+	}
+	i := slices.IndexFunc(tx.keyers, func(k keyer) bool { return k.spec == ix.Spec })
+	if i < 0 {
+		g, err := ix.Generator()
+		if err != nil {
+			return err
+		}
+		i = len(tx.keyers)
+		tx.keyers = append(tx.keyers, keyer{ix.Spec, g})
+	}
+	return tx.keyers[i].Keys(doc, into)
+}

@@ -1,0 +1,87 @@
+package storage
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// Every key starts with the 4-byte, big-endian number of a table. A collection
+// is a table, and so is each of its indexes but the one on _id, which is the
+// collection itself. Numbers are never reused. This is format 1:
+//
+//	key                           value
+//	0                             the last table number given out (4 bytes)
+//	0, 'c', table                 a collection's catalog entry (BSON; see catalog.go)
+//	0, 'p', table                 empty: the table is being built, and Open deletes it
+//	collection, id key            the document
+//	collection, FF                the number of documents and their bytes (two uvarints)
+//	unique index, key             the id key
+//	other index, key, id key      the length of the id key (uvarint)
+//
+// Id keys and index keys come from package sortkey.
+type table uint32
+
+const (
+	catalogTable table = 0
+	tableSize          = 4
+
+	entryMark   = 'c'
+	pendingMark = 'p'
+	tallyMark   = 0xFF // after every sortkey class, ascending or descending
+)
+
+var errDamagedEntry = errors.New("a stored entry is damaged; run dozen check")
+
+// key appends the table's number and then rest to dst.
+func (t table) key(dst []byte, rest ...byte) []byte {
+	return append(binary.BigEndian.AppendUint32(dst, uint32(t)), rest...)
+}
+
+func (t table) entryKey() []byte   { return t.key(catalogTable.key(nil, entryMark)) }
+func (t table) pendingKey() []byte { return t.key(catalogTable.key(nil, pendingMark)) }
+
+// bounds returns the range that holds all keys of the table.
+func (t table) bounds() (start, end []byte) { return t.key(nil), (t + 1).key(nil) }
+
+// A Tally is the size of a collection.
+type Tally struct{ Documents, Bytes int64 }
+
+func (t Tally) append(dst []byte) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(t.Documents)), uint64(t.Bytes))
+}
+
+func parseTally(b []byte) (Tally, error) {
+	documents, n := binary.Uvarint(b)
+	if n <= 0 {
+		return Tally{}, errDamagedEntry
+	}
+	bytes, m := binary.Uvarint(b[n:])
+	if m <= 0 {
+		return Tally{}, errDamagedEntry
+	}
+	return Tally{int64(documents), int64(bytes)}, nil
+}
+
+// entry appends to keyBuf and valueBuf the entry of a secondary index for one key of a document.
+func (ix *Index) entry(keyBuf, valueBuf, key, id []byte) (k, v []byte) {
+	k = ix.table.key(keyBuf, key...)
+	if ix.Unique {
+		return k, append(valueBuf, id...)
+	}
+	return append(k, id...), binary.AppendUvarint(valueBuf, uint64(len(id)))
+}
+
+// entryID returns the id key of the document that an entry of ix stands for.
+func (ix *Index) entryID(key, value []byte) ([]byte, error) {
+	switch {
+	case ix.Primary():
+		return key[tableSize:], nil
+	case ix.Unique:
+		return value, nil
+	}
+	n, _ := binary.Uvarint(value)
+	if n == 0 || n > uint64(len(key)-tableSize) {
+		return nil, errDamagedEntry
+	}
+	return key[len(key)-int(n):], nil
+}

@@ -1,0 +1,154 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A Range holds the index keys from Start up to but not including End. A nil
+// Start or End is the start or end of the index.
+type Range struct{ Start, End []byte }
+
+// A Scanner walks ranges of one index. What it returns is valid until it moves,
+// and until [Tx.Pause]. In a transaction that writes, it does not see changes
+// made after its first step.
+type Scanner struct {
+	tx      *Tx
+	index   *Index
+	ranges  []Range // those not finished, the current one first (last, in reverse)
+	reverse bool
+
+	it     *pebble.Iterator
+	inside bool   // it stands in the current range
+	resume []byte // where it stood when it was paused
+	bounds []byte // scratch
+}
+
+// Scan returns a scanner over ranges, which must be in ascending order and apart.
+func (tx *Tx) Scan(ix *Index, ranges []Range, reverse bool) *Scanner {
+	s := &Scanner{tx: tx, index: ix, ranges: ranges, reverse: reverse}
+	tx.scanners = append(tx.scanners, s)
+	return s
+}
+
+// Next moves to the next entry and reports whether there is one.
+func (s *Scanner) Next() (bool, error) {
+	if err := s.tx.check.Check(); err != nil {
+		return false, err
+	}
+	for len(s.ranges) > 0 {
+		if !s.inside {
+			if err := s.enter(); err != nil {
+				return false, err
+			}
+		} else {
+			s.step()
+		}
+		if s.it.Valid() {
+			return true, nil
+		}
+		if err := s.it.Error(); err != nil {
+			return false, err
+		}
+		s.leave()
+	}
+	return false, nil
+}
+
+func (s *Scanner) step() {
+	if s.reverse {
+		s.it.Prev()
+	} else {
+		s.it.Next()
+	}
+}
+
+// enter moves to the first entry of the current range that was not yet returned.
+func (s *Scanner) enter() error {
+	r := s.ranges[0]
+	if s.reverse {
+		r = s.ranges[len(s.ranges)-1]
+	}
+	if r.End == nil {
+		r.End = []byte{tallyMark}
+	}
+	s.bounds = s.index.table.key(s.index.table.key(s.bounds[:0], r.Start...), r.End...)
+	split := tableSize + len(r.Start)
+	start, end := s.bounds[:split], s.bounds[split:]
+	if s.it != nil {
+		s.it.SetBounds(start, end)
+	} else {
+		it, err := s.tx.reader.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
+		if err != nil {
+			return err
+		}
+		s.it = it
+	}
+	switch {
+	case s.resume != nil && s.reverse:
+		s.it.SeekLT(s.resume)
+	case s.resume != nil:
+		s.it.SeekGE(append(s.resume, 0))
+	case s.reverse:
+		s.it.Last()
+	default:
+		s.it.First()
+	}
+	s.inside, s.resume = true, nil
+	return nil
+}
+
+func (s *Scanner) leave() {
+	s.inside = false
+	if s.reverse {
+		s.ranges = s.ranges[:len(s.ranges)-1]
+	} else {
+		s.ranges = s.ranges[1:]
+	}
+}
+
+// ID returns the id key of the current entry's document.
+func (s *Scanner) ID() ([]byte, error) { return s.index.entryID(s.it.Key(), s.it.Value()) }
+
+// Doc returns the current document of a scan of the index on _id.
+func (s *Scanner) Doc() rawbson.Doc { return s.it.Value() }
+
+func (s *Scanner) pause() error {
+	if s.it == nil {
+		return nil
+	}
+	if s.inside {
+		s.resume = bytes.Clone(s.it.Key())
+	}
+	it := s.it
+	s.it, s.inside = nil, false
+	return it.Close()
+}
+
+// Close releases the scanner. It may be called again.
+func (s *Scanner) Close() error {
+	if i := slices.Index(s.tx.scanners, s); i >= 0 {
+		s.tx.scanners = slices.Delete(s.tx.scanners, i, i+1)
+	}
+	s.ranges, s.inside = nil, false
+	return s.pause()
+}
+
+// each calls f for every entry of ix.
+func (tx *Tx) each(ix *Index, f func(*Scanner) error) error {
+	s := tx.Scan(ix, []Range{{}}, false)
+	for {
+		found, err := s.Next()
+		if found {
+			err = f(s)
+		}
+		if !found || err != nil {
+			return errors.Join(err, s.Close())
+		}
+	}
+}

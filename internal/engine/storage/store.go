@@ -1,0 +1,154 @@
+// Package storage keeps collections, their indexes and the catalog in Pebble.
+//
+// All access is through a [Tx]. Readers see a snapshot and never wait. Writers
+// take turns on each collection, so a document, its index entries and the checks
+// of uniqueness form one step. See keys.go for what is stored, and journal.go for
+// when it reaches the disk.
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// ErrLocked means that the store is open already, in this process or another.
+var ErrLocked = errors.New("it is in use by another process, or by another Open in this one")
+
+var errDataMissing = errors.New("its data files are missing; restore a backup")
+
+const (
+	cacheSize    = 96 << 20
+	memTableSize = 16 << 20
+	blockSize    = 16 << 10 // scans twice as fast as with Pebble's 4 KiB
+)
+
+// Options says where Pebble's files live.
+type Options struct {
+	Dir    string // "" for a store in memory
+	Create bool   // Dir may hold no store yet
+	FS     vfs.FS // the operating system's if nil
+	Logger *slog.Logger
+}
+
+// A Store is safe for concurrent use. Every Tx must end before Close.
+type Store struct {
+	db       *pebble.DB
+	dirLock  *pebble.Lock
+	journal  *journal // nil in memory
+	health   health
+	locks    lockTable
+	spillDir string
+
+	// publishing makes a change of the catalog and the batch that stores it one
+	// step for a reader, which takes both the catalog and a snapshot.
+	publishing sync.RWMutex
+	catalog    atomic.Pointer[catalog]
+	lastTable  atomic.Uint32
+}
+
+// Open opens a store, and undoes whatever a crash left half built.
+func Open(o Options) (*Store, error) {
+	s := &Store{}
+	s.health.log = o.Logger
+	opts := s.pebbleOptions()
+	if o.Dir == "" {
+		opts.FS, opts.DisableWAL = vfs.NewMem(), true
+	} else if err := s.useDisk(o, opts); err != nil {
+		return nil, err
+	}
+	db, err := pebble.Open(o.Dir, opts)
+	if errors.Is(err, pebble.ErrDBDoesNotExist) {
+		err = errDataMissing
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.release())
+	}
+	s.db = db
+	if err := s.loadCatalog(); err != nil {
+		return nil, errors.Join(fmt.Errorf("read the catalog: %w", err), db.Close(), s.release())
+	}
+	return s, nil
+}
+
+func (s *Store) pebbleOptions() *pebble.Options {
+	opts := &pebble.Options{
+		// Later formats record in the log how far it was synced, which the journal's deferred syncs would make untrue.
+		FormatMajorVersion:          pebble.FormatFlushableIngestExcises,
+		CacheSize:                   cacheSize,
+		MemTableSize:                memTableSize,
+		MemTableStopWritesThreshold: 4,
+		L0CompactionThreshold:       4,
+		L0StopWritesThreshold:       24,
+		FlushDelayDeleteRange:       10 * time.Second,
+		Cleaner:                     newShredder(pebble.DeleteCleaner{}.Clean),
+		Logger:                      &s.health,
+		EventListener:               s.health.listener(),
+	}
+	opts.Levels[0] = pebble.LevelOptions{BlockSize: blockSize, FilterPolicy: bloom.FilterPolicy(10)}
+	opts.TargetFileSizes[0] = 4 << 20
+	return opts
+}
+
+func (s *Store) useDisk(o Options, opts *pebble.Options) error {
+	fs := o.FS
+	if fs == nil {
+		fs, s.spillDir = vfs.Default, o.Dir
+	}
+	if o.Create {
+		if err := fs.MkdirAll(o.Dir, 0o700); err != nil {
+			return err
+		}
+	}
+	lock, err := lockDirectory(o.Dir, fs)
+	if err != nil {
+		return err
+	}
+	s.dirLock, s.journal = lock, newJournal(fs, &s.health)
+	opts.FS, opts.Lock, opts.ErrorIfNotExists = s.journal, lock, !o.Create
+	return nil
+}
+
+// SpillDir returns where sorts put their temporary files: beside the data, which
+// is as private as they are, or "" for the system's directory.
+func (s *Store) SpillDir() string { return s.spillDir }
+
+// Persistent reports whether the store outlives the process.
+func (s *Store) Persistent() bool { return s.journal != nil }
+
+// Sync returns once every committed write is on the disk.
+func (s *Store) Sync() error {
+	if s.journal != nil {
+		s.journal.sync()
+	}
+	return s.health.check()
+}
+
+// Close puts everything on the disk and releases the directory.
+func (s *Store) Close() error {
+	return errors.Join(s.db.Close(), s.release(), s.health.check())
+}
+
+func (s *Store) release() error {
+	if s.journal == nil {
+		return nil
+	}
+	s.journal.stop()
+	return s.dirLock.Close()
+}
+
+// A shredder deletes obsolete files. Pebble takes it for an archiver, and so
+// does not keep old logs, with their deleted documents, for reuse.
+// T is Pebble's file type, which it does not export.
+type shredder[T any] struct{ pebble.ArchiveCleaner }
+
+func newShredder[T any](func(vfs.FS, T, string) error) shredder[T] { return shredder[T]{} }
+
+func (shredder[T]) Clean(fs vfs.FS, _ T, path string) error { return fs.Remove(path) }
