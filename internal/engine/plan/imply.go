@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+// implies reports whether every document that meets all the given conditions is
+// sure to meet wanted, the filter of a partial index. When in doubt it says no.
+func implies(given []query.Condition, wanted query.Condition) bool {
+	switch wanted.Op {
+	case query.OpAnd:
+		return every(wanted.Children, func(part query.Condition) bool { return implies(given, part) })
+	case query.OpOr:
+		if slices.ContainsFunc(wanted.Children, func(branch query.Condition) bool { return implies(given, branch) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(given, func(c query.Condition) bool {
+		if c.Op == query.OpOr {
+			return every(c.Children, func(branch query.Condition) bool { return implies(conjuncts(nil, branch), wanted) })
+		}
+		return wanted.Op != query.OpOr && c.Path == wanted.Path && narrower(c, wanted)
+	})
+}
+
+func every[T any](items []T, ok func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !ok(item) })
+}
+
+// narrower compares two conditions on one path.
+func narrower(c, wanted query.Condition) bool {
+	if c.Op == wanted.Op && (c.Op == query.OpExists || c.Value.Identical(wanted.Value)) {
+		return true
+	}
+	if wanted.Op == query.OpExists && (c.Op == query.OpType || c.Op == query.OpRegex || c.Op == query.OpElemMatch) {
+		return true
+	}
+	if !exact(c) || wanted.Op != query.OpExists && !exact(wanted) {
+		return false
+	}
+	if wanted.Op == query.OpExists {
+		return true
+	}
+	inner, _ := boundsOf(c)
+	outer, _ := boundsOf(wanted)
+	return slices.EqualFunc(inner, inner.intersect(outer), func(a, b interval) bool {
+		return a.low.compare(b.low) == 0 && a.high.compare(b.high) == 0
+	})
+}
+
+// exact reports whether c holds just when the field has a value within boundsOf(c).
+func exact(c query.Condition) bool {
+	switch c.Op {
+	case query.OpEq, query.OpGt, query.OpGte, query.OpLt, query.OpLte:
+		return plain(c.Value)
+	case query.OpIn:
+		return every(c.Value.Doc().Values(), plain)
+	}
+	return false
+}
+
+func plain(v rawbson.Value) bool {
+	switch sortkey.ClassOf(v.Type) {
+	case sortkey.ClassMinKey, sortkey.ClassMaxKey, sortkey.ClassNull, sortkey.ClassUndefined, sortkey.ClassArray, sortkey.ClassRegex:
+		return false
+	}
+	return !v.IsNaN()
+}

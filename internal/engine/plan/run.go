@@ -1,0 +1,215 @@
+package plan
+
+import (
+	"bytes"
+	"errors"
+	"math"
+
+	"github.com/dozen/dozen/internal/engine/aggregate"
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/extsort"
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// Run returns the documents. They stay valid across [storage.Tx.Pause].
+func (p *Plan) Run() stream.Stream {
+	var docs stream.Stream = &fetcher{plan: p, pending: p.accesses, lookUp: !p.id.Missing()}
+	if p.blocks() {
+		var keep int64
+		if p.Limit > 0 && p.Skip < math.MaxInt64-p.Limit {
+			keep = p.Skip + p.Limit
+		}
+		docs = aggregate.Sort(docs, p.Sort, keep, aggregate.Options{
+			Scope: expr.NewScope(p.tx.Checker()), AllowDiskUse: !p.NoSpill, SpillDir: p.tx.SpillDir(),
+		})
+	}
+	if p.Skip > 0 {
+		docs = stream.Skip(docs, p.Skip)
+	}
+	if p.Limit > 0 {
+		docs = stream.Limit(docs, p.Limit)
+	}
+	return docs
+}
+
+// A fetcher yields each document that the accesses reach and the filter accepts, once.
+type fetcher struct {
+	plan    *Plan
+	lookUp  bool      // the plan's one id is still to be looked up
+	pending []*access // the first is being read
+	scanner *storage.Scanner
+	seen    seenSet
+	doc     []byte
+}
+
+func (f *fetcher) Next() (rawbson.Doc, error) {
+	p := f.plan
+	for {
+		doc, borrowed, err := f.candidate()
+		if doc == nil || err != nil {
+			return nil, err
+		}
+		p.docsExamined++
+		if p.Filter != nil {
+			if matches, err := p.Filter.Match(doc); err != nil {
+				return nil, err
+			} else if !matches {
+				continue
+			}
+		}
+		p.matched++
+		if borrowed {
+			f.doc = append(f.doc[:0], doc...)
+		}
+		return f.doc, nil
+	}
+}
+
+// candidate returns the next document to put to the filter: in f.doc, or borrowed from the scanner.
+func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
+	p := f.plan
+	if f.lookUp {
+		f.lookUp = false
+		var key [64]byte
+		if f.doc, err = p.tx.Get(nil, p.collection, idrule.AppendKey(key[:0], p.id)); f.doc != nil {
+			p.idsFound++
+		}
+		return f.doc, false, err
+	}
+	for {
+		a, err := f.advance()
+		if err != nil {
+			return nil, false, err
+		}
+		if a == nil {
+			return f.deferred()
+		}
+		if len(p.accesses) == 1 && a.index.Primary() {
+			return f.scanner.Doc(), true, nil
+		}
+		id, err := f.scanner.ID()
+		if err != nil {
+			return nil, false, err
+		}
+		if len(p.accesses) > 1 || a.index.Multikey != 0 && !a.single() {
+			if fresh, err := f.seen.add(id, p); err != nil {
+				return nil, false, err
+			} else if !fresh {
+				continue
+			}
+		}
+		return f.fetch(id)
+	}
+}
+
+// advance moves to the next entry and returns the access that it belongs to, or nil after the last.
+func (f *fetcher) advance() (*access, error) {
+	for len(f.pending) > 0 {
+		a := f.pending[0]
+		if f.scanner == nil {
+			f.scanner = f.plan.tx.Scan(a.index, a.ranges(), a.reverse)
+		}
+		found, err := f.scanner.Next()
+		if found {
+			a.keysExamined++
+			return a, nil
+		}
+		err = errors.Join(err, f.scanner.Close())
+		f.scanner, f.pending = nil, f.pending[1:]
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func (f *fetcher) deferred() (rawbson.Doc, bool, error) {
+	id, err := f.seen.nextDeferred()
+	if id == nil {
+		return nil, false, err
+	}
+	return f.fetch(id)
+}
+
+func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
+	doc, err := f.plan.tx.Get(f.doc[:0], f.plan.collection, id)
+	if doc == nil && err == nil {
+		err = mongoerr.New(mongoerr.InternalError,
+			"an index of %s has an entry for a document that is not there; run dozen check", f.plan.collection.Namespace)
+	}
+	f.doc = doc
+	return doc, false, err
+}
+
+func (f *fetcher) Close() error {
+	f.pending, f.lookUp = nil, false
+	err := f.seen.close()
+	if f.scanner != nil {
+		err = errors.Join(err, f.scanner.Close())
+	}
+	return err
+}
+
+// A seenSet keeps a document that has several entries from being returned twice.
+// Once it is full, ids that it has not seen are put off, and come sorted at the end.
+type seenSet struct {
+	ids      map[string]struct{}
+	size     int
+	overflow *extsort.Sorter
+	previous []byte
+}
+
+const (
+	seenMemory   = 64 << 20
+	seenOverhead = 48 // bytes that the map needs beside each id
+)
+
+// add reports whether the document is to be returned now.
+func (s *seenSet) add(id []byte, p *Plan) (bool, error) {
+	if _, seen := s.ids[string(id)]; seen {
+		return false, nil
+	}
+	if s.size < seenMemory {
+		if s.ids == nil {
+			s.ids = map[string]struct{}{}
+		}
+		s.ids[string(id)] = struct{}{}
+		s.size += len(id) + seenOverhead
+		return true, nil
+	}
+	if p.accesses[0].sorts {
+		return false, mongoerr.New(mongoerr.ExceededMemoryLimit,
+			"too many documents to read in order from the multikey index %s; add a limit, or hint another index",
+			p.accesses[0].index.Name)
+	}
+	if s.overflow == nil {
+		s.overflow = extsort.New(extsort.Options{Dir: p.tx.SpillDir()})
+	}
+	return false, s.overflow.Add(id, nil)
+}
+
+func (s *seenSet) nextDeferred() ([]byte, error) {
+	for s.overflow != nil {
+		id, _, ok, err := s.overflow.Next()
+		if !ok {
+			return nil, err
+		}
+		if !bytes.Equal(id, s.previous) {
+			s.previous = append(s.previous[:0], id...)
+			return id, nil
+		}
+	}
+	return nil, nil
+}
+
+func (s *seenSet) close() error {
+	overflow := s.overflow
+	if *s = (seenSet{}); overflow == nil {
+		return nil
+	}
+	return overflow.Close()
+}
