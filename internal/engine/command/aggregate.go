@@ -1,0 +1,210 @@
+package command
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/aggregate"
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/plan"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// An aggregation is a parsed aggregate command, and the database that its pipeline sees.
+type aggregation struct {
+	*call
+	ns       storage.Namespace // its Collection is "" for {aggregate: 1}
+	pipeline *aggregate.Pipeline
+	hint     rawbson.Value
+	noSpill  bool
+	tx       *storage.Tx
+}
+
+func (c *call) parseAggregation() (g *aggregation, err error) {
+	g = &aggregation{call: c, ns: storage.Namespace{DB: c.DB}}
+	if first := c.Body.First(); !first.IsNumber() {
+		g.ns, err = c.namespace()
+	} else if n, _ := first.AsInt64(); n != 1 {
+		err = mongoerr.New(mongoerr.BadValue, "Invalid command format: the 'aggregate' field must specify a collection name or 1")
+	}
+	a := c.args()
+	a.keep(err)
+	a.require("pipeline")
+	a.refuseCollation()
+	stages := a.array("pipeline")
+	g.hint, g.noSpill = a.hint(), a.has("allowDiskUse") && !a.boolean("allowDiskUse")
+	scope, err := c.scope(&a)
+	if err != nil {
+		return nil, err
+	}
+	g.pipeline, err = aggregate.Compile(stages, aggregate.Options{Scope: scope, AllowDiskUse: !g.noSpill, SpillDir: c.store.SpillDir()})
+	return g, err
+}
+
+func aggregateCommand(c *call) error {
+	a := c.args()
+	size, explaining := a.batchSize(firstBatchSize), a.boolean("explain")
+	if !explaining && !a.has("cursor") && a.has("pipeline") {
+		a.fail(mongoerr.FailedToParse, "The 'cursor' option is required, except for aggregate with the explain argument")
+	}
+	switch {
+	case a.err != nil:
+		return a.err
+	case explaining:
+		return explainAggregation(c, false)
+	}
+	g, err := c.parseAggregation()
+	if err != nil {
+		return err
+	}
+	if g.pipeline.Writes() {
+		size = unlimited // It returns nothing, and must run now.
+	}
+	cur := c.newCursor(g.ns)
+	if g.ns.Collection == "" {
+		cur.ns.Collection = "$cmd.aggregate"
+	}
+	return c.open(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
+		g.tx, cur.source = tx, tx.Collection(g.ns)
+		return g.pipeline.Run(g, g.ns.Collection)
+	})
+}
+
+func (g *aggregation) namespaceOf(db, collection string) storage.Namespace {
+	if db == "" {
+		db = g.DB
+	}
+	return storage.Namespace{DB: db, Collection: collection}
+}
+
+func (g *aggregation) plan(collection string, s aggregate.Scan) (*plan.Plan, error) {
+	q := plan.Query{Filter: s.Filter, Sort: s.Sort, Skip: s.Skip, Limit: s.Limit, NoSpill: g.noSpill}
+	if s.Leading {
+		q.Hint = g.hint
+	}
+	return plan.New(g.tx, g.tx.Collection(g.namespaceOf("", collection)), q)
+}
+
+func (g *aggregation) Scan(collection string, s aggregate.Scan) (stream.Stream, error) {
+	p, err := g.plan(collection, s)
+	if err != nil {
+		return nil, err
+	}
+	return p.Run(), nil
+}
+
+func (g *aggregation) Count(collection string) (int64, error) {
+	if g.hint.Missing() || collection != g.ns.Collection {
+		return countAll(g.tx, g.namespaceOf("", collection))
+	}
+	// A hinted index must exist, and may leave documents out.
+	s := selection{Query: plan.Query{Hint: g.hint}}
+	return s.count(g.tx, g.ns)
+}
+
+func (g *aggregation) Stats(collection string, spec rawbson.Doc) (rawbson.Doc, error) {
+	return g.stageStats(g.tx, g.namespaceOf("", collection), spec)
+}
+
+func (g *aggregation) Replace(db, collection string, docs stream.Stream) error {
+	ns := g.namespaceOf(db, collection)
+	err := checkWritable(ns)
+	if err == nil {
+		err = g.writing(func(tx *storage.Tx) error { return replaceCollection(tx, ns, docs) }, ns)
+	}
+	return errors.Join(err, docs.Close())
+}
+
+func replaceCollection(tx *storage.Tx, ns storage.Namespace, docs stream.Stream) error {
+	staged, err := tx.Stage(ns)
+	if err != nil {
+		return err
+	}
+	err = stream.Each(docs, func(doc rawbson.Doc) error {
+		doc, err := storable(doc)
+		if err == nil {
+			err = tx.Insert(staged, doc)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.FlushIfLarge()
+	})
+	if err == nil {
+		tx.Swap(staged)
+	}
+	return err
+}
+
+func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merger, error) {
+	ns := g.namespaceOf(db, collection)
+	if err := checkWritable(ns); err != nil {
+		return nil, err
+	}
+	if !identifies(g.store.Collection(ns), on) {
+		return nil, mongoerr.New(51183, "Cannot find index to verify that join fields will be unique")
+	}
+	return &merger{call: g.call, ns: ns, scope: expr.NewScope(&g.check)}, nil
+}
+
+// identifies reports whether a unique index of coll, which may be nil, has exactly the given fields.
+func identifies(coll *storage.Collection, paths []string) bool {
+	if coll == nil {
+		return slices.Equal(paths, []string{idrule.Field})
+	}
+	return slices.ContainsFunc(coll.Indexes, func(ix *storage.Index) bool {
+		return ix.Unique && ix.Partial == nil && len(ix.Fields) == len(paths) &&
+			!slices.ContainsFunc(paths, func(path string) bool { return ix.Key.Get(path).Missing() })
+	})
+}
+
+// A merger holds the target of a $merge from its first write to its end.
+type merger struct {
+	*call
+	ns    storage.Namespace
+	scope *expr.Scope
+	tx    *storage.Tx
+}
+
+func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Doc, error)) (err error) {
+	if m.tx == nil {
+		if m.tx, err = m.store.Write(&m.check, m.ns); err != nil {
+			return err
+		}
+	}
+	s := selection{Query: plan.Query{Limit: 1}, filter: filter}
+	if err := s.compile(m.scope); err != nil {
+		return err
+	}
+	old, err := s.first(m.tx, m.ns)
+	if err != nil {
+		return err
+	}
+	doc, err := decide(old)
+	switch {
+	case doc == nil || err != nil:
+		return err
+	case old == nil:
+		_, err = insertInto(m.tx, m.ns, doc)
+	default:
+		if doc, err = idrule.Replace(old.First().Value, doc); err == nil {
+			_, err = replaceIn(m.tx, m.tx.Collection(m.ns), old, doc)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return m.tx.Flush()
+}
+
+func (m *merger) Close() error {
+	tx := m.tx
+	if m.tx = nil; tx == nil {
+		return nil
+	}
+	return errors.Join(tx.Commit(), tx.Close())
+}

@@ -1,0 +1,160 @@
+package command
+
+import (
+	"math"
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// args reads the fields of a command, or of a document in one. A field that is
+// absent or null reads as its type's zero. So does a wrong one, and the first
+// such fault is kept in err, to be checked once after all fields are read.
+type args struct {
+	owner  string // how messages name the document
+	fields rawbson.Doc
+	err    error
+}
+
+// argsOf returns the args of a document that may have only the given fields.
+func argsOf(owner string, doc rawbson.Doc, known ...string) args {
+	a := args{owner: owner, fields: doc}
+	for it := doc.Iter(); it.Next() && a.err == nil; {
+		if !slices.Contains(known, string(it.Name)) {
+			a.err = unknownField(owner, it.Name)
+		}
+	}
+	return a
+}
+
+func unknownField(owner string, name []byte) error {
+	return mongoerr.New(mongoerr.IDLUnknownField, "BSON field '%s.%s' is an unknown field.", owner, name)
+}
+
+func (a *args) keep(err error) {
+	if a.err == nil {
+		a.err = err
+	}
+}
+
+func (a *args) fail(code mongoerr.Code, format string, values ...any) {
+	a.keep(mongoerr.New(code, format, values...))
+}
+
+func (a *args) wrongType(name string, v rawbson.Value, want string) {
+	a.fail(mongoerr.TypeMismatch, "BSON field '%s.%s' is the wrong type '%s', expected type '%s'", a.owner, name, v.Type, want)
+}
+
+func (a *args) get(name string) rawbson.Value {
+	if v := a.fields.Get(name); !v.Nullish() {
+		return v
+	}
+	return rawbson.Value{}
+}
+
+func (a *args) has(name string) bool { return !a.get(name).Missing() }
+
+func (a *args) require(names ...string) {
+	for _, name := range names {
+		if !a.has(name) {
+			a.fail(mongoerr.IDLFailedToParse, "BSON field '%s.%s' is missing but a required field", a.owner, name)
+		}
+	}
+}
+
+func (a *args) typed(name string, t rawbson.Type) rawbson.Value {
+	v := a.get(name)
+	if v.Type != t && !v.Missing() {
+		a.wrongType(name, v, t.String())
+		return rawbson.Value{}
+	}
+	return v
+}
+
+func (a *args) doc(name string) rawbson.Doc   { return a.typed(name, rawbson.TypeDocument).Doc() }
+func (a *args) array(name string) rawbson.Doc { return a.typed(name, rawbson.TypeArray).Doc() }
+func (a *args) boolean(name string) bool      { return a.typed(name, rawbson.TypeBool).Truthy() }
+
+func (a *args) text(name string) string {
+	if v := a.typed(name, rawbson.TypeString); !v.Missing() {
+		return v.Text()
+	}
+	return ""
+}
+
+// flag is like boolean, for the options in which MongoDB takes a number too.
+func (a *args) flag(name string) bool {
+	if v := a.get(name); v.IsNumber() {
+		return v.Truthy()
+	}
+	return a.boolean(name)
+}
+
+// integer reads a number of any type, cutting off its fraction.
+func (a *args) integer(name string) int64 {
+	v := a.get(name)
+	if n, exact := v.AsInt64(); exact || v.Missing() {
+		return n
+	}
+	f, numeric := v.AsFloat64()
+	switch {
+	case !numeric:
+		a.wrongType(name, v, "number")
+	case f >= math.MaxInt64:
+		return math.MaxInt64
+	case f <= math.MinInt64:
+		return math.MinInt64
+	case !math.IsNaN(f):
+		return int64(f)
+	}
+	return 0
+}
+
+// count is like integer, for one that cannot be negative.
+func (a *args) count(name string) int64 {
+	n := a.integer(name)
+	if n < 0 {
+		a.fail(mongoerr.BadValue, "BSON field '%s' value must be >= 0, actual value '%d'", name, n)
+		return 0
+	}
+	return n
+}
+
+// docs reads an array of documents.
+func (a *args) docs(name string) []rawbson.Doc {
+	var docs []rawbson.Doc
+	for position, v := range a.array(name).All() {
+		if v.Type != rawbson.TypeDocument {
+			a.wrongType(name+"."+string(position), v, "object")
+			return nil
+		}
+		docs = append(docs, v.Doc())
+	}
+	return docs
+}
+
+// hint returns the hint, or a missing value if it is empty.
+func (a *args) hint() rawbson.Value {
+	v := a.get("hint")
+	switch {
+	case v.Type == rawbson.TypeDocument && v.Doc().IsEmpty():
+		return rawbson.Value{}
+	case v.Type != rawbson.TypeDocument && v.Type != rawbson.TypeString && !v.Missing():
+		a.fail(mongoerr.FailedToParse, "Hint must be a string or an object")
+	}
+	return v
+}
+
+func (a *args) refuseCollation() { a.keep(index.CheckCollation(a.get("collation"))) }
+
+// batchSize reads cursor.batchSize, or returns otherwise if it is not given.
+func (a *args) batchSize(otherwise int64) int64 {
+	cursor := argsOf("cursor", a.doc("cursor"), "batchSize")
+	if cursor.has("batchSize") {
+		otherwise = cursor.count("batchSize")
+	}
+	a.keep(cursor.err)
+	return otherwise
+}

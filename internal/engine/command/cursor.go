@@ -1,0 +1,198 @@
+package command
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+const (
+	firstBatchSize = 101
+	unlimited      = math.MaxInt64
+	cursorTimeout  = 10 * time.Minute
+	maxCursors     = 10_000
+)
+
+// A cursor holds a result between two batches, and the snapshot that it reads.
+type cursor struct {
+	ns     storage.Namespace
+	docs   stream.Stream
+	tx     *storage.Tx         // may be nil
+	source *storage.Collection // the cursor dies with it; may be nil
+	left   int64               // documents until the limit
+	held   rawbson.Doc         // one that did not fit the last batch
+	check  *interrupt.Checker
+	budget time.Duration // what remains of maxTimeMS, or 0
+	stays  bool          // it has no idle timeout
+	single bool          // it ends after one batch
+
+	// The table's lock guards these.
+	id        int64
+	idleSince time.Time
+	busy      bool
+	killed    bool
+}
+
+func (c *call) newCursor(ns storage.Namespace) *cursor {
+	return &cursor{ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit}
+}
+
+func (cur *cursor) close() error {
+	var err error
+	if cur.docs != nil {
+		err = cur.docs.Close()
+	}
+	if cur.tx != nil {
+		err = errors.Join(err, cur.tx.Close())
+	}
+	return err
+}
+
+// open replies with the first batch of the stream that start returns. The stream
+// reads one snapshot, for as long as the cursor lives.
+func (c *call) open(cur *cursor, size int64, start func(*storage.Tx) (stream.Stream, error)) error {
+	return c.batch(cur, "firstBatch", size, func() (err error) {
+		if cur.tx, err = c.store.Read(&c.check); err != nil {
+			return err
+		}
+		docs, err := start(cur.tx)
+		if err == nil {
+			cur.docs = docs
+		}
+		return err
+	})
+}
+
+// replyList replies with a cursor over documents that are at hand.
+func (c *call) replyList(ns storage.Namespace, size int64, docs stream.Stream) error {
+	cur := c.newCursor(ns)
+	cur.docs = docs
+	return c.batch(cur, "firstBatch", size, func() error { return nil })
+}
+
+// batch calls prepare and replies with up to size documents. However it ends, the
+// cursor is then either closed or idle in the table.
+func (c *call) batch(cur *cursor, field string, size int64, prepare func() error) (err error) {
+	kept := false
+	defer func() {
+		if !kept {
+			c.cursors.remove(cur)
+			err = errors.Join(err, cur.close())
+		}
+	}()
+	if err := prepare(); err != nil {
+		return err
+	}
+	c.reply.StartDoc("cursor")
+	c.reply.StartArray(field)
+	if err := cur.fill(&c.reply, size); err != nil {
+		return err
+	}
+	c.reply.End()
+	var id int64
+	if cur.left > 0 {
+		if id, err = c.park(cur); err != nil {
+			return err
+		}
+	}
+	kept = id != 0
+	c.reply.Int64("id", id)
+	c.reply.String("ns", cur.ns.String())
+	c.reply.End()
+	return nil
+}
+
+func (cur *cursor) fill(b *rawbson.Builder, size int64) error {
+	start := b.Size()
+	for n := int64(0); n < size && cur.left > 0; n++ {
+		doc := cur.held
+		if cur.held = nil; doc == nil {
+			var err error
+			if doc, err = cur.docs.Next(); doc == nil {
+				cur.left = 0
+				return err
+			}
+		}
+		if len(doc) > rawbson.MaxSize {
+			return tooLarge("a result", doc)
+		}
+		if n > 0 && b.Size()-start+len(doc) > rawbson.MaxSize {
+			cur.held = doc // It stays valid until the stream moves.
+			break
+		}
+		b.Document("", doc)
+		cur.left--
+	}
+	return nil
+}
+
+func (c *call) park(cur *cursor) (id int64, err error) {
+	if cur.single {
+		return 0, nil
+	}
+	if cur.tx != nil {
+		if err := cur.tx.Pause(); err != nil {
+			return 0, err
+		}
+	}
+	if cur.budget > 0 {
+		cur.budget = max(cur.budget-time.Since(c.began), 1)
+	}
+	return c.cursors.park(cur)
+}
+
+func getMore(c *call) error {
+	a := c.args()
+	a.require("getMore", "collection")
+	id, name, size := a.typed("getMore", rawbson.TypeInt64), a.text("collection"), a.count("batchSize")
+	if a.err != nil {
+		return a.err
+	}
+	if size == 0 {
+		size = unlimited
+	}
+	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name})
+	if err != nil {
+		return err
+	}
+	return c.batch(cur, "nextBatch", size, func() error {
+		cur.check.Reset(c.ctx, c.deadline(cur.budget))
+		if cur.source != nil {
+			if now := c.store.Collection(cur.ns); now == nil || !now.UUID.Identical(cur.source.UUID) {
+				return mongoerr.New(mongoerr.QueryPlanKilled, "collection dropped or renamed: %s", cur.ns)
+			}
+		}
+		return cur.check.CheckNow()
+	})
+}
+
+func killCursors(c *call) error {
+	ns := storage.Namespace{DB: c.DB}
+	a := c.args()
+	a.require("cursors")
+	ns.Collection = a.text("killCursors")
+	var killed, notFound []rawbson.Value
+	for _, id := range a.array("cursors").All() {
+		if id.Type != rawbson.TypeInt64 {
+			a.wrongType("cursors", id, "long")
+			break
+		}
+		found, err := c.cursors.kill(id.Int64(), ns)
+		if a.keep(err); found {
+			killed = append(killed, id)
+		} else {
+			notFound = append(notFound, id)
+		}
+	}
+	c.reply.Value("cursorsKilled", rawbson.ArrayOf(killed...))
+	c.reply.Value("cursorsNotFound", rawbson.ArrayOf(notFound...))
+	c.reply.Value("cursorsAlive", rawbson.ArrayOf())
+	c.reply.Value("cursorsUnknown", rawbson.ArrayOf())
+	return a.err
+}

@@ -1,0 +1,57 @@
+package command
+
+import (
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+func parseDelete(statement rawbson.Doc) (selection, error) {
+	a := argsOf("delete.deletes", statement, "q", "limit", "hint", "collation")
+	a.require("q", "limit")
+	s := a.selection("q")
+	limit, exact := a.get("limit").AsInt64()
+	if s.Limit = limit; !exact || limit != 0 && limit != 1 {
+		a.fail(mongoerr.FailedToParse, "The limit field in delete objects must be 0 or 1. Got %s", a.get("limit"))
+	}
+	return s, a.err
+}
+
+func deleteCommand(c *call) error {
+	a := c.args()
+	b := c.parseBatch(&a, "deletes")
+	selections := make([]selection, len(b.statements))
+	for i, statement := range b.statements {
+		var err error
+		selections[i], err = parseDelete(statement)
+		a.keep(err)
+	}
+	scope, err := c.scope(&a)
+	if err != nil {
+		return err
+	}
+	var n int64
+	err = c.runBatch(b, true, func(tx *storage.Tx, i int) error {
+		s := selections[i]
+		if err := s.compile(scope); err != nil {
+			return err
+		}
+		deleted, err := deleteSelected(tx, b.ns, &s)
+		n += deleted
+		return err
+	})
+	c.reply.Int("n", n)
+	return err
+}
+
+func deleteSelected(tx *storage.Tx, ns storage.Namespace, s *selection) (n int64, err error) {
+	coll := tx.Collection(ns)
+	err = s.each(tx, coll, func(doc rawbson.Doc) error {
+		if err := tx.Delete(coll, doc); err != nil {
+			return err
+		}
+		n++
+		return tx.FlushIfLarge()
+	})
+	return n, err
+}

@@ -1,0 +1,79 @@
+// Package command runs MongoDB's commands on a store. table.go lists them all,
+// with every field that each accepts.
+package command
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dozen/dozen/internal/engine/storage"
+)
+
+// MongoDB's limits, which hello announces.
+const (
+	MaxMessageSize = 48_000_000
+	maxWriteBatch  = 100_000
+)
+
+// An Executor runs the commands of all sessions, and the store's housekeeping.
+type Executor struct {
+	store   *storage.Store
+	log     *slog.Logger
+	users   *Users
+	started time.Time
+	cursors cursorTable
+	expiry  expirySettings
+	clock   timestampClock
+
+	mu          sync.Mutex
+	sessions    map[*Session]struct{}
+	lastSession int32
+	lastOp      atomic.Int32
+	counters    [counterKinds]atomic.Int64
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// New starts an executor. If users is not nil, untrusted sessions must authenticate.
+func New(store *storage.Store, users *Users, log *slog.Logger) *Executor {
+	ctx, stop := context.WithCancel(context.Background())
+	e := &Executor{
+		store: store, log: log, users: users, started: time.Now(),
+		sessions: map[*Session]struct{}{}, stop: stop, stopped: make(chan struct{}),
+	}
+	e.expiry.seconds.Store(defaultExpirySeconds)
+	go e.keepHouse(ctx)
+	return e
+}
+
+func (e *Executor) keepHouse(ctx context.Context) {
+	defer close(e.stopped)
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for ticks := int64(1); ; ticks++ {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-ticker.C:
+			err := e.cursors.closeIdle(now.Add(-cursorTimeout))
+			if !e.expiry.disabled.Load() && ticks%e.expiry.seconds.Load() == 0 {
+				err = errors.Join(err, e.expire(ctx, now))
+			}
+			if err != nil && ctx.Err() == nil {
+				e.logFailure("housekeeping", err)
+			}
+		}
+	}
+}
+
+// Close stops the housekeeping and closes the cursors. No command may be running.
+func (e *Executor) Close() error {
+	e.stop()
+	<-e.stopped
+	return e.cursors.closeAll()
+}

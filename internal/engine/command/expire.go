@@ -1,0 +1,70 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/plan"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+const (
+	defaultExpirySeconds = 5
+	expiryBatch          = 5000 // documents deleted before other writers get a turn
+)
+
+// expirySettings are those of setParameter.
+type expirySettings struct {
+	seconds  atomic.Int64 // between two passes
+	disabled atomic.Bool
+}
+
+// expire deletes what the TTL indexes say has expired.
+func (e *Executor) expire(ctx context.Context, now time.Time) error {
+	var check interrupt.Checker
+	check.Reset(ctx, time.Time{})
+	var failures error
+	for _, coll := range e.store.Collections() {
+		for _, ix := range coll.Indexes {
+			for more := ix.ExpireAfter != index.NoExpiry; more; {
+				var deleted int64
+				err := write(e.store, &check, func(tx *storage.Tx) (err error) {
+					deleted, err = expireBatch(tx, coll.Namespace, ix.Name, now)
+					return err
+				}, coll.Namespace)
+				more, failures = err == nil && deleted == expiryBatch, errors.Join(failures, err)
+			}
+		}
+	}
+	return failures
+}
+
+func expireBatch(tx *storage.Tx, ns storage.Namespace, indexName string, now time.Time) (int64, error) {
+	coll := tx.Collection(ns) // It may have changed before the lock was had.
+	if coll == nil {
+		return 0, nil
+	}
+	ix := coll.Index(indexName)
+	if ix == nil || ix.ExpireAfter == index.NoExpiry {
+		return 0, nil
+	}
+	cutoff := rawbson.Date(now.UnixMilli() - ix.ExpireAfter*1000)
+	filter := rawbson.Field(ix.Fields[0].Path, rawbson.Document(rawbson.Field("$lte", cutoff)))
+	if ix.Partial != nil {
+		filter = rawbson.Field("$and", rawbson.ArrayOf(rawbson.Document(filter), rawbson.Document(ix.Partial)))
+	}
+	s := selection{Query: plan.Query{Limit: expiryBatch}, filter: filter}
+	if !ix.Hidden {
+		s.Hint = rawbson.String(ix.Name)
+	}
+	if err := s.compile(expr.NewScope(tx.Checker())); err != nil {
+		return 0, err
+	}
+	return deleteSelected(tx, ns, &s)
+}

@@ -1,0 +1,253 @@
+package command
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dozen/dozen/internal/engine/aggregate"
+	"github.com/dozen/dozen/internal/engine/plan"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// explain describes how a command would find its documents. It never writes.
+func explain(c *call) error {
+	a := c.args()
+	body, verbosity := a.doc("explain"), a.text("verbosity")
+	if !slices.Contains([]string{"", "queryPlanner", "executionStats", "allPlansExecution"}, verbosity) {
+		a.fail(mongoerr.BadValue, "Enumeration value '%s' for field 'explain.verbosity' is not a valid value.", verbosity)
+	}
+	if a.err != nil {
+		return a.err
+	}
+	c.session.replaceBody(c, body)
+	cmd, err := c.find()
+	if err == nil {
+		err = c.parseCommon(cmd)
+	}
+	if err != nil {
+		return err
+	}
+	c.check.Reset(c.ctx, c.deadline(c.timeLimit))
+	if cmd.name == "aggregate" {
+		return explainAggregation(c, verbosity != "queryPlanner")
+	}
+	return explainSelection(c, verbosity != "queryPlanner")
+}
+
+func explainSelection(c *call, run bool) error {
+	a := c.args()
+	s := c.explainedSelection(&a)
+	if _, err := c.compile(&a, &s); err != nil {
+		return err
+	}
+	ns, err := c.namespace()
+	if err != nil {
+		return err
+	}
+	return c.reading(func(tx *storage.Tx) error {
+		p, err := plan.New(tx, tx.Collection(ns), s.Query)
+		if err == nil && run {
+			err = drain(p.Run())
+		}
+		if err != nil {
+			return err
+		}
+		c.reply.String("explainVersion", "1")
+		c.reply.Elements(c.describe(ns, s.filter, p, run))
+		c.reply.Document("command", c.Body)
+		return nil
+	})
+}
+
+func (c *call) explainedSelection(a *args) (s selection) {
+	switch c.name {
+	case "find":
+		return a.findSelection()
+	case "count":
+		return a.countSelection()
+	case "distinct":
+		return a.selection("query")
+	case "findAndModify":
+		return a.findModifySelection()
+	case "update":
+		m, err := parseUpdate(a.onlyStatement("updates"))
+		a.keep(err)
+		return m.selection
+	case "delete":
+		s, err := parseDelete(a.onlyStatement("deletes"))
+		a.keep(err)
+		return s
+	}
+	a.fail(mongoerr.IllegalOperation, "Cannot explain cmd: %s", c.name)
+	return s
+}
+
+func (a *args) onlyStatement(field string) rawbson.Doc {
+	statements := a.docs(field)
+	if len(statements) != 1 {
+		a.fail(mongoerr.InvalidLength, "explained write batches must be of size 1")
+		return nil
+	}
+	return statements[0]
+}
+
+func drain(docs stream.Stream) error {
+	return stream.Each(docs, func(rawbson.Doc) error { return nil })
+}
+
+// describe returns the fields queryPlanner and, for a plan that has run, executionStats.
+func (c *call) describe(ns storage.Namespace, filter rawbson.Doc, p *plan.Plan, ran bool) rawbson.Doc {
+	var b rawbson.Builder
+	b.StartDoc("queryPlanner")
+	b.String("namespace", ns.String())
+	b.Document("parsedQuery", filter)
+	b.Document("winningPlan", p.Stages(false))
+	b.Value("rejectedPlans", rawbson.ArrayOf(p.Rejected()...))
+	b.End()
+	if ran {
+		keys, docs := p.Examined()
+		b.StartDoc("executionStats")
+		b.Bool("executionSuccess", true)
+		b.Int("nReturned", p.Returned())
+		b.Int("executionTimeMillis", time.Since(c.began).Milliseconds())
+		b.Int("totalKeysExamined", keys)
+		b.Int("totalDocsExamined", docs)
+		b.Document("executionStages", p.Stages(true))
+		b.End()
+	}
+	return b.Doc()
+}
+
+// An observer is a database that notes what a pipeline reads, and writes nothing.
+type observer struct {
+	*aggregation
+	run     bool
+	leading *plan.Plan
+	others  map[string]*reads // by collection
+}
+
+// reads sums up the scans of one collection by $lookup and its like.
+type reads struct {
+	keys, docs, collectionScans int64
+	indexes                     []string
+}
+
+func (o *observer) Scan(collection string, s aggregate.Scan) (stream.Stream, error) {
+	p, err := o.plan(collection, s)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Leading:
+		o.leading = p
+	}
+	switch {
+	case !o.run:
+		return stream.Of(), nil
+	case s.Leading:
+		return p.Run(), nil
+	}
+	if o.others[collection] == nil {
+		o.others[collection] = &reads{}
+	}
+	return &observed{p.Run(), p, o.others[collection]}, nil
+}
+
+type observed struct {
+	stream.Stream
+	plan *plan.Plan
+	sum  *reads
+}
+
+func (o *observed) Close() error {
+	if p, sum := o.plan, o.sum; p != nil {
+		keys, docs := p.Examined()
+		indexes, scans := p.Indexes()
+		sum.keys, sum.docs, o.plan = sum.keys+keys, sum.docs+docs, nil
+		sum.indexes = slices.Compact(slices.Sorted(slices.Values(append(sum.indexes, indexes...))))
+		if scans {
+			sum.collectionScans++
+		}
+	}
+	return o.Stream.Close()
+}
+
+func (*observer) Replace(_, _ string, docs stream.Stream) error { return drain(docs) }
+
+func (*observer) Merge(_, _ string, _ []string) (aggregate.Merger, error) { return discarder{}, nil }
+
+type discarder struct{}
+
+func (discarder) Upsert(rawbson.Doc, func(rawbson.Doc) (rawbson.Doc, error)) error { return nil }
+func (discarder) Close() error                                                     { return nil }
+
+func explainAggregation(c *call, run bool) error {
+	g, err := c.parseAggregation()
+	if err != nil {
+		return err
+	}
+	return c.reading(func(tx *storage.Tx) error {
+		g.tx = tx
+		o := &observer{aggregation: g, run: run, others: map[string]*reads{}}
+		docs, err := g.pipeline.Run(o, g.ns.Collection)
+		if err != nil {
+			return err
+		}
+		if err := drain(docs); err != nil {
+			return err
+		}
+		c.reply.String("explainVersion", "1")
+		o.write(&c.reply)
+		c.reply.Document("command", c.Body)
+		return nil
+	})
+}
+
+func (o *observer) write(b *rawbson.Builder) {
+	var cursor rawbson.Doc
+	if o.leading != nil {
+		var filter rawbson.Doc
+		if first := o.Body.Get("pipeline").Doc().First().Doc().First(); string(first.Name) == "$match" {
+			filter = first.Doc()
+		}
+		cursor = o.describe(o.ns, filter, o.leading, o.run)
+	}
+	rest := o.pipeline.Rest()
+	if len(rest) == 0 {
+		b.Elements(cursor)
+		return
+	}
+	b.StartArray("stages")
+	if cursor != nil {
+		b.Document("", rawbson.Field("$cursor", rawbson.Document(cursor)))
+	}
+	for _, stage := range rest {
+		b.StartDoc("")
+		b.Elements(stage)
+		if spec := stage.First(); spec.Type == rawbson.TypeDocument && spec.Doc().Get("from").Type == rawbson.TypeString {
+			o.others[spec.Doc().Get("from").Text()].write(b)
+		}
+		b.End()
+	}
+	b.End()
+}
+
+func (r *reads) write(b *rawbson.Builder) {
+	if r == nil {
+		return
+	}
+	b.Int64("totalDocsExamined", r.docs)
+	b.Int64("totalKeysExamined", r.keys)
+	b.Int64("collectionScans", r.collectionScans)
+	addStrings(b, "indexesUsed", r.indexes...)
+}
+
+func addStrings(b *rawbson.Builder, name string, texts ...string) {
+	b.StartArray(name)
+	for _, text := range texts {
+		b.String("", text)
+	}
+	b.End()
+}

@@ -1,0 +1,161 @@
+package command
+
+import (
+	"math"
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/plan"
+	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+)
+
+func (a *args) findSelection() selection {
+	s := a.selection("filter")
+	s.sort, s.Skip, s.Limit = a.doc("sort"), a.count("skip"), a.count("limit")
+	s.NoSpill = a.has("allowDiskUse") && !a.boolean("allowDiskUse")
+	for it := a.fields.Iter(); it.Next(); {
+		if it.Type == rawbson.TypeNull && slices.Contains([]string{"filter", "sort", "projection"}, string(it.Name)) {
+			a.wrongType(string(it.Name), it.Value, "object") // mongod takes null for the other options.
+		}
+	}
+	return s
+}
+
+func compileProjection(spec rawbson.Doc, s *selection, scope *expr.Scope) (project.Transform, error) {
+	if spec.IsEmpty() {
+		return nil, nil
+	}
+	return project.CompileFind(spec, s.Filter, scope)
+}
+
+func find(c *call) error {
+	ns, err := c.namespace()
+	if err != nil {
+		return err
+	}
+	a, cur, size := c.args(), c.newCursor(ns), int64(firstBatchSize)
+	s, fields := a.findSelection(), a.doc("projection")
+	cur.single, cur.stays = a.boolean("singleBatch"), a.boolean("noCursorTimeout")
+	if a.has("batchSize") {
+		size = a.count("batchSize")
+	}
+	if s.Limit > 0 {
+		cur.left = s.Limit
+	}
+	scope, err := c.compile(&a, &s)
+	if err != nil {
+		return err
+	}
+	projection, err := compileProjection(fields, &s, scope)
+	if err != nil {
+		return err
+	}
+	return c.open(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
+		cur.source = tx.Collection(ns)
+		p, err := plan.New(tx, cur.source, s.Query)
+		switch {
+		case err != nil:
+			return nil, err
+		case projection == nil:
+			return p.Run(), nil
+		}
+		return stream.Map(p.Run(), projection.Apply), nil
+	})
+}
+
+func (a *args) countSelection() selection {
+	s := a.selection("query")
+	if limit := a.get("limit"); !limit.Missing() && !limit.IsNumber() {
+		a.fail(mongoerr.BadValue, "limit value is not a valid number")
+	}
+	limit := max(a.integer("limit"), -math.MaxInt64)
+	s.Skip, s.Limit = a.count("skip"), max(limit, -limit)
+	return s
+}
+
+func count(c *call) error {
+	ns, err := c.namespace()
+	if err != nil {
+		return err
+	}
+	a := c.args()
+	s := a.countSelection()
+	if _, err := c.compile(&a, &s); err != nil {
+		return err
+	}
+	var n int64
+	err = c.reading(func(tx *storage.Tx) error {
+		if !s.filter.IsEmpty() || !s.Hint.Missing() {
+			n, err = s.count(tx, ns)
+			return err
+		}
+		all, err := countAll(tx, ns)
+		if n = max(all-s.Skip, 0); s.Limit > 0 {
+			n = min(n, s.Limit)
+		}
+		return err
+	})
+	c.reply.Int("n", n)
+	return err
+}
+
+func countAll(tx *storage.Tx, ns storage.Namespace) (int64, error) {
+	coll := tx.Collection(ns)
+	if coll == nil {
+		return 0, nil
+	}
+	tally, err := tx.Tally(coll)
+	return tally.Documents, err
+}
+
+func distinct(c *call) error {
+	ns, err := c.namespace()
+	if err != nil {
+		return err
+	}
+	a := c.args()
+	a.require("key")
+	path, s := a.text("key"), a.selection("query")
+	if _, err := c.compile(&a, &s); err != nil {
+		return err
+	}
+	var values valueSet
+	err = c.reading(func(tx *storage.Tx) error {
+		return s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
+			if query.Values(doc, path, values.add); values.size > rawbson.MaxSize {
+				return mongoerr.New(17217, "distinct too big, 16mb cap")
+			}
+			return nil
+		})
+	})
+	slices.SortFunc(values.list, sortkey.Compare)
+	c.reply.Value("values", rawbson.ArrayOf(values.list...))
+	return err
+}
+
+// A valueSet keeps the first of each group of equal values.
+type valueSet struct {
+	list []rawbson.Value
+	size int // about that of the list as an array
+	seen map[string]struct{}
+	key  []byte
+}
+
+func (s *valueSet) add(v rawbson.Value) {
+	const perElement = 9 // its type and its name
+	s.key = sortkey.Append(s.key[:0], v)
+	if _, seen := s.seen[string(s.key)]; seen {
+		return
+	}
+	if s.seen == nil {
+		s.seen = map[string]struct{}{}
+	}
+	s.seen[string(s.key)] = struct{}{}
+	s.list, s.size = append(s.list, v.Clone()), s.size+len(v.Data)+perElement
+}

@@ -1,0 +1,136 @@
+package command
+
+import (
+	"bytes"
+
+	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A findModify is a parsed findAndModify.
+type findModify struct {
+	modification
+	remove, wantNew bool
+	projection      project.Transform // may be nil
+}
+
+func (a *args) findModifySelection() selection {
+	s := a.selection("query")
+	s.sort, s.Limit = a.doc("sort"), 1
+	return s
+}
+
+func (c *call) parseFindModify() (*findModify, error) {
+	a := c.args()
+	f := &findModify{remove: a.flag("remove"), wantNew: a.flag("new")}
+	f.selection = a.findModifySelection()
+	if a.has("update") {
+		f.modification = a.modification(f.selection, "update")
+	}
+	f.upsert, f.clock = a.flag("upsert"), &c.clock
+	switch {
+	case !f.remove && !a.has("update"):
+		a.fail(mongoerr.FailedToParse, "Either an update or remove=true must be specified")
+	case f.remove && (a.has("update") || a.has("arrayFilters")):
+		a.fail(mongoerr.FailedToParse, "Cannot specify both an 'update' and 'remove'=true")
+	case f.remove && f.upsert:
+		a.fail(mongoerr.FailedToParse, "Cannot specify both 'upsert'=true and 'remove'=true")
+	case f.remove && f.wantNew:
+		a.fail(mongoerr.FailedToParse, "Cannot specify both 'new'=true and 'remove'=true; 'remove' always returns the deleted document")
+	}
+	fields := a.doc("fields")
+	scope, err := c.scope(&a)
+	switch {
+	case err != nil:
+	case f.remove:
+		err = f.selection.compile(scope)
+	default:
+		err = f.compile(scope)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if f.wantNew && hasPositional(fields) {
+		return nil, mongoerr.New(mongoerr.BadValue, "cannot use a positional projection and return the new document")
+	}
+	f.projection, err = compileProjection(fields, &f.selection, scope)
+	return f, err
+}
+
+func hasPositional(projection rawbson.Doc) bool {
+	for name := range projection.All() {
+		if bytes.HasSuffix(name, []byte(".$")) {
+			return true
+		}
+	}
+	return false
+}
+
+func findAndModify(c *call) error {
+	ns, err := c.writableNamespace()
+	if err != nil {
+		return err
+	}
+	f, err := c.parseFindModify()
+	if err != nil {
+		return err
+	}
+	return c.writing(func(tx *storage.Tx) error {
+		old, err := f.first(tx, ns)
+		if err != nil {
+			return err
+		}
+		doc, err := f.change(tx, ns, old)
+		if err != nil {
+			return executing("findAndModify", err)
+		}
+		return f.answer(&c.reply, old, doc)
+	}, ns)
+}
+
+// change returns the document as it is afterwards, or nil if there is none.
+func (f *findModify) change(tx *storage.Tx, ns storage.Namespace, old rawbson.Doc) (rawbson.Doc, error) {
+	switch {
+	case old == nil && f.upsert:
+		return f.insert(tx, ns)
+	case old == nil:
+		return nil, nil
+	case f.remove:
+		return nil, tx.Delete(tx.Collection(ns), old)
+	}
+	doc, err := f.apply(tx, tx.Collection(ns), old)
+	if doc == nil {
+		doc = old
+	}
+	return doc, err
+}
+
+func (f *findModify) answer(b *rawbson.Builder, old, doc rawbson.Doc) (err error) {
+	b.StartDoc("lastErrorObject")
+	if old == nil && doc == nil {
+		b.Int32("n", 0)
+	} else {
+		b.Int32("n", 1)
+	}
+	if !f.remove {
+		b.Bool("updatedExisting", old != nil)
+	}
+	if old == nil && doc != nil {
+		b.Value("upserted", doc.First().Value)
+	}
+	b.End()
+	if !f.wantNew {
+		doc = old
+	}
+	if doc == nil {
+		b.Value("value", rawbson.Null())
+		return nil
+	}
+	if f.projection != nil {
+		doc, err = f.projection.Apply(doc)
+	}
+	b.Document("value", doc)
+	return err
+}

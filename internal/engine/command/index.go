@@ -1,0 +1,248 @@
+package command
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+const maxIndexes = 64
+
+func (a *args) indexSpecs() []*index.Spec {
+	a.require("indexes")
+	lenient := a.flag("ignoreUnknownIndexOptions")
+	var specs []*index.Spec
+	for _, doc := range a.docs("indexes") {
+		var known rawbson.Builder
+		for name, v := range doc.All() {
+			if !lenient || index.KnownOption(string(name)) {
+				known.Element(name, v)
+			}
+		}
+		spec, err := index.Parse(known.Doc())
+		a.keep(err)
+		specs = append(specs, spec)
+	}
+	if len(specs) == 0 {
+		a.fail(mongoerr.BadValue, "Must specify at least one index to create")
+	}
+	return specs
+}
+
+func createIndexes(c *call) error {
+	a := c.args()
+	specs := a.indexSpecs()
+	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
+		isNew := tx.Collection(ns) == nil
+		coll, err := ensure(tx, ns)
+		if err != nil {
+			return err
+		}
+		added, err := newSpecs(coll, specs)
+		if err != nil {
+			return err
+		}
+		c.reply.Int("numIndexesBefore", int64(len(coll.Indexes)))
+		c.reply.Int("numIndexesAfter", int64(len(coll.Indexes)+len(added)))
+		if len(added) == 0 && !isNew {
+			c.reply.String("note", "all indexes already exist")
+			return nil
+		}
+		c.reply.Bool("createdCollectionAutomatically", isNew)
+		return tx.CreateIndexes(coll, added)
+	})
+}
+
+// newSpecs returns those of wanted that coll does not have yet.
+func newSpecs(coll *storage.Collection, wanted []*index.Spec) ([]*index.Spec, error) {
+	var all []*index.Spec
+	for _, ix := range coll.Indexes {
+		all = append(all, ix.Spec)
+	}
+	for _, spec := range wanted {
+		present, err := among(spec, all)
+		if err != nil {
+			return nil, err
+		}
+		if !present {
+			all = append(all, spec)
+		}
+		if len(all) > maxIndexes {
+			return nil, mongoerr.New(mongoerr.CannotCreateIndex,
+				"add index fails, too many indexes for %s key:%s", coll.Namespace, spec.Key)
+		}
+	}
+	return all[len(coll.Indexes):], nil
+}
+
+func among(spec *index.Spec, others []*index.Spec) (bool, error) {
+	if i := slices.IndexFunc(others, func(other *index.Spec) bool { return other.Name == spec.Name }); i >= 0 {
+		switch other := others[i]; {
+		case !other.SameEntries(spec):
+			return false, mongoerr.New(mongoerr.IndexKeySpecsConflict,
+				"An existing index has the same name as the requested index. Requested index: %s, existing index: %s",
+				spec.Doc(), other.Doc())
+		case other.ExpireAfter != spec.ExpireAfter:
+			return false, mongoerr.New(mongoerr.IndexOptionsConflict,
+				"An equivalent index already exists with the same name but different options. Requested index: %s, existing index: %s",
+				spec.Doc(), other.Doc())
+		}
+		return true, nil
+	}
+	if i := slices.IndexFunc(others, spec.SameEntries); i >= 0 {
+		return false, mongoerr.New(mongoerr.IndexOptionsConflict, "Index already exists with a different name: %s", others[i].Name)
+	}
+	return false, nil
+}
+
+func listIndexes(c *call) error {
+	ns, err := c.namespace()
+	a := c.args()
+	a.keep(err)
+	size := a.batchSize(unlimited)
+	if a.err != nil {
+		return a.err
+	}
+	return c.open(c.newCursor(ns), size, func(tx *storage.Tx) (stream.Stream, error) {
+		coll, err := existing(tx, ns)
+		if err != nil {
+			return nil, err
+		}
+		var docs []rawbson.Doc
+		for _, ix := range coll.Indexes {
+			docs = append(docs, ix.Doc())
+		}
+		return stream.Of(docs...), nil
+	})
+}
+
+// findIndex returns the index that a name or a key pattern stands for, or nil.
+func findIndex(coll *storage.Collection, which rawbson.Value) (*storage.Index, error) {
+	if which.Type == rawbson.TypeString {
+		return coll.Index(which.Text()), nil
+	}
+	var found *storage.Index
+	for _, ix := range coll.Indexes {
+		if !ix.HasKey(which.Doc()) {
+			continue
+		}
+		if found != nil {
+			return nil, mongoerr.New(mongoerr.AmbiguousIndexKeyPattern,
+				"several indexes found for key: %s, identify by name instead", which)
+		}
+		found = ix
+	}
+	return found, nil
+}
+
+func (a *args) indexesToDrop() []rawbson.Value {
+	a.require("index")
+	v := a.get("index")
+	if v.Type == rawbson.TypeString || v.Type == rawbson.TypeDocument {
+		return []rawbson.Value{v}
+	}
+	list := a.array("index").Values()
+	for _, name := range list {
+		if name.Type != rawbson.TypeString {
+			a.wrongType("index", name, "string")
+		}
+	}
+	return list
+}
+
+func dropIndexes(c *call) error {
+	a := c.args()
+	which, all := a.indexesToDrop(), a.get("index").Identical(rawbson.String("*"))
+	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
+		coll, err := existing(tx, ns)
+		if err != nil {
+			return err
+		}
+		c.reply.Int("nIndexesWas", int64(len(coll.Indexes)))
+		if all {
+			c.reply.String("msg", "non-_id indexes dropped for collection")
+			for _, ix := range coll.Indexes[1:] {
+				coll = tx.DropIndex(coll, ix)
+			}
+			return nil
+		}
+		for _, v := range which {
+			switch ix, err := findIndex(coll, v); {
+			case err != nil:
+				return err
+			case ix == nil: // As on mongod 8, where dropping is idempotent.
+			case ix.Primary():
+				return mongoerr.New(mongoerr.InvalidOptions, "cannot drop _id index")
+			default:
+				coll = tx.DropIndex(coll, ix)
+			}
+		}
+		return nil
+	})
+}
+
+// collMod changes an index's expiry, or hides it from the planner.
+func collMod(c *call) error {
+	outer := c.args()
+	a := argsOf("collMod.index", outer.doc("index"), "name", "keyPattern", "expireAfterSeconds", "hidden", "unique", "prepareUnique")
+	a.keep(outer.err)
+	which := a.typed("name", rawbson.TypeString)
+	if which.Missing() {
+		which = a.typed("keyPattern", rawbson.TypeDocument)
+	}
+	switch {
+	case !outer.has("index"):
+	case a.has("unique") || a.has("prepareUnique"):
+		a.keep(mongoerr.Unsupported("making an index unique with collMod; drop it and create it again"))
+	case a.has("name") == a.has("keyPattern"):
+		a.fail(mongoerr.InvalidOptions, "Must specify either index name or key pattern.")
+	case !a.has("expireAfterSeconds") && !a.has("hidden"):
+		a.fail(mongoerr.InvalidOptions, "no expireAfterSeconds, hidden, unique, or prepareUnique field")
+	case a.integer("expireAfterSeconds") < 0:
+		a.fail(mongoerr.InvalidOptions, "TTL index 'expireAfterSeconds' option cannot be less than 0")
+	}
+	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
+		coll, err := existing(tx, ns)
+		if err != nil || which.Missing() {
+			return err
+		}
+		ix, err := findIndex(coll, which)
+		if ix == nil {
+			return cmp.Or(err, mongoerr.New(mongoerr.IndexNotFound, "cannot find index %s for ns %s", which, ns))
+		}
+		spec, err := alter(ix.Spec, &a, &c.reply)
+		if err == nil {
+			tx.AlterIndex(coll, ix, spec)
+		}
+		return err
+	})
+}
+
+func alter(spec *index.Spec, a *args, reply *rawbson.Builder) (_ *index.Spec, err error) {
+	if a.has("expireAfterSeconds") {
+		if spec.Primary() || len(spec.Fields) > 1 {
+			return nil, mongoerr.New(mongoerr.InvalidOptions, "TTL indexes are single-field indexes, and not on _id")
+		}
+		if spec.ExpireAfter != index.NoExpiry {
+			reply.Int64("expireAfterSeconds_old", spec.ExpireAfter)
+		}
+		if spec, err = spec.With("expireAfterSeconds", a.get("expireAfterSeconds")); err != nil {
+			return nil, err
+		}
+		reply.Int64("expireAfterSeconds_new", spec.ExpireAfter)
+	}
+	if hidden := a.flag("hidden"); a.has("hidden") && hidden != spec.Hidden {
+		if spec.Primary() {
+			return nil, mongoerr.New(mongoerr.BadValue, "can't hide _id index")
+		}
+		reply.Bool("hidden_old", spec.Hidden)
+		reply.Bool("hidden_new", hidden)
+		return spec.With("hidden", rawbson.Bool(hidden))
+	}
+	return spec, a.err
+}

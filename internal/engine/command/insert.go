@@ -1,0 +1,114 @@
+package command
+
+import (
+	"sync"
+	"time"
+
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+func insert(c *call) error {
+	a := c.args()
+	b, keepEmptyTimestamps := c.parseBatch(&a, "documents"), a.boolean("bypassEmptyTsReplacement")
+	if a.err != nil {
+		return a.err
+	}
+	var n int64
+	err := c.runBatch(b, false, func(tx *storage.Tx, i int) error {
+		doc := b.statements[i]
+		if !keepEmptyTimestamps {
+			doc = c.clock.fill(doc)
+		}
+		_, err := insertInto(tx, b.ns, doc)
+		if err == nil {
+			n++
+		}
+		return err
+	})
+	c.reply.Int("n", n)
+	return err
+}
+
+// insertInto stores doc under the _id rules, and returns it as stored. Only a
+// document that passes them creates the collection.
+func insertInto(tx *storage.Tx, ns storage.Namespace, doc rawbson.Doc) (rawbson.Doc, error) {
+	doc, err := storable(doc)
+	if err != nil {
+		return nil, err
+	}
+	coll, err := ensure(tx, ns)
+	if err != nil {
+		return nil, err
+	}
+	return doc, tx.Insert(coll, doc)
+}
+
+func storable(doc rawbson.Doc) (rawbson.Doc, error) {
+	doc, err := idrule.Normalize(doc)
+	if err != nil {
+		return nil, err
+	}
+	return doc, checkLimits(doc)
+}
+
+func checkLimits(doc rawbson.Doc) error {
+	switch {
+	case len(doc) > rawbson.MaxSize:
+		return tooLarge("the document to store", doc)
+	case doc.DeeperThan(rawbson.MaxDepth):
+		return mongoerr.New(mongoerr.Overflow, "cannot store document because it exceeds %d levels of nesting", rawbson.MaxDepth)
+	}
+	return nil
+}
+
+func tooLarge(what string, doc rawbson.Doc) error {
+	return mongoerr.New(mongoerr.BSONObjectTooLarge, "%s is too large. size in bytes: %d, max size: %d", what, len(doc), rawbson.MaxSize)
+}
+
+// A timestampClock gives out ascending timestamps.
+type timestampClock struct {
+	mu                 sync.Mutex
+	seconds, increment uint32
+}
+
+func (t *timestampClock) next() rawbson.Value {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if now := uint32(time.Now().Unix()); now > t.seconds {
+		t.seconds, t.increment = now, 0
+	}
+	t.increment++
+	return rawbson.Timestamp(t.seconds, t.increment)
+}
+
+// fill replaces each top-level Timestamp(0, 0) outside _id with the time, as
+// mongod does in a document that is inserted or replaces another.
+func (t *timestampClock) fill(doc rawbson.Doc) rawbson.Doc {
+	if !hasEmptyTimestamp(doc) {
+		return doc
+	}
+	var b rawbson.Builder
+	for it := doc.Iter(); it.Next(); {
+		if isEmptyTimestamp(it.Element) {
+			it.Value = t.next()
+		}
+		b.Element(it.Name, it.Value)
+	}
+	return b.Doc()
+}
+
+func hasEmptyTimestamp(doc rawbson.Doc) bool {
+	for it := doc.Iter(); it.Next(); {
+		if isEmptyTimestamp(it.Element) {
+			return true
+		}
+	}
+	return false
+}
+
+func isEmptyTimestamp(e rawbson.Element) bool {
+	return e.Type == rawbson.TypeTimestamp && e.Int64() == 0 && string(e.Name) != idrule.Field
+}

@@ -1,0 +1,72 @@
+package command
+
+import (
+	"path/filepath"
+
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// inspecting runs f on the collection that the command names, which must exist.
+func (c *call) inspecting(f func(*storage.Tx, *storage.Collection) error) error {
+	ns, err := c.namespace()
+	if err != nil {
+		return err
+	}
+	return c.reading(func(tx *storage.Tx) error {
+		coll, err := existing(tx, ns)
+		if err != nil {
+			return err
+		}
+		return f(tx, coll)
+	})
+}
+
+func validate(c *call) error {
+	return c.inspecting(func(tx *storage.Tx, coll *storage.Collection) error {
+		verdict, err := tx.Verify(coll)
+		c.reply.String("ns", coll.Namespace.String())
+		c.reply.Value("uuid", coll.UUID)
+		c.reply.Int("nrecords", verdict.Documents)
+		c.reply.Int("nIndexes", int64(len(coll.Indexes)))
+		c.reply.StartDoc("keysPerIndex")
+		for i, ix := range coll.Indexes {
+			c.reply.Int(ix.Name, verdict.Keys[i])
+		}
+		c.reply.End()
+		c.reply.Bool("valid", len(verdict.Faults) == 0)
+		c.reply.Bool("repaired", false)
+		addStrings(&c.reply, "warnings")
+		addStrings(&c.reply, "errors", verdict.Faults...)
+		return err
+	})
+}
+
+// compact compacts the whole store, whose collections share their files.
+func compact(c *call) error {
+	if err := c.inspecting(func(*storage.Tx, *storage.Collection) error { return nil }); err != nil {
+		return err
+	}
+	return c.store.Compact(c.ctx)
+}
+
+func fsync(c *call) error { return c.store.Sync() }
+
+// backup copies the store into a directory of the server's machine, which only a client on that machine may name.
+func backup(c *call) error {
+	a := c.args()
+	dir := a.text(c.name)
+	switch {
+	case a.err != nil:
+		return a.err
+	case !c.session.client.Local:
+		return mongoerr.New(mongoerr.Unauthorized, "%s may only be run from the machine that holds the store", c.name)
+	case !filepath.IsAbs(dir):
+		return mongoerr.New(mongoerr.BadValue, "%s needs an absolute path, got %s", c.name, rawbson.String(dir))
+	}
+	if err := c.store.Backup(&c.check, dir); err != nil {
+		return mongoerr.New(mongoerr.OperationFailed, "%v", err)
+	}
+	return nil
+}

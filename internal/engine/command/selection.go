@@ -1,0 +1,69 @@
+package command
+
+import (
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/plan"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A selection is the part that all commands that look for documents share.
+type selection struct {
+	plan.Query
+	filter, sort rawbson.Doc
+}
+
+// selection reads the filter in the named field, and the hint and collation.
+func (a *args) selection(filter string) selection {
+	a.refuseCollation()
+	return selection{Query: plan.Query{Hint: a.hint()}, filter: a.doc(filter)}
+}
+
+func (s *selection) compile(scope *expr.Scope) (err error) {
+	if s.Filter, err = query.CompileFilter(s.filter, scope); err != nil || s.sort.IsEmpty() {
+		return err
+	}
+	if !s.sort.Get("$natural").Missing() {
+		s.Hint = rawbson.Document(s.sort)
+		return nil
+	}
+	s.Sort, err = query.CompileSort(s.sort)
+	return err
+}
+
+// compile compiles a selection that is the command's only one.
+func (c *call) compile(a *args, s *selection) (*expr.Scope, error) {
+	scope, err := c.scope(a)
+	if err != nil {
+		return nil, err
+	}
+	return scope, s.compile(scope)
+}
+
+// each calls f for every selected document of coll, which may be nil.
+func (s *selection) each(tx *storage.Tx, coll *storage.Collection, f func(rawbson.Doc) error) error {
+	p, err := plan.New(tx, coll, s.Query)
+	if err != nil {
+		return err
+	}
+	return stream.Each(p.Run(), f)
+}
+
+// first returns a copy of the first selected document, or nil. The limit must be 1.
+func (s *selection) first(tx *storage.Tx, ns storage.Namespace) (found rawbson.Doc, err error) {
+	err = s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
+		found = doc.Clone()
+		return nil
+	})
+	return found, err
+}
+
+func (s *selection) count(tx *storage.Tx, ns storage.Namespace) (n int64, err error) {
+	err = s.each(tx, tx.Collection(ns), func(rawbson.Doc) error {
+		n++
+		return nil
+	})
+	return n, err
+}

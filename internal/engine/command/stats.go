@@ -1,0 +1,159 @@
+package command
+
+import (
+	"os"
+	"time"
+
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// sizes measures a collection or a database. Documents and their bytes are exact;
+// storage is estimated.
+type sizes struct {
+	storage.Tally
+	collections, indexes  int64
+	storage, indexStorage int64
+	byIndex               []int64 // of the last collection added
+}
+
+func (c *call) measure(tx *storage.Tx, coll *storage.Collection, sum *sizes) error {
+	tally, err := tx.Tally(coll)
+	if err != nil {
+		return err
+	}
+	sum.Documents, sum.Bytes = sum.Documents+tally.Documents, sum.Bytes+tally.Bytes
+	sum.collections, sum.indexes = sum.collections+1, sum.indexes+int64(len(coll.Indexes))
+	sum.byIndex = make([]int64, len(coll.Indexes))
+	for i, ix := range coll.Indexes {
+		size, err := c.store.DiskSize(ix)
+		switch {
+		case err != nil:
+			return err
+		case !ix.Primary():
+			sum.byIndex[i], sum.indexStorage = size, sum.indexStorage+size
+		case size == 0: // The documents are still only in the log.
+			sum.storage += tally.Bytes
+		default:
+			sum.storage += size
+		}
+	}
+	return nil
+}
+
+func (c *call) measureDatabase(db string) (sum sizes, err error) {
+	err = c.reading(func(tx *storage.Tx) error {
+		for _, coll := range c.collectionsOf(db) {
+			if err := c.measure(tx, coll, &sum); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return sum, err
+}
+
+func (a *args) scale() int64 {
+	scale := a.integer("scale")
+	if a.has("scale") && scale < 1 {
+		a.fail(mongoerr.BadValue, "Scale factor must be greater than zero")
+	}
+	return max(scale, 1)
+}
+
+func dbStats(c *call) error {
+	a := c.args()
+	scale := a.scale()
+	sum, err := c.measureDatabase(c.DB)
+	a.keep(err)
+	scaled := func(name string, n int64) { c.reply.Double(name, float64(n)/float64(scale)) }
+	c.reply.String("db", c.DB)
+	c.reply.Int64("collections", sum.collections)
+	c.reply.Int64("views", 0)
+	c.reply.Int64("objects", sum.Documents)
+	c.reply.Double("avgObjSize", float64(sum.Bytes)/float64(max(sum.Documents, 1)))
+	scaled("dataSize", sum.Bytes)
+	scaled("storageSize", sum.storage)
+	c.reply.Int64("indexes", sum.indexes)
+	scaled("indexSize", sum.indexStorage)
+	scaled("totalSize", sum.storage+sum.indexStorage)
+	c.reply.Int64("scaleFactor", scale)
+	return a.err
+}
+
+func collStats(c *call) error {
+	ns, err := c.namespace()
+	if err != nil {
+		return err
+	}
+	a := c.args()
+	c.reply.String("ns", ns.String())
+	return c.reading(func(tx *storage.Tx) error { return c.addStorageStats(&c.reply, tx, tx.Collection(ns), &a) })
+}
+
+// addStorageStats describes coll, which may be nil. The index on _id takes no
+// space, because the collection is stored in its order.
+func (c *call) addStorageStats(b *rawbson.Builder, tx *storage.Tx, coll *storage.Collection, a *args) error {
+	var sum sizes
+	scale := a.scale()
+	if coll != nil {
+		a.keep(c.measure(tx, coll, &sum))
+	}
+	b.Int("size", sum.Bytes/scale)
+	b.Int("count", sum.Documents)
+	if sum.Documents > 0 {
+		b.Int("avgObjSize", sum.Bytes/sum.Documents)
+	}
+	b.Int("numOrphanDocs", 0)
+	b.Int("storageSize", sum.storage/scale)
+	b.Bool("capped", false)
+	b.Int("nindexes", sum.indexes)
+	b.Value("indexBuilds", rawbson.ArrayOf())
+	b.Int("totalIndexSize", sum.indexStorage/scale)
+	b.StartDoc("indexSizes")
+	for i, size := range sum.byIndex {
+		b.Int(coll.Indexes[i].Name, size/scale)
+	}
+	b.End()
+	b.Int("totalSize", (sum.storage+sum.indexStorage)/scale)
+	b.Int("scaleFactor", scale)
+	return a.err
+}
+
+// stageStats returns the document of a $collStats stage.
+func (c *call) stageStats(tx *storage.Tx, ns storage.Namespace, spec rawbson.Doc) (rawbson.Doc, error) {
+	a := argsOf("$collStats", spec, "storageStats", "count", "latencyStats", "queryExecStats")
+	for _, name := range []string{"latencyStats", "queryExecStats"} {
+		if a.has(name) {
+			a.keep(mongoerr.Unsupported("the %s option of $collStats", name))
+		}
+	}
+	coll, err := existing(tx, ns)
+	if a.keep(err); a.err != nil {
+		return nil, a.err
+	}
+	var b rawbson.Builder
+	b.String("ns", ns.String())
+	b.String("host", hostName())
+	b.Date("localTime", time.Now().UnixMilli())
+	if a.has("storageStats") {
+		options := argsOf("$collStats.storageStats", a.doc("storageStats"), "scale", "verbose", "waitForLock")
+		b.StartDoc("storageStats")
+		a.keep(c.addStorageStats(&b, tx, coll, &options))
+		b.End()
+	}
+	if a.doc("count") != nil {
+		tally, err := tx.Tally(coll)
+		a.keep(err)
+		b.Int("count", tally.Documents)
+	}
+	return b.Doc(), a.err
+}
+
+func hostName() string {
+	if name, err := os.Hostname(); err == nil {
+		return name
+	}
+	return "localhost"
+}

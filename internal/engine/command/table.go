@@ -1,0 +1,159 @@
+package command
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/dozen/dozen/internal/mongoerr"
+)
+
+// A command is a row of the table. Beside the fields of call.setCommon, a request
+// may have only those named here: nothing that could change a result is ignored.
+type command struct {
+	name      string
+	run       func(*call) error
+	fields    []string // honoured, or without effect on the result
+	refused   []string // MongoDB has them and dozen does not
+	anyFields bool     // clients send fields of their own, which mongod ignores too
+	sequence  string   // the field that may come as a document sequence
+
+	handshake bool // allowed before authentication
+	adminOnly bool
+	keepsBody bool // a cursor may point into the request after the reply
+	counter   counter
+}
+
+var table struct {
+	once   sync.Once
+	byName map[string]*command
+}
+
+func commands() map[string]*command {
+	table.once.Do(func() {
+		table.byName = map[string]*command{}
+		for _, group := range [][]command{dataCommands(), schemaCommands(), serverCommands()} {
+			for i := range group {
+				table.byName[group[i].name] = &group[i]
+			}
+		}
+		for _, name := range []string{"isMaster", "buildInfo", "findAndModify", "dbStats"} {
+			table.byName[strings.ToLower(name)] = table.byName[name]
+		}
+		table.byName["deleteIndexes"] = table.byName["dropIndexes"]
+	})
+	return table.byName
+}
+
+func names(list string) []string { return strings.Fields(list) }
+
+func dataCommands() []command {
+	// There are no validators to bypass, and no shards to give partial results.
+	return []command{
+		{name: "insert", run: insert, counter: countInsert, sequence: "documents",
+			fields: names("documents ordered bypassDocumentValidation bypassEmptyTsReplacement")},
+		{name: "update", run: updateCommand, counter: countUpdate, sequence: "updates",
+			fields: names("updates ordered let bypassDocumentValidation bypassEmptyTsReplacement")},
+		{name: "delete", run: deleteCommand, counter: countDelete, sequence: "deletes", fields: names("deletes ordered let")},
+		{name: "findAndModify", run: findAndModify,
+			fields: names("query sort remove update new fields upsert arrayFilters hint let collation bypassDocumentValidation")},
+		{name: "find", run: find, counter: countQuery, keepsBody: true,
+			fields: names("filter limit singleBatch sort projection skip batchSize hint let collation allowDiskUse " +
+				"noCursorTimeout allowPartialResults oplogReplay"),
+			refused: names("tailable awaitData min max returnKey showRecordId")},
+		{name: "aggregate", run: aggregateCommand, keepsBody: true,
+			fields: names("pipeline cursor allowDiskUse hint let collation explain bypassDocumentValidation")},
+		{name: "count", run: count, fields: names("query skip limit hint collation fields")},
+		{name: "distinct", run: distinct, fields: names("key query hint collation")},
+		{name: "getMore", run: getMore, counter: countGetMore, fields: names("collection batchSize")},
+		{name: "killCursors", run: killCursors, fields: names("cursors")},
+		{name: "explain", run: explain, fields: names("verbosity")},
+	}
+}
+
+func schemaCommands() []command {
+	// validationLevel and validationAction mean nothing without a validator, nor size and max without capped.
+	return []command{
+		{name: "create", run: create, fields: names("idIndex collation validationLevel validationAction size max flags"),
+			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex storageEngine " +
+				"indexOptionDefaults changeStreamPreAndPostImages encryptedFields")},
+		{name: "collMod", run: collMod, fields: names("index validationLevel validationAction"),
+			refused: names("validator viewOn pipeline timeseries expireAfterSeconds cappedSize cappedMax changeStreamPreAndPostImages dryRun")},
+		{name: "drop", run: drop},
+		{name: "dropDatabase", run: dropDatabase},
+		{name: "renameCollection", run: renameCollection, adminOnly: true, fields: names("to dropTarget stayTemp")},
+		{name: "listCollections", run: listCollections, keepsBody: true, fields: names("filter nameOnly authorizedCollections cursor")},
+		{name: "listDatabases", run: listDatabases, adminOnly: true, fields: names("filter nameOnly authorizedDatabases")},
+		{name: "createIndexes", run: createIndexes, fields: names("indexes ignoreUnknownIndexOptions"), refused: names("commitQuorum")},
+		{name: "dropIndexes", run: dropIndexes, fields: names("index")},
+		{name: "listIndexes", run: listIndexes, fields: names("cursor")},
+		{name: "collStats", run: collStats, fields: names("scale verbose waitForLock")},
+		{name: "dbStats", run: dbStats, fields: names("scale freeStorage")},
+		{name: "validate", run: validate, fields: names("full background checkBSONConformance"), refused: names("repair metadata")},
+		{name: "compact", run: compact, fields: names("force")},
+	}
+}
+
+func serverCommands() []command {
+	return []command{
+		{name: "hello", run: hello, handshake: true, anyFields: true},
+		{name: "isMaster", run: hello, handshake: true, anyFields: true},
+		{name: "ping", run: acknowledge, handshake: true, anyFields: true},
+		{name: "buildInfo", run: buildInfo, handshake: true, anyFields: true},
+		{name: "saslStart", run: saslStart, handshake: true, fields: names("mechanism payload options autoAuthorize")},
+		{name: "saslContinue", run: saslContinue, handshake: true, fields: names("conversationId payload")},
+		{name: "logout", run: logout},
+		// Logical sessions hold no state here, as there are no transactions or retryable writes.
+		{name: "endSessions", run: acknowledge, handshake: true},
+		{name: "refreshSessions", run: acknowledge},
+		{name: "connectionStatus", run: connectionStatus, fields: names("showPrivileges")},
+		{name: "whatsmyuri", run: whatsMyURI},
+		{name: "hostInfo", run: hostInfo},
+		{name: "serverStatus", run: serverStatus, anyFields: true},
+		{name: "listCommands", run: listCommands},
+		{name: "getCmdLineOpts", run: getCmdLineOpts, adminOnly: true},
+		{name: "getLog", run: getLog, adminOnly: true},
+		{name: "getParameter", run: getParameter, adminOnly: true, anyFields: true},
+		{name: "setParameter", run: setParameter, adminOnly: true, fields: names("ttlMonitorSleepSecs ttlMonitorEnabled")},
+		{name: "currentOp", run: currentOp, adminOnly: true, anyFields: true},
+		{name: "killOp", run: killOp, adminOnly: true, fields: names("op")},
+		{name: "fsync", run: fsync, adminOnly: true, fields: names("async"), refused: names("lock")},
+		{name: "dozenBackup", run: backup, adminOnly: true},
+	}
+}
+
+// feature names what a refused option or command belongs to, or returns "".
+func feature(name string) string {
+	switch name {
+	case "capped", "cappedSize", "cappedMax", "tailable", "awaitData", "convertToCapped", "cloneCollectionAsCapped":
+		return "capped collections"
+	case "validator":
+		return "validators"
+	case "viewOn", "pipeline":
+		return "views"
+	case "timeseries", "expireAfterSeconds":
+		return "time-series collections"
+	case "changeStreamPreAndPostImages":
+		return "change streams"
+	case "mapReduce", "mapreduce":
+		return "map-reduce"
+	case "createUser", "updateUser", "dropUser", "usersInfo", "createRole", "dropRole", "rolesInfo", "grantRolesToUser":
+		return "managing users and roles"
+	case "createSearchIndexes", "dropSearchIndex", "updateSearchIndex":
+		return "search indexes"
+	case "profile":
+		return "profiling"
+	}
+	return ""
+}
+
+func refuseCommand(name string) error {
+	switch {
+	case name == "commitTransaction" || name == "abortTransaction":
+		return errNoTransactions()
+	case strings.HasPrefix(name, "replSet"):
+		return mongoerr.New(mongoerr.NoReplicationEnabled, "not running with --replSet: dozen does not support replication")
+	case feature(name) != "":
+		return mongoerr.Unsupported("%s (the %s command)", feature(name), name)
+	}
+	return mongoerr.New(mongoerr.CommandNotFound, "no such command: '%s'", name)
+}

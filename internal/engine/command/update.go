@@ -1,0 +1,181 @@
+package command
+
+import (
+	"bytes"
+
+	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/update"
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// A modification is one statement of update, or the update of findAndModify.
+type modification struct {
+	selection
+	spec         rawbson.Value
+	arrayFilters rawbson.Doc
+	constants    rawbson.Doc
+	upsert       bool
+	clock        *timestampClock // nil to keep empty timestamps
+
+	update *update.Update
+}
+
+// modification reads the update in the named field, with its options.
+func (a *args) modification(s selection, field string) modification {
+	m := modification{selection: s, spec: a.get(field), arrayFilters: a.array("arrayFilters")}
+	if t := m.spec.Type; t != rawbson.TypeDocument && t != rawbson.TypeArray {
+		a.fail(mongoerr.FailedToParse, "Update argument must be either an object or an array")
+	}
+	return m
+}
+
+func parseUpdate(statement rawbson.Doc) (modification, error) {
+	a := argsOf("update.updates", statement, "q", "u", "multi", "upsert", "arrayFilters", "hint", "collation", "c", "sort")
+	a.require("q", "u")
+	m := a.modification(a.selection("q"), "u")
+	m.upsert, m.constants, m.sort = a.boolean("upsert"), a.doc("c"), a.doc("sort")
+	if !a.boolean("multi") {
+		m.Limit = 1
+	} else if m.sort != nil {
+		a.fail(mongoerr.FailedToParse, "Cannot specify sort with multi=true")
+	}
+	return m, a.err
+}
+
+func (m *modification) compile(scope *expr.Scope) (err error) {
+	if m.constants != nil && m.spec.Type != rawbson.TypeArray {
+		return mongoerr.New(51198, "Constant values may only be specified for pipeline updates")
+	}
+	for name, v := range m.constants.All() {
+		scope = scope.Bind(string(name), v)
+	}
+	if m.update, err = update.Compile(m.spec, m.arrayFilters, scope); err != nil {
+		return err
+	}
+	if m.Limit == 0 && m.update.IsReplacement() {
+		return mongoerr.New(mongoerr.FailedToParse, "multi update is not supported for replacement-style update")
+	}
+	return m.selection.compile(scope)
+}
+
+// apply updates the stored document old. It returns the new one, or nil if nothing changes.
+func (m *modification) apply(tx *storage.Tx, coll *storage.Collection, old rawbson.Doc) (rawbson.Doc, error) {
+	position := -1
+	if m.update.Positional() {
+		var err error
+		if _, position, err = m.Filter.MatchPosition(old); err != nil {
+			return nil, err
+		}
+	}
+	doc, err := m.update.Apply(old, position)
+	if err != nil {
+		return nil, err
+	}
+	return replaceIn(tx, coll, old, m.stamped(doc))
+}
+
+// replaceIn stores doc, whose id equals that of old. It returns nil if they are the same.
+func replaceIn(tx *storage.Tx, coll *storage.Collection, old, doc rawbson.Doc) (rawbson.Doc, error) {
+	if bytes.Equal(doc, old) {
+		return nil, nil
+	}
+	if err := checkLimits(doc); err != nil {
+		return nil, err
+	}
+	return doc, tx.Replace(coll, old, doc)
+}
+
+func (m *modification) stamped(doc rawbson.Doc) rawbson.Doc {
+	if m.clock == nil || !m.update.IsReplacement() {
+		return doc
+	}
+	return m.clock.fill(doc)
+}
+
+func (m *modification) insert(tx *storage.Tx, ns storage.Namespace) (rawbson.Doc, error) {
+	doc, err := m.update.Upsert(m.Filter)
+	if err != nil {
+		return nil, err
+	}
+	return insertInto(tx, ns, m.stamped(doc))
+}
+
+// An outcome counts what a modification did.
+type outcome struct {
+	matched, modified int64
+	upserted          rawbson.Value // the id, or missing
+}
+
+func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err error) {
+	coll := tx.Collection(ns)
+	err = m.each(tx, coll, func(old rawbson.Doc) error {
+		doc, err := m.apply(tx, coll, old)
+		if err != nil {
+			return executing("update", err)
+		}
+		if o.matched++; doc != nil {
+			o.modified++
+		}
+		return tx.FlushIfLarge()
+	})
+	if err != nil {
+		return outcome{}, err // mongod too counts nothing of a statement that fails halfway.
+	}
+	if o.matched == 0 && m.upsert {
+		doc, err := m.insert(tx, ns)
+		if err != nil {
+			return o, executing("update", err)
+		}
+		o.matched, o.upserted = 1, doc.First().Value
+	}
+	return o, nil
+}
+
+func executing(command string, err error) error {
+	return mongoerr.During("Plan executor error during "+command, err)
+}
+
+func updateCommand(c *call) error {
+	a := c.args()
+	b, clock := c.parseBatch(&a, "updates"), &c.clock
+	if a.boolean("bypassEmptyTsReplacement") {
+		clock = nil
+	}
+	modifications := make([]modification, len(b.statements))
+	for i, statement := range b.statements {
+		var err error
+		modifications[i], err = parseUpdate(statement)
+		a.keep(err)
+	}
+	scope, err := c.scope(&a)
+	if err != nil {
+		return err
+	}
+	var total outcome
+	var upserted []rawbson.Value
+	err = c.runBatch(b, true, func(tx *storage.Tx, i int) error {
+		m := modifications[i]
+		m.clock = clock
+		if err := m.compile(scope); err != nil {
+			return err
+		}
+		o, err := m.run(tx, b.ns)
+		total.matched, total.modified = total.matched+o.matched, total.modified+o.modified
+		if !o.upserted.Missing() {
+			var entry rawbson.Builder
+			entry.Int32("index", int32(i))
+			entry.Value(idrule.Field, o.upserted)
+			upserted = append(upserted, rawbson.Document(entry.Doc()))
+		}
+		return err
+	})
+	c.reply.Int("n", total.matched)
+	if upserted != nil {
+		c.reply.Value("upserted", rawbson.ArrayOf(upserted...))
+	}
+	c.reply.Int("nModified", total.modified)
+	return err
+}

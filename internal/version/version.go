@@ -1,0 +1,24 @@
+// Package version tells which release of dozen a program holds.
+package version
+
+import "runtime/debug"
+
+const module = "github.com/dozen/dozen"
+
+// release is set by the linker in a release archive.
+var release string
+
+// String returns the version, or "(devel)" for a build from a checkout.
+func String() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append(info.Deps, &info.Main) {
+			if m.Path == module && m.Version != "" {
+				return m.Version
+			}
+		}
+	}
+	return "(devel)"
+}
