@@ -64,6 +64,7 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addShell(root)
 	root.AddCommand(a.newCommand(), a.inspectCommand(), a.rangeCommand())
 	root.AddCommand(a.rekeyCommand())
+	root.AddCommand(a.serveCommand(), a.checkCommand(), a.backupCommand())
 	root.AddCommand(a.importCommand(), a.exportCommand())
 	return root
 }

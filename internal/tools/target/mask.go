@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 	"sync"
@@ -10,12 +11,12 @@ import (
 // unescaped in passwords and the error that says so quotes the URI.
 var secrets = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
-		regexp.MustCompile(`(?i)(mongodb(?:\+srv)?://[^\s:/]*:)\S*(@)`),
+		regexp.MustCompile(`(?i)([a-z]://[^\s:/]*:)\S*(@)`),
 		regexp.MustCompile(`(?i)([?&](?:\w*password|authMechanismProperties)=)[^&\s"']*()`),
 	}
 })
 
-// MaskPasswords hides the passwords of the MongoDB URIs in text.
+// MaskPasswords hides the passwords of the URIs in text.
 func MaskPasswords(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
@@ -24,4 +25,13 @@ func MaskPasswords(text string) string {
 		text = secret.ReplaceAllString(text, "${1}***${2}")
 	}
 	return text
+}
+
+// withoutPassword guards against the driver's errors about a malformed URI, which
+// quote the part that they could not read.
+func withoutPassword(err error, uri string) error {
+	if MaskPasswords(uri) != uri && strings.HasPrefix(err.Error(), "error parsing uri") {
+		return errors.New("the URI is malformed; in a password, write % : / ? # [ ] @ as %25 %3A %2F %3F %23 %5B %5D %40")
+	}
+	return err
 }

@@ -5,12 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
-	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
+
+	"github.com/dozen/dozen"
+	"github.com/dozen/dozen/internal/storedir"
 )
+
+// Memory is the location of a store that lives only as long as the process.
+const Memory = ":memory:"
 
 const connectTimeout = 5 * time.Second
 
@@ -20,6 +27,8 @@ const connectTimeout = 5 * time.Second
 type Target struct {
 	location string
 	client   *mongo.Client
+	db       *dozen.DB // set if this process holds the store
+	standIn  bool      // db is an empty store in memory, in place of one that is not there
 }
 
 // New returns the target at a location: a directory, ":memory:", or a URI.
@@ -28,45 +37,116 @@ func New(location string) *Target { return &Target{location: location} }
 // String returns the location, with any password masked.
 func (t *Target) String() string { return MaskPasswords(t.location) }
 
+// IsURI reports whether the location names a server rather than an embedded store.
+func (t *Target) IsURI() bool { return strings.Contains(t.location, "://") }
+
 // Database returns the database that the URI names, or else "test".
 func (t *Target) Database() string {
-	if uri, err := connstring.Parse(t.location); err == nil && uri.Database != "" {
-		return uri.Database
+	_, rest, _ := strings.Cut(t.location, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	_, path, _ := strings.Cut(rest[strings.LastIndex(rest, "@")+1:], "/")
+	if name, err := url.PathUnescape(path); err == nil && name != "" {
+		return name
 	}
 	return "test"
 }
 
 // Existing returns a client of a store that is already there.
-func (t *Target) Existing(ctx context.Context) (*mongo.Client, error) { return t.connect(ctx) }
+func (t *Target) Existing(ctx context.Context) (*mongo.Client, error) {
+	absent, err := t.absent()
+	if absent {
+		err = fmt.Errorf("there is no store at %s; name one with --store, or make it with dozen import or dozen shell", t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.ForWriting(ctx)
+}
 
 // ForReading is like Existing, but a store that is not there reads as an empty
-// one. Ask again before each command: ForWriting may replace the client.
-func (t *Target) ForReading(ctx context.Context) (*mongo.Client, error) { return t.connect(ctx) }
+// one. Ask again before each command: the client changes once the store is made.
+func (t *Target) ForReading(ctx context.Context) (*mongo.Client, error) {
+	absent, err := t.absent()
+	switch {
+	case err != nil:
+		return nil, err
+	case !absent:
+		return t.ForWriting(ctx)
+	case t.client == nil:
+		err = t.embed(dozen.OpenMemory())
+		t.standIn = err == nil
+	}
+	return t.client, err
+}
 
 // ForWriting returns a client, making the store if it is not there.
-func (t *Target) ForWriting(ctx context.Context) (*mongo.Client, error) { return t.connect(ctx) }
+func (t *Target) ForWriting(ctx context.Context) (*mongo.Client, error) {
+	var err error
+	if t.standIn {
+		err = t.Close()
+	}
+	switch {
+	case err != nil || t.client != nil:
+	case t.IsURI():
+		err = t.dial(ctx, t.location)
+	case t.location == Memory:
+		err = t.embed(dozen.OpenMemory())
+	default:
+		err = t.embed(dozen.Open(t.location))
+		if errors.Is(err, dozen.ErrLocked) && storedir.Server(t.location) != "" {
+			err = t.dial(ctx, storedir.Server(t.location))
+		}
+	}
+	return t.client, err
+}
 
-func (t *Target) connect(ctx context.Context) (*mongo.Client, error) {
-	if t.client != nil {
-		return t.client, nil
+func (t *Target) absent() (bool, error) {
+	if t.client != nil && !t.standIn || t.IsURI() || t.location == Memory {
+		return false, nil
 	}
-	client, err := mongo.Connect(options.Client().SetServerSelectionTimeout(connectTimeout).ApplyURI(t.location))
+	exists, err := storedir.Exists(t.location)
 	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", t, err)
+		return false, fmt.Errorf("open store %s: %w", t, err)
 	}
-	if err := client.Ping(ctx, nil); err != nil {
-		return nil, errors.Join(fmt.Errorf("connect to %s: %w", t, err), client.Disconnect(ctx))
+	return !exists, nil
+}
+
+func (t *Target) embed(db *dozen.DB, err error) error {
+	if err != nil {
+		return err
+	}
+	if t.client, err = db.Connect(); err != nil {
+		return errors.Join(err, db.Close())
+	}
+	t.db = db
+	return nil
+}
+
+func (t *Target) dial(ctx context.Context, uri string) error {
+	client, err := mongo.Connect(options.Client().SetServerSelectionTimeout(connectTimeout).ApplyURI(uri))
+	if err == nil {
+		if err = client.Ping(ctx, nil); err != nil {
+			err = errors.Join(err, client.Disconnect(ctx))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("connect to %s: %w", t, withoutPassword(err, uri))
 	}
 	t.client = client
-	return client, nil
+	return nil
 }
 
 // Close disconnects, and closes a store that this process opened.
 func (t *Target) Close() error {
-	if t.client == nil {
-		return nil
+	client, db := t.client, t.db
+	t.client, t.db, t.standIn = nil, nil, false
+	switch {
+	case db != nil:
+		return db.Close()
+	case client != nil:
+		ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
+		defer cancel()
+		return client.Disconnect(ctx)
 	}
-	client := t.client
-	t.client = nil
-	return client.Disconnect(context.Background())
+	return nil
 }

@@ -1,0 +1,74 @@
+package dozen
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/dozen/dozen/internal/engine/wire"
+)
+
+// Connect returns a client of the official driver that reaches the store inside
+// the process, without a socket. The options apply as in mongo.Connect, except
+// those that say where and how to reach a server. Close disconnects the client.
+func (db *DB) Connect(opts ...*options.ClientOptions) (*mongo.Client, error) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.closed {
+		return nil, ErrClosed
+	}
+	d := &dialer{server: db.server}
+	merged := options.MergeClientOptions(append(slices.Clip(opts), options.Client())...)
+	merged.SetHosts([]string{"dozen.invalid:27017"}).SetDirect(true).SetDialer(d)
+	merged.TLSConfig, merged.Auth, merged.ReplicaSet, merged.LoadBalanced = nil, nil, nil, nil
+	client, err := mongo.Connect(merged)
+	if err != nil {
+		return nil, err
+	}
+	d.client = client
+	db.dialers = append(slices.DeleteFunc(db.dialers, (*dialer).finished), d)
+	return client, nil
+}
+
+// A dialer makes the connections of one client.
+type dialer struct {
+	server         *wire.Server
+	client         *mongo.Client
+	opened, closed atomic.Int64
+}
+
+func (d *dialer) DialContext(context.Context, string, string) (net.Conn, error) {
+	conn, err := d.server.Dial()
+	if err != nil {
+		return nil, err
+	}
+	d.opened.Add(1)
+	return &countedConn{Conn: conn, count: sync.OnceFunc(func() { d.closed.Add(1) })}, nil
+}
+
+// finished reports whether the client has been disconnected: until then its monitor keeps a connection.
+func (d *dialer) finished() bool {
+	closed := d.closed.Load()
+	return closed > 0 && closed == d.opened.Load()
+}
+
+func (d *dialer) disconnect() {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()                     // There is no server left to say goodbye to.
+	_ = d.client.Disconnect(ctx) // Its owner may have done so already.
+}
+
+type countedConn struct {
+	net.Conn
+	count func()
+}
+
+func (c *countedConn) Close() error {
+	c.count()
+	return c.Conn.Close()
+}

@@ -1,0 +1,124 @@
+// Package serve runs a store as a server process does.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net"
+	"net/url"
+
+	"github.com/dozen/dozen"
+	"github.com/dozen/dozen/internal/storedir"
+	"github.com/dozen/dozen/internal/tools/target"
+)
+
+// DefaultUser goes with a password for which no user is named.
+const DefaultUser = "dozen"
+
+// A Config says what to serve, where, and to whom.
+type Config struct {
+	Location          string // a directory, or target.Memory
+	Listen            string // HOST:PORT, or the path of a Unix socket
+	User, Password    string
+	CertFile, KeyFile string
+	Log               *slog.Logger
+}
+
+// An entrance is a listener and the URI that leads to it.
+type entrance struct {
+	net.Listener
+	uri string
+}
+
+// Run serves until ctx ends. It calls ready with the URI once clients can connect.
+func Run(ctx context.Context, c Config, ready func(uri string)) error {
+	switch {
+	case target.New(c.Location).IsURI():
+		return errors.New("serve needs a store directory or :memory:, not the URI of another server")
+	case c.User != "" && c.Password == "":
+		return errors.New("a user needs a password: give --password-file or set DOZEN_PASSWORD")
+	}
+	public, err := listen(c)
+	if err != nil {
+		return err
+	}
+	defer release(public)
+	entrances, opts := []entrance{public}, []dozen.Option{dozen.WithLogger(c.Log)}
+	if c.Password != "" {
+		opts = append(opts, dozen.WithCredentials(cmp.Or(c.User, DefaultUser), c.Password))
+	}
+	if c.Location != target.Memory && (c.Password != "" || c.CertFile != "") {
+		private, credentials, err := privateEntrance(c.Password != "")
+		if err != nil {
+			return err
+		}
+		defer release(private)
+		entrances, opts = append(entrances, private), append(opts, credentials...)
+	}
+	db, err := open(c.Location, opts, entrances[len(entrances)-1].uri)
+	if err != nil {
+		return err
+	}
+	c.Log.Info("serving", "store", c.Location, "address", public.Addr().String())
+	ready(public.uri)
+	return serve(ctx, c, db, entrances)
+}
+
+func release(l net.Listener) { _ = l.Close() } // Serve may have closed it already.
+
+// privateEntrance is for the other dozen commands, which know neither the password
+// nor the certificate. Its URI is recorded in the store, so it admits only those
+// who can read the store's files anyway.
+func privateEntrance(protected bool) (entrance, []dozen.Option, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return entrance{}, nil, err
+	}
+	uri := url.URL{Scheme: "mongodb", Host: l.Addr().String(), Path: "/"}
+	if !protected {
+		return entrance{l, uri.String()}, nil, nil
+	}
+	user, password := "local-"+rand.Text(), rand.Text()
+	uri.User = url.UserPassword(user, password)
+	return entrance{l, uri.String()}, []dozen.Option{dozen.WithCredentials(user, password)}, nil
+}
+
+func open(location string, opts []dozen.Option, uri string) (*dozen.DB, error) {
+	if location == target.Memory {
+		return dozen.OpenMemory(opts...)
+	}
+	db, err := dozen.Open(location, opts...)
+	if err != nil {
+		return nil, err
+	}
+	if err := storedir.SetServer(location, uri); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func serve(ctx context.Context, c Config, db *dozen.DB, entrances []entrance) (err error) {
+	ended, running := make(chan error), len(entrances)
+	for _, e := range entrances {
+		go func() { ended <- db.Serve(e.Listener) }()
+	}
+	select {
+	case <-ctx.Done():
+	case err = <-ended:
+		running--
+	}
+	c.Log.Info("closing")
+	if c.Location != target.Memory {
+		err = errors.Join(err, storedir.ClearServer(c.Location))
+	}
+	err = errors.Join(err, db.Close())
+	for range running {
+		if serveErr := <-ended; !errors.Is(serveErr, dozen.ErrClosed) {
+			err = errors.Join(err, serveErr)
+		}
+	}
+	return err
+}

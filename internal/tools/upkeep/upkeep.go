@@ -1,0 +1,79 @@
+// Package upkeep checks and backs up a store.
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+)
+
+// A Verdict is the result of checking one collection.
+type Verdict struct {
+	Namespace string   `bson:"ns"`
+	Documents int64    `bson:"nrecords"`
+	Indexes   int      `bson:"nIndexes"`
+	Valid     bool     `bson:"valid"`
+	Faults    []string `bson:"errors"`
+}
+
+// Check validates every collection of the named database, or of all if the name is "".
+func Check(ctx context.Context, client *mongo.Client, database string, report func(Verdict)) error {
+	databases, err := client.ListDatabaseNames(ctx, bson.D{})
+	if err != nil {
+		return fmt.Errorf("list the databases: %w", err)
+	}
+	if database != "" {
+		if !slices.Contains(databases, database) {
+			return fmt.Errorf("there is no database %q", database)
+		}
+		databases = []string{database}
+	}
+	for _, name := range databases {
+		db := client.Database(name)
+		collections, err := db.ListCollectionNames(ctx, bson.D{{Key: "type", Value: "collection"}})
+		if err != nil {
+			return fmt.Errorf("list the collections of %s: %w", name, err)
+		}
+		slices.Sort(collections)
+		for _, collection := range collections {
+			var v Verdict
+			err := db.RunCommand(ctx, bson.D{{Key: "validate", Value: collection}}).Decode(&v)
+			if hasCode(err, namespaceNotFound) {
+				continue // It was dropped a moment ago.
+			}
+			if err != nil {
+				return fmt.Errorf("check %s.%s: %w", name, collection, err)
+			}
+			report(v)
+		}
+	}
+	return nil
+}
+
+const namespaceNotFound, commandNotFound = 26, 59
+
+func hasCode(err error, code int) bool {
+	refusal, ok := errors.AsType[mongo.CommandError](err)
+	return ok && refusal.HasErrorCode(code)
+}
+
+// Backup has the store copy itself into dir.
+func Backup(ctx context.Context, client *mongo.Client, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	err = client.Database("admin").RunCommand(ctx, bson.D{{Key: "dozenBackup", Value: dir}}).Err()
+	if hasCode(err, commandNotFound) {
+		return errors.New("back up: the server is a MongoDB, not a dozen store; use mongodump")
+	}
+	if refusal, ok := errors.AsType[mongo.CommandError](err); ok {
+		return errors.New("back up: " + refusal.Message)
+	}
+	return err
+}
