@@ -32,9 +32,9 @@ type SortCompiler func(spec rawbson.Doc) (SortKey, error)
 
 // CompileAccumulator compiles {name: arg}, and returns a function that makes
 // the accumulator for each new group.
-func CompileAccumulator(name string, arg rawbson.Value, s *Scope, sorts ...SortCompiler) (func() Accumulator, error) {
+func CompileAccumulator(name string, arg rawbson.Value, s *Scope, sorts SortCompiler) (func() Accumulator, error) {
 	c := newCompiler(s)
-	fresh, err := c.accumulator(name, arg, append(sorts, func(rawbson.Doc) (SortKey, error) { return nil, mongoerr.Unsupported("%s", name) })[0])
+	fresh, err := c.accumulator(name, arg, sorts)
 	if err = c.finish(err); err != nil {
 		return nil, err
 	}

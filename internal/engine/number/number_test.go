@@ -107,6 +107,18 @@ func TestFunctionsAgreeWithPackageMath(t *testing.T) {
 	}
 }
 
+func TestRoundingDoublesAgreesWithTheirDigits(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 4000 {
+		f, places := float64(random.IntN(2e6)-1e6)/math.Pow10(random.IntN(6)), random.Int32N(5)
+		for _, mode := range []Rounding{HalfEven, HalfAway, TowardZero, Ceiling, Floor} {
+			if got, want := roundFloat(f, places, mode), roundDigits(f, places, mode); math.Float64bits(got) != math.Float64bits(want) {
+				t.Errorf("%g to %d places, %s: got %g, want %g", f, places, mode, got, want)
+			}
+		}
+	}
+}
+
 // mongod wraps the least int around to 2147483646.
 func TestRoundingTheLeastIntGivesALong(t *testing.T) {
 	if got, ok := Round(rawbson.Int32(math.MinInt32), -1, HalfEven); !ok || !got.Identical(rawbson.Int64(-2147483650)) {

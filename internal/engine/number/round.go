@@ -45,18 +45,33 @@ func roundFloat(f float64, places int32, mode Rounding) float64 {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return f
 	}
-	if places == 0 {
-		switch mode {
-		case HalfEven:
-			return math.RoundToEven(f)
-		case TowardZero:
-			return math.Trunc(f)
-		case Ceiling:
-			return math.Ceil(f)
-		case Floor:
-			return math.Floor(f)
-		}
+	// Scaling by an exact power of ten may move f onto a point where the result
+	// changes, but never past one. Only there does it take decimal digits to decide.
+	const exactPowers = 22
+	scale := math.Pow10(int(places))
+	scaled := float64(f * scale)
+	onEdge := 2*scaled == math.Trunc(2*scaled) // as is every double too large for a fraction
+	if places == 0 || 0 < places && places <= exactPowers && !onEdge {
+		return roundToWhole(scaled, mode) / scale
 	}
+	return roundDigits(f, places, mode)
+}
+
+func roundToWhole(f float64, mode Rounding) float64 {
+	switch mode {
+	case HalfEven:
+		return math.RoundToEven(f)
+	case HalfAway:
+		return math.Round(f)
+	case Ceiling:
+		return math.Ceil(f)
+	case Floor:
+		return math.Floor(f)
+	}
+	return math.Trunc(f)
+}
+
+func roundDigits(f float64, places int32, mode Rounding) float64 {
 	d := fromFloat(f, precision)
 	quantize(d, -places, mode)
 	f, _ = d.Float64() // The only possible error is overflow, for which f is the right infinity.
