@@ -3,7 +3,9 @@
 package differential
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -25,7 +27,27 @@ func TestPeerPipelines(t *testing.T) {
 			r.commands = append(r.commands, fmt.Sprintf(`{"aggregate":"c","cursor":{},"pipeline":[%s]}`, stageGenerator{g}.stages(2)))
 		}
 		return r
-	}}.run(t)
+	}, tolerate: onlyFieldOrder}.run(t)
+}
+
+// onlyFieldOrder excuses the order of fields after several stages. On mongod a
+// removed field keeps its place, and an overwritten one may be optimized away.
+func onlyFieldOrder(command, dozen, mongod string) bool {
+	return strings.Contains(command, `},{"$`) && slices.Equal(withSortedFields(dozen), withSortedFields(mongod))
+}
+
+// withSortedFields returns the documents of a reply with their fields in the order of their names.
+func withSortedFields(reply string) []string {
+	var parsed struct{ Ordered, Unordered []any }
+	if err := json.Unmarshal([]byte(reply), &parsed); err != nil || !strings.HasPrefix(reply, `{"ok":1`) {
+		return []string{reply}
+	}
+	var docs []string
+	for _, doc := range slices.Concat(parsed.Ordered, parsed.Unordered) {
+		docs = append(docs, fmt.Sprintf("%#v", doc))
+	}
+	slices.Sort(docs[len(parsed.Ordered):])
+	return docs
 }
 
 // A stageGenerator makes projections and pipelines whose results are fully

@@ -2,13 +2,12 @@ package aggregate
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/project"
 	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/engine/update"
 	"github.com/dozen/dozen/internal/idrule"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -92,59 +91,21 @@ func (m *merge) matched(stored, doc rawbson.Doc) (rawbson.Doc, error) {
 	case "replace":
 		return doc, nil
 	case "merge":
-		return overlay(stored, doc), nil
+		return applyUpdate(stored, rawbson.Document(rawbson.Field("$set", rawbson.Document(doc))), m.scope)
 	case "pipeline":
-		return m.update(stored, doc)
+		scope, err := m.let.bind(m.scope, doc)
+		if err != nil {
+			return nil, err
+		}
+		return applyUpdate(stored, m.pipeline, scope.Bind("new", rawbson.Document(doc)))
 	}
 	return nil, nil
 }
 
-// overlay returns stored with the fields of doc set. The new ones come in the
-// order of their names, as from an update with $set.
-func overlay(stored, doc rawbson.Doc) rawbson.Doc {
-	fields := map[string]rawbson.Value{}
-	for name, v := range doc.All() {
-		fields[string(name)] = v
-	}
-	var b rawbson.Builder
-	for name, v := range stored.All() {
-		if newer, ok := fields[string(name)]; ok {
-			v = newer
-			delete(fields, string(name))
-		}
-		b.Element(name, v)
-	}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		b.Value(name, fields[name])
-	}
-	return b.Doc()
-}
-
-func (m *merge) compilePipeline(scope *expr.Scope) ([]project.Transform, error) {
-	transforms := make([]project.Transform, len(m.stages))
-	for i, stage := range m.stages {
-		var err error
-		if transforms[i], err = project.CompileStage(nameOf(stage), stage.First().Value, scope); err != nil {
-			return nil, err
-		}
-	}
-	return transforms, nil
-}
-
-// update runs the whenMatched pipeline on stored, with doc as $$new.
-func (m *merge) update(stored, doc rawbson.Doc) (rawbson.Doc, error) {
-	scope, err := m.let.bind(m.scope, doc)
+func applyUpdate(stored rawbson.Doc, spec rawbson.Value, scope *expr.Scope) (rawbson.Doc, error) {
+	u, err := update.Compile(spec, nil, scope)
 	if err != nil {
 		return nil, err
 	}
-	transforms, err := m.compilePipeline(scope.Bind("new", rawbson.Document(doc)))
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range transforms {
-		if stored, err = t.Apply(stored); err != nil {
-			return nil, err
-		}
-	}
-	return stored, nil
+	return u.Apply(stored, -1)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/update"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -16,7 +17,7 @@ type merge struct {
 	whenMatched    string // a mode's name, or "pipeline"
 	whenNotMatched string
 	let            variables
-	stages         []rawbson.Doc
+	pipeline       rawbson.Value
 	scope          *expr.Scope
 }
 
@@ -101,8 +102,8 @@ func (m *merge) setWhenMatched(v rawbson.Value) (err error) {
 		m.whenMatched = v.Text()
 		err = checkMode("whenMatched", m.whenMatched, "merge", "replace", "keepExisting", "fail")
 	case rawbson.TypeArray:
-		m.whenMatched = "pipeline"
-		m.stages, err = splitStages(v.Doc())
+		m.whenMatched, m.pipeline = "pipeline", v
+		_, err = splitStages(v.Doc())
 	default:
 		err = mongoerr.New(51191, "$merge 'whenMatched' field  must be either a string or an array, but found %s", v.Type)
 	}
@@ -131,7 +132,10 @@ func checkMode(field, mode string, known ...string) error {
 }
 
 func (m *merge) setLet(let rawbson.Value) (err error) {
-	if !let.Missing() && m.whenMatched != "pipeline" {
+	if m.pipeline.Missing() {
+		if let.Missing() {
+			return nil
+		}
 		return mongoerr.New(51199, "Cannot use 'let' variables with 'whenMatched: %s' mode", m.whenMatched)
 	}
 	if v := let.Doc().Get("new"); !v.Missing() && !v.Identical(rawbson.String("$$ROOT")) {
@@ -140,6 +144,6 @@ func (m *merge) setLet(let rawbson.Value) (err error) {
 	if m.let, err = compileVariables(let, m.scope); err != nil {
 		return err
 	}
-	_, err = m.compilePipeline(m.let.declare(m.scope).Declare("new"))
+	_, err = update.Compile(m.pipeline, nil, m.let.declare(m.scope).Declare("new"))
 	return err
 }

@@ -46,6 +46,8 @@ func compileOut(spec rawbson.Value) (sink, error) {
 	switch {
 	case t.collection == "", t.db == "" && spec.Type == rawbson.TypeDocument:
 		return nil, mongoerr.New(mongoerr.InvalidNamespace, "Invalid $out target namespace, %s", spec)
+	case strings.Contains(t.collection, "$"):
+		return nil, mongoerr.New(mongoerr.IllegalOperation, "error with target namespace: Invalid collection name: %s", t.collection)
 	case t.isSpecial():
 		return nil, mongoerr.New(17385, "Can't $out to special collection: %s", t.collection)
 	case t.isInternal():

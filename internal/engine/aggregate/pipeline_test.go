@@ -167,6 +167,14 @@ func TestUnusedFieldsAreStillComputed(t *testing.T) {
 	}
 }
 
+// mongod remembers where a removed field stood, and puts it back there.
+func TestFieldThatWasRemovedReturnsAtTheEnd(t *testing.T) {
+	got := mustRun(t, newFake(t, numbered(1, 1), nil), `{"$set":{"_id":"$$REMOVE"}},{"$set":{"_id":1}}`, Options{})
+	if want := bson.Raw(awkward.Doc(`{"k":0,"_id":1}`)).String(); !slices.Equal(got, []string{want}) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func FuzzPipeline(f *testing.F) {
 	for _, stages := range []string{
 		`{"$match":{"k":1}},{"$sort":{"k":-1}},{"$skip":1},{"$limit":2},{"$sample":{"size":2}},{"$count":"n"}`,

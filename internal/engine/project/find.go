@@ -147,16 +147,23 @@ type slice struct {
 // slice parses find's $slice, or failing that the expression of the same name.
 func (p *parser) slice(f field, spec rawbson.Doc) error {
 	s, findErr := parseSlice(spec.First().Value)
-	if findErr == nil {
+	wellFormed := findErr == nil
+	if wellFormed {
 		s.path = f.path
 		p.find.slices = append(p.find.slices, s)
-		return p.insert(f, node{action: keep})
+		if findErr = p.insert(f, node{action: keep}); findErr == nil {
+			return nil
+		}
 	}
 	const wrongArgumentCount = 28667
+	excluding := p.mode == exclusion
 	err := p.operator(f, spec)
 	if mongoerr.Is(err, wrongArgumentCount) {
 		return mongoerr.During("Invalid $slice syntax. The given syntax "+spec.String()+" did not match the find() syntax because :: "+
 			mongoerr.From(findErr).Code.String()+": "+findErr.Error()+" :: The given syntax did not match the expression $slice syntax.", err)
+	}
+	if wellFormed && !excluding {
+		return findErr
 	}
 	return err
 }

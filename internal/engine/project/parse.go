@@ -38,7 +38,7 @@ func (p *parser) parse(spec rawbson.Doc) (Transform, error) {
 	if err := p.fields(nil, spec); err != nil {
 		return nil, err
 	}
-	if p.mode == undecided && (p.keepID || p.find != nil && p.find.elemMatch) {
+	if p.mode == undecided && (p.keepID || p.find != nil && p.find.elemMatch && p.find.slices == nil) {
 		p.mode = inclusion
 	}
 	if p.mode == inclusion && p.root.child([]byte("_id")) == nil {

@@ -1,6 +1,8 @@
 package project
 
-import "github.com/dozen/dozen/internal/rawbson"
+import (
+	"github.com/dozen/dozen/internal/rawbson"
+)
 
 // SetField adds the fields of doc to b, with v at path. A missing v removes the
 // field. Unlike $set it does not go through arrays: whatever is in the way and
