@@ -17,6 +17,8 @@ type parser struct {
 	scope   *expr.Scope
 	nested  bool // inside $elemMatch
 	hasExpr bool
+
+	regexMemory int
 }
 
 func badValue(format string, args ...any) error {
@@ -344,14 +346,15 @@ func (p *parser) elemMatch(path string, v rawbson.Value) (c Condition, err error
 	if v.Type != rawbson.TypeDocument {
 		return c, badValue("$elemMatch needs an Object")
 	}
-	inner := parser{scope: p.scope, nested: true}
+	defer func(was bool) { p.nested = was }(p.nested)
+	p.nested = true
 	c = Condition{Op: OpElemMatch, kind: kindElemValue, Path: path}
 	if isOperators(v) && !isTopLevel(string(v.Doc().First().Name)) {
-		c.Children, err = inner.operators(nil, "", v.Doc())
+		c.Children, err = p.operators(nil, "", v.Doc())
 		return c, err
 	}
 	c.kind = kindElemFields
-	c.Children, err = inner.filter(nil, v.Doc())
+	c.Children, err = p.filter(nil, v.Doc())
 	if slices.ContainsFunc(c.Children, namesEmptyField) {
 		c.Op = OpOther // A planner would take that field for the element.
 	}

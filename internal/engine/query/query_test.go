@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -95,6 +96,14 @@ func TestLongMatchIsInterrupted(t *testing.T) {
 		if matched, err := f.Match(doc); matched || !mongoerr.Is(err, mongoerr.Interrupted) {
 			t.Errorf("%s: got %v, %v; want an interruption", spec, matched, err)
 		}
+	}
+}
+
+func TestManyRegexesAreRefused(t *testing.T) {
+	list := slices.Repeat([]rawbson.Value{rawbson.Regex("a{1000}", "")}, 100_000)
+	_, err := CompileFilter(rawbson.Field("a", rawbson.Document(rawbson.Field("$in", rawbson.ArrayOf(list...)))), nil)
+	if !mongoerr.Is(err, mongoerr.ExceededMemoryLimit) {
+		t.Errorf("got %v, want ExceededMemoryLimit", err)
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
+// maxRegexMemory bounds a filter's patterns, which grow a thousandfold when compiled.
+const maxRegexMemory = 100 << 20
+
 // regexOperator parses the $regex and $options in spec.
 func (p *parser) regexOperator(dst []Condition, path string, spec rawbson.Doc) ([]Condition, error) {
 	var pattern, options string
@@ -42,6 +45,10 @@ func (p *parser) regex(path string, spec rawbson.Value) (Condition, error) {
 	re, err := regex.Compile(spec.Regex())
 	if err != nil {
 		return Condition{}, err
+	}
+	if p.regexMemory += re.Size(); p.regexMemory > maxRegexMemory {
+		return Condition{}, mongoerr.New(mongoerr.ExceededMemoryLimit,
+			"the regular expressions in the filter need more than %d MiB of memory", maxRegexMemory>>20)
 	}
 	var check *interrupt.Checker
 	if p.scope != nil {

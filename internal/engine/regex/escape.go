@@ -214,16 +214,31 @@ func (t *translator) property(negated bool) (member, error) {
 		name, closed = t.until("}")
 	}
 	name, inverted := strings.CutPrefix(name, "^")
-	if name == "L&" {
-		name = "LC"
-	}
-	if !closed || unicode.Categories[name] == nil && unicode.Scripts[name] == nil && name != "Any" {
+	if name = propertyName(name); !closed || name == "" {
 		return member{}, invalid(`unknown property after \P or \p`)
 	}
 	if negated != inverted {
 		return member{set: `\P{` + name + `}`}, nil
 	}
 	return member{set: `\p{` + name + `}`}, nil
+}
+
+// propertyName returns Go's spelling of a category or script, or "" if there is none.
+func propertyName(name string) string {
+	switch name {
+	case "L&":
+		return "LC"
+	case "Any":
+		return name
+	}
+	for _, table := range [...]map[string]*unicode.RangeTable{unicode.Categories, unicode.Scripts} {
+		for known := range table {
+			if name == known || strings.EqualFold(name, known) && known != "LC" {
+				return known
+			}
+		}
+	}
+	return ""
 }
 
 // class reads what follows an opening bracket.
@@ -287,11 +302,7 @@ func (t *translator) rangeFrom(low member) (string, error) {
 func (t *translator) member() (member, error) {
 	if name, ok := posixName(t.rest); ok {
 		t.until(":]")
-		const known = " alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit "
-		if !strings.Contains(known, " "+strings.TrimPrefix(name, "^")+" ") {
-			return member{}, invalid("unknown POSIX class name")
-		}
-		return member{set: "[:" + name + ":]"}, nil
+		return t.posixClass(name)
 	}
 	switch {
 	case t.rest == "":
@@ -300,6 +311,29 @@ func (t *translator) member() (member, error) {
 		return t.escapedMember()
 	}
 	return member{char: t.next()}, nil
+}
+
+func (t *translator) posixClass(name string) (member, error) {
+	const known = " alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit "
+	switch {
+	case !strings.Contains(known, " "+strings.TrimPrefix(name, "^")+" "):
+		return member{}, invalid("unknown POSIX class name")
+	case !t.unicode:
+		return member{set: "[:" + name + ":]"}, nil
+	}
+	switch name {
+	case "alpha":
+		return member{set: `\p{L}`}, nil
+	case "alnum":
+		return member{set: `\p{L}\p{N}`}, nil
+	case "lower":
+		return member{set: `\p{Ll}`}, nil
+	case "upper":
+		return member{set: `\p{Lu}`}, nil
+	case "digit", "space", "word":
+		return t.shorthand(rune(name[0]))
+	}
+	return member{}, unsupported("[:" + name + ":] after (*UCP)")
 }
 
 // posixName returns the name in the [:name:] with which s starts.

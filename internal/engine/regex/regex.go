@@ -23,9 +23,10 @@ const (
 
 const (
 	maxPatternSize = 32764
-	// maxLinearWork bounds the size of the pattern times that of the text for
-	// Go's regexp, which has no time limit of its own.
-	maxLinearWork = 1 << 29
+	// Go's regexp has no time limit, so it gets only programs of a bounded size,
+	// and only texts whose size times that is bounded too.
+	maxProgramSize = 1 << 16
+	maxLinearWork  = 1 << 28
 )
 
 // A Regexp is a compiled pattern, for one goroutine at a time.
@@ -49,7 +50,7 @@ func Compile(pattern, options string) (*Regexp, error) {
 	if re.literal.whole {
 		return re, nil
 	}
-	if !t.backtracks {
+	if !t.backtracks && t.programSize() <= maxProgramSize {
 		// Go refuses some valid patterns, such as those that count above 1000.
 		if re.linear, err = regexp.Compile(t.linear); err == nil {
 			return re, nil
@@ -81,6 +82,19 @@ func check(pattern, options string) error {
 
 func invalid(cause string) error {
 	return mongoerr.New(InvalidPattern, "Regular expression is invalid: %s", cause)
+}
+
+// Size returns about how many bytes of memory the compiled pattern holds.
+func (re *Regexp) Size() int {
+	const fixed, perInstruction = 2 << 10, 64
+	size := len(re.translation.linear) + len(re.translation.backtracking)
+	switch {
+	case re.linear != nil:
+		size += fixed + perInstruction*re.translation.programSize()
+	case re.backtracker != nil:
+		size += fixed + perInstruction*len(re.translation.backtracking)
+	}
+	return size
 }
 
 // Match reports whether text holds a match.
@@ -139,7 +153,7 @@ func (re *Regexp) FindAll(text []byte, visit func(positions []int) bool) error {
 }
 
 func (re *Regexp) linearSuits(text []byte) bool {
-	return re.linear != nil && int64(len(text))*int64(len(re.translation.linear)) < maxLinearWork &&
+	return re.linear != nil && int64(len(text))*int64(re.translation.programSize()) < maxLinearWork &&
 		(!re.translation.mindsFinalNewline || !bytes.HasSuffix(text, []byte{'\n'}))
 }
 

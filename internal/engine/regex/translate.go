@@ -15,6 +15,9 @@ const (
 	maxRepeat  = 65535
 )
 
+// maxCopies is Go's limit on the product of nested counts.
+const maxCopies = 1000
+
 // A translation is a pattern in the syntax of each engine. Its groups have no
 // names, and every option but that of case is spelled out in its parts.
 type translation struct {
@@ -23,7 +26,11 @@ type translation struct {
 	// mindsFinalNewline says that linear is wrong for text that ends in a
 	// newline: there PCRE's $ also matches before it, and ^ never after it.
 	mindsFinalNewline bool
+	copies            int // how often Go may unroll a part of linear for counts such as {5}
 }
+
+// programSize bounds the number of instructions into which Go compiles linear.
+func (t *translation) programSize() int { return len(t.linear) * t.copies }
 
 // flags are the options in force at a place in a pattern.
 type flags struct {
@@ -44,7 +51,7 @@ type translator struct {
 }
 
 func translate(pattern, options string) (translation, error) {
-	t := translator{rest: pattern}
+	t := translator{rest: pattern, translation: translation{copies: 1}}
 	t.multiline = strings.Contains(options, "m")
 	t.dotAll = strings.Contains(options, "s")
 	t.extended = strings.Contains(options, "x")
@@ -174,9 +181,11 @@ func (t *translator) count() error {
 	// A number too long to parse comes back as the largest int.
 	least, _ := strconv.Atoi(low)
 	most, _ := strconv.Atoi(high)
-	switch {
-	case least > maxRepeat || most > maxRepeat:
+	if max(least, most) > maxRepeat {
 		return invalid("number too big in {} quantifier")
+	}
+	t.copies = min(t.copies*max(least, most, 1), maxCopies)
+	switch {
 	case !ranged:
 		return t.quantifier(fmt.Sprintf("{%d}", least), false)
 	case high == "":
@@ -348,6 +357,9 @@ func (t *translator) conditional() error {
 // options reads the rest of (?i-s) or of the opening of (?i-s:...).
 func (t *translator) options() error {
 	changed, on, fold := t.flags, true, ""
+	if t.take("^") {
+		changed, fold = flags{ungreedy: t.ungreedy, behind: t.behind}, "-i"
+	}
 	for t.rest != "" {
 		switch t.next() {
 		case '-':
