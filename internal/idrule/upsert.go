@@ -8,9 +8,8 @@ import (
 // Upsert returns replacement as an upsert inserts it. The id is the one that the
 // upsert's filter fixes, or missing.
 func Upsert(id rawbson.Value, replacement rawbson.Doc) (rawbson.Doc, error) {
-	if id.Type == rawbson.TypeArray || replacement.Get(Field).Type == rawbson.TypeArray {
-		return nil, mongoerr.New(mongoerr.NotSingleValueField,
-			"After applying the update to the document, the (immutable) field '_id' was found to be an array or array descendant.")
+	if own := replacement.Get(Field); own.Type == rawbson.TypeArray || own.Missing() && id.Type == rawbson.TypeArray {
+		return nil, BecameArray()
 	}
 	if id.Missing() {
 		return Normalize(replacement)
@@ -20,6 +19,12 @@ func Upsert(id rawbson.Value, replacement rawbson.Doc) (rawbson.Doc, error) {
 		return nil, err
 	}
 	return doc, Check(id)
+}
+
+// BecameArray returns the error for an upsert that builds an array as its id.
+func BecameArray() error {
+	return mongoerr.New(mongoerr.NotSingleValueField,
+		"After applying the update to the document, the (immutable) field '_id' was found to be an array or array descendant.")
 }
 
 // NotExact returns the error for an upsert of a replacement whose filter fixes

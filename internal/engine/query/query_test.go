@@ -77,7 +77,7 @@ func TestRefusesByName(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal of %s", spec, err, name)
 		}
 	}
-	if _, err := CompileSort(awkward.Doc(`{"a":{"$meta":"textScore"}}`)); !mongoerr.Is(err, mongoerr.NotImplemented) {
+	if _, err := CompileSort(awkward.Doc(`{"a":{"$meta":"randVal"}}`)); !mongoerr.Is(err, mongoerr.NotImplemented) {
 		t.Errorf("sort by $meta: got %v, want a refusal", err)
 	}
 }

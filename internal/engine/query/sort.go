@@ -69,6 +69,9 @@ func refuseMeta(e rawbson.Element) error {
 	if string(e.Name) != "$meta" {
 		return mongoerr.New(17312, "$meta is the only expression supported by $sort right now")
 	}
+	if e.Identical(rawbson.String("textScore")) {
+		return mongoerr.New(40218, "query requires text score metadata, but it is not available")
+	}
 	return mongoerr.Unsupported("sorting by {$meta: %s}", e.Value)
 }
 

@@ -105,7 +105,7 @@ func (t *translator) escapedSet() error {
 			return err
 		}
 		if m.set != "" {
-			t.atom("[" + m.set + "]")
+			t.atom("(?-i:[" + m.set + "])") // PCRE does not fold the case of a set.
 		} else {
 			t.atom(quote(m.char))
 		}

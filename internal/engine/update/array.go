@@ -38,7 +38,7 @@ func parseAddToSet(f field) (operation, error) {
 				present[i], added = true, append(added, v)
 			}
 		}
-		return w.array(old.Doc(), added), nil
+		return w.array(old.Doc(), added)
 	}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dozen/dozen/internal/idrule"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 )
@@ -65,9 +66,9 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 	if !old.Missing() && old.Type != rawbson.TypeArray {
 		return old, badValue("The field '%s' must be an array but is of type %s in document {%s}", w.dotted(), old.Type, w.identity())
 	}
-	w.rewrote = w.rewrote || len(p.values) > 0 || p.compare != nil
+	w.rewrote = len(p.values) > 0 || p.compare != nil
 	if p.position == math.MaxInt64 && p.slice == math.MaxInt64 && p.compare == nil {
-		return w.array(old.Doc(), p.values), nil
+		return w.array(old.Doc(), p.values)
 	}
 	values := old.Doc().Values()
 	values = slices.Insert(values, clamp(p.position, len(values)), p.values...)
@@ -79,7 +80,7 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 	} else {
 		values = values[:cut]
 	}
-	return w.array(nil, values), nil
+	return w.array(nil, values)
 }
 
 // clamp returns the place among length elements that is n from the start, or from
@@ -92,13 +93,16 @@ func clamp(n int64, length int) int {
 }
 
 // array returns the elements of first and then the values, in the scratch space.
-func (w *writer) array(first rawbson.Doc, values []rawbson.Value) rawbson.Value {
+func (w *writer) array(first rawbson.Doc, values []rawbson.Value) (rawbson.Value, error) {
+	if len(w.path) == 1 && w.path[0].name == idrule.Field && w.id.Missing() {
+		return rawbson.Value{}, idrule.BecameArray()
+	}
 	w.scratch.ResetArray()
 	w.scratch.Elements(first)
 	for _, v := range values {
 		w.scratch.Value("", v)
 	}
-	return rawbson.Array(w.scratch.Doc())
+	return rawbson.Array(w.scratch.Doc()), nil
 }
 
 func parseDirection(v rawbson.Value) (direction int, ok bool) {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/idrule"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -22,17 +21,12 @@ func parseRename(f field) (operation, error) {
 		return nil, badValue("The source and target field for $rename must differ: %s: %s", from, f.Value)
 	case within(from, to) || within(to, from):
 		return nil, badValue("The source and target field for $rename must not be on the same path: %s: %s", from, f.Value)
-	}
-	if err := checkPath(to, nil); err != nil {
-		return nil, err
-	}
-	switch {
 	case isDynamic(from):
 		return nil, badValue("The source field for $rename may not be dynamic: %s", from)
 	case isDynamic(to):
 		return nil, badValue("The destination field for $rename may not be dynamic: %s", to)
 	}
-	return func(w *writer, old, _ rawbson.Value) (rawbson.Value, error) { return w.moveHere(from, old) }, nil
+	return func(w *writer, old, _ rawbson.Value) (rawbson.Value, error) { return w.moveHere(from, old) }, checkPath(to, nil)
 }
 
 func isDynamic(path string) bool {
@@ -49,9 +43,7 @@ func (w *writer) moveHere(from string, old rawbson.Value) (rawbson.Value, error)
 			return old, w.renameInArray("destination", w.dotted(), w.path[i-1].String())
 		}
 	}
-	if w.inID() && !old.Missing() {
-		return old, idrule.Immutable(w.dotted()) // even if the value is the same
-	}
+	w.rewrote = true
 	return v, nil
 }
 

@@ -132,6 +132,12 @@ func (t *tree) child(n *node, name string) *node {
 	return child
 }
 
+// writes reports whether an operator applies to the whole of a top-level field.
+func (t *tree) writes(name string) bool {
+	i := find(&t.root, name)
+	return i >= 0 && t.root.children[i].op != nil
+}
+
 func conflict(path, at string) error {
 	return mongoerr.New(mongoerr.ConflictingUpdateOperators, "Updating the path '%s' would create a conflict at '%s'", path, at)
 }

@@ -6,6 +6,7 @@
 package update
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
@@ -73,6 +74,9 @@ func compileStages(pipeline rawbson.Doc, scope *expr.Scope) ([]project.Transform
 			return nil, mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
 		}
 		spec := it.Doc().First()
+		if !isStage(string(spec.Name)) {
+			return nil, mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", spec.Name)
+		}
 		stage, err := project.CompileStage(string(spec.Name), spec.Value, scope)
 		if err != nil {
 			return nil, err
@@ -80,6 +84,13 @@ func compileStages(pipeline rawbson.Doc, scope *expr.Scope) ([]project.Transform
 		stages = append(stages, stage)
 	}
 	return stages, nil
+}
+
+// isStage tells a stage, even one that an update may not use, from a misspelling.
+func isStage(name string) bool {
+	const others = "$bucket $bucketAuto $collStats $count $densify $documents $facet $fill $geoNear $graphLookup $group " +
+		"$indexStats $limit $lookup $match $merge $out $redact $sample $setWindowFields $skip $sort $sortByCount $unionWith $unwind"
+	return project.IsStage(name) || slices.Contains(strings.Fields(others), name)
 }
 
 // IsReplacement reports whether the update is a whole new document.
@@ -93,31 +104,34 @@ func (u *Update) Positional() bool { return u.tree.positional }
 // until the next call. The caller checks its exact size.
 func (u *Update) Apply(doc rawbson.Doc, position int) (rawbson.Doc, error) {
 	id := doc.Get(idrule.Field)
-	switch u.style {
-	case byReplacement:
-		// mongod looks for a change before it puts the id back.
-		u.writer.rewrote = string(u.replacement.First().Name) != idrule.Field
-		replacement, err := idrule.Replace(id, u.replacement)
-		if err != nil {
-			return nil, err
-		}
-		return replacement, checkTopLevelNames(replacement)
-	case byPipeline:
-		result, err := u.transform(doc)
-		if err != nil {
-			return nil, err
-		}
-		u.writer.rewrote = string(result.First().Name) != idrule.Field
-		return idrule.Replace(id, result)
+	if u.style == byOperators {
+		return u.writer.run(&u.tree.root, target{doc: doc, id: id, position: position})
 	}
-	return u.writer.run(&u.tree.root, target{doc: doc, id: id, position: position})
+	result, err := u.replace(doc)
+	switch {
+	case err != nil:
+	case u.style == byReplacement:
+		err = checkReplacement(result)
+	default:
+		err = checkID(result.Get(idrule.Field))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// mongod looks for a change before it puts the id in its place.
+	u.writer.rewrote = string(result.First().Name) != idrule.Field
+	return idrule.Replace(id, result)
 }
 
 // Rewrote reports whether mongod counts the last Apply as a modification even if
 // no byte changed, as when $push adds an element that its $slice drops.
 func (u *Update) Rewrote() bool { return u.writer.rewrote }
 
-func (u *Update) transform(doc rawbson.Doc) (_ rawbson.Doc, err error) {
+// replace returns the replacement, or what the pipeline makes of doc.
+func (u *Update) replace(doc rawbson.Doc) (_ rawbson.Doc, err error) {
+	if u.style == byReplacement {
+		return u.replacement, nil
+	}
 	for _, stage := range u.stages {
 		if doc, err = stage.Apply(doc); err != nil {
 			return nil, err
@@ -125,42 +139,6 @@ func (u *Update) transform(doc rawbson.Doc) (_ rawbson.Doc, err error) {
 	}
 	return doc, nil
 }
-
-// checkTopLevelNames refuses a $-prefixed name in a replacement, unless it is
-// part of a DBRef: $ref, then $id, then perhaps $db.
-func checkTopLevelNames(doc rawbson.Doc) error {
-	var previous []byte
-	for it := doc.Iter(); it.Next(); previous = it.Name {
-		var allowed bool
-		switch next := it; string(it.Name) {
-		case "$ref":
-			allowed = it.Type == rawbson.TypeString && next.Next() && string(next.Name) == "$id"
-		case "$id":
-			allowed = string(previous) == "$ref"
-		case "$db":
-			allowed = it.Type == rawbson.TypeString && string(previous) == "$id"
-		}
-		if hasDollar(it.Name) && !allowed {
-			return dollarError(string(it.Name))
-		}
-	}
-	return nil
-}
-
-func dollarError(name string) error {
-	switch name {
-	case "$ref":
-		return mongoerr.New(mongoerr.InvalidDBRef, "The DBRef $ref field must be followed by a $id field")
-	case "$id":
-		return mongoerr.New(mongoerr.InvalidDBRef, "Found $id field without a $ref before it, which is invalid.")
-	case "$db":
-		return mongoerr.New(mongoerr.InvalidDBRef, "Found $db field without a $id before it, which is invalid.")
-	}
-	return mongoerr.New(mongoerr.DollarPrefixedFieldName, "The dollar ($) prefixed field '%s' in '%[1]s' is not allowed in "+
-		"the context of an update's replacement document. Consider using an aggregation pipeline with $replaceWith.", name)
-}
-
-func hasDollar[S string | []byte](name S) bool { return len(name) > 0 && name[0] == '$' }
 
 // within reports whether a dotted path lies strictly inside another.
 func within(path, outer string) bool {

@@ -137,6 +137,13 @@ func TestUpsertTakesEveryEqualityInOrderOfName(t *testing.T) {
 	}
 }
 
+func TestUpsertRefusesAnIDThatAnInsertWould(t *testing.T) {
+	_, err := upsert(compile(t, `{"$set":{"_id":{"x":1,"$ref":"c","$id":1}}}`), nil)
+	if !mongoerr.Is(err, mongoerr.DollarPrefixedFieldName) {
+		t.Errorf("got %v, want DollarPrefixedFieldName", err)
+	}
+}
+
 const everyday = `{"_id":7,"name":"Ada Lovelace","email":"ada@example.com","age":36,"tags":["a","b","c"],
 	"address":{"city":"London","zip":"N1"},"items":[{"sku":"x","n":1},{"sku":"y","n":2}]}`
 

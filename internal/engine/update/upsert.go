@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/query"
@@ -22,19 +23,21 @@ func (u *Update) Upsert(filter *query.Filter) (rawbson.Doc, error) {
 		return nil, err
 	}
 	id := doc.Get(idrule.Field)
-	switch u.style {
-	case byReplacement:
-		return idrule.Upsert(id, u.replacement)
-	case byPipeline:
-		if doc, err = u.transform(doc); err != nil {
-			return nil, err
-		}
-		return idrule.Upsert(id, doc)
+	if u.style == byOperators {
+		doc, err = u.writer.run(&u.tree.root, target{doc: doc, id: id, position: -1, inserting: true})
+	} else {
+		doc, err = u.replace(doc)
 	}
-	if doc, err = u.writer.run(&u.tree.root, target{doc: doc, id: id, position: -1, inserting: true}); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return idrule.Normalize(doc)
+	if err := cmp.Or(checkID(doc.Get(idrule.Field)), checkID(id)); err != nil {
+		return nil, err
+	}
+	if u.style == byOperators {
+		return idrule.Normalize(doc)
+	}
+	return idrule.Upsert(id, doc)
 }
 
 // seed returns a document of the equalities that a filter requires, in the order
@@ -51,6 +54,8 @@ func (u *Update) seed(filter query.Condition) (rawbson.Doc, error) {
 		case v.Missing():
 		case u.style == byReplacement && within(c.Path, idrule.Field):
 			return nil, idrule.NotExact(c.Path)
+		case within(c.Path, idrule.Field) && u.tree.writes(idrule.Field):
+			return nil, idrule.Immutable(idrule.Field) // mongod does not see that the two may be equal.
 		case u.style != byReplacement || c.Path == idrule.Field:
 			if err := t.fix(c.Path, v); err != nil {
 				return nil, err

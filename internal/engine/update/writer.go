@@ -28,7 +28,7 @@ type writer struct {
 	path    []step // to the value that is being written
 	seen    []bool // a stack with, for each open node, which children the document has
 	scratch rawbson.Builder
-	rewrote bool
+	rewrote bool // set by an operation that counts as a change, whatever it returns
 
 	// When path goes on past a value that cannot hold its next part, that value
 	// is the obstacle, and the first obstacleDepth parts lead to it.
@@ -145,10 +145,13 @@ func (w *writer) blocked(child *node, obstacle rawbson.Value) error {
 }
 
 func (w *writer) leaf(n *node, old rawbson.Value) (rawbson.Type, error) {
+	earlier := w.rewrote
+	w.rewrote = false
 	v, err := n.op(w, old, n.operand)
-	if err == nil && !v.Identical(old) {
+	if err == nil && (w.rewrote || !v.Identical(old)) {
 		err = w.checkChange(v)
 	}
+	w.rewrote = w.rewrote || earlier
 	if err != nil {
 		return 0, err
 	}
@@ -164,20 +167,17 @@ func (w *writer) checkChange(v rawbson.Value) error {
 	case !w.obstacle.Missing():
 		return mongoerr.New(mongoerr.PathNotViable, "Cannot create field '%s' in element {%s: %s}",
 			w.path[w.obstacleDepth], w.path[w.obstacleDepth-1], w.obstacle)
-	case w.inID():
+	case top == idrule.Field && !w.id.Missing():
 		return idrule.Immutable(w.dotted())
 	case v.Missing():
 		return nil
 	case hasDollar(top) && !w.inserting && (len(w.path) == 1 || w.doc.Get(top).Missing()):
-		return dollarError(top)
+		return dollarError("", top)
 	case levelsLeft < 0 || nests && v.Doc().DeeperThan(levelsLeft):
 		return mongoerr.New(mongoerr.Overflow, "Document exceeds maximum nesting depth of %d", rawbson.MaxDepth)
 	}
 	return w.reserve(len(v.Data))
 }
-
-// inID reports whether the path leads into an id that is already fixed.
-func (w *writer) inID() bool { return w.path[0].name == idrule.Field && !w.id.Missing() }
 
 // open starts a document or array, which close ends.
 func (w *writer) open() (start int) {
