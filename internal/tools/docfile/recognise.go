@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"unicode"
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/extjson"
@@ -69,12 +70,20 @@ func foreignText(head []byte) error {
 // a tool's log, may come before the documents.
 func textFormat(head []byte) format {
 	text := head[extjson.Space(head):]
+	if n := fenceLength(text); n > 0 {
+		text = text[n+extjson.Space(text[n:]):]
+	}
 	if len(text) == 0 || text[0] == '{' || hasPrefix(text, "/*") || opensArray(text) {
 		return formatText
 	}
+	first := text[:lineLength(text)]
+	if hasPrefix(first, "_id") {
+		return formatTable
+	}
 	const lines = 10
-	for range lines {
-		if startsStatement(text[promptLength(text):]) || isDocumentLine(text) {
+	for i := range lines {
+		// Under a header, a call is only a cell.
+		if (i == 0 || !bytes.ContainsAny(first, ",\t")) && startsStatement(text[promptLength(text):]) || isDocumentLine(text) {
 			return formatText
 		}
 		if line := text[:lineLength(text)]; bytes.Count(line, []byte{'"'})%2 == 1 {
@@ -83,6 +92,18 @@ func textFormat(head []byte) format {
 		text = afterLine(text)
 	}
 	return formatTable
+}
+
+// fenceLength returns the length of a Markdown fence, which comes along with text copied from a page.
+func fenceLength(text []byte) int {
+	if !hasPrefix(text, "```") {
+		return 0
+	}
+	line := text[:lineLength(text)]
+	if len(bytes.TrimFunc(line[len("```"):], unicode.IsLetter)) > 0 {
+		return 0
+	}
+	return len(line)
 }
 
 func opensArray(text []byte) bool {

@@ -75,7 +75,7 @@ func (t *textReader) statement() error {
 		t.in.advance(len(m[0]))
 		return nil
 	}
-	if n := max(promptLength(text), len(patterns.irrelevant.Find(text))); n > 0 {
+	if n := max(promptLength(text), fenceLength(text), len(patterns.irrelevant.Find(text))); n > 0 {
 		t.in.advance(n)
 		return nil
 	}

@@ -128,7 +128,7 @@ func (t *tableReader) eachRow(use func(text []byte) error) error {
 		if err := t.split(); err != nil {
 			return err
 		}
-		if t.row.IsEmpty() || t.table.RepeatsHeader(&t.row) {
+		if t.row.IsEmpty() || t.table.Width > 1 && fenceLength(t.in.rest) > 0 || t.table.RepeatsHeader(&t.row) {
 			t.in.advance(t.row.End)
 			continue
 		}

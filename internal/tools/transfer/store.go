@@ -120,12 +120,13 @@ func (d *destination) withRealName(message string) string {
 // finish makes the empty collections and the indexes, and only then replaces any old collection.
 func (s *store) finish(ctx context.Context, all []*destination) error {
 	for _, d := range all {
-		if c := d.counts; s.aside && d.listed && c.Read > 0 && c.Inserted == 0 {
-			return fmt.Errorf("every record for %s was refused", d)
+		// An empty or wrong file is what a failed export leaves. Only a dump or script can say that a collection is empty.
+		if c := d.counts; s.aside && d.listed && c.Inserted == 0 && (c.Read > 0 || !d.declared) {
+			return fmt.Errorf("the input has no document that could replace those of %s", d)
 		}
 	}
 	for _, d := range all {
-		if d.prepared || d.listed && (d.declared || s.aside) {
+		if d.prepared || d.declared {
 			if err := s.complete(ctx, d); err != nil {
 				return fmt.Errorf("%s: %w", d, err)
 			}

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -21,10 +22,27 @@ type column struct {
 	typ     Type
 	forced  bool // the user or the header gave typ
 	doubles bool // integers become doubles, like the fractions among them
-	seen    kind
+
+	seen           kind
+	seenInTotals   kind // in rows that may prove to be sums
+	numbers, words int  // cells; digits that are no number, such as 01581, are neither
+	firstWord      string
 
 	value rawbson.Value // in the current row
 	buf   []byte
+}
+
+func (c *column) observe(cell []byte) {
+	k := classify(cell, c.id)
+	c.seen |= k
+	switch {
+	case k&(pointKinds|commaKinds) != 0:
+		c.numbers++
+	case k == kindText && (c.words > 0 || len(bytes.Trim(cell, "+0123456789")) > 0):
+		if c.words++; c.words == 1 {
+			c.firstWord = fmt.Sprintf("%.32q", cell)
+		}
+	}
 }
 
 // decide sets the column's type from all its cells, and returns what the user should know of that.
@@ -41,6 +59,10 @@ func (c *column) decide(separator byte, table kind) (notice string) {
 		return c.advise("holds 24 hex digits, which were read as ObjectIds; to keep them as text", typeString)
 	case c.id && seen&kindHex != 0:
 		return c.advise("holds 24 hex digits among other text, so all were kept as text; to take only ObjectIds", typeObjectID)
+	case c.words > 0 && c.words <= c.numbers:
+		return c.advise("holds "+c.firstWord+" among numbers, so all were kept as text; to reject such rows", typeNumber)
+	case c.id && c.words > 0 && c.seen&kindObjectID != 0:
+		return c.advise("holds text such as "+c.firstWord+" among ObjectIds; to reject such rows", typeObjectID)
 	case seen == kindBool:
 		c.typ = typeBool
 	case seen == kindDate:

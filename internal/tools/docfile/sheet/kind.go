@@ -79,8 +79,8 @@ func classifyBare(cell []byte, id bool) kind {
 		return classifyJSON(text, id)
 	case isDate(text):
 		k = kindDate
-	case isDigit(first) || first == '-' || first == '.':
-		k = classifyNumber(text)
+	case isDigit(first) || first == '-' || first == '.' || !id && bytes.HasPrefix(text, []byte(minusSign)):
+		k = classifyNumber(withHyphen(text))
 	default:
 		k = classifyWord(text)
 	}
@@ -98,6 +98,18 @@ func classifyWord(text []byte) kind {
 		return kindFraction
 	}
 	return kindText
+}
+
+// isTotal recognises the label of a spreadsheet's row of sums.
+func isTotal(cell []byte) bool {
+	if len(cell) < len("sum") || len(cell) > len("grand total:") || isDigit(cell[0]) {
+		return false
+	}
+	switch strings.TrimSuffix(strings.ToLower(string(trim(cell))), ":") {
+	case "total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "итого", "合計", "合计":
+		return true
+	}
+	return false
 }
 
 // literalKey wraps an id that has no other spelling, such as true or null.
@@ -118,9 +130,19 @@ func classifyJSON(text []byte, id bool) kind {
 
 // isDate accepts only an instant, with its offset, that a BSON date holds exactly.
 func isDate(text []byte) bool {
-	var t time.Time
-	return len(text) > len(time.DateTime) && text[len(time.DateOnly)] == 'T' &&
-		t.UnmarshalText(text) == nil && t.Nanosecond()%int(time.Millisecond) == 0
+	if len(text) <= len(time.DateTime) || text[len("2006")] != '-' {
+		return false
+	}
+	zone := text[len(time.DateTime):]
+	if zone[0] == '.' {
+		digits := leadingDigits(zone[1:])
+		if len(bytes.TrimRight(zone[:1+digits], "0")) > len(".000") {
+			return false
+		}
+		zone = zone[1+digits:]
+	}
+	_, ok := extjson.ParseDate(text)
+	return ok && len(zone) > 0
 }
 
 func leadingDigits(text []byte) int {
@@ -129,6 +151,15 @@ func leadingDigits(text []byte) int {
 		n++
 	}
 	return n
+}
+
+const minusSign = "\u2212"
+
+func withHyphen(number []byte) []byte {
+	if digits, ok := bytes.CutPrefix(number, []byte(minusSign)); ok {
+		return append([]byte("-"), digits...)
+	}
+	return number
 }
 
 func classifyNumber(text []byte) kind {
@@ -240,7 +271,7 @@ func needsGuard(text []byte, id bool) bool {
 		return true
 	}
 	k := classifyBare(text, id)
-	return id && k != kindText || k&(kindHex|explicit) != 0 || k == 0 && len(text) > 0
+	return id && (k != kindText || isTotal(text)) || k&(kindHex|explicit) != 0 || k == 0 && len(text) > 0
 }
 
 // isFormula reports whether a spreadsheet might run text.

@@ -19,6 +19,7 @@ type Table struct {
 	root     field
 	required *column // the column that the user made _id
 	builder  rawbson.Builder
+	totals   bool // rows of sums are rejected
 
 	rows, trailing int // the rows seen, and those with one more, empty, cell
 }
@@ -124,17 +125,30 @@ func (t *Table) Observe(row *Row) {
 	if row.Fault != "" || len(cells) > t.Width {
 		return
 	}
+	total := isTotal(cells[0])
 	for i, cell := range cells {
-		if c := t.columns[i]; !c.forced {
-			c.seen |= classify(cell, c.id)
+		if c := t.columns[i]; total {
+			c.seenInTotals |= classify(cell, c.id)
+		} else if !c.forced {
+			c.observe(cell)
 		}
 	}
+}
+
+// hasTotals reports whether a row that starts with "Total" holds sums. It does if no other starts with a word.
+func (t *Table) hasTotals() bool {
+	first := t.columns[0]
+	return t.Width > 1 && first.seen != 0 && first.seen&(kindText|kindGuarded) == 0
 }
 
 // Decide fixes the columns' types, and returns what the user should know of them.
 func (t *Table) Decide() (notices []string) {
 	var numbers kind
+	t.totals = t.hasTotals()
 	for _, c := range t.columns {
+		if !t.totals {
+			c.seen |= c.seenInTotals
+		}
 		if c.seen&^(pointKinds|commaKinds) == 0 {
 			numbers |= c.seen
 		}
@@ -146,6 +160,11 @@ func (t *Table) Decide() (notices []string) {
 		if notice := c.decide(t.Separator, numbers); notice != "" {
 			notices = append(notices, notice)
 		}
+	}
+	likeID := slices.IndexFunc(t.columns, func(c *column) bool { return strings.EqualFold(strings.Trim(c.name, "_"), "id") })
+	if likeID >= 0 && t.root.byName[idrule.Field] == nil {
+		notices = append(notices, fmt.Sprintf("no column is called _id, so new ids are made; to use %[1]q instead, give --id %[1]q",
+			t.columns[likeID].name))
 	}
 	return notices
 }
@@ -178,6 +197,8 @@ func (t *Table) readCells(row *Row) error {
 	switch {
 	case row.Fault != "":
 		return errors.New(row.Fault)
+	case t.totals && isTotal(row.Cells[0]):
+		return errors.New("this is a row of totals, not a document")
 	case len(row.Cells) > t.Width && !endsEachRow:
 		return fmt.Errorf("the row has %d cells and the header %d; a cell that holds %q must be in quotes",
 			len(row.Cells), t.Width, t.Separator)

@@ -94,7 +94,7 @@ func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
 		d, err := bson.ParseDecimal128(string(text[:min(len(text), longest)]))
 		return rawbson.TypeDecimal, append(dst, rawbson.Decimal(d).Data...), wrongUnless(err == nil && len(text) <= longest)
 	case typeNumber, typeNumberComma:
-		return t.parseNumber(dst, text)
+		return t.parseNumber(dst, withHyphen(text))
 	case typeBool:
 		b, err := strconv.ParseBool(string(text))
 		return rawbson.TypeBool, append(dst, rawbson.Bool(b).Data...), err
