@@ -21,7 +21,8 @@ const completionTimeout = 2 * time.Second
 func (s *Shell) complete(ctx context.Context, line string) (head string, words []string) {
 	head = strings.TrimRightFunc(line, isNameRune)
 	prefix, command := line[len(head):], strings.TrimLeft(head, "> ")
-	if prefix == "" && !strings.HasSuffix(head, ".") && command != "use " && command != "show " {
+	afterDot := strings.HasSuffix(head, ".") && !strings.HasSuffix(head, "...")
+	if prefix == "" && !afterDot && command != "use " && command != "show " {
 		return head, []string{"  "} // the tab is indentation, perhaps pasted
 	}
 

@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,12 @@ import (
 // inputPrefix starts the name of a program that is not a file.
 const inputPrefix = "<input>"
 
-func (s *Shell) nameInput() string { return inputPrefix + strconv.Itoa(len(s.scripts)) }
+// nameInput names the next input, and forgets the text of the last: a pipe may have no end.
+func (s *Shell) nameInput() string {
+	delete(s.scripts, inputPrefix+strconv.Itoa(s.inputs))
+	s.inputs++
+	return inputPrefix + strconv.Itoa(s.inputs)
+}
 
 func (s *Shell) syntaxError(name string, err error) *goja.Object {
 	message := strings.TrimPrefix(err.Error(), "SyntaxError: ")
@@ -59,10 +65,14 @@ func (s *Shell) whereInFile(stack []goja.StackFrame) string {
 	return ""
 }
 
-// reword replaces goja's messages for calling what is no function, which do not say what was called.
+// reword mends goja's commonest messages: it says undefined for null too, and
+// does not name what was called when that is no function.
 func (s *Shell) reword(message string, stack []goja.StackFrame) string {
-	if !strings.HasPrefix(message, "Object has no member") && !strings.HasPrefix(message, "Not a function") &&
-		!strings.HasPrefix(message, "Value is not an object") || len(stack) == 0 {
+	if strings.HasPrefix(message, "Cannot read property") && strings.HasSuffix(message, " of undefined") {
+		return message + " or null"
+	}
+	vague := []string{"Object has no member", "Not a function", "Value is not an object", "Dynamic object is not callable"}
+	if len(stack) == 0 || !slices.ContainsFunc(vague, func(start string) bool { return strings.HasPrefix(message, start) }) {
 		return message
 	}
 	at := stack[0].Position()

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,19 @@ import (
 const (
 	defaultMemoryLimit  = 2 << 30
 	memoryCheckInterval = 50 * time.Millisecond
+	patienceToStop      = time.Second
 )
 
-var errMemory = errors.New("RangeError: the statement uses too much memory; read large results with forEach, or raise GOMEMLIMIT")
+// A fault ends a statement as an uncaught error does, though nothing could catch it.
+type fault string
+
+func (f fault) Error() string { return string(f) }
+
+const errMemory fault = "RangeError: the statement uses too much memory; read large results with forEach, or raise GOMEMLIMIT"
+
+// errStuck ends the session, since the statement is still running. Goja cannot
+// interrupt a builtin, such as a regular expression that backtracks without end.
+var errStuck = errors.New("the statement cannot be stopped, so the shell ends")
 
 // execute runs work, which may throw, and prints the error if it does.
 func (s *Shell) execute(ctx context.Context, work func()) error {
@@ -33,18 +44,11 @@ func (s *Shell) execute(ctx context.Context, work func()) error {
 			s.fail(s.rejected[0].Result(), nil)
 		}
 	})
-	if _, overflow := errors.AsType[*goja.StackOverflowError](err); overflow {
-		err = errors.New("RangeError: Maximum call stack size exceeded")
-	} else if interrupted, ok := errors.AsType[*goja.InterruptedError](err); ok {
-		if err = interrupted.Unwrap(); !errors.Is(err, errMemory) {
-			return err
-		}
-	}
-	if err != nil {
-		fmt.Fprintln(s.diag, err)
+	if f, ok := errors.AsType[fault](err); ok {
+		fmt.Fprintln(s.diag, f)
 		return ErrFailed
 	}
-	return nil
+	return err
 }
 
 // fail prints what was thrown and ends the statement.
@@ -56,57 +60,67 @@ func (s *Shell) fail(thrown goja.Value, stack []goja.StackFrame) {
 
 // guard runs work until it ends, a signal comes, ctx ends or memory runs short.
 // Whatever work throws or panics with is the error.
-func (s *Shell) guard(ctx context.Context, work func()) (err error) {
+func (s *Shell) guard(ctx context.Context, work func()) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	finished, watched := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(watched)
-		if cause := s.watch(ctx, finished); cause != nil {
-			s.realm.Interrupt(cause)
-			cancel(cause)
-		}
-	}()
-	defer func() {
-		close(finished)
-		<-watched
-		cancel(nil)
-		s.realm.ClearInterrupt()
-		switch thrown := recover().(type) {
-		case nil:
-		case *goja.InterruptedError, *goja.StackOverflowError:
-			err = thrown.(error)
-		case runtime.Error: // such as an array too long to allocate
-			err = fmt.Errorf("InternalError: %w", thrown)
-		default:
-			err = errors.New("Error: the value that was thrown cannot be printed")
-		}
-	}()
+	defer cancel(nil)
 	s.realm.Context = ctx
-	work()
-	return nil
-}
+	result := make(chan error, 1)
+	go func() {
+		defer func() { result <- panicError(recover()) }()
+		work()
+	}()
 
-// watch returns a reason to stop the statement, or nil once it has finished.
-func (s *Shell) watch(ctx context.Context, finished <-chan struct{}) error {
 	ticker := time.NewTicker(memoryCheckInterval)
 	defer ticker.Stop()
-	limit := heapBytes() + memoryLimit()
+	limit, ended := heapBytes()+memoryLimit(), ctx.Done()
+	var stoppedAt time.Time
 	for {
+		var cause error
 		select {
-		case <-finished:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		case err := <-result:
+			s.realm.ClearInterrupt()
+			return cmp.Or(err, context.Cause(ctx))
+		case <-ended:
+			cause, ended = context.Cause(ctx), nil
 		case <-s.interrupts:
-			return ErrInterrupted
+			cause = ErrInterrupted
 		case <-ticker.C:
-			if heapBytes() > limit {
-				if runtime.GC(); heapBytes() > limit {
-					return errMemory
-				}
+			if !heapExceeds(limit) {
+				continue
 			}
+			cause, limit = errMemory, heapBytes()+memoryLimit()
+		}
+		if stoppedAt.IsZero() {
+			stoppedAt, ended = time.Now(), nil
+			s.realm.Interrupt(cause)
+			cancel(cause)
+		} else if time.Since(stoppedAt) > patienceToStop {
+			return errStuck
 		}
 	}
+}
+
+func panicError(thrown any) error {
+	switch thrown := thrown.(type) {
+	case nil:
+		return nil
+	case *goja.InterruptedError:
+		return thrown.Unwrap()
+	case *goja.StackOverflowError:
+		return fault("RangeError: Maximum call stack size exceeded")
+	case runtime.Error: // such as an array too long to allocate
+		return fault("InternalError: " + thrown.Error())
+	}
+	return fault("Error: what was thrown threw again when it was printed")
+}
+
+// heapExceeds collects the garbage before it says yes.
+func heapExceeds(limit uint64) bool {
+	if heapBytes() <= limit {
+		return false
+	}
+	runtime.GC()
+	return heapBytes() > limit
 }
 
 // memoryLimit returns how much one statement may add to the heap.

@@ -49,8 +49,12 @@ func (s *Shell) RunInteractive(ctx context.Context, historyFile string) (err err
 			editor.AppendHistory(entry)
 			s.checkHistory(&past, past.add(entry))
 		}
+		select {
+		case <-s.interrupts: // meant for the statement before
+		default:
+		}
 		err = s.enter(ctx, statement)
-		if _, quit := errors.AsType[Exit](err); quit {
+		if _, quit := errors.AsType[Exit](err); quit || errors.Is(err, errStuck) {
 			return err
 		}
 		if err != nil && !errors.Is(err, ErrFailed) {

@@ -60,8 +60,9 @@ type Shell struct {
 	interrupts <-chan os.Signal
 
 	scripts  map[string]string // the text of each program by its name, for messages
-	rejected []*goja.Promise   // that nothing has handled yet
-	paged    goja.Value        // the cursor that "it" goes on with
+	inputs   int
+	rejected []*goja.Promise // that nothing has handled yet
+	paged    goja.Value      // the cursor that "it" goes on with
 	pageSize int
 }
 

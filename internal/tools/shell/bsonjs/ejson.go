@@ -12,8 +12,10 @@ import (
 	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 
-// maxSafeInteger is the largest integer that a number tells from its neighbours.
-const maxSafeInteger = 1<<53 - 1
+const (
+	maxSafeInteger = 1<<53 - 1       // the largest that a number tells from its neighbours
+	year10000      = 253402300800000 // in milliseconds; later dates are not written as text
+)
 
 func (c *Codec) installEJSON() {
 	r := c.realm
@@ -53,6 +55,9 @@ func (c *Codec) extended(v rawbson.Value, relaxed bool) goja.Value {
 		return c.scalar(v)
 	case v.Type == rawbson.TypeDouble:
 		return c.extendedDouble(v.Double(), relaxed)
+	case v.Type == rawbson.TypeDate && relaxed && 0 <= v.Int64() && v.Int64() < year10000:
+		text := strings.Replace(c.realm.Invoke(c.date(v), "toISOString").String(), ".000Z", "Z", 1)
+		return c.DecodeDoc(rawbson.Field("$date", rawbson.String(text)))
 	case v.Type == rawbson.TypeInt64:
 		relaxed = relaxed && isSafe(v.Int64())
 	}

@@ -100,7 +100,7 @@ func (c *Codec) leaf(o *goja.Object) rawbson.Value {
 		})
 		return c.regexValue(o.Get("source").String(), string(flags))
 	case "Number", "String", "Boolean":
-		return c.primitive(c.realm.ToValue(o.Export()))
+		return c.primitive(c.realm.Primitive(o))
 	}
 	return rawbson.Value{}
 }

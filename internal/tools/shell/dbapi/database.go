@@ -121,7 +121,7 @@ func (d database) listCollections(filter rawbson.Doc, nameOnly bool) *cursor {
 
 func (d database) collectionNames() []string {
 	var names []string
-	for info := range d.listCollections(nil, true).documents {
+	for info := range d.listCollections(rawbson.Empty(), true).documents {
 		names = append(names, textOf(info.Get("name")))
 	}
 	slices.Sort(names)

@@ -64,7 +64,7 @@ func (c collection) countDocuments(in call) any {
 	}
 	stages = append(stages, build(embed("$group", build(number("_id", 1), embed("n", build(number("$sum", 1)))))))
 	n := 0
-	command := c.command("aggregate", list("pipeline", stages...), embed("cursor", nil))
+	command := c.command("aggregate", list("pipeline", stages...), embed("cursor", rawbson.Empty()))
 	for group := range c.db.cursor(withOptions(command, options)).documents {
 		n = integer(group.Get("n"))
 	}

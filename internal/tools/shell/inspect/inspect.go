@@ -41,11 +41,11 @@ type Printer struct {
 
 // Compact writes v as the prompt does, joining what fits on a line.
 func (p Printer) Compact(v goja.Value) string {
-	return p.top(v, &walk{limits: abridged, compact: true})
+	return p.top(v, &walk{frame: frame{limits: abridged}, compact: true})
 }
 
 // Expanded writes all of v with an entry on each line, as printjson does.
-func (p Printer) Expanded(v goja.Value) string { return p.top(v, &walk{limits: whole}) }
+func (p Printer) Expanded(v goja.Value) string { return p.top(v, &walk{frame: frame{limits: whole}}) }
 
 func (p Printer) top(v goja.Value, w *walk) string {
 	switch {
@@ -61,16 +61,26 @@ func (p Printer) top(v goja.Value, w *walk) string {
 // A walk is the writing of one value.
 type walk struct {
 	Printer
-	limits
+	frame
 	compact bool
 
-	open      []*goja.Object // the objects being written, outermost first
-	circular  []*goja.Object // those that turned out to hold themselves
-	lastDepth int            // of the object opened last
-	written   int
+	open     []*goja.Object // the objects being written, outermost first
+	circular []*goja.Object // those that turned out to hold themselves
+	written  int
 }
 
-func (w *walk) indent() int { return 2 * len(w.open) }
+// A frame is the state that a stored object starts afresh.
+type frame struct {
+	limits
+	root      int // the depth from which widths are measured
+	lastDepth int // of the object opened last
+}
+
+// indent returns the indentation that counts against the width of a line.
+func (w *walk) indent() int { return 2 * (len(w.open) - w.root) }
+
+// margin starts a line at the current depth.
+func (w *walk) margin() string { return "\n" + strings.Repeat("  ", len(w.open)) }
 
 func (w *walk) value(v goja.Value) string {
 	before := w.written
@@ -80,7 +90,7 @@ func (w *walk) value(v goja.Value) string {
 	} else {
 		s = w.primitive(v)
 	}
-	if w.written = before + len(s) + w.indent(); w.written > maxOutput {
+	if w.written = before + len(s) + 2*len(w.open); w.written > maxOutput {
 		panic(w.Realm.Errorf("RangeError", "the value is too large to print (over %d MiB)", maxOutput>>20))
 	}
 	return s
@@ -120,9 +130,10 @@ func (w *walk) object(o *goja.Object) string {
 		}
 		return fmt.Sprintf("[Circular *%d]", slices.Index(w.circular, o)+1)
 	}
-	if w.limits != whole && w.IsStored(o) {
-		w.limits = whole
-		defer func() { w.limits = abridged }()
+	if w.IsStored(o) {
+		// mongosh lays out each stored document and array as if it stood alone.
+		defer func(outer frame) { w.frame = outer }(w.frame)
+		w.limits, w.root = whole, len(w.open)
 	}
 
 	s := w.shapeOf(o)

@@ -30,7 +30,7 @@ func (w *walk) layOut(s shape, entries []string) string {
 		}
 		entries = rows
 	}
-	margin := "\n" + strings.Repeat(" ", w.indent())
+	margin := w.margin()
 	return s.opening + margin + "  " + strings.Join(entries, ","+margin+"  ") + margin + s.closing
 }
 

@@ -82,7 +82,7 @@ func (w *walk) atom(o *goja.Object, name string) string {
 	case "RegExp", "Error":
 		return o.String()
 	case "Number", "String", "Boolean":
-		return "[" + class + ": " + w.value(w.Realm.ToValue(o.Export())) + "]"
+		return "[" + class + ": " + w.primitive(w.Realm.Primitive(o)) + "]"
 	}
 	return ""
 }

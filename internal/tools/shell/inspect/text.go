@@ -21,7 +21,7 @@ func (w *walk) text(s string) string {
 	for line := range strings.Lines(s) {
 		lines = append(lines, Quote(line))
 	}
-	return strings.Join(lines, " +\n"+strings.Repeat(" ", w.indent()+2)) + more
+	return strings.Join(lines, " +"+w.margin()+"  ") + more
 }
 
 // length is JavaScript's length of a string.

@@ -25,9 +25,10 @@ type Realm struct {
 // NewRealm returns a runtime with only the language's own globals.
 func NewRealm() *Realm {
 	r := &Realm{Runtime: goja.New(), Context: context.Background(), builtins: map[string]*goja.Object{}}
-	for _, name := range []string{"Date", "Error", "JSON", "Map", "Object", "RegExp", "Set", "Uint8Array"} {
+	for _, name := range []string{"Date", "Error", "JSON", "Map", "Object", "RangeError", "RegExp", "Set", "Uint8Array"} {
 		r.builtins[name] = r.Get(name).(*goja.Object)
 	}
+	r.limitBuiltins()
 	return r
 }
 

@@ -58,6 +58,9 @@ func orUndefined(v goja.Value) goja.Value {
 	return v
 }
 
+// Primitive returns the value inside a Number, String or Boolean object.
+func (r *Realm) Primitive(wrapper *goja.Object) goja.Value { return r.Invoke(wrapper, "valueOf") }
+
 // Length returns the length of an array.
 func Length(array goja.Value) int { return int(Property(array, "length").ToInteger()) }
 

@@ -128,6 +128,9 @@ func (s *Statement) cutContinuationPrompt(line string) string {
 	if s.prompted && (strings.HasPrefix(line, "| ") || strings.HasPrefix(line, ">") && !strings.HasPrefix(line, ">=")) {
 		return line[1:]
 	}
+	if s.prompted && strings.HasPrefix(line, "...") { // a spread would be indented
+		return cutEllipsis(strings.TrimPrefix(line[len("..."):], ".."))
+	}
 	return cutEllipsis(line)
 }
 

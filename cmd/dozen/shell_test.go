@@ -1,0 +1,20 @@
+package main
+
+import (
+	"bytes"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestTourRunsTwice(t *testing.T) {
+	store := filepath.Join(t.TempDir(), "store")
+	for range 2 {
+		var printed bytes.Buffer
+		a := &app{stdout: &printed, stderr: &printed}
+		status := a.run(t.Context(), []string{"shell", "--store", store, "../../examples/tour.js"})
+		if status != exitDone || strings.Count(printed.String(), "refused with code 11000") != 2 {
+			t.Fatalf("status %d:\n%s", status, &printed)
+		}
+	}
+}
