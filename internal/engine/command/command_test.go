@@ -1,0 +1,215 @@
+package command_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/dozen/dozen/dozentest"
+	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+func try(t *testing.T, db *mongo.Database, command string) (rawbson.Doc, error) {
+	reply, err := db.RunCommand(t.Context(), bson.Raw(awkward.Doc(command))).Raw()
+	return rawbson.Doc(reply), err
+}
+
+func do(t *testing.T, db *mongo.Database, command string) rawbson.Doc {
+	t.Helper()
+	reply, err := try(t, db, command)
+	if err != nil {
+		t.Fatalf("%.200s: %v", command, err)
+	}
+	return reply
+}
+
+func found(t *testing.T, db *mongo.Database, options string) string {
+	t.Helper()
+	return do(t, db, `{"find":"c"`+options+`}`).Get("cursor").Doc().Get("firstBatch").String()
+}
+
+func isRefusal(err error, code mongoerr.Code, words string) bool {
+	refusal, ok := errors.AsType[mongo.ServerError](err)
+	return ok && refusal.HasErrorCodeWithMessage(int(code), words)
+}
+
+func TestRefusesByName(t *testing.T) {
+	db := dozentest.New(t)
+	for command, name := range map[string]string{
+		`{"create":"c","capped":true,"size":4096}`:                                                 "capped collections",
+		`{"create":"c","validator":{"a":1}}`:                                                       "validators",
+		`{"create":"c","viewOn":"d","pipeline":[]}`:                                                "views",
+		`{"create":"c","timeseries":{"timeField":"t"}}`:                                            "time-series",
+		`{"create":"c","collation":{"locale":"fr"}}`:                                               "collations",
+		`{"find":"c","collation":{"locale":"en","strength":2}}`:                                    "collations",
+		`{"find":"c","tailable":true}`:                                                             "tailable",
+		`{"find":"c","returnKey":true}`:                                                            "returnKey",
+		`{"find":"c","filter":{"$text":{"$search":"a"}}}`:                                          "$text",
+		`{"delete":"c","deletes":[{"q":{},"limit":0,"collation":{"locale":"en"}}]}`:                "collations",
+		`{"aggregate":"c","pipeline":[{"$changeStream":{}}],"cursor":{}}`:                          "change",
+		`{"createIndexes":"c","indexes":[{"key":{"a":"text"},"name":"a"}]}`:                        "text indexes",
+		`{"createIndexes":"c","indexes":[{"key":{"a":"2dsphere"},"name":"a"}]}`:                    "2dsphere indexes",
+		`{"createIndexes":"c","indexes":[{"key":{"$**":1},"name":"a"}]}`:                           "wildcard indexes",
+		`{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a","collation":{"locale":"en"}}]}`: "collations",
+		`{"mapReduce":"c"}`:  "map-reduce",
+		`{"createUser":"u"}`: "users",
+	} {
+		_, err := try(t, db, command)
+		if refusal, ok := errors.AsType[mongo.CommandError](err); !ok || refusal.Code == 0 || !strings.Contains(refusal.Message, name) {
+			t.Errorf("%s: got %v, want a refusal that names %s", command, err, name)
+		}
+	}
+	if names, err := db.ListCollectionNames(t.Context(), bson.D{}); len(names) > 0 || err != nil {
+		t.Errorf("the refused commands left %v, %v", names, err)
+	}
+}
+
+func TestRefusesTransactions(t *testing.T) {
+	db := dozentest.New(t)
+	session, err := db.Client().StartSession()
+	if err == nil {
+		err = session.StartTransaction()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.EndSession(t.Context())
+	_, err = db.Collection("c").InsertOne(mongo.NewSessionContext(t.Context(), session), bson.D{})
+	if got := found(t, db, ""); !isRefusal(err, mongoerr.IllegalOperation, "transactions") || got != "[]" {
+		t.Errorf("got %v, and the collection holds %s", err, got)
+	}
+}
+
+func TestUnsortedResultsComeInIDOrder(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"insert":"c","documents":[{"_id":"a"},{"_id":2},{"_id":1}]}`)
+	if got, want := found(t, db, ""), `[ { _id: 1 }, { _id: 2 }, { _id: "a" } ]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestCursorReadsOneSnapshot(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"insert":"c","documents":[{"_id":1,"a":5},{"_id":2,"a":4},{"_id":3,"a":3},{"_id":4,"a":2},{"_id":5,"a":1}]}`)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]}`)
+	cursors := map[string]*mongo.Cursor{}
+	for _, sort := range []string{`{"_id":1}`, `{"a":-1}`} {
+		cursor, err := db.Collection("c").Find(t.Context(), bson.D{}, options.Find().SetBatchSize(2).SetSort(bson.Raw(awkward.Doc(sort))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		cursors[sort] = cursor
+	}
+	do(t, db, `{"delete":"c","deletes":[{"q":{"_id":4},"limit":1}]}`)
+	do(t, db, `{"update":"c","updates":[{"q":{"_id":1},"u":{"a":0}}]}`)
+	for sort, cursor := range cursors {
+		var docs []struct{ A int }
+		if err := cursor.All(t.Context(), &docs); err != nil || fmt.Sprint(docs) != "[{5} {4} {3} {2} {1}]" {
+			t.Errorf("sorted by %s: got %v, %v", sort, docs, err)
+		}
+	}
+}
+
+func TestCursorEnds(t *testing.T) {
+	for ending, want := range map[string]mongoerr.Code{
+		`{"killCursors":"c","cursors":[ID]}`: mongoerr.CursorNotFound,
+		`{"drop":"c"}`:                       mongoerr.QueryPlanKilled,
+	} {
+		db := dozentest.New(t)
+		do(t, db, `{"insert":"c","documents":[{},{},{}]}`)
+		id := fmt.Sprintf(`{"$numberLong":"%s"}`, do(t, db, `{"find":"c","batchSize":1}`).Get("cursor").Doc().Get("id"))
+		do(t, db, strings.ReplaceAll(ending, "ID", id))
+		if _, err := try(t, db, `{"getMore":`+id+`,"collection":"c"}`); !isRefusal(err, want, "") {
+			t.Errorf("getMore after %s: got %v, want %s", ending, err, want)
+		}
+	}
+}
+
+func TestLargeResultsComeInBatches(t *testing.T) {
+	c := dozentest.New(t).Collection("c")
+	for range 3 {
+		if _, err := c.InsertOne(t.Context(), bson.D{{Key: "s", Value: strings.Repeat("x", 6<<20)}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cursor, err := c.Find(t.Context(), bson.D{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	first := cursor.RemainingBatchLength()
+	var docs []bson.Raw
+	if err := cursor.All(t.Context(), &docs); first != 2 || len(docs) != 3 || err != nil {
+		t.Errorf("got %d documents, %d of them in the first batch: %v", len(docs), first, err)
+	}
+}
+
+func TestTTLExpires(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db.Client().Database("admin"), `{"setParameter":1,"ttlMonitorSleepSecs":1}`)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"at":1},"name":"at","expireAfterSeconds":3600,"partialFilterExpression":{"keep":false}}]}`)
+	date := func(age time.Duration) string {
+		return fmt.Sprintf(`{"$date":{"$numberLong":"%d"}}`, time.Now().Add(-age).UnixMilli())
+	}
+	do(t, db, strings.NewReplacer("OLD", date(2*time.Hour), "NEW", date(time.Minute)).Replace(`{"insert":"c","documents":[
+		{"_id":1,"keep":false,"at":OLD}, {"_id":2,"keep":false,"at":[NEW,OLD]}, {"_id":3,"keep":false,"at":NEW},
+		{"_id":4,"keep":true,"at":OLD}, {"_id":5,"keep":false,"at":0}, {"_id":6,"keep":false}]}`))
+	deadline := time.Now().Add(time.Minute)
+	for do(t, db, `{"count":"c"}`).Get("n").Int32() == 6 && time.Now().Before(deadline) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if got, want := found(t, db, `,"projection":{"_id":1}`), `[ { _id: 3 }, { _id: 4 }, { _id: 5 }, { _id: 6 } ]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestRenameKeepsUUIDAndIndexes(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a","unique":true}]}`)
+	do(t, db, `{"insert":"c","documents":[{"a":1}]}`)
+	before := do(t, db, `{"validate":"c"}`).Get("uuid")
+	do(t, db.Client().Database("admin"), `{"renameCollection":"test.c","to":"other.d"}`)
+	other := db.Client().Database("other")
+	_, err := try(t, other, `{"insert":"d","documents":[{"a":1}]}`)
+	if after := do(t, other, `{"validate":"d"}`).Get("uuid"); !after.Identical(before) || !isRefusal(err, mongoerr.DuplicateKey, "other.d") {
+		t.Errorf("the UUID went from %s to %s, and a duplicate got %v", before, after, err)
+	}
+}
+
+func TestStats(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"insert":"c","documents":[{"_id":1},{"_id":2,"a":1},{"_id":3}]}`) // 14, 21 and 14 bytes
+	do(t, db, `{"update":"c","updates":[{"q":{"_id":1},"u":{"a":2}}]}`)
+	do(t, db, `{"delete":"c","deletes":[{"q":{"_id":3},"limit":1}]}`)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]}`)
+	c, d := do(t, db, `{"collStats":"c"}`), do(t, db, `{"dbStats":1}`)
+	got := fmt.Sprint(c.Get("count"), c.Get("size"), c.Get("nindexes"), d.Get("collections"), d.Get("objects"), d.Get("dataSize"))
+	if want := "2 42 2 1 2 42.0"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnswersWhatCompassAsks(t *testing.T) {
+	admin := dozentest.New(t).Client().Database("admin")
+	for command, field := range map[string]string{
+		`{"connectionStatus":1,"showPrivileges":true}`: "authInfo",
+		`{"hostInfo":1}`:       "system",
+		`{"buildInfo":1}`:      "versionArray",
+		`{"getCmdLineOpts":1}`: "parsed",
+		`{"getParameter":1,"featureCompatibilityVersion":1}`: "featureCompatibilityVersion",
+		`{"listDatabases":1,"nameOnly":true}`:                "databases",
+		`{"serverStatus":1}`:                                 "opcounters",
+		`{"currentOp":1}`:                                    "inprog",
+	} {
+		if reply := do(t, admin, command); reply.Get(field).Missing() {
+			t.Errorf("%s has no %s: %s", command, field, reply)
+		}
+	}
+}

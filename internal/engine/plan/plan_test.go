@@ -1,0 +1,123 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/dozentest"
+	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+func run(t *testing.T, db *mongo.Database, command string) rawbson.Doc {
+	t.Helper()
+	reply, err := db.RunCommand(t.Context(), bson.Raw(awkward.Doc(command))).Raw()
+	if err != nil {
+		t.Fatalf("%.200s: %v", command, err)
+	}
+	return rawbson.Doc(reply)
+}
+
+// filled returns a database whose collection c has 1000 documents, numbered by _id.
+func filled(t *testing.T) *mongo.Database {
+	db := dozentest.New(t)
+	var docs []string
+	for n := range 1000 {
+		rare := ""
+		if n%100 == 0 {
+			rare = fmt.Sprintf(`,"rare":%d`, n)
+		}
+		docs = append(docs, fmt.Sprintf(`{"_id":%d,"n":%[1]d,"ten":%d,"half":%d,"s":"k%03[1]d","tags":[%[1]d,%[4]d],"p":%[1]d,"plain":%[1]d%[5]s}`,
+			n, n%10, n%2, n+1, rare))
+	}
+	run(t, db, `{"insert":"c","documents":[`+strings.Join(docs, ",")+`]}`)
+	run(t, db, `{"createIndexes":"c","indexes":[
+		{"name":"half","key":{"half":1}}, {"name":"ten_n","key":{"ten":1,"n":-1}}, {"name":"s","key":{"s":1},"unique":true},
+		{"name":"n","key":{"n":1}}, {"name":"tags","key":{"tags":1}}, {"name":"rare","key":{"rare":1},"sparse":true},
+		{"name":"p","key":{"p":1},"partialFilterExpression":{"p":{"$gte":500}}}]}`)
+	return db
+}
+
+func texts(doc rawbson.Doc, path string) (all []string) {
+	query.Values(doc, path, func(v rawbson.Value) { all = append(all, strings.Trim(v.String(), `"`)) })
+	return all
+}
+
+// summary gives the stages from the top down, and how many documents were returned, keys read and documents read.
+func summary(explained rawbson.Doc) string {
+	var parts []string
+	for path := "queryPlanner.winningPlan"; len(texts(explained, path)) > 0; path += ".inputStage" {
+		parts = append(parts, texts(explained, path+".stage")...)
+		parts = append(parts, texts(explained, path+".indexName")...)
+		parts = append(parts, texts(explained, path+".inputStages.indexName")...)
+	}
+	for _, count := range []string{"nReturned", "totalKeysExamined", "totalDocsExamined"} {
+		parts = append(parts, texts(explained, "executionStats."+count)...)
+	}
+	return strings.Join(parts, " ")
+}
+
+func TestPlans(t *testing.T) {
+	db := filled(t)
+	for options, want := range map[string]string{
+		`"filter":{"_id":5.0}`:                                  "IDHACK 1 1 1",
+		`"filter":{"_id":"5"}`:                                  "IDHACK 0 0 0",
+		`"filter":{"_id":{"$gte":10,"$lt":20}}`:                 "FETCH IXSCAN _id_ 10 10 10",
+		`"filter":{"_id":{"$in":[3,1,1.0,5000]}}`:               "FETCH IXSCAN _id_ 2 2 2",
+		`"sort":{"_id":-1},"limit":3`:                           "LIMIT FETCH IXSCAN _id_ 3 3 3",
+		`"filter":{"plain":5}`:                                  "COLLSCAN 1 0 1000",
+		`"filter":{"half":1,"s":"k007"}`:                        "FETCH IXSCAN s 1 1 1",
+		`"filter":{"half":1,"n":{"$lt":6}}`:                     "FETCH IXSCAN n 3 6 6",
+		`"filter":{"s":{"$regex":"^k01"}}`:                      "FETCH IXSCAN s 10 10 10",
+		`"filter":{"ten":3},"sort":{"n":1},"skip":1,"limit":2`:  "LIMIT SKIP FETCH IXSCAN ten_n 2 3 3",
+		`"filter":{"ten":{"$in":[1,2]},"n":{"$gt":980}}`:        "FETCH IXSCAN ten_n 4 4 4",
+		`"sort":{"ten":-1,"n":1},"limit":1`:                     "LIMIT FETCH IXSCAN ten_n 1 1 1",
+		`"sort":{"ten":1,"n":1},"limit":1`:                      "LIMIT SORT COLLSCAN 1 0 1000",
+		`"filter":{"tags":{"$elemMatch":{"$gte":5,"$lte":6}}}`:  "FETCH IXSCAN tags 3 4 3",
+		`"filter":{"$or":[{"n":1},{"s":"k001"},{"tags":9}]}`:    "FETCH OR n s tags 3 4 3",
+		`"filter":{"$or":[{"n":1},{"plain":2}]}`:                "COLLSCAN 2 0 1000",
+		`"filter":{"$expr":{"$eq":["$n",4]}}`:                   "FETCH IXSCAN n 1 1 1",
+		`"filter":{"rare":{"$exists":true}}`:                    "FETCH IXSCAN rare 10 10 10",
+		`"filter":{"rare":null}`:                                "COLLSCAN 990 0 1000",
+		`"filter":{"p":{"$gt":997}}`:                            "FETCH IXSCAN p 2 2 2",
+		`"filter":{"p":{"$gt":497}}`:                            "COLLSCAN 502 0 1000",
+		`"filter":{"n":4},"hint":"half"`:                        "FETCH IXSCAN half 1 1000 1000",
+		`"filter":{"n":4},"hint":{"$natural":1}`:                "COLLSCAN 1 0 1000",
+		`"filter":{"n":{"$ne":4,"$gt":990}},"sort":{"plain":1}`: "SORT FETCH IXSCAN n 9 9 9",
+	} {
+		if got := summary(run(t, db, `{"explain":{"find":"c",`+options+`}}`)); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", options, got, want)
+		}
+	}
+}
+
+func TestPipelinesAndWritesUseIndexes(t *testing.T) {
+	db := filled(t)
+	for command, want := range map[string]string{
+		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$sort":{"n":-1}},{"$limit":2}],"cursor":{}}`: "LIMIT FETCH IXSCAN ten_n 2 2 2",
+		`{"count":"c","query":{"n":{"$lt":3}}}`:                                                           "FETCH IXSCAN n 3 3 3",
+		`{"update":"c","updates":[{"q":{"s":"k001"},"u":{"$set":{"s":"changed"}},"multi":true}]}`:         "FETCH IXSCAN s 1 1 1",
+		`{"delete":"c","deletes":[{"q":{"s":"k001"},"limit":0}]}`:                                         "FETCH IXSCAN s 1 1 1",
+	} {
+		if got := summary(run(t, db, `{"explain":`+command+`}`)); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", command, got, want)
+		}
+	}
+	if n := run(t, db, `{"count":"c","query":{"s":"k001"}}`).Get("n").Int32(); n != 1 {
+		t.Error("explain changed the collection")
+	}
+	for _, join := range []string{
+		`"localField":"n","foreignField":"n"`,
+		`"let":{"v":"$n"},"pipeline":[{"$match":{"$expr":{"$eq":["$n","$$v"]}}}]`,
+	} {
+		explained := run(t, db, `{"explain":{"aggregate":"c","cursor":{},"pipeline":[{"$limit":5},{"$lookup":{"from":"c","as":"j",`+join+`}}]}}`)
+		if got := fmt.Sprint(texts(explained, "stages.indexesUsed"), texts(explained, "stages.totalDocsExamined")); got != "[n] [5]" {
+			t.Errorf("$lookup with %s used %s, want [n] [5]", join, got)
+		}
+	}
+}
