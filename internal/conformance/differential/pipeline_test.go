@@ -22,6 +22,9 @@ func TestPeerProjections(t *testing.T) {
 
 func TestPeerPipelines(t *testing.T) {
 	comparison{rounds: 10, generate: func(g *Generator) round {
+		// mongod has two engines for these stages. They disagree about undefined, and
+		// one of them changes the type of the other four.
+		g.Avoid("$undefined", "$minKey", "$maxKey", "$symbol", "$code")
 		r := round{setup: []string{g.Insert("c", 8), g.Insert("f", 6)}}
 		for range 60 {
 			r.commands = append(r.commands, fmt.Sprintf(`{"aggregate":"c","cursor":{},"pipeline":[%s]}`, stageGenerator{g}.stages(2)))
@@ -30,10 +33,11 @@ func TestPeerPipelines(t *testing.T) {
 	}, tolerate: onlyFieldOrder}.run(t)
 }
 
-// onlyFieldOrder excuses the order of fields after several stages. On mongod a
+// onlyFieldOrder excuses the order of fields after several changes. On mongod a
 // removed field keeps its place, and an overwritten one may be optimized away.
 func onlyFieldOrder(command, dozen, mongod string) bool {
-	return strings.Contains(command, `},{"$`) && slices.Equal(withSortedFields(dozen), withSortedFields(mongod))
+	rewritesTwice := strings.Contains(command, `},{"$`) || strings.Contains(command, "includeArrayIndex")
+	return rewritesTwice && slices.Equal(withSortedFields(dozen), withSortedFields(mongod))
 }
 
 // withSortedFields returns the documents of a reply with their fields in the order of their names.

@@ -149,7 +149,7 @@ func (s *search) follow(doc rawbson.Doc, path string) {
 
 func (s *search) step(db Database) error {
 	// Here, unlike in $lookup, null does not join a missing field.
-	present := rawbson.Field(s.connectTo, rawbson.Document(rawbson.Field("$exists", rawbson.Bool(true))))
+	present := condition(s.connectTo, "$exists", rawbson.Bool(true))
 	conditions := rawbson.ArrayOf(rawbson.Document(equalsAny(s.connectTo, s.frontier)), rawbson.Document(present), rawbson.Document(s.restriction))
 	s.frontier = nil
 	filter, err := query.CompileFilter(rawbson.Field("$and", conditions), s.options.Scope)

@@ -154,19 +154,30 @@ func appendValues(values []rawbson.Value, doc rawbson.Doc, path string) []rawbso
 
 // equalsAny returns a filter for documents whose field equals one of values.
 func equalsAny(field string, values []rawbson.Value) rawbson.Doc {
-	condition := func(operator string, v rawbson.Value) rawbson.Doc {
-		return rawbson.Field(field, rawbson.Document(rawbson.Field(operator, v)))
-	}
 	if len(values) == 1 {
-		return condition("$eq", values[0])
+		return equals(field, values[0])
 	}
-	// $in would match by a regular expression, and refuses what looks like an operator.
-	if !slices.ContainsFunc(values, func(v rawbson.Value) bool { return v.Type == rawbson.TypeRegex || isOperator(v) }) {
-		return condition("$in", rawbson.ArrayOf(values...))
+	// $in would match by a regular expression, and refuses the other two.
+	if !slices.ContainsFunc(values, func(v rawbson.Value) bool {
+		return v.Type == rawbson.TypeRegex || v.Type == rawbson.TypeUndefined || isOperator(v)
+	}) {
+		return condition(field, "$in", rawbson.ArrayOf(values...))
 	}
 	each := make([]rawbson.Value, len(values))
 	for i, v := range values {
-		each[i] = rawbson.Document(condition("$eq", v))
+		each[i] = rawbson.Document(equals(field, v))
 	}
 	return rawbson.Field("$or", rawbson.ArrayOf(each...))
+}
+
+func equals(field string, v rawbson.Value) rawbson.Doc {
+	if v.Type == rawbson.TypeUndefined { // which $eq refuses
+		return condition(field, "$type", rawbson.String(v.Type.String()))
+	}
+	return condition(field, "$eq", v)
+}
+
+// condition returns the filter {field: {operator: v}}.
+func condition(field, operator string, v rawbson.Value) rawbson.Doc {
+	return rawbson.Field(field, rawbson.Document(rawbson.Field(operator, v)))
 }

@@ -70,7 +70,7 @@ func (m *merge) filterFor(doc rawbson.Doc) (rawbson.Doc, error) {
 				return nil, mongoerr.New(51185, "$merge write error: 'on' field '%s' is an array", field)
 			}
 		}
-		filter.Elements(equalsAny(field, []rawbson.Value{orNull(nested(doc, path))}))
+		filter.Elements(equals(field, orNull(nested(doc, path))))
 	}
 	return filter.Doc(), nil
 }

@@ -102,9 +102,7 @@ func TestLookupRunsAnIndependentPipelineOnce(t *testing.T) {
 func TestHashedLookupAgreesWithQueries(t *testing.T) {
 	var docs []rawbson.Doc
 	for _, v := range awkward.Values() {
-		if v.Type != rawbson.TypeUndefined {
-			docs = append(docs, rawbson.Field("k", v), rawbson.Field("k", rawbson.ArrayOf(v, rawbson.Int32(2), v)))
-		}
+		docs = append(docs, rawbson.Field("k", v), rawbson.Field("k", rawbson.ArrayOf(v, rawbson.Int32(2), v)))
 	}
 	for _, foreign := range []string{"k", "k.a", "k.0"} {
 		stage := `{"$lookup":{"from":"f","localField":"k","foreignField":"` + foreign + `","as":"j"}}`

@@ -132,6 +132,9 @@ func (p *parser) object(f field, spec rawbson.Doc) error {
 	operator := string(first.Name)
 	switch {
 	case spec.Len() > 1 || !isOperator(first.Name) || expr.CheckFieldName(operator) == nil:
+		if err := p.insert(f, node{action: descend}); err != nil {
+			return err
+		}
 		return p.fields(f.path, spec)
 	case operator == "$slice" && p.find != nil:
 		return p.slice(f, spec)

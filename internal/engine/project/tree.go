@@ -55,8 +55,8 @@ func (n *node) adopt(c *node) {
 	}
 }
 
-// insert puts leaf at path. If a node is in the way it returns that node's
-// index in path, and otherwise -1.
+// insert puts leaf at path, unless it descends and so does a node that is there.
+// If a node is in the way it returns that node's index in path, and otherwise -1.
 func (n *node) insert(path []string, leaf node) (collision int) {
 	leaf.name, leaf.computes = path[len(path)-1], leaf.action == compute
 	for i, name := range path {
@@ -64,9 +64,9 @@ func (n *node) insert(path []string, leaf node) (collision int) {
 		last := i == len(path)-1
 		next := n.child([]byte(name))
 		switch {
-		case next != nil && (last || next.action != descend):
+		case next != nil && (next.action != descend || last && leaf.action != descend):
 			return i
-		case last:
+		case next == nil && last:
 			n.adopt(&leaf)
 		case next == nil:
 			next = &node{name: name}
