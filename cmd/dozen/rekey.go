@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -74,6 +75,9 @@ func (a *app) rekeyPlan(ctx context.Context, request rekey.Request, leave []stri
 	if err != nil {
 		return err
 	}
+	if err := checkReplaceable(path); err != nil {
+		return err
+	}
 	if earlier, err := readPlan(path); err == nil {
 		begun, err := rekey.Begun(ctx, client, earlier)
 		if err != nil {
@@ -118,8 +122,13 @@ is kept until finish. If apply is killed or loses its connection, run it again.`
 }
 
 func (a *app) rekeyApply(ctx context.Context, client *mongo.Client, plan *rekey.Plan, path, mappingPath string) error {
-	if _, err := readPlan(mappingPath); err == nil {
-		return fmt.Errorf("--mapping %s would overwrite a plan", mappingPath)
+	if mappingPath != "" {
+		if err := checkReplaceable(mappingPath); err != nil {
+			return err
+		}
+		if _, err := readPlan(mappingPath); err == nil {
+			return fmt.Errorf("--mapping %s would overwrite a plan", mappingPath)
+		}
 	}
 	result, err := rekey.Apply(ctx, client, plan, a.rekeyOptions())
 	if err != nil {
@@ -241,13 +250,23 @@ func readPlan(path string) (*rekey.Plan, error) {
 	return plan, nil
 }
 
-// writePrivately replaces a file, whole or not at all, with one that only its owner can read.
-func writePrivately(path string, write func(io.Writer) error) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("write %s: it is not a regular file", path)
+// checkReplaceable finds, before long work, the usual reasons for writePrivately to fail.
+func checkReplaceable(path string) error {
+	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it is not a regular file", path)
 	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+// writePrivately replaces a file, whole or not at all, with one that only its
+// owner can read. Unlike a docfile.Output it is written under a name that can be
+// foreseen, so that a rerun removes the old ids that a killed run left there.
+func writePrivately(path string, write func(io.Writer) error) error {
 	partial := path + ".partial"
-	_ = os.Remove(partial) // A killed run may have left it. If it stays, creating it fails.
+	_ = os.Remove(partial) // If it stays, creating it fails.
 	f, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

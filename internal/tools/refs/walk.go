@@ -42,6 +42,9 @@ type Walker struct {
 	// Documents makes each embedded document a site too, visited before its
 	// contents, for finding references to compound ids.
 	Documents bool
+	// Names makes every name in an embedded document a MapKey, not only one
+	// that looks like an id, for finding keys such as user names.
+	Names bool
 
 	visit func(*Site)
 	site  Site
@@ -98,7 +101,7 @@ func (w *Walker) contents(v rawbson.Value, offset int) {
 			w.dbRef(doc, it.Value, offset)
 		case dbRef && (string(it.Name) == "$ref" || string(it.Name) == "$db"):
 		default:
-			if looksLikeID(it.Name) {
+			if w.Names && len(it.Name) > 0 || looksLikeID(it.Name) {
 				w.mapKey(it.Name)
 			}
 			w.path = appendSegment(append(w.path, '.'), it.Name)

@@ -50,17 +50,17 @@ func (p *Plan) idLines() []string {
 		minted += ", dated by " + shown(p.TimeFrom)
 	}
 	var lines []string
-	add := func(n int64, fate string) {
+	add := func(n int64, noun, fate string) {
 		if n > 0 {
-			lines = append(lines, counted(n, "id")+" "+fate)
+			lines = append(lines, counted(n, noun)+" will "+fate)
 		}
 	}
-	add(p.IDs.Kept, "will stay")
-	add(p.IDs.Converted, "will change in type, but not in value")
-	add(p.IDs.New-p.IDs.Undated, "will each be replaced by "+minted)
-	add(p.IDs.Undated, "will each be replaced by a new ObjectId, dated now for want of "+shown(p.TimeFrom))
+	add(p.IDs.Kept, "id", "stay")
+	add(p.IDs.Converted, "id", "change in type, but not in value")
+	add(p.IDs.New-p.IDs.Undated, "document", "get "+minted)
+	add(p.IDs.Undated, "document", "get a new ObjectId, dated now for want of "+shown(p.TimeFrom))
 	if p.KeepAs != "" {
-		add(p.IDs.Changed(), "will be kept in "+shown(p.KeepAs)+", under a unique index")
+		add(p.IDs.Changed(), "id", "be kept in "+shown(p.KeepAs)+", under a unique index")
 	}
 	return lines
 }

@@ -24,7 +24,7 @@ func (d *database) survey(ctx context.Context, cat catalog, r Request, ids *tabl
 			continue
 		}
 		s := surveyor{Request: r, from: c.name, ids: ids, tallies: map[string]*tally{}}
-		s.walker.Documents = ids.compound
+		s.walker = refs.Walker{Documents: ids.compound, Names: true}
 		if err := d.scan(ctx, "searching", c.name, s.document); err != nil {
 			return nil, err
 		}

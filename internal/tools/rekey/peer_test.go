@@ -1,0 +1,141 @@
+//go:build peers
+
+package rekey
+
+import (
+	"flag"
+	"strings"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+var stride = flag.Int("stride", 30, "on mongod, crash after one command in this many")
+
+func TestPeerStandalone(t *testing.T) {
+	t.Parallel()
+	uri := peer.Mongod(t).URI()
+	runCases(t, uri, planCases, stepCases, serverCases)
+}
+
+func TestPeerCrashesOnReplicaSet(t *testing.T) {
+	t.Parallel()
+	testCrashes(t, replicaSet(t, "one").URI(), *stride)
+}
+
+// replicaSet starts a replica set of one member.
+func replicaSet(t *testing.T, name string, args ...string) *peer.Server {
+	server := peer.Mongod(t, append(args, "--replSet", name)...)
+	f := &fixture{T: t, uri: server.URI()}
+	admin := f.connect(options.Client()).Database("admin")
+	config := bson.M{"_id": name, "members": bson.A{bson.M{"_id": 0, "host": server.Addr}}}
+	f.must(admin.RunCommand(t.Context(), bson.M{"replSetInitiate": config}).Err())
+	for hello := rawbson.Doc(nil); !hello.Get("isWritablePrimary").Truthy(); time.Sleep(50 * time.Millisecond) {
+		var err error
+		hello, err = call(t.Context(), admin, simple("hello"))
+		f.must(err)
+	}
+	return server
+}
+
+func TestPeerMongos(t *testing.T) {
+	t.Parallel()
+	config, shard := replicaSet(t, "config", "--configsvr"), replicaSet(t, "shard", "--shardsvr")
+	router, err := peer.Start(peer.Program(t, "mongos"), t.TempDir(), "--configdb", "config/"+config.Addr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(router.Kill)
+	f := newFixture(t, router.URI())
+	f.must(f.admin.RunCommand(t.Context(), bson.M{"addShard": "shard/" + shard.Addr}).Err())
+	plan := f.shop()
+	before := f.everything()
+	f.steps(plan, apply, undo)
+	f.same(f.everything(), before)
+
+	f.must(f.admin.RunCommand(t.Context(),
+		bson.D{{Key: "shardCollection", Value: f.name + ".orders"}, {Key: "key", Value: bson.M{"_id": 1}}}).Err())
+	f.refusesPlan(Request{Collection: "orders"}, "is sharded")
+	f.refuses(apply, plan, "is sharded")
+}
+
+// The two roles that the manual names are enough, though they cannot see others' commands.
+func TestPeerRoles(t *testing.T) {
+	t.Parallel()
+	server := peer.Mongod(t, "--auth")
+	createUser := func(f *fixture, name string, roles ...any) string {
+		f.must(f.connect(options.Client()).Database("admin").RunCommand(t.Context(),
+			bson.D{{Key: "createUser", Value: name}, {Key: "pwd", Value: "secret"}, {Key: "roles", Value: roles}}).Err())
+		return "mongodb://" + name + ":secret@" + server.Addr
+	}
+	f := newFixture(t, createUser(&fixture{T: t, uri: server.URI()}, "root", "root"))
+	plan := f.shop()
+	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)
+	limited := &fixture{T: t, uri: createUser(f, "ann", bson.M{"role": "readWrite", "db": f.name}, bson.M{"role": "dbAdmin", "db": f.name})}
+	limited.client = limited.connect(options.Client())
+	limited.steps(plan, apply, undo, apply, finish)
+}
+
+// serverCases need what the embedded store lacks.
+var serverCases = map[string]func(*fixture){
+	"views, capped and time-series collections": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.do(`{create: "view", viewOn: "users"}`, `{create: "log", capped: true, size: 4096}`,
+			`{create: "series", timeseries: {timeField: "at"}}`)
+		f.refusesPlan(Request{Collection: "view"}, "is a view")
+		f.refusesPlan(Request{Collection: "log"}, "is capped")
+		f.refusesPlan(Request{Collection: "series"}, "is a time-series collection")
+		f.insert("series", `{at: ISODate("2020-01-01"), user: "ann@example.com"}`)
+		f.refusesPlan(Request{Collection: "users"}, `plan with --leave "series"`)
+		plan := f.plan(Request{Collection: "users"}, "series")
+		plan.Fields[0].Rewrite = true
+		f.refuses(apply, plan, "is a time-series collection")
+		plan.Fields[0].Rewrite = false
+		f.steps(plan, apply)
+	},
+	"validators that would refuse": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.insert("orders", `{_id: 1, user: "ann@example.com"}`)
+		plan := f.plan(Request{Collection: "users", KeepAs: "email"})
+		for _, c := range [][2]string{
+			{"users", `{$jsonSchema: {properties: {_id: {bsonType: "string"}}}}`},
+			{"users", `{$jsonSchema: {properties: {_id: {}}, additionalProperties: false}}`},
+			{"orders", `{user: /@/}`},
+			{"orders", `{$expr: {$strLenCP: "$user"}}`},
+		} {
+			f.do(`{collMod: "` + c[0] + `", validator: ` + c[1] + `}`)
+			f.refusesPlan(plan.Request, `the validator of "`+c[0]+`"`)
+			f.refuses(apply, plan, `the validator of "`+c[0]+`"`)
+			f.do(`{collMod: "` + c[0] + `", validator: {}}`)
+		}
+		f.do(`{collMod: "orders", validator: {user: /@/}, validationAction: "warn"}`)
+		f.steps(plan, apply)
+	},
+	"options and indexes are kept": func(f *fixture) {
+		f.do(`{create: "users", collation: {locale: "en", strength: 2}}`,
+			`{create: "orders", clusteredIndex: {key: {_id: 1}, unique: true, name: "mine"}}`)
+		f.insert("users", `{_id: "ann@example.com", name: "Ann"}, {_id: "invalid@example.com"}`)
+		f.insert("orders", `{_id: 1, user: "ann@example.com"}`)
+		f.do(`{collMod: "users", validator: {name: {$exists: true}}, validationLevel: "moderate"}`,
+			`{createIndexes: "users", indexes: [{key: {name: 1}, name: "name", unique: true, hidden: true},
+				{key: {name: -1}, name: "bytes", collation: {locale: "simple"}}]}`,
+			`{createIndexes: "orders", indexes: [{key: {note: "text"}, name: "text"}, {key: {at: "2dsphere"}, name: "geo"},
+				{key: {"$**": 1}, name: "all"}, {key: {user: "hashed"}, name: "hashed"}]}`)
+		shapes := func() (lines []string) {
+			for _, line := range f.everything() {
+				if !strings.Contains(line, " document ") {
+					lines = append(lines, line)
+				}
+			}
+			return lines
+		}
+		before := shapes()
+		f.steps(f.plan(Request{Collection: "users"}), apply, finish)
+		f.same(shapes(), before)
+	},
+}

@@ -1,0 +1,172 @@
+package rekey
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+// decides checks the fields of a plan, each as "NAME MATCHES/WRONG/DANGLING REASON"
+// with + before one that is rewritten.
+func (f *fixture) decides(plan *Plan, want ...string) {
+	f.Helper()
+	var got []string
+	for _, field := range plan.Fields {
+		line := fmt.Sprintf("%s %d/%d/%d %s", field, field.Matches, field.WrongType, field.Dangling, field.Reason)
+		if field.Rewrite {
+			line = "+" + line
+		}
+		got = append(got, line)
+	}
+	f.same(got, want)
+}
+
+func (f *fixture) refusesPlan(r Request, text string) {
+	f.Helper()
+	_, err := f.tryPlan(r)
+	f.wantError(err, text)
+}
+
+// planCases test MakePlan, on the embedded store and on mongod.
+var planCases = map[string]func(*fixture){
+	"distinctive ids": func(f *fixture) {
+		f.shop()
+		f.insert("profiles", `{_id: "ann@example.com", email: "ann@example.com", contact: "bob@example.com"},
+			{_id: "bob@example.com", email: "bob@example.com", contact: "x@example.com"},
+			{_id: "x@example.com", contact: "y@example.com", other: {$ref: "staff", $id: "ann@example.com"},
+			 far: {$ref: "users", $id: "ann@example.com", $db: "elsewhere"}}`)
+		before := f.everything()
+		f.decides(f.plan(Request{Collection: "users"}, "orders.seen"),
+			"+orders.lines.by 1/0/0 it is a DBRef to the collection",
+			"orders.seen 2/1/0 --leave names it",
+			"+orders.user 2/1/1 its values match distinctive ids",
+			"orders.votes 1/0/0 the ids are map keys",
+			"profiles._id 2/0/1 it is in the collection's _id",
+			"profiles.contact 1/0/2 too few of its values match",
+			"profiles.email 2/0/0 it copies its own document's _id",
+			"+users.boss 2/0/0 its values match distinctive ids",
+			"users.login 2/0/0 it copies its own document's _id")
+		f.same(f.everything(), before)
+	},
+	"numbers": func(f *fixture) {
+		f.insert("users", `{_id: 1}, {_id: 2, managerId: 1}`)
+		f.insert("authors", `{_id: "a"}`)
+		f.insert("orders", `{_id: 1, userId: 1, qty: 2, author: 2, x: {$ref: "users", $id: 1}}, {_id: 2, userId: "2", qty: 1}`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			"orders._id 2/0/0 it is in the collection's _id",
+			`orders.author 1/0/0 its name suits "authors" as well`,
+			"orders.qty 2/0/0 numbers and short codes match by chance, and its name is no evidence",
+			"+orders.userId 2/1/0 its values match, and so does its name",
+			"+orders.x 1/0/0 it is a DBRef to the collection",
+			"+users.managerId 1/0/0 its values match, and so does its name")
+	},
+	"words as map keys": func(f *fixture) {
+		f.insert("users", `{_id: "ann"}, {_id: "bob"}`)
+		f.insert("posts", `{_id: 1, likes: {ann: true, bob: true, eve: true}, meta: {title: "x"}}`)
+		f.decides(f.plan(Request{Collection: "users"}), "posts.likes 2/0/1 the ids are map keys")
+	},
+	"two ids would become one": func(f *fixture) {
+		f.insert("a", `{_id: "507f1f77bcf86cd799439011"}, {_id: ObjectId("507f1f77bcf86cd799439011")}`)
+		f.insert("b", `{_id: "507f1f77bcf86cd799439011"}, {_id: "507F1F77BCF86CD799439011"}`)
+		f.insert("c", `{_id: 7}, {_id: "7"}`)
+		for _, r := range []Request{{Collection: "a"}, {Collection: "a", To: ToString}, {Collection: "b"}, {Collection: "c", To: ToString}} {
+			f.refusesPlan(r, "would become one")
+		}
+	},
+	"a document would pass 16 MiB": func(f *fixture) {
+		const overhead, growth = 24, 8 // of {_id: 1, pad: ""}, and from an int to an ObjectId
+		for name, size := range map[string]int{"fits": rawbson.MaxSize - growth, "grows": rawbson.MaxSize - growth + 1} {
+			_, err := f.db.Collection(name).InsertOne(f.Context(),
+				bson.D{{Key: "_id", Value: 1}, {Key: "pad", Value: strings.Repeat("x", size-overhead)}})
+			f.must(err)
+		}
+		f.refusesPlan(Request{Collection: "grows"}, "16777217 bytes, past the limit")
+		f.do(`{drop: "grows"}`)
+		f.steps(f.plan(Request{Collection: "fits"}), apply)
+	},
+	"the keep-as field holds something else": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com", same: "ann@example.com", other: null},
+			{same: "new@example.com", taken: "ann@example.com", twice: 1}, {twice: 1.0}`)
+		for _, field := range []string{"other", "taken", "twice"} {
+			f.refusesPlan(Request{Collection: "users", KeepAs: field}, "already holds something else")
+		}
+		f.do(`{createIndexes: "users", indexes: [{key: {same: 1}, name: "same_1"}]}`)
+		f.steps(f.plan(Request{Collection: "users", KeepAs: "same"}), apply)
+	},
+	"an empty timestamp": func(f *fixture) {
+		f.insert("a", `{_id: Timestamp(0, 0)}`)
+		f.refusesPlan(Request{Collection: "a", KeepAs: "was"}, "cannot be copied faithfully")
+		f.insert("b", `{_id: 1}`)
+		f.do(`{update: "b", updates: [{q: {}, u: {$set: {t: Timestamp(0, 0)}}}]}`)
+		f.refusesPlan(Request{Collection: "b"}, `Timestamp(0, 0) in "t"`)
+	},
+	"secret tokens": func(f *fixture) {
+		f.insert("password_resets", `{_id: "k8Zq2LmW9xTb4RvN7cYd"}`)
+		f.refusesPlan(Request{Collection: "password_resets"}, "secret tokens")
+		f.plan(Request{Collection: "password_resets", To: ToUUID})
+		f.plan(Request{Collection: "password_resets", AllowGuessable: true})
+	},
+	"bad requests": func(f *fixture) {
+		f.insert("users", `{_id: 1}`)
+		for text, r := range map[string]Request{
+			"there is no collection":       {Collection: "user"},
+			"belongs to the server":        {Collection: "system.views"},
+			"want objectid, string":        {Collection: "users", To: "int"},
+			"want a top-level field":       {Collection: "users", KeepAs: "a.b"},
+			"needs --to objectid":          {Collection: "users", To: ToUUID, TimeFrom: "at"},
+			"a date of birth":              {Collection: "users", TimeFrom: "birthDate"},
+			"no document that gets a new ": {Collection: "users", TimeFrom: "at"},
+		} {
+			f.refusesPlan(r, text)
+		}
+		_, err := f.tryPlan(Request{Collection: "users"}, "nothing")
+		f.wantError(err, "no such collection or field")
+	},
+}
+
+const goodPlan = `{"version": 1, "id": "0123abcd", "database": "d", "collection": "c", "to": "uuid", "keepAs": "was",
+	"fields": [{"collection": "c", "path": "boss", "form": "value", "rewrite": true}]}`
+
+func TestReadPlanRefuses(t *testing.T) {
+	for _, c := range []struct{ from, to, want string }{
+		{`"version": 1`, `"version": 2, "more": 1`, "use a newer dozen"},
+		{`"version": 1,`, ``, `no valid "version"`},
+		{`true`, `yes`, "line 2"},
+		{`true`, `"no"`, "rewrite"},
+		{`"rewrite"`, `"rewite"`, `unknown field "rewite"`},
+		{`0123abcd`, `0123abcd.`, `"id" must be`},
+		{`"value"`, `"values"`, `"form" of value, dbref or key`},
+		{`"value"`, `"key"`, "the ids are map keys"},
+		{`"boss"`, `"_id.a"`, "in the collection's _id"},
+		{`"boss"`, `"was"`, "--keep-as field"},
+		{`true}`, `true}, {"collection": "c", "path": "boss", "form": "value"}`, "listed twice"},
+	} {
+		_, err := ReadPlan(strings.NewReader(strings.Replace(goodPlan, c.from, c.to, 1)))
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("with %s: got %v, want %q", c.to, err, c.want)
+		}
+	}
+}
+
+func FuzzReadPlan(f *testing.F) {
+	f.Add(goodPlan)
+	f.Fuzz(func(t *testing.T, text string) {
+		plan, err := ReadPlan(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		var file bytes.Buffer
+		if err := plan.Write(&file); err != nil {
+			t.Fatal(err)
+		}
+		if again, err := ReadPlan(&file); err != nil || !reflect.DeepEqual(again, plan) {
+			t.Errorf("%+v came back as %+v, %v", plan, again, err)
+		}
+	})
+}
