@@ -66,5 +66,6 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.rekeyCommand())
 	root.AddCommand(a.serveCommand(), a.checkCommand(), a.backupCommand())
 	root.AddCommand(a.importCommand(), a.exportCommand())
+	root.AddCommand(a.auditCommand())
 	return root
 }

@@ -84,7 +84,7 @@ var catalog = sync.OnceValue(func() []format {
 		{kinds: GovernmentID, name: "Danish CPR numbers", shape: ddmm + `\d{6}`, loose: true},
 		{kinds: GovernmentID, name: "Finnish identity codes", shape: ddmm + `\d\d[A-FU-Y]?\d{3}[A-Z\d]`, valid: validHETU},
 		{kinds: GovernmentID, name: "Czech or Slovak birth numbers", shape: `\d\d[0156]\d[0-3]\d{5}`, valid: func(s string) bool { return weigh(s, 10, 1, 10, 1, 10, 1, 10, 1, 10, 1)%11 == 0 }},
-		{kinds: GovernmentID, name: "Swiss AHV numbers", shape: `756\d{10}`, valid: gtin, written: `756\.\d{4}\.\d{4}\.\d\d`, loose: true},
+		{kinds: GovernmentID, name: "Swiss AHV numbers", shape: `756\d{10}`, valid: HasBarCodeCheck, written: `756\.\d{4}\.\d{4}\.\d\d`, loose: true},
 		{kinds: GovernmentID, name: "Irish PPS numbers", shape: `\d{7}[A-W][A-IW]?`, valid: validPPS},
 		{kinds: GovernmentID, name: "Romanian CNPs", shape: `[1-8]\d\d` + mmdd + `\d{6}`, valid: validCNP},
 		{kinds: GovernmentID, name: "Turkish identity numbers", shape: `[1-9]\d{10}`, valid: validTCKN},

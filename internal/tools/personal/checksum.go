@@ -39,8 +39,9 @@ func luhn(s string) bool {
 	return sum%10 == 0
 }
 
-// gtin is the check of bar codes.
-func gtin(s string) bool {
+// HasBarCodeCheck reports whether a string of digits ends in the check digit of
+// EAN, UPC and ISBN-13 codes, which Swiss AHV numbers use too.
+func HasBarCodeCheck(s string) bool {
 	sum := 0
 	for i := range len(s) {
 		sum += digit(s, len(s)-1-i) * (1 + i%2*2)

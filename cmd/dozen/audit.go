@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/dozen/dozen/internal/tools/audit"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+)
+
+type auditFlags struct {
+	options                           audit.Options
+	format, failOn, maxRisk, encoding string
+	ignore                            []string
+}
+
+func (a *app) auditCommand() *cobra.Command {
+	var f auditFlags
+	cmd := &cobra.Command{
+		Use:   "audit [PATH...]",
+		Short: "Check ids for personal data, collisions, mixed types, broken references and cost",
+		Long: `Check the _id fields of files, dumps, the store or a MongoDB cluster, and change nothing.
+A file is a collection, named after it; - is standard input. With no PATH, audit
+one database of the store.
+
+The rules, by severity:
+  high    ` + strings.Join(audit.RuleNames(report.High), " ") + `
+  medium  ` + strings.Replace(strings.Join(audit.RuleNames(report.Medium), " "), " mixed", "\n          mixed", 1) + `
+  low     ` + strings.Join(audit.RuleNames(report.Low), " ") + `
+
+The exit status is 1 if a finding reaches --fail-on or a record cannot be read.
+A clean report is no proof of compliance.`,
+		Example: `  dozen audit users.jsonl orders.jsonl
+  dozen audit --format html dump/ > audit.html
+  dozen audit --store mongodb://localhost/shop --sample 100000
+  dozen audit --fail-on medium --ignore mixed-types:events`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			if cmd.Flags().Changed("sample") && f.options.Sample < 1 {
+				return fmt.Errorf("--sample: want at least 1 document, got %d", f.options.Sample)
+			}
+			return a.audit(ctx, paths, f)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.options.Collection, "collection", "c", "", "report only on the collection with this `name`")
+	flags.StringVar(&f.format, "format", "text", "`format` of the report: text, json or html")
+	flags.StringVar(&f.failOn, "fail-on", "high", "the least `severity` that gives exit status 1: high, medium, low or none")
+	flags.StringArrayVar(&f.ignore, "ignore", nil, "silence a `rule[:collection]`; may be repeated")
+	flags.BoolVar(&f.options.Reveal, "reveal", false, "show personal values instead of masking them")
+	flags.Int64Var(&f.options.Sample, "sample", 0, "examine only `n` random documents of each collection (default all)")
+	flags.StringVar(&f.maxRisk, "max-risk", report.Percent(audit.DefaultMaxRisk), "the accepted `chance` that random ids repeat, as a percentage or a fraction")
+	flags.StringVar(&f.encoding, "encoding", "", "the `encoding` of files that are not Unicode, such as windows-1252")
+	return cmd
+}
+
+func (a *app) audit(ctx context.Context, paths []string, f auditFlags) error {
+	write, err := a.reportWriter(f.format)
+	if err != nil {
+		return err
+	}
+	failOn, fails := report.ParseSeverity(f.failOn)
+	if !fails && f.failOn != "none" {
+		return fmt.Errorf("--fail-on: want high, medium, low or none, got %q", f.failOn)
+	}
+	o := f.options
+	if o.MaxRisk, err = parseChance(f.maxRisk); err != nil {
+		return fmt.Errorf("--max-risk: %w", err)
+	}
+	for _, text := range f.ignore {
+		ignore, err := audit.ParseIgnore(text)
+		if err != nil {
+			return fmt.Errorf("--ignore: %w", err)
+		}
+		o.Ignore = append(o.Ignore, ignore)
+	}
+	o.Progress, o.Warn = a.progress(), func(message string) { a.notef("%s", message) }
+
+	var r *report.Report
+	if len(paths) > 0 {
+		r, err = audit.Files(ctx, audit.Input{Paths: paths, Stdin: a.stdin, Encoding: f.encoding, Database: a.dbFlag}, o)
+	} else {
+		r, err = a.auditStore(ctx, o)
+	}
+	if err != nil {
+		return err
+	}
+	if err := write(r); err != nil {
+		return err
+	}
+	if r.Rejected > 0 || fails && r.Reaches(failOn) {
+		return errRejected
+	}
+	return nil
+}
+
+func (a *app) auditStore(ctx context.Context, o audit.Options) (*report.Report, error) {
+	client, err := a.target().Existing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name := a.target().String()
+	if a.storeFlag != "" {
+		o.Store = name
+	}
+	return audit.Database(ctx, audit.Store{DB: client.Database(a.database()), Name: name, Embedded: !strings.Contains(name, "://")}, o)
+}
+
+func (a *app) reportWriter(format string) (func(*report.Report) error, error) {
+	switch format {
+	case "text":
+		return func(r *report.Report) error { return r.WriteText(a.stdout, a.reportTerminal()) }, nil
+	case "json":
+		return func(r *report.Report) error { return r.WriteJSON(a.stdout) }, nil
+	case "html":
+		return func(r *report.Report) error { return r.WriteHTML(a.stdout) }, nil
+	}
+	return nil, fmt.Errorf("--format: want text, json or html, got %q", format)
+}
+
+func (a *app) reportTerminal() report.Terminal {
+	const widest = 110
+	out, ok := a.stdout.(*os.File)
+	if !ok {
+		return report.Terminal{}
+	}
+	width, _, err := term.GetSize(int(out.Fd()))
+	if err != nil {
+		return report.Terminal{}
+	}
+	return report.Terminal{Width: min(width, widest), Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// parseChance reads 0.009% or 0.00009.
+func parseChance(text string) (float64, error) {
+	number, isPercent := strings.CutSuffix(text, "%")
+	if isPercent {
+		number += "e-2"
+	}
+	if chance, err := strconv.ParseFloat(number, 64); err == nil && chance > 0 && chance < 1 {
+		return chance, nil
+	}
+	return 0, fmt.Errorf("want a chance above 0 and below 100%%, such as 0.009%% or 0.00009, got %q", text)
+}

@@ -1,0 +1,188 @@
+// Package audit examines the ids of collections, in files or behind the official
+// driver, and changes nothing.
+//
+// An audit has three steps.
+//
+//  1. It reads every document. Most rules need only counts and bounded samples.
+//     Each id also goes into the ledger, which sorts on disk.
+//  2. It picks the fields whose samples meet some collection's ids, reads their
+//     collections again, and adds each of their values to the ledger.
+//  3. It reads the ledger in order. That brings equal ids, nearly equal ids and
+//     the references to them together, so those counts are exact.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/progress"
+)
+
+// DefaultMaxRisk is the chance of a repeated id that is accepted unless the user says otherwise.
+const DefaultMaxRisk = 0.00009
+
+// Options say what to audit and how. The zero Options audit everything.
+type Options struct {
+	Collection string  // the only one to report on; others are read as far as its references need
+	Sample     int64   // if positive, read at most this many documents of each collection
+	MaxRisk    float64 // 0 means DefaultMaxRisk
+	Reveal     bool    // do not mask personal values
+	Ignore     []Ignore
+	Now        time.Time // against which ObjectIds are dated; zero means the clock
+
+	// Store is the --store to put in suggested commands, if any.
+	Store string
+
+	Progress *progress.Display
+	Warn     func(message string) // is told of input that was skipped; may be nil
+}
+
+// An extent is how much of a collection to read.
+type extent int
+
+const (
+	nothing extent = iota
+	onlyIDs
+	everything
+)
+
+// A source reads collections, as often as it is asked, and registers each with
+// the auditor when it first meets it.
+type source interface {
+	read(ctx context.Context, pass pass) error
+}
+
+// A pass is one reading of a source.
+type pass struct {
+	verb  string // for the progress bar
+	want  func(*collection) extent
+	visit func(*collection, rawbson.Doc) error
+	done  func(*collection) // called when no more of a collection will come
+}
+
+type auditor struct {
+	Options
+	report      report.Report
+	collections []*collection
+	ledger      *ledger
+	links       []*link
+	// wholeDatabase is set if a collection that was not seen does not exist.
+	wholeDatabase bool
+}
+
+func newAuditor(name string, o Options) *auditor {
+	o.MaxRisk = cmp.Or(o.MaxRisk, DefaultMaxRisk)
+	if o.Now.IsZero() {
+		o.Now = time.Now()
+	}
+	if o.Warn == nil {
+		o.Warn = func(string) {}
+	}
+	return &auditor{Options: o, report: report.Report{Source: name, Masked: !o.Reveal, Collections: []report.Collection{}}}
+}
+
+// register adds a collection to the audit.
+func (a *auditor) register(o origin) *collection {
+	c := newCollection(o, uint32(len(a.collections)), a.Now)
+	c.audited = a.Collection == "" || a.Collection == o.name
+	a.collections = append(a.collections, c)
+	return c
+}
+
+func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err error) {
+	a.ledger = newLedger()
+	defer func() { err = errors.Join(err, a.ledger.close()) }()
+
+	if err := from.read(ctx, pass{"reading", a.firstExtent, a.observe, (*collection).settle}); err != nil {
+		return nil, err
+	}
+	if a.Collection != "" && !slices.ContainsFunc(a.collections, func(c *collection) bool { return c.audited }) {
+		return nil, fmt.Errorf("%s has no collection %q", a.report.Source, a.Collection)
+	}
+	a.proposeLinks()
+	if len(a.links) > 0 {
+		if err := from.read(ctx, pass{"following references in", linkExtent, a.recordReferences, func(*collection) {}}); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.reconcile(ctx); err != nil {
+		return nil, err
+	}
+	for _, c := range a.collections {
+		if c.audited {
+			a.report.Collections = append(a.report.Collections, a.describe(c))
+		}
+	}
+	return &a.report, nil
+}
+
+// firstExtent reads the collections under audit, and the ids of those that they may refer to.
+func (a *auditor) firstExtent(c *collection) extent {
+	if c.audited {
+		return everything
+	}
+	known := false
+	for _, other := range a.collections {
+		if other.audited && other.settled {
+			known = true
+			if other.mayReferTo(c) {
+				return onlyIDs
+			}
+		}
+	}
+	if known {
+		return nothing
+	}
+	return onlyIDs
+}
+
+func (a *auditor) observe(c *collection, doc rawbson.Doc) error {
+	id := doc.Get("_id")
+	c.observe(id, doc)
+	if id.Missing() {
+		return nil
+	}
+	return a.ledger.addID(c, id, doc)
+}
+
+func (a *auditor) describe(c *collection) report.Collection {
+	d := report.Collection{
+		Name: c.name, Database: c.database, File: c.file,
+		Documents: c.size(), Types: map[string]int64{}, Timeline: c.timeline.chart(),
+		Risk: c.risk(a.MaxRisk), Notes: c.notes, Findings: []report.Finding{},
+	}
+	if c.sampled() {
+		d.Sampled = c.read
+		d.Notes = append(d.Notes, "Counts are of the sample, and documents outside it may hide duplicates and rare ids. References to this collection were not checked.")
+	}
+	if c.read > 0 && c.ids() == 0 {
+		d.Notes = append(d.Notes, "No document has an _id; an import would give each an ObjectId.")
+	}
+	for t, ids := range c.types {
+		d.Types[typeName(t)] = ids.count
+	}
+	e := examination{auditor: a, collection: c, references: c.references()}
+	for _, l := range e.references {
+		d.References = append(d.References, e.reference(l))
+	}
+	for _, r := range rules {
+		for _, f := range r.examine(e) {
+			if slices.ContainsFunc(a.Ignore, func(i Ignore) bool { return i.covers(r.name, c) }) {
+				a.report.Ignored++
+				continue
+			}
+			f.Rule, f.Severity, f.Estimated = r.name, r.severity, f.Estimated || c.sampled()
+			f.Evidence, f.Examples = append([]string{}, f.Evidence...), append([]string{}, f.Examples...) // never null in JSON
+			d.Findings = append(d.Findings, f)
+		}
+	}
+	return d
+}
+
+func typeName(t rawbson.Type) string { return cmp.Or(t.String(), "missing") }

@@ -1,0 +1,210 @@
+package audit
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/idtext"
+	"github.com/dozen/dozen/internal/tools/personal"
+	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/objectid"
+)
+
+// An origin is what a source knows of a collection before reading it.
+type origin struct {
+	database, name string
+	file           string // "" in a store
+	indexes        []rawbson.Doc
+	clustered      bool  // its secondary indexes point at documents by id
+	total          int64 // of documents, if only a sample is read; else 0
+}
+
+// A collection gathers what the rules need, in bounded memory.
+type collection struct {
+	origin
+	number  uint32 // its place among the auditor's
+	audited bool   // otherwise it is only the target of references
+	settled bool   // its first reading is over
+	now     time.Time
+	notes   []string
+
+	read     int64
+	types    map[rawbson.Type]*tally
+	lastType rawbson.Type // with lastOf, spares a look-up in types
+	lastOf   *tally
+	idBytes  int64
+	previous rawbson.Value // the last id
+	descents int64         // ids that were smaller than the one before
+
+	invalid, placeholders    tally
+	hexStrings, wrappedTexts tally // ObjectIds as text
+	datedHexStrings          int64 // those with a plausible date
+	printable, misdated      tally // ObjectIds
+	ciphertexts              tally // ids in a known envelope
+	timeline                 timeline
+	siblings                 siblings
+
+	column  *personal.Column // until it is settled
+	verdict personal.Verdict
+	sample  reservoir // of ids other than ObjectIds, until it is settled
+	pattern pattern
+
+	walker refs.Walker
+	fields fieldSet
+
+	duplicates     duplicates
+	nearDuplicates nearDuplicates
+}
+
+func newCollection(o origin, number uint32, now time.Time) *collection {
+	const sampledIDs = 2048
+	return &collection{
+		origin: o, number: number, now: now, types: map[rawbson.Type]*tally{},
+		column: personal.NewColumn(o.name), walker: refs.Walker{Documents: true},
+		sample: reservoir{limit: sampledIDs}, fields: fieldSet{byKey: map[string]*field{}},
+	}
+}
+
+func (c *collection) sampled() bool { return c.total > c.read }
+
+// size returns the number of documents, read or not.
+func (c *collection) size() int64 { return max(c.total, c.read) }
+
+func (c *collection) count(t rawbson.Type) int64 {
+	if ids := c.types[t]; ids != nil {
+		return ids.count
+	}
+	return 0
+}
+
+// ids returns how many of the documents read have an id.
+func (c *collection) ids() int64 { return c.read - c.count(rawbson.TypeMissing) }
+
+func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
+	c.read++
+	c.tallyOf(id.Type).add(id)
+	if c.audited {
+		c.walker.Walk(doc, c.fields.sample)
+	}
+	if id.Missing() {
+		return
+	}
+	c.column.Add(id, doc)
+	c.idBytes += int64(len(id.Data))
+	if c.previous.Type == id.Type && sortkey.Compare(id, c.previous) < 0 {
+		c.descents++
+	}
+	c.previous = rawbson.Value{Type: id.Type, Data: append(c.previous.Data[:0], id.Data...)}
+	c.siblings.observe(id, doc)
+	switch {
+	case idrule.Check(id) != nil:
+		c.invalid.add(id)
+	case isPlaceholder(id):
+		c.placeholders.add(id)
+	case id.Type == rawbson.TypeObjectID:
+		c.observeObjectID(id)
+	default:
+		c.observeCustom(id)
+	}
+}
+
+func (c *collection) tallyOf(t rawbson.Type) *tally {
+	if c.lastOf == nil || c.lastType != t {
+		if c.types[t] == nil {
+			c.types[t] = &tally{}
+		}
+		c.lastType, c.lastOf = t, c.types[t]
+	}
+	return c.lastOf
+}
+
+func (c *collection) observeObjectID(id rawbson.Value) {
+	oid := objectid.ID(id.ObjectID())
+	misdated := idtext.Implausible(oid, c.now)
+	switch {
+	case idtext.Printable(oid) && (misdated || isWordlike(id.Data)):
+		c.printable.add(id)
+	case misdated:
+		c.misdated.add(id)
+	default:
+		c.timeline.add(oid.Time().Unix())
+	}
+}
+
+func (c *collection) observeCustom(id rawbson.Value) {
+	c.sample.offer(id)
+	if inEnvelope(id) {
+		c.ciphertexts.add(id)
+	}
+	const shortest, longest = 24, 48
+	if id.Type != rawbson.TypeString || len(id.TextBytes()) < shortest || len(id.TextBytes()) > longest {
+		return
+	}
+	switch oid, wrapped, ok := idtext.Match(string(id.TextBytes())); {
+	case wrapped:
+		c.wrappedTexts.add(id)
+	case ok:
+		c.hexStrings.add(id)
+		if !idtext.Implausible(oid, c.now) {
+			c.datedHexStrings++
+		}
+	}
+}
+
+// settle judges the samples and frees them, so that many collections fit in memory.
+func (c *collection) settle() {
+	if c.settled {
+		return
+	}
+	c.verdict, c.pattern = c.column.Verdict(), c.findPattern()
+	c.column, c.sample, c.previous, c.settled = nil, reservoir{}, rawbson.Value{}, true
+}
+
+// maxExamples is how many values a finding shows.
+const maxExamples = 3
+
+// A tally counts values and keeps the first few that differ.
+type tally struct {
+	count    int64
+	examples []rawbson.Value
+}
+
+func (t *tally) add(v rawbson.Value) {
+	t.count++
+	if len(t.examples) < maxExamples && (len(t.examples) == 0 || !t.examples[len(t.examples)-1].Identical(v)) {
+		t.examples = append(t.examples, example(v))
+	}
+}
+
+// example returns a copy of v to show later, or a stand-in if v is too large to keep.
+func example(v rawbson.Value) rawbson.Value {
+	const largest = 4096
+	if len(v.Data) > largest {
+		return rawbson.String("(a large " + v.Type.String() + ")")
+	}
+	return v.Clone()
+}
+
+// A reservoir keeps a uniform sample of the values that it is offered, but for large ones.
+type reservoir struct {
+	limit   int
+	offered uint64
+	values  []rawbson.Value
+	random  rand.PCG
+}
+
+func (r *reservoir) offer(v rawbson.Value) {
+	const largest = 512
+	if len(v.Data) > largest {
+		return
+	}
+	r.offered++
+	if len(r.values) < r.limit {
+		r.values = append(r.values, v.Clone())
+	} else if i := r.random.Uint64() % r.offered; i < uint64(r.limit) {
+		r.values[i] = v.Clone()
+	}
+}

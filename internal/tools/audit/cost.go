@@ -1,0 +1,125 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+)
+
+const objectIDBytes = 12
+
+// costs gathers in one finding everything that makes the ids dearer than ObjectIds.
+func (e examination) costs() []report.Finding {
+	if e.ids() == 0 {
+		return nil
+	}
+	f := report.Finding{Count: e.ids()}
+	var summaries []string
+	add := func(summary, evidence, advice string) {
+		summaries, f.Evidence = append(summaries, summary), append(f.Evidence, evidence)
+		f.Advice += advice + " "
+	}
+	const noticeable = 16 // bytes
+	size := float64(e.idBytes) / float64(e.ids())
+	large, unordered := size > noticeable, e.unordered()
+	if large {
+		copies := e.copiesOfID()
+		surplus := (size - objectIDBytes) * float64(copies) * float64(e.size())
+		add("large ids", fmt.Sprintf("an id takes %.0f bytes against an ObjectId's %d, in the document and in %s: %.0f against %d, or %s more in all before compression",
+			size, objectIDBytes, indexes(copies-1), size*float64(copies), objectIDBytes*copies, humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
+	}
+	if unordered {
+		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory", "Ids that begin with a time are appended.")
+	}
+	for _, name := range e.uniqueFields() {
+		add("a second unique index", "the unique index on "+name+" identifies each document too, and every insert pays for both",
+			"If "+name+" never changes and is not personal, it could be the _id.")
+	}
+	for _, name := range e.siblings.where(func(f *sibling) int64 { return f.sameTime }) {
+		if name = e.auditor.showPath(name); !mentions(name, "updat", "modif", "last", "chang", "edit", "expir") {
+			add("a repeated creation time", name+" only repeats the time in the ObjectId",
+				"Unless milliseconds matter, {$toDate: \"$_id\"} and a range of _id can replace "+name+".")
+		}
+	}
+	if summaries == nil {
+		return nil
+	}
+	f.Summary, f.Advice = listOf(slices.Compact(summaries)), f.Advice+"This matters only in a large or busy collection."
+	if large || unordered {
+		f.Examples = e.showIDs(e.pattern.examples)
+		if e.holdsSecrets() {
+			f.Advice = "If the ids are secrets they must be long and random, and this is the price."
+		} else {
+			f.Advice = e.rekey(f.Advice)
+		}
+	}
+	return []report.Finding{f}
+}
+
+func indexes(n int) string {
+	if n == 1 {
+		return "1 index"
+	}
+	return fmt.Sprintf("%d indexes", n)
+}
+
+func listOf(items []string) (list string) {
+	for i, item := range items {
+		switch {
+		case i == 0:
+		case i == len(items)-1:
+			list += " and "
+		default:
+			list += ", "
+		}
+		list += item
+	}
+	return list
+}
+
+// copiesOfID counts the places that hold each id: the document, the _id index,
+// and each index that has _id in its key or points at documents by it.
+func (c *collection) copiesOfID() int {
+	copies := 2
+	for _, index := range c.indexes {
+		key := keyOf(index)
+		isPrimary := key.Len() == 1 && string(key.First().Name) == idrule.Field && key.First().IsNumber()
+		if !isPrimary && (c.clustered || !key.Get(idrule.Field).Missing()) {
+			copies++
+		}
+	}
+	return copies
+}
+
+func keyOf(index rawbson.Doc) rawbson.Doc {
+	if key := index.Get("key"); key.Type == rawbson.TypeDocument {
+		return key.Doc()
+	}
+	return nil
+}
+
+// unordered reports whether custom ids arrive in no order. A store may return
+// them sorted whatever their order was, so their form counts as well as the reading.
+func (c *collection) unordered() bool {
+	if c.pattern.ids < fewestToJudge || c.pattern.ids*2 < c.ids() || c.pattern.counter || c.stringified().count*2 > c.pattern.ids {
+		return false
+	}
+	return c.pattern.unordered || !c.sampled() && c.descents*10 > c.ids()*3
+}
+
+// uniqueFields returns the fields that a unique index makes a second key of every document.
+func (e examination) uniqueFields() (names []string) {
+	for _, index := range e.indexes {
+		key := keyOf(index)
+		everyDocument := !index.Get("sparse").Truthy() && index.Get("partialFilterExpression").Missing()
+		if name := string(key.First().Name); index.Get("unique").Truthy() && everyDocument && key.Len() == 1 && name != idrule.Field {
+			names = append(names, e.auditor.showPath(name))
+		}
+	}
+	return names
+}

@@ -1,0 +1,205 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/docfile"
+)
+
+// Input says which files to audit.
+type Input struct {
+	Paths    []string // files, folders, or docfile.Stdin
+	Stdin    io.Reader
+	Encoding string // of text that is not Unicode
+	Database string // if set, the only one of a dump to read
+}
+
+// Files audits files and dumps. A file is a collection, named after it.
+func Files(ctx context.Context, in Input, o Options) (_ *report.Report, err error) {
+	a := newAuditor(strings.Join(in.Paths, ", "), o)
+	f := &files{auditor: a, database: in.Database, known: map[*docfile.Collection]*collection{}}
+	f.sources, err = docfile.Find(in.Paths, docfile.Options{Stdin: in.Stdin, Reread: true, Encoding: in.Encoding, Notice: f.notice})
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		for _, s := range f.sources {
+			err = errors.Join(err, s.Close())
+		}
+	}()
+	if o.Sample > 0 {
+		if err := f.count(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r, err := a.run(ctx, f)
+	if err == nil && len(r.Collections) == 0 {
+		return nil, fmt.Errorf("%s holds no collection%s", r.Source, f.inDatabase())
+	}
+	return r, err
+}
+
+// files is the source for files.
+type files struct {
+	*auditor
+	database string
+	sources  []*docfile.Source
+	known    map[*docfile.Collection]*collection // nil for one that is left out
+	readings int
+}
+
+func (f *files) inDatabase() string {
+	if f.database == "" {
+		return ""
+	}
+	return fmt.Sprintf(" of the database %q", f.database)
+}
+
+func (f *files) notice(n docfile.Notice) { f.Warn(report.Printable(f.showMessage(n.Text))) }
+
+// count learns the size of each collection, to draw an even sample from it.
+func (f *files) count(ctx context.Context) error {
+	sizes := map[*collection]int64{}
+	err := f.read(ctx, pass{
+		verb:  "counting",
+		want:  func(*collection) extent { return onlyIDs },
+		visit: func(c *collection, _ rawbson.Doc) error { sizes[c]++; return nil },
+		done:  func(*collection) {},
+	})
+	for c, size := range sizes {
+		if size > f.Sample {
+			c.total = size
+		}
+	}
+	return err
+}
+
+func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collection {
+	c, ok := f.known[in]
+	if !ok {
+		internal := in.Declared && (in.Database == "admin" || in.Database == "config" || in.Database == "local" || isInternal(in.Name))
+		if !internal && (f.database == "" || in.Database == "" || in.Database == f.database) {
+			c = f.register(origin{
+				database: in.Database, name: cmp.Or(in.Name, f.Collection, "stdin"), file: s.Name(),
+				indexes: in.Indexes, clustered: in.Options.Get("clusteredIndex").Truthy(),
+			})
+		}
+		f.known[in] = c
+	}
+	return c
+}
+
+func (f *files) read(ctx context.Context, p pass) error {
+	f.readings++
+	for _, s := range f.sources {
+		wanted := func(in *docfile.Collection) bool {
+			c := f.collection(s, in)
+			return c != nil && p.want(c) != nothing
+		}
+		// Until it has been read, a file may turn out to hold any collection.
+		if f.readings == 1 || slices.ContainsFunc(s.Collections(), wanted) {
+			if err := f.readSource(ctx, s, p, wanted); err != nil {
+				return err
+			}
+		}
+		for _, in := range s.Collections() {
+			if c := f.collection(s, in); c != nil {
+				c.indexes = in.Indexes // A script may create them last.
+				p.done(c)
+			}
+		}
+	}
+	return nil
+}
+
+func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass, wanted func(*docfile.Collection) bool) error {
+	const batch = 4096
+	bar := f.Progress.Bytes(p.verb+" "+report.Printable(s.Name()), s.Size)
+	defer bar.Clear()
+	var (
+		last            *docfile.Collection
+		current         *selection
+		selections      = map[*docfile.Collection]*selection{}
+		records, passed int64
+	)
+	for record, err := range s.Records(ctx) {
+		if err != nil {
+			return f.masked(err)
+		}
+		if records++; records%batch == 0 {
+			bar.Add(s.BytesRead() - passed)
+			passed = s.BytesRead()
+		}
+		if record.Doc == nil {
+			bar.Clear()
+			f.reject(record)
+			continue
+		}
+		if record.Collection != last {
+			if last = record.Collection; selections[last] == nil {
+				selections[last] = newSelection(f.collection(s, last), wanted(last), f.Sample)
+			}
+			current = selections[last]
+		}
+		if current.takes() {
+			if err := p.visit(current.collection, record.Doc); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *files) reject(record *docfile.Record) {
+	const mostShown = 10
+	if f.readings > 1 {
+		return
+	}
+	if f.report.Rejected++; f.report.Rejected <= mostShown {
+		f.Warn(report.Printable(record.Place.String() + ": " + f.showCause(record.Cause)))
+	}
+}
+
+// masked returns a reader's error without what it quotes from the data.
+func (f *files) masked(err error) error {
+	if text := report.Printable(f.showMessage(err.Error())); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
+}
+
+// A selection picks documents from a collection as they pass: none, all, or an
+// even sample that is the same at every reading.
+type selection struct {
+	collection        *collection
+	wanted, remaining int64 // remaining is 0 if all are wanted
+	random            *rand.Rand
+}
+
+func newSelection(c *collection, wanted bool, sample int64) *selection {
+	s := &selection{collection: c}
+	if wanted {
+		s.wanted, s.remaining, s.random = max(sample, 1), c.total, rand.New(rand.NewPCG(5, 6))
+	}
+	return s
+}
+
+func (s *selection) takes() bool {
+	if s.wanted == 0 || s.remaining == 0 {
+		return s.wanted > 0
+	}
+	taken := s.random.Int64N(s.remaining) < s.wanted
+	if s.remaining--; taken {
+		s.wanted--
+	}
+	return taken
+}

@@ -1,0 +1,163 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/maphash"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/dozen/dozen/internal/extsort"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/refs"
+)
+
+// A ledger sorts ids and references so that those that are equal, or nearly, meet.
+//
+//	key    collection (4), loose key | role (1), sort key unless it is the loose key
+//	value  length of the key up to the bar (4), detail (8), type (1), data
+//
+// The loose key ignores case, spaces, Unicode form and whether an ObjectId,
+// UUID or integer is spelled as text. An id's detail is a hash of its document.
+type ledger struct {
+	sorter  *extsort.Sorter
+	entries int64
+	filter  filter
+	seed    maphash.Seed
+
+	key, value, text []byte // reused
+}
+
+// A role is what an entry is. Ids sort before the references to them.
+type role byte
+
+const (
+	roleID role = iota
+	roleReference
+)
+
+// An entry is an id or a reference, read back. Its bytes last until the next.
+type entry struct {
+	collection uint32
+	group      []byte // the same for entries that loosely match
+	role       role
+	exact      []byte // the same within a group for equal values
+	detail     uint64
+	value      rawbson.Value
+}
+
+func newLedger() *ledger {
+	const memory = 96 << 20
+	return &ledger{sorter: extsort.New(extsort.Options{MemoryLimit: memory}), filter: make(filter, filterWords), seed: maphash.MakeSeed()}
+}
+
+func (l *ledger) close() error { return l.sorter.Close() }
+
+func (l *ledger) addID(c *collection, id rawbson.Value, doc rawbson.Doc) error {
+	// Ids that are equal may be spelled differently, as 1 and 1.0 are.
+	rest := []byte(doc)
+	if first := doc.First(); string(first.Name) == "_id" {
+		rest = doc[4+1+len("_id")+1+len(first.Data):]
+	}
+	l.setGroup(c, id)
+	l.filter.add(maphash.Bytes(l.seed, l.key))
+	return l.add(roleID, id, maphash.Bytes(l.seed, rest))
+}
+
+func (l *ledger) addReference(target *collection, v rawbson.Value, detail uint64) error {
+	l.setGroup(target, v)
+	return l.add(roleReference, v, detail)
+}
+
+// mayHold reports whether v may loosely match an id of c. It is never wrong to say no.
+func (l *ledger) mayHold(c *collection, v rawbson.Value) bool {
+	l.setGroup(c, v)
+	return l.filter.mayHold(maphash.Bytes(l.seed, l.key))
+}
+
+const collectionBytes = 4
+
+func isText(v rawbson.Value) bool { return sortkey.ClassOf(v.Type) == sortkey.ClassString }
+
+func (l *ledger) setGroup(c *collection, v rawbson.Value) {
+	if isText(v) && !bytes.HasPrefix(v.TextBytes(), []byte("ObjectId(")) {
+		l.text = append(appendFolded(append(l.text[:0], 0, 0, 0, 0), v.TextBytes()), 0)
+		binary.LittleEndian.PutUint32(l.text, uint32(len(l.text)-4))
+		v.Data = l.text
+	}
+	l.key = refs.AppendKey(binary.BigEndian.AppendUint32(l.key[:0], c.number), v)
+}
+
+func (l *ledger) add(r role, v rawbson.Value, detail uint64) error {
+	group := len(l.key)
+	l.key = append(l.key, byte(r))
+	if isText(v) {
+		if l.key = sortkey.Append(l.key, v); bytes.Equal(l.key[collectionBytes:group], l.key[group+1:]) {
+			l.key = l.key[:group+1]
+		}
+	}
+	l.value = binary.LittleEndian.AppendUint32(l.value[:0], uint32(group))
+	l.value = binary.LittleEndian.AppendUint64(l.value, detail)
+	l.value = append(append(l.value, byte(v.Type)), v.Data...)
+	l.entries++
+	return l.sorter.Add(l.key, l.value)
+}
+
+func (l *ledger) next() (e entry, ok bool, err error) {
+	key, value, ok, err := l.sorter.Next()
+	if !ok {
+		return entry{}, false, err
+	}
+	group := binary.LittleEndian.Uint32(value)
+	return entry{
+		collection: binary.BigEndian.Uint32(key),
+		group:      key[:group], role: role(key[group]), exact: key[group+1:],
+		detail: binary.LittleEndian.Uint64(value[4:]),
+		value:  rawbson.Value{Type: rawbson.Type(value[12]), Data: value[13:]},
+	}, true, nil
+}
+
+// appendFolded appends text in one case and one Unicode form, without spaces or invisible characters.
+func appendFolded(dst, text []byte) []byte {
+	start := len(dst)
+	for _, c := range text {
+		switch {
+		case c >= utf8.RuneSelf:
+			if !utf8.Valid(text) {
+				return append(dst[:start], text...)
+			}
+			return append(dst[:start], withoutSpaces(norm.NFKC.Bytes(cases.Fold().Bytes(norm.NFKC.Bytes(text))))...)
+		case 'A' <= c && c <= 'Z':
+			dst = append(dst, c+'a'-'A')
+		case c != ' ' && (c < '\t' || c > '\r'):
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+func withoutSpaces(text []byte) []byte {
+	return bytes.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// A filter is a Bloom filter that sets four bits of one word for each hash. At
+// ten million ids it is wrong about one in 2,000 others. An error costs time
+// only: a field is read again that turns out to refer to nothing.
+type filter []uint64
+
+const filterWords = 1 << 22
+
+func filterBits(h uint64) uint64 { return 1<<(h>>58) | 1<<(h>>52&63) | 1<<(h>>46&63) | 1<<(h>>40&63) }
+
+func (f filter) add(h uint64) { f[h%filterWords] |= filterBits(h) }
+
+func (f filter) mayHold(h uint64) bool { return f[h%filterWords]&filterBits(h) == filterBits(h) }

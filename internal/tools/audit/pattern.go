@@ -1,0 +1,250 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/hex"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/personal"
+)
+
+// A pattern is how a collection's custom ids seem to be made, judged from a sample.
+type pattern struct {
+	ids       int64   // how many ids it describes
+	bits      float64 // of randomness; 0 unless they are random
+	counter   bool
+	unordered bool   // new ids land anywhere among the old
+	cipher    string // why they seem to be ciphertext, if they do
+	examples  []rawbson.Value
+}
+
+// fewestToJudge is the smallest sample in which randomness can be told.
+const fewestToJudge = 16
+
+func (c *collection) findPattern() pattern {
+	values := c.sample.values
+	if len(values) == 0 {
+		return pattern{}
+	}
+	p := pattern{ids: int64(c.sample.offered), examples: values[:min(len(values), maxExamples)], cipher: c.cipherEvidence()}
+	size := float64(p.ids) * float64(c.size()) / float64(c.read)
+	texts := idTexts(values)
+	if numbers, ok := numbersIn(texts); ok {
+		ascending := c.file != "" && c.descents*20 < p.ids
+		p.counter, p.bits = judgeNumbers(numbers, size, ascending)
+		p.unordered = p.bits > 0
+	} else if len(texts) >= fewestToJudge {
+		p.bits, p.unordered = judgeTexts(texts)
+		if size > math.Exp2(p.bits)/3 { // Random draws never fill their space so well.
+			p.counter, p.bits = p.bits > 0, 0
+		}
+	}
+	if p.cipher != "" || c.hasNaturalKeys(texts) {
+		p.bits = 0
+	}
+	return p
+}
+
+// hasNaturalKeys reports whether the ids were given by the world, however random
+// they look: by their name, or as bar codes, or as part numbers such as UBM-26808-XL.
+func (c *collection) hasNaturalKeys(texts [][]byte) bool {
+	var barCodes, partNumbers int
+	for _, text := range texts {
+		if digits := digitsOf(text); len(digits) >= 8 && personal.HasBarCodeCheck(string(digits)) {
+			barCodes++
+		}
+		groups := bytes.Split(text, []byte("-"))
+		if len(groups) >= 3 && len(text) < 24 && slices.ContainsFunc(groups, func(g []byte) bool { return len(digitsOf(g)) == len(g) }) {
+			partNumbers++
+		}
+	}
+	natural := func(name string) bool {
+		return mentions(name, "zip", "postal", "postcode", "isbn", "sku", "serial", "tracking", "imei", "barcode", "partn")
+	}
+	return barCodes == len(texts) || partNumbers == len(texts) || natural(c.name) ||
+		slices.ContainsFunc(c.siblings.where(func(f *sibling) int64 { return f.sameValue }), natural)
+}
+
+// idTexts spells the values that could have been drawn at random.
+func idTexts(values []rawbson.Value) (texts [][]byte) {
+	for _, v := range values {
+		switch {
+		case v.Type == rawbson.TypeString:
+			texts = append(texts, v.TextBytes())
+		case v.Type == rawbson.TypeBinary:
+			_, data := v.Binary()
+			texts = append(texts, hex.AppendEncode(nil, data))
+		case v.IsNumber():
+			if n, ok := v.AsInt64(); ok {
+				texts = append(texts, strconv.AppendInt(nil, n, 10))
+			}
+		}
+	}
+	return texts
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func digitsOf(text []byte) []byte {
+	return slices.DeleteFunc(slices.Clone(text), func(c byte) bool { return !isDigit(c) })
+}
+
+// numbersIn returns, in order, the numbers of texts that are nearly all one number behind one prefix.
+func numbersIn(texts [][]byte) (numbers []float64, ok bool) {
+	const longest = 19
+	byPrefix := map[string][]float64{}
+	for _, text := range texts {
+		prefix := bytes.TrimRight(text, "0123456789")
+		if string(prefix) == "-" {
+			prefix = nil
+		}
+		digits := text[len(prefix):]
+		if n, err := strconv.ParseFloat(string(digits), 64); err == nil && len(bytes.TrimLeft(digits, "-0")) <= longest {
+			byPrefix[string(prefix)] = append(byPrefix[string(prefix)], n)
+		}
+	}
+	for _, numbers := range byPrefix {
+		if len(numbers)*10 >= len(texts)*9 {
+			slices.Sort(numbers)
+			return numbers, true
+		}
+	}
+	return nil, false
+}
+
+// judgeNumbers tells counters from random numbers, given a sorted sample of size ids.
+func judgeNumbers(numbers []float64, size float64, ascending bool) (counter bool, bits float64) {
+	n := len(numbers)
+	low, high := numbers[0], numbers[n-1]
+	span := high - low + 1
+	// The middle half leaves out strays, and a counter that was once reset.
+	density := size / 2 / (numbers[n*3/4] - numbers[n/4] + 1)
+	if n >= 2 && (density > 0.3 || ascending && density > 0.01) {
+		return true, 0
+	}
+	// Times and snowflakes cover a sliver of the numbers below them.
+	if n < fewestToJudge || low > high/2 {
+		return false, 0
+	}
+	// Kolmogorov and Smirnov's test, at one in a thousand.
+	for i, x := range numbers {
+		if math.Abs((x-low)/span-float64(i)/float64(n-1)) > 1.95/math.Sqrt(float64(n)) {
+			return false, 0
+		}
+	}
+	return false, math.Log2(span * float64(n+1) / float64(n-1))
+}
+
+// judgeTexts returns the bits of texts that are random, and whether they are so
+// from their first character. It adds up each position's collision entropy,
+// which is the measure that the birthday problem needs.
+func judgeTexts(texts [][]byte) (bits float64, unordered bool) {
+	texts = ofUsualLength(texts)
+	if len(texts) < fewestToJudge {
+		return 0, false
+	}
+	var ceiling float64 // what the characters seen would give, if all were equally likely
+	varying := 0
+	for at := range texts[0] {
+		var counts [256]float64
+		for _, text := range texts {
+			counts[text[at]]++
+		}
+		var equalPairs, seen float64
+		for _, count := range counts {
+			equalPairs, seen = equalPairs+count*(count-1), seen+min(count, 1)
+		}
+		if seen == 1 {
+			continue
+		}
+		n := float64(len(texts))
+		entropy := math.Log2(n * (n - 1) / max(equalPairs, 1))
+		if varying++; varying == 1 {
+			// An id that starts with a time varies little there.
+			unordered = entropy > 3 && (at == 0 || bytes.ContainsAny(texts[0][at-1:at], "_-:"))
+		}
+		bits, ceiling = bits+entropy, ceiling+math.Log2(seen)
+	}
+	// Words favour some letters, and codes such as dates have little to choose from.
+	const evenness, fewestPositions, fewestBitsEach = 0.95, 4, 2.8
+	if bits < evenness*ceiling || varying < fewestPositions || bits < fewestBitsEach*float64(varying) {
+		return 0, false
+	}
+	return bits, unordered
+}
+
+// ofUsualLength returns the texts of the commonest length, if nearly all are within one of it.
+func ofUsualLength(texts [][]byte) [][]byte {
+	byLength := map[int][][]byte{}
+	for _, text := range texts {
+		byLength[len(text)] = append(byLength[len(text)], text)
+	}
+	usual := slices.MaxFunc(slices.Sorted(maps.Keys(byLength)), func(a, b int) int { return len(byLength[a]) - len(byLength[b]) })
+	near := len(byLength[usual-1]) + len(byLength[usual]) + len(byLength[usual+1])
+	if 2*len(byLength[usual]) < len(texts) || near*10 < len(texts)*9 {
+		return nil
+	}
+	return byLength[usual]
+}
+
+// cipherEvidence says why the sampled ids seem to be ciphertext with no envelope.
+// Digests and tokens are random bytes too, but all of one length.
+func (c *collection) cipherEvidence() string {
+	const block, fewest = 16, 5
+	var ids, withIV, inBlocks, highBytes, allBytes int
+	lengths := map[int]bool{}
+	for _, id := range c.sample.values {
+		pieces := payloads(id)
+		if len(pieces) == 0 {
+			continue
+		}
+		all := bytes.Join(pieces, nil)
+		ids, allBytes, lengths[len(all)] = ids+1, allBytes+len(all), true
+		for _, b := range all {
+			highBytes += int(b >> 7)
+		}
+		if len(pieces) > 1 && (len(pieces[0]) == block || len(pieces[0]) == 12 && len(pieces[1]) != 12) {
+			withIV++
+		}
+		if len(all)%block == 0 {
+			inBlocks++
+		}
+	}
+	if ids < fewest || ids*10 < len(c.sample.values)*9 || math.Abs(float64(highBytes)/float64(allBytes)-0.5) > 0.02+1.5/math.Sqrt(float64(allBytes)) {
+		return ""
+	}
+	namesKey := slices.ContainsFunc(c.siblings.where(func(f *sibling) int64 { return f.present }), func(name string) bool {
+		return name == "iv" || name == "kid" || mentions(name, "keyid", "key_id", "keyversion", "key_version", "cipher", "encrypt")
+	})
+	switch shortest := slices.Min(slices.Collect(maps.Keys(lengths))); {
+	case withIV == ids && (len(lengths) > 1 || inBlocks == ids):
+		return "each is an initialisation vector followed by random bytes"
+	case inBlocks == ids && len(lengths) > 1:
+		return "they are random bytes in varying numbers of 16-byte blocks"
+	case len(lengths) >= fewest && shortest > block:
+		return "they are random bytes whose length varies, as a plaintext's does"
+	case namesKey && shortest > block:
+		return "they are random bytes, and a field beside them names a key or a cipher"
+	}
+	return ""
+}
+
+// risk returns the birthday figures for random ids, or nil for any others.
+func (c *collection) risk(limit float64) *report.Risk {
+	if c.pattern.bits == 0 || c.verdict.Count*2 > c.pattern.ids || c.stringified().count*2 > c.pattern.ids {
+		return nil
+	}
+	bits := math.Round(c.pattern.bits*10) / 10
+	space := math.Exp2(min(bits, 1000))
+	n := float64(c.pattern.ids) * float64(c.size()) / float64(c.read)
+	chance := func(n float64) float64 { return -math.Expm1(-n * (n - 1) / (2 * space)) }
+	return &report.Risk{
+		Bits: bits, Now: chance(n), At10x: chance(10 * n), At100x: chance(100 * n),
+		MaxRisk: limit, SafeSize: math.Ceil(0.5 + math.Sqrt(0.25-2*space*math.Log1p(-limit))),
+	}
+}

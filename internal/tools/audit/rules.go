@@ -1,0 +1,138 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+)
+
+// A rule turns what was gathered about a collection into findings.
+type rule struct {
+	name     string
+	severity report.Severity
+	examine  func(examination) []report.Finding
+}
+
+// rules is in the order of the report: the most severe first.
+var rules = [...]rule{
+	{"personal-id", report.High, examination.personalIDs},
+	{"duplicate-id", report.High, examination.duplicateIDs},
+	{"invalid-id", report.High, examination.invalidIDs},
+	{"guessable-id", report.High, examination.guessableIDs},
+	{"encrypted-id", report.Medium, examination.encryptedIDs},
+	{"near-duplicate", report.Medium, examination.nearDuplicateIDs},
+	{"collision-risk", report.Medium, examination.collisionRisk},
+	{"placeholder-id", report.Medium, examination.placeholderIDs},
+	{"mixed-types", report.Medium, examination.mixedTypes},
+	{"stringified-id", report.Medium, examination.stringifiedIDs},
+	{"suspect-objectid", report.Medium, examination.suspectObjectIDs},
+	{"broken-reference", report.Medium, examination.brokenReferences},
+	{"id-cost", report.Low, examination.costs},
+}
+
+// RuleNames returns the names of the rules that have a severity.
+func RuleNames(severity report.Severity) (names []string) {
+	for _, r := range rules {
+		if r.severity == severity {
+			names = append(names, r.name)
+		}
+	}
+	return names
+}
+
+// An Ignore silences a rule, in one collection or in all.
+type Ignore struct{ rule, collection string }
+
+// ParseIgnore reads RULE or RULE:COLLECTION. The collection may have its database before it.
+func ParseIgnore(text string) (Ignore, error) {
+	name, collection, scoped := strings.Cut(text, ":")
+	if !slices.ContainsFunc(rules[:], func(r rule) bool { return r.name == name }) {
+		all := slices.Concat(RuleNames(report.High), RuleNames(report.Medium), RuleNames(report.Low))
+		return Ignore{}, fmt.Errorf("there is no rule %q; the rules are %s", name, strings.Join(all, ", "))
+	}
+	if scoped && collection == "" {
+		return Ignore{}, fmt.Errorf("%q names no collection after the colon", text)
+	}
+	return Ignore{name, collection}, nil
+}
+
+func (i Ignore) covers(rule string, c *collection) bool {
+	return i.rule == rule && (i.collection == "" || i.collection == c.name || i.collection == c.database+"."+c.name)
+}
+
+// An examination is a collection that has been read, before the rules.
+type examination struct {
+	*collection
+	auditor    *auditor
+	references []*link
+}
+
+// some words a count of ids as the subject of a sentence: "3 of 60 ids are".
+func (e examination) some(n int64) string {
+	switch {
+	case n == 1 && e.ids() == 1:
+		return "the only id is"
+	case n == e.ids():
+		return "all " + report.Plural(n, "id") + " are"
+	case n == 1:
+		return "1 of " + report.Plural(e.ids(), "id") + " is"
+	}
+	return strings.TrimSuffix(report.Plural(n, "id"), "ids") + "of " + report.Plural(e.ids(), "id") + " are"
+}
+
+// rekey follows advice with the command that plans new ids. It is the same for
+// all of a collection's findings, so that following any one of them loses nothing.
+func (e examination) rekey(advice string) string {
+	words := []string{"dozen", "rekey", "plan"}
+	if e.auditor.Store != "" {
+		words = append(words, "--store", e.auditor.Store)
+	}
+	if e.database != "" {
+		words = append(words, "-d", e.database)
+	}
+	words = append(words, "-c", e.name)
+	// Secrets become UUIDs, and an ObjectId's digits survive a rekey by themselves.
+	if e.holdsSecrets() {
+		words = append(words, "--to", "uuid")
+	} else if e.count(rawbson.TypeObjectID)+e.stringified().count < e.ids() {
+		words = append(words, "--keep-as", e.fieldForOldID())
+	}
+	words = append(words, "-o", "rekey.plan")
+	for i, word := range words {
+		words[i] = shellWord(word)
+	}
+	if e.file != "" {
+		advice += " In the database that the file came from, run:"
+	}
+	return advice + "\n" + strings.Join(words, " ")
+}
+
+// fieldForOldID names a free field after what the ids are.
+func (e examination) fieldForOldID() string {
+	if kinds := e.verdict.Kinds.Names(); len(kinds) == 1 && e.verdict.Count == e.ids() {
+		if name := strings.ReplaceAll(kinds[0], "-", "_"); e.siblings.fields[name] == nil {
+			return name
+		}
+	}
+	return "legacyId"
+}
+
+// shellWord quotes a word for a POSIX shell, if it needs that.
+func shellWord(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(report.Printable(word), "'", `'\''`) + "'"
+}
+
+// findingIf returns the finding, unless it counts nothing.
+func findingIf(f report.Finding) []report.Finding {
+	if f.Count == 0 {
+		return nil
+	}
+	return []report.Finding{f}
+}
