@@ -1,7 +1,6 @@
 package docfile
 
 import (
-	"bytes"
 	"compress/bzip2"
 	"errors"
 	"fmt"
@@ -183,12 +182,12 @@ func wideEncoding(head []byte) encoding.Encoding {
 	return nil
 }
 
-// isBinary reports whether head starts with more control characters than a stray one in text.
+// isBinary reports whether head has more zeros, or its first line more control characters, than a stray one in text.
 func isBinary(head []byte) bool {
 	head = head[:min(len(head), 256)]
-	controls := 0
-	for _, c := range head {
-		if c < ' ' && bytes.IndexByte([]byte("\t\n\r\f\x1a"), c) < 0 {
+	controls, firstLine := 0, lineLength(head)
+	for i, c := range head {
+		if c == 0 || i < firstLine && c < ' ' && c != '\t' {
 			controls++
 		}
 	}

@@ -1,0 +1,154 @@
+package transfer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/dozentest"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/docfile"
+)
+
+// into returns an import into db's collection c.
+func into(db *mongo.Database) Import {
+	return Import{
+		Connect:         func(context.Context) (*mongo.Client, error) { return db.Client(), nil },
+		DefaultDatabase: db.Name(), Collection: "c", Mode: Insert,
+		Refused: func(docfile.Place, string) {}, Notice: func(docfile.Notice) {}, Progress: func(int64) {},
+	}
+}
+
+func run(ctx context.Context, im Import, input io.Reader) (Summary, error) {
+	sources, err := docfile.Find([]string{docfile.Stdin}, docfile.Options{Stdin: input})
+	if err != nil {
+		return Summary{}, err
+	}
+	return im.Run(ctx, sources)
+}
+
+func numbered(n int) io.Reader {
+	var text bytes.Buffer
+	for i := range n {
+		fmt.Fprintf(&text, "{\"_id\":%d,\"pad\":\"%0100d\"}\n", i, 0)
+	}
+	return &text
+}
+
+func count(t *testing.T, db *mongo.Database) int64 {
+	t.Helper()
+	n, err := db.Collection("c").CountDocuments(t.Context(), bson.D{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+func TestRefusalsKeepTheirLinesAcrossBatches(t *testing.T) {
+	const lines = 2*batchRecords + 10
+	var text, wantRejects strings.Builder
+	var wantLines []int
+	for line := 1; line <= lines; line++ {
+		record := fmt.Sprintf("{_id: %d}\n", line)
+		if n := line % batchRecords; line > 1 && n <= 1 {
+			record = []string{"{oops}\n", "{_id: 1}\n"}[n]
+			wantLines = append(wantLines, line)
+			wantRejects.WriteString(record)
+		}
+		text.WriteString(record)
+	}
+	for _, dryRun := range []bool{true, false} {
+		im := into(dozentest.New(t))
+		var gotLines []int
+		var rejects strings.Builder
+		im.DryRun, im.Rejects = dryRun, &rejects
+		im.Refused = func(place docfile.Place, _ string) { gotLines = append(gotLines, place.Line) }
+		summary, err := run(t.Context(), im, strings.NewReader(text.String()))
+		if want := (Counts{Read: lines, Inserted: lines - 4, Duplicates: 2, Rejected: 2}); err != nil || summary.Counts != want {
+			t.Errorf("dry run %v: got %+v, %v", dryRun, summary, err)
+		}
+		if !slices.Equal(gotLines, wantLines) || rejects.String() != wantRejects.String() {
+			t.Errorf("dry run %v: refused lines %v: %q", dryRun, gotLines, rejects.String())
+		}
+	}
+}
+
+func TestInterruptedImport(t *testing.T) {
+	for _, drop := range []bool{false, true} {
+		db := dozentest.New(t)
+		if _, err := run(t.Context(), into(db), strings.NewReader(`{_id: "old"}`)); err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		im := into(db)
+		im.Drop, im.Progress = drop, func(int64) { cancel() }
+		summary, err := run(ctx, im, numbered(30000))
+		if !errors.Is(err, context.Canceled) || (summary.Inserted == 0) != drop || count(t, db) != 1+summary.Inserted {
+			t.Errorf("drop %v: %+v, %v, and %d are stored", drop, summary, err, count(t, db))
+		}
+		if names, err := db.ListCollectionNames(t.Context(), bson.D{}); err != nil || len(names) != 1 {
+			t.Errorf("drop %v: left %v, %v", drop, names, err)
+		}
+	}
+}
+
+func TestDropClearsUpAfterAKilledImport(t *testing.T) {
+	db := dozentest.New(t)
+	if _, err := db.Collection(asidePrefix+"c").InsertOne(t.Context(), bson.D{}); err != nil {
+		t.Fatal(err)
+	}
+	im := into(db)
+	im.Drop = true
+	if _, err := run(t.Context(), im, numbered(3)); err != nil || count(t, db) != 3 {
+		t.Errorf("%v, and %d are stored", err, count(t, db))
+	}
+}
+
+func TestDocumentsAtTheLimitsComeBack(t *testing.T) {
+	withID := func(id int32, v rawbson.Value) rawbson.Doc {
+		var b rawbson.Builder
+		b.Int32("_id", id)
+		b.Value("v", v)
+		return b.Doc()
+	}
+	deep := rawbson.Null()
+	for range rawbson.MaxDepth - 1 {
+		deep = wrap("v", deep)
+	}
+	largest := withID(2, rawbson.String(strings.Repeat("x", rawbson.MaxSize-len(withID(2, rawbson.String(""))))))
+	file := slices.Concat(withID(1, deep), largest, withID(3, rawbson.Null()))
+	db := dozentest.New(t)
+	if summary, err := run(t.Context(), into(db), bytes.NewReader(file)); err != nil || summary.Inserted != 3 {
+		t.Fatal(summary, err)
+	}
+	var out bytes.Buffer
+	_, err := Export{Style: docfile.Style{Format: docfile.BSON}}.Run(t.Context(), db.Collection("c"), &out)
+	if err != nil || !bytes.Equal(out.Bytes(), file) {
+		t.Errorf("%d bytes came back as %d, %v", len(file), out.Len(), err)
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
+
+func TestExportStopsWhenItCannotWrite(t *testing.T) {
+	db := dozentest.New(t)
+	if _, err := run(t.Context(), into(db), numbered(20000)); err != nil {
+		t.Fatal(err)
+	}
+	if n, err := (Export{}).Run(t.Context(), db.Collection("c"), io.Discard); n != 20000 || err != nil {
+		t.Errorf("exported %d, %v", n, err)
+	}
+	if _, err := (Export{}).Run(t.Context(), db.Collection("c"), fullDisk{}); !errors.Is(err, io.ErrShortWrite) {
+		t.Errorf("got %v", err)
+	}
+}
