@@ -107,12 +107,7 @@ func (c *call) setCommon(name []byte, v rawbson.Value) (known bool, err error) {
 	case "txnNumber", "startTransaction", "autocommit":
 		err = errNoTransactions()
 	case "maxTimeMS":
-		a := c.args()
-		millis := a.count("maxTimeMS")
-		if err = a.err; millis > math.MaxInt32 {
-			err = mongoerr.New(mongoerr.BadValue, "BSON field 'maxTimeMS' value must be <= %d, actual value '%d'", math.MaxInt32, millis)
-		}
-		c.timeLimit = time.Duration(millis) * time.Millisecond
+		c.timeLimit, err = parseTimeLimit(c.args())
 	case "writeConcern":
 		c.durable, err = parseWriteConcern(c.args())
 	case "readConcern":
@@ -127,6 +122,17 @@ func (c *call) setCommon(name []byte, v rawbson.Value) (known bool, err error) {
 func errNoTransactions() error {
 	return mongoerr.New(mongoerr.IllegalOperation,
 		"Transaction numbers are only allowed on a replica set member or mongos: dozen does not support transactions")
+}
+
+func parseTimeLimit(a args) (time.Duration, error) {
+	millis := a.count("maxTimeMS")
+	if _, whole := a.get("maxTimeMS").AsInt64(); !whole && a.has("maxTimeMS") {
+		a.fail(mongoerr.FailedToParse, "maxTimeMS has non-integral value")
+	}
+	if millis > math.MaxInt32 {
+		a.fail(mongoerr.BadValue, "BSON field 'maxTimeMS' value must be <= %d, actual value '%d'", math.MaxInt32, millis)
+	}
+	return time.Duration(millis) * time.Millisecond, a.err
 }
 
 // parseWriteConcern reports whether the write must be on the disk before it is acknowledged.
