@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// A Server is a mongod or mongos that listens on loopback.
+// A Server is a mongod, a mongos or a dozen serve that listens on loopback.
 type Server struct {
 	Addr string // 127.0.0.1:port
 	cmd  *exec.Cmd
@@ -54,20 +55,25 @@ func Start(program, dir string, args ...string) (*Server, error) {
 	}
 	log := filepath.Join(dir, "server-"+port+".log")
 	args = append([]string{"--bind_ip", "127.0.0.1", "--port", port, "--nounixsocket", "--logpath", log}, args...)
-	s := &Server{Addr: addr, cmd: exec.Command(program, args...), done: make(chan struct{})}
+	s := &Server{Addr: addr, cmd: exec.Command(program, args...)}
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
 	}
-	go func() {
-		_ = s.cmd.Wait() // It ends by being killed.
-		close(s.done)
-	}()
+	s.reap()
 	if err := s.awaitListening(); err != nil {
 		s.Kill()
 		text, _ := os.ReadFile(log)
 		return nil, fmt.Errorf("%s: %w; its log ends:\n%s", program, err, text[max(0, len(text)-2000):])
 	}
 	return s, nil
+}
+
+func (s *Server) reap() {
+	s.done = make(chan struct{})
+	go func() {
+		_ = s.cmd.Wait() // It ends by a signal.
+		close(s.done)
+	}()
 }
 
 func (s *Server) awaitListening() error {
@@ -88,6 +94,20 @@ func (s *Server) awaitListening() error {
 
 // URI returns the server's connection string.
 func (s *Server) URI() string { return "mongodb://" + s.Addr + "/?directConnection=true" }
+
+// PID returns the server's process id.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
+
+// Stop asks the server to end, and waits for that. It is an error if it does not exit with status 0.
+func (s *Server) Stop() error {
+	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	if <-s.done; !s.cmd.ProcessState.Success() {
+		return fmt.Errorf("%s: %s", s.cmd.Path, s.cmd.ProcessState)
+	}
+	return nil
+}
 
 // Kill ends the server as kill -9 does, and waits for that.
 func (s *Server) Kill() {
