@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,18 +19,28 @@ import (
 // Version is the format that this build writes, and the newest that it reads.
 const Version = 1
 
+// The names in a store's directory.
 const (
-	formatFile   = "FORMAT"
-	unfinished   = "FORMAT.new"
-	serverFile   = "SERVER"
-	formatPrefix = "dozen store format "
+	FormatFile     = "FORMAT"
+	UnfinishedFile = "FORMAT.new"
+	DataDir        = "data"
+	serverFile     = "SERVER"
 )
 
-// clutter is what a directory may hold and still count as empty.
-var clutter = []string{".DS_Store", "lost+found", ".gitkeep", ".keep"}
+const formatPrefix = "dozen store format "
 
-// Data returns the directory of Pebble's files.
-func Data(dir string) string { return filepath.Join(dir, "data") }
+// Format returns the text of the FORMAT file that this build writes.
+func Format() string { return formatPrefix + strconv.Itoa(Version) + "\n" }
+
+// isClutter reports whether a directory may hold name and still count as empty.
+func isClutter(name string) bool {
+	return name == ".DS_Store" || name == "lost+found" || name == ".gitkeep" || name == ".keep"
+}
+
+// Empty reports whether a directory with these names in it counts as empty.
+func Empty(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !isClutter(name) })
+}
 
 // Exists reports whether dir holds a store. It is false for a missing or empty
 // directory, where one can be made; anything else there is an error. It changes nothing.
@@ -48,25 +57,33 @@ func Exists(dir string) (bool, error) {
 	}
 	var names []string
 	for _, e := range entries {
-		if !slices.Contains(clutter, e.Name()) {
+		if !isClutter(e.Name()) {
 			names = append(names, e.Name())
 		}
 	}
 	switch {
-	case slices.Contains(names, formatFile):
+	case slices.Contains(names, FormatFile):
 		return true, checkFormat(dir)
-	case len(names) == 0 || slices.Contains(names, unfinished):
+	case len(names) == 0 || slices.Contains(names, UnfinishedFile):
 		return false, nil
+	case slices.Equal(names, []string{DataDir}) && isFile(filepath.Join(dir, DataDir, "LOCK")):
+		return false, fmt.Errorf("it is not a dozen store: it holds %q but no %s file, as a backup does that was cut short; "+
+			"name another directory, or delete this one and take the backup again", DataDir, FormatFile)
 	case slices.Contains(names, "WiredTiger"):
 		return false, errors.New("it is mongod's data directory, not a dozen store; " +
 			"start mongod on it and use its mongodb:// URI, or import a mongodump of it")
 	}
 	return false, fmt.Errorf("it is not a dozen store: it holds %q but no %s file; "+
-		"name a store's directory, or a new or empty one", names[0], formatFile)
+		"name a store's directory, or a new or empty one", names[0], FormatFile)
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func checkFormat(dir string) error {
-	text, err := os.ReadFile(filepath.Join(dir, formatFile))
+	text, err := os.ReadFile(filepath.Join(dir, FormatFile))
 	if err != nil {
 		return err
 	}
@@ -75,37 +92,12 @@ func checkFormat(dir string) error {
 	switch {
 	case !ours || err != nil || version < 1:
 		return fmt.Errorf("it is not a dozen store, or a damaged one: its %s file does not say %q; "+
-			"name another directory, or restore a backup", formatFile, formatPrefix+"N")
+			"name another directory, or restore a backup", FormatFile, formatPrefix+"N")
 	case version > Version:
 		return fmt.Errorf("it has format version %d, from a newer dozen, and this one reads up to version %d; "+
 			"upgrade dozen to open it", version, Version)
 	}
 	return nil
-}
-
-// Make makes dir, private to its owner.
-func Make(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	if err := os.Chmod(dir, 0o700); err != nil && !errors.Is(err, fs.ErrPermission) {
-		return err // A mounted volume may belong to somebody else, who has chosen its mode.
-	}
-	return nil
-}
-
-// Begin makes dir a new store that is not complete yet. If a crash leaves it so,
-// the next Begin takes it up again.
-func Begin(dir string) error {
-	if err := Make(dir); err != nil {
-		return err
-	}
-	return write(dir, unfinished, "")
-}
-
-// Finish marks the store in dir as complete. From then on, missing data is damage.
-func Finish(dir string) error {
-	return errors.Join(replace(dir, formatFile, formatPrefix+strconv.Itoa(Version)), syncDir(filepath.Dir(dir)))
 }
 
 // Server returns the URI recorded by SetServer, or "" if there is none.
@@ -115,7 +107,13 @@ func Server(dir string) string {
 }
 
 // SetServer records where the store is served. Only the store's holder calls it.
-func SetServer(dir, uri string) error { return replace(dir, serverFile, uri) }
+func SetServer(dir, uri string) error {
+	path := filepath.Join(dir, serverFile)
+	if err := os.WriteFile(path+".new", []byte(uri+"\n"), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
 
 // ClearServer forgets where the store was served. Only the store's holder calls it.
 func ClearServer(dir string) error {
@@ -123,38 +121,4 @@ func ClearServer(dir string) error {
 		return err
 	}
 	return nil
-}
-
-func replace(dir, name, line string) error {
-	if err := write(dir, name+".new", line+"\n"); err != nil {
-		return err
-	}
-	if err := os.Rename(filepath.Join(dir, name+".new"), filepath.Join(dir, name)); err != nil {
-		return err
-	}
-	return syncDir(dir)
-}
-
-func write(dir, name, text string) error {
-	f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	if text != "" {
-		if _, err = f.WriteString(text); err == nil {
-			err = errors.Join(f.Truncate(int64(len(text))), f.Sync())
-		}
-	}
-	return errors.Join(err, f.Close())
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // It cannot sync a directory.
-	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }

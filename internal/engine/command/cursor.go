@@ -168,6 +168,11 @@ func getMore(c *call) error {
 				return mongoerr.New(mongoerr.QueryPlanKilled, "collection dropped or renamed: %s", cur.ns)
 			}
 		}
+		if cur.tx != nil {
+			if err := cur.tx.Resume(); err != nil {
+				return err
+			}
+		}
 		return cur.check.CheckNow()
 	})
 }

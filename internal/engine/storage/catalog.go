@@ -171,7 +171,10 @@ func (s *Store) loadEntry(into catalog, key, value []byte) error {
 	}
 	t := table(binary.BigEndian.Uint32(key[1:]))
 	if key[0] == pendingMark {
-		return s.discard(t)
+		if err := s.discard(t); s.health.check() == nil {
+			return err
+		}
+		return nil // A store that takes no writes can leave it for the next Open.
 	}
 	c, err := parseEntry(t, value)
 	if err != nil {

@@ -121,13 +121,16 @@ func (tx *Tx) apply(how *pebble.WriteOptions) error {
 
 // commit checks the store's health afterwards because Pebble does not return the errors of a commit.
 func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
-	if err := s.health.check(); err != nil {
+	if err := s.admit(); err != nil {
 		return err
+	}
+	if !s.wrote.Load() {
+		s.wrote.Store(true)
 	}
 	if err := b.Commit(how); err != nil {
 		return err
 	}
-	return s.health.check()
+	return s.health.frozen()
 }
 
 // forget drops the batch and all that describes it.

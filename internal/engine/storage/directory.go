@@ -2,91 +2,160 @@ package storage
 
 import (
 	"errors"
-	"fmt"
+	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 
-	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/storedir"
 )
 
 // OpenDir opens the store in dir, or makes one if dir is missing or empty.
 func OpenDir(dir string, log *slog.Logger) (*Store, error) {
+	dir, err := filepath.Abs(dir) // The program may change its working directory.
+	if err != nil {
+		return nil, err
+	}
 	exists, err := storedir.Exists(dir)
-	if err == nil && !exists {
-		err = storedir.Begin(dir)
+	if err != nil {
+		return nil, err
+	}
+	var s *Store
+	if exists {
+		s, err = Open(Options{Dir: filepath.Join(dir, storedir.DataDir), Logger: log})
+	} else {
+		s, err = create(systemFiles(), dir, log)
 	}
 	if err != nil {
 		return nil, err
 	}
-	// A file lock does not keep out its own process, and Pebble tells stores apart only by path.
-	if dir, err = filepath.Abs(dir); err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	s, err := Open(Options{Dir: storedir.Data(dir), Create: !exists, Logger: log})
-	if err != nil {
-		return nil, err
-	}
-	if err = storedir.ClearServer(dir); err == nil && !exists {
-		err = storedir.Finish(dir)
-	}
-	if err != nil {
+	if err := storedir.ClearServer(dir); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-// Backup copies the store as it is now into dir, which must be new or empty.
-// Writers go on meanwhile. The copy shares no file with the store, and counts as
-// a store only once it is complete and on the disk.
-func (s *Store) Backup(check *interrupt.Checker, dir string) (err error) {
-	if entries, err := os.ReadDir(dir); len(entries) > 0 {
-		return fmt.Errorf("%s is not empty; name a new directory", dir)
-	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
+// create makes a store in dir. If a crash interrupts it, the next call takes it up again.
+func create(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
+	if err := makeDir(files, dir); err != nil {
+		return nil, err
 	}
-	tx, err := s.Read(check)
+	if err := errors.Join(writeFormat(files, dir), syncDir(files, dir)); err != nil {
+		return nil, err
+	}
+	s, err := Open(Options{Dir: files.PathJoin(dir, storedir.DataDir), Create: true, FS: files, Logger: log})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { err = errors.Join(err, tx.Close()) }()
-	if err := storedir.Make(dir); err != nil {
-		return err
+	if err := markComplete(files, dir); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	if err := os.Mkdir(storedir.Data(dir), 0o700); err != nil {
-		return err // which also stops the second of two backups into one directory
-	}
-	target, err := Open(Options{Dir: storedir.Data(dir), Create: true, Logger: s.health.log})
-	if err == nil {
-		err = errors.Join(tx.copyTo(target), target.Close())
-	}
-	if err != nil {
-		return errors.Join(err, os.RemoveAll(storedir.Data(dir)))
-	}
-	return storedir.Finish(dir)
+	return s, nil
 }
 
-func (tx *Tx) copyTo(target *Store) (err error) {
-	it, err := tx.reader.NewIter(nil)
+// writeFormat writes the FORMAT file under the name that it has until the store is complete.
+func writeFormat(files vfs.FS, dir string) error {
+	f, err := files.OpenReadWrite(files.PathJoin(dir, storedir.UnfinishedFile), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	b := target.db.NewBatch()
-	defer func() { err = errors.Join(err, it.Close(), b.Close()) }()
-	for it.First(); it.Valid(); it.Next() {
-		if _ = b.Set(it.Key(), it.Value(), nil); b.Len() < flushSize {
-			continue
-		}
-		if err := errors.Join(target.commit(b, pebble.NoSync), tx.check.CheckNow()); err != nil {
+	if _, err = f.WriteAt([]byte(storedir.Format()), 0); err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// markComplete makes dir a store, in which missing data is damage.
+func markComplete(files vfs.FS, dir string) error {
+	if err := files.Rename(files.PathJoin(dir, storedir.UnfinishedFile), files.PathJoin(dir, storedir.FormatFile)); err != nil {
+		return err
+	}
+	return syncDir(files, dir)
+}
+
+// makeDir makes dir, with any missing parents, so that a power loss leaves them.
+func makeDir(files vfs.FS, dir string) error {
+	parent := files.PathDir(dir)
+	if _, err := files.Stat(parent); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err := makeDir(files, parent); err != nil {
 			return err
 		}
-		b.Reset()
 	}
-	return target.commit(b, pebble.Sync)
+	if err := files.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := syncDir(files, parent); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return nil // A service may be given a directory inside one that it cannot read.
+}
+
+func syncDir(files vfs.FS, dir string) error {
+	f, err := files.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// lockDirectory keeps other processes out of dir.
+func lockDirectory(files vfs.FS, dir string) (io.Closer, error) {
+	lock, err := files.Lock(files.PathJoin(dir, "LOCK"))
+	if err == nil {
+		return lock, nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errDataMissing
+	}
+	// Failing to open the lock file is a PathError; failing to lock it is not.
+	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen && runtime.GOOS != "windows" {
+		return nil, err
+	}
+	return nil, ErrLocked
+}
+
+// privateFS is the operating system's files, with all that it makes private to
+// its owner. It puts up with a volume that has no modes, or somebody else's.
+type privateFS struct{ vfs.FS }
+
+func systemFiles() vfs.FS { return privateFS{vfs.Default} }
+
+func restrict[T any](path string, made T, err error) (T, error) {
+	if err == nil {
+		_ = os.Chmod(path, 0o600)
+	}
+	return made, err
+}
+
+func (p privateFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	f, err := p.FS.Create(path, category)
+	return restrict(path, f, err)
+}
+
+func (p privateFS) OpenReadWrite(path string, category vfs.DiskWriteCategory, opts ...vfs.OpenOption) (vfs.File, error) {
+	f, err := p.FS.OpenReadWrite(path, category, opts...)
+	return restrict(path, f, err)
+}
+
+// Lock resolves links first: a file lock does not keep out its own process, and
+// Pebble tells the locks of a process apart only by their paths.
+func (p privateFS) Lock(path string) (io.Closer, error) {
+	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	lock, err := p.FS.Lock(filepath.Join(dir, filepath.Base(path)))
+	return restrict(path, lock, err)
+}
+
+func (p privateFS) MkdirAll(dir string, _ os.FileMode) error {
+	err := p.FS.MkdirAll(dir, 0o700)
+	if err == nil {
+		_ = os.Chmod(dir, 0o700)
+	}
+	return err
 }

@@ -121,7 +121,7 @@ func (tx *Tx) taken(key []byte) (bool, error) {
 		}
 		tx.prober = it
 	}
-	return tx.prober.SeekPrefixGE(key), tx.prober.Error()
+	return tx.prober.SeekPrefixGE(key), tx.store.health.readError(tx.prober.Error())
 }
 
 // reindex moves the index entries of the document tx.id from those of old to

@@ -1,54 +1,150 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"path/filepath"
+	"runtime"
+	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/dozen/dozen/internal/mongoerr"
 )
 
-// health remembers the first failure after which the store cannot trust what it
-// holds in memory to match the disk. From then on every Tx fails, until the store
-// is opened again. It is also Pebble's logger, whose Fatalf would otherwise exit
-// the host program.
+// health is how far a store has failed. Both steps last until it is opened again.
+//
+// After any failure of background work the store refuses writes, and goes on
+// serving reads. After a failure that leaves its memory ahead of its files it is
+// also frozen: it no longer changes the disk, and reads come from its survivor.
+//
+// health is Pebble's logger too, whose Fatalf would otherwise exit the host
+// program. It never repeats Pebble's texts, which may quote keys, and so ids.
 type health struct {
-	log     *slog.Logger
-	failure atomic.Pointer[error]
+	log          *slog.Logger
+	firstCause   atomic.Pointer[error]
+	refusal      atomic.Pointer[error]
+	loss         atomic.Pointer[error]
+	damagedFiles sync.Map     // the names that have been logged
+	retries      atomic.Int64 // failures of background work since the first
+
+	writable, open context.Context // done at the first failure; done at Close
+	stop, close    context.CancelFunc
 }
 
-func (h *health) fail(cause error) {
-	code := mongoerr.InternalError
-	if errors.Is(cause, syscall.ENOSPC) {
-		code = mongoerr.OutOfDiskSpace
-	}
-	err := mongoerr.New(code, "the store has stopped after a failure: %v; remove the cause and open it again", cause)
-	if h.failure.CompareAndSwap(nil, &err) {
-		h.log.Error("the store has stopped after a failure", "code", code.String())
-	}
+func newHealth(log *slog.Logger) *health {
+	h := &health{log: log}
+	h.writable, h.stop = context.WithCancel(context.Background())
+	h.open, h.close = context.WithCancel(context.Background())
+	return h
 }
 
-func (h *health) check() error {
-	if err := h.failure.Load(); err != nil {
+// check returns why the store refuses writes, or nil.
+func (h *health) check() error { return load(&h.refusal) }
+
+// frozen returns why the store has stopped changing the disk, or nil.
+func (h *health) frozen() error { return load(&h.loss) }
+
+// cause returns the first failure itself, or nil.
+func (h *health) cause() error { return load(&h.firstCause) }
+
+func load(p *atomic.Pointer[error]) error {
+	if err := p.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// Infof and Errorf drop Pebble's messages, which may quote keys, and so ids.
+func (h *health) refuseWrites(cause error) {
+	h.firstCause.CompareAndSwap(nil, &cause)
+	code := mongoerr.InternalError
+	if isDiskFull(cause) {
+		code = mongoerr.OutOfDiskSpace
+	}
+	err := mongoerr.New(code, "the store takes no more writes: %v; remove the cause and open it again", cause)
+	if h.refusal.CompareAndSwap(nil, &err) {
+		h.log.Error("the store takes no more writes", "cause", cause.Error())
+		h.stop()
+	}
+}
+
+func (h *health) freeze(cause error) {
+	h.refuseWrites(cause)
+	h.loss.Store(h.refusal.Load())
+}
+
+func isDiskFull(err error) bool {
+	const windowsDiskFull, windowsHandleDiskFull = syscall.Errno(112), syscall.Errno(39)
+	if runtime.GOOS == "windows" && (errors.Is(err, windowsDiskFull) || errors.Is(err, windowsHandleDiskFull)) {
+		return true
+	}
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// systemError returns the part of err that came from the operating system, or nil.
+func systemError(err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return cause
+	}
+	if cause, ok := errors.AsType[syscall.Errno](err); ok {
+		return cause
+	}
+	return nil
+}
+
+// explain turns an error of Pebble's into one that quotes no key.
+func explain(err error) error {
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		return fmt.Errorf("the file %s is damaged (run dozen check)", filepath.Base(info.Path))
+	}
+	if pebble.IsCorruptionError(err) {
+		return errors.New("a stored file is damaged (run dozen check)")
+	}
+	if cause := systemError(err); cause != nil {
+		return cause
+	}
+	return errors.New("the storage engine met a fault of its own")
+}
+
+// readError returns what a client is told when a read from Pebble fails with err, which may be nil.
+func (h *health) readError(err error) error {
+	if err == nil {
+		return nil
+	}
+	if lost := h.frozen(); lost != nil {
+		return lost // The read may have needed a file that was never written.
+	}
+	return mongoerr.New(mongoerr.InternalError, "cannot read the store: %v", explain(err))
+}
+
 func (*health) Infof(string, ...any)  {}
 func (*health) Errorf(string, ...any) {}
 
-func (h *health) Fatalf(format string, args ...any) { h.fail(fmt.Errorf(format, args...)) }
+func (h *health) Fatalf(format string, _ ...any) {
+	h.freeze(fmt.Errorf("the storage engine met a fault of its own (%q)", format))
+}
 
-func (h *health) listener() *pebble.EventListener {
-	return &pebble.EventListener{
-		BackgroundError: h.fail,
-		// The read that met the damage gets an error. Other data stays readable.
-		DataCorruption: func(info pebble.DataCorruptionInfo) { h.log.Error("a stored file is damaged", "file", info.Path) },
+// backgroundError also slows the caller down, since Pebble retries at once and for ever.
+func (h *health) backgroundError(err error) {
+	if h.check() == nil {
+		h.refuseWrites(explain(err))
+		return
+	}
+	select {
+	case <-time.After(min(time.Duration(h.retries.Add(1))*time.Millisecond, time.Second)):
+	case <-h.open.Done():
+	}
+}
+
+// damageFound only logs: the read that met the damage gets an error, and other data stays readable.
+func (h *health) damageFound(info pebble.DataCorruptionInfo) {
+	if _, logged := h.damagedFiles.LoadOrStore(info.Path, true); !logged && h.frozen() == nil {
+		h.log.Error("a stored file is damaged", "file", info.Path)
 	}
 }

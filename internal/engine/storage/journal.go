@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,52 +12,52 @@ import (
 // leaves half of the promised 100 ms to the disk.
 const syncDelay = 50 * time.Millisecond
 
-// A journal is the file system as Pebble sees it, with the syncs of its
-// write-ahead log deferred.
+// emptyLogSize is the size of the mark with which Pebble ends a log.
+const emptyLogSize = 11
+
+// A journal is a disk with the syncs of Pebble's write-ahead log deferred.
 //
 // Pebble keeps an unsynced commit inside the process, where kill -9 loses it. So
 // every commit asks for a sync, which makes Pebble write to the log, and the
 // journal answers at once. The real fsync follows on a timer, when a writer asks
 // for it, and when the log is closed.
-//
-// Pebble panics after an error from its log. So such an error stops the store
-// through health, which every commit checks, and Pebble never learns of it.
 type journal struct {
-	vfs.FS
-	health *health
+	*disk
 
 	written atomic.Uint64 // counts writes to the log
 	armed   atomic.Bool   // the timer is running
 	timer   *time.Timer
 
 	mu     sync.Mutex // held during an fsync, so that waiting writers share the next
-	log    vfs.File   // Pebble closes one log before it makes the next
+	log    *file      // Pebble closes one log before it makes the next
 	synced uint64     // how many writes are on the disk
+	safe   extent     // how much of log is
 }
 
-func newJournal(fs vfs.FS, h *health) *journal {
-	j := &journal{FS: fs, health: h}
+func newJournal(d *disk) *journal {
+	j := &journal{disk: d}
 	j.timer = time.AfterFunc(syncDelay, func() {
 		j.armed.Store(false)
 		j.sync()
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.vouchLocked()
 	})
 	return j
 }
 
-func (j *journal) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	f, err := j.FS.Create(name, category)
-	if err != nil || !strings.HasSuffix(name, ".log") {
-		return f, err
+func (j *journal) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if !isLog(path) {
+		return j.disk.Create(path, category)
 	}
+	f := j.create(path, category)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.log = f
-	return &logFile{File: f, journal: j}, nil
+	return &logFile{file: f, journal: j}, nil
 }
 
-func (j *journal) Unwrap() vfs.FS { return j.FS }
-
-// sync returns once all that was written before the call is on the disk, or the store has failed.
+// sync returns once all that was written before the call is on the disk, or the store is frozen.
 func (j *journal) sync() {
 	wanted := j.written.Load()
 	j.mu.Lock()
@@ -68,53 +67,59 @@ func (j *journal) sync() {
 	}
 }
 
+// syncLocked syncs in a frozen store too, for the writes that were acknowledged before it froze.
 func (j *journal) syncLocked() {
 	covered := j.written.Load()
-	if j.log != nil && j.health.check() == nil {
-		if err := j.log.SyncData(); err != nil {
-			j.health.fail(err)
+	if j.log != nil && j.log.real {
+		j.safe = j.log.written()
+		if err := j.log.File.SyncData(); err != nil {
+			j.health.freeze(err)
 		}
 	}
 	j.synced = covered
 }
 
-func (j *journal) stop() { j.timer.Stop() }
+// vouchLocked is apart from syncLocked so that no writer waits for it.
+func (j *journal) vouchLocked() {
+	if j.safe.size > emptyLogSize {
+		j.log.vouch(j.safe)
+	}
+	j.safe = extent{}
+}
+
+func (j *journal) close() error {
+	j.timer.Stop()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.log, j.safe = nil, extent{}
+	return j.ledger.close()
+}
 
 type logFile struct {
-	vfs.File
+	*file
 	journal *journal
 }
 
 func (f *logFile) Write(p []byte) (int, error) {
+	n, err := f.file.Write(p)
 	j := f.journal
-	if j.health.check() != nil {
-		return len(p), nil
-	}
-	if _, err := f.File.Write(p); err != nil {
-		j.health.fail(err)
-	}
 	j.written.Add(1)
 	if j.armed.CompareAndSwap(false, true) {
 		j.timer.Reset(syncDelay)
 	}
-	return len(p), nil
+	return n, err
 }
 
 func (*logFile) Sync() error                { return nil }
 func (*logFile) SyncData() error            { return nil }
 func (*logFile) SyncTo(int64) (bool, error) { return false, nil }
 
-// Preallocate does nothing: it would make a store of a few documents take tens of megabytes.
-func (*logFile) Preallocate(_, _ int64) error { return nil }
-
 func (f *logFile) Close() error {
 	j := f.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.syncLocked()
+	j.vouchLocked()
 	j.log = nil
-	if err := f.File.Close(); err != nil {
-		j.health.fail(err)
-	}
-	return nil
+	return f.file.Close()
 }

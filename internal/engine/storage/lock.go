@@ -1,32 +1,10 @@
 package storage
 
 import (
-	"errors"
-	"io/fs"
-	"runtime"
 	"sync"
-
-	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/dozen/dozen/internal/engine/interrupt"
 )
-
-// lockDirectory keeps other processes out of dir.
-func lockDirectory(dir string, files vfs.FS) (*pebble.Lock, error) {
-	lock, err := pebble.LockDirectory(dir, files)
-	if err == nil {
-		return lock, nil
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errDataMissing
-	}
-	// Failing to open the lock file is a PathError; failing to lock it is not.
-	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen && runtime.GOOS != "windows" {
-		return nil, err
-	}
-	return nil, ErrLocked
-}
 
 // A lockTable lets one writer at a time into each namespace, whether or not a
 // collection has that name. Waiting writers are served in order of arrival.

@@ -53,7 +53,7 @@ func (s *Scanner) Next() (bool, error) {
 			return true, nil
 		}
 		if err := s.it.Error(); err != nil {
-			return false, err
+			return false, s.tx.store.health.readError(err)
 		}
 		s.leave()
 	}

@@ -1,29 +1,90 @@
 package storage
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"math"
+
+	"github.com/cockroachdb/pebble/v2"
 )
 
 // DiskSize estimates the bytes that ix takes in files; for the index on _id, that
 // is the documents. Recent writes, which are only in the log, are not counted.
 func (s *Store) DiskSize(ix *Index) (int64, error) {
+	r, err := s.readable()
+	if err != nil {
+		return 0, err
+	}
 	start, end := ix.table.bounds()
-	size, err := s.db.EstimateDiskUsage(start, end)
-	return int64(size), err
+	size, err := r.db.EstimateDiskUsage(start, end)
+	return int64(size), r.health.readError(err)
 }
 
-// Compact rewrites the store's files without what has been deleted, except what
-// an open cursor can still see.
+// Compact rewrites all of the store's files, so that nothing that was deleted
+// stays in any of them, except what an open cursor can still see.
 func (s *Store) Compact(ctx context.Context) error {
 	if err := s.health.check(); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.health.writable, cancel)()
+	err := s.rewriteTables(ctx)
+	if err == nil && s.journal != nil {
+		err = s.renewManifest(ctx)
+	}
+	return cmp.Or(s.health.check(), err)
+}
+
+// outerKeys returns a key below and one above all that are ever stored.
+func outerKeys() (below, above []byte) { return []byte{0}, table(math.MaxUint32).key(nil) }
+
+// rewriteTables does more than Pebble's Compact, which moves or skips a table that
+// overlaps no other, with whatever deleted keys it holds. Deleting the outer keys
+// makes tables that together overlap everything, unless background work takes
+// them away first; then it takes another round.
+func (s *Store) rewriteTables(ctx context.Context) error {
 	if err := s.db.Flush(); err != nil {
 		return err
 	}
-	if err := s.db.Compact(ctx, catalogTable.key(nil), table(math.MaxUint32).key(nil), false); err != nil {
+	below, above := outerKeys()
+	old, err := s.tableFiles()
+	for err == nil && len(old) > 0 {
+		if err := s.flushDeletes(below, above); err != nil {
+			return err
+		}
+		if err := s.db.Compact(ctx, below, above, false); err != nil {
+			return cmp.Or(ctx.Err(), explain(err))
+		}
+		var live map[string]bool
+		live, err = s.tableFiles()
+		maps.DeleteFunc(old, func(name string, _ bool) bool { return !live[name] })
+	}
+	return err
+}
+
+// renewManifest replaces the manifest, which has the first and last key of every
+// table since it began. Pebble starts a new one once it is mostly history, as it
+// is after a few flushes.
+func (s *Store) renewManifest(ctx context.Context) error {
+	below, _ := outerKeys()
+	for before := s.journal.manifests.Load(); s.journal.manifests.Load() == before; {
+		if err := cmp.Or(ctx.Err(), s.flushDeletes(below)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) flushDeletes(keys ...[]byte) error {
+	b := s.db.NewBatch()
+	for _, key := range keys {
+		_ = b.Delete(key, nil)
+	}
+	if err := errors.Join(s.commit(b, pebble.NoSync), b.Close()); err != nil {
 		return err
 	}
-	return s.health.check()
+	return s.db.Flush()
 }

@@ -8,7 +8,7 @@ package storage
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -22,7 +22,10 @@ import (
 // ErrLocked means that the store is open already, in this process or another.
 var ErrLocked = errors.New("it is in use by another process, or by another Open in this one")
 
-var errDataMissing = errors.New("its data files are missing; restore a backup")
+// ErrDamaged means that the store's files are too damaged to be opened.
+var ErrDamaged = errors.New("it is damaged")
+
+var errDataMissing = damaged(errors.New("its data files are missing"))
 
 const (
 	cacheSize    = 96 << 20
@@ -40,42 +43,21 @@ type Options struct {
 
 // A Store is safe for concurrent use. Every Tx must end before Close.
 type Store struct {
-	db       *pebble.DB
-	dirLock  *pebble.Lock
-	journal  *journal // nil in memory
-	health   health
-	locks    lockTable
-	spillDir string
+	db        *pebble.DB
+	dirLock   io.Closer
+	journal   *journal // nil in memory
+	health    *health
+	compactor compactor
+	survivor  survivor
+	wrote     atomic.Bool // a commit has begun since Open
+	locks     lockTable
+	spillDir  string
 
 	// publishing makes a change of the catalog and the batch that stores it one
 	// step for a reader, which takes both the catalog and a snapshot.
 	publishing sync.RWMutex
 	catalog    atomic.Pointer[catalog]
 	lastTable  atomic.Uint32
-}
-
-// Open opens a store, and undoes whatever a crash left half built.
-func Open(o Options) (*Store, error) {
-	s := &Store{}
-	s.health.log = o.Logger
-	opts := s.pebbleOptions()
-	if o.Dir == "" {
-		opts.FS, opts.DisableWAL = vfs.NewMem(), true
-	} else if err := s.useDisk(o, opts); err != nil {
-		return nil, err
-	}
-	db, err := pebble.Open(o.Dir, opts)
-	if errors.Is(err, pebble.ErrDBDoesNotExist) {
-		err = errDataMissing
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.release())
-	}
-	s.db = db
-	if err := s.loadCatalog(); err != nil {
-		return nil, errors.Join(fmt.Errorf("read the catalog: %w", err), db.Close(), s.release())
-	}
-	return s, nil
 }
 
 func (s *Store) pebbleOptions() *pebble.Options {
@@ -86,34 +68,13 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		MemTableSize:                memTableSize,
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       4,
-		L0StopWritesThreshold:       24,
 		FlushDelayDeleteRange:       10 * time.Second,
 		Cleaner:                     newShredder(pebble.DeleteCleaner{}.Clean),
-		Logger:                      &s.health,
-		EventListener:               s.health.listener(),
 	}
 	opts.Levels[0] = pebble.LevelOptions{BlockSize: blockSize, FilterPolicy: bloom.FilterPolicy(10)}
 	opts.TargetFileSizes[0] = 4 << 20
+	s.supervise(opts)
 	return opts
-}
-
-func (s *Store) useDisk(o Options, opts *pebble.Options) error {
-	fs := o.FS
-	if fs == nil {
-		fs, s.spillDir = vfs.Default, o.Dir
-	}
-	if o.Create {
-		if err := fs.MkdirAll(o.Dir, 0o700); err != nil {
-			return err
-		}
-	}
-	lock, err := lockDirectory(o.Dir, fs)
-	if err != nil {
-		return err
-	}
-	s.dirLock, s.journal = lock, newJournal(fs, &s.health)
-	opts.FS, opts.Lock, opts.ErrorIfNotExists = s.journal, lock, !o.Create
-	return nil
 }
 
 // SpillDir returns where sorts put their temporary files: beside the data, which
@@ -128,20 +89,7 @@ func (s *Store) Sync() error {
 	if s.journal != nil {
 		s.journal.sync()
 	}
-	return s.health.check()
-}
-
-// Close puts everything on the disk and releases the directory.
-func (s *Store) Close() error {
-	return errors.Join(s.db.Close(), s.release(), s.health.check())
-}
-
-func (s *Store) release() error {
-	if s.journal == nil {
-		return nil
-	}
-	s.journal.stop()
-	return s.dirLock.Close()
+	return s.health.frozen()
 }
 
 // A shredder deletes obsolete files. Pebble takes it for an archiver, and so

@@ -30,7 +30,8 @@ type Tx struct {
 
 // Read starts a transaction that sees the store as it is now.
 func (s *Store) Read(check *interrupt.Checker) (*Tx, error) {
-	if err := s.health.check(); err != nil {
+	s, err := s.readable()
+	if err != nil {
 		return nil, err
 	}
 	s.publishing.RLock()
@@ -98,7 +99,7 @@ func (tx *Tx) get(dst, key []byte) ([]byte, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, tx.store.health.readError(err)
 	}
 	return append(dst, value...), closer.Close()
 }

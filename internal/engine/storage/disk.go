@@ -1,0 +1,210 @@
+package storage
+
+import (
+	"errors"
+	"hash/crc32"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// compactionOutput is the category in which Pebble creates a compaction's tables.
+const compactionOutput vfs.DiskWriteCategory = "pebble-compaction"
+
+func isLog(name string) bool      { return strings.HasSuffix(name, ".log") }
+func isTable(name string) bool    { return strings.HasSuffix(name, ".sst") }
+func isManifest(name string) bool { return strings.HasPrefix(name, "MANIFEST-") }
+
+// A disk is a store's directory as Pebble sees it: one where writing never fails.
+//
+// Told of such a failure, Pebble would panic, or retry for ever while writers
+// wait. So the first failure freezes the store, and from then on every change is
+// dropped. The files stay as a crash at that moment would have left them, which
+// Open recovers from, and Pebble winds down in good order. Nothing that was
+// dropped is acknowledged, because each commit checks the store's health.
+type disk struct {
+	vfs.FS
+	dir       string
+	health    *health
+	ledger    *ledger
+	format    sstable.TableFormat
+	reading   sstable.ReaderOptions
+	manifests atomic.Int64 // how many have been put in place
+	changing  sync.RWMutex // shared by the changes that are under way
+}
+
+// change runs op unless the store is frozen, and freezes it if op fails.
+func (d *disk) change(op func() error) {
+	d.changing.RLock()
+	defer d.changing.RUnlock()
+	if d.health.frozen() != nil {
+		return
+	}
+	if err := op(); err != nil {
+		d.health.freeze(err)
+	}
+}
+
+// settle waits for the changes that began before the store froze.
+func (d *disk) settle() {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+}
+
+func (d *disk) Unwrap() vfs.FS { return d.FS }
+
+// Lock does nothing, since the store has locked the directory already.
+func (*disk) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+func (d *disk) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if category != compactionOutput {
+		return d.create(path, category), nil
+	}
+	// Pebble does recover from a failed compaction, and gives its space back.
+	if err := d.health.frozen(); err != nil {
+		return nil, err
+	}
+	return d.FS.Create(path, category)
+}
+
+func (d *disk) create(path string, category vfs.DiskWriteCategory) *file {
+	name := d.PathBase(path)
+	f := &file{File: vfs.NewMemFile(nil), disk: d, content: extent{name: name}, summed: isLog(name) || isManifest(name)}
+	d.change(func() error {
+		created, err := d.FS.Create(path, category)
+		if err != nil {
+			return err
+		}
+		if f.File, f.real = created, true; isManifest(name) {
+			return syncDir(d.FS, d.dir) // The ledger must not name a file that a power loss can take.
+		}
+		return nil
+	})
+	return f
+}
+
+func (d *disk) OpenDir(path string) (vfs.File, error) {
+	f, err := d.FS.OpenDir(path)
+	if err != nil {
+		return nil, err
+	}
+	return &file{File: f, disk: d, real: true}, nil
+}
+
+func (d *disk) Open(path string, opts ...vfs.OpenOption) (vfs.File, error) {
+	f, err := d.FS.Open(path, opts...)
+	if err != nil || !isTable(path) {
+		return f, err
+	}
+	if err := checkFooter(f, d.format); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func (d *disk) Rename(from, to string) error {
+	d.change(func() error { return d.FS.Rename(from, to) })
+	return nil
+}
+
+// Remove does return its error: a file that stays does no harm.
+func (d *disk) Remove(path string) (err error) {
+	d.change(func() error {
+		if name := d.PathBase(path); isLog(name) || isManifest(name) {
+			if err := d.ledger.forget(name); err != nil {
+				return err
+			}
+		}
+		err = d.FS.Remove(path)
+		return nil
+	})
+	return err
+}
+
+// manifestCreated removes the manifests before the new one. Pebble would keep the
+// last of them, and with it the first and last keys of tables that are long gone.
+func (d *disk) manifestCreated(info pebble.ManifestCreateInfo) {
+	if info.Err != nil {
+		return
+	}
+	names, _ := d.List(d.dir) // What stays goes with the next manifest.
+	for _, name := range names {
+		if isManifest(name) && name != d.PathBase(info.Path) {
+			_ = d.Remove(d.PathJoin(d.dir, name))
+		}
+	}
+	d.manifests.Add(1)
+}
+
+// A file is a file or directory of a disk that one goroutine at a time writes.
+type file struct {
+	vfs.File
+	disk   *disk
+	real   bool // it was made before the store froze
+	summed bool // the ledger vouches for it
+
+	mu      sync.Mutex
+	content extent
+}
+
+// written returns what has been handed to the operating system.
+func (f *file) written() extent {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.content
+}
+
+func (f *file) Write(p []byte) (int, error) {
+	next := f.content
+	if f.summed {
+		next.size, next.sum = next.size+int64(len(p)), crc32.Update(next.sum, f.disk.ledger.crc, p)
+	}
+	f.disk.change(func() error {
+		_, err := f.File.Write(p)
+		return err
+	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.content = next
+	return len(p), nil
+}
+
+func (f *file) Sync() error     { return f.syncWith(f.File.Sync) }
+func (f *file) SyncData() error { return f.syncWith(f.File.SyncData) }
+
+func (f *file) syncWith(sync func() error) error {
+	if f.disk.change(sync); f.summed {
+		f.vouch(f.written())
+	}
+	return nil
+}
+
+// vouch tells the ledger that e is on the disk.
+func (f *file) vouch(e extent) { f.disk.change(func() error { return f.disk.ledger.record(e) }) }
+
+func (f *file) SyncTo(length int64) (full bool, _ error) {
+	f.disk.change(func() (err error) {
+		full, err = f.File.SyncTo(length)
+		return err
+	})
+	return full, nil
+}
+
+// Preallocate does nothing: it would make a store of a few documents take tens of megabytes.
+func (*file) Preallocate(_, _ int64) error { return nil }
+
+func (f *file) Close() error {
+	d := f.disk
+	if err := f.File.Close(); err != nil {
+		d.health.freeze(err)
+	}
+	if f.real && isTable(f.content.name) && d.health.frozen() != nil {
+		_ = d.FS.Remove(d.PathJoin(d.dir, f.content.name)) // No manifest will name it, and the disk may be full.
+	}
+	return nil
+}

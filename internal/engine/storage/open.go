@@ -1,0 +1,124 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Open opens a store, and undoes whatever a crash left half built. An existing
+// store opens even if its disk takes no writes, and then refuses them.
+func Open(o Options) (_ *Store, err error) {
+	s := &Store{health: newHealth(o.Logger)}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.shutDown())
+		}
+	}()
+	opts := s.pebbleOptions()
+	if o.Dir == "" {
+		opts.FS, opts.DisableWAL = vfs.NewMem(), true
+	} else if err := s.useDisk(o, opts); err != nil {
+		return nil, err
+	}
+	if s.db, err = pebble.Open(o.Dir, opts); err != nil {
+		return nil, openError(err)
+	}
+	err = s.loadCatalog()
+	s.wrote.Store(false)
+	switch {
+	case o.Create && s.health.cause() != nil:
+		return nil, s.health.cause()
+	case s.health.frozen() != nil:
+		_, err = s.readable()
+	}
+	if err != nil {
+		return nil, openError(fmt.Errorf("read the catalog: %w", err))
+	}
+	return s, nil
+}
+
+func (s *Store) useDisk(o Options, opts *pebble.Options) (err error) {
+	files := o.FS
+	if files == nil {
+		files = systemFiles()
+	}
+	if files == systemFiles() {
+		s.spillDir = o.Dir
+	}
+	if o.Create {
+		if err := makeDir(files, o.Dir); err != nil {
+			return err
+		}
+	}
+	if s.dirLock, err = lockDirectory(files, o.Dir); err != nil {
+		return err
+	}
+	ledger, err := readLedger(files, o.Dir)
+	if err != nil {
+		return err
+	}
+	// This comes first because Pebble deletes the files that a damaged manifest no longer names.
+	if _, faults := ledger.verify(); len(faults) > 0 {
+		return openError(faults[0])
+	}
+	defaults := opts.Clone()
+	defaults.EnsureDefaults()
+	s.journal = newJournal(&disk{
+		FS: files, dir: o.Dir, health: s.health, ledger: ledger,
+		format: opts.FormatMajorVersion.MaxTableFormat(), reading: defaults.MakeReaderOptions(),
+	})
+	opts.FS, opts.ErrorIfNotExists = s.journal, !o.Create
+	opts.EventListener.ManifestCreated = s.journal.manifestCreated
+	opts.MaxManifestFileSize = 1 // Renew it as soon as it is mostly history; see renewManifest.
+	return nil
+}
+
+// openError blames the files for whatever the operating system did not cause.
+func openError(err error) error {
+	switch cause := systemError(err); {
+	case errors.Is(err, pebble.ErrDBDoesNotExist):
+		return errDataMissing
+	case cause != nil && !errors.Is(cause, fs.ErrNotExist):
+		return cause
+	case pebble.ExtractDataCorruptionInfo(err) != nil:
+		return damaged(explain(err))
+	}
+	return damaged(err)
+}
+
+func damaged(cause error) error { return fmt.Errorf("%w: %w; restore a backup", ErrDamaged, cause) }
+
+// Close puts everything on the disk and releases the directory. It reports an
+// earlier failure only if the store was written to, since a reader lost nothing by it.
+func (s *Store) Close() error {
+	s.health.close()
+	if !s.wrote.Load() {
+		return s.shutDown()
+	}
+	var err error
+	if s.journal != nil && s.health.frozen() == nil {
+		// Tables are smaller than the log, open at once, and lose only a block to a bad byte.
+		err = s.db.Flush()
+	}
+	return errors.Join(err, s.shutDown(), s.health.check())
+}
+
+// shutDown releases as much as Open got.
+func (s *Store) shutDown() error {
+	s.health.close()
+	err := s.survivor.close()
+	if s.db != nil {
+		err = errors.Join(err, s.db.Close())
+	}
+	if s.journal != nil {
+		err = errors.Join(err, s.journal.close())
+	}
+	if s.dirLock != nil {
+		err = errors.Join(err, s.dirLock.Close())
+	}
+	return err
+}
