@@ -39,6 +39,9 @@ var (
 	// ErrLocked is in the error of [Open] for a store that is open already, in
 	// this process or another.
 	ErrLocked = storage.ErrLocked
+	// ErrDamaged is in the error of [Open] for a store whose files are too
+	// damaged, or too incomplete, to be opened.
+	ErrDamaged = storage.ErrDamaged
 	// ErrClosed is in the error of a method that is called after [DB.Close].
 	ErrClosed = wire.ErrClosed
 )

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/internal/tools/upkeep"
 )
 
@@ -12,39 +15,57 @@ func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check",
 		Short: "Verify the store's checksums, ids and indexes",
-		Long: `Read the whole store, or the database named with -d, and verify its checksums,
-the _id rules, and every index against its documents. It changes nothing.
-The exit status is 1 if something is damaged.`,
+		Long: `Verify the checksums of all the store's files. Then verify the _id rules, and every
+index against its documents, in all databases or the one named with -d.
+It repairs nothing. The exit status is 1 if something is damaged.`,
 		Example: "  dozen check --store app.db",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
-			client, err := a.target().Existing(ctx)
-			if err != nil {
-				return err
-			}
-			damaged := false
-			err = upkeep.Check(ctx, client, a.dbFlag, func(v upkeep.Verdict) {
-				a.printVerdict(v)
-				damaged = damaged || !v.Valid
-			})
-			if err == nil && damaged {
-				a.notef("the store is damaged: restore a backup, or export what can still be read; an index can be dropped and created again")
-				return errRejected
-			}
-			return err
+			return a.check(ctx)
 		},
 	}
 }
 
-func (a *app) printVerdict(v upkeep.Verdict) {
-	if v.Valid {
-		fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n", v.Namespace, v.Documents, v.Indexes)
-		return
+func (a *app) check(ctx context.Context) error {
+	client, err := a.target().Existing(ctx)
+	if errors.Is(err, dozen.ErrDamaged) {
+		a.printFaults("the store does not open", []string{err.Error()})
+		return errRejected
 	}
-	fmt.Fprintf(a.stdout, "DAMAGED  %s\n", v.Namespace)
-	for _, fault := range v.Faults {
+	if err != nil {
+		return err
+	}
+	files, err := upkeep.CheckFiles(ctx, client)
+	if err != nil {
+		return err
+	}
+	damaged := len(files.Faults) > 0
+	if damaged {
+		a.printFaults("files", files.Faults)
+	} else if files.Files > 0 {
+		fmt.Fprintf(a.stdout, "ok       files: %d\n", files.Files)
+	}
+	err = upkeep.Check(ctx, client, a.dbFlag, func(v upkeep.Verdict) {
+		if v.Valid {
+			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n", v.Namespace, v.Documents, v.Indexes)
+			return
+		}
+		a.printFaults(v.Namespace, v.Faults)
+		damaged = true
+	})
+	if err != nil || !damaged {
+		return err
+	}
+	a.notef("it is damaged: restore a backup, or export what can still be read; " +
+		"if only an index is at fault, drop it and create it again")
+	return errRejected
+}
+
+func (a *app) printFaults(what string, faults []string) {
+	fmt.Fprintf(a.stdout, "DAMAGED  %s\n", what)
+	for _, fault := range faults {
 		fmt.Fprintf(a.stdout, "         %s\n", fault)
 	}
 }

@@ -43,6 +43,19 @@ func validate(c *call) error {
 	})
 }
 
+// checkFiles verifies the checksums of all files, which belong to no one collection.
+func checkFiles(c *call) error {
+	files, faults, err := c.store.VerifyFiles(&c.check)
+	c.reply.Int("files", int64(files))
+	c.reply.Bool("valid", len(faults) == 0)
+	c.reply.StartArray("errors")
+	for _, fault := range faults {
+		c.reply.String("", fault.Error())
+	}
+	c.reply.End()
+	return err
+}
+
 // compact compacts the whole store, whose collections share their files.
 func compact(c *call) error {
 	if err := c.inspecting(func(*storage.Tx, *storage.Collection) error { return nil }); err != nil {

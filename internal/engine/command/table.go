@@ -117,6 +117,7 @@ func serverCommands() []command {
 		{name: "currentOp", run: currentOp, adminOnly: true, anyFields: true},
 		{name: "killOp", run: killOp, adminOnly: true, fields: names("op")},
 		{name: "fsync", run: fsync, adminOnly: true, fields: names("async"), refused: names("lock")},
+		{name: "dozenCheckFiles", run: checkFiles, adminOnly: true},
 		{name: "dozenBackup", run: backup, adminOnly: true},
 	}
 }

@@ -101,10 +101,10 @@ func systemError(err error) error {
 // explain turns an error of Pebble's into one that quotes no key.
 func explain(err error) error {
 	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
-		return fmt.Errorf("the file %s is damaged (run dozen check)", filepath.Base(info.Path))
+		return fmt.Errorf("the file %s is damaged", filepath.Base(info.Path))
 	}
 	if pebble.IsCorruptionError(err) {
-		return errors.New("a stored file is damaged (run dozen check)")
+		return errors.New("a stored file is damaged")
 	}
 	if cause := systemError(err); cause != nil {
 		return cause

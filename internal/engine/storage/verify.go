@@ -21,13 +21,14 @@ type Verdict struct {
 
 // Verify reads all of c, and so checks the checksums of its blocks. It checks each
 // document as BSON and against the _id rules, and each index against the documents.
-// The error is for a check that was interrupted; damage is in the verdict.
+// The error is for a check that could not finish; damage is in the verdict.
 func (tx *Tx) Verify(c *Collection) (Verdict, error) {
 	v := Verdict{Keys: make([]int64, len(c.Indexes))}
 	err := tx.verifyDocuments(c, &v)
 	v.Keys[0] = v.Documents
 	if err != nil || len(v.Faults) > 0 {
-		return v, v.unreadable("the documents", err) // The keys of a malformed document cannot be made.
+		err = v.unreadable("the documents", err)
+		return v, err // The keys of a malformed document cannot be made.
 	}
 	for i, ix := range c.secondary() {
 		if err := v.unreadable("index "+ix.Name, tx.verifyIndex(c, ix, &v, &v.Keys[i+1])); err != nil {
@@ -38,13 +39,29 @@ func (tx *Tx) Verify(c *Collection) (Verdict, error) {
 }
 
 func (v *Verdict) unreadable(what string, err error) error {
-	if mongoerr.Is(err, mongoerr.Interrupted) || mongoerr.Is(err, mongoerr.MaxTimeMSExpired) {
+	if mongoerr.Is(err, mongoerr.Interrupted) || mongoerr.Is(err, mongoerr.MaxTimeMSExpired) || isSpillError(err) {
 		return err
 	}
 	if err != nil {
-		v.Faults = append(v.Faults, fmt.Sprintf("cannot read %s: %v", what, err))
+		v.Faults = append(v.Faults, fmt.Sprintf("cannot check %s: %s", what, cause(err)))
 	}
 	return nil
+}
+
+// isSpillError reports whether a sort could not use its temporary file. The errors
+// of the store's own files have been turned into a client's by now.
+func isSpillError(err error) bool {
+	_, told := errors.AsType[*mongoerr.Error](err)
+	return !told && systemError(err) != nil
+}
+
+// cause leaves out the message of an index's refusal, which may quote a document.
+func cause(err error) string {
+	e := mongoerr.From(err)
+	if e.Code != mongoerr.InternalError {
+		return fmt.Sprintf("a document cannot be indexed (%s)", e.Code)
+	}
+	return e.Message
 }
 
 func (v *Verdict) report(count int64, format string, args ...any) {

@@ -21,6 +21,23 @@ type Verdict struct {
 	Faults    []string `bson:"errors"`
 }
 
+// A FilesVerdict is the result of checking a store's files.
+type FilesVerdict struct {
+	Files  int      `bson:"files"`
+	Faults []string `bson:"errors"`
+}
+
+// CheckFiles verifies the checksums of all of a store's files. A MongoDB, like a
+// store in memory, has no files to report.
+func CheckFiles(ctx context.Context, client *mongo.Client) (FilesVerdict, error) {
+	var v FilesVerdict
+	err := client.Database("admin").RunCommand(ctx, bson.D{{Key: "dozenCheckFiles", Value: 1}}).Decode(&v)
+	if err != nil && !hasCode(err, commandNotFound) {
+		return v, fmt.Errorf("check the files: %w", err)
+	}
+	return v, nil
+}
+
 // Check validates every collection of the named database, or of all if the name is "".
 func Check(ctx context.Context, client *mongo.Client, database string, report func(Verdict)) error {
 	databases, err := client.ListDatabaseNames(ctx, bson.D{})
@@ -64,6 +81,9 @@ func hasCode(err error, code int) bool {
 
 // Backup has the store copy itself into dir.
 func Backup(ctx context.Context, client *mongo.Client, dir string) error {
+	if dir == "" {
+		return errors.New("back up: no directory was named")
+	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
