@@ -36,5 +36,7 @@ type Merger interface {
 	// Unless decide returns nil, it stores the result in that document's place under
 	// the _id rules. Each call is atomic.
 	Upsert(filter rawbson.Doc, decide func(stored rawbson.Doc) (rawbson.Doc, error)) error
+	// Sparse reports whether the unique index leaves out documents that lack its fields.
+	Sparse() bool
 	Close() error
 }

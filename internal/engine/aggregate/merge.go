@@ -37,7 +37,7 @@ func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {
 			return err
 		}
 	}
-	filter, err := m.filterFor(doc)
+	filter, err := m.filterFor(doc, merger.Sparse())
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {
 }
 
 // filterFor returns the filter for the stored document that agrees with doc in the on fields.
-func (m *merge) filterFor(doc rawbson.Doc) (rawbson.Doc, error) {
+func (m *merge) filterFor(doc rawbson.Doc, sparse bool) (rawbson.Doc, error) {
 	var filter rawbson.Builder
 	for _, field := range m.on {
 		path := strings.Split(field, ".")
@@ -70,7 +70,11 @@ func (m *merge) filterFor(doc rawbson.Doc) (rawbson.Doc, error) {
 				return nil, mongoerr.New(51185, "$merge write error: 'on' field '%s' is an array", field)
 			}
 		}
-		filter.Elements(equals(field, orNull(nested(doc, path))))
+		v := nested(doc, path)
+		if sparse && v.Nullish() {
+			return nil, mongoerr.New(51132, "$merge write error: 'on' field '%s' cannot be missing, null or undefined if supporting index is sparse", field)
+		}
+		filter.Elements(equals(field, orNull(v)))
 	}
 	return filter.Doc(), nil
 }

@@ -145,30 +145,39 @@ func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merge
 	if err := checkWritable(ns); err != nil {
 		return nil, err
 	}
-	if !identifies(g.store.Collection(ns), on) {
+	unique, sparse := identifies(g.store.Collection(ns), on)
+	if !unique {
 		return nil, mongoerr.New(51183, "Cannot find index to verify that join fields will be unique")
 	}
-	return &merger{call: g.call, ns: ns, scope: expr.NewScope(&g.check)}, nil
+	return &merger{call: g.call, ns: ns, scope: expr.NewScope(&g.check), sparse: sparse}, nil
 }
 
-// identifies reports whether a unique index of coll, which may be nil, has exactly the given fields.
-func identifies(coll *storage.Collection, paths []string) bool {
+// identifies reports whether a unique index of coll, which may be nil, has exactly
+// the given fields, and whether every such index is sparse.
+func identifies(coll *storage.Collection, paths []string) (unique, sparse bool) {
 	if coll == nil {
-		return slices.Equal(paths, []string{idrule.Field})
+		return slices.Equal(paths, []string{idrule.Field}), false
 	}
-	return slices.ContainsFunc(coll.Indexes, func(ix *storage.Index) bool {
-		return ix.Unique && ix.Partial == nil && len(ix.Fields) == len(paths) &&
-			!slices.ContainsFunc(paths, func(path string) bool { return ix.Key.Get(path).Missing() })
-	})
+	sparse = true
+	for _, ix := range coll.Indexes {
+		if ix.Unique && ix.Partial == nil && len(ix.Fields) == len(paths) &&
+			!slices.ContainsFunc(paths, func(path string) bool { return ix.Key.Get(path).Missing() }) {
+			unique, sparse = true, sparse && ix.Sparse
+		}
+	}
+	return unique, sparse
 }
 
 // A merger holds the target of a $merge from its first write to its end.
 type merger struct {
 	*call
-	ns    storage.Namespace
-	scope *expr.Scope
-	tx    *storage.Tx
+	ns     storage.Namespace
+	scope  *expr.Scope
+	tx     *storage.Tx
+	sparse bool
 }
+
+func (m *merger) Sparse() bool { return m.sparse }
 
 func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Doc, error)) (err error) {
 	if m.tx == nil {

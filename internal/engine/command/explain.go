@@ -181,6 +181,7 @@ func (*observer) Merge(_, _ string, _ []string) (aggregate.Merger, error) { retu
 type discarder struct{}
 
 func (discarder) Upsert(rawbson.Doc, func(rawbson.Doc) (rawbson.Doc, error)) error { return nil }
+func (discarder) Sparse() bool                                                     { return false }
 func (discarder) Close() error                                                     { return nil }
 
 func explainAggregation(c *call, run bool) error {
