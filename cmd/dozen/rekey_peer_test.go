@@ -1,0 +1,29 @@
+//go:build peers
+
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/dozen/dozen/internal/peer"
+)
+
+// Each run after a kill must wait for the dead one's lock to run out.
+func TestPeerRekeySurvivesKills(t *testing.T) {
+	t.Parallel()
+	s := newRekeyShop(t, peer.Mongod(t).URI(), 10_000)
+	s.run("rekey", "plan", "-c", "users", "--keep-as", "email", "-o", "plan.json")
+	started := time.Now()
+	s.run("rekey", "apply", "plan.json")
+	whole := time.Since(started)
+	s.run("rekey", "undo", "plan.json")
+
+	if !s.kill("apply", writersCue, whole/4) {
+		t.Error("apply ended before the kill")
+	}
+	s.kill("apply", writersCue, whole/2)
+	s.run("rekey", "apply", "plan.json")
+	s.run("rekey", "finish", "plan.json")
+	s.checkRekeyed()
+}

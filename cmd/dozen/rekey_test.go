@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A rekeyShop is a store with users, whose ids are e-mail addresses, and an
+// order for each. It is reached only by running dozen.
+type rekeyShop struct {
+	testing.TB
+	dir, store string
+	size       int
+}
+
+// newRekeyShop fills a store, or a new directory if store is empty.
+func newRekeyShop(t testing.TB, store string, size int) *rekeyShop {
+	s := &rekeyShop{TB: t, dir: t.TempDir(), store: store, size: size}
+	if store == "" {
+		s.store = filepath.Join(s.dir, "store")
+	}
+	for name, format := range map[string]string{
+		"users":  `{"_id":"user%d@example.com","n":%d,"name":"Ann Example","city":"Lisbon","bio":"` + strings.Repeat("words ", 18) + `"}`,
+		"orders": `{"user":"user%d@example.com","n":%d,"status":"shipped","total":19.5}`,
+	} {
+		f, err := os.Create(filepath.Join(s.dir, name+".jsonl"))
+		s.must(err)
+		out := bufio.NewWriter(f)
+		for n := range size {
+			fmt.Fprintf(out, format+"\n", n, n)
+		}
+		s.must(out.Flush())
+		s.must(f.Close())
+		s.run("import", "-c", name, f.Name())
+	}
+	s.run("shell", "--eval", "db.users.createIndex({n: 1}, {unique: true})")
+	return s
+}
+
+func (s *rekeyShop) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *rekeyShop) command(args ...string) *exec.Cmd {
+	cmd := exec.Command("dozen", append(args, "--store", s.store)...)
+	cmd.Dir = s.dir
+	return cmd
+}
+
+func (s *rekeyShop) run(args ...string) *os.ProcessState {
+	s.Helper()
+	cmd := s.command(args...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		s.Fatalf("dozen %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return cmd.ProcessState
+}
+
+func (s *rekeyShop) export(collection string) string {
+	out, err := s.command("export", "-c", collection, "--canonical").Output()
+	s.must(err)
+	return string(out)
+}
+
+// kill starts a step, sends it kill -9 after a delay, and reports whether that
+// cut it short. If cue is not empty, the delay begins when the step prints it.
+func (s *rekeyShop) kill(step, cue string, delay time.Duration) bool {
+	cmd := s.command("rekey", step, "plan.json")
+	stderr, err := cmd.StderrPipe()
+	s.must(err)
+	s.must(cmd.Start())
+	var said strings.Builder
+	for lines := bufio.NewScanner(stderr); !strings.Contains(said.String(), cue) && lines.Scan(); {
+		said.WriteString(lines.Text() + "\n")
+	}
+	defer time.AfterFunc(delay, func() { _ = cmd.Process.Kill() }).Stop()
+	_, err = io.Copy(&said, stderr)
+	s.must(err)
+	if err = cmd.Wait(); strings.Contains(said.String(), "dozen: ") && cmd.ProcessState.ExitCode() == exitFailed {
+		s.Fatalf("%s failed: %s", step, &said)
+	}
+	return err != nil
+}
+
+// checkRekeyed checks that every user is there, and that each order refers to its own.
+func (s *rekeyShop) checkRekeyed() {
+	type objectID struct {
+		Hex string `json:"$oid"`
+	}
+	var doc struct {
+		ID    objectID `json:"_id"`
+		User  objectID
+		Email string
+		N     struct {
+			Digits string `json:"$numberInt"`
+		}
+	}
+	emails, orders := map[objectID]string{}, map[string]bool{}
+	for line := range strings.Lines(s.export("users")) {
+		s.must(json.Unmarshal([]byte(line), &doc))
+		emails[doc.ID] = doc.Email
+	}
+	for line := range strings.Lines(s.export("orders")) {
+		s.must(json.Unmarshal([]byte(line), &doc))
+		if orders[doc.N.Digits] = true; emails[doc.User] != "user"+doc.N.Digits+"@example.com" {
+			s.Fatalf("this order refers to %q: %s", emails[doc.User], line)
+		}
+	}
+	if len(emails) != s.size || len(orders) != s.size {
+		s.Fatalf("%d users and %d orders, want %d", len(emails), len(orders), s.size)
+	}
+	if out, _ := s.command("shell", "--eval", "db.users.insertOne({n: 0})").CombinedOutput(); !strings.Contains(string(out), "E11000") {
+		s.Errorf("the unique index is gone: %s", out)
+	}
+}
+
+const writersCue = "must be stopped"
+
+func TestRekeySurvivesKills(t *testing.T) {
+	t.Parallel()
+	s := newRekeyShop(t, "", 3000)
+	before := s.export("users") + s.export("orders")
+	s.run("rekey", "plan", "-c", "users", "--keep-as", "email", "-o", "plan.json")
+	persist := func(step, cue string) {
+		delay := time.Duration(0)
+		for s.kill(step, cue, delay) {
+			delay += delay/4 + 2*time.Millisecond
+		}
+		t.Logf("%s ended when it was given %v", step, delay)
+	}
+	persist("apply", writersCue)
+	s.checkRekeyed()
+	persist("undo", "")
+	if s.export("users")+s.export("orders") != before {
+		t.Error("undo did not restore the documents")
+	}
+	s.run("rekey", "apply", "plan.json")
+	persist("finish", "")
+	s.checkRekeyed()
+}
