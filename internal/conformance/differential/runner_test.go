@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"testing"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -63,17 +62,6 @@ type comparison struct {
 	generate func(*Generator) round
 	// tolerate, if not nil, excuses a known difference between two reduced replies.
 	tolerate func(command, dozen, mongod string) bool
-}
-
-func setting(t *testing.T, name string, fallback uint64) uint64 {
-	if os.Getenv(name) == "" {
-		return fallback
-	}
-	n, err := strconv.ParseUint(os.Getenv(name), 10, 64)
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	return n
 }
 
 // run reports each difference as a small case, ready for a file in testdata.

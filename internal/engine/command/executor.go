@@ -27,7 +27,6 @@ type Executor struct {
 	started time.Time
 	cursors cursorTable
 	expiry  expirySettings
-	clock   timestampClock
 
 	mu          sync.Mutex
 	sessions    map[*Session]struct{}

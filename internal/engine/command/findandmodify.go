@@ -29,7 +29,7 @@ func (c *call) parseFindModify() (*findModify, error) {
 	if a.has("update") {
 		f.modification = a.modification(f.selection, "update")
 	}
-	f.upsert, f.clock = a.flag("upsert"), &c.clock
+	f.upsert = a.flag("upsert")
 	switch {
 	case !f.remove && !a.has("update"):
 		a.fail(mongoerr.FailedToParse, "Either an update or remove=true must be specified")

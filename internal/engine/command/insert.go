@@ -1,10 +1,8 @@
 package command
 
 import (
-	"sync"
-	"time"
-
 	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/update"
 	"github.com/dozen/dozen/internal/idrule"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -20,7 +18,7 @@ func insert(c *call) error {
 	err := c.runBatch(b, false, func(tx *storage.Tx, i int) error {
 		doc := b.statements[i]
 		if !keepEmptyTimestamps {
-			doc = c.clock.fill(doc)
+			doc = fillTimestamps(doc)
 		}
 		_, err := insertInto(tx, b.ns, doc)
 		if err == nil {
@@ -68,32 +66,16 @@ func tooLarge(what string, doc rawbson.Doc) error {
 	return mongoerr.New(mongoerr.BSONObjectTooLarge, "%s is too large. size in bytes: %d, max size: %d", what, len(doc), rawbson.MaxSize)
 }
 
-// A timestampClock gives out ascending timestamps.
-type timestampClock struct {
-	mu                 sync.Mutex
-	seconds, increment uint32
-}
-
-func (t *timestampClock) next() rawbson.Value {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if now := uint32(time.Now().Unix()); now > t.seconds {
-		t.seconds, t.increment = now, 0
-	}
-	t.increment++
-	return rawbson.Timestamp(t.seconds, t.increment)
-}
-
-// fill replaces each top-level Timestamp(0, 0) outside _id with the time, as
-// mongod does in a document that is inserted or replaces another.
-func (t *timestampClock) fill(doc rawbson.Doc) rawbson.Doc {
+// fillTimestamps replaces each top-level Timestamp(0, 0) outside _id with the time,
+// as mongod does in a document that is inserted or replaces another.
+func fillTimestamps(doc rawbson.Doc) rawbson.Doc {
 	if !hasEmptyTimestamp(doc) {
 		return doc
 	}
 	var b rawbson.Builder
 	for it := doc.Iter(); it.Next(); {
 		if isEmptyTimestamp(it.Element) {
-			it.Value = t.next()
+			it.Value = update.NextTimestamp()
 		}
 		b.Element(it.Name, it.Value)
 	}

@@ -14,11 +14,11 @@ import (
 // A modification is one statement of update, or the update of findAndModify.
 type modification struct {
 	selection
-	spec         rawbson.Value
-	arrayFilters rawbson.Doc
-	constants    rawbson.Doc
-	upsert       bool
-	clock        *timestampClock // nil to keep empty timestamps
+	spec                rawbson.Value
+	arrayFilters        rawbson.Doc
+	constants           rawbson.Doc
+	upsert              bool
+	keepEmptyTimestamps bool
 
 	update *update.Update
 }
@@ -26,9 +26,7 @@ type modification struct {
 // modification reads the update in the named field, with its options.
 func (a *args) modification(s selection, field string) modification {
 	m := modification{selection: s, spec: a.get(field), arrayFilters: a.array("arrayFilters")}
-	if t := m.spec.Type; t != rawbson.TypeDocument && t != rawbson.TypeArray {
-		a.fail(mongoerr.FailedToParse, "Update argument must be either an object or an array")
-	}
+	a.keep(update.CheckShape(m.spec, m.arrayFilters))
 	return m
 }
 
@@ -89,10 +87,10 @@ func replaceIn(tx *storage.Tx, coll *storage.Collection, old, doc rawbson.Doc) (
 }
 
 func (m *modification) stamped(doc rawbson.Doc) rawbson.Doc {
-	if m.clock == nil || !m.update.IsReplacement() {
+	if m.keepEmptyTimestamps || !m.update.IsReplacement() {
 		return doc
 	}
-	return m.clock.fill(doc)
+	return fillTimestamps(doc)
 }
 
 func (m *modification) insert(tx *storage.Tx, ns storage.Namespace) (rawbson.Doc, error) {
@@ -116,7 +114,7 @@ func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err
 		if err != nil {
 			return executing("update", err)
 		}
-		if o.matched++; doc != nil {
+		if o.matched++; doc != nil || m.update.Rewrote() {
 			o.modified++
 		}
 		return tx.FlushIfLarge()
@@ -140,10 +138,7 @@ func executing(command string, err error) error {
 
 func updateCommand(c *call) error {
 	a := c.args()
-	b, clock := c.parseBatch(&a, "updates"), &c.clock
-	if a.boolean("bypassEmptyTsReplacement") {
-		clock = nil
-	}
+	b, keepEmptyTimestamps := c.parseBatch(&a, "updates"), a.boolean("bypassEmptyTsReplacement")
 	modifications := make([]modification, len(b.statements))
 	for i, statement := range b.statements {
 		var err error
@@ -158,7 +153,7 @@ func updateCommand(c *call) error {
 	var upserted []rawbson.Value
 	err = c.runBatch(b, true, func(tx *storage.Tx, i int) error {
 		m := modifications[i]
-		m.clock = clock
+		m.keepEmptyTimestamps = keepEmptyTimestamps
 		if err := m.compile(scope); err != nil {
 			return err
 		}

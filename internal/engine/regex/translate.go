@@ -256,6 +256,9 @@ func (t *translator) special() error {
 		if t.take(kind) {
 			err := t.push("(?" + kind)
 			t.backtracks, t.behind = true, kind[0] == '<' || kind == ">" && t.behind
+			if kind == ">" {
+				t.emit(`(?!\z.)`) // always true; without it regexp2 takes (?>a*)? for (?>a*)
+			}
 			return err
 		}
 	}

@@ -34,14 +34,10 @@ func compileArrayFilters(specs rawbson.Doc, scope *expr.Scope) (arrayFilters, er
 	}
 	filters := arrayFilters{}
 	for it := specs.Iter(); it.Next(); {
-		if it.Type != rawbson.TypeDocument {
-			return nil, mongoerr.New(mongoerr.TypeMismatch,
-				"BSON field 'update.updates.arrayFilters.%s' is the wrong type '%s', expected type 'object'", it.Name, it.Type)
-		}
 		filter, err := compileElementFilter(it.Doc(), scope)
 		var name string
 		if err == nil {
-			name, err = identifier(it.Doc(), "")
+			name, err = identifier(filter.Condition(), "")
 		}
 		key := "$[" + name + "]"
 		switch {
@@ -66,27 +62,25 @@ func compileElementFilter(spec rawbson.Doc, scope *expr.Scope) (*query.Filter, e
 	return filter, err
 }
 
-// identifier returns the name with which all paths in a valid filter start, given
+// identifier returns the name with which all paths in a condition start, given
 // the one found so far, if any.
-func identifier(spec rawbson.Doc, found string) (_ string, err error) {
-	for it := spec.Iter(); it.Next(); {
-		switch name, _, _ := strings.Cut(string(it.Name), "."); {
-		case name == "$and" || name == "$or" || name == "$nor":
-			for branches := it.Doc().Iter(); branches.Next(); {
-				if found, err = identifier(branches.Doc(), found); err != nil {
-					return "", err
-				}
+func identifier(c query.Condition, found string) (_ string, err error) {
+	if c.Path == "" && (c.Op == query.OpAnd || c.Op == query.OpOr || c.Op == query.OpOther) {
+		for _, child := range c.Children {
+			if found, err = identifier(child, found); err != nil {
+				break
 			}
-		case hasDollar(name):
-		case found != "" && name != found:
-			return "", failedToParse("Expected a single top-level field name, found '%s' and '%s'", found, name)
-		case !isIdentifier(name):
-			return "", badValue("The top-level field name must be an alphanumeric string beginning with a lowercase letter, found '%s'", name)
-		default:
-			found = name
 		}
+		return found, err
 	}
-	return found, nil
+	name, _, _ := strings.Cut(c.Path, ".")
+	switch {
+	case found != "" && name != found:
+		return "", failedToParse("Expected a single top-level field name, found '%s' and '%s'", found, name)
+	case !isIdentifier(name):
+		return "", badValue("The top-level field name must be an alphanumeric string beginning with a lowercase letter, found '%s'", name)
+	}
+	return name, nil
 }
 
 func isIdentifier(name string) bool {

@@ -46,15 +46,17 @@ func (t *tree) compileField(f field, parse parser, filters arrayFilters, renames
 	if err := checkPath(f.path, filters); err != nil {
 		return err
 	}
+	if renames {
+		if err := t.place(f.path, remove, f.Value, filters); err != nil {
+			return err
+		}
+	}
 	op, err := parse(f)
 	if err != nil {
 		return err
 	}
 	if renames {
-		if err := t.place(f.Text(), op, f.Value, filters); err != nil {
-			return err
-		}
-		op = remove
+		return t.place(f.Text(), op, f.Value, filters)
 	}
 	return t.place(f.path, op, f.Value, filters)
 }

@@ -39,8 +39,8 @@ func Compile(spec rawbson.Value, arrayFilters rawbson.Doc, scope *expr.Scope) (*
 	if scope == nil {
 		scope = expr.NewScope(nil)
 	}
-	if spec.Type != rawbson.TypeDocument && spec.Type != rawbson.TypeArray {
-		return nil, failedToParse("Update argument must be either an object or an array")
+	if err := CheckShape(spec, arrayFilters); err != nil {
+		return nil, err
 	}
 	filters, err := compileArrayFilters(arrayFilters, scope)
 	if err != nil {
@@ -64,19 +64,38 @@ func Compile(spec rawbson.Value, arrayFilters rawbson.Doc, scope *expr.Scope) (*
 	return u, nil
 }
 
+// CheckShape returns those of Compile's errors for which mongod refuses a whole
+// command, before it runs any statement.
+func CheckShape(spec rawbson.Value, arrayFilters rawbson.Doc) error {
+	for it := arrayFilters.Iter(); it.Next(); {
+		if it.Type != rawbson.TypeDocument {
+			return mongoerr.New(mongoerr.TypeMismatch,
+				"BSON field 'update.updates.arrayFilters.%s' is the wrong type '%s', expected type 'object'", it.Name, it.Type)
+		}
+	}
+	if spec.Type == rawbson.TypeDocument {
+		return nil
+	}
+	if spec.Type != rawbson.TypeArray {
+		return failedToParse("Update argument must be either an object or an array")
+	}
+	for it := spec.Doc().Iter(); it.Next(); {
+		switch {
+		case it.Type != rawbson.TypeDocument:
+			return mongoerr.New(mongoerr.TypeMismatch, "Each element of the 'pipeline' array must be an object")
+		case it.Doc().Len() != 1:
+			return mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
+		case !isStage(string(it.Doc().First().Name)):
+			return mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", it.Doc().First().Name)
+		}
+	}
+	return nil
+}
+
 func compileStages(pipeline rawbson.Doc, scope *expr.Scope) ([]project.Transform, error) {
 	var stages []project.Transform
 	for it := pipeline.Iter(); it.Next(); {
-		switch {
-		case it.Type != rawbson.TypeDocument:
-			return nil, mongoerr.New(mongoerr.TypeMismatch, "Each element of the 'pipeline' array must be an object")
-		case it.Doc().Len() != 1:
-			return nil, mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
-		}
 		spec := it.Doc().First()
-		if !isStage(string(spec.Name)) {
-			return nil, mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", spec.Name)
-		}
 		stage, err := project.CompileStage(string(spec.Name), spec.Value, scope)
 		if err != nil {
 			return nil, err
