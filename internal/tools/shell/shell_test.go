@@ -121,6 +121,12 @@ func TestWritesAreSplitIntoBatches(t *testing.T) {
 		"4 { '0': 0, '1': 1, '2': 2, '3': 3, '5': 5 }")
 }
 
+func TestAbandonedCursorsAreClosed(t *testing.T) {
+	const moreThanTheStoreAllows = "10500"
+	newSession(t, ":memory:").expect("void db.c.insertMany([{}, {}, {}])\n"+
+		"for (i = 0; i < "+moreThanTheStoreAllows+"; i++) db.c.find().batchSize(1).next(); i", moreThanTheStoreAllows)
+}
+
 func TestInterrupt(t *testing.T) {
 	for _, input := range []string{
 		"ready(); for (;;) try { for (;;); } catch {}",

@@ -21,12 +21,13 @@ import (
 
 // An API is the database objects of one realm. Its methods throw on failure.
 type API struct {
-	realm    *js.Realm
-	codec    *bsonjs.Codec
-	store    *target.Target
-	warnings io.Writer
-	warned   map[string]bool
-	concern  func() rawbson.Value // the URI's write concern, if any
+	realm     *js.Realm
+	codec     *bsonjs.Codec
+	store     *target.Target
+	warnings  io.Writer
+	warned    map[string]bool
+	concern   func() rawbson.Value // the URI's write concern, if any
+	abandoned abandoned
 
 	connections  *js.Class[connection]
 	databases    *js.Class[database]

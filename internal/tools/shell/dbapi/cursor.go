@@ -126,12 +126,14 @@ func (c *cursor) start() {
 	if c.verbosity != "" {
 		panic(api.realm.InvalidInput("an explained cursor has no documents; use finish()"))
 	}
+	api.abandoned.close(api.realm.Context)
 	open, err := c.db.handle(c.command).RunCommandCursor(api.realm.Context, bson.Raw(c.command))
 	api.check(err)
 	if size := max(integer(c.command.Get("batchSize")), integer(inside(c.command.Get("cursor")).Get("batchSize"))); size > 0 {
 		open.SetBatchSize(int32(size))
 	}
 	c.open = open
+	api.abandoned.track(c)
 }
 
 // peek returns the next document without taking it, or nil at the end.
