@@ -35,7 +35,7 @@ func (c *call) parseAggregation() (g *aggregation, err error) {
 	a.keep(err)
 	a.require("pipeline")
 	a.refuseCollation()
-	stages := a.array("pipeline")
+	stages := c.expandCurrentOp(&a, a.array("pipeline"))
 	g.hint, g.noSpill = a.hint(), a.has("allowDiskUse") && !a.boolean("allowDiskUse")
 	scope, err := c.scope(&a)
 	if err != nil {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
@@ -32,19 +34,46 @@ func currentOp(c *call) error {
 		return err
 	}
 	c.reply.StartArray("inprog")
-	for _, s := range c.allSessions() {
-		op := s.describeOperation()
-		if op == nil {
-			continue
-		}
-		if matches, err := filter.Match(op); err != nil {
+	for _, op := range c.operations() {
+		if matches, err := filter.Match(op.Doc()); err != nil {
 			return err
 		} else if matches {
-			c.reply.Document("", op)
+			c.reply.Value("", op)
 		}
 	}
 	c.reply.End()
 	return nil
+}
+
+func (e *Executor) operations() (ops []rawbson.Value) {
+	for _, s := range e.allSessions() {
+		if op := s.describeOperation(); op != nil {
+			ops = append(ops, rawbson.Document(op))
+		}
+	}
+	return ops
+}
+
+// expandCurrentOp replaces a pipeline's leading $currentOp by the documents that it stands for.
+func (c *call) expandCurrentOp(a *args, pipeline rawbson.Doc) rawbson.Doc {
+	const name = "$currentOp"
+	first := pipeline.First()
+	if first.Type != rawbson.TypeDocument || string(first.Doc().First().Name) != name {
+		return pipeline
+	}
+	if c.DB != "admin" || !c.Body.First().IsNumber() {
+		a.keep(invalidNamespace("%s must be run against the 'admin' database with {aggregate: 1}", name))
+	}
+	stage := argsOf(name, first.Doc(), name)
+	options := argsOf(name, stage.doc(name), "allUsers", "localOps", "truncateOps", "idleConnections", "idleSessions", "idleCursors")
+	if options.flag("idleConnections") || options.flag("idleCursors") {
+		a.keep(mongoerr.Unsupported("listing idle connections or cursors in %s", name))
+	}
+	a.keep(cmp.Or(stage.err, options.err))
+	stages := pipeline.Values()
+	literal := rawbson.Field("$literal", rawbson.ArrayOf(c.operations()...))
+	stages[0] = rawbson.Document(rawbson.Field("$documents", rawbson.Document(literal)))
+	return rawbson.ArrayOf(stages...).Doc()
 }
 
 // describeOperation returns nil if the session is idle.

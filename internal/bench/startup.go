@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"time"
+)
+
+func startup(l *lab) error {
+	const starts, settle = 5, time.Second
+	fmt.Printf("%-8s %14s %12s\n", "server", "first ping ms", "idle MB")
+	for _, name := range serverNames {
+		var millis, megabytes []float64
+		for range starts {
+			began := time.Now()
+			in, err := l.start(name)
+			if err != nil {
+				return err
+			}
+			millis = append(millis, millisSince(began))
+			time.Sleep(settle)
+			idle, err := in.memory("VmRSS")
+			if err != nil {
+				return err
+			}
+			megabytes = append(megabytes, idle)
+			if err := l.clear(); err != nil {
+				return err
+			}
+		}
+		fmt.Printf("%-8s %14.1f %12.1f\n", name, median(millis), median(megabytes))
+	}
+	var millis []float64
+	for range 51 {
+		began := time.Now()
+		if err := exec.CommandContext(l.ctx, l.binary(), "new").Run(); err != nil {
+			return fmt.Errorf("dozen new: %w", err)
+		}
+		millis = append(millis, millisSince(began))
+	}
+	fmt.Printf("dozen new: %.1f ms\n", median(millis))
+	return nil
+}
+
+func millisSince(t time.Time) float64 { return time.Since(t).Seconds() * 1000 }
