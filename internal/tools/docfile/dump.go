@@ -56,22 +56,36 @@ func reasonToSkip(c *Collection) (n Notice, skip bool) {
 	return Notice{}, false
 }
 
+// isDumpFile goes by the name, unless the content says otherwise: archives are often called .bson.
+func isDumpFile(s *Source) bool {
+	stem, extension := splitName(s.Path)
+	if extension != ".bson" && extension != metadataExtension {
+		return false
+	}
+	head, kind, _ := s.peek()
+	if extension == ".bson" {
+		return kind != formatArchive
+	}
+	doc, _ := extjson.ParseDoc(head)
+	return !doc.Get("indexes").Missing() || !doc.Get("options").Missing() || sibling(s.Path, stem+".bson") != ""
+}
+
 // addDumpFile adds a collection's BSON file with the metadata beside it, or metadata that stands alone.
-func (f *finder) addDumpFile(s *Source, database string) error {
+func (f *finder) addDumpFile(s *Source, database string) {
 	stem, extension := splitName(s.Path)
 	metadata := sibling(s.Path, stem+metadataExtension)
 	if s.noData = extension == metadataExtension; s.noData {
 		if sibling(s.Path, stem+".bson") != "" {
-			return nil
+			return
 		}
 		metadata, s.Size = s.Path, 0
 	}
 	if metadata == "" && stem == "oplog" && isOplog(s) {
 		f.skip(s.Path, Notice{Text: oplogNotice})
-		return nil
+		return
 	}
 	c := s.own
-	c.Database, c.Declared = database, database != ""
+	c.Database, c.Name, c.Declared = database, stem, database != ""
 	if unescaped, err := url.QueryUnescape(stem); err == nil && strings.Contains(stem, "%") {
 		c.Name = unescaped
 	}
@@ -82,15 +96,14 @@ func (f *finder) addDumpFile(s *Source, database string) error {
 	}
 	if n, skip := reasonToSkip(c); skip {
 		f.skip(s.Path, n)
-		return nil
+		return
 	}
 	if s.noData && c.Options.Get("viewOn").Missing() {
 		f.options.notify(s.Path, Notice{Loss: true, Text: "no documents: " + stem + ".bson is missing"})
-		return nil
+		return
 	}
 	s.collections = []*Collection{c}
 	f.sources = append(f.sources, s)
-	return nil
 }
 
 // sibling returns the path of the file called name, compressed or not, beside path, or "".

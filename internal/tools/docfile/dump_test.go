@@ -57,6 +57,7 @@ func TestDumpAndArchiveAgree(t *testing.T) {
 func TestPartsOfADump(t *testing.T) {
 	shop := filepath.Join("testdata", "dump", "shop")
 	wantLines(t, transcript(t, Options{}, shop), "collection shop.users")
+	wantLines(t, readFile(t, "misnamed.bson", archiveBytes(t), Options{}), "collection shop.users")
 	sources, err := Find([]string{filepath.Join(shop, "users.bson.gz"), filepath.Join(shop, "users.metadata.json.gz")}, Options{})
 	if err != nil || len(sources) != 1 {
 		t.Fatal(sources, err)
@@ -70,7 +71,7 @@ func TestFolder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, content := range map[string]string{
 		"a.JSON": "{a: 1}", "sub/b.csv": "b\n2\n", "c": "{c: 3}", "README.md": "{d: 4}", "notes.txt": "words", ".hidden.json": "{e: 5}",
-		"db/lost.metadata.json": `{"indexes":[]}`,
+		"db/lost.metadata.json": `{"indexes":[]}`, "photo.metadata.json": "{f: 6}",
 	} {
 		write(t, filepath.Join("in", name), []byte(content))
 	}
@@ -79,6 +80,7 @@ loss: in/db/lost.metadata.json: no documents: lost.bson is missing
 notice: in/notes.txt: skipped: not a file of documents
 in/a.JSON:1 {"a":1}
 in/c:1 {"c":3}
+in/photo.metadata.json:1 {"f":6}
 in/sub/b.csv:2 {"b":2}
 `
 	if got := transcript(t, Options{}, "in"); got != want {

@@ -44,7 +44,8 @@ func (f *finder) add(path string) error {
 		return withoutVerb(err)
 	}
 	if !info.IsDir() {
-		return f.addFile(f.source(path, info), "")
+		f.addFile(f.source(path, info), "")
+		return nil
 	}
 	before := len(f.sources) + f.skipped
 	if err := f.addFolder(path, true); err != nil {
@@ -70,20 +71,21 @@ func (f *finder) source(path string, info fs.FileInfo) *Source {
 		s.Size = info.Size()
 	}
 	if !s.pipe || !strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/proc/") {
-		s.own.Name, _ = splitName(path)
+		name, extension := splitName(path)
+		if s.own.Name = name; extension == metadataExtension {
+			s.own.Name += ".metadata"
+		}
 	}
 	return s
 }
 
 // addFile adds a file. database is that of the dump's folder that it was found in, if any.
-func (f *finder) addFile(s *Source, database string) error {
-	switch _, extension := splitName(s.Path); {
-	case s.pipe:
-	case extension == ".bson" || extension == metadataExtension:
-		return f.addDumpFile(s, database)
+func (f *finder) addFile(s *Source, database string) {
+	if !s.pipe && isDumpFile(s) {
+		f.addDumpFile(s, database)
+	} else {
+		f.sources = append(f.sources, s)
 	}
-	f.sources = append(f.sources, s)
-	return nil
 }
 
 func (f *finder) addFolder(dir string, named bool) error {
@@ -120,12 +122,12 @@ func (f *finder) addEntry(path string, entry fs.DirEntry, database string) error
 	s := f.source(path, info)
 	switch {
 	case !s.pipe && isDumpPrelude(s):
-		return nil
 	case s.pipe || !holdsDocuments(s):
 		f.options.notify(path, Notice{Text: "skipped: not a file of documents"})
-		return nil
+	default:
+		f.addFile(s, database)
 	}
-	return f.addFile(s, database)
+	return nil
 }
 
 func (f *finder) skip(path string, n Notice) {

@@ -3,6 +3,7 @@ package docfile
 import (
 	"bytes"
 
+	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
@@ -50,7 +51,7 @@ func (s *resync) step() (n int, found bool) {
 	case c == ' ' || c == '\t':
 		s.pos++
 		return 0, false
-	case c == '/' && extjson.Space(s.text[s.pos:]) > 0 && s.last != ':':
+	case c == '/' && extjson.Space(lookAt(s.text[s.pos:])) > 0 && s.last != ':':
 		s.skipComment()
 		return 0, false
 	case c == '"' || c == '\'':
@@ -110,7 +111,7 @@ func (s *resync) newLine() (n int, found bool) {
 	inner := s.open[len(s.open)-1]
 	mayBeValue := next[0] == '{' && (s.last == ':' || inner != '{' && (s.last == ',' || s.last == inner))
 	inBlock := next[0] != '{' && next[0] != ']' && s.text[0] != '{' && !startsStatement(s.text)
-	return s.fallback, !mayBeValue && !inBlock
+	return s.fallback, !mayBeValue && !inBlock || len(s.open) > rawbson.MaxDepth
 }
 
 func (s *resync) skipComment() {

@@ -171,8 +171,10 @@ func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed 
 		case found:
 			text := bytes.TrimRight(t.in.rest[:n], " \t\r\n")
 			return t.emit(Record{Collection: c, Cause: cause, Text: text}, len(text))
-		case t.in.ended:
+		case t.in.ended && fault.Truncated:
 			return t.cutOff("inside a document")
+		case t.in.ended:
+			return t.cutOff("inside a record, which has another fault too: " + cause)
 		case !t.in.more():
 			return t.failf("%s, and the record is longer than the limit of %d MiB", cause, maxRecord>>20)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
-func written(t *testing.T, docs []rawbson.Doc, style Style) []byte {
+func written(t testing.TB, docs []rawbson.Doc, style Style) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	n, err := Write(t.Context(), &out, func(yield func(rawbson.Doc, error) bool) {
@@ -152,5 +152,29 @@ func TestOutputReplacesOnlyOnCommit(t *testing.T) {
 				t.Errorf("left %v", entries)
 			}
 		}
+	}
+}
+
+func BenchmarkRecords(b *testing.B) {
+	docs := slices.Repeat([]rawbson.Doc{awkward.Doc(`{"_id":{"$oid":"65920080aabbccddee000001"},"name":"Customer 0000001",
+		"email":"user0000001@example.com","age":36,"score":54.93,"joined":{"$date":"2024-01-31T09:30:00.123Z"},
+		"tags":["new","web"],"address":{"city":"London","zip":"01581"}}`)}, 50000)
+	for _, format := range []Format{JSONLines, CSV, BSON} {
+		path := filepath.Join(b.TempDir(), "customers")
+		write(b, path, written(b, docs, Style{Format: format}))
+		sources, err := Find([]string{path}, Options{})
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Run(string(format), func(b *testing.B) {
+			for b.Loop() {
+				for _, err := range sources[0].Records(b.Context()) {
+					if err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+			b.ReportMetric(float64(b.N*len(docs))/b.Elapsed().Seconds(), "docs/s")
+		})
 	}
 }

@@ -31,7 +31,7 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s (at byte %d)", e.C
 
 // ParseValue reads text that holds exactly one value. The error is a [*SyntaxError].
 func ParseValue(text []byte) (rawbson.Value, error) {
-	var p Parser
+	p := Parser{out: make([]byte, 0, min(2*len(text)+16, 1024))}
 	v, _, err := p.Value(text)
 	if err == nil {
 		err = p.end()
