@@ -14,7 +14,7 @@ type matcher struct {
 	position int // of the last element that matched, in the outermost array of its path
 }
 
-// stopped reports whether a loop over an array should give up.
+// stopped reports whether a loop should give up.
 func (m *matcher) stopped() bool {
 	if m.err == nil {
 		m.err = m.check.Check()
@@ -28,7 +28,7 @@ func (m *matcher) document(c *Condition, doc rawbson.Doc) bool {
 	case kindAll:
 		return m.all(c.Children, doc)
 	case kindAny, kindNone:
-		for i := range c.Children {
+		for i := 0; i < len(c.Children) && !m.stopped(); i++ {
 			if m.document(&c.Children[i], doc) {
 				return c.kind == kindAny
 			}
@@ -42,7 +42,7 @@ func (m *matcher) document(c *Condition, doc rawbson.Doc) bool {
 
 func (m *matcher) all(conditions []Condition, doc rawbson.Doc) bool {
 	for i := range conditions {
-		if !m.document(&conditions[i], doc) {
+		if m.stopped() || !m.document(&conditions[i], doc) {
 			return false
 		}
 	}

@@ -166,6 +166,17 @@ func TestSortKeyOfAnArrayIsThatOfItsExtreme(t *testing.T) {
 	}
 }
 
+func TestSortRefusesAProductOfLargeArrays(t *testing.T) {
+	s, err := CompileSort(awkward.Doc(`{"a.0.b":1,"a.c":1}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	many := strings.Repeat(",1", 1100)
+	if _, err := s.AppendKey(nil, awkward.Doc(`{"a":[{"b":[1`+many+`]}`+many+`]}`)); !mongoerr.Is(err, mongoerr.BadValue) {
+		t.Errorf("got %v, want BadValue", err)
+	}
+}
+
 const everyday = `{"_id":7,"name":"Ada Lovelace","email":"ada@example.com","age":36,"tags":["a","b","c"],
 	"address":{"city":"London","zip":"N1"},"items":[{"sku":"x","n":1},{"sku":"y","n":2}]}`
 

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/dozen/dozen/internal/engine/expr"
@@ -10,7 +9,10 @@ import (
 	"github.com/dozen/dozen/internal/sortkey"
 )
 
-const maxSortFields = 32
+const (
+	maxSortFields = 32
+	maxRevisits   = 1_000_000
+)
 
 // A SortField is one key of a sort.
 type SortField struct {
@@ -22,8 +24,8 @@ type SortField struct {
 type Sort struct {
 	fields []SortField
 	places []place // a stack of rows, each with a place for every field
-	key    []byte
-	best   []byte
+	best   []place // the row that sorts first so far
+	budget int     // how many more rows a document may give
 }
 
 // A place is how far a field's path has been followed: to its value, or to an
@@ -90,21 +92,21 @@ func (s *Sort) AppendKey(dst []byte, doc rawbson.Doc) ([]byte, error) {
 	if !slices.ContainsFunc(s.places, func(p place) bool { return p.open }) {
 		return s.appendRow(dst, s.places), nil
 	}
-	s.best = s.best[:0]
+	s.best, s.budget = s.best[:0], len(doc)
 	err := s.search(s.places)
-	return append(dst, s.best...), err
+	return s.appendRow(dst, s.best), err
 }
 
 func follow(doc rawbson.Doc, path string) place {
 	v, rest := descend(doc, path)
+	if v.Missing() {
+		v = rawbson.Null()
+	}
 	return place{v, rest, v.Type == rawbson.TypeArray}
 }
 
 func (s *Sort) appendRow(dst []byte, row []place) []byte {
 	for i, p := range row {
-		if p.value.Missing() {
-			p.value = rawbson.Null()
-		}
 		if s.fields[i].Descending {
 			dst = sortkey.AppendDescending(dst, p.value)
 		} else {
@@ -114,15 +116,33 @@ func (s *Sort) appendRow(dst []byte, row []place) []byte {
 	return dst
 }
 
-// search opens the arrays in a row, and keeps the least key that it finds.
+// precedes reports whether row a sorts before row b.
+func (s *Sort) precedes(a, b []place) bool {
+	for i, field := range s.fields {
+		// Identical is immediate for a value that the rows share, however large.
+		if x, y := a[i].value, b[i].value; !x.Identical(y) {
+			if order := sortkey.Compare(x, y); order != 0 {
+				return order < 0 != field.Descending
+			}
+		}
+	}
+	return false
+}
+
+// search opens the arrays in a row, and keeps the first of the rows that they give.
 func (s *Sort) search(row []place) error {
+	// A document has fewer elements than bytes. Only a numbered path beside
+	// another, as in {"a.0.b": 1, "a.c": 1}, visits any of them twice.
+	if s.budget--; s.budget < -maxRevisits {
+		return badValue("cannot sort with keys that combine more than %d array elements", maxRevisits)
+	}
 	array, err := sharedArray(row)
 	if err != nil {
 		return err
 	}
 	if array == nil {
-		if s.key = s.appendRow(s.key[:0], row); len(s.best) == 0 || bytes.Compare(s.key, s.best) < 0 {
-			s.key, s.best = s.best, s.key
+		if len(s.best) == 0 || s.precedes(row, s.best) {
+			s.best = append(s.best[:0], row...)
 		}
 		return nil
 	}
@@ -202,5 +222,5 @@ func enter(element rawbson.Value, rest string) place {
 	case element.Type == rawbson.TypeDocument:
 		return follow(element.Doc(), rest)
 	}
-	return place{}
+	return place{value: rawbson.Null()}
 }

@@ -1,7 +1,6 @@
 package update
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -73,7 +72,7 @@ func (w *writer) container(n *node, old rawbson.Value) error {
 		}
 	}
 	w.close(start)
-	return cmp.Or(failure, w.check.Check())
+	return failure
 }
 
 // extend applies a child that names no element of an array, of which length

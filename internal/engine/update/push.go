@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -72,8 +73,8 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 	}
 	values := old.Doc().Values()
 	values = slices.Insert(values, clamp(p.position, len(values)), p.values...)
-	if p.compare != nil {
-		slices.SortStableFunc(values, p.compare)
+	if err := p.sort(w, values); err != nil {
+		return old, err
 	}
 	if cut := clamp(p.slice, len(values)); p.slice < 0 {
 		values = values[cut:]
@@ -81,6 +82,19 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 		values = values[:cut]
 	}
 	return w.array(nil, values)
+}
+
+func (p *push) sort(w *writer, values []rawbson.Value) (err error) {
+	if p.compare == nil {
+		return nil
+	}
+	slices.SortStableFunc(values, func(a, b rawbson.Value) int {
+		if err = cmp.Or(err, w.check.Check()); err != nil {
+			return 0
+		}
+		return p.compare(a, b)
+	})
+	return err
 }
 
 // clamp returns the place among length elements that is n from the start, or from

@@ -72,7 +72,7 @@ func TestLongUpdateIsInterrupted(t *testing.T) {
 	cancel()
 	var check interrupt.Checker
 	check.Reset(ctx, time.Time{})
-	for _, spec := range []string{`{"$inc":{"a.$[]":1}}`, `{"$pull":{"a":{"$gt":1}}}`} {
+	for _, spec := range []string{`{"$inc":{"a.$[]":1}}`, `{"$pull":{"a":{"$gt":1}}}`, `{"$push":{"a":{"$each":[],"$sort":1}}}`} {
 		u, err := Compile(awkward.Value(spec), nil, expr.NewScope(&check))
 		if err == nil {
 			_, err = u.Apply(awkward.Doc(`{"_id":1,"a":[`+strings.Repeat(`1,`, 1000)+`1]}`), -1)

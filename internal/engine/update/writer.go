@@ -145,6 +145,9 @@ func (w *writer) blocked(child *node, obstacle rawbson.Value) error {
 }
 
 func (w *writer) leaf(n *node, old rawbson.Value) (rawbson.Type, error) {
+	if err := w.check.Check(); err != nil {
+		return 0, err
+	}
 	earlier := w.rewrote
 	w.rewrote = false
 	v, err := n.op(w, old, n.operand)
