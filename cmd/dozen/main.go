@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dozen/dozen/internal/tools/target"
+	"github.com/dozen/dozen/internal/version"
 )
 
 // Exit statuses.
@@ -51,6 +52,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "dozen",
 		Short:         "ObjectIds, an embedded MongoDB-compatible store, and tools that find and repair bad ids",
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -62,10 +64,10 @@ func (a *app) rootCommand() *cobra.Command {
 	})
 	a.addStoreFlags(root)
 	a.addShell(root)
-	root.AddCommand(a.newCommand(), a.inspectCommand(), a.rangeCommand())
-	root.AddCommand(a.rekeyCommand())
-	root.AddCommand(a.serveCommand(), a.checkCommand(), a.backupCommand())
-	root.AddCommand(a.importCommand(), a.exportCommand())
-	root.AddCommand(a.auditCommand())
+	root.AddCommand(
+		a.newCommand(), a.inspectCommand(), a.rangeCommand(),
+		a.importCommand(), a.exportCommand(), a.auditCommand(), a.rekeyCommand(),
+		a.serveCommand(), a.checkCommand(), a.backupCommand(),
+	)
 	return root
 }
