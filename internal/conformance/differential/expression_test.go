@@ -5,20 +5,37 @@ package differential
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
-func TestPeerExpressions(t *testing.T) {
-	comparison{rounds: 10, generate: func(g *Generator) round {
-		return newExpressionGenerator(g).round(2, `{"$project":{"v":<operation>}},{"$sort":{"_id":1}}`)
+const projected = `{"$project":{"v":<operation>}},{"$sort":{"_id":1}}`
+
+func TestPeerOperators(t *testing.T) {
+	comparison{rounds: 5, generate: func(g *Generator) round { return newExpressionGenerator(g).round(2, projected, 1) }}.run(t)
+}
+
+// Of several faults in one expression, dozen and mongod may report different ones.
+func TestPeerNestedExpressions(t *testing.T) {
+	comparison{rounds: 10, tolerate: bothRefuse, generate: func(g *Generator) round {
+		return newExpressionGenerator(g).round(2, projected, 2+g.IntN(2))
 	}}.run(t)
 }
 
+// Within a $group mongod evaluates expressions with a second engine, which has
+// other error codes and keeps sets in another order.
 func TestPeerAccumulators(t *testing.T) {
-	comparison{rounds: 5, generate: func(g *Generator) round {
-		return newExpressionGenerator(g).round(7, `{"$group":{"_id":{"$mod":["$_id",2]},"v":<accumulator>}}`)
-	}}.run(t)
+	makesSet := regexp.MustCompile(`\$set(Union|Intersection|Difference)`)
+	comparison{rounds: 3, generate: func(g *Generator) round {
+		r := newExpressionGenerator(g).round(7, `{"$group":{"_id":{"$mod":["$_id",2]},"v":<accumulator>}}`, 2)
+		r.commands = slices.DeleteFunc(r.commands, makesSet.MatchString)
+		return r
+	}, tolerate: bothRefuse}.run(t)
+}
+
+func bothRefuse(_, dozen, mongod string) bool {
+	return strings.HasPrefix(dozen, `{"ok":0`) && strings.HasPrefix(mongod, `{"ok":0`) && !strings.Contains(dozen, "InternalError")
 }
 
 // An expressionGenerator makes expressions whose operands mostly have the right
@@ -36,7 +53,7 @@ func newExpressionGenerator(g *Generator) expressionGenerator {
 }
 
 // round inserts documents with a field for each kind, and runs many instances of a pipeline.
-func (g expressionGenerator) round(documents int, pipeline string) round {
+func (g expressionGenerator) round(documents int, pipeline string, depth int) round {
 	id := 0
 	insert := g.List(documents, documents, func() string {
 		id++
@@ -48,7 +65,8 @@ func (g expressionGenerator) round(documents int, pipeline string) round {
 	})
 	r := round{setup: []string{`{"insert":"c","documents":[` + insert + `]}`}}
 	for range 100 {
-		r.commands = append(r.commands, g.fill(`{"aggregate":"c","cursor":{},"pipeline":[`+pipeline+`]}`, 1+g.IntN(3)))
+		// Where it may, a debug build of mongod spills groups, and rounds their sums otherwise.
+		r.commands = append(r.commands, g.fill(`{"aggregate":"c","allowDiskUse":false,"cursor":{},"pipeline":[`+pipeline+`]}`, depth))
 	}
 	return r
 }
@@ -150,7 +168,7 @@ const (
 		{"$sortArray":{"input":<array>,"sortBy":<order>}} {"$lastN":{"input":<array>,"n":<n>}} {"$maxN":{"input":<array>,"n":<n>}}
 		{"$regexFindAll":{"input":<text>,"regex":"(a)|\\d+"}}`
 	ofObjects = `{"a":<any>,"c":<any>} {"$mergeObjects":[<object>,<object>]} {"$arrayToObject":[[[<text>,<any>],["a",<any>]]]}
-		{"$setField":{"field":"a","input":<object>,"value":<any>}} {"$unsetField":{"field":"a","input":<object>}}
+		{"$setField":{"field":"b","input":<object>,"value":<any>}} {"$unsetField":{"field":"a","input":<object>}}
 		{"$dateToParts":{"date":<date>,"timezone":<zone>,"iso8601":<bool>}} {"$regexFind":{"input":<text>,"regex":"A(.)?","options":"i"}}`
 	ofDates = `{"$add":[<date>,<number>]} {"$subtract":[<date>,<small>]} {"$toDate":<date>} {"$dateTrunc":{"date":<date>,"unit":<unit>,"binSize":<n>,"timezone":<zone>}}
 		{"$dateAdd":{"startDate":<date>,"unit":<unit>,"amount":<small>,"timezone":<zone>}} {"$dateSubtract":{"startDate":<date>,"unit":<unit>,"amount":<small>}}

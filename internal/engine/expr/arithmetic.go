@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/dozen/dozen/internal/engine/number"
 	"github.com/dozen/dozen/internal/mongoerr"
@@ -100,7 +101,15 @@ func add(args []value) (value, error) {
 			return value{}, err
 		}
 	}
-	return sum, nil
+	return narrow(sum, args), nil
+}
+
+// narrow undoes the widening of ints on the way to a result that fits one.
+func narrow(result value, args []value) value {
+	if result.Type != rawbson.TypeInt64 || slices.ContainsFunc(args, func(v value) bool { return v.Type != rawbson.TypeInt32 }) {
+		return result
+	}
+	return rawbson.Int(result.Int64())
 }
 
 func moveDate(date, millis value, move func(a, b int64) (int64, bool)) (value, error) {
@@ -147,7 +156,7 @@ func multiply(args []value) (value, error) {
 			product = rawbson.Double(double)
 		}
 	}
-	return product, nil
+	return narrow(product, args), nil
 }
 
 func divide(a, b value) (value, error) {

@@ -26,7 +26,12 @@ func arrayOperator(op string) parser {
 	case "$in":
 		return binary(in)
 	case "$indexOfArray":
-		return ranged(2, 4, indexOfArray)
+		return ranged(2, 4, indexOfArray, func(i int, v value) error {
+			if i == 0 && !v.Nullish() && !isArray(v) {
+				return mongoerr.New(50809, "First operand of $indexOfArray must be an array. First argument is of type: %s", v.Type)
+			}
+			return nil
+		})
 	case "$range":
 		return ranged(2, 3, integerRange)
 	case "$reverseArray":

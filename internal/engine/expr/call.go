@@ -85,14 +85,28 @@ func (c *compiler) counted(op string, arg value, least, most int) ([]Expr, error
 	return operands, nil
 }
 
+// An operandCheck is for [compiler.precheck] on the operand at an index.
+type operandCheck func(i int, v value) error
+
+// checkedCall is like call, with checks of the constant operands.
+func (c *compiler) checkedCall(f function, operands []Expr, checks ...operandCheck) Expr {
+	e := c.call(f, operands...)
+	for i, operand := range operands {
+		for _, check := range checks {
+			c.precheck(operand, func(v value) error { return check(i, v) })
+		}
+	}
+	return e
+}
+
 // ranged parses an operator of from least to most operands.
-func ranged(least, most int, f function) parser {
+func ranged(least, most int, f function, checks ...operandCheck) parser {
 	return func(c *compiler, op string, arg value) (Expr, error) {
 		operands, err := c.counted(op, arg, least, most)
 		if err != nil {
 			return nil, err
 		}
-		return c.call(f, operands...), nil
+		return c.checkedCall(f, operands, checks...), nil
 	}
 }
 

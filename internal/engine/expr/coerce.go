@@ -37,11 +37,13 @@ func coerceToLong(v value) (int64, error) {
 	if !v.IsNumber() {
 		return 0, mongoerr.New(16004, "can't convert from BSON type %s to long", v.Type)
 	}
-	mode := number.TowardZero
 	if v.Type == rawbson.TypeDecimal {
-		mode = number.HalfEven
+		if n, ok := number.ToInt64(v, number.HalfEven); ok {
+			return n, nil
+		}
+		return math.MinInt64, nil // as mongod gives for any decimal out of range
 	}
-	n, ok := number.ToInt64(v, mode)
+	n, ok := number.ToInt64(v, number.TowardZero)
 	if !ok {
 		return 0, mongoerr.New(31109, "Can't coerce out of range value %s to long", Describe(v))
 	}

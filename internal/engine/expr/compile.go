@@ -156,6 +156,14 @@ func (c *compiler) fold(e Expr, operands ...Expr) Expr {
 
 func (c *compiler) failFold(err error) { c.foldErr = cmp.Or(c.foldErr, err) }
 
+// precheck finds fault with a constant operand at once, as mongod does with a
+// few, even though the operator cannot be folded.
+func (c *compiler) precheck(operand Expr, check func(value) error) {
+	if v, ok := Constant(operand); ok {
+		c.failFold(check(v))
+	}
+}
+
 // allConstant takes an operand that was left out, which is nil, for a constant.
 func allConstant(operands []Expr) bool {
 	for _, e := range operands {

@@ -57,6 +57,20 @@ func dateOperator(op string) parser {
 	return nil
 }
 
+// dateParser is like parser, and checks a constant time zone or unit at once.
+func (s signature) dateParser(f function) parser {
+	return s.parser(f, func(op, name string, v value) (err error) {
+		switch {
+		case v.Nullish():
+		case name == "timezone":
+			_, err = zoneOf(v)
+		case name == "unit":
+			_, err = unitOf(op, v)
+		}
+		return err
+	})
+}
+
 // zoneOf reads an optional timezone argument. For a null one it returns errNullInput.
 func zoneOf(v value) (calendar.Zone, error) {
 	switch {
@@ -75,7 +89,7 @@ func datePart(part func(time.Time) int, typed func(int64) value) parser {
 	parse := signature{
 		unknown: refusal{40535, `unrecognized option to {op}: "{name}"`}, missing: "missing '{name}' argument to {op}, provided: {op}: {value}",
 		params: []param{{"date", 40539}, {name: "timezone"}},
-	}.parser(func(args []value) (value, error) {
+	}.dateParser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
 		}
@@ -114,7 +128,7 @@ func dateToParts() parser {
 	return signature{
 		refusal{40524, onlyObject}, refusal{40520, unrecognizedArgument}, missingParameter,
 		[]param{{"date", 40522}, {name: "timezone"}, {name: "iso8601"}},
-	}.parser(func(args []value) (value, error) {
+	}.dateParser(func(args []value) (value, error) {
 		date, iso := args[0], args[2]
 		zone, err := zoneOf(args[1])
 		switch {
@@ -158,7 +172,7 @@ func parseDateFromParts(c *compiler, op string, arg value) (Expr, error) {
 			s.params = append(s.params, param{name: name}) // to reach the error for having no year
 		}
 	}
-	return s.parser(func(args []value) (value, error) { return dateFromParts(args, iso) })(c, op, arg)
+	return s.dateParser(func(args []value) (value, error) { return dateFromParts(args, iso) })(c, op, arg)
 }
 
 func dateFromParts(args []value, iso bool) (value, error) {
@@ -219,7 +233,7 @@ func dateToString() parser {
 	return signature{
 		refusal{18629, onlyObject}, refusal{18534, unrecognizedArgument}, missingParameter,
 		[]param{{"date", 18628}, {name: "format"}, {name: "timezone"}, {name: "onNull"}},
-	}.parser(func(args []value) (value, error) {
+	}.dateParser(func(args []value) (value, error) {
 		format, err := formatOf(args[1], refusal{18533, "$dateToString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckFormat)
 		if err != nil {
 			return value{}, err
@@ -250,7 +264,7 @@ func dateFromString() parser {
 	return signature{
 		refusal{40540, "{op} only supports an object as an argument, found: {type}"}, refusal{40541, unrecognizedArgument}, missingParameter,
 		[]param{{"dateString", 40542}, {name: "format"}, {name: "timezone"}, {name: "onNull"}, {name: "onError"}},
-	}.parser(func(args []value) (value, error) {
+	}.dateParser(func(args []value) (value, error) {
 		format, err := formatOf(args[1], refusal{40684, "$dateFromString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckScanFormat)
 		if err != nil {
 			return value{}, err

@@ -65,7 +65,7 @@ func dateAdd(op string, sign int64) parser {
 		refusal{5166401, unrecognizedArgument + ". Expected arguments are startDate, unit, amount, and optionally timezone."},
 		"{op} requires startDate, unit, and amount to be present",
 		[]param{{"startDate", 5166402}, {"unit", 5166402}, {"amount", 5166402}, {name: "timezone"}},
-	}.parser(func(args []value) (value, error) {
+	}.dateParser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
 		}
@@ -97,7 +97,7 @@ func dateDiff(op string) parser {
 	return signature{
 		refusal{5166301, onlyObject}, refusal{5166302, unrecognizedArgument}, missingParameter,
 		[]param{{"startDate", 5166303}, {"endDate", 5166304}, {"unit", 5166305}, {name: "timezone"}, {name: "startOfWeek"}},
-	}.parser(func(args []value) (value, error) {
+	}.dateParser(func(args []value) (value, error) {
 		if anyNullish(args[:3]...) {
 			return null()
 		}
@@ -123,7 +123,7 @@ func dateTrunc(op string) parser {
 		refusal{5439008, unrecognizedArgument + ". Expected arguments are date, unit, and optionally, binSize, timezone, startOfWeek"},
 		missingParameter,
 		[]param{{"date", 5439009}, {"unit", 5439010}, {name: "binSize"}, {name: "timezone"}, {name: "startOfWeek"}},
-	}.parser(func(args []value) (value, error) {
+	}.dateParser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
 		}

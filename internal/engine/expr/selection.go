@@ -144,7 +144,14 @@ func (s *selection) Start(id value) error {
 	if err != nil {
 		return err
 	}
-	return s.setLimit(n)
+	if s.setLimit(n) == nil {
+		return nil
+	}
+	code := mongoerr.Code(7548607)
+	if _, ok := Constant(s.n); ok {
+		code = 7548606
+	}
+	return mongoerr.New(code, "parameter 'n' must be coercible to a positive 64-bit integer")
 }
 
 func (s *selection) setLimit(v value) error {

@@ -15,11 +15,11 @@ func setOperator(op string) parser {
 	case "$setIntersection":
 		return metered(untilNull, (*meter).intersection)
 	case "$setDifference":
-		return metered(pair, (*meter).difference)
+		return metered(func(f function) parser { return ranged(2, 2, f) }, (*meter).difference)
 	case "$setIsSubset":
-		return metered(pair, (*meter).isSubset)
+		return metered(subsetOperands, (*meter).isSubset)
 	case "$setEquals":
-		return metered(twoOrMore, (*meter).setEquals)
+		return metered(equalsOperands, (*meter).setEquals)
 	case "$allElementsTrue":
 		return unary(anyElementIs(false, 17040, op))
 	case "$anyElementTrue":
@@ -36,9 +36,16 @@ func metered(shape func(function) parser, f func(*meter, []value) (value, error)
 	}
 }
 
-func pair(f function) parser { return ranged(2, 2, f) }
+func subsetOperands(f function) parser {
+	return ranged(2, 2, f, func(i int, v value) error {
+		if i == 1 && !isArray(v) {
+			return mongoerr.New(17311, wantBothArrays, "$setIsSubset", "Second", v.Type)
+		}
+		return nil
+	})
+}
 
-func twoOrMore(f function) parser {
+func equalsOperands(f function) parser {
 	return func(c *compiler, op string, arg value) (Expr, error) {
 		operands, err := c.operands(arg)
 		if err != nil {
@@ -47,8 +54,18 @@ func twoOrMore(f function) parser {
 		if len(operands) < 2 {
 			return nil, mongoerr.New(17045, "%s needs at least two arguments had: %d", op, len(operands))
 		}
+		for i, operand := range operands {
+			c.precheck(operand, func(v value) error { return wantEqualsOperand(5887502, i, v) })
+		}
 		return c.call(f, operands...), nil
 	}
+}
+
+func wantEqualsOperand(code mongoerr.Code, i int, v value) error {
+	if !isArray(v) {
+		return mongoerr.New(code, "All operands of $setEquals must be arrays. %d-th argument is of type: %s", i+1, v.Type)
+	}
+	return nil
 }
 
 // A set is sorted, and has the first of each group of equal values.
@@ -113,13 +130,14 @@ func (m *meter) intersection(args []value) (value, error) {
 	return arrayOf(common)
 }
 
+const wantBothArrays = "both operands of %s must be arrays. %s argument is of type: %s"
+
 func wantTwoArrays(op string, first, second mongoerr.Code, args []value) error {
-	const text = "both operands of %s must be arrays. %s argument is of type: %s"
 	switch {
 	case !isArray(args[0]):
-		return mongoerr.New(first, text, op, "First", args[0].Type)
+		return mongoerr.New(first, wantBothArrays, op, "First", args[0].Type)
 	case !isArray(args[1]):
-		return mongoerr.New(second, text, op, "Second", args[1].Type)
+		return mongoerr.New(second, wantBothArrays, op, "Second", args[1].Type)
 	}
 	return nil
 }
@@ -166,8 +184,8 @@ func (m *meter) isSubset(args []value) (value, error) {
 func (m *meter) setEquals(args []value) (value, error) {
 	var first set
 	for i, array := range args {
-		if !isArray(array) {
-			return fail(17044, "All operands of $setEquals must be arrays. %d-th argument is of type: %s", i+1, array.Type)
+		if err := wantEqualsOperand(17044, i, array); err != nil {
+			return value{}, err
 		}
 		s, err := m.setOf(array)
 		if i == 0 {

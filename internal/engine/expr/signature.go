@@ -83,7 +83,7 @@ func (c *compiler) named(op string, arg value, s signature) ([]Expr, error) {
 // the parameters. An optional argument is missing only if it was left out:
 // one that evaluates to nothing is null. The parameters onNull and onError go
 // to the [call] instead.
-func (s signature) parser(f function) parser {
+func (s signature) parser(f function, checks ...argumentCheck) parser {
 	return func(c *compiler, op string, arg value) (Expr, error) {
 		operands, err := c.named(op, arg, s)
 		if err != nil {
@@ -100,9 +100,18 @@ func (s signature) parser(f function) parser {
 				n.operands[i] = neverMissing{operands[i]}
 			}
 		}
-		return c.fold(n, operands...), nil
+		e := c.fold(n, operands...)
+		for i, p := range s.params {
+			for _, check := range checks {
+				c.precheck(operands[i], func(v value) error { return check(op, p.name, v) })
+			}
+		}
+		return e, nil
 	}
 }
+
+// An argumentCheck is for [compiler.precheck] on the argument of a name.
+type argumentCheck func(op, name string, v value) error
 
 type neverMissing struct{ Expr }
 

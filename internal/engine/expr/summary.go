@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/dozen/dozen/internal/engine/number"
-	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 )
@@ -42,7 +41,7 @@ func summaryOf(op string) func() summary {
 	case "$addToSet":
 		return func() summary { return &distinct{seen: map[string]struct{}{}} }
 	case "$mergeObjects":
-		return func() summary { return new(merger) }
+		return func() summary { return &merger{notObject: refusal{5911200, "$mergeObjects only supports objects"}} }
 	}
 	return nil
 }
@@ -50,8 +49,14 @@ func summaryOf(op string) func() summary {
 // summaryOperator has the accumulators that are also expressions.
 func summaryOperator(op string) parser {
 	switch op {
-	case "$sum", "$avg", "$stdDevPop", "$stdDevSamp", "$min", "$max", "$mergeObjects":
+	case "$sum", "$min", "$max":
+		return commutative(summarize(summaryOf(op)))
+	case "$avg", "$stdDevPop", "$stdDevSamp":
 		return variadic(summarize(summaryOf(op)))
+	case "$mergeObjects":
+		return variadic(summarize(func() summary {
+			return &merger{notObject: refusal{40400, "$mergeObjects requires object inputs, but input {value} is of type {type}"}}
+		}))
 	case "$firstN", "$lastN", "$minN", "$maxN":
 		return parseSelectElements
 	case "$median", "$percentile":
@@ -61,6 +66,29 @@ func summaryOperator(op string) parser {
 		}
 	}
 	return nil
+}
+
+// commutative folds an operator's constant operands into one, which it puts
+// last. mongod does, and the order shows in how a sum is rounded.
+func commutative(f function) parser {
+	return func(c *compiler, _ string, arg value) (Expr, error) {
+		operands, err := c.operands(arg)
+		if err != nil {
+			return nil, err
+		}
+		var varying, constants []Expr
+		for _, e := range operands {
+			if _, ok := Constant(e); ok {
+				constants = append(constants, e)
+			} else {
+				varying = append(varying, e)
+			}
+		}
+		if len(varying) > 0 && len(constants) > 1 {
+			constants = []Expr{c.call(f, constants...)}
+		}
+		return c.call(f, append(varying, constants...)...), nil
+	}
 }
 
 // summarize summarizes the operands, or the elements of a lone array.
@@ -212,7 +240,8 @@ func (d *distinct) add(v value) error {
 
 type merger struct {
 	fieldList
-	bytes int
+	bytes     int
+	notObject refusal
 }
 
 func (m *merger) result() (value, error) { return m.document() }
@@ -223,7 +252,7 @@ func (m *merger) add(v value) error {
 		return nil
 	}
 	if !isDocument(v) {
-		return mongoerr.New(40400, "$mergeObjects requires object inputs, but input %s is of type %s", Describe(v), v.Type)
+		return m.notObject.err("", "", v)
 	}
 	for it := v.Doc().Iter(); it.Next(); {
 		field := m.slot(it.Name)
