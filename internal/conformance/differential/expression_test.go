@@ -177,7 +177,7 @@ const (
 	ofBools = `{"$eq":[<any>,<any>]} {"$lt":[<number>,<number>]} {"$gte":[<any>,<any>]} {"$and":[<bool>,<any>]} {"$or":[<bool>,<bool>]} {"$not":[<any>]}
 		{"$in":[<small>,<array>]} {"$isArray":[<any>]} {"$isNumber":<any>} {"$toBool":<any>} {"$setEquals":[<array>,<array>]} {"$setIsSubset":[<array>,<array>]}
 		{"$anyElementTrue":[<array>]} {"$allElementsTrue":[<array>]} {"$regexMatch":{"input":<text>,"regex":"^a"}}`
-	accumulators = `{"$sum":<number>} {"$sum":<any>} {"$avg":<number>} {"$min":<any>} {"$max":<any>} {"$first":<any>} {"$last":<any>} {"$push":<any>}
+	accumulators = `{"$sum":<number>} {"$sum":<any>} {"$avg":<number>} {"$min":<any>} {"$max":<any>} {"$first":"$any.a"} {"$last":<any>} {"$push":<any>}
 		{"$mergeObjects":<object>} {"$stdDevPop":<small>} {"$stdDevSamp":<small>} {"$count":{}} {"$firstN":{"input":<any>,"n":<n>}}
 		{"$lastN":{"input":<any>,"n":<n>}} {"$minN":{"input":<text>,"n":<n>}} {"$maxN":{"input":<date>,"n":<n>}}
 		{"$top":{"output":<any>,"sortBy":{"array":<order>,"_id":1}}} {"$bottomN":{"output":<any>,"sortBy":{"number":<order>,"_id":1},"n":<n>}}`

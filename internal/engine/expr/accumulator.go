@@ -51,6 +51,9 @@ func (c *compiler) accumulator(op string, arg value, sorts SortCompiler) (func()
 			return nil, mongoerr.New(mongoerr.TypeMismatch, "$count takes no arguments, i.e. $count:{}")
 		}
 		op, arg = "$sum", rawbson.Int32(1)
+	case "$first":
+		input, err := c.compile(arg)
+		return func() Accumulator { return &first{summarizer: summarizer{input, new(last)}} }, err
 	case "$firstN", "$lastN", "$minN", "$maxN":
 		return c.selectValues(op, arg)
 	case "$top", "$bottom", "$topN", "$bottomN":
@@ -89,4 +92,18 @@ func (s *summarizer) Add(root rawbson.Doc) error {
 		return err
 	}
 	return s.add(v)
+}
+
+// first evaluates nothing after its first document.
+type first struct {
+	summarizer
+	done bool
+}
+
+func (f *first) Add(root rawbson.Doc) error {
+	if f.done {
+		return nil
+	}
+	f.done = true
+	return f.summarizer.Add(root)
 }

@@ -43,9 +43,9 @@ func arithmeticOperator(op string) parser {
 	case "$floor":
 		return numeric(op, whole(number.Floor))
 	case "$round":
-		return ranged(1, 2, rounding(op, number.HalfEven))
+		return unlessNull(ranged(1, 2, rounding(op, number.HalfEven)))
 	case "$trunc":
-		return ranged(1, 2, rounding(op, number.TowardZero))
+		return unlessNull(ranged(1, 2, rounding(op, number.TowardZero)))
 	case "$bitAnd":
 		return untilNull(bitwise(op, -1, func(a, b int64) int64 { return a & b }))
 	case "$bitOr":

@@ -26,12 +26,7 @@ func arrayOperator(op string) parser {
 	case "$in":
 		return binary(in)
 	case "$indexOfArray":
-		return ranged(2, 4, indexOfArray, func(i int, v value) error {
-			if i == 0 && !v.Nullish() && !isArray(v) {
-				return mongoerr.New(50809, "First operand of $indexOfArray must be an array. First argument is of type: %s", v.Type)
-			}
-			return nil
-		})
+		return unlessNull(ranged(2, 4, indexOfArray, checkSearchedArray))
 	case "$range":
 		return ranged(2, 3, integerRange)
 	case "$reverseArray":
@@ -108,6 +103,13 @@ func in(v, array value) (value, error) {
 		return fail(40081, "$in requires an array as a second argument, found: %s", array.Type)
 	}
 	return rawbson.Bool(indexOf(array.Doc(), v, 0, len(array.Data)) >= 0), nil
+}
+
+func checkSearchedArray(i int, v value) error {
+	if i == 0 && !v.Nullish() && !isArray(v) {
+		return mongoerr.New(50809, "First operand of $indexOfArray must be an array. First argument is of type: %s", v.Type)
+	}
+	return nil
 }
 
 func indexOfArray(args []value) (value, error) {
@@ -228,8 +230,10 @@ func parseZip(c *compiler, op string, arg value) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, useLongest := inputs.Doc().Len(), longest.Truthy()
-	return c.newCall(func(args []value) (value, error) { return zip(args[:n], args[n:], useLongest) }, operands), nil
+	count, useLongest := inputs.Doc().Len(), longest.Truthy()
+	n := c.newCall(func(args []value) (value, error) { return zip(args[:count], args[count:], useLongest) }, operands)
+	n.stopAtNull = count
+	return n, nil
 }
 
 func zip(inputs, defaults []value, longest bool) (value, error) {

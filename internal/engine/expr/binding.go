@@ -32,7 +32,7 @@ func (c *compiler) body(spec value, names []string, definitions ...Expr) (Expr, 
 		if err := CheckVariableName(name); err != nil {
 			return nil, nil, err
 		}
-		if i < len(definitions) && allConstant(definitions[i:i+1]) {
+		if i < len(definitions) && !varies(definitions[i]) {
 			c.scope = c.scope.with(name, definitions[i])
 		} else {
 			c.scope = c.scope.with(name, &variables[i])

@@ -19,9 +19,9 @@ type call struct {
 	operands []Expr // nil for one that was left out, whose value is missing
 	args     []value
 	meter    *meter
-	// stopAtNull ends the arguments at the first that is nullish, so that
-	// errors in the later operands go unseen.
-	stopAtNull bool
+	// If one of the first stopAtNull operands is nullish, the rest are taken
+	// for missing, so that their errors go unseen.
+	stopAtNull int
 	// These, unless nil, stand in when apply gives errNullInput or a ConversionFailure.
 	onNull, onError Expr
 }
@@ -48,8 +48,8 @@ func (n *call) Eval(root rawbson.Doc) (value, error) {
 		if n.args[i], err = n.meter.eval(e, root); err != nil {
 			return value{}, err
 		}
-		if n.stopAtNull && n.args[i].Nullish() {
-			return n.apply(n.args[:i+1])
+		if i < n.stopAtNull && n.args[i].Nullish() {
+			break
 		}
 	}
 	v, err := n.apply(n.args)
@@ -121,16 +121,31 @@ func binary(f func(a, b value) (value, error)) parser {
 // variadic parses an operator of any number of operands.
 func variadic(f function) parser { return ranged(0, math.MaxInt, f) }
 
-// untilNull is like variadic, but f gets no arguments after a nullish one.
+// untilNull is like variadic, but evaluates no operand after a nullish one.
 func untilNull(f function) parser {
 	return func(c *compiler, _ string, arg value) (Expr, error) {
 		operands, err := c.operands(arg)
 		if err != nil {
 			return nil, err
 		}
+		// mongod folds the constants that lead the list, and so finds their faults.
+		if i := slices.IndexFunc(operands, varies); i > 1 {
+			c.call(f, operands[:i]...)
+		}
 		n := c.newCall(f, operands)
-		n.stopAtNull = true
+		n.stopAtNull = len(operands)
 		return c.fold(n, operands...), nil
+	}
+}
+
+// unlessNull makes a call evaluate its other operands only if the first is not nullish.
+func unlessNull(parse parser) parser {
+	return func(c *compiler, op string, arg value) (Expr, error) {
+		e, err := parse(c, op, arg)
+		if n, ok := e.(*call); ok {
+			n.stopAtNull = 1
+		}
+		return e, err
 	}
 }
 

@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -164,12 +165,10 @@ func (c *compiler) precheck(operand Expr, check func(value) error) {
 	}
 }
 
-// allConstant takes an operand that was left out, which is nil, for a constant.
-func allConstant(operands []Expr) bool {
-	for _, e := range operands {
-		if _, ok := Constant(e); !ok && e != nil {
-			return false
-		}
-	}
-	return true
+// varies takes an operand that was left out, which is nil, for a constant.
+func varies(e Expr) bool {
+	_, ok := Constant(e)
+	return !ok && e != nil
 }
+
+func allConstant(operands []Expr) bool { return !slices.ContainsFunc(operands, varies) }

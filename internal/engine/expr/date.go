@@ -46,13 +46,13 @@ func dateOperator(op string) parser {
 	case "$dateFromString":
 		return dateFromString()
 	case "$dateAdd":
-		return dateAdd(op, 1)
+		return unlessNull(dateAdd(op, 1))
 	case "$dateSubtract":
-		return dateAdd(op, -1)
+		return unlessNull(dateAdd(op, -1))
 	case "$dateDiff":
-		return dateDiff(op)
+		return unlessNull(dateDiff(op))
 	case "$dateTrunc":
-		return dateTrunc(op)
+		return unlessNull(dateTrunc(op))
 	}
 	return nil
 }

@@ -184,7 +184,7 @@ func parseSetField(c *compiler, op string, arg value) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.newCall(func(args []value) (value, error) {
+	n := c.newCall(func(args []value) (value, error) {
 		switch {
 		case args[0].Nullish():
 			return null()
@@ -192,7 +192,9 @@ func parseSetField(c *compiler, op string, arg value) (Expr, error) {
 			return fail(4161105, "$setField requires 'input' to evaluate to type Object")
 		}
 		return setField(args[0].Doc(), name, args[1])
-	}, append(operands[1:], nil)), nil // $unsetField sets a missing value.
+	}, append(operands[1:], nil)) // $unsetField sets a missing value.
+	n.stopAtNull = 1
+	return n, nil
 }
 
 // literalFieldName reads a name that is written out, plainly or in $literal.

@@ -26,7 +26,7 @@ func regexParser(op string, run search) parser {
 			_, err := patterns.compile(args[0], args[1])
 			return value{}, err
 		}, operands[1:]...)
-		return c.fold(c.newCall(func(args []value) (value, error) {
+		return c.newCall(func(args []value) (value, error) {
 			input := args[0]
 			if !input.Nullish() && !isString(input) {
 				return fail(51104, "%s needs 'input' to be of type string", op)
@@ -42,7 +42,7 @@ func regexParser(op string, run search) parser {
 				return value{}, err
 			}
 			return run(m, re, input.TextBytes())
-		}, operands), operands...), nil
+		}, operands), nil
 	}
 }
 

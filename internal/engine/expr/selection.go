@@ -172,6 +172,9 @@ func (s *selection) setLimit(v value) error {
 }
 
 func (s *selection) Add(root rawbson.Doc) error {
+	if s.key == nil && !s.fromEnd && len(s.kept) == s.limit {
+		return nil // $firstN has all that it wants.
+	}
 	v, err := s.input.Eval(root)
 	if err != nil {
 		return err

@@ -29,17 +29,17 @@ func stringOperator(op string) parser {
 	case "$substrCP":
 		return ranged(3, 3, substrCP)
 	case "$indexOfBytes":
-		return ranged(2, 4, indexOfBytes)
+		return unlessNull(ranged(2, 4, indexOfBytes))
 	case "$indexOfCP":
-		return ranged(2, 4, indexOfCP)
+		return unlessNull(ranged(2, 4, indexOfCP))
 	case "$split":
 		return binary(split)
 	case "$trim":
-		return trim(op, bytes.TrimFunc)
+		return unlessNull(trim(op, bytes.TrimFunc))
 	case "$ltrim":
-		return trim(op, bytes.TrimLeftFunc)
+		return unlessNull(trim(op, bytes.TrimLeftFunc))
 	case "$rtrim":
-		return trim(op, bytes.TrimRightFunc)
+		return unlessNull(trim(op, bytes.TrimRightFunc))
 	case "$replaceOne":
 		return replace(op, 1)
 	case "$replaceAll":

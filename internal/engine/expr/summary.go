@@ -32,8 +32,6 @@ func summaryOf(op string) func() summary {
 		return func() summary { return &extreme{direction: -1} }
 	case "$max":
 		return func() summary { return &extreme{direction: 1} }
-	case "$first":
-		return func() summary { return new(first) }
 	case "$last":
 		return func() summary { return new(last) }
 	case "$push":
@@ -49,8 +47,12 @@ func summaryOf(op string) func() summary {
 // summaryOperator has the accumulators that are also expressions.
 func summaryOperator(op string) parser {
 	switch op {
-	case "$sum", "$min", "$max":
+	case "$sum":
 		return commutative(summarize(summaryOf(op)))
+	case "$min":
+		return commutative(summarize(func() summary { return &extreme{direction: -1, firstOfTies: true} }))
+	case "$max":
+		return commutative(summarize(func() summary { return &extreme{direction: 1, firstOfTies: true} }))
 	case "$avg", "$stdDevPop", "$stdDevSamp":
 		return variadic(summarize(summaryOf(op)))
 	case "$mergeObjects":
@@ -78,10 +80,10 @@ func commutative(f function) parser {
 		}
 		var varying, constants []Expr
 		for _, e := range operands {
-			if _, ok := Constant(e); ok {
-				constants = append(constants, e)
-			} else {
+			if varies(e) {
 				varying = append(varying, e)
+			} else {
+				constants = append(constants, e)
 			}
 		}
 		if len(varying) > 0 && len(constants) > 1 {
@@ -169,22 +171,17 @@ func (l *last) add(v value) error {
 	return nil
 }
 
-type first struct{ last }
-
-func (f *first) add(v value) error {
-	if !f.kept.Missing() {
-		return nil
-	}
-	return f.last.add(orNull(v))
-}
-
 type extreme struct {
 	last
-	direction int
+	direction   int
+	firstOfTies bool // of 1 and 1.0, mongod's expressions keep the first and its groups the last
 }
 
 func (e *extreme) add(v value) error {
-	if v.Nullish() || !e.kept.Missing() && sortkey.Compare(v, e.kept) != e.direction {
+	if v.Nullish() {
+		return nil
+	}
+	if lead := sortkey.Compare(v, e.kept) * e.direction; !e.kept.Missing() && (lead < 0 || lead == 0 && e.firstOfTies) {
 		return nil
 	}
 	return e.last.add(v)

@@ -32,7 +32,7 @@ func trigonometryOperator(op string) parser {
 	case "$asinh":
 		return numeric(op, total(number.Asinh.Of))
 	case "$atan2":
-		return binary(atan2)
+		return unlessNull(binary(atan2))
 	case "$degreesToRadians":
 		return numeric(op, total(number.Radians))
 	case "$radiansToDegrees":
