@@ -26,12 +26,16 @@ var transferDocuments = flag.Int("transfer.documents", 1_000_000, "how many docu
 // toolOutput runs dozen or a peer, which must succeed, and returns its standard output.
 func toolOutput(t testing.TB, stdin []byte, program string, args ...string) []byte {
 	t.Helper()
+	return commandOutput(t, stdin, exec.Command(peer.Program(t, program), args...))
+}
+
+func commandOutput(t testing.TB, stdin []byte, cmd *exec.Cmd) []byte {
+	t.Helper()
 	var stderr bytes.Buffer
-	cmd := exec.Command(peer.Program(t, program), args...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s %q: %v\n%s", program, args, err, stderr.Bytes())
+		t.Fatalf("%s: %v\n%s", cmd, err, stderr.Bytes())
 	}
 	return out
 }
@@ -88,7 +92,7 @@ func TestPeerImportOfShellText(t *testing.T) {
 		ts: Timestamp({t: 1, i: 2}), ref: DBRef("c", 1, "d"), keys: [MinKey(), MaxKey()], code: Code("f"), inf: -Infinity,
 		"odd key": "it's \"quoted\"\x01", long: "a line of some length, and then another\n".repeat(4)}]`
 	shell := func(script string) []byte {
-		return toolOutput(t, nil, "mongosh", "--quiet", "--nodb", "--eval", script)
+		return commandOutput(t, nil, peer.Mongosh(t, "--nodb", "--eval", script))
 	}
 	through := func(input []byte) []byte {
 		store := filepath.Join(t.TempDir(), "store")

@@ -174,7 +174,7 @@ func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed 
 		case t.in.ended && fault.Truncated:
 			return t.cutOff("inside a document")
 		case t.in.ended:
-			return t.cutOff("inside a record, which has another fault too: " + cause)
+			return t.cutOff("inside a broken record: " + cause)
 		case !t.in.more():
 			return t.failf("%s, and the record is longer than the limit of %d MiB", cause, maxRecord>>20)
 		}

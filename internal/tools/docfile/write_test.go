@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -123,7 +122,7 @@ func FuzzCSVText(f *testing.F) {
 		wantRoundTrip(t, Style{Format: CSV}, docs...)
 		wantRoundTrip(t, Style{Format: CSV}, withID(rawbson.String(text)))
 		cell := bytes.TrimPrefix(written(t, []rawbson.Doc{rawbson.Field("v", rawbson.String(text))}, Style{Format: CSV}), []byte("v\n"))
-		if cell = bytes.TrimPrefix(cell, []byte(`"`)); strings.Contains("=+-@\t\r", string(cell[:1])) {
+		if cell = bytes.TrimPrefix(cell, []byte(`"`)); bytes.ContainsAny(cell[:1], "=+-@\t\r") {
 			t.Errorf("%q is a formula", cell)
 		}
 	})

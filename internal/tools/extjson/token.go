@@ -14,10 +14,10 @@ import (
 func Space(text []byte) int {
 	i := 0
 	for i < len(text) {
-		switch c := text[i]; {
-		case c == ' ' || c == '\n' || c == '\r' || c == '\t':
+		switch text[i] {
+		case ' ', '\n', '\r', '\t':
 			i++
-		case c == '/':
+		case '/':
 			n := commentLength(text[i:])
 			if n == 0 {
 				return i

@@ -37,6 +37,7 @@ type sample struct {
 	start, end int
 	filled     int  // cells
 	apart      bool // an empty row follows
+	spaced     bool // a space follows each separator, as in prose
 	lineEnd    string
 }
 
@@ -68,7 +69,7 @@ func FindHeader(head []byte, complete bool, options Options) (Header, error) {
 	if bestRows == nil {
 		return best, errors.New("no header row was found in the first MiB")
 	}
-	return best.adopt(head, bestRows, options.Fields)
+	return best.adopt(bestRows[0], options.Fields)
 }
 
 func (d Dialect) sample(head []byte, pos int, complete bool) []sample {
@@ -78,6 +79,9 @@ func (d Dialect) sample(head []byte, pos int, complete bool) []sample {
 	for pos < len(head) && len(rows) < sampleRows && d.Split(head[pos:], complete, &row) {
 		if !row.IsEmpty() {
 			s := sample{start: pos, end: pos + row.End, lineEnd: lineEndAt(head[pos+row.Length:])}
+			line := head[s.start:s.end]
+			separators := bytes.Count(line, []byte{d.Separator})
+			s.spaced = separators > 0 && bytes.Count(line, []byte{d.Separator, ' '}) == separators
 			for _, cell := range row.Cells {
 				name := strings.TrimFunc(string(cell), isSpace)
 				if s.cells = append(s.cells, name); name != "" {
@@ -108,34 +112,41 @@ func fit(rows []sample) int {
 	return (1+tenths*agreeing/len(rows))*2*maxColumns + width
 }
 
-// titleRows counts the rows above the header. A row that is merely narrower than
-// the rest is not a title: it is a header, and the rows have too many cells.
+// titleRows counts the rows above the header.
 func titleRows(rows []sample, idColumn string) int {
 	top := rows[:min(len(rows), maxTitle+1)]
 	named := slices.IndexFunc(top, func(s sample) bool {
 		return slices.Contains(s.cells, idrule.Field) || idColumn != "" && slices.Contains(s.cells, idColumn)
 	})
-	if named >= 0 && !slices.ContainsFunc(top[:named], func(s sample) bool { return s.filled >= top[named].filled && !s.apart }) {
-		return named
-	}
-	widest := slices.MaxFunc(rows, func(a, b sample) int { return a.filled - b.filled }).filled
-	for i, row := range top[:len(top)-1] {
-		narrow := row.filled < widest
-		first := strings.Join(row.cells[:min(1, len(row.cells))], "")
-		captioned := strings.HasPrefix(first, "# ") || strings.HasSuffix(first, ":")
-		if !narrow || row.filled > 1 && !row.apart && !captioned && (i == 0 || 2*row.filled > widest || !isCaption(rows[i:])) {
-			if i > 0 && (row.filled < 2 || row.looksLikeData() || !typicalWidth(rows[i:])) {
-				return 0 // The table has one column, and a stray separator.
-			}
-			return i
+	if named >= 0 {
+		// In a list of field names, _id is a cell like any other, and no values follow it.
+		valuesFollow := named+1 < len(rows) && rows[named+1].looksLikeData()
+		if valuesFollow || !slices.ContainsFunc(top[:named], func(s sample) bool { return s.filled >= top[named].filled && !s.apart }) {
+			return named
 		}
 	}
-	return 0
+	widest := slices.MaxFunc(rows, func(a, b sample) int { return a.filled - b.filled }).filled
+	i := 0
+	for i < len(top)-1 && top[i].isTitle(top[i+1], widest, i > 0) {
+		i++
+	}
+	if i > 0 && (top[i].filled < 2 || top[i].looksLikeData() || !typicalWidth(rows[i:])) {
+		return 0 // The table has one column, and a stray separator.
+	}
+	return i
 }
 
-// isCaption reports whether the first row, which is under a title, is less of a header than the second.
-func isCaption(rows []sample) bool {
-	return !rows[1].looksLikeData() && rows[1].filled > rows[0].filled
+// isTitle judges a row near the top. To be narrower than the rest is not enough:
+// that may be a header whose rows have too many cells.
+func (s sample) isTitle(next sample, widest int, underTitle bool) bool {
+	switch {
+	case s.filled >= widest:
+		return false
+	case s.filled <= 1 || s.apart || strings.HasPrefix(s.cells[0], "# ") || strings.HasSuffix(s.cells[0], ":"):
+		return true
+	}
+	unlikeHeader := s.spaced && !next.spaced || underTitle && 2*s.filled <= widest
+	return unlikeHeader && next.filled > s.filled && !next.looksLikeData()
 }
 
 func typicalWidth(rows []sample) bool {
@@ -159,12 +170,8 @@ func (s sample) looksLikeData() bool {
 	return false
 }
 
-func (h Header) adopt(head []byte, rows []sample, fields []string) (Header, error) {
-	first := rows[0]
-	h.Names, h.Start, h.End, h.LineEnd = first.cells, first.start, first.end, first.lineEnd
-	line := head[first.start:first.end]
-	separators := bytes.Count(line, []byte{h.Separator})
-	h.Padded = separators > 0 && bytes.Count(line, []byte{h.Separator, ' '}) == separators
+func (h Header) adopt(first sample, fields []string) (Header, error) {
+	h.Names, h.Start, h.End, h.LineEnd, h.Padded = first.cells, first.start, first.end, first.lineEnd, first.spaced
 	switch {
 	case len(fields) > 0:
 		if !slices.Equal(fields, h.Names) {

@@ -73,7 +73,7 @@ func classifyBare(cell []byte, id bool) kind {
 			return kindHex
 		}
 	}
-	k := kindText
+	var k kind
 	switch first, last := text[0], text[len(text)-1]; {
 	case first == '{' || first == '[' && !id || last == ')':
 		return classifyJSON(text, id)
