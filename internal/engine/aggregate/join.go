@@ -22,7 +22,7 @@ type joiner struct {
 	*lookup
 	db      Database
 	queries int64
-	hashAt  int64       // the number of queries at which to build hashed; negative for never
+	hashAt  int64       // the number of queries at which to build hashed; 0 until known, negative for never
 	hashed  *hashedDocs // or nil
 }
 
@@ -73,12 +73,12 @@ func (j *joiner) collect(array *rawbson.Builder, doc rawbson.Doc) error {
 func matchesSpecially(v rawbson.Value) bool { return v.Nullish() || v.Type == rawbson.TypeArray }
 
 func (j *joiner) considerHashing() (err error) {
-	switch {
-	case j.hashAt == 0:
+	switch j.hashAt {
+	case 0:
 		var n int64
 		n, err = j.db.Count(j.from)
 		j.hashAt = 1 + n/docsPerQuery
-	case j.hashAt == j.queries:
+	case j.queries:
 		j.hashAt = -1
 		j.hashed, err = hashCollection(j.db, j.lookup)
 	}

@@ -173,6 +173,16 @@ func TestFieldThatWasRemovedReturnsAtTheEnd(t *testing.T) {
 	}
 }
 
+// mongod sometimes matches by such a value instead.
+func TestGraphLookupTakesAPatternAsAValue(t *testing.T) {
+	docs := []rawbson.Doc{awkward.Doc(`{"_id":1,"k":"a"}`), awkward.Doc(`{"_id":2,"k":{"$regularExpression":{"pattern":"a","options":""}}}`)}
+	got := mustRun(t, newFake(t, docs[1:], docs),
+		`{"$graphLookup":{"from":"f","startWith":["$k",0],"connectFromField":"k","connectToField":"k","as":"j"}},{"$replaceWith":{"ids":"$j._id"}}`, Options{})
+	if want := bson.Raw(awkward.Doc(`{"ids":[2]}`)).String(); !slices.Equal(got, []string{want}) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func FuzzPipeline(f *testing.F) {
 	for _, stages := range []string{
 		`{"$match":{"k":1}},{"$sort":{"k":-1}},{"$skip":1},{"$limit":2},{"$sample":{"size":2}},{"$count":"n"}`,
