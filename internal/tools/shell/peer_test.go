@@ -5,8 +5,6 @@ package shell
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,8 +17,7 @@ import (
 func askMongosh(t *testing.T, uri string, inputs []string) []exchange {
 	t.Helper()
 	const prompt = "@@@> "
-	cmd := exec.CommandContext(t.Context(), peer.Program(t, "mongosh"), "--quiet", "--shell", "--eval", "void disableTelemetry()", uri)
-	cmd.Env = append(os.Environ(), "HOME="+t.TempDir(), "MONGOSH_FORCE_DISABLE_TELEMETRY_FOR_TESTING=1")
+	cmd := peer.Mongosh(t, uri)
 	cmd.Stdin = strings.NewReader(fmt.Sprintf("void (prompt = %q)\n%s\n", prompt, strings.Join(inputs, "\n")))
 	printed, err := cmd.Output()
 	if err != nil {
