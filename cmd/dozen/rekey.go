@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,9 @@ result, and then either undo it or finish. Each step can be killed and run again
   dozen rekey apply users.plan.json
   dozen rekey finish users.plan.json`,
 		Args: cobra.NoArgs,
+		// A rekey's memory is a few large buffers without pointers. Collecting
+		// often costs little, and keeps the peak close to their size.
+		PersistentPreRun: func(*cobra.Command, []string) { debug.SetGCPercent(30) },
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("rekey needs a step: plan, apply, undo or finish; see 'dozen rekey --help'")
 		},
@@ -218,7 +222,7 @@ func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, st
 
 func (a *app) rekeyOptions() rekey.Options {
 	// A store that is not behind a URI is open in this process, and so in no other.
-	return rekey.Options{Progress: a.progress(), Notef: a.notef, Exclusive: !strings.Contains(a.location(), "://")}
+	return rekey.Options{Progress: a.progress(), Notef: a.notef, Exclusive: !a.target().IsURI()}
 }
 
 // rekeyStep returns the command line of a next step.

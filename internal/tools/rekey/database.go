@@ -55,8 +55,8 @@ func (d *database) each(ctx context.Context, cmd *rawbson.Builder, visit func(ra
 	if err != nil {
 		return failure(doc, err)
 	}
-	defer cursor.Close(ctx) //nolint:errcheck // The server drops an abandoned cursor by itself.
-	cursor.SetBatchSize(batchCount)
+	defer cursor.Close(ctx)             //nolint:errcheck // The server drops an abandoned cursor by itself.
+	cursor.SetBatchSize(batchCount / 4) // smaller than the default, to keep memory low
 	for cursor.Next(ctx) {
 		if err := visit(rawbson.Doc(cursor.Current)); err != nil {
 			return err
@@ -65,9 +65,11 @@ func (d *database) each(ctx context.Context, cmd *rawbson.Builder, visit func(ra
 	return failure(doc, cursor.Err())
 }
 
+// progressStep is how many documents pass between updates of a bar.
+const progressStep = 1024
+
 // scan visits every document of a collection, and shows its progress.
 func (d *database) scan(ctx context.Context, doing, collection string, visit func(rawbson.Doc) error) error {
-	const step = 1024
 	total := int64(progress.Unknown)
 	if d.Progress != nil && !strings.Contains(collection, mappingPart) {
 		if n, err := d.count(ctx, collection); err == nil {
@@ -78,8 +80,8 @@ func (d *database) scan(ctx context.Context, doing, collection string, visit fun
 	defer bar.Clear()
 	seen := 0
 	return d.each(ctx, command("find", collection), func(doc rawbson.Doc) error {
-		if seen++; seen%step == 0 {
-			bar.Add(step)
+		if seen++; seen%progressStep == 0 {
+			bar.Add(progressStep)
 		}
 		return visit(doc)
 	})
@@ -90,6 +92,11 @@ func (d *database) count(ctx context.Context, collection string) (int64, error) 
 	reply, err := call(ctx, d.db, command("count", collection))
 	n, _ := reply.Get("n").AsInt64()
 	return n, err
+}
+
+func (d *database) isEmbedded(ctx context.Context) (bool, error) {
+	build, err := call(ctx, d.admin, simple("buildInfo"))
+	return !build.Get("dozen").Missing(), err
 }
 
 // A commandError is the failure of a command. Its text stops before any document

@@ -66,8 +66,8 @@ func (s *session) checkFinishable(ctx context.Context) error {
 // compact rewrites the embedded store's files, in which dropped documents
 // linger. There, compacting any collection compacts the whole store.
 func (s *session) compact(ctx context.Context) (bool, error) {
-	build, err := call(ctx, s.admin, simple("buildInfo"))
-	if err != nil || build.Get("dozen").Missing() {
+	embedded, err := s.isEmbedded(ctx)
+	if !embedded {
 		return false, err
 	}
 	_, err = call(ctx, s.db, command("compact", stateCollection))

@@ -1,10 +1,13 @@
 package rekey
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
 )
 
 // buildShadow copies a part into a new shadow, verifies that, and records it.
@@ -41,7 +44,7 @@ func (s *session) buildShadow(ctx context.Context, cat catalog, p *part, ids *ta
 	return s.save(ctx)
 }
 
-func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids *table) error {
+func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids *table) (err error) {
 	create := command("create", p.Shadow)
 	create.Elements(c.options)
 	if err := s.write(ctx, s.db, create); err != nil {
@@ -49,9 +52,22 @@ func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids 
 	}
 	out := inserter{session: s, collection: p.Shadow, bypassValidation: c.hasValidator()}
 	r := newRewriter(c.name, s.plan, ids)
-	err := s.rewrite(ctx, "copying", c, r, func(before, after rawbson.Doc) error {
+	// New ids come in no order. The embedded store keeps documents in _id order,
+	// and takes them several times faster so. A server keeps the order they had.
+	embedded, err := s.isEmbedded(ctx)
+	if err != nil {
+		return err
+	}
+	sorted := extsort.New(extsort.Options{MemoryLimit: sortMemory})
+	defer func() { err = cmp.Or(err, sorted.Close()) }()
+	var key []byte
+	err = s.rewrite(ctx, "copying", c, r, func(before, after rawbson.Doc) error {
 		p.Before.add(before)
 		p.After.add(after)
+		if embedded && r.rekeys {
+			key = sortkey.Append(key[:0], after.First().Value)
+			return sorted.Add(key, after)
+		}
 		return out.add(ctx, after)
 	})
 	if err != nil {
@@ -61,7 +77,28 @@ func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids 
 		return changedDuringCopy(c.name)
 	}
 	p.Change = r.Change
+	if err := out.addSorted(ctx, sorted, p.After.Count); err != nil {
+		return err
+	}
 	return out.flush(ctx)
+}
+
+// addSorted adds the documents in a sorter, of which there are at most total.
+func (in *inserter) addSorted(ctx context.Context, sorted *extsort.Sorter, total int64) error {
+	bar := in.Progress.Documents("writing in _id order", total)
+	defer bar.Clear()
+	for n := 1; ; n++ {
+		_, doc, ok, err := sorted.Next()
+		if !ok {
+			return err
+		}
+		if err := in.add(ctx, doc); err != nil {
+			return err
+		}
+		if n%progressStep == 0 {
+			bar.Add(progressStep)
+		}
+	}
 }
 
 // createIndexes builds indexes on the shadow of c. They are built after the

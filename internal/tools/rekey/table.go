@@ -17,9 +17,9 @@ import (
 // The bounds on a table's memory, whatever the number of ids.
 const (
 	sortMemory    = 24 << 20
-	spoolMemory   = 4 << 20
-	maxBucketBits = 22 // 32 MiB of offsets
-	maxFilterBits = 28 // 32 MiB of filter
+	spoolMemory   = 72 << 20 // about a million pairs
+	maxBucketBits = 22       // 32 MiB of offsets
+	maxFilterBits = 28       // 32 MiB of filter
 )
 
 const hashSize = 8
@@ -38,7 +38,7 @@ func makePair(b *rawbson.Builder, oldID, newID rawbson.Value) pair {
 	return pair(b.Doc())
 }
 
-// A table finds the pair of an old id, in at most one read of a temporary file.
+// A table finds the pair of an old id, in memory or in one read of a temporary file.
 // Its records, each a hash of the id's [refs.AppendKey] and then the pair, are
 // sorted by hash, and the leading bits of a hash choose its bucket.
 //

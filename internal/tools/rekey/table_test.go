@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/refs"
 )
@@ -14,8 +15,9 @@ import (
 // The largest table outgrows its memory, and is read from a file.
 func TestTableFindsEachID(t *testing.T) {
 	id := func(i int) rawbson.Value { return rawbson.String(fmt.Sprint(strings.Repeat("x", 200), i)) }
-	for _, size := range []int{0, 1, 5, 2 * spoolMemory / 200} {
+	for _, size := range []int{0, 1, 5, 5000} {
 		ids := newTable()
+		ids.records = extsort.NewSpool(10_000)
 		var b rawbson.Builder
 		for i := range size {
 			if err := ids.add(makePair(&b, id(i), rawbson.Int64(int64(i)))); err != nil {
