@@ -19,6 +19,8 @@ type compactor struct {
 	health  *health
 	flushed atomic.Bool // there are new tables since a writer last looked
 
+	granting sync.RWMutex // shared by the calls of Done
+
 	mu      sync.Mutex
 	db      pebble.DBForCompaction
 	running int
@@ -56,7 +58,12 @@ func (c *compactor) Register(_ int, db pebble.DBForCompaction) {
 	c.db = db
 }
 
-func (*compactor) Unregister()                        {}
+// Unregister waits for Done, which could otherwise start a compaction in a closed database.
+func (c *compactor) Unregister() {
+	c.granting.Lock()
+	defer c.granting.Unlock()
+}
+
 func (*compactor) UpdateGetAllowedWithoutPermission() {}
 
 func (c *compactor) TrySchedule() (bool, pebble.CompactionGrantHandle) {
@@ -79,6 +86,8 @@ func (c *compactor) release() {
 
 // Done, of [pebble.CompactionGrantHandle], starts the compactions that were told to wait.
 func (c *compactor) Done() {
+	c.granting.RLock()
+	defer c.granting.RUnlock()
 	for c.release(); c.active(); {
 		if waiting, _ := c.db.GetWaitingCompaction(); !waiting {
 			return

@@ -57,6 +57,16 @@ func (j *journal) Create(path string, category vfs.DiskWriteCategory) (vfs.File,
 	return &logFile{file: f, journal: j}, nil
 }
 
+// List freezes the store instead of failing. Pebble lists the directory at the end
+// of Open, and if that fails the background work that it has started panics.
+func (j *journal) List(dir string) ([]string, error) {
+	names, err := j.disk.List(dir)
+	if err != nil {
+		j.health.freeze(err)
+	}
+	return names, nil
+}
+
 // sync returns once all that was written before the call is on the disk, or the store is frozen.
 func (j *journal) sync() {
 	wanted := j.written.Load()

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,7 @@ func Open(o Options) (_ *Store, err error) {
 		return nil, err
 	}
 	if s.db, err = pebble.Open(o.Dir, opts); err != nil {
-		return nil, openError(err)
+		return nil, cmp.Or(s.health.cause(), openError(err))
 	}
 	err = s.loadCatalog()
 	s.wrote.Store(false)
