@@ -125,7 +125,7 @@ func (t *translator) escapedMember() (member, error) {
 		return member{}, invalid(`\ at end of pattern`)
 	}
 	if '0' <= t.rest[0] && t.rest[0] <= '7' {
-		return t.code(8, 3)
+		return t.code(8, 3), nil
 	}
 	r := t.next()
 	if i := strings.IndexRune("abefnrt", r); i >= 0 {
@@ -141,7 +141,7 @@ func (t *translator) escapedMember() (member, error) {
 	case r == 'o' && t.take("{"):
 		return t.bracedCode(8)
 	case r == 'x':
-		return t.code(16, 2)
+		return t.code(16, 2), nil
 	case r == 'c' && t.rest != "" && t.rest[0] < utf8.RuneSelf:
 		return member{char: unicode.ToUpper(t.next()) ^ 0x40}, nil
 	case strings.ContainsRune("FLlUu", r):
@@ -186,7 +186,7 @@ func (t *translator) shorthand(letter rune) (member, error) {
 }
 
 // code reads a character's number of at most the given count of digits.
-func (t *translator) code(base, digits int) (member, error) {
+func (t *translator) code(base, digits int) member {
 	var m member
 	for ; digits > 0 && t.rest != ""; digits-- {
 		digit, err := strconv.ParseUint(t.rest[:1], base, 8)
@@ -195,7 +195,7 @@ func (t *translator) code(base, digits int) (member, error) {
 		}
 		m.char, t.rest = m.char*rune(base)+rune(digit), t.rest[1:]
 	}
-	return m, nil
+	return m
 }
 
 func (t *translator) bracedCode(base int) (member, error) {

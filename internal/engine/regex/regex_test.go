@@ -14,11 +14,11 @@ import (
 
 // What patterns match is recorded from mongod in internal/conformance.
 
-func compile(t testing.TB, pattern, options string) *Regexp {
+func compile(t testing.TB, pattern string) *Regexp {
 	t.Helper()
-	re, err := Compile(pattern, options)
+	re, err := Compile(pattern, "")
 	if err != nil {
-		t.Fatalf("compile /%s/%s: %v", pattern, options, err)
+		t.Fatalf("compile /%s/: %v", pattern, err)
 	}
 	return re
 }
@@ -49,7 +49,7 @@ func TestFindAllGivesBytePositions(t *testing.T) {
 		{`b$`, "b\n", [][]int{{0, 1}}},
 		{`b`, "\xffb", [][]int{{1, 2}}},
 	} {
-		re := compile(t, c.pattern, "")
+		re := compile(t, c.pattern)
 		var got [][]int
 		err := re.FindAll([]byte(c.text), func(p []int) bool {
 			got = append(got, p)
@@ -77,10 +77,10 @@ func TestRefusesWhatItCannotRun(t *testing.T) {
 
 func TestRunawayBacktrackingIsAnError(t *testing.T) {
 	text := []byte(strings.Repeat("a", 60) + "!")
-	if matched, err := compile(t, `^(a|aa)+$`, "").Match(text); matched || err != nil {
+	if matched, err := compile(t, `^(a|aa)+$`).Match(text); matched || err != nil {
 		t.Errorf("in linear time: got %v, %v; want no match", matched, err)
 	}
-	_, err := compile(t, `^(a|aa)+\1$`, "").Match(text)
+	_, err := compile(t, `^(a|aa)+\1$`).Match(text)
 	if !mongoerr.Is(err, LimitExceeded) || strings.Contains(err.Error(), "aaa") {
 		t.Errorf("got %v, want code %d without the text", err, LimitExceeded)
 	}
@@ -91,7 +91,7 @@ func TestStopClockLeavesNoGoroutine(t *testing.T) {
 		stacks := make([]byte, 1<<20)
 		return bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("regexp2/v2.extendClock"))
 	}
-	if matched, err := compile(t, `a(?=b)`, "").Match([]byte("ab")); !matched || err != nil || !running() {
+	if matched, err := compile(t, `a(?=b)`).Match([]byte("ab")); !matched || err != nil || !running() {
 		t.Fatalf("got %v, %v, with the clock running: %v", matched, err, running())
 	}
 	if StopClock(); running() {
