@@ -120,9 +120,10 @@ func padded(v rawbson.Value) rawbson.Value {
 }
 
 func integerPow(base, exponent int64) (int64, bool) {
-	if base == 1 || base == -1 {
+	switch base {
+	case 1, -1:
 		exponent &= 1
-	} else if base == 0 {
+	case 0:
 		exponent = min(exponent, 1)
 	}
 	power, ok := int64(1), exponent >= 0
