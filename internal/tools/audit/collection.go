@@ -52,8 +52,9 @@ type collection struct {
 	sample  reservoir // of ids other than ObjectIds, until it is settled
 	pattern pattern
 
-	walker refs.Walker
-	fields fieldSet
+	walker  refs.Walker
+	layouts layouts
+	fields  fieldSet
 
 	duplicates     duplicates
 	nearDuplicates nearDuplicates
@@ -86,7 +87,7 @@ func (c *collection) ids() int64 { return c.read - c.count(rawbson.TypeMissing) 
 func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 	c.read++
 	c.tallyOf(id.Type).add(id)
-	if c.audited {
+	if c.audited && c.layouts.worthWalking(doc) {
 		c.walker.Walk(doc, c.fields.sample)
 	}
 	if id.Missing() {

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 	"github.com/dozen/dozen/internal/tools/refs"
@@ -24,9 +23,9 @@ import (
 // The loose key ignores case, spaces, Unicode form and whether an ObjectId,
 // UUID or integer is spelled as text. An id's detail is a hash of its document.
 type ledger struct {
-	sorter  *extsort.Sorter
+	sorter  *backgroundSorter
 	entries int64
-	filter  filter
+	filter  *filter
 	seed    maphash.Seed
 
 	key, value, text []byte // reused
@@ -51,11 +50,10 @@ type entry struct {
 }
 
 func newLedger() *ledger {
-	const memory = 96 << 20
-	return &ledger{sorter: extsort.New(extsort.Options{MemoryLimit: memory}), filter: make(filter, filterWords), seed: maphash.MakeSeed()}
+	return &ledger{sorter: newBackgroundSorter(), filter: &filter{words: make([]uint64, filterWords)}, seed: maphash.MakeSeed()}
 }
 
-func (l *ledger) close() error { return l.sorter.Close() }
+func (l *ledger) close() error { return l.sorter.close() }
 
 func (l *ledger) addID(c *collection, id rawbson.Value, doc rawbson.Doc) error {
 	// Ids that are equal may be spelled differently, as 1 and 1.0 are.
@@ -104,11 +102,11 @@ func (l *ledger) add(r role, v rawbson.Value, detail uint64) error {
 	l.value = binary.LittleEndian.AppendUint64(l.value, detail)
 	l.value = append(append(l.value, byte(v.Type)), v.Data...)
 	l.entries++
-	return l.sorter.Add(l.key, l.value)
+	return l.sorter.add(l.key, l.value)
 }
 
 func (l *ledger) next() (e entry, ok bool, err error) {
-	key, value, ok, err := l.sorter.Next()
+	key, value, ok, err := l.sorter.next()
 	if !ok {
 		return entry{}, false, err
 	}
@@ -148,16 +146,3 @@ func withoutSpaces(text []byte) []byte {
 		return r
 	}, text)
 }
-
-// A filter is a Bloom filter that sets four bits of one word for each hash. At
-// ten million ids it is wrong about one in 2,000 others. An error costs time
-// only: a field is read again that turns out to refer to nothing.
-type filter []uint64
-
-const filterWords = 1 << 22
-
-func filterBits(h uint64) uint64 { return 1<<(h>>58) | 1<<(h>>52&63) | 1<<(h>>46&63) | 1<<(h>>40&63) }
-
-func (f filter) add(h uint64) { f[h%filterWords] |= filterBits(h) }
-
-func (f filter) mayHold(h uint64) bool { return f[h%filterWords]&filterBits(h) == filterBits(h) }

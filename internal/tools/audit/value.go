@@ -36,7 +36,10 @@ func isPlaceholder(id rawbson.Value) bool {
 }
 
 // isWordlike reports whether printable bytes are of the kind that people type as a key.
-func isWordlike(b []byte) bool { return !bytes.ContainsAny(b, "!\"$%&()*;<=>?[\\]^`{|}~") }
+func isWordlike(b []byte) bool {
+	const rare = "!\"$%&()*;<=>?[\\]^`{|}~"
+	return bytes.IndexAny(b, rare) == bytes.LastIndexAny(b, rare) // one at most
+}
 
 // envelopes begin the output of OpenSSL and CryptoJS, Fernet, Vault, AWS KMS, Jasypt and SOPS.
 var envelopes = [...]string{"U2FsdGVkX1", "gAAAAA", "vault:v", "AQICAH", "ENC(", "ENC[", "enc:", "encrypted:", "{cipher}"}

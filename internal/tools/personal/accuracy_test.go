@@ -3,7 +3,6 @@ package personal
 import (
 	"bytes"
 	"compress/gzip"
-	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 )
-
-var corpusFlag = flag.String("corpus", "", "measure this file from testdata/generate too")
 
 // A labelledColumn is a collection with the kinds that should be found in it.
 type labelledColumn struct {
@@ -107,18 +104,19 @@ func measure(t *testing.T, columns []labelledColumn) (recall, falseAlarms float6
 	return float64(found) / float64(personal), float64(alarms) / float64(len(columns)-personal)
 }
 
-func TestAccuracy(t *testing.T) {
-	corpora := map[string][]labelledColumn{
-		"sample": sampleCorpus(t),
+func TestAccuracyOnTuningSets(t *testing.T) {
+	columns := sampleCorpus(t)
+	for _, name := range []string{"tuning", "tuning-2", "tuning-3", "tuning-4"} {
+		columns = append(columns, generatedCorpus(t, "testdata/"+name+".txt.gz")...)
 	}
-	if *corpusFlag != "" {
-		corpora["flag"] = generatedCorpus(t, *corpusFlag)
+	if recall, falseAlarms := measure(t, columns); recall < 0.99 || falseAlarms > 0.01 {
+		t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 99%% and at most 1%%", 100*recall, 100*falseAlarms)
 	}
-	for name, columns := range corpora {
-		t.Run(name, func(t *testing.T) {
-			if recall, falseAlarms := measure(t, columns); recall < 0.95 || falseAlarms > 0.04 {
-				t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 95%% and at most 4%%", 100*recall, 100*falseAlarms)
-			}
-		})
+}
+
+// With -v this prints the figures in docs/audit.md.
+func TestAccuracyOnHeldOutSet(t *testing.T) {
+	if recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz")); recall < 0.95 || falseAlarms > 0.04 {
+		t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 95%% and at most 4%%", 100*recall, 100*falseAlarms)
 	}
 }

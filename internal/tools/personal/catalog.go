@@ -23,7 +23,7 @@ type format struct {
 	// beside accepts other values that share a column with the format's; may be nil.
 	beside func(string) bool
 	// lookalike reports whether a column is something else with the same check; may be nil.
-	lookalike func([]*part) bool
+	lookalike func(setting, []*part) bool
 
 	shapeRE, writtenRE *regexp.Regexp
 }
@@ -62,6 +62,10 @@ var catalog = sync.OnceValue(func() []format {
 		{kinds: TaxID, name: "Australian tax file numbers", shape: `\d{9}`, valid: weighted(11, 1, 4, 3, 7, 5, 8, 6, 9, 10)},
 		{kinds: TaxID, name: "Australian ABNs", shape: `\d{11}`, valid: validABN},
 		{kinds: TaxID, name: "Polish NIPs", shape: `\d{10}`, valid: weighted(11, 6, 5, 7, 2, 3, 4, 5, 6, 7, 10)},
+		{kinds: TaxID, name: "Russian INNs", shape: `\d{12}`, valid: func(s string) bool { return weigh(s, 3, 7, 2, 4, 10, 3, 5, 9, 4, 6, 8)%11%10 == digit(s, 11) }},
+		{kinds: TaxID, name: "Greek AFMs", shape: `\d{9}`, valid: func(s string) bool { return weigh(s, 256, 128, 64, 32, 16, 8, 4, 2)%11%10 == digit(s, 8) }},
+		{kinds: TaxID, name: "Ukrainian tax numbers", shape: `[1-4]\d{9}`, valid: func(s string) bool { return weigh(s, 10, 5, 7, 9, 4, 6, 10, 5, 7)%11%10 == digit(s, 9) }},
+		{kinds: TaxID, name: "UK taxpayer references", shape: `\d{10}`, valid: func(s string) bool { return "21987654321"[weigh(s[1:], 6, 7, 8, 9, 10, 5, 4, 3, 2)%11] == s[0] }},
 		{kinds: TaxID, name: "Portuguese NIFs", shape: `[1235689]\d{8}`, valid: validNIFPT},
 		{kinds: TaxID, name: "Italian VAT numbers", shape: `(IT)?\d{7}(0\d\d|100|12[01])\d`, valid: func(s string) bool { return luhn(digitsOf(s)) }},
 		{kinds: TaxID, name: "Mexican RFCs", shape: `[A-Z]{3,4}\d\d` + mmdd + `[A-Z\d]{2}[\dA]`, loose: true, hints: taxHints},
@@ -73,20 +77,29 @@ var catalog = sync.OnceValue(func() []format {
 
 		{kinds: GovernmentID, name: "UK National Insurance numbers", shape: `[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z]\d{6}[A-D]`, written: `\w\w( \d\d){3} \w`},
 		{kinds: GovernmentID, name: "UK driving licences", shape: `[A-Z][A-Z9]{4}\d[0156]\d[0-3]\d\d[A-Z][A-Z9]\d[A-Z]{2}`, written: `.*`},
-		{kinds: GovernmentID, name: "Canadian Social Insurance Numbers", shape: `[1-79]\d{8}`, valid: luhn},
+		{kinds: GovernmentID, name: "Canadian or Israeli personal numbers", shape: `\d{9}`, valid: luhn},
 		{kinds: GovernmentID, name: "Spanish DNIs or NIEs", shape: `[\dXYZ]\d{7}[A-Z]`, valid: validDNI, written: `.*`},
 		{kinds: GovernmentID, name: "French social security numbers", shape: `[12]\d{14}`, valid: validNIR},
 		{kinds: GovernmentID, name: "Dutch BSNs", shape: `\d{9}`, valid: weighted(11, 9, 8, 7, 6, 5, 4, 3, 2, 10)},
 		{kinds: GovernmentID, name: "Belgian national numbers", shape: `\d{11}`, valid: validBelgian, written: `\d\d\.\d\d\.\d\d-\d{3}\.\d\d`},
 		{kinds: GovernmentID, name: "Polish PESELs", shape: `\d{4}[0-3]\d{6}`, valid: weighted(10, 1, 3, 7, 9, 1, 3, 7, 9, 1, 3, 1)},
-		{kinds: GovernmentID, name: "Swedish personal numbers", shape: `(19|20)?\d\d` + mmdd + `\d{4}`, valid: func(s string) bool { return luhn(s[len(s)-10:]) }},
+		{kinds: GovernmentID, name: "Swedish personal numbers", shape: `(19|20)?\d\d` + mmdd + `\d{4}`, written: `\d{6,8}[-+]\d{4}`, valid: func(s string) bool { return luhn(s[len(s)-10:]) }},
 		{kinds: GovernmentID, name: "Norwegian birth numbers", shape: `[0-7]\d[01]\d{8}`, valid: weighted(11, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2, 1)},
-		{kinds: GovernmentID, name: "Danish CPR numbers", shape: ddmm + `\d{6}`, loose: true},
+		{kinds: GovernmentID, name: "Danish CPR numbers", shape: ddmm + `\d{6}`, written: `\d{6}-\d{4}`, loose: true},
 		{kinds: GovernmentID, name: "Finnish identity codes", shape: ddmm + `\d\d[A-FU-Y]?\d{3}[A-Z\d]`, valid: validHETU},
 		{kinds: GovernmentID, name: "Czech or Slovak birth numbers", shape: `\d\d[0156]\d[0-3]\d{5}`, valid: func(s string) bool { return weigh(s, 10, 1, 10, 1, 10, 1, 10, 1, 10, 1)%11 == 0 }},
 		{kinds: GovernmentID, name: "Swiss AHV numbers", shape: `756\d{10}`, valid: HasBarCodeCheck, written: `756\.\d{4}\.\d{4}\.\d\d`, loose: true},
 		{kinds: GovernmentID, name: "Irish PPS numbers", shape: `\d{7}[A-W][A-IW]?`, valid: validPPS},
 		{kinds: GovernmentID, name: "Romanian CNPs", shape: `[1-8]\d\d` + mmdd + `\d{6}`, valid: validCNP},
+		{kinds: GovernmentID, name: "Estonian or Lithuanian personal codes", shape: `[1-6]\d\d` + mmdd + `\d{4}`, valid: validBaltic},
+		{kinds: GovernmentID, name: "Bulgarian EGNs", shape: `\d\d[0-5]\d[0-3]\d{5}`, valid: validEGN},
+		{kinds: GovernmentID, name: "Yugoslav master citizen numbers", shape: ddmm + `[09]\d{8}`, valid: weighted(11, 7, 6, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2, 1)},
+		{kinds: GovernmentID, name: "Greek AMKAs", shape: ddmm + `\d{7}`, valid: luhn},
+		{kinds: GovernmentID, name: "Austrian social insurance numbers", shape: `\d{4}` + ddmm + `\d\d`, valid: weighted(11, 3, 7, 9, 10, 5, 8, 4, 2, 1, 6)},
+		{kinds: GovernmentID, name: "German pension numbers", shape: `\d\d` + ddmm + `\d\d[A-Z]\d{3}`},
+		{kinds: GovernmentID, name: "Japanese individual numbers", shape: `\d{12}`, valid: func(s string) bool { return checkMod11(s, 6, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2) }},
+		{kinds: GovernmentID, name: "Indonesian NIKs", shape: `[1-9]\d{5}[0-7]\d(0[1-9]|1[0-2])\d\d0\d{3}`},
+		{kinds: GovernmentID, name: "Egyptian national numbers", shape: `[23]\d\d` + mmdd + `[0-3]\d{6}`, loose: true},
 		{kinds: GovernmentID, name: "Turkish identity numbers", shape: `[1-9]\d{10}`, valid: validTCKN},
 		{kinds: GovernmentID, name: "Russian SNILS numbers", shape: `\d{11}`, valid: validSNILS, written: `(\d{3}-){2}\d{3}[- ]\d\d`},
 		{kinds: GovernmentID, name: "South African identity numbers", shape: `\d\d` + mmdd + `\d{4}[01]\d\d`, valid: luhn},

@@ -121,20 +121,20 @@ func validKVNR(s string) bool {
 	return sum%10 == digit(s, 9)
 }
 
-// brazilian reports whether a check digit modulo 11 follows the weighted digits.
-func brazilian(s string, weights ...int) bool {
+// checkMod11 reports whether a check digit modulo 11 follows the weighted digits.
+func checkMod11(s string, weights ...int) bool {
 	return weigh(s, weights...)*10%11%10 == digit(s, len(weights))
 }
 
 func validCPF(s string) bool {
-	return brazilian(s, 10, 9, 8, 7, 6, 5, 4, 3, 2) && brazilian(s, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)
+	return checkMod11(s, 10, 9, 8, 7, 6, 5, 4, 3, 2) && checkMod11(s, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)
 }
 
 func validCNPJ(s string) bool {
-	return brazilian(s, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2) && brazilian(s, 6, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2)
+	return checkMod11(s, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2) && checkMod11(s, 6, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2)
 }
 
-func validNIFPT(s string) bool { return brazilian(s, 9, 8, 7, 6, 5, 4, 3, 2) }
+func validNIFPT(s string) bool { return checkMod11(s, 9, 8, 7, 6, 5, 4, 3, 2) }
 
 func validDNI(s string) bool {
 	digits := s[:8]
@@ -197,3 +197,13 @@ func validThai(s string) bool {
 func validABN(s string) bool { return weigh(s, 10, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19)%89 == 10 }
 
 func validSNILS(s string) bool { return weigh(s, 9, 8, 7, 6, 5, 4, 3, 2, 1)%101%100 == number(s[9:]) }
+
+func validBaltic(s string) bool {
+	check := weigh(s, 1, 2, 3, 4, 5, 6, 7, 8, 9, 1) % 11
+	if check == 10 {
+		check = weigh(s, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3) % 11 % 10
+	}
+	return check == digit(s, 10)
+}
+
+func validEGN(s string) bool { return weigh(s, 2, 4, 8, 5, 10, 9, 7, 3, 6)%11%10 == digit(s, 9) }

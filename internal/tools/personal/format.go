@@ -28,64 +28,97 @@ func (s *slot) formats() (claims []claim) {
 	return claims
 }
 
+// A trial is how a slot fared against a format.
+type trial struct {
+	hits, peers []*part
+	passing     float64 // the share of the peers that pass
+	chance      float64 // that a random peer passes
+	surprise    float64
+	hinted      bool // the collection's name points to the format
+	written     bool // the hits are punctuated in its way
+}
+
 func (s *slot) format(f *format, codes []*part) []claim {
-	hits := where(codes, func(p *part) bool {
-		// A number has lost its leading zeros.
-		return f.accepts(p.compact) || p.number && (f.accepts("0"+p.compact) || f.accepts("00"+p.compact))
-	})
-	if len(hits) == 0 {
+	t, ok := s.try(f, codes)
+	if !ok || f.lookalike != nil && f.lookalike(s.setting, t.peers) {
 		return nil
 	}
-	peers := peersOf(hits, s.parts)
-	passing := share(hits, peers)
-	if f.beside != nil && s.people && passing >= 0.5 {
-		passing += share(where(peers, func(p *part) bool { return f.shapeRE.MatchString(p.compact) && f.beside(p.compact) }), peers)
-	}
-	hint := s.about(f.kinds) || f.hints.mentions(s.collection)
-	isWritten := f.writtenRE != nil && share(where(hits, func(p *part) bool { return f.writtenRE.MatchString(p.text) }), hits) > 0.5
-	if passing < mostPass || !isWritten && (isSequence(hits, s.weight) || areTimes(hits) && f.valid == nil) {
-		return nil
-	}
-	chance := chanceOf(peers, f.accepts)
-	odds := surprise(len(hits), len(peers), chance)
-	strength := odds
+	strength := t.surprise
 	switch {
-	case isWritten && (!s.things || !f.loose && odds >= suggestive) && (!f.loose || hint || s.people || passing > 0.95):
+	case t.written && (!s.things || !f.loose && t.surprise >= suggestive) && (!f.loose || t.hinted || s.people || t.passing > 0.95):
 		strength += written
-	case f.hintOnly:
-		if !hint || s.things {
-			return nil
-		}
-		return claimIf(f.kinds, hits, hinted, "they have the form of %s, and the collection's name says so", f.name)
-	case f.loose:
-		if !s.believesLoose(f, hits, hint, passing, odds) {
-			return nil
-		}
-	case odds < significant && (odds < suggestive || !hint && !s.people && share(hits, s.parts) > 0.5), s.things && !hint:
+	case f.hintOnly && t.hinted && !s.things && !strings.Contains(t.hits[0].text, "."):
+		return claimIf(f.kinds, t.hits, hinted, "they have the form of %s, and the collection's name says so", f.name)
+	case f.hintOnly, f.loose && !s.believesLoose(f, t), !f.loose && !s.believesChecked(t):
 		return nil
 	}
-	if f.lookalike != nil && f.lookalike(peers) {
-		return nil
-	}
-	if hint {
+	if t.hinted {
 		strength += significant
 	}
 	if f.valid == nil {
-		return claimIf(f.kinds, hits, strength, "they have the form of %s", f.name)
+		return claimIf(f.kinds, t.hits, strength, "they have the form of %s", f.name)
 	}
-	return claimIf(f.kinds, hits, strength, "%.0f%% of those of their form are valid %s, where chance gives %.0f%%",
-		100*share(hits, peers), f.name, 100*chance)
+	return claimIf(f.kinds, t.hits, strength, "%.0f%% of those of their form are valid %s, where chance gives %.0f%%",
+		100*share(t.hits, t.peers), f.name, 100*t.chance)
+}
+
+// try tests the codes against a format. It gives up if too few pass, or if they are a counter or times.
+func (s *slot) try(f *format, codes []*part) (t trial, ok bool) {
+	accepts := f.accepts
+	if codes[0].number { // Numbers have lost their leading zeros.
+		accepts = func(text string) bool { return f.accepts(text) || f.accepts("0"+text) || f.accepts("00"+text) }
+	}
+	if t.hits = where(codes, func(p *part) bool { return accepts(p.compact) }); len(t.hits) == 0 {
+		return t, false
+	}
+	t.peers = peersOf(t.hits, s.parts)
+	t.passing = share(t.hits, t.peers)
+	if f.beside != nil && s.people && t.passing >= 0.5 {
+		t.passing += share(where(t.peers, func(p *part) bool { return f.shapeRE.MatchString(p.compact) && f.beside(p.compact) }), t.peers)
+	}
+	t.hinted = s.about(f.kinds) || f.hints.mentions(s.collection)
+	t.written = f.writtenRE != nil && share(where(t.hits, func(p *part) bool { return f.writtenRE.MatchString(p.text) }), t.hits) > 0.5
+	// Punctuation outweighs a sequence, unless the rules are loose and nothing speaks of people.
+	trusted := t.written && (!f.loose || t.hinted || s.people)
+	if t.passing < mostPass || !trusted && (isSequence(t.hits, s.weight) || f.valid == nil && areTimes(t.hits)) {
+		return t, false
+	}
+	fixed := 1
+	if f.loose { // Such rules are mostly about the first digits.
+		fixed = 0
+	}
+	t.chance = chanceOf(t.peers, fixed, accepts)
+	t.surprise = surprise(len(t.hits), len(t.peers), t.chance)
+	return t, true
+}
+
+// standOut reports whether the hits are most of the slot's long numbers, and not
+// a few that chance picked from numbers of all sorts.
+func (s *slot) standOut(hits []*part) bool {
+	numbers := where(s.parts, func(p *part) bool { return len(p.compact) >= 6 && allDigits(p.compact) })
+	return share(hits, numbers) >= mostPass
+}
+
+// believesChecked decides on a format whose rules few other values meet.
+func (s *slot) believesChecked(t trial) bool {
+	// The numbers of things have Luhn's check digit too.
+	if s.things && !t.hinted && share(where(t.hits, func(p *part) bool { return allDigits(p.compact) && luhn(p.compact) }), t.hits) > 0.9 {
+		return false
+	}
+	// A few among ids of quite another kind are worth a lower bar.
+	pointedTo := t.hinted || s.people || !s.things && s.depth <= 1 && len(s.parts) >= 10 && share(t.hits, s.parts) < 0.5
+	return t.surprise >= significant || t.surprise >= suggestive && pointedTo && s.standOut(t.hits)
 }
 
 // believesLoose decides on a format that many other values meet too.
-func (s *slot) believesLoose(f *format, hits []*part, hint bool, passing, odds float64) bool {
+func (s *slot) believesLoose(f *format, t trial) bool {
 	switch {
-	case s.things || passing < 0.98:
+	case s.things || t.passing < 0.98 || len(t.hits) < 3:
 		return false
-	case f.kinds == TaxID && !allDigits(hits[0].compact): // VAT numbers: several countries, or a hint
-		return hint || s.people || distinct(hits, func(p *part) string { return p.compact[:2] }) >= 3 && odds >= significant
+	case !allDigits(t.hits[0].compact): // Letters say more, if they vary.
+		return t.hinted || s.people || distinct(t.hits, func(p *part) string { return p.compact[:2] }) >= 3 && t.surprise >= significant
 	}
-	return s.about(f.kinds) && len(hits) >= 3 || (hint || s.people && f.hints == "") && odds >= suggestive
+	return allDigits(t.hits[0].text) && s.standOut(t.hits) && (s.about(f.kinds) || (t.hinted || s.people && f.hints == "") && t.surprise >= suggestive)
 }
 
 // peersOf returns the parts that are written like one of the hits: as long, give
@@ -116,10 +149,9 @@ func peersOf(hits, all []*part) []*part {
 }
 
 // chanceOf measures how often a test passes by chance: on the same values with
-// all but their first character, and the start that they share, drawn at random.
-func chanceOf(parts []*part, test func(string) bool) float64 {
+// all but their first fixed characters, and the start that they share, drawn at random.
+func chanceOf(parts []*part, fixed int, test func(string) bool) float64 {
 	const trials, enoughToShare = 300, 8
-	fixed := 1
 	if len(parts) >= enoughToShare {
 		fixed = max(fixed, commonPrefix(parts))
 	}
@@ -194,7 +226,11 @@ func areTimes(parts []*part) bool {
 
 // areISBNs tells ten-digit ISBNs from NHS numbers, which have the same check.
 // An ISBN may end in X or have three hyphens, and an English one begins with 0 or 1.
-func areISBNs(parts []*part) bool {
+func areISBNs(in setting, parts []*part) bool {
+	const books vocabulary = " book isbn library title author publisher edition "
+	if books.mentions(in.collection) || books.mentions(in.fields) {
+		return true
+	}
 	english := where(parts, func(p *part) bool { return p.compact < "2" })
 	return share(english, parts) > 0.6 || slices.ContainsFunc(parts, func(p *part) bool {
 		return strings.HasSuffix(p.compact, "X") || strings.Count(p.text, "-") == 3

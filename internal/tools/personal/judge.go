@@ -117,9 +117,12 @@ func (s *slot) byLabel() (claims []claim) {
 	hits, named := map[reason][]*part{}, map[reason]int{}
 	for _, p := range s.parts {
 		for _, l := range p.labels {
-			r := reason{l.source, l.kinds}
 			if l.kinds == 0 || l.thing {
 				continue
+			}
+			r := reason{l.source, l.kinds}
+			if l.kinds&(TaxID|GovernmentID) != 0 && isDashedSSN(p) {
+				r.kinds |= SSN // A Social Security number is the taxpayer's number too.
 			}
 			if named[r]++; named[r] == 1 {
 				reasons = append(reasons, r)
@@ -132,10 +135,14 @@ func (s *slot) byLabel() (claims []claim) {
 	for _, r := range reasons {
 		// Random tokens behind a prefix fit now and then.
 		if 2*len(hits[r]) >= named[r] {
-			claims = append(claims, claimIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source, r.kinds.Names()[0])...)
+			claims = append(claims, claimIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source, strings.Join(r.kinds.Names(), " or "))...)
 		}
 	}
 	return claims
+}
+
+func isDashedSSN(p *part) bool {
+	return len(p.text) == len("123-45-6789") && p.text[3] == '-' && p.text[6] == '-' && countDigits(p.text) == 9 && validSSN(p.compact)
 }
 
 // couldBe reports whether a part has roughly the form of a kind. It keeps

@@ -24,7 +24,7 @@ var labelWords = [...]struct {
 	{SSN, " ssn socialsecurity socsec "},
 	{TaxID | GovernmentID, " cpf codicefiscale fiscalcode steuerid steueridentifikationsnummer "},
 	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip cnpj rfc cuit cuil utr tfn abn gstin " +
-		"steuernummer inn npwp employeridentification taxidentification taxreference taxfile "},
+		"fiscal fiscale steuer steuernummer inn npwp employeridentification taxidentification taxreference taxfile "},
 	{MedicalID, " mrn medicalrecord medrec patient chart npi nhs mbi hicn medicare medicaid dea healthcard healthinsurance " +
 		"healthplan insurancemember hospitalnumber uhid ohip phn nhi ihi kvnr krankenversichertennummer ipp cns "},
 	{GovernmentID, " passport pasaporte passeport reisepass driverlicense driverslicense driverlicence driverslicence drivinglicence " +
@@ -53,7 +53,7 @@ const (
 		"product item article catalog catalogue inventory stock asset serial imei iccid imsi sim device equipment ean upc gtin " +
 		"barcode isbn issn book lot batch ticket transaction txn booking reservation confirmation version release build firmware " +
 		"oid coupon voucher promo giftcard gift loyaltycard routing aba duns siren siret cusip isin vin model component " +
-		"material listing sensor meter timestamp epoch sequence seq job case claim quote po patent commit flight "
+		"material listing sensor meter timestamp epoch sequence seq job case claim quote po patent commit flight title "
 
 	// places and bodies have names and addresses that are nobody's own.
 	places vocabulary = " city town village municipality county country region province district place location station airport " +
@@ -75,6 +75,10 @@ const (
 func newLabel(source, name string) label {
 	l := label{source: source, words: words(name)}
 	head := l.words
+	if len(head) > 0 && vocabulary(" first last given family ").has(head[len(head)-1]) && (len(head) == 1 || head[len(head)-2] == "name") {
+		l.kinds = Name // {first, last}, name.given
+		return l
+	}
 	for {
 		for _, entry := range labelWords {
 			if entry.words.ends(head) {
@@ -103,6 +107,7 @@ const abbreviations vocabulary = " ord inv trk pn sn tx ref shp tkt prod v "
 type setting struct {
 	collection []string // the words of its name
 	fields     []string // the words of its fields' names, with "" between fields
+	rows       int      // how many ids are judged
 	people     bool     // its documents are people
 	things     bool
 	places     bool
@@ -110,7 +115,7 @@ type setting struct {
 }
 
 func newSetting(collection string, rows []row) setting {
-	s := setting{collection: words(collection)}
+	s := setting{collection: words(collection), rows: len(rows)}
 	seen := map[string]bool{}
 	for _, r := range rows {
 		for _, f := range r.fields {

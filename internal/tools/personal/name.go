@@ -127,6 +127,9 @@ func hasFamilyEnding(word string) bool {
 func joinedScore(word string) (best float64) {
 	runes := []rune(word)
 	ideographic := unicode.In(runes[0], unicode.Han, unicode.Hangul)
+	if !ideographic && (familyNames()[word] || givenNames()[word]) { // Johnson is one name.
+		return 0
+	}
 	for i := 1; i < len(runes); i++ {
 		head, tail := string(runes[:i]), string(runes[i:])
 		switch {
@@ -134,7 +137,7 @@ func joinedScore(word string) (best float64) {
 			return 1
 		case i >= 3 && len(runes)-i >= 3 && givenNames()[head] && familyNames()[tail]:
 			return 1
-		case i == 1 && len(runes) >= 5 && familyNames()[tail] && !familyNames()[word] && !givenNames()[word]:
+		case i == 1 && len(runes) >= 5 && familyNames()[tail]:
 			best = 0.8
 		}
 	}
@@ -176,8 +179,8 @@ func (s *slot) namesInStyle(group []personName) []claim {
 	}
 	needed := 0.6
 	switch {
-	case len(group) < 10 && len(group) < len(s.parts): // A few among many must be plain cases.
-		needed = 0.8
+	case len(group) < 10 && len(group) < s.rows: // A few among many must be plain cases.
+		needed = 0.85
 		if len(group) < 2 && !s.people || s.depth > 0 && len(group) < 3 {
 			return nil
 		}

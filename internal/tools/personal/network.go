@@ -81,21 +81,43 @@ func parseIP(text string) (netip.Addr, bool) {
 	return addr.Unmap(), err == nil
 }
 
-// ips claims public IP addresses, unless they are servers', networks or version numbers.
-func (s *slot) ips() []claim {
-	var public, versions []*part
-	dotted := where(s.parts, func(p *part) bool {
-		addr, ok := parseIP(p.text)
-		// Outside 2000::/3, groups of hex digits are hardware addresses or fingerprints.
-		if ok && addr.IsGlobalUnicast() && !addr.IsPrivate() && (addr.Is4() || addr.As16()[0]>>5 == 1) {
-			public = append(public, p)
-			if b := addr.AsSlice(); addr.Is4() && (b[0] <= 30 && b[1] <= 30 || b[1] == 0 && b[0] != 192 && b[0] != 203 || b[3] == 0) {
-				versions = append(versions, p)
+// isPublicIP reports whether a part is an address on the Internet.
+func isPublicIP(p *part) bool {
+	addr, ok := parseIP(p.text)
+	// Eight groups of two hex digits are a hardware address.
+	hardware := len(p.text) == len("00:00:00:00:00:00:00:00") && strings.Count(p.text, ":") == 7
+	return ok && addr.IsGlobalUnicast() && !addr.IsPrivate() && !hardware && countDigits(p.text) >= 4
+}
+
+// areVersions reports whether addresses are networks, or begin with the small
+// numbers of versions, where visitors' addresses use the whole of each byte.
+func areVersions(addresses []*part) bool {
+	var tiny, small int
+	starts := map[[2]byte]bool{}
+	for _, p := range addresses {
+		if addr, _ := parseIP(p.text); addr.Is4() {
+			b := addr.As4()
+			starts[[2]byte(b[:])] = true
+			forDocumentation := b[0] == 192 || b[0] == 203
+			if b[0] <= 30 && b[1] <= 30 || b[1] == 0 && !forDocumentation || b[3] == 0 {
+				tiny++
+			}
+			if b[1] < 100 {
+				small++
 			}
 		}
-		return ok || strings.Count(p.text, ".") == 3 && allDigits(p.compact) || strings.Count(p.text, "-") == 3 && allDigits(p.compact)
+	}
+	const manyStarts = 10
+	return 2*tiny > len(addresses) || small == len(addresses) && len(starts) >= manyStarts
+}
+
+// ips claims public IP addresses, unless they are servers', networks or version numbers.
+func (s *slot) ips() []claim {
+	public := where(s.parts, isPublicIP)
+	fourNumbers := where(s.parts, func(p *part) bool {
+		return allDigits(p.compact) && (strings.Count(p.text, ".") == 3 || strings.Count(p.text, "-") == 3)
 	})
-	if s.machines || calledThings(public) || share(public, dotted) < 0.3 || share(versions, public) > 0.5 && !s.about(IP) {
+	if s.machines || calledThings(public) || share(public, fourNumbers) < 0.3 || areVersions(public) && !s.about(IP) {
 		return nil
 	}
 	return claimIf(IP, public, labelled, "they are public IP addresses")

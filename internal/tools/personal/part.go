@@ -126,7 +126,7 @@ func (c *cutter) split(at place, l leaf, prefix string) {
 		piece("before", before, prefix)
 		piece("after", strings.Trim(l.text[m[3]:], joints), "")
 	}
-	if pieces("field", `:|/#;=&?~^"{}[]<>\`) {
+	if !strings.Contains(l.text, " & ") && pieces("field", `:|/#;=&?~^"{}[]<>\`) {
 		return
 	}
 	if m := p.lettered.FindStringSubmatch(l.text); m != nil {
@@ -173,7 +173,7 @@ func decode(s string) (text, encoding string) {
 		return string(b), "base64"
 	}
 	unpadded := strings.ToUpper(strings.TrimRight(s, "="))
-	if b, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(unpadded); err == nil && isText(b) {
+	if b, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(unpadded); err == nil && len(b) >= shortest && isText(b) {
 		return string(b), "base32"
 	}
 	return "", ""

@@ -3,6 +3,7 @@ package personal
 import (
 	_ "embed"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -34,21 +35,16 @@ var plans = sync.OnceValue(func() map[string][]plan {
 })
 
 func (p plan) issues(national string) bool {
-	return p.mobile().MatchString(national) || p.fixed().MatchString(national)
+	return p.issuesMobile(national) || p.fixed().MatchString(national)
 }
 
-// national returns the number without its trunk prefix, and whether that is a
-// way in which the region's numbers are stored.
-func (p plan) national(digits string, trunkOptional bool) (string, bool) {
-	rest, found := strings.CutPrefix(digits, p.trunk)
-	return rest, found || trunkOptional || p.callingCode == "1"
-}
+func (p plan) issuesMobile(national string) bool { return p.mobile().MatchString(national) }
 
-// isInternational reports whether digits are a calling code and a number of that region.
-func isInternational(digits string) bool {
+// isInternational reports whether digits are a calling code and a number that its region issues.
+func isInternational(digits string, issues func(plan, string) bool) bool {
 	for n := 1; n <= 3 && n < len(digits); n++ {
 		for _, p := range plans()[digits[:n]] {
-			if p.issues(digits[n:]) || p.trunk != "" && p.issues(strings.TrimPrefix(digits[n:], p.trunk)) {
+			if issues(p, digits[n:]) || p.trunk != "" && issues(p, strings.TrimPrefix(digits[n:], p.trunk)) {
 				return true
 			}
 		}
@@ -70,7 +66,7 @@ var phoneForms = sync.OnceValue(func() phonePatterns {
 		dialled:       regexp.MustCompile(`^\(?\+?\(?\d[\d ()./-]{5,22}\d$`),
 		extension:     regexp.MustCompile(`(?i) ?(x|ext\.?) ?\d{1,6}$`),
 		northAmerican: regexp.MustCompile(`^(1[-. ]?)?(\([2-9]\d\d\) ?|[2-9]\d\d[-. ])\d{3}[-. ]\d{4}$`),
-		grouped:       regexp.MustCompile(`^(\(0?\d{2,4}\) ?\d{3,5}[- ]?\d{3,4}|0[1-9]([ .]\d\d){4})$`),
+		grouped:       regexp.MustCompile(`^((\d )?\(0?\d{2,4}\) ?\d{3,5}[- ]?(\d{3,4}|\d\d[- ]\d\d)|0[1-9]([ .]\d\d){4}|0?[4-9]\d\d? \d\d\d? \d\d \d\d|0?[6-9]\d{4} \d{5})$`),
 	}
 })
 
@@ -93,7 +89,7 @@ func (s *slot) phones() []claim {
 	var claims []claim
 	// Made-up and mistyped numbers break the plans, but little else begins with a plus.
 	numbers := where(withPlus, func(p *part) bool {
-		return isInternational(p.compact) || len(p.compact) >= 10 && len(p.compact) <= 15 && p.compact[0] != '0' && strings.Count(p.text, ".") != 1
+		return isInternational(p.compact, plan.issues) || len(p.compact) >= 10 && len(p.compact) <= 15 && p.compact[0] != '0' && strings.Count(p.text, ".") != 1
 	})
 	if share(numbers, withPlus) >= 0.5 {
 		claims = claimIf(Phone, numbers, labelled, "they are telephone numbers with a calling code")
@@ -121,47 +117,71 @@ func (s *slot) writtenPhones(numbers []*part) []claim {
 	return claimIf(Phone, hits, significant, "they are written as telephone numbers are")
 }
 
-// plannedPhones claims numbers that fit one numbering plan far better than chance would.
-func (s *slot) plannedPhones(numbers []*part) []claim {
-	hint := s.about(Phone) || phoneHints.mentions(s.collection)
-	if s.things || s.machines || isSequence(numbers, s.weight) || len(numbers) < 2 {
-		return nil
-	}
-	var best []claim
-	bestOdds := significant + 1 // for the number of plans tried
-	if hint || s.people || share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text) {
-		bestOdds = suggestive + 1
-	}
-	try := func(what string, test func(string) bool) {
-		hits := where(numbers, func(p *part) bool { return test(p.compact) })
-		if share(hits, numbers) < mostPass {
-			return
-		}
-		chance := chanceOf(numbers, test)
-		odds := surprise(len(hits), len(numbers), chance)
-		// A plan with few gaps surprises nobody, but a trunk prefix or a name may speak for it.
-		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (hint && s.about(Phone) || looksDialled(hits)) {
-			odds += significant + 1
-		}
-		if odds > bestOdds {
-			bestOdds = odds
-			best = claimIf(Phone, hits, odds/2, "%.0f%% are valid telephone numbers %s, where chance gives %.0f%%",
-				100*share(hits, numbers), what, 100*chance)
+// A reading is one way to take digits for a telephone number.
+type reading struct {
+	what  string
+	valid func(digits string) bool
+	// telling is set if a column that fits it is rarely anything else, even where the plan has few gaps.
+	telling bool
+}
+
+func readings() []reading {
+	const shortestInternational, shortestNational = 11, 8
+	international := func(issues func(plan, string) bool) func(string) bool {
+		return func(digits string) bool {
+			digits = strings.TrimPrefix(digits, "00")
+			return len(digits) >= shortestInternational && isInternational(digits, issues)
 		}
 	}
-	try("with a calling code", func(digits string) bool {
-		return isInternational(strings.TrimPrefix(digits, "00")) && len(digits) >= 10
-	})
+	list := []reading{{"with a calling code", international(plan.issuesMobile), true}, {"with a calling code", international(plan.issues), false}}
 	for code := range strings.FieldsSeq(populousCodes) {
 		p := plans()[code][0]
-		try("in "+p.region, func(digits string) bool {
-			national, ok := p.national(digits, numbers[0].number || hint)
-			return ok && len(national) >= 8 && p.mobile().MatchString(national)
-		})
-		try("in "+p.region, func(digits string) bool {
-			national, ok := p.national(digits, false)
-			return ok && len(national) >= 8 && p.issues(national)
-		})
+		// Mobile numbers are often stored without their trunk prefix.
+		list = append(list, reading{what: "in " + p.region, valid: func(digits string) bool {
+			national := strings.TrimPrefix(digits, p.trunk)
+			return len(national) >= shortestNational && p.issuesMobile(national)
+		}}, reading{what: "in " + p.region, valid: func(digits string) bool {
+			national, dialled := strings.CutPrefix(digits, p.trunk)
+			return dialled && len(national) >= shortestNational && p.issues(national)
+		}})
+	}
+	return list
+}
+
+// plannedPhones claims numbers that fit one numbering plan far better than chance would.
+func (s *slot) plannedPhones(numbers []*part) (best []claim) {
+	if len(numbers) < 2 || s.machines || isSequence(numbers, s.weight) {
+		return nil
+	}
+	const forManyPlans = 1
+	needed := significant + forManyPlans
+	switch {
+	case s.things && !looksDialled(numbers):
+		needed *= 2
+	case s.people, s.about(Phone), phoneHints.mentions(s.collection), share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text):
+		needed = suggestive + forManyPlans
+	}
+	for _, r := range readings() {
+		// A few values rule out most plans.
+		const probes = 12
+		if !slices.ContainsFunc(numbers[:min(len(numbers), probes)], func(p *part) bool { return r.valid(p.compact) }) {
+			continue
+		}
+		hits := where(numbers, func(p *part) bool { return r.valid(p.compact) })
+		if share(hits, numbers) < mostPass {
+			continue
+		}
+		chance := chanceOf(numbers, 1, r.valid)
+		odds := surprise(len(hits), len(numbers), chance)
+		// A plan with few gaps surprises nobody, but a prefix or a name may speak for it.
+		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (r.telling || s.about(Phone) || looksDialled(hits)) {
+			odds += significant + 2*forManyPlans
+		}
+		if odds > needed {
+			needed = odds
+			best = claimIf(Phone, hits, odds/2, "%.0f%% are valid telephone numbers %s, where chance gives %.0f%%",
+				100*share(hits, numbers), r.what, 100*chance)
+		}
 	}
 	return best
 }

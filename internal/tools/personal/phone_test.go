@@ -44,7 +44,7 @@ func TestPlansAreTheLibrarys(t *testing.T) {
 func TestEveryRegionsExampleIsANumber(t *testing.T) {
 	for _, region := range slices.Sorted(maps.Keys(phonenumbers.GetSupportedRegions())) {
 		example := phonenumbers.GetExampleNumber(region)
-		if number := phonenumbers.Format(example, phonenumbers.E164); !isInternational(number[1:]) {
+		if number := phonenumbers.Format(example, phonenumbers.E164); !isInternational(number[1:], plan.issues) {
 			t.Errorf("%s: %s is not taken for a number", region, number)
 		}
 	}

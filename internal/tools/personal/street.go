@@ -13,24 +13,36 @@ import (
 //go:embed data/streets.txt
 var streetList string
 
-var streetWords = sync.OnceValue(func() wordSet { return newWordSet(streetList) })
+// streetTypeList holds those that begin them in other languages.
+//
+//go:embed data/street-types.txt
+var streetTypeList string
+
+// postalAbbreviations are the US Postal Service's, for words in streetList.
+const postalAbbreviations = "aly anx bnd brg byp cres crk cswy ctr cv est expy ext fwy gdns gln grv hbr hl hls holw hts jct " +
+	"knl lndg mdw mdws mnr mt mtn pk plz pt rdg riv rnch spg spgs sta tpke trce trl vis vlg vly vw wy xing"
+
+var (
+	streetWords = sync.OnceValue(func() wordSet { return newWordSet(streetList, postalAbbreviations) })
+	streetTypes = sync.OnceValue(func() wordSet {
+		return newWordSet(streetTypeList, "place passage cours route square al os plac bulw droga rondo skwer wybrzeze ogrod park wyspa rynek szosa")
+	})
+)
 
 const (
 	// plainStreets mean a street and little else.
 	plainStreets vocabulary = " street st avenue ave av road rd boulevard blvd lane ln drive dr court ct terrace ter parkway pkwy " +
 		"highway hwy crescent pl cir sq apt suite box rue allee impasse chemin quai bd calle avenida avda carrera paseo " +
-		"camino carretera plaza rua travessa alameda praca rodovia viale corso piazza vicolo strada str strasse platz weg gasse " +
+		"camino carretera plaza rua travessa alameda praca rodovia viale corso piazza vicolo strada str strasse platz weg gasse vag gata alle " +
 		"ul ulica aleja utca cad caddesi sokak jalan jl marg nagar ул улица проспект вул "
-	// leadingStreets come before the street's name.
-	leadingStreets vocabulary = " via place passage largo borgo contrada rotonda calzada ronda glorieta "
 )
 
 type streetPatterns struct{ house, compound, postcode, eastAsian *regexp.Regexp }
 
 var streetForms = sync.OnceValue(func() streetPatterns {
 	return streetPatterns{
-		house:     regexp.MustCompile(`(^|[ ,_#-])\d{1,5}[A-Za-z]?($|[ ,_/|-])`),
-		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|gatan|vagen|gata|veien|vej|gade|katu|tie|kuja)$`),
+		house:     regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
+		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|vegen|vei|gata|veien|vej|gade|katu|tie|kuja)$`),
 		postcode:  regexp.MustCompile(`, .*(\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)|, \d{4,5}(-\d{3})? \p{Lu}\pL`),
 		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|[로길] ?\d+`),
 	}
@@ -49,7 +61,7 @@ func streetScore(text string) int {
 	switch {
 	case len(w) >= 2 && (slices.ContainsFunc(w, plainStreets.has) || forms.postcode.MatchString(text)):
 		return 2
-	case slices.ContainsFunc(w, forms.compound.MatchString), len(w) >= 2 && leadingStreets.has(w[0]),
+	case slices.ContainsFunc(w, forms.compound.MatchString), len(w) >= 2 && streetTypes()[w[0]],
 		isDigit(text[0]) && slices.ContainsFunc(w[1:], func(word string) bool { return streetWords()[word] }):
 		return 1
 	}
@@ -63,7 +75,7 @@ func (s *slot) streets() []claim {
 	}
 	peers := where(s.parts, func(p *part) bool {
 		digits := countDigits(p.compact)
-		return digits > 0 && len(p.compact)-digits >= 4 && !isOpaque(p.text) && (len(p.text) > len(p.compact) || p.text[0] >= 0x80)
+		return (digits > 0 || strings.Contains(p.text, "s/n")) && len(p.compact)-digits >= 4 && !isOpaque(p.text) && (len(p.text) > len(p.compact) || p.text[0] >= 0x80)
 	})
 	hits := where(peers, func(p *part) bool { return streetScore(p.text) > 0 })
 	if share(hits, peers) < 0.6 || len(hits) < 5 || s.things {

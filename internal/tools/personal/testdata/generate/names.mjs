@@ -15,3 +15,5 @@ function write(file, pick) {
 write("given.txt", (locale) => locale.person?.first_name);
 write("family.txt", (locale) => locale.person?.last_name);
 write("streets.txt", (locale, code) => (/^en(_|$)/.test(code) ? locale.location?.street_suffix : []));
+write("street-types.txt", ({ location }, code) =>
+  /^(es|it|pt|ro)(_|$)/.test(code) ? [...flat(location?.street_prefix), ...flat(location?.street_suffix)] : []);

@@ -1,0 +1,317 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+)
+
+// data holds the content of files by their names.
+type data map[string]string
+
+func (d data) write(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range d {
+		if !strings.Contains(name, ".") {
+			name += ".jsonl"
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func (d data) audit(t testing.TB, o Options) *report.Report {
+	t.Helper()
+	o.Now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	r, err := Files(t.Context(), Input{Paths: []string{d.write(t)}}, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func lines(n int, line func(i int) string) string {
+	var all strings.Builder
+	for i := range n {
+		all.WriteString(line(i) + "\n")
+	}
+	return all.String()
+}
+
+// ids returns a document for each id, given as shell text.
+func ids(texts ...string) string {
+	return lines(len(texts), func(i int) string { return "{_id: " + texts[i] + "}" })
+}
+
+func hexID(i int) string { return fmt.Sprintf("%08xa1b2c3d4e5%06x", 1_700_000_000+i*600, i) }
+func oid(i int) string   { return `ObjectId("` + hexID(i) + `")` }
+
+func madeIDs(n int, id func(i int) string) string {
+	return lines(n, func(i int) string { return "{_id: " + id(i) + "}" })
+}
+
+func draw(r *rand.Rand, alphabet string, length int) string {
+	text := make([]byte, length)
+	for i := range text {
+		text[i] = alphabet[r.IntN(len(alphabet))]
+	}
+	return string(text)
+}
+
+const (
+	hexDigits = "0123456789abcdef"
+	base62    = hexDigits + "ghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+)
+
+// brief lists the findings above low severity as collection/rule=count.
+func brief(r *report.Report) string {
+	var found []string
+	for _, c := range r.Collections {
+		for _, f := range c.Findings {
+			if f.Severity > report.Low {
+				found = append(found, fmt.Sprintf("%s/%s=%d", c.Name, f.Rule, f.Count))
+			}
+		}
+	}
+	return strings.Join(found, " ")
+}
+
+func finding(t *testing.T, r *report.Report, rule string) report.Finding {
+	t.Helper()
+	for _, c := range r.Collections {
+		if i := slices.IndexFunc(c.Findings, func(f report.Finding) bool { return f.Rule == rule }); i >= 0 {
+			return c.Findings[i]
+		}
+	}
+	t.Fatalf("no %s among %q", rule, brief(r))
+	return report.Finding{}
+}
+
+func TestRules(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	random := func(n int, alphabet string, length func(i int) int) string {
+		return madeIDs(n, func(i int) string { return `"` + draw(r, alphabet, length(i)) + `"` })
+	}
+	fixed := func(n int) func(int) int { return func(int) int { return n } }
+	for name, c := range map[string]struct {
+		data data
+		want string
+	}{
+		"ObjectIds":               {data{"c": madeIDs(50, oid)}, ""},
+		"no ids":                  {data{"c": "{a: 1}\n{a: 1}\n"}, ""},
+		"equal numbers":           {data{"c": ids("1", "1.0", `Long("1")`, `Decimal128("1.00")`, "2")}, "c/duplicate-id=3"},
+		"numbers are one type":    {data{"c": ids("1", "2.5", `Long("9007199254740993")`, "9007199254740992.0")}, ""},
+		"key order counts":        {data{"c": ids("{a: 1, b: 2}", "{b: 2, a: 1}")}, ""},
+		"case, spaces and form":   {data{"c": ids(`"ab"`, `"AB"`, `"cd"`, `"cd "`, `"caf\u00e9"`, `"cafe\u0301"`, `"cafe"`, `"x"`, `"x\u200b"`)}, "c/near-duplicate=4"},
+		"text and ObjectId":       {data{"c": ids(oid(1), oid(2), `"`+strings.ToUpper(hexID(1))+`"`)}, "c/near-duplicate=1 c/mixed-types=1 c/stringified-id=1"},
+		"wrapped text":            {data{"c": ids(`'` + oid(1) + `'`)}, "c/stringified-id=1"},
+		"random 24-digit tokens":  {data{"c": random(50, hexDigits, fixed(24))}, ""},
+		"refused":                 {data{"c": ids("[1]", "[2]") + ids("{$a: 1}", "/x/", "undefined")}, "c/invalid-id=5 c/mixed-types=3"},
+		"placeholder texts":       {data{"c": ids(`""`, `"undefined"`, `"null"`, `"[object Object]"`, `"real"`)}, "c/placeholder-id=4"},
+		"null and zero":           {data{"c": ids("null", `ObjectId("000000000000000000000000")`, oid(1))}, "c/placeholder-id=2 c/mixed-types=1"},
+		"text and impossible":     {data{"c": ids(oid(1), `ObjectId("68656c6c6f20776f726c6421")`, `ObjectId("616263646566676869303132")`, `ObjectId("000000010000000000000001")`, `ObjectId("ffffffff0000000000000001")`)}, "c/suspect-objectid=4"},
+		"resets by ObjectId":      {data{"password_resets": madeIDs(5, oid)}, "password_resets/guessable-id=5"},
+		"invitations by counter":  {data{"invitations": madeIDs(30, func(i int) string { return fmt.Sprintf(`"inv-%d"`, 90+i) })}, "invitations/guessable-id=30"},
+		"random tokens":           {data{"tokens": random(30, base62, fixed(32))}, ""},
+		"the secret is a field":   {data{"sessions": lines(5, func(i int) string { return fmt.Sprintf(`{_id: %s, token: "%s"}`, oid(i), draw(r, base62, 32)) })}, ""},
+		"encrypted subtype":       {data{"c": ids(`BinData(6, "AQIDBAUGBwgJCgsMDQ4PEBES")`)}, "c/encrypted-id=1"},
+		"blocks of ciphertext":    {data{"c": random(40, hexDigits, func(i int) int { return 64 + 32*(i%2) })}, "c/encrypted-id=40"},
+		"digests":                 {data{"c": random(40, hexDigits, fixed(64))}, ""},
+		"short random ids":        {data{"c": random(300, base62, fixed(6))}, "c/collision-risk=300"},
+		"a counter with gaps":     {data{"c": madeIDs(300, func(i int) string { return fmt.Sprint(i*7 + r.IntN(7)) })}, ""},
+		"a padded counter":        {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprintf(`"ORD-%06d"`, i*1237%3000) })}, ""},
+		"a counter in hex":        {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprintf(`"%08x"`, 60_000+i) })}, ""},
+		"times":                   {data{"c": madeIDs(300, func(int) string { return fmt.Sprint(1_700_000_000 + r.IntN(30_000_000)) })}, ""},
+		"dates":                   {data{"c": madeIDs(300, func(i int) string { return time.Unix(int64(i)*day*9+1.5e9, 0).UTC().Format(`"2006-01-02"`) })}, ""},
+		"letters that are uneven": {data{"c": random(300, "eeeeeeeetttttaaaaooooiiinnnssshhrrdlcumwfgypbvk", fixed(7))}, ""},
+	} {
+		if got := brief(c.data.audit(t, Options{})); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestDuplicatesSayWhetherDocumentsDiffer(t *testing.T) {
+	r := data{"c": "{_id: 1, a: 1}\n{_id: 2, a: 1}\n{_id: 1.0, a: 1}\n{_id: 2, a: 1}\n{_id: 2, a: 2}\n{_id: 3}\n"}.audit(t, Options{})
+	if f := finding(t, r, "duplicate-id"); f.Count != 3 || *f.Copies != (report.Copies{Identical: 1, Differing: 1}) {
+		t.Errorf("got %d, %+v", f.Count, f.Copies)
+	}
+}
+
+// The ledger's plain twin compares every pair.
+func TestDuplicatesAreMongoDBsEquality(t *testing.T) {
+	values, r := awkward.Values(), rand.New(rand.NewPCG(3, 4))
+	var dump []byte
+	var seen []rawbson.Value
+	var want int64
+	for range 2 * len(values) {
+		v := values[r.IntN(len(values))]
+		if slices.ContainsFunc(seen, func(w rawbson.Value) bool { return sortkey.Equal(v, w) }) {
+			want++
+		}
+		seen, dump = append(seen, v), append(dump, rawbson.Field("_id", v)...)
+	}
+	for _, reveal := range []bool{false, true} {
+		if got := finding(t, data{"c.bson": string(dump)}.audit(t, Options{Reveal: reveal}), "duplicate-id").Count; got != want {
+			t.Errorf("got %d duplicates, want %d", got, want)
+		}
+	}
+}
+
+func TestCollisionFigures(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for _, c := range []struct {
+		id   func(int) string
+		bits float64
+	}{
+		{func(int) string { return `"u_` + draw(r, hexDigits, 8) + `"` }, 32},
+		{func(int) string { return `"` + draw(r, base62, 7) + `"` }, 7 * math.Log2(62)},
+		{func(int) string { return fmt.Sprint(r.Int32()) }, 31},
+	} {
+		d := data{"c": madeIDs(5000, c.id)}
+		risk := finding(t, d.audit(t, Options{}), "collision-risk").Risk
+		near := func(got, want float64) bool { return math.Abs(got/want-1) < 0.1 }
+		pairs := 5000 * 5000 / 2 / math.Exp2(c.bits)
+		if math.Abs(risk.Bits-c.bits) > 0.15 || !near(risk.Now, 1-math.Exp(-pairs)) || !near(risk.At100x, 1-math.Exp(-1e4*pairs)) ||
+			!near(risk.SafeSize, math.Sqrt(2*math.Exp2(c.bits)*DefaultMaxRisk)) {
+			t.Errorf("%.1f bits: got %+v", c.bits, risk)
+		}
+	}
+	d := data{"c": madeIDs(500, func(int) string { return `"` + draw(r, base62, 7) + `"` })}
+	if got := brief(d.audit(t, Options{MaxRisk: 0.01})); got != "" {
+		t.Errorf("with a higher limit, got %q", got)
+	}
+}
+
+func TestReferences(t *testing.T) {
+	// Of 20 orders, one holds its user as text and two refer to nobody.
+	user := func(i int) string {
+		switch i {
+		case 0:
+			return `"` + hexID(i) + `"`
+		case 1, 2:
+			return oid(900 + i)
+		}
+		return oid(i)
+	}
+	d := data{
+		"users":    madeIDs(30, oid),
+		"products": madeIDs(10, func(i int) string { return fmt.Sprint(i) }),
+		"photos":   madeIDs(10, func(i int) string { return oid(500 + i) }),
+		"orders": lines(20, func(i int) string {
+			return fmt.Sprintf(`{_id: %s, userId: %s, seenBy: [%[2]s, %[3]s], by: {$ref: "users", $id: %[2]s}, handler: %[2]s,`+
+				` lines: [{productId: %[4]d, qty: %[4]d}], subject: %[5]s, copy: %[1]s}`,
+				oid(100+i), user(i), oid(3), i%11, oid(i%10+i%3/2*500))
+		}),
+	}
+	want := []report.Reference{
+		{Field: "userId", Target: "users", Good: 17, WrongType: 1, Dangling: 2},
+		{Field: "seenBy", Target: "users", Good: 37, WrongType: 1, Dangling: 2},
+		{Field: "by", Target: "users", Good: 17, WrongType: 1, Dangling: 2},
+		{Field: "handler", Target: "users", Good: 17, WrongType: 1, Dangling: 2},
+		{Field: "lines.productId", Target: "products", Good: 19, Dangling: 1},
+	}
+	for _, o := range []Options{{}, {Collection: "orders"}} {
+		if got := d.audit(t, o).Collections[0].References; !slices.Equal(got, want) {
+			t.Errorf("%+v:\n got %+v\nwant %+v", o, got, want)
+		}
+	}
+	if got := brief(d.audit(t, Options{Sample: 25})); got != "orders/broken-reference=1" {
+		t.Errorf("references into a sample cannot be judged, but got %q", got)
+	}
+}
+
+func TestRareReferenceInLargeCollection(t *testing.T) {
+	d := data{"users": madeIDs(3, oid), "events": lines(5000, func(i int) string {
+		if i >= 4990 && i < 4993 {
+			return fmt.Sprintf("{_id: %d, userId: %s}", i, oid(i-4989))
+		}
+		return fmt.Sprintf("{_id: %d}", i)
+	})}
+	if got := brief(d.audit(t, Options{})); got != "events/broken-reference=1" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSample(t *testing.T) {
+	c := data{"c": madeIDs(1000, func(i int) string { return []string{oid(i), fmt.Sprint(i)}[i/750] })}.audit(t, Options{Sample: 200}).Collections[0]
+	if c.Documents != 1000 || c.Sampled != 200 || c.Types["int"] < 30 || c.Types["int"] > 70 || !c.Findings[0].Estimated {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestTimeline(t *testing.T) {
+	for _, c := range []struct {
+		step    int // times ten minutes
+		unit    string
+		buckets int
+	}{{1, "hour", 2}, {144, "day", 10}, {144 * 30, "month", 10}, {144 * 400, "year", 11}} {
+		var line timeline
+		for i := range 10 {
+			line.add(int64(1_700_000_000 + i*c.step*600))
+		}
+		chart := line.chart()
+		var total int64
+		for _, b := range chart.Buckets {
+			total += b.Count
+		}
+		if chart.Unit != c.unit || len(chart.Buckets) != c.buckets || total != 10 {
+			t.Errorf("step %d: got %+v", c.step, chart)
+		}
+	}
+}
+
+func TestMaskingHoldsInEveryRuleAndFormat(t *testing.T) {
+	people := ids(`"zelda.quux@example.org"`, `"Zelda.Quux@example.org"`, `"zelda.quux@example.org"`, `["yorick@example.org"]`,
+		`/xavier@example.org/`, `{"wanda@example.org": 1}`, `ObjectId("766572614067782e636f2e75")`, `"bob@example.org"`)
+	d := data{
+		"people": people + `{_id: ursula@example.org}` + "\n" + `{_id: ObjectId("tobias@example.org")}` + "\n" + `{_id: 04575554620}` + "\n",
+		"users":  madeIDs(20, oid),
+		"notes": lines(20, func(i int) string {
+			person, user := `"bob@example.org"`, oid(i)
+			if i == 0 {
+				person, user = `"sybil@example.org"`, `"rkowalczyk"`
+			}
+			return fmt.Sprintf(`{_id: %d, personId: %s, userId: %s, votes: {"Maria Lopez": %s}}`, i, person, user, oid(i+1))
+		}),
+		"reset_tokens": madeIDs(1, func(int) string { return oid(777) }),
+	}
+	secrets := []string{"elda", "orick", "avier", "anda", "657261", "rsula", "obias", "5554620", "ybil", "kowalczyk", "Lopez", hexID(777)}
+	for _, reveal := range []bool{false, true} {
+		var out bytes.Buffer
+		r := d.audit(t, Options{Reveal: reveal, Warn: func(message string) { out.WriteString(message) }})
+		if err := errors.Join(r.WriteText(&out, report.Terminal{}), r.WriteJSON(&out), r.WriteHTML(&out)); err != nil {
+			t.Fatal(err)
+		}
+		for _, secret := range secrets {
+			if strings.Contains(out.String(), secret) != reveal {
+				t.Errorf("with reveal %v, %q is shown: %v", reveal, secret, !reveal)
+			}
+		}
+	}
+}
+
+func TestInterrupt(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Files(ctx, Input{Paths: []string{data{"c": madeIDs(5000, oid)}.write(t)}}, Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,99 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/dozen/dozen/dozentest"
+	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/extjson"
+)
+
+func insert(t *testing.T, c *mongo.Collection, text string) {
+	t.Helper()
+	var docs []bson.Raw
+	for line := range strings.Lines(text) {
+		doc, err := extjson.ParseDoc([]byte(line))
+		if err != nil {
+			t.Fatal(err)
+		}
+		docs = append(docs, bson.Raw(doc))
+	}
+	if _, err := c.InsertMany(t.Context(), docs); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func auditStore(t *testing.T, s Store, o Options) *report.Report {
+	t.Helper()
+	r, err := Database(t.Context(), s, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestDatabase(t *testing.T) {
+	db := dozentest.New(t)
+	s := Store{DB: db, Name: "memory", Embedded: true}
+	insert(t, db.Collection("users"), madeIDs(40, func(i int) string { return fmt.Sprintf(`"person%d@example.org"`, i) }))
+	insert(t, db.Collection("orders"), lines(30, func(i int) string {
+		return fmt.Sprintf(`{_id: %d, user: "person%d@example.org", via: {$ref: "dropped", $id: 1}}`, i, i+12)
+	}))
+	insert(t, db.Collection("_rekey.state"), ids("null"))
+
+	const broken = "orders/broken-reference=2 orders/broken-reference=30"
+	if got := brief(auditStore(t, s, Options{})); got != broken+" users/personal-id=40" {
+		t.Errorf("got %q", got)
+	}
+	r := auditStore(t, s, Options{Collection: "orders"})
+	if got := brief(r); got != broken || strings.Contains(fmt.Sprint(r.Collections[0].Findings), "erson") {
+		t.Errorf("one collection: got %+v", r.Collections)
+	}
+	if c := auditStore(t, s, Options{Collection: "users", Sample: 10}).Collections[0]; c.Documents != 40 || c.Sampled != 10 {
+		t.Errorf("a sample: got %+v", c)
+	}
+	if _, err := Database(t.Context(), s, Options{Collection: "dropped"}); err == nil {
+		t.Error("a missing collection was audited")
+	}
+}
+
+func TestCosts(t *testing.T) {
+	db := dozentest.New(t)
+	insert(t, db.Collection("a"), madeIDs(30, func(i int) string { return `"` + hexID(i) + `"` }))
+	insert(t, db.Collection("b"), lines(30, func(i int) string {
+		at := (1_700_000_000 + i*600) * 1000
+		return fmt.Sprintf(`{_id: %s, sku: %d, createdAt: new Date(%d), paidAt: new Date(%d)}`, oid(i), i, at+450, at+60_000)
+	}))
+	insert(t, db.Collection("c"), madeIDs(30, oid))
+	for name, index := range map[string]*options.IndexOptionsBuilder{
+		"a": nil, "b": options.Index().SetUnique(true), "c": options.Index().SetUnique(true).SetSparse(true),
+	} {
+		if _, err := db.Collection(name).Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.D{{Key: "sku", Value: 1}}, Options: index}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct {
+		name     string
+		embedded bool
+		want     string
+	}{
+		{"a", true, "in 2 indexes: 87 against 36"},
+		{"a", false, "in 1 index: 58 against 24"},
+		{"b", true, "a second unique index and a repeated creation time: "},
+		{"b", true, "pays for both; createdAt only repeats the time in the ObjectId."},
+	} {
+		f := finding(t, auditStore(t, Store{DB: db, Embedded: c.embedded}, Options{Collection: c.name}), "id-cost")
+		if got := f.Summary + ": " + strings.Join(f.Evidence, "; ") + "."; !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q in it", c.name, got, c.want)
+		}
+	}
+	if got := auditStore(t, Store{DB: db}, Options{Collection: "c"}).Collections[0].Findings; len(got) > 0 {
+		t.Errorf("plain ObjectIds: got %+v", got)
+	}
+}

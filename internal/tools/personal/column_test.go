@@ -1,0 +1,146 @@
+package personal
+
+import (
+	"encoding/base64"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+func verdictOnIDs(name string, n int, id func(i int) rawbson.Value) Verdict {
+	c := NewColumn(name)
+	for i := range n {
+		v := id(i)
+		c.Add(v, rawbson.Field("_id", v))
+	}
+	return c.Verdict()
+}
+
+// drawn replaces each # of a pattern by a character of an alphabet.
+func drawn(r *rand.Rand, pattern, alphabet string) rawbson.Value {
+	return rawbson.String(strings.Map(func(c rune) rune {
+		if c == '#' {
+			return rune(alphabet[r.IntN(len(alphabet))])
+		}
+		return c
+	}, pattern))
+}
+
+const (
+	decimal = "0123456789"
+	upper   = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	lower   = "abcdefghijklmnopqrstuvwxyz"
+)
+
+// Large columns have rare shapes, and small ones have little evidence; in both, something passes some check by chance.
+func TestRandomIDsAreNotPersonal(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	text := func(pattern, alphabet string) func(int) rawbson.Value {
+		return func(int) rawbson.Value { return drawn(r, pattern, alphabet) }
+	}
+	makers := map[string]func(int) rawbson.Value{
+		"int32":        func(int) rawbson.Value { return rawbson.Int32(r.Int32()) },
+		"any size":     func(int) rawbson.Value { return rawbson.Int64(r.Int64() >> r.IntN(60)) },
+		"counter":      func(i int) rawbson.Value { return rawbson.Int(int64(i)) },
+		"nine digits":  text("#########", decimal),
+		"ten digits":   text("##########", decimal),
+		"eleven":       text("###########", decimal),
+		"short hex":    text("##########", decimal+"abcdef"),
+		"base36":       text("#########", decimal+upper),
+		"letters":      text("########", lower),
+		"nanoid":       text("#####################", decimal+upper+lower+"-_"),
+		"short nanoid": text("###########", decimal+upper+lower+"-_"),
+		"base64":       text("######################==", decimal+upper+lower+"+/"),
+		"groups":       text("####-####-####", decimal+upper),
+		"prefixed":     text("k_############", decimal+lower),
+		"ObjectId": func(int) rawbson.Value {
+			return rawbson.ObjectID([12]byte(fmt.Appendf(nil, "e%c%c%010x", 1+r.IntN(127), 1+r.IntN(127), r.Uint64())))
+		},
+	}
+	for name, id := range makers {
+		for _, size := range []int{3, 25, 5000} {
+			r = rand.New(rand.NewPCG(uint64(size), uint64(len(name))))
+			if v := verdictOnIDs("users", size, id); v.Kinds != 0 {
+				t.Errorf("%d ids, %s: got %v in %v: %q", size, name, v.Kinds.Names(), v.Examples, v.Evidence)
+			}
+		}
+	}
+}
+
+func TestFewAmongMany(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for kind, id := range map[string]string{
+		"email": base64.StdEncoding.EncodeToString([]byte("maria.lopez@example.org")),
+		"phone": "+442079460958",
+		"ssn":   "457-55-5462",
+		"iban":  "GB82 WEST 1234 5698 7654 32",
+		"card":  "4111 1111 1111 1111",
+		"ip":    "81.2.69.142",
+	} {
+		v := verdictOnIDs("entries", 10_000, func(i int) rawbson.Value {
+			if i == 8765 {
+				return rawbson.String(id)
+			}
+			return drawn(r, "########################", decimal+upper+lower)
+		})
+		if !slices.Equal(v.Kinds.Names(), []string{kind}) || v.Count != 1 || v.Estimated {
+			t.Errorf("%s: got %+v, want exactly one %s", id, v, kind)
+		}
+	}
+}
+
+func TestCountScalesUp(t *testing.T) {
+	v := verdictOnIDs("users", 5000, func(i int) rawbson.Value {
+		if i%5 == 0 {
+			return rawbson.String(fmt.Sprintf("user%d@example.com", i))
+		}
+		return rawbson.Int(int64(i))
+	})
+	if v.Count != 1000 || !v.Estimated {
+		t.Errorf("got %d, estimated %v; want 1000, estimated", v.Count, v.Estimated)
+	}
+}
+
+func TestResembles(t *testing.T) {
+	for _, c := range []struct {
+		label, text string
+		want        bool
+	}{
+		{"", "ann@example.org", true}, {"", "Maria Lopez", true}, {"", "+14155552671", true}, {"mrn", "8117544", true},
+		{"", "8117544", false}, {"", "blue-widget", false}, {"", "pkg@1.2.3", false},
+	} {
+		if got := Resembles(c.label, rawbson.String(c.text)); got != c.want {
+			t.Errorf("Resembles(%q, %q) = %v", c.label, c.text, got)
+		}
+	}
+}
+
+func TestAwkwardValuesAreNotPersonal(t *testing.T) {
+	values := awkward.Values()
+	if v := verdictOnIDs("odd", len(values), func(i int) rawbson.Value { return values[i] }); v.Kinds != 0 {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func FuzzVerdict(f *testing.F) {
+	for _, seed := range []string{"user:a@b.co", "+1 (415) 555-2671 x3", "1999-03-22|Ann Lee", "王小明", "%41%", "12 Main St", "S1234567D", "''", "\xff\xfe1 é"} {
+		f.Add("users", "ssn", seed)
+	}
+	f.Fuzz(func(t *testing.T, collection, key, text string) {
+		if strings.Contains(key, "\x00") {
+			t.Skip()
+		}
+		c := NewColumn(collection)
+		id := rawbson.String(text)
+		c.Add(id, rawbson.Field(key, id))
+		c.Add(rawbson.Document(rawbson.Field(key, id)), nil)
+		if v := c.Verdict(); v.Count > 2 || (v.Count == 0) != (v.Kinds == 0) {
+			t.Errorf("got %+v", v)
+		}
+	})
+}
