@@ -16,6 +16,8 @@ import (
 	"github.com/dozen/dozen/internal/tools/rekey"
 )
 
+const rekeyMemory = 352 << 20
+
 func (a *app) rekeyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rekey",
@@ -28,9 +30,12 @@ result, and then either undo it or finish. Each step can be killed and run again
   dozen rekey apply users.plan.json
   dozen rekey finish users.plan.json`,
 		Args: cobra.NoArgs,
-		// A rekey's memory is a few large buffers without pointers. Collecting
-		// often costs little, and keeps the peak close to their size.
-		PersistentPreRun: func(*cobra.Command, []string) { debug.SetGCPercent(30) },
+		// A rekey's memory is a few large, bounded buffers without pointers.
+		// Collecting often costs little, and keeps the peak close to their size.
+		PersistentPreRun: func(*cobra.Command, []string) {
+			debug.SetGCPercent(30)
+			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), rekeyMemory))
+		},
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("rekey needs a step: plan, apply, undo or finish; see 'dozen rekey --help'")
 		},

@@ -15,7 +15,7 @@ type Spool struct {
 	tail    []byte // the bytes after those
 }
 
-// NewSpool returns an empty Spool that holds about memoryLimit bytes in memory.
+// NewSpool returns an empty Spool that holds at most memoryLimit bytes in memory.
 func NewSpool(memoryLimit int) *Spool { return &Spool{limit: memoryLimit} }
 
 // Size returns the number of bytes appended.
@@ -23,7 +23,11 @@ func (s *Spool) Size() int64 { return s.spilled + int64(len(s.tail)) }
 
 // Append adds a copy of p at the end.
 func (s *Spool) Append(p []byte) (err error) {
-	if s.tail = append(s.tail, p...); len(s.tail) < s.limit {
+	if len(s.tail)+len(p) <= s.limit {
+		if len(s.tail) > s.limit/32 {
+			s.tail = slices.Grow(s.tail, s.limit-len(s.tail)) // once, rather than leave a trail of large copies
+		}
+		s.tail = append(s.tail, p...)
 		return nil
 	}
 	if s.file == nil {
@@ -31,9 +35,13 @@ func (s *Spool) Append(p []byte) (err error) {
 			return err
 		}
 	}
-	_, err = s.file.Write(s.tail)
-	s.spilled, s.tail = s.Size(), s.tail[:0]
-	return err
+	for _, part := range [...][]byte{s.tail, p} {
+		if _, err := s.file.Write(part); err != nil {
+			return err
+		}
+	}
+	s.spilled, s.tail = s.Size()+int64(len(p)), s.tail[:0]
+	return nil
 }
 
 // Read returns the bytes from start up to end, in buf if it has room.

@@ -131,8 +131,8 @@ var stepCases = map[string]func(*fixture){
 		f.insert("reviews", `{_id: 1, author: "eve@example.com"}`)
 		f.refuses(apply, plan, `does not list the references in "reviews.author"`)
 		plan.Fields = append(plan.Fields, Field{Collection: "reviews", Path: "author", Form: FormValue, Rewrite: true},
-			Field{Collection: "reviews", Path: "autor", Form: FormValue, Rewrite: true})
-		f.refuses(apply, plan, `"reviews.autor", where no value matches`)
+			Field{Collection: "reviews", Path: "writer", Form: FormValue, Rewrite: true})
+		f.refuses(apply, plan, `"reviews.writer", where no value matches`)
 		plan.Fields = plan.Fields[:len(plan.Fields)-1]
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "reviews document", `{_id: 1, author: {for: "eve@example.com"}}`)

@@ -162,10 +162,11 @@ func (s *surveyor) rival(t *tally, cat catalog) string {
 		if c.name == s.Collection || c.name == s.from || c.kind == "view" || isInternal(c.name) {
 			continue
 		}
-		switch naming := refs.NamingOf(s.from, t.path, c.name); {
-		case naming > t.Naming,
-			naming == t.Naming && naming == refs.ByName && len(c.name) > len(s.Collection),
-			naming == t.Naming && naming == refs.ByRole && s.from != s.Collection:
+		winsTie := s.from != s.Collection // A role within a collection, such as manager, is its own.
+		if t.Naming == refs.ByName {
+			winsTie = len(c.name) > len(s.Collection)
+		}
+		if naming := refs.NamingOf(s.from, t.path, c.name); naming > t.Naming || naming == t.Naming && winsTie {
 			return c.name
 		}
 	}
