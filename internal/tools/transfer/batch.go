@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/idrule"
@@ -100,8 +99,8 @@ func hasEmptyTimestamp(doc rawbson.Doc) bool {
 }
 
 // send stores the batch and sets each entry's fate.
-func (b *batch) send(ctx context.Context, client *mongo.Client, mode Mode) error {
-	reply, err := client.Database(b.to.database).RunCommand(ctx, bson.Raw(b.build(mode))).Raw()
+func (b *batch) send(ctx context.Context, s *store, mode Mode) error {
+	reply, err := s.write(ctx, b.to.database, b.build(mode)).Raw()
 	refusals, partly := errors.AsType[mongo.WriteException](err)
 	if partly && refusals.WriteConcernError == nil {
 		reply, err = refusals.Raw, nil
@@ -151,7 +150,7 @@ func failsEveryWrite(code mongoerr.Code) bool {
 	return false
 }
 
-func (b *batch) build(mode Mode) rawbson.Doc {
+func (b *batch) build(mode Mode) *rawbson.Builder {
 	c := &b.command
 	c.Reset()
 	verb, list := "insert", "documents"
@@ -172,7 +171,7 @@ func (b *batch) build(mode Mode) rawbson.Doc {
 		}
 	}
 	c.End()
-	return c.Doc()
+	return c
 }
 
 func addUpsert(c *rawbson.Builder, doc rawbson.Doc, mode Mode) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/tools/docfile"
@@ -58,6 +59,7 @@ type Summary struct {
 type Import struct {
 	// Connect is first called when there is something to store.
 	Connect         func(context.Context) (*mongo.Client, error)
+	WriteConcern    bson.D // for every write; nil leaves it to the server
 	DefaultDatabase string
 	Database        string // in place of the one that the input names, or the default
 	Collection      string // in place of the one that the input names, or the file's name
@@ -90,6 +92,9 @@ func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, e
 	r := &importer{Import: im, filling: new(batch), spare: new(batch)}
 	r.routes = routes{defaultDatabase: im.DefaultDatabase, database: im.Database, collection: im.Collection}
 	r.store = &store{connect: im.Connect, aside: im.Drop, notice: im.Notice}
+	if err := r.store.setConcern(im.WriteConcern); err != nil {
+		return r.summary(), err
+	}
 	r.rejects.w = im.Rejects
 	if im.DryRun {
 		r.dry = newRehearsal(im.Mode, im.Drop, im.Notice)
@@ -180,7 +185,7 @@ func (r *importer) flush(ctx context.Context) error {
 	case r.DryRun:
 		stored <- r.dry.try(ctx, r.store.client, b)
 	default:
-		go func() { stored <- b.send(ctx, r.store.client, r.Mode) }()
+		go func() { stored <- b.send(ctx, r.store, r.Mode) }()
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -26,6 +27,24 @@ type store struct {
 	aside   bool
 	notice  func(docfile.Notice)
 	client  *mongo.Client
+	concern rawbson.Value // missing if the server's default applies
+}
+
+// setConcern takes the user's write concern, but for w=0: the counts need a reply to every write.
+func (s *store) setConcern(concern bson.D) error {
+	concern = slices.DeleteFunc(slices.Clone(concern), func(e bson.E) bool { return e.Key == "w" && e.Value == 0 })
+	if len(concern) == 0 {
+		return nil
+	}
+	doc, err := bson.Marshal(concern)
+	s.concern = rawbson.Document(doc)
+	return err
+}
+
+// write ends a command with the write concern, which the driver does not add to one that is ready-made, and runs it.
+func (s *store) write(ctx context.Context, database string, command *rawbson.Builder) *mongo.SingleResult {
+	command.Value("writeConcern", s.concern)
+	return s.client.Database(database).RunCommand(ctx, bson.Raw(command.Doc()))
 }
 
 func (s *store) open(ctx context.Context) (err error) {
@@ -99,7 +118,7 @@ func (s *store) create(ctx context.Context, d *destination, options rawbson.Doc)
 	var command rawbson.Builder
 	command.String("create", d.writeName())
 	command.Elements(options)
-	return s.client.Database(d.database).RunCommand(ctx, bson.Raw(command.Doc())).Err()
+	return s.write(ctx, d.database, &command).Err()
 }
 
 // leaveOut turns the store's refusal of something into a notice. Any other error stays one.
@@ -193,7 +212,7 @@ func (s *store) createIndex(ctx context.Context, d *destination, spec rawbson.Do
 	}
 	command.End()
 	command.End()
-	err := s.client.Database(d.database).RunCommand(ctx, bson.Raw(command.Doc())).Err()
+	err := s.write(ctx, d.database, &command).Err()
 	return s.leaveOut(d, "the index "+name.String(), err)
 }
 
@@ -201,9 +220,11 @@ func (s *store) replace(ctx context.Context, d *destination) error {
 	if d.aside == "" {
 		return nil
 	}
-	err := s.client.Database("admin").RunCommand(ctx, bson.D{
-		{Key: "renameCollection", Value: d.database + "." + d.aside}, {Key: "to", Value: d.String()}, {Key: "dropTarget", Value: true},
-	}).Err()
+	var command rawbson.Builder
+	command.String("renameCollection", d.database+"."+d.aside)
+	command.String("to", d.String())
+	command.Bool("dropTarget", true)
+	err := s.write(ctx, "admin", &command).Err()
 	if err == nil {
 		d.aside, d.replaced = "", true
 	}

@@ -11,8 +11,11 @@ import (
 	"testing"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/dozentest"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/docfile"
@@ -133,6 +136,38 @@ func TestDocumentsAtTheLimitsComeBack(t *testing.T) {
 	_, err := Export{Style: docfile.Style{Format: docfile.BSON}}.Run(t.Context(), db.Collection("c"), &out)
 	if err != nil || !bytes.Equal(out.Bytes(), file) {
 		t.Errorf("%d bytes came back as %d, %v", len(file), out.Len(), err)
+	}
+}
+
+func TestEveryWriteHasTheWriteConcern(t *testing.T) {
+	for want, concern := range map[string]bson.D{
+		`{ w: "majority", j: true }`: {{Key: "w", Value: "majority"}, {Key: "j", Value: true}},
+		`{}`:                         {{Key: "w", Value: 0}},
+	} {
+		db, err := dozen.OpenMemory()
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := map[string]string{}
+		client, err := db.Connect(options.Client().SetMonitor(&event.CommandMonitor{
+			Started: func(_ context.Context, e *event.CommandStartedEvent) {
+				got[e.CommandName] = rawbson.Doc(e.Command).Get("writeConcern").Doc().String()
+			},
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		im := into(client.Database("test"))
+		im.Collection, im.Drop, im.WriteConcern = "", true, concern
+		_, err = run(t.Context(), im, strings.NewReader(`db.createCollection("a"); db.b.insert({}); db.b.createIndex({x: 1})`))
+		if err = errors.Join(err, client.Disconnect(t.Context()), db.Close()); err != nil {
+			t.Fatal(err)
+		}
+		for _, command := range []string{"create", "insert", "createIndexes", "renameCollection"} {
+			if got[command] != want {
+				t.Errorf("%s had the write concern %q, want %s", command, got[command], want)
+			}
+		}
 	}
 }
 
