@@ -42,9 +42,11 @@ func CheckBatchSize(n int) error {
 	return nil
 }
 
-// runBatch calls run for each statement, in one transaction, and adds their
-// failures to the reply. With inTurn, each sees the changes of those before it.
-func (c *call) runBatch(b batch, inTurn bool, run func(tx *storage.Tx, i int) error) error {
+// runBatch calls run for each statement, in one transaction, and adds the sum of
+// their counts and their failures to the reply. With inTurn, each sees the changes
+// of those before it.
+func (c *call) runBatch(b batch, inTurn bool, run func(tx *storage.Tx, i int) (int64, error)) error {
+	var total int64
 	var failures rawbson.Builder
 	failed := false
 	err := c.writing(func(tx *storage.Tx) error {
@@ -52,8 +54,8 @@ func (c *call) runBatch(b batch, inTurn bool, run func(tx *storage.Tx, i int) er
 			if err := between(tx, inTurn); err != nil {
 				return errors.Join(err, tx.Commit())
 			}
-			err := run(tx, i)
-			if err == nil {
+			n, err := run(tx, i)
+			if total += n; err == nil {
 				continue
 			}
 			if endsBatch(err) {
@@ -69,7 +71,7 @@ func (c *call) runBatch(b batch, inTurn bool, run func(tx *storage.Tx, i int) er
 		}
 		return nil
 	}, b.ns)
-	if failed {
+	if c.reply.Int("n", total); failed {
 		c.reply.Value("writeErrors", rawbson.Array(failures.Doc()))
 	}
 	return err

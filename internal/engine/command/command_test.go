@@ -190,9 +190,18 @@ func TestStats(t *testing.T) {
 	do(t, db, `{"delete":"c","deletes":[{"q":{"_id":3},"limit":1}]}`)
 	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]}`)
 	c, d := do(t, db, `{"collStats":"c"}`), do(t, db, `{"dbStats":1}`)
-	got := fmt.Sprint(c.Get("count"), c.Get("size"), c.Get("nindexes"), d.Get("collections"), d.Get("objects"), d.Get("dataSize"))
-	if want := "2 42 2 1 2 42.0"; got != want {
+	got := fmt.Sprint(c.Get("count"), c.Get("size"), c.Get("nindexes"), c.Get("indexSizes").Doc().Get("_id_"),
+		d.Get("collections"), d.Get("objects"), d.Get("dataSize"))
+	if want := "2 42 2 0 1 2 42.0"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestListsOnlyDatabasesWithCollections(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"create":"c"}`)
+	if names, err := db.Client().ListDatabaseNames(t.Context(), bson.D{}); fmt.Sprint(names) != "[test]" {
+		t.Errorf("got %v, %v", names, err)
 	}
 }
 

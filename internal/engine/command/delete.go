@@ -30,18 +30,13 @@ func deleteCommand(c *call) error {
 	if err != nil {
 		return err
 	}
-	var n int64
-	err = c.runBatch(b, true, func(tx *storage.Tx, i int) error {
+	return c.runBatch(b, true, func(tx *storage.Tx, i int) (int64, error) {
 		s := selections[i]
 		if err := s.compile(scope); err != nil {
-			return err
+			return 0, err
 		}
-		deleted, err := deleteSelected(tx, b.ns, &s)
-		n += deleted
-		return err
+		return deleteSelected(tx, b.ns, &s)
 	})
-	c.reply.Int("n", n)
-	return err
 }
 
 func deleteSelected(tx *storage.Tx, ns storage.Namespace, s *selection) (n int64, err error) {

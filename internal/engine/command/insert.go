@@ -14,20 +14,16 @@ func insert(c *call) error {
 	if a.err != nil {
 		return a.err
 	}
-	var n int64
-	err := c.runBatch(b, false, func(tx *storage.Tx, i int) error {
+	return c.runBatch(b, false, func(tx *storage.Tx, i int) (int64, error) {
 		doc := b.statements[i]
 		if !keepEmptyTimestamps {
 			doc = fillTimestamps(doc)
 		}
-		_, err := insertInto(tx, b.ns, doc)
-		if err == nil {
-			n++
+		if _, err := insertInto(tx, b.ns, doc); err != nil {
+			return 0, err
 		}
-		return err
+		return 1, nil
 	})
-	c.reply.Int("n", n)
-	return err
 }
 
 // insertInto stores doc under the _id rules, and returns it as stored. Only a

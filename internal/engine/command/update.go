@@ -149,28 +149,27 @@ func updateCommand(c *call) error {
 	if err != nil {
 		return err
 	}
-	var total outcome
+	var modified int64
 	var upserted []rawbson.Value
-	err = c.runBatch(b, true, func(tx *storage.Tx, i int) error {
+	err = c.runBatch(b, true, func(tx *storage.Tx, i int) (int64, error) {
 		m := modifications[i]
 		m.keepEmptyTimestamps = keepEmptyTimestamps
 		if err := m.compile(scope); err != nil {
-			return err
+			return 0, err
 		}
 		o, err := m.run(tx, b.ns)
-		total.matched, total.modified = total.matched+o.matched, total.modified+o.modified
+		modified += o.modified
 		if !o.upserted.Missing() {
 			var entry rawbson.Builder
 			entry.Int32("index", int32(i))
 			entry.Value(idrule.Field, o.upserted)
 			upserted = append(upserted, rawbson.Document(entry.Doc()))
 		}
-		return err
+		return o.matched, err
 	})
-	c.reply.Int("n", total.matched)
 	if upserted != nil {
 		c.reply.Value("upserted", rawbson.ArrayOf(upserted...))
 	}
-	c.reply.Int("nModified", total.modified)
+	c.reply.Int("nModified", modified)
 	return err
 }
