@@ -17,9 +17,9 @@ import (
 // The bounds on a table's memory, whatever the number of ids.
 const (
 	sortMemory    = 24 << 20
-	spoolMemory   = 72 << 20 // about a million pairs
-	maxBucketBits = 22       // 32 MiB of offsets
-	maxFilterBits = 28       // 32 MiB of filter
+	spoolMemory   = 4 << 20
+	maxBucketBits = 22 // 32 MiB of offsets
+	maxFilterBits = 28 // 32 MiB of filter
 )
 
 const hashSize = 8
