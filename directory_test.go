@@ -1,0 +1,198 @@
+package dozen_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen"
+)
+
+func noError(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// openBooks opens a store until the end of the test.
+func openBooks(t *testing.T, dir string) (*dozen.DB, *mongo.Collection) {
+	t.Helper()
+	db, err := dozen.Open(dir)
+	noError(t, err)
+	t.Cleanup(func() { noError(t, db.Close()) })
+	client, err := db.Connect()
+	noError(t, err)
+	return db, client.Database("shop").Collection("books")
+}
+
+func makeStore(t *testing.T, dir string) {
+	db, books := openBooks(t, dir)
+	_, err := books.InsertOne(t.Context(), bson.M{"_id": 1})
+	noError(t, errors.Join(err, db.Close()))
+}
+
+// describeTree returns the mode and content of everything in dir.
+func describeTree(t *testing.T, dir string) map[string]string {
+	tree := map[string]string{}
+	noError(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		var content []byte
+		if err == nil && info.Size() > 0 && !info.IsDir() { // Reading the empty lock file would release the lock.
+			content, err = os.ReadFile(path)
+		}
+		if err == nil {
+			tree[path] = fmt.Sprint(info.Mode(), " ", content)
+		}
+		return err
+	}))
+	return tree
+}
+
+func writeFiles(t *testing.T, dir string, files map[string]string) {
+	for name, text := range files {
+		noError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		noError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+	}
+}
+
+func TestOpenRefusesAndLeavesUntouched(t *testing.T) {
+	for want, c := range map[string]struct {
+		store bool
+		files map[string]string
+	}{
+		"format version 2, from a newer dozen": {true, map[string]string{"FORMAT": "dozen store format 2\n"}},
+		"its FORMAT file does not say":         {true, map[string]string{"FORMAT": "dozen store f\x00rmat 1\n"}},
+		`not a dozen store: it holds "notes"`:  {false, map[string]string{"notes": "mine"}},
+		`not a dozen store: it holds "data"`:   {false, map[string]string{"data/table.csv": "a,b"}},
+		"a backup does that was cut short":     {false, map[string]string{"data/LOCK": ""}},
+		"mongod's data directory":              {false, map[string]string{"WiredTiger": ""}},
+		"it is a file":                         {false, map[string]string{"": "mine"}},
+		"its data files are missing":           {false, map[string]string{"FORMAT": "dozen store format 1\n"}},
+	} {
+		dir := filepath.Join(t.TempDir(), "store")
+		if c.store {
+			makeStore(t, dir)
+		}
+		writeFiles(t, dir, c.files)
+		before := describeTree(t, dir)
+		if _, err := dozen.Open(dir); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
+			t.Errorf("got %v, want the directory and %q", err, want)
+		}
+		if !maps.Equal(before, describeTree(t, dir)) {
+			t.Errorf("%s: the directory changed", want)
+		}
+	}
+}
+
+func TestOpenRefusesAHeldStore(t *testing.T) {
+	const held = "DOZEN_TEST_HELD_STORE"
+	refused := func(dir string) {
+		if _, err := dozen.Open(dir); !errors.Is(err, dozen.ErrLocked) || !strings.Contains(err.Error(), "dozen serve") {
+			t.Errorf("%s: got %v, want ErrLocked and what to do", dir, err)
+		}
+	}
+	if dir := os.Getenv(held); dir != "" {
+		refused(dir)
+		return
+	}
+	dir := filepath.Join(t.TempDir(), "store")
+	openBooks(t, dir) // A new store has no background work that would change it.
+	before := describeTree(t, dir)
+	refused(dir)
+	if link := dir + "-link"; os.Symlink(dir, link) == nil {
+		refused(link)
+	}
+	// The refusals above must not have released the lock, as closing its file would.
+	other := exec.Command(os.Args[0], "-test.run=^TestOpenRefusesAHeldStore$")
+	other.Env = append(os.Environ(), held+"="+dir)
+	if out, err := other.CombinedOutput(); err != nil {
+		t.Errorf("in another process: %v: %s", err, out)
+	}
+	if !maps.Equal(before, describeTree(t, dir)) {
+		t.Error("the directory changed")
+	}
+}
+
+func TestStoresAndBackupsArePrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	root := filepath.Join(t.TempDir(), "root")
+	noError(t, os.MkdirAll(filepath.Join(root, "made before"), 0o755))
+	makeStore(t, filepath.Join(root, "made before"))
+	db, _ := openBooks(t, filepath.Join(root, "new", "store"))
+	noError(t, errors.Join(db.Backup(t.Context(), filepath.Join(root, "backup")), db.Close()))
+	for path, description := range describeTree(t, root) {
+		if mode, _, _ := strings.Cut(description, " "); path != root && mode != "drwx------" && mode != "-rw-------" {
+			t.Errorf("%s has mode %s", path, mode)
+		}
+	}
+}
+
+// A writer adds a book and then a review of it, over and over. A copy of one
+// moment has as many reviews as books, or one fewer.
+func TestBackupIsOfOneMoment(t *testing.T) {
+	db, books := openBooks(t, filepath.Join(t.TempDir(), "store"))
+	reviews := books.Database().Collection("reviews")
+	ctx, stop := context.WithCancel(t.Context())
+	rounds, stopped := make(chan int64, 1), make(chan error)
+	go func() {
+		var err error
+		for n := int64(1); err == nil && ctx.Err() == nil; n++ {
+			if _, err = books.InsertOne(t.Context(), bson.M{"_id": n, "text": strings.Repeat("x", 5000)}); err == nil {
+				_, err = reviews.InsertOne(t.Context(), bson.M{"_id": n})
+			}
+			select {
+			case rounds <- n:
+			default:
+			}
+		}
+		close(rounds)
+		stopped <- err
+	}()
+	defer func() {
+		stop()
+		noError(t, <-stopped)
+	}()
+	for range 3 {
+		dir, acknowledged := filepath.Join(t.TempDir(), "copy"), <-rounds
+		noError(t, db.Backup(t.Context(), dir))
+		_, copied := openBooks(t, dir)
+		b, err := copied.CountDocuments(t.Context(), bson.M{"_id": bson.M{"$gt": 0}})
+		noError(t, err)
+		r, err := copied.Database().Collection("reviews").CountDocuments(t.Context(), bson.M{"_id": bson.M{"$gt": 0}})
+		noError(t, err)
+		if r < acknowledged || b != r && b != r+1 {
+			t.Errorf("the copy has %d books and %d reviews, after %d of each were acknowledged", b, r, acknowledged)
+		}
+	}
+}
+
+func TestBackupRefusals(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "store")
+	db, _ := openBooks(t, dir)
+	if err := db.Backup(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "is not empty") {
+		t.Errorf("into the store itself: got %v", err)
+	}
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	target := t.TempDir()
+	if err := db.Backup(cancelled, target); !errors.Is(err, context.Canceled) || len(describeTree(t, target)) != 1 {
+		t.Errorf("cancelled: got %v and %v", err, describeTree(t, target))
+	}
+	noError(t, db.Close())
+	if err := db.Backup(t.Context(), target); !errors.Is(err, dozen.ErrClosed) {
+		t.Errorf("after Close: got %v", err)
+	}
+}
