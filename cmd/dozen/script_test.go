@@ -26,7 +26,7 @@ func scriptParams(dir string) testscript.Params {
 		Dir:                 filepath.Join("testdata", dir),
 		RequireExplicitExec: true,
 		UpdateScripts:       os.Getenv("UPDATE_SCRIPTS") != "",
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": status, "await": await},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": status, "flip": flip, "await": await},
 	}
 }
 
@@ -59,4 +59,20 @@ func await(ts *testscript.TestScript, negated bool, args []string) {
 		}
 	}
 	ts.Fatalf("%s has not appeared", args[0])
+}
+
+// flip implements "flip PATTERN PERCENT", which changes one bit that far into the only file that matches.
+func flip(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 2 {
+		ts.Fatalf("usage: flip PATTERN PERCENT")
+	}
+	paths, err := filepath.Glob(ts.MkAbs(args[0]))
+	if ts.Check(err); len(paths) != 1 {
+		ts.Fatalf("%s matches %q, want one file", args[0], paths)
+	}
+	percent, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	content := []byte(ts.ReadFile(paths[0]))
+	content[len(content)*percent/100] ^= 1
+	ts.Check(os.WriteFile(paths[0], content, 0o600))
 }

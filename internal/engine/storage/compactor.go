@@ -9,17 +9,24 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// maxSublevels is how many overlapping tables may wait for compaction before writers wait too.
-const maxSublevels = 24
+const (
+	// maxSublevels is how many overlapping tables may wait for compaction before writers wait too.
+	maxSublevels = 24
+	// idleStart is how long compactions wait for a first write. Open and Close both
+	// wait for one that is running, which a short command that only reads should not.
+	idleStart = 10 * time.Second
+)
 
 // A compactor decides when Pebble may compact, and holds writers back while it is
 // far behind. Pebble can do both, but after a failure it would try the same
 // compaction for ever, and never release the writers that wait for it.
 type compactor struct {
 	health  *health
+	started atomic.Bool
+	idle    *time.Timer // starts it after idleStart
 	flushed atomic.Bool // there are new tables since a writer last looked
 
-	granting sync.RWMutex // shared by the calls of Done
+	granting sync.RWMutex // shared by the calls of grant
 
 	mu      sync.Mutex
 	db      pebble.DBForCompaction
@@ -41,6 +48,9 @@ func (s *Store) supervise(opts *pebble.Options) {
 
 // admit returns once the store has room for a write, or refuses writes.
 func (s *Store) admit() error {
+	if !s.compactor.started.Load() {
+		s.compactor.start()
+	}
 	for s.compactor.flushed.Load() && s.health.check() == nil {
 		if s.db.Metrics().Levels[0].Sublevels < maxSublevels {
 			s.compactor.flushed.Store(false)
@@ -51,6 +61,11 @@ func (s *Store) admit() error {
 	return s.health.check()
 }
 
+func (c *compactor) start() {
+	c.started.Store(true)
+	c.grant()
+}
+
 // Register is the first of the methods of [pebble.CompactionScheduler].
 func (c *compactor) Register(_ int, db pebble.DBForCompaction) {
 	c.mu.Lock()
@@ -58,8 +73,11 @@ func (c *compactor) Register(_ int, db pebble.DBForCompaction) {
 	c.db = db
 }
 
-// Unregister waits for Done, which could otherwise start a compaction in a closed database.
+// Unregister waits for grant, which could otherwise start a compaction in a closed database.
 func (c *compactor) Unregister() {
+	if c.idle != nil {
+		c.idle.Stop()
+	}
 	c.granting.Lock()
 	defer c.granting.Unlock()
 }
@@ -76,7 +94,9 @@ func (c *compactor) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 	return true, c
 }
 
-func (c *compactor) active() bool { return c.health.check() == nil && c.health.open.Err() == nil }
+func (c *compactor) active() bool {
+	return c.started.Load() && c.health.check() == nil && c.health.open.Err() == nil
+}
 
 func (c *compactor) release() {
 	c.mu.Lock()
@@ -84,11 +104,11 @@ func (c *compactor) release() {
 	c.running--
 }
 
-// Done, of [pebble.CompactionGrantHandle], starts the compactions that were told to wait.
-func (c *compactor) Done() {
+// grant starts the compactions that were told to wait.
+func (c *compactor) grant() {
 	c.granting.RLock()
 	defer c.granting.RUnlock()
-	for c.release(); c.active(); {
+	for c.active() {
 		if waiting, _ := c.db.GetWaitingCompaction(); !waiting {
 			return
 		}
@@ -99,6 +119,12 @@ func (c *compactor) Done() {
 			c.release()
 		}
 	}
+}
+
+// Done is the first of the methods of [pebble.CompactionGrantHandle].
+func (c *compactor) Done() {
+	c.release()
+	c.grant()
 }
 
 func (*compactor) Started()                                          {}

@@ -61,8 +61,7 @@ func (s snapshot) flipped(name string, offset int, bits byte) snapshot {
 
 // noticed opens a damaged store, fails if it gives a wrong answer, and reports whether Open or a check complains.
 func noticed(t *testing.T, files snapshot, want string) (bool, error) {
-	held := &stuckCompactions{FS: files.restore(t), proceed: make(chan struct{})} // One would replace a damaged bloom filter.
-	r := &rig{files: held}
+	r := &rig{files: files.restore(t)}
 	if err := r.open(); err != nil {
 		if !errors.Is(err, storage.ErrDamaged) {
 			return true, fmt.Errorf("the error of Open does not say that it is damaged: %w", err)
@@ -70,14 +69,14 @@ func noticed(t *testing.T, files snapshot, want string) (bool, error) {
 		return true, nil
 	}
 	defer func() { _ = r.close() }() // It may report the damage.
-	defer close(held.proceed)
+	found := faults(r.store) != nil
 	if got, err := r.state(); err == nil && got != want {
 		return false, fmt.Errorf("it served %s, want %s", got, want)
 	}
 	if _, err := r.run(insertion("a", 2, 3, 0)); err == nil {
 		return false, errors.New("it took a duplicate id") // as it might with a damaged bloom filter
 	}
-	return faults(r.store) != nil, nil
+	return found, nil
 }
 
 // flips returns the offsets to damage in a file: all, or a sample with every byte of a table's footer.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -39,6 +40,7 @@ func Open(o Options) (_ *Store, err error) {
 	if err != nil {
 		return nil, openError(fmt.Errorf("read the catalog: %w", err))
 	}
+	s.compactor.idle = time.AfterFunc(idleStart, s.compactor.start)
 	return s, nil
 }
 

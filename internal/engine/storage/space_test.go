@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/dozen/dozen/internal/mongoerr"
 )
 
 // holders returns the files that hold most of any of the ids. Ids are random, so
@@ -108,5 +110,25 @@ func TestShortSessionsDoNotPileUpFiles(t *testing.T) {
 		if most > 15+collections {
 			t.Errorf("sessions that wrote to %d collections left up to %d files", collections, most)
 		}
+	}
+}
+
+func TestShortReaderWaitsForNoCompaction(t *testing.T) {
+	files := &stuckCompactions{FS: vfs.NewMem(), proceed: make(chan struct{})}
+	close(files.proceed)
+	r := newRig(t, files)
+	for i := 0; ; i++ { // until a compaction is due, and fails
+		if _, err := r.run(insertion("a", -i-1, -i, 0)); err != nil {
+			break
+		}
+		check(t, r.flush())
+	}
+	wantCode(t, r.close(), mongoerr.OutOfDiskSpace)
+	before := files.attempts.Load()
+	check(t, r.open())
+	r.mustState(t)
+	check(t, r.close())
+	if n := files.attempts.Load() - before; n > 0 {
+		t.Errorf("a session that only read began %d compactions", n)
 	}
 }

@@ -43,7 +43,7 @@ func (v *Verdict) unreadable(what string, err error) error {
 		return err
 	}
 	if err != nil {
-		v.Faults = append(v.Faults, fmt.Sprintf("cannot check %s: %s", what, cause(err)))
+		v.Faults = append(v.Faults, fmt.Sprintf("cannot check %s: %s", what, faultText(err)))
 	}
 	return nil
 }
@@ -55,8 +55,8 @@ func isSpillError(err error) bool {
 	return !told && systemError(err) != nil
 }
 
-// cause leaves out the message of an index's refusal, which may quote a document.
-func cause(err error) string {
+// faultText leaves out the message of an index's refusal, which may quote a document.
+func faultText(err error) string {
 	e := mongoerr.From(err)
 	if e.Code != mongoerr.InternalError {
 		return fmt.Sprintf("a document cannot be indexed (%s)", e.Code)
