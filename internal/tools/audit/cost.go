@@ -34,7 +34,7 @@ func (e examination) costs() []report.Finding {
 			size, objectIDBytes, indexes(copies-1), size*float64(copies), objectIDBytes*copies, humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
 	}
 	if unordered {
-		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory", "Ids that begin with a time are appended.")
+		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory", "Ids that begin with a time go to the end of the index.")
 	}
 	for _, name := range e.uniqueFields() {
 		add("a second unique index", "the unique index on "+name+" identifies each document too, and every insert pays for both",

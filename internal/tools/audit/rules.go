@@ -94,10 +94,11 @@ func (e examination) rekey(advice string) string {
 		words = append(words, "-d", e.database)
 	}
 	words = append(words, "-c", e.name)
-	// Secrets become UUIDs, and an ObjectId's digits survive a rekey by themselves.
 	if e.holdsSecrets() {
 		words = append(words, "--to", "uuid")
-	} else if e.count(rawbson.TypeObjectID)+e.stringified().count < e.ids() {
+	}
+	// Old secrets should stop working, and an ObjectId's digits survive a rekey by themselves.
+	if e.verdict.Count > 0 || !e.holdsSecrets() && e.count(rawbson.TypeObjectID)+e.stringified().count < e.ids() {
 		words = append(words, "--keep-as", e.fieldForOldID())
 	}
 	words = append(words, "-o", "rekey.plan")

@@ -42,7 +42,7 @@ const (
 	mbiLetter = `[AC-HJKMNP-RT-Y]`
 	mbiEither = `[AC-HJKMNP-RT-Y\d]`
 
-	taxHints    vocabulary = " vendor supplier employer payee contractor merchant company business filer payer nonprofit charity "
+	taxHints    vocabulary = " vendor supplier employer payee contractor merchant company business filer payer nonprofit charity org organization organisation "
 	healthHints vocabulary = " provider prescriber physician doctor clinician practitioner beneficiary "
 	cardHints   vocabulary = " payment wallet billing cardholder "
 )
@@ -57,6 +57,8 @@ var catalog = sync.OnceValue(func() []format {
 		{kinds: TaxID, name: "US EINs", shape: `\d{9}`, valid: validEIN, written: `\d\d-\d{7}`, loose: true, hints: taxHints},
 		{kinds: TaxID, name: "European VAT numbers", shape: vatNumbers, hints: taxHints, loose: true, written: `ATU.*|NL.*B\d\d|CHE.*`},
 		{kinds: TaxID, name: "German VAT numbers", shape: `DE\d{9}`, valid: func(s string) bool { return mod1110(s[2:]) }},
+		{kinds: TaxID, name: "French VAT numbers", shape: `FR\d{11}`, valid: func(s string) bool { return (12+3*mod97(s[4:]))%97 == number(s[2:4]) }},
+		{kinds: GovernmentID, name: "Ecuadorian identity numbers", shape: `(0[1-9]|1\d|2[0-4])[0-6]\d{7}`, valid: luhn},
 		{kinds: TaxID, name: "Brazilian CNPJs", shape: `\d{14}`, valid: validCNPJ, written: `\d\d\.\d{3}\.\d{3}/\d{4}-\d\d`},
 		{kinds: TaxID, name: "Argentine CUITs", shape: `(2[0347]|3[034])\d{9}`, valid: weighted(11, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2, 1), written: `\d\d-\d{8}-\d`},
 		{kinds: TaxID, name: "Australian tax file numbers", shape: `\d{9}`, valid: weighted(11, 1, 4, 3, 7, 5, 8, 6, 9, 10)},

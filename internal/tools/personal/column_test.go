@@ -39,6 +39,7 @@ const (
 
 // Large columns have rare shapes, and small ones have little evidence; in both, something passes some check by chance.
 func TestRandomIDsAreNotPersonal(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(7, 8))
 	text := func(pattern, alphabet string) func(int) rawbson.Value {
 		return func(int) rawbson.Value { return drawn(r, pattern, alphabet) }

@@ -19,11 +19,15 @@ func (s *slot) formats() (claims []claim) {
 	codes := where(s.parts, func(p *part) bool {
 		return countDigits(p.compact) >= 4 && 7 <= len(p.compact) && len(p.compact) <= 34 && !isOpaque(p.text)
 	})
-	if len(codes) == 0 || calledThings(codes) {
+	if len(codes) == 0 {
 		return nil
 	}
+	things := calledThings(codes)
+	bodies := slices.ContainsFunc(codes[0].labels, func(l label) bool { return l.body })
 	for i := range catalog() {
-		claims = append(claims, s.format(&catalog()[i], codes)...)
+		if f := &catalog()[i]; !things || bodies && f.kinds == TaxID {
+			claims = append(claims, s.format(f, codes)...)
+		}
 	}
 	return claims
 }

@@ -10,6 +10,7 @@ type label struct {
 	source string // "the field ssn", for evidence
 	kinds  Kinds  // what it says the part is
 	thing  bool   // it says that the part identifies no person
+	body   bool   // it names a company or the like, which has a tax number
 	words  []string
 }
 
@@ -96,6 +97,7 @@ func newLabel(source, name string) label {
 	if len(head) > 1 && head[len(head)-1] == "name" {
 		head = head[:len(head)-1] // cityName
 	}
+	l.body = taxHints.ends(head)
 	l.thing = things.ends(head) || places.ends(head) || machines.ends(head) || abbreviations.ends(head)
 	return l
 }

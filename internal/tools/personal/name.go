@@ -66,7 +66,7 @@ type personName struct {
 func readName(p *part) (personName, bool) {
 	text := strings.TrimRight(p.text, "0123456789") // jane.doe42
 	if len(p.text)-len(text) > 4 || len(text) > 64 || strings.ContainsFunc(text, func(r rune) bool {
-		return !unicode.In(r, unicode.L, unicode.M) && !strings.ContainsRune(" .,_-'’+^·　&", r)
+		return !unicode.In(r, unicode.L, unicode.M) && !strings.ContainsRune(" .,_-'’+^|:/#·　&", r)
 	}) {
 		return personName{}, false
 	}
@@ -74,7 +74,7 @@ func readName(p *part) (personName, bool) {
 	if len(n.words) > 2 {
 		n.words = slices.DeleteFunc(n.words, nameTrimmings.has)
 	}
-	if i := strings.IndexAny(text, " ._-+^"); i >= 0 {
+	if i := strings.IndexAny(text, " ._-+^|:/#"); i >= 0 {
 		n.style = text[i : i+1]
 	}
 	if strings.ContainsAny(text, " ") {

@@ -42,7 +42,7 @@ type streetPatterns struct{ house, compound, postcode, eastAsian *regexp.Regexp 
 var streetForms = sync.OnceValue(func() streetPatterns {
 	return streetPatterns{
 		house:     regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
-		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|vegen|vei|gata|veien|vej|gade|katu|tie|kuja)$`),
+		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja)$`),
 		postcode:  regexp.MustCompile(`, .*(\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)|, \d{4,5}(-\d{3})? \p{Lu}\pL`),
 		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|[로길] ?\d+`),
 	}
