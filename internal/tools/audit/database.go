@@ -121,16 +121,17 @@ func (d *database) readCollection(ctx context.Context, c *collection, e extent, 
 		return err
 	}
 	var cursor *mongo.Cursor
-	if d.Sample > 0 && size > d.Sample {
+	switch {
+	case d.Sample > 0 && size > d.Sample:
 		if c.total = size; !c.audited {
 			return nil
 		}
 		size = d.Sample
 		cursor, err = collection.Aggregate(ctx, mongo.Pipeline{{{Key: "$sample", Value: bson.D{{Key: "size", Value: size}}}}},
 			options.Aggregate().SetAllowDiskUse(true))
-	} else if e == onlyIDs {
+	case e == onlyIDs:
 		cursor, err = collection.Find(ctx, bson.D{}, options.Find().SetProjection(bson.D{{Key: "_id", Value: 1}}))
-	} else {
+	default:
 		cursor, err = collection.Find(ctx, bson.D{})
 	}
 	if err != nil {
