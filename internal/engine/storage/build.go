@@ -41,6 +41,7 @@ func (tx *Tx) fill(c *Collection, ix *Index) error {
 			return duplicate(c, ix, doc, key[tableSize:])
 		}
 		previous = append(previous[:0], key...)
+		ix.sieve.add(key)
 		tx.set(key, value)
 		return tx.FlushIfLarge()
 	})

@@ -50,6 +50,7 @@ type Index struct {
 	Multikey uint32
 
 	table table
+	sieve *sieve // of a unique index that was empty earlier in this process; for the holder of the lock
 }
 
 // Index returns the index with the given name, or nil.

@@ -18,8 +18,9 @@ type changes struct {
 	batch  *pebble.Batch
 	edited catalog // collections changed since the last flush; nil if dropped
 	grown  []growth
-	// claims has the keys of documents and unique indexes that the batch sets (true) or deletes.
+	// claims has the keys that the first noted bytes of the batch set (true) or delete.
 	claims map[string]bool
+	noted  int
 	prober *pebble.Iterator
 	// building has the tables that are not in the catalog yet. Close deletes them.
 	building []table
@@ -144,7 +145,7 @@ func (tx *Tx) forget() error {
 	}
 	clear(tx.claims)
 	clear(tx.grown)
-	tx.batch, tx.prober, tx.edited, tx.grown = nil, nil, nil, tx.grown[:0]
+	tx.batch, tx.prober, tx.edited, tx.grown, tx.noted = nil, nil, nil, tx.grown[:0], 0
 	return err
 }
 

@@ -27,7 +27,7 @@ func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	ascending := bytes.Compare(tx.key, c.tail.last) > 0
 	if !ascending {
-		if taken, err := tx.taken(tx.key); err != nil {
+		if taken, err := tx.taken(c.Indexes[0], tx.key); err != nil {
 			return err
 		} else if taken {
 			return idrule.Duplicate(c.Namespace.String(), id)
@@ -40,7 +40,7 @@ func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
 	if ascending {
 		c.tail.last = append(c.tail.last[:0], tx.key...)
 	}
-	tx.claims[string(tx.key)] = true
+	c.Indexes[0].sieve.add(tx.key)
 	tx.set(tx.key, doc)
 	tx.grow(c, 1, len(doc))
 	return nil
@@ -61,7 +61,6 @@ func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error {
 	if err := tx.prepareChange(c, old, nil); err != nil {
 		return err
 	}
-	tx.claims[string(tx.key)] = false
 	tx.delete(tx.key)
 	tx.grow(c, -1, -len(old))
 	return nil
@@ -110,7 +109,13 @@ func (tx *Tx) grow(c *Collection, documents, size int) {
 
 // taken reports whether key is stored or about to be. It seeks with an iterator
 // because Pebble's Get does not consult the bloom filters of the bottom level.
-func (tx *Tx) taken(key []byte) (bool, error) {
+func (tx *Tx) taken(ix *Index, key []byte) (bool, error) {
+	if ix.sieve.lacks(key) {
+		return false, nil
+	}
+	if err := tx.noteClaims(); err != nil {
+		return false, err
+	}
 	if set, claimed := tx.claims[string(key)]; claimed {
 		return set, nil
 	}
@@ -122,6 +127,22 @@ func (tx *Tx) taken(key []byte) (bool, error) {
 		tx.prober = it
 	}
 	return tx.prober.SeekPrefixGE(key), tx.store.health.readError(tx.prober.Error())
+}
+
+// noteClaims brings tx.claims up to date with the batch. A run of ascending ids never needs it.
+func (tx *Tx) noteClaims() error {
+	if tx.batch == nil {
+		return nil
+	}
+	for unread := tx.batch.Reader()[tx.noted:]; ; {
+		before := len(unread)
+		kind, key, _, ok, err := unread.Next()
+		if !ok {
+			return err
+		}
+		tx.noted += before - len(unread)
+		tx.claims[string(key)] = kind == pebble.InternalKeyKindSet
+	}
 }
 
 // reindex moves the index entries of the document tx.id from those of old to
@@ -162,7 +183,7 @@ func (tx *Tx) checkUnique(c *Collection, ix *Index, doc rawbson.Doc, keys, olds 
 	}
 	for key := range keys.Without(olds) {
 		tx.key = ix.table.key(tx.key[:0], key...)
-		if taken, err := tx.taken(tx.key); err != nil {
+		if taken, err := tx.taken(ix, tx.key); err != nil {
 			return err
 		} else if taken {
 			return duplicate(c, ix, doc, key)
@@ -177,10 +198,8 @@ func duplicate(c *Collection, ix *Index, doc rawbson.Doc, key []byte) error {
 
 func (tx *Tx) putEntry(ix *Index, key []byte, present bool) {
 	tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
-	if ix.Unique {
-		tx.claims[string(tx.key)] = present
-	}
 	if present {
+		ix.sieve.add(tx.key)
 		tx.set(tx.key, tx.value)
 	} else {
 		tx.delete(tx.key)

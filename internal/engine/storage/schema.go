@@ -28,7 +28,7 @@ func (tx *Tx) newCollection(ns Namespace) (*Collection, error) {
 		return nil, err
 	}
 	c := newCollection(ns, t)
-	c.UUID, c.tail.known = newUUID(), true
+	c.UUID, c.tail.known, c.Indexes[0].sieve = newUUID(), true, newSieve(&tx.store.sieveBytes)
 	return c, nil
 }
 
@@ -129,7 +129,11 @@ func (tx *Tx) newIndex(spec *index.Spec) (*Index, error) {
 		return nil, err
 	}
 	tx.startBuilding(t)
-	return &Index{Spec: spec, table: t}, nil
+	ix := &Index{Spec: spec, table: t}
+	if spec.Unique {
+		ix.sieve = newSieve(&tx.store.sieveBytes)
+	}
+	return ix, nil
 }
 
 // DropIndex removes an index other than the one on _id, and returns the changed collection.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -58,6 +59,7 @@ type Store struct {
 	publishing sync.RWMutex
 	catalog    atomic.Pointer[catalog]
 	lastTable  atomic.Uint32
+	sieveBytes atomic.Int64
 }
 
 func (s *Store) pebbleOptions() *pebble.Options {
@@ -72,6 +74,10 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		Cleaner:                     newShredder(pebble.DeleteCleaner{}.Clean),
 	}
 	opts.Levels[0] = pebble.LevelOptions{BlockSize: blockSize, FilterPolicy: bloom.FilterPolicy(10)}
+	// Fresh tables are soon rewritten, and the most read: only the later ones are compressed.
+	opts.Levels[1] = opts.Levels[0]
+	opts.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+	opts.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
 	opts.TargetFileSizes[0] = 4 << 20
 	s.supervise(opts)
 	return opts
