@@ -2,13 +2,17 @@ package dozen_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen"
+	"github.com/dozen/dozen/objectid"
 )
 
 func Example() {
@@ -33,4 +37,34 @@ func Example() {
 	// Output:
 	// duplicate: false
 	// duplicate: true
+}
+
+func ExampleOpen() {
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "shop")
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	db, err := dozen.Open(dir)
+	if err != nil {
+		log.Fatal(err)
+	}
+	client, err := db.Connect() // the official driver's *mongo.Client, without a socket
+	if err != nil {
+		log.Fatal(err)
+	}
+	books := client.Database("shop").Collection("books")
+	if _, err := books.InsertOne(ctx, bson.M{"_id": objectid.New(), "name": "Design Patterns"}); err != nil {
+		log.Fatal(err)
+	}
+	if err := db.Close(); err != nil {
+		log.Fatal(err)
+	}
+
+	format, err := os.ReadFile(filepath.Join(dir, "FORMAT"))
+	fmt.Print(string(format), errors.Join(err, os.RemoveAll(dir)))
+	// Output:
+	// dozen store format 1
+	// <nil>
 }
