@@ -31,11 +31,9 @@ func (id *ID) Scan(src any) error {
 }
 
 // Binary is an [ID] that database/sql writes as twelve bytes, for a BINARY(12),
-// BLOB or bytea column. Convert an id as you pass it: Binary(id).
-type Binary ID
+// BLOB or bytea column. Pass Binary{ID: id} as an argument, or make it the type
+// of a field: in every other way, such as Scan and JSON, it is its ID.
+type Binary struct{ ID }
 
 // Value returns b's twelve bytes.
-func (b Binary) Value() (driver.Value, error) { return b[:], nil }
-
-// Scan reads what [ID.Scan] does.
-func (b *Binary) Scan(src any) error { return (*ID)(b).Scan(src) }
+func (b Binary) Value() (driver.Value, error) { return b.ID[:], nil }

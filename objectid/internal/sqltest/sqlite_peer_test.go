@@ -1,3 +1,5 @@
+//go:build peers
+
 // Package sqltest tests ids in SQLite. It stands apart from objectid's other tests
 // because SQLite is slow to compile.
 package sqltest
@@ -31,7 +33,7 @@ func open(t *testing.T) *sql.DB {
 	return db
 }
 
-func TestWriteAndReadBack(t *testing.T) {
+func TestPeerSQLiteRoundTrip(t *testing.T) {
 	db := open(t)
 	if _, err := db.Exec(`create table t (id)`); err != nil {
 		t.Fatal(err)
@@ -44,7 +46,7 @@ func TestWriteAndReadBack(t *testing.T) {
 		{sample, "'" + digits + "'", sample},
 		{&sample, "'" + digits + "'", sample},
 		{objectid.ID{}, "'000000000000000000000000'", objectid.ID{}},
-		{objectid.Binary(sample), "x'" + digits + "'", sample},
+		{objectid.Binary{ID: sample}, "x'" + digits + "'", sample},
 		{sql.Null[objectid.ID]{V: sample, Valid: true}, "'" + digits + "'", sample},
 		{sql.Null[objectid.ID]{}, "null", objectid.ID{}},
 		{(*objectid.ID)(nil), "null", objectid.ID{}},
@@ -53,17 +55,17 @@ func TestWriteAndReadBack(t *testing.T) {
 		if _, err := db.Exec(`delete from t; insert into t values (?)`, c.value); err != nil {
 			t.Fatal(err)
 		}
-		id, binary := earlier, objectid.Binary(earlier)
+		id, binary := earlier, objectid.Binary{ID: earlier}
 		var nullable sql.Null[objectid.ID]
 		var stored string
 		err := db.QueryRow(`select id, id, id, lower(quote(id)) from t where id is `+c.stored).Scan(&id, &binary, &nullable, &stored)
-		if err != nil || id != c.want || objectid.ID(binary) != c.want || nullable.V != c.want || nullable.Valid != (stored != "null") {
+		if err != nil || id != c.want || binary.ID != c.want || nullable.V != c.want || nullable.Valid != (stored != "null") {
 			t.Errorf("%#v should be stored as %s, and came back as %v, %v, %v; %v", c.value, c.stored, id, binary, nullable, err)
 		}
 	}
 }
 
-func TestScanRefuses(t *testing.T) {
+func TestPeerSQLiteScanRefuses(t *testing.T) {
 	db := open(t)
 	for _, value := range []string{`'ann@test.org'`, `''`, `123456789012`, `x'0102'`} {
 		id := earlier
