@@ -18,6 +18,8 @@ func diagnose(s string) string {
 		return fmt.Sprintf("want 24 hex digits, got %d%s", len(s), guessFromLength(s))
 	}
 	switch {
+	case len(s) == len("0x")+hexLen && strings.EqualFold(s[:2], "0x") && isHex(s[2:]):
+		return "want 24 hex digits without the 0x"
 	case len(s) == 26 && s[0] <= '7' && only(strings.ToUpper(s), "0123456789ABCDEFGHJKMNPQRSTVWXYZ"):
 		return "it looks like a ULID, which has 16 bytes where an ObjectId has 12"
 	case len(s) == 20 && only(s, "0123456789abcdefghijklmnopqrstuv") && only(s[19:], "0g"):

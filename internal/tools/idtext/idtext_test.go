@@ -57,6 +57,7 @@ func TestParseSaysWhatItIs(t *testing.T) {
 		strings.Repeat("ab", 20):                       "SHA-1",
 		"1541815603606036480":                          "Snowflake",
 		"01HV6BGKCPG3M8QDJX9Y7CJ5ZA":                   "ULID",
+		"0x5349b4ddd2781d08c09890f4":                   "without the 0x",
 		"cmp1tq5jvb1s73e0ak9g":                         "xid",
 		"ann@test.org":                                 "12 bytes of text",
 		"5349b4ddd2781dO8c09890f4":                     `got "O" at position 15`,
