@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,8 +24,12 @@ const (
 	exitFailed   = 2 // could not do it
 )
 
-// errRejected ends a command with exitRejected. The command has already said why.
-var errRejected = errors.New("something was rejected or found")
+// An exitStatus ends a command with that status. The command has already said why.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+const errRejected = exitStatus(exitRejected)
 
 func main() {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
@@ -35,14 +40,12 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
-	if closeErr := a.close(); closeErr != nil && (err == nil || errors.Is(err, errRejected)) {
-		err = closeErr
+	status := exitStatus(exitDone)
+	if errors.As(err, &status) {
+		err = nil
 	}
-	switch {
-	case err == nil:
-		return exitDone
-	case errors.Is(err, errRejected):
-		return exitRejected
+	if err = cmp.Or(err, a.close()); err == nil {
+		return int(status)
 	}
 	a.notef("%s", target.MaskPasswords(err.Error()))
 	return exitFailed
@@ -50,8 +53,16 @@ func (a *app) run(ctx context.Context, args []string) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "dozen",
-		Short:         "ObjectIds, an embedded MongoDB-compatible store, and tools that find and repair bad ids",
+		Use: "dozen",
+		Long: `ObjectIds, an embedded MongoDB-compatible store, and tools that find and repair bad ids.
+With no command, dozen opens its shell.
+
+Exit status 0 means done; 1, done, but something was rejected or found; 2, could not do it.`,
+		Example: `  dozen new
+  dozen inspect 5349b4ddd2781d08c09890f4
+  dozen import users.json
+  dozen shell --eval 'db.users.findOne()'
+  dozen audit --store mongodb://localhost/shop`,
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -69,5 +80,6 @@ func (a *app) rootCommand() *cobra.Command {
 		a.importCommand(), a.exportCommand(), a.auditCommand(), a.rekeyCommand(),
 		a.serveCommand(), a.checkCommand(), a.backupCommand(),
 	)
+	addHelpCommands(root)
 	return root
 }

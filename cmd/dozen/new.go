@@ -22,7 +22,8 @@ func (a *app) newCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "new [-n N] [--at TIME] [--legacy]",
 		Short: "Make ObjectIds",
-		Long: `Print new ObjectIds, one to a line. They never repeat, and unless --legacy is given they ascend.
+		Long: `Print new ObjectIds, one to a line. They never repeat, and unless --legacy is given
+they ascend.
 
 ` + timesHelp,
 		Example: `  dozen new

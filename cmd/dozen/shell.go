@@ -37,7 +37,7 @@ opened or the script could not be read.`,
 		c.Flags().StringArrayVar(&scripts, "eval", nil, "run `JS` and print its value; may be repeated")
 		c.Flags().BoolVar(&quiet, "quiet", false, "leave out the shell's greeting")
 		c.RunE = func(cmd *cobra.Command, files []string) error {
-			return a.shellStatus(a.runShell(cmd.Context(), scripts, files, quiet))
+			return shellStatus(a.runShell(cmd.Context(), scripts, files, quiet))
 		}
 	}
 	root.Args = scriptsOnly
@@ -49,11 +49,7 @@ func scriptsOnly(root *cobra.Command, args []string) error {
 	if len(args) == 0 || strings.ContainsAny(args[0], `./\`) {
 		return nil
 	}
-	root.SuggestionsMinimumDistance = 2
-	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], similar[0])
-	}
-	return fmt.Errorf("unknown command %q; see 'dozen --help'", args[0])
+	return unknownCommand(root, args[0])
 }
 
 func (a *app) runShell(ctx context.Context, scripts, files []string, quiet bool) error {
@@ -89,17 +85,12 @@ func (a *app) runShell(ctx context.Context, scripts, files []string, quiet bool)
 }
 
 // shellStatus turns how the shell ended into how the command ends.
-func (a *app) shellStatus(err error) error {
+func shellStatus(err error) error {
 	if errors.Is(err, shell.ErrFailed) {
 		return errRejected
 	}
-	status, quit := errors.AsType[shell.Exit](err)
-	if !quit {
-		return err
+	if status, quit := errors.AsType[shell.Exit](err); quit {
+		return exitStatus(status)
 	}
-	if err := a.close(); err != nil {
-		return err
-	}
-	os.Exit(int(status)) // a script may choose any status
-	return nil
+	return err
 }

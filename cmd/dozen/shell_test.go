@@ -7,6 +7,15 @@ import (
 	"testing"
 )
 
+func TestQuitReturnsItsStatus(t *testing.T) {
+	var printed bytes.Buffer
+	a := &app{stdout: &printed, stderr: &printed}
+	status := a.run(t.Context(), []string{"--store", ":memory:", "--eval", "db.c.insertOne({}); quit(7)"})
+	if status != 7 || printed.Len() > 0 {
+		t.Errorf("status %d, want 7; printed %q", status, &printed)
+	}
+}
+
 func TestTourRunsTwice(t *testing.T) {
 	store := filepath.Join(t.TempDir(), "store")
 	for range 2 {
