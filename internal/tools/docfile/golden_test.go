@@ -3,8 +3,10 @@ package docfile
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -114,6 +116,26 @@ func TestSamplesAcrossWindows(t *testing.T) {
 			}
 			if split, whole := read(edge), read(len(s.data)+1); split != whole {
 				t.Fatalf("%s with an edge at %d: got\n%s\nwant\n%s", s.name, edge, split, whole)
+			}
+		}
+	}
+}
+
+func TestBadLineCostsOnlyItself(t *testing.T) {
+	const whole = `{"_id":{"$oid":"65920080aabbccddee000001"},"a":[1,{"b":"it's"}]}`
+	bad := []string{"<html>", `say "hi`, "a;b", "/* open", strings.Repeat("\x00", 4), strings.Repeat("\x00", 4096)}
+	for i := 2; i < len(whole); i++ {
+		bad = append(bad, whole[:i])
+		if whole[i] != '{' && whole[i] != '[' {
+			bad = append(bad, whole[i:])
+		}
+	}
+	for _, line := range bad {
+		for at := range 3 {
+			lines := slices.Insert([]string{`{"ok":1}`, `{"ok":1}`}, at, line)
+			got := transcript(t, Options{Stdin: strings.NewReader(strings.Join(lines, "\n") + "\n")}, Stdin)
+			if strings.Count(got, "\n") != 3 || strings.Count(got, ` {"ok":1}`) != 2 || !strings.Contains(got, fmt.Sprintf("stdin:%d rejected", at+1)) {
+				t.Errorf("%.70q as line %d: got\n%.500s", line, at+1, got)
 			}
 		}
 	}

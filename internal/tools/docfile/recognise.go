@@ -31,8 +31,11 @@ func couldBeBSON(head []byte, path string) bool {
 	if _, extension := splitName(path); extension == ".bson" && (len(head) < 5 || isBinary(head)) {
 		return true
 	}
-	return len(head) >= 5 && head[4] != 0 && rawbson.Type(head[4]).String() != "" &&
-		binary.LittleEndian.Uint32(head) <= rawbson.MaxSize
+	if len(head) < 5 {
+		return false
+	}
+	size := binary.LittleEndian.Uint32(head)
+	return head[4] != 0 && rawbson.Type(head[4]).String() != "" && size > 0 && size <= rawbson.MaxSize
 }
 
 // foreignFormat explains the files that people mistake for ones that can be read.
@@ -60,6 +63,7 @@ func foreignText(head []byte) error {
 	switch start := bytes.ToLower(bytes.TrimSpace(head[:min(len(head), 64)])); {
 	case hasPrefix(start, "version https://git-lfs"):
 		return errors.New("this is a Git LFS pointer, not the file itself; fetch that with: git lfs pull")
+	case startsDocumentLines(head):
 	case hasPrefix(start, "<!doctype"), hasPrefix(start, "<html"), hasPrefix(start, "<?xml"):
 		return errors.New("this is HTML or XML, not data that can be read; if it was downloaded, fetch the raw file")
 	}
@@ -77,21 +81,29 @@ func textFormat(head []byte) format {
 		return formatText
 	}
 	first := text[:lineLength(text)]
-	if hasPrefix(first, "_id") {
+	if hasPrefix(first, "_id") && !bytes.ContainsAny(first, "{}") {
 		return formatTable
 	}
-	const lines = 10
+	const lines = 30
+	inCell := false
 	for i := range lines {
+		line := text[:lineLength(text)]
 		// Under a header, a call is only a cell.
-		if (i == 0 || !bytes.ContainsAny(first, ",\t")) && startsStatement(text[promptLength(text):]) || isDocumentLine(text) {
+		isCall := (i == 0 || !bytes.ContainsAny(first, ",\t")) && startsStatement(text[promptLength(text):])
+		// A quoted cell would have doubled the quotes around a name.
+		if isCall && !inCell || isDocumentLine(text) && (!inCell || bytes.Contains(line, []byte(`":`))) {
 			return formatText
 		}
-		if line := text[:lineLength(text)]; bytes.Count(line, []byte{'"'})%2 == 1 {
-			break // The next lines are inside a cell.
-		}
+		inCell = inCell || bytes.Count(line, []byte{'"'})%2 == 1
 		text = afterLine(text)
 	}
 	return formatTable
+}
+
+// startsDocumentLines recognises JSON Lines, whatever one line of them holds,
+// such as the zeros that a crash leaves.
+func startsDocumentLines(head []byte) bool {
+	return isDocumentLine(head) || isDocumentLine(afterLine(head))
 }
 
 // fenceLength returns the length of a Markdown fence, which comes along with text copied from a page.

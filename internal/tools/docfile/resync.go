@@ -64,7 +64,7 @@ func (s *resync) step() (n int, found bool) {
 		if !s.closeBracket(c) && s.fallback > 0 {
 			return s.fallback, true
 		}
-	case c == ';' && len(s.open) == 0:
+	case c == ';' && len(s.open) == 0 && mayFollowStatement(s.text[s.pos+1:]):
 		return s.pos + 1, true
 	}
 	s.last = s.text[s.pos]
@@ -73,6 +73,12 @@ func (s *resync) step() (n int, found bool) {
 		return s.pos, true
 	}
 	return 0, false
+}
+
+// mayFollowStatement tells the end of a statement from a semicolon in a line of prose.
+func mayFollowStatement(text []byte) bool {
+	text = bytes.TrimLeft(text, " \t")
+	return len(text) > 0 && (isLineEnd(text[0]) || hasPrefix(text, "db") || hasPrefix(text, "use"))
 }
 
 // closeBracket closes the innermost bracket of c's kind, and any left open inside

@@ -32,13 +32,15 @@ var script = sync.OnceValue(func() scriptPatterns {
 	return scriptPatterns{
 		prompt: regexp.MustCompile(`^(?:[\w\-:\[\] ]{0,80}[\w\]])?> `),
 		use: regexp.MustCompile(`^(?:use[ \t]+([\w\-]+)[ \t]*(?:[;\r\n]|$)|use\(\s*(` + quoted + `)\s*\)|` +
-			`db\s*=\s*(?:db|session)` + sibling + `)`),
+			`db\s*=\s*db` + sibling + `)`),
 		method: regexp.MustCompile(`^db(?:` + sibling + `)?\s*(?:(?:\.getCollection\(|\[)\s*(` + quoted + `)\s*[)\]]|` +
 			`\.([\pL\pN_$.]+))\s*\.(\w+)\s*\(`),
 		field:  regexp.MustCompile(`^(?:` + quoted + `|[\w$]+)\s*:`),
 		create: regexp.MustCompile(`^db\.createCollection\s*\(`),
+		// Navicat names its database only for a transaction, after it has made the
+		// collection and indexes. To follow that would part the documents from those.
 		irrelevant: regexp.MustCompile(`^(?:(?:var |let |const )?session\s*=\s*db\.getMongo\(\)\.startSession\(\)|` +
-			`session\.(?:startTransaction|commitTransaction|endSession)\(\)|print\(` + quoted + `\))`),
+			`db\s*=\s*session` + sibling + `|session\.(?:startTransaction|commitTransaction|endSession)\(\)|print\(` + quoted + `\))`),
 	}
 })
 
@@ -173,7 +175,8 @@ func (t *textReader) withArguments(n int, use func([]rawbson.Value) bool) error 
 
 // optionsAfter returns the options that may follow a call's one argument of the given type.
 func optionsAfter(first rawbson.Type, args []rawbson.Value) (options rawbson.Doc, ok bool) {
-	if len(args) == 2 && args[1].Type == rawbson.TypeDocument {
+	// RockMongo writes [] for none.
+	if len(args) == 2 && (args[1].Type == rawbson.TypeDocument || args[1].Type == rawbson.TypeArray && args[1].Doc().IsEmpty()) {
 		options, args = args[1].Doc(), args[:1]
 	}
 	return options, len(args) == 1 && args[0].Type == first

@@ -52,7 +52,7 @@ func (p *Parser) word() (rawbson.Type, error) {
 // arguments are those of a constructor. The ones not given are missing.
 type arguments struct {
 	count int
-	at    [3]rawbson.Value
+	at    [7]rawbson.Value
 }
 
 func (p *Parser) call(name []byte, offset int) (rawbson.Type, error) {
@@ -103,6 +103,9 @@ func construct(dst []byte, name string, args arguments) (rawbson.Type, []byte, e
 		return rawbson.TypeMaxKey, dst, nil
 	case args.count == 0:
 		return 0, nil, errors.New("without an argument it has a value only when it is run; write the value in")
+	case name == "Date" && args.count <= len(args.at):
+		out, err := appendScriptDate(dst, args.at[:args.count])
+		return rawbson.TypeDate, out, err
 	case args.count == 1:
 		return constructFromOne(dst, name, args.at[0])
 	case args.count == 2:
@@ -118,7 +121,7 @@ func constructFromOne(dst []byte, name string, v rawbson.Value) (t rawbson.Type,
 	case "ObjectId", "ObjectID", "ObjectId.createFromHexString":
 		out, err = appendObjectID(dst, v)
 		return rawbson.TypeObjectID, out, err
-	case "ISODate", "Date":
+	case "ISODate":
 		out, err = appendDate(dst, v)
 		return rawbson.TypeDate, out, err
 	case "NumberInt", "Int32":

@@ -60,3 +60,53 @@ func appendDate(dst []byte, v rawbson.Value) ([]byte, error) {
 	}
 	return binary.LittleEndian.AppendUint64(dst, uint64(millis)), nil
 }
+
+// appendScriptDate appends what JavaScript makes of new Date(args...) where the local time is UTC.
+func appendScriptDate(dst []byte, args []rawbson.Value) ([]byte, error) {
+	if len(args) == 1 {
+		out, err := appendDate(dst, args[0])
+		if err != nil && args[0].Type == rawbson.TypeString {
+			if t, ok := parseWrittenDate(args[0].Text()); ok {
+				return binary.LittleEndian.AppendUint64(dst, uint64(t.UnixMilli())), nil
+			}
+		}
+		return out, err
+	}
+	const largest, century = 100_000, 100
+	parts := [7]int{2: 1} // year, month from 0, day, hour, minute, second, millisecond
+	for i, v := range args {
+		n, ok := v.AsInt64()
+		if !ok || n < 0 || n > largest {
+			return nil, want("a year, a month and so on as whole numbers", v)
+		}
+		parts[i] = int(n)
+	}
+	if parts[0] < century {
+		parts[0] += 1900
+	}
+	t := time.Date(parts[0], time.Month(parts[1]+1), parts[2], parts[3], parts[4], parts[5], 0, time.UTC)
+	return binary.LittleEndian.AppendUint64(dst, uint64(t.UnixMilli()+int64(parts[6]))), nil
+}
+
+// parseWrittenDate reads the forms beyond ISO 8601 that JavaScript takes, such as
+// "Jun 23, 1912" and what a Date prints. There, 1/2/2006 is always in January.
+func parseWrittenDate(s string) (time.Time, bool) {
+	s, _, _ = strings.Cut(s, " (") // the zone's name, after its offset
+	words := strings.Fields(strings.ReplaceAll(strings.Replace(s, "GMT", "UTC", 1), ",", " "))
+	if len(words) > 0 {
+		if _, err := time.Parse("Mon", words[0]); err == nil {
+			words = words[1:]
+		}
+	}
+	s = strings.Join(words, " ")
+	for _, day := range [...]string{"Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006", "2006-1-2", "2006/1/2", "1/2/2006"} {
+		for _, clock := range [...]string{"", " 15:04", " 15:04:05", " 3:04 PM", " 3:04:05 PM"} {
+			for _, zone := range [...]string{"", " UTC", " UTC-0700", " -0700"} {
+				if t, err := time.Parse(day+clock+zone, s); err == nil {
+					return t, true
+				}
+			}
+		}
+	}
+	return time.Time{}, false
+}

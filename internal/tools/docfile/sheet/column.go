@@ -20,8 +20,9 @@ type column struct {
 	name    string // in the header; "" for one that must stay empty
 	id      bool   // it is _id, or a part of it
 	typ     Type
-	forced  bool // the user or the header gave typ
-	doubles bool // integers become doubles, like the fractions among them
+	format  string // of a date or binary value, if the header gave one
+	forced  bool   // the user or the header gave typ
+	doubles bool   // integers become doubles, like the fractions among them
 
 	seen           kind
 	seenInTotals   kind // in rows that may prove to be sums
@@ -145,7 +146,7 @@ func (c *column) destroyed(cell []byte) error {
 }
 
 func (c *column) convert(t Type, k kind, text []byte) error {
-	bsonType, data, err := t.parse(c.buf[:0], text)
+	bsonType, data, err := t.parseAs(c.buf[:0], text, c.format)
 	switch {
 	case err != nil && k == kindScientific && t == typeObjectID:
 		return c.destroyed(text)

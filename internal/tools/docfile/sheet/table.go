@@ -68,7 +68,10 @@ func (t *Table) addColumn(c *column, name string, options Options) error {
 	if isGuarded([]byte(name), false) {
 		name = name[1:]
 	}
-	c.name, c.typ = splitType(name)
+	var err error
+	if c.name, c.typ, c.format, err = splitType(name); err != nil {
+		return fmt.Errorf("column %q: %w", name, err)
+	}
 	path := parsePath(c.name)
 	typ, given := options.Types[c.name]
 	switch {
@@ -81,29 +84,10 @@ func (t *Table) addColumn(c *column, name string, options Options) error {
 		return fmt.Errorf("--id: the table already has the column %q, whose ids would be lost", c.name)
 	}
 	if given {
-		c.typ = typ
+		c.typ, c.format = typ, ""
 	}
 	c.id, c.forced = path[0].name == idrule.Field, c.typ != typeAuto
 	return t.root.add(path, c)
-}
-
-// splitType reads the type in a name such as mongoimport's zip.string(), or _id.$oid from flattened JSON.
-func splitType(name string) (string, Type) {
-	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
-		suffix, called := strings.CutSuffix(name[dot+1:], "()")
-		if t, ok := typeNamed(suffix); ok && called {
-			return name[:dot], t
-		}
-		switch suffix {
-		case "$oid":
-			return name[:dot], typeObjectID
-		case "$date":
-			return name[:dot], typeDate
-		case "$numberLong":
-			return name[:dot], typeLong
-		}
-	}
-	return name, typeAuto
 }
 
 // RepeatsHeader reports whether a row is the header again, as in files that were joined.

@@ -2,13 +2,17 @@ package sheet
 
 import (
 	"bytes"
+	"encoding/base32"
+	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -33,10 +37,11 @@ const (
 	typeBool
 	typeDate
 	typeJSON
+	typeBinary
 )
 
 var typeNames = [...]string{
-	"auto", "string", "objectid", "int", "long", "double", "decimal", "number", "number-comma", "bool", "date", "json",
+	"auto", "string", "objectid", "int", "long", "double", "decimal", "number", "number-comma", "bool", "date", "json", "binary",
 }
 
 func (t Type) String() string { return typeNames[t] }
@@ -53,6 +58,8 @@ func typeNamed(name string) (Type, bool) {
 		return typeLong, true
 	case "boolean":
 		return typeBool, true
+	case "date_go":
+		return typeDate, true
 	}
 	i := slices.Index(typeNames[:], name)
 	return Type(i), i >= 0
@@ -72,7 +79,62 @@ func ParseTypes(settings []string) (map[string]Type, error) {
 	return types, nil
 }
 
+// splitType reads the type in a name such as mongoimport's zip.string() and
+// born.date(2006-01-02), or _id.$oid from flattened JSON.
+func splitType(header string) (name string, t Type, format string, err error) {
+	name = header
+	open := strings.LastIndexByte(header, '(')
+	called := open > 0 && strings.HasSuffix(header, ")")
+	if called {
+		name, format = header[:open], header[open+1:len(header)-1]
+	}
+	dot := strings.LastIndexByte(name, '.')
+	name, suffix := name[:max(dot, 0)], name[dot+1:]
+	t, known := typeNamed(suffix)
+	switch {
+	case name == "":
+	case called && (suffix == "date_ms" || suffix == "date_oracle"):
+		return "", 0, "", fmt.Errorf("%s() is not supported; give the layout as in date(2006-01-02 15:04:05)", suffix)
+	case called && known && (format == "" || t == typeDate || t == typeBinary):
+		return name, t, format, nil
+	case called:
+	case suffix == "$oid":
+		return name, typeObjectID, "", nil
+	case suffix == "$date":
+		return name, typeDate, "", nil
+	case suffix == "$numberLong":
+		return name, typeLong, "", nil
+	}
+	return header, typeAuto, "", nil
+}
+
 var errWrongType = errors.New("wrong type")
+
+// parseAs is parse for a column whose header may give a date's layout or a binary value's encoding.
+func (t Type) parseAs(dst, text []byte, format string) (rawbson.Type, []byte, error) {
+	switch {
+	case t == typeDate && format != "":
+		at, err := time.Parse(format, string(text))
+		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(at.UnixMilli())), err
+	case t == typeBinary:
+		data, err := decodeBinary(string(text), format)
+		const subtype = 0
+		return rawbson.TypeBinary, append(append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), subtype), data...), err
+	}
+	return t.parse(dst, text)
+}
+
+func decodeBinary(text, encoding string) ([]byte, error) {
+	switch encoding {
+	case "", "base64":
+		return base64.StdEncoding.DecodeString(text)
+	case "base32":
+		return base32.StdEncoding.DecodeString(text)
+	case "hex":
+		return hex.DecodeString(text)
+	}
+	return nil, errWrongType
+}
 
 // parse appends the value that text, which is trimmed and not empty, has as a t.
 func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
