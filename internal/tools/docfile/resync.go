@@ -107,6 +107,9 @@ func (s *resync) newLine() (n int, found bool) {
 		// After a lost opening bracket, the deeper lines and the closing one are still this record.
 		return end, s.fallback > 0 || indent <= s.indent && next[0] != '}' || s.last != ',' && next[0] == '{'
 	}
+	if s.fallback == 0 && indent <= s.indent && s.mayEndAtFirstLine(end, next) {
+		s.fallback = end
+	}
 	closesArray := s.enclosed && next[0] == ']' && bytes.IndexByte(s.open, '[') < 0
 	if indent > s.indent || next[0] != '{' && !closesArray && !startsStatement(next) {
 		return 0, false
@@ -118,6 +121,14 @@ func (s *resync) newLine() (n int, found bool) {
 	mayBeValue := next[0] == '{' && (s.last == ':' || inner != '{' && (s.last == ',' || s.last == inner))
 	inBlock := next[0] != '{' && next[0] != ']' && s.text[0] != '{' && !startsStatement(s.text)
 	return s.fallback, !mayBeValue && !inBlock || len(s.open) > rawbson.MaxDepth
+}
+
+// mayEndAtFirstLine reports whether the record starts as a line of JSON Lines
+// does, and the next line, which follows end, could be another bad one.
+func (s *resync) mayEndAtFirstLine(end int, next []byte) bool {
+	first := s.text[:end]
+	return !s.enclosed && s.text[0] == '{' && bytes.LastIndexAny(first, "\r\n") < 0 && len(bytes.TrimSpace(first)) > 1 &&
+		!script().field.Match(lookAt(next))
 }
 
 func (s *resync) skipComment() {

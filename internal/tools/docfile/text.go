@@ -18,8 +18,9 @@ const encodingAdvice = "; name its encoding, as in --encoding windows-1252"
 // A textReader reads documents, arrays of documents and a script's statements, one after another.
 type textReader struct {
 	*reading
-	parser extjson.Parser
-	indent int // of the current line, or of the last one known
+	parser  extjson.Parser
+	indent  int  // of the current line, or of the last one known
+	started bool // the first line's indent is known
 
 	database  string // chosen by a script
 	dropNoted bool
@@ -71,7 +72,8 @@ func (t *textReader) peek() (c byte, ok bool) {
 			}
 			n = extjson.Space(in.rest)
 		}
-		if end := bytes.LastIndexAny(in.rest[:n], "\r\n"); end >= 0 {
+		if end := bytes.LastIndexAny(in.rest[:n], "\r\n"); end >= 0 || !t.started {
+			t.started = true
 			t.indent = n - end - 1
 		}
 		if in.advance(n); len(in.rest) == 0 {
@@ -136,15 +138,15 @@ func endsRecord(after []byte, enclosed bool) bool {
 	return len(next) == 0 || extjson.Space(next) > 0 || strings.IndexByte("{[;/", next[0]) >= 0 || enclosed && next[0] != '}'
 }
 
-// explain adds to a cause where in its record it lies.
-func (t *textReader) explain(e *extjson.SyntaxError) string {
+// explain adds to a cause where it lies in its record, which has the given length.
+func (t *textReader) explain(e *extjson.SyntaxError, length int) string {
 	before := t.in.rest[:e.Offset]
 	cause := e.Cause
 	if cause == extjson.NotUTF8 {
 		cause += encodingAdvice
 	}
 	switch lines := countLineEnds(before); {
-	case e.Truncated, lines > 0 && t.startsLine(e.Offset):
+	case e.Truncated, e.Offset > length:
 		return "the document is not closed"
 	case e.Offset == 0:
 		return cause
@@ -154,29 +156,36 @@ func (t *textReader) explain(e *extjson.SyntaxError) string {
 	return fmt.Sprintf("%s (at character %d)", cause, utf8.RuneCount(before)+1)
 }
 
-// startsLine reports whether another document seems to start at offset: on a new line, as deep as the record at the window.
-func (t *textReader) startsLine(offset int) bool {
-	return hasPrefix(t.in.rest[offset:], "{") && offset > t.indent && isLineEnd(t.in.rest[offset-t.indent-1])
-}
-
 // reject hands over the broken record at the window, unless it is the stump of a file that was cut off.
 func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed bool) error {
-	cause := t.explain(fault)
 	for {
 		n, found := recordEnd(t.in.rest, t.indent, enclosed, t.in.ended)
-		if !found && t.in.ended && !fault.Truncated && t.in.err == nil && t.in.rest[0] == '{' && lineLength(t.in.rest) == len(t.in.rest) {
-			n, found = len(t.in.rest), true // No more text would have mended it.
+		if !found && !fault.Truncated {
+			n, found = t.brokenLine()
 		}
 		switch {
 		case found:
 			text := bytes.TrimRight(t.in.rest[:n], " \t\r\n")
-			return t.emit(Record{Collection: c, Cause: cause, Text: text}, len(text))
+			return t.emit(Record{Collection: c, Cause: t.explain(fault, n), Text: text}, len(text))
 		case t.in.ended && fault.Truncated:
 			return t.cutOff("inside a document")
 		case t.in.ended:
-			return t.cutOff("inside a broken record: " + cause)
+			return t.cutOff("inside a broken record: " + t.explain(fault, len(t.in.rest)))
 		case !t.in.more():
-			return t.failf("%s, and the record is longer than the limit of %d MiB", cause, maxRecord>>20)
+			return t.failf("%s, and the record is longer than the limit of %d MiB", t.explain(fault, len(t.in.rest)), maxRecord>>20)
 		}
 	}
+}
+
+// brokenLine takes a document that is wrong and never closed for one bad line, if
+// that is the file's last or the next is a whole document, however it is indented.
+func (t *textReader) brokenLine() (n int, found bool) {
+	text := t.in.rest
+	if text[0] != '{' || !t.in.ended && len(text) < windowSize {
+		return 0, false
+	}
+	if n = lineLength(text); n == len(text) {
+		return n, t.in.ended && t.in.err == nil
+	}
+	return n, isDocumentLine(bytes.TrimLeft(text[n:], " \t\r\n"))
 }

@@ -130,7 +130,7 @@ func titleRows(rows []sample, idColumn string) int {
 	for i < len(top)-1 && top[i].isTitle(top[i+1], widest, i > 0) {
 		i++
 	}
-	if i > 0 && (top[i].filled < 2 || top[i].looksLikeData() || !typicalWidth(rows[i:])) {
+	if i > 0 && (top[i].filled < 2 || i == len(rows)-1 && !top[i-1].apart || top[i].looksLikeData() || !typicalWidth(rows[i:])) {
 		return 0 // The table has one column, and a stray separator.
 	}
 	return i
