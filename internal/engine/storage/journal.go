@@ -26,16 +26,24 @@ type journal struct {
 
 	written atomic.Uint64 // counts writes to the log
 	armed   atomic.Bool   // the timer is running
+	awaited atomic.Bool   // a writer has waited for the disk since the log was last padded
 	timer   *time.Timer
 
-	mu     sync.Mutex // held during an fsync, so that waiting writers share the next
-	log    *file      // Pebble closes one log before it makes the next
-	synced uint64     // how many writes are on the disk
-	safe   extent     // how much of log is
+	synced atomic.Uint64 // how many writes are on the disk
+
+	// Writers wait here rather than for mu, which a newcomer could take first and
+	// hold through another fsync.
+	queue   sync.Cond
+	syncing bool // one of them is running an fsync for all
+
+	mu   sync.Mutex // held during an fsync
+	log  *file      // Pebble closes one log before it makes the next
+	safe extent     // how much of log is
 }
 
 func newJournal(d *disk) *journal {
 	j := &journal{disk: d}
+	j.queue.L = new(sync.Mutex)
 	j.timer = time.AfterFunc(syncDelay, func() {
 		j.armed.Store(false)
 		j.sync()
@@ -70,10 +78,21 @@ func (j *journal) List(dir string) ([]string, error) {
 // sync returns once all that was written before the call is on the disk, or the store is frozen.
 func (j *journal) sync() {
 	wanted := j.written.Load()
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.synced < wanted {
+	j.queue.L.Lock()
+	defer j.queue.L.Unlock()
+	for j.synced.Load() < wanted {
+		if j.syncing {
+			j.queue.Wait()
+			continue
+		}
+		j.syncing = true
+		j.queue.L.Unlock()
+		j.mu.Lock()
 		j.syncLocked()
+		j.mu.Unlock()
+		j.queue.L.Lock()
+		j.syncing = false
+		j.queue.Broadcast()
 	}
 }
 
@@ -86,7 +105,7 @@ func (j *journal) syncLocked() {
 			j.health.freeze(err)
 		}
 	}
-	j.synced = covered
+	j.synced.Store(covered)
 }
 
 // vouchLocked is apart from syncLocked so that no writer waits for it.
@@ -108,9 +127,28 @@ func (j *journal) close() error {
 type logFile struct {
 	*file
 	journal *journal
+	padded  int64 // the file holds zeros up to here
+}
+
+// padding is how far a log is filled ahead with zeros, which Pebble reads as its end.
+const padding = 256 << 10
+
+// pad makes the syncs of small writes cheaper, while writers wait for them: a file
+// that does not grow needs no change of the file system's own journal.
+func (f *logFile) pad(next int) {
+	end := f.content.size + int64(next)
+	if end <= f.padded || next > padding/16 || !f.journal.awaited.Swap(false) {
+		return
+	}
+	f.padded = end + padding
+	f.disk.change(func() error {
+		_, err := f.WriteAt(make([]byte, padding), end)
+		return err
+	})
 }
 
 func (f *logFile) Write(p []byte) (int, error) {
+	f.pad(len(p))
 	n, err := f.file.Write(p)
 	j := f.journal
 	j.written.Add(1)

@@ -93,6 +93,7 @@ func (s *Store) Persistent() bool { return s.journal != nil }
 // Sync returns once every committed write is on the disk.
 func (s *Store) Sync() error {
 	if s.journal != nil {
+		s.journal.awaited.Store(true)
 		s.journal.sync()
 	}
 	return s.health.frozen()
