@@ -94,6 +94,9 @@ func (w *twins) ask() {
 	if w.OneIn(10) {
 		filter = fmt.Sprintf(`{"$expr":{"$eq":["$%s",{"$literal":%s}]}}`, w.path(), w.operand())
 	}
+	if w.OneIn(2) {
+		filter = w.simpleFilter()
+	}
 	sort := w.Pick(w.index, w.keys(w.path, 2))
 	if !strings.Contains(sort, `"_id"`) {
 		sort = w.total(sort)
@@ -103,9 +106,9 @@ func (w *twins) ask() {
 	case 0:
 		verb, rest = "count", `"query":`+filter
 	case 1:
-		verb, rest = "distinct", `"key":"_id","query":`+filter
+		verb, rest = "distinct", fmt.Sprintf(`"key":%q,"query":%s`, w.Pick("_id", w.path()), w.Pick(filter, "{}"))
 	case 2:
-		rest = fmt.Sprintf(`"filter":%s,"sort":%s,"limit":%d`, w.Pick(filter, "{}"), sort, w.IntN(6))
+		rest = fmt.Sprintf(`"filter":%s,"sort":%s,"skip":%d,"limit":%d`, w.Pick(filter, "{}"), sort, w.IntN(3), w.IntN(6))
 	case 3:
 		w.askOrder(w.Pick(filter, "{}"))
 		return
@@ -123,6 +126,25 @@ func (w *twins) ask() {
 	}
 }
 
+// simpleFilter has conditions that an index can use, on several of its fields.
+func (w *twins) simpleFilter() string {
+	value := func() string { return w.Pick("0", "1", "2", `"a"`, "null", w.operand()) }
+	condition := func() string {
+		return w.Pick(fmt.Sprintf(`{%q:%s}`, w.Pick("$eq", "$ne", "$gt", "$gte", "$lt", "$lte"), value()),
+			fmt.Sprintf(`{%q:[%s,%s,%s]}`, w.Pick("$in", "$in", "$nin"), value(), value(), value()))
+	}
+	parts := []string{"{}"}
+	for _, path := range w.paths {
+		if !w.OneIn(3) {
+			parts = append(parts, fmt.Sprintf(`{%q:%s}`, path, condition()))
+		}
+	}
+	if w.OneIn(5) {
+		parts = []string{fmt.Sprintf(`{"a":{"$elemMatch":{"a":%s,"b":%s}}}`, condition(), condition())}
+	}
+	return `{"$and":[` + strings.Join(parts, ",") + `]}`
+}
+
 // askOrder sorts by the fields that an index can supply, with nothing to break ties.
 func (w *twins) askOrder(filter string) {
 	spec := w.Pick(w.index, w.keys(func() string { return w.Pick(w.paths...) }, 2))
@@ -130,8 +152,9 @@ func (w *twins) askOrder(filter string) {
 	if err != nil {
 		w.t.Fatal(err)
 	}
+	window := fmt.Sprintf(`"skip":%d,"limit":%d`, w.IntN(3), w.IntN(2)*9)
 	keys := func(collection string) (all []string, err error) {
-		reply, err := w.run(fmt.Sprintf(`{"find":%q,"filter":%s,"sort":%s}`, collection, filter, spec))
+		reply, err := w.run(fmt.Sprintf(`{"find":%q,"filter":%s,"sort":%s,%s}`, collection, filter, spec, window))
 		for it := answer(reply).Doc().Iter(); err == nil && it.Next(); {
 			var key []byte
 			key, err = sort.AppendKey(nil, it.Doc())

@@ -12,6 +12,8 @@ type Database interface {
 	Scan(collection string, s Scan) (stream.Stream, error)
 	// Count returns the number of documents in a collection without reading them.
 	Count(collection string) (int64, error)
+	// Indexed reports whether an index can find the documents of a collection by the value at path.
+	Indexed(collection, path string) bool
 	// Stats returns the one document of {$collStats: spec}.
 	Stats(collection string, spec rawbson.Doc) (rawbson.Doc, error)
 	// Replace atomically makes docs the contents of a collection. An empty db is the current one.
@@ -26,6 +28,8 @@ type Scan struct {
 	Filter      *query.Filter
 	Sort        *query.Sort
 	Skip, Limit int64
+	// CountOnly says that the documents will not be read, so empty ones may stand for them.
+	CountOnly bool
 	// Leading marks the top pipeline's own scan, to which the command's hint and explain apply.
 	Leading bool
 }

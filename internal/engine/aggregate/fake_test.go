@@ -62,6 +62,8 @@ func (db *fakeDatabase) Count(collection string) (int64, error) {
 	return int64(len(db.collections[collection])), nil
 }
 
+func (*fakeDatabase) Indexed(_, _ string) bool { return false }
+
 var errNotFaked = mongoerr.Unsupported("this in a fake database")
 
 func (*fakeDatabase) Stats(string, rawbson.Doc) (rawbson.Doc, error) { return nil, errNotFaked }

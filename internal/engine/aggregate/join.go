@@ -11,13 +11,17 @@ import (
 	"github.com/dozen/dozen/internal/sortkey"
 )
 
-// Reading and hashing this many documents costs about as much as one query by an index.
-const docsPerQuery = 32
+const (
+	// Reading and hashing this many documents costs about as much as one query by an index.
+	docsPerQuery = 32
+	// Up to this many queries by an index are too quick to be worth a table's memory.
+	cheapQueries = 10_000
+)
 
 // A joiner is one run of a [lookup]. It starts by querying the foreign
-// collection for each document. Once that has cost as much as reading the whole
-// collection would, it does so, and if that fits in memory it joins by hashing.
-// So a small collection needs no index, and a few documents need no table.
+// collection for each document. Once that has cost more than reading the whole
+// collection would (without an index, after one query), it does so, and if that fits in
+// memory it joins by hashing.
 type joiner struct {
 	*lookup
 	db      Database
@@ -75,9 +79,11 @@ func matchesSpecially(v rawbson.Value) bool { return v.Nullish() || v.Type == ra
 func (j *joiner) considerHashing() (err error) {
 	switch j.hashAt {
 	case 0:
-		var n int64
-		n, err = j.db.Count(j.from)
-		j.hashAt = 1 + n/docsPerQuery
+		if j.hashAt = 1; j.db.Indexed(j.from, j.foreignField) {
+			var n int64
+			n, err = j.db.Count(j.from)
+			j.hashAt = max(cheapQueries, n/docsPerQuery)
+		}
 	case j.queries:
 		j.hashAt = -1
 		j.hashed, err = hashCollection(j.db, j.lookup)

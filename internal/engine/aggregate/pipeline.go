@@ -252,10 +252,13 @@ func (p *Pipeline) start(db Database, collection string) (stream.Stream, []opera
 		in, err := p.source(db, collection)
 		return in, p.operators, err
 	}
-	if c, ok := first[*count](p.operators); ok && p.scan == (Scan{Leading: p.scan.Leading}) {
+	c, counts := first[*count](p.operators)
+	if counts && p.scan == (Scan{Leading: p.scan.Leading}) {
 		n, err := db.Count(collection)
 		return c.result(n), p.operators[1:], err
 	}
-	in, err := db.Scan(collection, p.scan)
+	scan := p.scan
+	scan.CountOnly = counts
+	in, err := db.Scan(collection, scan)
 	return in, p.operators, err
 }

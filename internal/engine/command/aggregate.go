@@ -82,7 +82,7 @@ func (g *aggregation) namespaceOf(db, collection string) storage.Namespace {
 }
 
 func (g *aggregation) plan(collection string, s aggregate.Scan) (*plan.Plan, error) {
-	q := plan.Query{Filter: s.Filter, Sort: s.Sort, Skip: s.Skip, Limit: s.Limit, NoSpill: g.noSpill}
+	q := plan.Query{Filter: s.Filter, Sort: s.Sort, Skip: s.Skip, Limit: s.Limit, NoSpill: g.noSpill, CountOnly: s.CountOnly}
 	if s.Leading {
 		q.Hint = g.hint
 	}
@@ -104,6 +104,13 @@ func (g *aggregation) Count(collection string) (int64, error) {
 	// A hinted index must exist, and may leave documents out.
 	s := selection{Query: plan.Query{Hint: g.hint}}
 	return s.count(g.tx, g.ns)
+}
+
+func (g *aggregation) Indexed(collection, path string) bool {
+	coll := g.tx.Collection(g.namespaceOf("", collection))
+	return coll != nil && slices.ContainsFunc(coll.Indexes, func(ix *storage.Index) bool {
+		return ix.Fields[0].Path == path && !ix.Hidden && ix.Partial == nil
+	})
 }
 
 func (g *aggregation) Stats(collection string, spec rawbson.Doc) (rawbson.Doc, error) {

@@ -69,7 +69,7 @@ func (c *call) explainedSelection(a *args) (s selection) {
 	case "count":
 		return a.countSelection()
 	case "distinct":
-		return a.selection("query")
+		return a.distinctSelection()
 	case "findAndModify":
 		return a.findModifySelection()
 	case "update":

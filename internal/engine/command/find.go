@@ -75,7 +75,7 @@ func (a *args) countSelection() selection {
 		a.fail(mongoerr.BadValue, "limit value is not a valid number")
 	}
 	limit := max(a.integer("limit"), -math.MaxInt64)
-	s.Skip, s.Limit = a.count("skip"), max(limit, -limit)
+	s.Skip, s.Limit, s.CountOnly = a.count("skip"), max(limit, -limit), true
 	return s
 }
 
@@ -114,21 +114,27 @@ func countAll(tx *storage.Tx, ns storage.Namespace) (int64, error) {
 	return tally.Documents, err
 }
 
+func (a *args) distinctSelection() selection {
+	a.require("key")
+	path, s := a.text("key"), a.selection("query")
+	s.Distinct = path
+	return s
+}
+
 func distinct(c *call) error {
 	ns, err := c.namespace()
 	if err != nil {
 		return err
 	}
 	a := c.args()
-	a.require("key")
-	path, s := a.text("key"), a.selection("query")
+	s := a.distinctSelection()
 	if _, err := c.compile(&a, &s); err != nil {
 		return err
 	}
 	var values valueSet
 	err = c.reading(func(tx *storage.Tx) error {
 		return s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
-			if query.Values(doc, path, values.add); values.size > rawbson.MaxSize {
+			if query.Values(doc, s.Distinct, values.add); values.size > rawbson.MaxSize {
 				return mongoerr.New(17217, "distinct too big, 16mb cap")
 			}
 			return nil

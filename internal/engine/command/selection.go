@@ -61,6 +61,7 @@ func (s *selection) first(tx *storage.Tx, ns storage.Namespace) (found rawbson.D
 }
 
 func (s *selection) count(tx *storage.Tx, ns storage.Namespace) (n int64, err error) {
+	s.CountOnly = true
 	err = s.each(tx, tx.Collection(ns), func(rawbson.Doc) error {
 		n++
 		return nil

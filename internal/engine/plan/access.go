@@ -2,21 +2,31 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-// maxRanges stops the $in lists of several fields from multiplying without end.
-const maxRanges = 10_000
+const (
+	// maxRanges stops the $in lists of several fields from multiplying without end.
+	maxRanges = 10_000
+	// maxParts is how many scans may be merged to spare a sort.
+	maxParts = 200
+)
 
 // An access is a way through one index to a superset of the wanted documents.
 type access struct {
 	index   *storage.Index
 	bounds  []bounds // for a prefix of its fields; all but the last hold only points
+	later   []bounds // for the fields after those, as far as any is bounded
 	sorts   bool     // it yields the wanted order
 	reverse bool
+
+	// parts, if any, give the order when merged. Each has one value in the first splitFields fields.
+	parts       []*access
+	splitFields int
 
 	keysExamined int64
 }
@@ -34,74 +44,89 @@ func conjuncts(dst []query.Condition, c query.Condition) []query.Condition {
 
 func newAccess(ix *storage.Index, conditions []query.Condition) *access {
 	a := &access{index: ix}
-	ranges, usedArray := 1, false
+	ranges, leading, usedArray := 1, true, false
+	element, inElement := a.sharedElement(conditions)
 	for i, f := range ix.Fields {
-		multikey := a.multikey(i)
-		// Conditions on two fields of one array may be met by different elements, and so by no one key.
-		if multikey && (usedArray || f.Positional()) {
-			break
+		var b bounds
+		var ok bool
+		switch {
+		case !a.multikey(i):
+			b, ok = fieldBounds(conditions, f.Path, false)
+		case f.Positional():
+		case inElement:
+			if isChild(f.Path, element.Path) {
+				b, ok = elementBounds(element, f.Path)
+			}
+		case !usedArray: // Conditions on two fields of one array may be met by different elements, and so by no one key.
+			b, ok = fieldBounds(conditions, f.Path, true)
+			usedArray = ok
 		}
-		b, ok := fieldBounds(conditions, f.Path, multikey)
-		if ranges *= len(b); !ok || i > 0 && ranges > maxRanges {
-			break
-		}
-		a.bounds, usedArray = append(a.bounds, b), usedArray || multikey
-		if !b.allPoints() {
-			break
+		ranges = min(ranges*len(b), maxRanges+1)
+		switch leading = leading && ok && (i == 0 || ranges <= maxRanges); {
+		case leading:
+			a.bounds, leading = append(a.bounds, b), b.allPoints()
+		case ok:
+			for len(a.bounds)+len(a.later) < i {
+				a.later = append(a.later, everything())
+			}
+			a.later = append(a.later, b)
 		}
 	}
 	return a
 }
 
-func (a *access) multikey(field int) bool { return a.index.Multikey&(1<<field) != 0 }
-
-// fieldBounds combines what the conditions say about one path. Over an array each
-// condition may be met by another element, so only one of them can be used.
-func fieldBounds(conditions []query.Condition, path string, multikey bool) (found bounds, ok bool) {
+// sharedElement returns an $elemMatch that bounds the first of the index's array fields, and
+// another. One key holds both, as they are fields of one element.
+func (a *access) sharedElement(conditions []query.Condition) (query.Condition, bool) {
 	for _, c := range conditions {
-		b, known := conditionBounds(c, path, multikey)
-		switch {
-		case !known:
-		case !ok, multikey && b.allPoints() && (!found.allPoints() || len(b) < len(found)):
-			found, ok = b, true
-		case !multikey:
-			found = found.intersect(b)
+		if c.Op != query.OpElemMatch {
+			continue
 		}
-	}
-	return found, ok
-}
-
-func conditionBounds(c query.Condition, path string, multikey bool) (bounds, bool) {
-	switch {
-	case c.Op == query.OpOr:
-		var intervals []interval
-		for _, branch := range c.Children {
-			b, ok := fieldBounds(conjuncts(nil, branch), path, multikey)
-			if !ok {
-				return nil, false
+		bounded := 0
+		for i, f := range a.index.Fields {
+			if _, ok := elementBounds(c, f.Path); ok && isChild(f.Path, c.Path) {
+				bounded++
+			} else if bounded == 0 && a.multikey(i) {
+				break
 			}
-			intervals = append(intervals, b...)
 		}
-		return union(intervals), true
-	case c.Op == query.OpElemMatch && c.Path != "":
-		return elementBounds(c, path)
-	case c.Path != path, c.Op == query.OpExprEq && multikey:
-		return nil, false
+		if bounded > 1 {
+			return c, true
+		}
 	}
-	return boundsOf(c)
+	return query.Condition{}, false
 }
 
-// elementBounds looks into an $elemMatch on path, or on an array that path passes through.
-func elementBounds(c query.Condition, path string) (bounds, bool) {
-	inner := conjuncts(nil, query.Condition{Op: query.OpAnd, Children: c.Children})
-	if path == c.Path {
-		return fieldBounds(inner, "", false) // One element meets them all.
-	}
-	if n := len(c.Path); len(path) > n && path[n] == '.' && path[:n] == c.Path {
-		return fieldBounds(inner, path[n+1:], true)
+func isChild(path, parent string) bool {
+	name, ok := strings.CutPrefix(path, parent+".")
+	return ok && !strings.Contains(name, ".")
+}
+
+// boundsAt returns the bounds of a field, if it has any.
+func (a *access) boundsAt(field int) (bounds, bool) {
+	switch n := len(a.bounds); {
+	case field < n:
+		return a.bounds[field], true
+	case field < n+len(a.later):
+		return a.later[field-n], true
 	}
 	return nil, false
 }
+
+// proves reports whether every document that the access reaches is sure to meet the conditions.
+func (a *access) proves(conditions []query.Condition) bool {
+	return every(conditions, func(c query.Condition) bool {
+		i := slices.IndexFunc(a.index.Fields, func(f index.Field) bool { return f.Path == c.Path && !f.Positional() })
+		if i < 0 || !exact(c) {
+			return false
+		}
+		read, bounded := a.boundsAt(i)
+		meeting, _ := boundsOf(c)
+		return bounded && read.within(meeting)
+	})
+}
+
+func (a *access) multikey(field int) bool { return a.index.Multikey&(1<<field) != 0 }
 
 // complete reports whether the index has entries for all documents that meet the conditions.
 func (a *access) complete(conditions []query.Condition) bool {
@@ -136,27 +161,70 @@ func (a *access) single() bool {
 	return true
 }
 
-// order finds out whether reading the index in one direction gives the wanted order.
-func (a *access) order(wanted []query.SortField) {
-	directed := false
+// order finds out, and reports, whether reading the index in one direction gives the wanted order.
+func (a *access) order(wanted []query.SortField, limited bool) bool {
+	directed, reverse := false, false
 	for i, f := range a.index.Fields {
 		named := slices.IndexFunc(wanted, func(s query.SortField) bool { return s.Path == f.Path })
 		switch {
 		case len(wanted) == 0:
 		case a.fixed(i) && named < 0:
-		case a.multikey(i): // An array sorts by its least or greatest element, which may lie outside the bounds.
-			return
+		case a.multikey(i) && !(limited && a.readsAllElements(i)):
+			// An array sorts by its least or greatest element, which may lie outside the bounds.
+			// Without a limit, the ids to remember might not fit in memory.
+			return false
 		case a.fixed(i):
 			wanted = slices.Delete(slices.Clone(wanted), named, named+1)
-		case named != 0, directed && a.reverse != (wanted[0].Descending != f.Descending):
-			return
+		case named != 0, directed && reverse != (wanted[0].Descending != f.Descending):
+			return false
 		default:
-			directed, a.reverse = true, wanted[0].Descending != f.Descending
+			directed, reverse = true, wanted[0].Descending != f.Descending
 			wanted = wanted[1:]
 		}
 	}
 	// No two documents share an id, so whatever is to be sorted after it needs no sorting.
 	a.sorts = len(wanted) == 0 || a.index.Primary() && directed
+	a.reverse = reverse && a.sorts
+	return a.sorts
+}
+
+// readsAllElements reports whether field is the index's one array, a top-level one, and unbounded.
+func (a *access) readsAllElements(field int) bool {
+	_, bounded := a.boundsAt(field)
+	return !bounded && a.index.Multikey == 1<<field && !strings.Contains(a.index.Fields[field].Path, ".")
+}
+
+// split looks for leading fields with a few values each, such that the entries of each
+// combination come in the wanted order.
+func (a *access) split(wanted []query.SortField) {
+	parts := []*access{a}
+	for i, b := range a.bounds[:min(len(a.bounds), len(a.index.Fields)-1)] {
+		sorted := slices.ContainsFunc(wanted, func(s query.SortField) bool { return s.Path == a.index.Fields[i].Path })
+		if len(b) == 0 || !b.allPoints() || len(b) > 1 && sorted || len(parts)*len(b) > maxParts {
+			return
+		}
+		var finer []*access
+		for _, part := range parts {
+			for _, value := range b {
+				narrowed := &access{index: a.index, bounds: slices.Clone(part.bounds), later: a.later}
+				narrowed.bounds[i] = bounds{value}
+				finer = append(finer, narrowed)
+			}
+		}
+		if parts = finer; every(parts, func(part *access) bool { return part.order(wanted, false) }) {
+			a.parts, a.splitFields, a.sorts, a.reverse = parts, i+1, true, parts[0].reverse
+			return
+		}
+	}
+}
+
+// keysRead returns how many keys the access has read so far.
+func (a *access) keysRead() int64 {
+	n := a.keysExamined
+	for _, part := range a.parts {
+		n += part.keysExamined
+	}
+	return n
 }
 
 // ranges returns the keys to read, in ascending order.
@@ -168,13 +236,8 @@ func (a *access) ranges() []storage.Range {
 }
 
 func (a *access) appendRanges(dst []storage.Range, prefix []byte, field int) []storage.Range {
-	b := a.bounds[field]
 	prefix = slices.Clip(prefix)
-	for n, i := range b {
-		if a.index.Fields[field].Descending {
-			i = b[len(b)-1-n]
-			i.low, i.high = i.high.inverted(), i.low.inverted()
-		}
+	for _, i := range a.bounds[field].stored(a.index.Fields[field].Descending) {
 		if field+1 < len(a.bounds) {
 			dst = a.appendRanges(dst, i.low.appendTo(prefix), field+1)
 		} else {
@@ -184,7 +247,7 @@ func (a *access) appendRanges(dst []storage.Range, prefix []byte, field int) []s
 	return dst
 }
 
-// merit ranks accesses by their shape: equality on more fields, then a range, then the order.
+// merit ranks accesses by their shape: equality on more fields, then a range, then later bounds, then the order.
 func (a *access) merit() int {
 	merit := 0
 	for _, b := range a.bounds {
@@ -192,7 +255,10 @@ func (a *access) merit() int {
 			merit += 2
 		}
 	}
-	if a.sorts {
+	if merit > 0 && a.later != nil {
+		merit++
+	}
+	if merit *= 2; a.sorts {
 		merit++
 	}
 	return merit

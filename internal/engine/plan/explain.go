@@ -13,7 +13,7 @@ func (p *Plan) Examined() (keys, docs int64) {
 	keys = p.idsFound
 	for _, a := range p.accesses {
 		if !p.scansCollection(a) {
-			keys += a.keysExamined
+			keys += a.keysRead()
 		}
 	}
 	return keys, p.docsExamined
@@ -56,8 +56,8 @@ func (p *Plan) Stages(ran bool) rawbson.Doc {
 // Rejected describes the other indexes that could have been used.
 func (p *Plan) Rejected() []rawbson.Value {
 	var trees []rawbson.Value
-	for _, a := range p.rejected {
-		trees = append(trees, rawbson.Document(explainer{p, false}.source([]*access{a})))
+	for _, r := range p.rejected {
+		trees = append(trees, rawbson.Document(explainer{p, false}.source(r)))
 	}
 	return trees
 }
@@ -89,7 +89,7 @@ func (e explainer) count(name string, n int64) rawbson.Doc {
 	return rawbson.Field(name, rawbson.Int(n))
 }
 
-func (e explainer) source(accesses []*access) rawbson.Doc {
+func (e explainer) source(accesses route) rawbson.Doc {
 	examined := e.count("docsExamined", e.docsExamined)
 	switch {
 	case e.collection == nil:
@@ -97,19 +97,27 @@ func (e explainer) source(accesses []*access) rawbson.Doc {
 	case len(accesses) == 0:
 		return e.stage("IDHACK", e.matched, nil, e.count("keysExamined", e.idsFound), examined)
 	case len(accesses) > 1:
-		var scans []rawbson.Value
-		for _, a := range accesses {
-			scans = append(scans, rawbson.Document(e.indexScan(a)))
-		}
-		or := e.stage("OR", e.docsExamined, nil, rawbson.Field("inputStages", rawbson.ArrayOf(scans...)))
-		return e.stage("FETCH", e.matched, or, examined)
+		return e.stage("FETCH", e.matched, e.combined("OR", accesses), examined)
 	case e.scansCollection(accesses[0]):
 		return e.stage("COLLSCAN", e.matched, nil, direction(accesses[0]), examined)
+	case e.CountOnly && e.unread > 0:
+		return e.indexScan(accesses[0])
 	}
 	return e.stage("FETCH", e.matched, e.indexScan(accesses[0]), examined)
 }
 
+func (e explainer) combined(name string, accesses []*access) rawbson.Doc {
+	var scans []rawbson.Value
+	for _, a := range accesses {
+		scans = append(scans, rawbson.Document(e.indexScan(a)))
+	}
+	return e.stage(name, e.docsExamined, nil, rawbson.Field("inputStages", rawbson.ArrayOf(scans...)))
+}
+
 func (e explainer) indexScan(a *access) rawbson.Doc {
+	if a.parts != nil {
+		return e.combined("SORT_MERGE", a.parts)
+	}
 	ix := a.index
 	var b rawbson.Builder
 	b.Document("keyPattern", ix.Key)
@@ -122,9 +130,9 @@ func (e explainer) indexScan(a *access) rawbson.Doc {
 	b.StartDoc("indexBounds")
 	for i, f := range ix.Fields {
 		texts := []rawbson.Value{rawbson.String("[MinKey, MaxKey]")}
-		if i < len(a.bounds) {
+		if intervals, ok := a.boundsAt(i); ok {
 			texts = texts[:0]
-			for _, in := range a.bounds[i] {
+			for _, in := range intervals {
 				texts = append(texts, rawbson.String(in.String()))
 			}
 		}
@@ -151,24 +159,29 @@ func sign(descending bool) int32 {
 	return 1
 }
 
-// String writes the interval as explain shows it: [1, 1], (5, max int] or ["ab", "ab"…].
+// String writes the interval as explain shows it: [1, 1], ("a", max string] or ["ab", "ab"…].
 func (i interval) String() string {
-	open, low, high, closing := "[", i.low.value.String(), i.high.value.String(), "]"
+	open, low, high, closing := "[", i.low.String(), i.high.String(), "]"
 	if i.low.after {
 		open = "("
 	}
 	if !i.high.after {
 		closing = ")"
 	}
-	switch {
-	case i.low.value.Missing():
-		low = "min " + i.high.value.Type.String()
-	case i.high.value.Missing():
-		high = "max " + i.low.value.Type.String()
-	case !i.point && i.high.after && i.low.value.Identical(i.high.value) && i.high.value.Type == rawbson.TypeString:
+	if !i.point && i.high.after && i.low.value.Identical(i.high.value) && i.high.value.Type == rawbson.TypeString {
 		high += "…"
 	}
 	return fmt.Sprintf("%s%s, %s%s", open, low, high, closing)
+}
+
+func (e edge) String() string {
+	switch {
+	case !e.value.Missing():
+		return e.value.String()
+	case e.after:
+		return "max " + e.class.String()
+	}
+	return "min " + e.class.String()
 }
 
 // Indexes returns the names of the indexes that the plan reads, and whether it scans the collection.

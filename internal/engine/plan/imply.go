@@ -47,9 +47,7 @@ func narrower(c, wanted query.Condition) bool {
 	}
 	inner, _ := boundsOf(c)
 	outer, _ := boundsOf(wanted)
-	return slices.EqualFunc(inner, inner.intersect(outer), func(a, b interval) bool {
-		return a.low.compare(b.low) == 0 && a.high.compare(b.high) == 0
-	})
+	return inner.within(outer)
 }
 
 // exact reports whether c holds just when the field has a value within boundsOf(c).

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/engine/regex"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 )
@@ -16,6 +14,7 @@ type edge struct {
 	prefix []byte
 	after  bool
 	value  rawbson.Value // for explain; missing at the edge of a type class
+	class  rawbson.Type  // a type of that class
 }
 
 // appendTo appends the least key that is not before the cut. The result is nil
@@ -63,7 +62,7 @@ type interval struct {
 }
 
 func between(prefix []byte, v rawbson.Value) interval {
-	return interval{low: edge{prefix, false, v}, high: edge{prefix, true, v}}
+	return interval{low: edge{prefix: prefix, value: v}, high: edge{prefix: prefix, after: true, value: v}}
 }
 
 func point(v rawbson.Value) interval {
@@ -73,11 +72,42 @@ func point(v rawbson.Value) interval {
 }
 
 func wholeClass(t rawbson.Type) interval {
-	return between([]byte{byte(sortkey.ClassOf(t))}, rawbson.Value{})
+	i := between([]byte{byte(sortkey.ClassOf(t))}, rawbson.Value{})
+	i.low.class, i.high.class = t, t
+	return i
 }
 
 // bounds is a set of intervals, in order and apart.
 type bounds []interval
+
+func everything() bounds {
+	return bounds{{low: point(rawbson.Value{Type: rawbson.TypeMinKey}).low, high: point(rawbson.Value{Type: rawbson.TypeMaxKey}).high}}
+}
+
+// complement returns the values that b does not hold.
+func (b bounds) complement() bounds {
+	var gaps bounds
+	rest := everything()[0]
+	for _, i := range b {
+		gaps = append(gaps, interval{low: rest.low, high: i.low})
+		rest.low = i.high
+	}
+	return slices.DeleteFunc(append(gaps, rest), func(i interval) bool { return i.low.compare(i.high) >= 0 })
+}
+
+func (b bounds) within(outer bounds) bool { return len(b.intersect(outer.complement())) == 0 }
+
+// stored returns the intervals as they lie in an index.
+func (b bounds) stored(descending bool) []interval {
+	if !descending {
+		return b
+	}
+	inverted := make([]interval, len(b))
+	for n, i := range b {
+		inverted[len(b)-1-n] = interval{low: i.high.inverted(), high: i.low.inverted()}
+	}
+	return inverted
+}
 
 func (b bounds) allPoints() bool {
 	return !slices.ContainsFunc(b, func(i interval) bool { return !i.point })
@@ -117,68 +147,4 @@ func (b bounds) intersect(other bounds) bounds {
 		}
 	}
 	return both
-}
-
-// boundsOf returns intervals that hold a key of every document that meets c, or
-// false if it knows none. They may hold more: the filter has the last word.
-func boundsOf(c query.Condition) (bounds, bool) {
-	switch c.Op {
-	case query.OpEq:
-		return union(appendEqual(nil, c.Value)), true
-	case query.OpExprEq:
-		return union(appendEqual(nil, c.Value)), !c.Value.Missing() && c.Value.Type != rawbson.TypeUndefined
-	case query.OpIn:
-		var intervals []interval
-		for _, v := range c.Value.Doc().All() {
-			if v.Type == rawbson.TypeRegex {
-				intervals = appendMatching(intervals, v)
-			} else {
-				intervals = appendEqual(intervals, v)
-			}
-		}
-		return union(intervals), true
-	case query.OpRegex:
-		return union(appendMatching(nil, c.Value)), true
-	case query.OpGt, query.OpGte, query.OpLt, query.OpLte:
-		return boundsOfComparison(c.Op, c.Value)
-	}
-	return nil, false
-}
-
-func appendEqual(dst []interval, v rawbson.Value) []interval {
-	undefined := rawbson.Value{Type: rawbson.TypeUndefined}
-	switch {
-	case v.Type == rawbson.TypeNull, v.Type == rawbson.TypeArray && v.Doc().IsEmpty():
-		dst = append(dst, point(undefined))
-	case v.Type == rawbson.TypeArray:
-		dst = append(dst, point(v.Doc().First().Value)) // An equal array is indexed by its elements.
-	}
-	return append(dst, point(v))
-}
-
-// appendMatching covers the strings that a pattern can match, and a stored copy of the pattern.
-func appendMatching(dst []interval, pattern rawbson.Value) []interval {
-	prefix := regex.Prefix(pattern.Regex())
-	return append(dst, between(sortkey.AppendStringPrefix(nil, []byte(prefix)), rawbson.String(prefix)), point(pattern))
-}
-
-func boundsOfComparison(op query.Op, v rawbson.Value) (bounds, bool) {
-	switch v.Type {
-	case rawbson.TypeArray, rawbson.TypeMinKey, rawbson.TypeMaxKey, rawbson.TypeUndefined:
-		return nil, false // These compare with whole arrays, or across types.
-	case rawbson.TypeNull:
-		return union(appendEqual(nil, v)), true
-	}
-	i, at := wholeClass(v.Type), point(v)
-	switch op {
-	case query.OpGt:
-		i.low = at.high
-	case query.OpGte:
-		i.low = at.low
-	case query.OpLt:
-		i.high = at.low
-	default:
-		i.high = at.high
-	}
-	return bounds{i}, true
 }

@@ -32,13 +32,15 @@ func filled(t *testing.T) *mongo.Database {
 		if n%100 == 0 {
 			rare = fmt.Sprintf(`,"rare":%d`, n)
 		}
-		docs = append(docs, fmt.Sprintf(`{"_id":%d,"n":%[1]d,"ten":%d,"half":%d,"s":"k%03[1]d","tags":[%[1]d,%[4]d],"p":%[1]d,"plain":%[1]d%[5]s}`,
+		docs = append(docs, fmt.Sprintf(`{"_id":%d,"n":%[1]d,"ten":%d,"half":%d,"s":"k%03[1]d","tags":[%[1]d,%[4]d],"p":%[1]d,"plain":%[1]d%[5]s,`+
+			`"items":[{"k":%[2]d,"v":%[1]d},{"k":-1,"v":%[4]d}]}`,
 			n, n%10, n%2, n+1, rare))
 	}
 	run(t, db, `{"insert":"c","documents":[`+strings.Join(docs, ",")+`]}`)
 	run(t, db, `{"createIndexes":"c","indexes":[
 		{"name":"half","key":{"half":1}}, {"name":"ten_n","key":{"ten":1,"n":-1}}, {"name":"s","key":{"s":1},"unique":true},
 		{"name":"n","key":{"n":1}}, {"name":"tags","key":{"tags":1}}, {"name":"rare","key":{"rare":1},"sparse":true},
+		{"name":"items","key":{"items.k":1,"items.v":1}},
 		{"name":"p","key":{"p":1},"partialFilterExpression":{"p":{"$gte":500}}}]}`)
 	return db
 }
@@ -50,6 +52,9 @@ func texts(doc rawbson.Doc, path string) (all []string) {
 
 // summary gives the stages from the top down, and how many documents were returned, keys read and documents read.
 func summary(explained rawbson.Doc) string {
+	if stages := explained.Get("stages"); !stages.Missing() {
+		explained = stages.Doc().First().Doc().Get("$cursor").Doc()
+	}
 	var parts []string
 	for path := "queryPlanner.winningPlan"; len(texts(explained, path)) > 0; path += ".inputStage" {
 		parts = append(parts, texts(explained, path+".stage")...)
@@ -74,7 +79,7 @@ func TestPlans(t *testing.T) {
 		`"filter":{"half":1,"s":"k007"}`:                        "FETCH IXSCAN s 1 1 1",
 		`"filter":{"half":1,"n":{"$lt":6}}`:                     "FETCH IXSCAN n 3 6 6",
 		`"filter":{"s":{"$regex":"^k01"}}`:                      "FETCH IXSCAN s 10 10 10",
-		`"filter":{"ten":3},"sort":{"n":1},"skip":1,"limit":2`:  "LIMIT SKIP FETCH IXSCAN ten_n 2 3 3",
+		`"filter":{"ten":3},"sort":{"n":1},"skip":1,"limit":2`:  "LIMIT SKIP FETCH IXSCAN ten_n 2 3 2",
 		`"filter":{"ten":{"$in":[1,2]},"n":{"$gt":980}}`:        "FETCH IXSCAN ten_n 4 4 4",
 		`"sort":{"ten":-1,"n":1},"limit":1`:                     "LIMIT FETCH IXSCAN ten_n 1 1 1",
 		`"sort":{"ten":1,"n":1},"limit":1`:                      "LIMIT SORT COLLSCAN 1 0 1000",
@@ -89,6 +94,20 @@ func TestPlans(t *testing.T) {
 		`"filter":{"n":4},"hint":"half"`:                        "FETCH IXSCAN half 1 1000 1000",
 		`"filter":{"n":4},"hint":{"$natural":1}`:                "COLLSCAN 1 0 1000",
 		`"filter":{"n":{"$ne":4,"$gt":990}},"sort":{"plain":1}`: "SORT FETCH IXSCAN n 9 9 9",
+
+		`"filter":{"ten":{"$gt":6},"n":{"$lt":30}},"hint":"ten_n"`:               "FETCH IXSCAN ten_n 9 12 9",
+		`"filter":{"ten":{"$in":[1,2]}},"sort":{"n":1},"limit":3,"hint":"ten_n"`: "LIMIT FETCH SORT_MERGE ten_n ten_n 3 4 3",
+		`"filter":{"half":1,"n":{"$lt":300}}`:                                    "FETCH IXSCAN n 150 300 300",
+		`"filter":{"half":1,"$or":[{"n":1},{"s":"k003"}]}`:                       "FETCH OR n s 2 2 2",
+		`"filter":{"half":{"$ne":1}}`:                                            "FETCH IXSCAN half 500 500 500",
+		`"filter":{"n":{"$not":{"$gt":2}}}`:                                      "FETCH IXSCAN n 3 3 3",
+		`"filter":{"n":{"$exists":false}}`:                                       "FETCH IXSCAN n 0 0 0",
+		`"filter":{"rare":{"$ne":null}}`:                                         "FETCH IXSCAN rare 10 10 10",
+		`"filter":{"_id":{"$type":"string"}}`:                                    "FETCH IXSCAN _id_ 0 0 0",
+		`"filter":{"tags":{"$all":[5,5000]}}`:                                    "FETCH IXSCAN tags 0 0 0",
+		`"filter":{"items":{"$elemMatch":{"k":1,"v":11}}}`:                       "FETCH IXSCAN items 1 1 1",
+		`"sort":{"tags":-1},"limit":1`:                                           "LIMIT FETCH IXSCAN tags 1 1 1",
+		`"sort":{"n":1},"skip":500,"limit":2`:                                    "LIMIT SKIP FETCH IXSCAN n 2 502 2",
 	} {
 		if got := summary(run(t, db, `{"explain":{"find":"c",`+options+`}}`)); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", options, got, want)
@@ -100,7 +119,9 @@ func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 	db := filled(t)
 	for command, want := range map[string]string{
 		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$sort":{"n":-1}},{"$limit":2}],"cursor":{}}`: "LIMIT FETCH IXSCAN ten_n 2 2 2",
-		`{"count":"c","query":{"n":{"$lt":3}}}`:                                                           "FETCH IXSCAN n 3 3 3",
+		`{"count":"c","query":{"n":{"$lt":3}}}`:                                                           "IXSCAN n 3 3 0",
+		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$count":"n"}],"cursor":{}}`:                  "IXSCAN ten_n 100 100 0",
+		`{"distinct":"c","key":"ten"}`:                                                                    "FETCH IXSCAN ten_n 10 10 10",
 		`{"update":"c","updates":[{"q":{"s":"k001"},"u":{"$set":{"s":"changed"}},"multi":true}]}`:         "FETCH IXSCAN s 1 1 1",
 		`{"delete":"c","deletes":[{"q":{"s":"k001"},"limit":0}]}`:                                         "FETCH IXSCAN s 1 1 1",
 	} {
@@ -115,9 +136,9 @@ func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 		`"localField":"n","foreignField":"n"`,
 		`"let":{"v":"$n"},"pipeline":[{"$match":{"$expr":{"$eq":["$n","$$v"]}}}]`,
 	} {
-		explained := run(t, db, `{"explain":{"aggregate":"c","cursor":{},"pipeline":[{"$limit":5},{"$lookup":{"from":"c","as":"j",`+join+`}}]}}`)
-		if got := fmt.Sprint(texts(explained, "stages.indexesUsed"), texts(explained, "stages.totalDocsExamined")); got != "[n] [5]" {
-			t.Errorf("$lookup with %s used %s, want [n] [5]", join, got)
+		explained := run(t, db, `{"explain":{"aggregate":"c","cursor":{},"pipeline":[{"$limit":500},{"$lookup":{"from":"c","as":"j",`+join+`}}]}}`)
+		if got := fmt.Sprint(texts(explained, "stages.indexesUsed"), texts(explained, "stages.totalDocsExamined")); got != "[n] [500]" {
+			t.Errorf("$lookup with %s used %s, want [n] [500]", join, got)
 		}
 	}
 }

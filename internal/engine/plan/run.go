@@ -7,7 +7,6 @@ import (
 
 	"github.com/dozen/dozen/internal/engine/aggregate"
 	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/idrule"
@@ -39,9 +38,10 @@ func (p *Plan) Run() stream.Stream {
 // A fetcher yields each document that the accesses reach and the filter accepts, once.
 type fetcher struct {
 	plan    *Plan
-	lookUp  bool      // the plan's one id is still to be looked up
-	pending []*access // the first is being read
-	scanner *storage.Scanner
+	lookUp  bool  // the plan's one id is still to be looked up
+	pending route // the first is being read
+	entries entries
+	walker  *walker // entries, unless they are merged
 	seen    seenSet
 	doc     []byte
 }
@@ -52,6 +52,10 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 		doc, borrowed, err := f.candidate()
 		if doc == nil || err != nil {
 			return nil, err
+		}
+		if p.matched < p.unread {
+			p.matched++
+			return doc, nil
 		}
 		p.docsExamined++
 		if p.Filter != nil {
@@ -65,8 +69,22 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 		if borrowed {
 			f.doc = append(f.doc[:0], doc...)
 		}
-		return f.doc, nil
+		return f.doc, f.skipRepeats()
 	}
+}
+
+// skipRepeats leaps over the entries that would give distinct the value that it has just had.
+func (f *fetcher) skipRepeats() error {
+	if f.plan.Distinct == "" || f.walker == nil {
+		return nil
+	}
+	a := f.walker.access
+	for i, field := range a.index.Fields {
+		if field.Path == f.plan.Distinct && !a.multikey(i) && !a.index.Primary() {
+			return f.walker.skipValue(i)
+		}
+	}
+	return nil
 }
 
 // candidate returns the next document to put to the filter: in f.doc, or borrowed from the scanner.
@@ -89,9 +107,9 @@ func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 			return f.deferred()
 		}
 		if len(p.accesses) == 1 && a.index.Primary() {
-			return f.scanner.Doc(), true, nil
+			return f.walker.Doc(), true, nil
 		}
-		id, err := f.scanner.ID()
+		id, err := f.entries.ID()
 		if err != nil {
 			return nil, false, err
 		}
@@ -110,16 +128,20 @@ func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 func (f *fetcher) advance() (*access, error) {
 	for len(f.pending) > 0 {
 		a := f.pending[0]
-		if f.scanner == nil {
-			f.scanner = f.plan.tx.Scan(a.index, a.ranges(), a.reverse)
+		switch {
+		case f.entries != nil:
+		case a.parts != nil:
+			f.entries = newMerger(f.plan.tx, a)
+		default:
+			f.walker = newWalker(f.plan.tx, a)
+			f.entries = f.walker
 		}
-		found, err := f.scanner.Next()
+		found, err := f.entries.next()
 		if found {
-			a.keysExamined++
 			return a, nil
 		}
-		err = errors.Join(err, f.scanner.Close())
-		f.scanner, f.pending = nil, f.pending[1:]
+		err = errors.Join(err, f.entries.Close())
+		f.entries, f.walker, f.pending = nil, nil, f.pending[1:]
 		if err != nil {
 			return nil, err
 		}
@@ -136,6 +158,9 @@ func (f *fetcher) deferred() (rawbson.Doc, bool, error) {
 }
 
 func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
+	if f.plan.matched < f.plan.unread {
+		return rawbson.Empty(), false, nil
+	}
 	doc, err := f.plan.tx.Get(f.doc[:0], f.plan.collection, id)
 	if doc == nil && err == nil {
 		err = mongoerr.New(mongoerr.InternalError,
@@ -148,8 +173,8 @@ func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
 func (f *fetcher) Close() error {
 	f.pending, f.lookUp = nil, false
 	err := f.seen.close()
-	if f.scanner != nil {
-		err = errors.Join(err, f.scanner.Close())
+	if f.entries != nil {
+		err = errors.Join(err, f.entries.Close())
 	}
 	return err
 }

@@ -13,11 +13,12 @@ import (
 // An Op says what a [Condition] asks, as far as an index can help with it.
 type Op uint8
 
-// Except in OpAnd and OpOr, a condition holds if any of the values at its Path passes.
+// Except in OpAnd, OpOr and OpNone, a condition holds if any of the values at its Path passes.
 const (
 	OpOther     Op = iota // nothing that the exported fields describe
 	OpAnd                 // all Children hold; the empty filter has none
 	OpOr                  // one of the Children holds
+	OpNone                // none of the Children holds
 	OpEq                  // equal to Value; null also stands for a missing field
 	OpGt                  // above Value and of its class, unless Value is MinKey
 	OpGte                 // OpGt or OpEq
@@ -146,7 +147,7 @@ func allOf(conditions []Condition) Condition {
 }
 
 func noneOf(conditions ...Condition) Condition {
-	return Condition{kind: kindNone, Children: conditions}
+	return Condition{Op: OpNone, kind: kindNone, Children: conditions}
 }
 
 func never() Condition { return noneOf(allOf(nil)) }

@@ -3,6 +3,7 @@ package query
 import (
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -54,27 +55,39 @@ func sizeTest(spec rawbson.Value) (test, error) {
 }
 
 func typeTest(path string, spec rawbson.Value) (test, error) {
+	types, err := parseTypes(spec)
+	if err == nil && len(types) == 0 {
+		err = mongoerr.New(mongoerr.FailedToParse, "%s must match at least one type", path)
+	}
+	return func(v rawbson.Value) (bool, error) { return slices.Contains(types, v.Type), nil }, err
+}
+
+// Types returns the types that an OpType asks for.
+func (c Condition) Types() []rawbson.Type {
+	types, _ := parseTypes(c.Value) // It has been parsed before.
+	return types
+}
+
+// parseTypes returns the distinct types that spec, or its elements, name.
+func parseTypes(spec rawbson.Value) ([]rawbson.Type, error) {
 	names := []rawbson.Value{spec}
 	if spec.Type == rawbson.TypeArray {
 		names = spec.Doc().Values()
 	}
-	if len(names) == 0 {
-		return nil, mongoerr.New(mongoerr.FailedToParse, "%s must match at least one type", path)
-	}
-	var types [256]bool
-	var numbers bool
+	var types []rawbson.Type
 	for _, name := range names {
 		if name.Type == rawbson.TypeString && name.Text() == "number" {
-			numbers = true
+			types = append(types, rawbson.TypeInt32, rawbson.TypeInt64, rawbson.TypeDouble, rawbson.TypeDecimal)
 			continue
 		}
 		t, err := parseType(name)
 		if err != nil {
 			return nil, err
 		}
-		types[t] = true
+		types = append(types, t)
 	}
-	return func(v rawbson.Value) (bool, error) { return types[v.Type] || numbers && v.IsNumber(), nil }, nil
+	slices.Sort(types)
+	return slices.Compact(types), nil
 }
 
 func parseType(v rawbson.Value) (rawbson.Type, error) {

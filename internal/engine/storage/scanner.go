@@ -26,6 +26,7 @@ type Scanner struct {
 	it     *pebble.Iterator
 	inside bool   // it stands in the current range
 	resume []byte // where it stood when it was paused
+	skip   []byte // where the next step goes, if not empty
 	bounds []byte // scratch
 }
 
@@ -61,12 +62,25 @@ func (s *Scanner) Next() (bool, error) {
 }
 
 func (s *Scanner) step() {
-	if s.reverse {
+	switch {
+	case len(s.skip) > 0 && s.reverse:
+		s.it.SeekLT(s.skip)
+	case len(s.skip) > 0:
+		s.it.SeekGE(s.skip)
+	case s.reverse:
 		s.it.Prev()
-	} else {
+	default:
 		s.it.Next()
 	}
+	s.skip = s.skip[:0]
 }
+
+// SkipTo lets the next step leap over the keys before key, or in reverse over key and those after it.
+// It only saves work: some of them may still come.
+func (s *Scanner) SkipTo(key []byte) { s.skip = s.index.table.key(s.skip[:0], key...) }
+
+// Key returns bytes that start with the current entry's key.
+func (s *Scanner) Key() []byte { return s.it.Key()[tableSize:] }
 
 // enter moves to the first entry of the current range that was not yet returned.
 func (s *Scanner) enter() error {
@@ -99,7 +113,7 @@ func (s *Scanner) enter() error {
 	default:
 		s.it.First()
 	}
-	s.inside, s.resume = true, nil
+	s.inside, s.resume, s.skip = true, nil, s.skip[:0]
 	return nil
 }
 

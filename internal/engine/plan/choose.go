@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/storage"
+)
+
+// How many keys of each competing route are read to see which is the most selective.
+const (
+	shortTrial = 200 // for a query that can stop early
+	longTrial  = 10_000
+)
+
+// maxElementTrials is how many of the values of an $all compete.
+const maxElementTrials = 4
+
+// A route reaches all the wanted documents: by one access, or by one for each branch of an $or.
+type route []*access
+
+func (r route) sorts() bool  { return len(r) == 1 && r[0].sorts }
+func (r route) atOnce() bool { return len(r) == 1 && r[0].index.Unique && r[0].single() }
+
+func (p *Plan) choose(conditions []query.Condition) error {
+	routes := p.candidates(conditions, p.Sort)
+	if !slices.ContainsFunc(routes, route.atOnce) {
+		union, err := p.union(conditions)
+		if err != nil {
+			return err
+		}
+		if union != nil {
+			at := len(routes)
+			if i := slices.IndexFunc(routes, func(r route) bool { return len(r[0].bounds) == 0 }); i >= 0 {
+				at = i
+			}
+			routes = slices.Insert(routes, at, union)
+		}
+	}
+	if len(routes) == 0 {
+		p.accesses = route{{index: p.wholeIndex(conditions)}}
+		return nil
+	}
+	best, err := p.best(routes)
+	p.accesses = routes[best]
+	p.rejected = slices.Delete(routes, best, best+1)
+	return err
+}
+
+// wholeIndex returns the index to read from end to end when none narrows the search.
+func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
+	for _, ix := range p.collection.Indexes {
+		if len(conditions) == 0 && ix.Fields[0].Path == p.Distinct &&
+			ix.Multikey == 0 && !ix.Unique && !ix.Hidden && !ix.Sparse && ix.Partial == nil {
+			return ix
+		}
+	}
+	return p.collection.Indexes[0]
+}
+
+// candidates returns the routes through one index that are better than a scan of the collection, the most promising first.
+func (p *Plan) candidates(conditions []query.Condition, sort *query.Sort) []route {
+	var useful []route
+	consider := func(ix *storage.Index, conditions []query.Condition) {
+		if a := p.access(ix, conditions, sort); (len(a.bounds) > 0 || a.sorts || ix.Sparse) && a.complete(conditions) {
+			useful = append(useful, route{a})
+		}
+	}
+	for _, ix := range p.collection.Indexes {
+		if ix.Hidden {
+			continue
+		}
+		consider(ix, conditions)
+		// Of several equalities on an array an access uses the first, so the others get their turn at the front.
+		equalities := 0
+		for _, c := range conditions {
+			if ix.Multikey&1 != 0 && c.Op == query.OpEq && c.Path == ix.Fields[0].Path {
+				if equalities++; equalities > 1 && equalities <= maxElementTrials {
+					consider(ix, append([]query.Condition{c}, conditions...))
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(useful, func(a, b route) int { return b[0].merit() - a[0].merit() })
+	return useful
+}
+
+// union returns a route for the first $or each of whose branches has an index, or nil.
+func (p *Plan) union(conditions []query.Condition) (route, error) {
+	for i, c := range conditions {
+		if c.Op != query.OpOr {
+			continue
+		}
+		others := slices.Clip(slices.Delete(slices.Clone(conditions), i, i+1))
+		var union route
+		for _, branch := range c.Children {
+			routes := p.candidates(conjuncts(others, branch), nil)
+			if len(routes) == 0 {
+				break
+			}
+			best, err := p.best(routes)
+			if err != nil {
+				return nil, err
+			}
+			union = append(union, routes[best]...)
+		}
+		if len(union) == len(c.Children) {
+			return union, nil
+		}
+	}
+	return nil, nil
+}
+
+// best keeps no statistics. It reads the keys of all routes in step, and returns the position
+// of the one that runs out first. If none does, it takes the first, or for a query
+// with a limit one that spares the sort.
+func (p *Plan) best(routes []route) (best int, err error) {
+	if i := slices.IndexFunc(routes, route.atOnce); i >= 0 || len(routes) == 1 {
+		return max(i, 0), nil
+	}
+	keys := longTrial
+	if i := slices.IndexFunc(routes, route.sorts); p.Limit > 0 && (i >= 0 || p.Sort == nil) {
+		best, keys = max(i, 0), shortTrial
+	}
+	trials := make([]trial, len(routes))
+	for i, r := range routes {
+		trials[i].pending = r
+	}
+	defer func() {
+		for i := range trials {
+			err = errors.Join(err, trials[i].close())
+		}
+	}()
+	for range keys {
+		for i := range trials {
+			if found, err := trials[i].step(p.tx); !found {
+				return i, err
+			}
+		}
+	}
+	return best, nil
+}
+
+// A trial reads the keys of a route, and no documents.
+type trial struct {
+	pending route
+	walker  *walker // of the first that is pending
+}
+
+func (t *trial) step(tx *storage.Tx) (bool, error) {
+	for ; len(t.pending) > 0; t.pending = t.pending[1:] {
+		if t.walker == nil {
+			t.walker = newWalker(tx, t.pending[0])
+		}
+		if found, _, err := t.walker.step(); found || err != nil {
+			return found, err
+		}
+		if err := t.close(); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (t *trial) close() error {
+	w := t.walker
+	if t.walker = nil; w == nil {
+		return nil
+	}
+	return w.Close()
+}
