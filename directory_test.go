@@ -52,7 +52,7 @@ func describeTree(t *testing.T, dir string) map[string]string {
 			content, err = os.ReadFile(path)
 		}
 		if err == nil {
-			tree[path] = fmt.Sprint(info.Mode(), " ", content)
+			tree[path] = fmt.Sprint(info.Mode(), " ", string(content))
 		}
 		return err
 	}))

@@ -234,3 +234,16 @@ func rootedAt(t *testing.T, dir string) vfs.FS {
 	check(t, err)
 	return files
 }
+
+func TestDurableWriteIsOnTheDiskAtItsAcknowledgement(t *testing.T) {
+	mem := vfs.NewCrashableMem()
+	r := newRig(t, mem)
+	for i, concern := range []string{`{"j":true}`, `{"w":"majority"}`, `{"fsync":true}`, `{"w":1,"j":1}`} {
+		r.insert(t, "earlier", i, i+1, 0)
+		r.do(t, `{"insert":"a","documents":[{}],"writeConcern":%s}`, concern)
+		got, err := recovered(mem.CrashClone(vfs.CrashCloneCfg{}))
+		if want := r.mustState(t); got != want || err != nil {
+			t.Errorf("%s: got %s, %v; want %s", concern, got, err, want)
+		}
+	}
+}

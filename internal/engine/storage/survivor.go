@@ -33,11 +33,16 @@ func (s *Store) readable() (*Store, error) {
 			return nil, errors.Join(lost, err)
 		}
 		s.survivor.store = opened
-		s.publishing.Lock()
-		defer s.publishing.Unlock()
-		s.catalog.Store(opened.catalog.Load())
 	}
 	return s.survivor.store, nil
+}
+
+// visibleCatalog returns the catalog that a reader would get now.
+func (s *Store) visibleCatalog() catalog {
+	if r, err := s.readable(); err == nil {
+		s = r
+	}
+	return *s.catalog.Load()
 }
 
 func (s *Store) openSurvivor() (_ *Store, err error) {

@@ -62,11 +62,11 @@ func (s *Store) Write(check *interrupt.Checker, namespaces ...Namespace) (*Tx, e
 }
 
 // Collection returns the collection with the given name as it is now, or nil.
-func (s *Store) Collection(ns Namespace) *Collection { return (*s.catalog.Load())[ns] }
+func (s *Store) Collection(ns Namespace) *Collection { return s.visibleCatalog()[ns] }
 
 // Collections returns every collection as it is now, in order of name.
 func (s *Store) Collections() []*Collection {
-	return slices.SortedFunc(maps.Values(*s.catalog.Load()), func(a, b *Collection) int {
+	return slices.SortedFunc(maps.Values(s.visibleCatalog()), func(a, b *Collection) int {
 		return a.Namespace.compare(b.Namespace)
 	})
 }

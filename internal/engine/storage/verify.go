@@ -72,16 +72,12 @@ func (v *Verdict) report(count int64, format string, args ...any) {
 
 func (tx *Tx) verifyDocuments(c *Collection, v *Verdict) error {
 	var size, malformed, misfiled int64
-	var key []byte
 	err := tx.each(c.Indexes[0], func(s *Scanner) error {
 		doc := s.Doc()
 		v.Documents, size = v.Documents+1, size+int64(len(doc))
 		if rawbson.Validate(doc, rawbson.MaxDepth) != nil {
 			malformed++
-			return nil
-		}
-		key = idrule.AppendKey(key[:0], doc.First().Value)
-		if stored, err := idrule.Normalize(doc); err != nil || !bytes.Equal(stored, doc) || !bytes.Equal(key, s.it.Key()[tableSize:]) {
+		} else if !wellFiled(doc, s.it.Key()[tableSize:]) {
 			misfiled++
 		}
 		return nil
@@ -97,6 +93,12 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Verdict) error {
 			v.Documents, size, tally.Documents, tally.Bytes))
 	}
 	return err
+}
+
+// wellFiled reports whether doc keeps the _id rules and belongs under the given id key.
+func wellFiled(doc rawbson.Doc, key []byte) bool {
+	stored, err := idrule.Normalize(doc)
+	return err == nil && bytes.Equal(stored, doc) && bytes.Equal(idrule.AppendKey(nil, doc.First().Value), key)
 }
 
 // verifyIndex walks the entries that ix should have beside those that it has.
