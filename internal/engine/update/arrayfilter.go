@@ -65,7 +65,7 @@ func compileElementFilter(spec rawbson.Doc, scope *expr.Scope) (*query.Filter, e
 // identifier returns the name with which all paths in a condition start, given
 // the one found so far, if any.
 func identifier(c query.Condition, found string) (_ string, err error) {
-	if c.Path == "" && (c.Op == query.OpAnd || c.Op == query.OpOr || c.Op == query.OpOther) {
+	if c.Path == "" && (c.Op == query.OpAnd || c.Op == query.OpOr || c.Op == query.OpNone || c.Op == query.OpOther) {
 		for _, child := range c.Children {
 			if found, err = identifier(child, found); err != nil {
 				break
