@@ -30,7 +30,7 @@ func compile(t testing.TB, spec string) *Filter {
 }
 
 func describe(c Condition) string {
-	text := [...]string{"other", "and", "or", "eq", "gt", "gte", "lt", "lte", "in", "regex", "exists", "type", "elemMatch", "exprEq"}[c.Op]
+	text := [...]string{"other", "and", "or", "none", "eq", "gt", "gte", "lt", "lte", "in", "regex", "exists", "type", "elemMatch", "exprEq"}[c.Op]
 	if c.Op == OpOther {
 		return text
 	}
@@ -54,7 +54,7 @@ func TestCondition(t *testing.T) {
 		`{"a":{"$gt":1,"$lte":2},"$and":[{"b":{"$all":[3,4]}}]}`:           `and(gt(a 1) lte(a 2) eq(b 3) eq(b 4))`,
 		`{"$or":[{"a":1},{"$or":[{"b":{"$exists":1}},{"c":1}]}]}`:          `or(eq(a 1) exists(b) eq(c 1))`,
 		`{"$or":[{"a":1},{"a":2}]}`:                                        `in(a [ 1, 2 ])`,
-		`{"a":{"$ne":1,"$exists":false,"$type":"int"}}`:                    `and(other other type(a "int"))`,
+		`{"a":{"$ne":1,"$exists":false,"$type":"int"}}`:                    `and(none(eq(a 1)) none(exists(a)) type(a "int"))`,
 		`{"a":{"$regex":"^x","$options":"s"}}`:                             `regex(a /^x/s)`,
 		`{"a":{"$elemMatch":{"$gte":1,"$lt":2}}}`:                          `elemMatch(a gte(1) lt(2))`,
 		`{"a":{"$elemMatch":{"b.c":1}}}`:                                   `elemMatch(a eq(b.c 1))`,
@@ -70,7 +70,7 @@ func TestCondition(t *testing.T) {
 
 func TestRefusesByName(t *testing.T) {
 	for name, spec := range map[string]string{
-		"$where": `{"$where":"true"}`, "$text": `{"$text":{"$search":"a"}}`, "$jsonSchema": `{"$or":[{"$jsonSchema":{}}]}`,
+		"$where": `{"$where":"true"}`, "$text": `{"$text":{"$search":"a"}}`,
 		"$near": `{"a":{"$near":[0,0]}}`, "$geoWithin": `{"a":{"$elemMatch":{"$geoWithin":{}}}}`,
 	} {
 		if _, err := CompileFilter(awkward.Doc(spec), nil); !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
