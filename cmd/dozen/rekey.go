@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/rekey"
 )
 
@@ -33,7 +33,7 @@ result, and then either undo it or finish. Each step can be killed and run again
 		// A rekey's memory is a few large, bounded buffers without pointers.
 		// Collecting often costs little, and keeps the peak close to their size.
 		PersistentPreRun: func(*cobra.Command, []string) {
-			debug.SetGCPercent(30)
+			debug.SetGCPercent(50)
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), rekeyMemory))
 		},
 		RunE: func(*cobra.Command, []string) error {
@@ -226,24 +226,16 @@ func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, st
 }
 
 func (a *app) rekeyOptions() rekey.Options {
-	// A store that is not behind a URI is open in this process, and so in no other.
-	return rekey.Options{Progress: a.progress(), Notef: a.notef, Exclusive: !a.target().IsURI()}
+	return rekey.Options{Progress: a.progress(), Notef: a.notef, Exclusive: a.target().IsHeld()}
 }
 
 // rekeyStep returns the command line of a next step.
 func (a *app) rekeyStep(step, path string) string {
-	line := "dozen rekey " + step + " " + shellWord(path)
+	line := "dozen rekey " + step + " " + report.ShellWord(path)
 	if a.storeFlag != "" {
-		line += " --store " + shellWord(a.target().String())
+		line += " --store " + report.ShellWord(a.target().String())
 	}
 	return line
-}
-
-func shellWord(s string) string {
-	if strings.ContainsAny(s, " \t\n'\"`$&|;<>()[]{}*?!#~") {
-		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-	}
-	return s
 }
 
 func readPlan(path string) (*rekey.Plan, error) {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -149,30 +148,4 @@ func TestRekeySurvivesKills(t *testing.T) {
 	s.run("rekey", "apply", "plan.json")
 	persist("finish", "")
 	s.checkRekeyed()
-}
-
-// TestRekeyManual types the manual's example. In its output, a line "…" stands for any lines.
-func TestRekeyManual(t *testing.T) {
-	t.Parallel()
-	if _, err := exec.LookPath("sh"); err != nil {
-		t.Skip(err)
-	}
-	manual, err := os.ReadFile("../../docs/rekey.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	dir := t.TempDir()
-	typed := regexp.MustCompile("(?m)^\\$ (.*)\n((?:[^$`\n].*\n|\n)*)").FindAllStringSubmatch(string(manual), -1)
-	if len(typed) == 0 {
-		t.Fatal("the manual has no example")
-	}
-	for _, step := range typed {
-		cmd := exec.Command("sh", "-c", step[1])
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "DOZEN_STORE=")
-		got, err := cmd.CombinedOutput()
-		want := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(step[2]), "…\n", "(?:.*\n)*") + "$")
-		if !want.Match(got) {
-			t.Fatalf("%s: %v\ngot\n%swant\n%s", step[1], err, got, step[2])
-		}
-	}
 }

@@ -103,7 +103,7 @@ func (e examination) rekey(advice string) string {
 	}
 	words = append(words, "-o", "rekey.plan")
 	for i, word := range words {
-		words[i] = shellWord(word)
+		words[i] = report.ShellWord(word)
 	}
 	if e.file != "" {
 		advice += " In the database that the file came from, run:"
@@ -119,15 +119,6 @@ func (e examination) fieldForOldID() string {
 		}
 	}
 	return "legacyId"
-}
-
-// shellWord quotes a word for a POSIX shell, if it needs that.
-func shellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(report.Printable(word), "'", `'\''`) + "'"
 }
 
 // findingIf returns the finding, unless it counts nothing.

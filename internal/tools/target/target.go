@@ -51,7 +51,8 @@ func (t *Target) Database() string {
 	return "test"
 }
 
-// Existing returns a client of a store that is already there.
+// Existing returns a client of a store that is already there. If this process
+// holds it, no document expires, so that only the caller's commands change it.
 func (t *Target) Existing(ctx context.Context) (*mongo.Client, error) {
 	absent, err := t.absent()
 	if absent {
@@ -60,7 +61,10 @@ func (t *Target) Existing(ctx context.Context) (*mongo.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.ForWriting(ctx)
+	if _, err := t.ForWriting(ctx); err != nil {
+		return nil, err
+	}
+	return t.client, t.pauseExpiry(ctx)
 }
 
 // ForReading is like Existing, but a store that is not there reads as an empty

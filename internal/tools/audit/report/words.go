@@ -67,6 +67,15 @@ func Printable(s string) string {
 	return out.String()
 }
 
+// ShellWord quotes a word for a POSIX shell, if it needs that.
+func ShellWord(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(Printable(word), "'", `'\''`) + "'"
+}
+
 // typeCounts returns the types of id, the commonest first.
 func (c Collection) typeCounts() (counts []Bucket) {
 	for _, name := range slices.Sorted(maps.Keys(c.Types)) {
