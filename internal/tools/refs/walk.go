@@ -45,6 +45,9 @@ type Walker struct {
 	// Names makes every name in an embedded document a MapKey, not only one
 	// that looks like an id, for finding keys such as user names.
 	Names bool
+	// IsID, if set, picks more names in embedded documents to be written * in a
+	// path: those that look like words, but are known to be ids.
+	IsID func(name rawbson.Value) bool
 
 	visit func(*Site)
 	site  Site
@@ -62,7 +65,7 @@ func (w *Walker) Walk(doc rawbson.Doc, visit func(*Site)) {
 		offset := end + headerSize(it.Name)
 		end = offset + len(it.Data)
 		w.inID = string(it.Name) == "_id"
-		w.path = appendSegment(w.path[:0], it.Name)
+		w.path = appendSegment(w.path[:0], it.Name, looksLikeID(it.Name))
 		w.value(it.Value, offset)
 	}
 }
@@ -101,10 +104,11 @@ func (w *Walker) contents(v rawbson.Value, offset int) {
 			w.dbRef(doc, it.Value, offset)
 		case dbRef && (string(it.Name) == "$ref" || string(it.Name) == "$db"):
 		default:
-			if w.Names && len(it.Name) > 0 || looksLikeID(it.Name) {
-				w.mapKey(it.Name)
+			isID := looksLikeID(it.Name) || w.IsID != nil && w.IsID(w.nameValue(it.Name))
+			if isID || w.Names && len(it.Name) > 0 {
+				w.emit(Site{Form: MapKey, Value: w.nameValue(it.Name)})
 			}
-			w.path = appendSegment(append(w.path, '.'), it.Name)
+			w.path = appendSegment(append(w.path, '.'), it.Name, isID)
 			w.value(it.Value, offset)
 		}
 	}
@@ -121,9 +125,10 @@ func (w *Walker) dbRef(doc rawbson.Doc, id rawbson.Value, offset int) {
 	w.emit(site)
 }
 
-func (w *Walker) mapKey(name []byte) {
+// nameValue returns a name as a string, which is valid until the next call.
+func (w *Walker) nameValue(name []byte) rawbson.Value {
 	w.key = appendString(w.key[:0], name)
-	w.emit(Site{Form: MapKey, Value: rawbson.Value{Type: rawbson.TypeString, Data: w.key}})
+	return rawbson.Value{Type: rawbson.TypeString, Data: w.key}
 }
 
 func (w *Walker) emit(s Site) {
@@ -166,8 +171,8 @@ func looksLikeID(name []byte) bool {
 // manyDigits tells a token from a long name such as billingAddressLine2.
 func manyDigits(name []byte) bool { return countDigits(name) > 4 }
 
-func appendSegment(path, name []byte) []byte {
-	if looksLikeID(name) {
+func appendSegment(path, name []byte, isID bool) []byte {
+	if isID {
 		return append(path, '*')
 	}
 	for _, c := range name {

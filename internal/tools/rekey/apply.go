@@ -186,6 +186,10 @@ func (s *session) prepare(ctx context.Context, cat catalog, ids *table) error {
 	if err != nil {
 		return err
 	}
+	if counts.Changed() > 0 && s.plan.IDs.seemApplied(counts) {
+		return refusef("the plan seems to have been applied and finished, and does not cover the %s of another type that %q has now; "+
+			"to change those too, plan again", counted(counts.Changed(), "id"), s.plan.Collection)
+	}
 	found, err := s.survey(ctx, cat, s.plan.Request, ids)
 	if err != nil {
 		return err

@@ -48,6 +48,18 @@ func (d *database) mapIDs(ctx context.Context, r Request, ids *table) (IDCounts,
 	return m.counts, ids.seal(m.complete)
 }
 
+// add counts an id, given the result of [Target.convert].
+func (c *IDCounts) add(id, converted rawbson.Value) {
+	switch {
+	case converted.Identical(id):
+		c.Kept++
+	case converted.Missing():
+		c.New++
+	default:
+		c.Converted++
+	}
+}
+
 // start returns the pair of a document. Where a new id is yet to be minted, its
 // place holds the date for it, or nothing.
 func (m *mapper) start(doc rawbson.Doc) (pair, error) {
@@ -56,13 +68,8 @@ func (m *mapper) start(doc rawbson.Doc) (pair, error) {
 		return nil, err
 	}
 	next := m.To.convert(id)
-	switch {
-	case next.Identical(id):
-		m.counts.Kept++
-	case !next.Missing():
-		m.counts.Converted++
-	default:
-		m.counts.New++
+	m.counts.add(id, next)
+	if next.Missing() {
 		if m.TimeFrom != "" {
 			if next = creationTime(doc, m.TimeFrom); next.Missing() {
 				m.counts.Undated++
@@ -162,8 +169,26 @@ func (d *database) loadMapping(ctx context.Context, r *run, ids *table) error {
 	if err := d.scanMapping(ctx, r, ids.add); err != nil {
 		return err
 	}
-	return ids.seal(func(_ uint64, p pair) (pair, error) { return p, nil })
+	return ids.seal(asStored)
 }
+
+// loadMinted fills an empty table with the pairs of the run's mapping whose new
+// id was minted, each turned round so that it is found by that id.
+func (s *session) loadMinted(ctx context.Context, ids *table) error {
+	var b rawbson.Builder
+	err := s.scanMapping(ctx, s.run, func(p pair) error {
+		if !s.plan.To.convert(p.old()).Missing() {
+			return nil
+		}
+		return ids.add(makePair(&b, p.new(), p.old()))
+	})
+	if err != nil {
+		return err
+	}
+	return ids.seal(asStored)
+}
+
+func asStored(_ uint64, p pair) (pair, error) { return p, nil }
 
 // WriteMapping writes a line {"old":…,"new":…} of canonical Extended JSON for
 // each id that an applied plan changed. It works until the plan is finished.

@@ -54,6 +54,13 @@ func (c IDCounts) Total() int64 { return c.Kept + c.Changed() }
 // Changed returns the number of ids that change.
 func (c IDCounts) Changed() int64 { return c.Converted + c.New }
 
+// seemApplied reports whether the ids, counted now, are what applying a plan
+// that counted c would leave, give or take later writes: most of the ids that
+// were to change have gone, and ids of the wanted type have come in their place.
+func (c IDCounts) seemApplied(now IDCounts) bool {
+	return c.Changed() > 0 && 2*(now.Kept-c.Kept) >= c.Changed() && 2*now.Changed() <= c.Changed()
+}
+
 // A Field is a place in the database that holds values equal to the ids.
 type Field struct {
 	Collection string `json:"collection"`

@@ -71,6 +71,21 @@ var planCases = map[string]func(*fixture){
 		f.insert("posts", `{_id: 1, likes: {ann: true, bob: true, eve: true}, meta: {title: "x"}}`)
 		f.decides(f.plan(Request{Collection: "users"}), "posts.likes 2/0/1 the ids are map keys")
 	},
+	"a path spells no id": func(f *fixture) {
+		f.insert("users", `{_id: "ann"}, {_id: "bob"}, {_id: "owner"}`)
+		f.insert("teams", `{_id: 1, managers: {ann: "bob", bob: "ann"}, meta: {owner: "ann"}}`)
+		plan := f.plan(Request{Collection: "users"})
+		f.decides(plan, "teams.managers 2/0/0 the ids are map keys", "+teams.managers.* 2/0/0 its values match, and so does its name",
+			"teams.meta 1/0/0 the ids are map keys", "+teams.meta.owner 1/0/0 its values match, and so does its name")
+		f.steps(plan, apply)
+		f.holds(f.outcome(plan), "teams document", `{_id: 1, managers: {ann: {for: "bob"}, bob: {for: "ann"}}, meta: {owner: {for: "ann"}}}`)
+	},
+	"a copy of a distinctive _id is left, whatever its name": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.insert("settings", `{_id: "ann@example.com", user: "ann@example.com"}`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			"settings._id 1/0/0 it is in the collection's _id", "settings.user 1/0/0 it copies its own document's _id")
+	},
 	"two ids would become one": func(f *fixture) {
 		f.insert("a", `{_id: "507f1f77bcf86cd799439011"}, {_id: ObjectId("507f1f77bcf86cd799439011")}`)
 		f.insert("b", `{_id: "507f1f77bcf86cd799439011"}, {_id: "507F1F77BCF86CD799439011"}`)

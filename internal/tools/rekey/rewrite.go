@@ -64,7 +64,7 @@ func newRewriter(collection string, plan *Plan, ids *table) *rewriter {
 	r := &rewriter{
 		Change: Change{Collection: collection}, request: plan.Request, ids: ids,
 		rekeys: collection == plan.Collection, fields: map[string]bool{},
-		keeper: keeper{Request: plan.Request, ids: ids}, walker: refs.Walker{Documents: ids.compound},
+		keeper: keeper{Request: plan.Request, ids: ids}, walker: plan.newWalker(collection, ids),
 	}
 	for _, f := range plan.Fields {
 		if f.Rewrite && f.Collection == collection {

@@ -94,6 +94,22 @@ var stepCases = map[string]func(*fixture){
 		f.same(f.everything(), want)
 		f.refuses(undo, plan, "no originals are kept")
 	},
+	"a finished plan leaves later ids alone": func(f *fixture) {
+		plan := f.shop()
+		f.steps(plan, apply, finish)
+		f.insert("users", `{_id: "gone@example.com", nick: "back"}`)
+		f.refuses(apply, plan, "applied and finished")
+		f.refuses(undo, plan, "no originals are kept")
+		f.steps(plan, finish)
+	},
+	"undo refuses when another collection has a new id": func(f *fixture) {
+		plan := f.shop()
+		f.steps(plan, apply)
+		f.do(`{aggregate: "users", pipeline: [{$project: {_id: "$nick", author: "$_id"}}, {$out: "reviews"}], cursor: {}}`)
+		f.refuses(undo, plan, `"reviews.author" has changed since apply`)
+		f.do(`{delete: "reviews", deletes: [{q: {_id: {$in: ["ann", "bob"]}}, limit: 0}]}`)
+		f.steps(plan, undo) // The other two ids keep their digits.
+	},
 	"every write asks for a majority, and TTL indexes are suspended at the swap": func(f *fixture) {
 		plan := f.shop()
 		writes := strings.Fields("insert findAndModify create createIndexes collMod renameCollection drop")

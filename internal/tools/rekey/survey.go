@@ -24,7 +24,8 @@ func (d *database) survey(ctx context.Context, cat catalog, r Request, ids *tabl
 			continue
 		}
 		s := surveyor{Request: r, from: c.name, ids: ids, tallies: map[string]*tally{}}
-		s.walker = refs.Walker{Documents: ids.compound, Names: true}
+		s.walker = r.newWalker(c.name, ids)
+		s.walker.Names = true
 		if err := d.scan(ctx, "searching", c.name, s.document); err != nil {
 			return nil, err
 		}
@@ -38,6 +39,16 @@ func (d *database) survey(ctx context.Context, cat catalog, r Request, ids *tabl
 		return cmp.Or(cmp.Compare(a.Collection, b.Collection), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Form, b.Form))
 	})
 	return fields, nil
+}
+
+// newWalker returns a walker for the collection from, whose paths spell no old
+// id. A name that speaks of the collection is taken for schema all the same:
+// meta.owner stays a path though a user is called owner.
+func (r Request) newWalker(from string, ids *table) refs.Walker {
+	return refs.Walker{Documents: ids.compound, IsID: func(name rawbson.Value) bool {
+		p, _ := ids.find(name)
+		return p != nil && refs.NamingOf(from, name.Text(), r.Collection) == refs.Unnamed
+	}}
 }
 
 // A surveyor counts the values of one collection that meet old ids.
@@ -56,6 +67,8 @@ type tally struct {
 	path               string
 	wrongType, changes int64
 }
+
+func (t *tally) distinctive() bool { return t.Distinctive*2 >= t.Matches }
 
 // appendFieldKey appends what identifies a field within its collection.
 func appendFieldKey(dst []byte, form Form, path []byte) []byte {
@@ -126,7 +139,7 @@ func (s *surveyor) decide(t *tally, cat catalog) Field {
 		return f
 	}
 	t.Naming = refs.NamingOf(s.from, t.path, s.Collection)
-	if t.Naming != refs.Unnamed && s.from != s.Collection {
+	if t.Naming != refs.Unnamed && s.from != s.Collection && !t.distinctive() {
 		t.OwnID = 0 // Order 1 can well belong to user 1.
 	}
 	f.Rewrite, f.Reason = s.judge(t, cat)
@@ -146,7 +159,7 @@ func (s *surveyor) judge(t *tally, cat catalog) (rewrite bool, reason string) {
 	switch {
 	case t.Form == refs.DBRef:
 		return true, "it is a DBRef to the collection"
-	case t.Distinctive*2 >= t.Matches:
+	case t.distinctive():
 		return true, "its values match distinctive ids"
 	}
 	if rival := s.rival(t, cat); rival != "" {

@@ -17,7 +17,7 @@ import (
 // The bounds on a table's memory, whatever the number of ids.
 const (
 	sortMemory    = 24 << 20
-	spoolMemory   = 4 << 20
+	spoolMemory   = 72 << 20 // about a million pairs; each of the rest costs a read to find
 	maxBucketBits = 22 // 32 MiB of offsets
 	maxFilterBits = 28 // 32 MiB of filter
 )

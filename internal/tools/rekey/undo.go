@@ -1,6 +1,7 @@
 package rekey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,9 @@ func Undo(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (und
 		}
 		if s.run.Phase == finishing {
 			return fmt.Errorf("cannot undo once finish has begun: %w", s.run.interrupted())
+		}
+		if err := s.checkUnreferenced(ctx); err != nil {
+			return err
 		}
 		undone = true
 		return s.undo(ctx)
@@ -72,6 +76,31 @@ func (s *session) checkUndoable(ctx context.Context, cat catalog, p *part) error
 	return expect(p.Collection, p.After, changed+"; to undo all the same, first rename it to something else")
 }
 
+// checkUnreferenced fails if a collection that undoing does not put back has come
+// to hold a minted id, which would then refer to nothing, with the mapping gone.
+func (s *session) checkUnreferenced(ctx context.Context) (err error) {
+	cat, err := s.catalog(ctx)
+	if err != nil || s.run.Phase == undoing || !s.run.anyAside(cat) || !cat.has(s.run.Mapping) {
+		return err
+	}
+	others := slices.DeleteFunc(cat, func(c collection) bool {
+		return isInternal(c.name) || slices.ContainsFunc(s.run.Parts, func(p *part) bool { return p.Collection == c.name })
+	})
+	if len(others) == 0 {
+		return nil
+	}
+	minted := newTable()
+	defer func() { err = cmp.Or(err, minted.close()) }()
+	if err := s.loadMinted(ctx, minted); err != nil || minted.count == 0 {
+		return err
+	}
+	fields, err := s.survey(ctx, others, s.plan.Request, minted)
+	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Matches > 0 }); i >= 0 {
+		return fmt.Errorf("cannot undo: %q has changed since apply, and holds new ids that would refer to nothing", fields[i])
+	}
+	return err
+}
+
 // revert renames the originals back, and removes every trace of the run.
 func (s *session) revert(ctx context.Context) error {
 	if err := s.enter(ctx, undoing); err != nil {
@@ -98,7 +127,7 @@ func (s *session) revert(ctx context.Context) error {
 }
 
 // looksFinished tells a finished plan from one that was never applied or was
-// undone. Neither leaves a record, but after the first no id is left to change.
+// undone. Neither leaves a record, so it goes by the types of the ids.
 func (s *session) looksFinished(ctx context.Context) (bool, error) {
 	cat, err := s.catalog(ctx)
 	if err != nil {
@@ -107,15 +136,11 @@ func (s *session) looksFinished(ctx context.Context) (bool, error) {
 	if _, err := s.replaceable(ctx, cat, s.plan.Request, s.plan.Collection); err != nil {
 		return false, err
 	}
-	unchanged := errors.New("an id is still to be changed")
+	var now IDCounts
 	err = s.scan(ctx, "reading ids of", s.plan.Collection, func(doc rawbson.Doc) error {
-		if id := doc.Get("_id"); !s.plan.To.convert(id).Identical(id) {
-			return unchanged
-		}
+		id := doc.Get("_id")
+		now.add(id, s.plan.To.convert(id))
 		return nil
 	})
-	if errors.Is(err, unchanged) {
-		return false, nil
-	}
-	return err == nil, err
+	return err == nil && (now.Changed() == 0 || s.plan.IDs.seemApplied(now)), err
 }
