@@ -33,7 +33,7 @@ result, and then either undo it or finish. Each step can be killed and run again
 		// A rekey's memory is a few large, bounded buffers without pointers.
 		// Collecting often costs little, and keeps the peak close to their size.
 		PersistentPreRun: func(*cobra.Command, []string) {
-			debug.SetGCPercent(50)
+			debug.SetGCPercent(30)
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), rekeyMemory))
 		},
 		RunE: func(*cobra.Command, []string) error {
