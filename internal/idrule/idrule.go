@@ -130,13 +130,17 @@ func Replace(old rawbson.Value, replacement rawbson.Doc) (rawbson.Doc, error) {
 		return nil, err
 	}
 	if !sortkey.Equal(id, old) {
-		return nil, mongoerr.New(mongoerr.ImmutableField,
-			"After applying the update, the (immutable) field '_id' was found to have been altered to _id: %s", id)
+		return nil, altered(id)
 	}
 	if first {
 		return replacement, nil
 	}
 	return withID(replacement, id), nil
+}
+
+func altered(to rawbson.Value) error {
+	return mongoerr.New(mongoerr.ImmutableField,
+		"After applying the update, the (immutable) field '_id' was found to have been altered to _id: %s", to)
 }
 
 // Immutable returns the error for an update operator that would change a byte

@@ -3,6 +3,7 @@ package idrule
 import (
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
 )
 
 // Upsert returns replacement as an upsert inserts it. The id is the one that the
@@ -13,6 +14,9 @@ func Upsert(id rawbson.Value, replacement rawbson.Doc) (rawbson.Doc, error) {
 	}
 	if id.Missing() {
 		return Normalize(replacement)
+	}
+	if own, _, err := find(replacement); err == nil && !own.Missing() && !sortkey.Equal(own, id) {
+		return nil, altered(own) // Here mongod sees the change before it judges the new id.
 	}
 	doc, err := Replace(id, replacement)
 	if err != nil {

@@ -16,6 +16,8 @@ type Database interface {
 	Indexed(collection, path string) bool
 	// Stats returns the one document of {$collStats: spec}.
 	Stats(collection string, spec rawbson.Doc) (rawbson.Doc, error)
+	// IndexStats returns the documents of $indexStats.
+	IndexStats(collection string) []rawbson.Doc
 	// Replace atomically makes docs the contents of a collection. An empty db is the current one.
 	Replace(db, collection string, docs stream.Stream) error
 	// Merge prepares to write to a collection, which must have a unique index on the given fields.

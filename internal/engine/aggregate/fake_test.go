@@ -64,6 +64,8 @@ func (db *fakeDatabase) Count(collection string) (int64, error) {
 
 func (*fakeDatabase) Indexed(_, _ string) bool { return false }
 
+func (*fakeDatabase) IndexStats(string) []rawbson.Doc { return nil }
+
 var errNotFaked = mongoerr.Unsupported("this in a fake database")
 
 func (*fakeDatabase) Stats(string, rawbson.Doc) (rawbson.Doc, error) { return nil, errNotFaked }

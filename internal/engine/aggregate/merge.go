@@ -87,10 +87,16 @@ func (m *merge) unmatched(doc rawbson.Doc) (rawbson.Doc, error) {
 		return nil, mongoerr.New(mongoerr.MergeStageNoMatchingDocument,
 			"$merge could not find a matching document in the target collection for at least one document in the source collection")
 	}
+	if m.whenMatched == "pipeline" { // mongod then inserts as an upsert does, with its error codes.
+		return idrule.Upsert(rawbson.Value{}, doc)
+	}
 	return doc, nil
 }
 
 func (m *merge) matched(stored, doc rawbson.Doc) (rawbson.Doc, error) {
+	if err := idrule.Check(doc.Get(idrule.Field)); err != nil && m.whenMatched != "pipeline" {
+		return nil, err
+	}
 	switch m.whenMatched {
 	case "replace":
 		return doc, nil

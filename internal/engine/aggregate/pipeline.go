@@ -110,6 +110,7 @@ func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 		return nil, err
 	}
 	if p.source == nil {
+		p.hoistMatches()
 		err = p.foldIntoScan()
 	}
 	p.operators = fuse(p.operators)
@@ -136,8 +137,10 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 	return p, nil
 }
 
-func isSource(name string) bool { return name == "$documents" || name == "$collStats" }
-func isSink(name string) bool   { return name == "$out" || name == "$merge" }
+func isSource(name string) bool {
+	return name == "$documents" || name == "$collStats" || name == "$indexStats"
+}
+func isSink(name string) bool { return name == "$out" || name == "$merge" }
 
 func (p *Pipeline) add(name string, spec rawbson.Value, o Options) (err error) {
 	switch name {
@@ -145,6 +148,8 @@ func (p *Pipeline) add(name string, spec rawbson.Value, o Options) (err error) {
 		p.source, err = compileDocuments(spec, o)
 	case "$collStats":
 		p.source, err = compileCollStats(spec)
+	case "$indexStats":
+		p.source, err = compileIndexStats(spec)
 	case "$out":
 		p.sink, err = compileOut(spec)
 	case "$merge":
@@ -192,7 +197,7 @@ func compileOperator(name string, spec rawbson.Value, o Options) (operator, erro
 	case "$facet":
 		return compileFacet(spec, o)
 	case "$changeStream", "$changeStreamSplitLargeEvent", "$currentOp", "$densify", "$fill", "$geoNear",
-		"$indexStats", "$listCatalog", "$listClusterCatalog", "$listLocalSessions", "$listSampledQueries",
+		"$listCatalog", "$listClusterCatalog", "$listLocalSessions", "$listSampledQueries",
 		"$listSearchIndexes", "$listSessions", "$planCacheStats", "$querySettings", "$queryStats", "$rankFusion",
 		"$score", "$scoreFusion", "$search", "$searchMeta", "$setWindowFields", "$shardedDataDistribution", "$vectorSearch":
 		return nil, mongoerr.Unsupported("the %s stage", name)

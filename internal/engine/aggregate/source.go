@@ -38,6 +38,15 @@ func compileCollStats(spec rawbson.Value) (source, error) {
 	}, nil
 }
 
+func compileIndexStats(spec rawbson.Value) (source, error) {
+	if spec.Type != rawbson.TypeDocument || !spec.Doc().IsEmpty() {
+		return nil, mongoerr.New(28803, "The $indexStats stage specification must be an empty object")
+	}
+	return func(db Database, collection string) (stream.Stream, error) {
+		return stream.Of(db.IndexStats(collection)...), nil
+	}, nil
+}
+
 // A unionWith is $unionWith.
 type unionWith struct {
 	collection string

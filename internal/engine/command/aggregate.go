@@ -132,7 +132,7 @@ func replaceCollection(tx *storage.Tx, ns storage.Namespace, docs stream.Stream)
 		return err
 	}
 	err = stream.Each(docs, func(doc rawbson.Doc) error {
-		doc, err := storable(doc)
+		doc, err := storable(fillTimestamps(doc))
 		if err == nil {
 			err = tx.Insert(staged, doc)
 		}
@@ -205,7 +205,7 @@ func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Do
 	case doc == nil || err != nil:
 		return err
 	case old == nil:
-		_, err = insertInto(m.tx, m.ns, doc)
+		_, err = insertInto(m.tx, m.ns, fillTimestamps(doc))
 	default:
 		if doc, err = idrule.Replace(old.First().Value, doc); err == nil {
 			_, err = replaceIn(m.tx, m.tx.Collection(m.ns), old, doc)

@@ -79,7 +79,11 @@ func (a *args) fullNamespace(name string) storage.Namespace {
 	a.require(name)
 	db, collection, _ := strings.Cut(a.text(name), ".")
 	ns := storage.Namespace{DB: db, Collection: collection}
-	a.keep(checkWritable(ns))
+	err := checkWritable(ns)
+	if err != nil && name == "to" && collection != "" && checkDatabaseName(db) == nil {
+		a.fail(mongoerr.IllegalOperation, "error with target namespace: %v", err)
+	}
+	a.keep(err)
 	return ns
 }
 

@@ -49,14 +49,15 @@ func explainSelection(c *call, run bool) error {
 	}
 	return c.reading(func(tx *storage.Tx) error {
 		p, err := plan.New(tx, tx.Collection(ns), s.Query)
-		if err == nil && run {
+		tallied := c.name == "count" && s.takesAll()
+		if err == nil && run && !tallied {
 			err = drain(p.Run())
 		}
 		if err != nil {
 			return err
 		}
 		c.reply.String("explainVersion", "1")
-		c.reply.Elements(c.describe(ns, s.filter, p, run))
+		c.reply.Elements(c.describe(ns, s.filter, p, run, c.consumer(tallied)))
 		c.reply.Document("command", c.Body)
 		return nil
 	})
@@ -98,13 +99,48 @@ func drain(docs stream.Stream) error {
 	return stream.Each(docs, func(rawbson.Doc) error { return nil })
 }
 
+// A consumer is the stage that takes a plan's documents, for a command that does not return them.
+type consumer struct {
+	stage   string // "" if there is none
+	counter string // the name of the number that it took; "" if it does without the plan
+}
+
+func (c *call) consumer(tallied bool) consumer {
+	switch {
+	case tallied:
+		return consumer{stage: "RECORD_STORE_FAST_COUNT"}
+	case c.name == "count":
+		return consumer{"COUNT", "nCounted"}
+	case c.name == "update":
+		return consumer{"UPDATE", "nMatched"}
+	case c.name == "delete":
+		return consumer{"DELETE", "nWouldDelete"}
+	}
+	return consumer{}
+}
+
+func (top consumer) stages(p *plan.Plan, ran bool) rawbson.Doc {
+	if top.stage == "" {
+		return p.Stages(ran)
+	}
+	var b rawbson.Builder
+	if b.String("stage", top.stage); top.counter == "" {
+		return b.Doc()
+	}
+	if ran {
+		b.Int(top.counter, p.Returned())
+	}
+	b.Document("inputStage", p.Stages(ran))
+	return b.Doc()
+}
+
 // describe returns the fields queryPlanner and, for a plan that has run, executionStats.
-func (c *call) describe(ns storage.Namespace, filter rawbson.Doc, p *plan.Plan, ran bool) rawbson.Doc {
+func (c *call) describe(ns storage.Namespace, filter rawbson.Doc, p *plan.Plan, ran bool, top consumer) rawbson.Doc {
 	var b rawbson.Builder
 	b.StartDoc("queryPlanner")
 	b.String("namespace", ns.String())
 	b.Document("parsedQuery", filter)
-	b.Document("winningPlan", p.Stages(false))
+	b.Document("winningPlan", top.stages(p, false))
 	b.Value("rejectedPlans", rawbson.ArrayOf(p.Rejected()...))
 	b.End()
 	if ran {
@@ -115,7 +151,7 @@ func (c *call) describe(ns storage.Namespace, filter rawbson.Doc, p *plan.Plan, 
 		b.Int("executionTimeMillis", time.Since(c.began).Milliseconds())
 		b.Int("totalKeysExamined", keys)
 		b.Int("totalDocsExamined", docs)
-		b.Document("executionStages", p.Stages(true))
+		b.Document("executionStages", top.stages(p, true))
 		b.End()
 	}
 	return b.Doc()
@@ -213,7 +249,7 @@ func (o *observer) write(b *rawbson.Builder) {
 		if first := o.Body.Get("pipeline").Doc().First().Doc().First(); string(first.Name) == "$match" {
 			filter = first.Doc()
 		}
-		cursor = o.describe(o.ns, filter, o.leading, o.run)
+		cursor = o.describe(o.ns, filter, o.leading, o.run, consumer{})
 	}
 	rest := o.pipeline.Rest()
 	if len(rest) == 0 {

@@ -91,7 +91,7 @@ func count(c *call) error {
 	}
 	var n int64
 	err = c.reading(func(tx *storage.Tx) error {
-		if !s.filter.IsEmpty() || !s.Hint.Missing() {
+		if !s.takesAll() {
 			n, err = s.count(tx, ns)
 			return err
 		}

@@ -6,7 +6,9 @@ import (
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
 )
 
 // A selection is the part that all commands that look for documents share.
@@ -26,7 +28,11 @@ func (s *selection) compile(scope *expr.Scope) (err error) {
 		return err
 	}
 	if !s.sort.Get("$natural").Missing() {
-		s.Hint = rawbson.Document(s.sort)
+		natural := rawbson.Document(s.sort)
+		if !s.Hint.Missing() && !sortkey.Equal(s.Hint, natural) {
+			return mongoerr.New(mongoerr.BadValue, "a $natural sort allows no hint but the same $natural")
+		}
+		s.Hint = natural
 		return nil
 	}
 	s.Sort, err = query.CompileSort(s.sort)
@@ -41,6 +47,9 @@ func (c *call) compile(a *args, s *selection) (*expr.Scope, error) {
 	}
 	return scope, s.compile(scope)
 }
+
+// takesAll reports whether the collection's tally can stand for a count of the selection.
+func (s *selection) takesAll() bool { return s.filter.IsEmpty() && s.Hint.Missing() }
 
 // each calls f for every selected document of coll, which may be nil.
 func (s *selection) each(tx *storage.Tx, coll *storage.Collection, f func(rawbson.Doc) error) error {

@@ -151,6 +151,26 @@ func (c *call) stageStats(tx *storage.Tx, ns storage.Namespace, spec rawbson.Doc
 	return b.Doc(), a.err
 }
 
+func (g *aggregation) IndexStats(collection string) (docs []rawbson.Doc) {
+	coll := g.tx.Collection(g.namespaceOf("", collection))
+	if coll == nil {
+		return nil
+	}
+	for _, ix := range coll.Indexes {
+		var b rawbson.Builder
+		b.String("name", ix.Name)
+		b.Document("key", ix.Key)
+		b.String("host", hostName())
+		b.StartDoc("accesses")
+		b.Int64("ops", ix.Usage.Queries.Load())
+		b.Date("since", ix.Usage.Since.UnixMilli())
+		b.End()
+		b.Document("spec", ix.Doc())
+		docs = append(docs, b.Doc())
+	}
+	return docs
+}
+
 func hostName() string {
 	if name, err := os.Hostname(); err == nil {
 		return name

@@ -94,6 +94,9 @@ func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
 	if err := g.expand(g.levels); err != nil {
 		return err
 	}
+	if into.Multikey != 0 && g.spec.hashed() {
+		return mongoerr.New(16766, "hashed indexes do not support array values: index %s", g.spec.Name)
+	}
 	if len(into.sorted) > 1 {
 		slices.SortFunc(into.sorted, bytes.Compare)
 		into.sorted = slices.CompactFunc(into.sorted, bytes.Equal)

@@ -26,6 +26,8 @@ func (s *Spec) setKey(pattern rawbson.Value) error {
 		case slices.ContainsFunc(s.Fields, func(other Field) bool { return other.Path == f.Path }):
 			return mongoerr.New(mongoerr.BadValue,
 				"The field '%s' appears multiple times in the index key pattern %s", f.Path, s.Key)
+		case f.Hashed && s.hashed():
+			return mongoerr.New(31303, "A maximum of one index field is allowed to be hashed")
 		case len(s.Fields) == maxFields:
 			return mongoerr.New(13103, "too many compound keys")
 		}
@@ -36,8 +38,11 @@ func (s *Spec) setKey(pattern rawbson.Value) error {
 
 func parseField(path string, direction rawbson.Value) (Field, error) {
 	f := Field{Path: path, parts: strings.Split(path, ".")}
+	if f.Hashed = direction.Identical(rawbson.String("hashed")); f.Hashed {
+		direction = rawbson.Int32(1)
+	}
 	if direction.Type == rawbson.TypeString {
-		if kind := direction.Text(); slices.Contains([]string{"text", "2d", "2dsphere", "hashed"}, kind) {
+		if kind := direction.Text(); slices.Contains([]string{"text", "2d", "2dsphere"}, kind) {
 			return f, mongoerr.Unsupported("%s indexes", kind)
 		}
 		return f, mongoerr.New(mongoerr.CannotCreateIndex, "Unknown index plugin '%s'", direction.Text())

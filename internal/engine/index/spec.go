@@ -42,6 +42,7 @@ type Spec struct {
 type Field struct {
 	Path       string
 	Descending bool
+	Hashed     bool // stored as an ascending field that refuses arrays, since there are no shards to spread over
 	parts      []string
 }
 
@@ -61,6 +62,10 @@ var primary = sync.OnceValue(func() *Spec {
 
 // Primary reports whether s is the index on _id.
 func (s *Spec) Primary() bool { return s.primary }
+
+func (s *Spec) hashed() bool {
+	return slices.ContainsFunc(s.Fields, func(f Field) bool { return f.Hashed })
+}
 
 // Doc returns the specification as listIndexes shows it and Parse reads it.
 func (s *Spec) Doc() rawbson.Doc { return s.doc }
@@ -115,7 +120,7 @@ func parse(doc rawbson.Doc) (*Spec, error) {
 				"The '%s' field is a required property of an index specification", required)
 		}
 	}
-	if len(s.Fields) == 1 && s.Fields[0].Path == idrule.Field {
+	if direction, _ := s.Key.Get(idrule.Field).AsInt64(); len(s.Fields) == 1 && (direction == 1 || direction == -1) {
 		return parsePrimary(s, doc)
 	}
 	if err := s.checkCombination(); err != nil {
@@ -269,6 +274,8 @@ func (s *Spec) checkCombination() error {
 	case s.Name == idrule.IndexName:
 		return mongoerr.New(mongoerr.BadValue,
 			"The index name '_id_' is reserved for the _id index, which must have key pattern {_id: 1}, found key: %s", s.Key)
+	case s.Unique && s.hashed():
+		return mongoerr.New(16764, "Currently hashed indexes cannot guarantee uniqueness. Use a regular index.")
 	case s.Sparse && s.Partial != nil:
 		return mongoerr.New(mongoerr.CannotCreateIndex, `cannot mix "partialFilterExpression" and "sparse" options`)
 	case s.ExpireAfter != NoExpiry && len(s.Fields) > 1:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
@@ -186,14 +187,19 @@ func (e edge) String() string {
 
 // Indexes returns the names of the indexes that the plan reads, and whether it scans the collection.
 func (p *Plan) Indexes() (names []string, scans bool) {
-	if !p.id.Missing() {
-		names = append(names, p.collection.Indexes[0].Name)
+	for ix := range p.indexesRead {
+		names = append(names, ix.Name)
+	}
+	return names, len(p.accesses) > 0 && p.scansCollection(p.accesses[0])
+}
+
+func (p *Plan) indexesRead(yield func(*storage.Index) bool) {
+	if !p.id.Missing() && !yield(p.collection.Indexes[0]) {
+		return
 	}
 	for _, a := range p.accesses {
-		if p.scansCollection(a) {
-			return nil, true
+		if !p.scansCollection(a) && !yield(a.index) {
+			return
 		}
-		names = append(names, a.index.Name)
 	}
-	return names, false
 }

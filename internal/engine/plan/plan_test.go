@@ -2,11 +2,13 @@ package plan_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/dozentest"
 	"github.com/dozen/dozen/internal/awkward"
@@ -118,12 +120,15 @@ func TestPlans(t *testing.T) {
 func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 	db := filled(t)
 	for command, want := range map[string]string{
-		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$sort":{"n":-1}},{"$limit":2}],"cursor":{}}`: "LIMIT FETCH IXSCAN ten_n 2 2 2",
-		`{"count":"c","query":{"n":{"$lt":3}}}`:                                                           "IXSCAN n 3 3 0",
-		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$count":"n"}],"cursor":{}}`:                  "IXSCAN ten_n 100 100 0",
-		`{"distinct":"c","key":"ten"}`:                                                                    "FETCH IXSCAN ten_n 10 10 10",
-		`{"update":"c","updates":[{"q":{"s":"k001"},"u":{"$set":{"s":"changed"}},"multi":true}]}`:         "FETCH IXSCAN s 1 1 1",
-		`{"delete":"c","deletes":[{"q":{"s":"k001"},"limit":0}]}`:                                         "FETCH IXSCAN s 1 1 1",
+		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$sort":{"n":-1}},{"$limit":2}],"cursor":{}}`:    "LIMIT FETCH IXSCAN ten_n 2 2 2",
+		`{"count":"c","query":{"n":{"$lt":3}}}`:                                                              "COUNT IXSCAN n 3 3 0",
+		`{"count":"c"}`:                                                                                      "RECORD_STORE_FAST_COUNT 0 0 0",
+		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$count":"n"}],"cursor":{}}`:                     "IXSCAN ten_n 100 100 0",
+		`{"aggregate":"c","pipeline":[{"$set":{"x":1}},{"$unwind":"$tags"},{"$match":{"n":3}}],"cursor":{}}`: "FETCH IXSCAN n 1 1 1",
+		`{"aggregate":"c","pipeline":[{"$set":{"n.x":1}},{"$match":{"n":3}}],"cursor":{}}`:                   "COLLSCAN 1000 0 1000",
+		`{"distinct":"c","key":"ten"}`:                                                                       "FETCH IXSCAN ten_n 10 10 10",
+		`{"update":"c","updates":[{"q":{"s":"k001"},"u":{"$set":{"s":"changed"}},"multi":true}]}`:            "UPDATE FETCH IXSCAN s 1 1 1",
+		`{"delete":"c","deletes":[{"q":{"s":"k001"},"limit":0}]}`:                                            "DELETE FETCH IXSCAN s 1 1 1",
 	} {
 		if got := summary(run(t, db, `{"explain":`+command+`}`)); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", command, got, want)
@@ -139,6 +144,53 @@ func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 		explained := run(t, db, `{"explain":{"aggregate":"c","cursor":{},"pipeline":[{"$limit":500},{"$lookup":{"from":"c","as":"j",`+join+`}}]}}`)
 		if got := fmt.Sprint(texts(explained, "stages.indexesUsed"), texts(explained, "stages.totalDocsExamined")); got != "[n] [500]" {
 			t.Errorf("$lookup with %s used %s, want [n] [500]", join, got)
+		}
+	}
+}
+
+func TestHashedIndexServesRanges(t *testing.T) {
+	db := filled(t)
+	run(t, db, `{"createIndexes":"c","indexes":[{"name":"hashed","key":{"plain":"hashed"}}]}`)
+	const want = "FETCH IXSCAN hashed 3 3 3"
+	if got := summary(run(t, db, `{"explain":{"find":"c","filter":{"plain":{"$lt":3}},"sort":{"plain":-1}}}`)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestValuesDoNotDependOnThePlan(t *testing.T) {
+	db := dozentest.New(t)
+	run(t, db, `{"insert":"c","documents":[{"a":{"$symbol":"s"}},{}]}`)
+	run(t, db, `{"createIndexes":"c","indexes":[{"name":"a","key":{"a":1}}]}`)
+	for command, path := range map[string]string{
+		`{"distinct":"c","key":"a"}`: "values",
+		`{"aggregate":"c","pipeline":[{"$match":{"a":"s"}},{"$group":{"_id":"$a"}}],"cursor":{}}`: "cursor.firstBatch._id",
+	} {
+		var types []rawbson.Type
+		query.Values(run(t, db, command), path, func(v rawbson.Value) { types = append(types, v.Type) })
+		if len(types) != 1 || types[0] != rawbson.TypeSymbol {
+			t.Errorf("%s gave %v, want one symbol", command, types)
+		}
+	}
+}
+
+func TestLeapsAndMergesGoOnAcrossBatches(t *testing.T) {
+	c := filled(t).Collection("c")
+	for _, filter := range []string{`{"ten":{"$in":[1,2,7]}}`, `{"ten":{"$gt":4},"n":{"$in":[5,16,17,500,998,999]}}`} {
+		for _, sort := range []string{`{"n":1}`, `{"n":-1}`, `{"ten":1,"n":-1}`, `{"ten":-1,"n":1}`} {
+			read := func(hint string) (docs []bson.Raw) {
+				cursor, err := c.Find(t.Context(), bson.Raw(awkward.Doc(filter)),
+					options.Find().SetSort(bson.Raw(awkward.Doc(sort))).SetHint(hint).SetBatchSize(2))
+				if err == nil {
+					err = cursor.All(t.Context(), &docs)
+				}
+				if err != nil {
+					t.Fatal(err)
+				}
+				return docs
+			}
+			if got, want := read("ten_n"), read("_id_"); len(want) == 0 || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s sorted by %s: the index gives other documents (%d) than a scan (%d)", filter, sort, len(got), len(want))
+			}
 		}
 	}
 }

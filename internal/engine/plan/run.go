@@ -16,6 +16,9 @@ import (
 
 // Run returns the documents. They stay valid across [storage.Tx.Pause].
 func (p *Plan) Run() stream.Stream {
+	for ix := range p.indexesRead {
+		ix.Usage.Queries.Add(1)
+	}
 	var docs stream.Stream = &fetcher{plan: p, pending: p.accesses, lookUp: !p.id.Missing()}
 	if p.blocks() {
 		var keep int64

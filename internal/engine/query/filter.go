@@ -6,6 +6,8 @@
 package query
 
 import (
+	"slices"
+
 	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -102,6 +104,17 @@ func (f *Filter) Condition() Condition { return f.root }
 
 // HasExpr reports whether the filter uses $expr, which some places do not allow.
 func (f *Filter) HasExpr() bool { return f.hasExpr }
+
+// Reads reports whether the filter's answer may depend on a top-level field.
+func (f *Filter) Reads(field string) bool { return f.root.reads(field) }
+
+func (c *Condition) reads(field string) bool {
+	if c.kind < kindDocument {
+		return slices.ContainsFunc(c.Children, func(child Condition) bool { return child.reads(field) })
+	}
+	first, _, _ := cutPart(c.Path)
+	return c.kind == kindDocument || first == field
+}
 
 // Match reports whether doc passes the filter.
 func (f *Filter) Match(doc rawbson.Doc) (bool, error) {

@@ -68,7 +68,9 @@ func (p *parser) topLevel(dst []Condition, name string, v rawbson.Value) ([]Cond
 		return dst, nil
 	case "$ref", "$id", "$db":
 		return comparison(dst, OpEq, kindEq, name, v)
-	case "$where", "$text", "$jsonSchema":
+	case "$jsonSchema":
+		return p.jsonSchema(dst, v)
+	case "$where", "$text":
 		return nil, mongoerr.Unsupported("the query operator %s", name)
 	case "$not":
 		return nil, badValue("unknown top level operator: $not. If you are trying to negate an entire expression, use $nor.")

@@ -48,6 +48,7 @@ type Index struct {
 	*index.Spec
 	// Multikey has bit i set if some document has had an array on the path of field i.
 	Multikey uint32
+	Usage    *Usage // shared with the versions of the index before and after
 
 	table table
 	sieve *sieve // of a unique index that was empty earlier in this process; for the holder of the lock
@@ -110,13 +111,13 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 		}
 		number, _ := v.Doc().Get("table").AsInt64()
 		multikey, _ := v.Doc().Get("multikey").AsInt64()
-		c.Indexes = append(c.Indexes, &Index{Spec: spec, Multikey: uint32(multikey), table: table(number)})
+		c.Indexes = append(c.Indexes, &Index{Spec: spec, Usage: newUsage(), Multikey: uint32(multikey), table: table(number)})
 	}
 	return c, nil
 }
 
 func newCollection(ns Namespace, t table) *Collection {
-	return &Collection{Namespace: ns, Indexes: []*Index{{Spec: index.Primary(), table: t}}, table: t, tail: &tail{}}
+	return &Collection{Namespace: ns, Indexes: []*Index{{Spec: index.Primary(), Usage: newUsage(), table: t}}, table: t, tail: &tail{}}
 }
 
 // A catalog holds every collection. It is replaced, never changed.

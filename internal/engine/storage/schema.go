@@ -129,7 +129,7 @@ func (tx *Tx) newIndex(spec *index.Spec) (*Index, error) {
 		return nil, err
 	}
 	tx.startBuilding(t)
-	ix := &Index{Spec: spec, table: t}
+	ix := &Index{Spec: spec, Usage: newUsage(), table: t}
 	if spec.Unique {
 		ix.sieve = newSieve(&tx.store.sieveBytes)
 	}

@@ -31,13 +31,16 @@ func (u *Update) Upsert(filter *query.Filter) (rawbson.Doc, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(checkID(doc.Get(idrule.Field)), checkID(id)); err != nil {
+	badName := cmp.Or(checkID(doc.Get(idrule.Field)), checkID(id))
+	if u.style == byOperators {
+		doc, err = idrule.Normalize(doc)
+	} else if doc, err = idrule.Upsert(id, doc); mongoerr.Is(err, mongoerr.ImmutableField) {
 		return nil, err
 	}
-	if u.style == byOperators {
-		return idrule.Normalize(doc)
+	if err = cmp.Or(badName, err); err != nil {
+		return nil, err
 	}
-	return idrule.Upsert(id, doc)
+	return doc, nil
 }
 
 // seed returns a document of the equalities that a filter requires, in the order
