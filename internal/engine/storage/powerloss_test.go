@@ -65,8 +65,9 @@ func (s *crashSite) watch(f, work func()) {
 // unsynced blocks and names survives. 100 is the death of the process alone.
 func (s *crashSite) crash(percent int) *vfs.MemFS {
 	clone := s.mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: percent, RNG: s.rng})
-	for _, path := range s.removed { // CrashClone undoes every unsynced removal, which a disk need not.
-		if s.rng.IntN(100) < percent {
+	// CrashClone undoes every unsynced removal. A disk may keep them and nothing else, which is the worst case.
+	for _, path := range s.removed {
+		if percent == 0 || s.rng.IntN(100) < percent {
 			_ = clone.Remove(path) // It may be gone already.
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -46,7 +47,8 @@ func TestCompactErasesDeletedIDs(t *testing.T) {
 		"deleted under a cursor": {removeUnderCursor},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, vfs.NewMem())
+			mem := vfs.NewCrashableMem()
+			r := newRig(t, mem)
 			r.insert(t, "kept", 0, 10, 0)
 			want := r.do(t, `{"find":"kept"}`)
 			r.do(t, `{"createIndexes":"old","indexes":[{"key":{"ref":1},"name":"ref"}]}`)
@@ -60,6 +62,10 @@ func TestCompactErasesDeletedIDs(t *testing.T) {
 				event(t, r)
 			}
 			compact(t, r)
+			// Other files are removed in the background, but a manifest would stay until the next one.
+			if names := killed(t, mem).holders(ids); strings.Contains(fmt.Sprint(names), "MANIFEST") {
+				t.Errorf("before Close, deleted ids are still in %v", names)
+			}
 			if got := r.do(t, `{"find":"kept"}`); !bytes.Equal(got, want) {
 				t.Errorf("got %s, want %s", got, want)
 			}
