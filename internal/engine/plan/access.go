@@ -169,7 +169,7 @@ func (a *access) order(wanted []query.SortField, limited bool) bool {
 		switch {
 		case len(wanted) == 0:
 		case a.fixed(i) && named < 0:
-		case a.multikey(i) && !(limited && a.readsAllElements(i)):
+		case a.multikey(i) && (!limited || !a.readsAllElements(i)):
 			// An array sorts by its least or greatest element, which may lie outside the bounds.
 			// Without a limit, the ids to remember might not fit in memory.
 			return false

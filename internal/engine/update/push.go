@@ -67,7 +67,7 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 	if !old.Missing() && old.Type != rawbson.TypeArray {
 		return old, badValue("The field '%s' must be an array but is of type %s in document {%s}", w.dotted(), old.Type, w.identity())
 	}
-	w.rewrote = len(p.values) > 0 || p.compare != nil
+	w.rewrote = len(p.values) > 0 || p.compare != nil && !old.Missing() && !old.Doc().IsEmpty()
 	if p.position == math.MaxInt64 && p.slice == math.MaxInt64 && p.compare == nil {
 		return w.array(old.Doc(), p.values)
 	}

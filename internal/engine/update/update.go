@@ -138,7 +138,7 @@ func (u *Update) Apply(doc rawbson.Doc, position int) (rawbson.Doc, error) {
 		return nil, err
 	}
 	// mongod looks for a change before it puts the id in its place.
-	u.writer.rewrote = string(result.First().Name) != idrule.Field
+	u.writer.rewrote = !result.IsEmpty() && string(result.First().Name) != idrule.Field
 	return idrule.Replace(id, result)
 }
 
