@@ -36,7 +36,8 @@ func (b *Builder) AppendTo(dst []byte) {
 		dst = make([]byte, 0, 64)
 	}
 	b.level, b.outer, b.opened = level{start: len(dst), next: -1}, b.outer[:0], true
-	b.buf = append(dst, 0, 0, 0, 0)
+	dst = append(dst, 0, 0, 0, 0)
+	b.buf = dst
 }
 
 // Size returns the number of bytes written so far.

@@ -21,9 +21,10 @@ import (
 // Id keys and index keys come from package sortkey.
 type table uint32
 
+const catalogTable table = 0
+
 const (
-	catalogTable table = 0
-	tableSize          = 4
+	tableSize = 4
 
 	entryMark   = 'c'
 	pendingMark = 'p'
