@@ -23,10 +23,14 @@ func listen(c Config) (e entrance, err error) {
 	if err != nil {
 		return e, err
 	}
-	if strings.ContainsAny(c.Listen, `/\`) || strings.HasSuffix(c.Listen, socketSuffix) {
-		e, err = listenUnix(strings.TrimPrefix(strings.TrimPrefix(c.Listen, "unix:"), "//"))
-	} else {
+	switch {
+	case !strings.ContainsAny(c.Listen, `/\`) && !strings.HasSuffix(c.Listen, socketSuffix):
 		e, err = listenTCP(c)
+	case secure != nil:
+		// The other dozen commands would need a way around TLS, and that is open to more users than the socket.
+		err = errors.New("--tls-cert is for HOST:PORT; a Unix socket admits only its owner, and needs no TLS")
+	default:
+		e, err = listenUnix(strings.TrimPrefix(strings.TrimPrefix(c.Listen, "unix:"), "//"))
 	}
 	if errors.Is(err, syscall.EADDRINUSE) {
 		err = fmt.Errorf("%w; stop what listens there, or choose another address with --listen", err)
@@ -56,14 +60,8 @@ func listenTCP(c Config) (entrance, error) {
 	if err != nil {
 		return entrance{}, fmt.Errorf("--listen %s: %w; want HOST:PORT or the path of a Unix socket", c.Listen, err)
 	}
-	if !address.IP.IsLoopback() {
-		if c.Password == "" {
-			return entrance{}, fmt.Errorf("refusing to listen on %s, which other machines can reach, without credentials: "+
-				"give --password-file or set DOZEN_PASSWORD, or listen on a loopback address such as 127.0.0.1", c.Listen)
-		}
-		if c.CertFile == "" {
-			c.Log.Warn("other machines can reach this address, and without --tls-cert the data crosses the network unencrypted")
-		}
+	if err := checkExposure(c, address.IP); err != nil {
+		return entrance{}, err
 	}
 	l, err := net.ListenTCP("tcp", address)
 	if err != nil {
@@ -74,6 +72,19 @@ func listenTCP(c Config) (entrance, error) {
 		host = "localhost"
 	}
 	return entrance{l, "mongodb://" + net.JoinHostPort(host, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))}, nil
+}
+
+// checkExposure refuses to let strangers in at ip, which is nil for every address of the machine.
+func checkExposure(c Config, ip net.IP) error {
+	switch {
+	case ip.IsLoopback():
+	case c.Password == "":
+		return fmt.Errorf("refusing to listen on %s, which other machines can reach, without credentials: "+
+			"give --password-file or set DOZEN_PASSWORD, or listen on a loopback address such as 127.0.0.1", c.Listen)
+	case c.CertFile == "":
+		c.Log.Warn("other machines can reach this address, and without --tls-cert the data crosses the network unencrypted")
+	}
+	return nil
 }
 
 func listenUnix(path string) (entrance, error) {
@@ -95,7 +106,7 @@ func listenUnix(path string) (entrance, error) {
 	if err := os.Chmod(path, 0o600); err != nil {
 		return entrance{}, errors.Join(err, l.Close())
 	}
-	return entrance{l, "mongodb://" + url.PathEscape(path)}, nil
+	return entrance{l, "mongodb://" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")}, nil
 }
 
 // removeAbandoned removes the socket that a killed server left at path.

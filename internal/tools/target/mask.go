@@ -27,10 +27,15 @@ func MaskPasswords(text string) string {
 	return text
 }
 
+// maskURI is for text that is one URI, whose password may then have spaces.
+func maskURI(uri string) string {
+	return MaskPasswords(strings.Join(strings.Fields(uri), "%20"))
+}
+
 // withoutPassword guards against the driver's errors about a malformed URI, which
 // quote the part that they could not read.
 func withoutPassword(err error, uri string) error {
-	if MaskPasswords(uri) != uri && strings.HasPrefix(err.Error(), "error parsing uri") {
+	if strings.Contains(maskURI(uri), "***") && strings.HasPrefix(err.Error(), "error parsing uri") {
 		return errors.New("the URI is malformed; in a password, write % : / ? # [ ] @ as %25 %3A %2F %3F %23 %5B %5D %40")
 	}
 	return err

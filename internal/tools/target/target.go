@@ -35,7 +35,12 @@ type Target struct {
 func New(location string) *Target { return &Target{location: location} }
 
 // String returns the location, with any password masked.
-func (t *Target) String() string { return MaskPasswords(t.location) }
+func (t *Target) String() string {
+	if t.IsURI() {
+		return maskURI(t.location)
+	}
+	return t.location
+}
 
 // IsURI reports whether the location names a server rather than an embedded store.
 func (t *Target) IsURI() bool { return strings.Contains(t.location, "://") }
