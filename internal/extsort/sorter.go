@@ -152,6 +152,9 @@ func (s *Sorter) startOutput() error {
 	return nil
 }
 
+// Memory returns about how many bytes the sorter keeps in memory while it is read.
+func (s *Sorter) Memory() int { return s.buffer.size + len(s.runs)*fileBufferSize }
+
 // Close releases the sorter's memory and files. It may be called again.
 func (s *Sorter) Close() error {
 	err := closeRuns(s.runs)

@@ -93,7 +93,7 @@ func (b *bucketAuto) open(_ Database, in stream.Stream) stream.Stream {
 		if err != nil {
 			return nil, cmp.Or(b.options.sortError(err), docs.sorter.Close())
 		}
-		return b.divide(docs, total), nil
+		return b.options.holding(docs.sorter.Memory(), b.divide(docs, total)), nil
 	})
 }
 

@@ -24,6 +24,7 @@ const (
 // memory it joins by hashing.
 type joiner struct {
 	*lookup
+	holder  // of hashed
 	db      Database
 	queries int64
 	hashAt  int64       // the number of queries at which to build hashed; 0 until known, negative for never
@@ -31,7 +32,7 @@ type joiner struct {
 }
 
 func newJoiner(l *lookup, db Database) *joiner {
-	j := &joiner{lookup: l, db: db}
+	j := &joiner{lookup: l, holder: holder{check: l.options.Scope.Checker()}, db: db}
 	// An array index in foreignField has matching rules that hashing does not follow.
 	if l.foreignField == "" || len(l.stages) > 0 || slices.ContainsFunc(strings.Split(l.foreignField, "."), isIndex) {
 		j.hashAt = -1
@@ -86,7 +87,9 @@ func (j *joiner) considerHashing() (err error) {
 		}
 	case j.queries:
 		j.hashAt = -1
-		j.hashed, err = hashCollection(j.db, j.lookup)
+		if j.hashed, err = hashCollection(j.db, j.lookup); j.hashed != nil {
+			j.hold(j.hashed.size)
+		}
 	}
 	return err
 }
@@ -95,6 +98,7 @@ func (j *joiner) considerHashing() (err error) {
 type hashedDocs struct {
 	docs    []rawbson.Doc
 	byValue map[string][]int // ascending indexes into docs
+	size    int
 	key     []byte
 }
 
@@ -108,17 +112,16 @@ func hashCollection(db Database, l *lookup) (*hashedDocs, error) {
 		return nil, err
 	}
 	h := &hashedDocs{byValue: map[string][]int{}}
-	var size int
 	var values []rawbson.Value
 	err = stream.Each(all, func(doc rawbson.Doc) error {
-		size += len(doc)
+		h.size += len(doc)
 		values = appendValues(values[:0], doc, l.foreignField)
 		for _, v := range values {
 			h.key = sortkey.Append(h.key[:0], v)
 			h.byValue[string(h.key)] = append(h.byValue[string(h.key)], len(h.docs))
-			size += perValue + len(h.key)
+			h.size += perValue + len(h.key)
 		}
-		if size > l.options.memory()/2 {
+		if h.size > l.options.memory()/2 {
 			return errTooLarge
 		}
 		h.docs = append(h.docs, doc.Clone())

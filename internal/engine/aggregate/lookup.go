@@ -80,6 +80,11 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 
 func (l *lookup) open(db Database, in stream.Stream) stream.Stream {
 	j := newJoiner(l, db)
+	j.Stream = l.joinAll(j, in)
+	return &j.holder
+}
+
+func (l *lookup) joinAll(j *joiner, in stream.Stream) stream.Stream {
 	if l.unwind != nil {
 		return flatMap(in, func(doc rawbson.Doc) (stream.Stream, error) {
 			joined, err := j.join(doc)

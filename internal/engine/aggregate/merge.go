@@ -15,20 +15,20 @@ import (
 
 // write merges the documents of in. As on mongod, one that collides or finds no
 // match does not keep the others out, and the first such error comes at the end.
-func (m *merge) write(db Database, in stream.Stream) error {
+func (m *merge) write(db Database, in stream.Stream) (err error) {
 	merger, err := db.Merge(m.into.db, m.into.collection, m.on)
 	if err != nil {
 		return err
 	}
 	var rejected error
-	err = stream.Each(in, func(doc rawbson.Doc) error {
+	defer func() { err = cmp.Or(err, merger.Close(), rejected) }() // It holds a lock, which a panic too must release.
+	return stream.Each(in, func(doc rawbson.Doc) error {
 		err := m.writeOne(merger, doc)
 		if mongoerr.Is(err, mongoerr.DuplicateKey) || mongoerr.Is(err, mongoerr.MergeStageNoMatchingDocument) {
 			rejected, err = cmp.Or(rejected, err), nil
 		}
 		return err
 	})
-	return cmp.Or(err, merger.Close(), rejected)
 }
 
 func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {

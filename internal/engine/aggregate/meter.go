@@ -39,7 +39,7 @@ func (m *metered) Next() (rawbson.Doc, error) {
 	}
 	if len(doc) > m.largest {
 		*m.held += len(doc) - m.largest
-		m.largest = len(doc)
+		m.check.Hold(&m.largest, len(doc))
 		if *m.held > maxHeld {
 			return nil, mongoerr.New(mongoerr.ExceededMemoryLimit, "the stages of a pipeline would hold more than %d bytes of documents at once", maxHeld)
 		}
@@ -48,6 +48,31 @@ func (m *metered) Next() (rawbson.Doc, error) {
 		return nil, err
 	}
 	return doc, nil
+}
+
+func (m *metered) Close() error {
+	m.check.Hold(&m.largest, 0)
+	return m.Stream.Close()
+}
+
+// holding counts size bytes against the cursor until s is closed.
+func (o Options) holding(size int, s stream.Stream) stream.Stream {
+	h := &holder{Stream: s, check: o.Scope.Checker()}
+	h.hold(size)
+	return h
+}
+
+type holder struct {
+	stream.Stream
+	check *interrupt.Checker
+	size  int
+}
+
+func (h *holder) hold(size int) { h.check.Hold(&h.size, size) }
+
+func (h *holder) Close() error {
+	h.hold(0)
+	return h.Stream.Close()
 }
 
 // checkAfter looks for an interruption after work on doc: now and then if doc

@@ -71,10 +71,10 @@ func sortByKey(in stream.Stream, appendKey func([]byte, rawbson.Doc) ([]byte, er
 		if err != nil {
 			return nil, cmp.Or(o.sortError(err), sorter.Close())
 		}
-		return generated{close: sorter.Close, next: func() (rawbson.Doc, error) {
+		return o.holding(sorter.Memory(), generated{close: sorter.Close, next: func() (rawbson.Doc, error) {
 			_, doc, _, err := sorter.Next()
 			return doc, cmp.Or(err, checkAfter(o.Scope.Checker(), doc))
-		}}, nil
+		}}), nil
 	})
 }
 

@@ -33,11 +33,12 @@ func (g *grouping) open(_ Database, in stream.Stream) stream.Stream {
 		err := stream.Each(in, t.add)
 		if err == nil && t.overflow != nil {
 			err = t.overflow.advance()
+			t.size += t.overflow.sorter.Memory()
 		}
 		if err != nil {
 			return nil, cmp.Or(err, t.Close())
 		}
-		return t, nil
+		return g.options.holding(t.size, t), nil
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/xdg-go/scram"
 
@@ -53,7 +52,6 @@ func (u *Users) factors(name string) scram.KeyFactors {
 
 // lookUp answers for an unknown name too, with a key that no password has, so that names cannot be probed.
 func (u *Users) lookUp(name string) (scram.StoredCredentials, error) {
-	name = strings.NewReplacer("=2C", ",", "=3D", "=").Replace(name)
 	if credentials, ok := u.known[name]; ok {
 		return credentials, nil
 	}

@@ -8,9 +8,11 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-// maxErrorBytes is how much of a reply write errors may fill before the rest
-// are given as bare codes, so that 100,000 of them still fit in one.
-const maxErrorBytes = 8 << 20
+// These keep the reply to any batch within MaxMessageSize.
+const (
+	maxErrorBytes    = 8 << 20  // Further write errors are given as bare codes.
+	maxUpsertedBytes = 28 << 20 // Further upserts are refused.
+)
 
 // A batch is what insert, update and delete share: statements on one collection,
 // each of which may fail by itself.

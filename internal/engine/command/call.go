@@ -72,7 +72,7 @@ func (c *call) parseCommon(cmd *command) error {
 		}
 	}
 	for _, s := range c.Sequences {
-		if i := slices.Index(cmd.fields, s.Name); s.Name != cmd.sequence || seen&(1<<i) != 0 || len(c.Sequences) > 1 {
+		if i := slices.Index(cmd.fields, s.Name); i < 0 || s.Name != cmd.sequence || seen&(1<<i) != 0 || len(c.Sequences) > 1 {
 			return mongoerr.New(mongoerr.IDLUnknownField, "%s takes no such document sequence as '%s'", c.name, s.Name)
 		}
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"math"
 	"time"
@@ -15,8 +16,6 @@ import (
 const (
 	firstBatchSize = 101
 	unlimited      = math.MaxInt64
-	cursorTimeout  = 10 * time.Minute
-	maxCursors     = 10_000
 )
 
 // A cursor holds a result between two batches, and the snapshot that it reads.
@@ -31,16 +30,18 @@ type cursor struct {
 	budget time.Duration // what remains of maxTimeMS, or 0
 	stays  bool          // it has no idle timeout
 	single bool          // it ends after one batch
+	spec   int           // the size of the command that opened it
 
 	// The table's lock guards these.
 	id        int64
 	idleSince time.Time
-	busy      bool
+	memory    int64              // as of when it was last parked
+	reader    context.CancelFunc // interrupts the getMore that has it; nil while it is idle
 	killed    bool
 }
 
 func (c *call) newCursor(ns storage.Namespace) *cursor {
-	return &cursor{ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit}
+	return &cursor{ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit, spec: len(c.Body)}
 }
 
 func (cur *cursor) close() error {
@@ -151,13 +152,16 @@ func getMore(c *call) error {
 	a := c.args()
 	a.require("getMore", "collection")
 	id, name, size := a.typed("getMore", rawbson.TypeInt64), a.text("collection"), a.count("batchSize")
+	if c.timeLimit > 0 {
+		a.fail(mongoerr.BadValue, "cannot set maxTimeMS on getMore command for a non-awaitData cursor")
+	}
 	if a.err != nil {
 		return a.err
 	}
 	if size == 0 {
 		size = unlimited
 	}
-	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name})
+	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name}, c.session.cancel)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"sync"
@@ -10,10 +11,19 @@ import (
 	"github.com/dozen/dozen/internal/mongoerr"
 )
 
-// A cursorTable holds the open cursors. A busy one belongs to the command that took it.
+const (
+	cursorTimeout   = 10 * time.Minute
+	maxCursors      = 10_000
+	maxCursorMemory = 1 << 30 // what they keep together between batches, such as the rest of a sort
+)
+
+// A cursorTable holds the open cursors. One that has been taken belongs to its getMore.
 type cursorTable struct {
-	mu   sync.Mutex
-	open map[int64]*cursor
+	maxMemory int64
+
+	mu     sync.Mutex
+	open   map[int64]*cursor
+	memory int64
 }
 
 // park leaves cur idle in the table and returns its id.
@@ -23,6 +33,11 @@ func (t *cursorTable) park(cur *cursor) (int64, error) {
 	if cur.killed {
 		return 0, mongoerr.New(mongoerr.CursorKilled, "cursor id %d was killed", cur.id)
 	}
+	memory := int64(cur.spec) + int64(cur.check.Held())
+	if t.memory-cur.memory+memory > t.maxMemory {
+		return 0, mongoerr.New(mongoerr.ExceededMemoryLimit, "open cursors would hold more than %d bytes of memory; "+
+			"close those that are no longer read, or sort by an index", t.maxMemory)
+	}
 	if cur.id == 0 {
 		if len(t.open) >= maxCursors {
 			return 0, mongoerr.New(mongoerr.ExceededMemoryLimit,
@@ -31,16 +46,15 @@ func (t *cursorTable) park(cur *cursor) (int64, error) {
 		for cur.id == 0 || t.open[cur.id] != nil {
 			cur.id = rand.Int64()
 		}
-		if t.open == nil {
-			t.open = map[int64]*cursor{}
-		}
 		t.open[cur.id] = cur
 	}
-	cur.busy, cur.idleSince = false, time.Now()
+	t.memory += memory - cur.memory
+	cur.memory, cur.reader, cur.idleSince = memory, nil, time.Now()
 	return cur.id, nil
 }
 
-func (t *cursorTable) take(id int64, ns storage.Namespace) (*cursor, error) {
+// take hands a cursor to a getMore, which interrupt ends.
+func (t *cursorTable) take(id int64, ns storage.Namespace, interrupt context.CancelFunc) (*cursor, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	cur := t.open[id]
@@ -50,10 +64,10 @@ func (t *cursorTable) take(id int64, ns storage.Namespace) (*cursor, error) {
 	case cur.ns != ns:
 		return nil, mongoerr.New(mongoerr.Unauthorized,
 			"Requested getMore on namespace '%s', but cursor belongs to a different namespace %s", ns, cur.ns)
-	case cur.busy:
+	case cur.reader != nil:
 		return nil, mongoerr.New(mongoerr.CursorInUse, "cursor id %d is already in use", id)
 	}
-	cur.busy = true
+	cur.reader = interrupt
 	return cur, nil
 }
 
@@ -63,7 +77,12 @@ func (t *cursorTable) remove(cur *cursor) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.forget(cur)
+}
+
+func (t *cursorTable) forget(cur *cursor) {
 	delete(t.open, cur.id)
+	t.memory -= cur.memory
 }
 
 func (t *cursorTable) kill(id int64, ns storage.Namespace) (found bool, err error) {
@@ -73,10 +92,11 @@ func (t *cursorTable) kill(id int64, ns storage.Namespace) (found bool, err erro
 	if cur == nil || cur.ns != ns {
 		return false, nil
 	}
-	if cur.killed = true; cur.busy {
+	if cur.killed = true; cur.reader != nil {
+		cur.reader()
 		return true, nil
 	}
-	delete(t.open, id)
+	t.forget(cur)
 	return true, cur.close()
 }
 
@@ -84,9 +104,9 @@ func (t *cursorTable) closeIf(doomed func(*cursor) bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var err error
-	for id, cur := range t.open {
-		if !cur.busy && doomed(cur) {
-			delete(t.open, id)
+	for _, cur := range t.open {
+		if cur.reader == nil && doomed(cur) {
+			t.forget(cur)
 			err = errors.Join(err, cur.close())
 		}
 	}

@@ -44,6 +44,7 @@ func New(store *storage.Store, users *Users, log *slog.Logger) *Executor {
 	e := &Executor{
 		store: store, log: log, users: users, started: time.Now(),
 		sessions: map[*Session]struct{}{}, stop: stop, stopped: make(chan struct{}),
+		cursors: cursorTable{open: map[int64]*cursor{}, maxMemory: maxCursorMemory},
 	}
 	e.expiry.seconds.Store(defaultExpirySeconds)
 	go e.keepHouse(ctx)

@@ -26,10 +26,14 @@ type expirySettings struct {
 }
 
 // expire deletes what the TTL indexes say has expired.
-func (e *Executor) expire(ctx context.Context, now time.Time) error {
+func (e *Executor) expire(ctx context.Context, now time.Time) (failures error) {
+	defer func() {
+		if recover() != nil {
+			failures = e.panicked("the expiry of documents")
+		}
+	}()
 	var check interrupt.Checker
 	check.Reset(ctx, time.Time{})
-	var failures error
 	for _, coll := range e.store.Collections() {
 		for _, ix := range coll.Indexes {
 			for more := ix.ExpireAfter != index.NoExpiry; more; {

@@ -131,6 +131,9 @@ func (f *findModify) answer(b *rawbson.Builder, old, doc rawbson.Doc) (err error
 	if f.projection != nil {
 		doc, err = f.projection.Apply(doc)
 	}
+	if len(doc) > rawbson.MaxSize {
+		return tooLarge("a result", doc)
+	}
 	b.Document("value", doc)
 	return err
 }

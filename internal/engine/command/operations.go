@@ -78,7 +78,7 @@ func (c *call) expandCurrentOp(a *args, pipeline rawbson.Doc) rawbson.Doc {
 
 // describeOperation returns nil if the session is idle.
 func (s *Session) describeOperation() rawbson.Doc {
-	const longestValue = 1024 // A longer field of the command is left out.
+	const room = 4 << 10 // The fields of the command that do not fit are left out.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.running
@@ -86,7 +86,7 @@ func (s *Session) describeOperation() rawbson.Doc {
 		return nil
 	}
 	collection, elapsed := "$cmd", time.Since(c.began)
-	if first := c.Body.First(); first.Type == rawbson.TypeString {
+	if first := c.Body.First(); first.Type == rawbson.TypeString && len(first.Data) <= room {
 		collection = first.Text()
 	}
 	var b rawbson.Builder
@@ -104,7 +104,7 @@ func (s *Session) describeOperation() rawbson.Doc {
 	b.String("ns", c.DB+"."+collection)
 	b.StartDoc("command")
 	for name, v := range c.Body.All() {
-		if len(v.Data) <= longestValue && string(name) != "payload" { // which is part of somebody's authentication
+		if b.Size()+len(name)+len(v.Data) <= room && string(name) != "payload" { // which is part of somebody's authentication
 			b.Element(name, v)
 		}
 	}

@@ -62,7 +62,8 @@ func hello(c *call) error {
 		addStrings(b, "saslSupportedMechs", mechanism)
 	}
 	query.Values(c.Body, "client.application.name", func(v rawbson.Value) {
-		if v.Type == rawbson.TypeString {
+		const longest = 128 // as drivers enforce
+		if v.Type == rawbson.TypeString && len(v.Text()) <= longest {
 			c.session.mu.Lock()
 			defer c.session.mu.Unlock()
 			c.session.appName = v.Text()

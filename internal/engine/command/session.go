@@ -81,14 +81,17 @@ func (s *Session) Admitted() bool {
 func (s *Session) Run(req Request, dst []byte) []byte {
 	c := &call{Executor: s.executor, session: s, Request: req, began: time.Now(), op: s.executor.lastOp.Add(1)}
 	c.reply.AppendTo(dst)
-	if err := c.run(); err != nil {
+	err := c.run()
+	reply := c.reply
+	c.reply = rawbson.Builder{} // A cursor keeps c, and must not keep dst with it.
+	if err != nil {
 		if mongoerr.From(err).Code == mongoerr.InternalError {
 			s.executor.logFailure(c.name, err)
 		}
 		return AppendError(dst, err)
 	}
-	c.reply.Double("ok", 1)
-	return c.reply.Bytes()
+	reply.Double("ok", 1)
+	return reply.Bytes()
 }
 
 // AppendError appends the reply of a failed command to dst.
@@ -118,12 +121,17 @@ func (e *Executor) logFailure(during string, err error) {
 	e.log.Error("operation failed", "operation", during, "code", mongoerr.From(err).Code.String())
 }
 
+// panicked logs the stack of a recovered panic, but not its value, and returns the error for it.
+func (e *Executor) panicked(during string) error {
+	e.log.Error("operation panicked", "operation", during, "stack", string(debug.Stack()))
+	return mongoerr.New(mongoerr.InternalError, "dozen met a fault of its own in %s; please report it", during)
+}
+
 func (c *call) run() (err error) {
 	defer func() {
 		c.session.track(nil)
 		if recover() != nil {
-			c.log.Error("operation panicked", "operation", c.name, "stack", string(debug.Stack()))
-			err = mongoerr.New(mongoerr.InternalError, "dozen met a fault of its own in %s; please report it", c.name)
+			err = c.panicked(c.name)
 		}
 	}()
 	cmd, err := c.find()

@@ -151,8 +151,13 @@ func updateCommand(c *call) error {
 	}
 	var modified int64
 	var upserted []rawbson.Value
+	upsertedBytes := 0
 	err = c.runBatch(b, true, func(tx *storage.Tx, i int) (int64, error) {
 		m := modifications[i]
+		if m.upsert && upsertedBytes > maxUpsertedBytes {
+			return 0, mongoerr.New(mongoerr.BSONObjectTooLarge,
+				"the reply has no room for more than %d bytes of upserted ids; send fewer upserts at a time", maxUpsertedBytes)
+		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
 		if err := m.compile(scope); err != nil {
 			return 0, err
@@ -164,6 +169,7 @@ func updateCommand(c *call) error {
 			entry.Int32("index", int32(i))
 			entry.Value(idrule.Field, o.upserted)
 			upserted = append(upserted, rawbson.Document(entry.Doc()))
+			upsertedBytes += len(upserted[len(upserted)-1].Data)
 		}
 		return o.matched, err
 	})

@@ -18,11 +18,12 @@ type Checker struct {
 	ctx      context.Context
 	deadline time.Time
 	calls    uint
+	held     int // see Hold
 }
 
 // Reset makes c watch ctx and, unless it is zero, a deadline from maxTimeMS.
 func (c *Checker) Reset(ctx context.Context, deadline time.Time) {
-	*c = Checker{ctx: ctx, deadline: deadline}
+	c.ctx, c.deadline, c.calls = ctx, deadline, 0
 }
 
 // Check is cheap enough to call for every document or array element. Soon after

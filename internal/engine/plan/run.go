@@ -47,6 +47,7 @@ type fetcher struct {
 	walker  *walker // entries, unless they are merged
 	seen    seenSet
 	doc     []byte
+	held    int
 }
 
 func (f *fetcher) Next() (rawbson.Doc, error) {
@@ -72,6 +73,7 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 		if borrowed {
 			f.doc = append(f.doc[:0], doc...)
 		}
+		p.tx.Checker().Hold(&f.held, cap(f.doc)+f.seen.size)
 		return f.doc, f.skipRepeats()
 	}
 }
@@ -175,6 +177,7 @@ func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
 
 func (f *fetcher) Close() error {
 	f.pending, f.lookUp = nil, false
+	f.plan.tx.Checker().Hold(&f.held, 0)
 	err := f.seen.close()
 	if f.entries != nil {
 		err = errors.Join(err, f.entries.Close())

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -65,6 +66,16 @@ func (c *conn) serve() {
 		release(c.socket)
 		close(closed)
 	})
+	defer func() {
+		if recover() != nil {
+			c.server.log.Error("connection panicked", "stack", string(debug.Stack()))
+		}
+		c.enter(idle)
+		c.hangUp()
+		<-closed
+		c.awaitPeek()
+		c.session.Close()
+	}()
 	for c.next() {
 		c.in, c.out = giveBack(c.in), giveBack(c.out)
 		if c.session.Admitted() {
@@ -74,11 +85,6 @@ func (c *conn) serve() {
 		}
 		c.awaitPeek()
 	}
-	c.enter(idle)
-	c.hangUp()
-	<-closed
-	c.awaitPeek()
-	c.session.Close()
 }
 
 // next answers one message, and reports whether to wait for another.
@@ -91,7 +97,11 @@ func (c *conn) next() bool {
 	if err != nil {
 		return false
 	}
-	size, fault := messageSize(header, c.sizeLimit())
+	limit := c.sizeLimit()
+	if c.refusal != nil {
+		limit = handshakeSize
+	}
+	size, fault := messageSize(header, limit)
 	if fault != nil {
 		c.message.readHeader(header)
 	} else if c.receive(size) == nil {

@@ -26,15 +26,18 @@ func (x *exchange) sizeLimit() int {
 // It reports whether the connection can go on.
 func (x *exchange) answer(parseErr error) bool {
 	m := &x.message
-	x.out = m.startReply(x.out)
 	if parseErr != nil {
-		x.out = endReply(command.AppendError(x.out, parseErr))
-	} else {
-		x.out = endReply(x.session.Run(m.Request, x.out))
+		x.refuse(parseErr)
+	} else if x.out = endReply(x.session.Run(m.Request, m.startReply(x.out))); len(x.out) > command.MaxMessageSize {
+		x.refuse(mongoerr.New(mongoerr.BSONObjectTooLarge, "the reply has %d bytes; the limit is %d", len(x.out), command.MaxMessageSize))
 	}
 	if m.silent {
 		x.out = x.out[:0]
 	}
 	m.Request = command.Request{}
 	return !mongoerr.Is(parseErr, mongoerr.ProtocolError)
+}
+
+func (x *exchange) refuse(err error) {
+	x.out = endReply(command.AppendError(x.message.startReply(x.out), err))
 }

@@ -103,7 +103,9 @@ func (c *inProcess) run() error {
 	if c.in = giveBack(c.in); c.ctx.Err() != nil {
 		return net.ErrClosed
 	}
-	c.unread = c.out
+	if c.unread = c.out; c.message.silent {
+		c.out, c.unread = giveBack(c.out), nil
+	}
 	return nil
 }
 

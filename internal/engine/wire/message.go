@@ -30,12 +30,8 @@ const (
 	requiredFlags   = 1<<16 - 1
 )
 
-const (
-	// maxDepth leaves room for a command around a document that is as deep as can be stored.
-	maxDepth = rawbson.MaxDepth + 76
-	// maxBodySize likewise leaves room around a document that is as large.
-	maxBodySize = rawbson.MaxSize + 16<<10
-)
+// maxDepth leaves room for a command around a document that is as deep as can be stored.
+const maxDepth = rawbson.MaxDepth + 76
 
 var le = binary.LittleEndian
 
@@ -147,9 +143,6 @@ func (m *message) parseSequence(b []byte) error {
 }
 
 func validate(doc rawbson.Doc) error {
-	if len(doc) > maxBodySize {
-		return mongoerr.New(mongoerr.BSONObjectTooLarge, "a document of %d bytes is too large; the limit is %d", len(doc), rawbson.MaxSize)
-	}
 	err := rawbson.Validate(doc, maxDepth)
 	if err == nil {
 		return nil

@@ -46,6 +46,7 @@ type Server struct {
 	closed    bool
 	listeners map[net.Listener]struct{}
 	conns     map[*conn]struct{}
+	refused   int // of conns
 	watching  bool
 }
 
@@ -121,12 +122,14 @@ func release(c io.Closer) { _ = c.Close() }
 func (s *Server) admit(socket net.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || len(s.conns) >= 2*s.limits.Connections {
+	full := len(s.conns)-s.refused >= s.limits.Connections
+	if s.closed || full && s.refused >= s.limits.Connections {
 		release(socket)
 		return
 	}
 	c := s.newConn(socket)
-	if len(s.conns) >= s.limits.Connections {
+	if full {
+		s.refused++
 		s.log.Warn("refused a connection: too many are open", "limit", s.limits.Connections)
 		c.refusal = mongoerr.New(mongoerr.OperationFailed, "too many open connections: the limit is %d", s.limits.Connections)
 	}
@@ -135,7 +138,9 @@ func (s *Server) admit(socket net.Conn) {
 		c.serve()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.conns, c)
+		if delete(s.conns, c); full {
+			s.refused--
+		}
 	})
 }
 
