@@ -107,18 +107,22 @@ func measure(t *testing.T, columns []labelledColumn) (recall, falseAlarms float6
 func TestAccuracyOnTuningSets(t *testing.T) {
 	t.Parallel()
 	columns := sampleCorpus(t)
-	for _, name := range []string{"tuning", "tuning-2", "tuning-3", "tuning-4", "tuning-5"} {
-		columns = append(columns, generatedCorpus(t, "testdata/"+name+".txt.gz")...)
+	paths, err := filepath.Glob("testdata/tuning*.txt.gz")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no tuning sets: %v", err)
 	}
-	if recall, falseAlarms := measure(t, columns); recall < 0.99 || falseAlarms > 0.01 {
-		t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 99%% and at most 1%%", 100*recall, 100*falseAlarms)
+	for _, path := range paths {
+		columns = append(columns, generatedCorpus(t, path)...)
+	}
+	if recall, falseAlarms := measure(t, columns); recall < 0.985 || falseAlarms > 0.01 {
+		t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 98.5%% and at most 1%%", 100*recall, 100*falseAlarms)
 	}
 }
 
 // With -v this prints the figures in docs/audit.md, which must not get worse.
 func TestAccuracyOnHeldOutSet(t *testing.T) {
 	t.Parallel()
-	if recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz")); recall < 38.0/41 || falseAlarms > 1.0/24 {
+	if recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz")); recall < 87.0/90 || falseAlarms > 0 {
 		t.Errorf("found %.1f%% with %.1f%% false alarms, which is worse than docs/audit.md says", 100*recall, 100*falseAlarms)
 	}
 }

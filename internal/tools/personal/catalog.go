@@ -70,7 +70,7 @@ var catalog = sync.OnceValue(func() []format {
 		{kinds: TaxID, name: "UK taxpayer references", shape: `\d{10}`, valid: func(s string) bool { return "21987654321"[weigh(s[1:], 6, 7, 8, 9, 10, 5, 4, 3, 2)%11] == s[0] }},
 		{kinds: TaxID, name: "Portuguese NIFs", shape: `[1235689]\d{8}`, valid: validNIFPT},
 		{kinds: TaxID, name: "Italian VAT numbers", shape: `(IT)?\d{7}(0\d\d|100|12[01])\d`, valid: func(s string) bool { return luhn(digitsOf(s)) }},
-		{kinds: TaxID, name: "Mexican RFCs", shape: `[A-Z]{3,4}\d\d` + mmdd + `[A-Z\d]{2}[\dA]`, loose: true, hints: taxHints},
+		{kinds: TaxID, name: "Mexican RFCs", shape: `[A-Z]{3,4}\d\d` + mmdd + `[A-Z\d]{3}`, loose: true, hints: taxHints},
 		{kinds: TaxID, name: "Indian GSTINs", shape: `[0-3]\d[A-Z]{5}\d{4}[A-Z][A-Z\d]Z[A-Z\d]`, written: `.*`},
 		{kinds: TaxID | GovernmentID, name: "Indian PANs", shape: `[A-Z]{3}[ABCFGHJLPT][A-Z]\d{4}[A-Z]`},
 		{kinds: TaxID | GovernmentID, name: "Brazilian CPFs", shape: `\d{11}`, valid: validCPF, written: `\d{3}\.\d{3}\.\d{3}-\d\d`},
@@ -118,7 +118,7 @@ var catalog = sync.OnceValue(func() []format {
 		{kinds: GovernmentID, name: "Chilean RUTs", shape: `\d{7,8}[\dK]`, valid: validRUT, written: `\d\d?\.\d{3}\.\d{3}-\w`},
 		{
 			kinds: GovernmentID, name: "passport or licence numbers", shape: `[A-Z]{0,2}\d{6,14}[A-Z]?|\d\d[A-Z]{2}\d{5}|[CFGHJK][CFGHJ-NPRTV-Z\d]{8}`,
-			hintOnly: true, hints: " traveler traveller visa bordercrossing immigration motorist driver ",
+			hintOnly: true, hints: " traveler traveller visa bordercrossing immigration motorist driver licence license ",
 		},
 
 		{kinds: MedicalID, name: "US NPIs", shape: `[12]\d{9}`, valid: validNPI, hints: healthHints},

@@ -2,6 +2,7 @@ package personal
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -31,6 +32,25 @@ func isDate(text string) bool {
 	return ok
 }
 
+// birthDatesFromFields claims parts that spell the birth date in a field of their document.
+func (s *slot) birthDatesFromFields(rows []row, names labeller) []claim {
+	hits := where(s.parts, func(p *part) bool {
+		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
+			if names.label("", f.path).kinds != BirthDate {
+				return false
+			}
+			born, ok := parseDate(f.text)
+			spelled := func(layout string) bool { return strings.Contains(p.compact, born.Format(layout)) }
+			return ok && (slices.ContainsFunc([]string{"060102", "020106", "010206", "02012006", "01022006"}, spelled) ||
+				p.text == strconv.FormatInt(born.Unix(), 10) || p.text == strconv.FormatInt(born.UnixMilli(), 10))
+		})
+	})
+	if share(hits, s.parts) < 0.5 {
+		return nil
+	}
+	return claimIf(BirthDate, hits, hinted+1, "they hold the birth date from a field of their document")
+}
+
 // birthDates claims unlabelled dates that are spread as people's ages are, in a
 // collection of people or in ids that hold something else about a person.
 func (s *slot) birthDates(others []claim) []claim {
@@ -51,7 +71,9 @@ func (s *slot) birthDates(others []claim) []claim {
 	spread := years[len(years)*9/10] - years[len(years)/10]
 	aged := spread >= narrowestSpread && years[len(years)/2] <= latestMedian
 	besidePerson := slices.ContainsFunc(others, func(c claim) bool { return share(c.hits, dates) >= 0.5 })
-	otherDate := vocabulary(" hire hired join joined start since founded issued ").mentions(words(dates[0].path))
+	otherDate := slices.ContainsFunc(dates[0].labels, func(l label) bool {
+		return vocabulary(" hire hired join joined start since founded issued ").mentions(l.words)
+	})
 	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
 		return claimIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over decades, as birth dates are")
 	}

@@ -48,8 +48,9 @@ func (s *slot) format(f *format, codes []*part) []claim {
 		return nil
 	}
 	strength := t.surprise
+	strays := len(t.hits) >= 2 && 4*len(t.hits) < s.rows && t.passing == 1 // among the things' own ids
 	switch {
-	case t.written && (!s.things || !f.loose && t.surprise >= suggestive) && (!f.loose || t.hinted || s.people || t.passing > 0.95):
+	case t.written && (!s.things || strays || !f.loose && t.surprise >= suggestive) && (!f.loose || t.hinted || s.people || t.passing > 0.95):
 		strength += written
 	case f.hintOnly && t.hinted && !s.things && !strings.Contains(t.hits[0].text, "."):
 		return claimIf(f.kinds, t.hits, hinted, "they have the form of %s, and the collection's name says so", f.name)
@@ -136,6 +137,7 @@ func peersOf(hits, all []*part) []*part {
 			return r
 		}, text)
 	}
+	all = where(all, func(p *part) bool { return !isOpaque(p.text) }) // An ObjectId is as long as some IBANs.
 	forms := map[string]bool{}
 	for _, p := range hits {
 		forms[form(p.text)] = true

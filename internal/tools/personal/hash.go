@@ -66,7 +66,11 @@ func (r recipe) inputs(from row) []string {
 		}
 		texts[i] = from.fields[at].text
 	}
-	return spellings(strings.Join(texts, r.separator))
+	inputs := spellings(strings.Join(texts, r.separator))
+	if len(texts) == 1 {
+		inputs = append(inputs, r.paths[0]+":"+texts[0])
+	}
+	return inputs
 }
 
 func (d digester) makes(digest []byte, inputs []string) bool {

@@ -38,8 +38,8 @@ func judge(in setting, rows []row) []claim {
 	slots := cut(in, rows)
 	for _, s := range slots {
 		names.labelParts(s, rows, fields)
-		found := slices.Concat(s.byLabel(), s.emails(), s.ips(), s.formats(), s.phones(), s.streets(),
-			s.names(), s.namesFromFields(rows, names), s.hashes(rows))
+		found := slices.Concat(s.byLabel(), s.emails(), s.ips(), s.packedIPs(rows), s.formats(), s.phones(), s.streets(),
+			s.names(), s.namesFromFields(rows, names), s.birthDatesFromFields(rows, names), s.hashes(rows))
 		claims = append(claims, s.locate(found)...)
 	}
 	for _, s := range slots {
@@ -117,7 +117,7 @@ func (s *slot) byLabel() (claims []claim) {
 	hits, named := map[reason][]*part{}, map[reason]int{}
 	for _, p := range s.parts {
 		for _, l := range p.labels {
-			if l.kinds == 0 || l.thing {
+			if l = s.interpret(l); l.kinds == 0 || l.thing {
 				continue
 			}
 			r := reason{l.source, l.kinds}

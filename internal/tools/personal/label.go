@@ -22,27 +22,28 @@ var labelWords = [...]struct {
 	{IP, " ip ipv ipaddress ipaddr remoteaddr remoteaddress clientaddr clientaddress "},
 	{Email, " email mail emailaddress mailaddress correo courriel "},
 	{0, " macaddress walletaddress contractaddress memoryaddress baseaddress sku "},
-	{SSN, " ssn socialsecurity socsec "},
+	{SSN, " ssn social socialsecurity socsec "},
 	{TaxID | GovernmentID, " cpf codicefiscale fiscalcode steuerid steueridentifikationsnummer "},
 	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip cnpj rfc cuit cuil utr tfn abn gstin " +
-		"fiscal fiscale steuer steuernummer inn npwp employeridentification taxidentification taxreference taxfile "},
+		"fiscal fiscale steuer steuernummer inn npwp krapin irdnumber vkn afm ruc nit employeridentification taxidentification taxreference taxfile "},
 	{MedicalID, " mrn medicalrecord medrec patient chart npi nhs mbi hicn medicare medicaid dea healthcard healthinsurance " +
-		"healthplan insurancemember hospitalnumber uhid ohip phn nhi ihi kvnr krankenversichertennummer ipp cns "},
-	{GovernmentID, " passport pasaporte passeport reisepass driverlicense driverslicense driverlicence driverslicence drivinglicence " +
+		"healthplan insurancemember hospitalnumber uhid chi healthnumber healthid medicalnumber hospitalno emr ehr nhsnumber amka abha cartevitale ramq ohip phn nhi ihi kvnr versichertennummer krankenversichertennummer ipp cns "},
+	{GovernmentID, " passport pasaporte passeport passaporte passaporto paspoort paszport reisepass passnummer traveldocument identitydocument " +
+		"iddocument identitynumber residencepermit aliennumber greencard fuhrerschein permisdeconduire rijbewijs cnh iqama driverlicense driverslicense driverlicence driverslicence drivinglicence " +
 		"drivinglicense licensenumber licencenumber licenseno licenceno licensenum dl dln national nationalinsurance nationalidentity " +
 		"nationalidentification nino nin ninumber sin socialinsurance aadhaar aadhar dni nie curp pesel bsn personnummer " +
 		"fodselsnummer cpr hetu henkilotunnus nric hkid rut cedula tckn tckimlik kimlik nir insee ahv avs cnp oib jmbg egn pps ppsn " +
-		"rrn nik cnic snils idcard identitycard government gov govt stateid citizen voter emiratesid residentid personalausweis " +
+		"rrn nik ktp cnic snils idcard identitycard government gov govt stateid citizen voter emiratesid residentid personalausweis " +
 		"rijksregisternummer niss mynumber rodnecislo personalnumber personalcode "},
 	{Phone, " phone telephone tel mobile cell cellphone msisdn sms whatsapp wa fax caller callee telefon telefono telefone " +
-		"celular handy handynummer telefonnummer portable landline contactnumber contactno mob "},
+		"celular handy handynummer telefonnummer telefoon telefoonnummer mobil movil cellulare puhelin portable landline contactnumber contactno mob "},
 	{IBAN, " iban bankaccount "},
 	{Card, " card cc ccn pan creditcard debitcard "},
-	{BirthDate, " dob birth birthdate birthday born bornon dateofbirth bday birthdt geburtsdatum naissance nacimiento nascimento nascita "},
+	{BirthDate, " dob birth birthdate birthday born bornon dateofbirth bday birthdt geburtsdatum naissance geburtstag geboortedatum urodzenia nacimiento nascimento nascita "},
 	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname lname " +
 		"personname patientname customername employeename studentname contactname holdername guestname membername " +
 		"vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto "},
-	{Address, " address addr street addressline streetline strasse adresse direccion endereco indirizzo "},
+	{Address, " address addr street addressline streetline strasse adresse adres anschrift domicilio direccion endereco indirizzo "},
 }
 
 const (
@@ -54,23 +55,34 @@ const (
 		"product item article catalog catalogue inventory stock asset serial imei iccid imsi sim device equipment ean upc gtin " +
 		"barcode isbn issn book lot batch ticket transaction txn booking reservation confirmation version release build firmware " +
 		"oid coupon voucher promo giftcard gift loyaltycard routing aba duns siren siret cusip isin vin model component " +
-		"material listing sensor meter timestamp epoch sequence seq job case claim quote po patent commit flight title "
+		"material listing sensor meter timestamp epoch sequence seq job case claim quote po patent commit flight title " +
+		"survey software drug ndc rate spare shelf bin carton manifest workorder rma payout ledger tariff chassis machine meeting "
 
 	// places and bodies have names and addresses that are nobody's own.
 	places vocabulary = " city town village municipality county country region province district place location station airport " +
 		"street road river lake mountain park landmark venue store shop branch office warehouse facility site depot hotel " +
 		"restaurant school university hospital clinic company firm business organization organisation org brand team club " +
 		"publisher manufacturer supplier vendor color colour font theme product tag category neighborhood neighbourhood " +
-		"museum library stadium building campus plant cultivar breed ship vessel song album movie film "
+		"museum library stadium building campus plant cultivar breed ship vessel song album movie film " +
+		"busroute busline destination suburb borough township parish commune prefecture locality territory island beach trail harbor harbour " +
+		"port stop theater theatre cinema gallery church dealership pharmacy outlet franchise agency charity employer retailer " +
+		"carrier winery brewery band paint hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen "
 
 	machines vocabulary = " server host node router switch gateway resolver nameserver dns proxy relay mirror instance vm subnet " +
 		"network cidr route edge cdn loadbalancer firewall interface "
+
+	health vocabulary = " patient medical health clinic clinical hospital ward admission discharge encounter diagnosis icd lab " +
+		"prescription medication allergy immunization immunisation vaccination vaccine vitals bloodtype radiology copay deductible "
 
 	people vocabulary = " user person people customer client member employee staff worker personnel patient student pupil teacher " +
 		"contact subscriber applicant candidate citizen resident taxpayer filer voter driver passenger traveler traveller guest " +
 		"visitor donor beneficiary borrower policyholder insured claimant enrollee dependent tenant lead profile author " +
 		"volunteer attendee participant player doctor physician nurse alumni retiree veteran payroll kyc identity individual " +
-		"contractor recipient owner parent child children cliente usuario kunde kunden mitarbeiter "
+		"contractor recipient owner parent child children hire emp usr cust rider courier shopper buyer renter diner caller " +
+		"respondent speaker athlete learner trainee intern graduate freelancer pensioner inmate spouse guardian caregiver " +
+		"cardholder accountholder signup registrant follower friend fan patron prospect agent officer crew roster " +
+		"cliente usuario utente utenti clienti utilisateur abonne salarie empleado alumno aluno socio paciente pessoa persona " +
+		"kunde kunden mitarbeiter benutzer mitglieder patienten personen klanten gebruiker leden kunder klienci pracownicy "
 )
 
 func newLabel(source, name string) label {
@@ -102,6 +114,22 @@ func newLabel(source, name string) label {
 	return l
 }
 
+// interpret reads a label whose meaning depends on the collection.
+func (s setting) interpret(l label) label {
+	const (
+		alsoOfThings vocabulary = " licensenumber licencenumber licenseno licenceno licensenum taxcode chart chartid dl "
+		ofPatients   vocabulary = " pat pt mr hn member memberid membernumber subscriberid policynumber insurancenumber insuranceid " +
+			"recordnumber recordno "
+	)
+	switch {
+	case s.things && alsoOfThings.ends(l.words):
+		l.thing = true
+	case s.health && l.kinds == 0 && ofPatients.ends(l.words):
+		l.kinds = MedicalID
+	}
+	return l
+}
+
 // abbreviations are the usual prefixes of things' ids.
 const abbreviations vocabulary = " ord inv trk pn sn tx ref shp tkt prod v "
 
@@ -114,6 +142,7 @@ type setting struct {
 	things     bool
 	places     bool
 	machines   bool
+	health     bool // it belongs to a clinic or a health insurer
 }
 
 func newSetting(collection string, rows []row) setting {
@@ -127,6 +156,7 @@ func newSetting(collection string, rows []row) setting {
 			}
 		}
 	}
+	s.health = health.mentions(s.collection) || health.mentions(s.fields)
 	// The last noun that is known decides: customer_orders are orders.
 	for end := len(s.collection); end > 0; end-- {
 		head := s.collection[:end]
@@ -178,7 +208,27 @@ func (cache labeller) labelParts(s *slot, rows []row, fields [][]string) {
 				p.labels = append(p.labels, cache.label("an equal field", f.path))
 			}
 		}
+		p.labels = append(p.labels, cache.documentTypes(rows[p.row])...)
 	}
+	// The part after user: or under {customer: …} is about a person, whatever the collection holds.
+	if slices.ContainsFunc(s.parts[0].labels, func(l label) bool { return people.ends(l.words) }) && !s.things && !s.places {
+		s.people = true
+	}
+}
+
+// documentTypes returns the labels that a row gives as values: {type: "passport", number: …}.
+func (cache labeller) documentTypes(r row) (labels []label) {
+	const ofDocuments vocabulary = " idtype doctype documenttype identitytype identifiertype "
+	for i, f := range slices.Concat(r.id, r.fields) {
+		if !strings.HasSuffix(f.path, "ype") {
+			continue
+		}
+		l := cache.label("their type", f.text)
+		if l.kinds&(SSN|TaxID|GovernmentID) != 0 && (i < len(r.id) || ofDocuments.ends(cache.label("", f.path).words)) {
+			labels = append(labels, l)
+		}
+	}
+	return labels
 }
 
 // sameValue compares compact texts. Numbers may differ in leading zeros or a calling code.

@@ -47,9 +47,12 @@ const (
 	nameTrimmings vocabulary = " mr mrs ms miss mx dr prof sir herr frau sr sra srta mme mlle jr ii iii iv md phd dds dvm " +
 		"van von der den de del della di da das dos du la le bin binti al el ter ten mc mac "
 
+	// legalForms end the names of firms, in capitals. Some are people's names in lower case.
+	legalForms vocabulary = " sa sl sas sarl snc scs sca scop sem gie eurl ei spa srl lda ltda eireli scr bv nv vof ab as asa aps oy ug ohg "
+
 	// notNames are words that make a person's name into a place's or a body's.
 	notNames vocabulary = " and sons und inc llc ltd llp plc gmbh ag kg co corp corporation company group holdings partners " +
-		"associates industries systems solutions services technologies labs foods logistics motors bank capital consulting " +
+		"hermanos hijos asociados filhos figli freres gruppe groupe grupo gruppo associates industries systems solutions services technologies labs foods logistics motors bank capital consulting " +
 		"media studio studios brothers bros foundation institute university college school academy hospital clinic center " +
 		"centre museum library airport station stadium hotel cafe bar restaurant north south east west new old upper port " +
 		"fort lake mount saint st san santa sao los las city town county beach springs falls heights valley river creek bay " +
@@ -92,12 +95,12 @@ func (n personName) score(givenFirst bool) float64 {
 	if len(n.words) == 1 {
 		return joinedScore(n.words[0])
 	}
-	if strings.Contains(n.text, "&") || strings.Contains(n.text, " - ") || slices.ContainsFunc(n.words, notNames.has) {
+	if namesFirm(n.text) || slices.ContainsFunc(n.words, notNames.has) {
 		return 0
 	}
 	given, rest := n.words[0], n.words[1:]
 	if last := len(n.words) - 1; !givenFirst {
-		if last > 1 && len(n.words[last]) == 1 { // Doe, Jane Q
+		if last > 1 && !givenNames()[n.words[last]] { // An initial or a patronymic: Doe, Jane Q
 			last--
 		}
 		given, rest = n.words[last], n.words[:last]
@@ -115,6 +118,16 @@ func (n personName) score(givenFirst bool) float64 {
 		return 0.3
 	}
 	return 0
+}
+
+// namesFirm reports whether text joins partners, or ends in a legal form such as SARL or S.A.
+func namesFirm(text string) bool {
+	joints := [...]string{"&", " - ", " y ", " e ", " et ", " en ", " och ", " og "}
+	if slices.ContainsFunc(joints[:], func(joint string) bool { return strings.Contains(text, joint) }) {
+		return true
+	}
+	last := strings.ReplaceAll(text[strings.LastIndexByte(text, ' ')+1:], ".", "")
+	return last == strings.ToUpper(last) && text != strings.ToUpper(text) && legalForms.has(strings.ToLower(last))
 }
 
 func hasFamilyEnding(word string) bool {
@@ -171,6 +184,9 @@ func (s *slot) namesInStyle(group []personName) []claim {
 	firstWords, lastWords := map[string]bool{}, map[string]bool{}
 	for _, n := range group {
 		a, b := n.score(true), n.score(false)
+		if max(a, b) == 1 { // Some columns mix the two orders.
+			a, b = max(a, 0.8), max(b, 0.8)
+		}
 		first, last = first+a, last+b
 		if max(a, b) > 0 {
 			hits = append(hits, n.part)

@@ -1,8 +1,11 @@
 package personal
 
 import (
+	"encoding/hex"
+	"math/big"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,14 +20,16 @@ var emailForms = sync.OnceValue(func() emailPatterns {
 		at:      regexp.MustCompile(`(?i)[ _-]*[\[(]at[\])][ _-]*|_at_|-at-| at `),
 		dot:     regexp.MustCompile(`(?i)[ _-]*[\[(]dot[\])][ _-]*|_dot_|-dot-| dot `),
 		// The left side of a Message-ID or a calendar UID.
-		machine: regexp.MustCompile(`[\da-fA-F-]{16}|\d{9}.*[.$]|[.$].*\d{9}|(\d+\pL+){4}`),
+		machine: regexp.MustCompile(`[\da-fA-F-]{16}|\d{9}.*[.$]|[.$].*\d{9}|(\d+\pL+){4}|(\p{Ll}\p{Lu}[\pL\d]*){2}`),
 	}
 })
 
 const (
 	// reservedDomains are endings that are in use but not in the public DNS.
 	reservedDomains vocabulary = " example test invalid local localhost internal corp lan "
-	roles           vocabulary = " info support sales admin noreply no-reply billing help contact office hello postmaster " +
+	// chatDomains follow a telephone number in WhatsApp's ids.
+	chatDomains vocabulary = " s.whatsapp.net c.us g.us "
+	roles       vocabulary = " info support sales admin noreply no-reply billing help contact office hello postmaster " +
 		"abuse security alerts notifications team git root service marketing hr jobs press legal privacy webmaster "
 )
 
@@ -38,7 +43,7 @@ func mailbox(text string) (local string, ok bool) {
 		text = forms.dot.ReplaceAllString(forms.at.ReplaceAllString(text, "@"), ".")
 	}
 	if !strings.Contains(text[strings.IndexByte(text, '@')+1:], ".") {
-		text = strings.ReplaceAll(text, ",", ".") // as in keys that may not hold a dot
+		text = strings.NewReplacer(",", ".", "_", ".", "\uff0e", ".").Replace(text) // as in keys that may not hold a dot
 	}
 	m := forms.address.FindStringSubmatch(text)
 	if m == nil || m[3] != "" { // git@host:owner/repository
@@ -47,6 +52,9 @@ func mailbox(text string) (local string, ok bool) {
 	domain := strings.ToLower(m[2])
 	ending := domain[strings.LastIndexByte(domain, '.')+1:]
 	_, public := publicsuffix.PublicSuffix("example." + ending)
+	if chatDomains.has(domain) || strings.HasPrefix(text, "sip:") && allDigits(strings.TrimPrefix(m[1], "+")) {
+		return "", false
+	}
 	scaledImage := len(domain) > 2 && isDigit(domain[0]) && domain[1:3] == "x."
 	return m[1], (public || reservedDomains.has(ending)) && !scaledImage && !strings.HasSuffix(domain, ".gserviceaccount.com")
 }
@@ -109,6 +117,24 @@ func areVersions(addresses []*part) bool {
 	}
 	const manyStarts = 10
 	return 2*tiny > len(addresses) || small == len(addresses) && len(starts) >= manyStarts
+}
+
+// packedIPs claims the numbers and bytes that spell a public address in a field of their document.
+func (s *slot) packedIPs(rows []row) []claim {
+	if s.machines {
+		return nil
+	}
+	hits := where(s.parts, func(p *part) bool {
+		return slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
+			addr, err := netip.ParseAddr(f.text)
+			if err != nil || !isPublicIP(&part{leaf: f}) {
+				return false
+			}
+			packed := addr.AsSlice()
+			return strings.EqualFold(p.compact, hex.EncodeToString(packed)) || p.compact == new(big.Int).SetBytes(packed).String()
+		})
+	})
+	return claimIf(IP, hits, labelled, "they are the IP address in a field of their document, as a number")
 }
 
 // ips claims public IP addresses, unless they are servers', networks or version numbers.

@@ -126,7 +126,11 @@ func (c *cutter) split(at place, l leaf, prefix string) {
 		piece("before", before, prefix)
 		piece("after", strings.Trim(l.text[m[3]:], joints), "")
 	}
-	if !strings.Contains(l.text, " & ") && pieces("field", `:|/#;=&?~^"{}[]<>\`) {
+	separators := `:|/#;=&?~^"{}[]<>\`
+	if strings.Contains(l.text, "=") { // CN=Jane Doe,OU=Staff
+		separators += ","
+	}
+	if !strings.Contains(l.text, " & ") && pieces("field", separators) {
 		return
 	}
 	if m := p.lettered.FindStringSubmatch(l.text); m != nil {
@@ -146,7 +150,7 @@ var patterns = sync.OnceValue(func() cutPatterns {
 	return cutPatterns{
 		prefixed: regexp.MustCompile(`^(\pL[\pL\d]{0,23})[-_:#|/=]+(.+)$`),
 		lettered: regexp.MustCompile(`^(\pL[\pL_ .-]{0,24}?)[-_ .]?([+(]?\d.*)$`),
-		suffixed: regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)\d\d)$`),
+		suffixed: regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)?\d\d)$`),
 		date:     regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
 		opaque:   regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
 	}

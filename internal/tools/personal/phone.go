@@ -59,14 +59,15 @@ const populousCodes = "1 7 20 27 30 31 32 33 34 36 39 40 41 43 44 45 46 47 48 49
 
 const phoneHints vocabulary = " call caller sms text otp dnc donotcall voicemail dialer optin optout contact lead subscriber "
 
-type phonePatterns struct{ dialled, extension, northAmerican, grouped *regexp.Regexp }
+type phonePatterns struct{ dialled, extension, northAmerican, grouped, trunked *regexp.Regexp }
 
 var phoneForms = sync.OnceValue(func() phonePatterns {
 	return phonePatterns{
 		dialled:       regexp.MustCompile(`^\(?\+?\(?\d[\d ()./-]{5,22}\d$`),
-		extension:     regexp.MustCompile(`(?i) ?(x|ext\.?) ?\d{1,6}$`),
+		extension:     regexp.MustCompile(`(?i),? ?(x|ext\.?|poste) ?\d{1,6}$`),
 		northAmerican: regexp.MustCompile(`^(1[-. ]?)?(\([2-9]\d\d\) ?|[2-9]\d\d[-. ])\d{3}[-. ]\d{4}$`),
-		grouped:       regexp.MustCompile(`^((\d )?\(0?\d{2,4}\) ?\d{3,5}[- ]?(\d{3,4}|\d\d[- ]\d\d)|0[1-9]([ .]\d\d){4}|0?[4-9]\d\d? \d\d\d? \d\d \d\d|0?[6-9]\d{4} \d{5})$`),
+		grouped:       regexp.MustCompile(`^((\d )?\(0?\d{2,4}\) ?\d{3,5}[- ]?(\d{3,4}|\d\d[- ]\d\d)|0[1-9]([ .]\d\d){4}|0?[4-9]\d\d? \d\d\d? \d\d \d\d|0?[6-9]\d{4} \d{5}|[2-9]\d( \d\d){3}|[1-9]\d-\d{3}-\d\d-\d\d)$`),
+		trunked:       regexp.MustCompile(`^0\d{1,4}[-/ ](\d{5,8}|\d{1,5}([- ]\d{2,5}){1,3})$`),
 	}
 })
 
@@ -106,8 +107,11 @@ func (s *slot) phones() []claim {
 // writtenPhones claims numbers that are punctuated as only telephone numbers are.
 func (s *slot) writtenPhones(numbers []*part) []claim {
 	forms := phoneForms()
+	padded := !s.people && isSequence(numbers, s.weight) // A counter's zeros are no trunk prefix.
 	hits := where(numbers, func(p *part) bool {
-		return forms.northAmerican.MatchString(p.text) || forms.grouped.MatchString(p.text)
+		long := len(p.compact) >= 10 || len(p.compact) == 9 && (s.people || strings.Contains(p.text, " "))
+		trunked := !padded && long && len(p.compact) <= 13 && forms.trunked.MatchString(p.text)
+		return trunked || forms.northAmerican.MatchString(p.text) || forms.grouped.MatchString(p.text)
 	})
 	// Part numbers and NHS numbers come in groups of 3, 3 and 4 too.
 	bracketed := where(hits, func(p *part) bool { return strings.Contains(p.text, "(") })
@@ -171,7 +175,12 @@ func (s *slot) plannedPhones(numbers []*part) (best []claim) {
 		if share(hits, numbers) < mostPass {
 			continue
 		}
-		chance := chanceOf(numbers, 1, r.valid)
+		fixed := 1
+		// Random numbers begin with any digit; these begin with several, but only those that the plan uses.
+		if s.people && len(hits) == len(numbers) && distinct(numbers, func(p *part) string { return p.compact[:1] }) >= 3 {
+			fixed = 0
+		}
+		chance := chanceOf(numbers, fixed, r.valid)
 		odds := surprise(len(hits), len(numbers), chance)
 		// A plan with few gaps surprises nobody, but a prefix or a name may speak for it.
 		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (r.telling || s.about(Phone) || looksDialled(hits)) {
@@ -183,12 +192,17 @@ func (s *slot) plannedPhones(numbers []*part) (best []claim) {
 				100*share(hits, numbers), r.what, 100*chance)
 		}
 	}
+	if best == nil && s.people && len(numbers) >= 10 && looksDialled(numbers) {
+		return claimIf(Phone, numbers, hinted, "they all begin with a trunk prefix, in a collection of people")
+	}
 	return best
 }
 
 // looksDialled reports whether all the numbers have one leading zero, as a trunk
 // prefix gives them, and are not just small numbers padded to one width.
 func looksDialled(numbers []*part) bool {
-	dialled := where(numbers, func(p *part) bool { return p.compact[0] == '0' && p.compact[1] != '0' && len(p.compact) >= 10 })
+	dialled := where(numbers, func(p *part) bool {
+		return p.compact[0] == '0' && p.compact[1] != '0' && 10 <= len(p.compact) && len(p.compact) <= 12
+	})
 	return len(dialled) == len(numbers) && distinct(numbers, func(p *part) string { return p.compact[:5] }) >= 3
 }

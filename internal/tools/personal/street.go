@@ -34,17 +34,21 @@ const (
 	plainStreets vocabulary = " street st avenue ave av road rd boulevard blvd lane ln drive dr court ct terrace ter parkway pkwy " +
 		"highway hwy crescent pl cir sq apt suite box rue allee impasse chemin quai bd calle avenida avda carrera paseo " +
 		"camino carretera plaza rua travessa alameda praca rodovia viale corso piazza vicolo strada str strasse platz weg gasse vag gata alle " +
-		"ul ulica aleja utca cad caddesi sokak jalan jl marg nagar ул улица проспект вул "
+		"ul ulica aleja utca cad caddesi sokak jalan jl marg nagar ул улица проспект вул " +
+		"вулиця пров пер переулок пр наб ал аллея пл площадь шоссе бульвар маидан οδος λεωφ λεωφορος namesti trida cesta trg " +
+		"ut korut setany iela gatve bulvaris vei vej mahallesi bulvar kucəsi duong pho ถนน ซอย شارع طريق خیابان کوچه پلاک רחוב שדרות "
 )
 
-type streetPatterns struct{ house, compound, postcode, eastAsian *regexp.Regexp }
+type streetPatterns struct{ house, numbered, titled, compound, postcode, eastAsian *regexp.Regexp }
 
 var streetForms = sync.OnceValue(func() streetPatterns {
 	return streetPatterns{
 		house:     regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
-		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja)$`),
+		numbered:  regexp.MustCompile(`^\d{1,5},? \pL[\pL\pM .'-]+($|,)|^\pL[\pL\pM .'-]+,? \d{1,4}[a-zA-Z]?($|[,/])`),
+		titled:    regexp.MustCompile(`^\d{2,5}( \p{Lu}[\pL'-]+){2,3}($|,)`),
+		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja|polku|rinne|raitti|kaari|linja|dijk|hof|steeg|park|weide|hagen|jordet|stranda|skogen)$`),
 		postcode:  regexp.MustCompile(`, .*(\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)|, \d{4,5}(-\d{3})? \p{Lu}\pL`),
-		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|[로길] ?\d+`),
+		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|[로길] ?\d+|\d \p{Hangul}[\p{Hangul}\d]+[로길]|\p{Han}\d+[号號]`),
 	}
 })
 
@@ -68,6 +72,20 @@ func streetScore(text string) int {
 	return 0
 }
 
+// numberedHomes returns the parts that are varied words with a house number, if
+// the collection speaks of homes. Many languages leave out the word for street.
+func (s *slot) numberedHomes(parts []*part) []*part {
+	const homes vocabulary = " address household home house residence resident dwelling occupant zip zipcode postcode postalcode plz psc "
+	if !homes.mentions(s.collection) && !homes.mentions(s.fields) {
+		return nil
+	}
+	numbered := where(parts, func(p *part) bool { return streetForms().numbered.MatchString(p.text) })
+	if 2*distinct(numbered, func(p *part) string { return strings.Join(words(p.text), " ") }) < len(numbered) {
+		return nil
+	}
+	return numbered
+}
+
 // streets claims street addresses, unless they are those of shops and the like.
 func (s *slot) streets() []claim {
 	if s.places {
@@ -75,13 +93,23 @@ func (s *slot) streets() []claim {
 	}
 	peers := where(s.parts, func(p *part) bool {
 		digits := countDigits(p.compact)
-		return (digits > 0 || strings.Contains(p.text, "s/n")) && len(p.compact)-digits >= 4 && !isOpaque(p.text) && (len(p.text) > len(p.compact) || p.text[0] >= 0x80)
+		return (digits > 0 || strings.Contains(p.text, "s/n")) && len(p.compact)-digits >= 4 && !isOpaque(p.text) && (len(p.text) > len(p.compact) || p.text[len(p.text)-1] >= 0x80 || p.text[0] >= 0x80)
 	})
 	hits := where(peers, func(p *part) bool { return streetScore(p.text) > 0 })
-	if share(hits, peers) < 0.6 || len(hits) < 5 || s.things {
+	if numbered := s.numberedHomes(peers); len(numbered) > len(hits) {
+		hits = numbered
+	}
+	needed := 0.6
+	if s.things {
+		needed = 0.9
+	}
+	if share(hits, peers) < needed || len(hits) < 5 {
 		// Among other text, only a whole address in its usual spelling counts.
 		peers = where(peers, func(p *part) bool { return strings.Contains(p.text, " ") })
-		hits = where(peers, func(p *part) bool { return streetScore(p.text) == 2 })
+		hits = where(peers, func(p *part) bool {
+			score := streetScore(p.text)
+			return score == 2 || score == 1 && len(peers) > 1 && streetForms().titled.MatchString(p.text)
+		})
 		if share(hits, peers) < 0.5 {
 			return nil
 		}
