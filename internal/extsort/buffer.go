@@ -120,14 +120,24 @@ type bufferReader struct {
 	buffer  *buffer
 	rest    []entry
 	current []byte
+	// Pairs are fetched a batch at a time, so that their cache misses overlap.
+	batch         [64]struct{ key, value []byte }
+	next, fetched int
 }
 
 func (r *bufferReader) nextKey() (key []byte, ok bool, err error) {
-	if len(r.rest) == 0 {
-		return nil, false, nil
+	if r.next == r.fetched {
+		if len(r.rest) == 0 {
+			return nil, false, nil
+		}
+		r.next, r.fetched = 0, min(len(r.batch), len(r.rest))
+		for i, e := range r.rest[:r.fetched] {
+			r.batch[i].key, r.batch[i].value = r.buffer.pair(e)
+		}
+		r.rest = r.rest[r.fetched:]
 	}
-	key, r.current = r.buffer.pair(r.rest[0])
-	r.rest = r.rest[1:]
+	key, r.current = r.batch[r.next].key, r.batch[r.next].value
+	r.next++
 	return key, true, nil
 }
 

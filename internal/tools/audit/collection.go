@@ -141,10 +141,14 @@ func (c *collection) observeCustom(id rawbson.Value) {
 		c.ciphertexts.add(id)
 	}
 	const shortest, longest = 24, 48
-	if id.Type != rawbson.TypeString || len(id.TextBytes()) < shortest || len(id.TextBytes()) > longest {
+	if id.Type != rawbson.TypeString {
 		return
 	}
-	switch oid, wrapped, ok := idtext.Match(string(id.TextBytes())); {
+	text := id.TextBytes()
+	if len(text) < shortest || len(text) > longest || !hasHexRun(text, shortest) {
+		return
+	}
+	switch oid, wrapped, ok := idtext.Match(string(text)); {
 	case wrapped:
 		c.wrappedTexts.add(id)
 	case ok:

@@ -113,7 +113,7 @@ func (e examination) brokenReferences() (findings []report.Finding) {
 		}
 		f.Summary = fmt.Sprintf("%s has %s to %s", r.Field, report.Plural(f.Count, "broken reference"), r.Target)
 		if r.WrongType > 0 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("a %s does not equal the %s that it spells, so queries and $lookup miss it",
+			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, so queries and $lookup miss it",
 				l.wrongType.examples[0].Type, l.idType))
 			f.Advice = "Give the references the type of the ids. Dangling ones need their documents restored, or removing."
 			if l.idType == rawbson.TypeObjectID || l.wrongType.examples[0].Type == rawbson.TypeObjectID {

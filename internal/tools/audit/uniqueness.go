@@ -40,7 +40,7 @@ func (e examination) nearDuplicateIDs() []report.Finding {
 	}
 	for i, n := range near.by {
 		if n > 0 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("only the %s tells %s apart", differences[i], report.Plural(n, "pair")))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("a difference of %s tells %s apart", differences[i], report.Plural(n, "pair")))
 		}
 	}
 	for _, pair := range near.pairs {
