@@ -43,12 +43,8 @@ type dialer struct {
 }
 
 func (d *dialer) DialContext(context.Context, string, string) (net.Conn, error) {
-	conn, err := d.server.Dial()
-	if err != nil {
-		return nil, err
-	}
 	d.opened.Add(1)
-	return &countedConn{Conn: conn, count: sync.OnceFunc(func() { d.closed.Add(1) })}, nil
+	return &countedConn{Conn: d.server.Dial(), count: sync.OnceFunc(func() { d.closed.Add(1) })}, nil
 }
 
 // finished reports whether the client has been disconnected: until then its monitor keeps a connection.

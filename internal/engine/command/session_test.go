@@ -80,8 +80,8 @@ func TestPanicReleasesLocksAndCursors(t *testing.T) {
 	}
 	const match = `{"a.b":{"$ne":"x"}}`
 	for _, text := range []string{
-		`{"find":"c","filter":` + match + `}`,
 		r.open(`{"find":"c","batchSize":1,"filter":` + match + `}`),
+		`{"find":"c","filter":` + match + `}`,
 		`{"update":"c","updates":[{"q":` + match + `,"u":{"$set":{"n":1}},"multi":true}]}`,
 		`{"createIndexes":"c","indexes":[{"key":{"a.b":1},"name":"a"}]}`,
 		`{"aggregate":"c","pipeline":[{"$match":` + match + `},{"$out":"c"}],"cursor":{}}`,
@@ -136,7 +136,7 @@ func TestIdleCursorsShareABoundOnMemory(t *testing.T) {
 		`{"find":"c","filter":{"a":{"$ne":"` + strings.Repeat("x", 200_000) + `"}},"batchSize":1}`,
 		fmt.Sprintf(pipeline, `{"$group":{"_id":"$_id","s":{"$first":"$s"}}}`),
 		fmt.Sprintf(pipeline, `{"$bucketAuto":{"groupBy":"$_id","buckets":5}}`),
-		fmt.Sprintf(pipeline, `{"$lookup":{"from":"c","localField":"_id","foreignField":"_id","as":"a"}}`),
+		fmt.Sprintf(pipeline, `{"$lookup":{"from":"c","localField":"_id","foreignField":"owner","as":"a"}}`),
 		fmt.Sprintf(pipeline, `{"$set":{"a":{"$range":[0,20000]}}}`),
 	} {
 		first, second := r.open(text), r.open(text)

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"errors"
 	"net"
 	"runtime"
 	"strings"
@@ -159,9 +158,6 @@ func TestCloseDrainsAndThenInterrupts(t *testing.T) {
 			}
 			observer.expectEnd()
 			<-closed
-			if _, err := r.Dial(); !errors.Is(err, ErrClosed) {
-				t.Errorf("Dial after Close: %v", err)
-			}
 		})
 	}
 }

@@ -6,22 +6,25 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dozen/dozen/internal/engine/command"
+	"github.com/dozen/dozen/internal/mongoerr"
 )
 
 // Dial returns a connection from inside the process. It has no goroutine: a
 // command runs on the caller's, inside the Read that waits for its reply, or the
 // Write if there is none. That is three times as fast as a socket.
-func (s *Server) Dial() (net.Conn, error) {
-	if s.isClosed() {
-		return nil, ErrClosed
-	}
+//
+// Once the server is closed, the connection still shakes hands and refuses all
+// else in a reply. A driver that met a network error instead would wait half a
+// minute for the server to come back, even if it were disconnected meanwhile.
+func (s *Server) Dial() net.Conn {
 	c := &inProcess{server: s}
-	c.ctx, c.hangUp = context.WithCancel(s.ctx)
+	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.session = s.executor.Session(c.ctx, command.Client{Address: address{}.String(), InProcess: true, Local: true})
-	return c, nil
+	return c
 }
 
 // An inProcess connection expects what drivers do: one Read or Write at a time,
@@ -30,8 +33,9 @@ type inProcess struct {
 	exchange
 	server  *Server
 	ctx     context.Context
-	hangUp  context.CancelFunc
-	waiting bool // a message has been parsed, with the result fault, but not run
+	cancel  context.CancelFunc
+	hungUp  atomic.Bool // by the client; ctx also ends with the server
+	waiting bool        // a message has been parsed, with the result fault, but not run
 	fault   error
 	unread  []byte // the rest of the reply
 
@@ -40,7 +44,7 @@ type inProcess struct {
 }
 
 func (c *inProcess) Write(p []byte) (int, error) {
-	if c.ctx.Err() != nil {
+	if c.hungUp.Load() {
 		return 0, net.ErrClosed
 	}
 	if len(p) < headerSize || int(le.Uint32(p)) != len(p) || c.waiting || len(c.unread) > 0 {
@@ -94,19 +98,27 @@ func (c *inProcess) runUntilDeadline() error {
 
 func (c *inProcess) run() error {
 	c.waiting = false
-	if !c.server.answering.TryRLock() {
+	if c.server.answering.TryRLock() {
+		defer c.server.answering.RUnlock()
+	} else if c.message.silent {
 		return ErrClosed
+	} else if c.fault == nil && !isHello(c.message.Body) {
+		c.fault = mongoerr.New(mongoerr.Interrupted, "%v", ErrClosed)
 	}
-	defer c.server.answering.RUnlock()
 	c.out = borrow(c.out)
 	c.answer(c.fault)
-	if c.in = giveBack(c.in); c.ctx.Err() != nil {
+	if c.in = giveBack(c.in); c.hungUp.Load() {
 		return net.ErrClosed
 	}
 	if c.unread = c.out; c.message.silent {
 		c.out, c.unread = giveBack(c.out), nil
 	}
 	return nil
+}
+
+func (c *inProcess) hangUp() {
+	c.hungUp.Store(true)
+	c.cancel()
 }
 
 func (c *inProcess) Close() error {

@@ -167,11 +167,16 @@ func (m *message) parseQuery(b []byte) error {
 		body = first.Doc()
 	}
 	db, isCommand := strings.CutSuffix(string(namespace), ".$cmd")
-	if name := string(body.First().Name); !isCommand || name != "hello" && name != "isMaster" && name != "ismaster" {
-		return mongoerr.New(mongoerr.UnsupportedOpQueryCommand, "Unsupported OP_QUERY command: %s. The client driver may require an upgrade.", name)
+	if !isCommand || !isHello(body) {
+		return mongoerr.New(mongoerr.UnsupportedOpQueryCommand, "Unsupported OP_QUERY command: %s. The client driver may require an upgrade.", body.First().Name)
 	}
 	m.DB, m.Body = db, body
 	return nil
+}
+
+func isHello(body rawbson.Doc) bool {
+	name := string(body.First().Name)
+	return name == "hello" || name == "isMaster" || name == "ismaster"
 }
 
 // startReply returns the start of the reply to m, in buf. The document comes next, then endReply.
