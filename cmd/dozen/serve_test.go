@@ -1,0 +1,60 @@
+//go:build unix
+
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/peer"
+)
+
+func TestSIGTERMLetsACommandEnd(t *testing.T) {
+	t.Setenv("DOZEN_PASSWORD", "secret")
+	store := filepath.Join(t.TempDir(), "store")
+	server, err := peer.Serve("dozen", store)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Kill()
+	admin := peer.Connect(t, strings.Replace(server.URI(), "://", "://dozen:secret@", 1)).Database("admin")
+	if _, err := admin.Collection("c").InsertOne(t.Context(), bson.D{}); err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() {
+		ended <- admin.RunCommand(t.Context(), bson.Raw(awkward.Doc(`{"find":"c","maxTimeMS":1000,"filter":`+awkward.EndlessFilter+`}`))).Err()
+	}()
+	for running := (struct{ Inprog []bson.Raw }{}); len(running.Inprog) < 2 && len(ended) == 0; { // currentOp lists itself.
+		if err := admin.RunCommand(t.Context(), bson.M{"currentOp": 1}).Decode(&running); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := server.Stop(); err != nil {
+		t.Error(err)
+	}
+	if reply, ok := errors.AsType[mongo.CommandError](<-ended); !ok || !reply.IsMaxTimeMSExpiredError() {
+		t.Errorf("the running command got %v, not its own reply", reply)
+	}
+	expectSound(t, store)
+}
+
+func TestPasswordFile(t *testing.T) {
+	t.Setenv("DOZEN_PASSWORD", "from the environment")
+	file := filepath.Join(t.TempDir(), "password")
+	for text, want := range map[string]string{"a b \n": "a b ", "\uFEFFa\r\n": "a", "\n": ""} {
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := readPassword(file); got != want || (err != nil) != (want == "") {
+			t.Errorf("%q: got %q, %v", text, got, err)
+		}
+	}
+}
