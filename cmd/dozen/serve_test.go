@@ -14,6 +14,7 @@ import (
 
 	"github.com/dozen/dozen/internal/awkward"
 	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/storedir"
 )
 
 func TestSIGTERMLetsACommandEnd(t *testing.T) {
@@ -43,7 +44,9 @@ func TestSIGTERMLetsACommandEnd(t *testing.T) {
 	if reply, ok := errors.AsType[mongo.CommandError](<-ended); !ok || !reply.IsMaxTimeMSExpiredError() {
 		t.Errorf("the running command got %v, not its own reply", reply)
 	}
-	expectSound(t, store)
+	if storedir.Server(store) != "" {
+		t.Error("the store still names its server")
+	}
 }
 
 func TestPasswordFile(t *testing.T) {
