@@ -43,7 +43,7 @@ var labelWords = [...]struct {
 	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname lname " +
 		"personname patientname customername employeename studentname contactname holdername guestname membername " +
 		"vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto "},
-	{Address, " address addr street addressline streetline strasse adresse adres anschrift domicilio direccion endereco indirizzo "},
+	{Address, " address addr street addressline streetline strasse adresse anschrift domicilio direccion endereco indirizzo "},
 }
 
 const (
