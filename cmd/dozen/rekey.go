@@ -16,7 +16,7 @@ import (
 	"github.com/dozen/dozen/internal/tools/rekey"
 )
 
-const rekeyMemory = 352 << 20
+const rekeyMemory = 320 << 20
 
 func (a *app) rekeyCommand() *cobra.Command {
 	cmd := &cobra.Command{

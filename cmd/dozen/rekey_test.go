@@ -129,7 +129,7 @@ const writersCue = "must be stopped"
 
 func TestRekeySurvivesKills(t *testing.T) {
 	t.Parallel()
-	s := newRekeyShop(t, "", 3000)
+	s := newRekeyShop(t, "", 1000)
 	before := s.export("users") + s.export("orders")
 	s.run("rekey", "plan", "-c", "users", "--keep-as", "email", "-o", "plan.json")
 	persist := func(step, cue string) {

@@ -14,7 +14,7 @@ func TestEmbedded(t *testing.T) {
 
 func TestCrashes(t *testing.T) {
 	t.Parallel()
-	testCrashes(t, embedded(t), 1)
+	testCrashes(t, embedded(t), crashStride)
 }
 
 // embedded serves a store in memory on loopback, where its connections can be cut.

@@ -1,0 +1,5 @@
+//go:build !race
+
+package rekey
+
+const crashStride = 1
