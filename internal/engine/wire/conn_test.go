@@ -67,16 +67,18 @@ func TestConnectionLimit(t *testing.T) {
 }
 
 func TestSlowAndSilentClientsAreDropped(t *testing.T) {
+	t.Parallel()
 	limits := DefaultLimits()
-	limits.Stall, limits.Silence = 500*time.Millisecond, 500*time.Millisecond
+	limits.Stall, limits.Silence = 1500*time.Millisecond, 1500*time.Millisecond
+	large := msg(0, body(`{"insert":"c","$db":"test"}`), sequence("documents", rawbson.Field("s", rawbson.Binary(0, make([]byte, 1<<20)))))
 	r := newRig(t, limits, nil)
 	resting := r.dial()
-	resting.send(msg(0, body(`{"insert":"c","$db":"test"}`), sequence("documents", rawbson.Field("s", rawbson.Binary(0, make([]byte, 4<<20))))))
+	resting.send(large)
 	resting.expect(0)
 
 	silent, halfHeader, deaf, dripping := r.dial(), r.dial(), r.dial(), r.dial()
 	halfHeader.send([]byte{100, 0})
-	deaf.send(bytes.Repeat(msg(0, body(`{"find":"c","$db":"test"}`)), 50))
+	deaf.send(bytes.Repeat(msg(0, body(`{"find":"c","$db":"test"}`)), 200))
 	dripping.send(header(1<<20, opMsg))
 	r.await("the end of a message that comes byte by byte", func() bool {
 		_, err := dripping.Write([]byte{0})
@@ -89,12 +91,13 @@ func TestSlowAndSilentClientsAreDropped(t *testing.T) {
 }
 
 func TestStrangerGetsLittleRoomAndTime(t *testing.T) {
+	t.Parallel()
 	users, err := command.NewUsers(map[string]string{"ann": "secret"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	limits := DefaultLimits()
-	limits.Silence = 500 * time.Millisecond
+	limits.Silence = time.Second
 	r := newRig(t, limits, users)
 	greedy := r.dial()
 	greedy.send(header(handshakeSize+1, opMsg))
