@@ -42,6 +42,12 @@ func Is(err error, code Code) bool {
 	return ok && e.Code == code
 }
 
+// Received reports whether err is a driver's error for a reply with the given code.
+func Received(err error, code Code) bool {
+	var reply interface{ HasErrorCode(code int) bool }
+	return errors.As(err, &reply) && reply.HasErrorCode(int(code))
+}
+
 // During puts what was being done before err's message, as mongod does.
 func During(step string, err error) error {
 	e := *From(err)

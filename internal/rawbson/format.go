@@ -92,15 +92,21 @@ func formatElements(sb *strings.Builder, d Doc, open, closing byte) {
 	sb.WriteByte(closing)
 }
 
+// UUIDText writes a value for which [Value.IsUUID] holds in the usual five groups.
+func (v Value) UUIDText() string {
+	_, data := v.Binary()
+	return fmt.Sprintf("%x-%x-%x-%x-%x", data[:4], data[4:6], data[6:8], data[8:10], data[10:])
+}
+
 func formatBinary(sb *strings.Builder, v Value) {
-	const subtypeOld, subtypeUUID = 2, 4
+	const subtypeOld = 2
 	subtype, data := v.Binary()
 	if subtype == subtypeOld && len(data) >= 4 {
 		data = data[4:]
 	}
 	switch {
-	case subtype == subtypeUUID && len(data) == 16:
-		fmt.Fprintf(sb, `UUID("%x-%x-%x-%x-%x")`, data[:4], data[4:6], data[6:8], data[8:10], data[10:])
+	case v.IsUUID():
+		fmt.Fprintf(sb, "UUID(%q)", v.UUIDText())
 	case len(data) >= longBinary:
 		fmt.Fprintf(sb, "BinData(%d, %X...)", subtype, data[:shownBinary])
 	default:

@@ -21,7 +21,9 @@ func TestWalkAgreesWithTheDriver(t *testing.T) {
 		t.Fatalf("the driver reads %d elements (%v), Len says %d", len(want), err, doc.Len())
 	}
 	for i, v := range doc.Values() {
-		if theirs := rawbson.FromRaw(want[i].Value()); !v.Identical(theirs) || !doc.Get(want[i].Key()).Identical(theirs) {
+		raw := want[i].Value()
+		theirs := rawbson.Value{Type: rawbson.Type(raw.Type), Data: raw.Value}
+		if !v.Identical(theirs) || !doc.Get(want[i].Key()).Identical(theirs) {
 			t.Errorf("element %d is %s, want %s", i, v, theirs)
 		}
 	}

@@ -147,11 +147,17 @@ func (v Value) CodeWithScope() (code string, scope Doc) {
 	return string(v.Data[8 : end-1]), v.Data[end:]
 }
 
+// IsUUID reports whether v is a binary UUID, of the standard subtype.
+func (v Value) IsUUID() bool {
+	if v.Type != TypeBinary {
+		return false
+	}
+	subtype, data := v.Binary()
+	return subtype == bson.TypeBinaryUUID && len(data) == 16
+}
+
 // Raw returns v as the driver's type, sharing its bytes.
 func (v Value) Raw() bson.RawValue { return bson.RawValue{Type: bson.Type(v.Type), Value: v.Data} }
-
-// FromRaw is the inverse of [Value.Raw].
-func FromRaw(v bson.RawValue) Value { return Value{Type(v.Type), v.Value} }
 
 // Null returns null.
 func Null() Value { return Value{Type: TypeNull} }

@@ -34,11 +34,10 @@ func appendText(dst []byte, v value) ([]byte, error) {
 		text, err := calendar.UTC().Format(v.Int64(), calendar.ISOFormat)
 		return append(dst, text...), err
 	case rawbson.TypeBinary:
-		const subtypeUUID = 4
-		subtype, data := v.Binary()
-		if subtype == subtypeUUID && len(data) == 16 {
-			return fmt.Appendf(dst, "%x-%x-%x-%x-%x", data[:4], data[4:6], data[6:8], data[8:10], data[10:]), nil
+		if v.IsUUID() {
+			return append(dst, v.UUIDText()...), nil
 		}
+		_, data := v.Binary()
 		return base64.StdEncoding.AppendEncode(dst, data), nil
 	case rawbson.TypeDocument:
 		return appendJSONElements(dst, v.Doc(), '{', '}')

@@ -58,10 +58,7 @@ func uuidVersion(s string) (string, bool) {
 	} else if inner, ok := between(s, "{", "}"); ok {
 		s = inner
 	}
-	if len(s) != 36 || s[8] != '-' || s[13] != '-' || s[18] != '-' || s[23] != '-' {
-		return "", false
-	}
-	if digits := strings.ReplaceAll(s, "-", ""); len(digits) != 32 || !isHex(digits) {
+	if _, ok := UUID([]byte(s)); !ok {
 		return "", false
 	}
 	if version := s[14:15]; only(version, "12345678") && only(s[19:20], "89abAB") {

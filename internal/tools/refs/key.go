@@ -3,7 +3,6 @@ package refs
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"math"
 	"unsafe"
 
@@ -25,7 +24,7 @@ func AppendKey(dst []byte, v rawbson.Value) []byte {
 	if id, ok := ObjectIDText(text); ok {
 		return appendKeyOf(dst, rawbson.TypeObjectID, append(dst, id[:]...))
 	}
-	if id, ok := UUIDText(text); ok {
+	if id, ok := idtext.UUID(text); ok {
 		return appendKeyOf(dst, rawbson.TypeBinary, append(append(dst, byte(len(id)), 0, 0, 0, subtypeUUID), id[:]...))
 	}
 	if n, ok := integerText(text); ok {
@@ -103,20 +102,6 @@ func ObjectIDText(text []byte) (id objectid.ID, ok bool) {
 	}
 	id, _, ok = idtext.Match(unsafe.String(&text[0], len(text))) // Match keeps nothing, so a copy would be waste.
 	return id, ok
-}
-
-// UUIDText reads a UUID written in the usual five groups, in either case.
-func UUIDText(text []byte) (id [16]byte, ok bool) {
-	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
-		return id, false
-	}
-	var digits [32]byte
-	n := 0
-	for _, group := range [...][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {
-		n += copy(digits[n:], group)
-	}
-	_, err := hex.Decode(id[:], digits[:])
-	return id, err == nil
 }
 
 // integerText reads an integer written as a program prints one: "007" is a

@@ -137,8 +137,8 @@ func (w *Walker) emit(s Site) {
 	w.visit(&w.site)
 }
 
-// isDBRef does not ask for $ref to come first, since hand-made DBRefs often
-// have their fields in another order.
+// isDBRef does not ask for $ref to come first, since DBRefs that applications
+// build often have their fields in another order.
 func isDBRef(doc rawbson.Doc) bool {
 	name := doc.First().Name
 	return len(name) > 0 && name[0] == '$' &&

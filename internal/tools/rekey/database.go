@@ -2,14 +2,12 @@ package rekey
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/progress"
 )
@@ -123,11 +121,6 @@ func failure(cmd rawbson.Doc, err error) error {
 		step += fmt.Sprintf(" %q", first.Text())
 	}
 	return commandError{step, err}
-}
-
-func hasCode(err error, code mongoerr.Code) bool {
-	server, ok := errors.AsType[mongo.ServerError](err)
-	return ok && server.HasErrorCode(int(code))
 }
 
 // The limits of a batch of documents in one command. A larger document goes alone.

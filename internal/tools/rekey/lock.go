@@ -59,7 +59,7 @@ func (s *session) createState(ctx context.Context) error {
 	empty.Value("runs", rawbson.ArrayOf())
 	cmd := command("insert", stateCollection)
 	cmd.Value("documents", rawbson.ArrayOf(rawbson.Document(empty.Doc())))
-	if _, err := call(ctx, s.db, durable(cmd)); !hasCode(err, mongoerr.DuplicateKey) {
+	if _, err := call(ctx, s.db, durable(cmd)); !mongoerr.Received(err, mongoerr.DuplicateKey) {
 		return err
 	}
 	return nil
@@ -159,7 +159,7 @@ func (s *session) awaitPredecessors(ctx context.Context) error {
 			cmd.Bool("$ownOps", true)
 		}
 		reply, err := call(ctx, s.admin, cmd)
-		if hasCode(err, mongoerr.Unauthorized) && !ownOnly {
+		if mongoerr.Received(err, mongoerr.Unauthorized) && !ownOnly {
 			ownOnly = true // Anyone may see their own user's commands.
 			continue
 		}

@@ -102,7 +102,7 @@ func (s *session) write(ctx context.Context, db *mongo.Database, cmd *rawbson.Bu
 }
 
 func (s *session) drop(ctx context.Context, name string) error {
-	if err := s.write(ctx, s.db, command("drop", name)); !hasCode(err, mongoerr.NamespaceNotFound) {
+	if err := s.write(ctx, s.db, command("drop", name)); !mongoerr.Received(err, mongoerr.NamespaceNotFound) {
 		return err
 	}
 	return nil

@@ -31,7 +31,7 @@ func (s *session) buildShadow(ctx context.Context, cat catalog, p *part, ids *ta
 	if err == nil {
 		err = s.createIndexes(ctx, c, built.Shadow, specs)
 	}
-	if hasCode(err, mongoerr.DuplicateKey) {
+	if mongoerr.Received(err, mongoerr.DuplicateKey) {
 		return refusef("two documents of %q would become equal under a unique index: %w", c.name, err)
 	}
 	if err != nil {

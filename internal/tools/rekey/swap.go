@@ -53,7 +53,7 @@ func (s *session) swap(ctx context.Context, cat catalog, p *part) error {
 		return nil
 	}
 	err := s.rename(ctx, p.Shadow, p.Collection, false)
-	if !hasCode(err, mongoerr.NamespaceExists) {
+	if !mongoerr.Received(err, mongoerr.NamespaceExists) {
 		return err
 	}
 	if err := s.checkVacant(ctx, p); err != nil {

@@ -18,8 +18,8 @@ import (
 const (
 	sortMemory    = 24 << 20
 	spoolMemory   = 72 << 20 // about a million pairs; each of the rest costs a read to find
-	maxBucketBits = 22 // 32 MiB of offsets
-	maxFilterBits = 28 // 32 MiB of filter
+	maxBucketBits = 22       // 32 MiB of offsets
+	maxFilterBits = 28       // 32 MiB of filter
 )
 
 const hashSize = 8

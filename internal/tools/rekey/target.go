@@ -10,6 +10,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/tools/idtext"
 	"github.com/dozen/dozen/internal/tools/refs"
 	"github.com/dozen/dozen/objectid"
 )
@@ -38,14 +39,14 @@ func (t Target) convert(id rawbson.Value) rawbson.Value {
 	switch {
 	case t == ToString:
 		return asString(id)
-	case t == ToObjectID && id.Type == rawbson.TypeObjectID, t == ToUUID && isUUID(id):
+	case t == ToObjectID && id.Type == rawbson.TypeObjectID, t == ToUUID && id.IsUUID():
 		return id
 	case t == ToObjectID:
 		if parsed, ok := refs.ObjectIDText(text); ok {
 			return rawbson.ObjectID(parsed)
 		}
 	case t == ToUUID:
-		if parsed, ok := refs.UUIDText(text); ok {
+		if parsed, ok := idtext.UUID(text); ok {
 			return rawbson.Binary(bson.TypeBinaryUUID, parsed[:])
 		}
 	}
@@ -58,22 +59,13 @@ func asString(id rawbson.Value) rawbson.Value {
 		return rawbson.String(id.TextBytes())
 	case id.Type == rawbson.TypeObjectID:
 		return rawbson.String(objectid.ID(id.ObjectID()).String())
-	case isUUID(id):
-		_, data := id.Binary()
-		return rawbson.String(uuid.UUID(data).String())
+	case id.IsUUID():
+		return rawbson.String(id.UUIDText())
 	}
 	if n, ok := id.AsInt64(); ok {
 		return rawbson.String(strconv.FormatInt(n, 10))
 	}
 	return rawbson.Value{}
-}
-
-func isUUID(v rawbson.Value) bool {
-	if v.Type != rawbson.TypeBinary {
-		return false
-	}
-	subtype, data := v.Binary()
-	return subtype == bson.TypeBinaryUUID && len(data) == len(uuid.UUID{})
 }
 
 // mint returns a new id. An ObjectId is dated at, a result of creationTime, or

@@ -164,8 +164,7 @@ func (s *store) complete(ctx context.Context, d *destination) error {
 		return err
 	}
 	if d.counts.Inserted+d.counts.Replaced == 0 {
-		err := s.create(ctx, d, nil)
-		if refusal, ok := errors.AsType[mongo.CommandError](err); err != nil && (!ok || refusal.Code != int32(mongoerr.NamespaceExists)) {
+		if err := s.create(ctx, d, nil); err != nil && !mongoerr.Received(err, mongoerr.NamespaceExists) {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/mongoerr"
 )
 
 // A Verdict is the result of checking one collection.
@@ -32,7 +34,7 @@ type FilesVerdict struct {
 func CheckFiles(ctx context.Context, client *mongo.Client) (FilesVerdict, error) {
 	var v FilesVerdict
 	err := client.Database("admin").RunCommand(ctx, bson.D{{Key: "dozenCheckFiles", Value: 1}}).Decode(&v)
-	if err != nil && !hasCode(err, commandNotFound) {
+	if err != nil && !mongoerr.Received(err, mongoerr.CommandNotFound) {
 		return v, fmt.Errorf("check the files: %w", err)
 	}
 	return v, nil
@@ -60,7 +62,7 @@ func Check(ctx context.Context, client *mongo.Client, database string, report fu
 		for _, collection := range collections {
 			var v Verdict
 			err := db.RunCommand(ctx, bson.D{{Key: "validate", Value: collection}}).Decode(&v)
-			if hasCode(err, namespaceNotFound) {
+			if mongoerr.Received(err, mongoerr.NamespaceNotFound) {
 				continue // It was dropped a moment ago.
 			}
 			if err != nil {
@@ -70,13 +72,6 @@ func Check(ctx context.Context, client *mongo.Client, database string, report fu
 		}
 	}
 	return nil
-}
-
-const namespaceNotFound, commandNotFound = 26, 59
-
-func hasCode(err error, code int) bool {
-	refusal, ok := errors.AsType[mongo.CommandError](err)
-	return ok && refusal.HasErrorCode(code)
 }
 
 // Backup has the store copy itself into dir.
@@ -89,7 +84,7 @@ func Backup(ctx context.Context, client *mongo.Client, dir string) error {
 		return err
 	}
 	err = client.Database("admin").RunCommand(ctx, bson.D{{Key: "dozenBackup", Value: dir}}).Err()
-	if hasCode(err, commandNotFound) {
+	if mongoerr.Received(err, mongoerr.CommandNotFound) {
 		return errors.New("back up: the server is a MongoDB, not a dozen store; use mongodump")
 	}
 	if refusal, ok := errors.AsType[mongo.CommandError](err); ok {

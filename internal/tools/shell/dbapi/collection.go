@@ -1,10 +1,7 @@
 package dbapi
 
 import (
-	"errors"
-
 	"github.com/dop251/goja"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -79,7 +76,7 @@ func (c collection) stats(options rawbson.Doc) rawbson.Doc {
 
 func (c collection) drop(in call) any {
 	reply, err := c.db.try(in.api.withConcern(withOptions(c.command("drop"), in.doc(0))))
-	if failed, ok := errors.AsType[mongo.CommandError](err); ok && failed.HasErrorCode(int(mongoerr.NamespaceNotFound)) {
+	if mongoerr.Received(err, mongoerr.NamespaceNotFound) {
 		return false // before MongoDB 7.0
 	}
 	in.api.check(err)
