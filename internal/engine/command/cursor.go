@@ -30,6 +30,7 @@ type cursor struct {
 	budget time.Duration // what remains of maxTimeMS, or 0
 	stays  bool          // it has no idle timeout
 	single bool          // it ends after one batch
+	lookup bool          // it reads one document, for its first batch
 	spec   int           // the size of the command that opened it
 
 	// The table's lock guards these.
@@ -59,7 +60,11 @@ func (cur *cursor) close() error {
 // reads one snapshot, for as long as the cursor lives.
 func (c *call) open(cur *cursor, size int64, start func(*storage.Tx) (stream.Stream, error)) error {
 	return c.batch(cur, "firstBatch", size, func() (err error) {
-		if cur.tx, err = c.store.Read(&c.check); err != nil {
+		begin := c.store.Read
+		if cur.lookup {
+			begin = c.store.Glance
+		}
+		if cur.tx, err = begin(&c.check); err != nil {
 			return err
 		}
 		docs, err := start(cur.tx)

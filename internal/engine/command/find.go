@@ -56,6 +56,7 @@ func find(c *call) error {
 	if err != nil {
 		return err
 	}
+	cur.lookup = size > 0 && s.IsLookup()
 	return c.open(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
 		cur.source = tx.Collection(ns)
 		p, err := plan.New(tx, cur.source, s.Query)

@@ -8,6 +8,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -70,13 +71,18 @@ func (p *Plan) pickRoute(conditions []query.Condition) error {
 	if !p.Hint.Missing() {
 		return p.followHint(conditions)
 	}
-	for _, c := range conditions {
-		if c.Op == query.OpEq && c.Path == idrule.Field {
-			p.id = c.Value
-			return nil
-		}
+	if i := slices.IndexFunc(conditions, isIDEquality); i >= 0 {
+		p.id = conditions[i].Value
+		return nil
 	}
 	return p.choose(conditions)
+}
+
+func isIDEquality(c query.Condition) bool { return c.Op == query.OpEq && c.Path == idrule.Field }
+
+// IsLookup reports whether q is a plain {_id: value}, whose plan reads with one Get.
+func (q *Query) IsLookup() bool {
+	return q.Hint.Missing() && q.Filter != nil && isIDEquality(q.Filter.Condition())
 }
 
 func (p *Plan) access(ix *storage.Index, conditions []query.Condition, sort *query.Sort) *access {

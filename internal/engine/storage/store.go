@@ -31,7 +31,8 @@ var errDataMissing = damaged(errors.New("its data files are missing"))
 const (
 	cacheSize    = 96 << 20
 	memTableSize = 16 << 20
-	blockSize    = 16 << 10 // scans twice as fast as with Pebble's 4 KiB
+	blockSize    = 16 << 10  // scans twice as fast as with Pebble's 4 KiB
+	indexSize    = 128 << 10 // most tables then have one index block, and a lookup one step less
 )
 
 // Options says where Pebble's files live.
@@ -73,7 +74,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		FlushDelayDeleteRange:       10 * time.Second,
 		Cleaner:                     newShredder(pebble.DeleteCleaner{}.Clean),
 	}
-	opts.Levels[0] = pebble.LevelOptions{BlockSize: blockSize, FilterPolicy: bloom.FilterPolicy(10)}
+	opts.Levels[0] = pebble.LevelOptions{BlockSize: blockSize, IndexBlockSize: indexSize, FilterPolicy: bloom.FilterPolicy(10)}
 	// Fresh tables are soon rewritten, and the most read: only the later ones are compressed.
 	opts.Levels[1] = opts.Levels[0]
 	opts.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }

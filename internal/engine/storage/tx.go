@@ -40,6 +40,16 @@ func (s *Store) Read(check *interrupt.Checker) (*Tx, error) {
 	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: snapshot, snapshot: snapshot}, nil
 }
 
+// Glance is a cheaper Read for a transaction whose only read is one Get, which
+// needs no snapshot to be consistent.
+func (s *Store) Glance(check *interrupt.Checker) (*Tx, error) {
+	s, err := s.readable()
+	if err != nil {
+		return nil, err
+	}
+	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: s.db}, nil
+}
+
 // Write starts a transaction that may read and change the given namespaces, once
 // their other writers have ended.
 func (s *Store) Write(check *interrupt.Checker, namespaces ...Namespace) (*Tx, error) {
@@ -89,7 +99,14 @@ func (tx *Tx) Collection(ns Namespace) *Collection {
 
 // Get appends to dst the document with the given id key. It returns nil if there is none.
 func (tx *Tx) Get(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
-	tx.key = c.table.key(tx.key[:0], id...)
+	if tx.snapshot == nil && tx.changes == nil { // Another collection may have taken the name since Glance.
+		tx.store.publishing.RLock()
+		defer tx.store.publishing.RUnlock()
+		if c = (*tx.store.catalog.Load())[c.Namespace]; c == nil {
+			return nil, nil
+		}
+	}
+	tx.key = c.table.key(slices.Grow(tx.key[:0], tableSize+len(id)), id...)
 	return tx.get(dst, tx.key)
 }
 
