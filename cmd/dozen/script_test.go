@@ -76,3 +76,11 @@ func flip(ts *testscript.TestScript, negated bool, args []string) {
 	content[len(content)*percent/100] ^= 1
 	ts.Check(os.WriteFile(paths[0], content, 0o600))
 }
+
+// TestFormat1 opens a store and a rekey plan that the first release wrote.
+func TestFormat1(t *testing.T) {
+	params := scriptParams("format1")
+	params.UpdateScripts = false
+	params.Setup = func(env *testscript.Env) error { return os.CopyFS(env.WorkDir, os.DirFS(params.Dir)) }
+	testscript.Run(t, params)
+}
