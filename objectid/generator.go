@@ -99,9 +99,18 @@ func (g *Generator) Fill(ids []ID) {
 func fillRun(ids []ID, high uint64, low uint32) {
 	var first [8]byte
 	binary.BigEndian.PutUint64(first[:], high)
+	put := func(id *ID, low uint32) {
+		*(*[8]byte)(id[:8]) = first
+		binary.BigEndian.PutUint32(id[8:], low)
+	}
+	for ; len(ids) >= 4; ids, low = ids[4:], low+4 { // One at a time, the loop costs as much as the stores.
+		put(&ids[0], low)
+		put(&ids[1], low+1)
+		put(&ids[2], low+2)
+		put(&ids[3], low+3)
+	}
 	for i := range ids {
-		*(*[8]byte)(ids[i][:8]) = first
-		binary.BigEndian.PutUint32(ids[i][8:], low+uint32(i))
+		put(&ids[i], low+uint32(i))
 	}
 }
 
