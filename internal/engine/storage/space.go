@@ -1,10 +1,11 @@
 package storage
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"maps"
+	"fmt"
 	"math"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -42,25 +43,38 @@ func (s *Store) Compact(ctx context.Context) error {
 func outerKeys() (below, above []byte) { return []byte{0}, table(math.MaxUint32).key(nil) }
 
 // rewriteTables does more than Pebble's Compact, which moves or skips a table that
-// overlaps no other, with whatever deleted keys it holds. Deleting the outer keys
-// makes tables that together overlap everything, unless background work takes
-// them away first; then it takes another round.
+// overlaps no other, with whatever deleted keys it holds. So it deletes keys that
+// cannot exist, to make overlaps. The outer keys do for a small store. A table that
+// is still there afterwards gets a key inside it: its first, and a zero.
 func (s *Store) rewriteTables(ctx context.Context) error {
+	const rounds = 10 // Two are enough, unless background work takes the deletions away first.
 	if err := s.db.Flush(); err != nil {
 		return err
 	}
 	below, above := outerKeys()
 	old, err := s.tableFiles()
-	for err == nil && len(old) > 0 {
-		if err := s.flushDeletes(below, above); err != nil {
+	keys := [][]byte{below, above}
+	for round := 0; err == nil && len(old) > 0; round++ {
+		if round == rounds {
+			return fmt.Errorf("compaction could not rewrite %d of the store's tables; try again", len(old))
+		}
+		if err := s.flushDeletes(keys...); err != nil {
 			return err
 		}
 		if err := s.db.Compact(ctx, below, above, false); err != nil {
 			return cmp.Or(ctx.Err(), explain(err))
 		}
-		var live map[string]bool
+		var live map[string]pebble.TableInfo
 		live, err = s.tableFiles()
-		maps.DeleteFunc(old, func(name string, _ bool) bool { return !live[name] })
+		keys = keys[:2]
+		for name, t := range old {
+			first := t.Smallest.UserKey
+			if _, stays := live[name]; !stays || bytes.Equal(first, t.Largest.UserKey) {
+				delete(old, name) // Nothing lies inside a table of one key.
+			} else if len(first) >= tableSize { // Any shorter is the outer key below.
+				keys = append(keys, append(bytes.Clone(first), 0))
+			}
+		}
 	}
 	return err
 }

@@ -48,14 +48,14 @@ func checkFooter(f vfs.File, format sstable.TableFormat) error {
 	return nil
 }
 
-// tableFiles returns the names of the files that hold the store's tables now.
-func (s *Store) tableFiles() (map[string]bool, error) {
+// tableFiles returns the store's tables by the names of their files.
+func (s *Store) tableFiles() (map[string]pebble.TableInfo, error) {
 	levels, err := s.db.SSTables()
-	names := map[string]bool{}
+	tables := map[string]pebble.TableInfo{}
 	for _, t := range slices.Concat(levels...) {
-		names[t.BackingSSTNum.String()+".sst"] = true
+		tables[t.BackingSSTNum.String()+".sst"] = t.TableInfo
 	}
-	return names, err
+	return tables, err
 }
 
 // VerifyFiles reads every byte that the store depends on from the disk, past the
@@ -82,7 +82,7 @@ func (s *Store) VerifyFiles(check *interrupt.Checker) (files int, faults []error
 		if fault == nil {
 			continue
 		}
-		if live, err := r.tableFiles(); err != nil || live[name] { // A compaction may have replaced it.
+		if live, err := r.tableFiles(); err != nil || live[name].Size > 0 { // A compaction may have replaced it.
 			faults = append(faults, fault)
 		}
 	}
