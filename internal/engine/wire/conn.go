@@ -102,11 +102,12 @@ func (c *conn) next() bool {
 		limit = handshakeSize
 	}
 	size, fault := messageSize(header, limit)
-	if fault != nil {
+	switch {
+	case fault != nil:
 		c.message.readHeader(header)
-	} else if c.receive(size) == nil {
+	case c.receive(size) == nil:
 		fault = cmp.Or(c.message.parse(c.in), c.refusal)
-	} else {
+	default:
 		return false
 	}
 	if !c.server.answering.TryRLock() {

@@ -98,11 +98,12 @@ func (c *inProcess) runUntilDeadline() error {
 
 func (c *inProcess) run() error {
 	c.waiting = false
-	if c.server.answering.TryRLock() {
+	switch {
+	case c.server.answering.TryRLock():
 		defer c.server.answering.RUnlock()
-	} else if c.message.silent {
+	case c.message.silent:
 		return ErrClosed
-	} else if c.fault == nil && !isHello(c.message.Body) {
+	case c.fault == nil && !isHello(c.message.Body):
 		c.fault = mongoerr.New(mongoerr.Interrupted, "%v", ErrClosed)
 	}
 	c.out = borrow(c.out)
