@@ -123,6 +123,7 @@ func TestWritesAreSplitIntoBatches(t *testing.T) {
 
 func TestAbandonedCursorsAreClosed(t *testing.T) {
 	const moreThanTheStoreAllows = "10500"
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // as if the heap were large
 	newSession(t, ":memory:").expect("void db.c.insertMany([{}, {}, {}])\n"+
 		"for (i = 0; i < "+moreThanTheStoreAllows+"; i++) db.c.find().batchSize(1).next(); i", moreThanTheStoreAllows)
 }

@@ -13,12 +13,19 @@ import (
 type abandoned struct {
 	mu      sync.Mutex
 	cursors []*mongo.Cursor
+	tracked int // only the script's goroutine counts
 }
+
+// collectEvery is how many cursors may be opened without a garbage collection, which a large heap makes rare.
+const collectEvery = 1000
 
 // track adds the driver's cursor once c is garbage.
 func (a *abandoned) track(c *cursor) {
 	if c.open.ID() == 0 {
 		return
+	}
+	if a.tracked++; a.tracked%collectEvery == 0 {
+		runtime.GC()
 	}
 	runtime.AddCleanup(c, func(open *mongo.Cursor) {
 		a.mu.Lock()
