@@ -10,7 +10,6 @@ import (
 	"github.com/dozen/dozen/internal/engine/number"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/objectid"
 )
 
 // The coercions are what some operators do to an operand unasked. They are
@@ -50,24 +49,8 @@ func coerceToLong(v value) (int64, error) {
 	return n, nil
 }
 
-// instant returns the time of a date, a timestamp or an ObjectId, in milliseconds.
-func instant(v value) (millis int64, ok bool) {
-	switch v.Type {
-	case rawbson.TypeDate:
-		return v.Int64(), true
-	case rawbson.TypeTimestamp:
-		seconds, _ := v.Timestamp()
-		return int64(seconds) * 1000, true
-	case rawbson.TypeObjectID:
-		// The seconds are unsigned, as the ObjectId specification has them.
-		// mongod reads them as signed, and dates an id from after 2038 before 1970.
-		return objectid.ID(v.ObjectID()).Time().UnixMilli(), true
-	}
-	return 0, false
-}
-
 func coerceToDate(v value) (int64, error) {
-	if millis, ok := instant(v); ok {
+	if millis, ok := v.AsMillis(); ok {
 		return millis, nil
 	}
 	return 0, mongoerr.New(16006, "can't convert from BSON type %s to Date", v.Type)

@@ -257,7 +257,7 @@ func parseDouble(text string) (value, error) {
 }
 
 func toDate(v value) (value, error) {
-	if millis, ok := instant(v); ok {
+	if millis, ok := v.AsMillis(); ok {
 		return rawbson.Date(millis), nil
 	}
 	switch v.Type {

@@ -52,7 +52,7 @@ func weekStartOf(op string, unit calendar.Unit, v value) (time.Weekday, error) {
 }
 
 func instantOf(op, name string, v value) (int64, error) {
-	millis, ok := instant(v)
+	millis, ok := v.AsMillis()
 	if !ok {
 		return 0, mongoerr.New(5166307, "%s requires '%s' to be a date, but got %s", op, name, v.Type)
 	}
@@ -71,7 +71,7 @@ func dateAdd(op string, sign int64) parser {
 		}
 		zone, zoneErr := zoneOf(args[3])
 		unit, unitErr := unitOf(op, args[1])
-		start, isDate := instant(args[0])
+		start, isDate := args[0].AsMillis()
 		amount, isWhole := args[2].AsInt64()
 		switch err := cmp.Or(unitErr, present(args[2]), zoneErr); {
 		case err != nil:

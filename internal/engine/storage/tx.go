@@ -13,7 +13,8 @@ import (
 
 // A Tx is the one way to the data, for one goroutine at a time.
 //
-// One from [Store.Read] sees a snapshot. One from [Store.Write] holds its
+// One from [Store.Read] sees a snapshot, and one from [Store.Glance] a single
+// document. One from [Store.Write] holds its
 // namespaces against other writers and gathers changes, which become visible,
 // to itself too, all at once at each Flush or Commit.
 type Tx struct {

@@ -102,16 +102,8 @@ func creationTime(doc rawbson.Doc, path string) rawbson.Value {
 }
 
 func millisOf(v rawbson.Value) (millis int64, ok bool) {
-	switch v.Type {
-	case rawbson.TypeDate:
-		return v.Int64(), true
-	case rawbson.TypeTimestamp:
-		seconds, _ := v.Timestamp()
-		return int64(seconds) * 1000, true
-	case rawbson.TypeObjectID:
-		return objectid.ID(v.ObjectID()).Time().UnixMilli(), true
-	case rawbson.TypeString:
+	if v.Type == rawbson.TypeString {
 		return extjson.ParseDate(v.TextBytes())
 	}
-	return 0, false
+	return v.AsMillis()
 }
