@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -15,8 +14,6 @@ import (
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/rekey"
 )
-
-const rekeyMemory = 320 << 20
 
 func (a *app) rekeyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -29,13 +26,8 @@ result, and then either undo it or finish. Each step can be killed and run again
 		Example: `  dozen rekey plan -c users --keep-as email -o users.plan.json
   dozen rekey apply users.plan.json
   dozen rekey finish users.plan.json`,
-		Args: cobra.NoArgs,
-		// A rekey's memory is a few large, bounded buffers without pointers.
-		// Collecting often costs little, and keeps the peak close to their size.
-		PersistentPreRun: func(*cobra.Command, []string) {
-			debug.SetGCPercent(30)
-			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), rekeyMemory))
-		},
+		Args:             cobra.NoArgs,
+		PersistentPreRun: func(*cobra.Command, []string) { collectOften() },
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("rekey needs a step: plan, apply, undo or finish; see 'dozen rekey --help'")
 		},

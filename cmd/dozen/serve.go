@@ -31,6 +31,7 @@ running commands end and closes the store.`,
   dozen serve --listen :27017 --user app --password-file secret --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			delayFirstCollection()
 			if config.Password, err = readPassword(passwordFile); err != nil {
 				return err
 			}
