@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dozen/dozen"
-	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/upkeep"
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -50,7 +50,7 @@ func (a *app) check(ctx context.Context) error {
 	}
 	err = upkeep.Check(ctx, client, a.dbFlag, func(v upkeep.Verdict) {
 		if v.Valid {
-			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n", report.Printable(v.Namespace), v.Documents, v.Indexes)
+			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n", wording.Escape(v.Namespace), v.Documents, v.Indexes)
 			return
 		}
 		a.printFaults(v.Namespace, v.Faults)
@@ -65,8 +65,8 @@ func (a *app) check(ctx context.Context) error {
 }
 
 func (a *app) printFaults(what string, faults []string) {
-	fmt.Fprintf(a.stdout, "DAMAGED  %s\n", report.Printable(what))
+	fmt.Fprintf(a.stdout, "DAMAGED  %s\n", wording.Escape(what))
 	for _, fault := range faults {
-		fmt.Fprintf(a.stdout, "         %s\n", report.Printable(fault))
+		fmt.Fprintf(a.stdout, "         %s\n", wording.Escape(fault))
 	}
 }

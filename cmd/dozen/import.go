@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/dozen/dozen/internal/tools/docfile/sheet"
 	"github.com/dozen/dozen/internal/tools/progress"
 	"github.com/dozen/dozen/internal/tools/transfer"
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 type importFlags struct {
@@ -169,15 +168,7 @@ func (r *importReport) refused(place docfile.Place, cause string) {
 // say prints a line that may quote the input, whose control characters must not reach a terminal.
 func (r *importReport) say(line string) {
 	r.bar.Clear()
-	var safe strings.Builder
-	for _, c := range line {
-		if unicode.IsGraphic(c) {
-			safe.WriteRune(c)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
-		}
-	}
-	r.notef("%s", safe.String())
+	r.notef("%s", wording.Escape(line))
 }
 
 func (r *importReport) end(s transfer.Summary, err error, f importFlags) error {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/rekey"
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 func (a *app) rekeyCommand() *cobra.Command {
@@ -223,9 +223,9 @@ func (a *app) rekeyOptions() rekey.Options {
 
 // rekeyStep returns the command line of a next step.
 func (a *app) rekeyStep(step, path string) string {
-	line := "dozen rekey " + step + " " + report.ShellWord(path)
+	line := "dozen rekey " + step + " " + wording.ShellWord(path)
 	if a.storeFlag != "" {
-		line += " --store " + report.ShellWord(a.target().String())
+		line += " --store " + wording.ShellWord(a.target().String())
 	}
 	return line
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dozen/dozen/internal/idrule"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 const objectIDBytes = 12
@@ -31,7 +32,7 @@ func (e examination) costs() []report.Finding {
 		copies := e.copiesOfID()
 		surplus := (size - objectIDBytes) * float64(copies) * float64(e.size())
 		add("large ids", fmt.Sprintf("an id takes %.0f bytes against an ObjectId's %d, in the document and in %s: %.0f against %d, or %s more in all before compression",
-			size, objectIDBytes, indexes(copies-1), size*float64(copies), objectIDBytes*copies, humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
+			size, objectIDBytes, wording.Count(copies-1, "index"), size*float64(copies), objectIDBytes*copies, humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
 	}
 	if unordered {
 		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory", "Ids that begin with a time go to the end of the index.")
@@ -49,7 +50,7 @@ func (e examination) costs() []report.Finding {
 	if summaries == nil {
 		return nil
 	}
-	f.Summary, f.Advice = listOf(slices.Compact(summaries)), f.Advice+"This matters only in a large or busy collection."
+	f.Summary, f.Advice = wording.List(slices.Compact(summaries)), f.Advice+"This matters only in a large or busy collection."
 	if large || unordered {
 		f.Examples = e.showIDs(e.pattern.examples)
 		if e.holdsSecrets() {
@@ -59,27 +60,6 @@ func (e examination) costs() []report.Finding {
 		}
 	}
 	return []report.Finding{f}
-}
-
-func indexes(n int) string {
-	if n == 1 {
-		return "1 index"
-	}
-	return fmt.Sprintf("%d indexes", n)
-}
-
-func listOf(items []string) (list string) {
-	for i, item := range items {
-		switch {
-		case i == 0:
-		case i == len(items)-1:
-			list += " and "
-		default:
-			list += ", "
-		}
-		list += item
-	}
-	return list
 }
 
 // copiesOfID counts the places that hold each id: the document, the _id index,

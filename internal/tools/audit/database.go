@@ -14,6 +14,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // A Store is a database to audit.
@@ -105,7 +106,7 @@ func (d *database) read(ctx context.Context, p pass) error {
 	for _, c := range d.readable {
 		if e := p.want(c); e != nothing {
 			if err := d.readCollection(ctx, c, e, p); err != nil {
-				return fmt.Errorf("read %s: %w", report.Printable(c.name), err)
+				return fmt.Errorf("read %s: %w", wording.Escape(c.name), err)
 			}
 		}
 		p.done(c)
@@ -137,7 +138,7 @@ func (d *database) readCollection(ctx context.Context, c *collection, e extent, 
 	if err != nil {
 		return err
 	}
-	bar := d.Progress.Documents(p.verb+" "+report.Printable(c.name), size)
+	bar := d.Progress.Documents(p.verb+" "+wording.Escape(c.name), size)
 	defer bar.Clear()
 	n := 0
 	return each(ctx, cursor, func(doc rawbson.Doc) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/dozen/dozen/internal/sortkey"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/idtext"
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // The rules about the type and form of ids.
@@ -46,7 +47,7 @@ func (e examination) mixedTypes() []report.Finding {
 	var examples []rawbson.Value
 	for _, t := range types {
 		if sortkey.ClassOf(t) != sortkey.ClassOf(main) {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s of type %s", report.Plural(e.count(t), "id"), t))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s of type %s", wording.Count(e.count(t), "id"), t))
 			examples = append(examples, e.types[t].examples[0])
 		}
 	}
@@ -85,10 +86,10 @@ func (e examination) suspectObjectIDs() []report.Finding {
 	}
 	f.Summary = e.some(f.Count) + " not what an ObjectId generator makes"
 	if printable.count > 0 {
-		f.Evidence = append(f.Evidence, report.Plural(printable.count, "id")+" of printable text: some drivers cast any 12-byte string to an ObjectId")
+		f.Evidence = append(f.Evidence, wording.Count(printable.count, "id")+" of printable text: some drivers cast any 12-byte string to an ObjectId")
 	}
 	if e.misdated.count > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s dated before %d or in the future", report.Plural(e.misdated.count, "id"), idtext.FirstYear))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s dated before %d or in the future", wording.Count(e.misdated.count, "id"), idtext.FirstYear))
 	}
 	return findingIf(f)
 }
@@ -111,7 +112,7 @@ func (e examination) brokenReferences() (findings []report.Finding) {
 			Count: r.WrongType + r.Dangling, Reference: &r, Evidence: []string{r.Counts()},
 			Advice: "Restore the missing documents, or remove the references to them.",
 		}
-		f.Summary = fmt.Sprintf("%s has %s to %s", r.Field, report.Plural(f.Count, "broken reference"), r.Target)
+		f.Summary = fmt.Sprintf("%s has %s to %s", r.Field, wording.Count(f.Count, "broken reference"), r.Target)
 		if r.WrongType > 0 {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, so queries and $lookup miss it",
 				l.wrongType.examples[0].Type, l.idType))

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // A rule turns what was gathered about a collection into findings.
@@ -76,11 +79,11 @@ func (e examination) some(n int64) string {
 	case n == 1 && e.ids() == 1:
 		return "the only id is"
 	case n == e.ids():
-		return "all " + report.Plural(n, "id") + " are"
+		return "all " + wording.Count(n, "id") + " are"
 	case n == 1:
-		return "1 of " + report.Plural(e.ids(), "id") + " is"
+		return "1 of " + wording.Count(e.ids(), "id") + " is"
 	}
-	return strings.TrimSuffix(report.Plural(n, "id"), "ids") + "of " + report.Plural(e.ids(), "id") + " are"
+	return humanize.Comma(n) + " of " + wording.Count(e.ids(), "id") + " are"
 }
 
 // rekey follows advice with the command that plans new ids. It is the same for
@@ -103,7 +106,7 @@ func (e examination) rekey(advice string) string {
 	}
 	words = append(words, "-o", "rekey.plan")
 	for i, word := range words {
-		words[i] = report.ShellWord(word)
+		words[i] = wording.ShellWord(word)
 	}
 	if e.file != "" {
 		advice += " In the database that the file came from, run:"

@@ -1,8 +1,9 @@
 package inspect
 
 import (
-	"fmt"
 	"time"
+
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // age says how long before now t is, in its two largest units.
@@ -37,9 +38,4 @@ type amount struct {
 	unit string
 }
 
-func (a amount) String() string {
-	if a.n == 1 {
-		return "1 " + a.unit
-	}
-	return fmt.Sprintf("%d %ss", a.n, a.unit)
-}
+func (a amount) String() string { return wording.Count(a.n, a.unit) }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // A Result says what Apply did.
@@ -188,7 +190,7 @@ func (s *session) prepare(ctx context.Context, cat catalog, ids *table) error {
 	}
 	if counts.Changed() > 0 && s.plan.IDs.seemApplied(counts) {
 		return refusef("the plan seems to have been applied and finished, and does not cover the %s of another type that %q has now; "+
-			"to change those too, plan again", counted(counts.Changed(), "id"), s.plan.Collection)
+			"to change those too, plan again", wording.Count(counts.Changed(), "id"), s.plan.Collection)
 	}
 	found, err := s.survey(ctx, cat, s.plan.Request, ids)
 	if err != nil {

@@ -3,18 +3,18 @@ package rekey
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
+
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // Summarize tells a person what a plan from MakePlan will do.
 func (p *Plan) Summarize(w io.Writer, changes []Change) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "Rekey %s to %s: %s\n", shown(p.Database+"."+p.Collection), p.To, counted(p.IDs.Total(), "document"))
+	fmt.Fprintf(out, "Rekey %s to %s: %s\n", wording.Escape(p.Database+"."+p.Collection), p.To, wording.Count(p.IDs.Total(), "document"))
 	for _, line := range p.idLines() {
 		fmt.Fprintf(out, "  %s\n", line)
 	}
@@ -28,7 +28,7 @@ func (p *Plan) Summarize(w io.Writer, changes []Change) error {
 		if f.Rewrite {
 			action = "rewrite"
 		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s: %s\n", shown(f.String()),
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s: %s\n", wording.Escape(f.String()),
 			humanize.Comma(f.Matches), humanize.Comma(f.WrongType), humanize.Comma(f.Dangling), action, f.Reason)
 	}
 	if len(changes) == 0 {
@@ -47,20 +47,20 @@ func (p *Plan) idLines() []string {
 	case p.To == ToString:
 		minted = "a new random UUID as text"
 	case p.TimeFrom != "":
-		minted += ", dated by " + shown(p.TimeFrom)
+		minted += ", dated by " + wording.Escape(p.TimeFrom)
 	}
 	var lines []string
 	add := func(n int64, noun, fate string) {
 		if n > 0 {
-			lines = append(lines, counted(n, noun)+" will "+fate)
+			lines = append(lines, wording.Count(n, noun)+" will "+fate)
 		}
 	}
 	add(p.IDs.Kept, "id", "stay")
 	add(p.IDs.Converted, "id", "change in type, but not in value")
 	add(p.IDs.New-p.IDs.Undated, "document", "get "+minted)
-	add(p.IDs.Undated, "document", "get a new ObjectId, dated now for want of "+shown(p.TimeFrom))
+	add(p.IDs.Undated, "document", "get a new ObjectId, dated now for want of "+wording.Escape(p.TimeFrom))
 	if p.KeepAs != "" {
-		add(p.IDs.Changed(), "id", "be kept in "+shown(p.KeepAs)+", under a unique index")
+		add(p.IDs.Changed(), "id", "be kept in "+wording.Escape(p.KeepAs)+", under a unique index")
 	}
 	return lines
 }
@@ -81,8 +81,8 @@ func (r Result) Summarize(w io.Writer) error {
 func changeLines(changes []Change) string {
 	var out strings.Builder
 	for _, c := range changes {
-		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", shown(c.Collection),
-			counted(c.Documents, "document"), counted(c.IDs, "id"), counted(c.References, "reference"))
+		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", wording.Escape(c.Collection),
+			wording.Count(c.Documents, "document"), wording.Count(c.IDs, "id"), wording.Count(c.References, "reference"))
 	}
 	return out.String()
 }
@@ -99,11 +99,11 @@ func (f Finished) Summarize(w io.Writer, p *Plan) error {
 	text += "\nOld ids may remain in:\n"
 	kept := Field{Collection: p.Collection, Path: p.KeepAs, Form: FormValue}
 	if p.KeepAs != "" {
-		text += "  " + shown(kept.String()) + ", the --keep-as field\n"
+		text += "  " + wording.Escape(kept.String()) + ", the --keep-as field\n"
 	}
 	for _, field := range p.Fields {
 		if !field.Rewrite && field.Changes > 0 && !field.same(kept) {
-			text += "  " + shown(field.String()) + ", which was left alone\n"
+			text += "  " + wording.Escape(field.String()) + ", which was left alone\n"
 		}
 	}
 	_, err := io.WriteString(w, text+
@@ -111,16 +111,4 @@ func (f Finished) Summarize(w io.Writer, p *Plan) error {
 		"  dumps, exports and backups made before now\n"+
 		"  a mapping file, if apply wrote one\n")
 	return err
-}
-
-func counted(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
-}
-
-// shown quotes a name if a terminal would not print it as it is.
-func shown(name string) string {
-	if quoted := strconv.Quote(name); quoted != `"`+strings.ReplaceAll(name, `\`, `\\`)+`"` {
-		return quoted
-	}
-	return name
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 //go:embed page.html
@@ -43,7 +45,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"severities": func() []Severity { return []Severity{High, Medium, Low} },
 		"size":       Collection.size,
 		"span":       (*Timeline).span,
-		"text":       Printable,
+		"text":       wording.Escape,
 		"title":      Collection.title,
 		"totals":     (*Report).totals,
 		"types":      Collection.typeCounts,

@@ -17,7 +17,7 @@ func TestTextObeysNoControlCharacter(t *testing.T) {
 	if err := hostileReport("\x1b[2J\r\u009b\u202e\a").WriteText(&out, Terminal{}); err != nil {
 		t.Fatal(err)
 	}
-	if strings.ContainsAny(out.String(), "\x1b\r\u009b\u202e\a") || !strings.Contains(out.String(), `\u001b[2J`) {
+	if strings.ContainsAny(out.String(), "\x1b\r\u009b\u202e\a") || !strings.Contains(out.String(), `\x1b[2J`) {
 		t.Errorf("got %q", out.String())
 	}
 }

@@ -7,22 +7,14 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // caveat ends every report that a person reads.
 const caveat = "A clean report is no proof of compliance: the audit reads ids and the references to them, and can miss things."
-
-// Plural returns a count and its noun: "1 id", "1,200 ids".
-func Plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
-}
 
 // Percent writes a probability to two significant digits.
 func Percent(p float64) string {
@@ -41,7 +33,7 @@ func (r *Risk) Size() string {
 	if r.SafeSize >= 1e12 {
 		return fmt.Sprintf("about 10^%.0f ids", math.Log10(r.SafeSize))
 	}
-	return Plural(int64(r.SafeSize), "id")
+	return wording.Count(int64(r.SafeSize), "id")
 }
 
 func (r *Risk) line() string {
@@ -51,29 +43,6 @@ func (r *Risk) line() string {
 // Counts writes how a reference's values divide.
 func (r Reference) Counts() string {
 	return fmt.Sprintf("%s good, %s of the wrong type, %s dangling", humanize.Comma(r.Good), humanize.Comma(r.WrongType), humanize.Comma(r.Dangling))
-}
-
-// Printable replaces the characters that a terminal would obey, or that are
-// invisible or reorder text, by their escapes.
-func Printable(s string) string {
-	var out strings.Builder
-	for _, r := range s {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		}
-	}
-	return out.String()
-}
-
-// ShellWord quotes a word for a POSIX shell, if it needs that.
-func ShellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(Printable(word), "'", `'\''`) + "'"
 }
 
 // typeCounts returns the types of id, the commonest first.
@@ -93,7 +62,7 @@ func (c Collection) title() string {
 }
 
 func (c Collection) size() string {
-	size := Plural(c.Documents, "document")
+	size := wording.Count(c.Documents, "document")
 	if c.Sampled > 0 {
 		size += ", " + humanize.Comma(c.Sampled) + " sampled"
 	}
@@ -120,17 +89,17 @@ func (r *Report) totals() string {
 	for _, c := range r.Collections {
 		documents += c.Documents
 	}
-	return Plural(int64(len(r.Collections)), "collection") + ", " + Plural(documents, "document")
+	return wording.Count(len(r.Collections), "collection") + ", " + wording.Count(documents, "document")
 }
 
 // footnotes returns what a reader should know of the report as a whole.
 func (r *Report) footnotes() []string {
 	notes := slices.Clone(r.Notes)
 	if r.Rejected > 0 {
-		notes = append(notes, Plural(r.Rejected, "record")+" could not be read, and went unaudited.")
+		notes = append(notes, wording.Count(r.Rejected, "record")+" could not be read, and went unaudited.")
 	}
 	if r.Ignored > 0 {
-		notes = append(notes, Plural(int64(r.Ignored), "finding")+" silenced by --ignore.")
+		notes = append(notes, wording.Count(r.Ignored, "finding")+" silenced by --ignore.")
 	}
 	if !r.Masked {
 		notes = append(notes, "Values are not masked: treat this report as you treat the data.")
