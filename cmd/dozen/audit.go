@@ -110,7 +110,7 @@ func (a *app) auditStore(ctx context.Context, o audit.Options) (*report.Report, 
 	if a.storeFlag != "" {
 		o.Store = name
 	}
-	return audit.Database(ctx, audit.Store{DB: client.Database(a.database()), Name: name, Embedded: !strings.Contains(name, "://")}, o)
+	return audit.Database(ctx, client.Database(a.database()), name, o)
 }
 
 func (a *app) reportWriter(format string) (func(*report.Report) error, error) {

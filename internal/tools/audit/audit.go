@@ -102,8 +102,8 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 	if err := from.read(ctx, pass{"reading", a.firstExtent, a.observe, (*collection).settle}); err != nil {
 		return nil, err
 	}
-	if a.Collection != "" && !slices.ContainsFunc(a.collections, func(c *collection) bool { return c.audited }) {
-		return nil, fmt.Errorf("%s has no collection %q", a.report.Source, a.Collection)
+	if a.Collection != "" && !slices.ContainsFunc(a.collections, isAudited) {
+		return nil, a.noSuchCollection()
 	}
 	a.proposeLinks()
 	if len(a.links) > 0 {
@@ -120,6 +120,12 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 		}
 	}
 	return &a.report, nil
+}
+
+func isAudited(c *collection) bool { return c.audited }
+
+func (a *auditor) noSuchCollection() error {
+	return fmt.Errorf("%s has no collection %q", a.report.Source, a.Collection)
 }
 
 // firstExtent reads the collections under audit, and the ids of those that they may refer to.

@@ -22,11 +22,14 @@ type origin struct {
 	total          int64 // of documents, if only a sample is read; else 0
 }
 
+func isClustered(options rawbson.Doc) bool { return options.Get("clusteredIndex").Truthy() }
+
 // A collection gathers what the rules need, in bounded memory.
 type collection struct {
 	origin
 	number  uint32 // its place among the auditor's
 	audited bool   // otherwise it is only the target of references
+	unread  bool   // so nothing is known of its ids
 	settled bool   // its first reading is over
 	now     time.Time
 	notes   []string

@@ -10,6 +10,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/dozentest"
+	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/extjson"
 )
@@ -29,9 +31,9 @@ func insert(t *testing.T, c *mongo.Collection, text string) {
 	}
 }
 
-func auditStore(t *testing.T, s Store, o Options) *report.Report {
+func auditStore(t *testing.T, db *mongo.Database, o Options) *report.Report {
 	t.Helper()
-	r, err := Database(t.Context(), s, o)
+	r, err := Database(t.Context(), db, "memory", o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +42,6 @@ func auditStore(t *testing.T, s Store, o Options) *report.Report {
 
 func TestDatabase(t *testing.T) {
 	db := dozentest.New(t)
-	s := Store{DB: db, Name: "memory", Embedded: true}
 	insert(t, db.Collection("users"), madeIDs(40, func(i int) string { return fmt.Sprintf(`"person%d@example.org"`, i) }))
 	insert(t, db.Collection("orders"), lines(30, func(i int) string {
 		return fmt.Sprintf(`{_id: %d, user: "person%d@example.org", via: {$ref: "dropped", $id: 1}}`, i, i+12)
@@ -48,17 +49,17 @@ func TestDatabase(t *testing.T) {
 	insert(t, db.Collection("_rekey.state"), ids("null"))
 
 	const broken = "orders/broken-reference=2 orders/broken-reference=30"
-	if got := brief(auditStore(t, s, Options{})); got != broken+" users/personal-id=40" {
+	if got := brief(auditStore(t, db, Options{})); got != broken+" users/personal-id=40" {
 		t.Errorf("got %q", got)
 	}
-	r := auditStore(t, s, Options{Collection: "orders"})
+	r := auditStore(t, db, Options{Collection: "orders"})
 	if got := brief(r); got != broken || strings.Contains(fmt.Sprint(r.Collections[0].Findings), "erson") {
 		t.Errorf("one collection: got %+v", r.Collections)
 	}
-	if c := auditStore(t, s, Options{Collection: "users", Sample: 10}).Collections[0]; c.Documents != 40 || c.Sampled != 10 {
+	if c := auditStore(t, db, Options{Collection: "users", Sample: 10}).Collections[0]; c.Documents != 40 || c.Sampled != 10 {
 		t.Errorf("a sample: got %+v", c)
 	}
-	if _, err := Database(t.Context(), s, Options{Collection: "dropped"}); err == nil {
+	if _, err := Database(t.Context(), db, "memory", Options{Collection: "dropped"}); err == nil {
 		t.Error("a missing collection was audited")
 	}
 }
@@ -78,22 +79,27 @@ func TestCosts(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, c := range []struct {
-		name     string
-		embedded bool
-		want     string
-	}{
-		{"a", true, "in 2 indexes: 87 against 36"},
-		{"a", false, "in 1 index: 58 against 24"},
-		{"b", true, "a second unique index and a repeated creation time: "},
-		{"b", true, "pays for both; createdAt only repeats the time in the ObjectId."},
+	for _, c := range []struct{ name, want string }{
+		{"a", "in 2 indexes: 87 against 36"},
+		{"b", "a second unique index and a repeated creation time: "},
+		{"b", "pays for both; createdAt only repeats the time in the ObjectId."},
 	} {
-		f := finding(t, auditStore(t, Store{DB: db, Embedded: c.embedded}, Options{Collection: c.name}), "id-cost")
+		f := finding(t, auditStore(t, db, Options{Collection: c.name}), "id-cost")
 		if got := f.Summary + ": " + strings.Join(f.Evidence, "; ") + "."; !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q in it", c.name, got, c.want)
 		}
 	}
-	if got := auditStore(t, Store{DB: db}, Options{Collection: "c"}).Collections[0].Findings; len(got) > 0 {
+	if got := auditStore(t, db, Options{Collection: "c"}).Collections[0].Findings; len(got) > 0 {
 		t.Errorf("plain ObjectIds: got %+v", got)
+	}
+}
+
+func TestOnlyAClusteredCollectionHasItsIDInEveryIndex(t *testing.T) {
+	indexes := []rawbson.Doc{awkward.Doc(`{"key": {"_id": 1}}`), awkward.Doc(`{"key": {"a": 1}}`), awkward.Doc(`{"key": {"b": 1, "_id": 1}}`)}
+	for clustered, want := range map[bool]int{false: 3, true: 4} {
+		c := collection{origin: origin{indexes: indexes, clustered: clustered}}
+		if got := c.copiesOfID(); got != want {
+			t.Errorf("clustered %v: %d copies, want %d", clustered, got, want)
+		}
 	}
 }

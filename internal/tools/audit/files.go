@@ -12,6 +12,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/docfile"
 	"github.com/dozen/dozen/internal/tools/wording"
 )
@@ -87,11 +88,11 @@ func (f *files) count(ctx context.Context) error {
 func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collection {
 	c, ok := f.known[in]
 	if !ok {
-		internal := in.Declared && (in.Database == "admin" || in.Database == "config" || in.Database == "local" || isInternal(in.Name))
+		internal := in.Declared && (in.Database == "admin" || in.Database == "config" || in.Database == "local" || catalog.IsInternal(in.Name))
 		if !internal && (f.database == "" || in.Database == "" || in.Database == f.database) {
 			c = f.register(origin{
 				database: in.Database, name: cmp.Or(in.Name, f.Collection, "stdin"), file: s.Name(),
-				indexes: in.Indexes, clustered: in.Options.Get("clusteredIndex").Truthy(),
+				indexes: in.Indexes, clustered: isClustered(in.Options),
 			})
 		}
 		f.known[in] = c

@@ -92,7 +92,7 @@ func (a *auditor) proposeLinks() {
 		for _, f := range c.fields.list {
 			a.registerMissingTarget(c, f)
 			for _, target := range a.collections {
-				if !target.sampled() && f.mayPointAt(c, target) && a.sampleMeets(f, target) {
+				if !target.unread && !target.sampled() && f.mayPointAt(c, target) && a.sampleMeets(f, target) {
 					l := &link{number: uint64(len(a.links)), field: f, target: target}
 					l.evidence = refs.Evidence{Form: f.form, Naming: refs.NamingOf(c.name, f.path, target.name)}
 					a.links, f.links = append(a.links, l), append(f.links, l)

@@ -65,12 +65,12 @@ func TestPeerDuplicatesAcrossShards(t *testing.T) {
 	if err := db.CreateView(t.Context(), "recent", "orders", mongo.Pipeline{}); err != nil {
 		t.Fatal(err)
 	}
-	r := auditStore(t, Store{DB: db, Name: "cluster"}, Options{})
+	r := auditStore(t, db, Options{})
 	f := finding(t, r, "duplicate-id")
 	if brief(r) != "orders/duplicate-id=3" || f.Differing != 3 || !strings.Contains(fmt.Sprint(f.Evidence), "shard") || len(r.Notes) != 1 {
 		t.Errorf("got %+v", r)
 	}
-	if c := auditStore(t, Store{DB: db}, Options{Sample: 50}).Collections[0]; c.Documents != 200 || c.Sampled != 50 {
+	if c := auditStore(t, db, Options{Sample: 50}).Collections[0]; c.Documents != 200 || c.Sampled != 50 {
 		t.Errorf("a sample: got %+v", c)
 	}
 }

@@ -67,6 +67,16 @@ func (b *Bar) Add(n int64) {
 	}
 }
 
+// Tick counts one more unit as done. It is cheap enough to call for each document.
+func (b *Bar) Tick() {
+	const ticksPerDraw = 1024
+	if b != nil {
+		if b.done++; b.done%ticksPerDraw == 0 {
+			b.Add(0)
+		}
+	}
+}
+
 // Clear erases the bar, at the end or to make room for a message. Add draws it again.
 func (b *Bar) Clear() {
 	if b != nil && b.bar != nil {

@@ -9,11 +9,12 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/wording"
 )
 
-// A Result says what Apply did.
-type Result struct {
+// Applied says what Apply did.
+type Applied struct {
 	// Changes is empty if there was nothing to change. Then no run is recorded.
 	Changes []Change
 	// Already is set if the plan had been applied before, and nothing was done now.
@@ -24,8 +25,8 @@ type Result struct {
 
 // Apply carries out a plan, or goes on from where an earlier call stopped. If
 // the data forbid it, everything is put back as it was.
-func Apply(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (Result, error) {
-	var result Result
+func Apply(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (Applied, error) {
+	var result Applied
 	err := withSession(ctx, client, plan, o, func(s *session) error {
 		if err := s.begin(ctx); err != nil {
 			return err
@@ -49,7 +50,7 @@ var errNothingToChange = errors.New("nothing to change")
 
 // begin records a new run, or checks that the recorded one can go on.
 func (s *session) begin(ctx context.Context) error {
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
@@ -69,15 +70,15 @@ func (s *session) begin(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) record(ctx context.Context, cat catalog) (err error) {
+func (s *session) record(ctx context.Context, cat catalog.List) (err error) {
 	if _, err := s.replaceable(ctx, cat, s.plan.Request, s.plan.Collection); err != nil {
 		return err
 	}
 	r := &run{Plan: s.plan.ID, Decisions: s.plan.decisions(), Collection: s.plan.Collection, Phase: copying}
 	for _, c := range cat {
-		if strings.HasPrefix(c.name, r.prefix(originalPart)) {
+		if strings.HasPrefix(c.Name, r.prefix(originalKind)) {
 			return fmt.Errorf("%q is an original kept by this plan, but %q has no record of it; "+
-				"rename it back or drop it by hand", c.name, stateCollection)
+				"rename it back or drop it by hand", c.Name, stateCollection)
 		}
 	}
 	if r.TTLs, err = s.findTTLs(ctx, cat, s.plan.collections()); err != nil {
@@ -117,10 +118,10 @@ func (s *session) backOut(ctx context.Context, cause error) error {
 // copyAll sees to it that the mapping is stored, and that each part that is not
 // yet set aside has a shadow that reflects it.
 func (s *session) copyAll(ctx context.Context) (err error) {
-	if err := s.dropAll(ctx, []string{mappingPart, shadowPart}, s.run.inUse()...); err != nil {
+	if err := s.dropAll(ctx, []string{mappingKind, shadowKind}, s.run.inUse()...); err != nil {
 		return err
 	}
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
@@ -158,13 +159,13 @@ func (r *run) inUse() []string {
 
 // staleParts returns the parts that need a shadow. One that was written to since
 // an earlier attempt copied it needs another, and loses the one it has.
-func (s *session) staleParts(ctx context.Context, cat catalog) ([]*part, error) {
+func (s *session) staleParts(ctx context.Context, cat catalog.List) ([]*part, error) {
 	var stale []*part
 	for _, p := range s.run.Parts {
-		if cat.has(p.Original) {
+		if cat.Has(p.Original) {
 			continue
 		}
-		if cat.has(p.Shadow) {
+		if cat.Has(p.Shadow) {
 			same, err := s.matches(ctx, cat, p, p.Collection, p.Before)
 			if err != nil {
 				return nil, err
@@ -183,7 +184,7 @@ func (s *session) staleParts(ctx context.Context, cat catalog) ([]*part, error) 
 
 // prepare makes the mapping, checks the plan against the database as it is now,
 // and stores the mapping and the list of parts.
-func (s *session) prepare(ctx context.Context, cat catalog, ids *table) error {
+func (s *session) prepare(ctx context.Context, cat catalog.List, ids *table) error {
 	counts, err := s.mapIDs(ctx, s.plan.Request, ids)
 	if err != nil {
 		return err
@@ -201,12 +202,12 @@ func (s *session) prepare(ctx context.Context, cat catalog, ids *table) error {
 	}
 	var parts []*part
 	for _, name := range s.plan.touched(counts, found) {
-		parts = append(parts, &part{Change: Change{Collection: name}, Original: s.run.prefix(originalPart) + name})
+		parts = append(parts, &part{Change: Change{Collection: name}, Original: s.run.prefix(originalKind) + name})
 	}
 	if len(parts) == 0 {
 		return errNothingToChange
 	}
-	mapping := s.run.prefix(mappingPart) + s.attempt
+	mapping := s.run.prefix(mappingKind) + s.attempt
 	if err := s.storeMapping(ctx, mapping, ids); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // errCut is a timeout, since after any other failure the driver would wait for
@@ -148,7 +149,7 @@ func testCrashes(t *testing.T, uri string, stride int) {
 		},
 		"finish, then finish": func(f *fixture, plan *Plan, n int) bool {
 			f.steps(plan, apply)
-			want := slices.DeleteFunc(f.everything(), func(line string) bool { return strings.HasPrefix(line, ownPrefix) })
+			want := slices.DeleteFunc(f.everything(), func(line string) bool { return strings.HasPrefix(line, catalog.RekeyPrefix) })
 			died := f.die(finish, plan, n)
 			f.steps(plan, finish)
 			f.same(f.everything(), want)

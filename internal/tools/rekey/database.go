@@ -31,8 +31,8 @@ func command(name, collection string) *rawbson.Builder {
 	return b
 }
 
-// simple starts a command that takes no argument.
-func simple(name string) *rawbson.Builder {
+// bareCommand starts a command that takes no argument.
+func bareCommand(name string) *rawbson.Builder {
 	b := new(rawbson.Builder)
 	b.Int32(name, 1)
 	return b
@@ -63,24 +63,18 @@ func (d *database) each(ctx context.Context, cmd *rawbson.Builder, visit func(ra
 	return failure(doc, cursor.Err())
 }
 
-// progressStep is how many documents pass between updates of a bar.
-const progressStep = 1024
-
 // scan visits every document of a collection, and shows its progress.
 func (d *database) scan(ctx context.Context, doing, collection string, visit func(rawbson.Doc) error) error {
 	total := int64(progress.Unknown)
-	if d.Progress != nil && !strings.Contains(collection, mappingPart) {
+	if d.Progress != nil && !strings.Contains(collection, mappingKind) {
 		if n, err := d.count(ctx, collection); err == nil {
 			total = n
 		}
 	}
 	bar := d.Progress.Documents(fmt.Sprintf("%s %q", doing, collection), total)
 	defer bar.Clear()
-	seen := 0
 	return d.each(ctx, command("find", collection), func(doc rawbson.Doc) error {
-		if seen++; seen%progressStep == 0 {
-			bar.Add(progressStep)
-		}
+		bar.Tick()
 		return visit(doc)
 	})
 }
@@ -90,11 +84,6 @@ func (d *database) count(ctx context.Context, collection string) (int64, error) 
 	reply, err := call(ctx, d.db, command("count", collection))
 	n, _ := reply.Get("n").AsInt64()
 	return n, err
-}
-
-func (d *database) isEmbedded(ctx context.Context) (bool, error) {
-	build, err := call(ctx, d.admin, simple("buildInfo"))
-	return !build.Get("dozen").Missing(), err
 }
 
 // A commandError is the failure of a command. Its text stops before any document
@@ -153,3 +142,5 @@ func (b *batch) take() rawbson.Value {
 	b.count = 0
 	return rawbson.Array(b.array.Doc())
 }
+
+func indexName(spec rawbson.Doc) string { return spec.Get("name").Text() }

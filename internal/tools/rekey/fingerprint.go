@@ -9,6 +9,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // A fingerprint stands for a collection's documents, options and indexes. That
@@ -30,9 +31,9 @@ func (f *fingerprint) add(doc rawbson.Doc) {
 }
 
 // fingerprint reads the collection called name, which is a part, or its shadow or original.
-func (s *session) fingerprint(ctx context.Context, cat catalog, p *part, name string) (fingerprint, error) {
+func (s *session) fingerprint(ctx context.Context, cat catalog.List, p *part, name string) (fingerprint, error) {
 	var f fingerprint
-	c, ok := cat.get(name)
+	c, ok := cat.Get(name)
 	if !ok {
 		return f, nil
 	}
@@ -43,13 +44,13 @@ func (s *session) fingerprint(ctx context.Context, cat catalog, p *part, name st
 	if err != nil {
 		return f, err
 	}
-	specs, err := s.indexes(ctx, name)
-	f.Shape = s.run.shape(p, c.options, specs)
+	specs, err := catalog.Indexes(ctx, s.db, name)
+	f.Shape = s.run.shape(p, c.Options, specs)
 	return f, err
 }
 
 // matches reports whether the collection called name has the wanted fingerprint.
-func (s *session) matches(ctx context.Context, cat catalog, p *part, name string, want fingerprint) (bool, error) {
+func (s *session) matches(ctx context.Context, cat catalog.List, p *part, name string, want fingerprint) (bool, error) {
 	got, err := s.fingerprint(ctx, cat, p, name)
 	return got == want, err
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // Finished says what Finish did.
@@ -31,7 +33,7 @@ func Finish(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (F
 		if err := s.enter(ctx, finishing); err != nil {
 			return err
 		}
-		if err := s.dropAll(ctx, []string{mappingPart, shadowPart, originalPart}); err != nil {
+		if err := s.dropAll(ctx, []string{mappingKind, shadowKind, originalKind}); err != nil {
 			return err
 		}
 		if result.Compacted, err = s.compact(ctx); err != nil {
@@ -46,16 +48,16 @@ func (s *session) checkFinishable(ctx context.Context) error {
 	if s.run.Phase != applied && s.run.Phase != finishing {
 		return fmt.Errorf("cannot finish yet: %w", s.run.interrupted())
 	}
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
 	for _, p := range s.run.Parts {
 		switch {
-		case !cat.has(p.Original):
+		case !cat.Has(p.Original):
 		case p.StrayWrites:
 			return fmt.Errorf("cannot finish: %w", p.strayWrites())
-		case !cat.has(p.Collection):
+		case !cat.Has(p.Collection):
 			return fmt.Errorf("cannot finish: %q is gone, so %q may be the only copy; drop that by hand if it is not wanted",
 				p.Collection, p.Original)
 		}
@@ -66,7 +68,7 @@ func (s *session) checkFinishable(ctx context.Context) error {
 // compact rewrites the embedded store's files, in which dropped documents
 // linger. There, compacting any collection compacts the whole store.
 func (s *session) compact(ctx context.Context) (bool, error) {
-	embedded, err := s.isEmbedded(ctx)
+	embedded, err := catalog.IsEmbedded(ctx, s.db)
 	if !embedded {
 		return false, err
 	}

@@ -15,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
@@ -167,23 +168,23 @@ func (f *fixture) interfering(name string, n int, do func()) *mongo.Client {
 // everything returns a sorted line for each collection, index and document.
 func (f *fixture) everything() []string {
 	f.Helper()
-	cat, err := f.catalog(f.Context())
+	cat, err := catalog.Collections(f.Context(), f.db)
 	f.must(err)
 	var lines []string
 	add := func(name, kind string, doc rawbson.Doc) {
 		lines = append(lines, name+" "+kind+" "+string(extjson.AppendDoc(nil, doc, extjson.Canonical)))
 	}
 	for _, c := range cat {
-		if add(c.name, "options", c.options); c.kind != "collection" {
+		if add(c.Name, "options", c.Options); c.Type != "collection" {
 			continue
 		}
-		specs, err := f.indexes(f.Context(), c.name)
+		specs, err := catalog.Indexes(f.Context(), f.db, c.Name)
 		f.must(err)
 		for _, spec := range specs {
-			add(c.name, "index", spec)
+			add(c.Name, "index", spec)
 		}
-		f.must(f.scan(f.Context(), "", c.name, func(doc rawbson.Doc) error {
-			add(c.name, "document", doc)
+		f.must(f.scan(f.Context(), "", c.Name, func(doc rawbson.Doc) error {
+			add(c.Name, "document", doc)
 			return nil
 		}))
 	}
@@ -214,7 +215,7 @@ func (f *fixture) outcome(plan *Plan) []string {
 	}
 	var lines []string
 	for _, line := range f.everything() {
-		if !strings.HasPrefix(line, ownPrefix) {
+		if !strings.HasPrefix(line, catalog.RekeyPrefix) {
 			lines = append(lines, strings.NewReplacer(renames...).Replace(line))
 		}
 	}

@@ -67,7 +67,7 @@ func (s *session) createState(ctx context.Context) error {
 
 // expiry returns when, by this machine's clock, a lock runs out.
 func (s *session) expiry(ctx context.Context, held *lock) (time.Time, error) {
-	hello, err := call(ctx, s.admin, simple("hello"))
+	hello, err := call(ctx, s.admin, bareCommand("hello"))
 	left := s.lease
 	if now := hello.Get("localTime"); now.Type == rawbson.TypeDate {
 		left -= max(time.UnixMilli(now.Int64()).Sub(held.Renewed), 0)
@@ -153,7 +153,7 @@ func (s *session) release(ctx context.Context) error {
 func (s *session) awaitPredecessors(ctx context.Context) error {
 	ownOnly, told := false, false
 	for {
-		cmd := simple("currentOp")
+		cmd := bareCommand("currentOp")
 		cmd.String("command.comment", s.comment())
 		if ownOnly {
 			cmd.Bool("$ownOps", true)

@@ -48,7 +48,7 @@ func (d *database) mapIDs(ctx context.Context, r Request, ids *table) (IDCounts,
 	return m.counts, ids.seal(m.complete)
 }
 
-// add counts an id, given the result of [Target.convert].
+// add counts an id, given the result of [IDType.convert].
 func (c *IDCounts) add(id, converted rawbson.Value) {
 	switch {
 	case converted.Identical(id):
@@ -113,13 +113,12 @@ func (s *session) storeMapping(ctx context.Context, name string, ids *table) err
 	defer bar.Clear()
 	out := inserter{session: s, collection: name}
 	var pairs, chunk rawbson.Builder
-	var number, pending int64
+	var number int64
 	flush := func() error {
 		chunk.Reset()
 		chunk.Int64("_id", number)
 		chunk.Value("pairs", rawbson.Array(pairs.Doc()))
-		bar.Add(pending)
-		number, pending = number+1, 0
+		number++
 		pairs.ResetArray()
 		return out.add(ctx, chunk.Doc())
 	}
@@ -131,7 +130,7 @@ func (s *session) storeMapping(ctx context.Context, name string, ids *table) err
 			}
 		}
 		pairs.Document("", rawbson.Doc(p))
-		pending++
+		bar.Tick()
 	}
 	if err := cmp.Or(ids.err, flush()); err != nil {
 		return err

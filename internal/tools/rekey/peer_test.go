@@ -37,7 +37,7 @@ func replicaSet(t *testing.T, name string, args ...string) *peer.Server {
 	f.must(admin.RunCommand(t.Context(), bson.M{"replSetInitiate": config}).Err())
 	for hello := rawbson.Doc(nil); !hello.Get("isWritablePrimary").Truthy(); time.Sleep(50 * time.Millisecond) {
 		var err error
-		hello, err = call(t.Context(), admin, simple("hello"))
+		hello, err = call(t.Context(), admin, bareCommand("hello"))
 		f.must(err)
 	}
 	return server

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/refs"
 )
 
@@ -34,7 +35,7 @@ type Plan struct {
 type Request struct {
 	Database       string `json:"database"`
 	Collection     string `json:"collection"`
-	To             Target `json:"to"`
+	To             IDType `json:"to"`
 	KeepAs         string `json:"keepAs,omitempty"`   // a top-level field for the old id
 	TimeFrom       string `json:"timeFrom,omitempty"` // the path of the date for a new ObjectId
 	AllowGuessable bool   `json:"allowGuessable,omitempty"`
@@ -158,7 +159,7 @@ func (r Request) check() error {
 	switch {
 	case r.Database == "" || r.Collection == "":
 		return errors.New("a database and a collection must be named")
-	case isInternal(r.Collection):
+	case catalog.IsInternal(r.Collection):
 		return fmt.Errorf("%q belongs to the server or to a rekey, and cannot be rekeyed", r.Collection)
 	case r.To != ToObjectID && r.To != ToString && r.To != ToUUID:
 		return fmt.Errorf("cannot rekey to %q: want objectid, string or uuid", r.To)
@@ -181,7 +182,7 @@ func (r Request) obstacle(f Field) string {
 		return "it is in the collection's _id"
 	case f.Collection == r.Collection && f.Path == r.KeepAs && r.KeepAs != "":
 		return "it is the --keep-as field"
-	case isInternal(f.Collection):
+	case catalog.IsInternal(f.Collection):
 		return "its collection belongs to the server or to a rekey"
 	}
 	return ""

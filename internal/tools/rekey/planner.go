@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // MakePlan reads a database, and returns a plan and the changes it would make.
@@ -27,7 +28,7 @@ func MakePlan(ctx context.Context, client *mongo.Client, r Request, leave []stri
 	if err := current.checkSettled(""); err != nil {
 		return nil, nil, err
 	}
-	cat, err := d.catalog(ctx)
+	cat, err := catalog.Collections(ctx, d.db)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,7 +82,7 @@ func (p *Plan) rewrites(f Field) bool {
 }
 
 // rehearse rewrites every document that the plan touches, and stores none.
-func (d *database) rehearse(ctx context.Context, cat catalog, plan *Plan, ids *table) ([]Change, error) {
+func (d *database) rehearse(ctx context.Context, cat catalog.List, plan *Plan, ids *table) ([]Change, error) {
 	var changes []Change
 	for _, name := range plan.touched(plan.IDs, plan.Fields) {
 		c, err := d.replaceable(ctx, cat, plan.Request, name)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/refs"
 )
 
@@ -19,12 +20,12 @@ type Change struct {
 
 // rewrite visits each document of a collection as it is and as the plan makes
 // it, and refuses if any cannot be stored so. Planning and copying both use it.
-func (d *database) rewrite(ctx context.Context, doing string, c collection, r *rewriter,
+func (d *database) rewrite(ctx context.Context, doing string, c catalog.Collection, r *rewriter,
 	visit func(before, after rawbson.Doc) error,
 ) (err error) {
 	defer func() { err = cmp.Or(err, r.keeper.close()) }()
 	validator := d.newValidator(c)
-	err = d.scan(ctx, doing, c.name, func(before rawbson.Doc) error {
+	err = d.scan(ctx, doing, c.Name, func(before rawbson.Doc) error {
 		after, changed, err := r.document(before)
 		if err == nil && changed {
 			err = validator.add(ctx, before, after)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // A session holds a database's lock, and so may write to it.
@@ -110,14 +111,14 @@ func (s *session) drop(ctx context.Context, name string) error {
 
 // dropAll drops the run's collections of the given kinds, except those in keep.
 func (s *session) dropAll(ctx context.Context, kinds []string, keep ...string) error {
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
 	for _, c := range cat {
-		ours := slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(c.name, s.run.prefix(kind)) })
-		if ours && !slices.Contains(keep, c.name) {
-			if err := s.drop(ctx, c.name); err != nil {
+		ours := slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(c.Name, s.run.prefix(kind)) })
+		if ours && !slices.Contains(keep, c.Name) {
+			if err := s.drop(ctx, c.Name); err != nil {
 				return err
 			}
 		}

@@ -8,31 +8,32 @@ import (
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // buildShadow copies a part into a new shadow, verifies that, and records it.
-func (s *session) buildShadow(ctx context.Context, cat catalog, p *part, ids *table) error {
+func (s *session) buildShadow(ctx context.Context, cat catalog.List, p *part, ids *table) error {
 	c, err := s.replaceable(ctx, cat, s.plan.Request, p.Collection)
 	if err != nil {
 		return err
 	}
-	specs, err := s.indexes(ctx, c.name)
+	specs, err := catalog.Indexes(ctx, s.db, c.Name)
 	if err != nil {
 		return err
 	}
-	built := part{Original: p.Original, Shadow: s.run.prefix(shadowPart) + s.attempt + "." + c.name}
-	built.Before.Shape = s.run.shape(p, c.options, specs)
-	if c.name == s.plan.Collection && s.plan.KeepAs != "" {
+	built := part{Original: p.Original, Shadow: s.run.prefix(shadowKind) + s.attempt + "." + c.Name}
+	built.Before.Shape = s.run.shape(p, c.Options, specs)
+	if c.Name == s.plan.Collection && s.plan.KeepAs != "" {
 		specs = withKeepIndex(specs, s.plan.KeepAs)
 	}
-	built.After.Shape = s.run.shape(p, c.options, specs)
+	built.After.Shape = s.run.shape(p, c.Options, specs)
 
 	err = s.copyDocuments(ctx, c, &built, ids)
 	if err == nil {
 		err = s.createIndexes(ctx, c, built.Shadow, specs)
 	}
 	if mongoerr.Received(err, mongoerr.DuplicateKey) {
-		return refusef("two documents of %q would become equal under a unique index: %w", c.name, err)
+		return refusef("two documents of %q would become equal under a unique index: %w", c.Name, err)
 	}
 	if err != nil {
 		return err
@@ -44,17 +45,17 @@ func (s *session) buildShadow(ctx context.Context, cat catalog, p *part, ids *ta
 	return s.save(ctx)
 }
 
-func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids *table) (err error) {
+func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *part, ids *table) (err error) {
 	create := command("create", p.Shadow)
-	create.Elements(c.options)
+	create.Elements(c.Options)
 	if err := s.write(ctx, s.db, create); err != nil {
 		return err
 	}
-	out := inserter{session: s, collection: p.Shadow, bypassValidation: c.hasValidator()}
-	r := newRewriter(c.name, s.plan, ids)
+	out := inserter{session: s, collection: p.Shadow, bypassValidation: hasValidator(c)}
+	r := newRewriter(c.Name, s.plan, ids)
 	// New ids come in no order. The embedded store keeps documents in _id order,
 	// and takes them several times faster so. A server keeps the order they had.
-	embedded, err := s.isEmbedded(ctx)
+	embedded, err := catalog.IsEmbedded(ctx, s.db)
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids 
 		return err
 	}
 	if r.rekeys && p.Before.Count != ids.count {
-		return changedDuringCopy(c.name)
+		return changedDuringCopy(c.Name)
 	}
 	p.Change = r.Change
 	if err := out.addSorted(ctx, sorted, p.After.Count); err != nil {
@@ -87,7 +88,7 @@ func (s *session) copyDocuments(ctx context.Context, c collection, p *part, ids 
 func (in *inserter) addSorted(ctx context.Context, sorted *extsort.Sorter, total int64) error {
 	bar := in.Progress.Documents("writing in _id order", total)
 	defer bar.Clear()
-	for n := 1; ; n++ {
+	for {
 		_, doc, ok, err := sorted.Next()
 		if !ok {
 			return err
@@ -95,15 +96,13 @@ func (in *inserter) addSorted(ctx context.Context, sorted *extsort.Sorter, total
 		if err := in.add(ctx, doc); err != nil {
 			return err
 		}
-		if n%progressStep == 0 {
-			bar.Add(progressStep)
-		}
+		bar.Tick()
 	}
 }
 
 // createIndexes builds indexes on the shadow of c. They are built after the
 // copy, which is faster than keeping them up during it.
-func (s *session) createIndexes(ctx context.Context, c collection, shadow string, specs []rawbson.Doc) error {
+func (s *session) createIndexes(ctx context.Context, c catalog.Collection, shadow string, specs []rawbson.Doc) error {
 	if len(specs) == 0 {
 		return nil
 	}
@@ -117,7 +116,7 @@ func (s *session) createIndexes(ctx context.Context, c collection, shadow string
 			}
 		}
 		// A listed index without a collation has none, but a new one would inherit the collection's.
-		if spec.Get("collation").Missing() && !c.options.Get("collation").Missing() {
+		if spec.Get("collation").Missing() && !c.Options.Get("collation").Missing() {
 			cmd.Document("collation", rawbson.Field("locale", rawbson.String("simple")))
 		}
 		cmd.End()
@@ -127,7 +126,7 @@ func (s *session) createIndexes(ctx context.Context, c collection, shadow string
 }
 
 func (s *session) verifyShadow(ctx context.Context, p *part) error {
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}

@@ -10,11 +10,23 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 const (
 	stateVersion = 1
 	stateID      = "state"
+)
+
+// The pieces of the names of a run's collections, which the package comment lists.
+const (
+	stateCollection = catalog.RekeyPrefix + "state"
+	mappingKind     = ".map."
+	shadowKind      = ".new."
+	originalKind    = ".old."
+
+	maxNamespace = 255
+	nameOverhead = len(catalog.RekeyPrefix) + 2*tokenSize + len(shadowKind) + 2*tokenSize + len(".")
 )
 
 // A state is the one document of the state collection. The lock and the runs
@@ -81,7 +93,7 @@ type part struct {
 	StrayWrites bool `bson:"strayWrites"` // the original was, just before
 }
 
-func (r *run) prefix(kind string) string { return ownPrefix + r.Plan + kind }
+func (r *run) prefix(kind string) string { return catalog.RekeyPrefix + r.Plan + kind }
 
 func (r *run) interrupted() error {
 	return fmt.Errorf("a rekey of %q (plan %s) is under way or was interrupted; complete it with 'dozen rekey %s' and its plan",

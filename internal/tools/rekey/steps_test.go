@@ -296,7 +296,7 @@ var stepCases = map[string]func(*fixture){
 			if strings.Contains(format, "last command") {
 				current, err := f.readState(f.Context())
 				waited = err == nil && len(current.Runs) == 0
-				kill := simple("killOp")
+				kill := bareCommand("killOp")
 				kill.Value("op", opid)
 				_, err = call(f.Context(), f.admin, kill)
 				f.must(err)
@@ -311,7 +311,7 @@ var stepCases = map[string]func(*fixture){
 // awaitOp returns the opid of the command with a comment, once it is running.
 func (f *fixture) awaitOp(comment string) rawbson.Value {
 	for range 1000 {
-		cmd := simple("currentOp")
+		cmd := bareCommand("currentOp")
 		cmd.String("command.comment", comment)
 		reply, err := call(f.Context(), f.admin, cmd)
 		f.must(err)

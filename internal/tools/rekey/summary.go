@@ -66,7 +66,7 @@ func (p *Plan) idLines() []string {
 }
 
 // Summarize tells a person what Apply did.
-func (r Result) Summarize(w io.Writer) error {
+func (r Applied) Summarize(w io.Writer) error {
 	text := "Applied and verified:\n" + changeLines(r.Changes)
 	switch {
 	case len(r.Changes) == 0:

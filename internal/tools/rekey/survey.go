@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/refs"
 )
 
@@ -17,16 +18,16 @@ const maxFields = 100_000
 
 // survey finds the fields of the database that hold old ids, and decides for
 // each whether to rewrite it.
-func (d *database) survey(ctx context.Context, cat catalog, r Request, ids *table) ([]Field, error) {
+func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids *table) ([]Field, error) {
 	fields := []Field{}
 	for _, c := range cat {
-		if isInternal(c.name) || c.kind == "view" {
+		if catalog.IsInternal(c.Name) || c.Type == "view" {
 			continue
 		}
-		s := surveyor{Request: r, from: c.name, ids: ids, tallies: map[string]*tally{}}
-		s.walker = r.newWalker(c.name, ids)
+		s := surveyor{Request: r, from: c.Name, ids: ids, tallies: map[string]*tally{}}
+		s.walker = r.newWalker(c.Name, ids)
 		s.walker.Names = true
-		if err := d.scan(ctx, "searching", c.name, s.document); err != nil {
+		if err := d.scan(ctx, "searching", c.Name, s.document); err != nil {
 			return nil, err
 		}
 		for _, t := range s.tallies {
@@ -57,7 +58,7 @@ type surveyor struct {
 	from    string
 	ids     *table
 	walker  refs.Walker
-	tallies map[string]*tally // by fieldKey
+	tallies map[string]*tally // by appendFieldKey
 
 	key, ownKey, siteKey []byte
 }
@@ -130,7 +131,7 @@ func (s *surveyor) site(site *refs.Site) {
 	}
 }
 
-func (s *surveyor) decide(t *tally, cat catalog) Field {
+func (s *surveyor) decide(t *tally, cat catalog.List) Field {
 	f := Field{
 		Collection: s.from, Path: t.path, Form: forms[t.Form],
 		Matches: t.Matches, WrongType: t.wrongType, Dangling: t.Values - t.Matches, Changes: t.changes,
@@ -146,7 +147,7 @@ func (s *surveyor) decide(t *tally, cat catalog) Field {
 	return f
 }
 
-func (s *surveyor) judge(t *tally, cat catalog) (rewrite bool, reason string) {
+func (s *surveyor) judge(t *tally, cat catalog.List) (rewrite bool, reason string) {
 	switch t.Verdict() {
 	case refs.NoMatch, refs.FewMatches:
 		return false, "too few of its values match"
@@ -170,17 +171,17 @@ func (s *surveyor) judge(t *tally, cat catalog) (rewrite bool, reason string) {
 
 // rival returns a collection with as good a claim to a field's name as the one
 // being rekeyed: authors against users for "author", or admin_users for "adminUserId".
-func (s *surveyor) rival(t *tally, cat catalog) string {
+func (s *surveyor) rival(t *tally, cat catalog.List) string {
 	for _, c := range cat {
-		if c.name == s.Collection || c.name == s.from || c.kind == "view" || isInternal(c.name) {
+		if c.Name == s.Collection || c.Name == s.from || c.Type == "view" || catalog.IsInternal(c.Name) {
 			continue
 		}
 		winsTie := s.from != s.Collection // A role within a collection, such as manager, is its own.
 		if t.Naming == refs.ByName {
-			winsTie = len(c.name) > len(s.Collection)
+			winsTie = len(c.Name) > len(s.Collection)
 		}
-		if naming := refs.NamingOf(s.from, t.path, c.name); naming > t.Naming || naming == t.Naming && winsTie {
-			return c.name
+		if naming := refs.NamingOf(s.from, t.path, c.Name); naming > t.Naming || naming == t.Naming && winsTie {
+			return c.Name
 		}
 	}
 	return ""

@@ -7,22 +7,23 @@ import (
 
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // anyAside reports whether any original has been renamed out of its place.
-func (r *run) anyAside(cat catalog) bool {
-	return slices.ContainsFunc(r.Parts, func(p *part) bool { return cat.has(p.Original) })
+func (r *run) anyAside(cat catalog.List) bool {
+	return slices.ContainsFunc(r.Parts, func(p *part) bool { return cat.Has(p.Original) })
 }
 
 // swapAll puts every shadow in its collection's place, unless a collection is
 // no longer as it was copied.
 func (s *session) swapAll(ctx context.Context) error {
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
 	for _, p := range s.run.Parts {
-		if cat.has(p.Original) {
+		if cat.Has(p.Original) {
 			continue
 		}
 		same, err := s.matches(ctx, cat, p, p.Collection, p.Before)
@@ -44,12 +45,12 @@ func (s *session) swapAll(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) swap(ctx context.Context, cat catalog, p *part) error {
-	if !cat.has(p.Original) {
+func (s *session) swap(ctx context.Context, cat catalog.List, p *part) error {
+	if !cat.Has(p.Original) {
 		if err := s.rename(ctx, p.Collection, p.Original, false); err != nil {
 			return err
 		}
-	} else if !cat.has(p.Shadow) {
+	} else if !cat.Has(p.Shadow) {
 		return nil
 	}
 	err := s.rename(ctx, p.Shadow, p.Collection, false)
@@ -78,14 +79,14 @@ func (s *session) checkVacant(ctx context.Context, p *part) error {
 // an original just before its swap, it refuses, so that the swap is undone;
 // unless that would lose later writes, and then both are recorded.
 func (s *session) verifyAll(ctx context.Context) error {
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
 	var stray *part
 	late := false
 	for _, p := range s.run.Parts {
-		if !cat.has(p.Collection) {
+		if !cat.Has(p.Collection) {
 			return refusef("the copy of %q has been dropped", p.Collection)
 		}
 		asCopied, err := s.matches(ctx, cat, p, p.Original, p.Before)

@@ -46,7 +46,7 @@ func TestTableFindsEachID(t *testing.T) {
 func TestConvertKeepsTheKey(t *testing.T) {
 	values := append(awkward.Values(), rawbson.String(`ObjectId("507F1F77BCF86CD799439011")`),
 		rawbson.String("3B241101-e2bb-4255-8caf-4136c566a962"), rawbson.Binary(4, make([]byte, 16)))
-	for _, target := range []Target{ToObjectID, ToString, ToUUID} {
+	for _, target := range []IDType{ToObjectID, ToString, ToUUID} {
 		for _, id := range values {
 			next := target.convert(id)
 			if next.Missing() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // suspendedSeconds, 68 years, is the longest that a TTL index can wait.
@@ -20,13 +21,13 @@ type ttl struct {
 }
 
 // findTTLs returns the TTL indexes of those of the named collections that can be replaced.
-func (d *database) findTTLs(ctx context.Context, cat catalog, names []string) ([]ttl, error) {
+func (d *database) findTTLs(ctx context.Context, cat catalog.List, names []string) ([]ttl, error) {
 	var found []ttl
 	for _, name := range names {
-		if c, ok := cat.get(name); !ok || c.obstacle() != "" {
+		if c, ok := cat.Get(name); !ok || whyIrreplaceable(c) != "" {
 			continue
 		}
-		specs, err := d.indexes(ctx, name)
+		specs, err := catalog.Indexes(ctx, d.db, name)
 		if err != nil {
 			return nil, err
 		}
@@ -65,15 +66,15 @@ func (s *session) setTTLs(ctx context.Context, suspend bool) error {
 	if len(s.run.TTLs) == 0 {
 		return nil
 	}
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
 	for _, t := range s.run.TTLs {
-		if !cat.has(t.Collection) {
+		if !cat.Has(t.Collection) {
 			continue
 		}
-		specs, err := s.indexes(ctx, t.Collection)
+		specs, err := catalog.Indexes(ctx, s.db, t.Collection)
 		if err != nil {
 			return err
 		}

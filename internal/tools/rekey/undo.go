@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // Undo puts back the documents and indexes as they were before Apply, whether
@@ -37,7 +38,7 @@ func Undo(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (und
 }
 
 func (s *session) undo(ctx context.Context) error {
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
@@ -51,7 +52,7 @@ func (s *session) undo(ctx context.Context) error {
 
 // checkUndoable fails if putting a part's original back would lose a write, or
 // would not restore what was there.
-func (s *session) checkUndoable(ctx context.Context, cat catalog, p *part) error {
+func (s *session) checkUndoable(ctx context.Context, cat catalog.List, p *part) error {
 	expect := func(name string, want fingerprint, complaint string) error {
 		same, err := s.matches(ctx, cat, p, name, want)
 		if err == nil && !same {
@@ -66,11 +67,11 @@ func (s *session) checkUndoable(ctx context.Context, cat catalog, p *part) error
 			return err
 		}
 		return expect(p.Original, p.Before, "has been changed or dropped, and it held the original documents")
-	case !cat.has(p.Original) && phase == swapping && s.run.anyAside(cat):
+	case !cat.Has(p.Original) && phase == swapping && s.run.anyAside(cat):
 		return expect(p.Collection, p.Before, "has changed in the middle of the swap, and may hold new ids; run apply to go on")
-	case !cat.has(p.Original) || !cat.has(p.Collection):
+	case !cat.Has(p.Original) || !cat.Has(p.Collection):
 		return nil
-	case cat.has(p.Shadow):
+	case cat.Has(p.Shadow):
 		return s.checkVacant(ctx, p)
 	}
 	return expect(p.Collection, p.After, changed+"; to undo all the same, first rename it to something else")
@@ -79,12 +80,12 @@ func (s *session) checkUndoable(ctx context.Context, cat catalog, p *part) error
 // checkUnreferenced fails if a collection that undoing does not put back has come
 // to hold a minted id, which would then refer to nothing, with the mapping gone.
 func (s *session) checkUnreferenced(ctx context.Context) (err error) {
-	cat, err := s.catalog(ctx)
-	if err != nil || s.run.Phase == undoing || !s.run.anyAside(cat) || !cat.has(s.run.Mapping) {
+	cat, err := catalog.Collections(ctx, s.db)
+	if err != nil || s.run.Phase == undoing || !s.run.anyAside(cat) || !cat.Has(s.run.Mapping) {
 		return err
 	}
-	others := slices.DeleteFunc(cat, func(c collection) bool {
-		return isInternal(c.name) || slices.ContainsFunc(s.run.Parts, func(p *part) bool { return p.Collection == c.name })
+	others := slices.DeleteFunc(cat, func(c catalog.Collection) bool {
+		return catalog.IsInternal(c.Name) || slices.ContainsFunc(s.run.Parts, func(p *part) bool { return p.Collection == c.Name })
 	})
 	if len(others) == 0 {
 		return nil
@@ -106,12 +107,12 @@ func (s *session) revert(ctx context.Context) error {
 	if err := s.enter(ctx, undoing); err != nil {
 		return err
 	}
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return err
 	}
 	for _, p := range slices.Backward(s.run.Parts) {
-		if cat.has(p.Original) {
+		if cat.Has(p.Original) {
 			if err := s.rename(ctx, p.Original, p.Collection, true); err != nil {
 				return err
 			}
@@ -120,7 +121,7 @@ func (s *session) revert(ctx context.Context) error {
 	if err := s.restoreTTLs(ctx); err != nil {
 		return err
 	}
-	if err := s.dropAll(ctx, []string{mappingPart, shadowPart}); err != nil {
+	if err := s.dropAll(ctx, []string{mappingKind, shadowKind}); err != nil {
 		return err
 	}
 	return s.forget(ctx)
@@ -129,7 +130,7 @@ func (s *session) revert(ctx context.Context) error {
 // looksFinished tells a finished plan from one that was never applied or was
 // undone. Neither leaves a record, so it goes by the types of the ids.
 func (s *session) looksFinished(ctx context.Context) (bool, error) {
-	cat, err := s.catalog(ctx)
+	cat, err := catalog.Collections(ctx, s.db)
 	if err != nil {
 		return false, err
 	}

@@ -7,6 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
 // A validator asks the server, without writing, whether a collection's validator
@@ -19,18 +20,18 @@ type validator struct {
 	before, after batch
 }
 
-func (d *database) newValidator(c collection) *validator {
-	v := &validator{database: d, collection: c.name}
-	enforced := !c.options.Get("validationLevel").Identical(rawbson.String("off")) &&
-		!c.options.Get("validationAction").Identical(rawbson.String("warn"))
-	if c.hasValidator() && enforced {
-		v.filter = c.options.Get("validator").Doc()
+func (d *database) newValidator(c catalog.Collection) *validator {
+	v := &validator{database: d, collection: c.Name}
+	enforced := !c.Options.Get("validationLevel").Identical(rawbson.String("off")) &&
+		!c.Options.Get("validationAction").Identical(rawbson.String("warn"))
+	if hasValidator(c) && enforced {
+		v.filter = c.Options.Get("validator").Doc()
 	}
 	return v
 }
 
-func (c collection) hasValidator() bool {
-	filter := c.options.Get("validator")
+func hasValidator(c catalog.Collection) bool {
+	filter := c.Options.Get("validator")
 	return filter.Type == rawbson.TypeDocument && !filter.Doc().IsEmpty()
 }
 

@@ -15,23 +15,23 @@ import (
 	"github.com/dozen/dozen/objectid"
 )
 
-// A Target is the type that the ids will have.
-type Target string
+// An IDType is the type that the ids will have.
+type IDType string
 
 // The types that ids can be changed to.
 const (
-	ToObjectID Target = "objectid"
-	ToString   Target = "string"
-	ToUUID     Target = "uuid"
+	ToObjectID IDType = "objectid"
+	ToString   IDType = "string"
+	ToUUID     IDType = "uuid"
 )
 
-// convert returns id in the target's type, or a missing value if it has no
+// convert returns id in the type t, or a missing value if it has no
 // such spelling.
 //
 // The result always has the same [refs.AppendKey] as id. Hence only ids that
 // share that key can become one, a dangling reference never comes to meet a new
 // id, and rewriting a reference a second time changes nothing.
-func (t Target) convert(id rawbson.Value) rawbson.Value {
+func (t IDType) convert(id rawbson.Value) rawbson.Value {
 	var text []byte
 	if id.Type == rawbson.TypeString || id.Type == rawbson.TypeSymbol {
 		text = id.TextBytes()
@@ -70,7 +70,7 @@ func asString(id rawbson.Value) rawbson.Value {
 
 // mint returns a new id. An ObjectId is dated at, a result of creationTime, or
 // now if that is missing.
-func (t Target) mint(at rawbson.Value) (rawbson.Value, error) {
+func (t IDType) mint(at rawbson.Value) (rawbson.Value, error) {
 	switch {
 	case t == ToString:
 		return rawbson.String(uuid.NewString()), nil
