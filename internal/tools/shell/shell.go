@@ -14,8 +14,8 @@ import (
 
 	"github.com/dozen/dozen/internal/tools/shell/bsonjs"
 	"github.com/dozen/dozen/internal/tools/shell/dbapi"
-	"github.com/dozen/dozen/internal/tools/shell/inspect"
 	"github.com/dozen/dozen/internal/tools/shell/js"
+	"github.com/dozen/dozen/internal/tools/shell/pretty"
 	"github.com/dozen/dozen/internal/tools/shell/source"
 	"github.com/dozen/dozen/internal/tools/target"
 )
@@ -55,7 +55,7 @@ type Config struct {
 type Shell struct {
 	realm      *js.Realm
 	api        *dbapi.API
-	printer    inspect.Printer
+	printer    pretty.Printer
 	out, diag  *output
 	interrupts <-chan os.Signal
 
@@ -80,7 +80,7 @@ func New(c Config) *Shell {
 		}
 	})
 	codec := bsonjs.Install(s.realm)
-	s.printer = inspect.Printer{Realm: s.realm, IsStored: codec.IsStored}
+	s.printer = pretty.Printer{Realm: s.realm, IsStored: codec.IsStored}
 	s.api = dbapi.Install(s.realm, codec, c.Store, c.Database, s.diag)
 	s.installGlobals()
 	return s

@@ -91,7 +91,7 @@ func (b box) isUUID() bool {
 	return b.subtype() == bson.TypeBinaryUUID && len(b.payload()) == len(uuid.UUID{})
 }
 
-func (b box) inspectBinary() string {
+func (b box) prettyBinary() string {
 	switch {
 	case b.isUUID():
 		return "UUID('" + uuid.UUID(b.payload()).String() + "')"

@@ -13,8 +13,8 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/shell/inspect"
 	"github.com/dozen/dozen/internal/tools/shell/js"
+	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )
 
 // A Codec converts the values of one realm. Its methods throw on bad input.
@@ -78,38 +78,38 @@ func (c *Codec) errorf(format string, args ...any) *goja.Object {
 	return c.realm.Errorf("BSONError", format, args...)
 }
 
-// Inspect writes the call that would make the value.
-func (b box) Inspect(nested func(goja.Value) string) string {
+// Pretty writes the call that would make the value.
+func (b box) Pretty(nested func(goja.Value) string) string {
 	switch b.Type {
 	case rawbson.TypeObjectID:
 		return "ObjectId('" + hex.EncodeToString(b.Data) + "')"
 	case rawbson.TypeInt32:
 		return fmt.Sprintf("Int32(%d)", b.Int32())
 	case rawbson.TypeDouble:
-		return "Double(" + inspect.Number(b.codec.realm.ToValue(b.Double())) + ")"
+		return "Double(" + pretty.Number(b.codec.realm.ToValue(b.Double())) + ")"
 	case rawbson.TypeInt64:
 		return fmt.Sprintf("Long('%d')", b.Int64())
 	case rawbson.TypeDecimal:
 		return "Decimal128('" + b.Decimal().String() + "')"
 	case rawbson.TypeBinary:
-		return b.inspectBinary()
+		return b.prettyBinary()
 	case rawbson.TypeTimestamp:
 		seconds, increment := b.Timestamp()
 		return fmt.Sprintf("Timestamp({ t: %d, i: %d })", seconds, increment)
 	case rawbson.TypeRegex:
 		pattern, options := b.Regex()
-		return "BSONRegExp(" + inspect.Quote(pattern) + ", " + inspect.Quote(options) + ")"
+		return "BSONRegExp(" + pretty.Quote(pattern) + ", " + pretty.Quote(options) + ")"
 	case rawbson.TypeSymbol:
-		return "BSONSymbol(" + inspect.Quote(b.Text()) + ")"
+		return "BSONSymbol(" + pretty.Quote(b.Text()) + ")"
 	case rawbson.TypeCode:
-		return "Code(" + inspect.Quote(b.Text()) + ")"
+		return "Code(" + pretty.Quote(b.Text()) + ")"
 	case rawbson.TypeCodeWithScope:
 		code, scope := b.CodeWithScope()
-		return "Code(" + inspect.Quote(code) + ", " + nested(b.codec.DecodeDoc(scope)) + ")"
+		return "Code(" + pretty.Quote(code) + ", " + nested(b.codec.DecodeDoc(scope)) + ")"
 	case rawbson.TypeMinKey:
 		return "MinKey()"
 	case rawbson.TypeMaxKey:
 		return "MaxKey()"
 	}
-	return b.inspectDBRef(nested)
+	return b.prettyDBRef(nested)
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/dozen/dozen/internal/awkward"
 	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/shell/inspect"
 	"github.com/dozen/dozen/internal/tools/shell/js"
+	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )
 
 func hardValues() []rawbson.Value {
@@ -69,7 +69,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		var v goja.Value = c.DecodeDoc(doc)
-		inspect.Printer{Realm: c.realm, IsStored: c.IsStored}.Compact(v)
+		pretty.Printer{Realm: c.realm, IsStored: c.IsStored}.Compact(v)
 		if err := rawbson.Validate(c.Encode(v).Doc(), rawbson.MaxDepth); err != nil {
 			t.Error(err)
 		}

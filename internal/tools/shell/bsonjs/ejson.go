@@ -8,8 +8,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/shell/inspect"
 	"github.com/dozen/dozen/internal/tools/shell/js"
+	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )
 
 const (
@@ -73,7 +73,7 @@ func (c *Codec) extendedDouble(f float64, relaxed bool) goja.Value {
 	if relaxed && !math.IsNaN(f) && !math.IsInf(f, 0) {
 		return number
 	}
-	text := inspect.Number(number)
+	text := pretty.Number(number)
 	if strings.Trim(text, "-0123456789") == "" {
 		text += ".0"
 	}

@@ -140,7 +140,7 @@ func extraFields(ref rawbson.Doc) rawbson.Doc {
 	return extra.Doc()
 }
 
-func (b box) inspectDBRef(nested func(goja.Value) string) string {
+func (b box) prettyDBRef(nested func(goja.Value) string) string {
 	ref := b.reference()
 	parts := []rawbson.Value{ref.Get("$ref"), ref.Get("$id")}
 	if extra := extraFields(ref); !extra.IsEmpty() {

@@ -71,7 +71,7 @@ func newBulk(ordered bool) func(collection, call) any {
 	return func(c collection, in call) any { return in.api.bulks.Wrap(&bulk{collection: c, ordered: ordered}) }
 }
 
-func (b *bulk) Inspect(nested func(goja.Value) string) string {
+func (b *bulk) Pretty(nested func(goja.Value) string) string {
 	counts, batches := map[string]int{}, 0
 	for rest := b.writes; len(rest) > 0; batches++ {
 		n := batchLength(rest)
@@ -111,7 +111,7 @@ type selection struct {
 	filter, options rawbson.Doc
 }
 
-func (*selection) Inspect(func(goja.Value) string) string { return "BulkFindOp" }
+func (*selection) Pretty(func(goja.Value) string) string { return "BulkFindOp" }
 
 func selectionMethods() []method[*selection] {
 	set := func(s *selection, in call, option field) any {

@@ -12,8 +12,8 @@ type collection struct {
 	name string
 }
 
-func (c collection) String() string                         { return c.db.name + "." + c.name }
-func (c collection) Inspect(func(goja.Value) string) string { return c.String() }
+func (c collection) String() string                        { return c.db.name + "." + c.name }
+func (c collection) Pretty(func(goja.Value) string) string { return c.String() }
 
 // command returns a command on this collection.
 func (c collection) command(name string, fields ...field) rawbson.Doc {

@@ -26,7 +26,7 @@ type cursor struct {
 
 func (d database) cursor(command rawbson.Doc) *cursor { return &cursor{db: d, command: command} }
 
-func (*cursor) Inspect(func(goja.Value) string) string { return "[Cursor]" }
+func (*cursor) Pretty(func(goja.Value) string) string { return "[Cursor]" }
 
 // cursorOptions are the methods that change the command, and return the cursor.
 func cursorOptions() []method[*cursor] {

@@ -16,8 +16,8 @@ type database struct {
 	name string
 }
 
-func (d database) String() string                         { return d.name }
-func (d database) Inspect(func(goja.Value) string) string { return d.name }
+func (d database) String() string                        { return d.name }
+func (d database) Pretty(func(goja.Value) string) string { return d.name }
 
 func databaseMethods() []method[database] {
 	status := func(name string) func(database, call) any {
@@ -139,8 +139,8 @@ func scaleOptions(in call) rawbson.Doc {
 // A connection is what mongosh calls Mongo.
 type connection struct{ api *API }
 
-func (c connection) String() string                         { return c.api.store.String() }
-func (c connection) Inspect(func(goja.Value) string) string { return c.String() }
+func (c connection) String() string                        { return c.api.store.String() }
+func (c connection) Pretty(func(goja.Value) string) string { return c.String() }
 
 func connectionMethods() []method[connection] {
 	return []method[connection]{

@@ -12,7 +12,7 @@ type explainable struct {
 	verbosity  string
 }
 
-func (e explainable) Inspect(func(goja.Value) string) string {
+func (e explainable) Pretty(func(goja.Value) string) string {
 	return "Explainable(" + e.collection.String() + ")"
 }
 

@@ -1,6 +1,6 @@
-// Package inspect writes JavaScript values as mongosh does, which is the way of
+// Package pretty writes JavaScript values as mongosh does, which is the way of
 // Node's util.inspect with lines of 80 columns.
-package inspect
+package pretty
 
 import (
 	"fmt"
@@ -29,7 +29,7 @@ const maxOutput = 128 << 20
 
 // A Custom is a Go value, held by an instance of a [js.Class], that writes itself.
 type Custom interface {
-	Inspect(nested func(goja.Value) string) string
+	Pretty(nested func(goja.Value) string) string
 }
 
 // A Printer writes the values of one realm.
@@ -122,7 +122,7 @@ func Number(v goja.Value) string {
 func (w *walk) object(o *goja.Object) string {
 	w.Realm.Poll()
 	if custom, ok := js.Unwrap[Custom](o); ok {
-		return custom.Inspect(w.value)
+		return custom.Pretty(w.value)
 	}
 	if slices.Contains(w.open, o) {
 		if !slices.Contains(w.circular, o) {
