@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
 // A sample is a file in testdata/*.txtar. The file after it, NAME.want, is its transcript.
@@ -109,7 +110,7 @@ func TestSamplesAcrossWindows(t *testing.T) {
 				got = nil
 				r.in = &window{from: bytes.NewReader(s.data), buf: make([]byte, size), line: 1}
 				r.in.more()
-				if err := r.readText(); err != nil {
+				if err := r.readText(isJSONLines(s.data)); err != nil {
 					got = append(got, err.Error())
 				}
 				return strings.Join(got, "\n")
@@ -121,21 +122,59 @@ func TestSamplesAcrossWindows(t *testing.T) {
 	}
 }
 
-func TestBadLineCostsOnlyItself(t *testing.T) {
-	const whole = `{"_id":{"$oid":"65920080aabbccddee000001"},"a":[1,{"b":"it's"}]}`
-	bad := []string{"<html>", `say "hi`, "a;b", "/* open", strings.Repeat("\x00", 4), strings.Repeat("\x00", 4096)}
-	for i := 2; i < len(whole); i++ {
-		bad = append(bad, whole[:i])
-		if whole[i] != '{' && whole[i] != '[' {
-			bad = append(bad, whole[i:])
+// damagedLines returns what can be left of a line that lost its start or its end, and other things that are no document.
+func damagedLines() []string {
+	const whole = `{"_id":{"$oid":"65920080aabbccddee000001"},"a":[1,{"b":"it's"},{"b":{"c":[{},{"d":1}]}},{"b":2}], ` +
+		`"url":"http://x/*","e":{"f":[[{"g":1}],[]]}}`
+	bad := []string{"<html>", `say "hi`, "a;b", "/* open", "[", "]", "(", "`", `[{"b":1},`, `[{"b":1},{"b"`, `{"b":1},{"b":2}],"c":"x`,
+		strings.Repeat("\x00", 4), strings.Repeat("\x00", 4096)}
+	for i := 1; i < len(whole); i++ {
+		bad = append(bad, whole[:i], whole[i:])
+	}
+	return bad
+}
+
+// checkLines reads lines of which those that are not goodLine are damaged, and returns the transcript.
+func checkLines(t *testing.T, lines []string) string {
+	t.Helper()
+	got := transcript(t, Options{Stdin: strings.NewReader(strings.Join(lines, "\n") + "\n")}, Stdin)
+	var want, documents string
+	for i, line := range lines {
+		if line == goodLine {
+			want += fmt.Sprintf("stdin:%d %s\n", i+1, line)
 		}
 	}
-	for _, line := range bad {
+	for line := range strings.Lines(got) {
+		if !strings.Contains(line, " rejected ") {
+			documents += line
+		}
+	}
+	if documents != want {
+		t.Errorf("%.70q: got\n%.900s", lines, got)
+	}
+	return got
+}
+
+const goodLine = `{"ok":1}`
+
+func TestBadLineCostsOnlyItself(t *testing.T) {
+	for _, line := range damagedLines() {
 		for at := range 3 {
-			lines := slices.Insert([]string{`{"ok":1}`, `{"ok":1}`}, at, line)
-			got := transcript(t, Options{Stdin: strings.NewReader(strings.Join(lines, "\n") + "\n")}, Stdin)
-			if strings.Count(got, "\n") != 3 || strings.Count(got, ` {"ok":1}`) != 2 || !strings.Contains(got, fmt.Sprintf("stdin:%d rejected", at+1)) {
+			got := checkLines(t, slices.Insert([]string{goodLine, goodLine}, at, line))
+			if strings.Count(got, "\n") != 3 || !strings.Contains(got, fmt.Sprintf("stdin:%d rejected", at+1)) {
 				t.Errorf("%.70q as line %d: got\n%.500s", line, at+1, got)
+			}
+		}
+	}
+}
+
+// TestBadLinesDoNotPairUp puts good lines between a line that leaves something open and one that might close it.
+func TestBadLinesDoNotPairUp(t *testing.T) {
+	for _, first := range []string{"[", "{", "(", `{"a":`, `{"a":[`, `{"a":[1,`, `{"a":{"b":`, `"a":[`, `[{"b":1},`, "{a:`", `/*"}`} {
+		for _, second := range append(damagedLines(), `*/*"}`) {
+			checkLines(t, []string{goodLine, first, goodLine, goodLine, second, goodLine})
+			if _, err := extjson.ParseValue([]byte(first + goodLine + second)); err != nil {
+				checkLines(t, []string{goodLine, first, goodLine, second, goodLine})
 			}
 		}
 	}

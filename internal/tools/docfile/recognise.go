@@ -125,13 +125,3 @@ func opensArray(text []byte) bool {
 	inner := text[1+extjson.Space(text[1:]):]
 	return len(inner) == 0 || bytes.IndexByte([]byte(`{[]"'-0123456789`), inner[0]) >= 0
 }
-
-// isDocumentLine reports whether text starts with a document and the end of a line.
-func isDocumentLine(text []byte) bool {
-	if !hasPrefix(text, "{") {
-		return false
-	}
-	var p extjson.Parser
-	doc, n, err := p.Doc(text)
-	return err == nil && !doc.IsEmpty() && lineLength(text[n:]) == 0
-}

@@ -128,7 +128,7 @@ func (s *resync) newLine() (n int, found bool) {
 func (s *resync) mayEndAtFirstLine(end int, next []byte) bool {
 	first := s.text[:end]
 	return !s.enclosed && s.text[0] == '{' && bytes.LastIndexAny(first, "\r\n") < 0 && len(bytes.TrimSpace(first)) > 1 &&
-		!script().field.Match(lookAt(next))
+		!startsField(next)
 }
 
 func (s *resync) skipComment() {

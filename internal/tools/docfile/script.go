@@ -54,6 +54,9 @@ func startsStatement(text []byte) bool {
 	return hasPrefix(text, "db") && (script().method.Match(lookAt(text)) || script().create.Match(lookAt(text)))
 }
 
+// startsField reports whether text starts with a field's name and its colon.
+func startsField(text []byte) bool { return script().field.Match(lookAt(text)) }
+
 // firstName returns the first of some names that is there, without its quotes.
 func firstName(names ...[]byte) string {
 	name := bytes.Join(names, nil)

@@ -181,7 +181,7 @@ func (r *reading) run() error {
 	case formatTable:
 		return r.readTable()
 	}
-	return r.readText()
+	return r.readText(isJSONLines(r.in.rest))
 }
 
 // open starts to read the source's bytes, and recognises them.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
@@ -22,12 +23,16 @@ type textReader struct {
 	indent  int  // of the current line, or of the last one known
 	started bool // the first line's indent is known
 
+	jsonLines    bool           // most lines are a document each
+	probe        extjson.Parser // looks ahead while parser holds a document
+	noTailBefore int64          // the offset up to which tailEnd has looked
+
 	database  string // chosen by a script
 	dropNoted bool
 }
 
-func (r *reading) readText() error {
-	t := textReader{reading: r}
+func (r *reading) readText(jsonLines bool) error {
+	t := textReader{reading: r, jsonLines: jsonLines}
 	for {
 		var err error
 		switch c, ok := t.peek(); {
@@ -40,8 +45,8 @@ func (r *reading) readText() error {
 			r.in.advance(1)
 		case c == '{':
 			err = t.document(r.ownCollection(), false)
-		case c == '[' && opensArray(r.in.rest) && !isLineOfValues(r.in.rest):
-			err = t.array(r.ownCollection())
+		case c == '[' && opensArray(r.in.rest) && !isLineOfValues(r.in.rest) && !t.isStrayBracket():
+			err = t.outerArray()
 		default:
 			err = t.statement()
 		}
@@ -63,14 +68,14 @@ func (t *textReader) peek() (c byte, ok bool) {
 	in := t.in
 	for {
 		in.need(lookAhead)
-		n := extjson.Space(in.rest)
+		n := t.space()
 		if rest := in.rest[n:]; !in.ended && (len(rest) < lookAhead || hasPrefix(rest, "/*")) {
 			// A comment may go on beyond the window, but blank space can be dropped.
 			in.advance(len(in.rest) - len(bytes.TrimLeft(in.rest, " \t\r\n")))
 			if in.more() {
 				continue
 			}
-			n = extjson.Space(in.rest)
+			n = t.space()
 		}
 		if end := bytes.LastIndexAny(in.rest[:n], "\r\n"); end >= 0 || !t.started {
 			t.started = true
@@ -81,6 +86,15 @@ func (t *textReader) peek() (c byte, ok bool) {
 		}
 		return in.rest[0], true
 	}
+}
+
+// outerArray reads an array that is no part of a call.
+func (t *textReader) outerArray() error {
+	c := t.ownCollection()
+	if n := t.tailEnd(0); n > 0 {
+		return t.rejectTail(n)
+	}
+	return t.array(c)
 }
 
 // array reads the documents between the bracket at the window and its partner.
@@ -106,22 +120,52 @@ func (t *textReader) array(c *Collection) error {
 
 // document reads the record at the window, which is enclosed if it is in an array or a call.
 func (t *textReader) document(c *Collection, enclosed bool) error {
+	doc, n, fault := t.parse()
+	if fault != nil {
+		return t.reject(c, fault, enclosed)
+	}
+	whole := endsRecord(t.in.rest[n:], enclosed)
+	if whole && !enclosed && !endsLine(t.in.rest[n:]) {
+		end := t.tailEnd(n)
+		if end > 0 && lineLength(t.in.rest[:n]) == n {
+			return t.rejectTail(end)
+		}
+		whole = end == 0
+	}
+	if !whole {
+		return t.reject(c, &extjson.SyntaxError{Offset: n, Cause: "the document is closed before its end"}, enclosed)
+	}
+	return t.emit(Record{Collection: c, Doc: doc, Text: t.in.rest[:n]}, n)
+}
+
+// parse extends the window until it shows the document at its start and what follows, or the fault in it.
+func (t *textReader) parse() (doc rawbson.Doc, n int, fault *extjson.SyntaxError) {
 	for {
 		doc, n, err := t.parser.Doc(t.in.rest)
-		if err == nil && len(t.in.rest)-n < lookAhead && t.in.more() {
-			continue
-		}
-		if err == nil && !endsRecord(t.in.rest[n:], enclosed) {
-			err = &extjson.SyntaxError{Offset: n, Cause: "the document is closed before its end"}
-		}
 		if err == nil {
-			return t.emit(Record{Collection: c, Doc: doc, Text: t.in.rest[:n]}, n)
+			t.in.need(n + lookAhead)
+			return doc, n, nil
 		}
-		syntax, _ := errors.AsType[*extjson.SyntaxError](err)
-		if !syntax.Truncated || !t.in.more() {
-			return t.reject(c, syntax, enclosed)
+		if fault = syntaxError(err); !fault.Truncated || !t.in.more() {
+			return nil, 0, fault
 		}
 	}
+}
+
+// syntaxError returns an error of the parser as what it always is.
+func syntaxError(err error) *extjson.SyntaxError {
+	fault, _ := errors.AsType[*extjson.SyntaxError](err)
+	return fault
+}
+
+// endsLine reports whether no more than a separator follows a record on its line.
+func endsLine(after []byte) bool {
+	for _, c := range after {
+		if c != ',' && c != ';' && c != ' ' {
+			return isLineEnd(c)
+		}
+	}
+	return true
 }
 
 // endsRecord reports whether what follows a document leaves it whole. In
@@ -133,7 +177,7 @@ func endsRecord(after []byte, enclosed bool) bool {
 	next := bytes.TrimLeft(after, " \t")
 	if hasPrefix(next, ",") {
 		next = next[1+extjson.Space(next[1:]):]
-		return len(next) == 0 || next[0] == '{' || !script().field.Match(lookAt(next))
+		return len(next) == 0 || next[0] == '{' || !startsField(next)
 	}
 	return len(next) == 0 || extjson.Space(next) > 0 || strings.IndexByte("{[;/", next[0]) >= 0 || enclosed && next[0] != '}'
 }
@@ -159,11 +203,7 @@ func (t *textReader) explain(e *extjson.SyntaxError, length int) string {
 // reject hands over the broken record at the window, unless it is the stump of a file that was cut off.
 func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed bool) error {
 	for {
-		n, found := recordEnd(t.in.rest, t.indent, enclosed, t.in.ended)
-		if !found && !fault.Truncated {
-			n, found = t.brokenLine()
-		}
-		switch {
+		switch n, found := t.brokenLength(fault, enclosed); {
 		case found:
 			text := bytes.TrimRight(t.in.rest[:n], " \t\r\n")
 			return t.emit(Record{Collection: c, Cause: t.explain(fault, n), Text: text}, len(text))
@@ -177,9 +217,24 @@ func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed 
 	}
 }
 
-// brokenLine takes a document that is wrong and never closed for one bad line, if
+// brokenLength returns the length of the broken record at the window, if that shows its end.
+func (t *textReader) brokenLength(fault *extjson.SyntaxError, enclosed bool) (n int, found bool) {
+	if t.jsonLines && !enclosed {
+		end, _ := t.lineEnd(0)
+		t.in.need(end + lookAhead)
+		if n, found = badLineLength(t.in.rest); found {
+			return n, true
+		}
+	}
+	if n, found = recordEnd(t.in.rest, t.indent, enclosed, t.in.ended); found || fault.Truncated {
+		return n, found
+	}
+	return t.unclosedLine()
+}
+
+// unclosedLine takes a document that is wrong and never closed for one bad line, if
 // that is the file's last or the next is a whole document, however it is indented.
-func (t *textReader) brokenLine() (n int, found bool) {
+func (t *textReader) unclosedLine() (n int, found bool) {
 	text := t.in.rest
 	if text[0] != '{' || !t.in.ended && len(text) < windowSize {
 		return 0, false
