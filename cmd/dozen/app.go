@@ -53,12 +53,7 @@ func (a *app) target() *target.Target {
 }
 
 // database returns the name of the database that the user chose.
-func (a *app) database() string {
-	if a.dbFlag != "" {
-		return a.dbFlag
-	}
-	return a.target().Database()
-}
+func (a *app) database() string { return cmp.Or(a.dbFlag, a.target().Database()) }
 
 func (a *app) close() error {
 	if a.opened == nil {
@@ -85,10 +80,17 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// untilInterrupted returns a context that Ctrl-C or SIGTERM cancels, so that a
-// command can clean up. A second signal ends the process at once.
-func untilInterrupted(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
+// An action is what a command does.
+type action = func(cmd *cobra.Command, args []string) error
+
+// interruptible has Ctrl-C and SIGTERM cancel the context of a command, so that
+// it can clean up. A second signal ends the process at once.
+func interruptible(run action) action {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		cmd.SetContext(ctx)
+		return run(cmd, args)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,24 +31,20 @@ A file is a collection, named after it; - is standard input. With no PATH, audit
 one database of the store.
 
 The rules, by severity:
-  high    ` + strings.Join(audit.RuleNames(report.High), " ") + `
-  medium  ` + strings.Replace(strings.Join(audit.RuleNames(report.Medium), " "), " mixed", "\n          mixed", 1) + `
-  low     ` + strings.Join(audit.RuleNames(report.Low), " ") + `
-
+` + rulesHelp() + `
 The exit status is 1 if a finding reaches --fail-on or a record cannot be read.
 A clean report is no proof of compliance.`,
 		Example: `  dozen audit users.jsonl orders.jsonl
   dozen audit --format html dump/ > audit.html
   dozen audit --store mongodb://localhost/shop --sample 100000
   dozen audit --fail-on medium --ignore mixed-types:events`,
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
+		ValidArgsFunction: completeFiles,
+		RunE: interruptible(func(cmd *cobra.Command, paths []string) error {
 			if cmd.Flags().Changed("sample") && f.options.Sample < 1 {
 				return fmt.Errorf("--sample: want at least 1 document, got %d", f.options.Sample)
 			}
-			return a.audit(ctx, paths, f)
-		},
+			return a.runAudit(cmd.Context(), paths, f)
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.options.Collection, "collection", "c", "", "report only on the collection with this `name`")
@@ -57,11 +54,27 @@ A clean report is no proof of compliance.`,
 	flags.BoolVar(&f.options.Reveal, "reveal", false, "show personal values instead of masking them")
 	flags.Int64Var(&f.options.Sample, "sample", 0, "examine only `n` random documents of each collection (default all)")
 	flags.StringVar(&f.maxRisk, "max-risk", report.Percent(audit.DefaultMaxRisk), "the accepted `chance` that random ids repeat, as a percentage or a fraction")
-	flags.StringVar(&f.encoding, "encoding", "", "the `encoding` of files that are not Unicode, such as windows-1252")
+	addEncodingFlag(cmd, &f.encoding)
+	completeWords(cmd, "format", "text", "json", "html")
+	completeWords(cmd, "fail-on", "high", "medium", "low", "none")
+	completeWords(cmd, "ignore", slices.Concat(audit.RuleNames(report.High), audit.RuleNames(report.Medium), audit.RuleNames(report.Low))...)
 	return cmd
 }
 
-func (a *app) audit(ctx context.Context, paths []string, f auditFlags) error {
+func rulesHelp() string {
+	const perLine = 4
+	var help strings.Builder
+	for _, severity := range []report.Severity{report.High, report.Medium, report.Low} {
+		label := severity.String()
+		for names := range slices.Chunk(audit.RuleNames(severity), perLine) {
+			fmt.Fprintf(&help, "  %-8s%s\n", label, strings.Join(names, " "))
+			label = ""
+		}
+	}
+	return help.String()
+}
+
+func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) error {
 	write, err := a.reportWriter(f.format)
 	if err != nil {
 		return err
@@ -110,7 +123,11 @@ func (a *app) auditStore(ctx context.Context, o audit.Options) (*report.Report, 
 	if a.storeFlag != "" {
 		o.Store = name
 	}
-	return audit.Database(ctx, client.Database(a.database()), name, o)
+	r, err := audit.Database(ctx, client.Database(a.database()), name, o)
+	if err == nil && a.dbFlag != "" && len(r.Collections) == 0 { // A mistyped name must not pass for a clean audit.
+		return nil, fmt.Errorf("the database %q has no collection to audit", a.dbFlag)
+	}
+	return r, err
 }
 
 func (a *app) reportWriter(format string) (func(*report.Report) error, error) {

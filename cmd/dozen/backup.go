@@ -12,20 +12,19 @@ func (a *app) backupCommand() *cobra.Command {
 		Short: "Copy the store, also while it is being served",
 		Long: `Copy the whole store, as it is at one moment, into a new or empty directory.
 The copy is a store: to restore it, use it with --store or move it into place.`,
-		Example: "  dozen backup --store app.db backups/monday",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
-			client, err := a.target().Existing(ctx)
+		Example:           "  dozen backup --store app.db backups/monday",
+		Args:              cobra.MatchAll(oneArgument("the directory for the copy"), wholeStore),
+		ValidArgsFunction: completeFiles,
+		RunE: interruptible(func(cmd *cobra.Command, args []string) error {
+			client, err := a.target().Existing(cmd.Context())
 			if err != nil {
 				return err
 			}
-			if err := upkeep.Backup(ctx, client, args[0]); err != nil {
+			if err := upkeep.Backup(cmd.Context(), client, args[0]); err != nil {
 				return err
 			}
 			a.notef("copied %s to %s", a.target(), args[0])
 			return nil
-		},
+		}),
 	}
 }

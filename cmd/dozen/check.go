@@ -20,16 +20,14 @@ func (a *app) checkCommand() *cobra.Command {
 index against its documents, in all databases or the one named with -d.
 It repairs nothing. The exit status is 1 if something is damaged.`,
 		Example: "  dozen check --store app.db",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
-			return a.check(ctx)
-		},
+		Args:    noArgument("name the store with --store"),
+		RunE: interruptible(func(cmd *cobra.Command, _ []string) error {
+			return a.runCheck(cmd.Context())
+		}),
 	}
 }
 
-func (a *app) check(ctx context.Context) error {
+func (a *app) runCheck(ctx context.Context) error {
 	client, err := a.target().Existing(ctx)
 	if errors.Is(err, dozen.ErrDamaged) {
 		a.printFaults("the store does not open", []string{err.Error()})

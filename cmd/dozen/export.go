@@ -37,22 +37,23 @@ keep their type, and text that a spreadsheet would run stays text.
 		Example: `  dozen export -c users > users.jsonl
   dozen export -c users --fields _id,name,address.city --sort name -o users.csv
   dozen export -c orders --since 2024-01 --until 2024-04 --filter '{total: {$gt: 100}}'`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args: noArgument("name the collection with -c, and the file with -o"),
+		RunE: interruptible(func(cmd *cobra.Command, _ []string) error {
+			if f.collection == "" {
+				return usageError(cmd, "name the collection to export with -c")
+			}
 			if err := errors.Join(f.parseOutput(), f.parseQuery()); err != nil {
 				return err
 			}
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
-			return a.runExport(ctx, f)
-		},
+			return a.runExport(cmd.Context(), f)
+		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&f.collection, "collection", "c", "", "collection `name`")
-	flags.StringVar(&f.format, "format", "", "jsonl, json (an array), csv or bson (default jsonl, unless -o ends in .csv or .bson)")
+	flags.StringVarP(&f.collection, "collection", "c", "", "`name` of the collection to write")
+	flags.StringVar(&f.format, "format", "", "`format`: jsonl, json (an array), csv or bson (default jsonl, unless -o ends in .csv or .bson)")
 	flags.BoolVar(&f.canonical, "canonical", false, "write canonical Extended JSON, which keeps every type")
 	flags.StringVarP(&f.out, "out", "o", "", "write to this `file`, replacing it only on success; .gz and .zst compress")
-	flags.StringVarP(&f.filter, "filter", "q", "", "a `query`, as JSON or as in the shell")
+	flags.StringVar(&f.filter, "filter", "", "only the documents that match this `query`, written as JSON or as in the shell")
 	flags.StringSliceVarP(&f.job.Fields, "fields", "f", nil, "only these `fields`, such as name,address.city")
 	flags.StringVar(&f.sort, "sort", "", "the `order`, as '{age: -1, name: 1}' or -age,name")
 	flags.StringVar(&f.since, "since", "", "only ObjectIds made at or after this `time`")
@@ -60,6 +61,7 @@ keep their type, and text that a spreadsheet would run stays text.
 	addZoneFlag(cmd, &f.zone)
 	flags.Int64Var(&f.job.Skip, "skip", 0, "leave out the first `n` documents")
 	flags.Int64Var(&f.job.Limit, "limit", 0, "write at most `n` documents")
+	completeWords(cmd, "format", "jsonl", "json", "csv", "bson")
 	return cmd
 }
 
@@ -74,16 +76,15 @@ func (f *exportFlags) parseOutput() (err error) {
 		f.job.Mode = extjson.Canonical
 	}
 	if f.job.Format = docfile.FormatFor(f.out); f.format != "" {
-		f.job.Format, err = docfile.ParseFormat(f.format)
+		if f.job.Format, err = docfile.ParseFormat(f.format); err != nil {
+			return fmt.Errorf("--format: %w", err)
+		}
 	}
-	return err
+	return nil
 }
 
 func (f *exportFlags) parseQuery() (err error) {
-	switch {
-	case f.collection == "":
-		return errors.New("name the collection to export with -c; see 'dozen export --help'")
-	case f.job.Skip < 0 || f.job.Limit < 0:
+	if f.job.Skip < 0 || f.job.Limit < 0 {
 		return errors.New("--skip and --limit cannot be negative")
 	}
 	if f.filter != "" {

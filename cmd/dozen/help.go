@@ -1,49 +1,31 @@
 package main
 
-import (
-	"errors"
-	"fmt"
+import "github.com/spf13/cobra"
 
-	"github.com/spf13/cobra"
-)
-
-// addHelpCommands adds cobra's help and completion commands, with examples.
-// Left to themselves, they answer a mistyped argument with success.
+// addHelpCommands adds --version, and the help and completion commands. It must
+// follow all the others.
 func addHelpCommands(root *cobra.Command) {
+	// Cobra's own flag would also take -v, which in MongoDB's tools means verbose.
+	root.Flags().Bool("version", false, "print dozen's version")
+
 	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
-		switch cmd.Name() {
-		case "help":
-			cmd.Short = "Explain a command, with examples"
-			cmd.Example = `  dozen help import
+	help := subcommand(root, "help")
+	help.Short = "Explain a command, with examples"
+	help.Example = `  dozen help import
   dozen help rekey plan`
-			cmd.Args = func(_ *cobra.Command, args []string) error {
-				if len(args) == 0 {
-					return nil
-				}
-				if topic, _, err := root.Find(args); err != nil || topic == root {
-					return unknownCommand(root, args[0])
-				}
-				return nil
-			}
-		case "completion":
-			cmd.Short = "Print a script that makes Tab complete dozen's commands and flags"
-			cmd.Example = `  source <(dozen completion bash)
-  dozen completion zsh > "${fpath[1]}/_dozen"
-  dozen completion fish > ~/.config/fish/completions/dozen.fish`
-			cmd.Args = cobra.ArbitraryArgs
-			cmd.RunE = func(*cobra.Command, []string) error {
-				return errors.New("want bash, zsh, fish or powershell; see 'dozen completion --help'")
-			}
+	// Left to itself, help answers a mistyped command with success.
+	help.Args = func(_ *cobra.Command, args []string) error {
+		topic, rest, err := root.Find(args)
+		if err == nil && len(rest) > 0 && topic.HasSubCommands() {
+			return unknownCommand(topic, rest[0])
 		}
+		return err
 	}
+	addCompletion(root)
 }
 
-func unknownCommand(root *cobra.Command, name string) error {
-	root.SuggestionsMinimumDistance = 2
-	if similar := root.SuggestionsFor(name); len(similar) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %q?", name, similar[0])
-	}
-	return fmt.Errorf("unknown command %q; see 'dozen --help'", name)
+// subcommand returns a command that cobra has added to root.
+func subcommand(root *cobra.Command, name string) *cobra.Command {
+	cmd, _, _ := root.Find([]string{name}) // It fails only for an unknown name.
+	return cmd
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,9 +12,7 @@ import (
 
 	"github.com/dozen/dozen/internal/tools/docfile"
 	"github.com/dozen/dozen/internal/tools/docfile/sheet"
-	"github.com/dozen/dozen/internal/tools/progress"
 	"github.com/dozen/dozen/internal/tools/transfer"
-	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 type importFlags struct {
@@ -42,9 +39,10 @@ exit status is 1.`,
   dozen import dump/ --drop
   dozen import staff.csv --id badge --types zip:string --rejects refused.csv
   mongodump --archive | dozen import -`,
-		RunE: func(cmd *cobra.Command, paths []string) error {
+		ValidArgsFunction: completeFiles,
+		RunE: interruptible(func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 && isTerminal(a.stdin) {
-				return errors.New("want a file or folder to import, or - for standard input; see 'dozen import --help'")
+				return usageError(cmd, "want a file or folder to import, or - for standard input")
 			}
 			if len(paths) == 0 {
 				paths = []string{docfile.Stdin}
@@ -52,24 +50,27 @@ exit status is 1.`,
 			if err := f.parse(); err != nil {
 				return err
 			}
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
-			return a.runImport(ctx, f, paths)
-		},
+			return a.runImport(cmd.Context(), f, paths)
+		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&f.job.Collection, "collection", "c", "", "collection `name` (default the file's name)")
-	flags.StringVar(&f.mode, "mode", "insert", "for an _id that is already there: insert (refuse), upsert (replace) or merge")
+	flags.StringVarP(&f.job.Collection, "collection", "c", "", "`name` of the collection to fill (default the file's name)")
+	flags.StringVar(&f.mode, "mode", "insert", "`mode` for an _id that is already there: insert (refuse), upsert (replace) or merge")
 	flags.BoolVar(&f.job.Drop, "drop", false, "replace each collection, once the whole input has been read")
 	flags.BoolVar(&f.job.DryRun, "dry-run", false, "say what would happen, and change nothing")
 	flags.StringVar(&f.rejects, "rejects", "", "keep every refused record in this `file`")
 	flags.BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
-	flags.StringVar(&f.reading.Encoding, "encoding", "", "`name` of an encoding other than UTF-8 or UTF-16, such as windows-1252")
+	addEncodingFlag(cmd, &f.reading.Encoding)
 	flags.StringVar(&f.reading.Table.ID, "id", "", "CSV: the `column` that becomes _id")
 	flags.StringSliceVar(&f.types, "types", nil, "CSV: `COLUMN:TYPE,...` where TYPE is "+sheet.TypeNames())
 	flags.StringSliceVarP(&f.reading.Table.Fields, "fields", "f", nil, "CSV: the `names` of the columns, if there is no header")
 	flags.StringVar(&f.separator, "separator", "", "CSV: the `character` between cells, or tab (default from the content)")
+	completeWords(cmd, "mode", "insert", "upsert", "merge")
 	return cmd
+}
+
+func addEncodingFlag(cmd *cobra.Command, encoding *string) {
+	cmd.Flags().StringVar(encoding, "encoding", "", "the `encoding` of files that are not UTF-8 or UTF-16, such as windows-1252")
 }
 
 func (f *importFlags) parse() (err error) {
@@ -136,85 +137,4 @@ func runKeepingRejects(ctx context.Context, job transfer.Import, sources []*docf
 		return summary, errors.Join(err, flushErr, file.Discard())
 	}
 	return summary, errors.Join(err, file.Commit())
-}
-
-// refusalsOnScreen is how many refusals a terminal is shown. A pipe or a log gets them all.
-const refusalsOnScreen = 20
-
-// An importReport tells the user what an import is doing.
-type importReport struct {
-	*app
-	bar      *progress.Bar
-	refusals int
-	lost     []string
-}
-
-func (r *importReport) notice(n docfile.Notice) {
-	if n.Loss {
-		r.lost = append(r.lost, n.Text)
-	}
-	r.say(n.Text)
-}
-
-func (r *importReport) refused(place docfile.Place, cause string) {
-	switch r.refusals++; {
-	case r.bar == nil || r.refusals <= refusalsOnScreen:
-		r.say(place.String() + ": " + cause)
-	case r.refusals == refusalsOnScreen+1:
-		r.say("more records are refused; to see them all, use --rejects FILE or send standard error to a file")
-	}
-}
-
-// say prints a line that may quote the input, whose control characters must not reach a terminal.
-func (r *importReport) say(line string) {
-	r.bar.Clear()
-	r.notef("%s", wording.Escape(line))
-}
-
-func (r *importReport) end(s transfer.Summary, err error, f importFlags) error {
-	r.bar.Clear()
-	if f.asJSON {
-		err = errors.Join(err, json.NewEncoder(r.stdout).Encode(struct {
-			transfer.Summary
-			LeftOut []string `json:"leftOut,omitempty"`
-			DryRun  bool     `json:"dryRun,omitempty"`
-		}{s, r.lost, f.job.DryRun}))
-	} else if err == nil || s.Read > 0 {
-		r.summarise(s, f.job.DryRun)
-	}
-	switch {
-	case err != nil:
-		return fmt.Errorf("%w; %s", err, wentIn(s.Inserted+s.Replaced, f.job))
-	case s.Duplicates+s.Rejected > 0 || len(r.lost) > 0:
-		return errRejected
-	}
-	return nil
-}
-
-func wentIn(n int64, job transfer.Import) string {
-	switch {
-	case job.DryRun:
-		return "nothing was changed"
-	case job.Drop && n == 0:
-		return "0 documents went in, and no collection was replaced"
-	case n == 1:
-		return "1 document went in"
-	}
-	return fmt.Sprintf("%d documents went in", n)
-}
-
-func (r *importReport) summarise(s transfer.Summary, dryRun bool) {
-	line := func(label string, c transfer.Counts) {
-		r.say(fmt.Sprintf("%s: read %d, inserted %d, replaced %d, duplicates %d, rejected %d",
-			label, c.Read, c.Inserted, c.Replaced, c.Duplicates, c.Rejected))
-	}
-	for _, c := range s.Collections {
-		line(c.Database+"."+c.Name, c.Counts)
-	}
-	if len(s.Collections) != 1 || s.Collections[0].Counts != s.Counts {
-		line("in all", s.Counts)
-	}
-	if dryRun {
-		r.say("this was a dry run: nothing was changed")
-	}
 }

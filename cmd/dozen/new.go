@@ -29,12 +29,7 @@ they ascend.
 		Example: `  dozen new
   dozen new -n 1000000 > ids.txt
   dozen new --at '2019-10-27 14:05' --tz Europe/Paris`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q: give a count with -n, or a time with --at", args[0])
-			}
-			return nil
-		},
+		Args: noArgument("give a count with -n, or a time with --at"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if count < 0 {
 				return fmt.Errorf("-n %d: the count cannot be negative", count)
@@ -58,7 +53,7 @@ they ascend.
 			return printIDs(a.stdout, count, fill)
 		},
 	}
-	cmd.Flags().Int64VarP(&count, "count", "n", 1, "make `N` ids")
+	cmd.Flags().Int64VarP(&count, "count", "n", 1, "make `n` ids")
 	cmd.Flags().StringVar(&at, "at", "", "date the ids at this `time` (default now)")
 	cmd.Flags().BoolVar(&legacy, "legacy", false, "use the layout of before 2018: machine, process id, counter")
 	addZoneFlag(cmd, &zone)

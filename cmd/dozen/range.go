@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,16 +9,6 @@ import (
 
 	"github.com/dozen/dozen/internal/tools/period"
 )
-
-const timesHelp = `Times are UTC unless they carry an offset or --tz is given. They may be written as:
-
-  2024-01-31T09:30:00+01:00         RFC 3339; the seconds and the offset are optional
-  '2024-01-31 09:30'                the same with a space
-  2024-01-31, 20240131              a day
-  2024-01, 2024                     a month, a year
-  1706689800                        Unix seconds, in nine or ten digits
-  90s, 15m, 1h30m, 7d, 2w, 6mo, 1y  so long ago; with a plus sign, so long ahead
-  now, today, yesterday`
 
 func (a *app) rangeCommand() *cobra.Command {
 	var (
@@ -39,9 +28,9 @@ and any other time means from then until now. A TO such as +7d counts from FROM.
 		Example: `  dozen range 2024-01-01
   dozen range 2024-01 2024-04 --tz America/New_York
   dozen shell --eval "db.orders.countDocuments($(dozen range 7d))"`,
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) < 1 || len(args) > 2 || slices.Contains(args, "") {
-				return errors.New("want one time or two, each in quotes if it has a space; see 'dozen range --help'")
+				return usageError(cmd, "want one time or two, each in quotes if it has a space")
 			}
 			return nil
 		},
@@ -77,14 +66,4 @@ func (a *app) printBounds(b period.Bounds, zone *time.Location, asJSON bool) err
 	}
 	_, err := fmt.Fprintf(a.stdout, `{ _id: { $gte: ObjectId("%s"), %s: ObjectId("%s") } }`+"\n", b.From, upper, b.To)
 	return err
-}
-
-func addZoneFlag(cmd *cobra.Command, zone *string) {
-	cmd.Flags().StringVar(zone, "tz", "UTC", "time `zone` of times without an offset: Europe/Paris, +05:30, local")
-}
-
-// timeParser returns the parser for a command's times, given its --tz.
-func timeParser(zoneName string) (period.Parser, error) {
-	zone, err := period.LoadZone(zoneName)
-	return period.Parser{Now: time.Now(), Zone: zone}, err
 }

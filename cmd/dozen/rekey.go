@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -26,10 +24,13 @@ result, and then either undo it or finish. Each step can be killed and run again
 		Example: `  dozen rekey plan -c users --keep-as email -o users.plan.json
   dozen rekey apply users.plan.json
   dozen rekey finish users.plan.json`,
-		Args:             cobra.NoArgs,
+		Args:             cobra.ArbitraryArgs,
 		PersistentPreRun: func(*cobra.Command, []string) { collectOften() },
-		RunE: func(*cobra.Command, []string) error {
-			return errors.New("rekey needs a step: plan, apply, undo or finish; see 'dozen rekey --help'")
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unknownCommand(cmd, args[0])
+			}
+			return usageError(cmd, "rekey needs a step: plan, apply, undo or finish")
 		},
 	}
 	cmd.AddCommand(a.rekeyPlanCommand(), a.rekeyApplyCommand(), a.rekeyUndoCommand(), a.rekeyFinishCommand())
@@ -41,7 +42,7 @@ func (a *app) rekeyPlanCommand() *cobra.Command {
 	var leave []string
 	var path string
 	cmd := &cobra.Command{
-		Use:   "plan -c NAME -o PLAN",
+		Use:   "plan -c NAME [--to objectid|string|uuid] [--keep-as FIELD] -o PLAN",
 		Short: "Find what a rekey would change, and write a plan; changes nothing",
 		Long: `Find what a rekey would change, and write a plan. Nothing in the store changes.
 
@@ -49,16 +50,14 @@ The summary lists each field that holds the collection's ids, and whether it wil
 be rewritten. To overrule that, edit the field's "rewrite" in the plan.`,
 		Example: `  dozen rekey plan -c users --keep-as email --time-from createdAt -o users.plan.json
   dozen rekey plan -c sessions --to uuid -o sessions.plan.json`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args: noArgument("name the collection with -c, and the plan's file with -o"),
+		RunE: interruptible(func(cmd *cobra.Command, _ []string) error {
 			if request.Collection == "" || path == "" {
-				return errors.New("name the collection with -c and the plan's file with -o; see 'dozen rekey plan --help'")
+				return usageError(cmd, "name the collection with -c and the plan's file with -o")
 			}
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
 			request.Database = a.database()
-			return a.rekeyPlan(ctx, request, leave, path)
-		},
+			return a.rekeyPlan(cmd.Context(), request, leave, path)
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&request.Collection, "collection", "c", "", "`name` of the collection whose ids change")
@@ -68,6 +67,7 @@ be rewritten. To overrule that, edit the field's "rewrite" in the plan.`,
 	flags.StringVar(&request.TimeFrom, "time-from", "", "date each new ObjectId by this `field`")
 	flags.StringArrayVar(&leave, "leave", nil, "do not rewrite this `collection[.field]`; may be repeated")
 	flags.BoolVar(&request.AllowGuessable, "allow-guessable", false, "allow ObjectIds although the collection's name suggests secret tokens")
+	completeWords(cmd, "to", "objectid", "string", "uuid")
 	return cmd
 }
 
@@ -113,7 +113,8 @@ Each collection that changes is copied, verified and swapped in, and its origina
 is kept until finish. If apply is killed or loses its connection, run it again.`,
 		Example: `  dozen rekey apply users.plan.json
   dozen rekey apply users.plan.json --mapping users.ids.jsonl`,
-		Args: cobra.ExactArgs(1),
+		Args:              oneArgument("the plan's file"),
+		ValidArgsFunction: completeFiles,
 		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, path string) error {
 			return a.rekeyApply(ctx, client, plan, path, mappingPath)
 		}),
@@ -163,8 +164,9 @@ func (a *app) rekeyUndoCommand() *cobra.Command {
 		Long: `Put back the documents and indexes as they were before apply, even if apply did
 not end. Every writer must be stopped. If a collection has changed since apply,
 undo refuses and changes nothing.`,
-		Example: "  dozen rekey undo users.plan.json",
-		Args:    cobra.ExactArgs(1),
+		Example:           "  dozen rekey undo users.plan.json",
+		Args:              oneArgument("the plan's file"),
+		ValidArgsFunction: completeFiles,
 		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, _ string) error {
 			undone, err := rekey.Undo(ctx, client, plan, a.rekeyOptions())
 			switch {
@@ -185,8 +187,9 @@ func (a *app) rekeyFinishCommand() *cobra.Command {
 		Short: "Delete the originals and the mapping; after this there is no undo",
 		Long: `Delete the originals and the mapping of an applied plan, compact the embedded
 store, and say where old ids may remain. After this there is no undo.`,
-		Example: "  dozen rekey finish users.plan.json",
-		Args:    cobra.ExactArgs(1),
+		Example:           "  dozen rekey finish users.plan.json",
+		Args:              oneArgument("the plan's file"),
+		ValidArgsFunction: completeFiles,
 		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, _ string) error {
 			finished, err := rekey.Finish(ctx, client, plan, a.rekeyOptions())
 			if err != nil {
@@ -197,9 +200,9 @@ store, and say where old ids may remain. After this there is no undo.`,
 	}
 }
 
-// withPlan returns a command's action that reads the plan named by its argument and connects.
-func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
+// withPlan returns an action that reads the plan named by its argument and connects.
+func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, string) error) action {
+	return interruptible(func(cmd *cobra.Command, args []string) error {
 		plan, err := readPlan(args[0])
 		if err != nil {
 			return err
@@ -207,14 +210,12 @@ func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, st
 		if chosen := a.database(); chosen != plan.Database && (a.dbFlag != "" || chosen != "test") {
 			return fmt.Errorf(`the plan is for database %q, not %q; to use it there, edit its "database"`, plan.Database, chosen)
 		}
-		ctx, stop := untilInterrupted(cmd.Context())
-		defer stop()
-		client, err := a.target().Existing(ctx)
+		client, err := a.target().Existing(cmd.Context())
 		if err != nil {
 			return err
 		}
-		return step(ctx, client, plan, args[0])
-	}
+		return step(cmd.Context(), client, plan, args[0])
+	})
 }
 
 func (a *app) rekeyOptions() rekey.Options {
@@ -241,34 +242,4 @@ func readPlan(path string) (*rekey.Plan, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return plan, nil
-}
-
-// checkReplaceable finds, before long work, the usual reasons for writePrivately to fail.
-func checkReplaceable(path string) error {
-	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is not a regular file", path)
-	}
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
-}
-
-// writePrivately replaces a file, whole or not at all, with one that only its
-// owner can read. Unlike a docfile.Output it is written under a name that can be
-// foreseen, so that a rerun removes the old ids that a killed run left there.
-func writePrivately(path string, write func(io.Writer) error) error {
-	partial := path + ".partial"
-	_ = os.Remove(partial) // If it stays, creating it fails.
-	f, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(write(f), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(partial))
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -29,8 +28,8 @@ running commands end and closes the store.`,
   dozen serve --store :memory: --listen 127.0.0.1:0
   dozen serve --listen /run/app/dozen.sock
   dozen serve --listen :27017 --user app --password-file secret --tls-cert cert.pem --tls-key key.pem`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		Args: cobra.MatchAll(noArgument("name the store with --store"), wholeStore),
+		RunE: interruptible(func(cmd *cobra.Command, _ []string) (err error) {
 			delayFirstCollection()
 			if config.Password, err = readPassword(passwordFile); err != nil {
 				return err
@@ -38,10 +37,8 @@ running commands end and closes the store.`,
 			config.User = cmp.Or(config.User, os.Getenv("DOZEN_USER"))
 			config.Location = a.location()
 			config.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
-			return serve.Run(ctx, config, func(uri string) { fmt.Fprintln(a.stdout, uri) })
-		},
+			return serve.Run(cmd.Context(), config, func(uri string) { fmt.Fprintln(a.stdout, uri) })
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:27017", "`address`: HOST:PORT (port 0 for any free one), or the path of a Unix socket")
@@ -62,7 +59,7 @@ func readPassword(file string) (string, error) {
 	}
 	password := strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
 	if password == "" {
-		return "", errors.New("read the password: " + file + " is empty")
+		return "", fmt.Errorf("read the password: %s is empty", file)
 	}
 	return password, nil
 }

@@ -22,7 +22,8 @@ func (a *app) addShell(root *cobra.Command) {
 
 With --eval or a file, the shell runs that and stops at the first error. Otherwise it
 prompts, or reads piped input, printing the value of each statement and going on after
-an error. A store on disk is made by the first write.
+an error. A store on disk is made by the first write. As in mongosh, a URI may come
+before the file.
 
 The exit status is 1 if JavaScript or a command failed, and 2 if the store could not be
 opened or the script could not be read.`,
@@ -30,6 +31,7 @@ opened or the script could not be read.`,
   dozen shell --eval 'ObjectId("5349b4ddd2781d08c09890f4").getTimestamp()'
   dozen shell --store mongodb://localhost/shop report.js
   echo 'db.books.find()' | dozen shell`,
+		ValidArgsFunction: completeFiles,
 	}
 	var scripts []string
 	var quiet bool
@@ -54,6 +56,9 @@ func scriptsOnly(root *cobra.Command, args []string) error {
 
 func (a *app) runShell(ctx context.Context, scripts, files []string, quiet bool) error {
 	if len(files) > 0 && strings.Contains(files[0], "://") { // mongosh takes its URI here
+		if a.storeFlag != "" {
+			return errors.New("the store is named twice: by a URI, and by --store")
+		}
 		a.storeFlag, files = files[0], files[1:]
 	}
 	interrupts := make(chan os.Signal, 1)
