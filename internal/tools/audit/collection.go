@@ -143,15 +143,10 @@ func (c *collection) observeCustom(id rawbson.Value) {
 	if inEnvelope(id) {
 		c.ciphertexts.add(id)
 	}
-	const shortest, longest = 24, 48
 	if id.Type != rawbson.TypeString {
 		return
 	}
-	text := id.TextBytes()
-	if len(text) < shortest || len(text) > longest || !hasHexRun(text, shortest) {
-		return
-	}
-	switch oid, wrapped, ok := idtext.Match(string(text)); {
+	switch oid, wrapped, ok := idtext.MatchBytes(id.TextBytes()); {
 	case wrapped:
 		c.wrappedTexts.add(id)
 	case ok:

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // The rules about what an id gives away.
@@ -33,7 +33,7 @@ func (e examination) personalIDs() []report.Finding {
 
 // holdsSecrets reports whether knowing one of the collection's ids seems to be
 // enough to get in.
-func (c *collection) holdsSecrets() bool { return refs.SuggestsSecrets(c.name) }
+func (c *collection) holdsSecrets() bool { return lexicon.SuggestsSecrets(c.name) }
 
 func (e examination) guessableIDs() []report.Finding {
 	ownSecret := slices.ContainsFunc(e.siblings.where(func(f *sibling) int64 { return f.long }), func(name string) bool {

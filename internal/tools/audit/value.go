@@ -35,22 +35,6 @@ func isPlaceholder(id rawbson.Value) bool {
 	return id.IsNaN()
 }
 
-// hasHexRun reports whether text holds n hex digits in a row.
-func hasHexRun(text []byte, n int) bool {
-	// Looking from the end of each window, one other character rules out all of it.
-	for start := 0; start+n <= len(text); {
-		i := start + n - 1
-		for i >= start && strings.IndexByte("0123456789abcdefABCDEF", text[i]) >= 0 {
-			i--
-		}
-		if i < start {
-			return true
-		}
-		start = i + 1
-	}
-	return false
-}
-
 // isWordlike reports whether printable bytes are of the kind that people type as a key.
 func isWordlike(b []byte) bool {
 	const rare = "!\"$%&()*;<=>?[\\]^`{|}~"

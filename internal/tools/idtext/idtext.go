@@ -5,6 +5,7 @@ package idtext
 import (
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"github.com/dozen/dozen/objectid"
 )
@@ -30,6 +31,11 @@ func Match(s string) (id objectid.ID, wrapped, ok bool) {
 	}
 	id, err := objectid.Parse(s)
 	return id, wrapped, err == nil
+}
+
+// MatchBytes is [Match] for bytes, which it does not copy.
+func MatchBytes(text []byte) (id objectid.ID, wrapped, ok bool) {
+	return Match(unsafe.String(unsafe.SliceData(text), len(text))) // Match keeps nothing.
 }
 
 // Parse is [Match] with an error that quotes s and says what it is instead.

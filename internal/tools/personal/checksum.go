@@ -3,6 +3,8 @@ package personal
 import (
 	"strconv"
 	"strings"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // The functions here take the compact text of a value that has its format's shape.
@@ -102,7 +104,7 @@ func validITIN(s string) bool {
 
 // validEIN leaves out the prefixes that no IRS campus assigns.
 func validEIN(s string) bool {
-	return !vocabulary(" 00 07 08 09 17 18 19 28 29 49 69 70 78 79 89 96 97 ").has(s[:2])
+	return !lexicon.List(" 00 07 08 09 17 18 19 28 29 49 69 70 78 79 89 96 97 ").Has(s[:2])
 }
 
 func validNPI(s string) bool { return luhn("80840" + s) }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 var dateLayouts = [...]string{
@@ -72,7 +74,7 @@ func (s *slot) birthDates(others []claim) []claim {
 	aged := spread >= narrowestSpread && years[len(years)/2] <= latestMedian
 	besidePerson := slices.ContainsFunc(others, func(c claim) bool { return share(c.hits, dates) >= 0.5 })
 	otherDate := slices.ContainsFunc(dates[0].labels, func(l label) bool {
-		return vocabulary(" hire hired join joined start since founded issued ").mentions(l.words)
+		return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
 	})
 	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
 		return claimIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over decades, as birth dates are")

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // Thresholds for believing a format.
@@ -24,8 +26,8 @@ func (s *slot) formats() (claims []claim) {
 	}
 	things := calledThings(codes)
 	bodies := slices.ContainsFunc(codes[0].labels, func(l label) bool { return l.body })
-	for i := range catalog() {
-		if f := &catalog()[i]; !things || bodies && f.kinds == TaxID {
+	for i := range knownFormats() {
+		if f := &knownFormats()[i]; !things || bodies && f.kinds == TaxID {
 			claims = append(claims, s.format(f, codes)...)
 		}
 	}
@@ -81,7 +83,7 @@ func (s *slot) try(f *format, codes []*part) (t trial, ok bool) {
 	if f.beside != nil && s.people && t.passing >= 0.5 {
 		t.passing += share(where(t.peers, func(p *part) bool { return f.shapeRE.MatchString(p.compact) && f.beside(p.compact) }), t.peers)
 	}
-	t.hinted = s.about(f.kinds) || f.hints.mentions(s.collection)
+	t.hinted = s.about(f.kinds) || f.hints.Mentions(s.collection)
 	t.written = f.writtenRE != nil && share(where(t.hits, func(p *part) bool { return f.writtenRE.MatchString(p.text) }), t.hits) > 0.5
 	// Punctuation outweighs a sequence, unless the rules are loose and nothing speaks of people.
 	trusted := t.written && (!f.loose || t.hinted || s.people)
@@ -233,8 +235,8 @@ func areTimes(parts []*part) bool {
 // areISBNs tells ten-digit ISBNs from NHS numbers, which have the same check.
 // An ISBN may end in X or have three hyphens, and an English one begins with 0 or 1.
 func areISBNs(in setting, parts []*part) bool {
-	const books vocabulary = " book isbn library title author publisher edition "
-	if books.mentions(in.collection) || books.mentions(in.fields) {
+	const books lexicon.List = " book isbn library title author publisher edition "
+	if books.Mentions(in.collection) || books.Mentions(in.fields) {
 		return true
 	}
 	english := where(parts, func(p *part) bool { return p.compact < "2" })

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // A digester is an unkeyed hash function.
@@ -124,7 +126,7 @@ func findRecipe(digest []byte, from row, joined bool) (recipe, bool) {
 		}
 		candidates = append(candidates, recipe{paths: []string{f.path}})
 		const mostJoined = 4
-		if l := newLabel("", f.path); joined && len(named) < mostJoined && (l.kinds != 0 || vocabulary(" name first last zip ").ends(l.words)) {
+		if l := newLabel("", f.path); joined && len(named) < mostJoined && (l.kinds != 0 || lexicon.List(" name first last zip ").Ends(l.words)) {
 			named = append(named, f.path)
 		}
 	}

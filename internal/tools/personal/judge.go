@@ -50,8 +50,8 @@ func judge(in setting, rows []row) []claim {
 
 // locate adds to each claim's reason how its parts were hidden.
 func (s *slot) locate(claims []claim) []claim {
-	for i := range claims {
-		if s.encoding != "" {
+	if s.encoding != "" {
+		for i := range claims {
 			claims[i].why += ", once decoded from " + s.encoding
 		}
 	}
@@ -105,73 +105,4 @@ func surprise(hits, n int, chance float64) float64 {
 		divergence += (1 - rate) * math.Log10((1-rate)/(1-chance))
 	}
 	return min(float64(n)*divergence, certain)
-}
-
-// byLabel claims the parts that the data itself calls personal, if they could be.
-func (s *slot) byLabel() (claims []claim) {
-	type reason struct {
-		source string
-		kinds  Kinds
-	}
-	var reasons []reason
-	hits, named := map[reason][]*part{}, map[reason]int{}
-	for _, p := range s.parts {
-		for _, l := range p.labels {
-			if l = s.interpret(l); l.kinds == 0 || l.thing {
-				continue
-			}
-			r := reason{l.source, l.kinds}
-			if l.kinds&(TaxID|GovernmentID) != 0 && isDashedSSN(p) {
-				r.kinds |= SSN // A Social Security number is the taxpayer's number too.
-			}
-			if named[r]++; named[r] == 1 {
-				reasons = append(reasons, r)
-			}
-			if s.couldBe(l.kinds, p) {
-				hits[r] = append(hits[r], p)
-			}
-		}
-	}
-	for _, r := range reasons {
-		// Random tokens behind a prefix fit now and then.
-		if 2*len(hits[r]) >= named[r] {
-			claims = append(claims, claimIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source, strings.Join(r.kinds.Names(), " or "))...)
-		}
-	}
-	return claims
-}
-
-func isDashedSSN(p *part) bool {
-	return len(p.text) == len("123-45-6789") && p.text[3] == '-' && p.text[6] == '-' && countDigits(p.text) == 9 && validSSN(p.compact)
-}
-
-// couldBe reports whether a part has roughly the form of a kind. It keeps
-// {emailId: ObjectId(…)} and {patient: 7} from being taken at their word.
-func (s *slot) couldBe(kinds Kinds, p *part) bool {
-	digits, length := countDigits(p.compact), len(p.compact)
-	if isOpaque(p.text) {
-		return false
-	}
-	switch kinds {
-	case Email:
-		return false // An address needs no label.
-	case Phone:
-		return digits == length && 7 <= digits && digits <= 15
-	case SSN:
-		return digits == length && 7 <= digits && digits <= 15 || digits == 4 && strings.ContainsAny(p.text, "*Xx")
-	case Card:
-		return 13 <= length && length <= 19 && digits == length && luhn(p.compact)
-	case IBAN:
-		return digits >= 8 && length <= 34
-	case BirthDate:
-		_, ok := parseDate(p.text)
-		return ok || digits == length && (digits == 6 || 8 <= digits && digits <= 13)
-	case IP:
-		return !s.machines && p.number && digits >= 8 && digits <= 10
-	case Name:
-		return digits == 0 && length >= 2
-	case Address:
-		return !s.places && len(words(p.text)) >= 2 && strings.Contains(p.text, " ")
-	}
-	return digits >= 4 && 5 <= length && length <= 20 && !isDate(p.text)
 }

@@ -3,11 +3,13 @@ package personal
 import (
 	"slices"
 	"strings"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // A label is a name that the data gives to a part.
 type label struct {
-	source string // "the field ssn", for evidence
+	source string // "their prefix", for evidence
 	kinds  Kinds  // what it says the part is
 	thing  bool   // it says that the part identifies no person
 	body   bool   // it names a company or the like, which has a tax number
@@ -17,7 +19,7 @@ type label struct {
 // What fields, keys and prefixes are called, by kind. The first match wins.
 var labelWords = [...]struct {
 	kinds Kinds
-	words vocabulary
+	words lexicon.List
 }{
 	{IP, " ip ipv ipaddress ipaddr remoteaddr remoteaddress clientaddr clientaddress "},
 	{Email, " email mail emailaddress mailaddress correo courriel "},
@@ -48,10 +50,10 @@ var labelWords = [...]struct {
 
 const (
 	// fillers end a label without changing what it names: phoneNumber, tax_id.
-	fillers vocabulary = " number no num nr nbr id code value e hash hashed raw digits normalized key str "
+	fillers lexicon.List = " number no num nr nbr id code value e hash hashed raw digits normalized key str "
 
 	// things have identifiers that look like people's.
-	things vocabulary = " order invoice receipt tracking shipment parcel package consignment waybill awb container pallet sku part " +
+	things lexicon.List = " order invoice receipt tracking shipment parcel package consignment waybill awb container pallet sku part " +
 		"product item article catalog catalogue inventory stock asset serial imei iccid imsi sim device equipment ean upc gtin " +
 		"barcode isbn issn book lot batch ticket transaction txn booking reservation confirmation version release build firmware " +
 		"oid coupon voucher promo giftcard gift loyaltycard routing aba duns siren siret cusip isin vin model component " +
@@ -59,7 +61,7 @@ const (
 		"survey software drug ndc rate spare shelf bin carton manifest workorder rma payout ledger tariff chassis machine meeting "
 
 	// places and bodies have names and addresses that are nobody's own.
-	places vocabulary = " city town village municipality county country region province district place location station airport " +
+	places lexicon.List = " city town village municipality county country region province district place location station airport " +
 		"street road river lake mountain park landmark venue store shop branch office warehouse facility site depot hotel " +
 		"restaurant school university hospital clinic company firm business organization organisation org brand team club " +
 		"publisher manufacturer supplier vendor color colour font theme product tag category neighborhood neighbourhood " +
@@ -68,13 +70,13 @@ const (
 		"port stop theater theatre cinema gallery church dealership pharmacy outlet franchise agency charity employer retailer " +
 		"carrier winery brewery band paint hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen "
 
-	machines vocabulary = " server host node router switch gateway resolver nameserver dns proxy relay mirror instance vm subnet " +
+	machines lexicon.List = " server host node router switch gateway resolver nameserver dns proxy relay mirror instance vm subnet " +
 		"network cidr route edge cdn loadbalancer firewall interface "
 
-	health vocabulary = " patient medical health clinic clinical hospital ward admission discharge encounter diagnosis icd lab " +
+	health lexicon.List = " patient medical health clinic clinical hospital ward admission discharge encounter diagnosis icd lab " +
 		"prescription medication allergy immunization immunisation vaccination vaccine vitals bloodtype radiology copay deductible "
 
-	people vocabulary = " user person people customer client member employee staff worker personnel patient student pupil teacher " +
+	people lexicon.List = " user person people customer client member employee staff worker personnel patient student pupil teacher " +
 		"contact subscriber applicant candidate citizen resident taxpayer filer voter driver passenger traveler traveller guest " +
 		"visitor donor beneficiary borrower policyholder insured claimant enrollee dependent tenant lead profile author " +
 		"volunteer attendee participant player doctor physician nurse alumni retiree veteran payroll kyc identity individual " +
@@ -86,22 +88,22 @@ const (
 )
 
 func newLabel(source, name string) label {
-	l := label{source: source, words: words(name)}
+	l := label{source: source, words: lexicon.Words(name)}
 	head := l.words
-	if len(head) > 0 && vocabulary(" first last given family ").has(head[len(head)-1]) && (len(head) == 1 || head[len(head)-2] == "name") {
+	if len(head) > 0 && lexicon.List(" first last given family ").Has(head[len(head)-1]) && (len(head) == 1 || head[len(head)-2] == "name") {
 		l.kinds = Name // {first, last}, name.given
 		return l
 	}
 	for {
 		for _, entry := range labelWords {
-			if entry.words.ends(head) {
+			if entry.words.Ends(head) {
 				l.kinds = entry.kinds
 				// A gift card is no payment card, and a store's address is nobody's home.
-				l.thing = entry.kinds == 0 || entry.kinds == Card && things.mentions(head)
+				l.thing = entry.kinds == 0 || entry.kinds == Card && things.Mentions(head)
 				return l
 			}
 		}
-		if len(head) < 2 || !fillers.has(head[len(head)-1]) {
+		if len(head) < 2 || !fillers.Has(head[len(head)-1]) {
 			break
 		}
 		head = head[:len(head)-1]
@@ -109,76 +111,13 @@ func newLabel(source, name string) label {
 	if len(head) > 1 && head[len(head)-1] == "name" {
 		head = head[:len(head)-1] // cityName
 	}
-	l.body = taxHints.ends(head)
-	l.thing = things.ends(head) || places.ends(head) || machines.ends(head) || abbreviations.ends(head)
-	return l
-}
-
-// interpret reads a label whose meaning depends on the collection.
-func (s setting) interpret(l label) label {
-	const (
-		alsoOfThings vocabulary = " licensenumber licencenumber licenseno licenceno licensenum taxcode chart chartid dl "
-		ofPatients   vocabulary = " pat pt mr hn member memberid membernumber subscriberid policynumber insurancenumber insuranceid " +
-			"recordnumber recordno "
-	)
-	switch {
-	case s.things && alsoOfThings.ends(l.words):
-		l.thing = true
-	case s.health && l.kinds == 0 && ofPatients.ends(l.words):
-		l.kinds = MedicalID
-	}
+	l.body = taxHints.Ends(head)
+	l.thing = things.Ends(head) || places.Ends(head) || machines.Ends(head) || abbreviations.Ends(head)
 	return l
 }
 
 // abbreviations are the usual prefixes of things' ids.
-const abbreviations vocabulary = " ord inv trk pn sn tx ref shp tkt prod v "
-
-// A setting is what the collection as a whole says about its ids.
-type setting struct {
-	collection []string // the words of its name
-	fields     []string // the words of its fields' names, with "" between fields
-	rows       int      // how many ids are judged
-	people     bool     // its documents are people
-	things     bool
-	places     bool
-	machines   bool
-	health     bool // it belongs to a clinic or a health insurer
-}
-
-func newSetting(collection string, rows []row) setting {
-	s := setting{collection: words(collection), rows: len(rows)}
-	seen := map[string]bool{}
-	for _, r := range rows {
-		for _, f := range r.fields {
-			if !seen[f.path] && len(seen) < 4*maxLeaves {
-				seen[f.path] = true
-				s.fields = append(append(s.fields, words(f.path)...), "")
-			}
-		}
-	}
-	s.health = health.mentions(s.collection) || health.mentions(s.fields)
-	// The last noun that is known decides: customer_orders are orders.
-	for end := len(s.collection); end > 0; end-- {
-		head := s.collection[:end]
-		s.people, s.things, s.places, s.machines = people.ends(head), things.ends(head), places.ends(head), machines.ends(head)
-		if s.people || s.things || s.places || s.machines {
-			return s
-		}
-	}
-	s.places = vocabulary(" population pop elevation founded industry ticker headquarters ").mentions(s.fields)
-	s.people = !s.places && vocabulary(" firstname lastname surname dob birthdate dateofbirth gender salary age ").mentions(s.fields)
-	return s
-}
-
-// about reports whether the collection's name mentions a kind.
-func (s setting) about(kinds Kinds) bool {
-	for _, entry := range labelWords {
-		if entry.kinds&kinds != 0 && entry.words.mentions(s.collection) {
-			return true
-		}
-	}
-	return false
-}
+const abbreviations lexicon.List = " ord inv trk pn sn tx ref shp tkt prod v "
 
 // A labeller reads names, each once.
 type labeller map[[2]string]label
@@ -211,20 +150,20 @@ func (cache labeller) labelParts(s *slot, rows []row, fields [][]string) {
 		p.labels = append(p.labels, cache.documentTypes(rows[p.row])...)
 	}
 	// The part after user: or under {customer: …} is about a person, whatever the collection holds.
-	if slices.ContainsFunc(s.parts[0].labels, func(l label) bool { return people.ends(l.words) }) && !s.things && !s.places {
+	if slices.ContainsFunc(s.parts[0].labels, func(l label) bool { return people.Ends(l.words) }) && !s.things && !s.places {
 		s.people = true
 	}
 }
 
 // documentTypes returns the labels that a row gives as values: {type: "passport", number: …}.
 func (cache labeller) documentTypes(r row) (labels []label) {
-	const ofDocuments vocabulary = " idtype doctype documenttype identitytype identifiertype "
+	const ofDocuments lexicon.List = " idtype doctype documenttype identitytype identifiertype "
 	for i, f := range slices.Concat(r.id, r.fields) {
 		if !strings.HasSuffix(f.path, "ype") {
 			continue
 		}
 		l := cache.label("their type", f.text)
-		if l.kinds&(SSN|TaxID|GovernmentID) != 0 && (i < len(r.id) || ofDocuments.ends(cache.label("", f.path).words)) {
+		if l.kinds&(SSN|TaxID|GovernmentID) != 0 && (i < len(r.id) || ofDocuments.Ends(cache.label("", f.path).words)) {
 			labels = append(labels, l)
 		}
 	}
@@ -249,4 +188,72 @@ func calledThings(parts []*part) bool {
 	return share(where(parts, func(p *part) bool {
 		return slices.ContainsFunc(p.labels, func(l label) bool { return l.thing })
 	}), parts) > 0.5
+}
+
+// byLabel claims the parts that the data itself calls personal, if they could be.
+func (s *slot) byLabel() (claims []claim) {
+	type reason struct {
+		source string
+		kinds  Kinds
+	}
+	var reasons []reason
+	hits, named := map[reason][]*part{}, map[reason]int{}
+	for _, p := range s.parts {
+		for _, l := range p.labels {
+			if l = s.interpret(l); l.kinds == 0 || l.thing {
+				continue
+			}
+			r := reason{l.source, l.kinds}
+			if l.kinds&(TaxID|GovernmentID) != 0 && isDashedSSN(p) {
+				r.kinds |= SSN // A Social Security number is the taxpayer's number too.
+			}
+			if named[r]++; named[r] == 1 {
+				reasons = append(reasons, r)
+			}
+			if s.couldBe(l.kinds, p) {
+				hits[r] = append(hits[r], p)
+			}
+		}
+	}
+	for _, r := range reasons {
+		// Random tokens behind a prefix fit now and then.
+		if 2*len(hits[r]) >= named[r] {
+			claims = append(claims, claimIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source, strings.Join(r.kinds.Names(), " or "))...)
+		}
+	}
+	return claims
+}
+
+func isDashedSSN(p *part) bool {
+	return len(p.text) == len("123-45-6789") && p.text[3] == '-' && p.text[6] == '-' && countDigits(p.text) == 9 && validSSN(p.compact)
+}
+
+// couldBe reports whether a part has roughly the form of a kind. It keeps
+// {emailId: ObjectId(…)} and {patient: 7} from being taken at their word.
+func (s *slot) couldBe(kinds Kinds, p *part) bool {
+	digits, length := countDigits(p.compact), len(p.compact)
+	if isOpaque(p.text) {
+		return false
+	}
+	switch kinds {
+	case Email:
+		return false // An address needs no label.
+	case Phone:
+		return digits == length && 7 <= digits && digits <= 15
+	case SSN:
+		return digits == length && 7 <= digits && digits <= 15 || digits == 4 && strings.ContainsAny(p.text, "*Xx")
+	case Card:
+		return 13 <= length && length <= 19 && digits == length && luhn(p.compact)
+	case IBAN:
+		return digits >= 8 && length <= 34
+	case BirthDate:
+		return isDate(p.text) || digits == length && (digits == 6 || 8 <= digits && digits <= 13)
+	case IP:
+		return !s.machines && p.number && digits >= 8 && digits <= 10
+	case Name:
+		return digits == 0 && length >= 2
+	case Address:
+		return !s.places && len(lexicon.Words(p.text)) >= 2 && strings.Contains(p.text, " ")
+	}
+	return digits >= 4 && 5 <= length && length <= 20 && !isDate(p.text)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // The lists come from Faker (see NOTICE), but for the "more" ones, which add
@@ -28,9 +30,9 @@ func newWordSet(lists ...string) wordSet {
 	umlauts := strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue")
 	for _, list := range lists {
 		for word := range strings.FieldsSeq(list) {
-			set[fold(word)] = true
+			set[lexicon.Fold(word)] = true
 			if spelled := umlauts.Replace(word); spelled != word {
-				set[fold(spelled)] = true
+				set[lexicon.Fold(spelled)] = true
 			}
 		}
 	}
@@ -44,14 +46,14 @@ var (
 
 const (
 	// nameTrimmings are titles, particles and suffixes.
-	nameTrimmings vocabulary = " mr mrs ms miss mx dr prof sir herr frau sr sra srta mme mlle jr ii iii iv md phd dds dvm " +
+	nameTrimmings lexicon.List = " mr mrs ms miss mx dr prof sir herr frau sr sra srta mme mlle jr ii iii iv md phd dds dvm " +
 		"van von der den de del della di da das dos du la le bin binti al el ter ten mc mac "
 
 	// legalForms end the names of firms, in capitals. Some are people's names in lower case.
-	legalForms vocabulary = " sa sl sas sarl snc scs sca scop sem gie eurl ei spa srl lda ltda eireli scr bv nv vof ab as asa aps oy ug ohg "
+	legalForms lexicon.List = " sa sl sas sarl snc scs sca scop sem gie eurl ei spa srl lda ltda eireli scr bv nv vof ab as asa aps oy ug ohg "
 
 	// notNames are words that make a person's name into a place's or a body's.
-	notNames vocabulary = " and sons und inc llc ltd llp plc gmbh ag kg co corp corporation company group holdings partners " +
+	notNames lexicon.List = " and sons und inc llc ltd llp plc gmbh ag kg co corp corporation company group holdings partners " +
 		"hermanos hijos asociados filhos figli freres gruppe groupe grupo gruppo associates industries systems solutions services technologies labs foods logistics motors bank capital consulting " +
 		"media studio studios brothers bros foundation institute university college school academy hospital clinic center " +
 		"centre museum library airport station stadium hotel cafe bar restaurant north south east west new old upper port " +
@@ -73,14 +75,14 @@ func readName(p *part) (personName, bool) {
 	}) {
 		return personName{}, false
 	}
-	n := personName{part: p, words: words(text)}
+	n := personName{part: p, words: lexicon.Words(text)}
 	if len(n.words) > 2 {
-		n.words = slices.DeleteFunc(n.words, nameTrimmings.has)
+		n.words = slices.DeleteFunc(n.words, nameTrimmings.Has)
 	}
 	if i := strings.IndexAny(text, " ._-+^|:/#"); i >= 0 {
 		n.style = text[i : i+1]
 	}
-	if strings.ContainsAny(text, " ") {
+	if strings.Contains(text, " ") {
 		n.style = " "
 	}
 	if text == strings.ToLower(text) {
@@ -95,7 +97,7 @@ func (n personName) score(givenFirst bool) float64 {
 	if len(n.words) == 1 {
 		return joinedScore(n.words[0])
 	}
-	if namesFirm(n.text) || slices.ContainsFunc(n.words, notNames.has) {
+	if namesFirm(n.text) || slices.ContainsFunc(n.words, notNames.Has) {
 		return 0
 	}
 	given, rest := n.words[0], n.words[1:]
@@ -127,7 +129,7 @@ func namesFirm(text string) bool {
 		return true
 	}
 	last := strings.ReplaceAll(text[strings.LastIndexByte(text, ' ')+1:], ".", "")
-	return last == strings.ToUpper(last) && text != strings.ToUpper(text) && legalForms.has(strings.ToLower(last))
+	return last == strings.ToUpper(last) && text != strings.ToUpper(text) && legalForms.Has(strings.ToLower(last))
 }
 
 func hasFamilyEnding(word string) bool {
@@ -224,14 +226,14 @@ func (s *slot) namesFromFields(rows []row, names labeller) []claim {
 	if s.depth > 1 {
 		return nil
 	}
-	const families vocabulary = " lastname last surname familyname family lname nachname nom apellido cognome sobrenome fullname "
+	const families lexicon.List = " lastname last surname familyname family lname nachname nom apellido cognome sobrenome fullname "
 	hits := where(s.parts, func(p *part) bool {
 		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
-			if !families.ends(names.label("", f.path).words) {
+			if !families.Ends(names.label("", f.path).words) {
 				return false
 			}
-			w := words(f.text)
-			return len(w) > 0 && len(w[len(w)-1]) >= 3 && strings.Contains(fold(p.text), w[len(w)-1])
+			w := lexicon.Words(f.text)
+			return len(w) > 0 && len(w[len(w)-1]) >= 3 && strings.Contains(lexicon.Fold(p.text), w[len(w)-1])
 		})
 	})
 	if share(hits, s.parts) < 0.5 || calledThings(hits) {

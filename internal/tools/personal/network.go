@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 type emailPatterns struct{ address, at, dot, machine *regexp.Regexp }
@@ -26,10 +28,10 @@ var emailForms = sync.OnceValue(func() emailPatterns {
 
 const (
 	// reservedDomains are endings that are in use but not in the public DNS.
-	reservedDomains vocabulary = " example test invalid local localhost internal corp lan "
+	reservedDomains lexicon.List = " example test invalid local localhost internal corp lan "
 	// chatDomains follow a telephone number in WhatsApp's ids.
-	chatDomains vocabulary = " s.whatsapp.net c.us g.us "
-	roles       vocabulary = " info support sales admin noreply no-reply billing help contact office hello postmaster " +
+	chatDomains lexicon.List = " s.whatsapp.net c.us g.us "
+	roles       lexicon.List = " info support sales admin noreply no-reply billing help contact office hello postmaster " +
 		"abuse security alerts notifications team git root service marketing hr jobs press legal privacy webmaster "
 )
 
@@ -52,11 +54,11 @@ func mailbox(text string) (local string, ok bool) {
 	domain := strings.ToLower(m[2])
 	ending := domain[strings.LastIndexByte(domain, '.')+1:]
 	_, public := publicsuffix.PublicSuffix("example." + ending)
-	if chatDomains.has(domain) || strings.HasPrefix(text, "sip:") && allDigits(strings.TrimPrefix(m[1], "+")) {
+	if chatDomains.Has(domain) || strings.HasPrefix(text, "sip:") && allDigits(strings.TrimPrefix(m[1], "+")) {
 		return "", false
 	}
 	scaledImage := len(domain) > 2 && isDigit(domain[0]) && domain[1:3] == "x."
-	return m[1], (public || reservedDomains.has(ending)) && !scaledImage && !strings.HasSuffix(domain, ".gserviceaccount.com")
+	return m[1], (public || reservedDomains.Has(ending)) && !scaledImage && !strings.HasSuffix(domain, ".gserviceaccount.com")
 }
 
 // emails claims the addresses of people, but not of roles or messages.
@@ -68,7 +70,7 @@ func (s *slot) emails() []claim {
 			continue
 		}
 		addresses = append(addresses, p)
-		if !roles.has(strings.ToLower(local)) && !emailForms().machine.MatchString(local) {
+		if !roles.Has(strings.ToLower(local)) && !emailForms().machine.MatchString(local) {
 			hits = append(hits, p)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // numberingPlans holds what libphonenumber knows of each region, a line each:
@@ -57,7 +59,7 @@ func isInternational(digits string, issues func(plan, string) bool) bool {
 const populousCodes = "1 7 20 27 30 31 32 33 34 36 39 40 41 43 44 45 46 47 48 49 51 52 54 55 56 57 60 61 62 63 64 65 66 " +
 	"81 82 84 86 90 91 92 98 234 254 351 353 358 380 420 880 966 971 972"
 
-const phoneHints vocabulary = " call caller sms text otp dnc donotcall voicemail dialer optin optout contact lead subscriber "
+const phoneHints lexicon.List = " call caller sms text otp dnc donotcall voicemail dialer optin optout contact lead subscriber "
 
 type phonePatterns struct{ dialled, extension, northAmerican, grouped, trunked *regexp.Regexp }
 
@@ -162,7 +164,7 @@ func (s *slot) plannedPhones(numbers []*part) (best []claim) {
 	switch {
 	case s.things && !looksDialled(numbers):
 		needed *= 2
-	case s.people, s.about(Phone), phoneHints.mentions(s.collection), share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text):
+	case s.people, s.about(Phone), phoneHints.Mentions(s.collection), share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text):
 		needed = suggestive + forManyPlans
 	}
 	for _, r := range readings() {

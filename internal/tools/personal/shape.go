@@ -3,6 +3,7 @@ package personal
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"sync"
 
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -30,7 +31,8 @@ const (
 	rareMarks = markAt | markPlus | markSpace | markEncodedText
 )
 
-var marks = func() (table [256]uint16) {
+var marks = sync.OnceValue(func() *[256]uint16 {
+	var table [256]uint16
 	for c := range table {
 		mark := markOther
 		switch {
@@ -53,8 +55,8 @@ var marks = func() (table [256]uint16) {
 		}
 		table[c] = uint16(mark)
 	}
-	return table
-}()
+	return &table
+})
 
 func shapeOf(v rawbson.Value) shape {
 	var s shape
@@ -83,8 +85,9 @@ func shapeOf(v rawbson.Value) shape {
 
 func textShape(text []byte) shape {
 	var s shape
+	table := marks()
 	for _, c := range text {
-		s |= shape(marks[c])
+		s |= shape(table[c])
 	}
 	if s&(markLower|markUpper) == 0 {
 		s |= shape(min(countDigits(text), 20)) << 24

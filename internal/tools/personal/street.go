@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // streetList holds the words that end the names of streets in English.
@@ -31,7 +33,7 @@ var (
 
 const (
 	// plainStreets mean a street and little else.
-	plainStreets vocabulary = " street st avenue ave av road rd boulevard blvd lane ln drive dr court ct terrace ter parkway pkwy " +
+	plainStreets lexicon.List = " street st avenue ave av road rd boulevard blvd lane ln drive dr court ct terrace ter parkway pkwy " +
 		"highway hwy crescent pl cir sq apt suite box rue allee impasse chemin quai bd calle avenida avda carrera paseo " +
 		"camino carretera plaza rua travessa alameda praca rodovia viale corso piazza vicolo strada str strasse platz weg gasse vag gata alle " +
 		"ul ulica aleja utca cad caddesi sokak jalan jl marg nagar ул улица проспект вул " +
@@ -58,12 +60,12 @@ func streetScore(text string) int {
 	if forms.eastAsian.MatchString(text) {
 		return 2
 	}
-	w := words(text)
+	w := lexicon.Words(text)
 	if len(w) == 0 || !forms.house.MatchString(text) {
 		return 0
 	}
 	switch {
-	case len(w) >= 2 && (slices.ContainsFunc(w, plainStreets.has) || forms.postcode.MatchString(text)):
+	case len(w) >= 2 && (slices.ContainsFunc(w, plainStreets.Has) || forms.postcode.MatchString(text)):
 		return 2
 	case slices.ContainsFunc(w, forms.compound.MatchString), len(w) >= 2 && streetTypes()[w[0]],
 		isDigit(text[0]) && slices.ContainsFunc(w[1:], func(word string) bool { return streetWords()[word] }):
@@ -75,12 +77,12 @@ func streetScore(text string) int {
 // numberedHomes returns the parts that are varied words with a house number, if
 // the collection speaks of homes. Many languages leave out the word for street.
 func (s *slot) numberedHomes(parts []*part) []*part {
-	const homes vocabulary = " address household home house residence resident dwelling occupant zip zipcode postcode postalcode plz psc "
-	if !homes.mentions(s.collection) && !homes.mentions(s.fields) {
+	const homes lexicon.List = " address household home house residence resident dwelling occupant zip zipcode postcode postalcode plz psc "
+	if !homes.Mentions(s.collection) && !homes.Mentions(s.fields) {
 		return nil
 	}
 	numbered := where(parts, func(p *part) bool { return streetForms().numbered.MatchString(p.text) })
-	if 2*distinct(numbered, func(p *part) string { return strings.Join(words(p.text), " ") }) < len(numbered) {
+	if 2*distinct(numbered, func(p *part) string { return strings.Join(lexicon.Words(p.text), " ") }) < len(numbered) {
 		return nil
 	}
 	return numbered

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"unsafe"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 	"github.com/dozen/dozen/internal/tools/idtext"
-	"github.com/dozen/dozen/objectid"
 )
 
 // AppendKey appends the key under which a reference of the wrong type meets its
@@ -21,11 +21,11 @@ func AppendKey(dst []byte, v rawbson.Value) []byte {
 		return sortkey.Append(dst, v)
 	}
 	text := v.TextBytes()
-	if id, ok := ObjectIDText(text); ok {
+	if id, _, ok := idtext.MatchBytes(text); ok {
 		return appendKeyOf(dst, rawbson.TypeObjectID, append(dst, id[:]...))
 	}
 	if id, ok := idtext.UUID(text); ok {
-		return appendKeyOf(dst, rawbson.TypeBinary, append(append(dst, byte(len(id)), 0, 0, 0, subtypeUUID), id[:]...))
+		return appendKeyOf(dst, rawbson.TypeBinary, append(append(dst, byte(len(id)), 0, 0, 0, bson.TypeBinaryUUID), id[:]...))
 	}
 	if n, ok := integerText(text); ok {
 		return appendKeyOf(dst, rawbson.TypeInt64, binary.LittleEndian.AppendUint64(dst, uint64(n)))
@@ -41,8 +41,6 @@ func appendKeyOf(dst []byte, t rawbson.Type, extended []byte) []byte {
 }
 
 const (
-	subtypeUUID = 4
-
 	minDistinctiveBinary = 12 // bytes
 	minDistinctiveText   = 12 // bytes, of letters and digits mixed
 	minDistinctiveDigits = 9  // with punctuation, as in a telephone number
@@ -91,17 +89,8 @@ func startsWithDate(text []byte) bool {
 }
 
 func isObjectIDText(text []byte) bool {
-	_, ok := ObjectIDText(text)
+	_, _, ok := idtext.MatchBytes(text)
 	return ok
-}
-
-// ObjectIDText reads an ObjectId written as hex digits or as ObjectId("…").
-func ObjectIDText(text []byte) (id objectid.ID, ok bool) {
-	if len(text) < 2*len(id) {
-		return id, false
-	}
-	id, _, ok = idtext.Match(unsafe.String(&text[0], len(text))) // Match keeps nothing, so a copy would be waste.
-	return id, ok
 }
 
 // integerText reads an integer written as a program prints one: "007" is a
@@ -138,10 +127,4 @@ func countDigits(text []byte) (n int) {
 		}
 	}
 	return n
-}
-
-// appendString appends the bytes of a BSON string.
-func appendString(dst, text []byte) []byte {
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(text)+1))
-	return append(append(dst, text...), 0)
 }

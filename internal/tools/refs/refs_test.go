@@ -125,18 +125,6 @@ func TestNamingOf(t *testing.T) {
 	}
 }
 
-func TestSuggestsSecrets(t *testing.T) {
-	for name, want := range map[string]bool{
-		"sessions": true, "password_resets": true, "apiKeys": true, "refreshtokens": true, "team-invites": true,
-		"magic_links": true, "users": false, "session_logs": false, "training_sessions": false, "zip_codes": false,
-		"presets": false, "": false,
-	} {
-		if got := SuggestsSecrets(name); got != want {
-			t.Errorf("%q: %t", name, got)
-		}
-	}
-}
-
 func TestVerdict(t *testing.T) {
 	for _, c := range []struct {
 		Evidence

@@ -6,7 +6,12 @@
 // finds per field in an [Evidence], which gives the [Verdict].
 package refs
 
-import "github.com/dozen/dozen/internal/rawbson"
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/dozen/dozen/internal/rawbson"
+)
 
 // A Form is the way in which a document holds a possible reference.
 type Form uint8
@@ -160,16 +165,10 @@ func looksLikeID(name []byte) bool {
 	if len(name) == 0 {
 		return false
 	}
-	for _, c := range name[1:] {
-		if c == '@' {
-			return true
-		}
-	}
-	return isDigit(name[0]) || len(name) >= minDistinctiveText && manyDigits(name) || isObjectIDText(name)
+	const mostInAName = 4 // digits; a token has more, and billingAddressLine2 fewer
+	return isDigit(name[0]) || slices.Contains(name[1:], '@') ||
+		len(name) >= minDistinctiveText && countDigits(name) > mostInAName || isObjectIDText(name)
 }
-
-// manyDigits tells a token from a long name such as billingAddressLine2.
-func manyDigits(name []byte) bool { return countDigits(name) > 4 }
 
 func appendSegment(path, name []byte, isID bool) []byte {
 	if isID {
@@ -182,4 +181,10 @@ func appendSegment(path, name []byte, isID bool) []byte {
 		path = append(path, c)
 	}
 	return path
+}
+
+// appendString appends the bytes of a BSON string.
+func appendString(dst, text []byte) []byte {
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(text)+1))
+	return append(append(dst, text...), 0)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/extjson"
 	"github.com/dozen/dozen/internal/tools/idtext"
-	"github.com/dozen/dozen/internal/tools/refs"
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -42,7 +41,7 @@ func (t IDType) convert(id rawbson.Value) rawbson.Value {
 	case t == ToObjectID && id.Type == rawbson.TypeObjectID, t == ToUUID && id.IsUUID():
 		return id
 	case t == ToObjectID:
-		if parsed, ok := refs.ObjectIDText(text); ok {
+		if parsed, _, ok := idtext.MatchBytes(text); ok {
 			return rawbson.ObjectID(parsed)
 		}
 	case t == ToUUID:

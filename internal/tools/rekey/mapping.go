@@ -12,7 +12,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/extjson"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // A mapper chooses the new id of each document.
@@ -41,7 +41,7 @@ func (d *database) mapIDs(ctx context.Context, r Request, ids *table) (IDCounts,
 		return m.counts, err
 	case m.counts.New > 0 && m.counts.Undated == m.counts.New:
 		return m.counts, refusef("--time-from %q: no document that gets a new id has a date there", r.TimeFrom)
-	case m.counts.New > 0 && r.To == ToObjectID && !r.AllowGuessable && refs.SuggestsSecrets(r.Collection):
+	case m.counts.New > 0 && r.To == ToObjectID && !r.AllowGuessable && lexicon.SuggestsSecrets(r.Collection):
 		return m.counts, refusef("the ids of %q look like secret tokens, and one ObjectId makes its neighbours guessable; "+
 			"use --to uuid, or --allow-guessable if knowing an id grants nothing", r.Collection)
 	}

@@ -3,6 +3,8 @@ package personal
 import (
 	"regexp"
 	"sync"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // A format is one issuer's way of making identifiers.
@@ -14,7 +16,7 @@ type format struct {
 	// written is a pattern for the whole text, punctuated as little else is.
 	written string
 	// hints are words in the name of a collection that make the format likely.
-	hints vocabulary
+	hints lexicon.List
 	// loose rules are met by too many other values to be believed without a hint,
 	// or without people as the collection's subject.
 	loose bool
@@ -42,12 +44,12 @@ const (
 	mbiLetter = `[AC-HJKMNP-RT-Y]`
 	mbiEither = `[AC-HJKMNP-RT-Y\d]`
 
-	taxHints    vocabulary = " vendor supplier employer payee contractor merchant company business filer payer nonprofit charity org organization organisation "
-	healthHints vocabulary = " provider prescriber physician doctor clinician practitioner beneficiary "
-	cardHints   vocabulary = " payment wallet billing cardholder "
+	taxHints    lexicon.List = " vendor supplier employer payee contractor merchant company business filer payer nonprofit charity org organization organisation "
+	healthHints lexicon.List = " provider prescriber physician doctor clinician practitioner beneficiary "
+	cardHints   lexicon.List = " payment wallet billing cardholder "
 )
 
-var catalog = sync.OnceValue(func() []format {
+var knownFormats = sync.OnceValue(func() []format {
 	formats := []format{
 		{kinds: IBAN, name: "IBANs", shape: `(` + ibanCountries + `)\d\d[A-Z\d]{11,30}`, valid: validIBAN, written: `[A-Za-z]{2}\d\d.*`},
 		{kinds: Card, name: "payment card numbers", shape: cardNumbers, valid: luhn, written: `\d{4}([- ]\d{4,6}){2}([- ]\d{1,4})*`, hints: cardHints},
