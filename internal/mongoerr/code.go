@@ -59,6 +59,7 @@ const (
 	AmbiguousIndexKeyPattern                 Code = 181
 	InvalidIndexSpecificationOption          Code = 197
 	QueryFeatureNotAllowed                   Code = 224
+	MaxSubPipelineDepthExceeded              Code = 232
 	CursorKilled                             Code = 237
 	NotImplemented                           Code = 238
 	ConversionFailure                        Code = 241
@@ -144,6 +145,7 @@ var names = [...]struct {
 	{AmbiguousIndexKeyPattern, "AmbiguousIndexKeyPattern"},
 	{InvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
 	{QueryFeatureNotAllowed, "QueryFeatureNotAllowed"},
+	{MaxSubPipelineDepthExceeded, "MaxSubPipelineDepthExceeded"},
 	{CursorKilled, "CursorKilled"},
 	{NotImplemented, "NotImplemented"},
 	{ConversionFailure, "ConversionFailure"},

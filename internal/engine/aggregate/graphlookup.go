@@ -148,9 +148,11 @@ func (s *search) follow(doc rawbson.Doc, path string) {
 }
 
 func (s *search) step(db Database) error {
-	// Here, unlike in $lookup, null does not join a missing field.
+	// On mongod, unlike in $lookup, a regular expression joins the text that it
+	// matches, and null does not join a missing field.
+	connected := condition(s.connectTo, "$in", rawbson.ArrayOf(s.frontier...))
 	present := condition(s.connectTo, "$exists", rawbson.Bool(true))
-	conditions := rawbson.ArrayOf(rawbson.Document(equalsAny(s.connectTo, s.frontier)), rawbson.Document(present), rawbson.Document(s.restriction))
+	conditions := rawbson.ArrayOf(rawbson.Document(connected), rawbson.Document(present), rawbson.Document(s.restriction))
 	s.frontier = nil
 	filter, err := query.CompileFilter(rawbson.Field("$and", conditions), s.options.Scope)
 	if err := cmp.Or(err, s.options.Scope.Checker().Check()); err != nil {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/engine/update"
 	"github.com/dozen/dozen/internal/idrule"
@@ -32,7 +34,7 @@ func (m *merge) write(db Database, in stream.Stream) (err error) {
 }
 
 func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {
-	if slices.Contains(m.on, "_id") && doc.Get("_id").Missing() {
+	if slices.Contains(m.on, idrule.Field) && doc.Get(idrule.Field).Missing() {
 		if doc, err = idrule.Normalize(doc); err != nil {
 			return err
 		}
@@ -41,9 +43,14 @@ func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {
 	if err != nil {
 		return err
 	}
+	if m.writesAsInsert() {
+		if err := idrule.Check(doc.Get(idrule.Field)); err != nil {
+			return err
+		}
+	}
 	if m.whenMatched == "fail" {
 		// Match nothing and insert, so that the unique index reports the collision.
-		filter = equalsAny("_id", nil)
+		filter = equalsAny(idrule.Field, nil)
 	}
 	err = merger.Upsert(filter, func(stored rawbson.Doc) (rawbson.Doc, error) {
 		if stored == nil {
@@ -60,6 +67,12 @@ func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {
 	return err
 }
 
+// writesAsInsert reports whether mongod judges each document as an insert would,
+// before it looks for a match. Otherwise it judges as an update, with other codes.
+func (m *merge) writesAsInsert() bool {
+	return m.whenNotMatched == "insert" && m.whenMatched != "pipeline"
+}
+
 // filterFor returns the filter for the stored document that agrees with doc in the on fields.
 func (m *merge) filterFor(doc rawbson.Doc, sparse bool) (rawbson.Doc, error) {
 	var filter rawbson.Builder
@@ -74,6 +87,11 @@ func (m *merge) filterFor(doc rawbson.Doc, sparse bool) (rawbson.Doc, error) {
 		if sparse && v.Nullish() {
 			return nil, mongoerr.New(51132, "$merge write error: 'on' field '%s' cannot be missing, null or undefined if supporting index is sparse", field)
 		}
+		if isOperator(v) && !m.writesAsInsert() { // mongod takes it for a condition, and refuses a malformed one.
+			if _, err := query.CompileFilter(rawbson.Field(field, v), m.scope); err != nil {
+				return nil, err
+			}
+		}
 		filter.Elements(equals(field, orNull(v)))
 	}
 	return filter.Doc(), nil
@@ -87,19 +105,24 @@ func (m *merge) unmatched(doc rawbson.Doc) (rawbson.Doc, error) {
 		return nil, mongoerr.New(mongoerr.MergeStageNoMatchingDocument,
 			"$merge could not find a matching document in the target collection for at least one document in the source collection")
 	}
-	if m.whenMatched == "pipeline" { // mongod then inserts as an upsert does, with its error codes.
-		return idrule.Upsert(rawbson.Value{}, doc)
+	if m.writesAsInsert() {
+		return doc, nil
 	}
-	return doc, nil
+	u, err := update.Compile(becomes(doc), nil, m.scope)
+	if err != nil {
+		return nil, err
+	}
+	everything, err := query.CompileFilter(nil, m.scope)
+	if err != nil {
+		return nil, err
+	}
+	return u.Upsert(everything)
 }
 
 func (m *merge) matched(stored, doc rawbson.Doc) (rawbson.Doc, error) {
-	if err := idrule.Check(doc.Get(idrule.Field)); err != nil && m.whenMatched != "pipeline" {
-		return nil, err
-	}
 	switch m.whenMatched {
 	case "replace":
-		return doc, nil
+		return applyUpdate(stored, replacementBy(doc, stored.Get(idrule.Field)), m.scope)
 	case "merge":
 		return applyUpdate(stored, rawbson.Document(rawbson.Field("$set", rawbson.Document(doc))), m.scope)
 	case "pipeline":
@@ -110,6 +133,23 @@ func (m *merge) matched(stored, doc rawbson.Doc) (rawbson.Doc, error) {
 		return applyUpdate(stored, m.pipeline, scope.Bind("new", rawbson.Document(doc)))
 	}
 	return nil, nil
+}
+
+// becomes returns the update pipeline that makes doc of any document.
+func becomes(doc rawbson.Doc) rawbson.Value {
+	return rawbson.ArrayOf(rawbson.Document(condition("$replaceWith", "$literal", rawbson.Document(doc))))
+}
+
+// replacementBy returns doc with its _id, or else the stored one, first. An
+// update that started with a $-prefixed field would be read as operators.
+func replacementBy(doc rawbson.Doc, id rawbson.Value) rawbson.Value {
+	if own := doc.Get(idrule.Field); !own.Missing() {
+		id = own
+	}
+	var b rawbson.Builder
+	b.Value(idrule.Field, id)
+	project.SetField(&b, doc, []string{idrule.Field}, rawbson.Value{})
+	return rawbson.Document(b.Doc())
 }
 
 func applyUpdate(stored rawbson.Doc, spec rawbson.Value, scope *expr.Scope) (rawbson.Doc, error) {

@@ -119,7 +119,7 @@ func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 
 func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 	if o.nesting > maxNesting {
-		return nil, mongoerr.New(232, "Maximum number of nested sub-pipelines exceeded. Limit is %d", maxNesting)
+		return nil, mongoerr.New(mongoerr.MaxSubPipelineDepthExceeded, "Maximum number of nested sub-pipelines exceeded. Limit is %d", maxNesting)
 	}
 	p := &Pipeline{options: o, stages: stages}
 	for i, stage := range stages {

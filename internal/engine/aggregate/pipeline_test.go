@@ -173,13 +173,13 @@ func TestFieldThatWasRemovedReturnsAtTheEnd(t *testing.T) {
 	}
 }
 
-// mongod sometimes matches by such a value instead.
-func TestGraphLookupTakesAPatternAsAValue(t *testing.T) {
-	docs := []rawbson.Doc{awkward.Doc(`{"_id":1,"k":"a"}`), awkward.Doc(`{"_id":2,"k":{"$regularExpression":{"pattern":"a","options":""}}}`)}
-	got := mustRun(t, newFake(t, docs[1:], docs),
-		`{"$graphLookup":{"from":"f","startWith":["$k",0],"connectFromField":"k","connectToField":"k","as":"j"}},{"$replaceWith":{"ids":"$j._id"}}`, Options{})
-	if want := bson.Raw(awkward.Doc(`{"ids":[2]}`)).String(); !slices.Equal(got, []string{want}) {
-		t.Errorf("got %s, want %s", got, want)
+// For the second document mongod finds only the one that has the array as an element.
+func TestGraphLookupAnswersEachDocumentAlike(t *testing.T) {
+	docs := []rawbson.Doc{awkward.Doc(`{"_id":1,"k":[1,2]}`), awkward.Doc(`{"_id":2,"k":[[1,2]]}`)}
+	got := mustRun(t, newFake(t, docs, docs),
+		`{"$graphLookup":{"from":"f","startWith":[[1,2]],"connectFromField":"x","connectToField":"k","as":"j"}},{"$replaceWith":{"ids":"$j._id"}}`, Options{})
+	if want := bson.Raw(awkward.Doc(`{"ids":[1,2]}`)).String(); !slices.Equal(got, []string{want, want}) {
+		t.Errorf("got %s, want %s twice", got, want)
 	}
 }
 

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
 
@@ -13,30 +12,24 @@ import (
 
 // A redaction is $redact.
 type redaction struct {
-	spec    rawbson.Value
-	scope   *expr.Scope
+	scope   *expr.Scope // declares $$ROOT, which stays the same while $$CURRENT descends
 	verdict expr.Expr
 }
 
 func compileRedact(spec rawbson.Value, o Options) (operator, error) {
-	r := &redaction{spec: spec, scope: o.Scope}
+	r := &redaction{scope: o.Scope}
 	for _, verdict := range [...]string{"keep", "prune", "descend"} {
 		r.scope = r.scope.Bind(strings.ToUpper(verdict), rawbson.String(verdict))
 	}
+	r.scope = r.scope.Declare("ROOT")
 	var err error
 	r.verdict, err = expr.Compile(spec, r.scope)
 	return r, err
 }
 
 func (r *redaction) open(_ Database, in stream.Stream) stream.Stream {
-	// The expression sees each embedded document as $$CURRENT, while $$ROOT stays the same.
-	readsRoot := bytes.Contains(r.spec.Data, []byte("$$ROOT"))
-	return stream.Map(in, func(doc rawbson.Doc) (_ rawbson.Doc, err error) {
-		if readsRoot {
-			if r.verdict, err = expr.Compile(r.spec, r.scope.Bind("ROOT", rawbson.Document(doc))); err != nil {
-				return nil, err
-			}
-		}
+	return stream.Map(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
+		r.scope.Set(rawbson.Document(doc))
 		v, err := r.redact(rawbson.Document(doc))
 		return v.Data, err
 	})

@@ -21,7 +21,12 @@ func newCompiler(s *Scope) *compiler { return &compiler{scope: s, meter: &meter{
 
 // finish returns the error of a whole compilation. mongod parses everything
 // before it evaluates anything, so an error in parsing comes first.
-func (c *compiler) finish(parseErr error) error { return cmp.Or(parseErr, c.foldErr) }
+func (c *compiler) finish(parseErr error) error {
+	if parseErr != nil || c.scope.lazy {
+		return parseErr
+	}
+	return c.foldErr
+}
 
 func (c *compiler) compile(spec value) (Expr, error) {
 	switch spec.Type {

@@ -28,7 +28,8 @@ type Expr interface {
 type value = rawbson.Value
 
 // Compile compiles spec, of which it keeps no bytes. Like mongod it evaluates
-// the constant parts at once, so their errors come even with no documents.
+// the constant parts at once, so their errors come even with no documents,
+// unless the scope is [Scope.Lazy].
 func Compile(spec rawbson.Value, s *Scope) (Expr, error) {
 	c := newCompiler(s)
 	e, err := c.compile(spec)

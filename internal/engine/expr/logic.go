@@ -52,7 +52,7 @@ func junction(deciding bool) parser {
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(operands, func(e Expr) bool { return always(e, deciding) }) {
+		if !c.scope.lazy && slices.ContainsFunc(operands, func(e Expr) bool { return always(e, deciding) }) {
 			return &constant{rawbson.Bool(deciding)}, nil
 		}
 		return c.fold(evalFunc(func(root rawbson.Doc) (value, error) {

@@ -18,6 +18,7 @@ type Scope struct {
 	name     string
 	variable Expr  // gives the value of name
 	now      int64 // $$NOW once it has been read; only in the outermost scope
+	lazy     bool  // see Lazy
 }
 
 // NewScope returns the scope of a command, with only the system variables.
@@ -52,12 +53,23 @@ func (s *Scope) Let(let rawbson.Doc) (*Scope, error) {
 // Bind adds a variable with a known value, which it does not copy.
 func (s *Scope) Bind(name string, v rawbson.Value) *Scope { return s.with(name, &constant{v}) }
 
-// Declare adds a variable whose value is not known, so that what uses it can
-// be checked. If that is evaluated after all, the variable is missing.
+// Declare adds a variable whose value is not known yet. It is missing until [Scope.Set].
 func (s *Scope) Declare(name string) *Scope { return s.with(name, new(variable)) }
 
+// Set gives a value, which it does not copy, to the variable of the Declare that
+// returned s. Expressions that are already compiled see it too.
+func (s *Scope) Set(v rawbson.Value) { s.variable.(*variable).value = v }
+
+// Lazy returns a scope in which a constant part of an expression fails only if
+// evaluation reaches it. So it is on mongod in the pipeline of an update.
+func (s *Scope) Lazy() *Scope {
+	lazy := s.with("", nil) // No variable has that name.
+	lazy.lazy = true
+	return lazy
+}
+
 func (s *Scope) with(name string, variable Expr) *Scope {
-	return &Scope{check: s.check, outer: s, name: name, variable: variable}
+	return &Scope{check: s.check, outer: s, name: name, variable: variable, lazy: s.lazy}
 }
 
 // A variable is set by the operator that binds it, before that evaluates its body.

@@ -248,6 +248,9 @@ func (s *Spec) setPartial(v rawbson.Value) error {
 	if err != nil {
 		return err
 	}
+	if err := filter.CheckPlain(); err != nil {
+		return err
+	}
 	s.Partial, s.Condition = v.Doc(), filter.Condition()
 	if !allowedInPartial(s.Condition) {
 		return mongoerr.New(mongoerr.CannotCreateIndex, "Expression not supported in partial index: %s", v)

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -61,6 +62,11 @@ func (p *parser) positional(prefix []string, name string, v rawbson.Value) error
 	path, err := extend(prefix, strings.TrimSuffix(name, ".$"))
 	if err != nil {
 		return err
+	}
+	if p.find.filter != nil {
+		if err := p.find.filter.CheckPlain(); err != nil {
+			return err
+		}
 	}
 	p.find.positional = path
 	return p.flag(field{name, path}, true)
@@ -126,7 +132,7 @@ func (p *parser) elemMatch(f field, spec rawbson.Doc) error {
 		return err
 	}
 	p.find.elemMatch = true
-	return p.insert(f, node{action: compute, value: &firstMatch{f.name, filter}})
+	return cmp.Or(filter.CheckPlain(), p.insert(f, node{action: compute, value: &firstMatch{f.name, filter}}))
 }
 
 func (m *firstMatch) Eval(root rawbson.Doc) (rawbson.Value, error) {
@@ -183,11 +189,11 @@ func parseSlice(arg rawbson.Value) (slice, error) {
 	return slice{skip: clampedInt(pair[0]), limit: clampedInt(pair[1])}, nil
 }
 
-func clampedInt(number rawbson.Value) int {
-	if number.IsNaN() {
+func clampedInt(v rawbson.Value) int {
+	if v.IsNaN() {
 		return 0
 	}
-	f, _ := number.AsFloat64()
+	f, _ := v.AsFloat64()
 	return int(min(max(f, -math.MaxInt32), math.MaxInt32))
 }
 

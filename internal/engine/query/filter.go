@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
@@ -76,10 +77,10 @@ const (
 
 // A Filter is a compiled filter, for one goroutine at a time.
 type Filter struct {
-	root    Condition
-	first   [1]Condition // saves the commonest filters an allocation
-	matcher matcher
-	hasExpr bool
+	root               Condition
+	first              [1]Condition // saves the commonest filters an allocation
+	matcher            matcher
+	hasExpr, hasSchema bool
 }
 
 // CompileFilter compiles spec, into which the result points. A nil spec matches
@@ -92,7 +93,7 @@ func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.root, f.hasExpr = allOf(conditions), p.hasExpr
+	f.root, f.hasExpr, f.hasSchema = allOf(conditions), p.hasExpr, p.hasSchema
 	if scope != nil {
 		f.matcher.check = scope.Checker()
 	}
@@ -102,8 +103,20 @@ func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 // Condition returns the parsed filter, which the caller must not change.
 func (f *Filter) Condition() Condition { return f.root }
 
-// HasExpr reports whether the filter uses $expr, which some places do not allow.
+// HasExpr reports whether the filter uses $expr, which an upsert does not allow.
 func (f *Filter) HasExpr() bool { return f.hasExpr }
+
+// CheckPlain returns an error if the filter uses $expr or $jsonSchema. mongod
+// allows neither in a partial index, nor where a filter picks an array's element.
+func (f *Filter) CheckPlain() error {
+	switch {
+	case f.hasExpr:
+		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$expr is not allowed in this context")
+	case f.hasSchema:
+		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$jsonSchema is not allowed in this context")
+	}
+	return nil
+}
 
 // Reads reports whether the filter's answer may depend on a top-level field.
 func (f *Filter) Reads(field string) bool { return f.root.reads(field) }

@@ -14,11 +14,11 @@ import (
 // A parser's methods append conditions that must all hold to a slice, so that
 // nested conjunctions come out flat.
 type parser struct {
-	scope   *expr.Scope
-	nested  bool // inside $elemMatch
-	hasExpr bool
+	scope  *expr.Scope
+	nested bool // inside $elemMatch
 
-	regexMemory int
+	hasExpr, hasSchema bool
+	regexMemory        int
 }
 
 func badValue(format string, args ...any) error {

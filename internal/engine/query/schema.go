@@ -12,6 +12,7 @@ import (
 
 // jsonSchema parses {$jsonSchema: spec}, which is draft 4 of JSON Schema with BSON's types.
 func (p *parser) jsonSchema(dst []Condition, spec rawbson.Value) ([]Condition, error) {
+	p.hasSchema = true
 	t, err := p.schema("$jsonSchema", spec)
 	return append(dst, Condition{kind: kindDocument, test: t}), err
 }

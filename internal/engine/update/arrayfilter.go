@@ -56,10 +56,10 @@ func compileArrayFilters(specs rawbson.Doc, scope *expr.Scope) (arrayFilters, er
 // compileElementFilter compiles a filter that is to see less than a whole document.
 func compileElementFilter(spec rawbson.Doc, scope *expr.Scope) (*query.Filter, error) {
 	filter, err := query.CompileFilter(spec, scope)
-	if err == nil && filter.HasExpr() {
-		return nil, mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$expr is not allowed in this context")
+	if err != nil {
+		return nil, err
 	}
-	return filter, err
+	return filter, filter.CheckPlain()
 }
 
 // identifier returns the name with which all paths in a condition start, given

@@ -52,7 +52,7 @@ func Compile(spec rawbson.Value, arrayFilters rawbson.Doc, scope *expr.Scope) (*
 		err = failedToParse("arrayFilters may not be specified for pipeline-style updates")
 	case spec.Type == rawbson.TypeArray:
 		u.style = byPipeline
-		u.stages, err = compileStages(spec.Doc(), scope)
+		u.stages, err = compileStages(spec.Doc(), scope.Lazy())
 	case hasDollar(spec.Doc().First().Name):
 		err = u.tree.compile(spec.Doc(), filters, scope)
 	default:
