@@ -10,9 +10,7 @@ type Code int32
 const (
 	InternalError                            Code = 1
 	BadValue                                 Code = 2
-	NoSuchKey                                Code = 4
 	FailedToParse                            Code = 9
-	UserNotFound                             Code = 11
 	Unauthorized                             Code = 13
 	TypeMismatch                             Code = 14
 	Overflow                                 Code = 15
@@ -21,7 +19,6 @@ const (
 	AuthenticationFailed                     Code = 18
 	IllegalOperation                         Code = 20
 	InvalidBSON                              Code = 22
-	AlreadyInitialized                       Code = 23
 	NamespaceNotFound                        Code = 26
 	IndexNotFound                            Code = 27
 	PathNotViable                            Code = 28
@@ -35,11 +32,9 @@ const (
 	NotSingleValueField                      Code = 54
 	InvalidDBRef                             Code = 55
 	EmptyFieldName                           Code = 56
-	DottedFieldName                          Code = 57
 	CommandNotFound                          Code = 59
 	ImmutableField                           Code = 66
 	CannotCreateIndex                        Code = 67
-	IndexAlreadyExists                       Code = 68
 	InvalidOptions                           Code = 72
 	InvalidNamespace                         Code = 73
 	NoReplicationEnabled                     Code = 76
@@ -48,7 +43,6 @@ const (
 	ShutdownInProgress                       Code = 91
 	OperationFailed                          Code = 96
 	NotExactValueField                       Code = 111
-	CommandNotSupported                      Code = 115
 	NotAReplicaSet                           Code = 123
 	CursorInUse                              Code = 143
 	ExceededMemoryLimit                      Code = 146
@@ -63,7 +57,6 @@ const (
 	CursorKilled                             Code = 237
 	NotImplemented                           Code = 238
 	ConversionFailure                        Code = 241
-	NoQueryExecutionPlans                    Code = 291
 	QueryExceededMemoryLimitNoDiskUseAllowed Code = 292
 	APIVersionError                          Code = 322
 	MechanismUnavailable                     Code = 334
@@ -96,9 +89,7 @@ var names = [...]struct {
 }{
 	{InternalError, "InternalError"},
 	{BadValue, "BadValue"},
-	{NoSuchKey, "NoSuchKey"},
 	{FailedToParse, "FailedToParse"},
-	{UserNotFound, "UserNotFound"},
 	{Unauthorized, "Unauthorized"},
 	{TypeMismatch, "TypeMismatch"},
 	{Overflow, "Overflow"},
@@ -107,7 +98,6 @@ var names = [...]struct {
 	{AuthenticationFailed, "AuthenticationFailed"},
 	{IllegalOperation, "IllegalOperation"},
 	{InvalidBSON, "InvalidBSON"},
-	{AlreadyInitialized, "AlreadyInitialized"},
 	{NamespaceNotFound, "NamespaceNotFound"},
 	{IndexNotFound, "IndexNotFound"},
 	{PathNotViable, "PathNotViable"},
@@ -121,11 +111,9 @@ var names = [...]struct {
 	{NotSingleValueField, "NotSingleValueField"},
 	{InvalidDBRef, "InvalidDBRef"},
 	{EmptyFieldName, "EmptyFieldName"},
-	{DottedFieldName, "DottedFieldName"},
 	{CommandNotFound, "CommandNotFound"},
 	{ImmutableField, "ImmutableField"},
 	{CannotCreateIndex, "CannotCreateIndex"},
-	{IndexAlreadyExists, "IndexAlreadyExists"},
 	{InvalidOptions, "InvalidOptions"},
 	{InvalidNamespace, "InvalidNamespace"},
 	{NoReplicationEnabled, "NoReplicationEnabled"},
@@ -134,7 +122,6 @@ var names = [...]struct {
 	{ShutdownInProgress, "ShutdownInProgress"},
 	{OperationFailed, "OperationFailed"},
 	{NotExactValueField, "NotExactValueField"},
-	{CommandNotSupported, "CommandNotSupported"},
 	{NotAReplicaSet, "NotAReplicaSet"},
 	{CursorInUse, "CursorInUse"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
@@ -149,7 +136,6 @@ var names = [...]struct {
 	{CursorKilled, "CursorKilled"},
 	{NotImplemented, "NotImplemented"},
 	{ConversionFailure, "ConversionFailure"},
-	{NoQueryExecutionPlans, "NoQueryExecutionPlans"},
 	{QueryExceededMemoryLimitNoDiskUseAllowed, "QueryExceededMemoryLimitNoDiskUseAllowed"},
 	{APIVersionError, "APIVersionError"},
 	{MechanismUnavailable, "MechanismUnavailable"},

@@ -6,42 +6,10 @@ import (
 
 	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/project"
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 )
-
-// sortedGroups returns an operator that groups and then sorts by one field.
-func sortedGroups(g *grouping, field string, direction int32) (operator, error) {
-	by, err := query.CompileSort(rawbson.Field(field, rawbson.Int32(direction)))
-	return operatorFunc(func(db Database, in stream.Stream) stream.Stream {
-		return Sort(g.open(db, in), by, 0, g.options)
-	}), err
-}
-
-func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
-	const notComputed = "the sortByCount field must be defined as a $-prefixed path or an expression inside an object"
-	switch {
-	case isComputed(spec):
-	case spec.Type == rawbson.TypeDocument:
-		return nil, mongoerr.New(40147, notComputed)
-	case spec.Type == rawbson.TypeString:
-		return nil, mongoerr.New(40148, notComputed)
-	default:
-		return nil, mongoerr.New(40149, "the sortByCount field must be specified as a string or as an object")
-	}
-	key, err := expr.Compile(spec, o.Scope)
-	if err != nil {
-		return nil, err
-	}
-	counted, err := countOutput(o.Scope)
-	if err != nil {
-		return nil, err
-	}
-	return sortedGroups(&grouping{keyOf(key), counted, o}, "count", -1)
-}
 
 // A bucketOf is the expression that finds a document's $bucket.
 type bucketOf struct {
@@ -72,18 +40,6 @@ func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 		return nil, err
 	}
 	return sortedGroups(&grouping{keyOf(b), outputs, o}, "_id", 1)
-}
-
-func compileOutputs(spec rawbson.Doc, justCount bool, scope *expr.Scope) (all outputs, err error) {
-	if justCount {
-		return countOutput(scope)
-	}
-	for name, v := range spec.All() {
-		if err := all.add(string(name), v, scope); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
 }
 
 func (b *bucketOf) setOption(name string, v rawbson.Value, scope *expr.Scope) (err error) {

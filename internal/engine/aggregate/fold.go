@@ -1,14 +1,6 @@
 package aggregate
 
-import (
-	"cmp"
-	"math"
-	"slices"
-
-	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/rawbson"
-)
+import "slices"
 
 // first returns the first of operators if it is a T.
 func first[T operator](operators []operator) (op T, ok bool) {
@@ -43,44 +35,6 @@ func (p *Pipeline) foldIntoScan() (err error) {
 	return err
 }
 
-func allOf(matches []*match, scope *expr.Scope) (*query.Filter, error) {
-	switch len(matches) {
-	case 0:
-		return nil, nil
-	case 1:
-		return matches[0].filter, nil
-	}
-	specs := make([]rawbson.Value, len(matches))
-	for i, m := range matches {
-		specs[i] = rawbson.Document(m.spec)
-	}
-	return query.CompileFilter(rawbson.Field("$and", rawbson.ArrayOf(specs...)), scope)
-}
-
-// A window is the joint effect of some $skip and $limit stages. A limit of 0 is none.
-type window struct{ skip, limit int64 }
-
-// absorb narrows w by op, and reports whether that could be done.
-func (w *window) absorb(op operator) bool {
-	switch op := op.(type) {
-	case skip:
-		n := int64(op)
-		if w.limit > 0 && n >= w.limit || n > math.MaxInt64-w.skip {
-			return false
-		}
-		w.skip, w.limit = w.skip+n, max(w.limit-n, 0)
-	case limit:
-		n := min(int64(op), cmp.Or(w.limit, math.MaxInt64))
-		if n > math.MaxInt64-w.skip {
-			return false
-		}
-		w.limit = n
-	default:
-		return false
-	}
-	return true
-}
-
 // fuse lets operators profit from those after them: a sort keeps only what a
 // $limit will take, and a $lookup feeds an $unwind without building an array.
 func fuse(operators []operator) []operator {
@@ -98,18 +52,4 @@ func fuse(operators []operator) []operator {
 		}
 	}
 	return fused
-}
-
-// wanted returns how many documents operators will read at most, or 0 if it cannot tell.
-func wanted(operators []operator) int64 {
-	var w window
-	for _, op := range operators {
-		if _, oneForOne := op.(reshape); !oneForOne && !w.absorb(op) {
-			break
-		}
-	}
-	if w.limit == 0 {
-		return 0
-	}
-	return w.skip + w.limit
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
@@ -37,16 +39,9 @@ func compileGroup(spec rawbson.Value, o Options) (operator, error) {
 		return nil, mongoerr.New(15955, "a group specification must include an _id")
 	}
 	if id, ok := expr.Constant(g.key.parts[0]); ok && g.key.names == nil && len(g.outputs) == 1 && g.outputs[0].counts {
-		return &count{rawbson.Field("_id", orNull(id)), g.outputs[0].name}, nil
+		return &count{rawbson.Field("_id", expr.OrNull(id)), g.outputs[0].name}, nil
 	}
 	return g, nil
-}
-
-func orNull(v rawbson.Value) rawbson.Value {
-	if v.Missing() {
-		return rawbson.Null()
-	}
-	return v
 }
 
 // A groupKey is the _id of a $group. The fields of a compound one are evaluated
@@ -62,7 +57,7 @@ func keyOf(e expr.Expr) groupKey { return groupKey{parts: []expr.Expr{e}} }
 
 func compileGroupKey(spec rawbson.Value, scope *expr.Scope) (groupKey, error) {
 	whole, err := expr.Compile(spec, scope)
-	if err != nil || spec.Type != rawbson.TypeDocument || spec.Doc().IsEmpty() || isOperator(spec) {
+	if err != nil || spec.Type != rawbson.TypeDocument || spec.Doc().IsEmpty() || expr.IsOperator(spec) {
 		return keyOf(whole), err
 	}
 	var k groupKey
@@ -88,7 +83,7 @@ func (k *groupKey) eval(doc rawbson.Doc) ([]byte, error) {
 			return nil, err
 		}
 		if len(k.parts) == 1 { // As on mongod, even when that one is a field of a document.
-			v = orNull(v)
+			v = expr.OrNull(v)
 		}
 		k.values, k.bytes = append(k.values, v), sortkey.Append(k.bytes, v)
 	}
@@ -105,4 +100,34 @@ func (k *groupKey) id() rawbson.Value {
 		b.Value(name, k.values[i])
 	}
 	return rawbson.Document(b.Doc())
+}
+
+// sortedGroups returns an operator that groups and then sorts by one field.
+func sortedGroups(g *grouping, field string, direction int32) (operator, error) {
+	by, err := query.CompileSort(rawbson.Field(field, rawbson.Int32(direction)))
+	return operatorFunc(func(db Database, in stream.Stream) stream.Stream {
+		return Sort(g.open(db, in), by, 0, g.options)
+	}), err
+}
+
+func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
+	const notComputed = "the sortByCount field must be defined as a $-prefixed path or an expression inside an object"
+	switch {
+	case isComputed(spec):
+	case spec.Type == rawbson.TypeDocument:
+		return nil, mongoerr.New(40147, notComputed)
+	case spec.Type == rawbson.TypeString:
+		return nil, mongoerr.New(40148, notComputed)
+	default:
+		return nil, mongoerr.New(40149, "the sortByCount field must be specified as a string or as an object")
+	}
+	key, err := expr.Compile(spec, o.Scope)
+	if err != nil {
+		return nil, err
+	}
+	counted, err := countOutput(o.Scope)
+	if err != nil {
+		return nil, err
+	}
+	return sortedGroups(&grouping{keyOf(key), counted, o}, "count", -1)
 }

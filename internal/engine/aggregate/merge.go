@@ -87,12 +87,12 @@ func (m *merge) filterFor(doc rawbson.Doc, sparse bool) (rawbson.Doc, error) {
 		if sparse && v.Nullish() {
 			return nil, mongoerr.New(51132, "$merge write error: 'on' field '%s' cannot be missing, null or undefined if supporting index is sparse", field)
 		}
-		if isOperator(v) && !m.writesAsInsert() { // mongod takes it for a condition, and refuses a malformed one.
+		if expr.IsOperator(v) && !m.writesAsInsert() { // mongod takes it for a condition, and refuses a malformed one.
 			if _, err := query.CompileFilter(rawbson.Field(field, v), m.scope); err != nil {
 				return nil, err
 			}
 		}
-		filter.Elements(equals(field, orNull(v)))
+		filter.Elements(equals(field, expr.OrNull(v)))
 	}
 	return filter.Doc(), nil
 }

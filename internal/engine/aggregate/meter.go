@@ -44,7 +44,7 @@ func (m *metered) Next() (rawbson.Doc, error) {
 			return nil, mongoerr.New(mongoerr.ExceededMemoryLimit, "the stages of a pipeline would hold more than %d bytes of documents at once", maxHeld)
 		}
 	}
-	if err := checkAfter(m.check, doc); err != nil {
+	if err := m.check.CheckAfter(len(doc)); err != nil {
 		return nil, err
 	}
 	return doc, nil
@@ -62,6 +62,7 @@ func (o Options) holding(size int, s stream.Stream) stream.Stream {
 	return h
 }
 
+// A holder is a stream that keeps size bytes until it is closed.
 type holder struct {
 	stream.Stream
 	check *interrupt.Checker
@@ -73,14 +74,4 @@ func (h *holder) hold(size int) { h.check.Hold(&h.size, size) }
 func (h *holder) Close() error {
 	h.hold(0)
 	return h.Stream.Close()
-}
-
-// checkAfter looks for an interruption after work on doc: now and then if doc
-// is small, and always if it is large enough to make the work slow.
-func checkAfter(check *interrupt.Checker, doc rawbson.Doc) error {
-	const large = 16 << 10
-	if len(doc) >= large {
-		return check.CheckNow()
-	}
-	return check.Check()
 }

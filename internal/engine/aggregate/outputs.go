@@ -25,11 +25,11 @@ func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) erro
 	switch {
 	case name == "_id":
 		return mongoerr.New(15948, "a group's _id may only be specified once")
-	case !isOperator(spec):
+	case !expr.IsOperator(spec):
 		return mongoerr.New(40234, "The field '%s' must be an accumulator object", name)
 	case strings.Contains(name, "."):
 		return mongoerr.New(40235, "The field name '%s' cannot contain '.'", name)
-	case strings.HasPrefix(name, "$"):
+	case expr.HasDollar(name):
 		return mongoerr.New(40236, "The field name '%s' cannot be an operator name", name)
 	case spec.Doc().Len() != 1:
 		return mongoerr.New(40238, "The field '%s' must specify one accumulator: %s: %s", name, name, spec)
@@ -48,6 +48,19 @@ func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) erro
 func compileSortKey(spec rawbson.Doc) (expr.SortKey, error) {
 	by, err := query.CompileSort(spec)
 	return by.AppendKey, err
+}
+
+// compileOutputs compiles the output option of $bucket or $bucketAuto, or else counts.
+func compileOutputs(spec rawbson.Doc, justCount bool, scope *expr.Scope) (all outputs, err error) {
+	if justCount {
+		return countOutput(scope)
+	}
+	for name, v := range spec.All() {
+		if err := all.add(string(name), v, scope); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 // countOutput returns the outputs {count: {$sum: 1}}.

@@ -10,7 +10,6 @@ import (
 	"cmp"
 
 	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/project"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -41,24 +40,6 @@ func (o Options) memory() int { return cmp.Or(o.memoryLimit, defaultMemoryLimit)
 // $facet run together, so they share what four of them could have.
 func (o Options) spillAt() int { return o.memory() / max(1, (o.facets+3)/4) }
 
-// An operator is the compiled form of a stage that reads the stage before it.
-type operator interface {
-	// open returns the stage's output, which owns in. It may be called again once
-	// that is closed.
-	open(db Database, in stream.Stream) stream.Stream
-}
-
-// An operatorFunc is an operator that no other needs to recognize.
-type operatorFunc func(db Database, in stream.Stream) stream.Stream
-
-func (f operatorFunc) open(db Database, in stream.Stream) stream.Stream { return f(db, in) }
-
-// A source starts a pipeline with something other than a collection's documents.
-type source func(db Database, collection string) (stream.Stream, error)
-
-// A sink ends a pipeline by writing its documents. It leaves closing in to its caller.
-type sink func(db Database, in stream.Stream) error
-
 // A Pipeline is a compiled pipeline, for one run at a time.
 type Pipeline struct {
 	options   Options
@@ -84,24 +65,6 @@ func Compile(pipeline rawbson.Doc, o Options) (*Pipeline, error) {
 	p.scan.Leading = true
 	return p, nil
 }
-
-func splitStages(pipeline rawbson.Doc) ([]rawbson.Doc, error) {
-	var stages []rawbson.Doc
-	for _, v := range pipeline.All() {
-		switch {
-		case v.Type != rawbson.TypeDocument:
-			return nil, mongoerr.New(mongoerr.TypeMismatch, "Each element of the 'pipeline' array must be an object")
-		case v.Doc().Len() != 1:
-			return nil, mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
-		case len(stages) == maxStages:
-			return nil, mongoerr.New(7749501, "Pipeline length must be no longer than %d stages.", maxStages)
-		}
-		stages = append(stages, v.Doc())
-	}
-	return stages, nil
-}
-
-func nameOf(stage rawbson.Doc) string { return string(stage.First().Name) }
 
 // compile compiles stages, and folds those at the head into the scan.
 func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
@@ -135,78 +98,6 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 		}
 	}
 	return p, nil
-}
-
-func isSource(name string) bool {
-	return name == "$documents" || name == "$collStats" || name == "$indexStats"
-}
-func isSink(name string) bool { return name == "$out" || name == "$merge" }
-
-func (p *Pipeline) add(name string, spec rawbson.Value, o Options) (err error) {
-	switch name {
-	case "$documents":
-		p.source, err = compileDocuments(spec, o)
-	case "$collStats":
-		p.source, err = compileCollStats(spec)
-	case "$indexStats":
-		p.source, err = compileIndexStats(spec)
-	case "$out":
-		p.sink, err = compileOut(spec)
-	case "$merge":
-		p.sink, err = compileMerge(spec, o)
-	default:
-		var op operator
-		op, err = compileOperator(name, spec, o)
-		p.operators = append(p.operators, op)
-	}
-	return err
-}
-
-func compileOperator(name string, spec rawbson.Value, o Options) (operator, error) {
-	switch name {
-	case "$match":
-		return compileMatch(spec, o)
-	case "$sort":
-		return compileSort(spec, o)
-	case "$skip":
-		return compileSkip(spec)
-	case "$limit":
-		return compileLimit(spec)
-	case "$sample":
-		return compileSample(spec, o)
-	case "$unwind":
-		return compileUnwind(spec)
-	case "$redact":
-		return compileRedact(spec, o)
-	case "$group":
-		return compileGroup(spec, o)
-	case "$count":
-		return compileCount(spec)
-	case "$sortByCount":
-		return compileSortByCount(spec, o)
-	case "$bucket":
-		return compileBucket(spec, o)
-	case "$bucketAuto":
-		return compileBucketAuto(spec, o)
-	case "$lookup":
-		return compileLookup(spec, o)
-	case "$graphLookup":
-		return compileGraphLookup(spec, o)
-	case "$unionWith":
-		return compileUnionWith(spec, o)
-	case "$facet":
-		return compileFacet(spec, o)
-	case "$changeStream", "$changeStreamSplitLargeEvent", "$currentOp", "$densify", "$fill", "$geoNear",
-		"$listCatalog", "$listClusterCatalog", "$listLocalSessions", "$listSampledQueries",
-		"$listSearchIndexes", "$listSessions", "$planCacheStats", "$querySettings", "$queryStats", "$rankFusion",
-		"$score", "$scoreFusion", "$search", "$searchMeta", "$setWindowFields", "$shardedDataDistribution", "$vectorSearch":
-		return nil, mongoerr.Unsupported("the %s stage", name)
-	}
-	if !project.IsStage(name) {
-		return nil, mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", name)
-	}
-	t, err := project.CompileStage(name, spec, o.Scope)
-	return reshape{t}, err
 }
 
 // Writes reports whether the pipeline ends in $out or $merge.

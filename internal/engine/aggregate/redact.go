@@ -44,7 +44,7 @@ func (r *redaction) redact(v rawbson.Value) (rawbson.Value, error) {
 		return v, nil
 	}
 	verdict, err := r.verdict.Eval(v.Doc())
-	if err := cmp.Or(err, checkAfter(r.scope.Checker(), v.Doc())); err != nil {
+	if err := cmp.Or(err, r.scope.Checker().CheckAfter(len(v.Doc()))); err != nil {
 		return rawbson.Value{}, err
 	}
 	if verdict.Type == rawbson.TypeString {

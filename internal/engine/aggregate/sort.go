@@ -2,9 +2,7 @@ package aggregate
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
-	"math/rand/v2"
 
 	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/query"
@@ -17,7 +15,7 @@ import (
 // A sorting is $sort.
 type sorting struct {
 	by      *query.Sort
-	keep    int64
+	keep    int64 // as for [Sort]
 	options Options
 }
 
@@ -73,35 +71,7 @@ func sortByKey(in stream.Stream, appendKey func([]byte, rawbson.Doc) ([]byte, er
 		}
 		return o.holding(sorter.Memory(), generated{close: sorter.Close, next: func() (rawbson.Doc, error) {
 			_, doc, _, err := sorter.Next()
-			return doc, cmp.Or(err, checkAfter(o.Scope.Checker(), doc))
+			return doc, cmp.Or(err, o.Scope.Checker().CheckAfter(len(doc)))
 		}}), nil
 	})
-}
-
-// compileSample compiles $sample, as a sort by a random key that keeps the first few.
-func compileSample(spec rawbson.Value, o Options) (operator, error) {
-	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(28745, "the $sample stage specification must be an object")
-	}
-	var size float64
-	for name, v := range spec.Doc().All() {
-		size, _ = v.AsFloat64()
-		switch {
-		case string(name) != "size":
-			return nil, mongoerr.New(28748, "unrecognized option to $sample: %s", name)
-		case !v.IsNumber():
-			return nil, mongoerr.New(28746, "size argument to $sample must be a number")
-		case v.IsNaN() || size < 1:
-			return nil, mongoerr.New(28747, "size argument to $sample must be a positive integer")
-		}
-	}
-	if size == 0 {
-		return nil, mongoerr.New(28749, "$sample stage must specify a size")
-	}
-	randomKey := func(dst []byte, _ rawbson.Doc) ([]byte, error) {
-		return binary.BigEndian.AppendUint64(dst, rand.Uint64()), nil
-	}
-	return operatorFunc(func(_ Database, in stream.Stream) stream.Stream {
-		return sortByKey(in, randomKey, int64(min(size, 1<<62)), o)
-	}), nil
 }

@@ -35,7 +35,7 @@ func (s *sortedDocs) advance() (err error) {
 	}
 	s.doc, record, _ = rawbson.Split(record)
 	s.value = rawbson.Value{Type: rawbson.Type(record[0]), Data: record[1:]}
-	return checkAfter(s.check, s.doc)
+	return s.check.CheckAfter(len(s.doc))
 }
 
 // feedTies adds to g the current document and the others with its key, and counts them.

@@ -3,7 +3,6 @@ package aggregate
 import (
 	"errors"
 
-	"github.com/dozen/dozen/internal/engine/project"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -90,10 +89,3 @@ func (f *flattened) closeInner() error {
 }
 
 func (f *flattened) Close() error { return errors.Join(f.closeInner(), f.in.Close()) }
-
-// withField returns doc with v at path, built in b.
-func withField(b *rawbson.Builder, doc rawbson.Doc, path []string, v rawbson.Value) (rawbson.Doc, error) {
-	b.Reset()
-	project.SetField(b, doc, path, v)
-	return project.CheckLimits(b.Doc())
-}

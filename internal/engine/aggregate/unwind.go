@@ -57,7 +57,7 @@ func (u *unwind) setOption(name string, v rawbson.Value) (err error) {
 		if v.Type != rawbson.TypeString || v.Text() == "" {
 			return mongoerr.New(28810, "expected a non-empty string for the includeArrayIndex  option to $unwind stage, got %s", v.Type)
 		}
-		if startsWithDollar(v.TextBytes()) {
+		if expr.HasDollar(v.TextBytes()) {
 			return mongoerr.New(28822, "includeArrayIndex option to $unwind stage should not be prefixed with a '$': %s", v.Text())
 		}
 		u.indexPath, err = expr.SplitPath(v.Text())
@@ -65,18 +65,6 @@ func (u *unwind) setOption(name string, v rawbson.Value) (err error) {
 		return mongoerr.New(28811, "unrecognized option to $unwind stage: %s", name)
 	}
 	return err
-}
-
-// nested returns the value at path, going through documents only.
-func nested(doc rawbson.Doc, path []string) rawbson.Value {
-	v := rawbson.Document(doc)
-	for _, name := range path {
-		if v.Type != rawbson.TypeDocument {
-			return rawbson.Value{}
-		}
-		v = v.Doc().Get(name)
-	}
-	return v
 }
 
 func (u *unwind) open(_ Database, in stream.Stream) stream.Stream {
@@ -118,7 +106,7 @@ func (u *unwind) spread(doc rawbson.Doc, closer func() error, next func() (rawbs
 			return nil, err
 		}
 		count++
-		if done || u.indexPath == nil {
+		if done || u.indexPath == nil { // The second spares making a long that nothing takes.
 			return u.indexed(out, rawbson.Null())
 		}
 		return u.indexed(out, rawbson.Int64(count-1))

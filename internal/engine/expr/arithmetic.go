@@ -248,7 +248,7 @@ func sqrt(v value) (value, error) {
 }
 
 func whole(mode number.Rounding) func(value) (value, error) {
-	return func(v value) (value, error) { return number.Whole(v, mode), nil }
+	return total(func(v value) value { return number.Whole(v, mode) })
 }
 
 func rounding(op string, mode number.Rounding) function {

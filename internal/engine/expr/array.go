@@ -173,7 +173,7 @@ func slice(args []value) (value, error) {
 	case !ok:
 		return fail(28726, "Second argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(first)))
 	case len(args) == 2:
-		return subarray(array.Doc(), min(n, 0), max(n, -n))
+		return Subarray(array.Doc(), min(n, 0), max(n, -n)), nil
 	}
 	switch count, ok := asInt32(args[2]); {
 	case args[2].Nullish():
@@ -185,22 +185,23 @@ func slice(args []value) (value, error) {
 	case count <= 0:
 		return fail(28729, "Third argument to $slice must be positive: %d", count)
 	default:
-		return subarray(array.Doc(), n, count)
+		return Subarray(array.Doc(), n, count), nil
 	}
 }
 
-// subarray returns up to count elements from start, which counts from the end if it is negative.
-func subarray(array rawbson.Doc, start, count int) (value, error) {
+// Subarray returns up to count elements from start, which counts from the end if it is negative.
+func Subarray(array rawbson.Doc, start, count int) rawbson.Value {
 	if start < 0 {
 		start = max(0, start+array.Len())
 	}
-	b := newArray()
+	var b rawbson.Builder
+	b.ResetArray()
 	for i, it := 0, array.Iter(); i-start < count && it.Next(); i++ {
 		if i >= start {
-			b.push(it.Value)
+			b.Value("", it.Value)
 		}
 	}
-	return b.finish()
+	return rawbson.Array(b.Doc())
 }
 
 func parseZip(c *compiler, op string, arg value) (Expr, error) {

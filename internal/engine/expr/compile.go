@@ -31,7 +31,7 @@ func (c *compiler) finish(parseErr error) error {
 func (c *compiler) compile(spec value) (Expr, error) {
 	switch spec.Type {
 	case rawbson.TypeString:
-		if bytes.HasPrefix(spec.TextBytes(), []byte("$")) {
+		if HasDollar(spec.TextBytes()) {
 			return c.path(spec.Text())
 		}
 	case rawbson.TypeArray:
@@ -41,7 +41,7 @@ func (c *compiler) compile(spec value) (Expr, error) {
 		}
 		return c.call(arrayOf, elements...), nil
 	case rawbson.TypeDocument:
-		if isOperator(spec) {
+		if IsOperator(spec) {
 			return c.operator(spec.Doc())
 		}
 		return c.document(spec.Doc())
@@ -98,10 +98,6 @@ func (c *compiler) document(spec rawbson.Doc) (Expr, error) {
 		}
 		return b.finish()
 	}, fields...), nil
-}
-
-func isOperator(spec value) bool {
-	return isDocument(spec) && bytes.HasPrefix(spec.Doc().First().Name, []byte("$"))
 }
 
 func isLiteral(op string) bool { return op == "$literal" || op == "$const" }

@@ -109,7 +109,7 @@ func datePart(part func(time.Time) int, typed func(int64) value) parser {
 			return nil, mongoerr.New(40536, "%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
 		case isArray(arg):
 			arg = arg.Doc().First().Value
-		case isDocument(arg) && !isOperator(arg):
+		case isDocument(arg) && !IsOperator(arg):
 			return parse(c, op, arg)
 		}
 		return parse(c, op, rawbson.Document(rawbson.Field("date", arg)))
@@ -177,7 +177,7 @@ func parseDateFromParts(c *compiler, op string, arg value) (Expr, error) {
 
 func dateFromParts(args []value, iso bool) (value, error) {
 	parts := [7]int{1: 1, 2: 1}
-	args[0] = orNull(args[0])
+	args[0] = OrNull(args[0])
 	// mongod reads the time, the zone and then the date, and stops at the first null.
 	var zone calendar.Zone
 	for _, i := range [...]int{3, 4, 5, 6, 7, 0, 1, 2} {

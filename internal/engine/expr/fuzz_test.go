@@ -45,7 +45,7 @@ func FuzzEval(f *testing.F) {
 			if err != nil && mongoerr.From(err).Code == mongoerr.InternalError {
 				t.Errorf("%s: %v", rawbson.Doc(spec), err)
 			}
-			if err == nil && rawbson.Validate(rawbson.Field("v", v), 2*maxDepth) != nil {
+			if err == nil && rawbson.Validate(rawbson.Field("v", v), 2*MaxDepth) != nil {
 				t.Errorf("%s gave a malformed %s: %x", rawbson.Doc(spec), v.Type, v.Data)
 			}
 		}

@@ -13,11 +13,10 @@ import (
 const (
 	maxValueSize = 64 << 20  // bytes in one value
 	maxHeld      = 128 << 20 // bytes in all the values that an expression holds at once
-	maxDepth     = 200       // levels in one value
-
-	// Work on this many bytes is slow enough to look for an interruption each time.
-	slowSize = 16 << 10
 )
+
+// MaxDepth is the most levels in a value or a path, and in a document between two stages.
+const MaxDepth = 200
 
 // checkSize is called before making a value of the given size.
 func checkSize(size int) error {
@@ -44,10 +43,7 @@ func (m *meter) hold(size int) error {
 	if m.held += size; m.held > maxHeld {
 		return errHoldsTooMuch()
 	}
-	if size >= slowSize {
-		return m.check.CheckNow()
-	}
-	return m.check.Check()
+	return m.check.CheckAfter(size)
 }
 
 func (m *meter) release(held int) { m.held = held }
@@ -71,59 +67,4 @@ func (m *meter) sort(values []value, compare func(a, b value) int) (err error) {
 		return compare(a, b)
 	})
 	return err
-}
-
-// A builder makes an array or a document within the limits. After its first
-// error it does nothing, and finish returns the error.
-type builder struct {
-	raw  rawbson.Builder
-	kind rawbson.Type
-	err  error
-}
-
-func newArray() builder {
-	b := builder{kind: rawbson.TypeArray}
-	b.raw.ResetArray()
-	return b
-}
-
-func newDocument() builder { return builder{kind: rawbson.TypeDocument} }
-
-// push adds an element to an array.
-func (b *builder) push(v value) { b.set(nil, v) }
-
-// set adds a field to a document, unless v is missing.
-func (b *builder) set(name []byte, v value) {
-	if b.err == nil {
-		b.err = checkSize(b.raw.Size() + len(name) + len(v.Data))
-	}
-	if b.err == nil {
-		b.raw.Element(name, v)
-	}
-}
-
-func (b *builder) finish() (value, error) {
-	if b.err != nil {
-		return value{}, b.err
-	}
-	d := b.raw.Doc()
-	if d.DeeperThan(maxDepth) {
-		return fail(mongoerr.Overflow, "an expression would build a value with more than %d levels of nesting", maxDepth)
-	}
-	return value{Type: b.kind, Data: d}, nil
-}
-
-func arrayOf(values []value) (value, error) {
-	size := 0
-	for _, v := range values {
-		size += len(v.Data)
-	}
-	if err := checkSize(size); err != nil {
-		return value{}, err
-	}
-	b := newArray()
-	for _, v := range values {
-		b.push(v)
-	}
-	return b.finish()
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -38,19 +39,25 @@ func (l *fieldList) slot(name []byte) *rawbson.Element {
 			l.index[string(f.Name)] = i
 		}
 	}
-	if l.index == nil {
-		for i := range l.fields {
-			if bytes.Equal(l.fields[i].Name, name) {
-				return &l.fields[i]
-			}
-		}
-	} else if i, ok := l.index[string(name)]; ok {
+	if i := l.find(name); i >= 0 {
 		return &l.fields[i]
-	} else {
+	}
+	if l.index != nil {
 		l.index[string(name)] = len(l.fields)
 	}
 	l.fields = append(l.fields, rawbson.Element{Name: name})
 	return &l.fields[len(l.fields)-1]
+}
+
+// find returns the index of the field of a name, or -1.
+func (l *fieldList) find(name []byte) int {
+	if l.index == nil {
+		return slices.IndexFunc(l.fields, func(f rawbson.Element) bool { return bytes.Equal(f.Name, name) })
+	}
+	if i, ok := l.index[string(name)]; ok {
+		return i
+	}
+	return -1
 }
 
 func (l *fieldList) document() (value, error) {
@@ -139,7 +146,7 @@ func readEntry(entry value) (name []byte, v value, err error) {
 
 func parseGetField(c *compiler, op string, arg value) (Expr, error) {
 	specs := []value{arg, rawbson.String("$$CURRENT")}
-	if isDocument(arg) && !isOperator(arg) {
+	if isDocument(arg) && !IsOperator(arg) {
 		var err error
 		if specs, err = (signature{
 			unknown: refusal{3041701, unknownArgument}, missing: requiresSpecified,
@@ -200,9 +207,9 @@ func parseSetField(c *compiler, op string, arg value) (Expr, error) {
 // literalFieldName reads a name that is written out, plainly or in $literal.
 func literalFieldName(op string, spec value) ([]byte, error) {
 	switch {
-	case isString(spec) && bytes.HasPrefix(spec.TextBytes(), []byte("$")):
+	case isString(spec) && HasDollar(spec.TextBytes()):
 		return nil, mongoerr.New(4161108, "'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?", spec.Text())
-	case isOperator(spec) && isLiteral(string(spec.Doc().First().Name)):
+	case IsOperator(spec) && isLiteral(string(spec.Doc().First().Name)):
 		spec = spec.Doc().First().Value
 	case isDocument(spec) || isArray(spec):
 		return nil, mongoerr.New(4161106, "%s requires 'field' to evaluate to a constant, but got a non-constant argument", op)

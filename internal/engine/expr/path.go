@@ -20,7 +20,7 @@ func (c *compiler) path(text string) (Expr, error) {
 	name, rest, dotted := "CURRENT", text[1:], true
 	if text[1] == '$' {
 		name, rest, dotted = strings.Cut(text[2:], ".")
-		if err := checkName(name, "user variable", isLetter); err != nil {
+		if err := checkVariable(name, isLetter); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +58,7 @@ func SplitPath(text string) ([]string, error) {
 	if strings.HasSuffix(text, ".") {
 		return nil, mongoerr.New(40353, "FieldPath must not end with a '.'.")
 	}
-	if strings.Count(text, ".") >= maxDepth {
+	if strings.Count(text, ".") >= MaxDepth {
 		return nil, mongoerr.New(mongoerr.Overflow, "FieldPath is too long")
 	}
 	names := strings.Split(text, ".")

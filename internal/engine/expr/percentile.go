@@ -87,7 +87,7 @@ func (p *percentiles) result() (value, error) {
 		}
 	}
 	if p.single {
-		return orNull(values[0]), nil
+		return OrNull(values[0]), nil
 	}
 	return arrayOf(values)
 }

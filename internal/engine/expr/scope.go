@@ -24,8 +24,13 @@ type Scope struct {
 // NewScope returns the scope of a command, with only the system variables.
 func NewScope(check *interrupt.Checker) *Scope { return &Scope{check: check} }
 
-// Checker returns what interrupts the command.
-func (s *Scope) Checker() *interrupt.Checker { return s.check }
+// Checker returns what interrupts the command, or nil if s is nil.
+func (s *Scope) Checker() *interrupt.Checker {
+	if s == nil {
+		return nil
+	}
+	return s.check
+}
 
 // Let adds the variables of a command's let option, which may be nil.
 func (s *Scope) Let(let rawbson.Doc) (*Scope, error) {
@@ -116,15 +121,15 @@ func CheckVariableName(name string) error {
 	if name == "CURRENT" {
 		return nil
 	}
-	return checkName(name, "user variable", isLower)
+	return checkVariable(name, isLower)
 }
 
-func checkName(name, kind string, canStart func(byte) bool) error {
+func checkVariable(name string, canStart func(byte) bool) error {
 	if name == "" {
 		return mongoerr.New(mongoerr.FailedToParse, "empty variable names are not allowed")
 	}
 	if !canStart(name[0]) && name[0] < utf8.RuneSelf {
-		return mongoerr.New(mongoerr.FailedToParse, "'%s' starts with an invalid character for a %s name", name, kind)
+		return mongoerr.New(mongoerr.FailedToParse, "'%s' starts with an invalid character for a user variable name", name)
 	}
 	for _, b := range []byte(name[1:]) {
 		if !isLetter(b) && !isDigit(b) && b != '_' && b < utf8.RuneSelf {

@@ -117,7 +117,7 @@ type neverMissing struct{ Expr }
 
 func (e neverMissing) Eval(root rawbson.Doc) (value, error) {
 	v, err := e.Expr.Eval(root)
-	return orNull(v), err
+	return OrNull(v), err
 }
 
 // givenNull reports whether one of some optional arguments was given, and is nullish.

@@ -1,4 +1,5 @@
-// Package interrupt lets long loops notice that their command should stop.
+// Package interrupt lets long loops notice that their command should stop, and
+// tells a cursor how much memory its streams keep.
 package interrupt
 
 import (
@@ -36,6 +37,16 @@ func (c *Checker) Check() error {
 		return nil
 	}
 	return c.CheckNow()
+}
+
+// CheckAfter follows work on size bytes. It is Check, or CheckNow if they are
+// enough to make the work slow.
+func (c *Checker) CheckAfter(size int) error {
+	const slow = 16 << 10
+	if size >= slow {
+		return c.CheckNow()
+	}
+	return c.Check()
 }
 
 // CheckNow is like Check but always looks, for steps that are slow by themselves.

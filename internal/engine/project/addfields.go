@@ -26,7 +26,7 @@ func compileAddFields(name string, spec rawbson.Value, scope *expr.Scope) (Trans
 
 func (a *additions) fields(prefix []string, spec rawbson.Doc) error {
 	for name, v := range spec.All() {
-		if prefix != nil && isOperator(name) {
+		if prefix != nil && expr.HasDollar(name) {
 			return mongoerr.New(40181, "an expression specification must contain exactly one field, the name of the expression. Found %d fields in %s, while parsing object %s",
 				spec.Len(), spec, a.spec)
 		}
@@ -51,7 +51,7 @@ func (a *additions) fields(prefix []string, spec rawbson.Doc) error {
 
 // isNested reports whether v lists fields, rather than being one expression.
 func isNested(v rawbson.Value) bool {
-	return v.Type == rawbson.TypeDocument && !v.Doc().IsEmpty() && (!isOperator(v.Doc().First().Name) || v.Doc().Len() > 1)
+	return v.Type == rawbson.TypeDocument && !v.Doc().IsEmpty() && (!expr.IsOperator(v) || v.Doc().Len() > 1)
 }
 
 func (a *additions) add(path []string, spec rawbson.Value) error {

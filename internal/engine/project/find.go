@@ -93,7 +93,7 @@ func (o *findOperators) keepMatched(original, doc rawbson.Doc, path []string) (r
 	if position < 0 {
 		return nil, mongoerr.New(51246, "positional operator '.$' couldn't find a matching element in the array")
 	}
-	matched := subarray(v.Doc(), position, 1)
+	matched := expr.Subarray(v.Doc(), position, 1)
 	if matched.Doc().IsEmpty() {
 		return nil, mongoerr.New(51247, "positional operator '.$' element mismatch")
 	}
@@ -105,10 +105,7 @@ func matchedPosition(filter *query.Filter, doc rawbson.Doc) (int, error) {
 	if filter == nil {
 		return -1, nil
 	}
-	matches, position, err := filter.MatchPosition(doc)
-	if !matches {
-		return -1, err
-	}
+	_, position, err := filter.MatchPosition(doc)
 	return position, err
 }
 
@@ -141,7 +138,7 @@ func (m *firstMatch) Eval(root rawbson.Doc) (rawbson.Value, error) {
 	if position < 0 || array.Type != rawbson.TypeArray {
 		return rawbson.Value{}, err
 	}
-	return subarray(array.Doc(), position, 1), err
+	return expr.Subarray(array.Doc(), position, 1), err
 }
 
 // A slice is find's $slice. A negative skip counts from the end.
@@ -203,11 +200,7 @@ func (s slice) apply(doc rawbson.Doc, path []string) rawbson.Doc {
 	v := doc.Get(path[0])
 	switch {
 	case v.Type == rawbson.TypeArray && len(path) == 1:
-		skip := s.skip
-		if skip < 0 {
-			skip = max(0, v.Doc().Len()+skip)
-		}
-		v = subarray(v.Doc(), skip, s.limit)
+		v = expr.Subarray(v.Doc(), s.skip, s.limit)
 	case v.Type == rawbson.TypeArray:
 		var b rawbson.Builder
 		b.ResetArray()
@@ -224,17 +217,6 @@ func (s slice) apply(doc rawbson.Doc, path []string) rawbson.Doc {
 		return doc
 	}
 	return replaceField(doc, path[0], v)
-}
-
-func subarray(array rawbson.Doc, skip, limit int) rawbson.Value {
-	var b rawbson.Builder
-	b.ResetArray()
-	for i, it := 0, array.Iter(); i-skip < limit && it.Next(); i++ {
-		if i >= skip {
-			b.Value("", it.Value)
-		}
-	}
-	return rawbson.Array(b.Doc())
 }
 
 func replaceField(doc rawbson.Doc, name string, v rawbson.Value) rawbson.Doc {

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -92,15 +91,13 @@ func (p *parser) field(prefix []string, name string, v rawbson.Value) error {
 // extend returns prefix followed by the parts of a dotted name.
 func extend(prefix []string, name string) ([]string, error) {
 	names, err := expr.SplitPath(name)
-	if len(prefix)+len(names) > maxDepth {
+	if len(prefix)+len(names) > expr.MaxDepth {
 		return nil, mongoerr.New(mongoerr.Overflow, "FieldPath is too long")
 	}
 	return slices.Concat(prefix, names), err
 }
 
 func isFlag(v rawbson.Value) bool { return v.IsNumber() || v.Type == rawbson.TypeBool }
-
-func isOperator(name []byte) bool { return bytes.HasPrefix(name, []byte("$")) }
 
 func (p *parser) flag(f field, include bool) error {
 	leaf, wanted := node{action: drop}, exclusion
@@ -131,7 +128,7 @@ func (p *parser) object(f field, spec rawbson.Doc) error {
 	first := spec.First()
 	operator := string(first.Name)
 	switch {
-	case spec.Len() > 1 || !isOperator(first.Name) || expr.CheckFieldName(operator) == nil:
+	case spec.Len() > 1 || !expr.HasDollar(first.Name) || expr.CheckFieldName(operator) == nil:
 		if err := p.insert(f, node{action: descend}); err != nil {
 			return err
 		}

@@ -10,11 +10,8 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-// Limits on a document between two stages, which may be larger and deeper than a stored one.
-const (
-	MaxSize  = 100 << 20
-	maxDepth = 200
-)
+// MaxSize bounds a document between two stages, which may be larger than a stored one.
+const MaxSize = 100 << 20
 
 // A Transform makes a document from another, for one goroutine at a time.
 type Transform interface {
@@ -35,8 +32,8 @@ func CheckLimits(doc rawbson.Doc) (rawbson.Doc, error) {
 	if err := CheckSize(len(doc)); err != nil {
 		return nil, err
 	}
-	if doc.DeeperThan(maxDepth) {
-		return nil, mongoerr.New(mongoerr.Overflow, "a stage would build a document with more than %d levels of nesting", maxDepth)
+	if doc.DeeperThan(expr.MaxDepth) {
+		return nil, mongoerr.New(mongoerr.Overflow, "a stage would build a document with more than %d levels of nesting", expr.MaxDepth)
 	}
 	return doc, nil
 }

@@ -91,7 +91,7 @@ func FuzzProjection(f *testing.F) {
 				out, err = transform.Apply(doc)
 			}
 			if err == nil {
-				err = rawbson.Validate(out, maxDepth)
+				err = rawbson.Validate(out, expr.MaxDepth)
 			}
 			if err != nil && mongoerr.From(err).Code == mongoerr.InternalError {
 				t.Errorf("%s on %s: %v", rawbson.Doc(spec), rawbson.Doc(doc), err)

@@ -66,7 +66,7 @@ func parseMask(path, name string, spec rawbson.Value) (mask, error) {
 	}
 	var m mask
 	for it := spec.Doc().Iter(); it.Next(); {
-		position, err := count("bit position", string(it.Name), it.Value)
+		position, err := naturalInt("bit position", string(it.Name), it.Value)
 		if err != nil {
 			return nil, err
 		}

@@ -94,9 +94,7 @@ func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 		return nil, err
 	}
 	f.root, f.hasExpr, f.hasSchema = allOf(conditions), p.hasExpr, p.hasSchema
-	if scope != nil {
-		f.matcher.check = scope.Checker()
-	}
+	f.matcher.check = scope.Checker()
 	return f, nil
 }
 

@@ -35,8 +35,8 @@ func natural(name string, v rawbson.Value) (int64, error) {
 	return n, err
 }
 
-// count is like natural, for a number that must fit an int.
-func count(what, name string, v rawbson.Value) (int, error) {
+// naturalInt is like natural, for a number that must fit an int.
+func naturalInt(what, name string, v rawbson.Value) (int, error) {
 	n, err := natural(name, v)
 	switch {
 	case err != nil:
@@ -48,7 +48,7 @@ func count(what, name string, v rawbson.Value) (int, error) {
 }
 
 func sizeTest(spec rawbson.Value) (test, error) {
-	size, err := count("$size", "$size", spec)
+	size, err := naturalInt("$size", "$size", spec)
 	return func(v rawbson.Value) (bool, error) {
 		return v.Type == rawbson.TypeArray && v.Doc().Len() == size, nil
 	}, err

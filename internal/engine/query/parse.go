@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/mongoerr"
@@ -25,16 +24,14 @@ func badValue(format string, args ...any) error {
 	return mongoerr.New(mongoerr.BadValue, format, args...)
 }
 
-func hasDollar(name []byte) bool { return len(name) > 0 && name[0] == '$' }
-
 func (p *parser) filter(dst []Condition, spec rawbson.Doc) (_ []Condition, err error) {
 	for it := spec.Iter(); err == nil && it.Next(); {
 		switch {
-		case hasDollar(it.Name):
+		case expr.HasDollar(it.Name):
 			dst, err = p.topLevel(dst, string(it.Name), it.Value)
 		case len(it.Name) >= rawbson.MaxDepth && bytes.Count(it.Name, []byte(".")) >= rawbson.MaxDepth:
 			err = mongoerr.New(5729100, "FieldPath is too long")
-		case isOperators(it.Value):
+		case listsOperators(it.Value):
 			dst, err = p.operators(dst, string(it.Name), it.Doc())
 		default:
 			dst, err = p.plain(dst, string(it.Name), it.Value)
@@ -43,12 +40,9 @@ func (p *parser) filter(dst []Condition, spec rawbson.Doc) (_ []Condition, err e
 	return dst, err
 }
 
-// isOperators reports whether v is like {$gt: 1}, rather than a value to equal.
-func isOperators(v rawbson.Value) bool {
-	if v.Type != rawbson.TypeDocument || !hasDollar(v.Doc().First().Name) {
-		return false
-	}
-	return v.Doc().Get("$ref").Missing() || v.Doc().Get("$id").Missing()
+// listsOperators reports whether v is like {$gt: 1}, rather than a value to equal.
+func listsOperators(v rawbson.Value) bool {
+	return expr.IsOperator(v) && (v.Doc().Get("$ref").Missing() || v.Doc().Get("$id").Missing())
 }
 
 func (p *parser) topLevel(dst []Condition, name string, v rawbson.Value) ([]Condition, error) {
@@ -215,188 +209,4 @@ func constant(dst []Condition, name string, v rawbson.Value) ([]Condition, error
 		dst = append(dst, never())
 	}
 	return dst, nil
-}
-
-// plain parses {path: v}.
-func (p *parser) plain(dst []Condition, path string, v rawbson.Value) ([]Condition, error) {
-	if v.Type != rawbson.TypeRegex {
-		return comparison(dst, OpEq, kindEq, path, v)
-	}
-	c, err := p.regex(path, v)
-	return append(dst, c), err
-}
-
-func comparison(dst []Condition, op Op, k kind, path string, v rawbson.Value) ([]Condition, error) {
-	switch {
-	case v.Type == rawbson.TypeUndefined:
-		return nil, badValue("cannot compare to undefined")
-	case v.Type == rawbson.TypeRegex && op != OpEq:
-		return nil, badValue("Can't have RegEx as arg to non-equality predicate over field '%s'.", path)
-	}
-	return append(dst, Condition{Op: op, kind: k, Path: path, Value: v}), nil
-}
-
-// operators parses {path: {$op: ..., $op: ...}}.
-func (p *parser) operators(dst []Condition, path string, spec rawbson.Doc) (_ []Condition, err error) {
-	for it := spec.Iter(); err == nil && it.Next(); {
-		switch string(it.Name) {
-		case "$regex":
-			dst, err = p.regexOperator(dst, path, spec)
-		case "$options":
-			if spec.Get("$regex").Missing() {
-				err = badValue("$options needs a $regex")
-			}
-		default:
-			dst, err = p.operator(dst, path, it.Element)
-		}
-	}
-	return dst, err
-}
-
-// IsOperator reports whether name is that of an operator on a field, such as $gt.
-// To mongod, $not is not one.
-func IsOperator(name []byte) bool {
-	const names = " $eq $ne $gt $gte $lt $lte $in $nin $all $elemMatch $exists $type $size $mod $regex $options " +
-		"$bitsAllSet $bitsAllClear $bitsAnySet $bitsAnyClear "
-	return hasDollar(name) && !bytes.ContainsRune(name, ' ') && strings.Contains(names, " "+string(name)+" ") || isGeo(name)
-}
-
-func isGeo(name []byte) bool {
-	switch string(name) {
-	case "$near", "$nearSphere", "$geoNear", "$geoWithin", "$within", "$geoIntersects", "$maxDistance", "$minDistance":
-		return true
-	}
-	return false
-}
-
-func (p *parser) operator(dst []Condition, path string, e rawbson.Element) ([]Condition, error) {
-	switch string(e.Name) {
-	case "$eq":
-		return comparison(dst, OpEq, kindEq, path, e.Value)
-	case "$gt":
-		return comparison(dst, OpGt, kindGt, path, e.Value)
-	case "$gte":
-		return comparison(dst, OpGte, kindGte, path, e.Value)
-	case "$lt":
-		return comparison(dst, OpLt, kindLt, path, e.Value)
-	case "$lte":
-		return comparison(dst, OpLte, kindLte, path, e.Value)
-	case "$all":
-		return p.all(dst, path, e.Value)
-	}
-	c, err := p.single(path, string(e.Name), e.Value)
-	return append(dst, c), err
-}
-
-// single parses the operators that make one condition.
-func (p *parser) single(path, name string, v rawbson.Value) (Condition, error) {
-	switch name {
-	case "$ne":
-		if v.Type == rawbson.TypeRegex {
-			return Condition{}, badValue("Can't have regex as arg to $ne.")
-		}
-		equal, err := comparison(nil, OpEq, kindEq, path, v)
-		return noneOf(equal...), err
-	case "$in", "$nin":
-		return p.inOperator(path, name, v)
-	case "$not":
-		return p.not(path, v)
-	case "$elemMatch":
-		return p.elemMatch(path, v)
-	case "$exists":
-		c := Condition{Op: OpExists, kind: kindExists, Path: path}
-		if !v.Truthy() {
-			c = noneOf(c)
-		}
-		return c, nil
-	case "$type":
-		t, err := typeTest(path, v)
-		return Condition{Op: OpType, kind: kindType, Path: path, Value: v, test: t}, err
-	case "$size":
-		t, err := sizeTest(v)
-		return Condition{kind: kindSize, Path: path, test: t}, err
-	case "$mod":
-		t, err := modTest(v)
-		return Condition{kind: kindMod, Path: path, test: t}, err
-	case "$bitsAllSet", "$bitsAllClear", "$bitsAnySet", "$bitsAnyClear":
-		t, err := bitsTest(path, name, v)
-		return Condition{kind: kindBits, Path: path, test: t}, err
-	}
-	if isGeo([]byte(name)) {
-		return Condition{}, mongoerr.Unsupported("the geospatial operator %s", name)
-	}
-	return Condition{}, badValue("unknown operator: %s", name)
-}
-
-func (p *parser) not(path string, v rawbson.Value) (Condition, error) {
-	var conditions []Condition
-	var err error
-	switch {
-	case v.Type == rawbson.TypeRegex:
-		conditions, err = p.plain(nil, path, v)
-	case v.Type != rawbson.TypeDocument:
-		err = badValue("$not argument must be a regex or an object")
-	case v.Doc().IsEmpty():
-		err = badValue("$not argument must be a non-empty object")
-	default:
-		conditions, err = p.operators(nil, path, v.Doc())
-	}
-	return noneOf(allOf(conditions)), err
-}
-
-func (p *parser) elemMatch(path string, v rawbson.Value) (c Condition, err error) {
-	if v.Type != rawbson.TypeDocument {
-		return c, badValue("$elemMatch needs an Object")
-	}
-	defer func(was bool) { p.nested = was }(p.nested)
-	p.nested = true
-	c = Condition{Op: OpElemMatch, kind: kindElemValue, Path: path}
-	if isOperators(v) && !isTopLevel(string(v.Doc().First().Name)) {
-		c.Children, err = p.operators(nil, "", v.Doc())
-		return c, err
-	}
-	c.kind = kindElemFields
-	c.Children, err = p.filter(nil, v.Doc())
-	if slices.ContainsFunc(c.Children, namesEmptyField) {
-		c.Op = OpOther // A planner would take that field for the element.
-	}
-	return c, err
-}
-
-func namesEmptyField(c Condition) bool {
-	if c.kind < kindElemFields {
-		return slices.ContainsFunc(c.Children, namesEmptyField)
-	}
-	return c.Path == ""
-}
-
-// firstName returns the name of the first field of v, if it is a document.
-func firstName(v rawbson.Value) []byte {
-	if v.Type != rawbson.TypeDocument {
-		return nil
-	}
-	return v.Doc().First().Name
-}
-
-func (p *parser) all(dst []Condition, path string, v rawbson.Value) (_ []Condition, err error) {
-	switch {
-	case v.Type != rawbson.TypeArray:
-		return nil, badValue("$all needs an array")
-	case v.Doc().IsEmpty():
-		return append(dst, never()), nil
-	}
-	elemMatches := string(firstName(v.Doc().First().Value)) == "$elemMatch"
-	for it := v.Doc().Iter(); err == nil && it.Next(); {
-		switch name := firstName(it.Value); {
-		case elemMatches && string(name) != "$elemMatch":
-			err = badValue("$all/$elemMatch has to be consistent")
-		case elemMatches:
-			dst, err = p.operator(dst, path, it.Doc().First())
-		case IsOperator(name):
-			err = badValue("no $ expressions in $all")
-		default:
-			dst, err = p.plain(dst, path, it.Value)
-		}
-	}
-	return dst, err
 }

@@ -3,7 +3,6 @@ package query
 import (
 	"strings"
 
-	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/regex"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -50,10 +49,7 @@ func (p *parser) regex(path string, spec rawbson.Value) (Condition, error) {
 		return Condition{}, mongoerr.New(mongoerr.ExceededMemoryLimit,
 			"the regular expressions in the filter need more than %d MiB of memory", maxRegexMemory>>20)
 	}
-	var check *interrupt.Checker
-	if p.scope != nil {
-		check = p.scope.Checker()
-	}
+	check := p.scope.Checker()
 	return Condition{Op: OpRegex, kind: kindRegex, Path: path, Value: spec, test: func(v rawbson.Value) (bool, error) {
 		if v.Type != rawbson.TypeString && v.Type != rawbson.TypeSymbol {
 			return v.Identical(spec), nil

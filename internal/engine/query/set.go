@@ -3,6 +3,7 @@ package query
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 )
@@ -31,7 +32,7 @@ func (p *parser) inOperator(path, name string, list rawbson.Value) (Condition, e
 		switch {
 		case it.Type == rawbson.TypeUndefined:
 			return Condition{}, badValue("Cannot insert undefined into InListData")
-		case isOperators(it.Value):
+		case listsOperators(it.Value):
 			return Condition{}, badValue("cannot nest $ under $in")
 		}
 	}
@@ -58,9 +59,7 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 	}
 	set := NewSet(values)
 	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, test: func(v rawbson.Value) (bool, error) {
-		if v.Missing() {
-			v = rawbson.Null()
-		}
+		v = expr.OrNull(v)
 		if _, found := set.Find(v); found {
 			return true, nil
 		}

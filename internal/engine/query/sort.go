@@ -99,10 +99,7 @@ func (s *Sort) AppendKey(dst []byte, doc rawbson.Doc) ([]byte, error) {
 
 func follow(doc rawbson.Doc, path string) place {
 	v, rest := descend(doc, path)
-	if v.Missing() {
-		v = rawbson.Null()
-	}
-	return place{v, rest, v.Type == rawbson.TypeArray}
+	return place{expr.OrNull(v), rest, v.Type == rawbson.TypeArray}
 }
 
 func (s *Sort) appendRow(dst []byte, row []place) []byte {

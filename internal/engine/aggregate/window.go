@@ -1,40 +1,14 @@
 package aggregate
 
 import (
-	"github.com/dozen/dozen/internal/engine/project"
+	"cmp"
+	"math"
+
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
-
-// A match is $match.
-type match struct {
-	spec   rawbson.Doc
-	filter *query.Filter
-}
-
-func compileMatch(spec rawbson.Value, o Options) (*match, error) {
-	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(15959, "the match filter must be an expression in an object")
-	}
-	filter, err := query.CompileFilter(spec.Doc(), o.Scope)
-	return &match{spec.Doc(), filter}, err
-}
-
-func (m *match) open(_ Database, in stream.Stream) stream.Stream {
-	return stream.Map(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
-		if ok, err := m.filter.Match(doc); !ok || err != nil {
-			return nil, err
-		}
-		return doc, nil
-	})
-}
-
-// A reshape is a stage of package project, which gives one document for each.
-type reshape struct{ project.Transform }
-
-func (r reshape) open(_ Database, in stream.Stream) stream.Stream { return stream.Map(in, r.Apply) }
 
 type (
 	skip  int64
@@ -66,4 +40,42 @@ func wholeNumber(stage string, code mongoerr.Code, v rawbson.Value) (int64, erro
 		return 0, mongoerr.New(code, "invalid argument to %s stage: Expected a non-negative number in: %[1]s: %s", stage, v)
 	}
 	return n, nil
+}
+
+// A window is the joint effect of some $skip and $limit stages. A limit of 0 is none.
+type window struct{ skip, limit int64 }
+
+// absorb narrows w by op, and reports whether that could be done.
+func (w *window) absorb(op operator) bool {
+	switch op := op.(type) {
+	case skip:
+		n := int64(op)
+		if w.limit > 0 && n >= w.limit || n > math.MaxInt64-w.skip {
+			return false
+		}
+		w.skip, w.limit = w.skip+n, max(w.limit-n, 0)
+	case limit:
+		n := min(int64(op), cmp.Or(w.limit, math.MaxInt64))
+		if n > math.MaxInt64-w.skip {
+			return false
+		}
+		w.limit = n
+	default:
+		return false
+	}
+	return true
+}
+
+// wanted returns how many documents operators will read at most, or 0 if it cannot tell.
+func wanted(operators []operator) int64 {
+	var w window
+	for _, op := range operators {
+		if _, oneForOne := op.(reshape); !oneForOne && !w.absorb(op) {
+			break
+		}
+	}
+	if w.limit == 0 {
+		return 0
+	}
+	return w.skip + w.limit
 }
