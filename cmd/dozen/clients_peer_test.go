@@ -22,10 +22,7 @@ import (
 // served returns the URI of a new dozen serve, which must end cleanly with the test.
 func served(t *testing.T) string {
 	t.Helper()
-	server, err := peer.Serve(peer.Program(t, "dozen"), filepath.Join(t.TempDir(), "store"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	server := startServer(t, t.TempDir())
 	t.Cleanup(func() {
 		if err := server.Stop(); err != nil {
 			t.Error(err)
@@ -92,9 +89,7 @@ func fillWithAwkwardValues(t *testing.T, db *mongo.Database) {
 		{"name":"unique","key":{"n":1},"unique":true}, {"name":"compound","key":{"v":-1,"n":1}},
 		{"name":"sparse","key":{"v.a":1},"sparse":true}, {"name":"ttl","key":{"at":1},"expireAfterSeconds":60},
 		{"name":"partial","key":{"v":1},"partialFilterExpression":{"n":{"$gt":5}}}]}`} {
-		if err := db.RunCommand(t.Context(), bson.Raw(awkward.Doc(command))).Err(); err != nil {
-			t.Fatal(err)
-		}
+		noError(t, db.RunCommand(t.Context(), bson.Raw(awkward.Doc(command))).Err())
 	}
 }
 
@@ -105,9 +100,7 @@ func contents(t *testing.T, db *mongo.Database) (lines []string) {
 		if err == nil {
 			err = cursor.All(t.Context(), &docs)
 		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		noError(t, err)
 		return docs
 	}
 	for _, info := range all(db.ListCollections(t.Context(), bson.D{}, options.ListCollections().SetNameOnly(true))) {

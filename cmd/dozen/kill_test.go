@@ -18,7 +18,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/peer"
 	"github.com/dozen/dozen/internal/tools/target"
 	"github.com/dozen/dozen/internal/tools/upkeep"
 )
@@ -124,9 +123,7 @@ func withClient(t *testing.T, store string, f func(*mongo.Client) error) {
 	if err == nil {
 		err = f(client)
 	}
-	if err = errors.Join(err, at.Close()); err != nil {
-		t.Fatal(err)
-	}
+	noError(t, errors.Join(err, at.Close()))
 }
 
 // killRounds calls round with the number of acknowledgements after which to kill the writing process.
@@ -148,10 +145,7 @@ func killRounds(t *testing.T, round func(store string, notes *tally, killAt int)
 
 // serveAndScribble writes to a real dozen serve until acknowledged returns false, and then kills it.
 func serveAndScribble(t *testing.T, store string, acknowledged func(note) bool) {
-	server, err := peer.Serve("dozen", store)
-	if err != nil {
-		t.Fatal(err)
-	}
+	server := startServer(t, store)
 	ctx, cancel := context.WithCancel(t.Context())
 	kill := sync.OnceFunc(func() {
 		server.Kill()
@@ -159,9 +153,7 @@ func serveAndScribble(t *testing.T, store string, acknowledged func(note) bool) 
 	})
 	defer kill()
 	client, err := mongo.Connect(options.Client().ApplyURI(server.URI()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	noError(t, err)
 	var enough atomic.Bool
 	err = scribble(ctx, client, func(n note) {
 		if !acknowledged(n) {
@@ -194,9 +186,7 @@ func TestKillEmbedder(t *testing.T) {
 		if err == nil {
 			err = child.Start()
 		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		noError(t, err)
 		for lines := bufio.NewScanner(stdout); lines.Scan(); {
 			var n note
 			if _, err := fmt.Sscan(lines.Text(), &n.scribe, &n.n); err != nil {

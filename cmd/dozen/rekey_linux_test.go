@@ -1,20 +1,18 @@
 package main
 
 import (
-	"flag"
 	"syscall"
 	"testing"
 	"time"
 )
 
-var rekeySize = flag.Int("rekey-size", 1_000_000, "the number of documents, and of references, in BenchmarkRekey")
-
 // BenchmarkRekey reports the time and peak memory of each step, as a process on
-// a store directory, with a unique secondary index and --keep-as.
+// a store directory, with a reference to each document, a unique secondary index
+// and --keep-as.
 func BenchmarkRekey(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
-		s := newRekeyShop(b, "", *rekeySize)
+		s := newRekeyShop(b, "", *benchDocuments)
 		b.StartTimer()
 		for _, step := range [][]string{
 			{"rekey", "plan", "-c", "users", "--keep-as", "email", "-o", "plan.json"},

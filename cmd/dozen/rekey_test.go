@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -31,25 +30,12 @@ func newRekeyShop(t testing.TB, store string, size int) *rekeyShop {
 		"users":  `{"_id":"user%d@example.com","n":%d,"name":"Ann Example","city":"Lisbon","bio":"` + strings.Repeat("words ", 18) + `"}`,
 		"orders": `{"user":"user%d@example.com","n":%d,"status":"shipped","total":19.5}`,
 	} {
-		f, err := os.Create(filepath.Join(s.dir, name+".jsonl"))
-		s.must(err)
-		out := bufio.NewWriter(f)
-		for n := range size {
-			fmt.Fprintf(out, format+"\n", n, n)
-		}
-		s.must(out.Flush())
-		s.must(f.Close())
-		s.run("import", "-c", name, f.Name())
+		path := filepath.Join(s.dir, name+".jsonl")
+		writeLines(t, path, size, format, func(n int) []any { return []any{n, n} })
+		s.run("import", path)
 	}
 	s.run("shell", "--eval", "db.users.createIndex({n: 1}, {unique: true})")
 	return s
-}
-
-func (s *rekeyShop) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
 }
 
 func (s *rekeyShop) command(args ...string) *exec.Cmd {
@@ -61,16 +47,12 @@ func (s *rekeyShop) command(args ...string) *exec.Cmd {
 func (s *rekeyShop) run(args ...string) *os.ProcessState {
 	s.Helper()
 	cmd := s.command(args...)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		s.Fatalf("dozen %s: %v\n%s", strings.Join(args, " "), err, out)
-	}
+	output(s, cmd)
 	return cmd.ProcessState
 }
 
 func (s *rekeyShop) export(collection string) string {
-	out, err := s.command("export", "-c", collection, "--canonical").Output()
-	s.must(err)
-	return string(out)
+	return string(output(s, s.command("export", "-c", collection, "--canonical")))
 }
 
 // kill starts a step, sends it kill -9 after a delay, and reports whether that
@@ -78,15 +60,15 @@ func (s *rekeyShop) export(collection string) string {
 func (s *rekeyShop) kill(step, cue string, delay time.Duration) bool {
 	cmd := s.command("rekey", step, "plan.json")
 	stderr, err := cmd.StderrPipe()
-	s.must(err)
-	s.must(cmd.Start())
+	noError(s, err)
+	noError(s, cmd.Start())
 	var said strings.Builder
 	for lines := bufio.NewScanner(stderr); !strings.Contains(said.String(), cue) && lines.Scan(); {
 		said.WriteString(lines.Text() + "\n")
 	}
 	defer time.AfterFunc(delay, func() { _ = cmd.Process.Kill() }).Stop()
 	_, err = io.Copy(&said, stderr)
-	s.must(err)
+	noError(s, err)
 	if err = cmd.Wait(); strings.Contains(said.String(), "dozen: ") && cmd.ProcessState.ExitCode() == exitFailed {
 		s.Fatalf("%s failed: %s", step, &said)
 	}
@@ -108,11 +90,11 @@ func (s *rekeyShop) checkRekeyed() {
 	}
 	emails, orders := map[objectID]string{}, map[string]bool{}
 	for line := range strings.Lines(s.export("users")) {
-		s.must(json.Unmarshal([]byte(line), &doc))
+		noError(s, json.Unmarshal([]byte(line), &doc))
 		emails[doc.ID] = doc.Email
 	}
 	for line := range strings.Lines(s.export("orders")) {
-		s.must(json.Unmarshal([]byte(line), &doc))
+		noError(s, json.Unmarshal([]byte(line), &doc))
 		if orders[doc.N.Digits] = true; emails[doc.User] != "user"+doc.N.Digits+"@example.com" {
 			s.Fatalf("this order refers to %q: %s", emails[doc.User], line)
 		}

@@ -12,10 +12,6 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"dozen": main})
-}
-
 // TestScripts runs the sessions in testdata/script as they would be typed.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, scriptParams("script"))

@@ -20,11 +20,7 @@ import (
 func TestSIGTERMLetsACommandEnd(t *testing.T) {
 	t.Setenv("DOZEN_PASSWORD", "secret")
 	store := filepath.Join(t.TempDir(), "store")
-	server, err := peer.Serve("dozen", store)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer server.Kill()
+	server := startServer(t, store)
 	admin := peer.Connect(t, strings.Replace(server.URI(), "://", "://dozen:secret@", 1)).Database("admin")
 	if _, err := admin.Collection("c").InsertOne(t.Context(), bson.D{}); err != nil {
 		t.Fatal(err)
@@ -34,9 +30,7 @@ func TestSIGTERMLetsACommandEnd(t *testing.T) {
 		ended <- admin.RunCommand(t.Context(), bson.Raw(awkward.Doc(`{"find":"c","maxTimeMS":1000,"filter":`+awkward.EndlessFilter+`}`))).Err()
 	}()
 	for running := (struct{ Inprog []bson.Raw }{}); len(running.Inprog) < 2 && len(ended) == 0; { // currentOp lists itself.
-		if err := admin.RunCommand(t.Context(), bson.M{"currentOp": 1}).Decode(&running); err != nil {
-			t.Fatal(err)
-		}
+		noError(t, admin.RunCommand(t.Context(), bson.M{"currentOp": 1}).Decode(&running))
 	}
 	if err := server.Stop(); err != nil {
 		t.Error(err)
@@ -53,9 +47,7 @@ func TestPasswordFile(t *testing.T) {
 	t.Setenv("DOZEN_PASSWORD", "from the environment")
 	file := filepath.Join(t.TempDir(), "password")
 	for text, want := range map[string]string{"a b \n": "a b ", "\uFEFFa\r\n": "a", "\n": ""} {
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		noError(t, os.WriteFile(file, []byte(text), 0o600))
 		if got, err := readPassword(file); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}

@@ -3,12 +3,8 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -21,23 +17,12 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-var transferDocuments = flag.Int("transfer.documents", 1_000_000, "how many documents BenchmarkTransfer moves")
-
 // toolOutput runs dozen or a peer, which must succeed, and returns its standard output.
 func toolOutput(t testing.TB, stdin []byte, program string, args ...string) []byte {
 	t.Helper()
-	return commandOutput(t, stdin, exec.Command(peer.Program(t, program), args...))
-}
-
-func commandOutput(t testing.TB, stdin []byte, cmd *exec.Cmd) []byte {
-	t.Helper()
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(stdin), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, stderr.Bytes())
-	}
-	return out
+	cmd := exec.Command(peer.Program(t, program), args...)
+	cmd.Stdin = bytes.NewReader(stdin)
+	return output(t, cmd)
 }
 
 func wantSameOutput(t *testing.T, what string, got, want []byte) {
@@ -92,7 +77,7 @@ func TestPeerImportOfShellText(t *testing.T) {
 		ts: Timestamp({t: 1, i: 2}), ref: DBRef("c", 1, "d"), keys: [MinKey(), MaxKey()], code: Code("f"), inf: -Infinity,
 		"odd key": "it's \"quoted\"\x01", long: "a line of some length, and then another\n".repeat(4)}]`
 	shell := func(script string) []byte {
-		return commandOutput(t, nil, peer.Mongosh(t, "--nodb", "--eval", script))
+		return output(t, peer.Mongosh(t, "--nodb", "--eval", script))
 	}
 	through := func(input []byte) []byte {
 		store := filepath.Join(t.TempDir(), "store")
@@ -102,29 +87,13 @@ func TestPeerImportOfShellText(t *testing.T) {
 	wantSameOutput(t, "mongosh", through(shell(values)), through(shell("EJSON.stringify("+values+", {relaxed: false})")))
 }
 
-func writeCustomers(b *testing.B, path string, n int) {
-	f, err := os.Create(path)
-	if err != nil {
-		b.Fatal(err)
-	}
-	w := bufio.NewWriter(f)
-	for i := range n { // 200 bytes of BSON each
-		fmt.Fprintf(w, `{"_id":{"$oid":"65920080%016x"},"name":"Customer %07d","email":"user%07[2]d@example.com","age":%d,"score":%d.25,`+
-			`"joined":{"$date":"2024-01-31T09:30:00.123Z"},"tags":["new","web"],"address":{"city":"London","zip":"%05d"}}`+"\n",
-			i, i, i%90, i%1000, i%100000)
-	}
-	if err := errors.Join(w.Flush(), f.Close()); err != nil {
-		b.Fatal(err)
-	}
-}
-
 // BenchmarkTransfer times whole processes: dozen with its own store beside mongoimport and mongoexport with mongod.
-//
-//	go test -tags peers -run '^$' -bench Transfer -benchtime 1x ./cmd/dozen
 func BenchmarkTransfer(b *testing.B) {
 	uri, dir := peer.Mongod(b).URI(), b.TempDir()
 	in, out := filepath.Join(dir, "in.json"), filepath.Join(dir, "out.json")
-	writeCustomers(b, in, *transferDocuments)
+	const customer = `{"_id":{"$oid":"65920080%016x"},"name":"Customer %07[1]d","email":"user%07[1]d@example.com","age":%d,"score":%d.25,` +
+		`"joined":{"$date":"2024-01-31T09:30:00.123Z"},"tags":["new","web"],"address":{"city":"London","zip":"%05d"}}` // 200 bytes of BSON
+	writeLines(b, in, *benchDocuments, customer, func(n int) []any { return []any{n, n % 90, n % 1000, n % 100000} })
 	spent := map[string]time.Duration{}
 	timed := func(name, program string, args ...string) {
 		start := time.Now()
@@ -140,7 +109,7 @@ func BenchmarkTransfer(b *testing.B) {
 		timed("mongoexport", "mongoexport", "--quiet", "--uri", uri, "-d", "test", "-c", collection, "-o", out)
 	}
 	for name, d := range spent {
-		b.ReportMetric(float64(runs**transferDocuments)/d.Seconds(), name+"-docs/s")
+		b.ReportMetric(float64(runs**benchDocuments)/d.Seconds(), name+"-docs/s")
 	}
 	b.ReportMetric(spent["mongoimport"].Seconds()/spent["import"].Seconds(), "x-mongoimport")
 	b.ReportMetric(spent["mongoexport"].Seconds()/spent["export"].Seconds(), "x-mongoexport")
