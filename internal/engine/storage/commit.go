@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -86,6 +88,7 @@ func (tx *Tx) flush(how *pebble.WriteOptions) error {
 	if tx.batch == nil {
 		return nil
 	}
+	tx.grown = slices.DeleteFunc(tx.grown, func(g growth) bool { return g.Tally == Tally{} })
 	for i := range tx.grown {
 		g := &tx.grown[i]
 		g.Documents += g.collection.tail.tally.Documents
@@ -128,10 +131,10 @@ func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
 	if !s.wrote.Load() {
 		s.wrote.Store(true)
 	}
-	if err := b.Commit(how); err != nil {
-		return err
+	if s.journal == nil {
+		return cmp.Or(b.Commit(how), s.health.frozen())
 	}
-	return s.health.frozen()
+	return cmp.Or(s.journal.shortcut.commit(s.db, b, how), s.health.frozen())
 }
 
 // forget drops the batch and all that describes it.

@@ -16,7 +16,9 @@ import (
 // compactionOutput is the category in which Pebble creates a compaction's tables.
 const compactionOutput vfs.DiskWriteCategory = "pebble-compaction"
 
-func isLog(name string) bool      { return strings.HasSuffix(name, ".log") }
+const logSuffix = ".log"
+
+func isLog(name string) bool      { return strings.HasSuffix(name, logSuffix) }
 func isTable(name string) bool    { return strings.HasSuffix(name, ".sst") }
 func isManifest(name string) bool { return strings.HasPrefix(name, "MANIFEST-") }
 

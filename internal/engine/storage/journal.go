@@ -12,17 +12,15 @@ import (
 // leaves half of the promised 100 ms to the disk.
 const syncDelay = 50 * time.Millisecond
 
-// emptyLogSize is the size of the mark with which Pebble ends a log.
-const emptyLogSize = 11
-
 // A journal is a disk with the syncs of Pebble's write-ahead log deferred.
 //
 // Pebble keeps an unsynced commit inside the process, where kill -9 loses it. So
-// every commit asks for a sync, which makes Pebble write to the log, and the
-// journal answers at once. The real fsync follows on a timer, when a writer asks
-// for it, and when the log is closed.
+// a commit asks for a sync, which makes Pebble write to the log, and the journal
+// answers at once. The real fsync follows on a timer, when a writer asks for it,
+// and when the log is closed.
 type journal struct {
 	*disk
+	shortcut shortcut
 
 	written atomic.Uint64 // counts writes to the log
 	armed   atomic.Bool   // the timer is running
@@ -58,11 +56,12 @@ func (j *journal) Create(path string, category vfs.DiskWriteCategory) (vfs.File,
 	if !isLog(path) {
 		return j.disk.Create(path, category)
 	}
-	f := j.create(path, category)
+	f := &logFile{file: j.create(path, category), journal: j, number: logNumber(j.PathBase(path))}
+	j.shortcut.log.Store(f)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.log = f
-	return &logFile{file: f, journal: j}, nil
+	j.log = f.file
+	return f, nil
 }
 
 // List freezes the store instead of failing. Pebble lists the directory at the end
@@ -73,6 +72,14 @@ func (j *journal) List(dir string) ([]string, error) {
 		j.health.freeze(err)
 	}
 	return names, nil
+}
+
+// noteWrite makes sure that a sync follows a write to the log.
+func (j *journal) noteWrite() {
+	j.written.Add(1)
+	if j.armed.CompareAndSwap(false, true) {
+		j.timer.Reset(syncDelay)
+	}
 }
 
 // sync returns once all that was written before the call is on the disk, or the store is frozen.
@@ -110,7 +117,7 @@ func (j *journal) syncLocked() {
 
 // vouchLocked is apart from syncLocked so that no writer waits for it.
 func (j *journal) vouchLocked() {
-	if j.safe.size > emptyLogSize {
+	if j.safe.size > recordHeaderSize { // Pebble ends even an empty log with one.
 		j.log.vouch(j.safe)
 	}
 	j.safe = extent{}
@@ -122,52 +129,4 @@ func (j *journal) close() error {
 	defer j.mu.Unlock()
 	j.log, j.safe = nil, extent{}
 	return j.ledger.close()
-}
-
-type logFile struct {
-	*file
-	journal *journal
-	padded  int64 // the file holds zeros up to here
-}
-
-// padding is how far a log is filled ahead with zeros, which Pebble reads as its end.
-const padding = 256 << 10
-
-// pad makes the syncs of small writes cheaper, while writers wait for them: a file
-// that does not grow needs no change of the file system's own journal.
-func (f *logFile) pad(next int) {
-	end := f.content.size + int64(next)
-	if end <= f.padded || next > padding/16 || !f.journal.awaited.Swap(false) {
-		return
-	}
-	f.padded = end + padding
-	f.disk.change(func() error {
-		_, err := f.WriteAt(make([]byte, padding), end)
-		return err
-	})
-}
-
-func (f *logFile) Write(p []byte) (int, error) {
-	f.pad(len(p))
-	n, err := f.file.Write(p)
-	j := f.journal
-	j.written.Add(1)
-	if j.armed.CompareAndSwap(false, true) {
-		j.timer.Reset(syncDelay)
-	}
-	return n, err
-}
-
-func (*logFile) Sync() error                { return nil }
-func (*logFile) SyncData() error            { return nil }
-func (*logFile) SyncTo(int64) (bool, error) { return false, nil }
-
-func (f *logFile) Close() error {
-	j := f.journal
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.syncLocked()
-	j.vouchLocked()
-	j.log = nil
-	return f.file.Close()
 }
