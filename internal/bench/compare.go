@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	rounds       = 3
+	rounds       = 5
 	trialTimeout = 5 * time.Minute // for one workload, once, on one server
 )
 
@@ -97,7 +97,7 @@ func (r result) String() string {
 	return fmt.Sprintf("%.0f", median(r.rates))
 }
 
-// compare runs w on both servers in the order a b, b a, a b.
+// compare runs w on both servers in the order a b, b a, a b, and so on.
 func compare(ctx context.Context, w workload, data *dataset, a, b *server) (ra, rb result) {
 	servers, results := [2]*server{a, b}, [2]*result{&ra, &rb}
 	for round := range rounds {

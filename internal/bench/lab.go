@@ -35,11 +35,18 @@ var serverNames = []string{"dozen", "mongod"}
 
 func (l *lab) binary() string { return filepath.Join(l.dir, "dozen") }
 
-// build builds dozen as a release does.
-func (l *lab) build() error {
-	cmd := exec.CommandContext(l.ctx, "go", "build", "-o", l.binary(), "github.com/dozen/dozen/cmd/dozen")
+// linked names the file that the linker wrote. Linux keeps it in larger pieces than an
+// installed copy, and so counts more of it as a process's resident memory.
+const linked = "dozen-as-linked"
+
+// install builds dozen as a release does, and copies it as unpacking an archive does.
+func (l *lab) install() error {
+	cmd := exec.CommandContext(l.ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(l.dir, linked), "github.com/dozen/dozen/cmd/dozen")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	return cmd.Run()
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	return exec.CommandContext(l.ctx, "cp", filepath.Join(l.dir, linked), l.binary()).Run()
 }
 
 // start starts an empty server with its default settings.
@@ -49,10 +56,10 @@ func (l *lab) start(name string) (*instance, error) {
 		return nil, err
 	}
 	in := &instance{dir: dir}
-	if name == "dozen" {
-		in.Server, err = peer.Serve(l.binary(), dir)
-	} else {
+	if name == "mongod" {
 		in.Server, err = peer.Start(name, l.dir, "--dbpath", dir)
+	} else {
+		in.Server, err = peer.Serve(filepath.Join(l.dir, name), dir)
 	}
 	if err != nil {
 		return nil, err

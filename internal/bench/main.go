@@ -66,7 +66,7 @@ func run(scale float64, only string, names []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	l := &lab{ctx: ctx, dir: dir, scale: scale, workloads: chosen}
-	if err := l.build(); err != nil {
+	if err := l.install(); err != nil {
 		return err
 	}
 	for _, s := range suites {

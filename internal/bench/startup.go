@@ -8,8 +8,8 @@ import (
 
 func startup(l *lab) error {
 	const starts, settle = 5, time.Second
-	fmt.Printf("%-8s %14s %12s\n", "server", "first ping ms", "idle MB")
-	for _, name := range serverNames {
+	fmt.Printf("%-16s %14s %12s\n", "server", "first ping ms", "idle MB")
+	for _, name := range []string{"dozen", linked, "mongod"} {
 		var millis, megabytes []float64
 		for range starts {
 			began := time.Now()
@@ -28,7 +28,7 @@ func startup(l *lab) error {
 				return err
 			}
 		}
-		fmt.Printf("%-8s %14.1f %12.1f\n", name, median(millis), median(megabytes))
+		fmt.Printf("%-16s %14.1f %12.1f\n", name, median(millis), median(megabytes))
 	}
 	var millis []float64
 	for range 51 {
