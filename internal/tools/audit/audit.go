@@ -136,7 +136,7 @@ func (a *auditor) firstExtent(c *collection) extent {
 	known := false
 	for _, other := range a.collections {
 		if other.audited && other.settled {
-			known = true
+			known = known || other.database == c.database // Each database of a dump may have one under audit.
 			if other.mayReferTo(c) {
 				return onlyIDs
 			}

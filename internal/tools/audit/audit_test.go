@@ -260,9 +260,13 @@ func TestSample(t *testing.T) {
 func TestTimeline(t *testing.T) {
 	for _, c := range []struct {
 		step    int // times ten minutes
-		unit    string
+		unit    report.Unit
 		buckets int
-	}{{1, "hour", 2}, {144, "day", 10}, {144 * 30, "month", 10}, {144 * 400, "year", 11}} {
+		start   string
+	}{
+		{1, "hour", 2, "2023-11-14T22:00:00Z"}, {144, "day", 10, "2023-11-14T00:00:00Z"},
+		{144 * 30, "month", 10, "2023-11-01T00:00:00Z"}, {144 * 400, "year", 11, "2023-01-01T00:00:00Z"},
+	} {
 		var line timeline
 		for i := range 10 {
 			line.add(int64(1_700_000_000 + i*c.step*600))
@@ -272,7 +276,7 @@ func TestTimeline(t *testing.T) {
 		for _, b := range chart.Buckets {
 			total += b.Count
 		}
-		if chart.Unit != c.unit || len(chart.Buckets) != c.buckets || total != 10 {
+		if chart.Unit != c.unit || len(chart.Buckets) != c.buckets || total != 10 || chart.Buckets[0].Start.Format(time.RFC3339) != c.start {
 			t.Errorf("step %d: got %+v", c.step, chart)
 		}
 	}
@@ -313,5 +317,75 @@ func TestInterrupt(t *testing.T) {
 	cancel()
 	if _, err := Files(ctx, Input{Paths: []string{data{"c": madeIDs(5000, oid)}.write(t)}}, Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestReferencesThatEqualTheirOwnID(t *testing.T) {
+	// Order 1 can well be for product 1, but a product's productId is a copy.
+	d := data{
+		"products": lines(20, func(i int) string { return fmt.Sprintf("{_id: %d, productId: %[1]d}", i) }),
+		"orders":   lines(21, func(i int) string { return fmt.Sprintf("{_id: %d, productId: %[1]d}", i) }),
+	}
+	r := d.audit(t, Options{})
+	if got := brief(r); got != "orders/broken-reference=1" || r.Collections[1].References != nil {
+		t.Errorf("got %q, %+v", got, r.Collections[1].References)
+	}
+}
+
+func TestEverySpellingOfAnObjectIDIsOfTheWrongType(t *testing.T) {
+	d := data{"users": madeIDs(3, oid), "orders": fmt.Sprintf("{userId: [%s, '%[1]s', 'new %[1]s', '%s']}", oid(1), hexID(1))}
+	if got := finding(t, d.audit(t, Options{}), "broken-reference").Reference; got.Good != 1 || got.WrongType != 3 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOneCollectionInEachDatabaseOfADump(t *testing.T) {
+	dump := t.TempDir()
+	for _, database := range []string{"a", "b"} {
+		d := data{
+			"accounts.bson": string(rawbson.Field("_id", rawbson.Int32(1))), "accounts.metadata.json": "{}",
+			"orders.bson": string(awkward.Doc(`{"_id": 7, "by": {"$ref": "accounts", "$id": 1}}`)), "orders.metadata.json": "{}",
+		}
+		if err := os.Rename(d.write(t), filepath.Join(dump, database)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r, err := Files(t.Context(), Input{Paths: []string{dump}}, Options{Collection: "orders"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := brief(r); got != "" || len(r.Collections) != 2 || len(r.Collections[1].References) != 1 {
+		t.Errorf("got %q in %+v", got, r.Collections)
+	}
+}
+
+func TestSuggestedCommands(t *testing.T) {
+	const uuid = `"3b241101-e2bb-4255-8caf-4136c566a962"`
+	users := func(fields string) data { return data{"users": `{_id: "ann@example.org", ` + fields + "}"} }
+	for _, c := range []struct {
+		data       data
+		rule, want string
+	}{
+		{users(`a: 1`), "personal-id", "-c users --keep-as email"},
+		{users(`email: "ann@example.org"`), "personal-id", "-c users --keep-as email"},
+		{users(`email: true`), "personal-id", "-c users --keep-as legacyId"},
+		{users(`email: true, legacyId: 1`), "personal-id", "-c users --keep-as legacyId2"},
+		{data{"sessions": ids(`"` + hexID(1) + `"`)}, "stringified-id", "-c sessions --to uuid"},
+		{data{"sessions": `{_id: "` + hexID(1) + `", token: ` + uuid + "}"}, "stringified-id", "-c sessions"},
+		{data{"users": ids(oid(1)), "orders": `{userId: "` + hexID(1) + `"}`}, "broken-reference", "-c users"},
+		{data{"users": ids("UUID(" + uuid + ")"), "orders": "{userId: " + uuid + "}"}, "broken-reference", "-c users --to uuid"},
+		{data{"users": ids(`"7"`), "orders": "{userId: 7}"}, "broken-reference", "-c users --to string"},
+	} {
+		advice := finding(t, c.data.audit(t, Options{}), c.rule).Advice
+		if _, got, _ := strings.Cut(advice, "\n"); got != "dozen rekey plan "+c.want+" -o rekey.plan" {
+			t.Errorf("%v: got %q, want %q", c.data, got, c.want)
+		}
+	}
+}
+
+func TestAFieldsNameIsNoCommand(t *testing.T) {
+	d := data{"c": fmt.Sprintf(`{_id: %s, "at\nrm": new Date(1700000000000)}`, oid(0))}
+	if advice := finding(t, d.audit(t, Options{}), "id-cost").Advice; strings.Contains(advice, "\n") {
+		t.Errorf("got %q", advice)
 	}
 }

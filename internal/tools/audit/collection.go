@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/dozen/dozen/internal/idrule"
@@ -76,6 +75,9 @@ func (c *collection) sampled() bool { return c.total > c.read }
 
 // size returns the number of documents, read or not.
 func (c *collection) size() int64 { return max(c.total, c.read) }
+
+// scaled turns a count among the documents read into one among all.
+func (c *collection) scaled(n int64) float64 { return float64(n) * float64(c.size()) / float64(c.read) }
 
 func (c *collection) count(t rawbson.Type) int64 {
 	if ids := c.types[t]; ids != nil {
@@ -164,50 +166,4 @@ func (c *collection) settle() {
 	}
 	c.verdict, c.pattern = c.column.Verdict(), c.findPattern()
 	c.column, c.sample, c.previous, c.settled = nil, reservoir{}, rawbson.Value{}, true
-}
-
-// maxExamples is how many values a finding shows.
-const maxExamples = 3
-
-// A tally counts values and keeps the first few that differ.
-type tally struct {
-	count    int64
-	examples []rawbson.Value
-}
-
-func (t *tally) add(v rawbson.Value) {
-	t.count++
-	if len(t.examples) < maxExamples && (len(t.examples) == 0 || !t.examples[len(t.examples)-1].Identical(v)) {
-		t.examples = append(t.examples, example(v))
-	}
-}
-
-// example returns a copy of v to show later, or a stand-in if v is too large to keep.
-func example(v rawbson.Value) rawbson.Value {
-	const largest = 4096
-	if len(v.Data) > largest {
-		return rawbson.String("(a large " + v.Type.String() + ")")
-	}
-	return v.Clone()
-}
-
-// A reservoir keeps a uniform sample of the values that it is offered, but for large ones.
-type reservoir struct {
-	limit   int
-	offered uint64
-	values  []rawbson.Value
-	random  rand.PCG
-}
-
-func (r *reservoir) offer(v rawbson.Value) {
-	const largest = 512
-	if len(v.Data) > largest {
-		return
-	}
-	r.offered++
-	if len(r.values) < r.limit {
-		r.values = append(r.values, v.Clone())
-	} else if i := r.random.Uint64() % r.offered; i < uint64(r.limit) {
-		r.values[i] = v.Clone()
-	}
 }

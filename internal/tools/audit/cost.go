@@ -23,7 +23,7 @@ func (e examination) costs() []report.Finding {
 	var summaries []string
 	add := func(summary, evidence, advice string) {
 		summaries, f.Evidence = append(summaries, summary), append(f.Evidence, evidence)
-		f.Advice += advice + " "
+		f.Advice += wording.Escape(advice) + " " // A line break in a field's name would begin a command.
 	}
 	const noticeable = 16 // bytes
 	size := float64(e.idBytes) / float64(e.ids())
@@ -86,7 +86,7 @@ func keyOf(index rawbson.Doc) rawbson.Doc {
 // unordered reports whether custom ids arrive in no order. A store may return
 // them sorted whatever their order was, so their form counts as well as the reading.
 func (c *collection) unordered() bool {
-	if c.pattern.ids < fewestToJudge || c.pattern.ids*2 < c.ids() || c.pattern.counter || c.stringified().count*2 > c.pattern.ids {
+	if c.pattern.count < fewestToJudge || c.pattern.count*2 < c.ids() || c.pattern.counter || c.stringified().count*2 > c.pattern.count {
 		return false
 	}
 	return c.pattern.unordered || !c.sampled() && c.descents*10 > c.ids()*3

@@ -103,3 +103,15 @@ func TestOnlyAClusteredCollectionHasItsIDInEveryIndex(t *testing.T) {
 		}
 	}
 }
+
+// Only a field of their documents says that these ids are personal, and -c reads no such field.
+func TestReferencesToAnUnjudgedCollectionAreMasked(t *testing.T) {
+	db := dozentest.New(t)
+	insert(t, db.Collection("files"), lines(30, func(i int) string { return fmt.Sprintf(`{_id: "K%d", mrn: "K%[1]d"}`, 51234+i*977) }))
+	insert(t, db.Collection("notes"), lines(30, func(i int) string { return fmt.Sprintf(`{fileId: "K%d"}`, 51234+(i+1)*977) }))
+	for _, o := range []Options{{}, {Collection: "notes"}} {
+		if got := finding(t, auditStore(t, db, o), "broken-reference").Examples[0]; got != `"******" (dangling)` {
+			t.Errorf("%+v: got %s", o, got)
+		}
+	}
+}

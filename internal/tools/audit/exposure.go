@@ -35,23 +35,27 @@ func (e examination) personalIDs() []report.Finding {
 // enough to get in.
 func (c *collection) holdsSecrets() bool { return lexicon.SuggestsSecrets(c.name) }
 
-func (e examination) guessableIDs() []report.Finding {
-	ownSecret := slices.ContainsFunc(e.siblings.where(func(f *sibling) int64 { return f.long }), func(name string) bool {
+// hasSecretField reports whether its documents have a secret beside their ids.
+func (c *collection) hasSecretField() bool {
+	return slices.ContainsFunc(c.siblings.where(func(f *sibling) int64 { return f.long }), func(name string) bool {
 		return mentions(name, "token", "secret", "hash", "digest", "code", "key", "nonce") && !mentions(name, "csrf", "password")
 	})
-	if !e.holdsSecrets() || ownSecret {
+}
+
+func (e examination) guessableIDs() []report.Finding {
+	if !e.holdsSecrets() || e.hasSecretField() {
 		return nil
 	}
 	guessable := e.stringified()
 	if ids := e.types[rawbson.TypeObjectID]; ids != nil {
-		guessable = tally{guessable.count + ids.count, slices.Concat(ids.examples, guessable.examples)}
+		guessable = ids.plus(guessable)
 	}
 	evidence := []string{"the collection's name suggests that knowing an id grants access, and no other field holds a secret"}
 	if guessable.count > 0 {
 		evidence = append(evidence, "an ObjectId is a time and a counter, so one id gives away its neighbours")
 	}
 	if e.pattern.counter {
-		guessable = tally{guessable.count + e.pattern.ids, slices.Concat(guessable.examples, e.pattern.examples)}
+		guessable = guessable.plus(e.pattern.tally)
 		evidence = append(evidence, "the ids come from a counter")
 	}
 	count := min(guessable.count, e.ids())
@@ -64,7 +68,7 @@ func (e examination) guessableIDs() []report.Finding {
 func (e examination) encryptedIDs() []report.Finding {
 	found, evidence := e.ciphertexts, "they are in the envelope of an encryption tool, or have BSON's subtype for ciphertext"
 	if found.count == 0 && e.pattern.cipher != "" {
-		found, evidence = tally{e.pattern.ids, e.pattern.examples}, e.pattern.cipher
+		found, evidence = e.pattern.tally, e.pattern.cipher
 	}
 	return findingIf(report.Finding{
 		Count: found.count, Summary: e.some(found.count) + " ciphertext",

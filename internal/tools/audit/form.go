@@ -62,7 +62,7 @@ func (c *collection) stringified() tally {
 	if c.pattern.bits > 0 && c.datedHexStrings*2 < c.hexStrings.count {
 		return c.wrappedTexts
 	}
-	return tally{c.hexStrings.count + c.wrappedTexts.count, slices.Concat(c.wrappedTexts.examples, c.hexStrings.examples)}
+	return c.wrappedTexts.plus(c.hexStrings)
 }
 
 func (e examination) stringifiedIDs() []report.Finding {
@@ -80,11 +80,11 @@ func (e examination) suspectObjectIDs() []report.Finding {
 	if printable.count*realPerPrintable < e.count(rawbson.TypeObjectID) && !slices.ContainsFunc(printable.examples, e.isMisdated) {
 		printable = tally{}
 	}
+	found := printable.plus(e.misdated)
 	f := report.Finding{
-		Count: printable.count + e.misdated.count, Examples: e.showIDs(slices.Concat(printable.examples, e.misdated.examples)),
+		Count: found.count, Summary: e.some(found.count) + " not what an ObjectId generator makes", Examples: e.showIDs(found.examples),
 		Advice: "Their dates and their order mean nothing. Find the code that makes them; make ids with a driver, and parse only 24 hex digits.",
 	}
-	f.Summary = e.some(f.Count) + " not what an ObjectId generator makes"
 	if printable.count > 0 {
 		f.Evidence = append(f.Evidence, wording.Count(printable.count, "id")+" of printable text: some drivers cast any 12-byte string to an ObjectId")
 	}
@@ -96,48 +96,4 @@ func (e examination) suspectObjectIDs() []report.Finding {
 
 func (e examination) isMisdated(id rawbson.Value) bool {
 	return idtext.Implausible(id.ObjectID(), e.now)
-}
-
-func (e examination) reference(l *link) report.Reference {
-	return report.Reference{
-		Field: e.auditor.showPath(l.field.path), Target: l.target.name,
-		Good: l.evidence.Matches - l.wrongType.count, WrongType: l.wrongType.count, Dangling: l.dangling.count,
-	}
-}
-
-func (e examination) brokenReferences() (findings []report.Finding) {
-	for _, l := range e.references {
-		r := e.reference(l)
-		f := report.Finding{
-			Count: r.WrongType + r.Dangling, Reference: &r, Evidence: []string{r.Counts()},
-			Advice: "Restore the missing documents, or remove the references to them.",
-		}
-		f.Summary = fmt.Sprintf("%s has %s to %s", r.Field, wording.Count(f.Count, "broken reference"), r.Target)
-		if r.WrongType > 0 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, so queries and $lookup miss it",
-				l.wrongType.examples[0].Type, l.idType))
-			f.Advice = "Give the references the type of the ids. Dangling ones need their documents restored, or removing."
-			if l.idType == rawbson.TypeObjectID || l.wrongType.examples[0].Type == rawbson.TypeObjectID {
-				f.Advice = examination{collection: l.target, auditor: e.auditor}.rekey(f.Advice)
-			}
-		}
-		const each = 2
-		for _, v := range l.wrongType.examples[:min(each, len(l.wrongType.examples))] {
-			f.Examples = append(f.Examples, e.auditor.show(v, l.field.path, l.target.masking())+" (wrong type)")
-		}
-		// What dangles was never judged as a column, and could be anything.
-		for _, v := range l.dangling.examples[:min(each, len(l.dangling.examples))] {
-			f.Examples = append(f.Examples, e.auditor.show(v, l.field.path, max(l.target.masking(), l.danglingMasking(v)))+" (dangling)")
-		}
-		findings = append(findings, findingIf(f)...)
-	}
-	return findings
-}
-
-// danglingMasking hides a value unless it is of the same type as the ids that were judged harmless.
-func (l *link) danglingMasking(v rawbson.Value) masking {
-	if l.target.count(v.Type) == 0 {
-		return maskMeaningful
-	}
-	return maskPersonal
 }

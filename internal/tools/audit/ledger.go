@@ -12,6 +12,7 @@ import (
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/tools/idtext"
 	"github.com/dozen/dozen/internal/tools/refs"
 )
 
@@ -25,7 +26,7 @@ import (
 type ledger struct {
 	sorter  *backgroundSorter
 	entries int64
-	filter  *filter
+	filter  *bloom
 	seed    maphash.Seed
 
 	key, value, text []byte // reused
@@ -50,7 +51,7 @@ type entry struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{sorter: newBackgroundSorter(), filter: &filter{words: make([]uint64, filterWords)}, seed: maphash.MakeSeed()}
+	return &ledger{sorter: newBackgroundSorter(), filter: &bloom{words: make([]uint64, bloomWords)}, seed: maphash.MakeSeed()}
 }
 
 func (l *ledger) close() error { return l.sorter.close() }
@@ -71,7 +72,7 @@ func (l *ledger) addReference(target *collection, v rawbson.Value, detail uint64
 	return l.add(roleReference, v, detail)
 }
 
-// mayHold reports whether v may loosely match an id of c. It is never wrong to say no.
+// mayHold reports whether v may loosely match an id of c. Its no is certain.
 func (l *ledger) mayHold(c *collection, v rawbson.Value) bool {
 	l.setGroup(c, v)
 	return l.filter.mayHold(maphash.Bytes(l.seed, l.key))
@@ -79,15 +80,22 @@ func (l *ledger) mayHold(c *collection, v rawbson.Value) bool {
 
 const collectionBytes = 4
 
-func isText(v rawbson.Value) bool { return sortkey.ClassOf(v.Type) == sortkey.ClassString }
-
 func (l *ledger) setGroup(c *collection, v rawbson.Value) {
-	if isText(v) && !bytes.HasPrefix(v.TextBytes(), []byte("ObjectId(")) {
+	if isText(v) && !isObjectIDCall(v.TextBytes()) {
 		l.text = append(appendFolded(append(l.text[:0], 0, 0, 0, 0), v.TextBytes()), 0)
 		binary.LittleEndian.PutUint32(l.text, uint32(len(l.text)-4))
 		v.Data = l.text
 	}
 	l.key = refs.AppendKey(binary.BigEndian.AppendUint32(l.key[:0], c.number), v)
+}
+
+// isObjectIDCall reports whether text is like new ObjectId("…"), which is not to lose its space.
+func isObjectIDCall(text []byte) bool {
+	if !bytes.HasSuffix(text, []byte(")")) {
+		return false
+	}
+	_, _, ok := idtext.MatchBytes(text)
+	return ok
 }
 
 func (l *ledger) add(r role, v rawbson.Value, detail uint64) error {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 	"github.com/dozen/dozen/internal/tools/refs"
@@ -52,7 +54,10 @@ func (s *fieldSet) sample(site *refs.Site) {
 			s.overflow = true
 			return
 		}
-		f = &field{string(site.Path), site.Form, string(site.Database), string(site.Collection), reservoir{limit: valuesPerField}, nil}
+		f = &field{
+			path: string(site.Path), form: site.Form, database: string(site.Database), target: string(site.Collection),
+			sample: reservoir{limit: valuesPerField},
+		}
 		s.list, s.byKey[string(s.key)] = append(s.list, f), f
 	}
 	f.sample.offer(site.Value)
@@ -87,14 +92,14 @@ func (c *collection) mayReferTo(target *collection) bool {
 func (a *auditor) proposeLinks() {
 	for _, c := range a.collections {
 		if c.fields.overflow {
-			c.notes = append(c.notes, "It has too many different fields; only the first 2,000 were searched for references.")
+			c.notes = append(c.notes, "It has too many different fields; only the first "+humanize.Comma(maxFields)+" were searched for references.")
 		}
 		for _, f := range c.fields.list {
 			a.registerMissingTarget(c, f)
 			for _, target := range a.collections {
 				if !target.unread && !target.sampled() && f.mayPointAt(c, target) && a.sampleMeets(f, target) {
 					l := &link{number: uint64(len(a.links)), field: f, target: target}
-					l.evidence = refs.Evidence{Form: f.form, Naming: refs.NamingOf(c.name, f.path, target.name)}
+					l.evidence = refs.Evidence{Form: f.form, Naming: refs.NamingOf(c.name, f.path, target.name), Within: c == target}
 					a.links, f.links = append(a.links, l), append(f.links, l)
 				}
 			}
@@ -130,10 +135,9 @@ func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 		if f == nil || f.links == nil || err != nil {
 			return
 		}
-		// In a field of ids, an embedded document is something else.
 		for _, l := range f.links {
 			if site.Value.Type == rawbson.TypeDocument && l.target.count(rawbson.TypeDocument) == 0 {
-				continue
+				continue // In a field of ids, an embedded document is something else.
 			}
 			detail := l.number << 1
 			if !site.InID && sameID(site.Value, id) {

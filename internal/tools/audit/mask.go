@@ -30,7 +30,7 @@ func (c *collection) masking() masking {
 	switch {
 	case c.holdsSecrets():
 		return maskAll
-	case c.verdict.Count > 0:
+	case c.verdict.Count > 0, c.file == "" && !c.audited: // The second was judged without its documents' fields.
 		return maskMeaningful
 	}
 	return maskPersonal
@@ -51,10 +51,9 @@ func (a *auditor) show(v rawbson.Value, label string, m masking) string {
 		m = maskAll
 	}
 	var text string
-	switch v.Type {
-	case rawbson.TypeDocument, rawbson.TypeArray:
+	if v.Type == rawbson.TypeDocument || v.Type == rawbson.TypeArray {
 		text = a.showContents(v, m)
-	default:
+	} else {
 		text = showScalar(v, !a.Reveal && m.hides(v))
 	}
 	if runes := []rune(text); len(runes) > longest {

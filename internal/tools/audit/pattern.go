@@ -9,18 +9,16 @@ import (
 	"strconv"
 
 	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/personal"
 )
 
 // A pattern is how a collection's custom ids seem to be made, judged from a sample.
 type pattern struct {
-	ids       int64   // how many ids it describes
+	tally             // of the ids that it describes
 	bits      float64 // of randomness; 0 unless they are random
 	counter   bool
 	unordered bool   // new ids land anywhere among the old
 	cipher    string // why they seem to be ciphertext, if they do
-	examples  []rawbson.Value
 }
 
 // fewestToJudge is the smallest sample in which randomness can be told.
@@ -31,11 +29,11 @@ func (c *collection) findPattern() pattern {
 	if len(values) == 0 {
 		return pattern{}
 	}
-	p := pattern{ids: int64(c.sample.offered), examples: values[:min(len(values), maxExamples)], cipher: c.cipherEvidence()}
-	size := float64(p.ids) * float64(c.size()) / float64(c.read)
+	p := pattern{tally: tally{int64(c.sample.offered), values[:min(len(values), maxExamples)]}, cipher: c.cipherEvidence()}
+	size := c.scaled(p.count)
 	texts := idTexts(values)
 	if numbers, ok := numbersIn(texts); ok {
-		ascending := c.file != "" && c.descents*20 < p.ids
+		ascending := c.file != "" && c.descents*20 < p.count
 		p.counter, p.bits = judgeNumbers(numbers, size, ascending)
 		p.unordered = p.bits > 0
 	} else if len(texts) >= fewestToJudge {
@@ -88,10 +86,8 @@ func idTexts(values []rawbson.Value) (texts [][]byte) {
 	return texts
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
 func digitsOf(text []byte) []byte {
-	return slices.DeleteFunc(slices.Clone(text), func(c byte) bool { return !isDigit(c) })
+	return slices.DeleteFunc(slices.Clone(text), func(c byte) bool { return c < '0' || c > '9' })
 }
 
 // numbersIn returns, in order, the numbers of texts that are nearly all one number behind one prefix.
@@ -190,61 +186,4 @@ func ofUsualLength(texts [][]byte) [][]byte {
 		return nil
 	}
 	return byLength[usual]
-}
-
-// cipherEvidence says why the sampled ids seem to be ciphertext with no envelope.
-// Digests and tokens are random bytes too, but all of one length.
-func (c *collection) cipherEvidence() string {
-	const block, fewest = 16, 5
-	var ids, withIV, inBlocks, highBytes, allBytes int
-	lengths := map[int]bool{}
-	for _, id := range c.sample.values {
-		pieces := payloads(id)
-		if len(pieces) == 0 {
-			continue
-		}
-		all := bytes.Join(pieces, nil)
-		ids, allBytes, lengths[len(all)] = ids+1, allBytes+len(all), true
-		for _, b := range all {
-			highBytes += int(b >> 7)
-		}
-		if len(pieces) > 1 && (len(pieces[0]) == block || len(pieces[0]) == 12 && len(pieces[1]) != 12) {
-			withIV++
-		}
-		if len(all)%block == 0 {
-			inBlocks++
-		}
-	}
-	if ids < fewest || ids*10 < len(c.sample.values)*9 || math.Abs(float64(highBytes)/float64(allBytes)-0.5) > 0.02+1.5/math.Sqrt(float64(allBytes)) {
-		return ""
-	}
-	namesKey := slices.ContainsFunc(c.siblings.where(func(f *sibling) int64 { return f.present }), func(name string) bool {
-		return name == "iv" || name == "kid" || mentions(name, "keyid", "key_id", "keyversion", "key_version", "cipher", "encrypt")
-	})
-	switch shortest := slices.Min(slices.Collect(maps.Keys(lengths))); {
-	case withIV == ids && (len(lengths) > 1 || inBlocks == ids):
-		return "each is an initialisation vector followed by random bytes"
-	case inBlocks == ids && len(lengths) > 1:
-		return "they are random bytes in varying numbers of 16-byte blocks"
-	case len(lengths) >= fewest && shortest > block:
-		return "they are random bytes whose length varies, as a plaintext's does"
-	case namesKey && shortest > block:
-		return "they are random bytes, and a field beside them names a key or a cipher"
-	}
-	return ""
-}
-
-// risk returns the birthday figures for random ids, or nil for any others.
-func (c *collection) risk(limit float64) *report.Risk {
-	if c.pattern.bits == 0 || c.verdict.Count*2 > c.pattern.ids || c.stringified().count*2 > c.pattern.ids {
-		return nil
-	}
-	bits := math.Round(c.pattern.bits*10) / 10
-	space := math.Exp2(min(bits, 1000))
-	n := float64(c.pattern.ids) * float64(c.size()) / float64(c.read)
-	chance := func(n float64) float64 { return -math.Expm1(-n * (n - 1) / (2 * space)) }
-	return &report.Risk{
-		Bits: bits, Now: chance(n), At10x: chance(10 * n), At100x: chance(100 * n),
-		MaxRisk: limit, SafeSize: math.Ceil(0.5 + math.Sqrt(0.25-2*space*math.Log1p(-limit))),
-	}
 }

@@ -149,11 +149,5 @@ func (g *group) follow(l *link, e entry, isOwnID bool) {
 		l.wrongType.add(e.value)
 		l.idType = id.Type
 	}
-	l.evidence.Matches++
-	if refs.Distinctive(id) {
-		l.evidence.Distinctive++
-	}
-	if isOwnID {
-		l.evidence.OwnID++
-	}
+	l.evidence.AddMatch(id, isOwnID)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/wording"
 )
@@ -84,44 +83,6 @@ func (e examination) some(n int64) string {
 		return "1 of " + wording.Count(e.ids(), "id") + " is"
 	}
 	return humanize.Comma(n) + " of " + wording.Count(e.ids(), "id") + " are"
-}
-
-// rekey follows advice with the command that plans new ids. It is the same for
-// all of a collection's findings, so that following any one of them loses nothing.
-func (e examination) rekey(advice string) string {
-	words := []string{"dozen", "rekey", "plan"}
-	if e.auditor.Store != "" {
-		words = append(words, "--store", e.auditor.Store)
-	}
-	if e.database != "" {
-		words = append(words, "-d", e.database)
-	}
-	words = append(words, "-c", e.name)
-	if e.holdsSecrets() {
-		words = append(words, "--to", "uuid")
-	}
-	// Old secrets should stop working, and an ObjectId's digits survive a rekey by themselves.
-	if e.verdict.Count > 0 || !e.holdsSecrets() && e.count(rawbson.TypeObjectID)+e.stringified().count < e.ids() {
-		words = append(words, "--keep-as", e.fieldForOldID())
-	}
-	words = append(words, "-o", "rekey.plan")
-	for i, word := range words {
-		words[i] = wording.ShellWord(word)
-	}
-	if e.file != "" {
-		advice += " In the database that the file came from, run:"
-	}
-	return advice + "\n" + strings.Join(words, " ")
-}
-
-// fieldForOldID names a free field after what the ids are.
-func (e examination) fieldForOldID() string {
-	if kinds := e.verdict.Kinds.Names(); len(kinds) == 1 && e.verdict.Count == e.ids() {
-		if name := strings.ReplaceAll(kinds[0], "-", "_"); e.siblings.fields[name] == nil {
-			return name
-		}
-	}
-	return "legacyId"
 }
 
 // findingIf returns the finding, unless it counts nothing.

@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/dozen/dozen/internal/tools/audit/report"
@@ -42,23 +40,22 @@ func (t *timeline) chart() *report.Timeline {
 		return nil
 	}
 	chart := &report.Timeline{First: time.Unix(t.first, 0).UTC(), Last: time.Unix(t.last, 0).UTC()}
-	var layout string
 	switch span := t.last - t.first; {
 	case t.width == hour:
-		chart.Unit, layout = "hour", "2006-01-02 15:00"
+		chart.Unit = report.Hour
 	case span <= maxBuckets*day:
-		chart.Unit, layout = "day", time.DateOnly
+		chart.Unit = report.Day
 	case span <= maxBuckets*31*day:
-		chart.Unit, layout = "month", "2006-01"
+		chart.Unit = report.Month
 	default:
-		chart.Unit, layout = "year", "2006"
+		chart.Unit = report.Year
 	}
-	counts := map[string]int64{}
 	for bin := t.first / t.width; bin <= t.last/t.width; bin++ {
-		counts[time.Unix(bin*t.width, 0).UTC().Format(layout)] += t.bins[bin]
-	}
-	for _, label := range slices.Sorted(maps.Keys(counts)) {
-		chart.Buckets = append(chart.Buckets, report.Bucket{Label: label, Count: counts[label]})
+		start := chart.Unit.Start(time.Unix(bin*t.width, 0))
+		if n := len(chart.Buckets); n == 0 || !chart.Buckets[n-1].Start.Equal(start) {
+			chart.Buckets = append(chart.Buckets, report.Bucket{Start: start})
+		}
+		chart.Buckets[len(chart.Buckets)-1].Count += t.bins[bin]
 	}
 	return chart
 }

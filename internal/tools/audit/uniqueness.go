@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/wording"
@@ -58,7 +59,7 @@ func (e examination) collisionRisk() []report.Finding {
 		return nil
 	}
 	return findingIf(report.Finding{
-		Count: e.pattern.ids, Risk: r, Estimated: true, Examples: e.showIDs(e.pattern.examples),
+		Count: e.pattern.count, Risk: r, Estimated: true, Examples: e.showIDs(e.pattern.examples),
 		Summary: fmt.Sprintf("the ids have only about %.0f random bits", r.Bits),
 		Evidence: []string{
 			fmt.Sprintf("the chance that two draws were equal is %s now, %s at 10× the size and %s at 100×",
@@ -67,4 +68,19 @@ func (e examination) collisionRisk() []report.Finding {
 		},
 		Advice: e.rekey("Draw again when an insert meets a duplicate key, and never upsert by a new id; or use longer ids."),
 	})
+}
+
+// risk returns the birthday figures for random ids, or nil for any others.
+func (c *collection) risk(limit float64) *report.Risk {
+	if c.pattern.bits == 0 || c.verdict.Count*2 > c.pattern.count || c.stringified().count*2 > c.pattern.count {
+		return nil
+	}
+	bits := math.Round(c.pattern.bits*10) / 10
+	space := math.Exp2(min(bits, 1000))
+	n := c.scaled(c.pattern.count)
+	chance := func(n float64) float64 { return -math.Expm1(-n * (n - 1) / (2 * space)) }
+	return &report.Risk{
+		Bits: bits, Now: chance(n), At10x: chance(10 * n), At100x: chance(100 * n),
+		MaxRisk: limit, SafeSize: math.Ceil(0.5 + math.Sqrt(0.25-2*space*math.Log1p(-limit))),
+	}
 }

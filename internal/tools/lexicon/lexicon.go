@@ -1,5 +1,5 @@
-// Package lexicon cuts the names of fields and collections into words, and looks
-// those up in lists.
+// Package lexicon cuts the names of fields and collections into words, and tells
+// from lists of words what a name suggests.
 package lexicon
 
 import (

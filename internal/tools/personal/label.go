@@ -41,7 +41,7 @@ var labelWords = [...]struct {
 		"celular handy handynummer telefonnummer telefoon telefoonnummer mobil movil cellulare puhelin portable landline contactnumber contactno mob "},
 	{IBAN, " iban bankaccount "},
 	{Card, " card cc ccn pan creditcard debitcard "},
-	{BirthDate, " dob birth birthdate birthday born bornon dateofbirth bday birthdt geburtsdatum naissance geburtstag geboortedatum urodzenia nacimiento nascimento nascita "},
+	{BirthDate, lexicon.BirthDates},
 	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname lname " +
 		"personname patientname customername employeename studentname contactname holdername guestname membername " +
 		"vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto "},

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/tools/catalog"
+	"github.com/dozen/dozen/internal/tools/lexicon"
 	"github.com/dozen/dozen/internal/tools/refs"
 )
 
@@ -155,7 +156,6 @@ func (p *Plan) check() error {
 }
 
 func (r Request) check() error {
-	dating := strings.ToLower(r.TimeFrom)
 	switch {
 	case r.Database == "" || r.Collection == "":
 		return errors.New("a database and a collection must be named")
@@ -167,7 +167,7 @@ func (r Request) check() error {
 		return fmt.Errorf("--keep-as %q: want a top-level field other than _id, with no dot or leading $", r.KeepAs)
 	case r.TimeFrom != "" && r.To != ToObjectID:
 		return errors.New("--time-from needs --to objectid: other ids hold no time")
-	case strings.Contains(dating, "birth") || strings.HasSuffix(dating, "dob"):
+	case lexicon.SuggestsBirthDate(r.TimeFrom):
 		return fmt.Errorf("--time-from %q would put a date of birth into the new ids; use a creation time", r.TimeFrom)
 	}
 	return nil

@@ -140,6 +140,9 @@ var planCases = map[string]func(*fixture){
 		} {
 			f.refusesPlan(r, text)
 		}
+		for _, path := range []string{"userdob", "bornOn", "profile.bday", "Geburtsdatum", "date_naissance"} {
+			f.refusesPlan(Request{Collection: "users", TimeFrom: path}, "a date of birth")
+		}
 		_, err := f.tryPlan(Request{Collection: "users"}, "nothing")
 		f.wantError(err, "no such collection or field")
 	},

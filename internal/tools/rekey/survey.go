@@ -69,8 +69,6 @@ type tally struct {
 	wrongType, changes int64
 }
 
-func (t *tally) distinctive() bool { return t.Distinctive*2 >= t.Matches }
-
 // appendFieldKey appends what identifies a field within its collection.
 func appendFieldKey(dst []byte, form Form, path []byte) []byte {
 	return append(append(append(dst, form...), ' '), path...)
@@ -116,18 +114,13 @@ func (s *surveyor) site(site *refs.Site) {
 	if t.Values++; p == nil {
 		return
 	}
-	t.Matches++
+	s.siteKey = refs.AppendKey(s.siteKey[:0], site.Value)
+	t.AddMatch(p.old(), !site.InID && bytes.Equal(s.siteKey, s.ownKey))
 	if !exact && site.Form != refs.MapKey {
 		t.wrongType++
 	}
 	if p.replaces(site.Value, exact) {
 		t.changes++
-	}
-	if refs.Distinctive(p.old()) {
-		t.Distinctive++
-	}
-	if s.siteKey = refs.AppendKey(s.siteKey[:0], site.Value); !site.InID && bytes.Equal(s.siteKey, s.ownKey) {
-		t.OwnID++
 	}
 }
 
@@ -139,10 +132,7 @@ func (s *surveyor) decide(t *tally, cat catalog.List) Field {
 	if f.Reason = s.obstacle(f); f.Reason != "" {
 		return f
 	}
-	t.Naming = refs.NamingOf(s.from, t.path, s.Collection)
-	if t.Naming != refs.Unnamed && s.from != s.Collection && !t.distinctive() {
-		t.OwnID = 0 // Order 1 can well belong to user 1.
-	}
+	t.Naming, t.Within = refs.NamingOf(s.from, t.path, s.Collection), s.from == s.Collection
 	f.Rewrite, f.Reason = s.judge(t, cat)
 	return f
 }
@@ -160,7 +150,7 @@ func (s *surveyor) judge(t *tally, cat catalog.List) (rewrite bool, reason strin
 	switch {
 	case t.Form == refs.DBRef:
 		return true, "it is a DBRef to the collection"
-	case t.distinctive():
+	case t.IsDistinctive():
 		return true, "its values match distinctive ids"
 	}
 	if rival := s.rival(t, cat); rival != "" {
@@ -176,7 +166,7 @@ func (s *surveyor) rival(t *tally, cat catalog.List) string {
 		if c.Name == s.Collection || c.Name == s.from || c.Type == "view" || catalog.IsInternal(c.Name) {
 			continue
 		}
-		winsTie := s.from != s.Collection // A role within a collection, such as manager, is its own.
+		winsTie := !t.Within // A role within a collection, such as manager, is its own.
 		if t.Naming == refs.ByName {
 			winsTie = len(c.Name) > len(s.Collection)
 		}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 )
 
 // A Severity ranks findings.
@@ -58,20 +57,6 @@ type Collection struct {
 	References []Reference      `json:"references,omitempty"`
 	Notes      []string         `json:"notes,omitempty"`
 	Findings   []Finding        `json:"findings"` // the most severe first
-}
-
-// A Timeline counts ObjectIds by when they were made.
-type Timeline struct {
-	First   time.Time `json:"first"`
-	Last    time.Time `json:"last"`
-	Unit    string    `json:"unit"` // hour, day, month or year, in UTC
-	Buckets []Bucket  `json:"buckets"`
-}
-
-// A Bucket is one unit of a timeline.
-type Bucket struct {
-	Label string `json:"start"`
-	Count int64  `json:"count"`
 }
 
 // Risk is the chance that random ids repeat.

@@ -50,14 +50,14 @@ func (r *Report) WriteText(w io.Writer, terminal Terminal) error {
 func (t textWriter) collection(c Collection) {
 	fmt.Fprintf(t, "%s  %s\n", t.paint(bold, c.title()), t.paint(dim, c.size()))
 	var types []string
-	for _, b := range c.typeCounts() {
+	for _, b := range c.typeChart() {
 		types = append(types, b.Label+" "+humanize.Comma(b.Count))
 	}
 	if types != nil {
 		t.entry("ids", strings.Join(types, ", "))
 	}
 	if c.Timeline != nil {
-		t.entry("made", sparkline(c.Timeline.Buckets)+" "+c.Timeline.span())
+		t.entry("made", c.Timeline.chart().sparkline()+" "+c.Timeline.span())
 	}
 	if c.Risk != nil {
 		t.entry("random", c.Risk.line())
@@ -90,10 +90,10 @@ func (t textWriter) finding(f Finding) {
 	for i, example := range f.Examples {
 		fmt.Fprintln(t, t.heading(firstOnly(i, "such as"))+wording.Escape(example))
 	}
-	advice, command, _ := strings.Cut(f.Advice, "\n")
-	t.entry("next", advice)
-	if command != "" { // never wrapped, so that it can be pasted
-		fmt.Fprintln(t, t.heading("")+t.paint(bold, command))
+	next := f.nextStep()
+	t.entry("next", next.Advice)
+	if next.Command != "" { // never wrapped, so that it can be pasted
+		fmt.Fprintln(t, t.heading("")+t.paint(bold, next.Command))
 	}
 }
 
@@ -133,14 +133,4 @@ func (t textWriter) paint(code, text string) string {
 		return wording.Escape(text)
 	}
 	return "\x1b[" + code + "m" + wording.Escape(text) + "\x1b[0m"
-}
-
-func sparkline(buckets []Bucket) string {
-	bars := []rune("·▁▂▃▄▅▆▇█")
-	most, steps := peak(buckets), int64(len(bars)-1)
-	line := make([]rune, len(buckets))
-	for i, b := range buckets {
-		line[i] = bars[(b.Count*steps+most-1)/most]
-	}
-	return string(line)
 }

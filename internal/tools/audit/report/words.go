@@ -1,12 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -45,15 +44,6 @@ func (r Reference) Counts() string {
 	return fmt.Sprintf("%s good, %s of the wrong type, %s dangling", humanize.Comma(r.Good), humanize.Comma(r.WrongType), humanize.Comma(r.Dangling))
 }
 
-// typeCounts returns the types of id, the commonest first.
-func (c Collection) typeCounts() (counts []Bucket) {
-	for _, name := range slices.Sorted(maps.Keys(c.Types)) {
-		counts = append(counts, Bucket{name, c.Types[name]})
-	}
-	slices.SortStableFunc(counts, func(a, b Bucket) int { return cmp.Compare(b.Count, a.Count) })
-	return counts
-}
-
 func (c Collection) title() string {
 	if c.Database != "" {
 		return c.Database + "." + c.Name
@@ -70,18 +60,6 @@ func (c Collection) size() string {
 		size += " in " + c.File
 	}
 	return size
-}
-
-func (t *Timeline) span() string {
-	const layout = "2006-01-02 15:04"
-	return fmt.Sprintf("%s to %s UTC, by %s", t.First.Format(layout), t.Last.Format(layout), t.Unit)
-}
-
-func peak(buckets []Bucket) (most int64) {
-	for _, b := range buckets {
-		most = max(most, b.Count)
-	}
-	return most
 }
 
 func (r *Report) totals() string {
@@ -107,4 +85,12 @@ func (r *Report) footnotes() []string {
 		notes = append(notes, "Personal values are masked; --reveal shows them.")
 	}
 	return append(notes, caveat)
+}
+
+// A step is a finding's advice, apart from its command.
+type step struct{ Advice, Command string }
+
+func (f Finding) nextStep() step {
+	advice, command, _ := strings.Cut(f.Advice, "\n")
+	return step{advice, command}
 }

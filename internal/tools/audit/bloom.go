@@ -1,33 +1,33 @@
 package audit
 
-// A filter is a Bloom filter that sets four bits of one word for each hash. At
+// A bloom is a Bloom filter that sets four bits of one word for each hash. At
 // ten million ids it is wrong about one in 1,000 others. An error costs time
 // only: a field is read again that turns out to refer to nothing.
-type filter struct {
+type bloom struct {
 	words []uint64
 	// pending hashes are added together, so that their cache misses overlap.
 	pending []uint64
 }
 
-const filterWords = 1 << 22
+const bloomWords = 1 << 22
 
-func filterBits(h uint64) uint64 { return 1<<(h>>58) | 1<<(h>>52&63) | 1<<(h>>46&63) | 1<<(h>>40&63) }
+func bloomBits(h uint64) uint64 { return 1<<(h>>58) | 1<<(h>>52&63) | 1<<(h>>46&63) | 1<<(h>>40&63) }
 
-func (f *filter) add(h uint64) {
+func (f *bloom) add(h uint64) {
 	const batch = 512
 	if f.pending = append(f.pending, h); len(f.pending) == batch {
 		f.flush()
 	}
 }
 
-func (f *filter) flush() {
+func (f *bloom) flush() {
 	for _, h := range f.pending {
-		f.words[h%filterWords] |= filterBits(h)
+		f.words[h%bloomWords] |= bloomBits(h)
 	}
 	f.pending = f.pending[:0]
 }
 
-func (f *filter) mayHold(h uint64) bool {
+func (f *bloom) mayHold(h uint64) bool {
 	f.flush()
-	return f.words[h%filterWords]&filterBits(h) == filterBits(h)
+	return f.words[h%bloomWords]&bloomBits(h) == bloomBits(h)
 }
