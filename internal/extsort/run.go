@@ -2,15 +2,13 @@ package extsort
 
 import (
 	"bufio"
-	"cmp"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
+
+	"github.com/dozen/dozen/internal/tempfile"
 )
 
 const fileBufferSize = 64 << 10
@@ -21,27 +19,8 @@ type run struct {
 	merges int // how often its pairs have been merged
 }
 
-// createTemp returns a private file that disappears when it is closed, or when
-// the process ends in any way.
-func createTemp(dir string) (*os.File, error) {
-	const windowsDeleteOnClose = 0x04000000
-	name := filepath.Join(cmp.Or(dir, os.TempDir()), "dozen-sort-"+rand.Text())
-	flags := os.O_RDWR | os.O_CREATE | os.O_EXCL
-	if runtime.GOOS == "windows" {
-		return os.OpenFile(name, flags|windowsDeleteOnClose, 0o600)
-	}
-	file, err := os.OpenFile(name, flags, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(name); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
-
 func writeRun(dir string, from source) (*run, error) {
-	file, err := createTemp(dir)
+	file, err := tempfile.Create(dir)
 	if err != nil {
 		return nil, err
 	}

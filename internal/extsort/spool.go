@@ -3,6 +3,8 @@ package extsort
 import (
 	"os"
 	"slices"
+
+	"github.com/dozen/dozen/internal/tempfile"
 )
 
 // A Spool keeps bytes, such as the output of a sort, for reading at any offset.
@@ -31,7 +33,7 @@ func (s *Spool) Append(p []byte) (err error) {
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = createTemp(""); err != nil {
+		if s.file, err = tempfile.Create(""); err != nil {
 			return err
 		}
 	}

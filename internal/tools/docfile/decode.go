@@ -8,10 +8,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 // Limits on compressed input.
@@ -77,10 +73,6 @@ func decompressor(w *window) (name string, r io.ReadCloser, err error) {
 	return "", nil, nil
 }
 
-func hasPrefix(b []byte, prefix string) bool {
-	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
-}
-
 // An expansion reads from a decompressor, and stops one that gives too much.
 type expansion struct {
 	name   string
@@ -110,86 +102,4 @@ func explainCompression(name string, err error) error {
 		return fmt.Errorf("the file is cut off: its %s data ends early", name)
 	}
 	return fmt.Errorf("the %s data cannot be read: %w", name, err)
-}
-
-func (s *stream) recognise(path, encodingName string) error {
-	wide := wideEncoding(s.rest)
-	switch {
-	case hasPrefix(s.rest, archiveMagic):
-		s.format = formatArchive
-		return nil
-	case startsWithDocument(s.rest):
-		s.format = formatBSON
-		return nil
-	case wide != nil:
-		s.window = newWindow(wide.NewDecoder().Reader(s.window))
-		if isBinary(s.rest) {
-			return errors.New("this is a binary file that was re-encoded as UTF-16, as > does in PowerShell, " +
-				"and that cannot be undone; make it again with mongodump --archive=FILE or --out, without a redirect")
-		}
-	case foreignFormat(s.rest) != nil:
-		return foreignFormat(s.rest)
-	case couldBeBSON(s.rest, path):
-		s.format = formatBSON
-		return nil
-	case isBinary(s.rest) && !startsDocumentLines(s.rest):
-		return errors.New("this is a binary file, but not BSON, a mongodump archive, gzip or zstd; if it was one, it is damaged")
-	case encodingName != "" && !hasPrefix(s.rest, byteOrderMark):
-		named, err := encodingNamed(encodingName)
-		if err != nil {
-			return err
-		}
-		s.window = newWindow(named.NewDecoder().Reader(s.window))
-	}
-	for hasPrefix(s.rest, byteOrderMark) {
-		s.advance(len(byteOrderMark))
-	}
-	s.line, s.format = 1, textFormat(s.rest)
-	return foreignText(s.rest)
-}
-
-const byteOrderMark = "\ufeff"
-
-func encodingNamed(name string) (encoding.Encoding, error) {
-	named, err := htmlindex.Get(name)
-	if err != nil {
-		return nil, fmt.Errorf("unknown encoding %q; some known ones are windows-1252, windows-1251, macintosh, shift_jis and gbk", name)
-	}
-	return named, nil
-}
-
-// wideEncoding recognises UTF-16 and UTF-32 by a byte order mark, or UTF-16 by
-// the zeros that pad its ASCII.
-func wideEncoding(head []byte) encoding.Encoding {
-	var zeros [2]int
-	head = head[:min(len(head), 256)]
-	for i, c := range head {
-		if c == 0 {
-			zeros[i%2]++
-		}
-	}
-	padded := func(side int) bool { return zeros[side] > len(head)/4 && zeros[1-side] <= len(head)/64 }
-	switch {
-	case hasPrefix(head, "\xff\xfe\x00\x00") && len(head) > 8 && head[4] != 0 && hasPrefix(head[6:], "\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case hasPrefix(head, "\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case hasPrefix(head, "\xff\xfe"), padded(1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case hasPrefix(head, "\xfe\xff"), padded(0):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
-}
-
-// isBinary reports whether head has more zeros, or its first line more control characters, than a stray one in text.
-func isBinary(head []byte) bool {
-	head = head[:min(len(head), 256)]
-	controls, firstLine := 0, lineLength(head)
-	for i, c := range head {
-		if c == 0 || i < firstLine && c < ' ' && c != '\t' {
-			controls++
-		}
-	}
-	return controls > 1+len(head)/64
 }

@@ -20,6 +20,55 @@ const (
 	formatArchive
 )
 
+// recognise sets the stream's format, and turns text into UTF-8.
+func (s *stream) recognise(path, encodingName string) error {
+	wide := wideEncoding(s.rest)
+	switch {
+	case hasPrefix(s.rest, archiveMagic):
+		s.format = formatArchive
+		return nil
+	case startsWithDocument(s.rest):
+		s.format = formatBSON
+		return nil
+	case wide != nil:
+		s.window = newWindow(wide.NewDecoder().Reader(s.window))
+		if isBinary(s.rest) {
+			return errors.New("this is a binary file that was re-encoded as UTF-16, as > does in PowerShell, " +
+				"and that cannot be undone; make it again with mongodump --archive=FILE or --out, without a redirect")
+		}
+	case foreignFormat(s.rest) != nil:
+		return foreignFormat(s.rest)
+	case couldBeBSON(s.rest, path):
+		s.format = formatBSON
+		return nil
+	case isBinary(s.rest) && !startsDocumentLines(s.rest):
+		return errors.New("this is a binary file, but not BSON, a mongodump archive, gzip or zstd; if it was one, it is damaged")
+	case encodingName != "" && !hasPrefix(s.rest, byteOrderMark):
+		named, err := encodingNamed(encodingName)
+		if err != nil {
+			return err
+		}
+		s.window = newWindow(named.NewDecoder().Reader(s.window))
+	}
+	for hasPrefix(s.rest, byteOrderMark) {
+		s.advance(len(byteOrderMark))
+	}
+	s.line, s.format = 1, textFormat(s.rest)
+	return foreignText(s.rest)
+}
+
+// isBinary reports whether head has more zeros, or its first line more control characters, than a stray one in text.
+func isBinary(head []byte) bool {
+	head = head[:min(len(head), 256)]
+	controls, firstLine := 0, lineLength(head)
+	for i, c := range head {
+		if c == 0 || i < firstLine && c < ' ' && c != '\t' {
+			controls++
+		}
+	}
+	return controls > 1+len(head)/64
+}
+
 // startsWithDocument is asked first, since a document's length can look like any magic number.
 func startsWithDocument(head []byte) bool {
 	doc, _, ok := rawbson.Split(head)

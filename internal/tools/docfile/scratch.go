@@ -6,25 +6,23 @@ import (
 	"io"
 	"math"
 	"os"
+
+	"github.com/dozen/dozen/internal/tempfile"
 )
 
-// A scratch is a private temporary file.
-type scratch struct {
-	file  *os.File
-	named bool // Windows cannot remove an open file
-}
+// A scratch is a temporary file that is written once and read any number of times. Close removes it.
+type scratch struct{ *os.File }
 
-// newScratch makes an empty file. Where the system allows it the file has no
-// name, so that not even a kill leaves the user's data behind.
 func newScratch() (*scratch, error) {
-	f, err := os.CreateTemp("", "dozen-*")
+	f, err := tempfile.Create("")
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary file: %w", err)
 	}
-	return &scratch{file: f, named: os.Remove(f.Name()) != nil}, nil
+	return &scratch{f}, nil
 }
 
-func spoolOf(r io.Reader) (*scratch, error) {
+// scratchCopy returns a scratch with all that r gives.
+func scratchCopy(r io.Reader) (*scratch, error) {
 	s, err := newScratch()
 	if err != nil {
 		return nil, err
@@ -35,17 +33,4 @@ func spoolOf(r io.Reader) (*scratch, error) {
 	return s, nil
 }
 
-// Write appends p to the file.
-func (s *scratch) Write(p []byte) (int, error) { return s.file.Write(p) }
-
-// Reader returns a reader of the file from its start.
-func (s *scratch) Reader() io.Reader { return io.NewSectionReader(s.file, 0, math.MaxInt64) }
-
-// Close removes the file.
-func (s *scratch) Close() error {
-	err := s.file.Close()
-	if s.named {
-		err = errors.Join(err, os.Remove(s.file.Name()))
-	}
-	return err
-}
+func (s *scratch) fromStart() io.Reader { return io.NewSectionReader(s, 0, math.MaxInt64) }

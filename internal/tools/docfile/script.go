@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
@@ -57,9 +57,9 @@ func startsStatement(text []byte) bool {
 // startsField reports whether text starts with a field's name and its colon.
 func startsField(text []byte) bool { return script().field.Match(lookAt(text)) }
 
-// firstName returns the first of some names that is there, without its quotes.
-func firstName(names ...[]byte) string {
-	name := bytes.Join(names, nil)
+// matchedName returns the one of a pattern's alternatives that matched, without its quotes.
+func matchedName(alternatives ...[]byte) string {
+	name := bytes.Join(alternatives, nil)
 	if v, err := extjson.ParseValue(name); err == nil && v.Type == rawbson.TypeString {
 		return v.Text()
 	}
@@ -70,13 +70,13 @@ func firstName(names ...[]byte) string {
 func (t *textReader) statement() error {
 	text, patterns := lookAt(t.in.rest), script()
 	if m := patterns.method.FindSubmatch(text); m != nil {
-		return t.method(len(m[0]), cmp.Or(firstName(m[1]), t.database), firstName(m[2], m[3]), string(m[4]))
+		return t.method(len(m[0]), cmp.Or(matchedName(m[1]), t.database), matchedName(m[2], m[3]), string(m[4]))
 	}
 	if m := patterns.create.Find(text); m != nil {
 		return t.withArguments(len(m), t.createCollection)
 	}
 	if m := patterns.use.FindSubmatch(text); m != nil {
-		t.database = firstName(m[1:]...)
+		t.database = matchedName(m[1:]...)
 		t.in.advance(len(m[0]))
 		return nil
 	}
@@ -201,15 +201,7 @@ func (t *textReader) createIndex(c *Collection, args []rawbson.Value) bool {
 	var spec rawbson.Builder
 	spec.Value("key", args[0])
 	if options.Get("name").Missing() {
-		var parts []string
-		for field, direction := range args[0].Doc().All() {
-			kind := textOf(direction)
-			if f, ok := direction.AsFloat64(); ok {
-				kind = fmt.Sprint(f)
-			}
-			parts = append(parts, string(field), kind)
-		}
-		spec.String("name", strings.Join(parts, "_"))
+		spec.String("name", catalog.DefaultIndexName(args[0].Doc()))
 	}
 	spec.Elements(options)
 	c.Indexes = append(c.Indexes, spec.Doc())

@@ -19,9 +19,9 @@ type tableReader struct {
 	table *sheet.Table
 	row   sheet.Row
 
-	rows, short   int // with fewer cells than the header
-	foreign, wide int // rows that are not UTF-8; rows that are, beyond ASCII
-	firstForeign  Place
+	rows, short  int   // so far; those with fewer cells than the header
+	firstForeign Place // of the first row that is not UTF-8; its Line is 0 if there is none
+	provenUTF8   bool  // some row is UTF-8 beyond ASCII, so a foreign one is only a stray
 }
 
 func (r *reading) readTable() error {
@@ -76,7 +76,7 @@ func (t *tableReader) firstPass() (*stream, error) {
 		t.in.line = 1
 		reopen = func() (*stream, error) {
 			_, readErr := io.Copy(io.Discard, t.in)
-			s := &stream{window: newWindow(io.MultiReader(copied.Reader(), failedReader{readErr})), closers: []io.Closer{copied}}
+			s := &stream{window: newWindow(io.MultiReader(copied.fromStart(), failedReader{readErr})), closers: []io.Closer{copied}}
 			s.line = 1
 			return s, nil
 		}
@@ -84,7 +84,7 @@ func (t *tableReader) firstPass() (*stream, error) {
 	// Whatever stops this pass stops the next too, after the rows before it.
 	_ = t.eachRow(t.observe)
 	again, err := reopen()
-	if err == nil && t.foreign > 0 && t.wide == 0 {
+	if err == nil && t.firstForeign.Line > 0 && !t.provenUTF8 {
 		again.close()
 		return nil, fmt.Errorf("%s: %s%s", t.firstForeign, extjson.NotUTF8, encodingAdvice)
 	}
@@ -99,11 +99,11 @@ func (f failedReader) Read([]byte) (int, error) { return 0, cmp.Or(f.err, io.EOF
 func (t *tableReader) observe(text []byte) error {
 	switch {
 	case !utf8.Valid(text):
-		if t.foreign++; t.foreign == 1 {
+		if t.firstForeign.Line == 0 {
 			t.firstForeign = t.place()
 		}
-	case t.wide == 0 && utf8.RuneCount(text) < len(text):
-		t.wide++
+	case !t.provenUTF8 && utf8.RuneCount(text) < len(text):
+		t.provenUTF8 = true
 	}
 	t.table.Observe(&t.row)
 	t.in.advance(t.row.End)
@@ -113,7 +113,7 @@ func (t *tableReader) observe(text []byte) error {
 func (t *tableReader) emitRow(text, header []byte) error {
 	record := Record{Collection: t.own, Text: text, Header: header}
 	var err error
-	if t.foreign > 0 && !utf8.Valid(text) {
+	if t.firstForeign.Line > 0 && !utf8.Valid(text) {
 		record.Cause = extjson.NotUTF8
 	} else if record.Doc, err = t.table.Doc(&t.row); err != nil {
 		record.Cause = err.Error()

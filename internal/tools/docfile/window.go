@@ -114,3 +114,7 @@ func lineLength(text []byte) int {
 
 // afterLine returns what follows the first line of text and any empty lines after it.
 func afterLine(text []byte) []byte { return bytes.TrimLeft(text[lineLength(text):], "\r\n") }
+
+func hasPrefix(b []byte, prefix string) bool {
+	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
+}

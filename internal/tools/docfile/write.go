@@ -127,7 +127,7 @@ func writeTable(ctx context.Context, w io.Writer, docs iter.Seq2[rawbson.Doc, er
 // docs yields the documents that were written to s back to back.
 func (s *scratch) docs(ctx context.Context) iter.Seq2[rawbson.Doc, error] {
 	return func(yield func(rawbson.Doc, error) bool) {
-		in := newWindow(&meter{ctx: ctx, from: s.Reader(), count: new(atomic.Int64)})
+		in := newWindow(&meter{ctx: ctx, from: s.fromStart(), count: new(atomic.Int64)})
 		for {
 			doc, _, ok := rawbson.Split(in.rest)
 			switch {

@@ -2,52 +2,111 @@ package extjson
 
 import (
 	"encoding/binary"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-// ParseDate reads an ISO 8601 date, with or without a time and an offset, and
-// returns its milliseconds since 1970. Without an offset the time is UTC.
+// ParseDate reads an ISO 8601 date, with or without separators, a time and an offset,
+// and returns its milliseconds since 1970. Without an offset the time is UTC.
 func ParseDate(text []byte) (millis int64, ok bool) {
-	var t time.Time
-	if t.UnmarshalText(text) == nil {
-		return t.UnixMilli(), true
+	d := dateReader{rest: text}
+	var year int
+	if sign := d.sign(); sign != 0 { // JavaScript's form for years beyond four digits
+		year = sign * d.number(6, 999_999)
+	} else {
+		year = d.number(4, 9999)
 	}
-	const longest = 64
-	if len(text) > longest {
-		return 0, false
+	d.take('-')
+	month := time.Month(d.number(2, 12))
+	d.take('-')
+	day := d.number(2, 31)
+	t := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	exists := month > 0 && t.Day() == day
+	if d.take('T') || d.take(' ') {
+		clock := d.clock()
+		t = t.Add(clock - d.offset())
 	}
-	s, years := splitLongYear(string(text))
-	if day := len(time.DateOnly); len(s) > day && s[day] == ' ' {
-		s = s[:day] + "T" + strings.Replace(s[day+1:], " ", "", 1)
-	}
-	for _, layout := range [...]string{
-		time.DateOnly, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.RFC3339, "2006-01-02T15:04:05Z07",
-		"2006-01-02T15:04:05UTC", "2006-01-02T15:04Z07:00", "2006-01-02T15:04Z0700", "2006-01-02T15:04",
-	} {
-		if t, err := time.Parse(layout, s); err == nil {
-			return t.UTC().AddDate(years, 0, 0).UnixMilli(), true
-		}
-	}
-	return 0, false
+	return t.UnixMilli(), exists && !d.failed && len(d.rest) == 0
 }
 
-// splitLongYear rewrites JavaScript's signed six-digit year as one of four digits
-// with the same calendar, and returns the years that must be added to that.
-func splitLongYear(s string) (rewritten string, years int) {
-	const width, cycle = len("+012345"), 400
-	if len(s) <= width || s[0] != '+' && s[0] != '-' {
-		return s, 0
+// A dateReader takes the parts of a date from the front of its text.
+type dateReader struct {
+	rest   []byte
+	failed bool
+}
+
+func (d *dateReader) take(c byte) bool {
+	if len(d.rest) == 0 || d.rest[0] != c {
+		return false
 	}
-	year, err := strconv.Atoi(s[:width])
-	if err != nil {
-		return s, 0
+	d.rest = d.rest[1:]
+	return true
+}
+
+func (d *dateReader) atDigit() bool { return len(d.rest) > 0 && isDigit(d.rest[0]) }
+
+// sign returns 1, -1, or 0 if there is none.
+func (d *dateReader) sign() int {
+	switch {
+	case d.take('+'):
+		return 1
+	case d.take('-'):
+		return -1
 	}
-	twin := 2000 + year%cycle
-	return strconv.Itoa(twin) + s[width:], year - twin
+	return 0
+}
+
+func (d *dateReader) number(digits, largest int) int {
+	n := 0
+	for ; digits > 0 && d.atDigit(); digits-- {
+		n, d.rest = 10*n+int(d.rest[0]-'0'), d.rest[1:]
+	}
+	d.failed = d.failed || digits > 0 || n > largest
+	return n
+}
+
+// sixtieths reads minutes or seconds, which may be left out.
+func (d *dateReader) sixtieths() (n time.Duration, found bool) {
+	if !d.take(':') && !d.atDigit() {
+		return 0, false
+	}
+	return time.Duration(d.number(2, 59)), true
+}
+
+// clock reads a time of day, to the millisecond.
+func (d *dateReader) clock() time.Duration {
+	digits := 2
+	if len(d.rest) > 1 && d.rest[1] == ':' { // Spreadsheets write 9:30.
+		digits = 1
+	}
+	hours := time.Duration(d.number(digits, 24))
+	minutes, _ := d.sixtieths()
+	seconds, found := d.sixtieths()
+	clock := hours*time.Hour + minutes*time.Minute + seconds*time.Second
+	if found && (d.take('.') || d.take(',')) {
+		d.failed = d.failed || !d.atDigit()
+		for unit := time.Second / 10; d.atDigit(); unit /= 10 {
+			clock += unit * time.Duration(d.number(1, 9))
+		}
+	}
+	d.failed = d.failed || clock > 24*time.Hour
+	return clock.Truncate(time.Millisecond)
+}
+
+func (d *dateReader) offset() time.Duration {
+	d.take(' ')
+	sign := time.Duration(d.sign())
+	if sign == 0 {
+		if zone := string(d.rest); zone == "Z" || zone == "UTC" {
+			d.rest = nil
+		}
+		return 0
+	}
+	hours := time.Duration(d.number(2, 24))
+	minutes, _ := d.sixtieths()
+	return sign * (hours*time.Hour + minutes*time.Minute)
 }
 
 func appendDate(dst []byte, v rawbson.Value) ([]byte, error) {

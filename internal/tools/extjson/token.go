@@ -25,7 +25,7 @@ func Space(text []byte) int {
 			i += n
 		default:
 			r, size := utf8.DecodeRune(text[i:])
-			if !isRareSpace(r) {
+			if !IsSpace(r) {
 				return i
 			}
 			i += size
@@ -34,9 +34,9 @@ func Space(text []byte) int {
 	return i
 }
 
-// isRareSpace covers what comes from web pages, from joining files that have a
-// byte order mark, and from the end-of-file mark of DOS.
-func isRareSpace(r rune) bool {
+// IsSpace reports whether r is white space. That includes what comes from web pages, from joining
+// files that have a byte order mark, and from the end-of-file mark of DOS.
+func IsSpace(r rune) bool {
 	return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == 0x1a
 }
 
@@ -73,7 +73,7 @@ func (p *Parser) name() []byte {
 	start := p.pos
 	for p.pos < len(p.text) && isWordByte(p.text[p.pos]) {
 		r, size := utf8.DecodeRune(p.text[p.pos:])
-		if r >= utf8.RuneSelf && (isRareSpace(r) || unicode.IsPunct(r)) {
+		if r >= utf8.RuneSelf && (IsSpace(r) || unicode.IsPunct(r)) {
 			break
 		}
 		p.pos += size

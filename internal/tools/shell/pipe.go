@@ -14,9 +14,9 @@ import (
 
 const (
 	maxLineBytes = 256 << 20
-	// lookahead is how long a complete statement waits for a line such as
+	// chainWait is how long a complete statement waits for a line such as
 	// ".limit(5)". A program that waits for each answer will send none.
-	lookahead = 50 * time.Millisecond
+	chainWait = 50 * time.Millisecond
 )
 
 // RunPiped runs each statement of the input and prints its value. It goes on
@@ -71,7 +71,7 @@ func (s *Shell) readStatement(ctx context.Context, lines *lineReader) (*source.S
 		statement.Add(*lines.held)
 		lines.held, patience = nil, nil
 		if statement.Complete() {
-			patience = time.After(lookahead)
+			patience = time.After(chainWait)
 		}
 	}
 }

@@ -2,37 +2,20 @@ package transfer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dozen/dozen/internal/tools/docfile"
 )
-
-// A destination is a collection that an import writes to.
-type destination struct {
-	database, name string
-	from           []*docfile.Collection
-	listed         bool // a source says that it holds this collection, even if empty
-	declared       bool // and that source is a dump or script
-
-	prepared bool
-	aside    string // the collection that stands in for it until the end, if any
-	replaced bool   // by that one
-	counts   Counts
-}
-
-func (d *destination) String() string { return d.database + "." + d.name }
 
 // routes decide which destination each of the sources' collections goes to.
 type routes struct {
 	defaultDatabase      string
 	database, collection string // chosen by the user
 
-	all      []*destination
-	known    map[*docfile.Collection]*destination
-	declared *docfile.Collection // the first with a database or name that the user's choice replaced
+	all           []*destination
+	known         map[*docfile.Collection]*destination
+	firstDeclared *docfile.Collection // the first that a dump or script names
 }
 
 // add routes the collections that a source is so far known to have.
@@ -76,26 +59,13 @@ func (r *routes) checkMerge(c *docfile.Collection) error {
 	if !c.Declared {
 		return nil
 	}
-	first := cmp.Or(r.declared, c)
-	r.declared = first
+	first := cmp.Or(r.firstDeclared, c)
+	r.firstDeclared = first
 	switch {
 	case r.collection != "" && first.Name != c.Name:
 		return fmt.Errorf("-c would merge the collections %q and %q; leave it out, and each keeps its name", first.Name, c.Name)
 	case r.database != "" && first.Database != c.Database && first.Database != "" && c.Database != "":
 		return fmt.Errorf("-d would merge the databases %q and %q; leave it out, and each keeps its name", first.Database, c.Database)
-	}
-	return nil
-}
-
-// checkName says early, and with a remedy, what a server would say of a name.
-func (d *destination) checkName() error {
-	switch {
-	case d.name == "":
-		return errors.New("the input does not name a collection; name one with -c")
-	case strings.ContainsAny(d.name, "$\x00") || strings.HasPrefix(d.name, "system.") || d.name[0] == '.':
-		return fmt.Errorf("%q cannot be a collection's name; choose one with -c", d.name)
-	case strings.ContainsAny(d.database, "/\\. \"$\x00"):
-		return fmt.Errorf("%q cannot be a database's name; choose one with -d", d.database)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,34 +53,8 @@ func (s *store) open(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *destination) writeName() string { return cmp.Or(d.aside, d.name) }
-
 func (s *store) collection(d *destination) *mongo.Collection {
 	return s.client.Database(d.database).Collection(d.writeName())
-}
-
-// options returns the options of a dump's collection, without those that old servers
-// recorded and that change nothing.
-func (d *destination) options() rawbson.Doc {
-	var b rawbson.Builder
-	if from := d.from[0].Options; from != nil {
-		for name, v := range from.All() {
-			switch string(name) {
-			case "create", "flags", "autoIndexId", "usePowerOf2Sizes":
-				continue
-			case "capped", "size":
-				if !from.Get("capped").Truthy() {
-					continue
-				}
-			case "validationLevel", "validationAction", "validator":
-				if validator := from.Get("validator"); validator.Type != rawbson.TypeDocument || validator.Doc().IsEmpty() {
-					continue
-				}
-			}
-			b.Element(name, v)
-		}
-	}
-	return b.Doc()
 }
 
 // prepare makes a collection ready for its first documents.
@@ -94,15 +67,14 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 	}
 	d.prepared = true
 	options := d.options()
-	isView := !options.Get("viewOn").Missing()
-	if s.aside && !isView {
+	if d.isView() {
+		return s.leaveOut(d, "the view", s.create(ctx, d, options))
+	}
+	if s.aside {
 		d.aside = asidePrefix + d.name
 		if err := s.collection(d).Drop(ctx); err != nil {
 			return fmt.Errorf("drop what an earlier import left of %s: %w", d, err)
 		}
-	}
-	if isView {
-		return s.leaveOut(d, "the view", s.create(ctx, d, options))
 	}
 	if !options.IsEmpty() {
 		var names []string
@@ -131,11 +103,6 @@ func (s *store) leaveOut(d *destination, what string, err error) error {
 	return nil
 }
 
-// withRealName keeps the name of the collection that stands in for d out of a server's message.
-func (d *destination) withRealName(message string) string {
-	return strings.ReplaceAll(message, d.writeName(), d.name)
-}
-
 // finish makes the empty collections and the indexes, and only then replaces any old collection.
 func (s *store) finish(ctx context.Context, all []*destination) error {
 	for _, d := range all {
@@ -160,7 +127,7 @@ func (s *store) finish(ctx context.Context, all []*destination) error {
 }
 
 func (s *store) complete(ctx context.Context, d *destination) error {
-	if err := s.prepare(ctx, d); err != nil || !d.options().Get("viewOn").Missing() {
+	if err := s.prepare(ctx, d); err != nil || d.isView() {
 		return err
 	}
 	if d.counts.Inserted+d.counts.Replaced == 0 {
@@ -225,7 +192,7 @@ func (s *store) replace(ctx context.Context, d *destination) error {
 	command.Bool("dropTarget", true)
 	err := s.write(ctx, "admin", &command).Err()
 	if err == nil {
-		d.aside, d.replaced = "", true
+		d.aside, d.swapped = "", true
 	}
 	return err
 }
@@ -237,7 +204,7 @@ func (s *store) abandon(ctx context.Context, all []*destination) error {
 		if d.aside != "" {
 			errs = append(errs, s.collection(d).Drop(ctx))
 		}
-		if c := &d.counts; !d.replaced {
+		if c := &d.counts; !d.swapped {
 			c.Read -= c.Inserted + c.Replaced
 			c.Inserted, c.Replaced = 0, 0
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
 // A step is one part of a column's path, such as tags or [0] in tags[0].
@@ -56,7 +57,9 @@ func endsIndex(rest string) bool {
 	return rest == "]" || strings.HasPrefix(rest, "].") || strings.HasPrefix(rest, "][")
 }
 
-func isPlainName(name string) bool { return name != "" && strings.TrimFunc(name, isSpace) == name }
+func isPlainName(name string) bool {
+	return name != "" && strings.TrimFunc(name, extjson.IsSpace) == name
+}
 
 // A field is a node in the tree of the columns' paths.
 type field struct {

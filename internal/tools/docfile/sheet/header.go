@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/idrule"
+	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
 const (
@@ -83,7 +84,7 @@ func (d Dialect) sample(head []byte, pos int, complete bool) []sample {
 			separators := bytes.Count(line, []byte{d.Separator})
 			s.spaced = separators > 0 && bytes.Count(line, []byte{d.Separator, ' '}) == separators
 			for _, cell := range row.Cells {
-				name := strings.TrimFunc(string(cell), isSpace)
+				name := strings.TrimFunc(string(cell), extjson.IsSpace)
 				if s.cells = append(s.cells, name); name != "" {
 					s.filled++
 				}

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/dozen/dozen/internal/rawbson"
@@ -40,13 +39,11 @@ const (
 	explicit = kindObjectID | kindTyped | kindGuarded
 )
 
-func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == 0x1a }
-
 func trim(cell []byte) []byte {
 	if n := len(cell); n > 0 && cell[0]-'!' < 0x5e && cell[n-1]-'!' < 0x5e {
 		return cell
 	}
-	return bytes.TrimFunc(cell, isSpace)
+	return bytes.TrimFunc(cell, extjson.IsSpace)
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }

@@ -5,7 +5,11 @@
 // not keep a row's own text.
 package sheet
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/dozen/dozen/internal/tools/extjson"
+)
 
 // A Dialect is how a file writes its rows.
 type Dialect struct {
@@ -28,7 +32,7 @@ type Row struct {
 // IsEmpty reports whether the row holds nothing but separators and spaces.
 func (r *Row) IsEmpty() bool {
 	for _, cell := range r.Cells {
-		if len(bytes.TrimFunc(cell, isSpace)) > 0 {
+		if len(bytes.TrimFunc(cell, extjson.IsSpace)) > 0 {
 			return false
 		}
 	}

@@ -29,8 +29,8 @@ func (c *Codec) installBinary() {
 	class.Method("length", func(b box, _ js.Args) any { return len(b.payload()) })
 	class.Method("toJSON", func(b box, _ js.Args) any { return r.EncodeText(b.payload(), "base64") })
 	class.Method("toString", func(b box, args js.Args) any {
-		if b.isUUID() && !args.Has(0) {
-			return uuid.UUID(b.payload()).String()
+		if b.IsUUID() && !args.Has(0) {
+			return b.UUIDText()
 		}
 		return r.EncodeText(b.payload(), args.TextOr(0, "utf8"))
 	})
@@ -87,14 +87,10 @@ func (b box) subtype() byte {
 	return subtype
 }
 
-func (b box) isUUID() bool {
-	return b.subtype() == bson.TypeBinaryUUID && len(b.payload()) == len(uuid.UUID{})
-}
-
 func (b box) prettyBinary() string {
 	switch {
-	case b.isUUID():
-		return "UUID('" + uuid.UUID(b.payload()).String() + "')"
+	case b.IsUUID():
+		return "UUID('" + b.UUIDText() + "')"
 	case b.subtype() == bson.TypeBinaryMD5:
 		return "MD5('" + hex.EncodeToString(b.payload()) + "')"
 	}

@@ -1,25 +1,16 @@
 package bsonjs
 
 import (
-	"cmp"
 	"encoding/binary"
-	"fmt"
 	"math"
-	"regexp"
 	"strconv"
-	"sync"
 
 	"github.com/dop251/goja"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/extjson"
 	"github.com/dozen/dozen/internal/tools/shell/js"
 )
-
-// isoDate matches a date with an optional time and offset, with or without separators.
-var isoDate = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{4}|[+-]\d{6})-?(\d\d)-?(\d\d)` +
-		`(?:[T ](\d\d)(?::?(\d\d)(?::?(\d\d)(\.\d+)?)?)?(?:Z|([+-]\d\d):?(\d\d)?)?)?$`)
-})
 
 func (c *Codec) installDates() {
 	r := c.realm
@@ -58,13 +49,8 @@ func (c *Codec) newISODate(args js.Args) *goja.Object {
 	if !goja.IsString(args[0]) {
 		return c.realm.Construct("Date", args[0])
 	}
-	if m := isoDate().FindStringSubmatch(args[0].String()); m != nil {
-		part := func(i int) string { return cmp.Or(m[i], "00") }
-		date := c.realm.Construct("Date", fmt.Sprintf("%s-%s-%sT%s:%s:%s%s%s:%s",
-			m[1], m[2], m[3], part(4), part(5), part(6), m[7], cmp.Or(m[8], "+00"), part(9)))
-		if !math.IsNaN(date.ToFloat()) {
-			return date
-		}
+	if millis, ok := extjson.ParseDate([]byte(args[0].String())); ok && math.Abs(float64(millis)) <= maxDateMillis {
+		return c.date(rawbson.Date(millis))
 	}
 	panic(c.realm.InvalidInput("%q is not a valid ISODate", args[0].String()))
 }

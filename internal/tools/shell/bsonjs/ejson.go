@@ -8,6 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/extjson"
 	"github.com/dozen/dozen/internal/tools/shell/js"
 	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )
@@ -61,11 +62,11 @@ func (c *Codec) extended(v rawbson.Value, relaxed bool) goja.Value {
 	case v.Type == rawbson.TypeInt64:
 		relaxed = relaxed && isSafe(v.Int64())
 	}
-	text, err := bson.MarshalExtJSON(bson.Raw(rawbson.Field("v", v)), !relaxed, false)
-	if err != nil {
-		panic(c.errorf("%v", err))
+	mode := extjson.Canonical
+	if relaxed {
+		mode = extjson.Relaxed
 	}
-	return js.Property(c.realm.Invoke(c.realm.Builtin("JSON"), "parse", string(text)), "v")
+	return c.realm.Invoke(c.realm.Builtin("JSON"), "parse", string(extjson.AppendValue(nil, v, mode)))
 }
 
 func (c *Codec) extendedDouble(f float64, relaxed bool) goja.Value {

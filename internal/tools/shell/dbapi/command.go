@@ -17,11 +17,6 @@ import (
 // maxReplyDepth is far more than a server sends, and little for a stack.
 const maxReplyDepth = 1000
 
-// An OpenError says that the store could not be opened. JavaScript cannot catch it.
-type OpenError struct{ error }
-
-func (e OpenError) Unwrap() error { return e.error }
-
 // onlyReads reports whether a command is known to leave the store as it is.
 func onlyReads(command rawbson.Doc) bool {
 	switch strings.ToLower(string(command.First().Name)) {
@@ -54,7 +49,7 @@ func (d database) handle(command rawbson.Doc) *mongo.Database {
 	client, err := open(d.api.realm.Context)
 	if err != nil {
 		d.api.realm.Poll()
-		d.api.realm.Abort(OpenError{err})
+		d.api.realm.Abort(err)
 	}
 	return client.Database(d.name)
 }

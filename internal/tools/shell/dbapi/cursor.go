@@ -2,7 +2,6 @@ package dbapi
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/dop251/goja"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -110,15 +109,21 @@ func (c *cursor) set(name string, v rawbson.Value) goja.Value {
 	option := field{name, v}
 	if !c.isFind() {
 		switch name {
-		case "sort", "skip", "limit", "projection":
-			stage := build(field{"$" + strings.TrimSuffix(name, "ion"), v})
-			option = field{"pipeline", rawbson.ArrayOf(append(inside(c.command.Get("pipeline")).Values(), rawbson.Document(stage))...)}
+		case "sort", "skip", "limit":
+			option = c.pipelineWith("$"+name, v)
+		case "projection":
+			option = c.pipelineWith("$project", v)
 		case "batchSize":
 			option = embed("cursor", build(option))
 		}
 	}
 	c.command = with(c.command, option)
 	return c.db.api.cursors.Wrap(c)
+}
+
+func (c *cursor) pipelineWith(stage string, v rawbson.Value) field {
+	stages := append(inside(c.command.Get("pipeline")).Values(), rawbson.Document(rawbson.Field(stage, v)))
+	return field{"pipeline", rawbson.ArrayOf(stages...)}
 }
 
 func (c *cursor) start() {

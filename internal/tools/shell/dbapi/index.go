@@ -1,11 +1,10 @@
 package dbapi
 
 import (
-	"strings"
-
 	"github.com/dop251/goja"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/catalog"
 	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 
@@ -77,22 +76,9 @@ func (c collection) createIndexes(in call, keys ...rawbson.Doc) []string {
 	var specs []rawbson.Doc
 	var names []string
 	for _, key := range keys {
-		spec := withOptions(build(embed("key", key), text("name", indexName(key))), ofIndex)
+		spec := withOptions(build(embed("key", key), text("name", catalog.DefaultIndexName(key))), ofIndex)
 		specs, names = append(specs, spec), append(names, textOf(spec.Get("name")))
 	}
 	c.db.change(withOptions(c.command("createIndexes", list("indexes", specs...), field{"commitQuorum", in.value(2)}), ofCommand))
 	return names
-}
-
-// indexName returns the name that drivers give an index: a_1_b_-1.
-func indexName(key rawbson.Doc) string {
-	var parts []string
-	for name, kind := range key.All() {
-		if kind.Type == rawbson.TypeString {
-			parts = append(parts, string(name), kind.Text())
-		} else {
-			parts = append(parts, string(name), strings.TrimSuffix(kind.String(), ".0"))
-		}
-	}
-	return strings.Join(parts, "_")
 }

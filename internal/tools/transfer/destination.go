@@ -1,0 +1,73 @@
+package transfer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/tools/docfile"
+)
+
+// A destination is a collection that an import writes to.
+type destination struct {
+	database, name string
+	from           []*docfile.Collection
+	listed         bool // a source says that it holds this collection, even if empty
+	declared       bool // and that source is a dump or script
+
+	prepared bool
+	aside    string // the collection that stands in for it until the end, if any
+	swapped  bool   // that one has taken its place
+	counts   Counts
+}
+
+func (d *destination) String() string { return d.database + "." + d.name }
+
+// checkName says early, and with a remedy, what a server would say of a name.
+func (d *destination) checkName() error {
+	switch {
+	case d.name == "":
+		return errors.New("the input does not name a collection; name one with -c")
+	case strings.ContainsAny(d.name, "$\x00") || strings.HasPrefix(d.name, "system.") || d.name[0] == '.':
+		return fmt.Errorf("%q cannot be a collection's name; choose one with -c", d.name)
+	case strings.ContainsAny(d.database, "/\\. \"$\x00"):
+		return fmt.Errorf("%q cannot be a database's name; choose one with -d", d.database)
+	}
+	return nil
+}
+
+// writeName returns the collection that gets the documents.
+func (d *destination) writeName() string { return cmp.Or(d.aside, d.name) }
+
+// options returns the options of a dump's collection, without those that old servers
+// recorded and that change nothing.
+func (d *destination) options() rawbson.Doc {
+	var b rawbson.Builder
+	if from := d.from[0].Options; from != nil {
+		for name, v := range from.All() {
+			switch string(name) {
+			case "create", "flags", "autoIndexId", "usePowerOf2Sizes":
+				continue
+			case "capped", "size":
+				if !from.Get("capped").Truthy() {
+					continue
+				}
+			case "validationLevel", "validationAction", "validator":
+				if validator := from.Get("validator"); validator.Type != rawbson.TypeDocument || validator.Doc().IsEmpty() {
+					continue
+				}
+			}
+			b.Element(name, v)
+		}
+	}
+	return b.Doc()
+}
+
+// withRealName keeps the name of the collection that stands in for d out of a server's message.
+func (d *destination) withRealName(message string) string {
+	return strings.ReplaceAll(message, d.writeName(), d.name)
+}
+
+func (d *destination) isView() bool { return !d.options().Get("viewOn").Missing() }
