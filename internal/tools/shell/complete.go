@@ -52,7 +52,7 @@ func isNameRune(c rune) bool {
 func (s *Shell) candidates(head string) []string {
 	switch {
 	case head == "show ":
-		return []string{"collections", "dbs"}
+		return []string{"collections", "dbs", "users"}
 	case head == "use ":
 		return s.api.DatabaseNames()
 	case !strings.HasSuffix(head, "."):

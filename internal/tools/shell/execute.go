@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -135,15 +134,4 @@ func heapBytes() uint64 {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
-}
-
-// settled returns the value of a promise that has one, and any other value as it is.
-func settled(v goja.Value) goja.Value {
-	if v.ExportType() != reflect.TypeFor[*goja.Promise]() {
-		return v
-	}
-	if p := v.Export().(*goja.Promise); p.State() == goja.PromiseStateFulfilled {
-		return p.Result()
-	}
-	return goja.Undefined()
 }

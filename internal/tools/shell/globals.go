@@ -75,13 +75,6 @@ func (s *Shell) namespace(name string) *goja.Object {
 	return o
 }
 
-func (s *Shell) installConsole() {
-	console := s.namespace("console")
-	for name, w := range map[string]*output{"log": s.out, "info": s.out, "debug": s.out, "dir": s.out, "warn": s.diag, "error": s.diag} {
-		s.realm.Define(console, name, s.printTo(w, s.printer.Compact))
-	}
-}
-
 func (s *Shell) installConfig() {
 	r, config := s.realm, s.namespace("config")
 	check := func(key goja.Value) {
@@ -115,17 +108,6 @@ func (s *Shell) installProcess() {
 	s.realm.Define(process, "exit", s.quit)
 }
 
-func (s *Shell) printTo(w *output, style func(goja.Value) string) js.Func {
-	return func(args js.Args) any {
-		texts := make([]string, len(args))
-		for i, v := range args {
-			texts[i] = s.format(v, style)
-		}
-		s.println(w, strings.Join(texts, " "))
-		return goja.Undefined()
-	}
-}
-
 func (s *Shell) showCommand(args js.Args) any {
 	var text string
 	switch topic := args.TextOr(0, ""); topic {
@@ -133,6 +115,10 @@ func (s *Shell) showCommand(args js.Args) any {
 		text = s.api.DatabaseTable()
 	case "collections", "tables":
 		text = strings.Join(dbapi.CollectionNames(s.realm.Get("db")), "\n")
+	case "users":
+		text = s.printer.Compact(js.Property(s.realm.Invoke(s.realm.Get("db").ToObject(s.realm.Runtime), "getUsers"), "users"))
+	case "roles", "profile", "log", "logs":
+		panic(s.realm.Unsupported("show " + topic))
 	default:
 		panic(s.realm.InvalidInput(`'%s' is not a valid argument for "show".`, topic))
 	}

@@ -38,7 +38,7 @@ func askMongosh(t *testing.T, uri string, inputs []string) []exchange {
 // TestPeerMongosh gives the same lines to this shell and to mongosh, on a real mongod.
 func TestPeerMongosh(t *testing.T) {
 	var inputs []string
-	for _, name := range []string{"objectid", "values", "crud", "layout"} {
+	for _, name := range transcripts {
 		inputs = append(inputs, "db.dropDatabase()")
 		for _, e := range readTranscript(t, name) {
 			inputs = append(inputs, e.input)

@@ -131,6 +131,17 @@ func (s *Shell) run(name, text string) goja.Value {
 	return settled(v)
 }
 
+// settled returns the value of a promise that has one, and any other value as it is.
+func settled(v goja.Value) goja.Value {
+	switch p, ok := js.Promise(v); {
+	case !ok:
+		return v
+	case p.State() == goja.PromiseStateFulfilled:
+		return p.Result()
+	}
+	return goja.Undefined()
+}
+
 // show prints a value unless it is undefined.
 func (s *Shell) show(v goja.Value) {
 	if text := s.format(v, s.printer.Compact); text != "" || goja.IsString(v) {

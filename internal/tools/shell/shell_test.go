@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -72,6 +73,7 @@ func TestChainedLineRestartsTheCursor(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	const overflow = "RangeError: Maximum call stack size exceeded"
+	const strayAwait = "'await' is only allowed within async functions; leave it out, since every method of db returns its result"
 	for input, want := range map[string]string{
 		"function f() { f() }; f()":                                     overflow,
 		"a = []; a[0] = a; a.flat(Infinity)":                            overflow,
@@ -93,17 +95,43 @@ func TestErrors(t *testing.T) {
 		"db.c.insertOne({s: new Set([1])})":  "BSONError: a Set cannot be converted to BSON; use Array.from",
 		"db.c.insertOne(5)":                  "MongoInvalidArgumentError: Only a document can be inserted, not a value of type int",
 
-		"db.c.findOne().a":                       "TypeError: Cannot read property 'a' of undefined or null",
-		"db.c.insertOne({c: db.c.find()})":       "BSONError: a Cursor cannot be converted to BSON",
-		"db.runCommand('a\\0')":                  `BSONError: key "a\x00" must not contain null bytes`,
-		"db.c.bulkWrite([{deleteMany: {}}])":     "MongoInvalidArgumentError: deleteMany needs a filter",
-		"db.getMongo().startSession()":           "MongoshUnimplementedError: Mongo.startSession() is not supported by dozen shell",
-		"throw Error('mongodb://u:secret@host')": "Error: mongodb://u:***@host",
+		"x = await db.c.findOne()":                         "SyntaxError: " + strayAwait + " (1:5)",
+		"for await (d of db.c.find()) print(d)":            "SyntaxError: " + strayAwait + " (1:5)",
+		"function f() { print(await g()) }":                "SyntaxError: " + strayAwait + " (1:22)",
+		"(1).toLocaleString('de')":                         "MongoshUnimplementedError: the locale de is not supported by dozen shell",
+		"new Date().toLocaleString('en', {month: 'long'})": "MongoshUnimplementedError: the locale option month is not supported by dozen shell",
+		"db.c.find().sort([1])":                            "MongoInvalidArgumentError: Invalid sort format: [ 1 ]",
+		"db.c.findOne().a":                                 "TypeError: Cannot read property 'a' of undefined or null",
+		"db.c.insertOne({c: db.c.find()})":                 "BSONError: a Cursor cannot be converted to BSON",
+		"db.runCommand('a\\0')":                            `BSONError: key "a\x00" must not contain null bytes`,
+		"db.c.bulkWrite([{deleteMany: {}}])":               "MongoInvalidArgumentError: deleteMany needs a filter",
+		"db.getMongo().startSession()":                     "MongoshUnimplementedError: Mongo.startSession() is not supported by dozen shell",
+		"throw Error('mongodb://u:secret@host')":           "Error: mongodb://u:***@host",
 	} {
 		got, err := newSession(t, ":memory:").pipe(input + "\n'next'")
 		if got != want+"\nnext" || !errors.Is(err, ErrFailed) {
 			t.Errorf("> %s\n%s\n(%v)\nwant:\n%s", input, got, err, want)
 		}
+	}
+}
+
+func TestPromisesShowTheirState(t *testing.T) {
+	newSession(t, ":memory:").expect("p = Promise.reject(2); p.catch(() => {}); [Promise.resolve(1), p, new Promise(() => {})]",
+		"[ Promise { 1 }, Promise { <rejected> 2 }, Promise { <pending> } ]")
+}
+
+func TestHelpNeedsNoParentheses(t *testing.T) {
+	if got, err := newSession(t, ":memory:").pipe("db.c.find().help"); err != nil || !strings.HasPrefix(got, "Cursor methods:") {
+		t.Errorf("printed %q and returned %v", got, err)
+	}
+}
+
+func TestConsole(t *testing.T) {
+	s := newSession(t, ":memory:")
+	s.expect("console.assert(1, 'a'); console.assert(0, 'b', 2); console.assert()", "Assertion failed: b 2\nAssertion failed")
+	got, _ := s.pipe("console.time('a'); console.timeEnd('a'); console.timeEnd('a')")
+	if !regexp.MustCompile(`^a: \d+\.\d{3}ms\nWarning: No such label 'a'`).MatchString(got) {
+		t.Errorf("the timer printed %q", got)
 	}
 }
 

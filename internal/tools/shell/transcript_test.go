@@ -8,6 +8,9 @@ import (
 	"testing"
 )
 
+// transcripts are the files in testdata.
+var transcripts = []string{"objectid", "values", "crud", "layout", "reports"}
+
 // An exchange is a line given to mongosh and what it printed.
 type exchange struct{ input, output string }
 
@@ -71,7 +74,7 @@ func checkTranscript(t *testing.T, s *session, exchanges []exchange) {
 }
 
 func TestTranscripts(t *testing.T) {
-	for _, name := range []string{"objectid", "values", "crud", "layout"} {
+	for _, name := range transcripts {
 		t.Run(name, func(t *testing.T) { checkTranscript(t, newSession(t, ":memory:"), readTranscript(t, name)) })
 	}
 }

@@ -131,7 +131,7 @@ func isDate(text []byte) bool {
 		return false
 	}
 	zone := text[len(time.DateTime):]
-	if zone[0] == '.' {
+	if zone[0] == '.' || zone[0] == ',' {
 		digits := leadingDigits(zone[1:])
 		if len(bytes.TrimRight(zone[:1+digits], "0")) > len(".000") {
 			return false
@@ -139,7 +139,7 @@ func isDate(text []byte) bool {
 		zone = zone[1+digits:]
 	}
 	_, ok := extjson.ParseDate(text)
-	return ok && len(zone) > 0
+	return ok && leadingDigits(zone) < len(zone)
 }
 
 func leadingDigits(text []byte) int {

@@ -117,7 +117,7 @@ func (c *cursor) set(name string, v rawbson.Value) goja.Value {
 			option = embed("cursor", build(option))
 		}
 	}
-	c.command = with(c.command, option)
+	c.command = c.db.api.withPlainSort(with(c.command, option))
 	return c.db.api.cursors.Wrap(c)
 }
 

@@ -15,7 +15,11 @@ func modifyMethods() []method[collection] {
 }
 
 func (c collection) findAndModifyCommand(in call) rawbson.Doc {
-	return withOptions(c.command("findAndModify"), in.requiredDoc(0))
+	spec := in.requiredDoc(0)
+	if spec.Get("query").Missing() { // The server would change whichever document comes first.
+		panic(in.api.realm.InvalidInput(`Missing required property: "query"`))
+	}
+	return in.api.withPlainSort(withOptions(c.command("findAndModify"), spec))
 }
 
 func (c collection) findOneAndUpdateCommand(in call) rawbson.Doc {
@@ -33,7 +37,8 @@ func (c collection) findOneAndDeleteCommand(in call) rawbson.Doc {
 func (c collection) findOneAnd(filter rawbson.Doc, action field, options rawbson.Doc) rawbson.Doc {
 	command := c.command("findAndModify", embed("query", filter), action, flag("new", c.db.api.returnsNew(options)))
 	command = withOptions(command, build(field{"fields", options.Get("projection")}))
-	return withOptions(command, without(options, "projection", "returnDocument", "returnNewDocument", "returnOriginal"))
+	options = without(options, "projection", "returnDocument", "returnNewDocument", "returnOriginal")
+	return c.db.api.withPlainSort(withOptions(command, options))
 }
 
 // returnsNew reads the three names that one option has had.

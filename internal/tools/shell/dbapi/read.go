@@ -43,7 +43,8 @@ func filter(in call) rawbson.Doc {
 }
 
 func (c collection) findCommand(in call) rawbson.Doc {
-	return withOptions(c.command("find", embed("filter", filter(in)), field{"projection", in.value(1)}), in.doc(2))
+	command := c.command("find", embed("filter", filter(in)), field{"projection", in.value(1)})
+	return in.api.withPlainSort(withOptions(command, in.doc(2)))
 }
 
 func (c collection) countCommand(in call) rawbson.Doc {

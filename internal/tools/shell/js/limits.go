@@ -14,27 +14,26 @@ const (
 // limitBuiltins makes builtins throw where goja would overflow Go's stack or
 // ask for more memory than there is, either of which ends the process.
 func (r *Realm) limitBuiltins() {
-	prototype := func(class string) *goja.Object { return Property(r.Get(class), "prototype").(*goja.Object) }
 	r.intercept(r.Builtin("JSON"), "stringify", r.limitStringify)
 	r.intercept(r.Builtin("JSON"), "parse", func(call goja.FunctionCall, proceed native) goja.Value {
 		r.checkNesting(jsonDepth(call.Argument(0).String()))
 		return proceed(call)
 	})
-	r.intercept(prototype("Array"), "flat", func(call goja.FunctionCall, proceed native) goja.Value {
+	r.intercept(r.prototypeOf("Array"), "flat", func(call goja.FunctionCall, proceed native) goja.Value {
 		if call.Argument(0).ToInteger() > maxNesting {
 			r.checkArrayNesting(call.This, 0)
 		}
 		return proceed(call)
 	})
 	joins := 0
-	r.intercept(prototype("Array"), "join", func(call goja.FunctionCall, proceed native) goja.Value {
+	r.intercept(r.prototypeOf("Array"), "join", func(call goja.FunctionCall, proceed native) goja.Value {
 		joins++
 		defer func() { joins-- }()
 		r.checkNesting(joins)
 		return proceed(call)
 	})
 	for _, name := range []string{"repeat", "padStart", "padEnd"} {
-		r.intercept(prototype("String"), name, func(call goja.FunctionCall, proceed native) goja.Value {
+		r.intercept(r.prototypeOf("String"), name, func(call goja.FunctionCall, proceed native) goja.Value {
 			length := call.Argument(0).ToFloat()
 			if name == "repeat" {
 				length *= float64(Length(call.This.ToObject(r.Runtime)))
@@ -45,14 +44,6 @@ func (r *Realm) limitBuiltins() {
 			return proceed(call)
 		})
 	}
-}
-
-type native = func(goja.FunctionCall) goja.Value
-
-// intercept replaces a method with f, which is given the original.
-func (r *Realm) intercept(o *goja.Object, name string, f func(call goja.FunctionCall, proceed native) goja.Value) {
-	original := o.Get(name).Export().(native)
-	Hide(o, name, r.named(name, func(call goja.FunctionCall) goja.Value { return f(call, original) }))
 }
 
 func (r *Realm) checkNesting(depth int) {

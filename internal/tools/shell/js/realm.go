@@ -29,6 +29,7 @@ func NewRealm() *Realm {
 		r.builtins[name] = r.Get(name).(*goja.Object)
 	}
 	r.limitBuiltins()
+	r.installLocale()
 	return r
 }
 
@@ -123,6 +124,18 @@ func (r *Realm) named(name string, native any) *goja.Object {
 	f := r.ToValue(native).(*goja.Object)
 	Check(f.DefineDataProperty("name", r.ToValue(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
 	return f
+}
+
+type native = func(goja.FunctionCall) goja.Value
+
+// intercept replaces a method with f, which is given the original.
+func (r *Realm) intercept(o *goja.Object, name string, f func(call goja.FunctionCall, proceed native) goja.Value) {
+	original := o.Get(name).Export().(native)
+	Hide(o, name, r.named(name, func(call goja.FunctionCall) goja.Value { return f(call, original) }))
+}
+
+func (r *Realm) prototypeOf(class string) *goja.Object {
+	return Property(r.Get(class), "prototype").(*goja.Object)
 }
 
 // Check rethrows an error that goja returned.

@@ -2,6 +2,7 @@ package js
 
 import (
 	"iter"
+	"reflect"
 
 	"github.com/dop251/goja"
 )
@@ -41,6 +42,14 @@ func IsArray(v goja.Value) bool {
 func IsFunction(v goja.Value) bool {
 	_, ok := goja.AssertFunction(v)
 	return ok
+}
+
+// Promise returns the promise that v is.
+func Promise(v goja.Value) (*goja.Promise, bool) {
+	if v.ExportType() != reflect.TypeFor[*goja.Promise]() {
+		return nil, false
+	}
+	return v.Export().(*goja.Promise), true
 }
 
 // Property returns v[name], which is undefined if v is not an object.

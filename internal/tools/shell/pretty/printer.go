@@ -90,10 +90,15 @@ func (w *walk) value(v goja.Value) string {
 	} else {
 		s = w.primitive(v)
 	}
-	if w.written = before + len(s) + 2*len(w.open); w.written > maxOutput {
-		panic(w.Realm.Errorf("RangeError", "the value is too large to print (over %d MiB)", maxOutput>>20))
-	}
+	w.written = before + len(s) + 2*len(w.open)
+	w.checkSize(w.written)
 	return s
+}
+
+func (p Printer) checkSize(written int) {
+	if written > maxOutput {
+		panic(p.Realm.Errorf("RangeError", "the value is too large to print (over %d MiB)", maxOutput>>20))
+	}
 }
 
 func (w *walk) primitive(v goja.Value) string {
@@ -183,7 +188,7 @@ func (w *walk) property(o *goja.Object, key string) string {
 	return w.value(js.Property(descriptor, "value"))
 }
 
-// plural writes a count with its noun.
+// plural writes a count with its noun. As in Node, the digits are not grouped.
 func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

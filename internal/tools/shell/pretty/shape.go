@@ -43,6 +43,9 @@ func (w *walk) shapeOf(o *goja.Object) shape {
 	case r.Is(o, "Set"):
 		return w.collectionShape(o, name, w.value)
 	}
+	if promise, ok := js.Promise(o); ok {
+		return shape{name: name, opening: name + " {", closing: "}", size: 1, items: func() []string { return []string{w.outcome(promise)} }}
+	}
 	s := shape{name: name, atom: w.atom(o, name), opening: "{", closing: "}", keys: o.Keys()}
 	if o.ClassName() == "String" {
 		s.keys = extraKeys(o)
@@ -56,6 +59,16 @@ func (w *walk) shapeOf(o *goja.Object) shape {
 		s.opening = name + " {"
 	}
 	return s
+}
+
+func (w *walk) outcome(p *goja.Promise) string {
+	switch p.State() {
+	case goja.PromiseStatePending:
+		return "<pending>"
+	case goja.PromiseStateRejected:
+		return "<rejected> " + w.value(p.Result())
+	}
+	return w.value(p.Result())
 }
 
 func constructorName(o *goja.Object) string {

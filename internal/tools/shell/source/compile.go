@@ -24,10 +24,28 @@ func parse(name, text string) (*ast.Program, error) {
 	// Source maps are off, since a comment could name any file to be read as one.
 	program, err := parser.ParseFile(nil, name, text, 0, parser.WithDisableSourceMaps)
 	if list, ok := errors.AsType[parser.ErrorList](err); ok {
-		at := list[0].File.Position(list[0].Offset)
-		return nil, &SyntaxError{list[0].Message, at.Line, at.Column}
+		message, offset := list[0].Message, min(list[0].Offset, len(text))
+		if start, ok := strayAwait(text, offset); ok {
+			message, offset = strayAwaitMessage, start
+		}
+		at := list[0].File.Position(offset)
+		return nil, &SyntaxError{message, at.Line, at.Column}
 	}
 	return program, err
+}
+
+const strayAwaitMessage = "'await' is only allowed within async functions; leave it out, since every method of db returns its result"
+
+// strayAwait finds an await that made the parser fail at offset. Outside an async
+// function it is a name, so the parser blames the operand that follows it.
+func strayAwait(text string, offset int) (start int, ok bool) {
+	const await = "await"
+	before, after := strings.TrimRight(text[:offset], " "), text[offset:]
+	if Operand(before) == "for" && leadingWord(after) == await {
+		return offset, true
+	}
+	startsOperand := after != "" && (isWordByte(after[0]) || strings.IndexByte(`{"'`, after[0]) >= 0)
+	return len(before) - len(await), startsOperand && Operand(before) == await
 }
 
 func endsTooSoon(err error) bool {

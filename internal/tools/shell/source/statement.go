@@ -90,6 +90,8 @@ func (s *Statement) command() (string, bool) {
 		return fmt.Sprintf("%s(%q);", words[0], strings.Trim(words[1], `'"`)), true
 	case len(words) != 1:
 		return "", false
+	case strings.HasPrefix(words[0], "db.") && strings.HasSuffix(words[0], ".help"):
+		return words[0] + "();", true
 	}
 	switch name := strings.TrimPrefix(words[0], "."); name {
 	case "it", "help", "exit", "quit", "cls", "use", "show":
