@@ -20,6 +20,7 @@ const (
 
 const (
 	idWords    lexicon.List = " id oid uuid guid ref reference key fk pk code no nr number sku slug list "
+	typeWords  lexicon.List = " type kind model collection "
 	quantities lexicon.List = " n num number count total max min avg sum per sort display "
 	relatives  lexicon.List = " parent child children ancestor root sibling manager boss supervisor mentor friend follower " +
 		"following referrer spouse predecessor successor related "
@@ -57,15 +58,29 @@ func NamingOf(from, path, to string) Naming {
 // without the words for "id" at its end.
 func subject(path string) []string {
 	for _, name := range slices.Backward(strings.Split(path, ".")) {
-		list := lexicon.Words(name)
-		for len(list) > 0 && idWords.HasNoun(list[len(list)-1]) {
-			list = list[:len(list)-1]
-		}
-		if len(list) > 0 {
-			return list
+		if words := withoutID(lexicon.Words(name)); len(words) > 0 {
+			return words
 		}
 	}
 	return nil
+}
+
+func withoutID(words []string) []string {
+	for len(words) > 0 && idWords.HasNoun(words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	return words
+}
+
+// Stem returns what a reference's path shares with that of a field that says
+// which collection each value refers to, and whether path is of the second sort.
+// The stem of ownerId, owner.id, ownerType and owner.kind is "owner".
+func Stem(path string) (stem string, isType bool) {
+	words := lexicon.Words(path)
+	if last := len(words) - 1; last > 0 && typeWords.Has(words[last]) {
+		words, isType = words[:last], true
+	}
+	return strings.Join(withoutID(words), " "), isType
 }
 
 // endsWith reports whether the field's words end with the collection's, however

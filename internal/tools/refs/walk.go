@@ -7,8 +7,10 @@
 package refs
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
+	"unicode"
 
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -166,8 +168,15 @@ func looksLikeID(name []byte) bool {
 		return false
 	}
 	const mostInAName = 4 // digits; a token has more, and billingAddressLine2 fewer
-	return isDigit(name[0]) || slices.Contains(name[1:], '@') ||
+	return isDigit(name[0]) && !isNumberedWord(name) || slices.Contains(name[1:], '@') ||
 		len(name) >= minDistinctiveText && countDigits(name) > mostInAName || isObjectIDText(name)
+}
+
+// isNumberedWord reports whether a name is like 2faOwner or 3d_model: a digit or two, and then words.
+func isNumberedWord(name []byte) bool {
+	digits, rest := countDigits(name), bytes.TrimLeft(name, "0123456789")
+	return digits <= 2 && len(rest) == len(name)-digits && len(rest) >= 2 &&
+		!bytes.ContainsFunc(rest, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) })
 }
 
 func appendSegment(path, name []byte, isID bool) []byte {

@@ -66,6 +66,20 @@ var planCases = map[string]func(*fixture){
 			"+orders.x 1/0/0 it is a DBRef to the collection",
 			"+users.managerId 1/0/0 its values match, and so does its name")
 	},
+	"numbers that may refer to several collections": func(f *fixture) {
+		f.insert("users", `{_id: 1}, {_id: 2}`)
+		f.insert("files", `{_id: 8, owner_id: 1, owner_type: "user", sender: {id: 2, kind: "group"}, userId: 1, userType: "admin"}`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			`files.owner_id 1/0/0 "owner_type" may say that some of its values refer to another collection`,
+			`files.sender.id 1/0/0 "sender.kind" may say that some of its values refer to another collection`,
+			"+files.userId 1/0/0 its values match, and so does its name")
+	},
+	"names that begin with a digit": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.insert("cards", `{_id: 1, "2faOwner": "ann@example.com", "3ds": "no", seats: {"12B": "ann@example.com", "7": "ann@example.com"}}`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			"+cards.2faOwner 1/0/0 its values match distinctive ids", "+cards.seats.* 2/0/0 its values match distinctive ids")
+	},
 	"words as map keys": func(f *fixture) {
 		f.insert("users", `{_id: "ann"}, {_id: "bob"}`)
 		f.insert("posts", `{_id: 1, likes: {ann: true, bob: true, eve: true}, meta: {title: "x"}}`)

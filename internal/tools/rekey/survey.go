@@ -30,6 +30,7 @@ func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids 
 		if err := d.scan(ctx, "searching", c.Name, s.document); err != nil {
 			return nil, err
 		}
+		s.findTypeFields()
 		for _, t := range s.tallies {
 			if t.Matches > 0 || t.Form == refs.DBRef {
 				fields = append(fields, s.decide(t, cat))
@@ -55,10 +56,11 @@ func (r Request) newWalker(from string, ids *table) refs.Walker {
 // A surveyor counts the values of one collection that meet old ids.
 type surveyor struct {
 	Request
-	from    string
-	ids     *table
-	walker  refs.Walker
-	tallies map[string]*tally // by appendFieldKey
+	from       string
+	ids        *table
+	walker     refs.Walker
+	tallies    map[string]*tally // by appendFieldKey
+	typeFields map[string]string // paths such as ownerType, by their refs.Stem
 
 	key, ownKey, siteKey []byte
 }
@@ -124,6 +126,15 @@ func (s *surveyor) site(site *refs.Site) {
 	}
 }
 
+func (s *surveyor) findTypeFields() {
+	s.typeFields = map[string]string{}
+	for _, t := range s.tallies {
+		if stem, isType := refs.Stem(t.path); isType && t.Form == refs.Plain {
+			s.typeFields[stem] = max(s.typeFields[stem], t.path) // the same at every run
+		}
+	}
+}
+
 func (s *surveyor) decide(t *tally, cat catalog.List) Field {
 	f := Field{
 		Collection: s.from, Path: t.path, Form: forms[t.Form],
@@ -155,6 +166,9 @@ func (s *surveyor) judge(t *tally, cat catalog.List) (rewrite bool, reason strin
 	}
 	if rival := s.rival(t, cat); rival != "" {
 		return false, fmt.Sprintf("its name suits %q as well", rival)
+	}
+	if stem, _ := refs.Stem(t.path); t.Naming != refs.ByName && s.typeFields[stem] != "" {
+		return false, fmt.Sprintf("%q may say that some of its values refer to another collection", s.typeFields[stem])
 	}
 	return true, "its values match, and so does its name"
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
@@ -45,6 +46,10 @@ func (t *Target) String() string {
 // IsURI reports whether the location names a server rather than an embedded store.
 func (t *Target) IsURI() bool { return strings.Contains(t.location, "://") }
 
+// IsHeld reports whether this process has opened the store, so that no other
+// can reach it. A directory that is reached through its dozen serve is not held.
+func (t *Target) IsHeld() bool { return t.db != nil }
+
 // Database returns the database that the URI names, or else "test".
 func (t *Target) Database() string {
 	_, rest, _ := strings.Cut(t.location, "://")
@@ -70,6 +75,16 @@ func (t *Target) Existing(ctx context.Context) (*mongo.Client, error) {
 		return nil, err
 	}
 	return t.client, t.pauseExpiry(ctx)
+}
+
+// pauseExpiry keeps the TTL indexes of a held store from deleting anything
+// until it is closed. A server is left as its owner set it.
+func (t *Target) pauseExpiry(ctx context.Context) error {
+	if !t.IsHeld() {
+		return nil
+	}
+	pause := bson.D{{Key: "setParameter", Value: 1}, {Key: "ttlMonitorEnabled", Value: false}}
+	return t.client.Database("admin").RunCommand(ctx, pause).Err()
 }
 
 // ForReading is like Existing, but a store that is not there reads as an empty
@@ -102,8 +117,10 @@ func (t *Target) ForWriting(ctx context.Context) (*mongo.Client, error) {
 		err = t.embed(dozen.OpenMemory())
 	default:
 		err = t.embed(dozen.Open(t.location))
-		if errors.Is(err, dozen.ErrLocked) && storedir.Server(t.location) != "" {
-			err = t.dial(ctx, storedir.Server(t.location))
+		if errors.Is(err, dozen.ErrLocked) {
+			if uri := storedir.Server(t.location); uri != "" {
+				err = t.dial(ctx, uri)
+			}
 		}
 	}
 	return t.client, err
