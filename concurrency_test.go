@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,8 +14,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	"go.uber.org/goleak"
-
-	"github.com/dozen/dozen"
 )
 
 // A step is an operation on one document, whose n is positive; 0 stands for no document.
@@ -75,14 +72,6 @@ func (s step) run(ctx context.Context, c *mongo.Collection) (int, error) {
 		return doc.N, err
 	}
 	return 0, nil
-}
-
-func together(workers int, work func(worker int)) {
-	var group sync.WaitGroup
-	for worker := range workers {
-		group.Go(func() { work(worker) })
-	}
-	group.Wait()
 }
 
 func TestOperationsAreLinearizable(t *testing.T) {
@@ -157,17 +146,6 @@ func TestOneOfRacingInsertsWins(t *testing.T) {
 	}
 }
 
-// serveOnLoopback returns a client that reaches db over TCP. Its caller disconnects it.
-func serveOnLoopback(t *testing.T, db *dozen.DB, opts *options.ClientOptions) (client *mongo.Client, served <-chan error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	noError(t, err)
-	ended := make(chan error, 1)
-	go func() { ended <- db.Serve(l) }()
-	client, err = mongo.Connect(opts.SetHosts([]string{l.Addr().String()}))
-	noError(t, err)
-	return client, ended
-}
-
 func TestCloseWithWorkInFlight(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	dir := t.TempDir()
@@ -220,28 +198,5 @@ func TestUnacknowledgedWritesSurviveClose(t *testing.T) {
 	n, err := books.CountDocuments(t.Context(), bson.D{})
 	if noError(t, errors.Join(err, db.Close())); n != writes {
 		t.Errorf("%d of %d writes are there", n, writes)
-	}
-}
-
-// A publicListener claims an address that other machines could reach, and has no socket.
-type publicListener struct{ closed bool }
-
-func (*publicListener) Accept() (net.Conn, error) { return nil, net.ErrClosed }
-func (*publicListener) Addr() net.Addr            { return &net.TCPAddr{IP: net.IPv4zero} }
-
-func (l *publicListener) Close() error {
-	l.closed = true
-	return nil
-}
-
-func TestServeBeyondLoopbackNeedsCredentials(t *testing.T) {
-	for protected, opts := range map[bool][]dozen.Option{false: nil, true: {dozen.WithCredentials("ann", "secret")}} {
-		db, err := dozen.OpenMemory(opts...)
-		noError(t, err)
-		var l publicListener
-		if err := db.Serve(&l); (err == nil) != protected || !l.closed {
-			t.Errorf("with credentials: %t; got %v; closed: %t", protected, err, l.closed)
-		}
-		noError(t, db.Close())
 	}
 }

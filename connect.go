@@ -15,7 +15,7 @@ import (
 
 // Connect returns a client of the official driver that reaches the store inside
 // the process, without a socket. The options apply as in mongo.Connect, except
-// those that say where and how to reach a server. Close disconnects the client.
+// those that say where and how to reach a server. [DB.Close] disconnects the client.
 func (db *DB) Connect(opts ...*options.ClientOptions) (*mongo.Client, error) {
 	db.mu.Lock()
 	defer db.mu.Unlock()

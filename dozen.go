@@ -8,7 +8,7 @@
 //	...
 //	books := client.Database("shop").Collection("books")
 //
-// To move to a real MongoDB, replace Connect with mongo.Connect.
+// To move to a real MongoDB, get the client from mongo.Connect instead.
 //
 // A write that has been acknowledged survives the death of the process. It reaches
 // the disk within 100 ms, or before the acknowledgement if its write concern is

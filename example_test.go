@@ -2,11 +2,9 @@ package dozen_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"os"
-	"path/filepath"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -58,13 +56,13 @@ func ExampleOpen() {
 	if _, err := books.InsertOne(ctx, bson.M{"_id": objectid.New(), "name": "Design Patterns"}); err != nil {
 		log.Fatal(err)
 	}
+	fmt.Println(books.CountDocuments(ctx, bson.M{"name": "Design Patterns"}))
 	if err := db.Close(); err != nil {
 		log.Fatal(err)
 	}
 
-	format, err := os.ReadFile(filepath.Join(dir, "FORMAT"))
-	fmt.Print(string(format), errors.Join(err, os.RemoveAll(dir)))
-	// Output:
-	// dozen store format 1
-	// <nil>
+	if err := os.RemoveAll(dir); err != nil {
+		log.Fatal(err)
+	}
+	// Output: 1 <nil>
 }

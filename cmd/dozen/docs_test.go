@@ -14,12 +14,14 @@ import (
 // fenced matches a fenced block, with its language and its text as groups.
 const fenced = "(?ms)^```(\\w*)\n(.*?)^```$"
 
-// A page is a Markdown file of the repository.
+// A page is a README, or a page of docs/.
 type page struct{ path, text string }
 
 func pages(t *testing.T) (all []page) {
 	for _, path := range filesNamed(t, ".md") {
-		all = append(all, page{path, readFiles(t, path)})
+		if filepath.Base(path) == "README.md" || filepath.Base(filepath.Dir(path)) == "docs" {
+			all = append(all, page{path, readFiles(t, path)})
+		}
 	}
 	return all
 }

@@ -50,7 +50,7 @@ keep their type, and text that a spreadsheet would run stays text.
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.collection, "collection", "c", "", "`name` of the collection to write")
-	flags.StringVar(&f.format, "format", "", "`format`: jsonl, json (an array), csv or bson (default jsonl, unless -o ends in .csv or .bson)")
+	flags.StringVar(&f.format, "format", "", "`format`: jsonl, json (an array), csv or bson\n(default jsonl, unless -o ends in .csv or .bson)")
 	flags.BoolVar(&f.canonical, "canonical", false, "write canonical Extended JSON, which keeps every type")
 	flags.StringVarP(&f.out, "out", "o", "", "write to this `file`, replacing it only on success; .gz and .zst compress")
 	flags.StringVar(&f.filter, "filter", "", "only the documents that match this `query`, written as JSON or as in the shell")

@@ -55,14 +55,14 @@ exit status is 1.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.job.Collection, "collection", "c", "", "`name` of the collection to fill (default the file's name)")
-	flags.StringVar(&f.mode, "mode", "insert", "`mode` for an _id that is already there: insert (refuse), upsert (replace) or merge")
+	flags.StringVar(&f.mode, "mode", "insert", "`mode` for an _id that is already there:\ninsert (refuse), upsert (replace) or merge")
 	flags.BoolVar(&f.job.Drop, "drop", false, "replace each collection, once the whole input has been read")
 	flags.BoolVar(&f.job.DryRun, "dry-run", false, "say what would happen, and change nothing")
 	flags.StringVar(&f.rejects, "rejects", "", "keep every refused record in this `file`")
 	flags.BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
 	addEncodingFlag(cmd, &f.reading.Encoding)
 	flags.StringVar(&f.reading.Table.ID, "id", "", "CSV: the `column` that becomes _id")
-	flags.StringSliceVar(&f.types, "types", nil, "CSV: `COLUMN:TYPE,...` where TYPE is "+sheet.TypeNames())
+	flags.StringSliceVar(&f.types, "types", nil, "CSV: `COLUMN:TYPE,...` where TYPE is one of\n"+sheet.TypeNames())
 	flags.StringSliceVarP(&f.reading.Table.Fields, "fields", "f", nil, "CSV: the `names` of the columns, if there is no header")
 	flags.StringVar(&f.separator, "separator", "", "CSV: the `character` between cells, or tab (default from the content)")
 	completeWords(cmd, "mode", "insert", "upsert", "merge")
@@ -70,7 +70,7 @@ exit status is 1.`,
 }
 
 func addEncodingFlag(cmd *cobra.Command, encoding *string) {
-	cmd.Flags().StringVar(encoding, "encoding", "", "the `encoding` of files that are not UTF-8 or UTF-16, such as windows-1252")
+	cmd.Flags().StringVar(encoding, "encoding", "", "the `encoding` of files that are not Unicode, such as windows-1252")
 }
 
 func (f *importFlags) parse() (err error) {

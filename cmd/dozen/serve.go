@@ -41,7 +41,7 @@ running commands end and closes the store.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&config.Listen, "listen", "127.0.0.1:27017", "`address`: HOST:PORT (port 0 for any free one), or the path of a Unix socket")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:27017", "`address`: HOST:PORT (port 0 for any free one),\nor the path of a Unix socket")
 	flags.StringVar(&config.User, "user", "", "user `name` that goes with the password (default $DOZEN_USER, else "+serve.DefaultUser+")")
 	flags.StringVar(&passwordFile, "password-file", "", "`file` that holds the password (default: $DOZEN_PASSWORD holds it)")
 	flags.StringVar(&config.CertFile, "tls-cert", "", "PEM `file` with the server's certificate chain")

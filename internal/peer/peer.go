@@ -1,8 +1,9 @@
 // Package peer gives tests and benchmarks the real programs that dozen is
-// compared with: mongod, mongosh, MongoDB's tools, Node and Chromium.
+// compared with: mongod, mongosh, MongoDB's tools, Node and Chromium. It also
+// runs dozen serve as a process.
 //
-// Tests that use it carry the build tag "peers". They find the programs on PATH,
-// where .ci/peers puts them, and fail if one is missing.
+// Tests that need more than dozen carry the build tag "peers". They find the
+// programs on PATH, where .ci/peers puts them, and fail if one is missing.
 package peer
 
 import (

@@ -8,7 +8,7 @@ const module = "github.com/dozen/dozen"
 // release is set by the linker in a release archive.
 var release string
 
-// String returns the version, or "(devel)" for a build from a checkout.
+// String returns the version, or "(devel)" for a build that recorded none.
 func String() string {
 	if release != "" {
 		return release
