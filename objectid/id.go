@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	rawLen = 12
+	rawLen = len(ID{})
 	hexLen = 2 * rawLen
 )
 
@@ -16,7 +16,7 @@ const (
 // converted to and from the MongoDB driver's bson.ObjectID.
 //
 // The zero ID is valid and sorts first. By convention it means "no id".
-type ID [rawLen]byte
+type ID [12]byte
 
 // set writes an id's two halves: its seconds, and the eight bytes after them.
 //

@@ -312,6 +312,13 @@ func TestMaskingHoldsInEveryRuleAndFormat(t *testing.T) {
 	}
 }
 
+func TestMaskingLeavesAReadersOwnWords(t *testing.T) {
+	const cause = `want milliseconds since 1970, got "ann@example.org" (at column 9)`
+	if got, want := new(auditor).showCause(cause), `want milliseconds since 1970, got "***@*******.***" (at column 9)`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestInterrupt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -140,8 +140,8 @@ var maskForms = sync.OnceValue(func() maskPatterns {
 	return maskPatterns{
 		identifier: regexp.MustCompile(`^[$_a-z][_a-zA-Z]*\d?$`),
 		segment:    regexp.MustCompile(`(?s)(\\.|[^.])+`),
-		quoted:     regexp.MustCompile(`"(\\.|[^"])*"?|got [^a].*`),
-		number:     regexp.MustCompile(`\d{4,}`),
+		quoted:     regexp.MustCompile(`"(\\.|[^"])*"?|got [^a-z"].*`),
+		number:     regexp.MustCompile(`want .*?, got |\d{4,}`),
 	}
 })
 
@@ -163,12 +163,13 @@ func (a *auditor) showMessage(message string) string {
 		return message
 	}
 	return maskForms().quoted.ReplaceAllStringFunc(message, func(quoted string) string {
-		if rest, ok := strings.CutPrefix(quoted, "got "); ok && len(rest) > len(`'x'`) {
+		switch rest, ok := strings.CutPrefix(quoted, "got "); {
+		case !ok:
+			return mask(quoted)
+		case len(rest) > len(`'x'`):
 			return "got " + mask(rest)
-		} else if ok {
-			return quoted
 		}
-		return mask(quoted)
+		return quoted
 	})
 }
 
@@ -177,5 +178,10 @@ func (a *auditor) showCause(cause string) string {
 	if a.Reveal {
 		return cause
 	}
-	return maskForms().number.ReplaceAllStringFunc(a.showMessage(cause), mask)
+	return maskForms().number.ReplaceAllStringFunc(a.showMessage(cause), func(found string) string {
+		if strings.HasPrefix(found, "want") { // What a reader wants is in its own words.
+			return found
+		}
+		return mask(found)
+	})
 }
