@@ -17,6 +17,10 @@ const (
 // maxElementTrials is how many of the values of an $all compete.
 const maxElementTrials = 4
 
+// maxRepeatedValues bounds the work of giving the conditions beside an $or to each
+// of its branches. Past it, the branches are planned on their own.
+const maxRepeatedValues = 50_000
+
 // A route reaches all the wanted documents: by one access, or by one for each branch of an $or.
 type route []*access
 
@@ -25,17 +29,17 @@ func (r route) atOnce() bool { return len(r) == 1 && r[0].index.Unique && r[0].s
 
 func (p *Plan) choose(conditions []query.Condition) error {
 	routes := p.candidates(conditions, p.Sort)
-	if !slices.ContainsFunc(routes, route.atOnce) {
-		union, err := p.union(conditions)
+	if !slices.ContainsFunc(routes, route.atOnce) && slices.ContainsFunc(conditions, isOr) {
+		branched, err := p.routeOfOr(conditions)
 		if err != nil {
 			return err
 		}
-		if union != nil {
+		if branched != nil {
 			at := len(routes)
 			if i := slices.IndexFunc(routes, func(r route) bool { return len(r[0].bounds) == 0 }); i >= 0 {
 				at = i
 			}
-			routes = slices.Insert(routes, at, union)
+			routes = slices.Insert(routes, at, branched)
 		}
 	}
 	if len(routes) == 0 {
@@ -86,30 +90,53 @@ func (p *Plan) candidates(conditions []query.Condition, sort *query.Sort) []rout
 	return useful
 }
 
-// union returns a route for the first $or each of whose branches has an index, or nil.
-func (p *Plan) union(conditions []query.Condition) (route, error) {
+func isOr(c query.Condition) bool { return c.Op == query.OpOr }
+
+// routeOfOr returns a route for the first $or each of whose branches has an index, or nil.
+func (p *Plan) routeOfOr(conditions []query.Condition) (route, error) {
+	budget, total := maxRepeatedValues, countValues(conditions...)
 	for i, c := range conditions {
-		if c.Op != query.OpOr {
+		if !isOr(c) {
 			continue
 		}
-		others := slices.Clip(slices.Delete(slices.Clone(conditions), i, i+1))
-		var union route
-		for _, branch := range c.Children {
-			routes := p.candidates(conjuncts(others, branch), nil)
-			if len(routes) == 0 {
-				break
-			}
-			best, err := p.best(routes)
-			if err != nil {
-				return nil, err
-			}
-			union = append(union, routes[best]...)
+		var others []query.Condition
+		if repeated := total - countValues(c); repeated <= budget/max(len(c.Children), 1) {
+			budget -= repeated * len(c.Children)
+			others = slices.Clip(slices.Concat(conditions[:i], conditions[i+1:]))
 		}
-		if len(union) == len(c.Children) {
-			return union, nil
+		if r, err := p.routeOfBranches(c.Children, others); r != nil || err != nil {
+			return r, err
 		}
 	}
 	return nil, nil
+}
+
+// routeOfBranches returns the best access for each branch together with the other conditions, or nil if a branch has none.
+func (p *Plan) routeOfBranches(branches, others []query.Condition) (route, error) {
+	var all route
+	for _, branch := range branches {
+		routes := p.candidates(conjuncts(others, branch), nil)
+		if len(routes) == 0 {
+			return nil, nil
+		}
+		best, err := p.best(routes)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, routes[best]...)
+	}
+	return all, nil
+}
+
+// countValues measures the work of making bounds from the conditions.
+func countValues(conditions ...query.Condition) int {
+	n := len(conditions)
+	for _, c := range conditions {
+		if n += countValues(c.Children...); c.Op == query.OpIn {
+			n += c.Value.Doc().Len()
+		}
+	}
+	return n
 }
 
 // best keeps no statistics. It reads the keys of all routes in step, and returns the position

@@ -9,9 +9,14 @@ import (
 	"github.com/dozen/dozen/internal/sortkey"
 )
 
+// maxIntersections is how many conditions on one path narrow its bounds. Each
+// copies them, so thousands of $ne would take quadratic time.
+const maxIntersections = 32
+
 // fieldBounds combines what the conditions say about one path. Over an array each
 // condition may be met by another element, so only one of them can be used.
 func fieldBounds(conditions []query.Condition, path string, multikey bool) (found bounds, ok bool) {
+	intersections := 0
 	for _, c := range conditions {
 		b, known := conditionBounds(c, path, multikey)
 		switch {
@@ -20,6 +25,9 @@ func fieldBounds(conditions []query.Condition, path string, multikey bool) (foun
 			found, ok = b, true
 		case !multikey:
 			found = found.intersect(b)
+			if intersections++; intersections == maxIntersections {
+				return found, true
+			}
 		}
 	}
 	return found, ok
@@ -48,19 +56,26 @@ func conditionBounds(c query.Condition, path string, multikey bool) (bounds, boo
 }
 
 // negatedBounds returns the keys at path that are left if none of the conditions holds.
-func negatedBounds(conditions []query.Condition, path string) (left bounds, ok bool) {
-	left = everything()
+func negatedBounds(conditions []query.Condition, path string) (bounds, bool) {
+	var excluded []interval
+	absent, known := false, false
 	for _, c := range conditions {
 		if c.Path != path {
 			continue
 		}
 		if c.Op == query.OpExists {
-			left, ok = left.intersect(bounds{point(rawbson.Null())}), true
-		} else if meeting, known := sureBounds(c); known {
-			left, ok = left.intersect(meeting.complement()), true
+			absent = true
+		} else if meeting, sure := sureBounds(c); sure {
+			excluded, known = append(excluded, meeting...), true
 		}
 	}
-	return left, ok
+	switch {
+	case absent:
+		return union(excluded).complement().intersect(bounds{point(rawbson.Null())}), true
+	case known:
+		return union(excluded).complement(), true
+	}
+	return nil, false
 }
 
 // elementBounds looks into an $elemMatch on path, or on an array that path passes through.

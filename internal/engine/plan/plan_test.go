@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -144,6 +145,32 @@ func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 		explained := run(t, db, `{"explain":{"aggregate":"c","cursor":{},"pipeline":[{"$limit":500},{"$lookup":{"from":"c","as":"j",`+join+`}}]}}`)
 		if got := fmt.Sprint(texts(explained, "stages.indexesUsed"), texts(explained, "stages.totalDocsExamined")); got != "[n] [500]" {
 			t.Errorf("$lookup with %s used %s, want [n] [500]", join, got)
+		}
+	}
+}
+
+func TestPlanningGrowsWithTheFilter(t *testing.T) {
+	db := filled(t)
+	list := func(n int, format string) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = fmt.Sprintf(format, i+1)
+		}
+		return "[" + strings.Join(items, ",") + "]"
+	}
+	for filter, want := range map[string]int32{
+		`{"n":{"$in":` + list(3000, `%d`) + `},"$or":` + list(3000, `{"plain":%d}`) + `}`:  999,
+		`{"n":{"$in":` + list(3000, `%d`) + `},"$or":` + list(3000, `{"s":"k%03d"}`) + `}`: 999,
+		`{"$nor":` + list(3000, `{"n":%d}`) + `}`:                                          1,
+		`{"$and":` + list(3000, `{"n":{"$ne":%d}}`) + `}`:                                  1,
+		`{"$and":` + list(3000, `{"$or":[{"plain":{"$lt":%d}},{"absent":1}]}`) + `}`:       1,
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := run(t, db, `{"count":"c","query":`+filter+`}`).Get("n").Int32()
+		runtime.ReadMemStats(&after)
+		if megabytes := (after.TotalAlloc - before.TotalAlloc) >> 20; got != want || megabytes > 200 {
+			t.Errorf("%.60s: counted %d, want %d, and allocated %d MB", filter, got, want, megabytes)
 		}
 	}
 }
