@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 
 	"github.com/dozen/dozen/internal/engine/index"
@@ -30,9 +31,18 @@ func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
 }
 
 // fill writes the entries of ix in order, which is fast and brings duplicates together.
-func (tx *Tx) fill(c *Collection, ix *Index) error {
+func (tx *Tx) fill(c *Collection, ix *Index) (err error) {
+	sorter := extsort.New(extsort.Options{MemoryLimit: sortMemory, Dir: tx.SpillDir()})
+	defer func() { err = errors.Join(err, sorter.Close()) }()
+	if ix.Multikey, err = tx.eachExpectedEntry(c, ix, sorter.Add); err != nil {
+		return err
+	}
 	var previous []byte
-	arrays, err := tx.eachExpectedEntry(c, ix, func(key, value []byte) error {
+	for {
+		key, value, more, err := sorter.Next()
+		if !more {
+			return err
+		}
 		if ix.Unique && bytes.Equal(key, previous) {
 			doc, err := tx.Get(nil, c, value)
 			if err != nil {
@@ -43,44 +53,33 @@ func (tx *Tx) fill(c *Collection, ix *Index) error {
 		previous = append(previous[:0], key...)
 		ix.sieve.add(key)
 		tx.set(key, value)
-		return tx.FlushIfLarge()
-	})
-	ix.Multikey = arrays
-	return err
+		if err := cmp.Or(tx.FlushIfLarge(), tx.check.Check()); err != nil {
+			return err
+		}
+	}
 }
 
-// eachExpectedEntry calls f, in order, with the entries that the documents of c
-// give ix. It returns which of its fields have arrays.
-func (tx *Tx) eachExpectedEntry(c *Collection, ix *Index, f func(key, value []byte) error) (arrays uint32, err error) {
+// eachExpectedEntry calls f with the entries that the documents of c give ix, and
+// returns what its Multikey should be.
+func (tx *Tx) eachExpectedEntry(c *Collection, ix *Index, f func(key, value []byte) error) (multikey uint32, err error) {
 	generator, err := ix.Generator()
 	if err != nil {
 		return 0, err
 	}
-	sorter := extsort.New(extsort.Options{MemoryLimit: sortMemory, Dir: tx.SpillDir()})
-	defer func() { err = errors.Join(err, sorter.Close()) }()
 	var keys, none index.Keys
 	var key, value []byte
 	err = tx.each(c.Indexes[0], func(s *Scanner) error {
 		if err := generator.Keys(s.Doc(), &keys); err != nil {
 			return err
 		}
-		arrays |= keys.Multikey
+		multikey |= keys.Multikey
 		for k := range keys.Without(&none) {
-			key, value = ix.entry(key[:0], value[:0], k, s.it.Key()[tableSize:])
-			if err := sorter.Add(key, value); err != nil {
+			key, value = ix.entry(key[:0], value[:0], k, s.Key())
+			if err := cmp.Or(f(key, value), tx.check.Check()); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	for err == nil {
-		var more bool
-		if key, value, more, err = sorter.Next(); !more {
-			break
-		}
-		if err = tx.check.Check(); err == nil {
-			err = f(key, value)
-		}
-	}
-	return arrays, err
+	return multikey, err
 }

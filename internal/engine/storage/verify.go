@@ -2,9 +2,8 @@ package storage
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
+	"hash/maphash"
 	"math/bits"
 
 	"github.com/dozen/dozen/internal/idrule"
@@ -27,32 +26,26 @@ func (tx *Tx) Verify(c *Collection) (Verdict, error) {
 	err := tx.verifyDocuments(c, &v)
 	v.Keys[0] = v.Documents
 	if err != nil || len(v.Faults) > 0 {
-		err = v.unreadable("the documents", err)
+		err = tx.blame(&v, "the documents", err)
 		return v, err // The keys of a malformed document cannot be made.
 	}
 	for i, ix := range c.secondary() {
-		if err := v.unreadable("index "+ix.Name, tx.verifyIndex(c, ix, &v, &v.Keys[i+1])); err != nil {
+		v.Keys[i+1], err = tx.verifyIndex(c, ix, &v)
+		if err := tx.blame(&v, "index "+ix.Name, err); err != nil {
 			return v, err
 		}
 	}
 	return v, nil
 }
 
-func (v *Verdict) unreadable(what string, err error) error {
-	if mongoerr.Is(err, mongoerr.Interrupted) || mongoerr.Is(err, mongoerr.MaxTimeMSExpired) || isSpillError(err) {
+// blame records err, which may be nil, as a fault of what was being checked. It
+// returns err instead if the command was interrupted or the store failed meanwhile.
+func (tx *Tx) blame(v *Verdict, what string, err error) error {
+	if err == nil || tx.check.CheckNow() != nil || tx.Resume() != nil {
 		return err
 	}
-	if err != nil {
-		v.Faults = append(v.Faults, fmt.Sprintf("cannot check %s: %s", what, faultText(err)))
-	}
+	v.Faults = append(v.Faults, fmt.Sprintf("cannot check %s: %s", what, faultText(err)))
 	return nil
-}
-
-// isSpillError reports whether a sort could not use its temporary file. The errors
-// of the store's own files have been turned into a client's by now.
-func isSpillError(err error) bool {
-	_, told := errors.AsType[*mongoerr.Error](err)
-	return !told && systemError(err) != nil
 }
 
 // faultText leaves out the message of an index's refusal, which may quote a document.
@@ -77,7 +70,7 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Verdict) error {
 		v.Documents, size = v.Documents+1, size+int64(len(doc))
 		if rawbson.Validate(doc, rawbson.MaxDepth) != nil {
 			malformed++
-		} else if !wellFiled(doc, s.it.Key()[tableSize:]) {
+		} else if !wellFiled(doc, s.Key()) {
 			misfiled++
 		}
 		return nil
@@ -101,37 +94,52 @@ func wellFiled(doc rawbson.Doc, key []byte) bool {
 	return err == nil && bytes.Equal(stored, doc) && bytes.Equal(idrule.AppendKey(nil, doc.First().Value), key)
 }
 
-// verifyIndex walks the entries that ix should have beside those that it has.
-func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Verdict, keys *int64) error {
-	s := tx.Scan(ix, []Range{{}}, false)
-	var missing, extra int64
-	var found bool
-	var scanErr error
-	next := func() {
-		if found, scanErr = s.Next(); found {
-			*keys++
-		}
+// verifyIndex compares the entries that ix has with those that it should have, and
+// returns their number. It needs no sort, and so works on a full disk.
+func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Verdict) (entries int64, err error) {
+	stored := digest{seed: maphash.MakeSeed()}
+	expected := stored
+	if err := tx.each(ix, func(s *Scanner) error { return stored.add(s.it.Key(), s.it.Value()) }); err != nil {
+		return stored.entries, err
 	}
-	next()
-	arrays, err := tx.eachExpectedEntry(c, ix, func(key, value []byte) error {
-		for ; found && bytes.Compare(s.it.Key(), key) < 0; next() {
-			extra++
-		}
-		if found && bytes.Equal(s.it.Key(), key) && bytes.Equal(s.it.Value(), value) {
-			next()
-		} else {
-			missing++
-		}
-		return scanErr
-	})
-	for ; found && err == nil; next() {
-		extra++
+	multikey, err := tx.eachExpectedEntry(c, ix, expected.add)
+	if err != nil {
+		return stored.entries, err
 	}
-	if err = errors.Join(cmp.Or(err, scanErr), s.Close()); err != nil {
+	if stored != expected {
+		found, err := tx.countFoundEntries(c, ix)
+		if err != nil {
+			return stored.entries, err
+		}
+		v.report(expected.entries-found, "%d entries are missing from index %s", ix.Name)
+		v.report(stored.entries-found, "%d entries of index %s belong to no document", ix.Name)
+	}
+	v.report(int64(bits.OnesCount32(multikey&^ix.Multikey)), "%d fields of index %s hold arrays but are not marked so", ix.Name)
+	return stored.entries, nil
+}
+
+// countFoundEntries looks up each entry that ix should have.
+func (tx *Tx) countFoundEntries(c *Collection, ix *Index) (found int64, err error) {
+	_, err = tx.eachExpectedEntry(c, ix, func(key, value []byte) error {
+		stored, err := tx.get(nil, key)
+		if bytes.Equal(stored, value) {
+			found++
+		}
 		return err
-	}
-	v.report(missing, "%d entries are missing from index %s", ix.Name)
-	v.report(extra, "%d entries of index %s belong to no document", ix.Name)
-	v.report(int64(bits.OnesCount32(arrays&^ix.Multikey)), "%d fields of index %s hold arrays but are not marked so", ix.Name)
+	})
+	return found, err
+}
+
+// A digest stands for a set of entries, whatever their order. Two sets that differ
+// have the same one by a chance of 2^-64.
+type digest struct {
+	seed    maphash.Seed
+	entries int64
+	sum     uint64
+}
+
+func (d *digest) add(key, value []byte) error {
+	d.entries++
+	d.sum += maphash.Comparable(d.seed, [2]uint64{maphash.Bytes(d.seed, key), maphash.Bytes(d.seed, value)})
 	return nil
 }
