@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+	"context"
 	"path/filepath"
 
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -61,7 +63,16 @@ func compact(c *call) error {
 	if err := c.inspecting(func(*storage.Tx, *storage.Collection) error { return nil }); err != nil {
 		return err
 	}
-	return c.store.Compact(c.ctx)
+	ctx := c.ctx
+	if c.timeLimit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, c.deadline(c.timeLimit))
+		defer cancel()
+	}
+	if err := c.store.Compact(ctx); err != nil {
+		return cmp.Or(c.check.CheckNow(), err)
+	}
+	return nil
 }
 
 func fsync(c *call) error { return c.store.Sync() }
@@ -79,7 +90,7 @@ func backup(c *call) error {
 		return mongoerr.New(mongoerr.BadValue, "%s needs an absolute path, got %s", c.name, rawbson.String(dir))
 	}
 	if err := c.store.Backup(&c.check, dir); err != nil {
-		return mongoerr.New(mongoerr.OperationFailed, "%v", err)
+		return cmp.Or(c.check.CheckNow(), mongoerr.New(mongoerr.OperationFailed, "%v", err))
 	}
 	return nil
 }

@@ -98,6 +98,26 @@ func TestPanicReleasesLocksAndCursors(t *testing.T) {
 	}
 }
 
+func TestInterruptedMaintenanceIsNoFailure(t *testing.T) {
+	r := newRig(t, nil)
+	r.expect(0, `{"insert":"c","documents":[{}]}`)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	r.session = r.Session(ctx, Client{Local: true})
+	for _, body := range []rawbson.Doc{
+		rawbson.Field("compact", rawbson.String("c")),
+		rawbson.Field("dozenBackup", rawbson.String(t.TempDir())),
+	} {
+		db := "test"
+		if commands()[string(body.First().Name)].adminOnly {
+			db = "admin"
+		}
+		if reply, code := r.run(db, body); code != mongoerr.Interrupted || r.logged.Len() > 0 {
+			t.Errorf("%s: got %s, and the log %q", body, reply, &r.logged)
+		}
+	}
+}
+
 func TestOpenCursorLimit(t *testing.T) {
 	r := newRig(t, nil)
 	r.expect(0, `{"insert":"c","documents":[{},{}]}`)

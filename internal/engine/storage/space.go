@@ -26,7 +26,7 @@ func (s *Store) DiskSize(ix *Index) (int64, error) {
 // Compact rewrites all of the store's files, so that nothing that was deleted
 // stays in any of them, except what an open cursor can still see.
 func (s *Store) Compact(ctx context.Context) error {
-	if err := s.health.check(); err != nil {
+	if err := cmp.Or(s.health.check(), ctx.Err()); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

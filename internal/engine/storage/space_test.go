@@ -138,3 +138,12 @@ func TestShortReaderWaitsForNoCompaction(t *testing.T) {
 		t.Errorf("a session that only read began %d compactions", n)
 	}
 }
+
+func TestCompactKeepsItsTimeLimit(t *testing.T) {
+	files := &stuckCompactions{FS: vfs.NewMem(), proceed: make(chan struct{})}
+	defer close(files.proceed)
+	r := newRig(t, files)
+	r.insert(t, "a", 0, 10, 0)
+	_, err := r.try(`{"compact":"a","maxTimeMS":50}`)
+	wantCode(t, err, mongoerr.MaxTimeMSExpired)
+}
