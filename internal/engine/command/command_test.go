@@ -72,6 +72,14 @@ func TestRefusesByName(t *testing.T) {
 	}
 }
 
+// The catalog would list the first of the two, and the index be built by the second.
+func TestRefusesAnIndexOptionGivenTwice(t *testing.T) {
+	_, err := try(t, dozentest.New(t), `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a","unique":true,"unique":false}]}`)
+	if !isRefusal(err, mongoerr.IDLDuplicateField, "'unique'") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRefusesTransactions(t *testing.T) {
 	db := dozentest.New(t)
 	session, err := db.Client().StartSession()

@@ -191,6 +191,7 @@ func collMod(c *call) error {
 	outer := c.args()
 	a := argsOf("collMod.index", outer.doc("index"), "name", "keyPattern", "expireAfterSeconds", "hidden", "unique", "prepareUnique")
 	a.keep(outer.err)
+	change := indexChange{expireAfter: a.get("expireAfterSeconds"), setsHidden: a.has("hidden"), hidden: a.flag("hidden")}
 	which := a.typed("name", rawbson.TypeString)
 	if which.Missing() {
 		which = a.typed("keyPattern", rawbson.TypeDocument)
@@ -215,7 +216,7 @@ func collMod(c *call) error {
 		if ix == nil {
 			return cmp.Or(err, mongoerr.New(mongoerr.IndexNotFound, "cannot find index %s for ns %s", which, ns))
 		}
-		spec, err := alter(ix.Spec, &a, &c.reply)
+		spec, err := change.apply(ix.Spec, &c.reply)
 		if err == nil {
 			tx.AlterIndex(coll, ix, spec)
 		}
@@ -223,26 +224,33 @@ func collMod(c *call) error {
 	})
 }
 
-func alter(spec *index.Spec, a *args, reply *rawbson.Builder) (_ *index.Spec, err error) {
-	if a.has("expireAfterSeconds") {
+// An indexChange is what collMod asks of an index.
+type indexChange struct {
+	expireAfter        rawbson.Value // may be missing
+	setsHidden, hidden bool
+}
+
+// apply returns the changed specification, and adds the old and new values to the reply.
+func (change indexChange) apply(spec *index.Spec, reply *rawbson.Builder) (_ *index.Spec, err error) {
+	if !change.expireAfter.Missing() {
 		if spec.Primary() || len(spec.Fields) > 1 {
 			return nil, mongoerr.New(mongoerr.InvalidOptions, "TTL indexes are single-field indexes, and not on _id")
 		}
 		if spec.ExpireAfter != index.NoExpiry {
 			reply.Int64("expireAfterSeconds_old", spec.ExpireAfter)
 		}
-		if spec, err = spec.With("expireAfterSeconds", a.get("expireAfterSeconds")); err != nil {
+		if spec, err = spec.With("expireAfterSeconds", change.expireAfter); err != nil {
 			return nil, err
 		}
 		reply.Int64("expireAfterSeconds_new", spec.ExpireAfter)
 	}
-	if hidden := a.flag("hidden"); a.has("hidden") && hidden != spec.Hidden {
+	if change.setsHidden && change.hidden != spec.Hidden {
 		if spec.Primary() {
 			return nil, mongoerr.New(mongoerr.BadValue, "can't hide _id index")
 		}
 		reply.Bool("hidden_old", spec.Hidden)
-		reply.Bool("hidden_new", hidden)
-		return spec.With("hidden", rawbson.Bool(hidden))
+		reply.Bool("hidden_new", change.hidden)
+		return spec.With("hidden", rawbson.Bool(change.hidden))
 	}
-	return spec, a.err
+	return spec, nil
 }

@@ -17,10 +17,8 @@ import (
 	"github.com/dozen/dozen/internal/sortkey"
 )
 
-const (
-	// NoExpiry is the ExpireAfter of an index that is not a TTL index.
-	NoExpiry = -1
-)
+// NoExpiry is the ExpireAfter of an index that is not a TTL index.
+const NoExpiry = -1
 
 // A Spec is a checked index specification. It owns its bytes and never changes.
 type Spec struct {
@@ -82,7 +80,7 @@ func (s *Spec) SameEntries(other *Spec) bool {
 		sortkey.Equal(rawbson.Document(s.Partial), rawbson.Document(other.Partial))
 }
 
-// With returns the specification with one option set, or removed if v is missing.
+// With returns the specification with one option set.
 func (s *Spec) With(option string, v rawbson.Value) (*Spec, error) {
 	var b rawbson.Builder
 	for name, old := range s.doc.All() {
@@ -107,7 +105,12 @@ func Parse(doc rawbson.Doc) (*Spec, error) {
 func parse(doc rawbson.Doc) (*Spec, error) {
 	s := &Spec{ExpireAfter: NoExpiry}
 	var options rawbson.Builder
+	var given []string
 	for name, v := range doc.All() {
+		if slices.Contains(given, string(name)) { // mongod takes such an index, and then cannot list it.
+			return nil, mongoerr.New(mongoerr.IDLDuplicateField, "The field '%s' appears twice in an index specification", name)
+		}
+		given = append(given, string(name))
 		shown, err := s.setOption(string(name), v)
 		if err != nil {
 			return nil, err
