@@ -159,11 +159,11 @@ func TestPlanningGrowsWithTheFilter(t *testing.T) {
 		return "[" + strings.Join(items, ",") + "]"
 	}
 	for filter, want := range map[string]int32{
-		`{"n":{"$in":` + list(3000, `%d`) + `},"$or":` + list(3000, `{"plain":%d}`) + `}`:  999,
-		`{"n":{"$in":` + list(3000, `%d`) + `},"$or":` + list(3000, `{"s":"k%03d"}`) + `}`: 999,
-		`{"$nor":` + list(3000, `{"n":%d}`) + `}`:                                          1,
-		`{"$and":` + list(3000, `{"n":{"$ne":%d}}`) + `}`:                                  1,
-		`{"$and":` + list(3000, `{"$or":[{"plain":{"$lt":%d}},{"absent":1}]}`) + `}`:       1,
+		`{"n":{"$in":` + list(3000, `%d`) + `},"$or":` + list(1000, `{"plain":{"$lte":%d}}`) + `}`:       999,
+		`{"n":{"$in":` + list(3000, `%d`) + `},"$or":` + list(1000, `{"s":"k%03d","plain":%[1]d}`) + `}`: 999,
+		`{"$nor":` + list(3000, `{"n":%d}`) + `}`:                                                        1,
+		`{"$and":` + list(3000, `{"n":{"$ne":%d}}`) + `}`:                                                1,
+		`{"$and":` + list(3000, `{"$or":[{"plain":{"$lt":%d}},{"absent":1}]}`) + `}`:                     1,
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
