@@ -16,8 +16,8 @@ import (
 	"strings"
 )
 
-// Version is the format that this build writes, and the newest that it reads.
-const Version = 1
+// formatVersion is the format that this build writes, and the newest that it reads.
+const formatVersion = 1
 
 // The names in a store's directory.
 const (
@@ -30,7 +30,7 @@ const (
 const formatPrefix = "dozen store format "
 
 // Format returns the text of the FORMAT file that this build writes.
-func Format() string { return formatPrefix + strconv.Itoa(Version) + "\n" }
+func Format() string { return formatPrefix + strconv.Itoa(formatVersion) + "\n" }
 
 // isClutter reports whether a directory may hold name and still count as empty.
 func isClutter(name string) bool {
@@ -93,9 +93,9 @@ func checkFormat(dir string) error {
 	case !ours || err != nil || version < 1:
 		return fmt.Errorf("it is not a dozen store, or a damaged one: its %s file does not say %q; "+
 			"name another directory, or restore a backup", FormatFile, formatPrefix+"N")
-	case version > Version:
+	case version > formatVersion:
 		return fmt.Errorf("it has format version %d, from a newer dozen, and this one reads up to version %d; "+
-			"upgrade dozen to open it", version, Version)
+			"upgrade dozen to open it", version, formatVersion)
 	}
 	return nil
 }
@@ -109,10 +109,12 @@ func Server(dir string) string {
 // SetServer records where the store is served. Only the store's holder calls it.
 func SetServer(dir, uri string) error {
 	path := filepath.Join(dir, serverFile)
-	if err := os.WriteFile(path+".new", []byte(uri+"\n"), 0o600); err != nil {
+	unfinished := path + ".new"
+	if err := os.WriteFile(unfinished, []byte(uri+"\n"), 0o600); err != nil {
+		_ = os.Remove(unfinished) // It may not have been made.
 		return err
 	}
-	return os.Rename(path+".new", path)
+	return os.Rename(unfinished, path)
 }
 
 // ClearServer forgets where the store was served. Only the store's holder calls it.

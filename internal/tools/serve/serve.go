@@ -58,7 +58,7 @@ func Run(ctx context.Context, c Config, ready func(uri string)) error {
 		defer release(private)
 		entrances, opts = append(entrances, private), append(opts, credentials...)
 	}
-	db, err := open(c.Location, opts, entrances[len(entrances)-1].uri)
+	db, err := open(c, opts, entrances[len(entrances)-1].uri)
 	if err != nil {
 		return err
 	}
@@ -86,16 +86,18 @@ func privateEntrance(protected bool) (entrance, []dozen.Option, error) {
 	return entrance{l, uri.String()}, []dozen.Option{dozen.WithCredentials(user, password)}, nil
 }
 
-func open(location string, opts []dozen.Option, uri string) (*dozen.DB, error) {
-	if location == target.Memory {
+// open opens the store, and records in it that uri leads there. A store on a full
+// disk is served without that record, so that its data can still be read.
+func open(c Config, opts []dozen.Option, uri string) (*dozen.DB, error) {
+	if c.Location == target.Memory {
 		return dozen.OpenMemory(opts...)
 	}
-	db, err := dozen.Open(location, opts...)
+	db, err := dozen.Open(c.Location, opts...)
 	if err != nil {
 		return nil, err
 	}
-	if err := storedir.SetServer(location, uri); err != nil {
-		return nil, errors.Join(err, db.Close())
+	if err := storedir.SetServer(c.Location, uri); err != nil {
+		c.Log.Warn("other dozen commands cannot reach this server by the store's directory; give them its URI", "cause", err.Error())
 	}
 	return db, nil
 }

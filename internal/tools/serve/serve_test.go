@@ -140,6 +140,17 @@ func TestDirectoryLeadsThroughAProtectedServer(t *testing.T) {
 	}
 }
 
+// On a full disk, too, the store's record of its server cannot be written.
+func TestServesAStoreThatCannotRecordIt(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(writeTo(t.Context(), dir), os.Mkdir(filepath.Join(dir, "SERVER.new"), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	if err := writeTo(t.Context(), start(t, Config{Location: dir, Listen: "127.0.0.1:0"})); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestMessagesHideAPasswordWithSpaces(t *testing.T) {
 	uri := start(t, Config{Location: target.Memory, Listen: "127.0.0.1:0", Password: oddPassword})
 	err := writeTo(t.Context(), strings.Replace(uri, "://", "://dozen:open sesame@", 1))
