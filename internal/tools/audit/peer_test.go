@@ -34,26 +34,8 @@ func admin(t *testing.T, client *mongo.Client, format string, args ...any) {
 	}
 }
 
-// replicaSet starts a set of one member, and returns its name and address as mongos wants them.
-func replicaSet(t *testing.T, name, role string) string {
-	server := peer.Mongod(t, role, "--replSet", name, "--wiredTigerCacheSizeGB", "0.25")
-	admin(t, peer.Connect(t, server.URI()), `{replSetInitiate: {_id: %q, configsvr: %v, members: [{_id: 0, host: %q}]}}`,
-		name, role == "--configsvr", server.Addr)
-	return name + "/" + server.Addr
-}
-
 func TestPeerDuplicatesAcrossShards(t *testing.T) {
-	config := replicaSet(t, "config", "--configsvr")
-	shards := []string{replicaSet(t, "east", "--shardsvr"), replicaSet(t, "west", "--shardsvr")}
-	mongos, err := peer.Start(peer.Program(t, "mongos"), t.TempDir(), "--configdb", config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(mongos.Kill)
-	client := peer.Connect(t, mongos.URI())
-	for _, shard := range shards {
-		admin(t, client, `{addShard: %q}`, shard)
-	}
+	client := peer.Connect(t, peer.Cluster(t, "east", "west").URI())
 	admin(t, client, `{enableSharding: "shop", primaryShard: "east"}`)
 	admin(t, client, `{shardCollection: "shop.orders", key: {region: 1}}`)
 	admin(t, client, `{split: "shop.orders", middle: {region: 1}}`)

@@ -6,13 +6,11 @@ import (
 	"flag"
 	"strings"
 	"testing"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/internal/peer"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 var stride = flag.Int("stride", 30, "on mongod, crash after one command in this many")
@@ -25,34 +23,12 @@ func TestPeerStandalone(t *testing.T) {
 
 func TestPeerCrashesOnReplicaSet(t *testing.T) {
 	t.Parallel()
-	testCrashes(t, replicaSet(t, "one").URI(), *stride)
-}
-
-// replicaSet starts a replica set of one member.
-func replicaSet(t *testing.T, name string, args ...string) *peer.Server {
-	server := peer.Mongod(t, append(args, "--replSet", name)...)
-	f := &fixture{T: t, uri: server.URI()}
-	admin := f.connect(options.Client()).Database("admin")
-	config := bson.M{"_id": name, "members": bson.A{bson.M{"_id": 0, "host": server.Addr}}}
-	f.must(admin.RunCommand(t.Context(), bson.M{"replSetInitiate": config}).Err())
-	for hello := rawbson.Doc(nil); !hello.Get("isWritablePrimary").Truthy(); time.Sleep(50 * time.Millisecond) {
-		var err error
-		hello, err = call(t.Context(), admin, bareCommand("hello"))
-		f.must(err)
-	}
-	return server
+	testCrashes(t, peer.ReplicaSet(t, "one").URI(), *stride)
 }
 
 func TestPeerMongos(t *testing.T) {
 	t.Parallel()
-	config, shard := replicaSet(t, "config", "--configsvr"), replicaSet(t, "shard", "--shardsvr")
-	router, err := peer.Start(peer.Program(t, "mongos"), t.TempDir(), "--configdb", "config/"+config.Addr)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(router.Kill)
-	f := newFixture(t, router.URI())
-	f.must(f.admin.RunCommand(t.Context(), bson.M{"addShard": "shard/" + shard.Addr}).Err())
+	f := newFixture(t, peer.Cluster(t, "shard").URI())
 	plan := f.shop()
 	before := f.everything()
 	f.steps(plan, apply, undo)
