@@ -36,7 +36,7 @@ func (c *call) parseAggregation() (g *aggregation, err error) {
 	a.require("pipeline")
 	a.refuseCollation()
 	stages := c.expandCurrentOp(&a, a.array("pipeline"))
-	g.hint, g.noSpill = a.hint(), a.has("allowDiskUse") && !a.boolean("allowDiskUse")
+	g.hint, g.noSpill = a.hint(), a.forbidsDiskUse()
 	scope, err := c.scope(&a)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func aggregateCommand(c *call) error {
 	if g.ns.Collection == "" {
 		cur.ns.Collection = "$cmd.aggregate"
 	}
-	return c.open(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
+	return c.openCursor(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
 		g.tx, cur.source = tx, tx.Collection(g.ns)
 		return g.pipeline.Run(g, g.ns.Collection)
 	})

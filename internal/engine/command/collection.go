@@ -2,7 +2,6 @@ package command
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
@@ -51,28 +50,6 @@ func drop(c *call) error {
 		}
 		return nil
 	}, ns)
-}
-
-func (c *call) collectionsOf(db string) []*storage.Collection {
-	return slices.DeleteFunc(c.store.Collections(), func(coll *storage.Collection) bool { return coll.Namespace.DB != db })
-}
-
-func dropDatabase(c *call) error {
-	if n, _ := c.Body.First().AsInt64(); n != 1 {
-		return mongoerr.New(5255100, "Have to pass 1 as 'drop' parameter")
-	}
-	var namespaces []storage.Namespace
-	for _, coll := range c.collectionsOf(c.DB) {
-		namespaces = append(namespaces, coll.Namespace)
-	}
-	return c.writing(func(tx *storage.Tx) error {
-		for _, ns := range namespaces {
-			if coll := tx.Collection(ns); coll != nil {
-				tx.Drop(coll)
-			}
-		}
-		return nil
-	}, namespaces...)
 }
 
 func (a *args) fullNamespace(name string) storage.Namespace {
@@ -146,14 +123,6 @@ func listCollections(c *call) error {
 	return c.replyList(storage.Namespace{DB: c.DB, Collection: "$cmd.listCollections"}, size, listed)
 }
 
-func pick(doc rawbson.Doc, names ...string) rawbson.Doc {
-	var b rawbson.Builder
-	for _, name := range names {
-		b.Value(name, doc.Get(name))
-	}
-	return b.Doc()
-}
-
 func describeCollection(coll *storage.Collection) rawbson.Doc {
 	var b rawbson.Builder
 	b.String("name", coll.Namespace.Collection)
@@ -165,50 +134,4 @@ func describeCollection(coll *storage.Collection) rawbson.Doc {
 	b.End()
 	b.Document("idIndex", index.Primary().Doc())
 	return b.Doc()
-}
-
-func listDatabases(c *call) error {
-	a := c.args()
-	nameOnly := a.flag("nameOnly")
-	docs, err := c.describeDatabases()
-	if err != nil {
-		return err
-	}
-	listed, err := c.matching(&a, docs)
-	if err != nil {
-		return err
-	}
-	var total int64
-	c.reply.StartArray("databases")
-	err = stream.Each(listed, func(doc rawbson.Doc) error {
-		if total += doc.Get("sizeOnDisk").Int64(); nameOnly {
-			doc = pick(doc, "name")
-		}
-		c.reply.Document("", doc)
-		return nil
-	})
-	if c.reply.End(); !nameOnly {
-		c.reply.Int64("totalSize", total)
-		c.reply.Int64("totalSizeMb", total>>20)
-	}
-	return err
-}
-
-func (c *call) describeDatabases() (docs []rawbson.Doc, err error) {
-	var names []string
-	for _, coll := range c.store.Collections() {
-		names = append(names, coll.Namespace.DB)
-	}
-	for _, name := range slices.Compact(names) {
-		size, err := c.measureDatabase(name)
-		if err != nil {
-			return nil, err
-		}
-		var b rawbson.Builder
-		b.String("name", name)
-		b.Int64("sizeOnDisk", size.storage+size.indexStorage)
-		b.Bool("empty", false)
-		docs = append(docs, b.Doc())
-	}
-	return docs, nil
 }

@@ -208,7 +208,9 @@ func TestStats(t *testing.T) {
 func TestListsOnlyDatabasesWithCollections(t *testing.T) {
 	db := dozentest.New(t)
 	do(t, db, `{"create":"c"}`)
-	if names, err := db.Client().ListDatabaseNames(t.Context(), bson.D{}); fmt.Sprint(names) != "[test]" {
+	do(t, db, `{"create":"d"}`)
+	do(t, db.Client().Database("other"), `{"create":"c"}`)
+	if names, err := db.Client().ListDatabaseNames(t.Context(), bson.D{}); fmt.Sprint(names) != "[other test]" {
 		t.Errorf("got %v, %v", names, err)
 	}
 }

@@ -28,10 +28,11 @@ type cursor struct {
 	held   rawbson.Doc         // one that did not fit the last batch
 	check  *interrupt.Checker
 	budget time.Duration // what remains of maxTimeMS, or 0
-	stays  bool          // it has no idle timeout
-	single bool          // it ends after one batch
-	lookup bool          // it reads one document, for its first batch
-	spec   int           // the size of the command that opened it
+
+	noTimeout   bool // it stays however long it is idle
+	single      bool // it ends after one batch
+	lookup      bool // it reads one document, for its first batch
+	commandSize int  // of the command that opened it, which it keeps
 
 	// The table's lock guards these.
 	id        int64
@@ -42,7 +43,7 @@ type cursor struct {
 }
 
 func (c *call) newCursor(ns storage.Namespace) *cursor {
-	return &cursor{ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit, spec: len(c.Body)}
+	return &cursor{ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit, commandSize: len(c.Body)}
 }
 
 func (cur *cursor) close() error {
@@ -56,10 +57,10 @@ func (cur *cursor) close() error {
 	return err
 }
 
-// open replies with the first batch of the stream that start returns. The stream
+// openCursor replies with the first batch of the stream that start returns. The stream
 // reads one snapshot, for as long as the cursor lives.
-func (c *call) open(cur *cursor, size int64, start func(*storage.Tx) (stream.Stream, error)) error {
-	return c.batch(cur, "firstBatch", size, func() (err error) {
+func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (stream.Stream, error)) error {
+	return c.replyBatch(cur, "firstBatch", size, func() (err error) {
 		begin := c.store.Read
 		if cur.lookup {
 			begin = c.store.Glance
@@ -79,12 +80,12 @@ func (c *call) open(cur *cursor, size int64, start func(*storage.Tx) (stream.Str
 func (c *call) replyList(ns storage.Namespace, size int64, docs stream.Stream) error {
 	cur := c.newCursor(ns)
 	cur.docs = docs
-	return c.batch(cur, "firstBatch", size, func() error { return nil })
+	return c.replyBatch(cur, "firstBatch", size, func() error { return nil })
 }
 
-// batch calls prepare and replies with up to size documents. However it ends, the
+// replyBatch calls prepare and replies with up to size documents. However it ends, the
 // cursor is then either closed or idle in the table.
-func (c *call) batch(cur *cursor, field string, size int64, prepare func() error) (err error) {
+func (c *call) replyBatch(cur *cursor, field string, size int64, prepare func() error) (err error) {
 	kept := false
 	defer func() {
 		if !kept {
@@ -170,7 +171,7 @@ func getMore(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.batch(cur, "nextBatch", size, func() error {
+	return c.replyBatch(cur, "nextBatch", size, func() error {
 		cur.check.Reset(c.ctx, c.deadline(cur.budget))
 		if cur.source != nil {
 			if now := c.store.Collection(cur.ns); now == nil || !now.UUID.Identical(cur.source.UUID) {

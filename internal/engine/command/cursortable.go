@@ -33,7 +33,7 @@ func (t *cursorTable) park(cur *cursor) (int64, error) {
 	if cur.killed {
 		return 0, mongoerr.New(mongoerr.CursorKilled, "cursor id %d was killed", cur.id)
 	}
-	memory := int64(cur.spec) + int64(cur.check.Held())
+	memory := int64(cur.commandSize) + int64(cur.check.Held())
 	if t.memory-cur.memory+memory > t.maxMemory {
 		return 0, mongoerr.New(mongoerr.ExceededMemoryLimit, "open cursors would hold more than %d bytes of memory; "+
 			"close those that are no longer read, or sort by an index", t.maxMemory)
@@ -114,7 +114,7 @@ func (t *cursorTable) closeIf(doomed func(*cursor) bool) error {
 }
 
 func (t *cursorTable) closeIdle(since time.Time) error {
-	return t.closeIf(func(cur *cursor) bool { return !cur.stays && cur.idleSince.Before(since) })
+	return t.closeIf(func(cur *cursor) bool { return !cur.noTimeout && cur.idleSince.Before(since) })
 }
 
 func (t *cursorTable) closeAll() error { return t.closeIf(func(*cursor) bool { return true }) }

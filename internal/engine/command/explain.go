@@ -280,11 +280,3 @@ func (r *reads) write(b *rawbson.Builder) {
 	b.Int64("collectionScans", r.collectionScans)
 	addStrings(b, "indexesUsed", r.indexes...)
 }
-
-func addStrings(b *rawbson.Builder, name string, texts ...string) {
-	b.StartArray(name)
-	for _, text := range texts {
-		b.String("", text)
-	}
-	b.End()
-}

@@ -18,7 +18,7 @@ import (
 func (a *args) findSelection() selection {
 	s := a.selection("filter")
 	s.sort, s.Skip, s.Limit = a.doc("sort"), a.count("skip"), a.count("limit")
-	s.NoSpill = a.has("allowDiskUse") && !a.boolean("allowDiskUse")
+	s.NoSpill = a.forbidsDiskUse()
 	for it := a.fields.Iter(); it.Next(); {
 		if it.Type == rawbson.TypeNull && slices.Contains([]string{"filter", "sort", "projection"}, string(it.Name)) {
 			a.wrongType(string(it.Name), it.Value, "object") // mongod takes null for the other options.
@@ -26,6 +26,9 @@ func (a *args) findSelection() selection {
 	}
 	return s
 }
+
+// forbidsDiskUse reports whether allowDiskUse is given as false. Without it, disk use is allowed.
+func (a *args) forbidsDiskUse() bool { return a.has("allowDiskUse") && !a.boolean("allowDiskUse") }
 
 func compileProjection(spec rawbson.Doc, s *selection, scope *expr.Scope) (project.Transform, error) {
 	if spec.IsEmpty() {
@@ -41,7 +44,7 @@ func find(c *call) error {
 	}
 	a, cur, size := c.args(), c.newCursor(ns), int64(firstBatchSize)
 	s, fields := a.findSelection(), a.doc("projection")
-	cur.single, cur.stays = a.boolean("singleBatch"), a.boolean("noCursorTimeout")
+	cur.single, cur.noTimeout = a.boolean("singleBatch"), a.boolean("noCursorTimeout")
 	if a.has("batchSize") {
 		size = a.count("batchSize")
 	}
@@ -57,7 +60,7 @@ func find(c *call) error {
 		return err
 	}
 	cur.lookup = size > 0 && s.IsLookup()
-	return c.open(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
+	return c.openCursor(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
 		cur.source = tx.Collection(ns)
 		p, err := plan.New(tx, cur.source, s.Query)
 		switch {

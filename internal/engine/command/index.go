@@ -108,7 +108,7 @@ func listIndexes(c *call) error {
 	if a.err != nil {
 		return a.err
 	}
-	return c.open(c.newCursor(ns), size, func(tx *storage.Tx) (stream.Stream, error) {
+	return c.openCursor(c.newCursor(ns), size, func(tx *storage.Tx) (stream.Stream, error) {
 		coll, err := existing(tx, ns)
 		if err != nil {
 			return nil, err

@@ -16,7 +16,7 @@ import (
 func (e *Executor) allSessions() []*Session {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(e.sessions), func(a, b *Session) int { return int(a.id - b.id) })
+	return slices.SortedFunc(maps.Keys(e.sessions), func(a, b *Session) int { return cmp.Compare(a.id, b.id) })
 }
 
 // currentOp lists the running commands. The request's other fields are a filter on them.

@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
@@ -92,28 +91,6 @@ func (s *Session) Run(req Request, dst []byte) []byte {
 	}
 	reply.Double("ok", 1)
 	return reply.Bytes()
-}
-
-// AppendError appends the reply of a failed command to dst.
-func AppendError(dst []byte, err error) []byte {
-	e := mongoerr.From(err)
-	var b rawbson.Builder
-	b.AppendTo(dst)
-	b.Double("ok", 0)
-	b.String("errmsg", shortened(e.Message))
-	b.Int32("code", int32(e.Code))
-	b.String("codeName", e.Code.String())
-	b.Elements(e.Details)
-	return b.Bytes()
-}
-
-// shortened keeps a message that quotes a huge command from making a huge reply.
-func shortened(message string) string {
-	const longest = 64 << 10
-	if len(message) > longest {
-		message = message[:longest] + "..."
-	}
-	return strings.ToValidUTF8(message, "\uFFFD") // Some drivers refuse a reply with other bytes.
 }
 
 // logFailure logs only the code, since a message may quote a document.

@@ -10,11 +10,11 @@ import (
 )
 
 // sizes measures a collection or a database. Documents and their bytes are exact;
-// storage is estimated.
+// what they take on the disk is estimated.
 type sizes struct {
 	storage.Tally
 	collections, indexes  int64
-	storage, indexStorage int64
+	onDisk, indexesOnDisk int64
 	byIndex               []int64 // of the last collection added
 }
 
@@ -32,19 +32,19 @@ func (c *call) measure(tx *storage.Tx, coll *storage.Collection, sum *sizes) err
 		case err != nil:
 			return err
 		case !ix.Primary():
-			sum.byIndex[i], sum.indexStorage = size, sum.indexStorage+size
+			sum.byIndex[i], sum.indexesOnDisk = size, sum.indexesOnDisk+size
 		case size == 0: // The documents are still only in the log.
-			sum.storage += tally.Bytes
+			sum.onDisk += tally.Bytes
 		default:
-			sum.storage += size
+			sum.onDisk += size
 		}
 	}
 	return nil
 }
 
-func (c *call) measureDatabase(db string) (sum sizes, err error) {
+func (c *call) measureAll(collections []*storage.Collection) (sum sizes, err error) {
 	err = c.reading(func(tx *storage.Tx) error {
-		for _, coll := range c.collectionsOf(db) {
+		for _, coll := range collections {
 			if err := c.measure(tx, coll, &sum); err != nil {
 				return err
 			}
@@ -65,7 +65,7 @@ func (a *args) scale() int64 {
 func dbStats(c *call) error {
 	a := c.args()
 	scale := a.scale()
-	sum, err := c.measureDatabase(c.DB)
+	sum, err := c.measureAll(c.collectionsOf(c.DB))
 	a.keep(err)
 	scaled := func(name string, n int64) { c.reply.Double(name, float64(n)/float64(scale)) }
 	c.reply.String("db", c.DB)
@@ -74,10 +74,10 @@ func dbStats(c *call) error {
 	c.reply.Int64("objects", sum.Documents)
 	c.reply.Double("avgObjSize", float64(sum.Bytes)/float64(max(sum.Documents, 1)))
 	scaled("dataSize", sum.Bytes)
-	scaled("storageSize", sum.storage)
+	scaled("storageSize", sum.onDisk)
 	c.reply.Int64("indexes", sum.indexes)
-	scaled("indexSize", sum.indexStorage)
-	scaled("totalSize", sum.storage+sum.indexStorage)
+	scaled("indexSize", sum.indexesOnDisk)
+	scaled("totalSize", sum.onDisk+sum.indexesOnDisk)
 	c.reply.Int64("scaleFactor", scale)
 	return a.err
 }
@@ -106,17 +106,17 @@ func (c *call) addStorageStats(b *rawbson.Builder, tx *storage.Tx, coll *storage
 		b.Int("avgObjSize", sum.Bytes/sum.Documents)
 	}
 	b.Int("numOrphanDocs", 0)
-	b.Int("storageSize", sum.storage/scale)
+	b.Int("storageSize", sum.onDisk/scale)
 	b.Bool("capped", false)
 	b.Int("nindexes", sum.indexes)
 	b.Value("indexBuilds", rawbson.ArrayOf())
-	b.Int("totalIndexSize", sum.indexStorage/scale)
+	b.Int("totalIndexSize", sum.indexesOnDisk/scale)
 	b.StartDoc("indexSizes")
 	for i, size := range sum.byIndex {
 		b.Int(coll.Indexes[i].Name, size/scale)
 	}
 	b.End()
-	b.Int("totalSize", (sum.storage+sum.indexStorage)/scale)
+	b.Int("totalSize", (sum.onDisk+sum.indexesOnDisk)/scale)
 	b.Int("scaleFactor", scale)
 	return a.err
 }

@@ -30,9 +30,9 @@ func (s *Store) Backup(check *interrupt.Checker, dir string) error {
 }
 
 func (s *Store) backup(check *interrupt.Checker, files vfs.FS, dir string) (err error) {
-	taken := fmt.Errorf("%s is not empty; name a new directory", dir)
+	errNotEmpty := fmt.Errorf("%s is not empty; name a new directory", dir)
 	if names, err := files.List(dir); !storedir.Empty(names) {
-		return taken
+		return errNotEmpty
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -49,9 +49,9 @@ func (s *Store) backup(check *interrupt.Checker, files vfs.FS, dir string) (err 
 	target, err := Open(Options{Dir: data, Create: true, FS: files, Logger: quiet})
 	switch { // Another backup may have got there first.
 	case errors.Is(err, ErrLocked):
-		return taken
+		return errNotEmpty
 	case err == nil && target.lastTable.Load() != 0:
-		return errors.Join(taken, target.Close())
+		return errors.Join(errNotEmpty, target.Close())
 	case err == nil:
 		err = errors.Join(tx.copyTo(target), target.Close())
 		err = cmp.Or(target.health.cause(), err)

@@ -22,14 +22,14 @@ import (
 //
 //	kind of checksum (1 byte), four uvarints that locate two blocks, zeros, version (4), magic (8)
 func checkFooter(f vfs.File, format sstable.TableFormat) error {
-	damaged := fmt.Errorf("%w: a table's footer is malformed", pebble.ErrCorruption)
+	malformed := fmt.Errorf("%w: a table's footer is malformed", pebble.ErrCorruption)
 	info, err := f.Stat()
 	if err != nil {
 		return err
 	}
 	footer := make([]byte, format.FooterSize())
 	if info.Size() < int64(len(footer)) {
-		return damaged
+		return malformed
 	}
 	if _, err := f.ReadAt(footer, info.Size()-int64(len(footer))); err != nil {
 		return err
@@ -43,7 +43,7 @@ func checkFooter(f vfs.File, format sstable.TableFormat) error {
 		}
 	}
 	if !ok || len(bytes.Trim(rest, "\x00")) > 0 {
-		return damaged
+		return malformed
 	}
 	return nil
 }

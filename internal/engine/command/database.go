@@ -1,0 +1,78 @@
+package command
+
+import (
+	"slices"
+
+	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/rawbson"
+)
+
+func (c *call) collectionsOf(db string) []*storage.Collection {
+	return slices.DeleteFunc(c.store.Collections(), func(coll *storage.Collection) bool { return coll.Namespace.DB != db })
+}
+
+func dropDatabase(c *call) error {
+	if n, _ := c.Body.First().AsInt64(); n != 1 {
+		return mongoerr.New(5255100, "Have to pass 1 as 'drop' parameter")
+	}
+	var namespaces []storage.Namespace
+	for _, coll := range c.collectionsOf(c.DB) {
+		namespaces = append(namespaces, coll.Namespace)
+	}
+	return c.writing(func(tx *storage.Tx) error {
+		for _, ns := range namespaces {
+			if coll := tx.Collection(ns); coll != nil {
+				tx.Drop(coll)
+			}
+		}
+		return nil
+	}, namespaces...)
+}
+
+func listDatabases(c *call) error {
+	a := c.args()
+	nameOnly := a.flag("nameOnly")
+	docs, err := c.describeDatabases()
+	if err != nil {
+		return err
+	}
+	listed, err := c.matching(&a, docs)
+	if err != nil {
+		return err
+	}
+	var total int64
+	c.reply.StartArray("databases")
+	err = stream.Each(listed, func(doc rawbson.Doc) error {
+		if total += doc.Get("sizeOnDisk").Int64(); nameOnly {
+			doc = pick(doc, "name")
+		}
+		c.reply.Document("", doc)
+		return nil
+	})
+	if c.reply.End(); !nameOnly {
+		c.reply.Int64("totalSize", total)
+		c.reply.Int64("totalSizeMb", total>>20)
+	}
+	return err
+}
+
+func (c *call) describeDatabases() (docs []rawbson.Doc, err error) {
+	for rest := c.store.Collections(); len(rest) > 0; {
+		name, n := rest[0].Namespace.DB, 1
+		for n < len(rest) && rest[n].Namespace.DB == name {
+			n++
+		}
+		sum, err := c.measureAll(rest[:n])
+		if err != nil {
+			return nil, err
+		}
+		var b rawbson.Builder
+		b.String("name", name)
+		b.Int64("sizeOnDisk", sum.onDisk+sum.indexesOnDisk)
+		b.Bool("empty", false)
+		docs, rest = append(docs, b.Doc()), rest[n:]
+	}
+	return docs, nil
+}
