@@ -2,28 +2,17 @@ package aggregate
 
 import "slices"
 
-// first returns the first of operators if it is a T.
-func first[T operator](operators []operator) (op T, ok bool) {
-	if len(operators) > 0 {
-		op, ok = operators[0].(T)
-	}
-	return op, ok
-}
-
-// foldIntoScan moves the leading $match, $sort, $skip and $limit stages into the scan.
-func (p *Pipeline) foldIntoScan() (err error) {
-	var matches []*match
-	for _, op := range p.operators {
-		if m, ok := op.(*match); ok {
-			if !m.spec.IsEmpty() {
-				matches = append(matches, m)
-			}
-		} else if s, ok := op.(*sorting); ok && p.scan.Sort == nil {
-			p.scan.Sort = s.by
-		} else {
-			break
+// foldIntoScan moves a leading $match and $sort into the scan, and the $skip and
+// $limit stages after them. It follows hoist, which leaves at most one such $match.
+func (p *Pipeline) foldIntoScan() {
+	if m, ok := first[*match](p.operators); ok {
+		if p.folded++; !m.spec.IsEmpty() {
+			p.scan.Filter = m.filter
 		}
+	}
+	if s, ok := first[*sorting](p.operators[p.folded:]); ok {
 		p.folded++
+		p.scan.Sort = s.by
 	}
 	var w window
 	for p.folded < len(p.operators) && w.absorb(p.operators[p.folded]) {
@@ -31,8 +20,6 @@ func (p *Pipeline) foldIntoScan() (err error) {
 	}
 	p.scan.Skip, p.scan.Limit = w.skip, w.limit
 	p.operators = p.operators[p.folded:]
-	p.scan.Filter, err = allOf(matches, p.options.Scope)
-	return err
 }
 
 // fuse lets operators profit from those after them: a sort keeps only what a

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
@@ -29,18 +28,4 @@ func (m *match) open(_ Database, in stream.Stream) stream.Stream {
 		}
 		return doc, nil
 	})
-}
-
-func allOf(matches []*match, scope *expr.Scope) (*query.Filter, error) {
-	switch len(matches) {
-	case 0:
-		return nil, nil
-	case 1:
-		return matches[0].filter, nil
-	}
-	specs := make([]rawbson.Value, len(matches))
-	for i, m := range matches {
-		specs[i] = rawbson.Document(m.spec)
-	}
-	return query.CompileFilter(rawbson.Field("$and", rawbson.ArrayOf(specs...)), scope)
 }

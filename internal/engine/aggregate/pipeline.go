@@ -73,13 +73,13 @@ func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 		return nil, err
 	}
 	if p.source == nil {
-		p.hoistMatches()
-		err = p.foldIntoScan()
+		p.foldIntoScan()
 	}
 	p.operators = fuse(p.operators)
-	return p, err
+	return p, nil
 }
 
+// compileStages compiles stages, in the order in which they are to run.
 func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 	if o.nesting > maxNesting {
 		return nil, mongoerr.New(mongoerr.MaxSubPipelineDepthExceeded, "Maximum number of nested sub-pipelines exceeded. Limit is %d", maxNesting)
@@ -97,7 +97,7 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 			return nil, err
 		}
 	}
-	return p, nil
+	return p, p.hoist()
 }
 
 // Writes reports whether the pipeline ends in $out or $merge.

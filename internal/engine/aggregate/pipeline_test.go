@@ -33,10 +33,14 @@ func TestLeadingStagesGoToTheScan(t *testing.T) {
 		`{"$match":{}}`: {},
 		`{"$match":{"k":1}},{"$sort":{"k":1}},{"$match":{"_id":2}},{"$skip":1},{"$limit":5}`: {true, true, 1, 5, 0},
 		`{"$limit":5},{"$skip":2},{"$limit":9},{"$match":{"k":1}}`:                           {false, false, 2, 3, 1},
-		`{"$limit":2},{"$skip":2}`:                  {false, false, 0, 2, 1},
-		`{"$sort":{"k":1}},{"$sort":{"_id":1}}`:     {false, true, 0, 0, 1},
-		`{"$skip":9223372036854775807},{"$skip":1}`: {false, false, math.MaxInt64, 0, 1},
-		`{"$set":{"k":1}},{"$match":{"k":1}}`:       {rest: 2},
+		`{"$limit":2},{"$skip":2}`:                                         {false, false, 0, 2, 1},
+		`{"$sort":{"k":1}},{"$sort":{"_id":1}}`:                            {false, true, 0, 0, 1},
+		`{"$skip":9223372036854775807},{"$skip":1}`:                        {false, false, math.MaxInt64, 0, 1},
+		`{"$set":{"k":1}},{"$match":{"k":1}}`:                              {rest: 2},
+		`{"$set":{"k":1}},{"$match":{"k":1,"_id":2}}`:                      {filter: true, rest: 2},
+		`{"$project":{"k":1}},{"$sort":{"k":1}},{"$match":{"$expr":"$k"}}`: {filter: true, rest: 2},
+		`{"$unset":"k"},{"$skip":1},{"$limit":2}`:                          {skip: 1, limit: 2, rest: 1},
+		`{"$set":{"a":1}},{"$match":{"$expr":{"$rand":{}}}}`:               {rest: 2},
 	} {
 		p, err := Compile(parse(stages), Options{Scope: expr.NewScope(nil)})
 		if err != nil {
@@ -54,6 +58,8 @@ func TestFoldingChangesNoResult(t *testing.T) {
 		`{"$skip":3}`, `{"$limit":3}`, `{"$limit":11}`, `{"$set":{"k":"$_id"}}`, `{"$count":"k"}`,
 		`{"$lookup":{"from":"f","localField":"k","foreignField":"k","as":"j"}}`,
 		`{"$unwind":{"path":"$j","includeArrayIndex":"i","preserveNullAndEmptyArrays":true}}`, `{"$unwind":"$j"}`,
+		`{"$project":{"k":1,"i":"$_id"}}`, `{"$unset":"k"}`, `{"$match":{"i":{"$ne":1},"$and":[{"j.k":{"$ne":2}},{"k":{"$ne":3}}]}}`,
+		`{"$match":{"$expr":{"$gt":["$_id","$k"]},"i":{"$ne":0}}}`,
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	db := newFake(t, numbered(20, 4), numbered(6, 3))
@@ -162,6 +168,21 @@ func TestUnusedFieldsAreStillComputed(t *testing.T) {
 	_, err := results(newFake(t, numbered(1, 1), nil), parse(`{"$set":{"x":{"$divide":[1,"$k"]}}},{"$count":"n"}`), Options{})
 	if err == nil || !strings.Contains(err.Error(), "zero") {
 		t.Errorf("got %v, want a division by zero", err)
+	}
+}
+
+// mongod moves the $expr ahead of its guard, and divides by zero.
+func TestExprStaysBehindItsGuard(t *testing.T) {
+	const divides = `"$expr":{"$divide":[1,"$k"]}`
+	for _, stages := range []string{
+		`{"$set":{"ok":{"$gt":["$k",0]}}},{"$match":{"ok":true}},{"$match":{` + divides + `}}`,
+		`{"$set":{"ok":{"$gt":["$k",0]}}},{"$match":{` + divides + `,"ok":true}}`,
+		`{"$set":{"a":{"$range":[0,"$k"]}}},{"$unwind":"$a"},{"$match":{` + divides + `}}`,
+		`{"$match":{"$or":[{` + divides + `},{"k":7}],"k":1}}`,
+	} {
+		if got := mustRun(t, newFake(t, numbered(2, 2), nil), stages, Options{}); len(got) != 1 {
+			t.Errorf("%s: got %s, want one document", stages, got)
+		}
 	}
 }
 

@@ -120,3 +120,17 @@ func compileOperator(name string, spec rawbson.Value, o Options) (operator, erro
 	t, err := project.CompileStage(name, spec, o.Scope)
 	return reshape{t}, err
 }
+
+// is reports whether op is a T.
+func is[T operator](op operator) bool {
+	_, ok := op.(T)
+	return ok
+}
+
+// first returns the first of operators if it is a T.
+func first[T operator](operators []operator) (op T, ok bool) {
+	if len(operators) > 0 {
+		op, ok = operators[0].(T)
+	}
+	return op, ok
+}

@@ -42,6 +42,8 @@ func wholeNumber(stage string, code mongoerr.Code, v rawbson.Value) (int64, erro
 	return n, nil
 }
 
+func isWindow(op operator) bool { return is[skip](op) || is[limit](op) }
+
 // A window is the joint effect of some $skip and $limit stages. A limit of 0 is none.
 type window struct{ skip, limit int64 }
 
@@ -70,7 +72,7 @@ func (w *window) absorb(op operator) bool {
 func wanted(operators []operator) int64 {
 	var w window
 	for _, op := range operators {
-		if _, oneForOne := op.(reshape); !oneForOne && !w.absorb(op) {
+		if !w.absorb(op) {
 			break
 		}
 	}

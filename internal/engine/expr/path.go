@@ -44,6 +44,25 @@ func (c *compiler) path(text string) (Expr, error) {
 	return c.fold(&path{from, names}, from), nil
 }
 
+// ReadsOnly reports whether the value of a valid expression surely depends on
+// nothing but its variables and the top-level fields that allowed accepts.
+func ReadsOnly(spec rawbson.Value, allowed func(field string) bool) bool {
+	if isString(spec) && HasDollar(spec.TextBytes()) {
+		first, _, _ := strings.Cut(spec.Text()[1:], ".")
+		return first != "$ROOT" && first != "$CURRENT" && (HasDollar(first) || allowed(first))
+	}
+	if !isDocument(spec) && !isArray(spec) {
+		return true
+	}
+	for name, v := range spec.Doc().All() {
+		// $getField may take $$CURRENT without naming it.
+		if string(name) == "$rand" || string(name) == "$getField" || !ReadsOnly(v, allowed) {
+			return false
+		}
+	}
+	return true
+}
+
 // CheckPath returns an error unless text, such as "a.b", is a valid field path.
 func CheckPath(text string) error {
 	_, err := SplitPath(text)

@@ -19,6 +19,18 @@ type Transform interface {
 	Apply(doc rawbson.Doc) (rawbson.Doc, error)
 }
 
+// Keeps reports whether a stage surely leaves a top-level field as it is.
+func Keeps(stage Transform, field string) bool {
+	t, ok := stage.(*tree)
+	if !ok {
+		return false
+	}
+	if n := t.root.child([]byte(field)); n != nil {
+		return n.action == keep
+	}
+	return t.keepRest
+}
+
 // CheckSize returns an error if a document that a stage is building has grown too large.
 func CheckSize(size int) error {
 	if size > MaxSize {

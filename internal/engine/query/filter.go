@@ -95,6 +95,9 @@ func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 	}
 	f.root, f.hasExpr, f.hasSchema = allOf(conditions), p.hasExpr, p.hasSchema
 	f.matcher.check = scope.Checker()
+	if f.hasExpr {
+		f.root.postponeExpr()
+	}
 	return f, nil
 }
 
@@ -116,15 +119,38 @@ func (f *Filter) CheckPlain() error {
 	return nil
 }
 
-// Reads reports whether the filter's answer may depend on a top-level field.
-func (f *Filter) Reads(field string) bool { return f.root.reads(field) }
+// ReadsOnly reports whether the filter's answer surely depends on nothing but
+// the top-level fields that allowed accepts.
+func (f *Filter) ReadsOnly(allowed func(field string) bool) bool { return f.root.readsOnly(allowed) }
 
-func (c *Condition) reads(field string) bool {
-	if c.kind < kindDocument {
-		return slices.ContainsFunc(c.Children, func(child Condition) bool { return child.reads(field) })
+func (c *Condition) readsOnly(allowed func(field string) bool) bool {
+	switch {
+	case c.kind < kindDocument:
+		return !slices.ContainsFunc(c.Children, func(child Condition) bool { return !child.readsOnly(allowed) })
+	case c.kind == kindDocument:
+		return c.isExpr() && expr.ReadsOnly(c.Value, allowed)
 	}
 	first, _, _ := cutPart(c.Path)
-	return c.kind == kindDocument || first == field
+	return allowed(first)
+}
+
+// isExpr reports whether c is an $expr, whose Value is the expression.
+func (c *Condition) isExpr() bool { return c.kind == kindDocument && !c.Value.Missing() }
+
+// postponeExpr puts the children that have an $expr after the others, and
+// reports whether c has one. As on mongod, the others then keep it from the
+// documents on which it would fail, wherever it stands in the filter.
+func (c *Condition) postponeExpr() bool {
+	var early, late []Condition
+	for _, child := range c.Children {
+		if child.postponeExpr() {
+			late = append(late, child)
+		} else {
+			early = append(early, child)
+		}
+	}
+	copy(c.Children[copy(c.Children, early):], late)
+	return c.isExpr() || late != nil
 }
 
 // Match reports whether doc passes the filter.

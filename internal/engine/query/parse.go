@@ -144,7 +144,7 @@ func (p *parser) expression(dst []Condition, spec rawbson.Value) ([]Condition, e
 	if err != nil {
 		return nil, err
 	}
-	return append(p.impliedEqualities(dst, spec), Condition{kind: kindDocument, test: func(doc rawbson.Value) (bool, error) {
+	return append(p.impliedEqualities(dst, spec), Condition{kind: kindDocument, Value: spec, test: func(doc rawbson.Value) (bool, error) {
 		v, err := e.Eval(doc.Doc())
 		return v.Truthy(), err
 	}}), nil

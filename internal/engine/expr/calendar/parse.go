@@ -10,7 +10,7 @@ import (
 // The notations of dates and times. Each letter stands for a pattern that sets
 // a part; a space is any run of separators, and the rest is a regular expression.
 var notations = [...]string{
-	`Y-M-D`, `E-M-D`, `Y/M/D/?`, `Y-M`, `y-M-D`, `M/D/y`, `D[.-]M[.-]Y`, `Y\.M\.D`, `Ymd`, `Y-?Wv(?:-?u)?`,
+	`Y-M-D`, `E-M-D`, `Y/M/D/?`, `Y-M`, `y-M-D`, `M/D/y`, `D[.-]M[.-]Y`, `Y\.M\.D`, `Y:m:d`, `Ymd`, `Y-?Wv(?:-?u)?`,
 	`N DO y`, `N DO`, `N DO H:I:S`, `DO N y`, `DO N`, `Y N DO`, `N Y`, `Y N`, `D/N/Y:`, `Y`,
 	`T?H:I(?::S(?:\.F)?)?`, `T?H\.I\.S`, `TH`, `T?hi(?:s(?:\.F)?)?`, `H(?::I(?::S(?:\.F)?)?)?\s*P`, `@U(?:\.F)?`,
 }
