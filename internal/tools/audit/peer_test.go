@@ -23,9 +23,9 @@ import (
 	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
-func admin(t *testing.T, client *mongo.Client, format string, args ...any) {
+func admin(t *testing.T, client *mongo.Client, text string) {
 	t.Helper()
-	command, err := extjson.ParseDoc(fmt.Appendf(nil, format, args...))
+	command, err := extjson.ParseDoc([]byte(text))
 	if err == nil {
 		err = client.Database("admin").RunCommand(t.Context(), bson.Raw(command)).Err()
 	}
