@@ -32,6 +32,9 @@ func (e *Executor) expire(ctx context.Context, now time.Time) (failures error) {
 			failures = e.panicked("the expiry of documents")
 		}
 	}()
+	if !e.store.Writable() {
+		return nil // Or each pass would add a line to a log that may be on the full disk.
+	}
 	var check interrupt.Checker
 	check.Reset(ctx, time.Time{})
 	for _, coll := range e.store.Collections() {

@@ -11,10 +11,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"weak"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/awkward"
@@ -24,7 +27,7 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-// A rig runs commands on a store in memory, with no wire protocol in between.
+// A rig runs commands on a store, with no wire protocol in between.
 type rig struct {
 	*Executor
 	t       testing.TB
@@ -32,9 +35,12 @@ type rig struct {
 	logged  bytes.Buffer
 }
 
-func newRig(t testing.TB, users *Users) *rig {
+func newRig(t testing.TB, users *Users) *rig { return openRig(t, users, storage.Options{}) }
+
+func openRig(t testing.TB, users *Users, o storage.Options) *rig {
 	r := &rig{t: t}
-	store, err := storage.Open(storage.Options{Logger: slog.New(slog.DiscardHandler)})
+	o.Logger = slog.New(slog.DiscardHandler)
+	store, err := storage.Open(o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -115,6 +121,24 @@ func TestInterruptedMaintenanceIsNoFailure(t *testing.T) {
 		if reply, code := r.run(db, body); code != mongoerr.Interrupted || r.logged.Len() > 0 {
 			t.Errorf("%s: got %s, and the log %q", body, reply, &r.logged)
 		}
+	}
+}
+
+func TestExpiryRestsOnAFullDisk(t *testing.T) {
+	files := vfs.NewMem()
+	t.Run("with room", func(t *testing.T) {
+		r := openRig(t, nil, storage.Options{Dir: "data", Create: true, FS: files})
+		r.expect(0, `{"createIndexes":"c","indexes":[{"key":{"at":1},"name":"at","expireAfterSeconds":0}]}`)
+	})
+	r := openRig(t, nil, storage.Options{Dir: "data", FS: errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))})
+	r.expect(mongoerr.OutOfDiskSpace, `{"drop":"c"}`)
+	if err := r.expire(t.Context(), time.Now()); err != nil {
+		t.Errorf("a pass would log %v", err)
 	}
 }
 

@@ -16,6 +16,9 @@ type survivor struct {
 	store *Store // nil until it is needed
 }
 
+// Writable reports whether the store takes writes. One that has stopped has logged why.
+func (s *Store) Writable() bool { return s.health.check() == nil }
+
 // readable returns the store to read from.
 func (s *Store) readable() (*Store, error) {
 	lost := s.health.frozen()
