@@ -17,7 +17,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/extjson"
 )
 
 // A sample is a file in testdata/*.txtar. The file after it, NAME.want, is its transcript.
@@ -110,7 +109,7 @@ func TestSamplesAcrossWindows(t *testing.T) {
 				got = nil
 				r.in = &window{from: bytes.NewReader(s.data), buf: make([]byte, size), line: 1}
 				r.in.more()
-				if err := r.readText(isJSONLines(s.data)); err != nil {
+				if err := r.readText(jsonLinesOpening(s.data)); err != nil {
 					got = append(got, err.Error())
 				}
 				return strings.Join(got, "\n")
@@ -170,14 +169,18 @@ func TestBadLineCostsOnlyItself(t *testing.T) {
 
 // TestBadLinesDoNotPairUp puts good lines between a line that leaves something open and one that might close it.
 func TestBadLinesDoNotPairUp(t *testing.T) {
-	for _, first := range []string{"[", "{", "(", `{"a":`, `{"a":[`, `{"a":[1,`, `{"a":{"b":`, `"a":[`, `[{"b":1},`, "{a:`", `/*"}`} {
+	for _, first := range []string{"[", "{", "(", `{"a":`, `{"a":[`, `{"a":[1,`, `{"a":{"b":`, `"a":[`, `[{"b":1},`, "{a:`", `/*"}`, `/*\\"}`} {
 		for _, second := range append(damagedLines(), `*/*"}`) {
 			checkLines(t, []string{goodLine, first, goodLine, goodLine, second, goodLine})
-			if _, err := extjson.ParseValue([]byte(first + goodLine + second)); err != nil {
+			if first+second != `[{"b":1},]` { // That is a sound array.
 				checkLines(t, []string{goodLine, first, goodLine, second, goodLine})
 			}
 		}
 	}
+}
+
+func TestIndentedBadLineEndsBeforeAGoodOne(t *testing.T) {
+	checkLines(t, []string{goodLine, goodLine, `": 1, "x": "*/*"}`, ` {"a": 1}]}`, goodLine, `"*/*"}`, goodLine})
 }
 
 // FuzzRecords checks that any input ends, and gives only valid documents and explained rejects.

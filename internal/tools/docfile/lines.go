@@ -8,22 +8,42 @@ import (
 
 // What is left of a damaged line of JSON Lines can pass for the start of a long
 // record or a comment, and so swallow the lines after it, or for a few small
-// documents. The functions here recognise it. Valid JSON is never taken for damage.
+// documents. The functions here recognise it.
 
-// isJSONLines reports whether at least half of the first lines are each a document.
-func isJSONLines(head []byte) bool {
+// jsonLinesOpening returns how the first document starts, up to its colon, if at
+// least half of the first lines are each a document. Otherwise it returns nil.
+func jsonLinesOpening(head []byte) []byte {
 	const sampled = 100
 	text := bytes.TrimSpace(head)
 	if hasPrefix(text, "[") && bytes.HasSuffix(text, []byte("]")) {
-		return false // an array, if one without commas
+		return nil // an array, if one without commas
 	}
-	lines, documents := 0, 0
+	var documents [][]byte
+	lines := 0
 	for ; len(text) > 0 && lines < sampled; text = afterLine(text) {
 		if lines++; isDocumentLine(text) {
-			documents++
+			documents = append(documents, text)
 		}
 	}
-	return documents > 1 && 2*documents >= lines // One may be the last of an array that was cut off.
+	if len(documents) < 2 || 2*len(documents) < lines { // One may be the last of an array that was cut off.
+		return nil
+	}
+	return bytes.Clone(documents[0][:1+bytes.IndexByte(documents[0], ':')])
+}
+
+func (t *textReader) isJSONLines() bool { return t.opening != nil }
+
+// swallowedLine returns where a later line of text starts that is a document like the others of JSON Lines, or 0.
+func (t *textReader) swallowedLine(text []byte) int {
+	if !t.isJSONLines() || bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
+		return 0
+	}
+	for rest := afterLine(text); len(rest) > 0; rest = afterLine(rest) {
+		if bytes.HasPrefix(rest, t.opening) && isDocumentLine(rest) {
+			return len(text) - len(rest)
+		}
+	}
+	return 0
 }
 
 // isDocumentLine reports whether the first line of text is a document.
@@ -38,7 +58,7 @@ func isDocumentLine(text []byte) bool {
 // lineEnd returns where the line that is from bytes into the window ends, unless it is too long to be worth holding.
 func (t *textReader) lineEnd(from int) (end int, ok bool) {
 	limit := windowSize
-	if t.jsonLines {
+	if t.isJSONLines() {
 		limit = maxRecord
 	}
 	for {
@@ -80,14 +100,14 @@ func (t *textReader) tailEnd(from int) int {
 	}
 }
 
-func (t *textReader) rejectTail(n int) error {
+func (t *textReader) rejectTail(c *Collection, n int) error {
 	const cause = "this is the end of a document whose start is missing"
-	return t.emit(Record{Collection: t.own, Cause: cause, Text: t.in.rest[:n]}, n)
+	return t.emit(Record{Collection: c, Cause: cause, Text: t.in.rest[:n]}, n)
 }
 
 // isStrayBracket reports whether the [ at the window stands in JSON Lines and starts no array.
 func (t *textReader) isStrayBracket() bool {
-	if !t.jsonLines {
+	if !t.isJSONLines() {
 		return false
 	}
 	t.in.need(windowSize)
@@ -103,16 +123,28 @@ func (t *textReader) isStrayBracket() bool {
 func (t *textReader) space() int {
 	text := t.in.rest
 	n := extjson.Space(text)
-	if !t.jsonLines || n <= len("\r\n") {
+	if !t.isJSONLines() || n <= len("\r\n") {
 		return n
 	}
 	for rest := text; len(text)-len(rest) < n; rest = afterLine(rest) {
 		if !hasPrefix(rest, "/") {
 			continue
 		}
-		line := rest[:lineLength(rest)]
-		if quotes := bytes.Count(line, []byte(`"`)) - bytes.Count(line, []byte(`\"`)); quotes%2 == 1 && line[len(line)-1] == '}' {
+		if line := rest[:lineLength(rest)]; line[len(line)-1] == '}' && countQuotes(line)%2 == 1 {
 			return len(text) - len(rest)
+		}
+	}
+	return n
+}
+
+// countQuotes counts the double quotes that are not escaped.
+func countQuotes(text []byte) (n int) {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			n++
 		}
 	}
 	return n

@@ -14,7 +14,10 @@ import (
 // lookAhead is how much text after a place is enough to decide what stands there.
 const lookAhead = 4 << 10
 
-const encodingAdvice = "; name its encoding, as in --encoding windows-1252"
+const (
+	encodingAdvice = "; name its encoding, as in --encoding windows-1252"
+	notClosed      = "the document is not closed"
+)
 
 // A textReader reads documents, arrays of documents and a script's statements, one after another.
 type textReader struct {
@@ -23,16 +26,17 @@ type textReader struct {
 	indent  int  // of the current line, or of the last one known
 	started bool // the first line's indent is known
 
-	jsonLines    bool           // most lines are a document each
+	opening      []byte         // of the documents, such as {"_id":, if the text is JSON Lines
 	probe        extjson.Parser // looks ahead while parser holds a document
 	noTailBefore int64          // the offset up to which tailEnd has looked
+	arrayLine    int            // on which the latest array opens
 
 	database  string // chosen by a script
 	dropNoted bool
 }
 
-func (r *reading) readText(jsonLines bool) error {
-	t := textReader{reading: r, jsonLines: jsonLines}
+func (r *reading) readText(opening []byte) error {
+	t := textReader{reading: r, opening: opening}
 	for {
 		var err error
 		switch c, ok := t.peek(); {
@@ -92,19 +96,19 @@ func (t *textReader) peek() (c byte, ok bool) {
 func (t *textReader) outerArray() error {
 	c := t.ownCollection()
 	if n := t.tailEnd(0); n > 0 {
-		return t.rejectTail(n)
+		return t.rejectTail(c, n)
 	}
 	return t.array(c)
 }
 
 // array reads the documents between the bracket at the window and its partner.
 func (t *textReader) array(c *Collection) error {
-	opened := t.in.line
+	t.arrayLine = t.in.line
 	t.in.advance(1)
 	for {
 		switch next, ok := t.peek(); {
 		case !ok:
-			return t.cutOff(fmt.Sprintf("inside the array that opens on line %d", opened))
+			return t.cutOff(fmt.Sprintf("inside the array that opens on line %d", t.arrayLine))
 		case next == ']':
 			t.in.advance(1)
 			return nil
@@ -124,11 +128,15 @@ func (t *textReader) document(c *Collection, enclosed bool) error {
 	if fault != nil {
 		return t.reject(c, fault, enclosed)
 	}
+	if !enclosed && t.swallowedLine(t.in.rest[:n]) > 0 {
+		return t.reject(c, &extjson.SyntaxError{Offset: n, Cause: notClosed}, enclosed)
+	}
 	whole := endsRecord(t.in.rest[n:], enclosed)
-	if whole && !enclosed && !endsLine(t.in.rest[n:]) {
+	// An array on one line is not rejected whole for one stray brace.
+	if whole && (!enclosed || t.in.line != t.arrayLine) && !endsLine(t.in.rest[n:]) {
 		end := t.tailEnd(n)
 		if end > 0 && lineLength(t.in.rest[:n]) == n {
-			return t.rejectTail(end)
+			return t.rejectTail(c, end)
 		}
 		whole = end == 0
 	}
@@ -191,7 +199,7 @@ func (t *textReader) explain(e *extjson.SyntaxError, length int) string {
 	}
 	switch lines := countLineEnds(before); {
 	case e.Truncated, e.Offset > length:
-		return "the document is not closed"
+		return notClosed
 	case e.Offset == 0:
 		return cause
 	case lines > 0:
@@ -219,14 +227,20 @@ func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed 
 
 // brokenLength returns the length of the broken record at the window, if that shows its end.
 func (t *textReader) brokenLength(fault *extjson.SyntaxError, enclosed bool) (n int, found bool) {
-	if t.jsonLines && !enclosed {
+	if t.isJSONLines() && !enclosed {
 		end, _ := t.lineEnd(0)
 		t.in.need(end + lookAhead)
 		if n, found = badLineLength(t.in.rest); found {
 			return n, true
 		}
 	}
-	if n, found = recordEnd(t.in.rest, t.indent, enclosed, t.in.ended); found || fault.Truncated {
+	if n, found = recordEnd(t.in.rest, t.indent, enclosed, t.in.ended); !found {
+		n = len(t.in.rest)
+	}
+	if next := t.swallowedLine(t.in.rest[:n]); next > 0 && !enclosed {
+		return next, true
+	}
+	if found || fault.Truncated {
 		return n, found
 	}
 	return t.unclosedLine()
