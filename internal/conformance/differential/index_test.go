@@ -93,6 +93,8 @@ func (w *twins) ask() {
 	filter := w.filter(w.path, 2)
 	if w.OneIn(10) {
 		filter = fmt.Sprintf(`{"$expr":{"$eq":["$%s",{"$literal":%s}]}}`, w.path(), w.operand())
+	} else if w.OneIn(10) {
+		filter = fmt.Sprintf(`{"$expr":{"$in":["$%s",{"$literal":[%s]}]}}`, w.path(), w.List(0, 3, w.operand))
 	}
 	if w.OneIn(2) {
 		filter = w.simpleFilter()

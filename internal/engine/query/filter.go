@@ -134,25 +134,6 @@ func (c *Condition) readsOnly(allowed func(field string) bool) bool {
 	return allowed(first)
 }
 
-// isExpr reports whether c is an $expr, whose Value is the expression.
-func (c *Condition) isExpr() bool { return c.kind == kindDocument && !c.Value.Missing() }
-
-// postponeExpr puts the children that have an $expr after the others, and
-// reports whether c has one. As on mongod, the others then keep it from the
-// documents on which it would fail, wherever it stands in the filter.
-func (c *Condition) postponeExpr() bool {
-	var early, late []Condition
-	for _, child := range c.Children {
-		if child.postponeExpr() {
-			late = append(late, child)
-		} else {
-			early = append(early, child)
-		}
-	}
-	copy(c.Children[copy(c.Children, early):], late)
-	return c.isExpr() || late != nil
-}
-
 // Match reports whether doc passes the filter.
 func (f *Filter) Match(doc rawbson.Doc) (bool, error) {
 	m := &f.matcher

@@ -17,6 +17,7 @@ type parser struct {
 	nested bool // inside $elemMatch
 
 	hasExpr, hasSchema bool
+	impliedValues      int
 	regexMemory        int
 }
 
@@ -134,56 +135,6 @@ func (p *parser) anyOf(dst, branches []Condition) ([]Condition, error) {
 	}
 	c, err := p.in(path, rawbson.ArrayOf(values...))
 	return append(dst, c), err
-}
-
-func (p *parser) expression(dst []Condition, spec rawbson.Value) ([]Condition, error) {
-	if p.hasExpr = true; p.scope == nil {
-		p.scope = expr.NewScope(nil)
-	}
-	e, err := expr.Compile(spec, p.scope)
-	if err != nil {
-		return nil, err
-	}
-	return append(p.impliedEqualities(dst, spec), Condition{kind: kindDocument, Value: spec, test: func(doc rawbson.Value) (bool, error) {
-		v, err := e.Eval(doc.Doc())
-		return v.Truthy(), err
-	}}), nil
-}
-
-// impliedEqualities appends an OpExprEq for each comparison of a field with a
-// constant that a valid expression needs to be true. They match every document,
-// leaving the decision to the expression.
-func (p *parser) impliedEqualities(dst []Condition, spec rawbson.Value) []Condition {
-	if spec.Type != rawbson.TypeDocument {
-		return dst
-	}
-	call := spec.Doc().First()
-	if call.Type != rawbson.TypeArray {
-		return dst
-	}
-	switch string(call.Name) {
-	case "$and":
-		for it := call.Doc().Iter(); it.Next(); {
-			dst = p.impliedEqualities(dst, it.Value)
-		}
-	case "$eq":
-		c := Condition{Op: OpExprEq, kind: kindAll}
-		for it := call.Doc().Iter(); it.Next(); {
-			operand, err := expr.Compile(it.Value, p.scope)
-			if err != nil {
-				return dst
-			}
-			if path, ok := expr.FieldPath(operand); ok {
-				c.Path = path
-			} else {
-				c.Value, _ = expr.Constant(operand)
-			}
-		}
-		if c.Path != "" && !c.Value.Missing() {
-			dst = append(dst, c)
-		}
-	}
-	return dst
 }
 
 func sampleRate(dst []Condition, v rawbson.Value) ([]Condition, error) {

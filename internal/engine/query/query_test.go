@@ -60,6 +60,10 @@ func TestCondition(t *testing.T) {
 		`{"a":{"$elemMatch":{"b.c":1}}}`:                                   `elemMatch(a eq(b.c 1))`,
 		`{"a":{"$elemMatch":{"":1}}}`:                                      `other`,
 		`{"$expr":{"$and":[{"$eq":[1,"$a.b"]},{"$eq":["$c","$d"]},true]}}`: `and(exprEq(a.b 1) other)`,
+		`{"$expr":{"$in":["$a",[1,2]]}}`:                                   `and(or(exprEq(a 1) exprEq(a 2)) other)`,
+		`{"$expr":{"$in":["$a",[1]]},"b":2}`:                               `and(exprEq(a 1) eq(b 2) other)`,
+		`{"$expr":{"$in":["$a",{"$range":[0,10001]}]}}`:                    `other`,
+		`{"$expr":{"$in":[1,"$a"]}}`:                                       `other`,
 		`{"$expr":{"$or":[{"$eq":["$a",1]},"$b"]}}`:                        `other`,
 	} {
 		if got := describe(compile(t, spec).Condition()); got != want {
