@@ -12,8 +12,6 @@ import (
 	"github.com/dozen/dozen/objectid"
 )
 
-const growthCalls = 20_000
-
 // growth times single calls over TCP as one collection grows tenfold.
 func growth(l *lab) error {
 	in, err := l.start("dozen")
@@ -21,6 +19,7 @@ func growth(l *lab) error {
 		return err
 	}
 	c := in.client.Database("bench").Collection("c")
+	calls := max(1, int(20_000*l.scale))
 	var ids []objectid.ID // of document n at index n
 	nextID := func(*rand.Rand) rawbson.Value {
 		ids = append(ids, objectid.New())
@@ -32,11 +31,11 @@ func growth(l *lab) error {
 			return err
 		}
 		rng := rand.New(rand.NewPCG(5, 6))
-		find, err := microsPerCall(func() error { return findNumbered(l.ctx, c, ids, rng.IntN(len(ids))) })
+		find, err := microsPerCall(calls, func() error { return findNumbered(l.ctx, c, ids, rng.IntN(len(ids))) })
 		if err != nil {
 			return err
 		}
-		insert, err := microsPerCall(func() error {
+		insert, err := microsPerCall(calls, func() error {
 			id := nextID(rng)
 			_, err := c.InsertOne(l.ctx, newDocument(rng, id, len(ids)-1))
 			return err
@@ -53,14 +52,14 @@ func growth(l *lab) error {
 	return nil
 }
 
-func microsPerCall(call func() error) (float64, error) {
+func microsPerCall(calls int, call func() error) (float64, error) {
 	began := time.Now()
-	for range growthCalls {
+	for range calls {
 		if err := call(); err != nil {
 			return 0, err
 		}
 	}
-	return millisSince(began) * 1000 / growthCalls, nil
+	return millisSince(began) * 1000 / float64(calls), nil
 }
 
 func findNumbered(ctx context.Context, c *mongo.Collection, ids []objectid.ID, n int) error {

@@ -7,7 +7,8 @@ import (
 )
 
 func startup(l *lab) error {
-	const starts, settle = 5, time.Second
+	const settle = time.Second
+	starts := max(1, int(5*l.scale))
 	fmt.Printf("%-16s %14s %12s\n", "server", "first ping ms", "idle MB")
 	for _, name := range []string{"dozen", linked, "mongod"} {
 		var millis, megabytes []float64

@@ -43,7 +43,7 @@ func Check(id rawbson.Value) error {
 // Like mongod it passes over the head of a DBRef, whatever its $id holds.
 func dollarField(d rawbson.Doc) []byte {
 	for it := afterDBRef(d); it.Next(); {
-		if len(it.Name) > 0 && it.Name[0] == '$' {
+		if rawbson.HasDollar(it.Name) {
 			return it.Name
 		}
 		if it.Type == rawbson.TypeDocument || it.Type == rawbson.TypeArray {

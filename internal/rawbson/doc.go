@@ -25,6 +25,9 @@ type Element struct {
 	Value
 }
 
+// HasDollar reports whether text starts like the name of an operator, or like "$path".
+func HasDollar[S string | []byte](text S) bool { return len(text) > 0 && text[0] == '$' }
+
 // Clone returns a copy of d that owns its bytes.
 func (d Doc) Clone() Doc { return bytes.Clone(d) }
 

@@ -85,6 +85,17 @@ func (v Value) IsNumber() bool {
 	return v.Type == TypeInt32 || v.Type == TypeDouble || v.Type == TypeInt64 || v.Type == TypeDecimal
 }
 
+// IsText reports whether v is a string or a symbol, which MongoDB compares as one type.
+func (v Value) IsText() bool { return v.Type == TypeString || v.Type == TypeSymbol }
+
+// OrNull returns v, or null if it is missing.
+func (v Value) OrNull() Value {
+	if v.Missing() {
+		return Null()
+	}
+	return v
+}
+
 // Identical reports whether v and w have the same type and bytes.
 // MongoDB's equality, in which 1 is 1.0, is sortkey.Equal.
 func (v Value) Identical(w Value) bool { return v.Type == w.Type && bytes.Equal(v.Data, w.Data) }
@@ -114,6 +125,14 @@ func (v Value) TextBytes() []byte { return v.Data[4 : len(v.Data)-1] }
 
 // Text returns a copy of the text of a string, symbol or code.
 func (v Value) Text() string { return string(v.TextBytes()) }
+
+// TextOrEmpty returns a copy of a string, and "" for any other value.
+func (v Value) TextOrEmpty() string {
+	if v.Type != TypeString {
+		return ""
+	}
+	return v.Text()
+}
 
 // Doc returns a document or an array.
 func (v Value) Doc() Doc { return v.Data }

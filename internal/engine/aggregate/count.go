@@ -3,7 +3,6 @@ package aggregate
 import (
 	"strings"
 
-	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
@@ -22,7 +21,7 @@ func compileCount(spec rawbson.Value) (*count, error) {
 	switch name := spec.Text(); {
 	case name == "":
 		return nil, mongoerr.New(40157, "the count field must be a non-empty string")
-	case expr.HasDollar(name):
+	case rawbson.HasDollar(name):
 		return nil, mongoerr.New(40158, "the count field cannot be a $-prefixed path")
 	case strings.Contains(name, "\x00"):
 		return nil, mongoerr.New(40159, "the count field cannot contain a null byte")

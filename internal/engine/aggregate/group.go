@@ -39,7 +39,7 @@ func compileGroup(spec rawbson.Value, o Options) (operator, error) {
 		return nil, mongoerr.New(15955, "a group specification must include an _id")
 	}
 	if id, ok := expr.Constant(g.key.parts[0]); ok && g.key.names == nil && len(g.outputs) == 1 && g.outputs[0].counts {
-		return &count{rawbson.Field("_id", expr.OrNull(id)), g.outputs[0].name}, nil
+		return &count{rawbson.Field("_id", id.OrNull()), g.outputs[0].name}, nil
 	}
 	return g, nil
 }
@@ -83,7 +83,7 @@ func (k *groupKey) eval(doc rawbson.Doc) ([]byte, error) {
 			return nil, err
 		}
 		if len(k.parts) == 1 { // As on mongod, even when that one is a field of a document.
-			v = expr.OrNull(v)
+			v = v.OrNull()
 		}
 		k.values, k.bytes = append(k.values, v), sortkey.Append(k.bytes, v)
 	}

@@ -92,7 +92,7 @@ func (m *merge) filterFor(doc rawbson.Doc, sparse bool) (rawbson.Doc, error) {
 				return nil, err
 			}
 		}
-		filter.Elements(equals(field, expr.OrNull(v)))
+		filter.Elements(equals(field, v.OrNull()))
 	}
 	return filter.Doc(), nil
 }

@@ -29,7 +29,7 @@ func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) erro
 		return mongoerr.New(40234, "The field '%s' must be an accumulator object", name)
 	case strings.Contains(name, "."):
 		return mongoerr.New(40235, "The field name '%s' cannot contain '.'", name)
-	case expr.HasDollar(name):
+	case rawbson.HasDollar(name):
 		return mongoerr.New(40236, "The field name '%s' cannot be an operator name", name)
 	case spec.Doc().Len() != 1:
 		return mongoerr.New(40238, "The field '%s' must specify one accumulator: %s: %s", name, name, spec)

@@ -78,5 +78,5 @@ func foreignCollection(stage string, name rawbson.Value, stages []rawbson.Doc) (
 
 // isComputed reports whether v is an operator or a "$path", rather than a literal.
 func isComputed(v rawbson.Value) bool {
-	return expr.IsOperator(v) || v.Type == rawbson.TypeString && expr.HasDollar(v.TextBytes())
+	return expr.IsOperator(v) || v.Type == rawbson.TypeString && rawbson.HasDollar(v.TextBytes())
 }

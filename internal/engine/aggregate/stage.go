@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"cmp"
+
 	"github.com/dozen/dozen/internal/engine/project"
 	"github.com/dozen/dozen/internal/engine/stream"
 	"github.com/dozen/dozen/internal/mongoerr"
@@ -33,12 +35,10 @@ type sink func(db Database, in stream.Stream) error
 func splitStages(pipeline rawbson.Doc) ([]rawbson.Doc, error) {
 	var stages []rawbson.Doc
 	for _, v := range pipeline.All() {
-		switch {
-		case v.Type != rawbson.TypeDocument:
-			return nil, mongoerr.New(mongoerr.TypeMismatch, "Each element of the 'pipeline' array must be an object")
-		case v.Doc().Len() != 1:
-			return nil, mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
-		case len(stages) == maxStages:
+		if err := project.CheckStage(v); err != nil {
+			return nil, err
+		}
+		if len(stages) == maxStages {
 			return nil, mongoerr.New(7749501, "Pipeline length must be no longer than %d stages.", maxStages)
 		}
 		stages = append(stages, v.Doc())
@@ -108,14 +108,9 @@ func compileOperator(name string, spec rawbson.Value, o Options) (operator, erro
 		return compileUnionWith(spec, o)
 	case "$facet":
 		return compileFacet(spec, o)
-	case "$changeStream", "$changeStreamSplitLargeEvent", "$currentOp", "$densify", "$fill", "$geoNear",
-		"$listCatalog", "$listClusterCatalog", "$listLocalSessions", "$listSampledQueries",
-		"$listSearchIndexes", "$listSessions", "$planCacheStats", "$querySettings", "$queryStats", "$rankFusion",
-		"$score", "$scoreFusion", "$search", "$searchMeta", "$setWindowFields", "$shardedDataDistribution", "$vectorSearch":
-		return nil, mongoerr.Unsupported("the %s stage", name)
 	}
 	if !project.IsStage(name) {
-		return nil, mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", name)
+		return nil, cmp.Or(project.CheckStageName(name), mongoerr.Unsupported("the %s stage", name))
 	}
 	t, err := project.CompileStage(name, spec, o.Scope)
 	return reshape{t}, err

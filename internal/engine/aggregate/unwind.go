@@ -57,7 +57,7 @@ func (u *unwind) setOption(name string, v rawbson.Value) (err error) {
 		if v.Type != rawbson.TypeString || v.Text() == "" {
 			return mongoerr.New(28810, "expected a non-empty string for the includeArrayIndex  option to $unwind stage, got %s", v.Type)
 		}
-		if expr.HasDollar(v.TextBytes()) {
+		if rawbson.HasDollar(v.TextBytes()) {
 			return mongoerr.New(28822, "includeArrayIndex option to $unwind stage should not be prefixed with a '$': %s", v.Text())
 		}
 		u.indexPath, err = expr.SplitPath(v.Text())

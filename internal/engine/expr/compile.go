@@ -31,7 +31,7 @@ func (c *compiler) finish(parseErr error) error {
 func (c *compiler) compile(spec value) (Expr, error) {
 	switch spec.Type {
 	case rawbson.TypeString:
-		if HasDollar(spec.TextBytes()) {
+		if rawbson.HasDollar(spec.TextBytes()) {
 			return c.path(spec.Text())
 		}
 	case rawbson.TypeArray:

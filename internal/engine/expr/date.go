@@ -177,7 +177,7 @@ func parseDateFromParts(c *compiler, op string, arg value) (Expr, error) {
 
 func dateFromParts(args []value, iso bool) (value, error) {
 	parts := [7]int{1: 1, 2: 1}
-	args[0] = OrNull(args[0])
+	args[0] = args[0].OrNull()
 	// mongod reads the time, the zone and then the date, and stops at the first null.
 	var zone calendar.Zone
 	for _, i := range [...]int{3, 4, 5, 6, 7, 0, 1, 2} {

@@ -71,16 +71,7 @@ func fail(code mongoerr.Code, format string, args ...any) (value, error) {
 
 func null() (value, error) { return rawbson.Null(), nil }
 
-// OrNull returns v, or null if it is missing.
-func OrNull(v rawbson.Value) rawbson.Value {
-	if v.Missing() {
-		return rawbson.Null()
-	}
-	return v
-}
-
-// HasDollar reports whether text starts like the name of an operator, or like "$path".
-func HasDollar[S string | []byte](text S) bool { return len(text) > 0 && text[0] == '$' }
-
 // IsOperator reports whether v is a document that starts like {$name: ...}.
-func IsOperator(v rawbson.Value) bool { return isDocument(v) && HasDollar(v.Doc().First().Name) }
+func IsOperator(v rawbson.Value) bool {
+	return isDocument(v) && rawbson.HasDollar(v.Doc().First().Name)
+}

@@ -207,7 +207,7 @@ func parseSetField(c *compiler, op string, arg value) (Expr, error) {
 // literalFieldName reads a name that is written out, plainly or in $literal.
 func literalFieldName(op string, spec value) ([]byte, error) {
 	switch {
-	case isString(spec) && HasDollar(spec.TextBytes()):
+	case isString(spec) && rawbson.HasDollar(spec.TextBytes()):
 		return nil, mongoerr.New(4161108, "'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?", spec.Text())
 	case IsOperator(spec) && isLiteral(string(spec.Doc().First().Name)):
 		spec = spec.Doc().First().Value

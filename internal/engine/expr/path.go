@@ -47,9 +47,9 @@ func (c *compiler) path(text string) (Expr, error) {
 // ReadsOnly reports whether the value of a valid expression surely depends on
 // nothing but its variables and the top-level fields that allowed accepts.
 func ReadsOnly(spec rawbson.Value, allowed func(field string) bool) bool {
-	if isString(spec) && HasDollar(spec.TextBytes()) {
+	if isString(spec) && rawbson.HasDollar(spec.TextBytes()) {
 		first, _, _ := strings.Cut(spec.Text()[1:], ".")
-		return first != "$ROOT" && first != "$CURRENT" && (HasDollar(first) || allowed(first))
+		return first != "$ROOT" && first != "$CURRENT" && (rawbson.HasDollar(first) || allowed(first))
 	}
 	if !isDocument(spec) && !isArray(spec) {
 		return true

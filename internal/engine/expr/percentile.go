@@ -87,7 +87,7 @@ func (p *percentiles) result() (value, error) {
 		}
 	}
 	if p.single {
-		return OrNull(values[0]), nil
+		return values[0].OrNull(), nil
 	}
 	return arrayOf(values)
 }

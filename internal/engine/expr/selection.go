@@ -216,7 +216,7 @@ func (s *selection) offer(root rawbson.Doc, v value) error {
 	if s.bytes += c.size(); s.bytes > maxHeld {
 		return errHoldsTooMuch()
 	}
-	s.kept = append(s.kept, candidate{bytes.Clone(c.key), c.arrival, OrNull(v.Clone())})
+	s.kept = append(s.kept, candidate{bytes.Clone(c.key), c.arrival, v.Clone().OrNull()})
 	return s.meter.check.Check()
 }
 

@@ -117,7 +117,7 @@ type neverMissing struct{ Expr }
 
 func (e neverMissing) Eval(root rawbson.Doc) (value, error) {
 	v, err := e.Expr.Eval(root)
-	return OrNull(v), err
+	return v.OrNull(), err
 }
 
 // givenNull reports whether one of some optional arguments was given, and is nullish.

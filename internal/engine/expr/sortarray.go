@@ -98,5 +98,5 @@ func (f sortField) ofElement(v value) value {
 		}
 		v = v.Doc().Get(name)
 	}
-	return OrNull(v)
+	return v.OrNull()
 }

@@ -163,7 +163,7 @@ func (d *deviation) result() (value, error) {
 // last keeps a copy of the latest value, reusing its memory.
 type last struct{ kept value }
 
-func (l *last) result() (value, error) { return OrNull(l.kept.Clone()), nil }
+func (l *last) result() (value, error) { return l.kept.Clone().OrNull(), nil }
 func (l *last) size() int              { return cap(l.kept.Data) }
 
 func (l *last) add(v value) error {

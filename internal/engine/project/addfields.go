@@ -26,7 +26,7 @@ func compileAddFields(name string, spec rawbson.Value, scope *expr.Scope) (Trans
 
 func (a *additions) fields(prefix []string, spec rawbson.Doc) error {
 	for name, v := range spec.All() {
-		if prefix != nil && expr.HasDollar(name) {
+		if prefix != nil && rawbson.HasDollar(name) {
 			return mongoerr.New(40181, "an expression specification must contain exactly one field, the name of the expression. Found %d fields in %s, while parsing object %s",
 				spec.Len(), spec, a.spec)
 		}

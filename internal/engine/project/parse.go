@@ -128,7 +128,7 @@ func (p *parser) object(f field, spec rawbson.Doc) error {
 	first := spec.First()
 	operator := string(first.Name)
 	switch {
-	case spec.Len() > 1 || !expr.HasDollar(first.Name) || expr.CheckFieldName(operator) == nil:
+	case spec.Len() > 1 || !rawbson.HasDollar(first.Name) || expr.CheckFieldName(operator) == nil:
 		if err := p.insert(f, node{action: descend}); err != nil {
 			return err
 		}

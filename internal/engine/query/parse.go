@@ -28,7 +28,7 @@ func badValue(format string, args ...any) error {
 func (p *parser) filter(dst []Condition, spec rawbson.Doc) (_ []Condition, err error) {
 	for it := spec.Iter(); err == nil && it.Next(); {
 		switch {
-		case expr.HasDollar(it.Name):
+		case rawbson.HasDollar(it.Name):
 			dst, err = p.topLevel(dst, string(it.Name), it.Value)
 		case len(it.Name) >= rawbson.MaxDepth && bytes.Count(it.Name, []byte(".")) >= rawbson.MaxDepth:
 			err = mongoerr.New(5729100, "FieldPath is too long")

@@ -51,7 +51,7 @@ func (p *parser) regex(path string, spec rawbson.Value) (Condition, error) {
 	}
 	check := p.scope.Checker()
 	return Condition{Op: OpRegex, kind: kindRegex, Path: path, Value: spec, test: func(v rawbson.Value) (bool, error) {
-		if v.Type != rawbson.TypeString && v.Type != rawbson.TypeSymbol {
+		if !v.IsText() {
 			return v.Identical(spec), nil
 		}
 		if re.MayBeSlow(v.TextBytes()) {

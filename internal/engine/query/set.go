@@ -3,7 +3,6 @@ package query
 import (
 	"slices"
 
-	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/sortkey"
 )
@@ -59,7 +58,7 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 	}
 	set := NewSet(values)
 	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, test: func(v rawbson.Value) (bool, error) {
-		v = expr.OrNull(v)
+		v = v.OrNull()
 		if _, found := set.Find(v); found {
 			return true, nil
 		}

@@ -99,7 +99,7 @@ func (s *Sort) AppendKey(dst []byte, doc rawbson.Doc) ([]byte, error) {
 
 func follow(doc rawbson.Doc, path string) place {
 	v, rest := descend(doc, path)
-	return place{expr.OrNull(v), rest, v.Type == rawbson.TypeArray}
+	return place{v.OrNull(), rest, v.Type == rawbson.TypeArray}
 }
 
 func (s *Sort) appendRow(dst []byte, row []place) []byte {

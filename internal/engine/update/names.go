@@ -49,7 +49,7 @@ func checkAllNames(doc rawbson.Doc, prefix string) error {
 // checkName refuses the element at which it stands if that has a $-prefixed name
 // and is no part of a DBRef: $ref, then $id, then perhaps $db.
 func checkName(it rawbson.Iter, previous []byte, prefix string) error {
-	if !hasDollar(it.Name) {
+	if !rawbson.HasDollar(it.Name) {
 		return nil
 	}
 	switch name, next := string(it.Name), it; {
@@ -75,5 +75,3 @@ func dollarError(prefix, name string) error {
 	return mongoerr.New(mongoerr.DollarPrefixedFieldName, "The dollar ($) prefixed field '%s' in '%s' is not allowed in the "+
 		"context of an update's replacement document. Consider using an aggregation pipeline with $replaceWith.", name, prefix+name)
 }
-
-func hasDollar[S string | []byte](name S) bool { return len(name) > 0 && name[0] == '$' }

@@ -177,8 +177,5 @@ func (key orderKey) of(v rawbson.Value) rawbson.Value {
 		}
 		v = v.Doc().Get(part)
 	}
-	if v.Missing() {
-		return rawbson.Null()
-	}
-	return v
+	return v.OrNull()
 }

@@ -6,7 +6,6 @@
 package update
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
@@ -53,7 +52,7 @@ func Compile(spec rawbson.Value, arrayFilters rawbson.Doc, scope *expr.Scope) (*
 	case spec.Type == rawbson.TypeArray:
 		u.style = byPipeline
 		u.stages, err = compileStages(spec.Doc(), scope.Lazy())
-	case hasDollar(spec.Doc().First().Name):
+	case rawbson.HasDollar(spec.Doc().First().Name):
 		err = u.tree.compile(spec.Doc(), filters, scope)
 	default:
 		u.style, u.replacement = byReplacement, spec.Doc()
@@ -80,13 +79,11 @@ func CheckShape(spec rawbson.Value, arrayFilters rawbson.Doc) error {
 		return failedToParse("Update argument must be either an object or an array")
 	}
 	for it := spec.Doc().Iter(); it.Next(); {
-		switch {
-		case it.Type != rawbson.TypeDocument:
-			return mongoerr.New(mongoerr.TypeMismatch, "Each element of the 'pipeline' array must be an object")
-		case it.Doc().Len() != 1:
-			return mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
-		case !isStage(string(it.Doc().First().Name)):
-			return mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", it.Doc().First().Name)
+		if err := project.CheckStage(it.Value); err != nil {
+			return err
+		}
+		if err := project.CheckStageName(string(it.Doc().First().Name)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -103,13 +100,6 @@ func compileStages(pipeline rawbson.Doc, scope *expr.Scope) ([]project.Transform
 		stages = append(stages, stage)
 	}
 	return stages, nil
-}
-
-// isStage tells a stage, even one that an update may not use, from a misspelling.
-func isStage(name string) bool {
-	const others = "$bucket $bucketAuto $collStats $count $densify $documents $facet $fill $geoNear $graphLookup $group " +
-		"$indexStats $limit $lookup $match $merge $out $redact $sample $setWindowFields $skip $sort $sortByCount $unionWith $unwind"
-	return project.IsStage(name) || slices.Contains(strings.Fields(others), name)
 }
 
 // IsReplacement reports whether the update is a whole new document.

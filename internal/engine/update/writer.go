@@ -174,7 +174,7 @@ func (w *writer) checkChange(v rawbson.Value) error {
 		return idrule.Immutable(w.dotted())
 	case v.Missing():
 		return nil
-	case hasDollar(top) && !w.inserting && (len(w.path) == 1 || w.doc.Get(top).Missing()):
+	case rawbson.HasDollar(top) && !w.inserting && (len(w.path) == 1 || w.doc.Get(top).Missing()):
 		return dollarError("", top)
 	case levelsLeft < 0 || nests && v.Doc().DeeperThan(levelsLeft):
 		return mongoerr.New(mongoerr.Overflow, "Document exceeds maximum nesting depth of %d", rawbson.MaxDepth)

@@ -89,8 +89,8 @@ func (a *archiveReader) prelude() error {
 		if entry.Get("collection").Missing() {
 			continue
 		}
-		c := Collection{Database: textOf(entry.Get("db")), Name: textOf(entry.Get("collection"))}
-		if _, err := parseMetadata([]byte(textOf(entry.Get("metadata"))), &c); err != nil {
+		c := Collection{Database: entry.Get("db").TextOrEmpty(), Name: entry.Get("collection").TextOrEmpty()}
+		if _, err := parseMetadata([]byte(entry.Get("metadata").TextOrEmpty()), &c); err != nil {
 			a.notify(Notice{Loss: true, Text: fmt.Sprintf("left out the indexes and options of %q: %v", c.Name, err)})
 		}
 		a.declare(c)
@@ -124,7 +124,7 @@ func (a *archiveReader) block() error {
 	if header == nil {
 		return err
 	}
-	database, name := textOf(header.Get("db")), textOf(header.Get("collection"))
+	database, name := header.Get("db").TextOrEmpty(), header.Get("collection").TextOrEmpty()
 	namespace := database + "." + name
 	m := a.members[namespace]
 	switch {

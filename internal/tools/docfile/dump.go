@@ -161,7 +161,7 @@ func parseMetadata(text []byte, c *Collection) (name string, err error) {
 		c.Options = options.Doc()
 	}
 	c.Indexes = documentsIn(doc.Get("indexes"))
-	return textOf(doc.Get("collectionName")), nil
+	return doc.Get("collectionName").TextOrEmpty(), nil
 }
 
 func documentsIn(array rawbson.Value) []rawbson.Doc {
@@ -174,12 +174,4 @@ func documentsIn(array rawbson.Value) []rawbson.Doc {
 		}
 	}
 	return docs
-}
-
-// textOf returns v if it is a string, and otherwise "".
-func textOf(v rawbson.Value) string {
-	if v.Type != rawbson.TypeString {
-		return ""
-	}
-	return v.Text()
 }

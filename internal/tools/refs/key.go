@@ -17,7 +17,7 @@ import (
 // that it spells. Two ids, such as 7 and "7", can share a key. A reference is
 // of the right type if its sort key too is the id's.
 func AppendKey(dst []byte, v rawbson.Value) []byte {
-	if !isText(v) {
+	if !v.IsText() {
 		return sortkey.Append(dst, v)
 	}
 	text := v.TextBytes()
@@ -112,10 +112,6 @@ func integerText(text []byte) (n int64, ok bool) {
 		return -int64(magnitude), magnitude <= -math.MinInt64
 	}
 	return int64(magnitude), magnitude <= math.MaxInt64
-}
-
-func isText(v rawbson.Value) bool {
-	return v.Type == rawbson.TypeString || v.Type == rawbson.TypeSymbol
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

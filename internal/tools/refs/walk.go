@@ -148,7 +148,7 @@ func (w *Walker) emit(s Site) {
 // build often have their fields in another order.
 func isDBRef(doc rawbson.Doc) bool {
 	name := doc.First().Name
-	return len(name) > 0 && name[0] == '$' &&
+	return rawbson.HasDollar(name) &&
 		doc.Get("$ref").Type == rawbson.TypeString && !doc.Get("$id").Missing()
 }
 

@@ -32,7 +32,7 @@ const (
 // id, and rewriting a reference a second time changes nothing.
 func (t IDType) convert(id rawbson.Value) rawbson.Value {
 	var text []byte
-	if id.Type == rawbson.TypeString || id.Type == rawbson.TypeSymbol {
+	if id.IsText() {
 		text = id.TextBytes()
 	}
 	switch {
@@ -54,7 +54,7 @@ func (t IDType) convert(id rawbson.Value) rawbson.Value {
 
 func asString(id rawbson.Value) rawbson.Value {
 	switch {
-	case id.Type == rawbson.TypeString || id.Type == rawbson.TypeSymbol:
+	case id.IsText():
 		return rawbson.String(id.TextBytes())
 	case id.Type == rawbson.TypeObjectID:
 		return rawbson.String(objectid.ID(id.ObjectID()).String())

@@ -132,7 +132,7 @@ func (a *API) check(err error) {
 
 // serverError returns an Error with the fields of a failed reply or a write error.
 func (a *API) serverError(name string, failure rawbson.Doc) *goja.Object {
-	e := a.realm.Errorf(name, "%s", textOf(failure.Get("errmsg")))
+	e := a.realm.Errorf(name, "%s", failure.Get("errmsg").TextOrEmpty())
 	for key, v := range without(failure, "errmsg", "$clusterTime", "operationTime").All() {
 		js.Put(e, string(key), a.codec.Decode(v))
 	}

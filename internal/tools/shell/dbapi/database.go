@@ -59,7 +59,7 @@ func databaseMethods() []method[database] {
 			return d.show(withOptions(build(number("dbStats", 1)), scaleOptions(in)))
 		}},
 		{"version()", "the server's version", func(d database, _ call) any {
-			return textOf(d.admin().run(build(number("buildInfo", 1))).Get("version"))
+			return d.admin().run(build(number("buildInfo", 1))).Get("version").TextOrEmpty()
 		}},
 		{"hello()", "the server's role and limits", status("hello")},
 		{"isMaster()", "", status("isMaster")},
@@ -122,7 +122,7 @@ func (d database) listCollections(filter rawbson.Doc, nameOnly bool) *cursor {
 func (d database) collectionNames() []string {
 	var names []string
 	for info := range d.listCollections(rawbson.Empty(), true).documents {
-		names = append(names, textOf(info.Get("name")))
+		names = append(names, info.Get("name").TextOrEmpty())
 	}
 	slices.Sort(names)
 	return names
@@ -174,7 +174,7 @@ func (a *API) listDatabases(nameOnly bool) rawbson.Doc {
 func (a *API) DatabaseNames() []string {
 	var names []string
 	for _, info := range inside(a.listDatabases(true).Get("databases")).All() {
-		names = append(names, textOf(inside(info).Get("name")))
+		names = append(names, inside(info).Get("name").TextOrEmpty())
 	}
 	return names
 }
@@ -184,7 +184,7 @@ func (a *API) DatabaseTable() string {
 	var names, sizes []string
 	nameWidth, sizeWidth := 0, 0
 	for _, info := range inside(a.listDatabases(false).Get("databases")).All() {
-		name, size := textOf(inside(info).Get("name")), formatSize(integer(inside(info).Get("sizeOnDisk")))
+		name, size := inside(info).Get("name").TextOrEmpty(), formatSize(integer(inside(info).Get("sizeOnDisk")))
 		names, sizes = append(names, name), append(sizes, size)
 		nameWidth, sizeWidth = max(nameWidth, len(name)), max(sizeWidth, len(size))
 	}

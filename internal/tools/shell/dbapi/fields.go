@@ -84,11 +84,3 @@ func inside(v rawbson.Value) rawbson.Doc {
 	}
 	return v.Doc()
 }
-
-// textOf returns a string in a reply, or "".
-func textOf(v rawbson.Value) string {
-	if v.Type != rawbson.TypeString {
-		return ""
-	}
-	return v.Text()
-}

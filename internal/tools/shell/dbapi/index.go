@@ -48,7 +48,7 @@ func indexMethods() []method[collection] {
 		}},
 		{"dropIndex(nameOrKeys)", "delete an index", func(c collection, in call) any {
 			index := in.api.codec.Encode(in.required(0))
-			if textOf(index) == "*" {
+			if index.TextOrEmpty() == "*" {
 				panic(in.api.realm.InvalidInput("To drop indexes in the collection using '*', use db.collection.dropIndexes()."))
 			}
 			return c.dropIndexes(index)
@@ -77,7 +77,7 @@ func (c collection) createIndexes(in call, keys ...rawbson.Doc) []string {
 	var names []string
 	for _, key := range keys {
 		spec := withOptions(build(embed("key", key), text("name", catalog.DefaultIndexName(key))), ofIndex)
-		specs, names = append(specs, spec), append(names, textOf(spec.Get("name")))
+		specs, names = append(specs, spec), append(names, spec.Get("name").TextOrEmpty())
 	}
 	c.db.change(withOptions(c.command("createIndexes", list("indexes", specs...), field{"commitQuorum", in.value(2)}), ofCommand))
 	return names

@@ -44,7 +44,7 @@ func (c collection) findOneAnd(filter rawbson.Doc, action field, options rawbson
 // returnsNew reads the three names that one option has had.
 func (a *API) returnsNew(options rawbson.Doc) bool {
 	if which := options.Get("returnDocument"); !which.Nullish() {
-		if textOf(which) != "before" && textOf(which) != "after" {
+		if which.TextOrEmpty() != "before" && which.TextOrEmpty() != "after" {
 			panic(a.realm.InvalidInput("returnDocument needs to be either 'before' or 'after'"))
 		}
 		return which.Text() == "after"

@@ -54,7 +54,7 @@ func (a *API) listedSortKeys(list rawbson.Value) []field {
 
 // sortDirection returns 1 or -1, or 0 if v spells neither.
 func sortDirection(v rawbson.Value) int {
-	word := strings.ToLower(textOf(v))
+	word := strings.ToLower(v.TextOrEmpty())
 	switch n := integer(v); {
 	case n == 1 || slices.Contains([]string{"1", "asc", "ascending"}, word):
 		return 1

@@ -1,8 +1,6 @@
 package dbapi
 
 import (
-	"strings"
-
 	"github.com/dop251/goja"
 
 	"github.com/dozen/dozen/internal/rawbson"
@@ -70,7 +68,7 @@ func deleteWrite(filter rawbson.Doc, limit int, options rawbson.Doc) (write, raw
 }
 
 func startsWithOperator(v rawbson.Value) bool {
-	return strings.HasPrefix(string(inside(v).First().Name), "$")
+	return rawbson.HasDollar(inside(v).First().Name)
 }
 
 // operators returns v if it is an update, which keeps a forgotten $set from replacing a document.
