@@ -30,7 +30,7 @@ type call struct {
 	durable   bool          // the write concern waits for the disk
 }
 
-func (c *call) find() (*command, error) {
+func (c *call) identify() (*command, error) {
 	name := c.Body.First().Name
 	cmd, known := commands()[string(name)]
 	switch {

@@ -23,7 +23,7 @@ func explain(c *call) error {
 		return a.err
 	}
 	c.session.replaceBody(c, body)
-	cmd, err := c.find()
+	cmd, err := c.identify()
 	if err == nil {
 		err = c.parseCommon(cmd)
 	}

@@ -111,7 +111,7 @@ func (c *call) run() (err error) {
 			err = c.panicked(c.name)
 		}
 	}()
-	cmd, err := c.find()
+	cmd, err := c.identify()
 	if err != nil {
 		return err
 	}

@@ -124,16 +124,22 @@ func newCollection(ns Namespace, t table) *Collection {
 type catalog map[Namespace]*Collection
 
 // with returns the catalog after changes, in which nil stands for a dropped collection.
-func (c catalog) with(changes catalog) catalog {
+// It checks new names again, for the collections that were made since the changes began.
+func (c catalog) with(changes catalog) (catalog, error) {
 	next := maps.Clone(c)
 	for ns, coll := range changes {
 		if coll == nil {
 			delete(next, ns)
-		} else {
-			next[ns] = coll
+			continue
 		}
+		if c[ns] == nil {
+			if err := c.checkCase(ns.DB); err != nil {
+				return nil, err
+			}
+		}
+		next[ns] = coll
 	}
-	return next
+	return next, nil
 }
 
 // checkCase refuses, as mongod does, a database whose name differs from another's only in case.

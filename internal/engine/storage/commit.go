@@ -111,23 +111,33 @@ func (tx *Tx) apply(how *pebble.WriteOptions) error {
 	if len(tx.edited) == 0 {
 		return s.commit(tx.batch, how)
 	}
-	s.publishing.Lock()
-	defer s.publishing.Unlock()
-	tx.set(catalogTable.key(nil), table(s.lastTable.Load()).key(nil))
-	if err := s.commit(tx.batch, how); err != nil {
+	if err := s.admit(); err != nil { // It may wait, and readers must not wait with it.
 		return err
 	}
-	next := s.catalog.Load().with(tx.edited)
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	next, err := s.catalog.Load().with(tx.edited)
+	if err != nil {
+		return err
+	}
+	tx.set(catalogTable.key(nil), table(s.lastTable.Load()).key(nil))
+	if err := s.commitAdmitted(tx.batch, how); err != nil {
+		return err
+	}
 	s.catalog.Store(&next)
 	tx.catalog = next
 	return nil
 }
 
-// commit checks the store's health afterwards because Pebble does not return the errors of a commit.
 func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
 	if err := s.admit(); err != nil {
 		return err
 	}
+	return s.commitAdmitted(b, how)
+}
+
+// commitAdmitted checks the store's health afterwards because Pebble does not return the errors of a commit.
+func (s *Store) commitAdmitted(b *pebble.Batch, how *pebble.WriteOptions) error {
 	if !s.wrote.Load() {
 		s.wrote.Store(true)
 	}
