@@ -1,11 +1,19 @@
 package dozen_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/dozen/dozen"
 )
@@ -44,5 +52,64 @@ func TestConnectRefusals(t *testing.T) {
 	noError(t, db.Close())
 	if _, err := db.Connect(); !errors.Is(err, dozen.ErrClosed) {
 		t.Errorf("after Close: got %v", err)
+	}
+}
+
+// A call that waited for the driver to find the store would not notice Close.
+func TestConnectedClientsNeverLookForTheServer(t *testing.T) {
+	db, _ := openBooks(t, t.TempDir())
+	var mu sync.Mutex
+	var kinds []string
+	client, err := db.Connect(options.Client().SetConnectTimeout(time.Nanosecond).SetServerMonitor(&event.ServerMonitor{
+		TopologyDescriptionChanged: func(e *event.TopologyDescriptionChangedEvent) {
+			mu.Lock()
+			defer mu.Unlock()
+			for _, server := range e.NewDescription.Servers {
+				kinds = append(kinds, server.Kind)
+			}
+		},
+	}))
+	noError(t, err)
+	known := func(when string) {
+		t.Helper()
+		mu.Lock()
+		defer mu.Unlock()
+		if slices.Index(kinds, "Standalone") != len(kinds)-1 {
+			t.Fatalf("%s, the client has known the server as %q", when, kinds)
+		}
+	}
+	known("at first")
+
+	shop := client.Database("shop")
+	if err := shop.RunCommand(t.Context(), bson.M{"ping": make([]byte, 49e6)}).Err(); !strings.Contains(fmt.Sprint(err), "the limits are") {
+		t.Errorf("a message of 49 MB: got %v", err)
+	}
+	known("after a message that is too large")
+	noError(t, client.Ping(t.Context(), nil))
+}
+
+func TestCloseDuringAFirstCall(t *testing.T) {
+	for range 200 {
+		db, err := dozen.OpenMemory()
+		noError(t, err)
+		client, err := db.Connect()
+		noError(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		together(4, func(worker int) {
+			if worker == 0 {
+				if err := db.Close(); err != nil {
+					t.Error(err)
+				}
+				return
+			}
+			c := client.Database("shop").Collection("c", options.Collection().SetWriteConcern(&writeconcern.WriteConcern{W: worker % 2}))
+			for err := error(nil); err == nil; {
+				_, err = c.InsertOne(ctx, bson.D{})
+			}
+		})
+		waited := ctx.Err() != nil
+		if cancel(); waited {
+			t.Fatal("a call waited for the closed store")
+		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A shortcut spares a small commit the trip to the goroutine that writes Pebble's
-// log, which wakes a second thread and costs more than all the rest of a write.
+// log. That wakes a second thread, and is a fifth of a single write over TCP.
 //
 // When nobody else is committing and Pebble has nothing buffered but what is in the
 // file already, the next record's bytes and place are known. The writer then commits

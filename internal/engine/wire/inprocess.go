@@ -17,9 +17,10 @@ import (
 // command runs on the caller's, inside the Read that waits for its reply, or the
 // Write if there is none. That is three times as fast as a socket.
 //
-// Once the server is closed, the connection still shakes hands and refuses all
-// else in a reply. A driver that met a network error instead would wait half a
-// minute for the server to come back, even if it were disconnected meanwhile.
+// A driver that meets a network error waits for the server to come back, even if
+// it is disconnected meanwhile. So once the server is closed, the connection still
+// shakes hands and refuses all else in a reply, and an error that has no reply
+// to go in passes for a cancellation.
 func (s *Server) Dial() net.Conn {
 	c := &inProcess{server: s}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
@@ -48,10 +49,10 @@ func (c *inProcess) Write(p []byte) (int, error) {
 		return 0, net.ErrClosed
 	}
 	if len(p) < headerSize || int(le.Uint32(p)) != len(p) || c.waiting || len(c.unread) > 0 {
-		return 0, malformed("an in-process connection takes one whole message at a time")
+		return 0, cancelled{malformed("an in-process connection takes one whole message at a time")}
 	}
 	if _, err := messageSize(p, command.MaxMessageSize); err != nil {
-		return 0, err
+		return 0, cancelled{err}
 	}
 	if len(p) > keptSize {
 		c.in = borrow(c.in)
@@ -102,7 +103,7 @@ func (c *inProcess) run() error {
 	case c.server.answering.TryRLock():
 		defer c.server.answering.RUnlock()
 	case c.message.silent:
-		return ErrClosed
+		return cancelled{ErrClosed}
 	case c.fault == nil && !isHello(c.message.Body):
 		c.fault = mongoerr.New(mongoerr.Interrupted, "%v", ErrClosed)
 	}
@@ -142,6 +143,11 @@ func (*inProcess) SetWriteDeadline(time.Time) error { return nil }
 
 func (*inProcess) LocalAddr() net.Addr  { return address{} }
 func (*inProcess) RemoteAddr() net.Addr { return address{} }
+
+// cancelled is an error for which a driver does not blame the server.
+type cancelled struct{ error }
+
+func (c cancelled) Unwrap() []error { return []error{c.error, context.Canceled} }
 
 type address struct{}
 
