@@ -78,7 +78,22 @@ func distinctiveText(text []byte) bool {
 		return false
 	}
 	return digits >= minDistinctiveDigits ||
-		len(text) >= minDistinctiveText && digits > 2 && bytes.IndexByte(text, ' ') < 0
+		len(text) >= minDistinctiveText && (digits > 2 || hasRandomCase(text)) && bytes.IndexByte(text, ' ') < 0
+}
+
+// hasRandomCase reports whether capitals and digits are strewn through text more
+// thickly than in camelCase. The ids of Meteor and Firebase often have no digits.
+func hasRandomCase(text []byte) bool {
+	others, humps, afterLower := 0, 0, false
+	for _, c := range text {
+		if isDigit(c) || 'A' <= c && c <= 'Z' {
+			if others++; afterLower {
+				humps++
+			}
+		}
+		afterLower = 'a' <= c && c <= 'z'
+	}
+	return humps >= 2 && others*4 > len(text)
 }
 
 // startsWithDate reports whether text starts like 2024-01-31 and holds nothing

@@ -83,6 +83,7 @@ func TestDistinctive(t *testing.T) {
 	for text, want := range map[string]bool{
 		"ann@example.com": true, "507f1f77bcf86cd799439011": true, "3b241101-e2bb-4255-8caf-4136c566a962": true,
 		"078-05-1120": true, "+14155550123": true, "cus_9s6XKzkNRiz8i3": true,
+		"NMAsNzWutmscqxDgf": true, "PremiumPlusMonthly": false, "AWAITING_PAYMENT": false,
 		"7": false, "1700000000000": false, "SKU-12": false, "pending": false, "2024-01-31": false,
 		"2024-01-31T10:00:00Z": false, "united-kingdom": false,
 	} {
@@ -111,6 +112,13 @@ func TestNamingOf(t *testing.T) {
 		{"returns", "item", "order_items", ByRole},
 		{"posts", "createdBy", "users", ByRole},
 		{"nodes", "parent_id", "nodes", ByRole},
+		{"employees", "ReportsTo", "employees", ByRole},
+		{"tasks", "assigned_to_id", "users", ByRole},
+		{"img.chunks", "files_id", "img.files", ByName},
+		{"img.chunks", "files_id", "fs.files", Unnamed},
+		{"img.chunks", "files_id", "files", Unnamed},
+		{"users", "is_staff", "users", Unnamed},
+		{"departments", "manager_id", "departments", Unnamed},
 		{"posts", "parent_id", "nodes", Unnamed},
 		{"orders", "_id", "users", Unnamed},
 		{"orders", "qty", "products", Unnamed},
@@ -121,6 +129,35 @@ func TestNamingOf(t *testing.T) {
 	} {
 		if got := NamingOf(c.from, c.path, c.to); got != c.want {
 			t.Errorf("%s.%s to %s: %d, want %d", c.from, c.path, c.to, got, c.want)
+		}
+	}
+}
+
+func TestMayCount(t *testing.T) {
+	for path, want := range map[string]bool{
+		"comments": true, "stats.activeUsers": true, "children": true,
+		"userIDs": false, "userids": false, "users.id": false, "users.*": false, "address": false, "status": false,
+	} {
+		if got := MayCount(path); got != want {
+			t.Errorf("%s: %t", path, got)
+		}
+	}
+}
+
+func TestNamesKey(t *testing.T) {
+	for _, c := range []struct {
+		path, key string
+		want      bool
+	}{
+		{"invoiceNumber", "number", true},
+		{"paid.invoice.no", "invoice_no", true},
+		{"userId", "id", true},
+		{"invoiceNumber", "orderNumber", false},
+		{"commentId", "commentId", false},
+		{"parent", "parent", false},
+	} {
+		if got := NamesKey(c.path, c.key); got != c.want {
+			t.Errorf("%s for %s: %t", c.path, c.key, got)
 		}
 	}
 }

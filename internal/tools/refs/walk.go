@@ -39,6 +39,8 @@ type Site struct {
 	Offset int
 	// InID reports that the site is the document's _id or lies inside it.
 	InID bool
+	// InArray reports that Value is itself an element of an array.
+	InArray bool
 	// Collection and Database are a DBRef's $ref and its optional $db.
 	Collection, Database []byte
 }
@@ -73,7 +75,7 @@ func (w *Walker) Walk(doc rawbson.Doc, visit func(*Site)) {
 		end = offset + len(it.Data)
 		w.inID = string(it.Name) == "_id"
 		w.path = appendSegment(w.path[:0], it.Name, looksLikeID(it.Name))
-		w.value(it.Value, offset)
+		w.value(it.Value, offset, false)
 	}
 }
 
@@ -82,17 +84,17 @@ const lengthSize = 4
 // headerSize returns the size of an element's type tag and name.
 func headerSize(name []byte) int { return 1 + len(name) + 1 }
 
-func (w *Walker) value(v rawbson.Value, offset int) {
+func (w *Walker) value(v rawbson.Value, offset int, inArray bool) {
 	switch {
 	case v.Type == rawbson.TypeArray:
 		w.contents(v, offset)
 	case v.Type == rawbson.TypeDocument:
 		if w.Documents && !v.Doc().IsEmpty() && !isDBRef(v.Doc()) {
-			w.emit(Site{Value: v, Offset: offset})
+			w.emit(Site{Value: v, Offset: offset, InArray: inArray})
 		}
 		w.contents(v, offset)
 	case mayBeID(v):
-		w.emit(Site{Value: v, Offset: offset})
+		w.emit(Site{Value: v, Offset: offset, InArray: inArray})
 	}
 }
 
@@ -106,7 +108,7 @@ func (w *Walker) contents(v rawbson.Value, offset int) {
 		end = offset + len(it.Data)
 		switch {
 		case v.Type == rawbson.TypeArray:
-			w.value(it.Value, offset)
+			w.value(it.Value, offset, true)
 		case dbRef && string(it.Name) == "$id":
 			w.dbRef(doc, it.Value, offset)
 		case dbRef && (string(it.Name) == "$ref" || string(it.Name) == "$db"):
@@ -116,7 +118,7 @@ func (w *Walker) contents(v rawbson.Value, offset int) {
 				w.emit(Site{Form: MapKey, Value: w.nameValue(it.Name)})
 			}
 			w.path = appendSegment(append(w.path, '.'), it.Name, isID)
-			w.value(it.Value, offset)
+			w.value(it.Value, offset, false)
 		}
 	}
 }

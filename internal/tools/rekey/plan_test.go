@@ -74,6 +74,65 @@ var planCases = map[string]func(*fixture){
 			`files.sender.id 1/0/0 "sender.kind" may say that some of its values refer to another collection`,
 			"+files.userId 1/0/0 its values match, and so does its name")
 	},
+	"counts, flags and positions": func(f *fixture) {
+		f.insert("orders", `{_id: 1}, {_id: 2}, {_id: 3}, {_id: 4}, {_id: 5, children: 2}`)
+		f.insert("shops", `{_id: "a", stats: {orders: 3}, hasOrders: 1, order: 2, last: {order: 5}, orders: [2], orderids: 2}`)
+		f.decides(f.plan(Request{Collection: "orders"}),
+			"orders.children 1/0/0 a single number under a plural name may be a count",
+			"shops.hasOrders 1/0/0 numbers and short codes match by chance, and its name is no evidence",
+			"+shops.last.order 1/0/0 its values match, and so does its name",
+			"shops.order 1/0/0 its small numbers may be positions in a list",
+			"+shops.orderids 1/0/0 its values match, and so does its name",
+			"+shops.orders 1/0/0 its values match, and so does its name",
+			"shops.stats.orders 1/0/0 a single number under a plural name may be a count")
+	},
+	"zero for none": func(f *fixture) {
+		f.insert("users", `{_id: 1, parent_id: 0, staff: 0}, {_id: 2, parent_id: -1, staff: 1}, {_id: 3, parent_id: 2, staff: 0}`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			"+users.parent_id 1/0/2 its values match, and so does its name", "users.staff 1/0/2 too few of its values match")
+	},
+	"numbers that refer to their own collection": func(f *fixture) {
+		f.insert("users", `{_id: 1}, {_id: 2}`)
+		f.insert("employees", `{_id: 7, employeeId: 1, managerId: 2, createdBy: 1}`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			"+employees.createdBy 1/0/0 its values match, and so does its name",
+			`employees.employeeId 1/0/0 its name suits "employees" as well`,
+			`employees.managerId 1/0/0 its name suits "employees" as well`)
+	},
+	"a second key beside the _id": func(f *fixture) {
+		f.insert("invoices", `{_id: 1, invoiceNumber: 1, code: 1}, {_id: 2, invoiceNumber: 1, code: 2}`)
+		f.insert("payments", `{_id: 9, invoiceId: 2, invoice_number: 1, invoiceCode: 2}`)
+		f.decides(f.plan(Request{Collection: "invoices"}),
+			"invoices.code 2/0/0 it copies its own document's _id",
+			`invoices.invoiceNumber 2/0/0 it may hold the "invoiceNumber" of a document, and not its _id`,
+			"+payments.invoiceCode 1/0/0 its values match, and so does its name",
+			"+payments.invoiceId 1/0/0 its values match, and so does its name",
+			`payments.invoice_number 1/0/0 it may hold the "invoiceNumber" of a document, and not its _id`)
+	},
+	"a type field that names collections": func(f *fixture) {
+		f.insert("items", `{_id: 1}`)
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.insert("versions", `{_id: 8, item_id: 1, item_type: "User", on: "ann@example.com", onModel: "User", to: "ann@example.com", toType: "mail"},
+			{_id: 9, on: "a post", onModel: "Post", to: "a street", toType: "post"}`)
+		f.decides(f.plan(Request{Collection: "items"}),
+			`versions.item_id 1/0/0 "item_type" may say that some of its values refer to another collection`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			`+versions.on 1/0/1 some of its values match distinctive ids, and "onModel" names the collection`,
+			"versions.to 1/0/1 too few of its values match")
+	},
+	"two collections with the same ids": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.insert("profiles", `{_id: "ann@example.com"}`)
+		f.insert("posts", `{_id: 1, author: "ann@example.com", profileId: "ann@example.com"}`)
+		f.decides(f.plan(Request{Collection: "users"}),
+			"+posts.author 1/0/0 its values match distinctive ids",
+			`posts.profileId 1/0/0 its name suits "profiles", which has the same ids and will keep them`,
+			"profiles._id 1/0/0 it is in the collection's _id")
+		f.decides(f.plan(Request{Collection: "profiles"}),
+			`posts.author 1/0/0 its name suits "users", which has the same ids and will keep them`,
+			"+posts.profileId 1/0/0 its values match distinctive ids",
+			"users._id 1/0/0 it is in the collection's _id")
+	},
 	"names that begin with a digit": func(f *fixture) {
 		f.insert("users", `{_id: "ann@example.com"}`)
 		f.insert("cards", `{_id: 1, "2faOwner": "ann@example.com", "3ds": "no", seats: {"12B": "ann@example.com", "7": "ann@example.com"}}`)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/dozen/dozen/internal/rawbson"
@@ -19,7 +18,7 @@ const maxFields = 100_000
 // survey finds the fields of the database that hold old ids, and decides for
 // each whether to rewrite it.
 func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids *table) ([]Field, error) {
-	fields := []Field{}
+	j := judge{Request: r, ids: ids.count}
 	for _, c := range cat {
 		if catalog.IsInternal(c.Name) || c.Type == "view" {
 			continue
@@ -30,17 +29,12 @@ func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids 
 		if err := d.scan(ctx, "searching", c.Name, s.document); err != nil {
 			return nil, err
 		}
-		s.findTypeFields()
-		for _, t := range s.tallies {
-			if t.Matches > 0 || t.Form == refs.DBRef {
-				fields = append(fields, s.decide(t, cat))
-			}
-		}
+		j.collections, j.tallies = append(j.collections, c.Name), append(j.tallies, s.matched()...)
 	}
-	slices.SortFunc(fields, func(a, b Field) int {
-		return cmp.Or(cmp.Compare(a.Collection, b.Collection), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Form, b.Form))
+	slices.SortFunc(j.tallies, func(a, b *tally) int {
+		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.path, b.path), cmp.Compare(forms[a.Form], forms[b.Form]))
 	})
-	return fields, nil
+	return j.fields(), nil
 }
 
 // newWalker returns a walker for the collection from, whose paths spell no old
@@ -56,19 +50,53 @@ func (r Request) newWalker(from string, ids *table) refs.Walker {
 // A surveyor counts the values of one collection that meet old ids.
 type surveyor struct {
 	Request
-	from       string
-	ids        *table
-	walker     refs.Walker
-	tallies    map[string]*tally // by appendFieldKey
-	typeFields map[string]string // paths such as ownerType, by their refs.Stem
+	from    string
+	ids     *table
+	walker  refs.Walker
+	tallies map[string]*tally // by appendFieldKey
 
 	key, ownKey, siteKey []byte
 }
 
+// A tally is what was seen in one field.
 type tally struct {
 	refs.Evidence
-	path               string
+	from, path         string
 	wrongType, changes int64
+	blanks             int64 // the values 0 and -1 that meet no id: SQL's usual words for none
+	loneNumbers        int64 // the matches that are numbers outside an array
+	largest            int64 // of the matches that are numbers
+
+	stem      string   // see refs.Stem
+	isType    bool     // the field is named like ownerType
+	types     []string // if so, its first few different values
+	typeField *tally   // the field of that sort beside this one, if any
+}
+
+func newTally(from string, site *refs.Site) *tally {
+	t := &tally{Evidence: refs.Evidence{Form: site.Form}, from: from, path: string(site.Path)}
+	t.stem, t.isType = refs.Stem(t.path)
+	t.isType = t.isType && site.Form == refs.Plain
+	return t
+}
+
+// add counts a value, which may meet an id.
+func (t *tally) add(site *refs.Site, matches bool) {
+	t.Values++
+	switch n, isNumber := site.Value.AsInt64(); {
+	case isNumber && matches:
+		if t.largest = max(t.largest, n); !site.InArray {
+			t.loneNumbers++
+		}
+	case isNumber && (n == 0 || n == -1):
+		t.blanks++
+	case t.isType && site.Value.IsText():
+		const maxTypes, maxLength = 64, 100
+		text := site.Value.TextBytes()
+		if len(t.types) < maxTypes && len(text) <= maxLength && !slices.Contains(t.types, string(text)) {
+			t.types = append(t.types, string(text))
+		}
+	}
 }
 
 // appendFieldKey appends what identifies a field within its collection.
@@ -110,10 +138,10 @@ func (s *surveyor) site(site *refs.Site) {
 		if p == nil && len(s.tallies) >= maxFields {
 			return
 		}
-		t = &tally{Evidence: refs.Evidence{Form: site.Form}, path: string(site.Path)}
+		t = newTally(s.from, site)
 		s.tallies[string(s.key)] = t
 	}
-	if t.Values++; p == nil {
+	if t.add(site, p != nil); p == nil {
 		return
 	}
 	s.siteKey = refs.AppendKey(s.siteKey[:0], site.Value)
@@ -126,67 +154,21 @@ func (s *surveyor) site(site *refs.Site) {
 	}
 }
 
-func (s *surveyor) findTypeFields() {
-	s.typeFields = map[string]string{}
+// matched returns the tallies that belong in a plan, each with its type field.
+func (s *surveyor) matched() []*tally {
+	typeFields := map[string]*tally{} // by their stems
 	for _, t := range s.tallies {
-		if stem, isType := refs.Stem(t.path); isType && t.Form == refs.Plain {
-			s.typeFields[stem] = max(s.typeFields[stem], t.path) // the same at every run
+		if other := typeFields[t.stem]; t.isType && (other == nil || other.path < t.path) { // the same at every run
+			typeFields[t.stem] = t
 		}
 	}
-}
-
-func (s *surveyor) decide(t *tally, cat catalog.List) Field {
-	f := Field{
-		Collection: s.from, Path: t.path, Form: forms[t.Form],
-		Matches: t.Matches, WrongType: t.wrongType, Dangling: t.Values - t.Matches, Changes: t.changes,
-	}
-	if f.Reason = s.obstacle(f); f.Reason != "" {
-		return f
-	}
-	t.Naming, t.Within = refs.NamingOf(s.from, t.path, s.Collection), s.from == s.Collection
-	f.Rewrite, f.Reason = s.judge(t, cat)
-	return f
-}
-
-func (s *surveyor) judge(t *tally, cat catalog.List) (rewrite bool, reason string) {
-	switch t.Verdict() {
-	case refs.NoMatch, refs.FewMatches:
-		return false, "too few of its values match"
-	case refs.Coincidence:
-		return false, "numbers and short codes match by chance, and its name is no evidence"
-	case refs.CopiesOwnID:
-		return false, "it copies its own document's _id"
-	case refs.IsReference:
-	}
-	switch {
-	case t.Form == refs.DBRef:
-		return true, "it is a DBRef to the collection"
-	case t.IsDistinctive():
-		return true, "its values match distinctive ids"
-	}
-	if rival := s.rival(t, cat); rival != "" {
-		return false, fmt.Sprintf("its name suits %q as well", rival)
-	}
-	if stem, _ := refs.Stem(t.path); t.Naming != refs.ByName && s.typeFields[stem] != "" {
-		return false, fmt.Sprintf("%q may say that some of its values refer to another collection", s.typeFields[stem])
-	}
-	return true, "its values match, and so does its name"
-}
-
-// rival returns a collection with as good a claim to a field's name as the one
-// being rekeyed: authors against users for "author", or admin_users for "adminUserId".
-func (s *surveyor) rival(t *tally, cat catalog.List) string {
-	for _, c := range cat {
-		if c.Name == s.Collection || c.Name == s.from || c.Type == "view" || catalog.IsInternal(c.Name) {
-			continue
-		}
-		winsTie := !t.Within // A role within a collection, such as manager, is its own.
-		if t.Naming == refs.ByName {
-			winsTie = len(c.Name) > len(s.Collection)
-		}
-		if naming := refs.NamingOf(s.from, t.path, c.Name); naming > t.Naming || naming == t.Naming && winsTie {
-			return c.Name
+	var matched []*tally
+	for _, t := range s.tallies {
+		if t.Matches > 0 || t.Form == refs.DBRef {
+			t.Naming, t.Within = refs.NamingOf(s.from, t.path, s.Collection), s.from == s.Collection
+			t.typeField = typeFields[t.stem]
+			matched = append(matched, t)
 		}
 	}
-	return ""
+	return matched
 }

@@ -1,0 +1,120 @@
+package rekey
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/tools/refs"
+)
+
+// A judge decides which fields a plan rewrites by default. It asks for more than
+// a [refs.Verdict], since to rewrite what was no reference destroys data.
+type judge struct {
+	Request
+	ids         int64    // how many the collection has
+	collections []string // those that were searched
+	tallies     []*tally
+
+	sharers []string // the collections whose _id holds the ids too
+	keys    []string // the collection's top-level fields that hold other documents' ids, or seem to
+}
+
+func (j *judge) fields() []Field {
+	for _, t := range j.tallies {
+		switch {
+		case t.Form != refs.Plain:
+		case t.path == "_id":
+			j.sharers = append(j.sharers, t.from)
+		case t.Within && !strings.Contains(t.path, ".") && t.Verdict() != refs.CopiesOwnID:
+			j.keys = append(j.keys, t.path)
+		}
+	}
+	fields := make([]Field, len(j.tallies))
+	for i, t := range j.tallies {
+		f := Field{
+			Collection: t.from, Path: t.path, Form: forms[t.Form],
+			Matches: t.Matches, WrongType: t.wrongType, Dangling: t.Values - t.Matches, Changes: t.changes,
+		}
+		if f.Reason = j.obstacle(f); f.Reason == "" {
+			f.Rewrite, f.Reason = j.decide(t)
+		}
+		fields[i] = f
+	}
+	return fields
+}
+
+func (j *judge) decide(t *tally) (rewrite bool, reason string) {
+	evidence := t.Evidence
+	if t.largest != 1 { // Ones and zeros may be a flag.
+		evidence.Values -= t.blanks
+	}
+	switch verdict := evidence.Verdict(); {
+	case t.Form == refs.DBRef:
+		return true, "it is a DBRef to the collection"
+	case verdict == refs.Coincidence:
+		return false, "numbers and short codes match by chance, and its name is no evidence"
+	case verdict == refs.CopiesOwnID:
+		return false, "it copies its own document's _id"
+	case verdict == refs.FewMatches && t.IsDistinctive() && t.typeField.names(j.Collection):
+		return true, fmt.Sprintf("some of its values match distinctive ids, and %q names the collection", t.typeField.path)
+	case verdict != refs.IsReference:
+		return false, "too few of its values match"
+	case t.IsDistinctive():
+		if sharer := j.rival(t, j.sharers); sharer != "" {
+			return false, fmt.Sprintf("its name suits %q, which has the same ids and will keep them", sharer)
+		}
+		return true, "its values match distinctive ids"
+	}
+	if doubt := j.doubt(t); doubt != "" {
+		return false, doubt
+	}
+	return true, "its values match, and so does its name"
+}
+
+// doubt says what else a well-named field of numbers or short codes may be, or returns "".
+func (j *judge) doubt(t *tally) string {
+	switch lone := t.loneNumbers == t.Matches; {
+	case lone && refs.MayCount(t.path):
+		return "a single number under a plural name may be a count"
+	case lone && refs.MayRank(t.path) && t.largest*2 < j.ids:
+		return "its small numbers may be positions in a list"
+	}
+	if rival := j.rival(t, j.collections); rival != "" {
+		return fmt.Sprintf("its name suits %q as well", rival)
+	}
+	if i := slices.IndexFunc(j.keys, func(key string) bool { return refs.NamesKey(t.path, key) }); i >= 0 {
+		return fmt.Sprintf("it may hold the %q of a document, and not its _id", j.keys[i])
+	}
+	isNamedType := func(name string) bool { return name != j.Collection && t.typeField.names(name) }
+	if t.typeField != nil && (t.Naming != refs.ByName || slices.ContainsFunc(j.collections, isNamedType)) {
+		return fmt.Sprintf("%q may say that some of its values refer to another collection", t.typeField.path)
+	}
+	return ""
+}
+
+// names reports whether a type field, which may be nil, has a value such as "User" for users.
+func (t *tally) names(collection string) bool {
+	return t != nil && slices.ContainsFunc(t.types, func(text string) bool { return refs.NamingOf("", text, collection) == refs.ByName })
+}
+
+// rival returns the first of the collections with as good a claim to a field's name as the
+// one being rekeyed: authors against users for "author", or admin_users for "adminUserId".
+func (j *judge) rival(t *tally, collections []string) string {
+	for _, name := range collections {
+		var winsTie bool
+		switch {
+		case name == j.Collection:
+			continue
+		case t.Naming == refs.ByName:
+			winsTie = len(name) > len(j.Collection)
+		case t.Within || t.IsDistinctive(): // A role within a collection, such as manager, is its own.
+		default:
+			winsTie = name != t.from || refs.NamesPeer(t.path)
+		}
+		if naming := refs.NamingOf(t.from, t.path, name); naming > t.Naming || naming == t.Naming && winsTie {
+			return name
+		}
+	}
+	return ""
+}
