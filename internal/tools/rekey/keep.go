@@ -10,7 +10,7 @@ import (
 )
 
 // A keeper puts old ids into the --keep-as field, and sees to it that a unique
-// index can be built there. It does nothing if no such field was asked for.
+// index can be built there.
 type keeper struct {
 	Request
 	ids     *table
@@ -21,9 +21,6 @@ type keeper struct {
 
 // keep returns doc with its old id in the field, if it was rekeyed.
 func (k *keeper) keep(doc rawbson.Doc, oldID rawbson.Value, rekeyed bool) (rawbson.Doc, error) {
-	if k.KeepAs == "" {
-		return doc, nil
-	}
 	switch held := doc.Get(k.KeepAs); {
 	case held.Missing() && rekeyed:
 		k.builder.Reset()

@@ -24,7 +24,10 @@ func (d *database) rewrite(ctx context.Context, doing string, c catalog.Collecti
 	visit func(before, after rawbson.Doc) error,
 ) (err error) {
 	defer func() { err = cmp.Or(err, r.keeper.close()) }()
-	validator := d.newValidator(c)
+	validator, err := d.newValidator(ctx, c, r)
+	if err != nil {
+		return err
+	}
 	err = d.scan(ctx, doing, c.Name, func(before rawbson.Doc) error {
 		after, changed, err := r.document(before)
 		if err == nil && changed {
@@ -48,12 +51,13 @@ func changedDuringCopy(collection string) error {
 // A rewriter changes the documents of one collection.
 type rewriter struct {
 	Change
-	request Request
-	ids     *table
-	rekeys  bool            // this is the collection whose ids change
-	fields  map[string]bool // by appendFieldKey
-	keeper  keeper
-	walker  refs.Walker
+	request  Request
+	ids      *table
+	rekeys   bool            // this is the collection whose ids change
+	fields   map[string]bool // by appendFieldKey
+	topNames []string        // the top-level fields in which something may change
+	keeper   keeper
+	walker   refs.Walker
 	// rehearsal is set while planning, when writers may still be adding ids.
 	rehearsal bool
 
@@ -70,10 +74,17 @@ func newRewriter(collection string, plan *Plan, ids *table) *rewriter {
 	for _, f := range plan.Fields {
 		if f.Rewrite && f.Collection == collection {
 			r.fields[string(appendFieldKey(nil, f.Form, []byte(f.Path)))] = true
+			r.topNames = append(r.topNames, topName(f.Path))
 		}
+	}
+	if r.rekeys {
+		r.topNames = append(r.topNames, "_id")
 	}
 	return r
 }
+
+// keeps reports whether old ids go into a --keep-as field of this collection.
+func (r *rewriter) keeps() bool { return r.rekeys && r.request.KeepAs != "" && r.ids.changes }
 
 // idOffset is where the value of _id starts in a document that passes idOf:
 // after the length, a type tag and the name.
@@ -106,7 +117,7 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 		r.out = refs.Splice(r.out[:0], doc, r.edits)
 		after = r.out
 	}
-	if r.rekeys {
+	if r.keeps() {
 		if after, err = r.keeper.keep(after, id, rekeyed); err != nil {
 			return nil, false, err
 		}

@@ -23,12 +23,13 @@ func (s *session) buildShadow(ctx context.Context, cat catalog.List, p *part, id
 	}
 	built := part{Original: p.Original, Shadow: s.run.prefix(shadowKind) + s.attempt + "." + c.Name}
 	built.Before.Shape = s.run.shape(p, c.Options, specs)
-	if c.Name == s.plan.Collection && s.plan.KeepAs != "" {
+	r := newRewriter(c.Name, s.plan, ids)
+	if r.keeps() {
 		specs = withKeepIndex(specs, s.plan.KeepAs)
 	}
 	built.After.Shape = s.run.shape(p, c.Options, specs)
 
-	err = s.copyDocuments(ctx, c, &built, ids)
+	err = s.copyDocuments(ctx, c, &built, r)
 	if err == nil {
 		err = s.createIndexes(ctx, c, built.Shadow, specs)
 	}
@@ -45,14 +46,13 @@ func (s *session) buildShadow(ctx context.Context, cat catalog.List, p *part, id
 	return s.save(ctx)
 }
 
-func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *part, ids *table) (err error) {
+func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *part, r *rewriter) (err error) {
 	create := command("create", p.Shadow)
 	create.Elements(c.Options)
 	if err := s.write(ctx, s.db, create); err != nil {
 		return err
 	}
 	out := inserter{session: s, collection: p.Shadow, bypassValidation: hasValidator(c)}
-	r := newRewriter(c.Name, s.plan, ids)
 	// New ids come in no order. The embedded store keeps documents in _id order,
 	// and takes them several times faster so. A server keeps the order they had.
 	embedded, err := catalog.IsEmbedded(ctx, s.db)
@@ -74,7 +74,7 @@ func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *pa
 	if err != nil {
 		return err
 	}
-	if r.rekeys && p.Before.Count != ids.count {
+	if r.rekeys && p.Before.Count != r.ids.count {
 		return changedDuringCopy(c.Name)
 	}
 	p.Change = r.Change

@@ -80,6 +80,26 @@ var stepCases = map[string]func(*fixture){
 		f.steps(plan, apply, undo, undo, apply, finish, finish)
 		f.holds(f.everything(), "orders document", `{_id: 1, user: ObjectId("507f1f77bcf86cd799439011")}`)
 	},
+	"with no id to keep, there is no index for it": func(f *fixture) {
+		f.insert("users", `{_id: "7", was: 1}, {_id: "8", was: 1, managerId: 7}`)
+		f.steps(f.plan(Request{Collection: "users", To: ToString, KeepAs: "was"}), apply, finish)
+		f.holds(f.everything(), "users document", `{_id: "7", was: 1}, {_id: "8", was: 1, managerId: "7"}`)
+		f.holds(f.everything(), "users index", ``)
+	},
+	"a partial index that would stop covering its documents": func(f *fixture) {
+		plan := f.shop()
+		index := func(filter string) {
+			f.do(`{createIndexes: "orders", indexes: [{key: {user: 1}, name: "one", unique: true, partialFilterExpression: ` + filter + `}]}`)
+		}
+		for _, filter := range []string{`{user: {$type: "string"}}`, `{$or: [{qty: 9}, {user: "ann@example.com"}]}`} {
+			index(filter)
+			f.refusesPlan(plan.Request, `the partial index "one" of "orders"`)
+			f.refuses(apply, plan, `the partial index "one" of "orders"`)
+			f.do(`{dropIndexes: "orders", index: "one"}`)
+		}
+		index(`{user: {$type: ["string", "objectId"]}}`)
+		f.steps(plan, apply)
+	},
 	"a step that is repeated changes nothing": func(f *fixture) {
 		plan := f.shop()
 		f.refuses(finish, plan, "has not been applied")

@@ -46,6 +46,7 @@ func makePair(b *rawbson.Builder, oldID, newID rawbson.Value) pair {
 type table struct {
 	count    int64
 	compound bool  // some old id is a document
+	changes  bool  // some id changes
 	err      error // the first failure to read; find and all report nothing themselves
 
 	seed    maphash.Seed
@@ -104,6 +105,7 @@ func (t *table) seal(complete func(hash uint64, p pair) (pair, error)) error {
 		if err := errors.Join(t.records.Append(key), t.records.Append(p)); err != nil {
 			return err
 		}
+		t.changes = t.changes || p.changes()
 		word, bit := t.filterBit(hash)
 		*word |= bit
 		t.ends[t.bucketOf(hash)+1] = t.records.Size()

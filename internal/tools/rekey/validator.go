@@ -3,6 +3,8 @@ package rekey
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
@@ -10,24 +12,56 @@ import (
 	"github.com/dozen/dozen/internal/tools/catalog"
 )
 
-// A validator asks the server, without writing, whether a collection's validator
-// would refuse a rewritten document that it accepts today. Documents that it
-// already refuses are copied as they are.
+// A validator asks the server, without writing, whether a rewritten document
+// would fail one of its collection's rules that it passes today. Documents that
+// already fail are copied as they are.
 type validator struct {
 	*database
 	collection    string
-	filter        rawbson.Doc // nil if nothing is enforced
+	rules         []rule
 	before, after batch
 }
 
-func (d *database) newValidator(c catalog.Collection) *validator {
+// A rule is a collection's validator, or the filter of a partial index, which
+// would silently stop keeping documents unique or expiring them.
+type rule struct {
+	filter rawbson.Doc
+	index  string // "" for the validator
+}
+
+// newValidator returns a validator for the changes that r makes to c.
+func (d *database) newValidator(ctx context.Context, c catalog.Collection, r *rewriter) (*validator, error) {
 	v := &validator{database: d, collection: c.Name}
 	enforced := !c.Options.Get("validationLevel").Identical(rawbson.String("off")) &&
 		!c.Options.Get("validationAction").Identical(rawbson.String("warn"))
 	if hasValidator(c) && enforced {
-		v.filter = c.Options.Get("validator").Doc()
+		v.rules = append(v.rules, rule{filter: c.Options.Get("validator").Doc()})
 	}
-	return v
+	specs, err := catalog.Indexes(ctx, d.db, c.Name)
+	for _, spec := range specs {
+		if filter := spec.Get("partialFilterExpression"); mentions(filter, r.topNames) {
+			v.rules = append(v.rules, rule{filter.Doc(), indexName(spec)})
+		}
+	}
+	return v, err
+}
+
+// mentions reports whether a filter may read one of these top-level fields.
+func mentions(filter rawbson.Value, names []string) bool {
+	if filter.Type != rawbson.TypeDocument && filter.Type != rawbson.TypeArray {
+		return false
+	}
+	for path, v := range filter.Doc().All() {
+		if slices.Contains(names, topName(string(path))) || mentions(v, names) {
+			return true
+		}
+	}
+	return false
+}
+
+func topName(path string) string {
+	name, _, _ := strings.Cut(path, ".")
+	return name
 }
 
 func hasValidator(c catalog.Collection) bool {
@@ -36,7 +70,7 @@ func hasValidator(c catalog.Collection) bool {
 }
 
 func (v *validator) add(ctx context.Context, before, after rawbson.Doc) error {
-	if v.filter == nil {
+	if len(v.rules) == 0 {
 		return nil
 	}
 	if !v.before.hasRoomFor(len(before)) || !v.after.hasRoomFor(len(after)) {
@@ -54,23 +88,41 @@ func (v *validator) flush(ctx context.Context) error {
 		return nil
 	}
 	before, after := v.before.take(), v.after.take()
-	refusedAfter, err := v.refused(ctx, after)
+	for _, r := range v.rules {
+		if err := v.check(ctx, r, before, after); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// check compares an array of documents with their rewritten forms.
+func (v *validator) check(ctx context.Context, r rule, before, after rawbson.Value) error {
+	refusedAfter, err := v.refused(ctx, r, after)
 	if err != nil || len(refusedAfter) == 0 {
 		return err
 	}
-	refusedBefore, err := v.refused(ctx, before)
+	refusedBefore, err := v.refused(ctx, r, before)
 	if err != nil {
 		return err
 	}
 	for name, doc := range after.Doc().All() {
 		if refusedAfter[idBytes(doc.Doc())] {
 			if old := before.Doc().Get(string(name)).Doc(); !refusedBefore[idBytes(old)] {
-				return refusef("the validator of %q would refuse the new ids, as in the document with _id %s; "+
-					"first make it accept both types, with collMod", v.collection, masked(old.First().Value))
+				return r.broken(v.collection, old.First().Value)
 			}
 		}
 	}
 	return nil
+}
+
+func (r rule) broken(collection string, id rawbson.Value) error {
+	if r.index != "" {
+		return refusef("the partial index %q of %q would not cover the new ids, as in the document with _id %s; "+
+			"first replace it with one whose filter accepts both types", r.index, collection, masked(id))
+	}
+	return refusef("the validator of %q would refuse the new ids, as in the document with _id %s; "+
+		"first make it accept both types, with collMod", collection, masked(id))
 }
 
 func idBytes(doc rawbson.Doc) string {
@@ -78,10 +130,10 @@ func idBytes(doc rawbson.Doc) string {
 	return id.Type.String() + " " + string(id.Data)
 }
 
-// refused returns the idBytes of the documents in an array that fail the filter.
+// refused returns the idBytes of the documents in an array that fail a rule.
 // The pipeline runs on the collection to get its collation, and reads one
 // document only to replace it.
-func (v *validator) refused(ctx context.Context, docs rawbson.Value) (map[string]bool, error) {
+func (v *validator) refused(ctx context.Context, r rule, docs rawbson.Value) (map[string]bool, error) {
 	field := func(name string, value rawbson.Value) rawbson.Value {
 		return rawbson.Document(rawbson.Field(name, value))
 	}
@@ -91,7 +143,7 @@ func (v *validator) refused(ctx context.Context, docs rawbson.Value) (map[string
 		field("$replaceWith", field("doc", field("$literal", docs))),
 		field("$unwind", rawbson.String("$doc")),
 		field("$replaceWith", rawbson.String("$doc")),
-		field("$match", field("$nor", rawbson.ArrayOf(rawbson.Document(v.filter)))),
+		field("$match", field("$nor", rawbson.ArrayOf(rawbson.Document(r.filter)))),
 		field("$project", field("_id", rawbson.Int32(1))),
 	))
 	cmd.Document("cursor", nil)
@@ -100,7 +152,7 @@ func (v *validator) refused(ctx context.Context, docs rawbson.Value) (map[string
 		ids[idBytes(doc)] = true
 		return nil
 	})
-	if server, ok := errors.AsType[mongo.CommandError](err); ok && server.Code != 0 {
+	if server, ok := errors.AsType[mongo.CommandError](err); ok && server.Code != 0 && r.index == "" {
 		// The message may quote an id, as a failed $toInt does.
 		return nil, refusef("the validator of %q fails on the rewritten documents, with error %d (%s); "+
 			"first make it accept the new ids, with collMod", v.collection, server.Code, server.Name)
