@@ -21,8 +21,8 @@ const (
 const (
 	idWords     lexicon.List = " id oid uuid guid ref reference key fk pk code no nr number sku slug list "
 	labelWords  lexicon.List = " code no nr number sku slug "
-	typeWords   lexicon.List = " type kind model collection "
-	quantities  lexicon.List = " n num number count total max min avg sum per sort display is has can "
+	typeWords   lexicon.List = " type kind model collection class table "
+	disclaimers lexicon.List = " n num number count total max min avg sum per sort display is has can legacy external "
 	relatives   lexicon.List = " parent child children ancestor root sibling referrer predecessor successor related replyto "
 	peers       lexicon.List = " manager boss supervisor mentor friend follower following spouse reportsto "
 	people      lexicon.List = " user account person people member employee staff customer client "
@@ -46,7 +46,7 @@ func NamingOf(from, path, to string) Naming {
 		}
 	}
 	field, collection := subject(path), lexicon.Words(to)
-	if len(field) == 0 || len(collection) == 0 || slices.ContainsFunc(field[:len(field)-1], quantities.HasNoun) {
+	if len(field) == 0 || len(collection) == 0 || slices.ContainsFunc(field[:len(field)-1], disclaimers.HasNoun) {
 		return Unnamed
 	}
 	last, noun := role(field), collection[len(collection)-1]

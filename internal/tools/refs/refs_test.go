@@ -119,6 +119,7 @@ func TestNamingOf(t *testing.T) {
 		{"img.chunks", "files_id", "files", Unnamed},
 		{"users", "is_staff", "users", Unnamed},
 		{"departments", "manager_id", "departments", Unnamed},
+		{"users", "legacy_user_id", "users", Unnamed},
 		{"posts", "parent_id", "nodes", Unnamed},
 		{"orders", "_id", "users", Unnamed},
 		{"orders", "qty", "products", Unnamed},

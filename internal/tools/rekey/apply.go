@@ -197,7 +197,7 @@ func (s *session) prepare(ctx context.Context, cat catalog.List, ids *table) err
 	if err != nil {
 		return err
 	}
-	if err := s.plan.checkCurrent(found); err != nil {
+	if err := s.plan.checkCurrent(found, s.Options); err != nil {
 		return err
 	}
 	var parts []*part

@@ -14,6 +14,8 @@ import (
 type Finished struct {
 	Already   bool // nothing of the plan was left
 	Compacted bool // the store is the embedded one, and its files no longer hold the originals
+	// Others are the collections of other plans that are applied, whose originals may hold these old ids.
+	Others []string
 }
 
 // Finish deletes the mapping and the originals of an applied plan, and compacts
@@ -21,6 +23,11 @@ type Finished struct {
 func Finish(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (Finished, error) {
 	var result Finished
 	err := withSession(ctx, client, plan, o, func(s *session) (err error) {
+		for _, r := range s.state.Runs {
+			if r != s.run {
+				result.Others = append(result.Others, r.Collection)
+			}
+		}
 		if s.run == nil {
 			if result.Already, err = s.looksFinished(ctx); err == nil && !result.Already {
 				return errors.New("nothing to finish: the plan has not been applied")

@@ -26,7 +26,7 @@ func (j *judge) fields() []Field {
 		case t.Form != refs.Plain:
 		case t.path == "_id":
 			j.sharers = append(j.sharers, t.from)
-		case t.Within && !strings.Contains(t.path, ".") && t.Verdict() != refs.CopiesOwnID:
+		case t.Within && !strings.Contains(t.path, ".") && t.verdict() != refs.CopiesOwnID:
 			j.keys = append(j.keys, t.path)
 		}
 	}
@@ -35,6 +35,7 @@ func (j *judge) fields() []Field {
 		f := Field{
 			Collection: t.from, Path: t.path, Form: forms[t.Form],
 			Matches: t.Matches, WrongType: t.wrongType, Dangling: t.Values - t.Matches, Changes: t.changes,
+			likely: t.verdict() == refs.IsReference,
 		}
 		if f.Reason = j.obstacle(f); f.Reason == "" {
 			f.Rewrite, f.Reason = j.decide(t)
@@ -45,11 +46,7 @@ func (j *judge) fields() []Field {
 }
 
 func (j *judge) decide(t *tally) (rewrite bool, reason string) {
-	evidence := t.Evidence
-	if t.largest != 1 { // Ones and zeros may be a flag.
-		evidence.Values -= t.blanks
-	}
-	switch verdict := evidence.Verdict(); {
+	switch verdict := t.verdict(); {
 	case t.Form == refs.DBRef:
 		return true, "it is a DBRef to the collection"
 	case verdict == refs.Coincidence:
@@ -72,11 +69,22 @@ func (j *judge) decide(t *tally) (rewrite bool, reason string) {
 	return true, "its values match, and so does its name"
 }
 
+// verdict is that of the evidence without the blanks.
+func (t *tally) verdict() refs.Verdict {
+	evidence := t.Evidence
+	if t.largest != 1 && t.Form != refs.DBRef { // Ones and zeros may be a flag.
+		evidence.Values -= t.blanks
+	}
+	return evidence.Verdict()
+}
+
 // doubt says what else a well-named field of numbers or short codes may be, or returns "".
 func (j *judge) doubt(t *tally) string {
 	switch lone := t.loneNumbers == t.Matches; {
 	case lone && refs.MayCount(t.path):
 		return "a single number under a plural name may be a count"
+	case lone && t.underIDs:
+		return "the keys of its map match too, so its numbers may be amounts"
 	case lone && refs.MayRank(t.path) && t.largest*2 < j.ids:
 		return "its small numbers may be positions in a list"
 	}

@@ -74,6 +74,8 @@ type Field struct {
 	WrongType  int64  `json:"wrongType"` // counted among the matches
 	Dangling   int64  `json:"dangling"`
 	Changes    int64  `json:"changes"` // the matches that rewriting would change
+
+	likely bool // a survey took it for a reference, even if it is left alone
 }
 
 func (f Field) String() string { return f.Collection + "." + f.Path }

@@ -86,6 +86,14 @@ var planCases = map[string]func(*fixture){
 			"+shops.orders 1/0/0 its values match, and so does its name",
 			"shops.stats.orders 1/0/0 a single number under a plural name may be a count")
 	},
+	"a map from ids to amounts": func(f *fixture) {
+		f.insert("products", `{_id: 1}, {_id: 2}`)
+		f.insert("carts", `{_id: "a", products: {"1": 2}, dailyProducts: {"2024-01-31": 2}}`)
+		f.decides(f.plan(Request{Collection: "products"}),
+			"+carts.dailyProducts.* 1/0/0 its values match, and so does its name",
+			"carts.products 1/0/0 the ids are map keys",
+			"carts.products.* 1/0/0 the keys of its map match too, so its numbers may be amounts")
+	},
 	"zero for none": func(f *fixture) {
 		f.insert("users", `{_id: 1, parent_id: 0, staff: 0}, {_id: 2, parent_id: -1, staff: 1}, {_id: 3, parent_id: 2, staff: 0}`)
 		f.decides(f.plan(Request{Collection: "users"}),

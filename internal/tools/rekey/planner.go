@@ -100,12 +100,17 @@ func (d *database) rehearse(ctx context.Context, cat catalog.List, plan *Plan, i
 	return changes, nil
 }
 
-// checkCurrent refuses a plan that does not fit the fields found now.
-func (p *Plan) checkCurrent(found []Field) error {
+// checkCurrent refuses a plan that does not fit the fields found now, and tells
+// of likely references that nobody can have seen in it.
+func (p *Plan) checkCurrent(found []Field, o Options) error {
 	var unlisted []string
 	for _, f := range found {
-		if f.Rewrite && f.Changes > 0 && !slices.ContainsFunc(p.Fields, f.same) {
+		switch {
+		case f.Changes == 0 || slices.ContainsFunc(p.Fields, f.same):
+		case f.Rewrite:
 			unlisted = append(unlisted, fmt.Sprintf("%q", f))
+		case f.likely:
+			o.notef("warning: %q may hold references, but is not in the plan, and is left alone: %s", f, f.Reason)
 		}
 	}
 	if len(unlisted) > 0 {

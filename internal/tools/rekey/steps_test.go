@@ -2,6 +2,7 @@ package rekey
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -172,6 +173,28 @@ var stepCases = map[string]func(*fixture){
 		plan.Fields = plan.Fields[:len(plan.Fields)-1]
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "reviews document", `{_id: 1, author: {for: "eve@example.com"}}`)
+	},
+	"a likely reference that came after the plan is told of": func(f *fixture) {
+		plan := f.shop()
+		f.insert("profiles", `{_id: "ann@example.com"}`)
+		var notes []string
+		o := alone
+		o.Notef = func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+		f.must(apply(f.Context(), f.client, plan, o))
+		f.same(notes[1:], []string{
+			`warning: "profiles._id" may hold references, but is not in the plan, and is left alone: it is in the collection's _id`,
+		})
+	},
+	"finish names another plan's originals": func(f *fixture) {
+		users, orders := f.shop(), f.plan(Request{Collection: "orders"})
+		f.steps(orders, apply)
+		f.steps(users, apply)
+		finished, err := Finish(f.Context(), f.client, users, alone)
+		f.must(err)
+		var out strings.Builder
+		if f.must(finished.Summarize(&out, users)); !strings.Contains(out.String(), "the originals kept by the rekey of orders") {
+			f.Error(&out)
+		}
 	},
 	"references that would collide under a unique index": func(f *fixture) {
 		f.insert("users", `{_id: "ann@example.com"}, {_id: "507f1f77bcf86cd799439011"}`)

@@ -106,6 +106,9 @@ func (f Finished) Summarize(w io.Writer, p *Plan) error {
 			text += "  " + wording.Escape(field.String()) + ", which was left alone\n"
 		}
 	}
+	for _, other := range f.Others {
+		text += "  the originals kept by the rekey of " + wording.Escape(other) + ", until that is finished\n"
+	}
 	_, err := io.WriteString(w, text+
 		"  the oplog of a replica set, until it rolls over, and a server's logs\n"+
 		"  dumps, exports and backups made before now\n"+

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/catalog"
@@ -66,6 +67,7 @@ type tally struct {
 	blanks             int64 // the values 0 and -1 that meet no id: SQL's usual words for none
 	loneNumbers        int64 // the matches that are numbers outside an array
 	largest            int64 // of the matches that are numbers
+	underIDs           bool  // the field is the values of a map whose keys meet ids
 
 	stem      string   // see refs.Stem
 	isType    bool     // the field is named like ownerType
@@ -154,7 +156,7 @@ func (s *surveyor) site(site *refs.Site) {
 	}
 }
 
-// matched returns the tallies that belong in a plan, each with its type field.
+// matched returns the tallies that belong in a plan, each told of the fields around it.
 func (s *surveyor) matched() []*tally {
 	typeFields := map[string]*tally{} // by their stems
 	for _, t := range s.tallies {
@@ -167,6 +169,10 @@ func (s *surveyor) matched() []*tally {
 		if t.Matches > 0 || t.Form == refs.DBRef {
 			t.Naming, t.Within = refs.NamingOf(s.from, t.path, s.Collection), s.from == s.Collection
 			t.typeField = typeFields[t.stem]
+			if path, ok := strings.CutSuffix(t.path, ".*"); ok {
+				keys := s.tallies[string(appendFieldKey(nil, FormMapKey, []byte(path)))]
+				t.underIDs = keys != nil && keys.Matches*2 >= keys.Values
+			}
 			matched = append(matched, t)
 		}
 	}
