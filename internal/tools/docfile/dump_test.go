@@ -126,7 +126,19 @@ func TestDamage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { wantLines(t, readFile(t, "f", c.data, Options{}), c.wants...) })
 	}
-	wantLines(t, readFile(t, "f", []byte("a,b\n1,caf\xe9\n"), Options{Encoding: "windows-1252"}), `"b":"café"`)
+}
+
+func TestNamedEncodings(t *testing.T) {
+	for _, c := range []struct{ encoding, text, want string }{
+		{"windows-1252", "a,b\n1,caf\xe9\n", `"b":"café"`},
+		{"windows-1252", "a,b\n1,café\n", `"b":"café"`},
+		{"shift_jis", "a,b\n1," + strings.Repeat("\x82\xa0", 5000) + "\n", `"b":"` + strings.Repeat("あ", 5000) + `"`},
+		{"shift_jis", "a,b\n1,\x82\xa0\n2,\xff\xfd\n", "error: f:3: the text is not shift_jis"},
+		{"shift_jis", "{a: 1}\n{a: '\xff'}\n", "error: f:2: the text is not shift_jis"},
+		{"utf-8", "a,b\n1,caf\xe9\n", "error: f:2: the text is not UTF-8"},
+	} {
+		wantLines(t, readFile(t, "f", []byte(c.text), Options{Encoding: c.encoding}), c.want)
+	}
 }
 
 func TestLengthThatLooksLikeMagic(t *testing.T) {

@@ -43,12 +43,12 @@ func (s *stream) recognise(path, encodingName string) error {
 		return nil
 	case isBinary(s.rest) && !startsDocumentLines(s.rest):
 		return errors.New("this is a binary file, but not BSON, a mongodump archive, gzip or zstd; if it was one, it is damaged")
-	case encodingName != "" && !hasPrefix(s.rest, byteOrderMark):
-		named, err := encodingNamed(encodingName)
+	case encodingName != "" && !isUTF8BeyondASCII(s.rest):
+		decoded, err := decodeNamed(s.window, encodingName)
 		if err != nil {
 			return err
 		}
-		s.window = newWindow(named.NewDecoder().Reader(s.window))
+		s.window = newWindow(decoded)
 	}
 	for hasPrefix(s.rest, byteOrderMark) {
 		s.advance(len(byteOrderMark))
@@ -126,7 +126,7 @@ func textFormat(head []byte) format {
 	if n := fenceLength(text); n > 0 {
 		text = text[n+extjson.Space(text[n:]):]
 	}
-	if len(text) == 0 || text[0] == '{' || hasPrefix(text, "/*") || opensArray(text) {
+	if len(text) == 0 || hasPrefix(text, "/*") || opensDocuments(text) || opensDocuments(text[promptLength(text):]) {
 		return formatText
 	}
 	first := text[:lineLength(text)]
@@ -166,6 +166,8 @@ func fenceLength(text []byte) int {
 	}
 	return len(line)
 }
+
+func opensDocuments(text []byte) bool { return len(text) > 0 && (text[0] == '{' || opensArray(text)) }
 
 func opensArray(text []byte) bool {
 	if text[0] != '[' {

@@ -84,6 +84,9 @@ func (t *textReader) statement() error {
 		t.in.advance(n)
 		return nil
 	}
+	if hasPrefix(text, `Type "it" for more`) {
+		return t.rejectStatement("the shell stopped printing here, so later documents may be missing; print them all with toArray()")
+	}
 	return t.rejectStatement("not a document or a call that inserts some")
 }
 

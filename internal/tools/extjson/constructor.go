@@ -106,12 +106,12 @@ func construct(dst []byte, name string, args arguments) (rawbson.Type, []byte, e
 	case name == "Date" && args.count <= len(args.at):
 		out, err := appendScriptDate(dst, args.at[:args.count])
 		return rawbson.TypeDate, out, err
+	case name == "DBRef" && args.count >= 2 && args.count <= 4:
+		return appendDBRef(dst, args.at[0], args.at[1], args.at[2], args.at[3])
 	case args.count == 1:
 		return constructFromOne(dst, name, args.at[0])
 	case args.count == 2:
 		return constructFromTwo(dst, name, args.at[0], args.at[1])
-	case args.count == 3 && name == "DBRef":
-		return appendDBRef(dst, args.at[0], args.at[1], args.at[2])
 	}
 	return 0, nil, errNotData
 }
@@ -144,8 +144,19 @@ func constructFromOne(dst []byte, name string, v rawbson.Value) (t rawbson.Type,
 		return constructFromTwo(dst, name, seconds, increment)
 	case "Code", "RegExp", "BSONRegExp":
 		return constructFromTwo(dst, name, v, rawbson.Value{})
-	case "Binary.createFromBase64", "Binary.createFromHexString":
+	case "Binary.createFromBase64", "Binary.createFromHexString", "Binary.fromPackedBits":
 		return constructFromTwo(dst, name, v, rawbson.Int32(0))
+	case "Binary.fromInt8Array":
+		out, err = appendVector(dst, vectorInt8, v, rawbson.Int32(0))
+		return rawbson.TypeBinary, out, err
+	case "Binary.fromFloat32Array":
+		out, err = appendVector(dst, vectorFloat32, v, rawbson.Int32(0))
+		return rawbson.TypeBinary, out, err
+	case "Float32Array", "Int8Array", "Uint8Array":
+		if v.Type != rawbson.TypeArray {
+			return 0, nil, want("an array", v)
+		}
+		return v.Type, append(dst, v.Data...), nil
 	}
 	out, err = constructUUID(dst, name, v)
 	return rawbson.TypeBinary, out, err
@@ -191,8 +202,8 @@ func constructFromTwo(dst []byte, name string, a, b rawbson.Value) (t rawbson.Ty
 		out, err = appendDBPointer(dst, a, b)
 	case "Code":
 		return appendCode(dst, a, b)
-	case "DBRef":
-		return appendDBRef(dst, a, b, rawbson.Value{})
+	case "Binary.fromPackedBits":
+		out, err = appendVector(dst, vectorBits, a, b)
 	default:
 		err = errNotData
 	}
@@ -214,9 +225,17 @@ func appendBuffer(dst []byte, a, b rawbson.Value) ([]byte, error) {
 	return nil, errNotData
 }
 
-func appendDBRef(dst []byte, collection, id, database rawbson.Value) (rawbson.Type, []byte, error) {
-	if collection.Type != rawbson.TypeString {
+func appendDBRef(dst []byte, collection, id, database, fields rawbson.Value) (rawbson.Type, []byte, error) {
+	if database.Type == rawbson.TypeDocument && fields.Missing() { // as mongosh prints one without a database
+		database, fields = fields, database
+	}
+	switch {
+	case collection.Type != rawbson.TypeString:
 		return 0, nil, want("a collection's name", collection)
+	case !database.Nullish() && database.Type != rawbson.TypeString:
+		return 0, nil, want("a database's name", database)
+	case !fields.Missing() && fields.Type != rawbson.TypeDocument:
+		return 0, nil, want("a document of further fields", fields)
 	}
 	var b rawbson.Builder
 	b.AppendTo(dst)
@@ -224,6 +243,9 @@ func appendDBRef(dst []byte, collection, id, database rawbson.Value) (rawbson.Ty
 	b.Value("$id", id)
 	if !database.Nullish() {
 		b.Value("$db", database)
+	}
+	if !fields.Missing() {
+		b.Elements(fields.Doc())
 	}
 	return rawbson.TypeDocument, b.Bytes(), nil
 }

@@ -23,6 +23,7 @@ const (
 	subtypeOldUUID = 3
 	subtypeUUID    = 4
 	subtypeMD5     = 5
+	subtypeVector  = 9
 )
 
 func want(what string, got rawbson.Value) error {
@@ -175,4 +176,35 @@ func appendUUID(dst []byte, v rawbson.Value, subtype byte, reversed ...int) ([]b
 		rest = rest[n:]
 	}
 	return appendBinary(dst, subtype, data), nil
+}
+
+// The types of a vector's elements. A vector is its type, the number of unused bits at its end, and the elements.
+const (
+	vectorInt8    = 0x03
+	vectorBits    = 0x10
+	vectorFloat32 = 0x27
+)
+
+func appendVector(dst []byte, kind byte, elements, padding rawbson.Value) ([]byte, error) {
+	if elements.Type != rawbson.TypeArray {
+		return nil, want("an array", elements)
+	}
+	unused, ok := padding.AsInt64()
+	if !ok || unused < 0 || unused > 7 {
+		return nil, want("from 0 to 7 bits of padding", padding)
+	}
+	data := []byte{kind, byte(unused)}
+	for _, v := range elements.Doc().All() {
+		f, isNumber := v.AsFloat64()
+		n, isInteger := v.AsInt64()
+		switch {
+		case kind == vectorFloat32 && isNumber:
+			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(f)))
+		case isInteger && (kind == vectorInt8 && n == int64(int8(n)) || kind == vectorBits && n == int64(uint8(n))):
+			data = append(data, byte(n))
+		default:
+			return nil, want("a number that fits the vector", v)
+		}
+	}
+	return appendBinary(dst, subtypeVector, data), nil
 }

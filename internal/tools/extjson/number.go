@@ -32,6 +32,9 @@ func (p *Parser) number() (rawbson.Type, error) {
 	}
 	t, out, err := AppendNumber(p.out, text)
 	if err != nil {
+		if string(text) == "..." {
+			return 0, failAt(start, "the shell printed ... in place of the rest; print it with EJSON.stringify")
+		}
 		return 0, failAt(start, "%v", err)
 	}
 	p.out = out
