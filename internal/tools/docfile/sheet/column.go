@@ -12,8 +12,8 @@ import (
 // The kinds that each way of writing numbers can produce.
 const (
 	plainKinds = kindInteger | kindFraction | kindScientific | kindDotThree
-	pointKinds = plainKinds | kindCommaThree | kindDecimalPoint
-	commaKinds = kindInteger | kindScientific | kindDotThree | kindCommaThree | kindDecimalComma | kindDotGroups
+	pointKinds = plainKinds | kindCommaThree | kindDecimalPoint | kindSpaceGroups
+	commaKinds = kindInteger | kindScientific | kindDotThree | kindCommaThree | kindDecimalComma | kindDotGroups | kindSpaceGroups
 )
 
 type column struct {
@@ -23,6 +23,7 @@ type column struct {
 	format  string // of a date or binary value, if the header gave one
 	forced  bool   // the user or the header gave typ
 	doubles bool   // integers become doubles, like the fractions among them
+	precise bool   // a double would round one of its numbers, so all become decimals
 
 	seen           kind
 	seenInTotals   kind // in rows that may prove to be sums
@@ -35,6 +36,14 @@ type column struct {
 
 func (c *column) observe(cell []byte) {
 	k := classify(cell, c.id)
+	if k&(kindFraction|kindScientific|kindDecimalPoint|kindDecimalComma) != 0 && !c.id {
+		switch holderOf(trim(cell), k) {
+		case typeDecimal:
+			c.precise = true
+		case typeString:
+			k = kindText
+		}
+	}
 	c.seen |= k
 	switch {
 	case k&(pointKinds|commaKinds) != 0:
@@ -71,9 +80,12 @@ func (c *column) decide(separator byte, table kind) (notice string) {
 	case seen == kindJSON:
 		c.typ = typeJSON
 	case seen != 0:
-		return c.decideNumber(seen, separator, table)
+		notice = c.decideNumber(seen, separator, table)
+		if c.precise && c.typ != typeString {
+			return c.advise("has more digits than a double holds, and was read as decimals; to round it", c.typ)
+		}
 	}
-	return ""
+	return notice
 }
 
 func (c *column) decideNumber(seen kind, separator byte, table kind) (notice string) {
@@ -88,6 +100,8 @@ func (c *column) decideNumber(seen kind, separator byte, table kind) (notice str
 		}
 	}
 	switch {
+	case seen&kindSpaceGroups != 0 && seen&^(kindSpaceGroups|kindInteger) == 0:
+		return c.advise("was kept as text; to read it as numbers with grouped digits", typeNumber)
 	case point:
 		c.typ, c.doubles = typeNumber, seen&(kindFraction|kindScientific|kindDotThree) != 0
 		if seen&^plainKinds != 0 {
@@ -146,6 +160,9 @@ func (c *column) destroyed(cell []byte) error {
 }
 
 func (c *column) convert(t Type, k kind, text []byte) error {
+	if c.precise && (t == typeNumber || t == typeNumberComma) {
+		t, text = typeDecimal, t.plainNumber(text)
+	}
 	bsonType, data, err := t.parseAs(c.buf[:0], text, c.format)
 	switch {
 	case err != nil && k == kindScientific && t == typeObjectID:

@@ -47,6 +47,8 @@ func FindHeader(head []byte, complete bool, options Options) (Header, error) {
 	separators, skip := []byte(",\t;|"), 0
 	if line := bytes.Trim(head[:lineLength(head)], `"`); len(line) == len("sep=;") && bytes.EqualFold(line[:4], []byte("sep=")) {
 		separators, skip = line[4:], lineLength(head) // Excel's hint
+	} else if bytes.HasPrefix(line, []byte("#TYPE ")) {
+		skip = lineLength(head) // PowerShell's
 	}
 	if options.Separator != 0 {
 		separators = []byte{options.Separator}
@@ -171,6 +173,19 @@ func (s sample) looksLikeData() bool {
 	return false
 }
 
+// doubtfulName returns the index of a name that may be a value in a table without a header, or -1.
+func (h Header) doubtfulName() int {
+	if h.End == h.Start || slices.Contains(h.Names, idrule.Field) {
+		return -1
+	}
+	return slices.IndexFunc(h.Names, func(name string) bool {
+		isYear := len(name) == len("2006") && (strings.HasPrefix(name, "19") || strings.HasPrefix(name, "20"))
+		user, host, _ := strings.Cut(name, "@")
+		isEmail := user != "" && strings.Contains(host, ".") && !strings.Contains(name, " ")
+		return isEmail || !isYear && classify([]byte(name), false)&(pointKinds|commaKinds|kindBool) != 0
+	})
+}
+
 func (h Header) adopt(first sample, fields []string) (Header, error) {
 	h.Names, h.Start, h.End, h.LineEnd, h.Padded = first.cells, first.start, first.end, first.lineEnd, first.spaced
 	switch {
@@ -180,7 +195,7 @@ func (h Header) adopt(first sample, fields []string) (Header, error) {
 		}
 	case first.filled == 0 || len(first.cells) > maxColumns:
 		return h, errors.New("the header row cannot be split into names")
-	case first.looksLikeData():
+	case first.looksLikeData() && !slices.Contains(first.cells, idrule.Field):
 		return h, errors.New("the first row holds values, not the columns' names; name them with --fields")
 	}
 	h.Width = len(h.Names)

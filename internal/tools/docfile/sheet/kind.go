@@ -25,6 +25,7 @@ const (
 	kindDecimalPoint      // 1,234.5 or 1,234,567
 	kindDecimalComma      // 54,93 or 1.234,5
 	kindDotGroups         // 1.234.567
+	kindSpaceGroups       // 1 234 or 1'234, as telephone numbers are grouped too
 	kindBool
 	kindDate
 	kindHex      // an ObjectId's digits
@@ -237,7 +238,7 @@ func classifyGroups(mark string, groups int) kind {
 	case mark == ",":
 		return kindDecimalPoint
 	}
-	return kindText // Telephone numbers are grouped by spaces too.
+	return kindSpaceGroups
 }
 
 var groupMarks = [...]string{",", ".", " ", "'", "\u00a0", "\u202f", "’"}

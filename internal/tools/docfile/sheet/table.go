@@ -127,6 +127,10 @@ func (t *Table) hasTotals() bool {
 
 // Decide fixes the columns' types, and returns what the user should know of them.
 func (t *Table) Decide() (notices []string) {
+	if i := t.doubtfulName(); i >= 0 {
+		notices = append(notices, fmt.Sprintf("the first row was taken for the columns' names, though its cell %d looks like a value; "+
+			"if there is no header, name them with --fields", i+1))
+	}
 	var numbers kind
 	t.totals = t.hasTotals()
 	for _, c := range t.columns {

@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"bytes"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/binary"
@@ -114,7 +113,7 @@ var errWrongType = errors.New("wrong type")
 func (t Type) parseAs(dst, text []byte, format string) (rawbson.Type, []byte, error) {
 	switch {
 	case t == typeDate && format != "":
-		at, err := time.Parse(format, string(text))
+		at, err := parseLayout(format, string(text))
 		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(at.UnixMilli())), err
 	case t == typeBinary:
 		data, err := decodeBinary(string(text), format)
@@ -122,6 +121,15 @@ func (t Type) parseAs(dst, text []byte, format string) (rawbson.Type, []byte, er
 		return rawbson.TypeBinary, append(append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), subtype), data...), err
 	}
 	return t.parse(dst, text)
+}
+
+// parseLayout refuses a zone that is only named, such as EST, which package time would take for UTC.
+func parseLayout(layout, text string) (time.Time, error) {
+	at, err := time.ParseInLocation(layout, text, time.UTC)
+	if zone, _ := at.Zone(); err == nil && zone != "UTC" && zone != "GMT" && !strings.Contains(layout, "07") {
+		err = errWrongType
+	}
+	return at, err
 }
 
 func decodeBinary(text, encoding string) ([]byte, error) {
@@ -156,7 +164,7 @@ func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
 		d, err := bson.ParseDecimal128(string(text[:min(len(text), longest)]))
 		return rawbson.TypeDecimal, append(dst, rawbson.Decimal(d).Data...), wrongUnless(err == nil && len(text) <= longest)
 	case typeNumber, typeNumberComma:
-		return t.parseNumber(dst, withHyphen(text))
+		return t.parseNumber(dst, text)
 	case typeBool:
 		b, err := strconv.ParseBool(string(text))
 		return rawbson.TypeBool, append(dst, rawbson.Bool(b).Data...), err
@@ -173,33 +181,4 @@ func wrongUnless(ok bool) error {
 		return nil
 	}
 	return errWrongType
-}
-
-func (t Type) parseNumber(dst, text []byte) (rawbson.Type, []byte, error) {
-	if string(text) == "NaN" || string(text) == "-0" {
-		return typeDouble.parse(dst, text)
-	}
-	if unsigned := bytes.TrimLeft(text, "+-"); leadingDigits(unsigned) == len(unsigned) {
-		return extjson.AppendNumber(dst, text)
-	}
-	decimalMark, allowed := ".", pointKinds
-	if t == typeNumberComma {
-		decimalMark, allowed = ",", commaKinds
-	}
-	k := classifyNumber(bytes.TrimPrefix(text, []byte("+")))
-	if k&allowed == 0 {
-		return 0, nil, errWrongType
-	}
-	if k == kindScientific {
-		decimalMark = string(text[bytes.IndexAny(text, ".,eE")])
-	}
-	for _, mark := range groupMarks {
-		if mark != decimalMark && bytes.Contains(text, []byte(mark)) {
-			text = bytes.ReplaceAll(text, []byte(mark), nil)
-		}
-	}
-	if decimalMark == "," {
-		text = bytes.ReplaceAll(text, []byte(","), []byte("."))
-	}
-	return extjson.AppendNumber(dst, text)
 }
