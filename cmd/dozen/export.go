@@ -75,10 +75,12 @@ func (f *exportFlags) parseOutput() (err error) {
 	if f.canonical {
 		f.job.Mode = extjson.Canonical
 	}
-	if f.job.Format = docfile.FormatFor(f.out); f.format != "" {
-		if f.job.Format, err = docfile.ParseFormat(f.format); err != nil {
-			return fmt.Errorf("--format: %w", err)
+	if f.format == "" {
+		if f.job.Format, err = docfile.FormatFor(f.out); err != nil {
+			return fmt.Errorf("-o: %w", err)
 		}
+	} else if f.job.Format, err = docfile.ParseFormat(f.format); err != nil {
+		return fmt.Errorf("--format: %w", err)
 	}
 	return nil
 }

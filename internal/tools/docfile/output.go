@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -27,6 +28,10 @@ type Output struct {
 
 // Create starts a file. Commit or Discard must follow.
 func Create(path string) (*Output, error) {
+	extension := strings.ToLower(filepath.Ext(path))
+	if slices.Contains([]string{".bz2", ".xz", ".zip", ".7z"}, extension) {
+		return nil, fmt.Errorf("write %s: to compress it, end the name in .gz or .zst", path)
+	}
 	o := &Output{path: path}
 	if err := o.open(); err != nil {
 		if failed, ok := errors.AsType[*fs.PathError](err); ok {
@@ -35,11 +40,11 @@ func Create(path string) (*Output, error) {
 		return nil, fmt.Errorf("write %s: %w", path, err)
 	}
 	o.Writer = o.file
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".gz":
+	switch extension {
+	case ".gz", ".gzip":
 		w := gzip.NewWriter(o.file)
 		o.Writer, o.compressor = w, w
-	case ".zst":
+	case ".zst", ".zstd":
 		w, err := zstd.NewWriter(o.file)
 		if err != nil {
 			return nil, errors.Join(err, o.Discard())
@@ -51,7 +56,8 @@ func Create(path string) (*Output, error) {
 
 func (o *Output) open() (err error) {
 	mode := fs.FileMode(0o666)
-	if old, err := os.Stat(o.path); err == nil {
+	old, missing := os.Stat(o.path)
+	if missing == nil {
 		if o.direct = !old.Mode().IsRegular() || strings.HasPrefix(o.path, "/dev/std"); o.direct {
 			o.file, err = os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
 			return err
@@ -63,6 +69,9 @@ func (o *Output) open() (err error) {
 	}
 	aside := filepath.Join(filepath.Dir(o.path), ".dozen-"+rand.Text()[:10]+".tmp")
 	o.file, err = os.OpenFile(aside, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil && missing == nil {
+		_ = o.file.Chmod(mode) // It gives back what the umask took. Not every file system has modes.
+	}
 	return err
 }
 

@@ -38,14 +38,16 @@ func ParseFormat(name string) (Format, error) {
 
 // FormatFor returns the format that a file's name asks for. For .json that is JSON
 // Lines, which is what mongoexport puts in such files.
-func FormatFor(path string) Format {
+func FormatFor(path string) (Format, error) {
 	switch _, extension := splitName(path); extension {
 	case ".csv":
-		return CSV
+		return CSV, nil
 	case ".bson":
-		return BSON
+		return BSON, nil
+	case ".tsv", ".xls", ".xlsx", ".ods", ".archive", ".parquet":
+		return "", fmt.Errorf("%s files cannot be written; end the name in .jsonl, .csv or .bson", extension)
 	}
-	return JSONLines
+	return JSONLines, nil
 }
 
 // Style is how to write documents.

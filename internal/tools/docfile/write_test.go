@@ -154,6 +154,24 @@ func TestOutputReplacesOnlyOnCommit(t *testing.T) {
 	}
 }
 
+func TestOutputKeepsPermissions(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "shared.json")
+	write(t, path, nil)
+	if err := os.Chmod(path, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	out, err := Create(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := out.Commit(); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o666 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}
+
 func BenchmarkRecords(b *testing.B) {
 	docs := slices.Repeat([]rawbson.Doc{awkward.Doc(`{"_id":{"$oid":"65920080aabbccddee000001"},"name":"Customer 0000001",
 		"email":"user0000001@example.com","age":36,"score":54.93,"joined":{"$date":"2024-01-31T09:30:00.123Z"},
