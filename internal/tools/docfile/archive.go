@@ -107,7 +107,7 @@ func (a *archiveReader) declare(c Collection) *member {
 	case !skip:
 		m.collection = a.collection(c.Database, c.Name)
 		if a.readings == 1 {
-			m.collection.Options, m.collection.Indexes = c.Options, c.Indexes
+			m.collection.Options, m.collection.Indexes, m.collection.Dumped = c.Options, c.Indexes, true
 		}
 		m.pending = c.Options.Get("viewOn").Missing()
 	case !a.notified[n]:

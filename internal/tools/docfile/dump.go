@@ -85,7 +85,7 @@ func (f *finder) addDumpFile(s *Source, database string) {
 		return
 	}
 	c := s.own
-	c.Database, c.Name, c.Declared = database, stem, database != ""
+	c.Database, c.Name, c.Declared, c.Dumped = database, stem, database != "", database != ""
 	if unescaped, err := url.QueryUnescape(stem); err == nil && strings.Contains(stem, "%") {
 		c.Name = unescaped
 	}

@@ -49,6 +49,7 @@ type Collection struct {
 	Database string // "" unless a dump or script names it
 	Name     string // "" for standard input, unless its content names it
 	Declared bool   // a dump or script gives the name, which is not just a file's
+	Dumped   bool   // a dump holds it, so it has no documents but its records
 
 	Options rawbson.Doc   // those of the create command, or nil
 	Indexes []rawbson.Doc // specifications for createIndexes, _id_ included if a dump lists it

@@ -181,13 +181,25 @@ func addUpsert(c *rawbson.Builder, doc rawbson.Doc, mode Mode) {
 	c.StartDoc("q")
 	c.Value(idrule.Field, doc.First().Value)
 	c.End()
-	if mode == Upsert {
+	if mode == Upsert && !hasDollarName(doc) {
 		c.Document("u", doc)
 		return
 	}
-	// $set would sort the new fields, and take a name with a dot for a path.
-	merged := rawbson.ArrayOf(rawbson.String("$$ROOT"), wrap("$literal", rawbson.Document(doc)))
-	c.Value("u", rawbson.ArrayOf(wrap("$replaceWith", wrap("$mergeObjects", merged))))
+	result := wrap("$literal", rawbson.Document(doc))
+	if mode == Merge { // $set would sort the new fields, and take a name with a dot for a path.
+		result = wrap("$mergeObjects", rawbson.ArrayOf(rawbson.String("$$ROOT"), result))
+	}
+	c.Value("u", rawbson.ArrayOf(wrap("$replaceWith", result)))
+}
+
+// hasDollarName finds a field such as $schema, which a server takes in an insert but not in a plain replacement.
+func hasDollarName(doc rawbson.Doc) bool {
+	for it := doc.Iter(); it.Next(); {
+		if len(it.Name) > 0 && it.Name[0] == '$' {
+			return true
+		}
+	}
+	return false
 }
 
 func wrap(name string, v rawbson.Value) rawbson.Value {

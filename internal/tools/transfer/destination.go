@@ -18,6 +18,7 @@ type destination struct {
 	declared       bool // and that source is a dump or script
 
 	prepared bool
+	kept     bool   // it is not to be replaced, though others are
 	aside    string // the collection that stands in for it until the end, if any
 	swapped  bool   // that one has taken its place
 	counts   Counts

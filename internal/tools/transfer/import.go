@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -125,10 +126,31 @@ func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 			}
 		}
 	}
+	if r.Drop {
+		if err := r.checkReplacements(); err != nil {
+			return err
+		}
+	}
 	if r.DryRun {
 		return errors.Join(damage...)
 	}
 	return errors.Join(append(damage, r.store.finish(ctx, r.routes.all))...)
+}
+
+// checkReplacements lets only a dump empty a collection. An empty or wrong file is what a failed
+// export leaves, and a script may only index a collection, or fill it by code that is not run.
+func (r *importer) checkReplacements() error {
+	for _, d := range r.routes.all {
+		switch c := d.counts; {
+		case !d.listed || c.Inserted > 0:
+		case c.Read > 0 || !d.declared:
+			return fmt.Errorf("the input has no document that could replace those of %s", d)
+		case !slices.ContainsFunc(d.from, func(c *docfile.Collection) bool { return c.Dumped }):
+			d.kept = true
+			r.Notice(docfile.Notice{Text: d.String() + ": not replaced, since the script has no document for it"})
+		}
+	}
+	return nil
 }
 
 // load batches a source's records. readErr says that the source is damaged; err, that the import cannot go on.

@@ -70,7 +70,7 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 	if d.isView() {
 		return s.leaveOut(d, "the view", s.create(ctx, d, options))
 	}
-	if s.aside {
+	if s.aside && !d.kept {
 		d.aside = asidePrefix + d.name
 		if err := s.collection(d).Drop(ctx); err != nil {
 			return fmt.Errorf("drop what an earlier import left of %s: %w", d, err)
@@ -105,12 +105,6 @@ func (s *store) leaveOut(d *destination, what string, err error) error {
 
 // finish makes the empty collections and the indexes, and only then replaces any old collection.
 func (s *store) finish(ctx context.Context, all []*destination) error {
-	for _, d := range all {
-		// An empty or wrong file is what a failed export leaves. Only a dump or script can say that a collection is empty.
-		if c := d.counts; s.aside && d.listed && c.Inserted == 0 && (c.Read > 0 || !d.declared) {
-			return fmt.Errorf("the input has no document that could replace those of %s", d)
-		}
-	}
 	for _, d := range all {
 		if d.prepared || d.declared {
 			if err := s.complete(ctx, d); err != nil {
