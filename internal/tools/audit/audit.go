@@ -95,6 +95,16 @@ func (a *auditor) register(o origin) *collection {
 	return c
 }
 
+// skip leaves out a view or a time series, and says why.
+func (a *auditor) skip(c *collection, kind string) (why string) {
+	why = fmt.Sprintf("%s was not audited: a %s has no ids of its own", c.name, kind)
+	if c.audited {
+		a.report.Notes = append(a.report.Notes, why+".")
+	}
+	c.audited, c.unread = false, true
+	return why
+}
+
 func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err error) {
 	a.ledger = newLedger()
 	defer func() { err = errors.Join(err, a.ledger.close()) }()

@@ -136,6 +136,8 @@ func TestRules(t *testing.T) {
 		"digests":                 {data{"c": random(40, hexDigits, fixed(64))}, ""},
 		"short random ids":        {data{"c": random(300, base62, fixed(6))}, "c/collision-risk=300"},
 		"a counter with gaps":     {data{"c": madeIDs(300, func(i int) string { return fmt.Sprint(i*7 + r.IntN(7)) })}, ""},
+		"a counter in thousands":  {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprint(i*1237%3000*1000 + 7) })}, ""},
+		"Laravel's envelope":      {data{"c": ids(`"eyJpdiI6IkhtV1liIiwidmFsdWUiOiJrbUFSNSIsIm1hYyI6IjFjIn0="`)}, "c/encrypted-id=1"},
 		"a padded counter":        {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprintf(`"ORD-%06d"`, i*1237%3000) })}, ""},
 		"a counter in hex":        {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprintf(`"%08x"`, 60_000+i) })}, ""},
 		"times":                   {data{"c": madeIDs(300, func(int) string { return fmt.Sprint(1_700_000_000 + r.IntN(30_000_000)) })}, ""},
@@ -145,6 +147,21 @@ func TestRules(t *testing.T) {
 		if got := brief(c.data.audit(t, Options{})); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestNearDuplicateCompoundIDs(t *testing.T) {
+	r := data{
+		"keys": ids(`{n: 1, k: {v: "Ab"}}`, `{n: 1, k: {v: "ab"}}`, `{n: 1.0, k: {v: "Ab"}}`, `{n: 2, k: {v: "ab"}}`, `{n: 1, K: {v: "ab"}}`),
+		"uses": lines(3, func(i int) string {
+			return fmt.Sprintf(`{by: {$ref: "keys", $id: {n: 1, k: {v: %q}}}}`, []string{"Ab", "ab", "AB"}[i])
+		}),
+	}.audit(t, Options{})
+	if got := brief(r); got != "keys/duplicate-id=1 keys/near-duplicate=1 uses/broken-reference=1" {
+		t.Errorf("got %q", got)
+	}
+	if got := finding(t, r, "near-duplicate").Evidence[0]; !strings.Contains(got, "of case") {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -235,6 +252,15 @@ func TestReferences(t *testing.T) {
 	}
 	if got := brief(d.audit(t, Options{Sample: 25})); got != "orders/broken-reference=1" {
 		t.Errorf("references into a sample cannot be judged, but got %q", got)
+	}
+}
+
+func TestTargetThatSharesItsIDs(t *testing.T) {
+	d := data{"users": madeIDs(30, oid), "profiles": madeIDs(10, oid), "posts": lines(32, func(i int) string {
+		return fmt.Sprintf("{_id: %d, likes: [%s]}", i, oid(i))
+	})}
+	if got, want := finding(t, d.audit(t, Options{}), "broken-reference").Reference, (report.Reference{Field: "likes", Target: "users", Good: 30, Dangling: 2}); *got != want {
+		t.Errorf("got %+v, want %+v", *got, want)
 	}
 }
 
@@ -363,6 +389,16 @@ func TestOneCollectionInEachDatabaseOfADump(t *testing.T) {
 	}
 	if got := brief(r); got != "" || len(r.Collections) != 2 || len(r.Collections[1].References) != 1 {
 		t.Errorf("got %q in %+v", got, r.Collections)
+	}
+}
+
+func TestViewInADumpIsSkipped(t *testing.T) {
+	r := data{
+		"orders.bson": string(awkward.Doc(`{"_id": 7, "in": {"$ref": "recent", "$id": 7}}`)), "orders.metadata.json": "{}",
+		"recent.metadata.json": `{"options": {"viewOn": "orders", "pipeline": []}}`,
+	}.audit(t, Options{})
+	if len(r.Collections) != 1 || brief(r) != "" || !slices.Equal(r.Notes, []string{"recent was not audited: a view has no ids of its own."}) {
+		t.Errorf("got %+v", r)
 	}
 }
 

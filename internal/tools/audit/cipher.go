@@ -12,8 +12,8 @@ import (
 	"github.com/dozen/dozen/internal/rawbson"
 )
 
-// envelopes begin the output of OpenSSL and CryptoJS, Fernet, Vault, AWS KMS, Jasypt and SOPS.
-var envelopes = [...]string{"U2FsdGVkX1", "gAAAAA", "vault:v", "AQICAH", "ENC(", "ENC[", "enc:", "encrypted:", "{cipher}"}
+// envelopes begin the output of OpenSSL and CryptoJS, Fernet, Vault, AWS KMS, Laravel, Jasypt and SOPS.
+var envelopes = [...]string{"U2FsdGVkX1", "gAAAAA", "vault:v", "AQICAH", "eyJpdiI6", "ENC(", "ENC[", "enc:", "encrypted:", "{cipher}"}
 
 // inEnvelope reports whether an id says by itself that it is ciphertext.
 func inEnvelope(id rawbson.Value) bool {

@@ -60,8 +60,8 @@ func (d *database) list(ctx context.Context) error {
 		c := d.register(origin{database: d.db.Name(), name: entry.Name, clustered: embedded || isClustered(entry.Options)})
 		switch {
 		case entry.Type != "collection":
-			if err := d.skip(c, entry.Type); err != nil {
-				return err
+			if why := d.skip(c, entry.Type); c.name == d.Collection {
+				return errors.New(why)
 			}
 		case c.audited:
 			d.readable = append(d.readable, c)
@@ -74,19 +74,6 @@ func (d *database) list(ctx context.Context) error {
 		}
 	}
 	d.readable = append(d.readable, others...)
-	return nil
-}
-
-// skip leaves out a view or a time series, unless it is what the user asked for.
-func (d *database) skip(c *collection, kind string) error {
-	note := fmt.Sprintf("%s was not audited: a %s has no ids of its own", c.name, kind)
-	switch {
-	case c.name == d.Collection:
-		return errors.New(note)
-	case c.audited:
-		d.report.Notes = append(d.report.Notes, note+".")
-	}
-	c.audited, c.unread = false, true
 	return nil
 }
 

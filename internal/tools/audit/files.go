@@ -94,6 +94,9 @@ func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collectio
 				database: in.Database, name: cmp.Or(in.Name, f.Collection, "stdin"), file: s.Name(),
 				indexes: in.Indexes, clustered: isClustered(in.Options),
 			})
+			if !in.Options.Get("viewOn").Missing() {
+				f.skip(c, "view")
+			}
 		}
 		f.known[in] = c
 	}

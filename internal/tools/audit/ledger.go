@@ -21,15 +21,16 @@ import (
 //	key    collection (4), loose key | role (1), sort key unless it is the loose key
 //	value  length of the key up to the bar (4), detail (8), type (1), data
 //
-// The loose key ignores case, spaces, Unicode form and whether an ObjectId,
-// UUID or integer is spelled as text. An id's detail is a hash of its document.
+// The loose key ignores case, spaces and Unicode form, inside a compound id too,
+// and whether the whole is an ObjectId, UUID or integer spelled as text. An id's
+// detail is a hash of its document.
 type ledger struct {
 	sorter  *backgroundSorter
 	entries int64
 	filter  *bloom
 	seed    maphash.Seed
 
-	key, value, text []byte // reused
+	key, value, folded []byte // reused
 }
 
 // A role is what an entry is. Ids sort before the references to them.
@@ -81,10 +82,9 @@ func (l *ledger) mayHold(c *collection, v rawbson.Value) bool {
 const collectionBytes = 4
 
 func (l *ledger) setGroup(c *collection, v rawbson.Value) {
-	if isText(v) && !isObjectIDCall(v.TextBytes()) {
-		l.text = append(appendFolded(append(l.text[:0], 0, 0, 0, 0), v.TextBytes()), 0)
-		binary.LittleEndian.PutUint32(l.text, uint32(len(l.text)-4))
-		v.Data = l.text
+	if isText(v) && !isObjectIDCall(v.TextBytes()) || v.Type == rawbson.TypeDocument {
+		l.folded = appendFoldedValue(l.folded[:0], v)
+		v.Data = l.folded
 	}
 	l.key = refs.AppendKey(binary.BigEndian.AppendUint32(l.key[:0], c.number), v)
 }
@@ -98,10 +98,11 @@ func isObjectIDCall(text []byte) bool {
 	return ok
 }
 
+// add enters the value whose group was just set.
 func (l *ledger) add(r role, v rawbson.Value, detail uint64) error {
 	group := len(l.key)
 	l.key = append(l.key, byte(r))
-	if isText(v) {
+	if isText(v) || v.Type == rawbson.TypeDocument && !bytes.Equal(v.Data, l.folded) {
 		if l.key = sortkey.Append(l.key, v); bytes.Equal(l.key[collectionBytes:group], l.key[group+1:]) {
 			l.key = l.key[:group+1]
 		}
@@ -125,6 +126,26 @@ func (l *ledger) next() (e entry, ok bool, err error) {
 		detail: binary.LittleEndian.Uint64(value[4:]),
 		value:  rawbson.Value{Type: rawbson.Type(value[12]), Data: value[13:]},
 	}, true, nil
+}
+
+// appendFoldedValue appends the data of v with its text, or that of its fields, folded.
+func appendFoldedValue(dst []byte, v rawbson.Value) []byte {
+	start := len(dst)
+	switch {
+	case isText(v):
+		dst = append(appendFolded(append(dst, 0, 0, 0, 0), v.TextBytes()), 0)
+		binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
+	case v.Type == rawbson.TypeDocument:
+		dst = append(dst, 0, 0, 0, 0)
+		for it := v.Doc().Iter(); it.Next(); {
+			dst = appendFoldedValue(append(append(append(dst, byte(it.Type)), it.Name...), 0), it.Value)
+		}
+		dst = append(dst, 0)
+		binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start))
+	default:
+		dst = append(dst, v.Data...)
+	}
+	return dst
 }
 
 // appendFolded appends text in one case and one Unicode form, without spaces or invisible characters.

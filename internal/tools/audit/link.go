@@ -69,6 +69,7 @@ type link struct {
 	field               *field
 	target              *collection
 	evidence            refs.Evidence
+	rivalled            bool // another collection has sampled values of the field that the target lacks
 	wrongType, dangling tally
 	idType              rawbson.Type // of an id that a value of the wrong type meets
 }
@@ -103,6 +104,7 @@ func (a *auditor) proposeLinks() {
 					a.links, f.links = append(a.links, l), append(f.links, l)
 				}
 			}
+			a.markRivals(f)
 		}
 	}
 }
@@ -117,6 +119,17 @@ func (a *auditor) registerMissingTarget(c *collection, f *field) {
 
 func (a *auditor) sampleMeets(f *field, target *collection) bool {
 	return f.form == refs.DBRef || slices.ContainsFunc(f.sample.values, func(v rawbson.Value) bool { return a.ledger.mayHold(target, v) })
+}
+
+// markRivals tells a field that points into several collections from one whose
+// target merely shares its ids, as users do with their profiles.
+func (a *auditor) markRivals(f *field) {
+	for _, v := range f.sample.values {
+		lacking := slices.DeleteFunc(slices.Clone(f.links), func(l *link) bool { return a.ledger.mayHold(l.target, v) })
+		for _, l := range lacking {
+			l.rivalled = l.rivalled || len(lacking) < len(f.links)
+		}
+	}
 }
 
 func linkExtent(c *collection) extent {
@@ -176,9 +189,9 @@ func (c *collection) references() (best []*link) {
 // stands reports whether the counts bear the link out.
 func (l *link) stands() bool {
 	e := l.evidence
-	var elsewhere int64 // the most matches that another collection has
+	var elsewhere int64 // the most matches that a rival has
 	for _, other := range l.field.links {
-		if other != l {
+		if other != l && l.rivalled {
 			elsewhere = max(elsewhere, other.evidence.Matches)
 		}
 	}

@@ -33,7 +33,8 @@ func (c *collection) findPattern() pattern {
 	size := c.scaled(p.count)
 	texts := idTexts(values)
 	if numbers, ok := numbersIn(texts); ok {
-		ascending := c.file != "" && c.descents*20 < p.count
+		// A clustered collection is read in the order of its ids, however they were made.
+		ascending := (c.file != "" || !c.clustered) && c.descents*20 < p.count
 		p.counter, p.bits = judgeNumbers(numbers, size, ascending)
 		p.unordered = p.bits > 0
 	} else if len(texts) >= fewestToJudge {
@@ -117,9 +118,10 @@ func numbersIn(texts [][]byte) (numbers []float64, ok bool) {
 func judgeNumbers(numbers []float64, size float64, ascending bool) (counter bool, bits float64) {
 	n := len(numbers)
 	low, high := numbers[0], numbers[n-1]
-	span := high - low + 1
+	step := commonStep(numbers)
+	span := high - low + step
 	// The middle half leaves out strays, and a counter that was once reset.
-	density := size / 2 / (numbers[n*3/4] - numbers[n/4] + 1)
+	density := size / 2 / ((numbers[n*3/4]-numbers[n/4])/step + 1)
 	if n >= 2 && (density > 0.3 || ascending && density > 0.01) {
 		return true, 0
 	}
@@ -133,7 +135,23 @@ func judgeNumbers(numbers []float64, size float64, ascending bool) (counter bool
 			return false, 0
 		}
 	}
-	return false, math.Log2(span * float64(n+1) / float64(n-1))
+	return false, math.Log2(span / step * float64(n+1) / float64(n-1))
+}
+
+// commonStep returns the greatest number that divides every gap between sorted
+// numbers: that of a counter that goes up in tens.
+func commonStep(numbers []float64) float64 {
+	const exact = 1 << 53 // Beyond it, rounding makes the gaps even.
+	if len(numbers) < fewestToJudge || numbers[0] < -exact || numbers[len(numbers)-1] > exact {
+		return 1
+	}
+	var step float64
+	for _, x := range numbers {
+		for gap := x - numbers[0]; gap > 0; {
+			step, gap = gap, math.Mod(step, gap)
+		}
+	}
+	return max(step, 1)
 }
 
 // judgeTexts returns the bits of texts that are random, and whether they are so

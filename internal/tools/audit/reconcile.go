@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/sortkey"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/refs"
 )
@@ -30,6 +31,13 @@ var differences = [...]string{"type", "spaces", "Unicode form", "case"}
 
 // difference returns the index in differences of what tells two loosely matching ids apart.
 func difference(a, b rawbson.Value) int {
+	if a.Type == rawbson.TypeDocument && b.Type == rawbson.TypeDocument {
+		for x, y := a.Doc().Iter(), b.Doc().Iter(); x.Next() && y.Next(); {
+			if !sortkey.Equal(x.Value, y.Value) {
+				return difference(x.Value, y.Value)
+			}
+		}
+	}
 	if !isText(a) || !isText(b) {
 		return 0
 	}

@@ -27,6 +27,8 @@ func TestSuggestsSecrets(t *testing.T) {
 	for name, want := range map[string]bool{
 		"sessions": true, "password_resets": true, "apiKeys": true, "refreshtokens": true, "team-invites": true,
 		"magic_links": true, "users": false, "session_logs": false, "training_sessions": false, "zip_codes": false,
+		"usersessions": true, "emailverificationcodes": true, "teaminvites": true, "resetpasswords": true, "forgot_password": true,
+		"sessions_v2": true, "order_confirmations": false, "designtokens": false, "userpresets": false, "possessions": false,
 		"presets": false, "": false,
 	} {
 		if got := SuggestsSecrets(name); got != want {
