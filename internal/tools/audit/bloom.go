@@ -1,8 +1,8 @@
 package audit
 
 // A bloom is a Bloom filter that sets four bits of one word for each hash. At
-// ten million ids it is wrong about one in 1,000 others. An error costs time
-// only: a field is read again that turns out to refer to nothing.
+// ten million ids it is wrong about one in 1,000 others. Errors change no count:
+// the filter only helps to choose the fields that are followed and reported.
 type bloom struct {
 	words []uint64
 	// pending hashes are added together, so that their cache misses overlap.

@@ -24,12 +24,14 @@ import (
 
 // Bounds on what a Column keeps.
 const (
-	maxShapes    = 64
-	rowsPerShape = 256
-	maxLeaves    = 40   // values of an id, and of the rest of its document
-	maxIDBytes   = 1024 // of a value in an id
-	maxFieldText = 160  // longer fields are prose, not identifiers
-	maxExamples  = 3
+	maxShapes     = 64
+	rowsPerShape  = 256
+	maxLeaves     = 40 // values of an id, and of the rest of its document
+	maxLateLeaves = 10 // further values of a wide document, from fields whose names say they are personal
+	maxLateNames  = 1024
+	maxIDBytes    = 1024 // of a value in an id
+	maxFieldText  = 160  // longer fields are prose, not identifiers
+	maxExamples   = 3
 )
 
 // A Column gathers the ids of one collection, in bounded memory. The same
@@ -39,6 +41,7 @@ type Column struct {
 	strata     []*stratum
 	byShape    map[shape]*stratum
 	random     *rand.Rand
+	lateNames  map[string]bool // whether each says that its field is personal
 }
 
 // A stratum is a uniform sample of the ids that have one shape.
@@ -64,7 +67,7 @@ type leaf struct {
 
 // NewColumn returns an empty column. The collection's name is evidence.
 func NewColumn(collection string) *Column {
-	return &Column{collection: collection, byShape: map[shape]*stratum{}, random: rand.New(rand.NewPCG(1, 2))}
+	return &Column{collection: collection, byShape: map[shape]*stratum{}, lateNames: map[string]bool{}, random: rand.New(rand.NewPCG(1, 2))}
 }
 
 // Add takes note of a document and its id. It keeps no reference to either.
@@ -72,9 +75,9 @@ func (c *Column) Add(id rawbson.Value, doc rawbson.Doc) {
 	s := c.stratum(shapeOf(id))
 	s.count++
 	if len(s.rows) < rowsPerShape {
-		s.rows = append(s.rows, newRow(id, doc))
+		s.rows = append(s.rows, c.newRow(id, doc))
 	} else if i := c.random.Int64N(s.count); i < rowsPerShape {
-		s.rows[i] = newRow(id, doc)
+		s.rows[i] = c.newRow(id, doc)
 	}
 }
 
@@ -92,17 +95,44 @@ func (c *Column) stratum(key shape) *stratum {
 	return s
 }
 
-func newRow(id rawbson.Value, doc rawbson.Doc) row {
+func (c *Column) newRow(id rawbson.Value, doc rawbson.Doc) row {
 	r := row{id: appendLeaves(nil, "", id, maxIDBytes)}
 	if len(id.Data) <= maxIDBytes {
 		r.example = id.Clone()
 	}
 	for name, v := range doc.All() {
-		if string(name) != "_id" {
+		switch {
+		case string(name) == "_id":
+		case len(r.fields) < maxLeaves:
 			r.fields = appendLeaves(r.fields, string(name), v, maxFieldText)
+		default:
+			r.fields = c.appendLate(r.fields, name, v)
 		}
 	}
 	return r
+}
+
+// appendLate adds what is named as personal in a field that comes after maxLeaves others.
+func (c *Column) appendLate(leaves []leaf, name []byte, v rawbson.Value) []leaf {
+	switch {
+	case len(leaves) >= maxLeaves+maxLateLeaves || len(name) > maxFieldText:
+	case v.Type == rawbson.TypeDocument:
+		for name, inner := range v.Doc().All() {
+			leaves = c.appendLate(leaves, name, inner)
+		}
+	case c.saysPersonal(name):
+		leaves = append(leaves, appendLeaves(nil, string(name), v, maxFieldText)...)
+	}
+	return leaves
+}
+
+func (c *Column) saysPersonal(name []byte) bool {
+	says, known := c.lateNames[string(name)]
+	if !known && len(c.lateNames) < maxLateNames {
+		says = newLabel("", string(name)).kinds != 0
+		c.lateNames[string(name)] = says
+	}
+	return says
 }
 
 func appendLeaves(leaves []leaf, path string, v rawbson.Value, limit int) []leaf {

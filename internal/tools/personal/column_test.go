@@ -1,6 +1,7 @@
 package personal
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
@@ -104,6 +105,43 @@ func TestCountScalesUp(t *testing.T) {
 	})
 	if v.Count != 1000 || !v.Estimated {
 		t.Errorf("got %d, estimated %v; want 1000, estimated", v.Count, v.Estimated)
+	}
+}
+
+func TestDisguises(t *testing.T) {
+	t.Parallel()
+	address := func(i int) string { return fmt.Sprintf("reader%d@example.org", i) }
+	var padding strings.Builder
+	for i := range 2 * maxLeaves {
+		fmt.Fprintf(&padding, `"f%d": %d, `, i, i)
+	}
+	for name, c := range map[string]struct {
+		want Kinds
+		doc  func(i int) string
+	}{
+		"hash of a late field": {Email, func(i int) string {
+			return fmt.Sprintf(`{"_id": "%x", %s"contact": {"email": %q}}`, sha256.Sum256([]byte(address(i))), &padding, address(i))
+		}},
+		"hash with its salt": {Email, func(i int) string {
+			return fmt.Sprintf(`{"_id": "%x", "salt": "s%d", "email": %q}`, sha256.Sum256(fmt.Appendf(nil, "s%d%s", i, address(i))), i, address(i))
+		}},
+		"JWT": {Email, func(i int) string {
+			return `{"_id": "eyJhbGciOiJIUzI1NiJ9.` + base64.RawURLEncoding.EncodeToString([]byte(`{"sub":"`+address(i)+`"}`)) + `.c2lnbmF0dXJl"}`
+		}},
+		"no at sign":     {Email, func(i int) string { return fmt.Sprintf(`{"_id": "reader%d_yahoo_co_uk"}`, i) }},
+		"copied number":  {Phone, func(i int) string { return fmt.Sprintf(`{"_id": "\u202a+1\u00a0415\u2011555\u2011%d\u202c"}`, 2000+i) }},
+		"Persian digits": {Phone, func(i int) string { return fmt.Sprintf(`{"_id": "+۹۸۹۱۲۳۴۵۶۷۸%c"}`, '۰'+rune(i)) }},
+		"full width": {Phone, func(i int) string {
+			return fmt.Sprintf(`{"_id": "０９０－１２３４－５６７%c"}`, '０'+rune(i*i%4*3))
+		}},
+	} {
+		var lines []string
+		for i := range 10 {
+			lines = append(lines, c.doc(i))
+		}
+		if v := verdictOn(t, "entries", lines...); v.Kinds != c.want || v.Count != 10 {
+			t.Errorf("%s: got %d of %v %q, want 10 of %v", name, v.Count, v.Kinds.Names(), v.Evidence, c.want.Names())
+		}
 	}
 }
 

@@ -54,7 +54,7 @@ func (s *slot) format(f *format, codes []*part) []claim {
 	switch {
 	case t.written && (!s.things || strays || !f.loose && t.surprise >= suggestive) && (!f.loose || t.hinted || s.people || t.passing > 0.95):
 		strength += written
-	case f.hintOnly && t.hinted && !s.things && !strings.Contains(t.hits[0].text, "."):
+	case f.hintOnly && t.hinted && !s.things && !s.keepsElsewhere(f.kinds) && !strings.Contains(t.hits[0].text, "."):
 		return claimIf(f.kinds, t.hits, hinted, "they have the form of %s, and the collection's name says so", f.name)
 	case f.hintOnly, f.loose && !s.believesLoose(f, t), !f.loose && !s.believesChecked(t):
 		return nil

@@ -119,18 +119,27 @@ func (s *slot) hashes(rows []row) (claims []claim) {
 
 func findRecipe(digest []byte, from row, joined bool) (recipe, bool) {
 	var candidates []recipe
-	var named []string // fields worth joining
+	var named, scopes []string // fields worth joining
 	for _, f := range from.fields {
 		if f.binary || len(f.text) < 2 {
 			continue
 		}
 		candidates = append(candidates, recipe{paths: []string{f.path}})
-		const mostJoined = 4
-		if l := newLabel("", f.path); joined && len(named) < mostJoined && (l.kinds != 0 || lexicon.List(" name first last zip ").Ends(l.words)) {
+		if !joined {
+			continue
+		}
+		// A salt that is kept beside the digest is no key.
+		const scoping lexicon.List = " salt tenant tenantid org orgid accountid appid listid campaignid provider "
+		switch l := newLabel("", f.path); {
+		case l.kinds != 0 || lexicon.List(" name first last zip ").Ends(l.words):
 			named = append(named, f.path)
+		case scoping.Ends(l.words):
+			scopes = append(scopes, f.path)
 		}
 	}
-	for _, paths := range arrangements(named) {
+	const mostJoined = 4
+	named = append(named, scopes...)
+	for _, paths := range arrangements(named[:min(len(named), mostJoined)]) {
 		for _, separator := range [...]string{"", "|", ":", " ", "_", "-", ","} {
 			candidates = append(candidates, recipe{paths: paths, separator: separator})
 		}

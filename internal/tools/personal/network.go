@@ -14,13 +14,15 @@ import (
 	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
-type emailPatterns struct{ address, at, dot, machine *regexp.Regexp }
+type emailPatterns struct{ address, at, dot, flattened, machine *regexp.Regexp }
 
 var emailForms = sync.OnceValue(func() emailPatterns {
 	return emailPatterns{
 		address: regexp.MustCompile(`([\pL\d._%+'-]*[\pL\d_])@((?:[\pL\d-]+\.)+\pL{2,})(:\pL[\w-]*/)?`),
 		at:      regexp.MustCompile(`(?i)[ _-]*[\[(]at[\])][ _-]*|_at_|-at-| at `),
 		dot:     regexp.MustCompile(`(?i)[ _-]*[\[(]dot[\])][ _-]*|_dot_|-dot-| dot `),
+		// With no @, only the domain of a well-known provider tells an address from a host.
+		flattened: regexp.MustCompile(`(?i)[_-]((gmail|googlemail|yahoo|hotmail|outlook|icloud|aol|protonmail|gmx|yandex)([._,-][a-z]{2,3}){1,2})$`),
 		// The left side of a Message-ID or a calendar UID.
 		machine: regexp.MustCompile(`[\da-fA-F-]{16}|\d{9}.*[.$]|[.$].*\d{9}|(\d+\pL+){4}|(\p{Ll}\p{Lu}[\pL\d]*){2}`),
 	}
@@ -35,26 +37,37 @@ const (
 		"abuse security alerts notifications team git root service marketing hr jobs press legal privacy webmaster "
 )
 
-// mailbox returns the left side of the e-mail address in text, if there is one.
-func mailbox(text string) (local string, ok bool) {
+// withAtSign restores the @ of an address that was respelled to suit a key, or returns "".
+func withAtSign(text string) string {
 	forms := emailForms()
-	if !strings.Contains(text, "@") {
-		if !strings.Contains(strings.ToLower(text), "at") {
-			return "", false
-		}
-		text = forms.dot.ReplaceAllString(forms.at.ReplaceAllString(text, "@"), ".")
+	if strings.Contains(text, "@") {
+		return text
 	}
+	if forms.at.MatchString(text) {
+		return forms.dot.ReplaceAllString(forms.at.ReplaceAllString(text, "@"), ".")
+	}
+	if m := forms.flattened.FindStringSubmatchIndex(text); m != nil {
+		return text[:m[0]] + "@" + strings.ReplaceAll(text[m[2]:], "-", ".")
+	}
+	return ""
+}
+
+// mailbox returns the left side of the e-mail address in a part, if there is one.
+func mailbox(p *part) (local string, ok bool) {
+	text := withAtSign(p.text)
 	if !strings.Contains(text[strings.IndexByte(text, '@')+1:], ".") {
 		text = strings.NewReplacer(",", ".", "_", ".", "\uff0e", ".").Replace(text) // as in keys that may not hold a dot
 	}
-	m := forms.address.FindStringSubmatch(text)
+	m := emailForms().address.FindStringSubmatch(text)
 	if m == nil || m[3] != "" { // git@host:owner/repository
 		return "", false
 	}
 	domain := strings.ToLower(m[2])
 	ending := domain[strings.LastIndexByte(domain, '.')+1:]
 	_, public := publicsuffix.PublicSuffix("example." + ending)
-	if chatDomains.Has(domain) || strings.HasPrefix(text, "sip:") && allDigits(strings.TrimPrefix(m[1], "+")) {
+	number, dialled := strings.CutPrefix(m[1], "+")
+	dialled = dialled || strings.HasPrefix(text, "sip:") || p.prefix == "sip"
+	if chatDomains.Has(domain) || dialled && allDigits(number) {
 		return "", false
 	}
 	scaledImage := len(domain) > 2 && isDigit(domain[0]) && domain[1:3] == "x."
@@ -65,7 +78,7 @@ func mailbox(text string) (local string, ok bool) {
 func (s *slot) emails() []claim {
 	var addresses, hits []*part
 	for _, p := range s.parts {
-		local, ok := mailbox(p.text)
+		local, ok := mailbox(p)
 		if !ok {
 			continue
 		}

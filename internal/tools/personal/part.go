@@ -6,10 +6,13 @@ import (
 	"encoding/hex"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/dozen/dozen/internal/tools/lexicon"
 )
 
 // A part is a piece of an id that might be personal by itself.
@@ -58,7 +61,7 @@ func cut(s setting, rows []row) []*slot {
 	c := cutter{setting: s, byPlace: map[place]*slot{}, seen: map[string]bool{}}
 	for i, r := range rows {
 		c.row, c.weight = i, r.weight
-		for _, l := range r.id {
+		for _, l := range slices.Concat(r.id, rejoined(r.id)) {
 			clear(c.seen)
 			at := place{steps: l.path}
 			if l.binary && !isText([]byte(l.text)) {
@@ -70,8 +73,27 @@ func cut(s setting, rows []row) []*slot {
 	return c.slots
 }
 
+// rejoined returns the values that a compound id spreads over neighbouring keys:
+// a calling code and its number, or a street and its house.
+func rejoined(id []leaf) (whole []leaf) {
+	const callingCodes lexicon.List = " cc country countrycode callingcode dialcode diallingcode dialingcode isd ddi prefix "
+	for i := 1; i < len(id); i++ {
+		a, b := id[i-1], id[i]
+		keyA, keyB := lexicon.Words(a.path), lexicon.Words(b.path)
+		switch code := strings.TrimPrefix(a.text, "+"); {
+		case len(code) <= 3 && allDigits(code) && allDigits(b.text) && callingCodes.Ends(keyA):
+			whole = append(whole, leaf{path: a.path + b.path, text: a.text + b.text})
+		case plainStreets.Ends(keyA) && countDigits(b.text) > 0:
+			whole = append(whole, leaf{path: b.path + a.path, text: a.text + " " + b.text})
+		case plainStreets.Ends(keyB) && countDigits(a.text) > 0:
+			whole = append(whole, leaf{path: a.path + b.path, text: a.text + " " + b.text})
+		}
+	}
+	return whole
+}
+
 func (c *cutter) file(at place, l leaf, prefix string) {
-	l.text = strings.TrimSpace(l.text)
+	l.text = strings.TrimSpace(plain(l.text))
 	if len(l.text) < 2 || at.depth > maxDepth || c.seen[l.text] {
 		return
 	}
@@ -119,6 +141,9 @@ func (c *cutter) split(at place, l leaf, prefix string) {
 	if m := p.prefixed.FindStringSubmatch(l.text); m != nil {
 		piece("rest", m[2], m[1])
 	}
+	if m := p.captioned.FindStringSubmatch(l.text); m != nil {
+		piece("captioned", m[2], m[1])
+	}
 	if m := p.date.FindStringSubmatchIndex(l.text); m != nil && m[3]-m[2] < len(l.text) {
 		const joints = " -_.,:|/#"
 		before := strings.Trim(l.text[:m[2]], joints)
@@ -144,15 +169,18 @@ func (c *cutter) split(at place, l leaf, prefix string) {
 	}
 }
 
-type cutPatterns struct{ prefixed, lettered, suffixed, date, opaque *regexp.Regexp }
+type cutPatterns struct{ prefixed, captioned, lettered, suffixed, date, opaque, formEncoded *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() cutPatterns {
 	return cutPatterns{
-		prefixed: regexp.MustCompile(`^(\pL[\pL\d]{0,23})[-_:#|/=]+(.+)$`),
-		lettered: regexp.MustCompile(`^(\pL[\pL_ .-]{0,24}?)[-_ .]?([+(]?\d.*)$`),
-		suffixed: regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)?\d\d)$`),
-		date:     regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
-		opaque:   regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
+		prefixed:  regexp.MustCompile(`^(\pL[\pL\d]{0,23})[-_:#|/=]+(.+)$`),
+		captioned: regexp.MustCompile(`^(\pL{2,24})[.:]? (\pL+ ?\d.*)$`),
+		lettered:  regexp.MustCompile(`^(\pL[\pL_ .-]{0,24}?)[-_ .]?([+(]?\d.*)$`),
+		suffixed:  regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)?\d\d)$`),
+		date:      regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
+		opaque:    regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
+		// Words and numbers between plus signs, unlike the jumble of base64.
+		formEncoded: regexp.MustCompile(`^((\d+\pL{0,2}|\pL\p{Ll}*|\p{Lu}+)[.,'-]*\+){2,}[\pL\d+.,'-]+$`),
 	}
 })
 
@@ -161,7 +189,7 @@ func isOpaque(text string) bool { return len(text) >= 24 && patterns().opaque.Ma
 
 // decode returns the text that s encodes, and the encoding's name; or no name.
 func decode(s string) (text, encoding string) {
-	if strings.Contains(s, "%") {
+	if strings.Contains(s, "%") || strings.Contains(s, "+") && patterns().formEncoded.MatchString(s) {
 		if text, err := url.QueryUnescape(s); err == nil && isText([]byte(text)) {
 			return text, "URL"
 		}
@@ -172,6 +200,9 @@ func decode(s string) (text, encoding string) {
 	}
 	if b, err := hex.DecodeString(strings.TrimPrefix(s, "0x")); err == nil && isText(b) {
 		return string(b), "hex"
+	}
+	if token := strings.Split(s, "."); len(token) == 3 && strings.HasPrefix(s, "eyJ") {
+		s = token[1] // The claims of a JWT are signed, but not hidden.
 	}
 	if b := fromBase64(s); isText(b) {
 		return string(b), "base64"

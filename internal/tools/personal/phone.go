@@ -61,11 +61,12 @@ const populousCodes = "1 7 20 27 30 31 32 33 34 36 39 40 41 43 44 45 46 47 48 49
 
 const phoneHints lexicon.List = " call caller sms text otp dnc donotcall voicemail dialer optin optout contact lead subscriber "
 
-type phonePatterns struct{ dialled, extension, northAmerican, grouped, trunked *regexp.Regexp }
+type phonePatterns struct{ dialled, coordinates, extension, northAmerican, grouped, trunked *regexp.Regexp }
 
 var phoneForms = sync.OnceValue(func() phonePatterns {
 	return phonePatterns{
 		dialled:       regexp.MustCompile(`^\(?\+?\(?\d[\d ()./-]{5,22}\d$`),
+		coordinates:   regexp.MustCompile(`^\+\d\d?\.\d+[ /-]+\d{1,3}\.\d+$`),
 		extension:     regexp.MustCompile(`(?i),? ?(x|ext\.?|poste) ?\d{1,6}$`),
 		northAmerican: regexp.MustCompile(`^(1[-. ]?)?(\([2-9]\d\d\) ?|[2-9]\d\d[-. ])\d{3}[-. ]\d{4}$`),
 		grouped:       regexp.MustCompile(`^((\d )?\(0?\d{2,4}\) ?\d{3,5}[- ]?(\d{3,4}|\d\d[- ]\d\d)|0[1-9]([ .]\d\d){4}|0?[4-9]\d\d? \d\d\d? \d\d \d\d|0?[6-9]\d{4} \d{5}|[2-9]\d( \d\d){3}|[1-9]\d-\d{3}-\d\d-\d\d)$`),
@@ -82,7 +83,7 @@ func (s *slot) phones() []claim {
 		number.text = forms.extension.ReplaceAllString(p.text, "")
 		number.compact = digitsOf(number.text)
 		switch n := len(number.compact); {
-		case n < 7 || n > 17 || !forms.dialled.MatchString(number.text) || isDate(p.text):
+		case n < 7 || n > 17 || !forms.dialled.MatchString(number.text) || isDate(p.text) || forms.coordinates.MatchString(p.text):
 		case strings.Contains(number.text, "+"):
 			withPlus = append(withPlus, &number)
 		default:

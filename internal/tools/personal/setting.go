@@ -6,6 +6,7 @@ import "github.com/dozen/dozen/internal/tools/lexicon"
 type setting struct {
 	collection []string // the words of its name
 	fields     []string // the words of its fields' names, with "" between fields
+	fieldKinds Kinds    // what the names of its fields say they hold
 	rows       int      // how many ids are judged
 	people     bool     // its documents are people
 	things     bool
@@ -21,7 +22,8 @@ func newSetting(collection string, rows []row) setting {
 		for _, f := range r.fields {
 			if !seen[f.path] && len(seen) < 4*maxLeaves {
 				seen[f.path] = true
-				s.fields = append(append(s.fields, lexicon.Words(f.path)...), "")
+				l := newLabel("", f.path)
+				s.fields, s.fieldKinds = append(append(s.fields, l.words...), ""), s.fieldKinds|l.kinds
 			}
 		}
 	}
@@ -47,6 +49,12 @@ func (s setting) about(kinds Kinds) bool {
 		}
 	}
 	return false
+}
+
+// keepsElsewhere reports whether the documents are records about people that have
+// a field for a kind, as visits have for a patient's number. Their ids are their own.
+func (s setting) keepsElsewhere(kinds Kinds) bool {
+	return s.fieldKinds&kinds != 0 && !people.Ends(s.collection)
 }
 
 // interpret reads a label whose meaning depends on the collection.

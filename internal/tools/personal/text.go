@@ -16,6 +16,32 @@ func isText(b []byte) bool {
 	return len(b) > 0 && utf8.Valid(b)
 }
 
+// plain spells digits and punctuation in ASCII, and drops the invisible marks
+// that come along when a number is copied from a screen.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r < utf8.RuneSelf:
+			return r
+		case '！' <= r && r <= '～':
+			return r - '！' + '!'
+		case unicode.IsDigit(r):
+			zero := r
+			for unicode.IsDigit(zero - 1) {
+				zero--
+			}
+			return '0' + (r-zero)%10
+		case unicode.Is(unicode.Pd, r), r == '−':
+			return '-'
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.Is(unicode.Bidi_Control, r), r == '\u200b', r == '\ufeff':
+			return -1
+		}
+		return r
+	}, text)
+}
+
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func isAlphanumeric(r rune) bool { return unicode.In(r, unicode.L, unicode.M, unicode.N) }
