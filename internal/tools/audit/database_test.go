@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -112,6 +113,20 @@ func TestReferencesToAnUnjudgedCollectionAreMasked(t *testing.T) {
 	for _, o := range []Options{{}, {Collection: "notes"}} {
 		if got := finding(t, auditStore(t, db, o), "broken-reference").Examples[0]; got != `"******" (dangling)` {
 			t.Errorf("%+v: got %s", o, got)
+		}
+	}
+}
+
+// A server reads a collection that is not clustered in about the order of insertion.
+func TestCounterWithGapsIsKnownByItsOrder(t *testing.T) {
+	for _, clustered := range []bool{false, true} {
+		c := newCollection(origin{clustered: clustered}, 0, time.Time{})
+		for i := range int64(300) {
+			id := rawbson.Int(i*8 + i*i%7)
+			c.observe(id, rawbson.Field("_id", id))
+		}
+		if c.settle(); c.pattern.counter == clustered {
+			t.Errorf("clustered %v: counter is %v", clustered, c.pattern.counter)
 		}
 	}
 }
