@@ -339,9 +339,13 @@ func TestMaskingHoldsInEveryRuleAndFormat(t *testing.T) {
 }
 
 func TestMaskingLeavesAReadersOwnWords(t *testing.T) {
-	const cause = `want milliseconds since 1970, got "ann@example.org" (at column 9)`
-	if got, want := new(auditor).showCause(cause), `want milliseconds since 1970, got "***@*******.***" (at column 9)`; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	for cause, want := range map[string]string{
+		`want milliseconds since 1970, got "ann@example.org" (at column 9)`: `want milliseconds since 1970, got "***@*******.***" (at column 9)`,
+		`want a UUID, got 4155552 (at character 18)`:                        `want a UUID, got ******* (at character 18)`,
+	} {
+		if got := new(auditor).showCause(cause); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

@@ -134,13 +134,14 @@ func mask(text string) string {
 	return string(runes)
 }
 
-type maskPatterns struct{ identifier, segment, quoted, number *regexp.Regexp }
+type maskPatterns struct{ identifier, segment, quoted, place, number *regexp.Regexp }
 
 var maskForms = sync.OnceValue(func() maskPatterns {
 	return maskPatterns{
 		identifier: regexp.MustCompile(`^[$_a-z][_a-zA-Z]*\d?$`),
 		segment:    regexp.MustCompile(`(?s)(\\.|[^.])+`),
 		quoted:     regexp.MustCompile(`"(\\.|[^"])*"?|got [^a-z"].*`),
+		place:      regexp.MustCompile(`( \(at (character|column) \d+\))?$`),
 		number:     regexp.MustCompile(`want .*?, got |\d{4,}`),
 	}
 })
@@ -162,7 +163,8 @@ func (a *auditor) showMessage(message string) string {
 	if a.Reveal {
 		return message
 	}
-	return maskForms().quoted.ReplaceAllStringFunc(message, func(quoted string) string {
+	place := maskForms().place.FindString(message)
+	return maskForms().quoted.ReplaceAllStringFunc(strings.TrimSuffix(message, place), func(quoted string) string {
 		switch rest, ok := strings.CutPrefix(quoted, "got "); {
 		case !ok:
 			return mask(quoted)
@@ -170,7 +172,7 @@ func (a *auditor) showMessage(message string) string {
 			return "got " + mask(rest)
 		}
 		return quoted
-	})
+	}) + place
 }
 
 // showCause is like showMessage for text that names no place, so that its numbers too are data.
