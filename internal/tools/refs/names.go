@@ -20,14 +20,14 @@ const (
 
 const (
 	idWords     lexicon.List = " id oid uuid guid ref reference key fk pk code no nr number sku slug list "
-	labelWords  lexicon.List = " code no nr number sku slug "
 	typeWords   lexicon.List = " type kind model collection class table "
 	disclaimers lexicon.List = " n num number count total max min avg sum per sort display is has can legacy external "
 	relatives   lexicon.List = " parent child children ancestor root sibling referrer predecessor successor related replyto "
 	peers       lexicon.List = " manager boss supervisor mentor friend follower following spouse reportsto "
 	people      lexicon.List = " user account person people member employee staff customer client "
 	personRoles lexicon.List = " by author owner creator assignee sender recipient buyer seller reviewer approver " +
-		"manager editor reporter participant follower friend uid assignedto "
+		"manager editor reporter participant follower friend uid assignedto receiver followee following " +
+		"watcher subscriber attendee moderator uploader submitter requester inviter invitee "
 )
 
 // NamingOf judges the name of the field at path, a [Site.Path] in the collection
@@ -75,40 +75,6 @@ func role(subject []string) string {
 func NamesPeer(path string) bool {
 	field := subject(path)
 	return len(field) > 0 && peers.HasNoun(role(field))
-}
-
-// MayCount reports whether a path is like comments or stats.followers: a plural,
-// with no word for "id". A single number there is likelier a count than a reference.
-func MayCount(path string) bool {
-	const irregular lexicon.List = " children people following "
-	word := lastWord(path)
-	stem, endsInS := strings.CutSuffix(word, "s")
-	singular := strings.HasSuffix(stem, "s") || strings.HasSuffix(stem, "u") || strings.HasSuffix(stem, "i") // address, status, axis
-	return irregular.Has(word) || endsInS && !singular && !idWords.HasNoun(word) && !strings.HasSuffix(stem, "id")
-}
-
-// MayRank reports whether a path is like order or tabOrder, which may hold a position in a list.
-func MayRank(path string) bool { return lastWord(path) == "order" }
-
-// NamesKey reports whether path is named for key, a top-level field that may
-// identify documents as their _id does: invoiceNumber for number or
-// invoice_number, and userId for id.
-func NamesKey(path, key string) bool {
-	word, keyWords := lastWord(path), lexicon.Words(key)
-	if len(keyWords) == 1 {
-		return keyWords[0] == word && (word == "id" || labelWords.Has(word))
-	}
-	words := lexicon.Words(path)
-	return labelWords.Has(word) && len(keyWords) > 0 && slices.Equal(words[max(len(words)-len(keyWords), 0):], keyWords)
-}
-
-// lastWord returns the last word of the last name in path, or "" if that has none.
-func lastWord(path string) string {
-	words := lexicon.Words(path[strings.LastIndexByte(path, '.')+1:])
-	if len(words) == 0 {
-		return ""
-	}
-	return words[len(words)-1]
 }
 
 // subject returns the words of the last name in path that says more than "id",

@@ -120,6 +120,7 @@ func TestNamingOf(t *testing.T) {
 		{"users", "is_staff", "users", Unnamed},
 		{"departments", "manager_id", "departments", Unnamed},
 		{"users", "legacy_user_id", "users", Unnamed},
+		{"messages", "receiverId", "users", ByRole},
 		{"posts", "parent_id", "nodes", Unnamed},
 		{"orders", "_id", "users", Unnamed},
 		{"orders", "qty", "products", Unnamed},

@@ -83,6 +83,8 @@ func (j *judge) doubt(t *tally) string {
 	switch lone := t.loneNumbers == t.Matches; {
 	case lone && refs.MayCount(t.path):
 		return "a single number under a plural name may be a count"
+	case lone && refs.MayMeasure(t.from, t.path):
+		return "a single number under this name may be an amount"
 	case lone && t.underIDs:
 		return "the keys of its map match too, so its numbers may be amounts"
 	case lone && refs.MayRank(t.path) && t.largest*2 < j.ids:

@@ -86,6 +86,17 @@ var planCases = map[string]func(*fixture){
 			"+shops.orders 1/0/0 its values match, and so does its name",
 			"shops.stats.orders 1/0/0 a single number under a plural name may be a count")
 	},
+	"amounts named like a collection": func(f *fixture) {
+		f.insert("discounts", `{_id: 5}`)
+		f.insert("readings", `{_id: 1, reading: 2, previousReading: 2}, {_id: 2}`)
+		f.insert("orders", `{_id: "a", discount: 5, discountId: 5}`)
+		f.decides(f.plan(Request{Collection: "discounts"}),
+			"orders.discount 1/0/0 a single number under this name may be an amount",
+			"+orders.discountId 1/0/0 its values match, and so does its name")
+		f.decides(f.plan(Request{Collection: "readings"}),
+			"+readings.previousReading 1/0/0 its values match, and so does its name",
+			"readings.reading 1/0/0 a single number under this name may be an amount")
+	},
 	"a map from ids to amounts": func(f *fixture) {
 		f.insert("products", `{_id: 1}, {_id: 2}`)
 		f.insert("carts", `{_id: "a", products: {"1": 2}, dailyProducts: {"2024-01-31": 2}}`)
