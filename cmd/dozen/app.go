@@ -83,13 +83,20 @@ func isTerminal(stream any) bool {
 // An action is what a command does.
 type action = func(cmd *cobra.Command, args []string) error
 
-// interruptible has Ctrl-C and SIGTERM cancel the context of a command, so that
-// it can clean up. A second signal ends the process at once.
+// interruptible has Ctrl-C, SIGTERM and a lost terminal cancel the context of a
+// command, so that it can clean up. A second Ctrl-C or SIGTERM ends the process at once.
 func interruptible(run action) action {
 	return func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+			signals = append(signals, syscall.SIGHUP)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 		defer stop()
-		context.AfterFunc(ctx, stop)
+		defer context.AfterFunc(ctx, func() {
+			signal.Ignore(syscall.SIGHUP) // Both the terminal and the shell may send it.
+			stop()
+		})()
 		cmd.SetContext(ctx)
 		return run(cmd, args)
 	}

@@ -3,10 +3,14 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"os"
+	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -38,6 +42,22 @@ func TestSIGTERMLetsACommandEnd(t *testing.T) {
 	if reply, ok := errors.AsType[mongo.CommandError](<-ended); !ok || !reply.IsMaxTimeMSExpiredError() {
 		t.Errorf("the running command got %v, not its own reply", reply)
 	}
+	if storedir.Server(store) != "" {
+		t.Error("the store still names its server")
+	}
+}
+
+func TestALostTerminalClosesTheStore(t *testing.T) {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // A child would inherit the deafness.
+		defer signal.Ignore(syscall.SIGHUP)
+	}
+	store := filepath.Join(t.TempDir(), "store")
+	server := exec.Command("dozen", "serve", "--store", store, "--listen", "127.0.0.1:0")
+	stdout, err := server.StdoutPipe()
+	noError(t, errors.Join(err, server.Start()))
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	noError(t, errors.Join(err, server.Process.Signal(syscall.SIGHUP), server.Wait()))
 	if storedir.Server(store) != "" {
 		t.Error("the store still names its server")
 	}

@@ -48,7 +48,7 @@ func reasonToSkip(c *Collection) (n Notice, skip bool) {
 	case isServerDatabase(c.Database):
 		return serverDatabaseNotice(c.Database), true
 	case !c.Options.Get("timeseries").Missing():
-		return Notice{Loss: true, Text: fmt.Sprintf("left out the time series %q, which a dump holds only as "+
+		return Notice{Loss: true, Text: fmt.Sprintf("left out the time series %s, which a dump holds only as "+
 			"the server's buckets; export it as JSON instead", c.Name)}, true
 	case strings.HasPrefix(c.Name, "system."), strings.HasPrefix(c.Name, "$admin.system."):
 		return Notice{Loss: c.Name == "system.js", Text: fmt.Sprintf("skipped %s, which belongs to the server", c.Name)}, true
