@@ -19,6 +19,9 @@ const completionTimeout = 2 * time.Second
 // complete returns the words that could end the line, and the part of it before them.
 // It calls no method, so pressing Tab never runs a query or a write.
 func (s *Shell) complete(ctx context.Context, line string) (head string, words []string) {
+	if source.EndsInString(line) {
+		return line, []string{`\t`} // the tab is part of a text, and the editor cannot hold one
+	}
 	head = strings.TrimRightFunc(line, isNameRune)
 	prefix, command := line[len(head):], strings.TrimLeft(head, "> ")
 	afterDot := strings.HasSuffix(head, ".") && !strings.HasSuffix(head, "...")

@@ -86,20 +86,32 @@ func TestErrors(t *testing.T) {
 		"throw {get message() { throw 1 }, __proto__: Error.prototype}": "Error: what was thrown threw again when it was printed",
 
 		// mongosh stores or returns a wrong value for these.
-		"Long('x')":                          "BSONError: x is not a 64-bit integer",
-		"NumberLong('99999999999999999999')": "BSONError: 99999999999999999999 is not a 64-bit integer",
-		"NumberInt(2 ** 31)":                 "BSONError: 2147483648 is not a 32-bit integer",
-		"UUID('x')":                          "BSONError: x is not a UUID: want 32 hex digits, with or without dashes",
-		"HexData(0, 'xyz')":                  `TypeError: "xyz" is not valid hex`,
-		"db.c.insertOne({d: new Date(NaN)})": "BSONError: an Invalid Date cannot be converted to BSON",
-		"db.c.insertOne({s: new Set([1])})":  "BSONError: a Set cannot be converted to BSON; use Array.from",
-		"db.c.insertOne(5)":                  "MongoInvalidArgumentError: Only a document can be inserted, not a value of type int",
+		"Long('x')":                                  "BSONError: x is not a 64-bit integer",
+		"NumberLong('99999999999999999999')":         "BSONError: 99999999999999999999 is not a 64-bit integer",
+		"NumberInt(2 ** 31)":                         "BSONError: 2147483648 is not a 32-bit integer",
+		"UUID('x')":                                  "BSONError: x is not a UUID: want 32 hex digits, with or without dashes",
+		"HexData(0, 'xyz')":                          `TypeError: "xyz" is not valid hex`,
+		"db.c.insertOne({d: new Date(NaN)})":         "BSONError: an Invalid Date cannot be converted to BSON",
+		"db.c.insertOne({s: new Set([1])})":          "BSONError: a Set cannot be converted to BSON; use Array.from",
+		"db.c.insertOne({d: new Date(Long(15e11))})": "BSONError: an Invalid Date cannot be converted to BSON",
+		"ISODate(Long(15e11))":                       `MongoshInvalidInputError: [COMMON-10001] "1500000000000" is not a valid ISODate`,
+		"db.c.insertOne(5)":                          "MongoInvalidArgumentError: Only a document can be inserted, not a value of type int",
 
 		"x = await db.c.findOne()":                         "SyntaxError: " + strayAwait + " (1:5)",
 		"for await (d of db.c.find()) print(d)":            "SyntaxError: " + strayAwait + " (1:5)",
 		"function f() { print(await g()) }":                "SyntaxError: " + strayAwait + " (1:22)",
 		"(1).toLocaleString('de')":                         "MongoshUnimplementedError: the locale de is not supported by dozen shell",
 		"new Date().toLocaleString('en', {month: 'long'})": "MongoshUnimplementedError: the locale option month is not supported by dozen shell",
+		"'a'.localeCompare('b', 'en', {numeric: true})":    "MongoshUnimplementedError: the locale option numeric is not supported by dozen shell",
+		"db.c.find().forEach(async d => d)":                "MongoshUnimplementedError: an async function in Cursor.forEach() (leave out async and await) is not supported by dozen shell",
+		"db.c.find().map(async d => d)":                    "MongoshUnimplementedError: an async function in Cursor.map() (leave out async and await) is not supported by dozen shell",
+		"DBRef('c', 1).oid = 2":                            "TypeError: DBRef.oid cannot be changed; make a new DBRef",
+		"Timestamp({seconds: 5})":                          "BSONError: a part of a Timestamp is from 0 to 4294967295, not [object Object]",
+		"Long.fromString('1', 1)":                          "BSONError: a radix is from 2 to 36, not 1",
+		"HexData('x', '00')":                               "BSONError: a binary subtype is from 0 to 255, not x",
+		"BinData(0, 'AQID').toUUID()":                      "BSONError: toUUID() needs a UUID, not 3 bytes of subtype 0",
+		"UUID(null)":                                       "BSONError: null is not a UUID: want 32 hex digits, with or without dashes",
+		"NumberDecimal(null)":                              "BSONError: null not a valid Decimal128 string",
 		"db.c.find().sort([1])":                            "MongoInvalidArgumentError: Invalid sort format: [ 1 ]",
 		"db.c.findOne().a":                                 "TypeError: Cannot read property 'a' of undefined or null",
 		"db.c.insertOne({c: db.c.find()})":                 "BSONError: a Cursor cannot be converted to BSON",
@@ -140,6 +152,23 @@ func TestUnknownOptionIsRefused(t *testing.T) {
 	if !errors.Is(err, ErrFailed) || !strings.Contains(got, "upsret") {
 		t.Errorf("printed %q and returned %v", got, err)
 	}
+}
+
+func TestEveryWriteIsAcknowledged(t *testing.T) {
+	s := newSession(t, ":memory:")
+	s.expect("void db.c.insertOne({_id: 1}, {w: 0})\ntry { db.c.insertOne({_id: 1}, {w: 0}) } catch (e) { e.code }", "11000")
+	s.expect("db.c.deleteOne({}, {writeConcern: {w: 0}})", "{ acknowledged: true, deletedCount: 1 }")
+}
+
+func TestOldFormOfUpdate(t *testing.T) {
+	s := newSession(t, ":memory:")
+	s.expect("void db.c.insertMany([{}, {}])\ndb.c.update({}, {$set: {a: 1}}, 0, 1).matchedCount",
+		"DeprecationWarning: Collection.update() is deprecated. Use updateOne, updateMany, or bulkWrite.\n2")
+	s.expect("db.c.update({a: 2}, {$set: {b: 1}}, true).upsertedCount", "1")
+}
+
+func TestPrintedDBRefReadsBack(t *testing.T) {
+	newSession(t, ":memory:").expect("EJSON.stringify(DBRef('c', 1, {x: 2}))", `{"$ref":"c","$id":1,"x":2}`)
 }
 
 func TestWritesAreSplitIntoBatches(t *testing.T) {
@@ -198,6 +227,8 @@ func TestComplete(t *testing.T) {
 		"use te":                           {"test"},
 		"nothing.here.":                    nil,
 		"  ":                               {"  "},
+		"row = 'a":                         {`\t`},
+		"f('a', ISO":                       {"ISODate"},
 	} {
 		if _, got := s.complete(t.Context(), line); !slices.Equal(got, want) {
 			t.Errorf("complete(%q) = %q, want %q", line, got, want)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/dop251/goja"
 	"github.com/google/uuid"
@@ -27,17 +28,26 @@ func (c *Codec) installBinary() {
 	class.Getter("sub_type", func(b box) any { return b.subtype() })
 	class.Getter("buffer", func(b box) any { return r.Buffer(b.payload()) })
 	class.Method("length", func(b box, _ js.Args) any { return len(b.payload()) })
-	class.Method("toJSON", func(b box, _ js.Args) any { return r.EncodeText(b.payload(), "base64") })
+	class.Method("toJSON", func(b box, _ js.Args) any {
+		if b.IsUUID() {
+			return b.UUIDText()
+		}
+		return r.EncodeText(b.payload(), "base64")
+	})
 	class.Method("toString", func(b box, args js.Args) any {
 		if b.IsUUID() && !args.Has(0) {
 			return b.UUIDText()
 		}
 		return r.EncodeText(b.payload(), args.TextOr(0, "utf8"))
 	})
+	c.installUUIDMethods(class)
 
 	fromText := func(o *goja.Object, name, encoding string, text, subtype int) {
 		c.factory(o, name, rawbson.TypeBinary, func(args js.Args) rawbson.Value {
-			return binaryValue(c.subtype(args.At(subtype)), r.DecodeText(args.TextOr(text, ""), encoding))
+			if !args.Has(text) {
+				panic(r.InvalidInput("Missing required argument at position %d (%s)", text, name))
+			}
+			return binaryValue(c.subtype(args.At(subtype)), r.DecodeText(args[text].String(), encoding))
 		})
 	}
 	fromText(class.Constructor, "createFromBase64", "base64", 0, 1)
@@ -48,7 +58,11 @@ func (c *Codec) installBinary() {
 		return binaryValue(bson.TypeBinaryMD5, r.DecodeText(args.TextOr(0, ""), "hex"))
 	})
 	c.factory(r.GlobalObject(), "UUID", rawbson.TypeBinary, func(args js.Args) rawbson.Value {
-		id, err := uuid.Parse(args.TextOr(0, uuid.NewString()))
+		text := uuid.NewString()
+		if args.Given(0) {
+			text = args[0].String()
+		}
+		id, err := uuid.Parse(text)
 		if err != nil {
 			panic(c.errorf("%s is not a UUID: want 32 hex digits, with or without dashes", args.At(0)))
 		}
@@ -56,9 +70,30 @@ func (c *Codec) installBinary() {
 	})
 }
 
+func (c *Codec) installUUIDMethods(class *js.Class[box]) {
+	method := func(name string, f func(box, js.Args) any) {
+		class.Method(name, func(b box, args js.Args) any {
+			if !b.IsUUID() {
+				panic(c.errorf("%s() needs a UUID, not %d bytes of subtype %d", name, len(b.payload()), b.subtype()))
+			}
+			return f(b, args)
+		})
+	}
+	method("toUUID", func(b box, _ js.Args) any { return c.box(b.Value) })
+	method("toHexString", func(b box, args js.Args) any {
+		if dashes := !args.Given(0) || args[0].ToBoolean(); dashes {
+			return b.UUIDText()
+		}
+		return hex.EncodeToString(b.payload())
+	})
+	method("equals", func(b box, args js.Args) any {
+		return strings.EqualFold(args.TextOr(0, ""), b.UUIDText())
+	})
+}
+
 func (c *Codec) subtype(v goja.Value) byte {
 	n := v.ToInteger()
-	if n < 0 || n > math.MaxUint8 {
+	if n < 0 || n > math.MaxUint8 || js.Present(v) && math.IsNaN(v.ToFloat()) {
 		panic(c.errorf("a binary subtype is from 0 to 255, not %s", v))
 	}
 	return byte(n)

@@ -16,12 +16,7 @@ func (c *Codec) installDates() {
 	r := c.realm
 	r.DefineFactory(r.GlobalObject(), "ISODate", c.newISODate)
 
-	class := c.class(rawbson.TypeTimestamp, "Timestamp", func(args js.Args) rawbson.Value {
-		if o, ok := args.At(0).(*goja.Object); ok {
-			args = js.Args{js.Property(o, "t"), js.Property(o, "i")}
-		}
-		return rawbson.Timestamp(c.timestampPart(args.At(0)), c.timestampPart(args.At(1)))
-	})
+	class := c.class(rawbson.TypeTimestamp, "Timestamp", c.newTimestamp)
 	bits := func(b box) uint64 { return binary.LittleEndian.Uint64(b.Data) }
 	class.Getter("t", func(b box) any { return bits(b) >> 32 })
 	class.Getter("i", func(b box) any { return uint32(bits(b)) })
@@ -33,9 +28,24 @@ func (c *Codec) installDates() {
 	})
 }
 
+// newTimestamp takes the seconds and the increment, {t, i}, or a Long with the bits of both.
+// It must not make a zero of anything else, since a server stores the present time for that.
+func (c *Codec) newTimestamp(args js.Args) rawbson.Value {
+	if long, ok := unbox(args.At(0), rawbson.TypeInt64); ok && !args.Has(1) {
+		return rawbson.Value{Type: rawbson.TypeTimestamp, Data: long.Data}
+	}
+	if seconds := js.Property(args.At(0), "t"); js.Present(seconds) {
+		args = js.Args{seconds, js.Property(args[0], "i")}
+	}
+	return rawbson.Timestamp(c.timestampPart(args.At(0)), c.timestampPart(args.At(1)))
+}
+
 func (c *Codec) timestampPart(v goja.Value) uint32 {
-	n := v.ToInteger()
-	if n < 0 || n > math.MaxUint32 {
+	if !js.Present(v) {
+		return 0
+	}
+	n := math.Trunc(v.ToFloat())
+	if math.IsNaN(n) || n < 0 || n > math.MaxUint32 {
 		panic(c.errorf("a part of a Timestamp is from 0 to %d, not %s", uint32(math.MaxUint32), v))
 	}
 	return uint32(n)
@@ -43,10 +53,10 @@ func (c *Codec) timestampPart(v goja.Value) uint32 {
 
 // newISODate differs from new Date in that a time without an offset is UTC.
 func (c *Codec) newISODate(args js.Args) *goja.Object {
-	if !args.Has(0) {
+	if !args.Given(0) {
 		return c.realm.Construct("Date")
 	}
-	if !goja.IsString(args[0]) {
+	if _, boxed := js.Unwrap[box](args[0]); !boxed && !goja.IsString(args[0]) {
 		return c.realm.Construct("Date", args[0])
 	}
 	if millis, ok := extjson.ParseDate([]byte(args[0].String())); ok && math.Abs(float64(millis)) <= maxDateMillis {

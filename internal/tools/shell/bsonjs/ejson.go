@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
-	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/extjson"
@@ -85,11 +84,11 @@ func isSafe(n int64) bool { return -maxSafeInteger <= n && n <= maxSafeInteger }
 
 func (c *Codec) parse(text string, relaxed bool) goja.Value {
 	c.realm.Invoke(c.realm.Builtin("JSON"), "parse", text) // throws unless text is exactly one value
-	var wrapped bson.Raw
-	if err := bson.UnmarshalExtJSON([]byte(`{"v":`+text+`}`), false, &wrapped); err != nil {
+	parsed, err := extjson.ParseValue([]byte(text))
+	if err != nil {
 		panic(c.errorf("%v", err))
 	}
-	return c.decode(rawbson.Doc(wrapped).Get("v"), func(v rawbson.Value) goja.Value {
+	return c.decode(parsed, func(v rawbson.Value) goja.Value {
 		switch {
 		case v.Type == rawbson.TypeRegex, v.IsNumber() && !relaxed:
 			return c.box(v)

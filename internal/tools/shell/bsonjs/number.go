@@ -48,7 +48,10 @@ func (c *Codec) newInt32(args js.Args) rawbson.Value {
 }
 
 func (c *Codec) newDecimal(args js.Args) rawbson.Value {
-	text := args.TextOr(0, "0")
+	text := "0"
+	if args.Given(0) {
+		text = args[0].String()
+	}
 	d, err := bson.ParseDecimal128(text)
 	if err != nil {
 		panic(c.errorf("%s not a valid Decimal128 string", text))
@@ -58,9 +61,12 @@ func (c *Codec) newDecimal(args js.Args) rawbson.Value {
 
 func (c *Codec) installLong() {
 	class := c.class(rawbson.TypeInt64, "Long", c.newLong)
-	c.factory(c.realm.GlobalObject(), "NumberLong", rawbson.TypeInt64, c.newLong)
+	c.factory(c.realm.GlobalObject(), "NumberLong", rawbson.TypeInt64, func(args js.Args) rawbson.Value {
+		return c.newLong(js.Args{args.At(0)}) // it has no halves, so that it can be given to map
+	})
 	c.factory(class.Constructor, "fromBits", rawbson.TypeInt64, c.newLong)
-	for _, name := range []string{"fromString", "fromNumber", "fromInt", "fromBigInt", "fromValue"} {
+	c.factory(class.Constructor, "fromString", rawbson.TypeInt64, c.longFromString)
+	for _, name := range []string{"fromNumber", "fromInt", "fromBigInt", "fromValue"} {
 		c.realm.Define(class.Constructor, name, func(args js.Args) any { return c.box(c.toLong(args.At(0))) })
 	}
 	for name, n := range map[string]int64{"MAX_VALUE": math.MaxInt64, "MIN_VALUE": math.MinInt64, "ZERO": 0, "ONE": 1} {
@@ -120,18 +126,33 @@ func (c *Codec) newLong(args js.Args) rawbson.Value {
 	switch {
 	case !args.Has(0):
 		return rawbson.Int64(0)
-	case goja.IsNumber(args.At(1)):
+	case !goja.IsString(args[0]) && goja.IsNumber(args.At(1)):
 		return rawbson.Int64(int64(toUint32(args[1]))<<32 | int64(toUint32(args[0])))
 	}
 	return c.toLong(args[0])
 }
 
-func (c *Codec) toLong(v goja.Value) rawbson.Value {
+// longFromString takes a radix, with or without the flag "unsigned" before it.
+func (c *Codec) longFromString(args js.Args) rawbson.Value {
+	for _, radix := range []goja.Value{args.At(1), args.At(2)} {
+		if goja.IsNumber(radix) {
+			if n := radix.ToInteger(); n >= 2 && n <= 36 {
+				return c.parseLong(args.At(0), int(n))
+			}
+			panic(c.errorf("a radix is from 2 to 36, not %s", radix))
+		}
+	}
+	return c.toLong(args.At(0))
+}
+
+func (c *Codec) toLong(v goja.Value) rawbson.Value { return c.parseLong(v, 10) }
+
+func (c *Codec) parseLong(v goja.Value, radix int) rawbson.Value {
 	text := v.String()
 	if goja.IsNumber(v) {
 		text = strconv.FormatFloat(math.Trunc(v.ToFloat()), 'f', 0, 64)
 	}
-	n, err := strconv.ParseInt(text, 10, 64)
+	n, err := strconv.ParseInt(text, radix, 64)
 	if err != nil {
 		panic(c.errorf("%s is not a 64-bit integer", v))
 	}

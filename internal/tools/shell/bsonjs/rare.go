@@ -101,14 +101,20 @@ func codeParts(b box) rawbson.Doc {
 }
 
 func (c *Codec) newDBRef(args js.Args) rawbson.Value {
+	if !args.Given(1) {
+		panic(c.realm.InvalidInput("Missing required argument at position 1 (DBRef)"))
+	}
 	var ref rawbson.Builder
 	ref.String("$ref", args.TextOr(0, ""))
 	ref.Value("$id", c.Encode(args.At(1)))
-	if args.Has(2) {
+	fields := args.At(3)
+	if _, ok := args.At(2).(*goja.Object); ok && !args.Has(3) { // as one without a database is printed
+		fields = args[2]
+	} else if args.Has(2) {
 		ref.String("$db", args[2].String())
 	}
-	if args.Has(3) {
-		ref.Elements(c.document(args[3], "the fields of a DBRef"))
+	if js.Present(fields) {
+		ref.Elements(c.document(fields, "the fields of a DBRef"))
 	}
 	return rawbson.Document(ref.Doc())
 }
@@ -143,10 +149,11 @@ func extraFields(ref rawbson.Doc) rawbson.Doc {
 func (b box) prettyDBRef(nested func(goja.Value) string) string {
 	ref := b.reference()
 	parts := []rawbson.Value{ref.Get("$ref"), ref.Get("$id")}
-	if extra := extraFields(ref); !extra.IsEmpty() {
-		parts = append(parts, ref.Get("$db"), rawbson.Document(extra))
-	} else if db := ref.Get("$db"); !db.Missing() {
+	if db := ref.Get("$db"); !db.Missing() {
 		parts = append(parts, db)
+	}
+	if extra := extraFields(ref); !extra.IsEmpty() {
+		parts = append(parts, rawbson.Document(extra))
 	}
 	texts := make([]string, len(parts))
 	for i, part := range parts {

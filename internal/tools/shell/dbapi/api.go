@@ -134,7 +134,7 @@ type call struct {
 
 // required returns an argument that must be given.
 func (c call) required(i int) goja.Value {
-	if goja.IsUndefined(c.At(i)) {
+	if !c.Given(i) {
 		panic(c.api.realm.InvalidInput("Missing required argument at position %d (%s)", i, c.method))
 	}
 	return c.At(i)

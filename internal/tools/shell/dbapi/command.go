@@ -87,13 +87,27 @@ func (d database) change(command rawbson.Doc) rawbson.Doc {
 // and gives a command that has none the URI's.
 func (a *API) withConcern(command rawbson.Doc) rawbson.Doc {
 	loose, command := partition(command, "w", "j", "wtimeout")
-	switch {
-	case !loose.IsEmpty():
-		return with(command, embed("writeConcern", withOptions(inside(command.Get("writeConcern")), loose)))
-	case command.Get("writeConcern").Missing():
-		return with(command, field{"writeConcern", a.concern()})
+	concern := command.Get("writeConcern")
+	if !loose.IsEmpty() {
+		concern = rawbson.Document(withOptions(inside(concern), loose))
+	} else if concern.Missing() {
+		concern = a.concern()
 	}
-	return command
+	if concern.Type == rawbson.TypeDocument {
+		concern = rawbson.Document(plainConcern(concern.Doc()))
+	}
+	return with(command, field{"writeConcern", concern})
+}
+
+// plainConcern puts the server's names for the Node driver's. It also makes w: 0 into
+// w: 1: the shell waits for each reply anyway, and that to w: 0 hides errors and counts.
+func plainConcern(concern rawbson.Doc) rawbson.Doc {
+	concern = with(without(concern, "journal", "wtimeoutMS"),
+		field{"j", concern.Get("journal")}, field{"wtimeout", concern.Get("wtimeoutMS")})
+	if w := concern.Get("w"); w.IsNumber() && !w.Truthy() {
+		return with(concern, number("w", 1))
+	}
+	return concern
 }
 
 func uriConcern(store *target.Target) func() rawbson.Value {

@@ -75,7 +75,7 @@ func cursorMethods() []method[*cursor] {
 		{"toArray()", "all the documents that are left", (*cursor).toArray},
 		{"forEach(f)", "call f on each, until it returns false", (*cursor).forEach},
 		{"map(f)", "pass each through f", func(c *cursor, in call) any {
-			c.transforms = append(c.transforms, in.required(0))
+			c.transforms = append(c.transforms, callback(in))
 			return in.api.cursors.Wrap(c)
 		}},
 		{"count()", "count the matches without reading them", (*cursor).count},
@@ -210,8 +210,17 @@ func (c *cursor) toArray(in call) any {
 	return in.api.codec.Results(values)
 }
 
+// callback returns the function to call on each document. mongosh waits for an async
+// one; goja cannot, and would put off all that follows an await until the script ends.
+func callback(in call) goja.Value {
+	if js.IsAsync(in.required(0)) {
+		panic(in.api.realm.Unsupported("an async function in " + in.method + "() (leave out async and await)"))
+	}
+	return in.At(0)
+}
+
 func (c *cursor) forEach(in call) any {
-	r, f := in.api.realm, in.required(0)
+	r, f := in.api.realm, callback(in)
 	for v := c.next(); v != nil; v = c.next() {
 		if r.Call(f, goja.Undefined(), v).StrictEquals(r.ToValue(false)) {
 			break

@@ -37,7 +37,11 @@ func databaseMethods() []method[database] {
 			return js.Array(d.api.realm, d.collectionNames())
 		}},
 		{"getCollectionInfos(filter, nameOnly)", "describe the collections", func(d database, in call) any {
-			return d.listCollections(in.doc(0), in.At(1).ToBoolean()).toArray(in)
+			nameOnly := in.value(1)
+			if nameOnly.Type == rawbson.TypeDocument {
+				nameOnly = nameOnly.Doc().Get("nameOnly")
+			}
+			return d.listCollections(in.doc(0), nameOnly.Truthy()).toArray(in)
 		}},
 		{"createCollection(name, options)", "make a collection", named("create")},
 		{"createView(name, source, pipeline, options)", "", func(d database, in call) any {
@@ -66,7 +70,12 @@ func databaseMethods() []method[database] {
 		{"serverBuildInfo()", "how the server was built", status("buildInfo")},
 		{"serverStatus()", "the server's counters", status("serverStatus")},
 		{"hostInfo()", "the server's machine", status("hostInfo")},
-		{"currentOp(filter)", "the operations in progress", status("currentOp")},
+		{"currentOp(filter)", "the operations in progress", func(d database, in call) any {
+			if all := in.value(0); all.Type == rawbson.TypeBool {
+				return d.admin().show(build(number("currentOp", 1), field{"$all", all}))
+			}
+			return status("currentOp")(d, in)
+		}},
 		{"killOp(id)", "", func(d database, in call) any {
 			return d.admin().show(build(number("killOp", 1), field{"op", in.value(0)}))
 		}},

@@ -73,7 +73,7 @@ func startsWithOperator(v rawbson.Value) bool {
 
 // operators returns v if it is an update, which keeps a forgotten $set from replacing a document.
 func (a *API) operators(v rawbson.Value) rawbson.Value {
-	if v.Type != rawbson.TypeArray && !startsWithOperator(v) {
+	if isPipeline := v.Type == rawbson.TypeArray && !v.Doc().IsEmpty(); !isPipeline && !startsWithOperator(v) {
 		panic(a.invalid("Update document requires atomic operators"))
 	}
 	return v
@@ -102,10 +102,12 @@ func deleteCall(limit int) func(call) (write, rawbson.Doc) {
 // legacyUpdate also takes the oldest form, update(filter, update, upsert, multi).
 func legacyUpdate(in call) (write, rawbson.Doc) {
 	filter, update := in.requiredDoc(0), in.api.operators(in.value(1))
-	if options := in.value(2); options.Type == rawbson.TypeDocument {
-		return updateWrite(filter, update, options.Doc())
+	upsert, multi, options := in.value(2), in.value(3), rawbson.Empty()
+	if upsert.Type == rawbson.TypeDocument {
+		options = upsert.Doc()
+		upsert, multi = options.Get("upsert"), options.Get("multi")
 	}
-	return updateWrite(filter, update, build(field{"upsert", in.value(2)}, field{"multi", in.value(3)}))
+	return updateWrite(filter, update, with(options, flag("upsert", upsert.Truthy()), flag("multi", multi.Truthy())))
 }
 
 func legacyRemove(in call) (write, rawbson.Doc) {

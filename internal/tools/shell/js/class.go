@@ -52,7 +52,7 @@ func (c *Class[T]) Method(name string, f func(self T, args Args) any) {
 	Hide(c.Prototype, name, c.bind(name, f))
 }
 
-// Getter adds a property that can only be read.
+// Getter adds a property that can only be read. An assignment throws, so that it is not lost unseen.
 func (c *Class[T]) Getter(name string, f func(self T) any) {
 	get := c.realm.function(name, func(call goja.FunctionCall) any {
 		if self, ok := Unwrap[T](call.This); ok {
@@ -60,7 +60,10 @@ func (c *Class[T]) Getter(name string, f func(self T) any) {
 		}
 		return goja.Undefined()
 	})
-	Check(c.Prototype.DefineAccessorProperty(name, get, nil, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	set := c.realm.function(name, func(goja.FunctionCall) any {
+		panic(c.realm.NewTypeError("%s.%s cannot be changed; make a new %[1]s", c.name, name))
+	})
+	Check(c.Prototype.DefineAccessorProperty(name, get, set, goja.FLAG_TRUE, goja.FLAG_FALSE))
 }
 
 // Iterator makes instances iterable. Next returns nil at the end.

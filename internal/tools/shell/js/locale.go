@@ -11,12 +11,16 @@ import (
 	"github.com/dop251/goja"
 )
 
-// installLocale makes numbers and dates write themselves as Node's do for en-US.
+// installLocale makes numbers, strings and dates behave as Node's do for en-US.
 // Goja would take a locale for a radix, or ignore it and its options.
 func (r *Realm) installLocale() {
 	r.intercept(r.prototypeOf("Number"), "toLocaleString", func(call goja.FunctionCall, _ native) goja.Value {
 		options := r.localeOptions(call.Arguments, "minimumFractionDigits", "maximumFractionDigits")
 		return r.ToValue(r.localeNumber(call.This.ToFloat(), options))
+	})
+	r.intercept(r.prototypeOf("String"), "localeCompare", func(call goja.FunctionCall, proceed native) goja.Value {
+		r.localeOptions(Args{call.Argument(1), call.Argument(2)})
+		return proceed(call)
 	})
 	const day, clock = "1/2/2006", "3:04:05 PM"
 	for name, layout := range map[string]string{"toLocaleString": day + ", " + clock, "toLocaleDateString": day, "toLocaleTimeString": clock} {

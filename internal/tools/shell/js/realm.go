@@ -30,6 +30,8 @@ func NewRealm() *Realm {
 	}
 	r.limitBuiltins()
 	r.installLocale()
+	r.mendRegExp()
+	r.mendDate()
 	return r
 }
 

@@ -21,6 +21,9 @@ func (a Args) At(i int) goja.Value {
 // Has reports whether an argument is neither null nor undefined.
 func (a Args) Has(i int) bool { return Present(a.At(i)) }
 
+// Given reports whether an argument is there, if only as null.
+func (a Args) Given(i int) bool { return !goja.IsUndefined(a.At(i)) }
+
 // TextOr returns an argument as a string, or fallback if there is none.
 func (a Args) TextOr(i int, fallback string) string {
 	if !a.Has(i) {
@@ -42,6 +45,11 @@ func IsArray(v goja.Value) bool {
 func IsFunction(v goja.Value) bool {
 	_, ok := goja.AssertFunction(v)
 	return ok
+}
+
+// IsAsync reports whether v is an async function.
+func IsAsync(v goja.Value) bool {
+	return IsFunction(v) && orUndefined(v.(*goja.Object).GetSymbol(goja.SymToStringTag)).String() == "AsyncFunction"
 }
 
 // Promise returns the promise that v is.

@@ -33,7 +33,22 @@ func (s *scanner) inText() bool { return s.inComment || s.inString() }
 
 func (s *scanner) unfinished() bool { return s.inComment || len(s.open) > 0 }
 
+// EndsInString reports whether a quote is open at the end of a line that starts in code.
+func EndsInString(line string) bool {
+	var s scanner
+	s.read(line)
+	return s.inString()
+}
+
 func (s *scanner) scan(line string) {
+	s.read(line)
+	if s.inString() && s.innermost() != '`' && !strings.HasSuffix(line, `\`) {
+		s.broken = true
+		s.pop()
+	}
+}
+
+func (s *scanner) read(line string) {
 	for rest := line; rest != ""; {
 		switch {
 		case s.inComment:
@@ -45,10 +60,6 @@ func (s *scanner) scan(line string) {
 		default:
 			rest = s.stepCode(rest)
 		}
-	}
-	if s.inString() && s.innermost() != '`' && !strings.HasSuffix(line, `\`) {
-		s.broken = true
-		s.pop()
 	}
 }
 
