@@ -82,6 +82,7 @@ func endsEscape(mark byte, start []byte) bool {
 	switch mark {
 	case '\\':
 		return len(start) == 1 && bytes.ContainsAny(start, "nrt") ||
+			len(start) == len("x22") && start[0] == 'x' && isHex(start[1:]) ||
 			len(start) == len("u0022") && start[0] == 'u' && isHex(start[1:])
 	case '%':
 		return len(start) == 2 && isHex(start)

@@ -123,6 +123,7 @@ func TestFind(t *testing.T) {
 		"#":                                      {1},
 		"a\nGET /users/#?x=user_#\r\n\n#.jpg":    {2, 2, 4},
 		`{"_id":{"$oid":"#"},"m":"a\n#\u0022#"}`: {1, 1, 1},
+		`"{\x22id\x22:\x22#\x22}"`:               {1},
 		"?q=%22#%22 \x1b[32m#\x1b[01;31m\x1b[K#": {1, 1, 1},
 		"#0 0# x# #x ## #0123456789abcdef %2#":   nil,
 		strings.Repeat("x", 64<<10-10) + " #":    {1},

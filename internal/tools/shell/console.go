@@ -14,9 +14,10 @@ import (
 func (s *Shell) installConsole() {
 	console := s.namespace("console")
 	log, warn := s.printTo(s.out, s.printer.Compact), s.printTo(s.diag, s.printer.Compact)
-	for name, f := range map[string]js.Func{"log": log, "info": log, "debug": log, "dir": log, "warn": warn, "error": warn} {
+	for name, f := range map[string]js.Func{"log": log, "info": log, "debug": log, "warn": warn, "error": warn} {
 		s.realm.Define(console, name, f)
 	}
+	s.realm.Define(console, "dir", func(args js.Args) any { return log(js.Args{args.At(0)}) }) // options follow the value
 	s.realm.Define(console, "assert", func(args js.Args) any {
 		switch {
 		case args.At(0).ToBoolean():

@@ -172,6 +172,9 @@ func (s *Shell) sleep(args js.Args) any {
 }
 
 func (s *Shell) quit(args js.Args) any {
+	if args.Has(0) && !goja.IsNumber(args[0]) { // or quit("failed") would report success
+		panic(s.realm.InvalidInput("the exit status must be a number, not %s", s.printer.Compact(args[0])))
+	}
 	s.realm.Abort(Exit(args.At(0).ToInteger()))
 	return nil
 }

@@ -92,7 +92,10 @@ func TestErrors(t *testing.T) {
 		"UUID('x')":                                  "BSONError: x is not a UUID: want 32 hex digits, with or without dashes",
 		"HexData(0, 'xyz')":                          `TypeError: "xyz" is not valid hex`,
 		"db.c.insertOne({d: new Date(NaN)})":         "BSONError: an Invalid Date cannot be converted to BSON",
-		"db.c.insertOne({s: new Set([1])})":          "BSONError: a Set cannot be converted to BSON; use Array.from",
+		"db.c.insertOne({s: new Set([1])})":          "BSONError: a value of type Set cannot be converted to BSON; use Array.from",
+		"db.c.insertOne({k: new Map().keys()})":      "BSONError: a value of type Map Iterator cannot be converted to BSON; use Array.from",
+		"db.c.insertOne({b: new ArrayBuffer(1)})":    "BSONError: an ArrayBuffer cannot be converted to BSON; use Buffer.from",
+		"db.c.deleteMany((async () => ({a: 1}))())":  "BSONError: a Promise cannot be converted to BSON; await it",
 		"db.c.insertOne({d: new Date(Long(15e11))})": "BSONError: an Invalid Date cannot be converted to BSON",
 		"ISODate(Long(15e11))":                       `MongoshInvalidInputError: [COMMON-10001] "1500000000000" is not a valid ISODate`,
 		"db.c.insertOne(5)":                          "MongoInvalidArgumentError: Only a document can be inserted, not a value of type int",
@@ -112,6 +115,7 @@ func TestErrors(t *testing.T) {
 		"BinData(0, 'AQID').toUUID()":                      "BSONError: toUUID() needs a UUID, not 3 bytes of subtype 0",
 		"UUID(null)":                                       "BSONError: null is not a UUID: want 32 hex digits, with or without dashes",
 		"NumberDecimal(null)":                              "BSONError: null not a valid Decimal128 string",
+		"quit('failed')":                                   "MongoshInvalidInputError: [COMMON-10001] the exit status must be a number, not failed",
 		"db.c.find().sort([1])":                            "MongoInvalidArgumentError: Invalid sort format: [ 1 ]",
 		"db.c.findOne().a":                                 "TypeError: Cannot read property 'a' of undefined or null",
 		"db.c.insertOne({c: db.c.find()})":                 "BSONError: a Cursor cannot be converted to BSON",
@@ -141,6 +145,7 @@ func TestHelpNeedsNoParentheses(t *testing.T) {
 func TestConsole(t *testing.T) {
 	s := newSession(t, ":memory:")
 	s.expect("console.assert(1, 'a'); console.assert(0, 'b', 2); console.assert()", "Assertion failed: b 2\nAssertion failed")
+	s.expect("console.dir({a: 1}, {depth: null})", "{ a: 1 }")
 	got, _ := s.pipe("console.time('a'); console.timeEnd('a'); console.timeEnd('a')")
 	if !regexp.MustCompile(`^a: \d+\.\d{3}ms\nWarning: No such label 'a'`).MatchString(got) {
 		t.Errorf("the timer printed %q", got)

@@ -134,21 +134,26 @@ func (e *encoder) nested(name string, o *goja.Object) {
 		panic(e.errorf("the value is nested more than %d levels deep", maxDepth))
 	}
 	e.open = append(e.open, o)
-	switch {
+	switch tag := js.Tag(o); {
 	case js.IsArray(o):
 		e.out.StartArray(name)
 		lossy := lossyFields(e.origin(o))
 		for i, item := range e.realm.Elements(o) {
 			e.field(strconv.Itoa(i), item, lossy)
 		}
-	case e.realm.Is(o, "Map"):
+	case tag == "Map":
 		e.out.StartDoc(name)
 		e.realm.ForOf(o, func(entry goja.Value) bool {
 			e.value(js.Property(entry, "0").String(), js.Property(entry, "1"))
 			return true
 		})
-	case e.realm.Is(o, "Set"):
-		panic(e.errorf("a Set cannot be converted to BSON; use Array.from"))
+	// These have no keys, and as a filter the empty document would match everything.
+	case tag == "Set", tag == "Generator", strings.HasSuffix(tag, "Iterator"):
+		panic(e.errorf("a value of type %s cannot be converted to BSON; use Array.from", tag))
+	case tag == "Promise":
+		panic(e.errorf("a Promise cannot be converted to BSON; await it"))
+	case tag == "ArrayBuffer":
+		panic(e.errorf("an ArrayBuffer cannot be converted to BSON; use Buffer.from"))
 	default:
 		e.out.StartDoc(name)
 		origin := e.origin(o)

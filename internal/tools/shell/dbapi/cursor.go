@@ -213,7 +213,7 @@ func (c *cursor) toArray(in call) any {
 // callback returns the function to call on each document. mongosh waits for an async
 // one; goja cannot, and would put off all that follows an await until the script ends.
 func callback(in call) goja.Value {
-	if js.IsAsync(in.required(0)) {
+	if js.Tag(in.required(0)) == "AsyncFunction" {
 		panic(in.api.realm.Unsupported("an async function in " + in.method + "() (leave out async and await)"))
 	}
 	return in.At(0)

@@ -47,9 +47,14 @@ func IsFunction(v goja.Value) bool {
 	return ok
 }
 
-// IsAsync reports whether v is an async function.
-func IsAsync(v goja.Value) bool {
-	return IsFunction(v) && orUndefined(v.(*goja.Object).GetSymbol(goja.SymToStringTag)).String() == "AsyncFunction"
+// Tag returns the Symbol.toStringTag of v, such as "Map" or "AsyncFunction", or "" if it has none.
+func Tag(v goja.Value) string {
+	if o, ok := v.(*goja.Object); ok {
+		if tag := o.GetSymbol(goja.SymToStringTag); Present(tag) {
+			return tag.String()
+		}
+	}
+	return ""
 }
 
 // Promise returns the promise that v is.
