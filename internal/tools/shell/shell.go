@@ -64,6 +64,8 @@ type Shell struct {
 	rejected []*goja.Promise // that nothing has handled yet
 	paged    goja.Value      // the cursor that "it" goes on with
 	pageSize int
+
+	chainable bool // _ is the value of the last statement
 }
 
 // New returns a shell. It does not open the store.
@@ -106,13 +108,23 @@ func (s *Shell) RunFile(ctx context.Context, path string) error {
 
 // enter runs a statement that was typed or piped, and prints its value.
 func (s *Shell) enter(ctx context.Context, statement *source.Statement) error {
+	if statement.Blank() {
+		return nil
+	}
+	chainable := s.chainable
+	s.chainable = false
 	return s.execute(ctx, func() {
 		if statement.Chained() {
+			if !chainable { // _ is then an older value, which the line was not meant for
+				panic(s.realm.Errorf("SyntaxError", "the statement before this line has run and left no value to continue; "+
+					"put the whole in parentheses, or end each line with the dot"))
+			}
 			s.setLast(dbapi.Rewind(s.realm.Get("_")))
 		}
 		if v := s.run(s.nameInput(), statement.Text()); !goja.IsUndefined(v) {
 			s.setLast(v)
 			s.show(v)
+			s.chainable = true
 		}
 	})
 }

@@ -55,11 +55,15 @@ func TestPastedInput(t *testing.T) {
 	s.expect("test> db.c.find()\n...   .sort({_id: -1})\n  .limit(1)\n> 5", "[ { _id: 3 } ]\n5")
 	s.expect("if (false) {\n  1\n}\nelse {\n  2\n}", "2")
 	s.expect("try {\n  throw 1\n}\ncatch (e) { e + 1 }", "2")
+	s.expect("var top = db.c.find()\n  // the first\n\n  .limit(1)\ntop", "[ { _id: 1 } ]")
+	s.expect("if (false) 1\n// or\nelse 2\n{a: 1}\n// a document", "2\n{ a: 1 }")
+	s.expect("true\n  && false\n  ? 1\n  : 2\n  + 3", "5")
 	s.expect("`a\n... b`", "a\n... b")
 	s.expect("[\n...[1, 2]\n]", "[ 1, 2 ]")
 	s.expect("{a: 1, b: 2}", "{ a: 1, b: 2 }")
 	s.expect("let q = 1\nlet q\ntypeof q", "undefined")
 	s.expect("use shop; // a comment\ndb", "switched to db shop\nshop")
+	s.expect("print('unclosed\n\n7", "SyntaxError: Unexpected token ILLEGAL (1:7)\n7")
 	// The lines after a mistake belong to the same statement, and do not run.
 	s.expect("if (false) {\n  1 1\n  print('ran')\n}\n7", "SyntaxError: Unexpected number (2:5)\n7")
 }
@@ -68,7 +72,19 @@ func TestChainedLineRestartsTheCursor(t *testing.T) {
 	s := newSession(t, ":memory:")
 	s.expect("void db.c.insertMany([{_id: 1}, {_id: 2}])\ndb.c.find()", "[ { _id: 1 }, { _id: 2 } ]")
 	s.expect(".sort({_id: -1})", "[ { _id: 2 }, { _id: 1 } ]")
-	s.expect(".limit(1)", "[ { _id: 2 } ]")
+	s.expect("// the last\n\n.limit(1)", "[ { _id: 2 } ]")
+}
+
+func TestChainedLineSparesAnOlderValue(t *testing.T) {
+	for _, before := range []string{"const result = db.logs", "db.getCollection()"} {
+		s := newSession(t, ":memory:")
+		s.expect("void db.users.insertOne({})\ndb.users", "test.users")
+		_, _ = s.pipe(before)
+		if got, err := s.pipe(".deleteMany({})"); !errors.Is(err, ErrFailed) || !strings.Contains(got, "no value to continue") {
+			t.Errorf("after %s: printed %q and returned %v", before, got, err)
+		}
+		s.expect("db.users.countDocuments()", "1")
+	}
 }
 
 func TestErrors(t *testing.T) {

@@ -5,6 +5,7 @@ package source
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,8 @@ type Statement struct {
 	lines    []string
 	scanner  scanner
 	prompted bool // its first line came with a prompt
+	hasCode  bool // not every line is blank or a comment
+	complete bool // known to be so, which spares parsing it again after each comment
 }
 
 // Add appends a line, without the prompt that it may have been copied with.
@@ -23,34 +26,51 @@ func (s *Statement) Add(line string) {
 	} else if !s.scanner.inText() {
 		line = s.cutContinuationPrompt(line)
 	}
+	if s.scanner.inText() || !isFiller(line) {
+		s.hasCode, s.complete = true, false
+	}
 	s.lines = append(s.lines, line)
 	s.scanner.scan(line)
 }
+
+// isFiller reports whether a line is blank or only a // comment.
+func isFiller(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "" || strings.HasPrefix(line, "//")
+}
+
+// Blank reports whether the statement has only blank lines and // comments.
+func (s *Statement) Blank() bool { return !s.hasCode }
 
 // Lines returns the lines so far.
 func (s *Statement) Lines() []string { return s.lines }
 
 // Complete reports whether the lines can be run, if only to give a syntax error.
 func (s *Statement) Complete() bool {
-	if _, ok := s.command(); ok {
+	if _, ok := s.command(); ok || s.complete {
 		return true
 	}
 	if s.scanner.unfinished() {
-		return s.scanner.broken && len(s.lines) == 1
+		s.complete = s.scanner.broken && len(s.lines) == 1
+	} else {
+		_, err := parse("", s.Text())
+		s.complete = !endsTooSoon(err)
 	}
-	_, err := parse("", s.Text())
-	return !endsTooSoon(err)
+	return s.complete
 }
 
 // ContinuedBy reports whether line belongs to this statement even though that
-// is complete, as ".limit(5)" and "else" do.
+// is complete, as ".limit(5)", "else" and "&& b" do, and a comment that may come before them.
 func (s *Statement) ContinuedBy(line string) bool {
-	if _, ok := s.command(); ok {
+	if _, ok := s.command(); ok || s.Blank() {
 		return false
 	}
 	line = strings.TrimSpace(s.cutContinuationPrompt(line))
 	word := leadingWord(line)
-	return isChained(line) || word == "else" || word == "finally"
+	startsWithOperator := slices.ContainsFunc([]string{"?", ":", "&&", "||", "+ "}, func(operator string) bool {
+		return strings.HasPrefix(line, operator)
+	})
+	return isFiller(line) || isChained(line) || startsWithOperator || word == "else" || word == "finally"
 }
 
 // Chained reports whether the statement starts with ".method", and so needs a value before it.
@@ -70,9 +90,10 @@ func (s *Statement) Text() string {
 		return "_" + text
 	}
 	// Braces around the whole are more likely a document than a block.
-	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") && strings.HasSuffix(trimmed, "}") {
-		if _, err := parse("", "("+text+")"); err == nil {
-			return "(" + text + ")"
+	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		expression := "(" + text + "\n)"
+		if _, err := parse("", expression); err == nil {
+			return expression
 		}
 	}
 	return text
