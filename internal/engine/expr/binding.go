@@ -135,6 +135,9 @@ func elementName(as value) []string {
 }
 
 func parseMap(c *compiler, op string, arg value) (Expr, error) {
+	if err := refuseLater(op, arg, "arrayIndexAs"); err != nil {
+		return nil, err
+	}
 	specs, err := signature{
 		refusal{16878, onlyObject}, refusal{16879, unrecognizedParameter}, missingParameter,
 		[]param{{"input", 16880}, {"in", 16882}, {name: "as"}},
@@ -157,6 +160,9 @@ func parseMap(c *compiler, op string, arg value) (Expr, error) {
 }
 
 func parseFilter(c *compiler, op string, arg value) (Expr, error) {
+	if err := refuseLater(op, arg, "arrayIndexAs"); err != nil {
+		return nil, err
+	}
 	specs, err := signature{
 		refusal{28646, onlyObject}, refusal{28647, unrecognizedParameter}, missingParameter,
 		[]param{{"input", 28648}, {"cond", 28650}, {name: "as"}, {name: "limit"}},
@@ -208,6 +214,9 @@ func filterLimit(limit Expr, root rawbson.Doc) (int, error) {
 }
 
 func parseReduce(c *compiler, op string, arg value) (Expr, error) {
+	if err := refuseLater(op, arg, "arrayIndexAs", "as", "valueAs"); err != nil {
+		return nil, err
+	}
 	specs, err := signature{
 		refusal{40075, requiresObject}, refusal{40076, unknownArgument}, requiresSpecified,
 		[]param{{"input", 40077}, {"initialValue", 40078}, {"in", 40079}},

@@ -84,10 +84,8 @@ func conversion(to rawbson.Type) parser {
 }
 
 func parseConvert(c *compiler, op string, arg value) (Expr, error) {
-	for _, later := range [...]string{"format", "byteOrder", "base"} {
-		if isDocument(arg) && !arg.Doc().Get(later).Missing() {
-			return nil, mongoerr.Unsupported("the argument '%s' of $convert", later)
-		}
+	if err := refuseLater(op, arg, "format", "byteOrder", "base"); err != nil {
+		return nil, err
 	}
 	const code = mongoerr.FailedToParse
 	return signature{

@@ -53,18 +53,27 @@ func TestNumbersAndBinaryDataDoNotConvert(t *testing.T) {
 	wantValue(t, NewScope(nil), `{"$convert":{"input":{"$binary":{"base64":"/w==","subType":"00"}},"to":"int","onError":"no"}}`, `"no"`)
 }
 
+// MongoDB 8 reads the string as JSON.
+func TestStringsDoNotConvertToArrays(t *testing.T) {
+	wantValue(t, NewScope(nil), `{"$convert":{"input":"[1]","to":"array","onError":"no"}}`, `"no"`)
+}
+
 func TestPercentilesAreExact(t *testing.T) {
 	wantValue(t, NewScope(nil), `{"$percentile":{"input":{"$range":[100000,0,-1]},"p":[0.25,0.5],"method":"approximate"}}`, `[25000.0,50000.0]`)
 }
 
 func TestUnsupportedIsRefusedByName(t *testing.T) {
 	for spec, name := range map[string]string{
-		`{"$function":{"body":"f","args":[],"lang":"js"}}`: "$function",
-		`{"$meta":"textScore"}`:                            "$meta",
-		`{"$toHashedIndexKey":1}`:                          "$toHashedIndexKey",
-		`{"$toUUID":"$a"}`:                                 "$toUUID",
-		`"$$USER_ROLES"`:                                   "$$USER_ROLES",
-		`{"$convert":{"input":1,"to":"string","base":2}}`:  "base",
+		`{"$function":{"body":"f","args":[],"lang":"js"}}`:                     "$function",
+		`{"$meta":"textScore"}`:                                                "$meta",
+		`{"$toHashedIndexKey":1}`:                                              "$toHashedIndexKey",
+		`{"$toUUID":"$a"}`:                                                     "$toUUID",
+		`{"$map":{"input":[],"in":"$$IDX"}}`:                                   "$$IDX",
+		`{"$map":{"input":[],"arrayIndexAs":"i","in":1}}`:                      "arrayIndexAs",
+		`{"$filter":{"input":[],"arrayIndexAs":"i","cond":1}}`:                 "arrayIndexAs",
+		`{"$reduce":{"input":[],"initialValue":0,"valueAs":"v","in":1}}`:       "valueAs",
+		`"$$USER_ROLES"`:                                                       "$$USER_ROLES",
+		`{"$convert":{"input":1,"to":"string","base":2}}`:                      "base",
 		`{"$split":["a",{"$regularExpression":{"pattern":"a","options":""}}]}`: "$split",
 	} {
 		if _, err := evaluate(NewScope(nil), spec, nil); !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {

@@ -110,7 +110,7 @@ func (s *Scope) resolve(name string) (Expr, error) {
 		return &constant{rawbson.Date(s.now)}, nil
 	case "CLUSTER_TIME":
 		return nil, mongoerr.New(10071200, "system variable $$CLUSTER_TIME is not available in standalone mode")
-	case "USER_ROLES", "SEARCH_META", "JS_SCOPE", "IS_MR":
+	case "IDX", "USER_ROLES", "SEARCH_META", "JS_SCOPE", "IS_MR":
 		return nil, mongoerr.Unsupported("the variable $$%s", name)
 	}
 	return nil, mongoerr.New(17276, "Use of undefined variable: %s", name)

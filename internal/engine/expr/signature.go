@@ -69,6 +69,16 @@ func (s signature) read(op string, arg value) ([]value, error) {
 	return specs, nil
 }
 
+// refuseLater refuses the arguments that an operator gained after 7.0.
+func refuseLater(op string, arg value, names ...string) error {
+	for _, name := range names {
+		if isDocument(arg) && !arg.Doc().Get(name).Missing() {
+			return mongoerr.Unsupported("the argument '%s' of %s", name, op)
+		}
+	}
+	return nil
+}
+
 // named compiles the arguments in the order of the parameters, with nil for
 // those left out.
 func (c *compiler) named(op string, arg value, s signature) ([]Expr, error) {
