@@ -35,6 +35,7 @@ const (
 	CommandNotFound                          Code = 59
 	ImmutableField                           Code = 66
 	CannotCreateIndex                        Code = 67
+	IndexAlreadyExists                       Code = 68
 	InvalidOptions                           Code = 72
 	InvalidNamespace                         Code = 73
 	NoReplicationEnabled                     Code = 76
@@ -114,6 +115,7 @@ var names = [...]struct {
 	{CommandNotFound, "CommandNotFound"},
 	{ImmutableField, "ImmutableField"},
 	{CannotCreateIndex, "CannotCreateIndex"},
+	{IndexAlreadyExists, "IndexAlreadyExists"},
 	{InvalidOptions, "InvalidOptions"},
 	{InvalidNamespace, "InvalidNamespace"},
 	{NoReplicationEnabled, "NoReplicationEnabled"},

@@ -84,6 +84,13 @@ func (a *args) text(name string) string {
 	return ""
 }
 
+// oneOf checks that a field, if it is given, is one of some words.
+func (a *args) oneOf(name string, words ...string) {
+	if word := a.text(name); a.has(name) && !slices.Contains(words, word) {
+		a.fail(mongoerr.BadValue, "Enumeration value '%s' for field '%s.%s' is not a valid value.", word, a.owner, name)
+	}
+}
+
 // flag is like boolean, for the options in which MongoDB takes a number too.
 func (a *args) flag(name string) bool {
 	if v := a.get(name); v.IsNumber() {
@@ -137,7 +144,7 @@ func (a *args) docs(name string) []rawbson.Doc {
 
 // hint returns the hint, or a missing value if it is empty.
 func (a *args) hint() rawbson.Value {
-	v := a.get("hint")
+	v := a.fields.Get("hint")
 	switch {
 	case v.Type == rawbson.TypeDocument && v.Doc().IsEmpty():
 		return rawbson.Value{}

@@ -156,11 +156,9 @@ func parseWriteConcern(outer args) (bool, error) {
 
 func checkReadConcern(outer args) error {
 	a := argsOf("readConcern", outer.doc("readConcern"), "level", "afterClusterTime", "atClusterTime", "provenance")
-	switch level := a.text("level"); {
-	case level == "snapshot" || level == "linearizable" || a.has("afterClusterTime") || a.has("atClusterTime"):
+	a.oneOf("level", "local", "available", "majority", "snapshot", "linearizable")
+	if level := a.text("level"); level == "snapshot" || level == "linearizable" || a.has("afterClusterTime") || a.has("atClusterTime") {
 		a.fail(mongoerr.NotAReplicaSet, "node needs to be a replica set member to use readConcern: %s", a.fields)
-	case level != "" && level != "local" && level != "available" && level != "majority":
-		a.fail(mongoerr.BadValue, "Enumeration value '%s' for field 'readConcern.level' is not a valid value.", level)
 	}
 	return errors.Join(outer.err, a.err)
 }

@@ -22,9 +22,19 @@ func (c *call) changing(a *args, f func(*storage.Tx, storage.Namespace) error) e
 	return c.writing(func(tx *storage.Tx) error { return f(tx, ns) }, ns)
 }
 
+// checkValidation checks the options that say how a validator applies.
+func (a *args) checkValidation() {
+	a.oneOf("validationLevel", "off", "strict", "moderate")
+	a.oneOf("validationAction", "error", "warn", "errorAndLog")
+}
+
 func create(c *call) error {
 	a := c.args()
 	a.refuseCollation()
+	a.checkValidation()
+	if a.has("size") || a.has("max") {
+		a.fail(mongoerr.InvalidOptions, "the 'capped' field needs to be true when either the 'size' or 'max' fields are present")
+	}
 	if a.has("idIndex") {
 		spec, err := index.Parse(a.doc("idIndex"))
 		if a.keep(err); err == nil && !spec.Primary() {

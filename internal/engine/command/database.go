@@ -14,6 +14,11 @@ func (c *call) collectionsOf(db string) []*storage.Collection {
 }
 
 func dropDatabase(c *call) error {
+	if v := c.Body.First().Value; !v.IsNumber() {
+		a := c.args()
+		a.wrongType(c.name, v, "number")
+		return a.err
+	}
 	if n, _ := c.Body.First().AsInt64(); n != 1 {
 		return mongoerr.New(5255100, "Have to pass 1 as 'drop' parameter")
 	}

@@ -75,7 +75,10 @@ func find(c *call) error {
 
 func (a *args) countSelection() selection {
 	s := a.selection("query")
-	if limit := a.get("limit"); !limit.Missing() && !limit.IsNumber() {
+	if limit := a.fields.Get("limit"); limit.IsNumber() {
+		_, err := query.Integer("limit", limit)
+		a.keep(err)
+	} else if !limit.Missing() {
 		a.fail(mongoerr.BadValue, "limit value is not a valid number")
 	}
 	limit := max(a.integer("limit"), -math.MaxInt64)

@@ -43,7 +43,7 @@ func createIndexes(c *call) error {
 		if err != nil {
 			return err
 		}
-		added, err := newSpecs(coll, specs)
+		added, err := newSpecs(tx, coll, specs)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func createIndexes(c *call) error {
 }
 
 // newSpecs returns those of wanted that coll does not have yet.
-func newSpecs(coll *storage.Collection, wanted []*index.Spec) ([]*index.Spec, error) {
+func newSpecs(tx *storage.Tx, coll *storage.Collection, wanted []*index.Spec) ([]*index.Spec, error) {
 	var all []*index.Spec
 	for _, ix := range coll.Indexes {
 		all = append(all, ix.Spec)
@@ -71,6 +71,8 @@ func newSpecs(coll *storage.Collection, wanted []*index.Spec) ([]*index.Spec, er
 		}
 		if !present {
 			all = append(all, spec)
+		} else if coll.Index(spec.Name) == nil {
+			return nil, askedTwice(tx, coll, spec)
 		}
 		if len(all) > maxIndexes {
 			return nil, mongoerr.New(mongoerr.CannotCreateIndex,
@@ -78,6 +80,20 @@ func newSpecs(coll *storage.Collection, wanted []*index.Spec) ([]*index.Spec, er
 		}
 	}
 	return all[len(coll.Indexes):], nil
+}
+
+// askedTwice returns the error for a new index that a command has twice. mongod's
+// code depends on whether there are documents to index.
+func askedTwice(tx *storage.Tx, coll *storage.Collection, spec *index.Spec) error {
+	tally, err := tx.Tally(coll)
+	if err != nil {
+		return err
+	}
+	code := mongoerr.OperationFailed
+	if tally.Documents == 0 {
+		code = mongoerr.IndexAlreadyExists
+	}
+	return mongoerr.New(code, "Cannot build two identical indexes: %s", spec.Name)
 }
 
 func among(spec *index.Spec, others []*index.Spec) (bool, error) {
@@ -157,7 +173,8 @@ func (a *args) indexesToDrop() []rawbson.Value {
 
 func dropIndexes(c *call) error {
 	a := c.args()
-	which, all := a.indexesToDrop(), a.get("index").Identical(rawbson.String("*"))
+	which := a.indexesToDrop()
+	all := len(which) == 1 && which[0].Identical(rawbson.String("*"))
 	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
 		coll, err := existing(tx, ns)
 		if err != nil {
@@ -189,6 +206,7 @@ func dropIndexes(c *call) error {
 // collMod changes an index's expiry, or hides it from the planner.
 func collMod(c *call) error {
 	outer := c.args()
+	outer.checkValidation()
 	a := argsOf("collMod.index", outer.doc("index"), "name", "keyPattern", "expireAfterSeconds", "hidden", "unique", "prepareUnique")
 	a.keep(outer.err)
 	change := indexChange{expireAfter: a.get("expireAfterSeconds"), setsHidden: a.has("hidden"), hidden: a.flag("hidden")}
@@ -244,10 +262,10 @@ func (change indexChange) apply(spec *index.Spec, reply *rawbson.Builder) (_ *in
 		}
 		reply.Int64("expireAfterSeconds_new", spec.ExpireAfter)
 	}
+	if change.setsHidden && spec.Primary() {
+		return nil, mongoerr.New(mongoerr.BadValue, "can't hide _id index")
+	}
 	if change.setsHidden && change.hidden != spec.Hidden {
-		if spec.Primary() {
-			return nil, mongoerr.New(mongoerr.BadValue, "can't hide _id index")
-		}
 		reply.Bool("hidden_old", spec.Hidden)
 		reply.Bool("hidden_new", change.hidden)
 		return spec.With("hidden", rawbson.Bool(change.hidden))

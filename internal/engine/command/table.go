@@ -71,7 +71,7 @@ func dataCommands() []command {
 }
 
 func schemaCommands() []command {
-	// validationLevel and validationAction mean nothing without a validator, nor size and max without capped.
+	// validationLevel and validationAction mean nothing without a validator.
 	return []command{
 		{name: "create", run: create, fields: names("idIndex collation validationLevel validationAction size max flags"),
 			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex storageEngine " +

@@ -109,7 +109,10 @@ func (g *Generator) expand(fields []place) error {
 	var array rawbson.Value
 	for i := range fields {
 		p := &fields[i]
-		if g.walk(p, i); p.final {
+		if err := g.walk(p, i); err != nil {
+			return err
+		}
+		if p.final {
 			continue
 		}
 		if !array.Missing() && &array.Data[0] != &p.value.Data[0] {
@@ -131,7 +134,7 @@ func (g *Generator) expand(fields []place) error {
 	return nil
 }
 
-func (g *Generator) walk(p *place, field int) {
+func (g *Generator) walk(p *place, field int) error {
 	for !p.final {
 		isArray := p.value.Type == rawbson.TypeArray
 		if isArray {
@@ -145,12 +148,26 @@ func (g *Generator) walk(p *place, field int) {
 		case !isArray:
 			*p = place{final: true}
 		case len(p.rest) > 0 && isPosition(p.rest[0]) && !p.value.Doc().Get(p.rest[0]).Missing():
+			if anyHasField(p.value.Doc(), p.rest[0]) {
+				return mongoerr.New(16746, "Ambiguous field name found in array: '%s' is both a position and a field of an element, in index %s",
+					p.rest[0], g.spec.Name)
+			}
 			p.value, p.rest = p.value.Doc().Get(p.rest[0]), p.rest[1:]
 			p.final = len(p.rest) == 0
 		default:
-			return
+			return nil
 		}
 	}
+	return nil
+}
+
+func anyHasField(array rawbson.Doc, name string) bool {
+	for it := array.Iter(); it.Next(); {
+		if it.Type == rawbson.TypeDocument && !it.Doc().Get(name).Missing() {
+			return true
+		}
+	}
+	return false
 }
 
 // enter goes on with the fields that stand at an array moved to one of its elements.

@@ -76,8 +76,7 @@ func (s *Spec) HasKey(pattern rawbson.Doc) bool {
 // SameEntries reports whether two indexes hold and enforce the same.
 func (s *Spec) SameEntries(other *Spec) bool {
 	return s.HasKey(other.Key) && s.Unique == other.Unique && s.Sparse == other.Sparse &&
-		(s.Partial == nil) == (other.Partial == nil) &&
-		sortkey.Equal(rawbson.Document(s.Partial), rawbson.Document(other.Partial))
+		(s.Partial == nil) == (other.Partial == nil) && (s.Partial == nil || s.Condition.Same(other.Condition))
 }
 
 // With returns the specification with one option set.
@@ -122,6 +121,9 @@ func parse(doc rawbson.Doc) (*Spec, error) {
 			return nil, mongoerr.New(mongoerr.FailedToParse,
 				"The '%s' field is a required property of an index specification", required)
 		}
+	}
+	if s.Name == "" || strings.Contains(s.Name, "\x00") {
+		return nil, mongoerr.New(mongoerr.CannotCreateIndex, "index name cannot be empty or contain NUL bytes")
 	}
 	if direction, _ := s.Key.Get(idrule.Field).AsInt64(); len(s.Fields) == 1 && (direction == 1 || direction == -1) {
 		return parsePrimary(s, doc)
@@ -177,6 +179,9 @@ func (s *Spec) setOption(name string, v rawbson.Value) (shown rawbson.Value, err
 	case "unique":
 		return flag(&s.Unique, name, v)
 	case "hidden":
+		if v.Type != rawbson.TypeBool {
+			return shown, wrongType(name, "a bool", v)
+		}
 		return flag(&s.Hidden, name, v)
 	case "sparse":
 		_, err := flag(&s.Sparse, name, v)
@@ -273,8 +278,6 @@ func allowedInPartial(c query.Condition) bool {
 
 func (s *Spec) checkCombination() error {
 	switch {
-	case s.Name == "" || strings.Contains(s.Name, "\x00"):
-		return mongoerr.New(mongoerr.CannotCreateIndex, "index name cannot be empty or contain NUL bytes")
 	case s.Name == "*":
 		return mongoerr.New(mongoerr.BadValue, "The index name '*' is not valid.")
 	case s.Name == idrule.IndexName:
