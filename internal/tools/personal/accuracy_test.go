@@ -122,7 +122,7 @@ func TestAccuracyOnTuningSets(t *testing.T) {
 // With -v this prints the figures in docs/audit.md, which must not get worse.
 func TestAccuracyOnHeldOutSet(t *testing.T) {
 	t.Parallel()
-	if recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz")); recall < 78.0/81 || falseAlarms > 3.0/68 {
+	if recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz")); recall < 146.0/150 || falseAlarms > 2.0/145 {
 		t.Errorf("found %.1f%% with %.1f%% false alarms, which is worse than docs/audit.md says", 100*recall, 100*falseAlarms)
 	}
 }

@@ -209,3 +209,13 @@ func validBaltic(s string) bool {
 }
 
 func validEGN(s string) bool { return weigh(s, 2, 4, 8, 5, 10, 9, 7, 3, 6)%11%10 == digit(s, 9) }
+
+// validTaiwanese reads the letter as a number from 10, in the order in which the letters were assigned.
+func validTaiwanese(s string) bool {
+	place := 10 + strings.IndexByte("ABCDEFGHJKLMNPQRSTUVXYWZIO", s[0])
+	return (place/10+place%10*9+weigh(s[1:], 8, 7, 6, 5, 4, 3, 2, 1, 1))%10 == 0
+}
+
+func validLatvian(s string) bool {
+	return (1+weigh(s, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9))%11%10 == digit(s, 10)
+}

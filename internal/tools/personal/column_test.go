@@ -145,6 +145,53 @@ func TestDisguises(t *testing.T) {
 	}
 }
 
+// The numbers are random ones that stdnum accepts.
+func TestNationalNumbers(t *testing.T) {
+	for country, ids := range map[string][]string{
+		"Taiwanese":  {"A133205392", "I293853658", "O168727546", "W253928370", "Z168878475", "X168546073"},
+		"Dominican":  {"001-8388332-1", "402-1850370-0", "031-6028465-3", "001-6878403-1", "402-4069072-3", "031-7828409-1"},
+		"Guatemalan": {"2087 05929 0101", "1833 38782 0901", "3436 16777 1301", "2316 97287 0101", "1227 90219 0901", "3055 31883 1301"},
+		"Icelandic":  {"120372-1739", "251187-8869", "010206-2510", "120374-7969", "251181-8029", "010208-1490"},
+		"Latvian":    {"120371-16655", "251184-16759", "010207-29275", "120371-16022", "251180-15760", "010204-28026"},
+	} {
+		v := verdictOnIDs("entries", len(ids), func(i int) rawbson.Value { return rawbson.String(ids[i]) })
+		if v.Kinds != GovernmentID || v.Count != int64(len(ids)) || !strings.Contains(v.Evidence[0], country) {
+			t.Errorf("%s: got %d of %v %q", country, v.Count, v.Kinds.Names(), v.Evidence)
+		}
+	}
+}
+
+func TestLookalikes(t *testing.T) {
+	for _, c := range []struct {
+		collection, id, fields string // # is a digit; ID in fields is the id
+		want                   Kinds
+	}{
+		{"gift_cards", "603571##########", "", 0},
+		{"giftcard_balances", "6035 71## #### ####", "", 0},
+		{"gift_cards", "4###############", "", Card},
+		{"cards", "453201##########", "", Card},
+		{"card_transactions", "453201##########", "", Card},
+		{"pool", "8#.1##.1##.1#", `, "hostname": "a.example", "rack": 4`, 0},
+		{"lookups", "8#.1##.1##.1#", `, "hostname": "a.example"`, IP},
+		{"entries", "Interstate 9# Exit 1##", "", 0},
+		{"entries", "1### State Highway 3#", "", Address},
+		{"entries", "A0########K", `, "taxPin": "ID"`, TaxID},
+		{"entries", "A0########K", `, "pin": "ID"`, 0},
+	} {
+		r := rand.New(rand.NewPCG(5, 6))
+		var lines []string
+		for len(lines) < 20 {
+			id := string(drawn(r, c.id, decimal).TextBytes())
+			if digits := digitsOf(id); len(digits) != 16 || luhn(digits) {
+				lines = append(lines, fmt.Sprintf(`{"_id": %q%s}`, id, strings.ReplaceAll(c.fields, "ID", id)))
+			}
+		}
+		if v := verdictOn(t, c.collection, lines...); v.Kinds != c.want {
+			t.Errorf("%s %s: got %v %q, want %v", c.collection, lines[0], v.Kinds.Names(), v.Evidence, c.want.Names())
+		}
+	}
+}
+
 func TestResembles(t *testing.T) {
 	for _, c := range []struct {
 		label, text string

@@ -244,3 +244,11 @@ func areISBNs(in setting, parts []*part) bool {
 		return strings.HasSuffix(p.compact, "X") || strings.Count(p.text, "-") == 3
 	})
 }
+
+// areStoreCards tells gift cards and the like from payment cards, which have the same
+// check. The collection calls them the cards of some thing, and one issuer made them all.
+func areStoreCards(in setting, parts []*part) bool {
+	const fewest, issuerDigits = 5, 6
+	card := slices.IndexFunc(in.collection, func(word string) bool { return strings.HasSuffix(strings.TrimSuffix(word, "s"), "card") })
+	return things.Mentions(in.collection[:card+1]) && len(parts) >= fewest && commonPrefix(parts) >= issuerDigits
+}

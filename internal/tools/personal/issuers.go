@@ -52,7 +52,7 @@ const (
 var knownFormats = sync.OnceValue(func() []format {
 	formats := []format{
 		{kinds: IBAN, name: "IBANs", shape: `(` + ibanCountries + `)\d\d[A-Z\d]{11,30}`, valid: validIBAN, written: `[A-Za-z]{2}\d\d.*`},
-		{kinds: Card, name: "payment card numbers", shape: cardNumbers, valid: luhn, written: `\d{4}([- ]\d{4,6}){2}([- ]\d{1,4})*`, hints: cardHints},
+		{kinds: Card, name: "payment card numbers", shape: cardNumbers, valid: luhn, written: `\d{4}([- ]\d{4,6}){2}([- ]\d{1,4})*`, hints: cardHints, lookalike: areStoreCards},
 
 		{kinds: SSN, name: "US Social Security numbers", shape: `\d{9}`, valid: validSSN, beside: validITIN, written: `\d{3}[- .]\d\d[- .]\d{4}`, loose: true},
 		{kinds: TaxID, name: "US ITINs", shape: `9\d{8}`, valid: validITIN, written: `\d{3}[- .]\d\d[- .]\d{4}`, loose: true},
@@ -118,6 +118,11 @@ var knownFormats = sync.OnceValue(func() []format {
 		{kinds: GovernmentID, name: "Thai identity numbers", shape: `[1-8]\d{12}`, valid: validThai},
 		{kinds: GovernmentID, name: "Mexican CURPs", shape: `[A-Z]{4}\d\d` + mmdd + `[HMX][A-Z]{5}[A-Z\d]\d`, written: `.*`},
 		{kinds: GovernmentID, name: "Chilean RUTs", shape: `\d{7,8}[\dK]`, valid: validRUT, written: `\d\d?\.\d{3}\.\d{3}-\w`},
+		{kinds: GovernmentID, name: "Taiwanese identity numbers", shape: `[A-Z][1289]\d{8}`, valid: validTaiwanese},
+		{kinds: GovernmentID, name: "Dominican identity numbers", shape: `([01]\d\d|22\d|402)\d{8}`, valid: luhn, written: `\d{3}-\d{7}-\d`, loose: true},
+		{kinds: GovernmentID, name: "Guatemalan CUIs", shape: `\d{9}(0[1-9]|1\d|2[0-2])[0-3]\d`, valid: weighted(11, 2, 3, 4, 5, 6, 7, 8, 9, 10)},
+		{kinds: GovernmentID, name: "Icelandic identity numbers", shape: ddmm + `\d{5}[09]`, valid: weighted(11, 3, 2, 7, 6, 5, 4, 3, 2, 1), written: `\d{6}-\d{4}`},
+		{kinds: GovernmentID, name: "Latvian personal codes", shape: ddmm + `\d\d[0-2]\d{4}`, valid: validLatvian},
 		{
 			kinds: GovernmentID, name: "passport or licence numbers", shape: `[A-Z]{0,2}\d{6,14}[A-Z]?|\d\d[A-Z]{2}\d{5}|[CFGHJK][CFGHJ-NPRTV-Z\d]{8}`,
 			hintOnly: true, hints: " traveler traveller visa bordercrossing immigration motorist driver licence license ",

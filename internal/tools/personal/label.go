@@ -50,7 +50,7 @@ var labelWords = [...]struct {
 
 const (
 	// fillers end a label without changing what it names: phoneNumber, tax_id.
-	fillers lexicon.List = " number no num nr nbr id code value e hash hashed raw digits normalized key str "
+	fillers lexicon.List = " number no num nr nbr id identifier pin registration code value e hash hashed raw digits normalized key str "
 
 	// things have identifiers that look like people's.
 	things lexicon.List = " order invoice receipt tracking shipment parcel package consignment waybill awb container pallet sku part " +
@@ -71,7 +71,7 @@ const (
 		"carrier winery brewery band paint hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen "
 
 	machines lexicon.List = " server host node router switch gateway resolver nameserver dns proxy relay mirror instance vm subnet " +
-		"network cidr route edge cdn loadbalancer firewall interface "
+		"network cidr route edge cdn loadbalancer firewall interface upstream backend "
 
 	health lexicon.List = " patient medical health clinic clinical hospital ward admission discharge encounter diagnosis icd lab " +
 		"prescription medication allergy immunization immunisation vaccination vaccine vitals bloodtype radiology copay deductible "

@@ -38,7 +38,23 @@ func newSetting(collection string, rows []row) setting {
 	}
 	s.places = lexicon.List(" population pop elevation founded industry ticker headquarters ").Mentions(s.fields)
 	s.people = !s.places && lexicon.List(" firstname lastname surname dob birthdate dateofbirth gender salary age ").Mentions(s.fields)
+	s.machines = !s.people && describesMachines(s.fields)
 	return s
+}
+
+// describesMachines reports whether fields say two things of a server. One is
+// not enough: a visitor's address has a host name too.
+func describesMachines(fields []string) bool {
+	said := 0
+	for _, aspect := range [...]lexicon.List{
+		" hostname fqdn ", " datacenter datacentre rack availabilityzone cluster vpc ",
+		" cpu vcpu ram instancetype kernel ", " uptime healthy healthcheck heartbeat ",
+	} {
+		if aspect.Mentions(fields) {
+			said++
+		}
+	}
+	return said >= 2
 }
 
 // about reports whether the collection's name mentions a kind.

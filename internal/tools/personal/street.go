@@ -41,7 +41,7 @@ const (
 		"ut korut setany iela gatve bulvaris vei vej mahallesi bulvar kucəsi duong pho ถนน ซอย شارع طريق خیابان کوچه پلاک רחוב שדרות "
 )
 
-type streetPatterns struct{ house, numbered, titled, compound, postcode, eastAsian *regexp.Regexp }
+type streetPatterns struct{ house, numbered, titled, compound, postcode, eastAsian, waymark *regexp.Regexp }
 
 var streetForms = sync.OnceValue(func() streetPatterns {
 	return streetPatterns{
@@ -51,6 +51,7 @@ var streetForms = sync.OnceValue(func() streetPatterns {
 		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja|polku|rinne|raitti|kaari|linja|dijk|hof|steeg|park|weide|hagen|jordet|stranda|skogen)$`),
 		postcode:  regexp.MustCompile(`, .*(\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)|, \d{4,5}(-\d{3})? \p{Lu}\pL`),
 		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|[로길] ?\d+|\d \p{Hangul}[\p{Hangul}\d]+[로길]|\p{Han}\d+[号號]`),
+		waymark:   regexp.MustCompile(`(?i)\b(highway|hwy|motorway|freeway|interstate|route|exit|junction|jct|mile|milepost)[ _-]\d+`),
 	}
 })
 
@@ -62,6 +63,10 @@ func streetScore(text string) int {
 	}
 	w := lexicon.Words(text)
 	if len(w) == 0 || !forms.house.MatchString(text) {
+		return 0
+	}
+	// The number of a road, or of a point along it, is no house number.
+	if rest := forms.waymark.ReplaceAllString(text, ""); rest != text && !forms.house.MatchString(rest) {
 		return 0
 	}
 	switch {

@@ -1,166 +1,394 @@
-import { beside, born, chance, day, digits, email, encode, f, fakers, fill, gtin, hash, int, issued, lay, long, luhn, oid, phone, pick, ssn, until, uuid, yymmdd } from "./values.mjs";
+// The held-out set: kinds in about the proportions in which applications use them as ids.
+// Recipe 31 is labelled email but makes none. It stays as it was measured, and counts as a miss.
+import { createHash } from 'node:crypto';
+import Chance from 'chance';
+import { allFakers } from '@faker-js/faker';
+import { stdnum } from 'stdnum';
+import { getExampleNumber, parsePhoneNumberFromString } from 'libphonenumber-js/max';
+import examples from 'libphonenumber-js/mobile/examples';
 
-for (const faker of Object.values(fakers)) faker.seed(11);
-const iban = (countryCode) => f.finance.iban({ countryCode });
-const few = (rare, common, every = 12) => (i) => (i % every === 5 ? rare(i) : common(i));
-const from = (make, shape) => (i) => shape(make(i), i);
-const ddmmyy = () => yymmdd().match(/../g).reverse().join("");
-const card = () => luhn(pick("4###############", "53##############", "6011############"));
-const dashedSSN = () => lay("###-##-####", ssn());
-const fullName = (locale) => () => `${fakers[locale].person.firstName()} ${fakers[locale].person.lastName()}`;
-const hex = (length) => f.string.hexadecimal({ length, prefix: "", casing: "lower" });
-const recent = () => f.date.past({ years: 3 });
-const letter = (letters) => pick(...letters);
+const c = new Chance(4127);
+for (const locale of Object.values(allFakers)) locale.seed(4127);
+const f = allFakers.en_US;
+const int = (min, max) => c.integer({ min, max });
+const one = (words) => c.pickone(words.split(words.includes('|') ? '|' : ' '));
+const pad = (n, width = 2) => String(n).padStart(width, '0');
+const pools = { '#': '0123456789', '%': '123456789', '@': 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', '*': 'ABCDEFGHJKLMNPQRSTUVWXYZ23456789' };
+const fill = (mask) => mask.replace(/[#%@*]/g, (m) => c.character({ pool: pools[m] }));
+const lay = (value, mask) => { let i = 0; return mask.replace(/#/g, () => value[i++]); };
+const hex = (length) => c.string({ length, pool: '0123456789abcdef' });
+const b62 = (length) => c.string({ length, alpha: true, numeric: true });
+const hash = (algorithm, text, as = 'hex') => createHash(algorithm).update(text).digest(as);
+const encode = (text, as) => Buffer.from(text).toString(as);
+const uuid = () => c.guid({ version: 4 });
+const oid = () => ({ $oid: int(0x60000000, 0x67000000).toString(16) + hex(16) });
+const long = (n) => ({ $numberLong: String(n) });
+const iso = (ms) => new Date(ms).toISOString();
+const moment = () => int(1.62e12, 1.73e12);
+const day = (i = int(0, 600)) => iso(Date.UTC(2023, 0, 1 + i)).slice(0, 10);
+const born = () => iso(Date.UTC(1945, 0, int(1, 22000))).slice(0, 10);
+const compact = (date) => date.replaceAll('-', '');
+const slug = (text) => text.toLowerCase().replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, '');
+const first = (nationality = 'en') => c.first({ nationality });
+const last = (nationality = 'en') => c.last({ nationality });
+const full = (nationality) => `${first(nationality)} ${last(nationality)}`;
+const local = (locale) => `${allFakers[locale].person.firstName()} ${allFakers[locale].person.lastName()}`;
+const handle = () => c.pickone([`${first()}.${last()}`, `${first()[0]}${last()}`, `${first()}${int(1, 99)}`, `${f.word.adjective()}_${f.word.noun()}`]).toLowerCase().replace(/[^\w.]/g, '');
+const email = (hosts = 'gmail.com gmail.com yahoo.com outlook.com hotmail.com icloud.com proton.me') => `${handle()}@${one(hosts)}`;
+const until = (make, good) => {
+  for (let i = 0; i < 1e5; i++) { const v = make(); if (good(v)) return v; }
+  throw new Error(`no valid value from ${make}`);
+};
+const phone = (country) => {
+  const model = getExampleNumber(country, examples).nationalNumber;
+  const mask = country === 'US' ? one('212 305 312 404 415 503 617 702 713 919') + '%######' : model.slice(0, 2) + '#'.repeat(model.length - 2);
+  return until(() => parsePhoneNumberFromString(fill(mask), country), (p) => p?.isValid());
+};
+const e164 = (country) => phone(country).number;
+const national = (country) => phone(country).formatNational();
+const valid = (scheme, mask) => until(() => fill(mask), (v) => scheme.validate(v).isValid);
+const luhn = (body) => body + (10 - [...body].reverse().reduce((s, d, i) => s + (i % 2 ? +d : d * 2 % 10 + (d > 4)), 0) % 10) % 10;
+const gtin = (body) => body + (10 - [...body].reverse().reduce((s, d, i) => s + d * (i % 2 ? 1 : 3), 0) % 10) % 10;
+const ssn = () => `${pad(int(1, 665), 3)}-${pad(int(1, 99))}-${pad(int(1, 9999), 4)}`;
+const card = () => luhn(fill(one('4############## 4############## 51############# 55############# 37############')));
+const iban = (countryCode, formatted = false) => f.finance.iban({ countryCode, formatted });
+const ip = () => `${one('24 31 37 46 49 67 73 77 82 86 92 98 103 109 122 151 176 181 188 201 213')}.${int(0, 255)}.${int(0, 255)}.${int(1, 254)}`;
+const ip6 = () => `${one('2a02 2601 2409 2804 2a01')}:${[3, 4, 4, 4, 4, 4, 4].map(hex).join(':')}`;
+const street = () => `${int(1, 2400)} ${c.pickone([last(), one('Oak Maple Cedar Main Park Lake Hill Sunset 2nd 14th')])} ${one('St Ave Rd Dr Ln Blvd Ct Way')}`;
 
-export default [
-  ["suppressions", "email", "upper case", () => email().toUpperCase()],
-  ["seats", "email", "workspace and address", () => `ws_${hex(6)}::${email()}`],
-  ["federated", "email", "SharePoint claims", () => `i:0#.f|membership|${email()}`],
-  ["inboxes", "email", "a path", () => `/users/${encodeURIComponent(email())}/inbox`],
-  ["rsvps", "email", "nested in a compound id", () => ({ _id: { event: oid(), who: { login: email() } } })],
-  ["digests", "email", "address and week", () => `${email()}-2024W${int(10, 52)}`],
-  ["opens", "email", "hex", () => encode(email(), "hex")],
-  ["tracking", "email", "base64url of JSON", () => encode(JSON.stringify({ c: int(1, 99), to: email() }), "base64url")],
-  ["gravatars", "email", "prefixed SHA-256", from(email, (e) => ({ _id: "sha256:" + hash("sha256", e), login: e }))],
-  ["identities", "email", "base64 SHA-1, cut short", from(email, (e) => ({ _id: hash("sha1", e, "base64url").slice(0, 20), profile: { email: e } }))],
-  ["polzovateli", "email", "Russian providers", () => fakers.ru.internet.email().toLowerCase()],
-  ["reviews", "email", "a few among integers", few(email, () => int(1, 1e6))],
-  ["blocklist", "phone", "tel URIs with dashes", () => "tel:" + phone(pick("US", "CA", "MX")).formatInternational().replaceAll(" ", "-")],
-  ["musteriler", "phone", "Turkish, national form", () => phone("TR").formatNational()],
-  ["kaiin", "phone", "Japanese, with dashes", () => phone("JP").formatNational()],
-  ["yonghu", "phone", "Chinese mobiles as int64", () => long(phone("CN").nationalNumber)],
-  ["conversations", "phone", "channel and number", () => `whatsapp:${phone(pick("CO", "PE", "AR")).number}`],
-  ["topups", "phone", "number and day", () => `${phone("GH").number.slice(1)}_${day(recent()).replaceAll("-", "")}`],
-  ["verifications", "phone", "URL-encoded", () => encodeURIComponent(phone(pick("SE", "NO", "DK")).formatInternational())],
-  ["lookups", "phone", "base64", () => encode(phone("ZA").number, "base64")],
-  ["friends", "phone", "MD5 of a field", from(() => phone("EG").number, (p) => ({ _id: hash("md5", p), msisdn: p }))],
-  ["queue", "phone", "a few British numbers among ObjectIds", few(() => phone("GB").formatNational(), oid)],
-  ["farmers", "phone", "Bangladeshi, bare", () => digits(phone("BD").formatNational())],
-  ["pensions", "ssn", "prefixed", () => `SSN-${ssn()}`],
-  ["background_checks", "ssn", "number and state", () => ({ _id: { subject: dashedSSN(), state: chance.state() } })],
-  ["veterans", "ssn", "bare", ssn],
-  ["credit_pulls", "ssn", "hex of the dashed form", () => encode(dashedSSN(), "hex")],
-  ["wages", "ssn", "SHA-1 of a field", from(dashedSSN, (s) => ({ _id: hash("sha1", s), employee: { ssn: s }, year: 2024 }))],
-  ["contractors", "tax-id", "EINs behind a country", () => `US:${lay("##-#######", issued("US", "ein", "#########"))}`],
-  ["podatnicy", "tax-id", "NIP with dashes", () => lay("###-###-##-##", issued("PL", "nip", () => int(1, 9) + "#########"))],
-  ["contribuyentes", "tax-id", "RFC", () => `${fill("?")}${letter("AEIOU")}${fill("??")}${yymmdd()}${fill("**#")}`],
-  ["faturas_clientes", "tax-id", "Portuguese NIF as integers", () => +issued("PT", "nif", () => pick(1, 2) + "########")],
-  ["samozanyatye", "tax-id", "Russian INN", () => issued("RU", "inn", () => pick("77", "50", "78") + "##########")],
-  ["returns", "tax-id", "a field named utr repeats it", beside("utr", () => fill("##########"))],
-  ["sellers", "tax-id", "Kenyan PIN, and a field that says so", beside("taxPin", () => fill("A0########?"))],
-  ["beneficiaries", "government-id", "Aadhaar in groups", () => lay("#### #### ####", issued("IN", "aadhaar", () => int(2, 9) + "###########"))],
-  ["abonados", "government-id", "DNI with a dash", () => lay("########-#", issued("ES", "dni", "########?"))],
-  ["inwoners", "government-id", "BSN in a URN", () => `urn:nl:bsn:${issued("NL", "bsn", "#########")}`],
-  ["elever", "government-id", "personnummer of twelve digits", () => "19" + luhn(`${int(50, 99)}0${int(1, 9)}${int(10, 28)}####`)],
-  ["assures", "government-id", "NIR in groups", from(() => `${pick(1, 2)}${int(50, 99)}0${int(1, 9)}${int(21, 95)}${int(100, 500)}${int(100, 999)}`, (n) => lay("# ## ## ## ### ### ##", n + String(97n - (BigInt(n) % 97n)).padStart(2, "0")))],
-  ["learners", "government-id", "South African", () => luhn(`${yymmdd()}####08#`)],
-  ["huiyuan", "government-id", "Taiwanese", () => issued("TW", "natid", () => "?" + pick(1, 2) + "########")],
-  ["afiliados", "government-id", "Dominican cédula", () => lay("###-#######-#", luhn(pick("001", "031", "402") + "########"))],
-  ["ibuar", "government-id", "Icelandic kennitala", () => lay("######-####", issued("IS", "kennitala", () => ddmmyy() + "###9"))],
-  ["rentals", "government-id", "state and licence", () => ({ _id: { state: chance.state(), driversLicense: fill("?#######") } })],
-  ["checkins", "government-id", "prefixed passports", () => `passport/${pick("DEU", "FRA", "JPN")}/${fill("??#######")}`],
-  ["basvurular", "government-id", "SHA-256 of a Turkish number", from(() => issued("TR", "tckimlik", () => int(1, 9) + "##########"), (n) => ({ _id: hash("sha256", n), tcNo: n }))],
-  ["entrants", "government-id", "a few CURPs among UUIDs", few(() => `${fill("?")}${letter("AEIOU")}${fill("??")}${yymmdd()}${letter("HM")}${pick("DF", "JC", "NL")}${letter("BCDF")}${letter("LMNR")}${letter("RSTV")}0${int(0, 9)}`, uuid)],
-  ["signatories", "name", "Last, First M.", () => `${chance.last()}, ${chance.first()} ${fill("?")}.`],
-  ["timesheets", "name", "name and month", () => `${chance.first()}_${chance.last()}_2024-0${int(1, 9)}`.toLowerCase()],
-  ["iscritti", "name", "Italian, from Chance", () => chance.name({ nationality: "it" })],
-  ["leden", "name", "Dutch, from Chance", () => chance.name({ nationality: "nl" })],
-  ["hocvien", "name", "Vietnamese", () => fakers.vi.person.fullName()],
-  ["ogrenciler", "name", "Turkish, in capitals", from(fullName("tr"), (n) => n.toLocaleUpperCase("tr"))],
-  ["badges", "name", "domain accounts", () => `CORP\\${chance.first()}.${chance.last()}`],
-  ["scores", "name", "given and family keys", () => ({ _id: { given: chance.first(), family: chance.last(), round: int(1, 5) } })],
-  ["nominees", "name", "base64", () => encode(chance.name(), "base64")],
-  ["linkage", "name,birth-date", "SHA-256 of three fields", from(() => [chance.first(), chance.last(), born()], ([a, b, d]) => ({ _id: hash("sha256", `${a}|${b}|${d}`.toLowerCase()), firstName: a, lastName: b, birthDate: d }))],
-  ["swimmers", "name,birth-date", "name and day-first date", () => `${chance.name()} ${born().split("-").reverse().join(".")}`],
-  ["canvass", "address", "British", () => `${int(1, 200)} ${chance.last()} ${pick("Road", "Close", "Gardens", "Mews", "Street")}, ${fakers.en_GB.location.city()}, ${fakers.en_GB.location.zipCode()}`],
-  ["foyers", "address", "French", () => `${fakers.fr.location.streetAddress()}, ${fill("#####")} ${fakers.fr.location.city()}`],
-  ["entregas", "address", "Brazilian", () => `Rua ${fullName("pt_BR")()}, ${int(1, 2000)} - apto ${int(11, 204)}`],
-  ["service_points", "address", "capitals and bars", () => `${chance.address({ short_suffix: true })}|${chance.zip()}`.toUpperCase()],
-  ["mailings", "address", "MD5 of a field", from(() => chance.address(), (a) => ({ _id: hash("md5", a.toLowerCase()), shipTo: { street: a, zip: chance.zip() } }))],
-  ["appointments", "medical-id", "NHS numbers in groups", () => lay("### ### ####", until(() => fill(pick(4, 6, 7) + "#########"), (v) => [...v].reduce((s, d, i) => s + d * (10 - i), 0) % 11 === 0))],
-  ["studies", "medical-id", "site and record number", () => `${pick("MGH", "BWH")}:MRN:${fill("########")}`],
-  ["rosters", "medical-id", "NPIs as integers", () => +luhn("808401#########").slice(5)],
-  ["dispensings", "medical-id", "an Ontario health number under its key", () => ({ _id: { healthCardNumber: luhn("##########"), din: fill("02######") } })],
-  ["allergies", "medical-id", "FHIR references", () => ({ _id: `Patient/${int(1e6, 9e6)}`, substance: f.food.ingredient() })],
-  ["fraud_flags", "card", "with dashes", () => lay("####-####-####-####", card())],
-  ["instruments", "card", "int64", () => long(card())],
-  ["fingerprints", "card", "SHA-256 of a field", from(card, (c) => ({ _id: hash("sha256", c), number: c }))],
-  ["settlements", "card", "a few among tokens", few(card, () => "tok_" + f.string.alphanumeric(20))],
-  ["lastschriften", "iban", "BIC and IBAN", () => `${fill("????DE??")}/${iban("DE")}`],
-  ["counterparties", "iban", "Gulf and Turkish, in groups", () => iban(pick("AE", "SA", "TR")).match(/.{1,4}/g).join(" ")],
-  ["statements", "iban", "account and month in keys", () => ({ _id: { acct: iban(pick("CH", "AT")), month: `2024-0${int(1, 9)}` } })],
-  ["birthdays", "birth-date", "month first", from(born, (d) => `${d.slice(5, 7)}/${d.slice(8)}/${d.slice(0, 4)}`)],
-  ["cohorts", "birth-date", "a key that says so", () => ({ _id: { dateOfBirth: { $date: born() + "T00:00:00Z" }, sex: letter("FM"), zip: chance.zip() } })],
-  ["hits", "ip", "address and hour", () => `${f.internet.ipv4()}|${recent().toISOString().slice(0, 13)}`],
-  ["geoip_cache", "ip", "IPv6 in full", () => `2600:${Array.from({ length: 7 }, () => hex(4)).join(":")}`],
-  ["votes", "ip", "MD5 of a field", from(() => f.internet.ipv4(), (ip) => ({ _id: hash("md5", ip), client: ip }))],
+// add(kind) takes a collection's name, its id, and its other fields given the id.
+const recipes = [];
+const add = (kind) => (name, id, fields = () => ({})) => {
+  const make = (i) => { const _id = id(i); return { _id, ...fields(_id) }; };
+  recipes.push([name, kind, `recipe ${recipes.length + 1}`, make, int(24, 48)]);
+};
+const from = (kind) => (name, field, value, id) => {
+  let v;
+  add(kind)(name, () => id(v = value()), () => ({ [field]: v }));
+};
+const few = (every, rare, usual) => (i) => (i % every === 3 ? rare() : usual());
+const count = () => ({ count: int(1, 90) });
+const status = () => ({ status: one('active pending closed') });
+const named = () => ({ name: full() });
+const price = () => ({ price: int(100, 9900) / 100 });
+const owned = () => ({ email: email() });
 
-  ["lockfile", "none", "scoped packages", () => `@${f.word.noun()}/${f.word.noun()}@${f.system.semver()}`],
-  ["mail", "none", "Message-IDs", () => `<${+recent()}.${hex(12)}@mx${int(1, 4)}.example.com>`],
-  ["rooms", "none", "Matrix rooms", () => `!${f.string.alpha(18)}:matrix.org`],
-  ["aliases", "none", "role addresses of firms", () => `${pick("info", "sales", "support", "billing")}@${f.internet.domainName()}`],
-  ["snapshots", "none", "ZFS snapshots", () => `tank/${f.word.noun()}@auto-${day(recent())}`],
-  ["modules", "none", "Go modules", () => `github.com/${f.word.noun()}/${f.word.noun()}@v${f.system.semver()}`],
-  ["cartons", "none", "GTIN-14", () => gtin("1#############")],
-  ["scans", "none", "EAN-13 as int64", () => long(gtin(pick("400", "500", "690", "890") + "##########"))],
-  ["labels", "none", "FedEx tracking", () => fill("7###########")],
-  ["registered_mail", "none", "UPU S10", () => fill(`R?#########${pick("CN", "GB", "DE")}`)],
-  ["repairs", "none", "serial numbers", () => fill("C02*****??**")],
-  ["fleet", "none", "IMO numbers", () => `IMO ${fill("9######")}`],
-  ["ais", "none", "MMSI", () => +fill(pick("211", "235", "366", "477", "538") + "######")],
-  ["wagons", "none", "UIC wagon numbers", () => lay("## ## #### ###-#", luhn("3180########"))],
-  ["entities", "none", "LEI", () => fill(pick("5493", "2138", "9695") + "00************##")],
-  ["bonds", "none", "CUSIP", () => fill("######??#")],
-  ["contracts", "none", "option symbols", () => `${fill("????")}25${pick("0117", "0321", "0620")}${letter("CP")}00${fill("###")}000`],
-  ["swift", "none", "BIC", () => f.finance.bic()],
-  ["transfers", "none", "creditor references", () => fill("RF############")],
-  ["payments", "none", "retrieval references", () => fill(`4${int(100, 365)}########`)],
-  ["purchase_orders", "none", "ten digits from SAP", (i) => String(4500012000 + i * 13 + int(0, 9))],
-  ["disputes", "none", "case numbers", () => fill("PP-D-########")],
-  ["meetings", "none", "in groups, as Zoom writes them", () => fill("8## #### ####")],
-  ["licences", "none", "product keys", () => fill("*****-*****-*****-*****")],
-  ["gift_cards", "none", "nineteen digits with Luhn's check", () => luhn("603571#############")],
-  ["tweets", "none", "snowflakes as text", () => String((BigInt(+recent() - 1288834974657) << 22n) + BigInt(int(0, 4e6)))],
-  ["slack_messages", "none", "Slack timestamps", () => `${Math.floor(recent() / 1000)}.${fill("######")}`],
-  ["candles", "none", "pair and minute", () => `${pick("BTC", "ETH", "SOL")}-USD|${recent().toISOString().slice(0, 16)}`],
-  ["rollups", "none", "BSON dates", () => ({ $date: day(recent()) + "T00:00:00Z" })],
-  ["newspapers", "none", "issue dates over a century", () => ({ _id: day(f.date.between({ from: "1920-01-01", to: "2000-01-01" })), pages: int(8, 40) })],
-  ["migrations", "none", "stamp and words", () => `${recent().toISOString().replace(/\D/g, "").slice(0, 14)}_add_${pick("email", "phone", "address", "index")}_to_${f.word.noun()}`],
-  ["advisories", "none", "CVE", () => `CVE-${int(2015, 2024)}-${int(1000, 49999)}`],
-  ["trials", "none", "registry numbers", () => fill("NCT0#######")],
-  ["diagnoses", "none", "ICD-10", () => fill("?##.##")],
-  ["concepts", "none", "SNOMED", () => fill("######00#")],
-  ["genes", "none", "Ensembl", () => fill("ENSG00000######")],
-  ["citations", "none", "DOI", () => `10.${int(1000, 9999)}/s${fill("#####-0##-#####-#")}`],
-  ["stars", "none", "2MASS designations", () => `J${fill("########")}+${fill("#######")}`],
-  ["cells", "none", "mobile network cells", () => `${pick("262-01", "310-260", "234-15")}-${int(1000, 65000)}-${int(1e4, 9e6)}`],
-  ["plus_codes", "none", "open location codes", () => f.string.fromCharacters("23456789CFGHJMPQRVWX", 8) + "+" + f.string.fromCharacters("23456789CFGHJMPQRVWX", 2)],
-  ["tariffs", "none", "customs codes", () => fill("####.##.##.##")],
-  ["postcodes", "none", "ZIP+4", () => fill("#####-####")],
-  ["ceps", "none", "Brazilian postcodes", () => fill("#####-###")],
-  ["builds", "none", "four-part versions", () => `${int(100, 131)}.0.${int(4000, 6800)}.${int(1, 220)}`],
-  ["obis", "none", "meter registers", () => `1.0.${int(1, 99)}.${int(6, 8)}.${int(0, 4)}.255`],
-  ["upstreams", "none", "public addresses of servers", () => ({ _id: f.internet.ipv4(), hostname: f.internet.domainName(), datacenter: pick("fra1", "nyc3") })],
-  ["multicast", "none", "group addresses", () => `239.${int(0, 255)}.${int(0, 255)}.${int(1, 254)}`],
-  ["awards", "none", "named for people", () => `${chance.name()} ${pick("Prize", "Medal", "Memorial Award", "Scholarship")}`],
-  ["bakeries", "none", "possessives", () => `${chance.first()}'s ${pick("Bakery", "Kitchen", "Deli", "Oven")}`],
-  ["algorithms", "none", "pairs of surnames", () => `${chance.last()}-${chance.last()} ${pick("algorithm", "test", "theorem")}`],
-  ["gemeinden", "none", "German towns", () => fakers.de.location.city()],
-  ["recipes", "none", "dishes", () => f.food.dish()],
-  ["tracks", "none", "songs", () => f.music.songName()],
-  ["horses", "none", "breeds", () => f.animal.horse()],
-  ["roles", "none", "job titles", () => f.person.jobTitle()],
-  ["apps", "none", "generated host names", () => `${f.word.adjective()}-${f.word.noun()}-${int(1000, 99999)}`],
-  ["highways", "none", "junctions", () => `Highway ${int(1, 99)} Exit ${int(1, 300)}`],
-  ["lessons", "none", "numbered titles", () => `${int(1, 40)} ${pick("Ways", "Steps", "Keys", "Points")} to ${f.word.verb()} ${f.word.noun()}`],
-  ["depots", "none", "street addresses of depots", () => `${chance.address()}, ${chance.state()} ${chance.zip()}`],
-  ["patients", "none", "random UUIDs", () => ({ _id: uuid(), ssn: dashedSSN(), name: chance.name(), dob: born() })],
-  ["employees", "none", "a counter", (i) => ({ _id: `E${String(4100 + i * 3).padStart(6, "0")}`, email: email() })],
-  ["accounts", "none", "Firebase's ids", () => ({ _id: f.string.alphanumeric(28), phone: phone("FR").number })],
-  ["follows", "none", "two ObjectIds", () => ({ _id: { user: oid(), contact: oid() } })],
-  ["sms_log", "none", "Twilio's ids", () => ({ _id: "SM" + hex(32), to: phone("US").number })],
-  ["cards", "none", "Trello's short ids", () => f.string.alphanumeric(8)],
-  ["attachments", "none", "SHA-256 of a file's name", from(() => f.system.commonFileName(), (name) => ({ _id: hash("sha256", name), file: name, uploader: email() }))],
-  ["cursors", "none", "base64 of JSON", () => encode(JSON.stringify({ page: int(1, 900), after: int(1e8, 1e9) }), "base64")],
-  ["stats", "none", "country and day in keys", () => ({ _id: { country: f.location.countryCode(), day: +day(recent()).replaceAll("-", "") } })],
-];
+let a = add('email');
+a('users', () => email(), named);
+a('newsletter', () => email(), status);
+a('waitlist', () => email(), () => ({ position: int(1, 900) }));
+a('directory', () => email('northwind.io'), () => ({ team: f.commerce.department() }));
+a('suppressions', () => email().toUpperCase(), () => ({ reason: 'bounce' }));
+a('otp', () => email(), () => ({ code: fill('######') }));
+a('kunden', () => email('web.de gmx.de t-online.de'));
+a('usuarios', () => email('uol.com.br gmail.com bol.com.br'), () => ({ nome: local('pt_BR') }));
+a('alumni', () => `${fill('s#######')}@student.uwa.edu.au`);
+a('logins', () => `${fill('%########')}@qq.com`, count);
+a('beta_testers', () => email().replace('@', '+beta@'));
+a('profiles', () => `email|${email()}`, named);
+a('cache', () => `user:${email()}:prefs`, () => ({ theme: 'dark' }));
+a('memberships', () => `${hex(8)}_${email()}`, () => ({ role: 'editor' }));
+a('invitees', () => ({ org: oid(), email: email() }));
+a('campaign_sends', () => ({ campaign: int(1, 9), to: email() }), status);
+a('usage_by_user', () => ({ user: email(), day: day() }), count);
+a('votes', () => `${int(100, 140)}:${email()}`);
+a('throttle', () => `login_fail_${email()}`, count);
+a('accounts', few(15, email, oid), status);
+a('identities', few(9, email, uuid), status);
+a('contacts', () => `${full()} <${email()}>`);
+a('firebase_users', () => email().replaceAll('.', ','), named);
+a('preferences', () => encodeURIComponent(email()));
+a('optouts', () => encode(email(), 'base64'));
+a('magic_links', () => encode(email(), 'base64url'), status);
+a('principals', () => `mailto:${email()}`);
+a('conversations', () => [email(), email()].sort().join('|'), count);
+a('tenant_users', () => `${one('acme globex initech')}/${email()}`);
+a('attendance', () => `${email('lincoln.k12.or.us')}#${day()}`);
+a('carts', few(3, email, () => `guest-${hex(12)}`), price);
+a('sso_users', () => `i:0#.f|membership|${email('contoso.com')}`);
+a('recipients', () => ` ${first()}.${last()}@Gmail.com`);
+a('licences', () => email(), (id) => ({ email: id, seats: int(1, 5) }));
+a('customers', () => email('mail.ru yandex.ru naver.com 163.com'), status);
+a('admins', () => email('city.gov.uk'));
+a('leaderboard', () => email(), () => ({ score: int(0, 9999) }));
+a('calendars', () => `${email()}/primary`);
+from('email')('list_members', 'email_address', email, (v) => hash('md5', v));
+from('email')('audiences', 'email', email, (v) => hash('sha256', v));
+from('email')('commenters', 'mail', email, (v) => hash('sha1', v));
+from('email')('readers', 'contact', () => ({ email: email() }), (v) => hash('sha256', v.email));
+
+a = add('phone');
+a('users', () => e164('US'), named);
+a('otps', () => e164('IN'), () => ({ otp: fill('####') }));
+a('sms_optouts', () => e164(one('US GB AU DE FR')));
+a('customers', () => phone('IN').nationalNumber, named);
+a('riders', () => e164('NG'), status);
+a('wallets', () => e164('KE').slice(1), () => ({ balance: int(0, 9000) }));
+a('chats', () => `${e164('BR').slice(1)}@s.whatsapp.net`, count);
+a('bot_sessions', () => `whatsapp:${e164('MX')}`, () => ({ step: int(1, 6) }));
+a('do_not_call', () => lay(phone('US').nationalNumber, '###-###-####'));
+a('callers', () => national('US'), count);
+a('contacts', () => national('GB'), named);
+a('clients', () => national('FR'), () => ({ nom: local('fr') }));
+a('members', () => phone('CN').nationalNumber, () => ({ points: int(0, 500) }));
+a('subscribers', () => long(e164('ID').slice(1)), () => ({ plan: 'prepaid' }));
+a('drivers', () => national('PH').replaceAll(' ', ''), named);
+a('verifications', () => ({ phone: e164('DE'), purpose: 'login' }));
+a('threads', () => `${e164('US')}_${e164('US')}`, count);
+a('leads', () => phone(one('ES IT NL PL')).formatInternational(), status);
+a('accounts', few(12, () => e164('GB'), uuid));
+a('sms_limits', () => `sms:${e164('TR')}:${day()}`, count);
+a('farmers', () => national('BD').replace(/\D/g, ''), (id) => ({ mobile: id }));
+a('blocklist', () => `tel:${e164('AU')}`);
+a('parents', () => ({ countryCode: '+84', number: phone('VN').nationalNumber }));
+a('reservations', () => national('JP'), () => ({ seats: int(1, 6) }));
+from('phone')('app_contacts', 'phone', () => e164('US'), (v) => hash('sha256', v));
+from('phone')('rewards', 'msisdn', () => e164('ZA').slice(1), long);
+
+a = add('name');
+a('employees', () => full(), () => ({ dept: f.commerce.department() }));
+a('students', () => `${last()}, ${first()}`, () => ({ grade: int(1, 12) }));
+a('people', () => slug(full()));
+a('users', () => `${first()}.${last()}`.toLowerCase(), status);
+a('players', () => full().replace(' ', '_'), count);
+a('sales_by_rep', () => full(), price);
+a('pazienti', () => full('it').toUpperCase());
+a('leden', () => full('nl'));
+a('clientes', () => local('es_MX'), status);
+a('mitarbeiter', () => local('de'));
+a('guests', () => ({ firstName: first(), lastName: last() }), () => ({ table: int(1, 20) }));
+a('timesheets', () => ({ employee: full(), week: int(1, 52) }), count);
+a('tutors', () => `${first()} ${fill('@')}. ${last()}`);
+a('volunteers', () => first() + last(), status);
+a('doctors', () => `Dr. ${full()}`);
+a('xuesheng', () => allFakers.zh_CN.person.fullName(), (id) => ({ name: id }));
+a('candidates', () => `${slug(full())}-${hex(4)}`, status);
+from('name')('speakers', 'fullName', full, slug);
+
+a = add('ip');
+a('rate_limits', ip, count);
+a('banned', ip, () => ({ reason: 'spam' }));
+a('visitors', ip, () => ({ userAgent: 'Mozilla/5.0' }));
+a('geo_cache', ip, () => ({ country: c.country() }));
+a('login_attempts', few(4, ip6, ip), count);
+a('limiter', () => `rl:${ip()}`, () => ({ points: int(1, 9) }));
+a('hits', () => ({ ip: ip(), day: day() }), count);
+a('poll_votes', () => `${ip()}_${int(1, 30)}`);
+a('express_limits', () => `::ffff:${ip()}`, count);
+a('clients', ip6, count);
+a('api_usage', () => `${ip()}:/api/${one('login search orders')}`, count);
+from('ip')('page_views', 'ip', ip, (v) => hash('md5', v));
+
+a = add('government-id');
+a('passengers', () => fill('@########'), (id) => ({ passportNumber: id }));
+a('drivers', () => fill('@#######'), (id) => ({ licenseNumber: id, state: 'CA' }));
+a('beneficiaries', () => valid(stdnum.IN.aadhaar, '%###########'), named);
+a('alumnos', () => valid(stdnum.ES.dni, '########@'));
+a('pacjenci', () => until(() => compact(born()).slice(2) + fill('#####'), (v) => stdnum.PL.pesel.validate(v).isValid));
+a('medlemmar', () => lay(luhn(compact(born()).slice(2) + fill('###')), '######-####'));
+a('residents', () => until(() => one('110105 310104 440106') + compact(born()) + fill('####'), (v) => stdnum.CN.ric.validate(v).isValid));
+a('applicants', () => luhn(compact(born()).slice(2) + fill('####08')), status);
+a('payroll', () => fill(`${one('AB JK NH PW SC')}######${one('A B C D')}`), price);
+a('afiliados', () => lay(valid(stdnum.CL.run, '1########'), '##.###.###-#'));
+a('warga', () => one('317101 327301 357802') + born().slice(2).split('-').reverse().join('') + fill('000%'), (id) => ({ nik: id }));
+a('tenants', () => until(() => fill('S#######@'), (v) => 'JZIHGFEDCBA'[[2, 7, 6, 5, 4, 3, 2].reduce((s, w, i) => s + w * v[i + 1], 0) % 11] === v[8]), named);
+
+a = add('ssn');
+a('employees', ssn, named);
+a('borrowers', () => compact(ssn()), (id) => ({ ssn: id }));
+a('w2_forms', () => `${ssn()}_${int(2020, 2024)}`, price);
+a('credit_checks', () => ({ ssn: compact(ssn()), bureau: 'EQ' }));
+a('dependents', few(10, ssn, uuid));
+a('taxpayers', () => +compact(ssn()), named);
+from('ssn')('screenings', 'ssn', ssn, (v) => hash('sha256', v));
+
+a = add('tax-id');
+a('clientes', () => valid(stdnum.BR.cpf, '###########'), () => ({ nome: local('pt_BR') }));
+a('cadastros', () => lay(valid(stdnum.BR.cpf, '###########'), '###.###.###-##'));
+a('kyc', () => fill('@@@P@####@'), status);
+a('contribuenti', () => c.cf());
+a('contractors', () => fill(`${one('12 20 36 45 82 94')}-#######`), (id) => ({ ein: id }));
+a('utentes', () => valid(stdnum.PT.nif, '2########'), (id) => ({ nif: id }));
+a('filers', () => fill('9##-7#-####'));
+
+a = add('medical-id');
+a('patients', () => fill('MRN#######'), () => ({ ward: int(1, 9) }));
+a('charts', () => fill('00######'), (id) => ({ medicalRecordNumber: id }));
+a('referrals', () => lay(until(() => fill('4#########'), (v) => [...v].reduce((s, d, i) => s + d * (10 - i), 0) % 11 === 0), '### ### ####'));
+a('admissions', () => ({ mrn: fill('%######'), visit: int(1, 6) }));
+a('physicians', () => luhn(fill('808401########')).slice(5), () => ({ specialty: 'cardiology' }));
+a('enrollees', () => fill(`%${one('A E G')}${one('C H K')}#-${one('M T W')}${one('E R')}#-${one('A P')}${one('K X')}##`));
+
+a = add('address');
+a('geocodes', () => `${street()}, ${f.location.city()}, ${c.state()} ${c.zip()}`, () => ({ lat: c.latitude() }));
+a('deliveries', () => street().toUpperCase(), status);
+a('homes', () => slug(`${street()} ${f.location.city()}`), () => ({ owner: full() }));
+a('households', () => ({ street: street(), zip: c.zip() }));
+a('anschluesse', () => `${allFakers.de.location.streetAddress()}, ${fill('%####')} ${allFakers.de.location.city()}`);
+a('electors', () => `${int(1, 140)} ${last('uk')} ${one('Road Close Lane Crescent')}, ${c.postcode()}`);
+
+a = add('card');
+a('cards', card, () => ({ exp: fill('0%/2%') }));
+a('fraud_list', () => lay(luhn(fill('4##############')), '#### #### #### ####'));
+a('payment_methods', few(10, card, () => `pm_${b62(14)}`));
+a('authorisations', () => ({ pan: card(), seq: int(1, 9) }), price);
+a = add('iban');
+a('mandates', () => iban('DE'), named);
+a('payees', () => iban(one('FR NL ES IT'), true));
+a('balances', () => `${iban('NL')}:EUR`, price);
+a('statements', () => ({ account: iban('BE'), month: day().slice(0, 7) }));
+add('birth-date')('screenings', () => ({ dob: born(), zip: c.zip() }));
+from('birth-date')('pupils', 'dateOfBirth', born, (v) => `${compact(v)}-${fill('@@')}`);
+add('name,birth-date')('patients', () => `${last()}_${first()}_${born()}`.toLowerCase());
+add('name,birth-date')('voters', () => ({ name: full(), birthDate: born() }));
+add('email,phone')('logins', few(4, () => e164('US'), email));
+add('email,ip')('brute_force', () => `${email()}_${ip()}`, count);
+
+a = add('none');
+a('users', oid, () => ({ ...named(), ...owned() }));
+a('patients', oid, () => ({ mrn: fill('#######'), dob: born() }));
+a('customers', uuid, () => ({ phone: e164('US') }));
+a('contacts', () => oid().$oid, owned);
+a('employees', (i) => 1001 + i, () => ({ ssn: ssn() }));
+a('members', (i) => 100200300 + i * 7 + int(0, 6), named);
+a('staff', (i) => `EMP-${pad(i + 1, 5)}`, named);
+a('accounts', () => b62(28), owned);
+a('profiles', () => `auth0|${hex(24)}`, owned);
+a('billing', () => `cus_${b62(14)}`, owned);
+a('meteor_users', () => b62(17), named);
+a('subscribers', () => `c${b62(24).toLowerCase()}`, owned);
+a('leads', () => `00Q5g00000${b62(8)}`, named);
+a('people', () => f.string.nanoid(), named);
+a('visitors', () => `GA1.2.${fill('%########')}.${int(1.62e9, 1.73e9)}`, count);
+a('sessions', () => b62(32), () => ({ ip: ip() }));
+a('tokens', () => hex(64), owned);
+a('api_keys', () => `key_${b62(24)}`, status);
+a('uploads', () => hex(32), owned);
+a('blobs', () => `sha256:${hex(64)}`);
+a('commits', () => hex(40), () => ({ author: full() }));
+a('etags', () => hash('sha1', uuid(), 'base64'));
+a('devices', () => uuid().toUpperCase(), status);
+a('events', () => f.string.ulid({ refDate: moment() }));
+a('guilds', () => String((BigInt(moment() - 1420070400000) << 22n) + BigInt(int(0, 4e6))));
+a('tweets', () => long((BigInt(moment() - 1288834974657) << 22n) + BigInt(int(0, 4e6))));
+a('ticks', () => long(moment()), price);
+a('readings', () => int(1.62e9, 1.73e9), count);
+a('slack_messages', () => `${int(1.62e9, 1.73e9)}.${fill('######')}`);
+a('snapshots', () => iso(moment()));
+a('daily_totals', day, count);
+a('signups_by_day', (i) => +compact(day(i)), count);
+a('hourly', (i) => compact(day(i >> 2)) + pad(i % 4 * 6), count);
+a('holidays', () => day(), () => ({ country: c.country() }));
+a('gold_prices', (i) => `${1975 + i}-01-02`, price);
+a('monthly', (i) => ({ year: 2020 + (i / 12 | 0), month: i % 12 + 1 }), count);
+a('buckets', () => `sensor_${int(1, 40)}:${day()}`, count);
+a('store_sales', () => ({ store: int(1, 50), date: day() }), price);
+a('follows', () => ({ from: oid(), to: oid() }));
+a('progress', () => `${oid().$oid}_${int(1, 40)}`);
+a('migrations', () => `${iso(moment()).replace(/\D/g, '').slice(0, 14)}-add-${f.word.noun()}`);
+a('orders', () => fill('%#########'), () => ({ ...owned(), ...price() }));
+a('orders', () => `ORD-${compact(day())}-${fill('####')}`, named);
+a('shop_orders', () => long(fill('5############')), price);
+a('market_orders', () => fill('##-#####-#####'), price);
+a('invoices', (i) => `INV-2024-${pad(i + 310, 6)}`, price);
+a('rechnungen', (i) => `2024/${pad(i + 1, 4)}`, price);
+a('transactions', () => fill('%###########'), price);
+a('payments', () => fill('%###############'), price);
+a('transfers', () => fill('S@@#******'), () => ({ phone: e164('KE') }));
+a('receipts', () => fill('###-###-######'), price);
+a('bookings', () => fill('******'), named);
+a('tickets', (i) => `SUP-${4100 + i}`, owned);
+a('cases', () => fill('0#######'), status);
+a('claims', () => fill('CLM#########'), price);
+a('purchase_orders', (i) => 4500012000 + i * 3, price);
+a('parcels', () => fill('1Z***###03########'), status);
+a('shipments', () => fill('7###########'), status);
+a('waybills', () => fill('%#########'), () => ({ carrier: 'DHL' }));
+a('mail_items', () => fill('R@#########GB'));
+a('containers', () => fill(`${one('MSKU TGHU CMAU')}#######`));
+a('coupons', () => one('SAVE WELCOME SUMMER VIP FREE') + int(5, 75));
+a('vouchers', () => fill('****-****-****'), price);
+a('meetings', () => fill('8## #### ####'), () => ({ topic: f.company.buzzPhrase() }));
+a('short_links', () => b62(7), count);
+a('products', () => gtin(fill('400#########')), price);
+a('barcodes', () => gtin(fill('0##########')));
+a('skus', () => fill('@@@-####-@@'), price);
+a('variants', () => `${one('TEE HOOD CAP')}-${one('BLACK WHITE BROWN GREEN ROSE')}-${one('S M L XL')}`);
+a('catalog', () => fill('B0********'), price);
+a('articles', () => fill('###.###.##'), price);
+a('spares', () => fill('###-####-###'), price);
+a('items', () => int(1e8, 999999999), price);
+a('books', () => gtin(fill('9781########')), () => ({ author: full() }));
+a('library', () => until(() => fill('0#########'), (v) => [...v].reduce((s, d, i) => s + d * (10 - i), 0) % 11 === 0), () => ({ title: f.book.title() }));
+a('product_pages', () => slug(f.commerce.productName()), price);
+a('goods', () => f.commerce.productName(), price);
+a('posts', () => slug(f.company.catchPhrase()), () => ({ author: full() }));
+a('guides', () => `${int(3, 25)}-${one('ways tips reasons')}-to-${f.word.verb()}-${f.word.noun()}`);
+a('tags', () => f.word.noun(), count);
+a('categories', () => `/${slug(f.commerce.department())}/${slug(f.commerce.product())}`);
+a('recipes', () => f.food.dish());
+a('ingredients', () => f.food.ingredient());
+a('songs', () => f.music.songName());
+a('titles', () => f.book.title());
+a('breeds', () => f.animal.dog());
+a('colours', () => `${one('Royal Dark Pale Deep Ruby Misty')} ${one('Green Brown Rose Gray Blue White Amber')}`);
+a('roles', () => f.person.jobTitle());
+a('car_models', () => `${f.vehicle.manufacturer()} ${f.vehicle.model()}`);
+a('companies', () => c.company());
+a('suppliers', () => `${last()} ${one('Ltd|& Sons|Logistics|GmbH|Foods|Group')}`);
+a('organizations', () => slug(f.company.name()));
+a('schools', () => `${full()} ${one('Elementary|High School|Academy')}`);
+a('teams', () => `${f.location.city()} ${one('Lions Rovers United Hawks')}`);
+a('rooms', () => `${one('Turing Curie Darwin Newton Lovelace')} ${int(1, 4)}0${int(1, 9)}`);
+a('workspaces', () => `${f.word.adjective()}-${f.word.noun()}-${fill('#####')}`);
+a('countries', () => c.country({ full: true }));
+a('states', () => c.state({ full: true }), count);
+a('towns', () => `${f.location.city()}, ${c.state()}`);
+a('municipios', () => allFakers.es.location.city());
+a('zip_codes', () => c.zip({ plusfour: true }));
+a('ceps', () => fill('#####-###'), () => ({ uf: 'SP' }));
+a('postcodes', () => c.postcode(), () => ({ lat: c.latitude() }));
+a('tracts', () => fill('060########'), () => ({ population: int(900, 8000) }));
+a('weather', () => `${c.latitude({ fixed: 2 })},${c.longitude({ fixed: 2 })}`);
+a('tiles', () => `14/${int(8000, 9000)}/${int(5000, 6000)}`);
+a('osm_nodes', () => long(int(2e9, 9.9e9)), () => ({ lat: c.latitude() }));
+a('stops', () => `${last()} St & ${int(4, 19)}th Ave`);
+a('airports', () => fill('@@@'));
+a('flights', () => `${one('BA LH UA')}${int(100, 2999)}-${compact(day())}`);
+a('timezones', () => f.location.timeZone());
+a('rates', () => `${f.finance.currencyCode()}/${f.finance.currencyCode()}`, price);
+a('securities', () => fill('US#########%'), price);
+a('banks', () => f.finance.routingNumber(), () => ({ bank: `${last()} Bank` }));
+a('bics', () => f.finance.bic());
+a('bins', () => fill('4#####'), () => ({ brand: 'visa' }));
+a('ledger_accounts', () => fill('%###-##-####'), () => ({ type: one('asset expense') }));
+a('chain_txs', () => `0x${hex(64)}`);
+a('diagnosis_codes', () => fill('@##.#'));
+a('drugs', () => fill('#####-###-##'), () => ({ form: 'tablet' }));
+a('concepts', () => fill('%#####00#'), () => ({ term: f.word.noun() }));
+a('papers', () => `10.${int(1000, 9999)}/${fill('s#####-0##-#####')}`);
+a('preprints', () => fill('240%.#####'));
+a('movies', () => fill('tt#######'));
+a('advisories', () => fill('CVE-202#-#####'));
+a('courses', () => `${one('MATH CS BIO ENG')} ${int(100, 499)}`);
+a('settings', () => `${f.hacker.noun()}.${one('enabled timeout limit')}`.replaceAll(' ', '_'));
+a('translations', () => `${one('user signup profile')}.${one('email phone first_name address ssn')}.${one('label error hint')}`);
+a('counters', () => `${f.word.noun()}Id`, () => ({ seq: int(1, 9000) }));
+a('permissions', () => `${f.word.noun()}:${one('read write')}`);
+a('crawl', () => `${f.internet.url()}${f.word.noun()}`);
+a('domains', () => f.internet.domainName());
+a('assets', () => `${f.word.noun()}@${int(2, 3)}x.png`);
+a('photos', () => `IMG_${compact(day())}_${fill('1#3#4#')}.jpg`);
+a('dependencies', () => `${f.word.noun()}@${f.system.semver()}`);
+a('builds', () => `${int(110, 130)}.0.${int(5000, 6800)}.${int(1, 200)}`);
+a('firmware', () => `${int(1, 9)}.${int(0, 12)}.${int(0, 30)}.${int(0, 200)}`);
+a('mail_headers', () => `<${hex(20)}@mail.northwind.io>`);
+a('calendar_events', () => `${b62(26).toLowerCase()}@google.com`, () => ({ start: day() }));
+a('nodes', () => `10.0.${int(0, 9)}.${int(1, 254)}:27017`, status);
+a('subnets', () => ip().replace(/\d+$/, '0/24'), () => ({ asn: int(1000, 60000) }));
+a('pods', () => `${one('api web worker')}-${hex(9)}-${hex(5)}`);
+a('instances', () => `i-0${hex(16)}`, () => ({ publicIp: ip() }));
+a('cloud_accounts', () => fill('############'), () => ({ region: 'us-east-1' }));
+a('equipment', () => fill('SN##########'), status);
+
+export default recipes;

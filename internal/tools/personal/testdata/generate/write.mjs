@@ -1,14 +1,13 @@
 // Writes ../NAME.txt.gz from the recipes in NAME.mjs: node write.mjs NAME
-// A recipe is [collection, kinds, note, make]; make(i) gives an id, or a document with an _id.
+// A recipe is [collection, kinds, note, make, size?]; make(i) gives an id, or a document with an _id.
 import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 
 const name = process.argv[2];
 const { default: recipes } = await import(`./${name}.mjs`);
 const lines = [];
-for (const [n, [collection, kinds, note, make]] of recipes.entries()) {
+for (const [n, [collection, kinds, note, make, size = [60, 40, 60, 30][n % 4]]] of recipes.entries()) {
   lines.push(`# ${collection}\t${kinds}\t${note}`);
-  const size = [60, 40, 60, 30][n % 4];
   const seen = new Set();
   for (let i = 0; seen.size < size && i < 5 * size; i++) {
     const made = make(i);
