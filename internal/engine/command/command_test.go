@@ -232,3 +232,15 @@ func TestAnswersWhatCompassAsks(t *testing.T) {
 		}
 	}
 }
+
+// A rekey's undo pauses and restores TTL indexes, and compares their specifications.
+func TestCollModLeavesAnOptionInItsPlace(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"at":1},"name":"at","expireAfterSeconds":5,"sparse":true}]}`)
+	listed := func() string { return do(t, db, `{"listIndexes":"c"}`).Get("cursor").Doc().Get("firstBatch").String() }
+	want := strings.Replace(listed(), "expireAfterSeconds: 5", "expireAfterSeconds: 7", 1)
+	do(t, db, `{"collMod":"c","index":{"name":"at","expireAfterSeconds":7}}`)
+	if got := listed(); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -79,13 +79,14 @@ func (s *Spec) SameEntries(other *Spec) bool {
 		(s.Partial == nil) == (other.Partial == nil) && (s.Partial == nil || s.Condition.Same(other.Condition))
 }
 
-// With returns the specification with one option set.
+// With returns the specification with one option set, in its place if it has one.
 func (s *Spec) With(option string, v rawbson.Value) (*Spec, error) {
 	var b rawbson.Builder
 	for name, old := range s.doc.All() {
-		if string(name) != option {
-			b.Element(name, old)
+		if string(name) == option {
+			old, v = v, rawbson.Value{}
 		}
+		b.Element(name, old)
 	}
 	b.Value(option, v)
 	return Parse(b.Doc())

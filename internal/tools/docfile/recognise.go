@@ -58,11 +58,13 @@ func (s *stream) recognise(path, encodingName string) error {
 }
 
 // isBinary reports whether head has more zeros, or its first line more control characters, than a stray one in text.
+// A table's quoted cells may hold any number of zeros.
 func isBinary(head []byte) bool {
 	head = head[:min(len(head), 256)]
-	controls, firstLine := 0, lineLength(head)
+	controls, firstLine, quoted := 0, lineLength(head), false
 	for i, c := range head {
-		if c == 0 || i < firstLine && c < ' ' && c != '\t' {
+		quoted = quoted != (c == '"' && i >= firstLine)
+		if c == 0 && !quoted || i < firstLine && c < ' ' && c != '\t' {
 			controls++
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -82,6 +83,12 @@ func TestIDsKeepTheirTypeThroughCSV(t *testing.T) {
 		all = append(all, withID(v))
 	}
 	wantRoundTrip(t, Style{Format: CSV}, all...)
+}
+
+func TestTextPaddedWithZerosComesBackFromCSV(t *testing.T) {
+	for _, zeros := range []int{1, 3, 40, 300} {
+		wantRoundTrip(t, Style{Format: CSV}, awkward.Doc(`{"_id":1,"name":"Ann`+strings.Repeat(`\u0000`, zeros)+`"}`))
+	}
 }
 
 func TestCSVColumns(t *testing.T) {
