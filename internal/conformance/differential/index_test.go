@@ -92,7 +92,7 @@ func (w *twins) must(command string) {
 func (w *twins) ask() {
 	filter := w.filter(w.path, 2)
 	if w.OneIn(10) {
-		filter = fmt.Sprintf(`{"$expr":{"$eq":["$%s",{"$literal":%s}]}}`, w.path(), w.operand())
+		filter = fmt.Sprintf(`{"$expr":{"%s":["$%s",{"$literal":%s}]}}`, w.Pick("$eq", "$eq", "$gt", "$gte", "$lt", "$lte"), w.path(), w.operand())
 	} else if w.OneIn(10) {
 		filter = fmt.Sprintf(`{"$expr":{"$in":["$%s",{"$literal":[%s]}]}}`, w.path(), w.List(0, 3, w.operand))
 	}

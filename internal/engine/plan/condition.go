@@ -49,7 +49,7 @@ func conditionBounds(c query.Condition, path string, multikey bool) (bounds, boo
 		return negatedBounds(c.Children, path)
 	case c.Op == query.OpElemMatch && c.Path != "":
 		return elementBounds(c, path)
-	case c.Path != path, c.Op == query.OpExprEq && multikey:
+	case c.Path != path, multikey && (c.Op == query.OpExprEq || c.Op == query.OpExprGte || c.Op == query.OpExprLte):
 		return nil, false
 	}
 	return boundsOf(c)
@@ -98,6 +98,17 @@ func boundsOf(c query.Condition) (bounds, bool) {
 		return union(appendEqual(nil, c.Value)), true
 	case query.OpExprEq:
 		return union(appendEqual(nil, c.Value)), !c.Value.Missing() && c.Value.Type != rawbson.TypeUndefined
+	case query.OpExprGte, query.OpExprLte:
+		if !plain(c.Value) { // An index has null for a missing field, which expressions put below null.
+			return nil, false
+		}
+		i, at := everything()[0], point(c.Value)
+		if c.Op == query.OpExprGte {
+			i.low = at.low
+		} else {
+			i.high = at.high
+		}
+		return bounds{i}, true
 	case query.OpIn:
 		var intervals []interval
 		for _, v := range c.Value.Doc().All() {

@@ -90,6 +90,8 @@ func TestPlans(t *testing.T) {
 		`"filter":{"$or":[{"n":1},{"s":"k001"},{"tags":9}]}`:    "FETCH OR n s tags 3 4 3",
 		`"filter":{"$or":[{"n":1},{"plain":2}]}`:                "COLLSCAN 2 0 1000",
 		`"filter":{"$expr":{"$eq":["$n",4]}}`:                   "FETCH IXSCAN n 1 1 1",
+		`"filter":{"$expr":{"$gte":["$n",997]}}`:                "FETCH IXSCAN n 3 3 3",
+		`"filter":{"$expr":{"$gte":[2,"$n"]}}`:                  "FETCH IXSCAN n 3 3 3",
 		`"filter":{"rare":{"$exists":true}}`:                    "FETCH IXSCAN rare 10 10 10",
 		`"filter":{"rare":null}`:                                "COLLSCAN 990 0 1000",
 		`"filter":{"p":{"$gt":997}}`:                            "FETCH IXSCAN p 2 2 2",

@@ -23,9 +23,9 @@ func (p *parser) expression(dst []Condition, spec rawbson.Value) ([]Condition, e
 	}}), nil
 }
 
-// implied appends what a planner can use of a valid expression: an OpExprEq, or a
-// choice of them, for each $eq or $in of a field and a constant that must be true.
-// They match every document, leaving the decision to the expression.
+// implied appends what a planner can use of a valid expression: a condition for
+// each comparison or $in of a field and a constant that must be true. These match
+// every document, leaving the decision to the expression.
 func (p *parser) implied(dst []Condition, spec rawbson.Value) []Condition {
 	if !expr.IsOperator(spec) || spec.Doc().First().Type != rawbson.TypeArray {
 		return dst
@@ -37,13 +37,11 @@ func (p *parser) implied(dst []Condition, spec rawbson.Value) []Condition {
 			dst = p.implied(dst, operand)
 		}
 	case "$eq":
-		path, v := p.fieldAndConstant(operands[0], operands[1])
-		if v.Missing() {
-			path, v = p.fieldAndConstant(operands[1], operands[0])
-		}
-		if !v.Missing() {
-			dst = append(dst, exprEq(path, v))
-		}
+		dst = p.compared(dst, operands, OpExprEq, OpExprEq)
+	case "$gt", "$gte":
+		dst = p.compared(dst, operands, OpExprGte, OpExprLte)
+	case "$lt", "$lte":
+		dst = p.compared(dst, operands, OpExprLte, OpExprGte)
 	case "$in":
 		path, list := p.fieldAndConstant(operands[0], operands[1])
 		if list.Type != rawbson.TypeArray {
@@ -52,6 +50,18 @@ func (p *parser) implied(dst []Condition, spec rawbson.Value) []Condition {
 		if p.impliedValues += list.Doc().Len(); p.impliedValues <= maxImpliedValues {
 			dst = append(dst, exprIn(path, list.Doc().Values()))
 		}
+	}
+	return dst
+}
+
+// compared appends op if the operands are a field and a constant, and mirrored if
+// they are a constant and a field.
+func (p *parser) compared(dst []Condition, operands []rawbson.Value, op, mirrored Op) []Condition {
+	if path, v := p.fieldAndConstant(operands[0], operands[1]); !v.Missing() {
+		return append(dst, forPlanner(op, path, v))
+	}
+	if path, v := p.fieldAndConstant(operands[1], operands[0]); !v.Missing() {
+		return append(dst, forPlanner(mirrored, path, v))
 	}
 	return dst
 }
@@ -69,8 +79,8 @@ func (p *parser) fieldAndConstant(field, constant rawbson.Value) (path string, v
 	return path, v
 }
 
-func exprEq(path string, v rawbson.Value) Condition {
-	return Condition{Op: OpExprEq, kind: kindAll, Path: path, Value: v}
+func forPlanner(op Op, path string, v rawbson.Value) Condition {
+	return Condition{Op: op, kind: kindAll, Path: path, Value: v}
 }
 
 func exprIn(path string, values []rawbson.Value) Condition {
@@ -78,11 +88,11 @@ func exprIn(path string, values []rawbson.Value) Condition {
 		values = []rawbson.Value{rawbson.Bool(false)}
 	}
 	if len(values) == 1 {
-		return exprEq(path, values[0])
+		return forPlanner(OpExprEq, path, values[0])
 	}
 	branches := make([]Condition, len(values))
 	for i, v := range values {
-		branches[i] = exprEq(path, v)
+		branches[i] = forPlanner(OpExprEq, path, v)
 	}
 	return Condition{Op: OpOr, kind: kindAny, Children: branches}
 }

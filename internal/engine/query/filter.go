@@ -33,6 +33,8 @@ const (
 	OpType                // of a type in Value, which is as the filter gave it
 	OpElemMatch           // an array with an element for which all Children hold; their Path starts there, and is "" for the element
 	OpExprEq              // implied by an $expr beside it: the expression "$Path" equals Value
+	OpExprGte             // like OpExprEq: it is not below Value, in the order across types
+	OpExprLte             // like OpExprEq: it is not above Value
 )
 
 // A Condition is a filter or a part of one. An OpAnd or OpOr never has just one

@@ -24,9 +24,7 @@ func (c Condition) Same(other Condition) bool {
 	case OpIn:
 		return slices.EqualFunc(members(c.Value), members(other.Value), sortkey.Equal)
 	case OpType:
-		mine, _ := parseTypes(c.Value) // Both have been parsed before.
-		theirs, _ := parseTypes(other.Value)
-		return slices.Equal(mine, theirs)
+		return slices.Equal(c.Types(), other.Types())
 	}
 	return sortkey.Equal(c.Value, other.Value)
 }
