@@ -19,6 +19,7 @@ type logFile struct {
 
 	writing sync.Mutex
 	early   []byte // the end of the file, which the shortcut has written and Pebble has not
+	record  []byte // scratch
 	padded  int64  // the file holds zeros up to here
 	closed  bool
 }
@@ -51,9 +52,9 @@ func (f *logFile) writeEarly(offset int64, batch []byte) bool {
 	if f.closed || f.content.size != offset {
 		return false
 	}
-	start := len(f.early)
-	f.early = appendRecord(f.early, f.number, batch, f.disk.ledger.crc)
-	f.append(f.early[start:])
+	f.record = appendRecord(f.record[:0], f.number, batch, f.disk.ledger.crc)
+	f.early = append(f.early, f.record...) // Pebble's files may overwrite what they are given.
+	f.append(f.record)
 	return true
 }
 
