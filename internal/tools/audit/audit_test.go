@@ -369,6 +369,36 @@ func TestReferencesThatEqualTheirOwnID(t *testing.T) {
 	}
 }
 
+func TestNumbersThatOnlyLookLikeReferences(t *testing.T) {
+	// The target has the ids 1 to 10, and the field the values 1 to 4 and one more.
+	for _, c := range []struct {
+		target, doc    string
+		last, dangling int
+	}{
+		{"comments", `comments: %d`, 99, 0},
+		{"comments", `comments: [%d]`, 99, 1},
+		{"discounts", `discount: %d`, 99, 0},
+		{"discounts", `discountId: %d`, 99, 1},
+		{"orders", `order: %d`, 99, 0},
+		{"products", `products: {"7": %d}`, 99, 0},
+		{"users", `userId: %d`, 0, 0},
+		{"users", `userId: %d`, -1, 0},
+		{"users", `by: {$ref: "users", $id: %d}`, 0, 1},
+		{"users", `ownerId: %d, ownerType: "a"`, 99, 0},
+		{"users", `ownerId: %d`, 99, 1},
+		{"invoices", `invoiceNumber: %d`, 99, 0},
+		{"invoices", `invoiceCode: %d`, 99, 1},
+	} {
+		d := data{
+			c.target: lines(10, func(i int) string { return fmt.Sprintf("{_id: %d, code: %[1]d, number: %d}", i+1, i*11) }),
+			"things": lines(5, func(i int) string { return fmt.Sprintf("{"+c.doc+"}", []int{1, 2, 3, 4, c.last}[i]) }),
+		}
+		if got, want := brief(d.audit(t, Options{})), strings.Repeat("things/broken-reference=1", c.dangling); got != want {
+			t.Errorf("%s, last %d: got %q, want %q", c.doc, c.last, got, want)
+		}
+	}
+}
+
 func TestEverySpellingOfAnObjectIDIsOfTheWrongType(t *testing.T) {
 	d := data{"users": madeIDs(3, oid), "orders": fmt.Sprintf("{userId: [%s, '%[1]s', 'new %[1]s', '%s']}", oid(1), hexID(1))}
 	if got := finding(t, d.audit(t, Options{}), "broken-reference").Reference; got.Good != 1 || got.WrongType != 3 {

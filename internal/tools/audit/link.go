@@ -98,13 +98,50 @@ func (a *auditor) proposeLinks() {
 		for _, f := range c.fields.list {
 			a.registerMissingTarget(c, f)
 			for _, target := range a.collections {
-				if !target.unread && !target.sampled() && f.mayPointAt(c, target) && a.sampleMeets(f, target) {
+				if !target.unread && !target.sampled() && f.mayPointAt(c, target) && a.sampleMeets(f, target) && !a.mayReferElsewhere(c, f, target) {
 					l := &link{number: uint64(len(a.links)), field: f, target: target}
-					l.evidence = refs.Evidence{Form: f.form, Naming: refs.NamingOf(c.name, f.path, target.name), Within: c == target}
+					l.evidence = refs.NewEvidence(c.name, f.path, f.form, target.name, target.ids())
 					a.links, f.links = append(a.links, l), append(f.links, l)
 				}
 			}
 			a.markRivals(f)
+		}
+		c.joinMaps()
+	}
+}
+
+// mayReferElsewhere reports whether a field of numbers or short codes has values that
+// only seem to dangle: ownerId beside ownerType, or invoiceNumber if the target's
+// documents have a number that is not their _id.
+func (a *auditor) mayReferElsewhere(c *collection, f *field, target *collection) bool {
+	if f.form == refs.DBRef || slices.ContainsFunc(f.sample.values, refs.Distinctive) {
+		return false
+	}
+	stem, _ := refs.Stem(f.path)
+	isTypeField := func(other *field) bool {
+		otherStem, isType := refs.Stem(other.path)
+		return isType && otherStem == stem
+	}
+	isSecondKey := func(key *field) bool {
+		return refs.NamesKey(f.path, key.path) &&
+			slices.ContainsFunc(key.sample.values, func(v rawbson.Value) bool { return !a.ledger.mayHold(target, v) })
+	}
+	return refs.NamingOf(c.name, f.path, target.name) == refs.ByRole && slices.ContainsFunc(c.fields.list, isTypeField) ||
+		slices.ContainsFunc(target.fields.list, isSecondKey)
+}
+
+// joinMaps gives the links of each map's values the evidence of its keys.
+func (c *collection) joinMaps() {
+	for _, f := range c.fields.list {
+		path, inMap := refs.MapOf(f.path)
+		keys := c.fields.find(&refs.Site{Path: []byte(path), Form: refs.MapKey})
+		if !inMap || keys == nil {
+			continue
+		}
+		for _, l := range f.links {
+			if i := slices.IndexFunc(keys.links, func(k *link) bool { return k.target == l.target }); i >= 0 {
+				l.evidence.Keys = &keys.links[i].evidence
+			}
 		}
 	}
 }
@@ -140,7 +177,7 @@ func linkExtent(c *collection) extent {
 }
 
 // recordReferences adds the values of a document's linked fields to the ledger.
-// The detail of each is its link's number, and a last bit if it is the document's own id.
+// The detail of each is its link's number, and then the bits of its position.
 func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 	id := doc.Get("_id")
 	c.walker.Walk(doc, func(site *refs.Site) {
@@ -148,16 +185,13 @@ func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 		if f == nil || f.links == nil || err != nil {
 			return
 		}
+		at := site.Position(sameID(site.Value, id))
 		for _, l := range f.links {
 			if site.Value.Type == rawbson.TypeDocument && l.target.count(rawbson.TypeDocument) == 0 {
 				continue // In a field of ids, an embedded document is something else.
 			}
-			detail := l.number << 1
-			if !site.InID && sameID(site.Value, id) {
-				detail |= 1
-			}
 			if err == nil {
-				err = a.ledger.addReference(l.target, site.Value, detail)
+				err = a.ledger.addReference(l.target, site.Value, l.number<<refs.PositionBits|uint64(at))
 			}
 		}
 	})
@@ -188,7 +222,7 @@ func (c *collection) references() (best []*link) {
 
 // stands reports whether the counts bear the link out.
 func (l *link) stands() bool {
-	e := l.evidence
+	e := &l.evidence
 	var elsewhere int64 // the most matches that a rival has
 	for _, other := range l.field.links {
 		if other != l && l.rivalled {

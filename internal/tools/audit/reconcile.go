@@ -88,7 +88,7 @@ func (a *auditor) reconcile(ctx context.Context) error {
 		if e.role == roleID {
 			g.addID(a.collections[e.collection], e)
 		} else {
-			g.follow(a.links[e.detail>>1], e, e.detail&1 == 1)
+			g.follow(a.links[e.detail>>refs.PositionBits], e, refs.Position(e.detail%(1<<refs.PositionBits)))
 		}
 		if n%batch == 0 {
 			bar.Add(batch)
@@ -137,8 +137,7 @@ func (g *group) addCopy(d *duplicates, e entry) {
 }
 
 // follow counts a reference as good, of the wrong type, or dangling.
-func (g *group) follow(l *link, e entry, isOwnID bool) {
-	l.evidence.Values++
+func (g *group) follow(l *link, e entry, at refs.Position) {
 	i := slices.IndexFunc(g.ids, func(id variant) bool { return bytes.Equal(id.exact, e.exact) })
 	good := i >= 0
 	if !good && len(g.ids) > 0 {
@@ -149,7 +148,9 @@ func (g *group) follow(l *link, e entry, isOwnID bool) {
 		})
 	}
 	if i < 0 {
-		l.dangling.add(e.value)
+		if blank := l.evidence.AddMiss(e.value); !blank {
+			l.dangling.add(e.value)
+		}
 		return
 	}
 	id := g.ids[i].value
@@ -157,5 +158,5 @@ func (g *group) follow(l *link, e entry, isOwnID bool) {
 		l.wrongType.add(e.value)
 		l.idType = id.Type
 	}
-	l.evidence.AddMatch(id, isOwnID)
+	l.evidence.AddMatch(e.value, id, at)
 }

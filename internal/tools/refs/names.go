@@ -27,7 +27,7 @@ const (
 	people      lexicon.List = " user account person people member employee staff customer client "
 	personRoles lexicon.List = " by author owner creator assignee sender recipient buyer seller reviewer approver " +
 		"manager editor reporter participant follower friend uid assignedto receiver followee following " +
-		"watcher subscriber attendee moderator uploader submitter requester inviter invitee "
+		"watcher subscriber attendee moderator uploader submitter requester inviter invitee username "
 )
 
 // NamingOf judges the name of the field at path, a [Site.Path] in the collection
@@ -46,6 +46,9 @@ func NamingOf(from, path, to string) Naming {
 		}
 	}
 	field, collection := subject(path), lexicon.Words(to)
+	if spells(path, collection) {
+		return ByName
+	}
 	if len(field) == 0 || len(collection) == 0 || slices.ContainsFunc(field[:len(field)-1], disclaimers.HasNoun) {
 		return Unnamed
 	}
@@ -61,11 +64,37 @@ func NamingOf(from, path, to string) Naming {
 	return Unnamed
 }
 
-// role returns the last word of a subject, or the last two joined, as in reportsTo.
+// spells reports whether a path is a collection's name with at most words for "id"
+// after it. That name may itself hold such words, or disclaimers: listId is named
+// for lists, and externalAccount for external_accounts.
+func spells(path string, collection []string) bool {
+	noun := strings.Join(collection, "")
+	for _, name := range slices.Backward(strings.Split(path, ".")) {
+		words := lexicon.Words(name)
+		for last, word := range slices.Backward(words) {
+			if sameNoun(strings.Join(words[:last+1], ""), noun) {
+				return true
+			}
+			if !idWords.HasNoun(word) {
+				return false
+			}
+		}
+	}
+	return false
+}
+
+// role returns the last word of a subject, written out if it is a usual
+// abbreviation, or the last two joined, as in reportsTo and userName.
 func role(subject []string) string {
 	last := len(subject) - 1
-	if last > 0 && subject[last] == "to" {
-		return subject[last-1] + "to"
+	if last > 0 && (subject[last] == "to" || subject[last] == "name") {
+		return subject[last-1] + subject[last]
+	}
+	const abbreviations = " acct=account addr=address cat=category cust=customer dept=department emp=employee " +
+		"org=organization prod=product proj=project usr=user "
+	if _, rest, ok := strings.Cut(abbreviations, " "+subject[last]+"="); ok {
+		word, _, _ := strings.Cut(rest, " ")
+		return word
 	}
 	return subject[last]
 }

@@ -121,6 +121,14 @@ func TestNamingOf(t *testing.T) {
 		{"departments", "manager_id", "departments", Unnamed},
 		{"users", "legacy_user_id", "users", Unnamed},
 		{"messages", "receiverId", "users", ByRole},
+		{"todos", "list_id", "lists", ByName},
+		{"todos", "list._id", "lists", ByName},
+		{"orders", "couponCode", "coupon_codes", ByName},
+		{"users", "externalAccountId", "external_accounts", ByName},
+		{"teams", "userList", "lists", Unnamed},
+		{"orders", "cust_id", "customers", ByRole},
+		{"posts", "user_name", "users", ByRole},
+		{"posts", "authorName", "users", Unnamed},
 		{"posts", "parent_id", "nodes", Unnamed},
 		{"orders", "_id", "users", Unnamed},
 		{"orders", "qty", "products", Unnamed},
@@ -137,10 +145,11 @@ func TestNamingOf(t *testing.T) {
 
 func TestMayCount(t *testing.T) {
 	for path, want := range map[string]bool{
-		"comments": true, "stats.activeUsers": true, "children": true,
+		"comments": true, "stats.activeUsers": true, "children": true, "bids": true, "lists": true,
 		"userIDs": false, "userids": false, "users.id": false, "users.*": false, "address": false, "status": false,
+		"series": false,
 	} {
-		if got := MayCount(path); got != want {
+		if got := mayCount(path); got != want {
 			t.Errorf("%s: %t", path, got)
 		}
 	}
@@ -157,6 +166,7 @@ func TestNamesKey(t *testing.T) {
 		{"invoiceNumber", "orderNumber", false},
 		{"commentId", "commentId", false},
 		{"parent", "parent", false},
+		{"invoiceNumber", "invoice.number", false},
 	} {
 		if got := NamesKey(c.path, c.key); got != c.want {
 			t.Errorf("%s for %s: %t", c.path, c.key, got)
@@ -179,7 +189,7 @@ func TestVerdict(t *testing.T) {
 		{Evidence{Values: 100, Matches: 100}, Coincidence},
 		{Evidence{Naming: ByName, Values: 100, Matches: 60}, IsReference},
 		{Evidence{Naming: ByName, Values: 100, Matches: 10}, FewMatches},
-		{Evidence{Naming: ByName, Values: 100, Matches: 100, Distinctive: 100, OwnID: 98}, CopiesOwnID},
+		{Evidence{Naming: ByName, Values: 100, Matches: 100, Distinctive: 100, ownID: 98}, CopiesOwnID},
 	} {
 		if got := c.Verdict(); got != c.want {
 			t.Errorf("%+v: %d, want %d", c.Evidence, got, c.want)

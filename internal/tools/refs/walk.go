@@ -45,6 +45,29 @@ type Site struct {
 	Collection, Database []byte
 }
 
+// A Position is what a document says of a site's value, in few enough bits to be
+// kept beside the value when the document is gone.
+type Position uint8
+
+const (
+	inAnArray Position = 1 << iota
+	copyOfID           // the value equals its document's _id, and lies outside it
+
+	// PositionBits is the number of bits that a Position uses.
+	PositionBits = iota
+)
+
+// Position returns the position of a site, whose value may equal its document's _id.
+func (s *Site) Position(equalsID bool) (p Position) {
+	if s.InArray {
+		p |= inAnArray
+	}
+	if equalsID && !s.InID {
+		p |= copyOfID
+	}
+	return p
+}
+
 // A Walker visits possible references. It allocates only until its buffers have
 // grown. The zero Walker is ready, and is not for concurrent use.
 type Walker struct {

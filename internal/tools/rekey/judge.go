@@ -3,7 +3,6 @@ package rekey
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dozen/dozen/internal/tools/refs"
 )
@@ -12,30 +11,29 @@ import (
 // a [refs.Verdict], since to rewrite what was no reference destroys data.
 type judge struct {
 	Request
-	ids         int64    // how many the collection has
 	collections []string // those that were searched
 	tallies     []*tally
 
 	sharers []string // the collections whose _id holds the ids too
-	keys    []string // the collection's top-level fields that hold other documents' ids, or seem to
+	keys    []string // the collection's fields that hold other documents' ids, or seem to
 }
 
 func (j *judge) fields() []Field {
 	for _, t := range j.tallies {
 		switch {
 		case t.Form != refs.Plain:
-		case t.path == "_id":
-			j.sharers = append(j.sharers, t.from)
-		case t.Within && !strings.Contains(t.path, ".") && t.verdict() != refs.CopiesOwnID:
-			j.keys = append(j.keys, t.path)
+		case t.Path == "_id":
+			j.sharers = append(j.sharers, t.From)
+		case t.Within && t.Verdict() != refs.CopiesOwnID:
+			j.keys = append(j.keys, t.Path)
 		}
 	}
 	fields := make([]Field, len(j.tallies))
 	for i, t := range j.tallies {
 		f := Field{
-			Collection: t.from, Path: t.path, Form: forms[t.Form],
+			Collection: t.From, Path: t.Path, Form: forms[t.Form],
 			Matches: t.Matches, WrongType: t.wrongType, Dangling: t.Values - t.Matches, Changes: t.changes,
-			likely: t.verdict() == refs.IsReference,
+			likely: t.Verdict().IsPossible(),
 		}
 		if f.Reason = j.obstacle(f); f.Reason == "" {
 			f.Rewrite, f.Reason = j.decide(t)
@@ -46,17 +44,13 @@ func (j *judge) fields() []Field {
 }
 
 func (j *judge) decide(t *tally) (rewrite bool, reason string) {
-	switch verdict := t.verdict(); {
+	switch verdict := t.Verdict(); {
 	case t.Form == refs.DBRef:
 		return true, "it is a DBRef to the collection"
-	case verdict == refs.Coincidence:
-		return false, "numbers and short codes match by chance, and its name is no evidence"
-	case verdict == refs.CopiesOwnID:
-		return false, "it copies its own document's _id"
 	case verdict == refs.FewMatches && t.IsDistinctive() && t.typeField.names(j.Collection):
-		return true, fmt.Sprintf("some of its values match distinctive ids, and %q names the collection", t.typeField.path)
+		return true, fmt.Sprintf("some of its values match distinctive ids, and %q names the collection", t.typeField.Path)
 	case verdict != refs.IsReference:
-		return false, "too few of its values match"
+		return false, reasons[verdict]
 	case t.IsDistinctive():
 		if sharer := j.rival(t, j.sharers); sharer != "" {
 			return false, fmt.Sprintf("its name suits %q, which has the same ids and will keep them", sharer)
@@ -69,36 +63,29 @@ func (j *judge) decide(t *tally) (rewrite bool, reason string) {
 	return true, "its values match, and so does its name"
 }
 
-// verdict is that of the evidence without the blanks.
-func (t *tally) verdict() refs.Verdict {
-	evidence := t.Evidence
-	if t.largest != 1 && t.Form != refs.DBRef { // Ones and zeros may be a flag.
-		evidence.Values -= t.blanks
-	}
-	return evidence.Verdict()
+// reasons says why a field with each verdict is left alone.
+var reasons = [refs.IsReference]string{
+	refs.NoMatch:        "none of its values match",
+	refs.FewMatches:     "too few of its values match",
+	refs.Coincidence:    "numbers and short codes match by chance, and its name is no evidence",
+	refs.CopiesOwnID:    "it copies its own document's _id",
+	refs.MayBeCount:     "a single number under a plural name may be a count",
+	refs.MayBeAmount:    "a single number under this name may be an amount",
+	refs.MayBeMapAmount: "the keys of its map match too, so its numbers may be amounts",
+	refs.MayBeRank:      "its small numbers may be positions in a list",
 }
 
-// doubt says what else a well-named field of numbers or short codes may be, or returns "".
+// doubt says what else a well-named field of numbers or short codes may refer to, or returns "".
 func (j *judge) doubt(t *tally) string {
-	switch lone := t.loneNumbers == t.Matches; {
-	case lone && refs.MayCount(t.path):
-		return "a single number under a plural name may be a count"
-	case lone && refs.MayMeasure(t.from, t.path):
-		return "a single number under this name may be an amount"
-	case lone && t.underIDs:
-		return "the keys of its map match too, so its numbers may be amounts"
-	case lone && refs.MayRank(t.path) && t.largest*2 < j.ids:
-		return "its small numbers may be positions in a list"
-	}
 	if rival := j.rival(t, j.collections); rival != "" {
 		return fmt.Sprintf("its name suits %q as well", rival)
 	}
-	if i := slices.IndexFunc(j.keys, func(key string) bool { return refs.NamesKey(t.path, key) }); i >= 0 {
+	if i := slices.IndexFunc(j.keys, func(key string) bool { return refs.NamesKey(t.Path, key) }); i >= 0 {
 		return fmt.Sprintf("it may hold the %q of a document, and not its _id", j.keys[i])
 	}
 	isNamedType := func(name string) bool { return name != j.Collection && t.typeField.names(name) }
 	if t.typeField != nil && (t.Naming != refs.ByName || slices.ContainsFunc(j.collections, isNamedType)) {
-		return fmt.Sprintf("%q may say that some of its values refer to another collection", t.typeField.path)
+		return fmt.Sprintf("%q may say that some of its values refer to another collection", t.typeField.Path)
 	}
 	return ""
 }
@@ -120,9 +107,9 @@ func (j *judge) rival(t *tally, collections []string) string {
 			winsTie = len(name) > len(j.Collection)
 		case t.Within || t.IsDistinctive(): // A role within a collection, such as manager, is its own.
 		default:
-			winsTie = name != t.from || refs.NamesPeer(t.path)
+			winsTie = name != t.From || refs.NamesPeer(t.Path)
 		}
-		if naming := refs.NamingOf(t.from, t.path, name); naming > t.Naming || naming == t.Naming && winsTie {
+		if naming := refs.NamingOf(t.From, t.Path, name); naming > t.Naming || naming == t.Naming && winsTie {
 			return name
 		}
 	}

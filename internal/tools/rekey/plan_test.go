@@ -110,6 +110,22 @@ var planCases = map[string]func(*fixture){
 		f.decides(f.plan(Request{Collection: "users"}),
 			"+users.parent_id 1/0/2 its values match, and so does its name", "users.staff 1/0/2 too few of its values match")
 	},
+	"ones and zeros under a name for an id": func(f *fixture) {
+		f.insert("pages", `{_id: 1, parent_id: 0}, {_id: 2, parent_id: 0}, {_id: 3, parent_id: 1}`)
+		f.decides(f.plan(Request{Collection: "pages"}), "+pages.parent_id 1/0/2 its values match, and so does its name")
+	},
+	"the order of a payment is no position": func(f *fixture) {
+		f.insert("orders", `{_id: 1}, {_id: 2}, {_id: 3}`)
+		f.insert("payments", `{_id: "a", order: 1}`)
+		f.decides(f.plan(Request{Collection: "orders"}), "+payments.order 1/0/0 its values match, and so does its name")
+	},
+	"user names": func(f *fixture) {
+		f.insert("users", `{_id: "ann"}`)
+		f.insert("posts", `{_id: 1, username: "ann"}`)
+		f.insert("settings", `{_id: "ann", username: "ann"}`)
+		f.decides(f.plan(Request{Collection: "users"}), "+posts.username 1/0/0 its values match, and so does its name",
+			"settings._id 1/0/0 it is in the collection's _id", "settings.username 1/0/0 it copies its own document's _id")
+	},
 	"numbers that refer to their own collection": func(f *fixture) {
 		f.insert("users", `{_id: 1}, {_id: 2}`)
 		f.insert("employees", `{_id: 7, employeeId: 1, managerId: 2, createdBy: 1}`)

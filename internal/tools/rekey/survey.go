@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/dozen/dozen/internal/rawbson"
 	"github.com/dozen/dozen/internal/tools/catalog"
@@ -19,7 +18,7 @@ const maxFields = 100_000
 // survey finds the fields of the database that hold old ids, and decides for
 // each whether to rewrite it.
 func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids *table) ([]Field, error) {
-	j := judge{Request: r, ids: ids.count}
+	j := judge{Request: r}
 	for _, c := range cat {
 		if catalog.IsInternal(c.Name) || c.Type == "view" {
 			continue
@@ -33,7 +32,7 @@ func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids 
 		j.collections, j.tallies = append(j.collections, c.Name), append(j.tallies, s.matched()...)
 	}
 	slices.SortFunc(j.tallies, func(a, b *tally) int {
-		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.path, b.path), cmp.Compare(forms[a.Form], forms[b.Form]))
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Path, b.Path), cmp.Compare(forms[a.Form], forms[b.Form]))
 	})
 	return j.fields(), nil
 }
@@ -62,12 +61,7 @@ type surveyor struct {
 // A tally is what was seen in one field.
 type tally struct {
 	refs.Evidence
-	from, path         string
 	wrongType, changes int64
-	blanks             int64 // the values 0 and -1 that meet no id: SQL's usual words for none
-	loneNumbers        int64 // the matches that are numbers outside an array
-	largest            int64 // of the matches that are numbers
-	underIDs           bool  // the field is the values of a map whose keys meet ids
 
 	stem      string   // see refs.Stem
 	isType    bool     // the field is named like ownerType
@@ -75,29 +69,18 @@ type tally struct {
 	typeField *tally   // the field of that sort beside this one, if any
 }
 
-func newTally(from string, site *refs.Site) *tally {
-	t := &tally{Evidence: refs.Evidence{Form: site.Form}, from: from, path: string(site.Path)}
-	t.stem, t.isType = refs.Stem(t.path)
+func (s *surveyor) newTally(site *refs.Site) *tally {
+	t := &tally{Evidence: refs.NewEvidence(s.from, string(site.Path), site.Form, s.Collection, s.ids.count)}
+	t.stem, t.isType = refs.Stem(t.Path)
 	t.isType = t.isType && site.Form == refs.Plain
 	return t
 }
 
-// add counts a value, which may meet an id.
-func (t *tally) add(site *refs.Site, matches bool) {
-	t.Values++
-	switch n, isNumber := site.Value.AsInt64(); {
-	case isNumber && matches:
-		if t.largest = max(t.largest, n); !site.InArray {
-			t.loneNumbers++
-		}
-	case isNumber && (n == 0 || n == -1):
-		t.blanks++
-	case t.isType && site.Value.IsText():
-		const maxTypes, maxLength = 64, 100
-		text := site.Value.TextBytes()
-		if len(t.types) < maxTypes && len(text) <= maxLength && !slices.Contains(t.types, string(text)) {
-			t.types = append(t.types, string(text))
-		}
+// addType remembers a value of a field that is named like ownerType.
+func (t *tally) addType(text []byte) {
+	const maxTypes, maxLength = 64, 100
+	if len(t.types) < maxTypes && len(text) <= maxLength && !slices.Contains(t.types, string(text)) {
+		t.types = append(t.types, string(text))
 	}
 }
 
@@ -140,14 +123,18 @@ func (s *surveyor) site(site *refs.Site) {
 		if p == nil && len(s.tallies) >= maxFields {
 			return
 		}
-		t = newTally(s.from, site)
+		t = s.newTally(site)
 		s.tallies[string(s.key)] = t
 	}
-	if t.add(site, p != nil); p == nil {
+	if t.isType && site.Value.IsText() {
+		t.addType(site.Value.TextBytes())
+	}
+	if p == nil {
+		t.AddMiss(site.Value)
 		return
 	}
 	s.siteKey = refs.AppendKey(s.siteKey[:0], site.Value)
-	t.AddMatch(p.old(), !site.InID && bytes.Equal(s.siteKey, s.ownKey))
+	t.AddMatch(site.Value, p.old(), site.Position(bytes.Equal(s.siteKey, s.ownKey)))
 	if !exact && site.Form != refs.MapKey {
 		t.wrongType++
 	}
@@ -160,18 +147,18 @@ func (s *surveyor) site(site *refs.Site) {
 func (s *surveyor) matched() []*tally {
 	typeFields := map[string]*tally{} // by their stems
 	for _, t := range s.tallies {
-		if other := typeFields[t.stem]; t.isType && (other == nil || other.path < t.path) { // the same at every run
+		if other := typeFields[t.stem]; t.isType && (other == nil || other.Path < t.Path) { // the same at every run
 			typeFields[t.stem] = t
 		}
 	}
 	var matched []*tally
 	for _, t := range s.tallies {
 		if t.Matches > 0 || t.Form == refs.DBRef {
-			t.Naming, t.Within = refs.NamingOf(s.from, t.path, s.Collection), s.from == s.Collection
 			t.typeField = typeFields[t.stem]
-			if path, ok := strings.CutSuffix(t.path, ".*"); ok {
-				keys := s.tallies[string(appendFieldKey(nil, FormMapKey, []byte(path)))]
-				t.underIDs = keys != nil && keys.Matches*2 >= keys.Values
+			if path, ok := refs.MapOf(t.Path); ok {
+				if keys := s.tallies[string(appendFieldKey(nil, FormMapKey, []byte(path)))]; keys != nil {
+					t.Keys = &keys.Evidence
+				}
 			}
 			matched = append(matched, t)
 		}
