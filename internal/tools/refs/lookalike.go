@@ -13,7 +13,7 @@ const labelWords lexicon.List = " code no nr number sku slug "
 // but not of "id". A single number there is likelier a count than a reference.
 func mayCount(path string) bool {
 	const (
-		irregular lexicon.List = " children people following "
+		irregular lexicon.List = " children people following staff "
 		singulars lexicon.List = " alias canvas lens news series species "
 	)
 	word := lastWord(path)

@@ -22,6 +22,7 @@ const (
 	idWords     lexicon.List = " id oid uuid guid ref reference key fk pk code no nr number sku slug list "
 	typeWords   lexicon.List = " type kind model collection class table "
 	disclaimers lexicon.List = " n num number count total max min avg sum per sort display is has can legacy external "
+	operations  lexicon.List = " group order filter increment decrement increase decrease multiply divide scale shift step "
 	relatives   lexicon.List = " parent child children ancestor root sibling referrer predecessor successor related replyto "
 	peers       lexicon.List = " manager boss supervisor mentor friend follower following spouse reportsto "
 	people      lexicon.List = " user account person people member employee staff customer client "
@@ -58,7 +59,8 @@ func NamingOf(from, path, to string) Naming {
 		return ByName
 	case sameNoun(last, noun),
 		from == to && (relatives.HasNoun(last) || people.HasNoun(noun) && peers.HasNoun(last)),
-		people.HasNoun(noun) && (personRoles.HasNoun(last) || people.HasNoun(last)):
+		people.HasNoun(noun) && personRoles.HasNoun(last),
+		people.HasNoun(noun) && people.HasNoun(last) && !labelWords.Has(lastWord(path)): // An accountNumber is seldom a user's id.
 		return ByRole
 	}
 	return Unnamed
@@ -84,10 +86,10 @@ func spells(path string, collection []string) bool {
 }
 
 // role returns the last word of a subject, written out if it is a usual
-// abbreviation, or the last two joined, as in reportsTo and userName.
+// abbreviation, or the last two joined, as in reportsTo, userName and groupBy.
 func role(subject []string) string {
 	last := len(subject) - 1
-	if last > 0 && (subject[last] == "to" || subject[last] == "name") {
+	if last > 0 && (subject[last] == "to" || subject[last] == "name" || subject[last] == "by" && operations.Has(subject[last-1])) {
 		return subject[last-1] + subject[last]
 	}
 	const abbreviations = " acct=account addr=address cat=category cust=customer dept=department emp=employee " +
@@ -152,7 +154,14 @@ func endsWith(field, collection []string) bool {
 func sameNoun(a, b string) bool { return a == b || isPluralOf(a, b) || isPluralOf(b, a) }
 
 func isPluralOf(plural, singular string) bool {
-	stem, endsInY := strings.CutSuffix(singular, "y")
-	return singular != "" && (plural == singular+"s" || plural == singular+"es" || endsInY && plural == stem+"ies" ||
-		plural == "people" && singular == "person" || plural == "children" && singular == "child")
+	endings := [...]struct{ singular, plural string }{
+		{"", "s"}, {"", "es"}, {"y", "ies"}, {"z", "zzes"}, {"f", "ves"}, {"fe", "ves"}, {"sis", "ses"}, {"dex", "dices"},
+		{"person", "people"}, {"child", "children"}, {"criterion", "criteria"},
+	}
+	for _, e := range endings {
+		if stem, ok := strings.CutSuffix(singular, e.singular); ok && singular != "" && plural == stem+e.plural {
+			return true
+		}
+	}
+	return false
 }

@@ -129,6 +129,12 @@ func TestNamingOf(t *testing.T) {
 		{"orders", "cust_id", "customers", ByRole},
 		{"posts", "user_name", "users", ByRole},
 		{"posts", "authorName", "users", Unnamed},
+		{"answers", "quizId", "quizzes", ByName},
+		{"books", "shelf_id", "shelves", ByName},
+		{"samples", "analysis", "analyses", ByName},
+		{"counters", "incrementBy", "users", Unnamed},
+		{"payments", "accountNumber", "users", Unnamed},
+		{"salaries", "emp_no", "employees", ByRole},
 		{"posts", "parent_id", "nodes", Unnamed},
 		{"orders", "_id", "users", Unnamed},
 		{"orders", "qty", "products", Unnamed},
@@ -145,7 +151,7 @@ func TestNamingOf(t *testing.T) {
 
 func TestMayCount(t *testing.T) {
 	for path, want := range map[string]bool{
-		"comments": true, "stats.activeUsers": true, "children": true, "bids": true, "lists": true,
+		"comments": true, "stats.activeUsers": true, "children": true, "staff": true, "bids": true, "lists": true,
 		"userIDs": false, "userids": false, "users.id": false, "users.*": false, "address": false, "status": false,
 		"series": false,
 	} {
