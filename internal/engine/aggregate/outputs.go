@@ -47,7 +47,11 @@ func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) erro
 
 func compileSortKey(spec rawbson.Doc) (expr.SortKey, error) {
 	by, err := query.CompileSort(spec)
-	return by.AppendKey, err
+	if err != nil {
+		return nil, err
+	}
+	by.NamesOnly = true // On mongod, $top and its kin differ from $sort in this.
+	return by.AppendKey, nil
 }
 
 // compileOutputs compiles the output option of $bucket or $bucketAuto, or else counts.

@@ -215,6 +215,39 @@ func TestListsOnlyDatabasesWithCollections(t *testing.T) {
 	}
 }
 
+// mongod keeps these options though there is no validator, and answers NamespaceExists if they differ.
+func TestCreateKeepsNoValidationOptions(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"create":"c","validationLevel":"off"}`)
+	do(t, db, `{"create":"c","validationLevel":"strict","validationAction":"warn"}`)
+	listed := do(t, db, `{"listCollections":1}`).Get("cursor").Doc().Get("firstBatch").Doc().First().Doc()
+	if kept := listed.Get("options"); !kept.Doc().IsEmpty() {
+		t.Errorf("got the options %s", kept)
+	}
+}
+
+// mongod answers these as for a collection that does not exist.
+func TestDollarInACollectionNameIsAlwaysRefused(t *testing.T) {
+	db := dozentest.New(t)
+	for _, command := range []string{
+		`{"count":"a$b"}`, `{"aggregate":"a$b","pipeline":[],"cursor":{}}`, `{"drop":"a$b"}`, `{"listIndexes":"a$b"}`, `{"validate":"a$b"}`,
+	} {
+		if _, err := try(t, db, command); !isRefusal(err, mongoerr.InvalidNamespace, "a$b") {
+			t.Errorf("%s: got %v", command, err)
+		}
+	}
+}
+
+// The filter is judged without such a branch. mongod refuses it.
+func TestPartialFilterMayHaveAnImpossibleBranch(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"insert":"c","documents":[{"_id":1,"a":1},{"_id":2,"a":2}]}`)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a","partialFilterExpression":{"$or":[{"a":1},{"$alwaysFalse":1}]}}]}`)
+	if n, _ := do(t, db, `{"count":"c","hint":"a"}`).Get("n").AsInt64(); n != 1 {
+		t.Errorf("the index holds %d documents, want 1", n)
+	}
+}
+
 func TestAnswersWhatCompassAsks(t *testing.T) {
 	admin := dozentest.New(t).Client().Database("admin")
 	for command, field := range map[string]string{

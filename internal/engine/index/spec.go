@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dozen/dozen/internal/engine/expr"
 	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/idrule"
 	"github.com/dozen/dozen/internal/mongoerr"
@@ -247,34 +246,6 @@ func (s *Spec) setExpiry(v rawbson.Value) (shown rawbson.Value, err error) {
 	}
 	s.ExpireAfter = int64(seconds)
 	return rawbson.Int(s.ExpireAfter), nil
-}
-
-func (s *Spec) setPartial(v rawbson.Value) error {
-	if v.Type != rawbson.TypeDocument {
-		return wrongType("partialFilterExpression", "an object", v)
-	}
-	filter, err := query.CompileFilter(v.Doc(), expr.NewScope(nil))
-	if err != nil {
-		return err
-	}
-	if err := filter.CheckPlain(); err != nil {
-		return err
-	}
-	s.Partial, s.Condition = v.Doc(), filter.Condition()
-	if !allowedInPartial(s.Condition) {
-		return mongoerr.New(mongoerr.CannotCreateIndex, "Expression not supported in partial index: %s", v)
-	}
-	return nil
-}
-
-func allowedInPartial(c query.Condition) bool {
-	switch c.Op {
-	case query.OpAnd, query.OpOr:
-		return !slices.ContainsFunc(c.Children, func(c query.Condition) bool { return !allowedInPartial(c) })
-	case query.OpEq, query.OpGt, query.OpGte, query.OpLt, query.OpLte, query.OpIn, query.OpExists, query.OpType:
-		return true
-	}
-	return false
 }
 
 func (s *Spec) checkCombination() error {

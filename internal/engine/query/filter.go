@@ -184,3 +184,14 @@ func noneOf(conditions ...Condition) Condition {
 }
 
 func never() Condition { return noneOf(allOf(nil)) }
+
+// impossible reports whether c plainly matches nothing.
+func (c Condition) impossible() bool {
+	switch c.Op {
+	case OpAnd:
+		return slices.ContainsFunc(c.Children, Condition.impossible)
+	case OpNone:
+		return slices.ContainsFunc(c.Children, func(c Condition) bool { return c.Op == OpAnd && len(c.Children) == 0 })
+	}
+	return c.Op == OpIn && c.Value.Doc().IsEmpty()
+}

@@ -105,6 +105,10 @@ func (p *parser) logical(dst []Condition, name string, v rawbson.Value) ([]Condi
 			branches = append(branches, branch)
 		}
 	}
+	// As on mongod, a branch that cannot match hides the others neither from an upsert nor from `$`.
+	if name == "$or" && slices.ContainsFunc(branches, func(c Condition) bool { return !c.impossible() }) {
+		branches = slices.DeleteFunc(branches, Condition.impossible)
+	}
 	switch {
 	case name == "$nor":
 		return append(dst, noneOf(branches...)), nil

@@ -36,22 +36,22 @@ func descend(doc rawbson.Doc, path string) (v rawbson.Value, rest string) {
 // An array at the end gives its elements. In an array on the way, a number picks
 // that element and any other name looks in each document.
 func Values(doc rawbson.Doc, path string, visit func(rawbson.Value)) {
-	v, rest := descend(doc, path)
-	if v.Type != rawbson.TypeArray {
+	part, rest, more := cutPart(path)
+	v := doc.Get(part)
+	switch next, _, _ := cutPart(rest); {
+	case v.Type != rawbson.TypeArray && !more:
 		if !v.Missing() {
 			visit(v)
 		}
-		return
-	}
-	if part, _, _ := cutPart(rest); part != "" && strings.Trim(part, "0123456789") == "" {
+	case v.Type == rawbson.TypeDocument, v.Type == rawbson.TypeArray && next != "" && strings.Trim(next, "0123456789") == "":
 		Values(v.Doc(), rest, visit)
-		return
-	}
-	for it := v.Doc().Iter(); it.Next(); {
-		if rest == "" {
-			visit(it.Value)
-		} else if it.Type == rawbson.TypeDocument {
-			Values(it.Doc(), rest, visit)
+	case v.Type == rawbson.TypeArray:
+		for it := v.Doc().Iter(); it.Next(); {
+			if !more {
+				visit(it.Value)
+			} else if it.Type == rawbson.TypeDocument {
+				Values(it.Doc(), rest, visit)
+			}
 		}
 	}
 }

@@ -22,6 +22,9 @@ type SortField struct {
 
 // A Sort is a compiled sort specification, for one goroutine at a time.
 type Sort struct {
+	// NamesOnly makes a number in a path a field's name, and never an array's position.
+	NamesOnly bool
+
 	fields []SortField
 	places []place // a stack of rows, each with a place for every field
 	best   []place // the row that sorts first so far
@@ -147,7 +150,7 @@ func (s *Sort) search(row []place) error {
 	defer func() { s.places = s.places[:top] }()
 	s.places = append(s.places, row...)
 	next := s.places[top:]
-	each, err := pickNumbered(array, row, next)
+	each, err := s.pickNumbered(array, row, next)
 	if err != nil {
 		return err
 	}
@@ -180,14 +183,14 @@ func sharedArray(row []place) (array rawbson.Doc, err error) {
 
 // pickNumbered fills in next for the fields whose paths go on with the number of
 // an element. It returns a bit for each of the others that enter the array.
-func pickNumbered(array rawbson.Doc, row, next []place) (each uint32, err error) {
+func (s *Sort) pickNumbered(array rawbson.Doc, row, next []place) (each uint32, err error) {
 	for i, p := range row {
 		if !p.open {
 			continue
 		}
 		part, rest, more := cutPart(p.rest)
 		var picked rawbson.Value
-		if part != "" && part[0] <= '9' {
+		if part != "" && part[0] <= '9' && !s.NamesOnly {
 			picked = array.Get(part)
 		}
 		if picked.Missing() {

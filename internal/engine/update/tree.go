@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/idrule"
 	"github.com/dozen/dozen/internal/mongoerr"
 	"github.com/dozen/dozen/internal/rawbson"
 )
@@ -14,6 +15,7 @@ const maxDots = 255
 type tree struct {
 	root       node
 	positional bool
+	setsID     bool // by $set or $setOnInsert, as a whole
 
 	// Room for the commonest update, of one field.
 	first      node
@@ -33,6 +35,7 @@ func (t *tree) compile(spec rawbson.Doc, filters arrayFilters, scope *expr.Scope
 		}
 		for fields := it.Doc().Iter(); fields.Next(); {
 			f := field{string(fields.Name), fields.Value, scope}
+			t.setsID = t.setsID || f.path == idrule.Field && strings.HasPrefix(string(it.Name), "$set")
 			if err := t.compileField(f, parse, filters, string(it.Name) == "$rename"); err != nil {
 				return err
 			}
@@ -132,12 +135,6 @@ func (t *tree) child(n *node, name string) *node {
 	child.name = name
 	n.add(child)
 	return child
-}
-
-// writes reports whether an operator applies to the whole of a top-level field.
-func (t *tree) writes(name string) bool {
-	i := find(&t.root, name)
-	return i >= 0 && t.root.children[i].op != nil
 }
 
 func conflict(path, at string) error {

@@ -6,6 +6,7 @@
 package update
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/expr"
@@ -120,7 +121,9 @@ func (u *Update) Apply(doc rawbson.Doc, position int) (rawbson.Doc, error) {
 	switch {
 	case err != nil:
 	case u.style == byReplacement:
-		err = checkReplacement(result)
+		if err = checkReplacement(result); err != nil && bytes.Equal(result, doc) {
+			err = nil // mongod checks only a replacement that changes something.
+		}
 	default:
 		err = checkID(result.Get(idrule.Field))
 	}

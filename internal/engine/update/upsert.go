@@ -57,7 +57,7 @@ func (u *Update) seed(filter query.Condition) (rawbson.Doc, error) {
 		case v.Missing():
 		case u.style == byReplacement && within(c.Path, idrule.Field):
 			return nil, idrule.NotExact(c.Path)
-		case within(c.Path, idrule.Field) && u.tree.writes(idrule.Field):
+		case within(c.Path, idrule.Field) && u.tree.setsID:
 			return nil, idrule.Immutable(idrule.Field) // mongod does not see that the two may be equal.
 		case u.style != byReplacement || c.Path == idrule.Field:
 			if err := t.fix(c.Path, v); err != nil {
