@@ -7,6 +7,9 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    # .ci/release sets this for the platforms that it compiles but cannot run.
+    gcflags:
+      - '{{ if or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch) }}{{ envOrDefault "FOREIGN_GCFLAGS" "" }}{{ end }}'
     ldflags: ["-s -w -X github.com/dozen/dozen/internal/version.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
