@@ -12,7 +12,7 @@ import (
 
 const (
 	defaultMemoryLimit = 64 << 20
-	fanIn              = 32   // runs merged at once
+	fanIn              = 64   // runs merged at once
 	pruneSlack         = 1024 // the fewest unwanted pairs that are worth a sort to be rid of
 )
 

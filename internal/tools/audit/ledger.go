@@ -82,7 +82,7 @@ func (l *ledger) mayHold(c *collection, v rawbson.Value) bool {
 const collectionBytes = 4
 
 func (l *ledger) setGroup(c *collection, v rawbson.Value) {
-	if isText(v) && !isObjectIDCall(v.TextBytes()) || v.Type == rawbson.TypeDocument {
+	if v.IsText() && !isObjectIDCall(v.TextBytes()) || v.Type == rawbson.TypeDocument {
 		l.folded = appendFoldedValue(l.folded[:0], v)
 		v.Data = l.folded
 	}
@@ -102,7 +102,7 @@ func isObjectIDCall(text []byte) bool {
 func (l *ledger) add(r role, v rawbson.Value, detail uint64) error {
 	group := len(l.key)
 	l.key = append(l.key, byte(r))
-	if isText(v) || v.Type == rawbson.TypeDocument && !bytes.Equal(v.Data, l.folded) {
+	if v.IsText() || v.Type == rawbson.TypeDocument && !bytes.Equal(v.Data, l.folded) {
 		if l.key = sortkey.Append(l.key, v); bytes.Equal(l.key[collectionBytes:group], l.key[group+1:]) {
 			l.key = l.key[:group+1]
 		}
@@ -132,7 +132,7 @@ func (l *ledger) next() (e entry, ok bool, err error) {
 func appendFoldedValue(dst []byte, v rawbson.Value) []byte {
 	start := len(dst)
 	switch {
-	case isText(v):
+	case v.IsText():
 		dst = append(appendFolded(append(dst, 0, 0, 0, 0), v.TextBytes()), 0)
 		binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	case v.Type == rawbson.TypeDocument:

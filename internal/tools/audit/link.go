@@ -200,7 +200,7 @@ func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 
 // sameID reports whether v is id, or id spelled in another type.
 func sameID(v, id rawbson.Value) bool {
-	if id.Missing() || isText(v) == isText(id) {
+	if id.Missing() || v.IsText() == id.IsText() {
 		return sortkey.Equal(v, id)
 	}
 	var a, b [64]byte

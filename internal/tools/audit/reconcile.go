@@ -38,7 +38,7 @@ func difference(a, b rawbson.Value) int {
 			}
 		}
 	}
-	if !isText(a) || !isText(b) {
+	if !a.IsText() || !b.IsText() {
 		return 0
 	}
 	x, y := withoutSpaces(a.TextBytes()), withoutSpaces(b.TextBytes())

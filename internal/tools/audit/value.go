@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
 )
 
 // placeholderTexts are what programs write when they have no id.
@@ -39,5 +38,3 @@ func isWordlike(b []byte) bool {
 	const rare = "!\"$%&()*;<=>?[\\]^`{|}~"
 	return bytes.IndexAny(b, rare) == bytes.LastIndexAny(b, rare) // one at most
 }
-
-func isText(v rawbson.Value) bool { return sortkey.ClassOf(v.Type) == sortkey.ClassString }
