@@ -10,7 +10,7 @@ builds:
     # .ci/release sets this for the platforms that it compiles but cannot run.
     gcflags:
       - '{{ if or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch) }}{{ envOrDefault "FOREIGN_GCFLAGS" "" }}{{ end }}'
-    ldflags: ["-s -w -X github.com/dozen/dozen/internal/version.release=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/dozen/dozen/internal/engine/command.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

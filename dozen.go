@@ -30,7 +30,7 @@ import (
 
 	"github.com/dozen/dozen/internal/engine/command"
 	"github.com/dozen/dozen/internal/engine/interrupt"
-	"github.com/dozen/dozen/internal/engine/regex"
+	"github.com/dozen/dozen/internal/engine/lang/regex"
 	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/engine/wire"
 )
@@ -58,6 +58,9 @@ type DB struct {
 	dialers []*dialer
 	close   func() error
 }
+
+// Version returns the release of dozen that the program holds, or "(devel)".
+func Version() string { return command.Version() }
 
 // An Option changes how a store is opened.
 type Option func(*settings)

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/dozen/dozen/internal/tools/progress"
-	"github.com/dozen/dozen/internal/tools/target"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
 const defaultStore = "./dozen.db"
@@ -68,11 +68,11 @@ func (a *app) notef(format string, args ...any) {
 }
 
 // progress returns where to draw bars: nowhere, unless standard error is a terminal.
-func (a *app) progress() *progress.Display {
+func (a *app) progress() *console.Progress {
 	if !isTerminal(a.stderr) {
 		return nil
 	}
-	return progress.New(a.stderr)
+	return console.NewProgress(a.stderr)
 }
 
 func isTerminal(stream any) bool {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/upkeep"
+	"github.com/dozen/dozen/internal/tools/admin"
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -20,7 +20,7 @@ The copy is a store: to restore it, use it with --store or move it into place.`,
 			if err != nil {
 				return err
 			}
-			if err := upkeep.Backup(cmd.Context(), client, args[0]); err != nil {
+			if err := admin.Backup(cmd.Context(), client, args[0]); err != nil {
 				return err
 			}
 			a.notef("copied %s to %s", a.target(), args[0])

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dozen/dozen"
-	"github.com/dozen/dozen/internal/tools/upkeep"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/admin"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func (a *app) runCheck(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	files, err := upkeep.CheckFiles(ctx, client)
+	files, err := admin.CheckFiles(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -46,9 +46,9 @@ func (a *app) runCheck(ctx context.Context) error {
 	} else if files.Files > 0 {
 		fmt.Fprintf(a.stdout, "ok       files: %d\n", files.Files)
 	}
-	err = upkeep.Check(ctx, client, a.dbFlag, func(v upkeep.Verdict) {
+	err = admin.Check(ctx, client, a.dbFlag, func(v admin.Verdict) {
 		if v.Valid {
-			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n", wording.Escape(v.Namespace), v.Documents, v.Indexes)
+			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n", console.Escape(v.Namespace), v.Documents, v.Indexes)
 			return
 		}
 		a.printFaults(v.Namespace, v.Faults)
@@ -63,8 +63,8 @@ func (a *app) runCheck(ctx context.Context) error {
 }
 
 func (a *app) printFaults(what string, faults []string) {
-	fmt.Fprintf(a.stdout, "DAMAGED  %s\n", wording.Escape(what))
+	fmt.Fprintf(a.stdout, "DAMAGED  %s\n", console.Escape(what))
 	for _, fault := range faults {
-		fmt.Fprintf(a.stdout, "         %s\n", wording.Escape(fault))
+		fmt.Fprintf(a.stdout, "         %s\n", console.Escape(fault))
 	}
 }

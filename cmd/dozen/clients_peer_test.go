@@ -14,9 +14,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/awkward"
-	"github.com/dozen/dozen/internal/peer"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/testkit/awkward"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 // served returns the URI of a new dozen serve, which must end cleanly with the test.

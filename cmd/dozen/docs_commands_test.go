@@ -78,8 +78,8 @@ type rehearsal struct {
 // The first rehearsal that fits a command applies.
 var rehearsals = []rehearsal{
 	{`go run ./cmd/dozen shell .*|go doc .*`, `${0}`, `\w`},
-	{`go run ./internal/bench(?: -scale \S+)?(.*)`, `go run ./internal/bench -scale 0.002${1}`, `^== `},
-	{`(go run ./internal/conformance/replay .*) URI FILE\.\.\.`, `${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$`},
+	{`go run ./internal/testkit/bench(?: -scale \S+)?(.*)`, `go run ./internal/testkit/bench -scale 0.002${1}`, `^== `},
+	{`(go run ./internal/testkit/conformance/replay .*) URI FILE\.\.\.`, `${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$`},
 	{`mongodump .*\| mongorestore .*`, `${0}`, `\b3 document\(s\) restored successfully`},
 	{`go test .*-bench (Dump|Rekey|Transfer)\b.*`, `${0} -benchtime 1x -documents 1000`, `^Benchmark`},
 	{`go test .*-bench .*`, `${0} -benchtime 1x`, `^Benchmark`},

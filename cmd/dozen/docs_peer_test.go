@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 // TestPeerDocsCommands runs the rehearsals of the docs' commands in the repository's root.
@@ -17,7 +17,7 @@ func TestPeerDocsCommands(t *testing.T) {
 	from := startServer(t, t.TempDir()).URI()
 	output(t, exec.Command("dozen", "import", "--store", from, filepath.Join(repository, "examples", "users.jsonl")))
 	to := peer.Mongod(t).URI()
-	cases := readFiles(t, filepath.Join(repository, "internal", "conformance", "testdata", "admin.jsonl"))
+	cases := readFiles(t, filepath.Join(repository, "internal", "testkit", "conformance", "testdata", "admin.jsonl"))
 
 	seen := map[string]bool{}
 	for _, p := range pages(t) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/docfile"
-	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/transfer"
 )
 

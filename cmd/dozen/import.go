@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/docfile"
-	"github.com/dozen/dozen/internal/tools/docfile/sheet"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/docfile/sheet"
 	"github.com/dozen/dozen/internal/tools/transfer"
 )
 

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dozen/dozen/internal/tools/docfile"
-	"github.com/dozen/dozen/internal/tools/progress"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
 	"github.com/dozen/dozen/internal/tools/transfer"
-	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 // refusalsOnScreen is how many refusals a terminal is shown. A pipe or a log gets them all.
@@ -17,7 +16,7 @@ const refusalsOnScreen = 20
 // An importReport tells the user what an import is doing.
 type importReport struct {
 	*app
-	bar      *progress.Bar
+	bar      *console.Bar
 	refusals int
 	lost     []string
 }
@@ -41,7 +40,7 @@ func (r *importReport) refused(place docfile.Place, cause string) {
 // say prints a line that may quote the input, whose control characters must not reach a terminal.
 func (r *importReport) say(line string) {
 	r.bar.Clear()
-	r.notef("%s", wording.Escape(line))
+	r.notef("%s", console.Escape(line))
 }
 
 func (r *importReport) end(s transfer.Summary, err error, f importFlags) error {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/idtext"
 	"github.com/dozen/dozen/internal/tools/inspect"
-	"github.com/dozen/dozen/internal/tools/period"
-	"github.com/dozen/dozen/internal/tools/target"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/period"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/objectid"
 )
 

@@ -18,8 +18,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/tools/target"
-	"github.com/dozen/dozen/internal/tools/upkeep"
+	"github.com/dozen/dozen/internal/tools/admin"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
 const (
@@ -106,9 +106,9 @@ func expectNotes(t *testing.T, store string, least [scribes]int64) {
 func expectSound(t *testing.T, store string) {
 	t.Helper()
 	withClient(t, store, func(client *mongo.Client) error {
-		files, err := upkeep.CheckFiles(t.Context(), client)
+		files, err := admin.CheckFiles(t.Context(), client)
 		faults := files.Faults
-		err = errors.Join(err, upkeep.Check(t.Context(), client, "kill", func(v upkeep.Verdict) { faults = append(faults, v.Faults...) }))
+		err = errors.Join(err, admin.Check(t.Context(), client, "kill", func(v admin.Verdict) { faults = append(faults, v.Faults...) }))
 		if len(faults) > 0 {
 			t.Errorf("check found %q", faults)
 		}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/target"
-	"github.com/dozen/dozen/internal/version"
+	"github.com/dozen/dozen"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
 // Exit statuses.
@@ -63,7 +63,7 @@ Exit status 0 means done; 1, done, but something was rejected or found; 2, could
   dozen import users.json
   dozen shell --eval 'db.users.findOne()'
   dozen audit --store mongodb://localhost/shop`,
-		Version:       version.String(),
+		Version:       dozen.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 // repository is the path of the module's root.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/period"
+	"github.com/dozen/dozen/internal/tools/lib/period"
 )
 
 func (a *app) rangeCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/tools/lib/console"
 	"github.com/dozen/dozen/internal/tools/rekey"
-	"github.com/dozen/dozen/internal/tools/wording"
 )
 
 func (a *app) rekeyCommand() *cobra.Command {
@@ -224,9 +224,9 @@ func (a *app) rekeyOptions() rekey.Options {
 
 // rekeyStep returns the command line of a next step.
 func (a *app) rekeyStep(step, path string) string {
-	line := "dozen rekey " + step + " " + wording.ShellWord(path)
+	line := "dozen rekey " + step + " " + console.ShellWord(path)
 	if a.storeFlag != "" {
-		line += " --store " + wording.ShellWord(a.target().String())
+		line += " --store " + console.ShellWord(a.target().String())
 	}
 	return line
 }

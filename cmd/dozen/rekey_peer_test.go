@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 // Each run after a kill must wait for the dead one's lock to run out.

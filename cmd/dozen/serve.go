@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/serve"
+	"github.com/dozen/dozen/internal/tools/admin"
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	var config serve.Config
+	var config admin.ServeConfig
 	var passwordFile string
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -37,12 +37,12 @@ running commands end and closes the store.`,
 			config.User = cmp.Or(config.User, os.Getenv("DOZEN_USER"))
 			config.Location = a.location()
 			config.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
-			return serve.Run(cmd.Context(), config, func(uri string) { fmt.Fprintln(a.stdout, uri) })
+			return admin.Serve(cmd.Context(), config, func(uri string) { fmt.Fprintln(a.stdout, uri) })
 		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:27017", "`address`: HOST:PORT (port 0 for any free one),\nor the path of a Unix socket")
-	flags.StringVar(&config.User, "user", "", "user `name` that goes with the password (default $DOZEN_USER, else "+serve.DefaultUser+")")
+	flags.StringVar(&config.User, "user", "", "user `name` that goes with the password (default $DOZEN_USER, else "+admin.DefaultUser+")")
 	flags.StringVar(&passwordFile, "password-file", "", "`file` that holds the password (default: $DOZEN_PASSWORD holds it)")
 	flags.StringVar(&config.CertFile, "tls-cert", "", "PEM `file` with the server's certificate chain")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "PEM `file` with its private key (default: the certificate's file)")

@@ -16,9 +16,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/awkward"
-	"github.com/dozen/dozen/internal/peer"
 	"github.com/dozen/dozen/internal/storedir"
+	"github.com/dozen/dozen/internal/testkit/awkward"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 func TestSIGTERMLetsACommandEnd(t *testing.T) {

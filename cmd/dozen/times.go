@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/period"
+	"github.com/dozen/dozen/internal/tools/lib/period"
 )
 
 const timesHelp = `Times are UTC unless they carry an offset or --tz is given. They may be written as:

@@ -12,9 +12,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/dozen/dozen/internal/awkward"
-	"github.com/dozen/dozen/internal/peer"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/testkit/awkward"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 // toolOutput runs dozen or a peer, which must succeed, and returns its standard output.

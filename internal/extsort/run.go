@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-
-	"github.com/dozen/dozen/internal/tempfile"
 )
 
 const fileBufferSize = 64 << 10
@@ -20,7 +18,7 @@ type run struct {
 }
 
 func writeRun(dir string, from source) (*run, error) {
-	file, err := tempfile.Create(dir)
+	file, err := TempFile(dir)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,6 @@ package extsort
 import (
 	"os"
 	"slices"
-
-	"github.com/dozen/dozen/internal/tempfile"
 )
 
 // A Spool keeps bytes, such as the output of a sort, for reading at any offset.
@@ -33,7 +31,7 @@ func (s *Spool) Append(p []byte) (err error) {
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = tempfile.Create(""); err != nil {
+		if s.file, err = TempFile(""); err != nil {
 			return err
 		}
 	}

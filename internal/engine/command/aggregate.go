@@ -4,14 +4,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/dozen/dozen/internal/engine/aggregate"
-	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/aggregate"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/plan"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // An aggregation is a parsed aggregate command, and the database that its pipeline sees.
@@ -68,7 +67,7 @@ func aggregateCommand(c *call) error {
 	if g.ns.Collection == "" {
 		cur.ns.Collection = "$cmd.aggregate"
 	}
-	return c.openCursor(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
+	return c.openCursor(cur, size, func(tx *storage.Tx) (rawbson.Stream, error) {
 		g.tx, cur.source = tx, tx.Collection(g.ns)
 		return g.pipeline.Run(g, g.ns.Collection)
 	})
@@ -89,7 +88,7 @@ func (g *aggregation) plan(collection string, s aggregate.Scan) (*plan.Plan, err
 	return plan.New(g.tx, g.tx.Collection(g.namespaceOf("", collection)), q)
 }
 
-func (g *aggregation) Scan(collection string, s aggregate.Scan) (stream.Stream, error) {
+func (g *aggregation) Scan(collection string, s aggregate.Scan) (rawbson.Stream, error) {
 	p, err := g.plan(collection, s)
 	if err != nil {
 		return nil, err
@@ -117,7 +116,7 @@ func (g *aggregation) Stats(collection string, spec rawbson.Doc) (rawbson.Doc, e
 	return g.stageStats(g.tx, g.namespaceOf("", collection), spec)
 }
 
-func (g *aggregation) Replace(db, collection string, docs stream.Stream) error {
+func (g *aggregation) Replace(db, collection string, docs rawbson.Stream) error {
 	ns := g.namespaceOf(db, collection)
 	err := checkWritable(ns)
 	if err == nil {
@@ -126,12 +125,12 @@ func (g *aggregation) Replace(db, collection string, docs stream.Stream) error {
 	return errors.Join(err, docs.Close())
 }
 
-func replaceCollection(tx *storage.Tx, ns storage.Namespace, docs stream.Stream) error {
+func replaceCollection(tx *storage.Tx, ns storage.Namespace, docs rawbson.Stream) error {
 	staged, err := tx.Stage(ns)
 	if err != nil {
 		return err
 	}
-	err = stream.Each(docs, func(doc rawbson.Doc) error {
+	err = rawbson.ForEach(docs, func(doc rawbson.Doc) error {
 		doc, err := storable(fillTimestamps(doc))
 		if err == nil {
 			err = tx.Insert(staged, doc)

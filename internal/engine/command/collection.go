@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
-	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // changing runs f on the namespace that the command names, unless a holds a fault.
@@ -99,7 +98,7 @@ func renameCollection(c *call) error {
 }
 
 // matching returns the docs that the filter of a list command accepts.
-func (c *call) matching(a *args, docs []rawbson.Doc) (stream.Stream, error) {
+func (c *call) matching(a *args, docs []rawbson.Doc) (rawbson.Stream, error) {
 	spec := a.doc("filter")
 	if a.err != nil {
 		return nil, a.err
@@ -108,7 +107,7 @@ func (c *call) matching(a *args, docs []rawbson.Doc) (stream.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stream.Map(stream.Of(docs...), func(doc rawbson.Doc) (rawbson.Doc, error) {
+	return rawbson.MapStream(rawbson.StreamOf(docs...), func(doc rawbson.Doc) (rawbson.Doc, error) {
 		if matches, err := filter.Match(doc); !matches {
 			return nil, err
 		}
@@ -128,7 +127,7 @@ func listCollections(c *call) error {
 		return err
 	}
 	if nameOnly {
-		listed = stream.Map(listed, func(doc rawbson.Doc) (rawbson.Doc, error) { return pick(doc, "name", "type"), nil })
+		listed = rawbson.MapStream(listed, func(doc rawbson.Doc) (rawbson.Doc, error) { return pick(doc, "name", "type"), nil })
 	}
 	return c.replyList(storage.Namespace{DB: c.DB, Collection: "$cmd.listCollections"}, size, listed)
 }

@@ -6,11 +6,10 @@ import (
 	"math"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 const (
@@ -21,7 +20,7 @@ const (
 // A cursor holds a result between two batches, and the snapshot that it reads.
 type cursor struct {
 	ns     storage.Namespace
-	docs   stream.Stream
+	docs   rawbson.Stream
 	tx     *storage.Tx         // may be nil
 	source *storage.Collection // the cursor dies with it; may be nil
 	left   int64               // documents until the limit
@@ -59,7 +58,7 @@ func (cur *cursor) close() error {
 
 // openCursor replies with the first batch of the stream that start returns. The stream
 // reads one snapshot, for as long as the cursor lives.
-func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (stream.Stream, error)) error {
+func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (rawbson.Stream, error)) error {
 	return c.replyBatch(cur, "firstBatch", size, func() (err error) {
 		begin := c.store.Read
 		if cur.lookup {
@@ -77,7 +76,7 @@ func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (stre
 }
 
 // replyList replies with a cursor over documents that are at hand.
-func (c *call) replyList(ns storage.Namespace, size int64, docs stream.Stream) error {
+func (c *call) replyList(ns storage.Namespace, size int64, docs rawbson.Stream) error {
 	cur := c.newCursor(ns)
 	cur.docs = docs
 	return c.replyBatch(cur, "firstBatch", size, func() error { return nil })

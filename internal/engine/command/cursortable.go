@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/mongoerr"
 )
 
 const (

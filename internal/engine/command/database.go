@@ -3,10 +3,9 @@ package command
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 func (c *call) collectionsOf(db string) []*storage.Collection {
@@ -49,7 +48,7 @@ func listDatabases(c *call) error {
 	}
 	var total int64
 	c.reply.StartArray("databases")
-	err = stream.Each(listed, func(doc rawbson.Doc) error {
+	err = rawbson.ForEach(listed, func(doc rawbson.Doc) error {
 		if total += doc.Get("sizeOnDisk").Int64(); nameOnly {
 			doc = pick(doc, "name")
 		}

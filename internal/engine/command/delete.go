@@ -1,9 +1,9 @@
 package command
 
 import (
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 func parseDelete(statement rawbson.Doc) (selection, error) {

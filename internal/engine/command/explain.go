@@ -4,12 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dozen/dozen/internal/engine/aggregate"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/aggregate"
 	"github.com/dozen/dozen/internal/engine/plan"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // explain describes how a command would find its documents. It never writes.
@@ -95,8 +94,8 @@ func (a *args) onlyStatement(field string) rawbson.Doc {
 	return statements[0]
 }
 
-func drain(docs stream.Stream) error {
-	return stream.Each(docs, func(rawbson.Doc) error { return nil })
+func drain(docs rawbson.Stream) error {
+	return rawbson.ForEach(docs, func(rawbson.Doc) error { return nil })
 }
 
 // A consumer is the stage that takes a plan's documents, for a command that does not return them.
@@ -171,7 +170,7 @@ type reads struct {
 	indexes                     []string
 }
 
-func (o *observer) Scan(collection string, s aggregate.Scan) (stream.Stream, error) {
+func (o *observer) Scan(collection string, s aggregate.Scan) (rawbson.Stream, error) {
 	p, err := o.plan(collection, s)
 	switch {
 	case err != nil:
@@ -181,7 +180,7 @@ func (o *observer) Scan(collection string, s aggregate.Scan) (stream.Stream, err
 	}
 	switch {
 	case !o.run:
-		return stream.Of(), nil
+		return rawbson.StreamOf(), nil
 	case s.Leading:
 		return p.Run(), nil
 	}
@@ -192,7 +191,7 @@ func (o *observer) Scan(collection string, s aggregate.Scan) (stream.Stream, err
 }
 
 type observed struct {
-	stream.Stream
+	rawbson.Stream
 	plan *plan.Plan
 	sum  *reads
 }
@@ -210,7 +209,7 @@ func (o *observed) Close() error {
 	return o.Stream.Close()
 }
 
-func (*observer) Replace(_, _ string, docs stream.Stream) error { return drain(docs) }
+func (*observer) Replace(_, _ string, docs rawbson.Stream) error { return drain(docs) }
 
 func (*observer) Merge(_, _ string, _ []string) (aggregate.Merger, error) { return discarder{}, nil }
 

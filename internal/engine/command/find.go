@@ -4,15 +4,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/project"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/plan"
-	"github.com/dozen/dozen/internal/engine/project"
-	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
 )
 
 func (a *args) findSelection() selection {
@@ -60,7 +59,7 @@ func find(c *call) error {
 		return err
 	}
 	cur.lookup = size > 0 && s.IsLookup()
-	return c.openCursor(cur, size, func(tx *storage.Tx) (stream.Stream, error) {
+	return c.openCursor(cur, size, func(tx *storage.Tx) (rawbson.Stream, error) {
 		cur.source = tx.Collection(ns)
 		p, err := plan.New(tx, cur.source, s.Query)
 		switch {
@@ -69,7 +68,7 @@ func find(c *call) error {
 		case projection == nil:
 			return p.Run(), nil
 		}
-		return stream.Map(p.Run(), projection.Apply), nil
+		return rawbson.MapStream(p.Run(), projection.Apply), nil
 	})
 }
 

@@ -3,10 +3,10 @@ package command
 import (
 	"bytes"
 
-	"github.com/dozen/dozen/internal/engine/project"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/project"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // A findModify is a parsed findAndModify.

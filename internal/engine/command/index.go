@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 const maxIndexes = 64
@@ -124,7 +123,7 @@ func listIndexes(c *call) error {
 	if a.err != nil {
 		return a.err
 	}
-	return c.openCursor(c.newCursor(ns), size, func(tx *storage.Tx) (stream.Stream, error) {
+	return c.openCursor(c.newCursor(ns), size, func(tx *storage.Tx) (rawbson.Stream, error) {
 		coll, err := existing(tx, ns)
 		if err != nil {
 			return nil, err
@@ -133,7 +132,7 @@ func listIndexes(c *call) error {
 		for _, ix := range coll.Indexes {
 			docs = append(docs, ix.Doc())
 		}
-		return stream.Of(docs...), nil
+		return rawbson.StreamOf(docs...), nil
 	})
 }
 

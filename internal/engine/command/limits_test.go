@@ -13,11 +13,11 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/dozentest"
-	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/command"
 	"github.com/dozen/dozen/internal/engine/index"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 )
 
 // padded returns a command in which each string "PAD" has been replaced by pad.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 func (e *Executor) allSessions() []*Session {

@@ -3,8 +3,8 @@ package command
 import (
 	"strings"
 
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // AppendError appends the reply of a failed command to dst.

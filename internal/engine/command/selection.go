@@ -1,14 +1,13 @@
 package command
 
 import (
-	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/plan"
-	"github.com/dozen/dozen/internal/engine/query"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/stream"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
 )
 
 // A selection is the part that all commands that look for documents share.
@@ -57,7 +56,7 @@ func (s *selection) each(tx *storage.Tx, coll *storage.Collection, f func(rawbso
 	if err != nil {
 		return err
 	}
-	return stream.Each(p.Run(), f)
+	return rawbson.ForEach(p.Run(), f)
 }
 
 // first returns a copy of the first selected document, or nil. The limit must be 1.

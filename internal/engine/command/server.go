@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/version"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 // dozen presents itself as this standalone MongoDB.
@@ -77,7 +76,7 @@ func buildInfo(c *call) error {
 	b.String("version", mongoVersion+".0")
 	b.Value("versionArray", rawbson.ArrayOf(rawbson.Int32(mongoMajor), zero, zero, zero))
 	b.String("gitVersion", "dozen")
-	b.String("dozen", version.String())
+	b.String("dozen", Version())
 	addStrings(b, "modules")
 	addStrings(b, "storageEngines", "pebble")
 	b.String("javascriptEngine", "none")

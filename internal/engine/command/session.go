@@ -8,8 +8,8 @@ import (
 
 	"github.com/xdg-go/scram"
 
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // A Request is one command, already validated as BSON.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
 // A command is a row of the table. Beside the fields of call.setCommon, a request

@@ -3,12 +3,12 @@ package command
 import (
 	"bytes"
 
-	"github.com/dozen/dozen/internal/engine/expr"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/update"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/engine/update"
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // A modification is one statement of update, or the update of findAndModify.

@@ -5,11 +5,11 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 const maxFields = 32

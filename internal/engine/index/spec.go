@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 // NoExpiry is the ExpireAfter of an index that is not a TTL index.

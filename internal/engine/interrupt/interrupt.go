@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
 // stride is the number of calls to Check between two looks at the clock.

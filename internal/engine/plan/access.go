@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/index"
-	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 

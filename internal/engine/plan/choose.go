@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/dozen/dozen/internal/engine/query"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 

@@ -3,10 +3,10 @@ package plan
 import (
 	"math"
 
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/engine/regex"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/query"
+	"github.com/dozen/dozen/internal/engine/lang/regex"
 )
 
 // maxIntersections is how many conditions on one path narrow its bounds. Each

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // Examined returns how many index keys and documents the plan has read so far.

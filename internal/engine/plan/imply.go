@@ -3,9 +3,9 @@ package plan
 import (
 	"slices"
 
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 // implies reports whether every document that meets all the given conditions is

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 )
 
 // An edge is a cut in the order of keys: just before or just after all the keys

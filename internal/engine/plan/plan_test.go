@@ -12,9 +12,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/dozentest"
-	"github.com/dozen/dozen/internal/awkward"
-	"github.com/dozen/dozen/internal/engine/query"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/query"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 )
 
 func run(t *testing.T, db *mongo.Database, command string) rawbson.Doc {

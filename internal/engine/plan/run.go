@@ -5,21 +5,20 @@ import (
 	"errors"
 	"math"
 
-	"github.com/dozen/dozen/internal/engine/aggregate"
-	"github.com/dozen/dozen/internal/engine/expr"
-	"github.com/dozen/dozen/internal/engine/stream"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/aggregate"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/extsort"
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // Run returns the documents. They stay valid across [storage.Tx.Pause].
-func (p *Plan) Run() stream.Stream {
+func (p *Plan) Run() rawbson.Stream {
 	for ix := range p.indexesRead {
 		ix.Usage.Queries.Add(1)
 	}
-	var docs stream.Stream = &fetcher{plan: p, pending: p.accesses, lookUp: !p.id.Missing()}
+	var docs rawbson.Stream = &fetcher{plan: p, pending: p.accesses, lookUp: !p.id.Missing()}
 	if p.blocks() {
 		var keep int64
 		if p.Limit > 0 && p.Skip < math.MaxInt64-p.Limit {
@@ -30,10 +29,10 @@ func (p *Plan) Run() stream.Stream {
 		})
 	}
 	if p.Skip > 0 {
-		docs = stream.Skip(docs, p.Skip)
+		docs = rawbson.SkipStream(docs, p.Skip)
 	}
 	if p.Limit > 0 {
-		docs = stream.Limit(docs, p.Limit)
+		docs = rawbson.LimitStream(docs, p.Limit)
 	}
 	return docs
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/sortkey"
 )
 
 // entries yields the index entries of one access.

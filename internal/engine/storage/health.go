@@ -15,7 +15,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
 // health is how far a store has failed. Both steps last until it is opened again.

@@ -17,11 +17,11 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/command"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 )
 
 const dataDir = "data"

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // Create adds an empty collection. The name must be free.

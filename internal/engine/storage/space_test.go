@@ -10,7 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/dozen/dozen/internal/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
 // holders returns the files that hold most of any of the ids. Ids are random, so

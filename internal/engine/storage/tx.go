@@ -7,8 +7,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // A Tx is the one way to the data, for one goroutine at a time.

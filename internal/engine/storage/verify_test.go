@@ -10,8 +10,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/dozen/dozen/internal/awkward"
 	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 )
 
 type entry struct{ key, value []byte }

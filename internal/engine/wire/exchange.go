@@ -1,8 +1,8 @@
 package wire
 
 import (
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/engine/command"
-	"github.com/dozen/dozen/internal/mongoerr"
 )
 
 // An exchange is the state that both kinds of connection have.

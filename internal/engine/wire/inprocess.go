@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/engine/command"
-	"github.com/dozen/dozen/internal/mongoerr"
 )
 
 // Dial returns a connection from inside the process. It has no goroutine: a

@@ -8,9 +8,9 @@ import (
 	"hash/crc32"
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/command"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
 )
 
 // A message starts with four little-endian int32s: its length, its id, the id of

@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/command"
 	"github.com/dozen/dozen/internal/engine/storage"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 )
 
 // patience is how long a test waits for what should happen at once.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/engine/command"
-	"github.com/dozen/dozen/internal/mongoerr"
 )
 
 // ErrClosed is returned for a server that has been closed.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // rekey follows advice with the command that plans new ids. It is the same for
@@ -35,7 +35,7 @@ func (e examination) rekeyWith(advice string, flags ...string) string {
 	}
 	words = slices.Concat(words, []string{"-c", e.name}, flags, []string{"-o", "rekey.plan"})
 	for i, word := range words {
-		words[i] = wording.ShellWord(word)
+		words[i] = console.ShellWord(word)
 	}
 	if e.file != "" {
 		advice += " In the database that the file came from, run:"

@@ -19,9 +19,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/progress"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // DefaultMaxRisk is the chance of a repeated id that is accepted unless the user says otherwise.
@@ -39,7 +39,7 @@ type Options struct {
 	// Store is the --store to put in suggested commands, if any.
 	Store string
 
-	Progress *progress.Display
+	Progress *console.Progress
 	Warn     func(message string) // is told of input that was skipped; may be nil
 }
 

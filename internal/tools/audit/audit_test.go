@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dozen/dozen/internal/awkward"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 )
 

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 var benchDocuments = flag.Int("documents", 1_000_000, "the size of the dumps that BenchmarkDump audits")

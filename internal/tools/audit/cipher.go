@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // envelopes begin the output of OpenSSL and CryptoJS, Fernet, Vault, AWS KMS, Laravel, Jasypt and SOPS.

@@ -3,12 +3,12 @@ package audit
 import (
 	"time"
 
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
-	"github.com/dozen/dozen/internal/tools/idtext"
-	"github.com/dozen/dozen/internal/tools/personal"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/tools/audit/personal"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -54,7 +54,7 @@ type collection struct {
 	sample  reservoir // of ids other than ObjectIds, until it is settled
 	pattern pattern
 
-	walker  refs.Walker
+	walker  links.Walker
 	layouts layouts
 	fields  fieldSet
 
@@ -66,7 +66,7 @@ func newCollection(o origin, number uint32, now time.Time) *collection {
 	const sampledIDs = 2048
 	return &collection{
 		origin: o, number: number, now: now, types: map[rawbson.Type]*tally{},
-		column: personal.NewColumn(o.name), walker: refs.Walker{Documents: true},
+		column: personal.NewColumn(o.name), walker: links.Walker{Documents: true},
 		sample: reservoir{limit: sampledIDs}, fields: fieldSet{byKey: map[string]*field{}},
 	}
 }

@@ -6,10 +6,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 const objectIDBytes = 12
@@ -23,7 +23,7 @@ func (e examination) costs() []report.Finding {
 	var summaries []string
 	add := func(summary, evidence, advice string) {
 		summaries, f.Evidence = append(summaries, summary), append(f.Evidence, evidence)
-		f.Advice += wording.Escape(advice) + " " // A line break in a field's name would begin a command.
+		f.Advice += console.Escape(advice) + " " // A line break in a field's name would begin a command.
 	}
 	const noticeable = 16 // bytes
 	size := float64(e.idBytes) / float64(e.ids())
@@ -32,7 +32,7 @@ func (e examination) costs() []report.Finding {
 		copies := e.copiesOfID()
 		surplus := (size - objectIDBytes) * float64(copies) * float64(e.size())
 		add("large ids", fmt.Sprintf("an id takes %.0f bytes against an ObjectId's %d, in the document and in %s: %.0f against %d, or %s more in all before compression",
-			size, objectIDBytes, wording.Count(copies-1, "index"), size*float64(copies), objectIDBytes*copies, humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
+			size, objectIDBytes, console.Count(copies-1, "index"), size*float64(copies), objectIDBytes*copies, humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
 	}
 	if unordered {
 		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory", "Ids that begin with a time go to the end of the index.")
@@ -50,7 +50,7 @@ func (e examination) costs() []report.Finding {
 	if summaries == nil {
 		return nil
 	}
-	f.Summary, f.Advice = wording.List(slices.Compact(summaries)), f.Advice+"This matters only in a large or busy collection."
+	f.Summary, f.Advice = console.List(slices.Compact(summaries)), f.Advice+"This matters only in a large or busy collection."
 	if large || unordered {
 		f.Examples = e.showIDs(e.pattern.examples)
 		if e.holdsSecrets() {

@@ -10,11 +10,11 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/catalog"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // Database audits the collections of db, whose server or directory the report
@@ -81,7 +81,7 @@ func (d *database) read(ctx context.Context, p pass) error {
 	for _, c := range d.readable {
 		if e := p.want(c); e != nothing {
 			if err := d.readCollection(ctx, c, e, p); err != nil {
-				return fmt.Errorf("read %s: %w", wording.Escape(c.name), err)
+				return fmt.Errorf("read %s: %w", console.Escape(c.name), err)
 			}
 		}
 		p.done(c)
@@ -113,7 +113,7 @@ func (d *database) readCollection(ctx context.Context, c *collection, e extent, 
 		return err
 	}
 	defer func() { err = errors.Join(err, cursor.Close(context.WithoutCancel(ctx))) }()
-	bar := d.Progress.Documents(p.verb+" "+wording.Escape(c.name), size)
+	bar := d.Progress.Documents(p.verb+" "+console.Escape(c.name), size)
 	defer bar.Clear()
 	for cursor.Next(ctx) {
 		const deepest = 2 * rawbson.MaxDepth // Old servers stored deeper documents than today's do.

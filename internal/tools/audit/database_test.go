@@ -11,10 +11,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/dozentest"
-	"github.com/dozen/dozen/internal/awkward"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
 
 func insert(t *testing.T, c *mongo.Collection, text string) {

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/lexicon"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
 // The rules about what an id gives away.

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/catalog"
-	"github.com/dozen/dozen/internal/tools/docfile"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
 )
 
 // Input says which files to audit.
@@ -66,7 +66,7 @@ func (f *files) inDatabase() string {
 	return fmt.Sprintf(" of the database %q", f.database)
 }
 
-func (f *files) notice(n docfile.Notice) { f.Warn(wording.Escape(f.showMessage(n.Text))) }
+func (f *files) notice(n docfile.Notice) { f.Warn(console.Escape(f.showMessage(n.Text))) }
 
 // count learns the size of each collection, to draw an even sample from it.
 func (f *files) count(ctx context.Context) error {
@@ -128,7 +128,7 @@ func (f *files) read(ctx context.Context, p pass) error {
 
 func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass, wanted func(*docfile.Collection) bool) error {
 	const batch = 4096
-	bar := f.Progress.Bytes(p.verb+" "+wording.Escape(s.Name()), s.Size)
+	bar := f.Progress.Bytes(p.verb+" "+console.Escape(s.Name()), s.Size)
 	defer bar.Clear()
 	var (
 		last            *docfile.Collection
@@ -170,13 +170,13 @@ func (f *files) reject(record *docfile.Record) {
 		return
 	}
 	if f.report.Rejected++; f.report.Rejected <= mostShown {
-		f.Warn(wording.Escape(record.Place.String() + ": " + f.showCause(record.Cause)))
+		f.Warn(console.Escape(record.Place.String() + ": " + f.showCause(record.Cause)))
 	}
 }
 
 // masked returns a reader's error without what it quotes from the data.
 func (f *files) masked(err error) error {
-	if text := wording.Escape(f.showMessage(err.Error())); text != err.Error() {
+	if text := console.Escape(f.showMessage(err.Error())); text != err.Error() {
 		return errors.New(text)
 	}
 	return err

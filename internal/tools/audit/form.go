@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/idtext"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
 )
 
 // The rules about the type and form of ids.
@@ -47,7 +47,7 @@ func (e examination) mixedTypes() []report.Finding {
 	var examples []rawbson.Value
 	for _, t := range types {
 		if sortkey.ClassOf(t) != sortkey.ClassOf(main) {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s of type %s", wording.Count(e.count(t), "id"), t))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s of type %s", console.Count(e.count(t), "id"), t))
 			examples = append(examples, e.types[t].examples[0])
 		}
 	}
@@ -86,10 +86,10 @@ func (e examination) suspectObjectIDs() []report.Finding {
 		Advice: "Their dates and their order mean nothing. Find the code that makes them; make ids with a driver, and parse only 24 hex digits.",
 	}
 	if printable.count > 0 {
-		f.Evidence = append(f.Evidence, wording.Count(printable.count, "id")+" of printable text: some drivers cast any 12-byte string to an ObjectId")
+		f.Evidence = append(f.Evidence, console.Count(printable.count, "id")+" of printable text: some drivers cast any 12-byte string to an ObjectId")
 	}
 	if e.misdated.count > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s dated before %d or in the future", wording.Count(e.misdated.count, "id"), idtext.FirstYear))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s dated before %d or in the future", console.Count(e.misdated.count, "id"), idtext.FirstYear))
 	}
 	return findingIf(f)
 }

@@ -1,6 +1,6 @@
 package audit
 
-import "github.com/dozen/dozen/internal/rawbson"
+import "github.com/dozen/dozen/internal/bsonx/rawbson"
 
 // layouts counts documents by their fields' names and types, to spare the search
 // for references most of those that are laid out like many before them.

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
-	"github.com/dozen/dozen/internal/tools/idtext"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // A ledger sorts ids and references so that those that are equal, or nearly, meet.
@@ -86,7 +86,7 @@ func (l *ledger) setGroup(c *collection, v rawbson.Value) {
 		l.folded = appendFoldedValue(l.folded[:0], v)
 		v.Data = l.folded
 	}
-	l.key = refs.AppendKey(binary.BigEndian.AppendUint32(l.key[:0], c.number), v)
+	l.key = links.AppendKey(binary.BigEndian.AppendUint32(l.key[:0], c.number), v)
 }
 
 // isObjectIDCall reports whether text is like new ObjectId("…"), which is not to lose its space.

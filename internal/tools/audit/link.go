@@ -6,15 +6,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // A field is a place in a collection's documents that may refer to ids.
 type field struct {
 	path             string
-	form             refs.Form
+	form             links.Form
 	database, target string // what a DBRef names
 	sample           reservoir
 	links            []*link
@@ -34,16 +34,16 @@ const (
 )
 
 // find returns the field of a site, or nil if it is new.
-func (s *fieldSet) find(site *refs.Site) *field {
+func (s *fieldSet) find(site *links.Site) *field {
 	s.key = append(append(s.key[:0], site.Path...), 0, byte(site.Form))
-	if site.Form == refs.DBRef {
+	if site.Form == links.DBRef {
 		s.key = append(append(append(s.key, site.Database...), 0), site.Collection...)
 	}
 	return s.byKey[string(s.key)]
 }
 
 // sample offers a site's value to its field's sample.
-func (s *fieldSet) sample(site *refs.Site) {
+func (s *fieldSet) sample(site *links.Site) {
 	// A whole _id that is missing from another collection is no fault: not every user has a profile.
 	if site.InID && len(site.Path) == len("_id") || site.Value.Type == rawbson.TypeDate {
 		return
@@ -68,7 +68,7 @@ type link struct {
 	number              uint64 // its place among the auditor's
 	field               *field
 	target              *collection
-	evidence            refs.Evidence
+	evidence            links.Evidence
 	rivalled            bool // another collection has sampled values of the field that the target lacks
 	wrongType, dangling tally
 	idType              rawbson.Type // of an id that a value of the wrong type meets
@@ -77,12 +77,12 @@ type link struct {
 // mayPointAt reports whether anything but its values' presence there speaks for
 // a field of c referring to target.
 func (f *field) mayPointAt(c, target *collection) bool {
-	if f.form == refs.DBRef {
+	if f.form == links.DBRef {
 		// A loose file is in whichever database its DBRefs say.
 		return f.target == target.name && (cmp.Or(f.database, c.database) == target.database || target.database == "")
 	}
 	return c.database == target.database &&
-		(slices.ContainsFunc(f.sample.values, refs.Distinctive) || refs.NamingOf(c.name, f.path, target.name) != refs.Unnamed)
+		(slices.ContainsFunc(f.sample.values, links.Distinctive) || links.NamingOf(c.name, f.path, target.name) != links.Unnamed)
 }
 
 func (c *collection) mayReferTo(target *collection) bool {
@@ -100,7 +100,7 @@ func (a *auditor) proposeLinks() {
 			for _, target := range a.collections {
 				if !target.unread && !target.sampled() && f.mayPointAt(c, target) && a.sampleMeets(f, target) && !a.mayReferElsewhere(c, f, target) {
 					l := &link{number: uint64(len(a.links)), field: f, target: target}
-					l.evidence = refs.NewEvidence(c.name, f.path, f.form, target.name, target.ids())
+					l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name, target.ids())
 					a.links, f.links = append(a.links, l), append(f.links, l)
 				}
 			}
@@ -114,27 +114,27 @@ func (a *auditor) proposeLinks() {
 // only seem to dangle: ownerId beside ownerType, or invoiceNumber if the target's
 // documents have a number that is not their _id.
 func (a *auditor) mayReferElsewhere(c *collection, f *field, target *collection) bool {
-	if f.form == refs.DBRef || slices.ContainsFunc(f.sample.values, refs.Distinctive) {
+	if f.form == links.DBRef || slices.ContainsFunc(f.sample.values, links.Distinctive) {
 		return false
 	}
-	stem, _ := refs.Stem(f.path)
+	stem, _ := links.Stem(f.path)
 	isTypeField := func(other *field) bool {
-		otherStem, isType := refs.Stem(other.path)
+		otherStem, isType := links.Stem(other.path)
 		return isType && otherStem == stem
 	}
 	isSecondKey := func(key *field) bool {
-		return refs.NamesKey(f.path, key.path) &&
+		return links.NamesKey(f.path, key.path) &&
 			slices.ContainsFunc(key.sample.values, func(v rawbson.Value) bool { return !a.ledger.mayHold(target, v) })
 	}
-	return refs.NamingOf(c.name, f.path, target.name) == refs.ByRole && slices.ContainsFunc(c.fields.list, isTypeField) ||
+	return links.NamingOf(c.name, f.path, target.name) == links.ByRole && slices.ContainsFunc(c.fields.list, isTypeField) ||
 		slices.ContainsFunc(target.fields.list, isSecondKey)
 }
 
 // joinMaps gives the links of each map's values the evidence of its keys.
 func (c *collection) joinMaps() {
 	for _, f := range c.fields.list {
-		path, inMap := refs.MapOf(f.path)
-		keys := c.fields.find(&refs.Site{Path: []byte(path), Form: refs.MapKey})
+		path, inMap := links.MapOf(f.path)
+		keys := c.fields.find(&links.Site{Path: []byte(path), Form: links.MapKey})
 		if !inMap || keys == nil {
 			continue
 		}
@@ -148,14 +148,14 @@ func (c *collection) joinMaps() {
 
 // registerMissingTarget gives a DBRef to a dropped collection an empty one to dangle from.
 func (a *auditor) registerMissingTarget(c *collection, f *field) {
-	if a.wholeDatabase && f.form == refs.DBRef && cmp.Or(f.database, c.database) == c.database &&
+	if a.wholeDatabase && f.form == links.DBRef && cmp.Or(f.database, c.database) == c.database &&
 		!slices.ContainsFunc(a.collections, func(other *collection) bool { return other.name == f.target }) {
 		a.register(origin{database: c.database, name: f.target}).audited = false
 	}
 }
 
 func (a *auditor) sampleMeets(f *field, target *collection) bool {
-	return f.form == refs.DBRef || slices.ContainsFunc(f.sample.values, func(v rawbson.Value) bool { return a.ledger.mayHold(target, v) })
+	return f.form == links.DBRef || slices.ContainsFunc(f.sample.values, func(v rawbson.Value) bool { return a.ledger.mayHold(target, v) })
 }
 
 // markRivals tells a field that points into several collections from one whose
@@ -180,7 +180,7 @@ func linkExtent(c *collection) extent {
 // The detail of each is its link's number, and then the bits of its position.
 func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 	id := doc.Get("_id")
-	c.walker.Walk(doc, func(site *refs.Site) {
+	c.walker.Walk(doc, func(site *links.Site) {
 		f := c.fields.find(site)
 		if f == nil || f.links == nil || err != nil {
 			return
@@ -191,7 +191,7 @@ func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 				continue // In a field of ids, an embedded document is something else.
 			}
 			if err == nil {
-				err = a.ledger.addReference(l.target, site.Value, l.number<<refs.PositionBits|uint64(at))
+				err = a.ledger.addReference(l.target, site.Value, l.number<<links.PositionBits|uint64(at))
 			}
 		}
 	})
@@ -204,7 +204,7 @@ func sameID(v, id rawbson.Value) bool {
 		return sortkey.Equal(v, id)
 	}
 	var a, b [64]byte
-	return string(refs.AppendKey(a[:0], v)) == string(refs.AppendKey(b[:0], id))
+	return string(links.AppendKey(a[:0], v)) == string(links.AppendKey(b[:0], id))
 }
 
 // references returns, for each field that refers to a collection, its best link.
@@ -230,9 +230,9 @@ func (l *link) stands() bool {
 		}
 	}
 	// A field that points into several collections has values that only seem to dangle.
-	polymorphic := e.Naming != refs.ByName && e.Form != refs.DBRef && elsewhere > 0 && elsewhere < e.Matches && e.Distinctive > 0
-	if verdict := e.Verdict(); verdict != refs.FewMatches {
-		return verdict == refs.IsReference && (!polymorphic || l.dangling.count == 0)
+	polymorphic := e.Naming != links.ByName && e.Form != links.DBRef && elsewhere > 0 && elsewhere < e.Matches && e.Distinctive > 0
+	if verdict := e.Verdict(); verdict != links.FewMatches {
+		return verdict == links.IsReference && (!polymorphic || l.dangling.count == 0)
 	}
 	// Rekey leaves such a field alone, but ObjectIds do not match by chance.
 	return elsewhere == 0 && e.Matches*2 >= e.Values && l.target.count(rawbson.TypeObjectID) == l.target.read

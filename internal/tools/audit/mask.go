@@ -8,10 +8,10 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/extjson"
-	"github.com/dozen/dozen/internal/tools/idtext"
-	"github.com/dozen/dozen/internal/tools/personal"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/personal"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
 )
 
 // Every value in a report passes through show, and every field name through

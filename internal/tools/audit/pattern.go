@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/personal"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/personal"
 )
 
 // A pattern is how a collection's custom ids seem to be made, judged from a sample.

@@ -18,9 +18,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/testkit/peer"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
 
 func admin(t *testing.T, client *mongo.Client, text string) {

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // duplicates counts the ids that more than one document has.
@@ -88,7 +88,7 @@ func (a *auditor) reconcile(ctx context.Context) error {
 		if e.role == roleID {
 			g.addID(a.collections[e.collection], e)
 		} else {
-			g.follow(a.links[e.detail>>refs.PositionBits], e, refs.Position(e.detail%(1<<refs.PositionBits)))
+			g.follow(a.links[e.detail>>links.PositionBits], e, links.Position(e.detail%(1<<links.PositionBits)))
 		}
 		if n%batch == 0 {
 			bar.Add(batch)
@@ -137,13 +137,13 @@ func (g *group) addCopy(d *duplicates, e entry) {
 }
 
 // follow counts a reference as good, of the wrong type, or dangling.
-func (g *group) follow(l *link, e entry, at refs.Position) {
+func (g *group) follow(l *link, e entry, at links.Position) {
 	i := slices.IndexFunc(g.ids, func(id variant) bool { return bytes.Equal(id.exact, e.exact) })
 	good := i >= 0
 	if !good && len(g.ids) > 0 {
-		g.valueKey = refs.AppendKey(g.valueKey[:0], e.value)
+		g.valueKey = links.AppendKey(g.valueKey[:0], e.value)
 		i = slices.IndexFunc(g.ids, func(id variant) bool {
-			g.idKey = refs.AppendKey(g.idKey[:0], id.value)
+			g.idKey = links.AppendKey(g.idKey[:0], id.value)
 			return bytes.Equal(g.idKey, g.valueKey)
 		})
 	}
@@ -154,7 +154,7 @@ func (g *group) follow(l *link, e entry, at refs.Position) {
 		return
 	}
 	id := g.ids[i].value
-	if !good && l.evidence.Form != refs.MapKey { // A key can only be text.
+	if !good && l.evidence.Form != links.MapKey { // A key can only be text.
 		l.wrongType.add(e.value)
 		l.idType = id.Type
 	}

@@ -3,9 +3,9 @@ package audit
 import (
 	"fmt"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // The rule about references.
@@ -24,7 +24,7 @@ func (e examination) brokenReferences() (findings []report.Finding) {
 			Count: r.WrongType + r.Dangling, Reference: &r, Evidence: []string{r.Counts()},
 			Advice: "Restore the missing documents, or remove the references to them.",
 		}
-		f.Summary = fmt.Sprintf("%s has %s to %s", r.Field, wording.Count(f.Count, "broken reference"), r.Target)
+		f.Summary = fmt.Sprintf("%s has %s to %s", r.Field, console.Count(f.Count, "broken reference"), r.Target)
 		if r.WrongType > 0 {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, so queries and $lookup miss it",
 				l.wrongType.examples[0].Type, l.idType))

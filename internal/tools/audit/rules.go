@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // A rule turns what was gathered about a collection into findings.
@@ -78,11 +78,11 @@ func (e examination) some(n int64) string {
 	case n == 1 && e.ids() == 1:
 		return "the only id is"
 	case n == e.ids():
-		return "all " + wording.Count(n, "id") + " are"
+		return "all " + console.Count(n, "id") + " are"
 	case n == 1:
-		return "1 of " + wording.Count(e.ids(), "id") + " is"
+		return "1 of " + console.Count(e.ids(), "id") + " is"
 	}
-	return humanize.Comma(n) + " of " + wording.Count(e.ids(), "id") + " are"
+	return humanize.Comma(n) + " of " + console.Count(e.ids(), "id") + " are"
 }
 
 // findingIf returns the finding, unless it counts nothing.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/objectid"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/dozen/dozen/internal/tools/audit/report"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // The rules about ids that are, or may become, the same.
@@ -21,10 +21,10 @@ func (e examination) duplicateIDs() []report.Finding {
 		Advice:  "An import keeps one document for each id. Delete the extra copies, and give documents that differ ids of their own.",
 	}
 	if d.Differing > 0 {
-		f.Evidence = append(f.Evidence, "the documents differ for "+wording.Count(d.Differing, "id"))
+		f.Evidence = append(f.Evidence, "the documents differ for "+console.Count(d.Differing, "id"))
 	}
 	if d.Identical > 0 {
-		f.Evidence = append(f.Evidence, "the documents are identical for "+wording.Count(d.Identical, "id"))
+		f.Evidence = append(f.Evidence, "the documents are identical for "+console.Count(d.Identical, "id"))
 	}
 	if e.file == "" {
 		f.Evidence = append(f.Evidence, "MongoDB enforces a unique _id only within each shard, unless _id is the shard key")
@@ -42,7 +42,7 @@ func (e examination) nearDuplicateIDs() []report.Finding {
 	}
 	for i, n := range near.by {
 		if n > 0 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("a difference of %s tells %s apart", differences[i], wording.Count(n, "pair")))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("a difference of %s tells %s apart", differences[i], console.Count(n, "pair")))
 		}
 	}
 	for _, pair := range near.pairs {

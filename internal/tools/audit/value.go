@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // placeholderTexts are what programs write when they have no id.

@@ -3,7 +3,7 @@ package inspect
 import (
 	"time"
 
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // age says how long before now t is, in its two largest units.
@@ -38,4 +38,4 @@ type amount struct {
 	unit string
 }
 
-func (a amount) String() string { return wording.Count(a.n, a.unit) }
+func (a amount) String() string { return console.Count(a.n, a.unit) }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dozen/dozen/internal/tools/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/objectid"
 )
 

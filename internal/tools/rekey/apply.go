@@ -9,8 +9,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/tools/catalog"
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // Applied says what Apply did.
@@ -191,7 +191,7 @@ func (s *session) prepare(ctx context.Context, cat catalog.List, ids *table) err
 	}
 	if counts.Changed() > 0 && s.plan.IDs.seemApplied(counts) {
 		return refusef("the plan seems to have been applied and finished, and does not cover the %s of another type that %q has now; "+
-			"to change those too, plan again", wording.Count(counts.Changed(), "id"), s.plan.Collection)
+			"to change those too, plan again", console.Count(counts.Changed(), "id"), s.plan.Collection)
 	}
 	found, err := s.survey(ctx, cat, s.plan.Request, ids)
 	if err != nil {

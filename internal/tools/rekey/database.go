@@ -8,8 +8,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/progress"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // A database is the read-only side of a rekey. Writing takes a [session].
@@ -65,7 +65,7 @@ func (d *database) each(ctx context.Context, cmd *rawbson.Builder, visit func(ra
 
 // scan visits every document of a collection, and shows its progress.
 func (d *database) scan(ctx context.Context, doing, collection string, visit func(rawbson.Doc) error) error {
-	total := int64(progress.Unknown)
+	total := int64(console.UnknownTotal)
 	if d.Progress != nil && !strings.Contains(collection, mappingKind) {
 		if n, err := d.count(ctx, collection); err == nil {
 			total = n

@@ -7,9 +7,9 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
-	"github.com/dozen/dozen/internal/tools/catalog"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // A fingerprint stands for a collection's documents, options and indexes. That

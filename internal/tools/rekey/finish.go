@@ -7,7 +7,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/tools/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // Finished says what Finish did.

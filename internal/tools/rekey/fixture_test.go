@@ -14,9 +14,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/catalog"
-	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
 
 // alone suits a test in which no other run is alive. Its lease is so long that

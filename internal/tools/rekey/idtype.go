@@ -8,9 +8,9 @@ import (
 	"github.com/google/uuid"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/extjson"
-	"github.com/dozen/dozen/internal/tools/idtext"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -27,7 +27,7 @@ const (
 // convert returns id in the type t, or a missing value if it has no
 // such spelling.
 //
-// The result always has the same [refs.AppendKey] as id. Hence only ids that
+// The result always has the same [links.AppendKey] as id. Hence only ids that
 // share that key can become one, a dangling reference never comes to meet a new
 // id, and rewriting a reference a second time changes nothing.
 func (t IDType) convert(id rawbson.Value) rawbson.Value {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // A judge decides which fields a plan rewrites by default. It asks for more than
-// a [refs.Verdict], since to rewrite what was no reference destroys data.
+// a [links.Verdict], since to rewrite what was no reference destroys data.
 type judge struct {
 	Request
 	collections []string // those that were searched
@@ -21,10 +21,10 @@ type judge struct {
 func (j *judge) fields() []Field {
 	for _, t := range j.tallies {
 		switch {
-		case t.Form != refs.Plain:
+		case t.Form != links.Plain:
 		case t.Path == "_id":
 			j.sharers = append(j.sharers, t.From)
-		case t.Within && t.Verdict() != refs.CopiesOwnID:
+		case t.Within && t.Verdict() != links.CopiesOwnID:
 			j.keys = append(j.keys, t.Path)
 		}
 	}
@@ -45,11 +45,11 @@ func (j *judge) fields() []Field {
 
 func (j *judge) decide(t *tally) (rewrite bool, reason string) {
 	switch verdict := t.Verdict(); {
-	case t.Form == refs.DBRef:
+	case t.Form == links.DBRef:
 		return true, "it is a DBRef to the collection"
-	case verdict == refs.FewMatches && t.IsDistinctive() && t.typeField.names(j.Collection):
+	case verdict == links.FewMatches && t.IsDistinctive() && t.typeField.names(j.Collection):
 		return true, fmt.Sprintf("some of its values match distinctive ids, and %q names the collection", t.typeField.Path)
-	case verdict != refs.IsReference:
+	case verdict != links.IsReference:
 		return false, reasons[verdict]
 	case t.IsDistinctive():
 		if sharer := j.rival(t, j.sharers); sharer != "" {
@@ -64,15 +64,15 @@ func (j *judge) decide(t *tally) (rewrite bool, reason string) {
 }
 
 // reasons says why a field with each verdict is left alone.
-var reasons = [refs.IsReference]string{
-	refs.NoMatch:        "none of its values match",
-	refs.FewMatches:     "too few of its values match",
-	refs.Coincidence:    "numbers and short codes match by chance, and its name is no evidence",
-	refs.CopiesOwnID:    "it copies its own document's _id",
-	refs.MayBeCount:     "a single number under a plural name may be a count",
-	refs.MayBeAmount:    "a single number under this name may be an amount",
-	refs.MayBeMapAmount: "the keys of its map match too, so its numbers may be amounts",
-	refs.MayBeRank:      "its small numbers may be positions in a list",
+var reasons = [links.IsReference]string{
+	links.NoMatch:        "none of its values match",
+	links.FewMatches:     "too few of its values match",
+	links.Coincidence:    "numbers and short codes match by chance, and its name is no evidence",
+	links.CopiesOwnID:    "it copies its own document's _id",
+	links.MayBeCount:     "a single number under a plural name may be a count",
+	links.MayBeAmount:    "a single number under this name may be an amount",
+	links.MayBeMapAmount: "the keys of its map match too, so its numbers may be amounts",
+	links.MayBeRank:      "its small numbers may be positions in a list",
 }
 
 // doubt says what else a well-named field of numbers or short codes may refer to, or returns "".
@@ -80,11 +80,11 @@ func (j *judge) doubt(t *tally) string {
 	if rival := j.rival(t, j.collections); rival != "" {
 		return fmt.Sprintf("its name suits %q as well", rival)
 	}
-	if i := slices.IndexFunc(j.keys, func(key string) bool { return refs.NamesKey(t.Path, key) }); i >= 0 {
+	if i := slices.IndexFunc(j.keys, func(key string) bool { return links.NamesKey(t.Path, key) }); i >= 0 {
 		return fmt.Sprintf("it may hold the %q of a document, and not its _id", j.keys[i])
 	}
 	isNamedType := func(name string) bool { return name != j.Collection && t.typeField.names(name) }
-	if t.typeField != nil && (t.Naming != refs.ByName || slices.ContainsFunc(j.collections, isNamedType)) {
+	if t.typeField != nil && (t.Naming != links.ByName || slices.ContainsFunc(j.collections, isNamedType)) {
 		return fmt.Sprintf("%q may say that some of its values refer to another collection", t.typeField.Path)
 	}
 	return ""
@@ -92,7 +92,7 @@ func (j *judge) doubt(t *tally) string {
 
 // names reports whether a type field, which may be nil, has a value such as "User" for users.
 func (t *tally) names(collection string) bool {
-	return t != nil && slices.ContainsFunc(t.types, func(text string) bool { return refs.NamingOf("", text, collection) == refs.ByName })
+	return t != nil && slices.ContainsFunc(t.types, func(text string) bool { return links.NamingOf("", text, collection) == links.ByName })
 }
 
 // rival returns the first of the collections with as good a claim to a field's name as the
@@ -103,13 +103,13 @@ func (j *judge) rival(t *tally, collections []string) string {
 		switch {
 		case name == j.Collection:
 			continue
-		case t.Naming == refs.ByName:
+		case t.Naming == links.ByName:
 			winsTie = len(name) > len(j.Collection)
 		case t.Within || t.IsDistinctive(): // A role within a collection, such as manager, is its own.
 		default:
-			winsTie = name != t.From || refs.NamesPeer(t.Path)
+			winsTie = name != t.From || links.NamesPeer(t.Path)
 		}
-		if naming := refs.NamingOf(t.From, t.Path, name); naming > t.Naming || naming == t.Naming && winsTie {
+		if naming := links.NamingOf(t.From, t.Path, name); naming > t.Naming || naming == t.Naming && winsTie {
 			return name
 		}
 	}

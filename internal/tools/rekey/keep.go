@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/extsort"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
 )
 
 // A keeper puts old ids into the --keep-as field, and sees to it that a unique

@@ -10,9 +10,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/extjson"
-	"github.com/dozen/dozen/internal/tools/lexicon"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
 // A mapper chooses the new id of each document.

@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 var stride = flag.Int("stride", 30, "on mongod, crash after one command in this many")

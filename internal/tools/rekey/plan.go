@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/tools/catalog"
-	"github.com/dozen/dozen/internal/tools/lexicon"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 const (
@@ -66,7 +66,7 @@ func (c IDCounts) seemApplied(now IDCounts) bool {
 // A Field is a place in the database that holds values equal to the ids.
 type Field struct {
 	Collection string `json:"collection"`
-	Path       string `json:"path"` // as in [refs.Site]
+	Path       string `json:"path"` // as in [links.Site]
 	Form       Form   `json:"form"`
 	Rewrite    bool   `json:"rewrite"`
 	Reason     string `json:"reason"`
@@ -86,7 +86,7 @@ func (f Field) same(other Field) bool {
 
 func (f Field) inID() bool { return f.Path == "_id" || strings.HasPrefix(f.Path, "_id.") }
 
-// A Form is a [refs.Form] as a plan spells it.
+// A Form is a [links.Form] as a plan spells it.
 type Form string
 
 // The forms of a field.
@@ -96,7 +96,7 @@ const (
 	FormMapKey Form = "key"
 )
 
-var forms = [...]Form{refs.Plain: FormValue, refs.DBRef: FormDBRef, refs.MapKey: FormMapKey}
+var forms = [...]Form{links.Plain: FormValue, links.DBRef: FormDBRef, links.MapKey: FormMapKey}
 
 // ReadPlan reads and checks a plan file.
 func ReadPlan(r io.Reader) (*Plan, error) {

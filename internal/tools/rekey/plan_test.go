@@ -9,7 +9,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // decides checks the fields of a plan, each as "NAME MATCHES/WRONG/DANGLING REASON"

@@ -26,13 +26,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/progress"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // Options are the surroundings of a command. The zero value is silent and safe.
 type Options struct {
-	Progress *progress.Display
+	Progress *console.Progress
 	// Notef is told what the command is waiting for, and that writers must stop.
 	Notef func(format string, args ...any)
 	// Exclusive says that no other process can have the store open, so that a

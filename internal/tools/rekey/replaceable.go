@@ -3,8 +3,8 @@ package rekey
 import (
 	"context"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/catalog"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // replaceable returns a collection if a copy can take its place, and otherwise a refusal.

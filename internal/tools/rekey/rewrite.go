@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
-	"github.com/dozen/dozen/internal/tools/catalog"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // A Change says what happens to one collection.
@@ -57,11 +57,11 @@ type rewriter struct {
 	fields   map[string]bool // by appendFieldKey
 	topNames []string        // the top-level fields in which something may change
 	keeper   keeper
-	walker   refs.Walker
+	walker   links.Walker
 	// rehearsal is set while planning, when writers may still be adding ids.
 	rehearsal bool
 
-	edits            []refs.Edit
+	edits            []links.Edit
 	values, key, out []byte
 }
 
@@ -114,7 +114,7 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 	after, changed = doc, len(r.edits) > 0
 	if changed {
 		r.Documents++
-		r.out = refs.Splice(r.out[:0], doc, r.edits)
+		r.out = links.Splice(r.out[:0], doc, r.edits)
 		after = r.out
 	}
 	if r.keeps() {
@@ -125,7 +125,7 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 	return after, changed, cmp.Or(r.ids.err, r.checkStorable(after, id))
 }
 
-func (r *rewriter) site(site *refs.Site) {
+func (r *rewriter) site(site *links.Site) {
 	r.key = appendFieldKey(r.key[:0], forms[site.Form], site.Path)
 	if !r.fields[string(r.key)] || !r.request.mayRefer(r.Collection, site) {
 		return
@@ -139,7 +139,7 @@ func (r *rewriter) site(site *refs.Site) {
 func (r *rewriter) edit(offset int, v rawbson.Value) {
 	start := len(r.values)
 	r.values = append(r.values, v.Data...)
-	r.edits = append(r.edits, refs.Edit{Offset: offset, Value: rawbson.Value{Type: v.Type, Data: r.values[start:]}})
+	r.edits = append(r.edits, links.Edit{Offset: offset, Value: rawbson.Value{Type: v.Type, Data: r.values[start:]}})
 }
 
 // idOf returns a document's _id, and refuses if an insert would move or add it.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/extsort"
-	"github.com/dozen/dozen/internal/mongoerr"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
-	"github.com/dozen/dozen/internal/tools/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // buildShadow copies a part into a new shadow, verifies that, and records it.

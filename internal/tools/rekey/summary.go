@@ -8,13 +8,13 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // Summarize tells a person what a plan from MakePlan will do.
 func (p *Plan) Summarize(w io.Writer, changes []Change) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "Rekey %s to %s: %s\n", wording.Escape(p.Database+"."+p.Collection), p.To, wording.Count(p.IDs.Total(), "document"))
+	fmt.Fprintf(out, "Rekey %s to %s: %s\n", console.Escape(p.Database+"."+p.Collection), p.To, console.Count(p.IDs.Total(), "document"))
 	for _, line := range p.idLines() {
 		fmt.Fprintf(out, "  %s\n", line)
 	}
@@ -28,7 +28,7 @@ func (p *Plan) Summarize(w io.Writer, changes []Change) error {
 		if f.Rewrite {
 			action = "rewrite"
 		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s: %s\n", wording.Escape(f.String()),
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s: %s\n", console.Escape(f.String()),
 			humanize.Comma(f.Matches), humanize.Comma(f.WrongType), humanize.Comma(f.Dangling), action, f.Reason)
 	}
 	if len(changes) == 0 {
@@ -47,20 +47,20 @@ func (p *Plan) idLines() []string {
 	case p.To == ToString:
 		minted = "a new random UUID as text"
 	case p.TimeFrom != "":
-		minted += ", dated by " + wording.Escape(p.TimeFrom)
+		minted += ", dated by " + console.Escape(p.TimeFrom)
 	}
 	var lines []string
 	add := func(n int64, noun, fate string) {
 		if n > 0 {
-			lines = append(lines, wording.Count(n, noun)+" will "+fate)
+			lines = append(lines, console.Count(n, noun)+" will "+fate)
 		}
 	}
 	add(p.IDs.Kept, "id", "stay")
 	add(p.IDs.Converted, "id", "change in type, but not in value")
 	add(p.IDs.New-p.IDs.Undated, "document", "get "+minted)
-	add(p.IDs.Undated, "document", "get a new ObjectId, dated now for want of "+wording.Escape(p.TimeFrom))
+	add(p.IDs.Undated, "document", "get a new ObjectId, dated now for want of "+console.Escape(p.TimeFrom))
 	if p.KeepAs != "" {
-		add(p.IDs.Changed(), "id", "be kept in "+wording.Escape(p.KeepAs)+", under a unique index")
+		add(p.IDs.Changed(), "id", "be kept in "+console.Escape(p.KeepAs)+", under a unique index")
 	}
 	return lines
 }
@@ -81,8 +81,8 @@ func (r Applied) Summarize(w io.Writer) error {
 func changeLines(changes []Change) string {
 	var out strings.Builder
 	for _, c := range changes {
-		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", wording.Escape(c.Collection),
-			wording.Count(c.Documents, "document"), wording.Count(c.IDs, "id"), wording.Count(c.References, "reference"))
+		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", console.Escape(c.Collection),
+			console.Count(c.Documents, "document"), console.Count(c.IDs, "id"), console.Count(c.References, "reference"))
 	}
 	return out.String()
 }
@@ -99,15 +99,15 @@ func (f Finished) Summarize(w io.Writer, p *Plan) error {
 	text += "\nOld ids may remain in:\n"
 	kept := Field{Collection: p.Collection, Path: p.KeepAs, Form: FormValue}
 	if p.KeepAs != "" {
-		text += "  " + wording.Escape(kept.String()) + ", the --keep-as field\n"
+		text += "  " + console.Escape(kept.String()) + ", the --keep-as field\n"
 	}
 	for _, field := range p.Fields {
 		if !field.Rewrite && field.Changes > 0 && !field.same(kept) {
-			text += "  " + wording.Escape(field.String()) + ", which was left alone\n"
+			text += "  " + console.Escape(field.String()) + ", which was left alone\n"
 		}
 	}
 	for _, other := range f.Others {
-		text += "  the originals kept by the rekey of " + wording.Escape(other) + ", until that is finished\n"
+		text += "  the originals kept by the rekey of " + console.Escape(other) + ", until that is finished\n"
 	}
 	_, err := io.WriteString(w, text+
 		"  the oplog of a replica set, until it rolls over, and a server's logs\n"+

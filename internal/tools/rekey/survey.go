@@ -6,9 +6,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/catalog"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // maxFields bounds the fields counted in one collection, whose names may be data.
@@ -40,10 +40,10 @@ func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids 
 // newWalker returns a walker for the collection from, whose paths spell no old
 // id. A name that speaks of the collection is taken for schema all the same:
 // meta.owner stays a path though a user is called owner.
-func (r Request) newWalker(from string, ids *table) refs.Walker {
-	return refs.Walker{Documents: ids.compound, IsID: func(name rawbson.Value) bool {
+func (r Request) newWalker(from string, ids *table) links.Walker {
+	return links.Walker{Documents: ids.compound, IsID: func(name rawbson.Value) bool {
 		p, _ := ids.find(name)
-		return p != nil && refs.NamingOf(from, name.Text(), r.Collection) == refs.Unnamed
+		return p != nil && links.NamingOf(from, name.Text(), r.Collection) == links.Unnamed
 	}}
 }
 
@@ -52,7 +52,7 @@ type surveyor struct {
 	Request
 	from    string
 	ids     *table
-	walker  refs.Walker
+	walker  links.Walker
 	tallies map[string]*tally // by appendFieldKey
 
 	key, ownKey, siteKey []byte
@@ -60,19 +60,19 @@ type surveyor struct {
 
 // A tally is what was seen in one field.
 type tally struct {
-	refs.Evidence
+	links.Evidence
 	wrongType, changes int64
 
-	stem      string   // see refs.Stem
+	stem      string   // see links.Stem
 	isType    bool     // the field is named like ownerType
 	types     []string // if so, its first few different values
 	typeField *tally   // the field of that sort beside this one, if any
 }
 
-func (s *surveyor) newTally(site *refs.Site) *tally {
-	t := &tally{Evidence: refs.NewEvidence(s.from, string(site.Path), site.Form, s.Collection, s.ids.count)}
-	t.stem, t.isType = refs.Stem(t.Path)
-	t.isType = t.isType && site.Form == refs.Plain
+func (s *surveyor) newTally(site *links.Site) *tally {
+	t := &tally{Evidence: links.NewEvidence(s.from, string(site.Path), site.Form, s.Collection, s.ids.count)}
+	t.stem, t.isType = links.Stem(t.Path)
+	t.isType = t.isType && site.Form == links.Plain
 	return t
 }
 
@@ -90,11 +90,11 @@ func appendFieldKey(dst []byte, form Form, path []byte) []byte {
 }
 
 // mayRefer reports whether a site of the collection from can refer to the ids.
-func (r Request) mayRefer(from string, site *refs.Site) bool {
+func (r Request) mayRefer(from string, site *links.Site) bool {
 	if site.InID && from == r.Collection {
 		return false
 	}
-	return site.Form != refs.DBRef ||
+	return site.Form != links.DBRef ||
 		string(site.Collection) == r.Collection && (site.Database == nil || string(site.Database) == r.Database)
 }
 
@@ -104,7 +104,7 @@ func (p pair) replaces(v rawbson.Value, exact bool) bool {
 }
 
 func (s *surveyor) document(doc rawbson.Doc) error {
-	s.ownKey = refs.AppendKey(s.ownKey[:0], doc.Get("_id"))
+	s.ownKey = links.AppendKey(s.ownKey[:0], doc.Get("_id"))
 	s.walker.Walk(doc, s.site)
 	if len(s.tallies) > 2*maxFields {
 		return refusef("more than %d different fields of %q hold ids, so its field names must be data", maxFields, s.from)
@@ -112,7 +112,7 @@ func (s *surveyor) document(doc rawbson.Doc) error {
 	return s.ids.err
 }
 
-func (s *surveyor) site(site *refs.Site) {
+func (s *surveyor) site(site *links.Site) {
 	if !s.mayRefer(s.from, site) {
 		return
 	}
@@ -133,9 +133,9 @@ func (s *surveyor) site(site *refs.Site) {
 		t.AddMiss(site.Value)
 		return
 	}
-	s.siteKey = refs.AppendKey(s.siteKey[:0], site.Value)
+	s.siteKey = links.AppendKey(s.siteKey[:0], site.Value)
 	t.AddMatch(site.Value, p.old(), site.Position(bytes.Equal(s.siteKey, s.ownKey)))
-	if !exact && site.Form != refs.MapKey {
+	if !exact && site.Form != links.MapKey {
 		t.wrongType++
 	}
 	if p.replaces(site.Value, exact) {
@@ -153,9 +153,9 @@ func (s *surveyor) matched() []*tally {
 	}
 	var matched []*tally
 	for _, t := range s.tallies {
-		if t.Matches > 0 || t.Form == refs.DBRef {
+		if t.Matches > 0 || t.Form == links.DBRef {
 			t.typeField = typeFields[t.stem]
-			if path, ok := refs.MapOf(t.Path); ok {
+			if path, ok := links.MapOf(t.Path); ok {
 				if keys := s.tallies[string(appendFieldKey(nil, FormMapKey, []byte(path)))]; keys != nil {
 					t.Keys = &keys.Evidence
 				}

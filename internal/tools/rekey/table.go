@@ -8,10 +8,10 @@ import (
 	"iter"
 	"math/bits"
 
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/extsort"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/sortkey"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // The bounds on a table's memory, whatever the number of ids.
@@ -39,7 +39,7 @@ func makePair(b *rawbson.Builder, oldID, newID rawbson.Value) pair {
 }
 
 // A table finds the pair of an old id, in memory or in one read of a temporary file.
-// Its records, each a hash of the id's [refs.AppendKey] and then the pair, are
+// Its records, each a hash of the id's [links.AppendKey] and then the pair, are
 // sorted by hash, and the leading bits of a hash choose its bucket.
 //
 // Fill a table with add, then seal it, then use find and all. It must be closed.
@@ -71,7 +71,7 @@ func newTable() *table {
 func (t *table) close() error { return errors.Join(t.err, t.sorter.Close(), t.records.Close()) }
 
 func (t *table) hash(v rawbson.Value) uint64 {
-	t.key = refs.AppendKey(t.key[:0], v)
+	t.key = links.AppendKey(t.key[:0], v)
 	return maphash.Bytes(t.seed, t.key)
 }
 
@@ -141,7 +141,7 @@ func (t *table) find(v rawbson.Value) (found pair, exact bool) {
 		if sortkey.Equal(v, p.old()) {
 			return p, true
 		}
-		if t.otherKey = refs.AppendKey(t.otherKey[:0], p.old()); bytes.Equal(t.key, t.otherKey) {
+		if t.otherKey = links.AppendKey(t.otherKey[:0], p.old()); bytes.Equal(t.key, t.otherKey) {
 			found = p
 			meanings++
 		}

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dozen/dozen/internal/awkward"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/extsort"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/refs"
+	"github.com/dozen/dozen/internal/testkit/awkward"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // The largest table outgrows its memory, and is read from a file.
@@ -52,7 +52,7 @@ func TestConvertKeepsTheKey(t *testing.T) {
 			if next.Missing() {
 				continue
 			}
-			if !bytes.Equal(refs.AppendKey(nil, id), refs.AppendKey(nil, next)) || !target.convert(next).Identical(next) {
+			if !bytes.Equal(links.AppendKey(nil, id), links.AppendKey(nil, next)) || !target.convert(next).Identical(next) {
 				t.Errorf("to %s: %v becomes %v", target, id, next)
 			}
 		}

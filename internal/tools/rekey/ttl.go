@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/catalog"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // suspendedSeconds, 68 years, is the longest that a TTL index can wait.

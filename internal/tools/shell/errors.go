@@ -9,9 +9,9 @@ import (
 
 	"github.com/dop251/goja"
 
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/js"
 	"github.com/dozen/dozen/internal/tools/shell/source"
-	"github.com/dozen/dozen/internal/tools/target"
 )
 
 // inputPrefix starts the name of a program that is not a file.

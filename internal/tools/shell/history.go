@@ -12,8 +12,8 @@ import (
 
 	"github.com/peterh/liner"
 
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/source"
-	"github.com/dozen/dozen/internal/tools/target"
 )
 
 // DefaultHistoryFile returns $DOZEN_HISTORY if that is set, even to nothing, and

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dozen/dozen/internal/peer"
+	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
 // askMongosh pipes the inputs into the real mongosh.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/peterh/liner"
 
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/source"
-	"github.com/dozen/dozen/internal/tools/target"
 )
 
 // RunInteractive reads statements from the process's terminal until the user

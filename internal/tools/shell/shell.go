@@ -12,12 +12,12 @@ import (
 
 	"github.com/dop251/goja"
 
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/bsonjs"
 	"github.com/dozen/dozen/internal/tools/shell/dbapi"
 	"github.com/dozen/dozen/internal/tools/shell/js"
 	"github.com/dozen/dozen/internal/tools/shell/pretty"
 	"github.com/dozen/dozen/internal/tools/shell/source"
-	"github.com/dozen/dozen/internal/tools/target"
 )
 
 const (

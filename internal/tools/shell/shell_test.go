@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/target"
 )
 
 // A session is a shell whose values and errors are printed to one buffer.

@@ -14,11 +14,11 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/docfile"
-	"github.com/dozen/dozen/internal/tools/period"
-	"github.com/dozen/dozen/internal/tools/progress"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/period"
 )
 
 // An Export writes a collection's documents. Style.Fields also limits the fields of JSON and BSON, which keep _id.
@@ -29,7 +29,7 @@ type Export struct {
 	Skip, Limit  int64
 
 	Notice   func(docfile.Notice)
-	Progress *progress.Display
+	Progress *console.Progress
 }
 
 // Run writes the documents to w and returns how many there were.
@@ -134,17 +134,17 @@ func projection(fields []string) rawbson.Doc {
 
 func (e Export) estimate(ctx context.Context, collection *mongo.Collection) int64 {
 	if e.Progress == nil || !e.filter().IsEmpty() || e.Skip+e.Limit > 0 {
-		return progress.Unknown
+		return console.UnknownTotal
 	}
 	n, err := collection.EstimatedDocumentCount(ctx)
 	if err != nil {
-		return progress.Unknown
+		return console.UnknownTotal
 	}
 	return n
 }
 
 // prefetch yields a cursor's documents while another goroutine fetches the next ones.
-func prefetch(ctx context.Context, cursor *mongo.Cursor, bar *progress.Bar) iter.Seq2[rawbson.Doc, error] {
+func prefetch(ctx context.Context, cursor *mongo.Cursor, bar *console.Bar) iter.Seq2[rawbson.Doc, error] {
 	return func(yield func(rawbson.Doc, error) bool) {
 		const chunks = 4
 		full, free := make(chan []byte, chunks), make(chan []byte, chunks)

@@ -12,7 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/tools/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
 )
 
 // A Mode says what becomes of a document whose _id the collection already has.

@@ -9,9 +9,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen/internal/idrule"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/docfile"
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
 )
 
 // maxRemembered bounds a dry run's memory. Among so many 64-bit hashes, the chance

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/extjson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
 
 // A rejectsFile keeps refused records as they were written, so that they can be

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dozen/dozen/internal/tools/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
 )
 
 // routes decide which destination each of the sources' collections goes to.

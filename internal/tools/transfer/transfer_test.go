@@ -17,8 +17,8 @@ import (
 
 	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/dozentest"
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/docfile"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
 )
 
 // into returns an import into db's collection c.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 //go:embed page.html
@@ -25,7 +25,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"size":       Collection.size,
 		"span":       (*Timeline).span,
 		"step":       Finding.nextStep,
-		"text":       wording.Escape,
+		"text":       console.Escape,
 		"title":      Collection.title,
 		"totals":     (*Report).totals,
 		"types":      Collection.typeChart,

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/rivo/uniseg"
 
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // A Terminal says how to lay out text. The zero Terminal is a file.
@@ -88,7 +88,7 @@ func (t textWriter) finding(f Finding) {
 		t.entry(firstOnly(i, "why"), line)
 	}
 	for i, example := range f.Examples {
-		fmt.Fprintln(t, t.heading(firstOnly(i, "such as"))+wording.Escape(example))
+		fmt.Fprintln(t, t.heading(firstOnly(i, "such as"))+console.Escape(example))
 	}
 	next := f.nextStep()
 	t.entry("next", next.Advice)
@@ -114,7 +114,7 @@ func (t textWriter) entry(name, text string) { t.prose(t.heading(name), margin, 
 func (t textWriter) prose(lead string, indent int, text string) {
 	fmt.Fprint(t, lead)
 	column := indent
-	for i, word := range strings.Split(wording.Escape(text), " ") {
+	for i, word := range strings.Split(console.Escape(text), " ") {
 		width := uniseg.StringWidth(word)
 		if i > 0 && t.Width > 0 && column+1+width > t.Width {
 			fmt.Fprintf(t, "\n%*s", indent, "")
@@ -130,7 +130,7 @@ func (t textWriter) prose(lead string, indent int, text string) {
 
 func (t textWriter) paint(code, text string) string {
 	if !t.Color {
-		return wording.Escape(text)
+		return console.Escape(text)
 	}
-	return "\x1b[" + code + "m" + wording.Escape(text) + "\x1b[0m"
+	return "\x1b[" + code + "m" + console.Escape(text) + "\x1b[0m"
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/dozen/dozen/internal/tools/wording"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // caveat ends every report that a person reads.
@@ -32,7 +32,7 @@ func (r *Risk) Size() string {
 	if r.SafeSize >= 1e12 {
 		return fmt.Sprintf("about 10^%.0f ids", math.Log10(r.SafeSize))
 	}
-	return wording.Count(int64(r.SafeSize), "id")
+	return console.Count(int64(r.SafeSize), "id")
 }
 
 func (r *Risk) line() string {
@@ -52,7 +52,7 @@ func (c Collection) title() string {
 }
 
 func (c Collection) size() string {
-	size := wording.Count(c.Documents, "document")
+	size := console.Count(c.Documents, "document")
 	if c.Sampled > 0 {
 		size += ", " + humanize.Comma(c.Sampled) + " sampled"
 	}
@@ -67,17 +67,17 @@ func (r *Report) totals() string {
 	for _, c := range r.Collections {
 		documents += c.Documents
 	}
-	return wording.Count(len(r.Collections), "collection") + ", " + wording.Count(documents, "document")
+	return console.Count(len(r.Collections), "collection") + ", " + console.Count(documents, "document")
 }
 
 // footnotes returns what a reader should know of the report as a whole.
 func (r *Report) footnotes() []string {
 	notes := slices.Clone(r.Notes)
 	if r.Rejected > 0 {
-		notes = append(notes, wording.Count(r.Rejected, "record")+" could not be read, and went unaudited.")
+		notes = append(notes, console.Count(r.Rejected, "record")+" could not be read, and went unaudited.")
 	}
 	if r.Ignored > 0 {
-		notes = append(notes, wording.Count(r.Ignored, "finding")+" silenced by --ignore.")
+		notes = append(notes, console.Count(r.Ignored, "finding")+" silenced by --ignore.")
 	}
 	if !r.Masked {
 		notes = append(notes, "Values are not masked: treat this report as you treat the data.")

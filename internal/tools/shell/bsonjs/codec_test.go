@@ -5,8 +5,8 @@ import (
 
 	"github.com/dop251/goja"
 
-	"github.com/dozen/dozen/internal/awkward"
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 	"github.com/dozen/dozen/internal/tools/shell/js"
 	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )

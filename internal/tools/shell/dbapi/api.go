@@ -13,10 +13,10 @@ import (
 
 	"github.com/dop251/goja"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/bsonjs"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/target"
 )
 
 // An API is the database objects of one realm. Its methods throw on failure.

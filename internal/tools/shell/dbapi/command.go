@@ -9,9 +9,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/target"
 )
 
 // maxReplyDepth is far more than a server sends, and little for a stack.

@@ -3,7 +3,7 @@ package dbapi
 import (
 	"github.com/dop251/goja"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // An explainable is a collection whose methods say what they would do.

@@ -3,7 +3,7 @@ package dbapi
 import (
 	"slices"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // A field is left out of a document if its value is missing.

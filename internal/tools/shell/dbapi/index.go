@@ -3,8 +3,8 @@ package dbapi
 import (
 	"github.com/dop251/goja"
 
-	"github.com/dozen/dozen/internal/rawbson"
-	"github.com/dozen/dozen/internal/tools/catalog"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 

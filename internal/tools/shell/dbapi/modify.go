@@ -1,6 +1,6 @@
 package dbapi
 
-import "github.com/dozen/dozen/internal/rawbson"
+import "github.com/dozen/dozen/internal/bsonx/rawbson"
 
 func modifyMethods() []method[collection] {
 	run := func(command func(collection, call) rawbson.Doc) func(collection, call) any {

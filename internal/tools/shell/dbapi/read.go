@@ -1,7 +1,7 @@
 package dbapi
 
 import (
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 func readMethods() []method[collection] {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dozen/dozen/internal/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // withPlainSort rewrites a command's sort from the forms that the Node driver

@@ -1,0 +1,92 @@
+package sortkey
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// Append appends the key of v: its class, then
+//
+//	number           see appendNumber
+//	string, code     its bytes with 00 written as 00 FF, then 00 01
+//	document         for each element its class, name, 00 and value; then 00
+//	array            for each element its class and value; then 00
+//	binary           length (4 bytes), subtype, bytes
+//	ObjectId, bool   its bytes
+//	date             8 bytes with the sign bit inverted
+//	timestamp        8 bytes
+//	regex            pattern, 00, options, 00
+//	DBPointer        size (4 bytes), bytes
+//	code with scope  as a string, then as a document
+//
+// with all integers big-endian.
+func Append(dst []byte, v rawbson.Value) []byte {
+	return appendValue(append(dst, byte(ClassOf(v.Type))), v)
+}
+
+// AppendDescending appends a key that sorts in the opposite order.
+func AppendDescending(dst []byte, v rawbson.Value) []byte {
+	start := len(dst)
+	dst = Append(dst, v)
+	Invert(dst[start:])
+	return dst
+}
+
+// Invert turns an ascending key into a descending one, and back.
+func Invert(key []byte) {
+	for i := range key {
+		key[i] = ^key[i]
+	}
+}
+
+// AppendStringPrefix appends the bytes with which the keys of all strings that
+// start with prefix start, and no others.
+func AppendStringPrefix(dst, prefix []byte) []byte {
+	return appendEscaped(append(dst, byte(ClassString)), prefix)
+}
+
+func appendValue(dst []byte, v rawbson.Value) []byte {
+	switch ClassOf(v.Type) {
+	case ClassNumber:
+		return appendNumber(dst, v)
+	case ClassString, ClassCode:
+		return appendText(dst, v.TextBytes())
+	case ClassDocument, ClassArray:
+		for it := v.Doc().Iter(); it.Next(); {
+			dst = append(dst, byte(ClassOf(it.Type)))
+			if v.Type == rawbson.TypeDocument {
+				dst = append(append(dst, it.Name...), 0)
+			}
+			dst = appendValue(dst, it.Value)
+		}
+		return append(dst, 0)
+	case ClassBinary:
+		return append(binary.BigEndian.AppendUint32(dst, uint32(len(v.Data)-5)), v.Data[4:]...)
+	case ClassDBPointer:
+		return append(binary.BigEndian.AppendUint32(dst, uint32(len(v.Data))), v.Data...)
+	case ClassDate:
+		return binary.BigEndian.AppendUint64(dst, uint64(v.Int64())^1<<63)
+	case ClassTimestamp:
+		return binary.BigEndian.AppendUint64(dst, uint64(v.Int64()))
+	case ClassCodeWithScope:
+		code, scope := v.CodeWithScope()
+		return appendValue(appendText(dst, []byte(code)), rawbson.Document(scope))
+	default:
+		return append(dst, v.Data...)
+	}
+}
+
+func appendText(dst, text []byte) []byte { return append(appendEscaped(dst, text), 0, 1) }
+
+func appendEscaped(dst, text []byte) []byte {
+	for {
+		i := bytes.IndexByte(text, 0)
+		if i < 0 {
+			return append(dst, text...)
+		}
+		dst = append(append(dst, text[:i]...), 0, 0xFF)
+		text = text[i+1:]
+	}
+}

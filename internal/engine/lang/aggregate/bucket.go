@@ -1,0 +1,127 @@
+package aggregate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/project"
+)
+
+// A bucketOf is the expression that finds a document's $bucket.
+type bucketOf struct {
+	groupBy    expr.Expr
+	boundaries []rawbson.Value
+	fallback   rawbson.Value // missing if there is no default
+}
+
+func compileBucket(spec rawbson.Value, o Options) (operator, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(40201, "Argument to $bucket stage must be an object, but found type: %s.", spec.Type)
+	}
+	b := new(bucketOf)
+	for name, v := range spec.Doc().All() {
+		if err := b.setOption(string(name), v, o.Scope); err != nil {
+			return nil, err
+		}
+	}
+	if b.groupBy == nil || b.boundaries == nil {
+		return nil, mongoerr.New(40198, "$bucket requires 'groupBy' and 'boundaries' to be specified.")
+	}
+	if _, inside := b.find(b.fallback); inside && !b.fallback.Missing() {
+		return nil, mongoerr.New(40199, "The $bucket 'default' field must be less than the lowest boundary or greater than or equal to the highest boundary.")
+	}
+	output := spec.Doc().Get("output")
+	outputs, err := compileOutputs(output.Doc(), output.Missing(), o.Scope)
+	if err != nil {
+		return nil, err
+	}
+	return sortedGroups(&grouping{keyOf(b), outputs, o}, "_id", 1)
+}
+
+func (b *bucketOf) setOption(name string, v rawbson.Value, scope *expr.Scope) (err error) {
+	switch name {
+	case "groupBy":
+		if !isComputed(v) {
+			return mongoerr.New(40202, "The $bucket 'groupBy' field must be defined as a $-prefixed path or an expression, but found: %s.", v)
+		}
+		b.groupBy, err = expr.Compile(v, scope)
+	case "boundaries":
+		b.boundaries, err = compileBoundaries(v, scope)
+	case "default":
+		b.fallback, err = constantOf(v, scope, 40195, "The $bucket 'default' field must be a constant expression, but found: %s.")
+	case "output":
+		if v.Type != rawbson.TypeDocument {
+			return mongoerr.New(40196, "The $bucket 'output' field must be an object, but found type: %s.", v.Type)
+		}
+	default:
+		return mongoerr.New(40197, "Unrecognized option to $bucket: %s.", name)
+	}
+	return err
+}
+
+// constantOf evaluates spec. If that is not constant, the error is code with format applied to spec.
+func constantOf(spec rawbson.Value, scope *expr.Scope, code mongoerr.Code, format string) (rawbson.Value, error) {
+	e, err := expr.Compile(spec, scope)
+	v, ok := expr.Constant(e)
+	if err == nil && !ok {
+		err = mongoerr.New(code, format, spec)
+	}
+	return v, err
+}
+
+func compileBoundaries(spec rawbson.Value, scope *expr.Scope) ([]rawbson.Value, error) {
+	if spec.Type != rawbson.TypeArray {
+		return nil, mongoerr.New(40200, "The $bucket 'boundaries' field must be an array, but found type: %s.", spec.Type)
+	}
+	all := spec.Doc().Values()
+	size := 0
+	for i, spec := range all {
+		var err error
+		all[i], err = constantOf(spec, scope, 40191, "The $bucket 'boundaries' field must be an array of constant values, but found value: %s.")
+		size += len(all[i].Data)
+		if err := cmp.Or(err, project.CheckSize(size)); err != nil {
+			return nil, err
+		}
+	}
+	if len(all) < 2 {
+		return nil, mongoerr.New(40192, "The $bucket 'boundaries' field must have at least 2 values, but found %d value(s).", len(all))
+	}
+	for i, upper := range all[1:] {
+		switch lower := all[i]; {
+		case sortkey.ClassOf(lower.Type) != sortkey.ClassOf(upper.Type):
+			return nil, mongoerr.New(40193, "All values in the the 'boundaries' option to $bucket must have the same type. Found conflicting types %s and %s.",
+				lower.Type, upper.Type)
+		case sortkey.Compare(lower, upper) >= 0:
+			return nil, mongoerr.New(40194, "The 'boundaries' option to $bucket must be sorted, but elements %d and %d are not in ascending order (%s is not less than %s).",
+				i, i+1, expr.Describe(lower), expr.Describe(upper))
+		}
+	}
+	return all, nil
+}
+
+// find returns the index of the boundary that starts v's bucket, if v is in one.
+func (b *bucketOf) find(v rawbson.Value) (i int, inside bool) {
+	i, exact := slices.BinarySearchFunc(b.boundaries, v, sortkey.Compare)
+	if !exact {
+		i--
+	}
+	return i, i >= 0 && i < len(b.boundaries)-1
+}
+
+func (b *bucketOf) Eval(root rawbson.Doc) (rawbson.Value, error) {
+	v, err := b.groupBy.Eval(root)
+	if err != nil {
+		return v, err
+	}
+	if i, inside := b.find(v); inside {
+		return b.boundaries[i], nil
+	}
+	if b.fallback.Missing() {
+		err = mongoerr.New(7158303, "$switch could not find a matching branch for an input, and no default was specified.")
+	}
+	return b.fallback, err
+}

@@ -1,0 +1,150 @@
+package aggregate
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+)
+
+// A lookup is $lookup. It compiles its pipeline anew for each document, with the
+// variables as constants, so that the scan can use an index for them.
+type lookup struct {
+	from                     string // "" if the pipeline starts with $documents
+	as                       []string
+	localField, foreignField string // both "" or neither
+	let                      variables
+	stages                   []rawbson.Doc
+	options                  Options // of the pipeline
+	unwind                   *unwind // of the joined documents, if that is the next stage
+}
+
+func compileLookup(spec rawbson.Value, o Options) (*lookup, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(mongoerr.FailedToParse, "the $lookup stage specification must be an object, but found %s", spec.Type)
+	}
+	l := &lookup{options: o}
+	l.options.nesting++
+	if err := l.parse(spec.Doc()); err != nil {
+		return nil, err
+	}
+	o = l.options
+	o.Scope = l.let.declare(o.Scope)
+	p, err := compileStages(l.stages, o)
+	if err != nil {
+		return nil, err
+	}
+	return l, p.checkCollection(l.from)
+}
+
+func (l *lookup) parse(spec rawbson.Doc) (err error) {
+	from, pipeline, let := spec.Get("from"), spec.Get("pipeline"), spec.Get("let")
+	if from.Missing() && pipeline.Missing() {
+		return mongoerr.New(mongoerr.FailedToParse, "must specify 'pipeline' when 'from' is empty")
+	}
+	if l.stages, err = subPipeline("$lookup", pipeline, 51047); err != nil {
+		return err
+	}
+	if l.from, err = foreignCollection("$lookup", from, l.stages); err != nil {
+		return err
+	}
+	err = checkParameters("$lookup", spec, parameter{name: "from"}, parameter{name: "pipeline"},
+		parameter{name: "as", kind: rawbson.TypeString, required: true}, parameter{name: "let", kind: rawbson.TypeDocument},
+		parameter{name: "localField", kind: rawbson.TypeString}, parameter{name: "foreignField", kind: rawbson.TypeString})
+	if err != nil {
+		return err
+	}
+	local, foreign := spec.Get("localField"), spec.Get("foreignField")
+	switch {
+	case local.Missing() != foreign.Missing(), local.Missing() && pipeline.Missing():
+		return mongoerr.New(mongoerr.FailedToParse, "$lookup requires both or neither of 'localField' and 'foreignField' to be specified")
+	case !let.Missing() && pipeline.Missing():
+		return mongoerr.New(mongoerr.FailedToParse, "$lookup with a 'let' argument must also specify 'pipeline'")
+	case !local.Missing():
+		l.localField, l.foreignField = local.Text(), foreign.Text()
+		if err := cmp.Or(expr.CheckPath(l.localField), expr.CheckPath(l.foreignField)); err != nil {
+			return err
+		}
+	}
+	if l.as, err = expr.SplitPath(spec.Get("as").Text()); err != nil {
+		return err
+	}
+	l.let, err = compileVariables(let, l.options.Scope)
+	return err
+}
+
+func (l *lookup) open(db Database, in rawbson.Stream) rawbson.Stream {
+	j := newJoiner(l, db)
+	j.Stream = l.joinAll(j, in)
+	return &j.holder
+}
+
+func (l *lookup) joinAll(j *joiner, in rawbson.Stream) rawbson.Stream {
+	if l.unwind != nil {
+		return flatMap(in, func(doc rawbson.Doc) (rawbson.Stream, error) {
+			joined, err := j.join(doc)
+			if err != nil {
+				return nil, err
+			}
+			return l.unwind.spread(doc, joined.Close, func() (rawbson.Value, error) {
+				foreign, err := joined.Next()
+				if foreign == nil {
+					return rawbson.Value{}, err
+				}
+				return rawbson.Document(foreign), err
+			}), nil
+		})
+	}
+	var array, out rawbson.Builder
+	reuse := false
+	return rawbson.MapStream(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
+		if !reuse {
+			if err := j.collect(&array, doc); err != nil {
+				return nil, err
+			}
+			reuse = l.sameForAll()
+		}
+		return withField(&out, doc, l.as, rawbson.Array(array.Doc()))
+	})
+}
+
+// sameForAll reports whether every document surely joins the same ones.
+func (l *lookup) sameForAll() bool {
+	return l.localField == "" && len(l.let) == 0 && !slices.ContainsFunc(l.stages, func(stage rawbson.Doc) bool {
+		return bytes.Contains(stage, []byte("$rand")) || bytes.Contains(stage, []byte("$sample"))
+	})
+}
+
+// localValues returns the values by which doc joins. Having none is like having null.
+func (l *lookup) localValues(doc rawbson.Doc) []rawbson.Value {
+	if values := appendValues(nil, doc, l.localField); len(values) > 0 {
+		return values
+	}
+	return []rawbson.Value{rawbson.Null()}
+}
+
+// run starts the pipeline for doc, on the documents whose foreignField equals one of values.
+func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ rawbson.Stream, err error) {
+	o := l.options
+	o.held = new(*o.held) // What this run holds goes with it.
+	if o.Scope, err = l.let.bind(o.Scope, doc); err != nil {
+		return nil, err
+	}
+	stages := l.stages
+	if l.foreignField != "" {
+		at := 0
+		if len(stages) > 0 && isSource(nameOf(stages[0])) {
+			at = 1
+		}
+		join := rawbson.Field("$match", rawbson.Document(equalsAny(l.foreignField, values)))
+		stages = slices.Insert(slices.Clone(stages), at, join)
+	}
+	p, err := compile(stages, o)
+	if err != nil {
+		return nil, err
+	}
+	return p.Run(db, l.from)
+}

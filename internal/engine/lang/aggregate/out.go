@@ -1,0 +1,56 @@
+package aggregate
+
+import (
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// A target is the collection that $out or $merge writes to. An empty db is the current one.
+type target struct{ db, collection string }
+
+func (t target) isSpecial() bool  { return strings.HasPrefix(t.collection, "system.") }
+func (t target) isInternal() bool { return t.db == "admin" || t.db == "config" || t.db == "local" }
+
+func targetOf(spec rawbson.Value) (t target) {
+	if spec.Type == rawbson.TypeString {
+		return target{collection: spec.Text()}
+	}
+	if db := spec.Doc().Get("db"); !db.Missing() {
+		t.db = db.Text()
+	}
+	if collection := spec.Doc().Get("coll"); !collection.Missing() {
+		t.collection = collection.Text()
+	}
+	return t
+}
+
+func compileOut(spec rawbson.Value) (sink, error) {
+	switch spec.Type {
+	case rawbson.TypeString:
+	case rawbson.TypeDocument:
+		if !spec.Doc().Get("timeseries").Missing() {
+			return nil, mongoerr.Unsupported("time series collections")
+		}
+		err := checkParameters("$out", spec.Doc(),
+			parameter{name: "coll", kind: rawbson.TypeString, required: true}, parameter{name: "db", kind: rawbson.TypeString, required: true})
+		if err != nil {
+			return nil, err
+		}
+	default:
+		return nil, mongoerr.New(16990, "$out only supports a string or object argument, but found %s", spec.Type)
+	}
+	t := targetOf(spec)
+	switch {
+	case t.collection == "", t.db == "" && spec.Type == rawbson.TypeDocument:
+		return nil, mongoerr.New(mongoerr.InvalidNamespace, "Invalid $out target namespace, %s", spec)
+	case strings.Contains(t.collection, "$"):
+		return nil, mongoerr.New(mongoerr.IllegalOperation, "error with target namespace: Invalid collection name: %s", t.collection)
+	case t.isSpecial():
+		return nil, mongoerr.New(17385, "Can't $out to special collection: %s", t.collection)
+	case t.isInternal():
+		return nil, mongoerr.New(31321, "Can't $out to internal database: %s", t.db)
+	}
+	return func(db Database, in rawbson.Stream) error { return db.Replace(t.db, t.collection, in) }, nil
+}

@@ -1,0 +1,159 @@
+// Package aggregate compiles and runs aggregation pipelines.
+//
+// Each stage is a stream that pulls from the one before it. The stages at the
+// head that an index can serve are handed to the [Database] as one [Scan]. A
+// stage that must see all its input first keeps within a memory limit, past which
+// it spills to disk or fails.
+package aggregate
+
+import (
+	"cmp"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+)
+
+// MongoDB's limits on the shape of a pipeline, and on the memory of one stage.
+const (
+	maxStages          = 1000
+	maxNesting         = 20
+	defaultMemoryLimit = 100 << 20
+)
+
+// Options are what a command gives its stages.
+type Options struct {
+	Scope        *expr.Scope
+	AllowDiskUse bool
+	SpillDir     string // "" is the system's temporary directory
+
+	memoryLimit int  // of one stage; 0 is the default
+	nesting     int  // how many pipelines are around this one
+	facets      int  // how many pipelines run side by side with this one, itself included
+	held        *int // see [metered]
+}
+
+func (o Options) memory() int { return cmp.Or(o.memoryLimit, defaultMemoryLimit) }
+
+// spillAt returns how much a sort or a group may hold. The pipelines of a wide
+// $facet run together, so they share what four of them could have.
+func (o Options) spillAt() int { return o.memory() / max(1, (o.facets+3)/4) }
+
+// A Pipeline is a compiled pipeline, for one run at a time.
+type Pipeline struct {
+	options   Options
+	stages    []rawbson.Doc
+	folded    int // how many of the stages are part of scan
+	scan      Scan
+	source    source // in place of scan, if not nil
+	operators []operator
+	sink      sink // or nil
+}
+
+// Compile compiles an array of stages, of which it keeps no bytes.
+func Compile(pipeline rawbson.Doc, o Options) (*Pipeline, error) {
+	stages, err := splitStages(pipeline.Clone())
+	if err != nil {
+		return nil, err
+	}
+	o.held = new(int)
+	p, err := compile(stages, o)
+	if err != nil {
+		return nil, err
+	}
+	p.scan.Leading = true
+	return p, nil
+}
+
+// compile compiles stages, and folds those at the head into the scan.
+func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
+	p, err := compileStages(stages, o)
+	if err != nil {
+		return nil, err
+	}
+	if p.source == nil {
+		p.foldIntoScan()
+	}
+	p.operators = fuse(p.operators)
+	return p, nil
+}
+
+// compileStages compiles stages, in the order in which they are to run.
+func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
+	if o.nesting > maxNesting {
+		return nil, mongoerr.New(mongoerr.MaxSubPipelineDepthExceeded, "Maximum number of nested sub-pipelines exceeded. Limit is %d", maxNesting)
+	}
+	p := &Pipeline{options: o, stages: stages}
+	for i, stage := range stages {
+		name := nameOf(stage)
+		switch {
+		case isSource(name) && i > 0:
+			return nil, mongoerr.New(40602, "%s is only valid as the first stage in a pipeline", name)
+		case isSink(name) && i < len(stages)-1:
+			return nil, mongoerr.New(40601, "%s can only be the final stage in the pipeline", name)
+		}
+		if err := cmp.Or(o.Scope.Checker().Check(), p.add(name, stage.First().Value, o)); err != nil {
+			return nil, err
+		}
+	}
+	return p, p.hoist()
+}
+
+// Writes reports whether the pipeline ends in $out or $merge.
+func (p *Pipeline) Writes() bool { return p.sink != nil }
+
+// Rest returns the stages that are not part of the leading [Scan].
+func (p *Pipeline) Rest() []rawbson.Doc { return p.stages[p.folded:] }
+
+// Run starts the pipeline on a collection, or on none if that is "". A pipeline
+// that writes has finished when Run returns, and its stream is empty.
+func (p *Pipeline) Run(db Database, collection string) (rawbson.Stream, error) {
+	if err := p.checkCollection(collection); err != nil {
+		return nil, err
+	}
+	in, operators, err := p.start(db, collection)
+	if err != nil {
+		return nil, err
+	}
+	out := p.options.openAll(operators, db, in)
+	if p.sink == nil {
+		return out, nil
+	}
+	if err := cmp.Or(p.sink(db, out), out.Close()); err != nil {
+		return nil, err
+	}
+	return rawbson.StreamOf(), nil
+}
+
+func startsWithDocuments(stages []rawbson.Doc) bool {
+	return len(stages) > 0 && nameOf(stages[0]) == "$documents"
+}
+
+func (p *Pipeline) checkCollection(collection string) error {
+	switch standsAlone := startsWithDocuments(p.stages); {
+	case standsAlone == (collection == ""):
+		return nil
+	case standsAlone:
+		return mongoerr.New(mongoerr.InvalidNamespace, "'$documents' can only be run with database or cluster-level aggregation {aggregate: 1}")
+	case len(p.stages) == 0:
+		return mongoerr.New(mongoerr.InvalidNamespace, "{aggregate: 1} is not valid for an empty pipeline.")
+	}
+	return mongoerr.New(mongoerr.InvalidNamespace, "{aggregate: 1} is not valid for '%s'; a collection is required.", nameOf(p.stages[0]))
+}
+
+// start returns the pipeline's first documents, and the operators that they have yet to pass.
+func (p *Pipeline) start(db Database, collection string) (rawbson.Stream, []operator, error) {
+	if p.source != nil {
+		in, err := p.source(db, collection)
+		return in, p.operators, err
+	}
+	c, counts := first[*count](p.operators)
+	if counts && p.scan == (Scan{Leading: p.scan.Leading}) {
+		n, err := db.Count(collection)
+		return c.result(n), p.operators[1:], err
+	}
+	scan := p.scan
+	scan.CountOnly = counts
+	in, err := db.Scan(collection, scan)
+	return in, p.operators, err
+}

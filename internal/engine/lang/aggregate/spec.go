@@ -1,0 +1,82 @@
+package aggregate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+)
+
+// A parameter is a field that a stage's specification may have.
+type parameter struct {
+	name     string
+	kind     rawbson.Type // TypeMissing allows any
+	required bool
+}
+
+// checkParameters checks spec in the words that mongod's newer stages share.
+func checkParameters(stage string, spec rawbson.Doc, parameters ...parameter) error {
+	seen := make([]bool, len(parameters))
+	for name, v := range spec.All() {
+		i := slices.IndexFunc(parameters, func(p parameter) bool { return p.name == string(name) })
+		switch {
+		case i < 0:
+			return mongoerr.New(mongoerr.IDLUnknownField, "BSON field '%s.%s' is an unknown field.", stage, name)
+		case seen[i]:
+			return mongoerr.New(mongoerr.IDLDuplicateField, "BSON field '%s.%s' is a duplicate field", stage, name)
+		case parameters[i].kind != rawbson.TypeMissing && v.Type != parameters[i].kind:
+			return mongoerr.New(mongoerr.TypeMismatch, "BSON field '%s.%s' is the wrong type '%s', expected type '%s'",
+				stage, name, v.Type, parameters[i].kind)
+		}
+		seen[i] = true
+	}
+	for i, p := range parameters {
+		if p.required && !seen[i] {
+			return mongoerr.New(mongoerr.IDLFailedToParse, "BSON field '%s.%s' is missing but a required field", stage, p.name)
+		}
+	}
+	return nil
+}
+
+// subPipeline returns the stages of a $lookup's or a $unionWith's pipeline, which
+// may be missing. The code is the stage's own for a pipeline that writes.
+func subPipeline(stage string, pipeline rawbson.Value, writes mongoerr.Code) ([]rawbson.Doc, error) {
+	if pipeline.Missing() {
+		return nil, nil
+	}
+	if pipeline.Type != rawbson.TypeArray {
+		return nil, mongoerr.New(mongoerr.TypeMismatch, "A pipeline must be an array of objects")
+	}
+	stages, err := splitStages(pipeline.Doc())
+	for _, s := range stages {
+		if isSink(nameOf(s)) {
+			return nil, mongoerr.New(writes, "%s is not allowed within a %s's sub-pipeline", nameOf(s), stage)
+		}
+	}
+	return stages, err
+}
+
+// foreignCollection returns the collection that a stage names, which is "" if
+// its pipeline supplies the documents.
+func foreignCollection(stage string, name rawbson.Value, stages []rawbson.Doc) (string, error) {
+	switch {
+	case name.Missing() && startsWithDocuments(stages):
+		return "", nil
+	case name.Missing():
+		return "", mongoerr.New(mongoerr.FailedToParse, "%s stage without explicit collection must have a pipeline with $documents as first stage", stage)
+	case name.Type == rawbson.TypeDocument:
+		return "", mongoerr.New(mongoerr.FailedToParse, "%s with syntax {from: {db:<>, coll:<>},..} is not supported", stage)
+	case name.Type != rawbson.TypeString:
+		return "", mongoerr.New(mongoerr.FailedToParse, "%s 'from' field must be a string, but found %s", stage, name.Type)
+	case name.Text() == "" || strings.Contains(name.Text(), "\x00"):
+		return "", mongoerr.New(mongoerr.InvalidNamespace, "invalid %s namespace: %s", stage, name)
+	}
+	return name.Text(), nil
+}
+
+// isComputed reports whether v is an operator or a "$path", rather than a literal.
+func isComputed(v rawbson.Value) bool {
+	return expr.IsOperator(v) || v.Type == rawbson.TypeString && rawbson.HasDollar(v.TextBytes())
+}

@@ -1,0 +1,325 @@
+package expr
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/number"
+)
+
+// arithmeticOperator has the arithmetic, rounding and bitwise operators.
+func arithmeticOperator(op string) parser {
+	switch op {
+	case "$add":
+		return untilNull(add)
+	case "$subtract":
+		return binary(subtract)
+	case "$multiply":
+		return untilNull(multiply)
+	case "$divide":
+		return binary(divide)
+	case "$mod":
+		return binary(mod)
+	case "$pow":
+		return binary(pow)
+	case "$log":
+		return binary(logarithm)
+	case "$abs":
+		return numeric(op, abs)
+	case "$sqrt":
+		return numeric(op, sqrt)
+	case "$exp":
+		return numeric(op, total(number.Exp.Of))
+	case "$ln":
+		return numeric(op, ofPositive(28766, op, number.Ln.Of))
+	case "$log10":
+		return numeric(op, ofPositive(28761, op, number.Log10))
+	case "$ceil":
+		return numeric(op, whole(number.Ceiling))
+	case "$floor":
+		return numeric(op, whole(number.Floor))
+	case "$round":
+		return unlessNull(ranged(1, 2, rounding(op, number.HalfEven)))
+	case "$trunc":
+		return unlessNull(ranged(1, 2, rounding(op, number.TowardZero)))
+	case "$bitAnd":
+		return untilNull(bitwise(op, -1, func(a, b int64) int64 { return a & b }))
+	case "$bitOr":
+		return untilNull(bitwise(op, 0, func(a, b int64) int64 { return a | b }))
+	case "$bitXor":
+		return untilNull(bitwise(op, 0, func(a, b int64) int64 { return a ^ b }))
+	case "$bitNot":
+		return numeric(op, bitNot)
+	case "$rand":
+		return parseRand
+	}
+	return nil
+}
+
+// numeric parses an operator of one number.
+func numeric(op string, f func(value) (value, error)) parser {
+	return nullable(func(v value) (value, error) {
+		if !v.IsNumber() {
+			return fail(28765, "%s only supports numeric types, not %s", op, v.Type)
+		}
+		return f(v)
+	})
+}
+
+// total adapts a function that cannot fail.
+func total(f func(value) value) func(value) (value, error) {
+	return func(v value) (value, error) { return f(v), nil }
+}
+
+// compareTo compares a number with n. NaN is less than every number.
+func compareTo(v value, n int32) int { return sortkey.Compare(v, rawbson.Int32(n)) }
+
+func add(args []value) (value, error) {
+	sum, isDate := rawbson.Int32(0), false
+	for _, v := range args {
+		var err error
+		switch {
+		case v.Nullish():
+			return null()
+		case v.Type == rawbson.TypeDate && isDate:
+			return fail(16612, "only one date allowed in an $add expression")
+		case v.Type == rawbson.TypeDate:
+			isDate = true
+			sum, err = moveDate(v, sum, number.AddInt64)
+		case !v.IsNumber():
+			return fail(mongoerr.TypeMismatch, "$add only supports numeric or date types, not %s", v.Type)
+		case isDate:
+			sum, err = moveDate(sum, v, number.AddInt64)
+		default:
+			sum = number.Add(sum, v)
+		}
+		if err != nil {
+			return value{}, err
+		}
+	}
+	return narrow(sum, args), nil
+}
+
+// narrow undoes the widening of ints on the way to a result that fits one.
+func narrow(result value, args []value) value {
+	if result.Type != rawbson.TypeInt64 || slices.ContainsFunc(args, func(v value) bool { return v.Type != rawbson.TypeInt32 }) {
+		return result
+	}
+	return rawbson.Int(result.Int64())
+}
+
+func moveDate(date, millis value, move func(a, b int64) (int64, bool)) (value, error) {
+	mode := number.HalfAway
+	if millis.Type == rawbson.TypeDecimal {
+		mode = number.HalfEven
+	}
+	if n, ok := number.ToInt64(millis, mode); ok {
+		if moved, ok := move(date.Int64(), n); ok {
+			return rawbson.Date(moved), nil
+		}
+	}
+	return fail(mongoerr.Overflow, "date overflow")
+}
+
+func subtract(a, b value) (value, error) {
+	switch {
+	case a.IsNumber() && b.IsNumber():
+		return number.Subtract(a, b), nil
+	case anyNullish(a, b):
+		return null()
+	case a.Type == rawbson.TypeDate && b.Type == rawbson.TypeDate:
+		return rawbson.Int64(a.Int64() - b.Int64()), nil
+	case a.Type == rawbson.TypeDate && b.IsNumber():
+		return moveDate(a, b, number.SubtractInt64)
+	case a.Type == rawbson.TypeDate:
+		return fail(mongoerr.TypeMismatch, "can't $subtract %s from Date", b.Type)
+	}
+	return fail(mongoerr.TypeMismatch, "can't $subtract %s from %s", b.Type, a.Type)
+}
+
+// multiply keeps a product of doubles all along, which takes over if the result is to be one.
+func multiply(args []value) (value, error) {
+	product, double := rawbson.Int32(1), 1.0
+	for _, v := range args {
+		switch {
+		case v.Nullish():
+			return null()
+		case !v.IsNumber():
+			return fail(mongoerr.TypeMismatch, "$multiply only supports numeric types, not %s", v.Type)
+		}
+		double *= number.Float(v)
+		if product = number.Multiply(product, v); product.Type == rawbson.TypeDouble {
+			product = rawbson.Double(double)
+		}
+	}
+	return narrow(product, args), nil
+}
+
+func divide(a, b value) (value, error) {
+	switch {
+	case anyNullish(a, b):
+		return null()
+	case !a.IsNumber() || !b.IsNumber():
+		return fail(mongoerr.TypeMismatch, "$divide only supports numeric types, not %s and %s", a.Type, b.Type)
+	case !b.Truthy():
+		return fail(mongoerr.BadValue, "can't $divide by zero")
+	}
+	return number.Divide(a, b), nil
+}
+
+func mod(a, b value) (value, error) {
+	switch {
+	case anyNullish(a, b):
+		return null()
+	case !a.IsNumber() || !b.IsNumber():
+		return fail(16611, "$mod only supports numeric types, not %s and %s", a.Type, b.Type)
+	case !b.Truthy() && number.Wider(a.Type, b.Type) == rawbson.TypeDecimal:
+		return fail(5733415, "can't $mod by zero")
+	case !b.Truthy():
+		return fail(16610, "can't $mod by zero")
+	}
+	return number.Mod(a, b), nil
+}
+
+func pow(base, exponent value) (value, error) {
+	switch {
+	case anyNullish(base, exponent):
+		return null()
+	case !base.IsNumber():
+		return fail(28762, "$pow's base must be numeric, not %s", base.Type)
+	case !exponent.IsNumber():
+		return fail(28763, "$pow's exponent must be numeric, not %s", exponent.Type)
+	case !base.Truthy() && math.Signbit(number.Float(exponent)) && (exponent.Truthy() || number.Wider(base.Type, exponent.Type) == rawbson.TypeDecimal):
+		return fail(28764, "$pow cannot take a base of 0 and a negative exponent")
+	}
+	return number.Pow(base, exponent), nil
+}
+
+func positiveOrNaN(v value) bool { return v.IsNaN() || compareTo(v, 0) > 0 }
+
+func logarithm(v, base value) (value, error) {
+	switch {
+	case anyNullish(v, base):
+		return null()
+	case !v.IsNumber():
+		return fail(28756, "$log's argument must be numeric, not %s", v.Type)
+	case !base.IsNumber():
+		return fail(28757, "$log's base must be numeric, not %s", base.Type)
+	case !positiveOrNaN(v):
+		return fail(28758, "$log's argument must be a positive number, but is %s", shortFloat(number.Float(v)))
+	case !positiveOrNaN(base) || compareTo(base, 1) == 0:
+		return fail(28759, "$log's base must be a positive number not equal to 1, but is %s", shortFloat(number.Float(base)))
+	case v.IsNaN() || base.IsNaN():
+		return rawbson.Double(math.NaN()), nil
+	case number.Wider(v.Type, base.Type) == rawbson.TypeDecimal:
+		v, base = number.ToDecimal(v), number.ToDecimal(base)
+	}
+	return number.Divide(number.Ln.Of(v), number.Ln.Of(base)), nil
+}
+
+func ofPositive(code mongoerr.Code, op string, f func(value) value) func(value) (value, error) {
+	return func(v value) (value, error) {
+		switch {
+		case v.IsNaN():
+			return rawbson.Double(math.NaN()), nil
+		case !positiveOrNaN(v):
+			return fail(code, "%s's argument must be a positive number, but is %s", op, shortFloat(number.Float(v)))
+		}
+		return f(v), nil
+	}
+}
+
+func abs(v value) (value, error) {
+	if v, ok := number.Abs(v); ok {
+		return v, nil
+	}
+	return fail(28680, "can't take $abs of long long min")
+}
+
+func sqrt(v value) (value, error) {
+	if !v.IsNaN() && compareTo(v, 0) < 0 {
+		return fail(28714, "$sqrt's argument must be greater than or equal to 0")
+	}
+	return number.Sqrt(v), nil
+}
+
+func whole(mode number.Rounding) func(value) (value, error) {
+	return total(func(v value) value { return number.Whole(v, mode) })
+}
+
+func rounding(op string, mode number.Rounding) function {
+	return func(args []value) (value, error) {
+		v, places := args[0], int64(0)
+		if !v.Nullish() && !v.IsNumber() {
+			return fail(51081, "%s only supports numeric types, not %s", op, v.Type)
+		}
+		if anyNullish(args...) {
+			return null()
+		}
+		if len(args) == 2 {
+			var err error
+			if places, err = roundingPlaces(op, args[1]); err != nil {
+				return value{}, err
+			}
+		}
+		rounded, ok := number.Round(v, int32(places), mode)
+		if !ok {
+			return fail(51080, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, Describe(v), places)
+		}
+		return rounded, nil
+	}
+}
+
+func roundingPlaces(op string, v value) (int64, error) {
+	const least, most = -20, 100
+	places, err := coerceToLong(v)
+	if err != nil {
+		return 0, err
+	}
+	if _, ok := asInt32(v); !ok {
+		return 0, mongoerr.New(51082, "precision argument to  %s must be a integral value", op)
+	}
+	if places < least || places > most {
+		return 0, mongoerr.New(51083, "cannot apply %s with precision value %d value must be in [%d, %d]", op, places, least, most)
+	}
+	return places, nil
+}
+
+func bitwise(op string, identity int64, combine func(a, b int64) int64) function {
+	return func(args []value) (value, error) {
+		t, bits := rawbson.TypeInt32, identity
+		for _, v := range args {
+			switch {
+			case v.Nullish():
+				return null()
+			case !number.IsInteger(v.Type):
+				return fail(mongoerr.TypeMismatch, "%s only supports int and long operands.", op)
+			}
+			n, _ := v.AsInt64()
+			t, bits = number.Wider(t, v.Type), combine(bits, n)
+		}
+		return number.Integer(t, bits), nil
+	}
+}
+
+func bitNot(v value) (value, error) {
+	if !number.IsInteger(v.Type) {
+		return fail(mongoerr.TypeMismatch, "$bitNot only supports int and long, not: %s.", v.Type)
+	}
+	n, _ := v.AsInt64()
+	return number.Integer(v.Type, ^n), nil
+}
+
+func parseRand(_ *compiler, op string, arg value) (Expr, error) {
+	if arg.Type != rawbson.TypeDocument && arg.Type != rawbson.TypeArray {
+		return nil, wantObject(op)
+	}
+	if !arg.Doc().IsEmpty() {
+		return nil, mongoerr.New(3040501, "$rand does not currently accept arguments")
+	}
+	return evalFunc(func(rawbson.Doc) (value, error) { return rawbson.Double(rand.Float64()), nil }), nil
+}

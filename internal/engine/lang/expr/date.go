@@ -1,0 +1,310 @@
+package expr
+
+import (
+	"math"
+	"time"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/calendar"
+)
+
+func dateOperator(op string) parser {
+	switch op {
+	case "$year":
+		return datePart(time.Time.Year, rawbson.Int)
+	case "$month":
+		return datePart(func(t time.Time) int { return int(t.Month()) }, rawbson.Int)
+	case "$dayOfMonth":
+		return datePart(time.Time.Day, rawbson.Int)
+	case "$hour":
+		return datePart(time.Time.Hour, rawbson.Int)
+	case "$minute":
+		return datePart(time.Time.Minute, rawbson.Int)
+	case "$second":
+		return datePart(time.Time.Second, rawbson.Int)
+	case "$millisecond":
+		return datePart(calendar.Millisecond, rawbson.Int)
+	case "$dayOfYear":
+		return datePart(time.Time.YearDay, rawbson.Int)
+	case "$dayOfWeek":
+		return datePart(calendar.Weekday, rawbson.Int)
+	case "$week":
+		return datePart(calendar.Week, rawbson.Int)
+	case "$isoDayOfWeek":
+		return datePart(calendar.ISOWeekday, rawbson.Int)
+	case "$isoWeek":
+		return datePart(calendar.ISOWeek, rawbson.Int)
+	case "$isoWeekYear":
+		return datePart(calendar.ISOYear, rawbson.Int64)
+	case "$dateToParts":
+		return dateToParts()
+	case "$dateFromParts":
+		return parseDateFromParts
+	case "$dateToString":
+		return dateToString()
+	case "$dateFromString":
+		return dateFromString()
+	case "$dateAdd":
+		return unlessNull(dateAdd(op, 1))
+	case "$dateSubtract":
+		return unlessNull(dateAdd(op, -1))
+	case "$dateDiff":
+		return unlessNull(dateDiff(op))
+	case "$dateTrunc":
+		return unlessNull(dateTrunc(op))
+	}
+	return nil
+}
+
+// dateParser is like parser, and checks a constant time zone or unit at once.
+func (s signature) dateParser(f function) parser {
+	return s.parser(f, func(op, name string, v value) (err error) {
+		switch {
+		case v.Nullish():
+		case name == "timezone":
+			_, err = zoneOf(v)
+		case name == "unit":
+			_, err = unitOf(op, v)
+		}
+		return err
+	})
+}
+
+// zoneOf reads an optional timezone argument. For a null one it returns errNullInput.
+func zoneOf(v value) (calendar.Zone, error) {
+	switch {
+	case v.Missing():
+		return calendar.UTC(), nil
+	case v.Nullish():
+		return calendar.Zone{}, errNullInput
+	case !isString(v):
+		return calendar.Zone{}, mongoerr.New(40517, "timezone must evaluate to a string, found %s", v.Type)
+	}
+	return calendar.LoadZone(v.Text())
+}
+
+// datePart parses an operator of a date, or of {date, timezone}.
+func datePart(part func(time.Time) int, typed func(int64) value) parser {
+	parse := signature{
+		unknown: refusal{40535, `unrecognized option to {op}: "{name}"`}, missing: "missing '{name}' argument to {op}, provided: {op}: {value}",
+		params: []param{{"date", 40539}, {name: "timezone"}},
+	}.dateParser(func(args []value) (value, error) {
+		if args[0].Nullish() {
+			return null()
+		}
+		millis, err := coerceToDate(args[0])
+		if err != nil {
+			return value{}, err
+		}
+		zone, err := zoneOf(args[1])
+		if err != nil {
+			return value{}, err
+		}
+		return typed(int64(part(zone.At(millis)))), nil
+	})
+	return func(c *compiler, op string, arg value) (Expr, error) {
+		switch {
+		case isArray(arg) && arg.Doc().Len() != 1:
+			return nil, mongoerr.New(40536, "%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
+		case isArray(arg):
+			arg = arg.Doc().First().Value
+		case isDocument(arg) && !IsOperator(arg):
+			return parse(c, op, arg)
+		}
+		return parse(c, op, rawbson.Document(rawbson.Field("date", arg)))
+	}
+}
+
+// partNames returns the names of the fields of calendar.Parts.
+func partNames(iso bool) [7]string {
+	if iso {
+		return [...]string{"isoWeekYear", "isoWeek", "isoDayOfWeek", "hour", "minute", "second", "millisecond"}
+	}
+	return [...]string{"year", "month", "day", "hour", "minute", "second", "millisecond"}
+}
+
+func dateToParts() parser {
+	return signature{
+		refusal{40524, onlyObject}, refusal{40520, unrecognizedArgument}, missingParameter,
+		[]param{{"date", 40522}, {name: "timezone"}, {name: "iso8601"}},
+	}.dateParser(func(args []value) (value, error) {
+		date, iso := args[0], args[2]
+		zone, err := zoneOf(args[1])
+		switch {
+		case err != nil:
+			return value{}, err
+		case !iso.Nullish() && iso.Type != rawbson.TypeBool:
+			return fail(40521, "iso8601 must evaluate to a bool, found %s", iso.Type)
+		case date.Nullish() || givenNull(iso):
+			return null()
+		}
+		millis, err := coerceToDate(date)
+		p := zone.PartsAt(millis, iso.Truthy())
+		var b rawbson.Builder
+		for i, n := range [...]int{p.Year, p.Month, p.Day, p.Hour, p.Minute, p.Second, p.Millisecond} {
+			b.Int32(partNames(p.ISO)[i], int32(n))
+		}
+		return rawbson.Document(b.Doc()), err
+	})
+}
+
+func parseDateFromParts(c *compiler, op string, arg value) (Expr, error) {
+	has := func(name string) bool { return isDocument(arg) && !arg.Doc().Get(name).Missing() }
+	iso := !has("year")
+	s := signature{
+		notObject: refusal{40519, onlyObject}, unknown: refusal{40518, unrecognizedArgument},
+		missing: "{op} requires either 'year' or 'isoWeekYear' to be present",
+	}
+	for _, name := range partNames(iso) {
+		s.params = append(s.params, param{name: name})
+	}
+	s.params[0].required = 40516
+	s.params = append(s.params, param{name: "timezone"})
+	others := partNames(!iso)
+	for _, name := range others[:3] {
+		switch {
+		case has(name) && !iso:
+			return nil, mongoerr.New(40489, "$dateFromParts does not allow mixing natural dates with ISO dates")
+		case has(name) && has("isoWeekYear"):
+			return nil, mongoerr.New(40525, "$dateFromParts does not allow mixing ISO dates with natural dates")
+		case has(name):
+			s.params = append(s.params, param{name: name}) // to reach the error for having no year
+		}
+	}
+	return s.dateParser(func(args []value) (value, error) { return dateFromParts(args, iso) })(c, op, arg)
+}
+
+func dateFromParts(args []value, iso bool) (value, error) {
+	parts := [7]int{1: 1, 2: 1}
+	args[0] = args[0].OrNull()
+	// mongod reads the time, the zone and then the date, and stops at the first null.
+	var zone calendar.Zone
+	for _, i := range [...]int{3, 4, 5, 6, 7, 0, 1, 2} {
+		var err error
+		if i == len(parts) {
+			zone, err = zoneOf(args[i])
+		} else if !args[i].Missing() {
+			parts[i], err = readPart(partNames(iso)[i], args[i], 1 <= i && i <= 4)
+		}
+		if err != nil {
+			return value{}, err
+		}
+	}
+	if err := checkParts(parts, iso); err != nil {
+		return value{}, err
+	}
+	return rawbson.Date(zone.Join(calendar.Parts{
+		ISO: iso, Year: parts[0], Month: parts[1], Day: parts[2],
+		Hour: parts[3], Minute: parts[4], Second: parts[5], Millisecond: parts[6],
+	})), nil
+}
+
+func readPart(name string, v value, isSmall bool) (int, error) {
+	switch n, ok := v.AsInt64(); {
+	case v.Nullish():
+		return 0, errNullInput
+	case !ok:
+		return 0, mongoerr.New(40515, "'%s' must evaluate to an integer, found %s with value %s", name, v.Type, Describe(v))
+	case isSmall && n != int64(int16(n)):
+		return 0, mongoerr.New(31034, "'%s' must evaluate to a value in the range [-32768, 32767]; value %d is not in range", name, n)
+	default:
+		return int(n), nil
+	}
+}
+
+// checkParts checks those that readPart leaves unbounded.
+func checkParts(parts [7]int, iso bool) error {
+	const mostSeconds = 9e15 // which with the other parts is within the range of dates
+	code := mongoerr.Code(40523)
+	if iso {
+		code = 31095
+	}
+	if year := parts[0]; year < 1 || year > 9999 {
+		return mongoerr.New(code, "'%s' must evaluate to an integer in the range 1 to 9999, found %d", partNames(iso)[0], year)
+	}
+	if math.Abs(float64(parts[5]))+math.Abs(float64(parts[6]))/1000 > mostSeconds {
+		return mongoerr.New(mongoerr.DurationOverflow, "Overflow casting from a lower-precision duration to a higher-precision duration")
+	}
+	return nil
+}
+
+func dateToString() parser {
+	return signature{
+		refusal{18629, onlyObject}, refusal{18534, unrecognizedArgument}, missingParameter,
+		[]param{{"date", 18628}, {name: "format"}, {name: "timezone"}, {name: "onNull"}},
+	}.dateParser(func(args []value) (value, error) {
+		format, err := formatOf(args[1], refusal{18533, "$dateToString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckFormat)
+		if err != nil {
+			return value{}, err
+		}
+		zone, err := zoneForText(args[0], args[2])
+		if err != nil || givenNull(args[1], args[2]) {
+			return rawbson.Null(), err
+		}
+		if args[1].Missing() {
+			if format = calendar.ISOFormat; !zone.IsUTC() {
+				format = calendar.LocalFormat
+			}
+		}
+		millis, err := coerceToDate(args[0])
+		if err != nil {
+			return value{}, err
+		}
+		const growth = len("September")/len("%B") + 1
+		if err := checkSize(growth * len(format)); err != nil {
+			return value{}, err
+		}
+		text, err := zone.Format(millis, format)
+		return rawbson.String(text), err
+	})
+}
+
+func dateFromString() parser {
+	return signature{
+		refusal{40540, "{op} only supports an object as an argument, found: {type}"}, refusal{40541, unrecognizedArgument}, missingParameter,
+		[]param{{"dateString", 40542}, {name: "format"}, {name: "timezone"}, {name: "onNull"}, {name: "onError"}},
+	}.dateParser(func(args []value) (value, error) {
+		format, err := formatOf(args[1], refusal{40684, "$dateFromString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckScanFormat)
+		if err != nil {
+			return value{}, err
+		}
+		text := args[0]
+		zone, err := zoneForText(text, args[2])
+		var millis int64
+		switch {
+		case err != nil:
+		case !isString(text):
+			return fail(mongoerr.ConversionFailure, "$dateFromString requires that 'dateString' be a string, found: %s with value %s", text.Type, Describe(text))
+		case givenNull(args[1], args[2]):
+			return null()
+		case args[1].Missing():
+			millis, err = zone.Parse(text.Text())
+		default:
+			millis, err = zone.Scan(text.Text(), format)
+		}
+		return rawbson.Date(millis), err
+	})
+}
+
+// formatOf reads an optional format, which is checked even if the input is null.
+func formatOf(v value, notString refusal, check func(string) error) (string, error) {
+	switch {
+	case v.Nullish():
+		return "", nil
+	case !isString(v):
+		return "", notString.err("", "", v)
+	}
+	return v.Text(), check(v.Text())
+}
+
+// zoneForText is like zoneOf, but it is a null input, not a null zone, that calls for onNull.
+func zoneForText(input, timezone value) (zone calendar.Zone, err error) {
+	if !givenNull(timezone) {
+		zone, err = zoneOf(timezone)
+	}
+	if err == nil && input.Nullish() {
+		err = errNullInput
+	}
+	return zone, err
+}

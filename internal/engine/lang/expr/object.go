@@ -1,0 +1,238 @@
+package expr
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+func objectOperator(op string) parser {
+	switch op {
+	case "$objectToArray":
+		return nullable(objectToArray)
+	case "$arrayToObject":
+		return nullable(arrayToObject)
+	case "$getField":
+		return parseGetField
+	case "$setField", "$unsetField":
+		return parseSetField
+	}
+	return nil
+}
+
+func isDocument(v value) bool { return v.Type == rawbson.TypeDocument }
+
+// A fieldList is a document in the making, in which a field that is set again keeps its place.
+type fieldList struct {
+	fields []rawbson.Element
+	index  map[string]int // made only for a long list
+}
+
+// slot returns the field of a name, adding it with a missing value if it is new.
+func (l *fieldList) slot(name []byte) *rawbson.Element {
+	const short = 32
+	if l.index == nil && len(l.fields) > short {
+		l.index = map[string]int{}
+		for i, f := range l.fields {
+			l.index[string(f.Name)] = i
+		}
+	}
+	if i := l.find(name); i >= 0 {
+		return &l.fields[i]
+	}
+	if l.index != nil {
+		l.index[string(name)] = len(l.fields)
+	}
+	l.fields = append(l.fields, rawbson.Element{Name: name})
+	return &l.fields[len(l.fields)-1]
+}
+
+// find returns the index of the field of a name, or -1.
+func (l *fieldList) find(name []byte) int {
+	if l.index == nil {
+		return slices.IndexFunc(l.fields, func(f rawbson.Element) bool { return bytes.Equal(f.Name, name) })
+	}
+	if i, ok := l.index[string(name)]; ok {
+		return i
+	}
+	return -1
+}
+
+func (l *fieldList) document() (value, error) {
+	b := newDocument()
+	for _, f := range l.fields {
+		b.set(f.Name, f.Value)
+	}
+	return b.finish()
+}
+
+func objectToArray(v value) (value, error) {
+	if !isDocument(v) {
+		return fail(40390, "$objectToArray requires a document input, found: %s", v.Type)
+	}
+	b := newArray()
+	var entry rawbson.Builder
+	for it := v.Doc().Iter(); b.err == nil && it.Next(); {
+		entry.Reset()
+		entry.Value("k", rawbson.String(it.Name))
+		entry.Value("v", it.Value)
+		b.push(rawbson.Document(entry.Doc()))
+	}
+	return b.finish()
+}
+
+func arrayToObject(array value) (value, error) {
+	if !isArray(array) {
+		return fail(40386, "$arrayToObject requires an array input, found: %s", array.Type)
+	}
+	read := readEntry
+	switch first := array.Doc().First().Value; {
+	case isArray(first):
+		read = readPair
+	case !first.Missing() && !isDocument(first):
+		return fail(40398, "Unrecognised input type format for $arrayToObject: %s", first.Type)
+	}
+	var l fieldList
+	for it := array.Doc().Iter(); it.Next(); {
+		name, v, err := read(it.Value)
+		if err != nil {
+			return value{}, err
+		}
+		l.slot(name).Value = v
+	}
+	return l.document()
+}
+
+// readPair reads [name, v].
+func readPair(pair value) (name []byte, v value, err error) {
+	if !isArray(pair) {
+		return nil, v, mongoerr.New(40396, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Array was detected, now found: %s", pair.Type)
+	}
+	switch parts := pair.Doc().Values(); {
+	case len(parts) != 2:
+		err = mongoerr.New(40397, "$arrayToObject requires an array of size 2 arrays,found array of size: %d", len(parts))
+	case !isString(parts[0]):
+		err = mongoerr.New(40395, "$arrayToObject requires an array of key-value pairs, where the key must be of type string. Found key type: %s", parts[0].Type)
+	case bytes.IndexByte(parts[0].TextBytes(), 0) >= 0:
+		err = mongoerr.New(4940400, "Key field cannot contain an embedded null byte")
+	default:
+		name, v = parts[0].TextBytes(), parts[1]
+	}
+	return name, v, err
+}
+
+// readEntry reads {k: name, v: v}.
+func readEntry(entry value) (name []byte, v value, err error) {
+	if !isDocument(entry) {
+		return nil, v, mongoerr.New(40391, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Object was detected, now found: %s", entry.Type)
+	}
+	d := entry.Doc()
+	switch k := d.Get("k"); {
+	case d.Len() != 2:
+		err = mongoerr.New(40392, "$arrayToObject requires an object keys of 'k' and 'v'. Found incorrect number of keys:%d", d.Len())
+	case k.Missing() || d.Get("v").Missing():
+		err = mongoerr.New(40393, "$arrayToObject requires an object with keys 'k' and 'v'. Missing either or both keys from: %s", Describe(entry))
+	case !isString(k):
+		err = mongoerr.New(40394, "$arrayToObject requires an object with keys 'k' and 'v', where the value of 'k' must be of type string. Found type: %s", k.Type)
+	case bytes.IndexByte(k.TextBytes(), 0) >= 0:
+		err = mongoerr.New(4940401, "Key field cannot contain an embedded null byte")
+	default:
+		name, v = k.TextBytes(), d.Get("v")
+	}
+	return name, v, err
+}
+
+func parseGetField(c *compiler, op string, arg value) (Expr, error) {
+	specs := []value{arg, rawbson.String("$$CURRENT")}
+	if isDocument(arg) && !IsOperator(arg) {
+		var err error
+		if specs, err = (signature{
+			unknown: refusal{3041701, unknownArgument}, missing: requiresSpecified,
+			params: []param{{"field", 3041702}, {"input", 3041703}},
+		}).read(op, arg); err != nil {
+			return nil, err
+		}
+	}
+	operands, err := c.compileEach(specs...)
+	if err != nil {
+		return nil, err
+	}
+	return c.newCall(getField, operands), nil
+}
+
+func getField(args []value) (value, error) {
+	switch name, input := args[0], args[1]; {
+	case !isString(name):
+		return fail(3041704, "$getField requires 'field' to evaluate to type String, but got %s", name.Type)
+	case isDocument(input):
+		return input.Doc().Get(name.Text()), nil
+	case input.Nullish() && !input.Missing():
+		return null()
+	}
+	return value{}, nil
+}
+
+func parseSetField(c *compiler, op string, arg value) (Expr, error) {
+	params := []param{{"field", 4161102}, {"input", 4161109}}
+	if op == "$setField" {
+		params = append(params, param{"value", 4161103})
+	}
+	specs, err := signature{refusal{4161100, onlyObject}, refusal{4161101, unknownArgument}, requiresSpecified, params}.read(op, arg)
+	if err != nil {
+		return nil, err
+	}
+	operands, err := c.compileEach(specs...)
+	if err != nil {
+		return nil, err
+	}
+	name, err := literalFieldName(op, specs[0])
+	if err != nil {
+		return nil, err
+	}
+	n := c.newCall(func(args []value) (value, error) {
+		switch {
+		case args[0].Nullish():
+			return null()
+		case !isDocument(args[0]):
+			return fail(4161105, "$setField requires 'input' to evaluate to type Object")
+		}
+		return setField(args[0].Doc(), name, args[1])
+	}, append(operands[1:], nil)) // $unsetField sets a missing value.
+	n.stopAtNull = 1
+	return n, nil
+}
+
+// literalFieldName reads a name that is written out, plainly or in $literal.
+func literalFieldName(op string, spec value) ([]byte, error) {
+	switch {
+	case isString(spec) && rawbson.HasDollar(spec.TextBytes()):
+		return nil, mongoerr.New(4161108, "'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?", spec.Text())
+	case IsOperator(spec) && isLiteral(string(spec.Doc().First().Name)):
+		spec = spec.Doc().First().Value
+	case isDocument(spec) || isArray(spec):
+		return nil, mongoerr.New(4161106, "%s requires 'field' to evaluate to a constant, but got a non-constant argument", op)
+	}
+	switch {
+	case !isString(spec):
+		return nil, mongoerr.New(4161107, "%s requires 'field' to evaluate to type String, but got %s", op, spec.Type)
+	case bytes.IndexByte(spec.TextBytes(), 0) >= 0:
+		return nil, mongoerr.New(9534700, "%s: 'field' cannot contain an embedded null byte", op)
+	}
+	return bytes.Clone(spec.TextBytes()), nil
+}
+
+func setField(d rawbson.Doc, name []byte, v value) (value, error) {
+	b := newDocument()
+	for it := d.Iter(); it.Next(); {
+		if bytes.Equal(it.Name, name) {
+			b.set(name, v)
+			v = value{}
+		} else {
+			b.set(it.Name, it.Value)
+		}
+	}
+	b.set(name, v)
+	return b.finish()
+}

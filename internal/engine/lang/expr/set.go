@@ -1,0 +1,214 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+)
+
+func setOperator(op string) parser {
+	switch op {
+	case "$setUnion":
+		return metered(untilNull, (*meter).union)
+	case "$setIntersection":
+		return metered(untilNull, (*meter).intersection)
+	case "$setDifference":
+		return metered(func(f function) parser { return ranged(2, 2, f) }, (*meter).difference)
+	case "$setIsSubset":
+		return metered(subsetOperands, (*meter).isSubset)
+	case "$setEquals":
+		return metered(equalsOperands, (*meter).setEquals)
+	case "$allElementsTrue":
+		return unary(anyElementIs(false, 17040, op))
+	case "$anyElementTrue":
+		return unary(anyElementIs(true, 17041, op))
+	}
+	return nil
+}
+
+// metered parses an operator whose function is slow enough to need interrupting.
+func metered(shape func(function) parser, f func(*meter, []value) (value, error)) parser {
+	return func(c *compiler, op string, arg value) (Expr, error) {
+		m := c.meter
+		return shape(func(args []value) (value, error) { return f(m, args) })(c, op, arg)
+	}
+}
+
+func subsetOperands(f function) parser {
+	return ranged(2, 2, f, func(i int, v value) error {
+		if i == 1 && !isArray(v) {
+			return mongoerr.New(17311, wantBothArrays, "$setIsSubset", "Second", v.Type)
+		}
+		return nil
+	})
+}
+
+func equalsOperands(f function) parser {
+	return func(c *compiler, op string, arg value) (Expr, error) {
+		operands, err := c.operands(arg)
+		if err != nil {
+			return nil, err
+		}
+		if len(operands) < 2 {
+			return nil, mongoerr.New(17045, "%s needs at least two arguments had: %d", op, len(operands))
+		}
+		for i, operand := range operands {
+			c.precheck(operand, func(v value) error { return wantEqualsOperand(5887502, i, v) })
+		}
+		return c.call(f, operands...), nil
+	}
+}
+
+func wantEqualsOperand(code mongoerr.Code, i int, v value) error {
+	if !isArray(v) {
+		return mongoerr.New(code, "All operands of $setEquals must be arrays. %d-th argument is of type: %s", i+1, v.Type)
+	}
+	return nil
+}
+
+// A set is sorted, and has the first of each group of equal values.
+type set []value
+
+func (m *meter) setOf(arrays ...value) (set, error) {
+	var values []value
+	for _, array := range arrays {
+		for it := array.Doc().Iter(); it.Next(); {
+			values = append(values, it.Value)
+		}
+	}
+	err := m.sort(values, sortkey.Compare)
+	return slices.CompactFunc(values, sortkey.Equal), err
+}
+
+func (s set) find(v value) (int, bool) { return slices.BinarySearchFunc(s, v, sortkey.Compare) }
+
+func (s set) lacks(v value) bool {
+	_, found := s.find(v)
+	return !found
+}
+
+// wantArrays checks operands of which only the last can be nullish, and reports whether it is.
+func wantArrays(code mongoerr.Code, op string, args []value) (isNull bool, err error) {
+	for _, v := range args {
+		if !v.Nullish() && !isArray(v) {
+			return false, mongoerr.New(code, "All operands of %s must be arrays. One argument is of type: %s", op, v.Type)
+		}
+	}
+	return anyNullish(args...), nil
+}
+
+func (m *meter) union(args []value) (value, error) {
+	if isNull, err := wantArrays(17043, "$setUnion", args); isNull || err != nil {
+		return rawbson.Null(), err
+	}
+	s, err := m.setOf(args...)
+	if err != nil {
+		return value{}, err
+	}
+	return arrayOf(s)
+}
+
+func (m *meter) intersection(args []value) (value, error) {
+	if isNull, err := wantArrays(17047, "$setIntersection", args); isNull || err != nil {
+		return rawbson.Null(), err
+	}
+	var common set
+	for i, array := range args {
+		s, err := m.setOf(array)
+		if err != nil {
+			return value{}, err
+		}
+		if i == 0 || len(s) < len(common) { // Of equal values, mongod keeps the smaller set's.
+			common, s = s, common
+		}
+		if i > 0 {
+			common = slices.DeleteFunc(common, s.lacks)
+		}
+	}
+	return arrayOf(common)
+}
+
+const wantBothArrays = "both operands of %s must be arrays. %s argument is of type: %s"
+
+func wantTwoArrays(op string, first, second mongoerr.Code, args []value) error {
+	switch {
+	case !isArray(args[0]):
+		return mongoerr.New(first, wantBothArrays, op, "First", args[0].Type)
+	case !isArray(args[1]):
+		return mongoerr.New(second, wantBothArrays, op, "Second", args[1].Type)
+	}
+	return nil
+}
+
+// difference keeps the order of its first operand.
+func (m *meter) difference(args []value) (value, error) {
+	if anyNullish(args...) {
+		return null()
+	}
+	if err := wantTwoArrays("$setDifference", 17048, 17049, args); err != nil {
+		return value{}, err
+	}
+	all, err := m.setOf(args...)
+	if err != nil {
+		return value{}, err
+	}
+	seen := make([]bool, len(all))
+	b := newArray()
+	for pass, array := range [...]value{args[1], args[0]} {
+		for it := array.Doc().Iter(); b.err == nil && it.Next(); {
+			i, _ := all.find(it.Value)
+			if b.err = m.check.Check(); pass == 1 && !seen[i] {
+				b.push(it.Value)
+			}
+			seen[i] = true
+		}
+	}
+	return b.finish()
+}
+
+func (m *meter) isSubset(args []value) (value, error) {
+	if err := wantTwoArrays("$setIsSubset", 17046, 17042, args); err != nil {
+		return value{}, err
+	}
+	whole, err := m.setOf(args[1])
+	for it := args[0].Doc().Iter(); err == nil && it.Next(); err = m.check.Check() {
+		if whole.lacks(it.Value) {
+			return rawbson.Bool(false), nil
+		}
+	}
+	return rawbson.Bool(true), err
+}
+
+func (m *meter) setEquals(args []value) (value, error) {
+	var first set
+	for i, array := range args {
+		if err := wantEqualsOperand(17044, i, array); err != nil {
+			return value{}, err
+		}
+		s, err := m.setOf(array)
+		if i == 0 {
+			first = s
+		}
+		if err != nil || !slices.EqualFunc(first, s, sortkey.Equal) {
+			return rawbson.Bool(false), err
+		}
+	}
+	return rawbson.Bool(true), nil
+}
+
+// anyElementIs gives truth if an element of the array has that truth, and otherwise the opposite.
+func anyElementIs(truth bool, code mongoerr.Code, op string) func(value) (value, error) {
+	return func(array value) (value, error) {
+		if !isArray(array) {
+			return fail(code, "%s's argument must be an array, but is %s", op, array.Type)
+		}
+		for it := array.Doc().Iter(); it.Next(); {
+			if it.Truthy() == truth {
+				return rawbson.Bool(truth), nil
+			}
+		}
+		return rawbson.Bool(!truth), nil
+	}
+}

@@ -1,0 +1,195 @@
+package expr
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+func stringOperator(op string) parser {
+	switch op {
+	case "$concat":
+		return untilNull(concat)
+	case "$toLower":
+		return unary(changeCase(lower))
+	case "$toUpper":
+		return unary(changeCase(upper))
+	case "$strcasecmp":
+		return binary(strcasecmp)
+	case "$strLenBytes":
+		return unary(strLenBytes)
+	case "$strLenCP":
+		return unary(strLenCP)
+	case "$substr", "$substrBytes":
+		return func(c *compiler, _ string, arg value) (Expr, error) {
+			return ranged(3, 3, substrBytes)(c, "$substrBytes", arg)
+		}
+	case "$substrCP":
+		return ranged(3, 3, substrCP)
+	case "$indexOfBytes":
+		return unlessNull(ranged(2, 4, indexOfBytes))
+	case "$indexOfCP":
+		return unlessNull(ranged(2, 4, indexOfCP))
+	case "$split":
+		return binary(split)
+	case "$trim":
+		return unlessNull(trim(op, bytes.TrimFunc))
+	case "$ltrim":
+		return unlessNull(trim(op, bytes.TrimLeftFunc))
+	case "$rtrim":
+		return unlessNull(trim(op, bytes.TrimRightFunc))
+	case "$replaceOne":
+		return replace(op, 1)
+	case "$replaceAll":
+		return replace(op, -1)
+	case "$regexMatch":
+		return regexParser(op, regexMatch)
+	case "$regexFind":
+		return regexParser(op, regexFind)
+	case "$regexFindAll":
+		return regexParser(op, regexFindAll)
+	}
+	return nil
+}
+
+func isString(v value) bool { return v.Type == rawbson.TypeString }
+
+func concat(args []value) (value, error) {
+	size := 0
+	for _, v := range args {
+		switch {
+		case v.Nullish():
+			return null()
+		case !isString(v):
+			return fail(16702, "$concat only supports strings, not %s", v.Type)
+		}
+		size += len(v.TextBytes())
+	}
+	if err := checkSize(size); err != nil {
+		return value{}, err
+	}
+	text := make([]byte, 0, size)
+	for _, v := range args {
+		text = append(text, v.TextBytes()...)
+	}
+	return rawbson.String(text), nil
+}
+
+// MongoDB changes the case of ASCII letters only.
+
+func lower(b byte) byte {
+	if isLetter(b) {
+		return b | 0x20
+	}
+	return b
+}
+
+func upper(b byte) byte {
+	if isLetter(b) {
+		return b &^ 0x20
+	}
+	return b
+}
+
+func changeCase(change func(byte) byte) func(value) (value, error) {
+	return func(v value) (value, error) {
+		text, err := coerceToText(v)
+		changed := make([]byte, len(text))
+		for i, b := range text {
+			changed[i] = change(b)
+		}
+		return rawbson.String(changed), err
+	}
+}
+
+func strcasecmp(a, b value) (value, error) {
+	a, err := changeCase(upper)(a)
+	if err != nil {
+		return value{}, err
+	}
+	b, err = changeCase(upper)(b)
+	return rawbson.Int32(int32(bytes.Compare(a.TextBytes(), b.TextBytes()))), err
+}
+
+func split(input, separator value) (value, error) {
+	switch {
+	case anyNullish(input, separator):
+		return null()
+	case !isString(input):
+		return fail(40085, "$split requires an expression that evaluates to a string as a first argument, found: %s", input.Type)
+	case separator.Type == rawbson.TypeRegex:
+		return value{}, mongoerr.Unsupported("a regular expression in $split")
+	case !isString(separator):
+		return fail(40086, "$split requires an expression that evaluates to a string as a second argument, found: %s", separator.Type)
+	case len(separator.TextBytes()) == 0:
+		return fail(40087, "$split requires a non-empty separator")
+	}
+	b := newArray()
+	for part := range bytes.SplitSeq(input.TextBytes(), separator.TextBytes()) {
+		if b.push(rawbson.String(part)); b.err != nil {
+			break
+		}
+	}
+	return b.finish()
+}
+
+// whitespace is what $trim removes unless told otherwise.
+const whitespace = "\x00 \t\n\v\f\r\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+
+func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
+	return signature{
+		refusal{50696, onlyObjectFound}, refusal{50694, unknownArgument}, "{op} requires an '{name}' field",
+		[]param{{"input", 50695}, {name: "chars"}},
+	}.parser(func(args []value) (value, error) {
+		input, chars := args[0], args[1]
+		switch {
+		case input.Nullish():
+			return null()
+		case !isString(input):
+			return fail(50699, "%s requires its input to be a string, got %s (of type %s) instead.", op, Describe(input), input.Type)
+		case chars.Missing():
+			return rawbson.String(cut(input.TextBytes(), func(r rune) bool { return strings.ContainsRune(whitespace, r) })), nil
+		case chars.Nullish():
+			return null()
+		case !isString(chars):
+			return fail(50700, "%s requires 'chars' to be a string, got %s (of type %s) instead.", op, Describe(chars), chars.Type)
+		}
+		unwanted := map[rune]bool{}
+		for _, r := range string(chars.TextBytes()) {
+			unwanted[r] = true
+		}
+		return rawbson.String(cut(input.TextBytes(), func(r rune) bool { return unwanted[r] })), nil
+	})
+}
+
+// replace parses an operator that replaces so many occurrences, or all if most is negative.
+func replace(op string, most int) parser {
+	s := signature{
+		refusal{51751, requiresObject}, refusal{51750, unknownArgument}, requiresSpecified,
+		[]param{{"input", 51749}, {"find", 51748}, {"replacement", 51747}},
+	}
+	return s.parser(func(args []value) (value, error) {
+		for i, code := range [...]mongoerr.Code{10503904, 10503903, 10503902} {
+			if i == 1 && args[i].Type == rawbson.TypeRegex {
+				return value{}, mongoerr.Unsupported("a regular expression in %s", op)
+			}
+			if !args[i].Nullish() && !isString(args[i]) {
+				return fail(code, "%s requires that '%s' be a string, found: %s", op, s.params[i].name, Describe(args[i]))
+			}
+		}
+		if anyNullish(args...) {
+			return null()
+		}
+		input, find, replacement := args[0].TextBytes(), args[1].TextBytes(), args[2].TextBytes()
+		n := bytes.Count(input, find)
+		if most >= 0 {
+			n = min(n, most)
+		}
+		if err := checkSize(len(input) + n*(len(replacement)-len(find))); err != nil {
+			return value{}, err
+		}
+		return rawbson.String(bytes.Replace(input, find, replacement, n)), nil
+	})
+}

@@ -1,0 +1,167 @@
+package expr
+
+import (
+	"bytes"
+	"math"
+	"unicode/utf8"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// countCodePoints counts the bytes that start one, so it has an answer for any text.
+func countCodePoints(text []byte) (n int) {
+	for _, b := range text {
+		if utf8.RuneStart(b) {
+			n++
+		}
+	}
+	return n
+}
+
+// skipCodePoints returns the offset of code point n, or the length of a shorter text.
+func skipCodePoints(text []byte, n int) int {
+	for i, b := range text {
+		if utf8.RuneStart(b) {
+			if n == 0 {
+				return i
+			}
+			n--
+		}
+	}
+	return len(text)
+}
+
+func strLenBytes(v value) (value, error) {
+	if !isString(v) {
+		return fail(34473, "$strLenBytes requires a string argument, found: %s", v.Type)
+	}
+	return rawbson.Int(int64(len(v.TextBytes()))), nil
+}
+
+func strLenCP(v value) (value, error) {
+	if !isString(v) {
+		return fail(34471, "$strLenCP requires a string argument, found: %s", v.Type)
+	}
+	return rawbson.Int(int64(countCodePoints(v.TextBytes()))), nil
+}
+
+func substrBytes(args []value) (value, error) {
+	text, err := coerceToText(args[0])
+	switch {
+	case err != nil:
+		return value{}, err
+	case !args[1].IsNumber():
+		return fail(16034, "$substrBytes:  starting index must be a numeric type (is BSON type %s)", args[1].Type)
+	case !args[2].IsNumber():
+		return fail(16035, "$substrBytes:  length must be a numeric type (is BSON type %s)", args[2].Type)
+	}
+	start, err := coerceToLong(args[1])
+	if err != nil {
+		return value{}, err
+	}
+	if start < 0 {
+		return fail(50752, "$substrBytes:  starting index must be non-negative (got: %d)", start)
+	}
+	length, err := coerceToLong(args[2])
+	if err != nil {
+		return value{}, err
+	}
+	text = text[min(start, int64(len(text))):]
+	if len(text) > 0 && !utf8.RuneStart(text[0]) {
+		return fail(28656, "$substrBytes:  Invalid range, starting index is a UTF-8 continuation byte.")
+	}
+	if 0 <= length && length < int64(len(text)) {
+		if !utf8.RuneStart(text[length]) {
+			return fail(28657, "$substrBytes:  Invalid range, ending index is in the middle of a UTF-8 character.")
+		}
+		text = text[:length]
+	}
+	return rawbson.String(text), nil
+}
+
+func substrCP(args []value) (value, error) {
+	text, err := coerceToText(args[0])
+	start, startOK := asInt32(args[1])
+	length, lengthOK := asInt32(args[2])
+	switch {
+	case err != nil:
+		return value{}, err
+	case !args[1].IsNumber():
+		return fail(34450, "$substrCP: starting index must be a numeric type (is BSON type %s)", args[1].Type)
+	case !startOK:
+		return fail(34451, "$substrCP: starting index cannot be represented as a 32-bit integral value: %s", Describe(args[1]))
+	case !args[2].IsNumber():
+		return fail(34452, "$substrCP: length must be a numeric type (is BSON type %s)", args[2].Type)
+	case !lengthOK:
+		return fail(34453, "$substrCP: length cannot be represented as a 32-bit integral value: %s", Describe(args[2]))
+	case length < 0:
+		return fail(34454, "$substrCP: length must be a nonnegative integer.")
+	case start < 0:
+		return fail(34455, "$substrCP: the starting index must be nonnegative integer.")
+	}
+	text = text[skipCodePoints(text, start):]
+	return rawbson.String(text[:skipCodePoints(text, length)]), nil
+}
+
+// searchRange reads the optional third and fourth operands of an $indexOf operator.
+func searchRange(op string, notWhole, negative mongoerr.Code, args []value) (start, end int, err error) {
+	bounds := [2]int{0, math.MaxInt32}
+	for i, v := range args[2:] {
+		which := [...]string{"starting", "ending"}[i]
+		n, ok := asInt32(v)
+		if !ok {
+			return 0, 0, mongoerr.New(notWhole, "%srequires an integral %s index, found a value of type: %s, with value: %s", op, which, v.Type, Describe(v))
+		}
+		if n < 0 {
+			return 0, 0, mongoerr.New(negative, "%s requires a nonnegative %s index, found: %d", op, which, n)
+		}
+		bounds[i] = n
+	}
+	return bounds[0], bounds[1], nil
+}
+
+// textSearch checks the operands of $indexOfBytes or $indexOfCP, whose two codes begin at code.
+func textSearch(op string, code mongoerr.Code, args []value, find func(text, part []byte, start, end int) int) (value, error) {
+	switch {
+	case args[0].Nullish():
+		return null()
+	case !isString(args[0]):
+		return fail(code, "%s requires a string as the first argument, found: %s", op, args[0].Type)
+	case !isString(args[1]):
+		return fail(code+1, "%s requires a string as the second argument, found: %s", op, args[1].Type)
+	}
+	start, end, err := searchRange(op, 40096, 40097, args)
+	if err != nil {
+		return value{}, err
+	}
+	return rawbson.Int(int64(find(args[0].TextBytes(), args[1].TextBytes(), start, end))), nil
+}
+
+func indexOfBytes(args []value) (value, error) {
+	return textSearch("$indexOfBytes", 40091, args, func(text, part []byte, start, end int) int {
+		if end = min(end, len(text)); start > end {
+			return -1
+		}
+		if i := bytes.Index(text[start:end], part); i >= 0 {
+			return start + i
+		}
+		return -1
+	})
+}
+
+// indexOfCP differs from indexOfBytes in that a match need only start before the end.
+func indexOfCP(args []value) (value, error) {
+	return textSearch("$indexOfCP", 40093, args, func(text, part []byte, start, end int) int {
+		if len(text) == 0 && len(part) == 0 && start == 0 {
+			return 0
+		}
+		text = text[skipCodePoints(text, start):]
+		if i := bytes.Index(text, part); i >= 0 && len(text) > 0 {
+			if at := start + countCodePoints(text[:i]); at < end {
+				return at
+			}
+		}
+		return -1
+	})
+}

@@ -1,0 +1,264 @@
+package expr
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/number"
+)
+
+// A summary makes one value out of many: those of a group's documents, of an
+// operator's operands or of an array's elements.
+type summary interface {
+	add(v value) error // copies what it keeps
+	result() (value, error)
+	size() int // of what it keeps, in bytes
+}
+
+// summaryOf returns what makes the summary of an accumulator with a plain argument.
+func summaryOf(op string) func() summary {
+	switch op {
+	case "$sum":
+		return func() summary { return new(sum) }
+	case "$avg":
+		return func() summary { return new(average) }
+	case "$stdDevPop":
+		return func() summary { return new(deviation) }
+	case "$stdDevSamp":
+		return func() summary { return &deviation{lostFreedom: 1} }
+	case "$min":
+		return func() summary { return &extreme{direction: -1} }
+	case "$max":
+		return func() summary { return &extreme{direction: 1} }
+	case "$last":
+		return func() summary { return new(last) }
+	case "$push":
+		return func() summary { return new(list) }
+	case "$addToSet":
+		return func() summary { return &distinct{seen: map[string]struct{}{}} }
+	case "$mergeObjects":
+		return func() summary { return &merger{notObject: refusal{5911200, "$mergeObjects only supports objects"}} }
+	}
+	return nil
+}
+
+// summaryOperator has the accumulators that are also expressions.
+func summaryOperator(op string) parser {
+	switch op {
+	case "$sum":
+		return commutative(summarize(summaryOf(op)))
+	case "$min":
+		return commutative(summarize(func() summary { return &extreme{direction: -1, firstOfTies: true} }))
+	case "$max":
+		return commutative(summarize(func() summary { return &extreme{direction: 1, firstOfTies: true} }))
+	case "$avg", "$stdDevPop", "$stdDevSamp":
+		return variadic(summarize(summaryOf(op)))
+	case "$mergeObjects":
+		return variadic(summarize(func() summary {
+			return &merger{notObject: refusal{40400, "$mergeObjects requires object inputs, but input {value} is of type {type}"}}
+		}))
+	case "$firstN", "$lastN", "$minN", "$maxN":
+		return parseSelectElements
+	case "$median", "$percentile":
+		return func(c *compiler, op string, arg value) (Expr, error) {
+			input, fresh, err := c.percentiles(op, arg)
+			return c.newCall(summarize(fresh), []Expr{input}), err
+		}
+	}
+	return nil
+}
+
+// commutative folds an operator's constant operands into one, which it puts
+// last. mongod does, and the order shows in how a sum is rounded.
+func commutative(f function) parser {
+	return func(c *compiler, _ string, arg value) (Expr, error) {
+		operands, err := c.operands(arg)
+		if err != nil {
+			return nil, err
+		}
+		var varying, constants []Expr
+		for _, e := range operands {
+			if varies(e) {
+				varying = append(varying, e)
+			} else {
+				constants = append(constants, e)
+			}
+		}
+		if len(varying) > 0 && len(constants) > 1 {
+			constants = []Expr{c.call(f, constants...)}
+		}
+		return c.call(f, append(varying, constants...)...), nil
+	}
+}
+
+// summarize summarizes the operands, or the elements of a lone array.
+func summarize(fresh func() summary) function {
+	return func(args []value) (value, error) {
+		if len(args) == 1 && isArray(args[0]) {
+			args = args[0].Doc().Values()
+		}
+		s := fresh()
+		for _, v := range args {
+			if err := s.add(v); err != nil {
+				return value{}, err
+			}
+		}
+		return s.result()
+	}
+}
+
+type sum struct {
+	total number.Sum
+	count int64
+}
+
+func (s *sum) result() (value, error) { return s.total.Total(), nil }
+func (s *sum) size() int              { return 0 }
+
+func (s *sum) add(v value) error {
+	if v.IsNumber() {
+		s.total.Add(v)
+		s.count++
+	}
+	return nil
+}
+
+type average struct{ sum }
+
+func (a *average) result() (value, error) {
+	if a.count == 0 {
+		return null()
+	}
+	return number.Divide(a.total.Total(), rawbson.Int64(a.count)), nil
+}
+
+// A deviation is computed in one pass by Welford's method.
+type deviation struct {
+	count, mean, squares float64
+	lostFreedom          float64 // 1 for a sample
+}
+
+func (d *deviation) size() int { return 0 }
+
+func (d *deviation) add(v value) error {
+	if x, ok := v.AsFloat64(); ok {
+		d.count++
+		if delta := x - d.mean; delta != 0 {
+			d.mean += delta / d.count
+			d.squares += float64(delta * (x - d.mean)) // The conversion forbids a fused multiply-add.
+		}
+	}
+	return nil
+}
+
+func (d *deviation) result() (value, error) {
+	if d.count <= d.lostFreedom {
+		return null()
+	}
+	return rawbson.Double(math.Sqrt(d.squares / (d.count - d.lostFreedom))), nil
+}
+
+// last keeps a copy of the latest value, reusing its memory.
+type last struct{ kept value }
+
+func (l *last) result() (value, error) { return l.kept.Clone().OrNull(), nil }
+func (l *last) size() int              { return cap(l.kept.Data) }
+
+func (l *last) add(v value) error {
+	l.kept = value{Type: v.Type, Data: append(l.kept.Data[:0], v.Data...)}
+	return nil
+}
+
+type extreme struct {
+	last
+	direction   int
+	firstOfTies bool // of 1 and 1.0, mongod's expressions keep the first and its groups the last
+}
+
+func (e *extreme) add(v value) error {
+	if v.Nullish() {
+		return nil
+	}
+	if lead := sortkey.Compare(v, e.kept) * e.direction; !e.kept.Missing() && (lead < 0 || lead == 0 && e.firstOfTies) {
+		return nil
+	}
+	return e.last.add(v)
+}
+
+// A list keeps values end to end, each after its type.
+type list struct {
+	data []byte
+	ends []int32
+}
+
+func (l *list) size() int { return cap(l.data) + 4*cap(l.ends) }
+
+func (l *list) add(v value) error {
+	if v.Missing() {
+		return nil
+	}
+	if err := checkSize(len(l.data) + len(v.Data)); err != nil {
+		return err
+	}
+	l.data = append(append(l.data, byte(v.Type)), v.Data...)
+	l.ends = append(l.ends, int32(len(l.data)))
+	return nil
+}
+
+func (l *list) result() (value, error) {
+	b, start := newArray(), int32(0)
+	for _, end := range l.ends {
+		b.push(value{Type: rawbson.Type(l.data[start]), Data: l.data[start+1 : end]})
+		start = end
+	}
+	return b.finish()
+}
+
+type distinct struct {
+	list
+	seen     map[string]struct{} // by sort key
+	key      []byte
+	keysSize int
+}
+
+func (d *distinct) size() int { return d.list.size() + d.keysSize }
+
+func (d *distinct) add(v value) error {
+	d.key = sortkey.Append(d.key[:0], v)
+	if _, ok := d.seen[string(d.key)]; ok || v.Missing() {
+		return nil
+	}
+	d.seen[string(d.key)] = struct{}{}
+	d.keysSize += len(d.key) + keptValueSize
+	return d.list.add(v)
+}
+
+type merger struct {
+	fieldList
+	bytes     int
+	notObject refusal
+}
+
+func (m *merger) result() (value, error) { return m.document() }
+func (m *merger) size() int              { return m.bytes + len(m.fields)*keptValueSize }
+
+func (m *merger) add(v value) error {
+	if v.Nullish() {
+		return nil
+	}
+	if !isDocument(v) {
+		return m.notObject.err("", "", v)
+	}
+	for it := v.Doc().Iter(); it.Next(); {
+		field := m.slot(it.Name)
+		if field.Missing() {
+			field.Name = bytes.Clone(it.Name)
+			m.bytes += len(it.Name)
+		}
+		m.bytes += len(it.Data) - len(field.Data)
+		field.Value = it.Clone()
+	}
+	return checkSize(m.bytes)
+}

@@ -1,0 +1,197 @@
+// Package query compiles MongoDB's filters and sort specifications, and applies
+// them to raw BSON.
+//
+// A filter compiles to a tree of [Condition], which both matches documents and
+// tells a planner what is asked. Codes and messages of errors are mongod's.
+package query
+
+import (
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+)
+
+// An Op says what a [Condition] asks, as far as an index can help with it.
+type Op uint8
+
+// Except in OpAnd, OpOr and OpNone, a condition holds if any of the values at its Path passes.
+const (
+	OpOther     Op = iota // nothing that the exported fields describe
+	OpAnd                 // all Children hold; the empty filter has none
+	OpOr                  // one of the Children holds
+	OpNone                // none of the Children holds
+	OpEq                  // equal to Value; null also stands for a missing field
+	OpGt                  // above Value and of its class, unless Value is MinKey
+	OpGte                 // OpGt or OpEq
+	OpLt                  // below Value and of its class, unless Value is MaxKey
+	OpLte                 // OpLt or OpEq
+	OpIn                  // OpEq or OpRegex for an element of the array Value
+	OpRegex               // text that the regex Value matches, or that very regex
+	OpExists              // not missing
+	OpType                // of a type in Value, which is as the filter gave it
+	OpElemMatch           // an array with an element for which all Children hold; their Path starts there, and is "" for the element
+	OpExprEq              // implied by an $expr beside it: the expression "$Path" equals Value
+	OpExprGte             // like OpExprEq: it is not below Value, in the order across types
+	OpExprLte             // like OpExprEq: it is not above Value
+)
+
+// A Condition is a filter or a part of one. An OpAnd or OpOr never has just one
+// child, and neither has a child with its own Op.
+type Condition struct {
+	Op       Op
+	kind     kind
+	Path     string
+	Value    rawbson.Value
+	Children []Condition
+	test     test
+}
+
+// A test judges one value at a condition's path, which may be missing.
+type test func(rawbson.Value) (bool, error)
+
+// A kind says how a condition is matched. Those from kindElemFields on have a
+// path. They are in the order in which mongod evaluates them, which decides
+// whose array index `$` stands for when several match in an array.
+type kind uint8
+
+const (
+	kindAll      kind = iota // of the children
+	kindAny                  // of the children
+	kindNone                 // of the children
+	kindDocument             // test takes the whole document
+	kindElemFields
+	kindElemValue
+	kindSize
+	kindEq
+	kindLte
+	kindLt
+	kindGt
+	kindGte
+	kindRegex
+	kindMod
+	kindExists
+	kindIn
+	kindBits
+	kindType
+)
+
+// A Filter is a compiled filter, for one goroutine at a time.
+type Filter struct {
+	root               Condition
+	first              [1]Condition // saves the commonest filters an allocation
+	matcher            matcher
+	hasExpr, hasSchema bool
+}
+
+// CompileFilter compiles spec, into which the result points. A nil spec matches
+// every document. The scope supplies $expr's variables and the interruption of
+// long matches; it may be nil.
+func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
+	f := new(Filter)
+	p := parser{scope: scope}
+	conditions, err := p.filter(f.first[:0], spec)
+	if err != nil {
+		return nil, err
+	}
+	f.root, f.hasExpr, f.hasSchema = allOf(conditions), p.hasExpr, p.hasSchema
+	f.matcher.check = scope.Checker()
+	if f.hasExpr {
+		f.root.postponeExpr()
+	}
+	return f, nil
+}
+
+// Condition returns the parsed filter, which the caller must not change.
+func (f *Filter) Condition() Condition { return f.root }
+
+// HasExpr reports whether the filter uses $expr, which an upsert does not allow.
+func (f *Filter) HasExpr() bool { return f.hasExpr }
+
+// CheckPlain returns an error if the filter uses $expr or $jsonSchema. mongod
+// allows neither in a partial index, nor where a filter picks an array's element.
+func (f *Filter) CheckPlain() error {
+	switch {
+	case f.hasExpr:
+		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$expr is not allowed in this context")
+	case f.hasSchema:
+		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$jsonSchema is not allowed in this context")
+	}
+	return nil
+}
+
+// ReadsOnly reports whether the filter's answer surely depends on nothing but
+// the top-level fields that allowed accepts.
+func (f *Filter) ReadsOnly(allowed func(field string) bool) bool { return f.root.readsOnly(allowed) }
+
+func (c *Condition) readsOnly(allowed func(field string) bool) bool {
+	switch {
+	case c.kind < kindDocument:
+		return !slices.ContainsFunc(c.Children, func(child Condition) bool { return !child.readsOnly(allowed) })
+	case c.kind == kindDocument:
+		return c.isExpr() && expr.ReadsOnly(c.Value, allowed)
+	}
+	first, _, _ := cutPart(c.Path)
+	return allowed(first)
+}
+
+// Match reports whether doc passes the filter.
+func (f *Filter) Match(doc rawbson.Doc) (bool, error) {
+	m := &f.matcher
+	m.err = nil
+	matched := m.document(&f.root, doc)
+	return matched && m.err == nil, m.err
+}
+
+// MatchPosition is like Match, and also returns the array index that the
+// positional operator `$` stands for, or -1 if no element of an array matched.
+func (f *Filter) MatchPosition(doc rawbson.Doc) (matched bool, position int, err error) {
+	if matched, err = f.Match(doc); !matched {
+		return false, -1, err
+	}
+	conditions := f.root.Children
+	if f.root.kind != kindAll {
+		conditions = []Condition{f.root}
+	}
+	m, position := &f.matcher, -1
+	var last *Condition
+	for i := range conditions {
+		c := &conditions[i]
+		if c.kind < kindElemFields || last != nil && c.before(last) {
+			continue
+		}
+		if m.position = -1; m.path(c, doc, c.Path) && m.position >= 0 {
+			last, position = c, m.position
+		}
+	}
+	return m.err == nil, position, m.err
+}
+
+func (c *Condition) before(other *Condition) bool {
+	return c.kind < other.kind || c.kind == other.kind && c.Path < other.Path
+}
+
+func allOf(conditions []Condition) Condition {
+	if len(conditions) == 1 {
+		return conditions[0]
+	}
+	return Condition{Op: OpAnd, kind: kindAll, Children: conditions}
+}
+
+func noneOf(conditions ...Condition) Condition {
+	return Condition{Op: OpNone, kind: kindNone, Children: conditions}
+}
+
+func never() Condition { return noneOf(allOf(nil)) }
+
+// impossible reports whether c plainly matches nothing.
+func (c Condition) impossible() bool {
+	switch c.Op {
+	case OpAnd:
+		return slices.ContainsFunc(c.Children, Condition.impossible)
+	case OpNone:
+		return slices.ContainsFunc(c.Children, func(c Condition) bool { return c.Op == OpAnd && len(c.Children) == 0 })
+	}
+	return c.Op == OpIn && c.Value.Doc().IsEmpty()
+}

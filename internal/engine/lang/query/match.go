@@ -1,0 +1,172 @@
+package query
+
+import (
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/interrupt"
+)
+
+// A matcher holds the state of one match. Once err is set, the answers of its
+// methods mean nothing, and they return without further work.
+type matcher struct {
+	check    *interrupt.Checker
+	err      error
+	position int // of the last element that matched, in the outermost array of its path
+}
+
+// stopped reports whether a loop should give up.
+func (m *matcher) stopped() bool {
+	if m.err == nil {
+		m.err = m.check.Check()
+	}
+	return m.err != nil
+}
+
+// document reports whether c holds for doc.
+func (m *matcher) document(c *Condition, doc rawbson.Doc) bool {
+	switch c.kind {
+	case kindAll:
+		return m.all(c.Children, doc)
+	case kindAny, kindNone:
+		for i := 0; i < len(c.Children) && !m.stopped(); i++ {
+			if m.document(&c.Children[i], doc) {
+				return c.kind == kindAny
+			}
+		}
+		return c.kind == kindNone
+	case kindDocument:
+		return m.run(c.test, rawbson.Document(doc))
+	}
+	return m.path(c, doc, c.Path)
+}
+
+func (m *matcher) all(conditions []Condition, doc rawbson.Doc) bool {
+	for i := range conditions {
+		if m.stopped() || !m.document(&conditions[i], doc) {
+			return false
+		}
+	}
+	return true
+}
+
+// path reports whether a value at the path in doc passes c.
+func (m *matcher) path(c *Condition, doc rawbson.Doc, path string) bool {
+	v, rest := descend(doc, path)
+	switch {
+	case v.Type != rawbson.TypeArray:
+		return m.value(c, v)
+	case rest != "":
+		return m.through(c, v.Doc(), rest)
+	case c.kind > kindSize:
+		for it, i := v.Doc().Iter(), 0; it.Next() && !m.stopped(); i++ {
+			if m.value(c, it.Value) {
+				m.position = i
+				return true
+			}
+		}
+	}
+	return m.value(c, v)
+}
+
+// through follows a path that goes on inside an array: into every document
+// there, and into the element that its first part numbers. Other elements yield
+// no value, not even a missing one, so {"a.b": null} does not match {a: [1]}.
+func (m *matcher) through(c *Condition, array rawbson.Doc, path string) bool {
+	part, rest, more := cutPart(path)
+	for it, i := array.Iter(), 0; it.Next() && !m.stopped(); i++ {
+		if it.Type == rawbson.TypeDocument && m.path(c, it.Doc(), path) {
+			m.position = i
+			return true
+		}
+		if string(it.Name) != part {
+			continue
+		}
+		switch {
+		case !more && m.value(c, it.Value), // An array that is found by its number is not opened.
+			more && it.Type == rawbson.TypeDocument && m.path(c, it.Doc(), rest),
+			more && it.Type == rawbson.TypeArray && m.through(c, it.Doc(), rest):
+			return true
+		}
+	}
+	return false
+}
+
+// value reports whether v itself passes c, whatever c's path.
+func (m *matcher) value(c *Condition, v rawbson.Value) bool {
+	switch c.kind {
+	case kindEq, kindLt, kindLte, kindGt, kindGte:
+		return compare(c.kind, v, c.Value)
+	case kindExists:
+		return !v.Missing()
+	case kindElemFields, kindElemValue:
+		return v.Type == rawbson.TypeArray && m.element(c, v.Doc())
+	case kindAll:
+		return m.allValue(c.Children, v)
+	case kindNone:
+		return !m.allValue(c.Children, v) // Under $elemMatch it has one child.
+	}
+	return m.run(c.test, v)
+}
+
+func (m *matcher) allValue(conditions []Condition, v rawbson.Value) bool {
+	for i := range conditions {
+		if !m.value(&conditions[i], v) {
+			return false
+		}
+	}
+	return true
+}
+
+// element reports whether an element of array passes the $elemMatch c.
+func (m *matcher) element(c *Condition, array rawbson.Doc) bool {
+	for it, i := array.Iter(), 0; it.Next() && !m.stopped(); i++ {
+		var matched bool
+		if c.kind == kindElemValue {
+			matched = m.allValue(c.Children, it.Value)
+		} else if it.Type == rawbson.TypeDocument || it.Type == rawbson.TypeArray {
+			matched = m.all(c.Children, it.Doc())
+		}
+		if matched {
+			m.position = i
+			return true
+		}
+	}
+	return false
+}
+
+func (m *matcher) run(t test, v rawbson.Value) (passed bool) {
+	if m.err == nil {
+		passed, m.err = t(v)
+	}
+	return passed
+}
+
+// compare reports whether v stands to operand as k says. Values of different
+// classes are not ordered, and neither is NaN, which equals only itself.
+func compare(k kind, v, operand rawbson.Value) bool {
+	var order int
+	switch class := sortkey.ClassOf(operand.Type); {
+	case class != sortkey.ClassOf(v.Type):
+		switch {
+		case class == sortkey.ClassMinKey:
+			order = 1
+		case class == sortkey.ClassMaxKey:
+			order = -1
+		case class != sortkey.ClassNull || !v.Missing():
+			return false
+		}
+	case k == kindEq:
+		return sortkey.Equal(v, operand)
+	case class == sortkey.ClassNumber && v.IsNaN() != operand.IsNaN():
+		return false
+	default:
+		order = sortkey.Compare(v, operand)
+	}
+	switch {
+	case order < 0:
+		return k == kindLt || k == kindLte
+	case order > 0:
+		return k == kindGt || k == kindGte
+	}
+	return k != kindLt && k != kindGt
+}

@@ -1,0 +1,72 @@
+package query
+
+import (
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+)
+
+// A Set holds values under MongoDB's equality. It points into their bytes.
+type Set struct{ sorted []rawbson.Value }
+
+// NewSet returns the set of the values, and takes over the slice.
+func NewSet(values []rawbson.Value) Set {
+	slices.SortFunc(values, sortkey.Compare)
+	return Set{values}
+}
+
+// Find reports whether the set holds a value equal to v. If so, all such values
+// have the same rank, which is less than the number of values given to NewSet.
+func (s Set) Find(v rawbson.Value) (rank int, found bool) {
+	return slices.BinarySearchFunc(s.sorted, v, sortkey.Compare)
+}
+
+// inOperator parses $in or $nin.
+func (p *parser) inOperator(path, name string, list rawbson.Value) (Condition, error) {
+	if list.Type != rawbson.TypeArray {
+		return Condition{}, badValue("%s needs an array", name)
+	}
+	for it := list.Doc().Iter(); it.Next(); {
+		switch {
+		case it.Type == rawbson.TypeUndefined:
+			return Condition{}, badValue("Cannot insert undefined into InListData")
+		case listsOperators(it.Value):
+			return Condition{}, badValue("cannot nest $ under $in")
+		}
+	}
+	c, err := p.in(path, list)
+	if name == "$nin" {
+		c = noneOf(c)
+	}
+	return c, err
+}
+
+func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
+	values := make([]rawbson.Value, 0, list.Doc().Len())
+	var regexes []test
+	for it := list.Doc().Iter(); it.Next(); {
+		if it.Type != rawbson.TypeRegex {
+			values = append(values, it.Value)
+			continue
+		}
+		c, err := p.regex(path, it.Value)
+		if err != nil {
+			return Condition{}, err
+		}
+		regexes = append(regexes, c.test)
+	}
+	set := NewSet(values)
+	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, test: func(v rawbson.Value) (bool, error) {
+		v = v.OrNull()
+		if _, found := set.Find(v); found {
+			return true, nil
+		}
+		for _, matches := range regexes {
+			if matched, err := matches(v); matched || err != nil {
+				return matched, err
+			}
+		}
+		return false, nil
+	}}, nil
+}

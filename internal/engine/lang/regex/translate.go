@@ -1,0 +1,400 @@
+package regex
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+)
+
+// PCRE's limits.
+const (
+	maxNesting = 250
+	maxRepeat  = 65535
+)
+
+// maxCopies is Go's limit on the product of nested counts.
+const maxCopies = 1000
+
+// A translation is a pattern in the syntax of each engine. Its groups have no
+// names, and every option but that of case is spelled out in its parts.
+type translation struct {
+	linear, backtracking string
+	backtracks           bool // linear is of no use
+	// mindsFinalNewline says that linear is wrong for text that ends in a
+	// newline: there PCRE's $ also matches before it, and ^ never after it.
+	mindsFinalNewline bool
+	copies            int // how often Go may unroll a part of linear for counts such as {5}
+}
+
+// programSize bounds the number of instructions into which Go compiles linear.
+func (t *translation) programSize() int { return len(t.linear) * t.copies }
+
+// flags are the options in force at a place in a pattern.
+type flags struct {
+	multiline, dotAll, extended, ungreedy, noCapture bool
+	behind                                           bool // inside a lookbehind
+}
+
+type translator struct {
+	translation
+	flags
+	rest       string // what is still to be read
+	out        [2][]byte
+	outer      []flags // of each open group
+	groups     int
+	names      map[string]int
+	unicode    bool // (*UCP): \d, \w, \s and \b go beyond ASCII
+	repeatable bool // a quantifier may come next
+}
+
+func translate(pattern, options string) (translation, error) {
+	t := translator{rest: pattern, translation: translation{copies: 1}}
+	t.multiline = strings.Contains(options, "m")
+	t.dotAll = strings.Contains(options, "s")
+	t.extended = strings.Contains(options, "x")
+	if strings.Contains(options, "i") {
+		t.emit("(?i)")
+	}
+	for {
+		if t.take("(*UCP)") {
+			t.unicode = true
+		} else if !t.take("(*UTF)") && !t.take("(*UTF8)") {
+			break
+		}
+	}
+	for t.rest != "" {
+		if err := t.item(); err != nil {
+			return translation{}, err
+		}
+	}
+	if len(t.outer) > 0 {
+		return translation{}, invalid("missing closing parenthesis")
+	}
+	t.linear, t.backtracking = string(t.out[0]), string(t.out[1])
+	return t.translation, nil
+}
+
+func (t *translator) take(prefix string) (found bool) {
+	t.rest, found = strings.CutPrefix(t.rest, prefix)
+	return found
+}
+
+func (t *translator) next() rune {
+	r, size := utf8.DecodeRuneInString(t.rest)
+	t.rest = t.rest[size:]
+	return r
+}
+
+// until consumes the text before end, and end.
+func (t *translator) until(end string) (text string, found bool) {
+	text, t.rest, found = strings.Cut(t.rest, end)
+	return text, found
+}
+
+func (t *translator) emit(s string) { t.emitEach(s, s) }
+
+func (t *translator) emitEach(linear, backtracking string) {
+	t.out[0], t.out[1] = append(t.out[0], linear...), append(t.out[1], backtracking...)
+}
+
+// emitBacktracking writes something that Go's regexp lacks.
+func (t *translator) emitBacktracking(s string) {
+	t.backtracks = true
+	t.emit(s)
+}
+
+func (t *translator) atom(s string) {
+	t.emit(s)
+	t.repeatable = true
+}
+
+func (t *translator) anchor(linear, backtracking string) {
+	t.emitEach(linear, backtracking)
+	t.mindsFinalNewline = t.mindsFinalNewline || linear != backtracking
+	t.repeatable = false
+}
+
+// quote writes a character so that it is itself, inside a class or outside.
+func quote(r rune) string {
+	if isAlphanumeric(r) {
+		return string(r)
+	}
+	return fmt.Sprintf(`\x{%x}`, r)
+}
+
+func (t *translator) item() error {
+	switch r := t.next(); {
+	case t.extended && strings.ContainsRune(" \t\n\v\f\r", r):
+	case t.extended && r == '#':
+		t.until("\n")
+	case r == '\\':
+		return t.escape()
+	case r == '[':
+		return t.class()
+	case r == '(':
+		return t.open()
+	case r == ')':
+		return t.close()
+	case r == '*' || r == '+' || r == '?':
+		return t.quantifier(string(r), r != '?')
+	case r == '{':
+		return t.count()
+	default:
+		t.single(r)
+	}
+	return nil
+}
+
+func (t *translator) single(r rune) {
+	switch {
+	case r == '|':
+		t.anchor("|", "|")
+	case r == '^' && t.multiline:
+		t.anchor(`(?m:^)`, `(?:\A|(?<=\n)(?!\z))`)
+	case r == '^':
+		t.anchor(`\A`, `\A`)
+	case r == '$' && t.multiline:
+		t.anchor(`(?m:$)`, `(?m:$)`)
+	case r == '$':
+		t.anchor(`\z`, `(?=\n?\z)`)
+	case r == '.' && t.dotAll:
+		t.atom(`(?s:.)`)
+	case r == '.':
+		t.atom(`.`)
+	default:
+		t.atom(quote(r))
+	}
+}
+
+// count reads what follows a brace, which is itself unless it starts {n}, {n,} or {n,m}.
+func (t *translator) count() error {
+	inside, rest, closed := strings.Cut(t.rest, "}")
+	low, high, ranged := strings.Cut(inside, ",")
+	if !closed || !isDigits(low) || high != "" && !isDigits(high) {
+		t.atom(quote('{'))
+		return nil
+	}
+	t.rest = rest
+	// A number too long to parse comes back as the largest int.
+	least, _ := strconv.Atoi(low)
+	most, _ := strconv.Atoi(high)
+	if max(least, most) > maxRepeat {
+		return invalid("number too big in {} quantifier")
+	}
+	t.copies = min(t.copies*max(least, most, 1), maxCopies)
+	switch {
+	case !ranged:
+		return t.quantifier(fmt.Sprintf("{%d}", least), false)
+	case high == "":
+		return t.quantifier(fmt.Sprintf("{%d,}", least), true)
+	case most < least:
+		return invalid("numbers out of order in {} quantifier")
+	}
+	return t.quantifier(fmt.Sprintf("{%d,%d}", least, most), false)
+}
+
+func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
+func (t *translator) quantifier(text string, unbounded bool) error {
+	switch {
+	case !t.repeatable:
+		return invalid("quantifier does not follow a repeatable item")
+	case unbounded && t.behind:
+		return invalid("lookbehind assertion is not fixed length")
+	}
+	t.emit(text)
+	if t.take("+") {
+		t.emitBacktracking("+")
+	} else if t.take("?") != t.ungreedy {
+		t.emit("?")
+	}
+	t.repeatable = false
+	return nil
+}
+
+func (t *translator) push(text string) error {
+	if len(t.outer) == maxNesting {
+		return invalid("parentheses are too deeply nested")
+	}
+	t.outer = append(t.outer, t.flags)
+	t.anchor(text, text)
+	return nil
+}
+
+func (t *translator) close() error {
+	last := len(t.outer) - 1
+	if last < 0 {
+		return invalid("unmatched closing parenthesis")
+	}
+	t.flags, t.outer = t.outer[last], t.outer[:last]
+	t.atom(")")
+	return nil
+}
+
+// open reads what follows an opening parenthesis.
+func (t *translator) open() error {
+	switch {
+	case len(t.rest) > 1 && t.rest[0] == '*' && isAlphanumeric(rune(t.rest[1])):
+		return unsupported("verbs such as (*SKIP)")
+	case t.take("?"):
+		return t.special()
+	case t.noCapture:
+		return t.push("(?:")
+	}
+	t.groups++
+	return t.push("(")
+}
+
+func unsupported(what string) error { return mongoerr.Unsupported("%s in a regular expression", what) }
+
+// special reads what follows "(?".
+func (t *translator) special() error {
+	for _, kind := range [...]string{"=", "!", ">", "<=", "<!"} {
+		if t.take(kind) {
+			err := t.push("(?" + kind)
+			t.backtracks, t.behind = true, kind[0] == '<' || kind == ">" && t.behind
+			if kind == ">" {
+				t.emit(`(?!\z.)`) // always true; without it regexp2 takes (?>a*)? for (?>a*)
+			}
+			return err
+		}
+	}
+	switch {
+	case t.take("#"):
+		if _, closed := t.until(")"); !closed {
+			return invalid("missing ) after (?# comment")
+		}
+		return nil
+	case t.take("<"), t.take("P<"):
+		return t.namedGroup(">")
+	case t.take("'"):
+		return t.namedGroup("'")
+	case t.take("P="):
+		return t.reference(")")
+	case t.take("|"):
+		return unsupported("the branch reset (?|")
+	case t.take("("):
+		return t.conditional()
+	case t.take("R"), t.take("&"), t.take("P>"), startsWithNumber(t.rest):
+		return unsupported("recursion")
+	}
+	return t.options()
+}
+
+func startsWithNumber(s string) bool {
+	s = strings.TrimLeft(s, "+-")
+	return s != "" && isDigits(s[:1])
+}
+
+func (t *translator) namedGroup(end string) error {
+	name, closed := t.until(end)
+	notWord := func(r rune) bool { return r < utf8.RuneSelf && r != '_' && !isAlphanumeric(r) }
+	switch {
+	case !closed || strings.ContainsFunc(name, notWord):
+		return invalid("syntax error in subpattern name (missing terminator?)")
+	case name == "":
+		return invalid("subpattern name expected")
+	case startsWithNumber(name):
+		return invalid("subpattern name must start with a non-digit")
+	case t.names[name] != 0:
+		return invalid("two named subpatterns have the same name (PCRE2_DUPNAMES not set)")
+	case t.names == nil:
+		t.names = map[string]int{}
+	}
+	t.groups++
+	t.names[name] = t.groups
+	return t.push("(")
+}
+
+// group reads the name or number of a group, up to end.
+func (t *translator) group(end string) (int, error) {
+	name, closed := t.until(end)
+	n, err := strconv.Atoi(name)
+	switch {
+	case err != nil:
+		n = t.names[strings.Trim(name, "<>'")]
+	case name[0] == '-':
+		n += t.groups + 1
+	case name[0] == '+':
+		n += t.groups
+	}
+	if !closed || n <= 0 {
+		return 0, invalid("reference to non-existent subpattern")
+	}
+	return n, nil
+}
+
+func (t *translator) reference(end string) error {
+	n, err := t.group(end)
+	t.backreference(n)
+	return err
+}
+
+func (t *translator) backreference(group int) {
+	t.backtracks = true
+	t.atom(fmt.Sprintf(`\k<%d>`, group))
+}
+
+// conditional reads what follows "(?(".
+func (t *translator) conditional() error {
+	t.backtracks = true
+	switch {
+	case t.take("R)"), t.take("R&"), t.take("DEFINE)"):
+		return unsupported("recursion")
+	case t.take("?"):
+		if err := t.push("(?"); err != nil {
+			return err
+		}
+		return t.special()
+	}
+	n, err := t.group(")")
+	if err != nil {
+		return err
+	}
+	return t.push(fmt.Sprintf("(?(%d)", n))
+}
+
+// options reads the rest of (?i-s) or of the opening of (?i-s:...).
+func (t *translator) options() error {
+	changed, on, fold := t.flags, true, ""
+	if t.take("^") {
+		changed, fold = flags{ungreedy: t.ungreedy, behind: t.behind}, "-i"
+	}
+	for t.rest != "" {
+		switch t.next() {
+		case '-':
+			on = false
+		case 'i':
+			if fold = "i"; !on {
+				fold = "-i"
+			}
+		case 'm':
+			changed.multiline = on
+		case 's':
+			changed.dotAll = on
+		case 'x':
+			changed.extended = on
+		case 'U':
+			changed.ungreedy = on
+		case 'n':
+			changed.noCapture = on
+		case 'J':
+			return unsupported("the option (?J)")
+		case ':':
+			err := t.push("(?" + fold + ":")
+			t.flags = changed
+			return err
+		case ')':
+			if t.flags, t.repeatable = changed, false; fold != "" {
+				t.emit("(?" + fold + ")")
+			}
+			return nil
+		default:
+			return invalid("unrecognized character after (? or (?-")
+		}
+	}
+	return invalid("missing closing parenthesis")
+}

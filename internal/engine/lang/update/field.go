@@ -1,0 +1,219 @@
+package update
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/number"
+)
+
+// A field is one entry of an operator's document: a path and its operand.
+type field struct {
+	path string
+	rawbson.Value
+	scope *expr.Scope
+}
+
+// A parser checks a field's operand and returns the operation for it.
+type parser func(field) (operation, error)
+
+func parserOf(operator []byte) parser {
+	switch string(operator) {
+	case "$set":
+		return func(field) (operation, error) { return set, nil }
+	case "$setOnInsert":
+		return func(field) (operation, error) { return setOnInsert, nil }
+	case "$unset":
+		return func(field) (operation, error) { return remove, nil }
+	case "$min":
+		return func(field) (operation, error) { return keepLesser, nil }
+	case "$max":
+		return func(field) (operation, error) { return keepGreater, nil }
+	case "$inc":
+		return func(f field) (operation, error) { return increment, checkNumeric("increment", f) }
+	case "$mul":
+		return func(f field) (operation, error) { return multiply, checkNumeric("multiply", f) }
+	case "$bit":
+		return parseBit
+	case "$currentDate":
+		return parseCurrentDate
+	case "$rename":
+		return parseRename
+	case "$push":
+		return parsePush
+	case "$addToSet":
+		return parseAddToSet
+	case "$pop":
+		return parsePop
+	case "$pull":
+		return parsePull
+	case "$pullAll":
+		return parsePullAll
+	}
+	return nil
+}
+
+func set(_ *writer, _, operand rawbson.Value) (rawbson.Value, error) { return operand, nil }
+
+func remove(*writer, rawbson.Value, rawbson.Value) (rawbson.Value, error) {
+	return rawbson.Value{}, nil
+}
+
+func setOnInsert(w *writer, old, operand rawbson.Value) (rawbson.Value, error) {
+	if w.inserting {
+		return operand, nil
+	}
+	return old, nil
+}
+
+func keepLesser(_ *writer, old, operand rawbson.Value) (rawbson.Value, error) {
+	if old.Missing() || sortkey.Compare(operand, old) < 0 {
+		return operand, nil
+	}
+	return old, nil
+}
+
+func keepGreater(_ *writer, old, operand rawbson.Value) (rawbson.Value, error) {
+	if old.Missing() || sortkey.Compare(operand, old) > 0 {
+		return operand, nil
+	}
+	return old, nil
+}
+
+func checkNumeric(verb string, f field) error {
+	if f.IsNumber() {
+		return nil
+	}
+	return mongoerr.New(mongoerr.TypeMismatch, "Cannot %s with non-numeric argument: {%s: %s}", verb, f.path, f.Value)
+}
+
+func increment(w *writer, old, operand rawbson.Value) (rawbson.Value, error) {
+	if old.Missing() {
+		return operand, nil
+	}
+	return w.calculate("$inc", number.Add, old, operand)
+}
+
+func multiply(w *writer, old, operand rawbson.Value) (rawbson.Value, error) {
+	if old.Missing() {
+		return number.Multiply(operand, rawbson.Int32(0)), nil
+	}
+	return w.calculate("$mul", number.Multiply, old, operand)
+}
+
+func (w *writer) calculate(operator string, f func(a, b rawbson.Value) rawbson.Value, old, operand rawbson.Value) (rawbson.Value, error) {
+	if !old.IsNumber() {
+		return old, mongoerr.New(mongoerr.TypeMismatch, "Cannot apply %s to a value of non-numeric type. "+
+			"{%s} has the field '%s' of non-numeric type %s", operator, w.identity(), w.name(), old.Type)
+	}
+	result := f(old, operand)
+	switch {
+	case number.IsInteger(old.Type) && number.IsInteger(operand.Type) && !number.IsInteger(result.Type):
+		current := fmt.Sprintf("(NumberLong)%s", old)
+		if old.Type == rawbson.TypeInt32 {
+			current = fmt.Sprintf("(NumberInt)%s", old)
+		}
+		return old, badValue("Failed to apply %s operations to current value (%s) for document {%s}", operator, current, w.identity())
+	case result.IsNaN():
+		w.rewrote = true
+	case result.Type == old.Type && sortkey.Equal(result, old):
+		return old, nil // 0.0 does not become -0.0, nor the decimal 1.0 become 1.00.
+	}
+	return result, nil
+}
+
+func parseBit(f field) (operation, error) {
+	const format = "{$bit: {field: {and/or/xor: #}}"
+	switch {
+	case f.Type != rawbson.TypeDocument:
+		return nil, badValue("The $bit modifier is not compatible with a %s. You must pass in an embedded document: %s", f.Type, format)
+	case f.Doc().IsEmpty():
+		return nil, badValue("You must pass in at least one bitwise operation. The format is: %s", format)
+	}
+	for it := f.Doc().Iter(); it.Next(); {
+		switch name := string(it.Name); {
+		case name != "and" && name != "or" && name != "xor":
+			return nil, badValue("The $bit modifier only supports 'and', 'or', and 'xor', not '%s' "+
+				"which is an unknown operator: {%[1]s: %s}", name, it.Value)
+		case !number.IsInteger(it.Type):
+			return nil, badValue("The $bit modifier field must be an Integer(32/64 bit); "+
+				"a '%s' is not supported here: {%s: %s}", it.Type, name, it.Value)
+		}
+	}
+	return applyBits, nil
+}
+
+func applyBits(w *writer, old, operand rawbson.Value) (rawbson.Value, error) {
+	if !old.Missing() && !number.IsInteger(old.Type) {
+		return old, badValue("Cannot apply $bit to a value of non-integral type.%s has the field %s of non-integer type %s",
+			w.identity(), w.name(), old.Type)
+	}
+	n, _ := old.AsInt64()
+	t := old.Type
+	for it := operand.Doc().Iter(); it.Next(); {
+		switch bits, _ := it.AsInt64(); string(it.Name) {
+		case "and":
+			n &= bits
+		case "or":
+			n |= bits
+		default:
+			n ^= bits
+		}
+		if t != rawbson.TypeInt64 {
+			t = it.Type
+		}
+	}
+	return number.Integer(t, n), nil
+}
+
+func parseCurrentDate(f field) (operation, error) {
+	switch f.Type {
+	case rawbson.TypeBool:
+		return currentDate, nil
+	case rawbson.TypeDocument:
+	default:
+		return nil, badValue("%s is not valid type for $currentDate. Please use a boolean ('true') "+
+			"or a $type expression ({$type: 'timestamp/date'}).", f.Type)
+	}
+	for it := f.Doc().Iter(); it.Next(); {
+		if string(it.Name) != "$type" {
+			return nil, badValue("Unrecognized $currentDate option: %s", it.Name)
+		}
+	}
+	switch t := f.Doc().Get("$type"); {
+	case t.Identical(rawbson.String("date")):
+		return currentDate, nil
+	case t.Identical(rawbson.String("timestamp")):
+		return currentTimestamp, nil
+	}
+	return nil, badValue("The '$type' string field is required to be 'date' or 'timestamp': {$currentDate: {field : {$type: 'date'}}}")
+}
+
+func currentDate(w *writer, _, _ rawbson.Value) (rawbson.Value, error) {
+	w.rewrote = true
+	return rawbson.Date(time.Now().UnixMilli()), nil
+}
+
+func currentTimestamp(*writer, rawbson.Value, rawbson.Value) (rawbson.Value, error) {
+	return NextTimestamp(), nil
+}
+
+// lastTimestamp has the seconds in its high half and the increment in its low.
+var lastTimestamp atomic.Uint64
+
+// NextTimestamp returns a timestamp of the current second that is later than any
+// that the process has been given before.
+func NextTimestamp() rawbson.Value {
+	for {
+		last := lastTimestamp.Load()
+		next := max(last, uint64(time.Now().Unix())<<32) + 1
+		if lastTimestamp.CompareAndSwap(last, next) {
+			return rawbson.Timestamp(uint32(next>>32), uint32(next))
+		}
+	}
+}

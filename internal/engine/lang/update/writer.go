@@ -1,0 +1,214 @@
+package update
+
+import (
+	"encoding/binary"
+	"strconv"
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/interrupt"
+)
+
+// A target is a document to which operators are applied.
+type target struct {
+	doc       rawbson.Doc
+	id        rawbson.Value // missing if an upsert may still choose it
+	position  int
+	inserting bool
+}
+
+// A writer copies a document, applying a tree of operators on the way. All that
+// it builds is in buf, so a limit on that bounds what an update can allocate.
+type writer struct {
+	target
+	check   *interrupt.Checker
+	buf     []byte
+	path    []step // to the value that is being written
+	seen    []bool // a stack with, for each open node, which children the document has
+	scratch rawbson.Builder
+	rewrote bool // set by an operation that counts as a change, whatever it returns
+
+	// When path goes on past a value that cannot hold its next part, that value
+	// is the obstacle, and the first obstacleDepth parts lead to it.
+	obstacle      rawbson.Value
+	obstacleDepth int
+
+	pathRoom [3]step
+	seenRoom [8]bool
+}
+
+// A step is a field of a document or, if it has no name, an element of an array.
+type step struct {
+	name    string
+	index   int
+	inArray bool
+}
+
+func (s step) String() string {
+	if s.inArray && s.name == "" {
+		return strconv.Itoa(s.index)
+	}
+	return s.name
+}
+
+func (w *writer) run(root *node, t target) (rawbson.Doc, error) {
+	const headroom = 64
+	if cap(w.buf) < len(t.doc)+headroom/2 {
+		w.buf = make([]byte, 0, len(t.doc)+headroom)
+	}
+	w.target, w.rewrote, w.obstacle = t, false, rawbson.Value{}
+	w.buf, w.path, w.seen = w.buf[:0], w.pathRoom[:0], w.seenRoom[:0]
+	if err := w.container(root, rawbson.Document(t.doc)); err != nil {
+		return nil, err
+	}
+	return w.buf, w.reserve(0)
+}
+
+// reserve refuses to let the document grow by n bytes past the limit.
+func (w *writer) reserve(n int) error {
+	switch {
+	case len(w.buf)+n <= rawbson.MaxSize:
+		return nil
+	case w.inserting:
+		return mongoerr.New(mongoerr.BSONObjectTooLarge, "Document to upsert is larger than %d", rawbson.MaxSize)
+	}
+	return mongoerr.New(mongoerr.BSONObjectTooLarge, "Resulting document after update is larger than %d", rawbson.MaxSize)
+}
+
+// element writes what n makes of old, under the name of s, and reports whether
+// there was anything to write.
+func (w *writer) element(s step, n *node, old rawbson.Value) (written bool, err error) {
+	start := len(w.buf)
+	w.header(rawbson.TypeNull, s)
+	w.path = append(w.path, s)
+	t, err := w.value(n, old)
+	w.path = w.path[:len(w.path)-1]
+	switch {
+	case err == nil && t != rawbson.TypeMissing:
+		w.buf[start] = byte(t)
+	case err == nil && s.inArray && !old.Missing():
+		w.rewrote = true // What is removed from an array leaves a null.
+	default:
+		w.buf = w.buf[:start]
+		return false, err
+	}
+	return true, nil
+}
+
+func (w *writer) header(t rawbson.Type, s step) {
+	w.buf = append(w.buf, byte(t))
+	if s.inArray && s.name == "" {
+		w.buf = strconv.AppendInt(w.buf, int64(s.index), 10)
+	}
+	w.buf = append(append(w.buf, s.name...), 0)
+}
+
+// value writes the bytes of what n makes of old, and returns their type.
+func (w *writer) value(n *node, old rawbson.Value) (rawbson.Type, error) {
+	switch {
+	case n.op != nil:
+		return w.leaf(n, old)
+	case n.elements:
+		return rawbson.TypeArray, w.elements(n, old)
+	}
+	start := len(w.buf)
+	n, err := w.resolve(n, old.Type == rawbson.TypeArray)
+	switch {
+	case err != nil:
+		return 0, err
+	case old.Type == rawbson.TypeDocument || old.Type == rawbson.TypeArray:
+		return old.Type, w.container(n, old)
+	case old.Missing():
+		if err := w.container(n, rawbson.Document(rawbson.Empty())); err != nil || !rawbson.Doc(w.buf[start:]).IsEmpty() {
+			return rawbson.TypeDocument, err
+		}
+		return rawbson.TypeMissing, nil
+	}
+	for _, child := range n.children {
+		if err := w.blocked(child, old); err != nil {
+			return 0, err
+		}
+	}
+	w.buf = append(w.buf, old.Data...)
+	return old.Type, nil
+}
+
+// blocked runs a child that the obstacle cannot hold. It writes nothing, but
+// each operation decides whether that is an error.
+func (w *writer) blocked(child *node, obstacle rawbson.Value) error {
+	w.obstacle, w.obstacleDepth = obstacle, len(w.path)
+	_, err := w.element(step{name: child.name, inArray: obstacle.Type == rawbson.TypeArray}, child, rawbson.Value{})
+	w.obstacle = rawbson.Value{}
+	return err
+}
+
+func (w *writer) leaf(n *node, old rawbson.Value) (rawbson.Type, error) {
+	if err := w.check.Check(); err != nil {
+		return 0, err
+	}
+	earlier := w.rewrote
+	w.rewrote = false
+	v, err := n.op(w, old, n.operand)
+	if err == nil && (w.rewrote || !v.Identical(old)) {
+		err = w.checkChange(v)
+	}
+	w.rewrote = w.rewrote || earlier
+	if err != nil {
+		return 0, err
+	}
+	w.buf = append(w.buf, v.Data...)
+	return v.Type, nil
+}
+
+// checkChange decides whether the value at the path may become v.
+func (w *writer) checkChange(v rawbson.Value) error {
+	top, levelsLeft := w.path[0].name, rawbson.MaxDepth-len(w.path)
+	nests := v.Type == rawbson.TypeDocument || v.Type == rawbson.TypeArray
+	switch {
+	case !w.obstacle.Missing():
+		return mongoerr.New(mongoerr.PathNotViable, "Cannot create field '%s' in element {%s: %s}",
+			w.path[w.obstacleDepth], w.path[w.obstacleDepth-1], w.obstacle)
+	case top == idrule.Field && !w.id.Missing():
+		return idrule.Immutable(w.dotted())
+	case v.Missing():
+		return nil
+	case rawbson.HasDollar(top) && !w.inserting && (len(w.path) == 1 || w.doc.Get(top).Missing()):
+		return dollarError("", top)
+	case levelsLeft < 0 || nests && v.Doc().DeeperThan(levelsLeft):
+		return mongoerr.New(mongoerr.Overflow, "Document exceeds maximum nesting depth of %d", rawbson.MaxDepth)
+	}
+	return w.reserve(len(v.Data))
+}
+
+// open starts a document or array, which close ends.
+func (w *writer) open() (start int) {
+	w.buf = append(w.buf, 0, 0, 0, 0)
+	return len(w.buf) - 4
+}
+
+func (w *writer) close(start int) {
+	w.buf = append(w.buf, 0)
+	binary.LittleEndian.PutUint32(w.buf[start:], uint32(len(w.buf)-start))
+}
+
+// dotted returns the path, for a message.
+func (w *writer) dotted() string {
+	parts := make([]string, len(w.path))
+	for i, s := range w.path {
+		parts[i] = s.String()
+	}
+	return strings.Join(parts, ".")
+}
+
+// name returns the last part of the path, for a message.
+func (w *writer) name() string { return w.path[len(w.path)-1].String() }
+
+// identity names the document in a message.
+func (w *writer) identity() string {
+	if w.id.Missing() {
+		return "no id"
+	}
+	return idrule.Field + ": " + w.id.String()
+}

@@ -1,0 +1,126 @@
+// Package admin serves, checks and backs up a store.
+package admin
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net"
+	"net/url"
+
+	"github.com/dozen/dozen"
+	"github.com/dozen/dozen/internal/storedir"
+	"github.com/dozen/dozen/internal/tools/lib/target"
+)
+
+// DefaultUser goes with a password for which no user is named.
+const DefaultUser = "dozen"
+
+// A ServeConfig says what to serve, where, and to whom.
+type ServeConfig struct {
+	Location          string // a directory, or target.Memory
+	Listen            string // HOST:PORT, or the path of a Unix socket
+	User, Password    string
+	CertFile, KeyFile string
+	Log               *slog.Logger
+}
+
+// An entrance is a listener and the URI that leads to it.
+type entrance struct {
+	net.Listener
+	uri string
+}
+
+// Serve serves until ctx ends. It calls ready with the URI once clients can connect.
+func Serve(ctx context.Context, c ServeConfig, ready func(uri string)) error {
+	switch {
+	case target.New(c.Location).IsURI():
+		return errors.New("serve needs a store directory or :memory:, not the URI of another server")
+	case c.User != "" && c.Password == "":
+		return errors.New("a user needs a password: give --password-file or set DOZEN_PASSWORD")
+	}
+	public, err := listen(c)
+	if err != nil {
+		return err
+	}
+	defer release(public)
+	entrances, opts := []entrance{public}, []dozen.Option{dozen.WithLogger(c.Log)}
+	if c.Password != "" {
+		opts = append(opts, dozen.WithCredentials(cmp.Or(c.User, DefaultUser), c.Password))
+	}
+	if c.Location != target.Memory && (c.Password != "" || c.CertFile != "") {
+		private, credentials, err := privateEntrance(c.Password != "")
+		if err != nil {
+			return err
+		}
+		defer release(private)
+		entrances, opts = append(entrances, private), append(opts, credentials...)
+	}
+	db, err := open(c, opts, entrances[len(entrances)-1].uri)
+	if err != nil {
+		return err
+	}
+	c.Log.Info("serving", "store", c.Location, "address", public.Addr().String())
+	ready(public.uri)
+	return serve(ctx, c, db, entrances)
+}
+
+func release(l net.Listener) { _ = l.Close() } // Serve may have closed it already.
+
+// privateEntrance is for the other dozen commands, which know neither the password
+// nor the certificate. Its URI is recorded in the store, so it admits only those
+// who can read the store's files anyway.
+func privateEntrance(protected bool) (entrance, []dozen.Option, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return entrance{}, nil, err
+	}
+	uri := url.URL{Scheme: "mongodb", Host: l.Addr().String(), Path: "/"}
+	if !protected {
+		return entrance{l, uri.String()}, nil, nil
+	}
+	user, password := "local-"+rand.Text(), rand.Text()
+	uri.User = url.UserPassword(user, password)
+	return entrance{l, uri.String()}, []dozen.Option{dozen.WithCredentials(user, password)}, nil
+}
+
+// open opens the store, and records in it that uri leads there. A store on a full
+// disk is served without that record, so that its data can still be read.
+func open(c ServeConfig, opts []dozen.Option, uri string) (*dozen.DB, error) {
+	if c.Location == target.Memory {
+		return dozen.OpenMemory(opts...)
+	}
+	db, err := dozen.Open(c.Location, opts...)
+	if err != nil {
+		return nil, err
+	}
+	if err := storedir.SetServer(c.Location, uri); err != nil {
+		c.Log.Warn("other dozen commands cannot reach this server by the store's directory; give them its URI", "cause", err.Error())
+	}
+	return db, nil
+}
+
+func serve(ctx context.Context, c ServeConfig, db *dozen.DB, entrances []entrance) (err error) {
+	ended, running := make(chan error), len(entrances)
+	for _, e := range entrances {
+		go func() { ended <- db.Serve(e.Listener) }()
+	}
+	select {
+	case <-ctx.Done():
+	case err = <-ended:
+		running--
+	}
+	c.Log.Info("closing")
+	if c.Location != target.Memory {
+		err = errors.Join(err, storedir.ClearServer(c.Location))
+	}
+	err = errors.Join(err, db.Close())
+	for range running {
+		if serveErr := <-ended; !errors.Is(serveErr, dozen.ErrClosed) {
+			err = errors.Join(err, serveErr)
+		}
+	}
+	return err
+}

@@ -1,0 +1,19 @@
+//go:build peers
+
+package admin
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/dozen/dozen/internal/testkit/peer"
+)
+
+func TestPeerMongoshAccess(t *testing.T) {
+	checkAccess(t, func(uri string) error {
+		if output, err := peer.Mongosh(t, uri, "--eval", `db.c.insertOne({email: "`+private+`"})`).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,221 @@
+package personal
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+)
+
+// The functions here take the compact text of a value that has its format's shape.
+
+func digit(s string, i int) int { return int(s[i] - '0') }
+
+func number(s string) int {
+	n, _ := strconv.Atoi(s) // The shape has made sure of it.
+	return n
+}
+
+// weigh returns the sum of the first digits of s, each times its weight.
+func weigh(s string, weights ...int) (sum int) {
+	for i, w := range weights {
+		sum += digit(s, i) * w
+	}
+	return sum
+}
+
+// weighted returns the test that the weighted sum of digits divides by modulus.
+func weighted(modulus int, weights ...int) func(string) bool {
+	return func(s string) bool { return weigh(digitsOf(s), weights...)%modulus == 0 }
+}
+
+func luhn(s string) bool {
+	sum := 0
+	for i := range len(s) {
+		d := digit(s, len(s)-1-i)
+		if i%2 == 1 {
+			d = d*2%10 + d/5
+		}
+		sum += d
+	}
+	return sum%10 == 0
+}
+
+// HasBarCodeCheck reports whether a string of digits ends in the check digit of
+// EAN, UPC and ISBN-13 codes, which Swiss AHV numbers use too.
+func HasBarCodeCheck(s string) bool {
+	sum := 0
+	for i := range len(s) {
+		sum += digit(s, len(s)-1-i) * (1 + i%2*2)
+	}
+	return sum%10 == 0
+}
+
+// mod97 reads letters as 10 to 35, as ISO 7064 does.
+func mod97(s string) (rest int) {
+	for i := range len(s) {
+		if isDigit(s[i]) {
+			rest = (rest*10 + digit(s, i)) % 97
+		} else {
+			rest = (rest*100 + int(s[i]-'A') + 10) % 97
+		}
+	}
+	return rest
+}
+
+// mod1110 is ISO 7064 MOD 11,10.
+func mod1110(s string) bool {
+	product := 10
+	for i := range len(s) - 1 {
+		product = ((digit(s, i)+product+9)%10 + 1) * 2 % 11
+	}
+	return (product+digit(s, len(s)-1))%10 == 1
+}
+
+// verhoeff is the check in the dihedral group of order 10.
+func verhoeff(s string) bool {
+	const step = "1576283094"
+	check := 0
+	for i := range len(s) {
+		d := digit(s, len(s)-1-i)
+		for range i % 8 {
+			d = digit(step, d)
+		}
+		if check < 5 {
+			check = (check+d)%5 + d/5*5
+		} else {
+			check = (check-d+10)%5 + (1-d/5)*5
+		}
+	}
+	return check == 0
+}
+
+func validIBAN(s string) bool { return mod97(s[4:]+s[:4]) == 1 }
+
+// validSSN leaves out what the Social Security Administration never issues.
+func validSSN(s string) bool {
+	return s[:3] != "000" && s[:3] != "666" && s[0] != '9' && s[3:5] != "00" && s[5:] != "0000"
+}
+
+func validITIN(s string) bool {
+	group := number(s[3:5])
+	return s[0] == '9' && (50 <= group && group <= 65 || group >= 70 && group != 89 && group != 93)
+}
+
+// validEIN leaves out the prefixes that no IRS campus assigns.
+func validEIN(s string) bool {
+	return !lexicon.List(" 00 07 08 09 17 18 19 28 29 49 69 70 78 79 89 96 97 ").Has(s[:2])
+}
+
+func validNPI(s string) bool { return luhn("80840" + s) }
+
+func validDEA(s string) bool { return weigh(s[2:], 1, 2, 1, 2, 1, 2)%10 == digit(s, 8) }
+
+func validMedicareAU(s string) bool { return weigh(s, 1, 3, 7, 9, 1, 3, 7, 9)%10 == digit(s, 8) }
+
+func validKVNR(s string) bool {
+	digits := strconv.Itoa(100 + int(s[0]-'A') + 1)[1:] + s[1:9]
+	sum := 0
+	for i := range len(digits) {
+		d := digit(digits, i) * (1 + i%2)
+		sum += d%10 + d/10
+	}
+	return sum%10 == digit(s, 9)
+}
+
+// checkMod11 reports whether a check digit modulo 11 follows the weighted digits.
+func checkMod11(s string, weights ...int) bool {
+	return weigh(s, weights...)*10%11%10 == digit(s, len(weights))
+}
+
+func validCPF(s string) bool {
+	return checkMod11(s, 10, 9, 8, 7, 6, 5, 4, 3, 2) && checkMod11(s, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)
+}
+
+func validCNPJ(s string) bool {
+	return checkMod11(s, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2) && checkMod11(s, 6, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2)
+}
+
+func validNIFPT(s string) bool { return checkMod11(s, 9, 8, 7, 6, 5, 4, 3, 2) }
+
+func validDNI(s string) bool {
+	digits := s[:8]
+	if i := strings.IndexByte("XYZ", s[0]); i >= 0 {
+		digits = strconv.Itoa(i) + s[1:8]
+	}
+	return "TRWAGMYFPDXBNJZSQVHLCKE"[number(digits)%23] == s[8]
+}
+
+func validNIR(s string) bool { return 97-mod97(s[:13]) == number(s[13:]) }
+
+func validBelgian(s string) bool {
+	return 97-mod97(s[:9]) == number(s[9:]) || 97-mod97("2"+s[:9]) == number(s[9:])
+}
+
+func validHETU(s string) bool {
+	return "0123456789ABCDEFHJKLMNPRSTUVWXY"[number(s[:6]+s[len(s)-4:len(s)-1])%31] == s[len(s)-1]
+}
+
+func validChinese(s string) bool {
+	return "10X98765432"[weigh(s, 7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)%11] == s[17]
+}
+
+func validTCKN(s string) bool {
+	return weigh(s, 7, 9, 7, 9, 7, 9, 7, 9, 7)%10 == digit(s, 9) && weigh(s, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)%10 == digit(s, 10)
+}
+
+func validRUT(s string) bool {
+	s = strings.Repeat("0", 9-len(s)) + s
+	return "0K987654321"[weigh(s, 3, 2, 7, 6, 5, 4, 3, 2)%11] == s[8]
+}
+
+func validNRIC(s string) bool {
+	sum, letters := weigh(s[1:], 2, 7, 6, 5, 4, 3, 2), "JZIHGFEDCBA"
+	if s[0] == 'T' || s[0] == 'G' {
+		sum += 4
+	}
+	if s[0] == 'F' || s[0] == 'G' {
+		letters = "XWUTRQPNMLK"
+	}
+	return letters[sum%11] == s[8]
+}
+
+func validPPS(s string) bool {
+	sum := weigh(s, 8, 7, 6, 5, 4, 3, 2)
+	if len(s) == 9 && s[8] != 'W' {
+		sum += 9 * int(s[8]-'A'+1)
+	}
+	return "WABCDEFGHIJKLMNOPQRSTUV"[sum%23] == s[7]
+}
+
+func validCNP(s string) bool {
+	return "01234567891"[weigh(s, 2, 7, 9, 1, 4, 6, 3, 5, 8, 2, 7, 9)%11] == s[12]
+}
+
+func validThai(s string) bool {
+	return (11-weigh(s, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)%11)%10 == digit(s, 12)
+}
+
+func validABN(s string) bool { return weigh(s, 10, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19)%89 == 10 }
+
+func validSNILS(s string) bool { return weigh(s, 9, 8, 7, 6, 5, 4, 3, 2, 1)%101%100 == number(s[9:]) }
+
+func validBaltic(s string) bool {
+	check := weigh(s, 1, 2, 3, 4, 5, 6, 7, 8, 9, 1) % 11
+	if check == 10 {
+		check = weigh(s, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3) % 11 % 10
+	}
+	return check == digit(s, 10)
+}
+
+func validEGN(s string) bool { return weigh(s, 2, 4, 8, 5, 10, 9, 7, 3, 6)%11%10 == digit(s, 9) }
+
+// validTaiwanese reads the letter as a number from 10, in the order in which the letters were assigned.
+func validTaiwanese(s string) bool {
+	place := 10 + strings.IndexByte("ABCDEFGHJKLMNPQRSTUVXYWZIO", s[0])
+	return (place/10+place%10*9+weigh(s[1:], 8, 7, 6, 5, 4, 3, 2, 1, 1))%10 == 0
+}
+
+func validLatvian(s string) bool {
+	return (1+weigh(s, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9))%11%10 == digit(s, 10)
+}

@@ -1,0 +1,83 @@
+package personal
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+)
+
+var dateLayouts = [...]string{
+	"2006-1-2", "2006/1/2", "2006.1.2", "2006_1_2", "20060102", "1/2/2006", "2/1/2006", "2.1.2006", "2-1-2006", "1-2-2006",
+	"01022006", "02012006", "2 Jan 2006", "2-Jan-2006", "02Jan2006", "Jan 2, 2006", "January 2, 2006", "2 January 2006",
+}
+
+func parseDate(text string) (time.Time, bool) {
+	if day, _, ok := strings.Cut(text, "T00:00"); ok {
+		text = day
+	}
+	if digits := countDigits(text); digits < 5 || digits > 8 || len(text) > 18 {
+		return time.Time{}, false
+	}
+	for _, layout := range dateLayouts {
+		if t, err := time.Parse(layout, text); err == nil && t.Year() >= 1900 && t.Year() < 2100 {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func isDate(text string) bool {
+	_, ok := parseDate(text)
+	return ok
+}
+
+// birthDatesFromFields claims parts that spell the birth date in a field of their document.
+func (s *slot) birthDatesFromFields(rows []row, names labeller) []claim {
+	hits := where(s.parts, func(p *part) bool {
+		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
+			if names.label("", f.path).kinds != BirthDate {
+				return false
+			}
+			born, ok := parseDate(f.text)
+			spelled := func(layout string) bool { return strings.Contains(p.compact, born.Format(layout)) }
+			return ok && (slices.ContainsFunc([]string{"060102", "020106", "010206", "02012006", "01022006"}, spelled) ||
+				p.text == strconv.FormatInt(born.Unix(), 10) || p.text == strconv.FormatInt(born.UnixMilli(), 10))
+		})
+	})
+	if share(hits, s.parts) < 0.5 {
+		return nil
+	}
+	return claimIf(BirthDate, hits, hinted+1, "they hold the birth date from a field of their document")
+}
+
+// birthDates claims unlabelled dates that are spread as people's ages are, in a
+// collection of people or in ids that hold something else about a person.
+func (s *slot) birthDates(others []claim) []claim {
+	var years []int
+	dates := where(s.parts, func(p *part) bool {
+		t, ok := parseDate(p.text)
+		if ok {
+			years = append(years, t.Year())
+		}
+		return ok
+	})
+	if len(dates) < 3 || share(dates, peersOf(dates, s.parts)) < mostPass {
+		return nil
+	}
+	slices.Sort(years)
+	// Records of events are recent, or cover a few years; births are neither.
+	const narrowestSpread, latestMedian = 12, 2008
+	spread := years[len(years)*9/10] - years[len(years)/10]
+	aged := spread >= narrowestSpread && years[len(years)/2] <= latestMedian
+	besidePerson := slices.ContainsFunc(others, func(c claim) bool { return share(c.hits, dates) >= 0.5 })
+	otherDate := slices.ContainsFunc(dates[0].labels, func(l label) bool {
+		return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
+	})
+	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
+		return claimIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over decades, as birth dates are")
+	}
+	return nil
+}

@@ -1,0 +1,243 @@
+package personal
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+)
+
+// The lists come from Faker (see NOTICE), but for the "more" ones, which add
+// common names that it lacks, above all romanised ones.
+var (
+	//go:embed data/given.txt
+	givenList string
+	//go:embed data/more-given.txt
+	moreGivenList string
+	//go:embed data/family.txt
+	familyList string
+	//go:embed data/more-family.txt
+	moreFamilyList string
+)
+
+type wordSet map[string]bool
+
+func newWordSet(lists ...string) wordSet {
+	set := wordSet{}
+	umlauts := strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue")
+	for _, list := range lists {
+		for word := range strings.FieldsSeq(list) {
+			set[lexicon.Fold(word)] = true
+			if spelled := umlauts.Replace(word); spelled != word {
+				set[lexicon.Fold(spelled)] = true
+			}
+		}
+	}
+	return set
+}
+
+var (
+	givenNames  = sync.OnceValue(func() wordSet { return newWordSet(givenList, moreGivenList) })
+	familyNames = sync.OnceValue(func() wordSet { return newWordSet(familyList, moreFamilyList) })
+)
+
+const (
+	// nameTrimmings are titles, particles and suffixes.
+	nameTrimmings lexicon.List = " mr mrs ms miss mx dr prof sir herr frau sr sra srta mme mlle jr ii iii iv md phd dds dvm " +
+		"van von der den de del della di da das dos du la le bin binti al el ter ten mc mac "
+
+	// legalForms end the names of firms, in capitals. Some are people's names in lower case.
+	legalForms lexicon.List = " sa sl sas sarl snc scs sca scop sem gie eurl ei spa srl lda ltda eireli scr bv nv vof ab as asa aps oy ug ohg "
+
+	// notNames are words that make a person's name into a place's or a body's.
+	notNames lexicon.List = " and sons und inc llc ltd llp plc gmbh ag kg co corp corporation company group holdings partners " +
+		"hermanos hijos asociados filhos figli freres gruppe groupe grupo gruppo associates industries systems solutions services technologies labs foods logistics motors bank capital consulting " +
+		"media studio studios brothers bros foundation institute university college school academy hospital clinic center " +
+		"centre museum library airport station stadium hotel cafe bar restaurant north south east west new old upper port " +
+		"fort lake mount saint st san santa sao los las city town county beach springs falls heights valley river creek bay " +
+		"island harbor street avenue road drive the of for with "
+)
+
+// A personName is a text read as a name.
+type personName struct {
+	*part
+	words []string
+	style string // its case and separators
+}
+
+func readName(p *part) (personName, bool) {
+	text := strings.TrimRight(p.text, "0123456789") // jane.doe42
+	if len(p.text)-len(text) > 4 || len(text) > 64 || strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M) && !strings.ContainsRune(" .,_-'’+^|:/#·　&", r)
+	}) {
+		return personName{}, false
+	}
+	n := personName{part: p, words: lexicon.Words(text)}
+	if len(n.words) > 2 {
+		n.words = slices.DeleteFunc(n.words, nameTrimmings.Has)
+	}
+	if i := strings.IndexAny(text, " ._-+^|:/#"); i >= 0 {
+		n.style = text[i : i+1]
+	}
+	if strings.Contains(text, " ") {
+		n.style = " "
+	}
+	if text == strings.ToLower(text) {
+		n.style += "lower"
+	}
+	return n, len(n.words) >= 1 && len(n.words) <= 6
+}
+
+// score says how well the words fit a name with the given name first or last: 1
+// if both names are known, less if one is, and 0 if none is.
+func (n personName) score(givenFirst bool) float64 {
+	if len(n.words) == 1 {
+		return joinedScore(n.words[0])
+	}
+	if namesFirm(n.text) || slices.ContainsFunc(n.words, notNames.Has) {
+		return 0
+	}
+	given, rest := n.words[0], n.words[1:]
+	if last := len(n.words) - 1; !givenFirst {
+		if last > 1 && !givenNames()[n.words[last]] { // An initial or a patronymic: Doe, Jane Q
+			last--
+		}
+		given, rest = n.words[last], n.words[:last]
+	}
+	knownGiven := givenNames()[given]
+	knownFamily := slices.ContainsFunc(rest, func(w string) bool { return len(w) > 1 && familyNames()[w] || hasFamilyEnding(w) })
+	switch {
+	case knownGiven && knownFamily:
+		return 1
+	case knownFamily && len(given) == 1:
+		return 0.8
+	case knownGiven:
+		return 0.55
+	case knownFamily:
+		return 0.3
+	}
+	return 0
+}
+
+// namesFirm reports whether text joins partners, or ends in a legal form such as SARL or S.A.
+func namesFirm(text string) bool {
+	joints := [...]string{"&", " - ", " y ", " e ", " et ", " en ", " och ", " og "}
+	if slices.ContainsFunc(joints[:], func(joint string) bool { return strings.Contains(text, joint) }) {
+		return true
+	}
+	last := strings.ReplaceAll(text[strings.LastIndexByte(text, ' ')+1:], ".", "")
+	return last == strings.ToUpper(last) && text != strings.ToUpper(text) && legalForms.Has(strings.ToLower(last))
+}
+
+func hasFamilyEnding(word string) bool {
+	endings := [...]string{"sson", "ssen", "ski", "ska", "sky", "wicz", "czyk", "enko", "ov", "ova", "ev", "eva", "vic", "escu",
+		"oglu", "poulos", "akis", "shvili", "dze", "yan", "nen", "mann", "stein", "berg", "dottir", "ez", "ini", "elli", "etti", "ucci"}
+	return len(word) >= 6 && slices.ContainsFunc(endings[:], func(e string) bool { return strings.HasSuffix(word, e) })
+}
+
+// joinedScore is score for a name without separators: janedoe, jdoe, 王小明.
+func joinedScore(word string) (best float64) {
+	runes := []rune(word)
+	ideographic := unicode.In(runes[0], unicode.Han, unicode.Hangul)
+	if !ideographic && (familyNames()[word] || givenNames()[word]) { // Johnson is one name.
+		return 0
+	}
+	for i := 1; i < len(runes); i++ {
+		head, tail := string(runes[:i]), string(runes[i:])
+		switch {
+		case ideographic && familyNames()[head] && len(runes)-i <= 3 && !strings.ContainsAny(tail, "市省县県区區町村州시군구"):
+			return 1
+		case i >= 3 && len(runes)-i >= 3 && givenNames()[head] && familyNames()[tail]:
+			return 1
+		case i == 1 && len(runes) >= 5 && familyNames()[tail]:
+			best = 0.8
+		}
+	}
+	return best
+}
+
+// names claims people's names. Texts that are written in one style are judged together.
+func (s *slot) names() (claims []claim) {
+	if s.places || s.machines {
+		return nil
+	}
+	var styles []string
+	byStyle := map[string][]personName{}
+	for _, p := range s.parts {
+		if n, ok := readName(p); ok {
+			if byStyle[n.style] == nil {
+				styles = append(styles, n.style)
+			}
+			byStyle[n.style] = append(byStyle[n.style], n)
+		}
+	}
+	for _, style := range styles {
+		claims = append(claims, s.namesInStyle(byStyle[style])...)
+	}
+	return claims
+}
+
+func (s *slot) namesInStyle(group []personName) []claim {
+	var first, last float64
+	var hits []*part
+	firstWords, lastWords := map[string]bool{}, map[string]bool{}
+	for _, n := range group {
+		a, b := n.score(true), n.score(false)
+		if max(a, b) == 1 { // Some columns mix the two orders.
+			a, b = max(a, 0.8), max(b, 0.8)
+		}
+		first, last = first+a, last+b
+		if max(a, b) > 0 {
+			hits = append(hits, n.part)
+		}
+		firstWords[n.words[0]], lastWords[n.words[len(n.words)-1]] = true, true
+	}
+	needed := 0.6
+	switch {
+	case len(group) < 10 && len(group) < s.rows: // A few among many must be plain cases.
+		needed = 0.85
+		if len(group) < 2 && !s.people || s.depth > 0 && len(group) < 3 {
+			return nil
+		}
+	case s.people:
+		needed = 0.45
+	case s.things:
+		needed = 0.85
+	}
+	// Names vary at both ends; "Ruby Red" and "Ruby Pink" do not.
+	varied := min(len(firstWords), len(lastWords)) >= min(len(group)/5, 12)
+	if max(first, last)/float64(len(group)) < needed || !varied || calledThings(hits) {
+		return nil
+	}
+	if 2*len(group) > len(s.parts) { // The names that no list knows are names too.
+		hits = hits[:0]
+		for _, n := range group {
+			hits = append(hits, n.part)
+		}
+	}
+	return claimIf(Name, hits, written-float64(s.depth), "they are made of known given and family names")
+}
+
+// namesFromFields claims parts that hold the family name from a field of their document.
+func (s *slot) namesFromFields(rows []row, names labeller) []claim {
+	if s.depth > 1 {
+		return nil
+	}
+	const families lexicon.List = " lastname last surname familyname family lname nachname nom apellido cognome sobrenome fullname "
+	hits := where(s.parts, func(p *part) bool {
+		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
+			if !families.Ends(names.label("", f.path).words) {
+				return false
+			}
+			w := lexicon.Words(f.text)
+			return len(w) > 0 && len(w[len(w)-1]) >= 3 && strings.Contains(lexicon.Fold(p.text), w[len(w)-1])
+		})
+	})
+	if share(hits, s.parts) < 0.5 || calledThings(hits) {
+		return nil
+	}
+	return claimIf(Name, hits, hinted+1, "they hold the family name from a field of their document")
+}

@@ -1,0 +1,177 @@
+package docfile
+
+import (
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
+)
+
+// mongodump writes a folder like this, with .gz after each file's name under --gzip:
+//
+//	oplog.bson                   with --oplog
+//	prelude.json                 versions; beside the collections if there is one database
+//	shop/users.bson              the documents, back to back
+//	shop/users.metadata.json     options and indexes; a view has only this
+const metadataExtension = ".metadata.json"
+
+// dumpDatabase returns the database that a folder is the dump of, or "". The folder
+// that the user named is one only if it has metadata: it may just hold some BSON files.
+func dumpDatabase(dir string, entries []fs.DirEntry, named bool) (string, error) {
+	for _, entry := range entries {
+		if _, extension := splitName(entry.Name()); extension == metadataExtension || extension == ".bson" && !named {
+			whole, err := filepath.Abs(dir)
+			return filepath.Base(whole), err
+		}
+	}
+	return "", nil
+}
+
+func isServerDatabase(name string) bool {
+	return name == "admin" || name == "config" || name == "local"
+}
+
+func serverDatabaseNotice(name string) Notice {
+	return Notice{Text: fmt.Sprintf("skipped the %s database, which belongs to the server", name)}
+}
+
+const oplogNotice = "skipped the oplog, which is a log of writes and not a collection"
+
+// reasonToSkip returns what to say about a dump's collection that is not to be read.
+func reasonToSkip(c *Collection) (n Notice, skip bool) {
+	switch {
+	case isServerDatabase(c.Database):
+		return serverDatabaseNotice(c.Database), true
+	case !c.Options.Get("timeseries").Missing():
+		return Notice{Loss: true, Text: fmt.Sprintf("left out the time series %s, which a dump holds only as "+
+			"the server's buckets; export it as JSON instead", c.Name)}, true
+	case strings.HasPrefix(c.Name, "system."), strings.HasPrefix(c.Name, "$admin.system."):
+		return Notice{Loss: c.Name == "system.js", Text: fmt.Sprintf("skipped %s, which belongs to the server", c.Name)}, true
+	}
+	return Notice{}, false
+}
+
+// isDumpFile goes by the name, unless the content says otherwise: archives are often called .bson.
+func isDumpFile(s *Source) bool {
+	stem, extension := splitName(s.Path)
+	if extension != ".bson" && extension != metadataExtension {
+		return false
+	}
+	head, kind, _ := s.peek()
+	if extension == ".bson" {
+		return kind != formatArchive
+	}
+	doc, _ := extjson.ParseDoc(head)
+	return !doc.Get("indexes").Missing() || !doc.Get("options").Missing() || sibling(s.Path, stem+".bson") != ""
+}
+
+// addDumpFile adds a collection's BSON file with the metadata beside it, or metadata that stands alone.
+func (f *finder) addDumpFile(s *Source, database string) {
+	stem, extension := splitName(s.Path)
+	metadata := sibling(s.Path, stem+metadataExtension)
+	if s.noData = extension == metadataExtension; s.noData {
+		if sibling(s.Path, stem+".bson") != "" {
+			return
+		}
+		metadata, s.Size = s.Path, 0
+	}
+	if metadata == "" && stem == "oplog" && isOplog(s) {
+		f.skip(s.Path, Notice{Text: oplogNotice})
+		return
+	}
+	c := s.own
+	c.Database, c.Name, c.Declared, c.Dumped = database, stem, database != "", database != ""
+	if unescaped, err := url.QueryUnescape(stem); err == nil && strings.Contains(stem, "%") {
+		c.Name = unescaped
+	}
+	if metadata != "" {
+		if err := readMetadata(metadata, c); err != nil {
+			f.options.notify(metadata, Notice{Loss: true, Text: "left out its indexes and options: " + err.Error()})
+		}
+	}
+	if n, skip := reasonToSkip(c); skip {
+		f.skip(s.Path, n)
+		return
+	}
+	if s.noData && c.Options.Get("viewOn").Missing() {
+		f.options.notify(s.Path, Notice{Loss: true, Text: "no documents: " + stem + ".bson is missing"})
+		return
+	}
+	s.collections = []*Collection{c}
+	f.sources = append(f.sources, s)
+}
+
+// sibling returns the path of the file called name, compressed or not, beside path, or "".
+func sibling(path, name string) string {
+	for _, suffix := range []string{"", ".gz", ".zst"} {
+		candidate := filepath.Join(filepath.Dir(path), name+suffix)
+		if _, err := os.Stat(candidate); err == nil {
+			return candidate
+		}
+	}
+	return ""
+}
+
+func isOplog(s *Source) bool {
+	head, _, err := s.peek()
+	if !startsWithDocument(head) {
+		return err == nil && len(head) == 0
+	}
+	first, _, _ := rawbson.Split(head)
+	return first.Get("ts").Type == rawbson.TypeTimestamp && first.Get("op").Type == rawbson.TypeString
+}
+
+func isDumpPrelude(s *Source) bool {
+	if name, extension := splitName(s.Path); name+extension != "prelude.json" {
+		return false
+	}
+	head, _, _ := s.peek()
+	doc, err := extjson.ParseDoc(head)
+	return err == nil && !doc.Get("ToolVersion").Missing()
+}
+
+func readMetadata(path string, c *Collection) error {
+	text, _, err := (&Source{Path: path}).peek()
+	if err != nil {
+		return err
+	}
+	name, err := parseMetadata(text, c)
+	// A long name is shortened in the file's. Otherwise the file's wins, as it may have been renamed.
+	if stem, _ := splitName(path); name != "" && (strings.Contains(stem, "%24") || url.QueryEscape(name) == stem) {
+		c.Name = name
+	}
+	return err
+}
+
+// parseMetadata sets c's options and indexes, and returns the name that the metadata gives, if any.
+func parseMetadata(text []byte, c *Collection) (name string, err error) {
+	if extjson.Space(text) == len(text) {
+		return "", nil
+	}
+	doc, err := extjson.ParseDoc(text)
+	if err != nil {
+		return "", fmt.Errorf("the metadata cannot be read: %w", err)
+	}
+	if options := doc.Get("options"); options.Type == rawbson.TypeDocument {
+		c.Options = options.Doc()
+	}
+	c.Indexes = documentsIn(doc.Get("indexes"))
+	return doc.Get("collectionName").TextOrEmpty(), nil
+}
+
+func documentsIn(array rawbson.Value) []rawbson.Doc {
+	var docs []rawbson.Doc
+	if array.Type == rawbson.TypeArray {
+		for _, v := range array.Doc().All() {
+			if v.Type == rawbson.TypeDocument {
+				docs = append(docs, v.Doc())
+			}
+		}
+	}
+	return docs
+}

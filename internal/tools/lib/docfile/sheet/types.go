@@ -1,0 +1,184 @@
+package sheet
+
+import (
+	"encoding/base32"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
+)
+
+// A Type is what a column's cells become.
+type Type int
+
+const (
+	typeAuto Type = iota
+	typeString
+	typeObjectID
+	typeInt
+	typeLong
+	typeDouble
+	typeDecimal
+	typeNumber      // whichever numeric type holds the cell; commas group its digits
+	typeNumberComma // the same, with a decimal comma
+	typeBool
+	typeDate
+	typeJSON
+	typeBinary
+)
+
+var typeNames = [...]string{
+	"auto", "string", "objectid", "int", "long", "double", "decimal", "number", "number-comma", "bool", "date", "json", "binary",
+}
+
+func (t Type) String() string { return typeNames[t] }
+
+// TypeNames lists the names that [ParseTypes] takes.
+func TypeNames() string { return strings.Join(typeNames[1:], ", ") }
+
+// typeNamed also takes the names of mongoimport's typed headers.
+func typeNamed(name string) (Type, bool) {
+	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	case "int32":
+		return typeInt, true
+	case "int64":
+		return typeLong, true
+	case "boolean":
+		return typeBool, true
+	case "date_go":
+		return typeDate, true
+	}
+	i := slices.Index(typeNames[:], name)
+	return Type(i), i >= 0
+}
+
+// ParseTypes reads settings of the form COLUMN:TYPE or COLUMN=TYPE.
+func ParseTypes(settings []string) (map[string]Type, error) {
+	types := map[string]Type{}
+	for _, setting := range settings {
+		cut := strings.LastIndexAny(setting, ":=")
+		t, ok := typeNamed(setting[cut+1:])
+		if cut <= 0 || !ok {
+			return nil, fmt.Errorf("%q: want COLUMN:TYPE, where TYPE is one of %s", setting, TypeNames())
+		}
+		types[strings.TrimSpace(setting[:cut])] = t
+	}
+	return types, nil
+}
+
+// splitType reads the type in a name such as mongoimport's zip.string() and
+// born.date(2006-01-02), or _id.$oid from flattened JSON.
+func splitType(header string) (name string, t Type, format string, err error) {
+	name = header
+	open := strings.LastIndexByte(header, '(')
+	called := open > 0 && strings.HasSuffix(header, ")")
+	if called {
+		name, format = header[:open], header[open+1:len(header)-1]
+	}
+	dot := strings.LastIndexByte(name, '.')
+	name, suffix := name[:max(dot, 0)], name[dot+1:]
+	t, known := typeNamed(suffix)
+	switch {
+	case name == "":
+	case called && (suffix == "date_ms" || suffix == "date_oracle"):
+		return "", 0, "", fmt.Errorf("%s() is not supported; give the layout as in date(2006-01-02 15:04:05)", suffix)
+	case called && known && (format == "" || t == typeDate || t == typeBinary):
+		return name, t, format, nil
+	case called:
+	case suffix == "$oid":
+		return name, typeObjectID, "", nil
+	case suffix == "$date":
+		return name, typeDate, "", nil
+	case suffix == "$numberLong":
+		return name, typeLong, "", nil
+	}
+	return header, typeAuto, "", nil
+}
+
+var errWrongType = errors.New("wrong type")
+
+// parseAs is parse for a column whose header may give a date's layout or a binary value's encoding.
+func (t Type) parseAs(dst, text []byte, format string) (rawbson.Type, []byte, error) {
+	switch {
+	case t == typeDate && format != "":
+		at, err := parseLayout(format, string(text))
+		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(at.UnixMilli())), err
+	case t == typeBinary:
+		data, err := decodeBinary(string(text), format)
+		const subtype = 0
+		return rawbson.TypeBinary, append(append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), subtype), data...), err
+	}
+	return t.parse(dst, text)
+}
+
+// parseLayout refuses a zone that is only named, such as EST, which package time would take for UTC.
+func parseLayout(layout, text string) (time.Time, error) {
+	at, err := time.ParseInLocation(layout, text, time.UTC)
+	if zone, _ := at.Zone(); err == nil && zone != "UTC" && zone != "GMT" && !strings.Contains(layout, "07") {
+		err = errWrongType
+	}
+	return at, err
+}
+
+func decodeBinary(text, encoding string) ([]byte, error) {
+	switch encoding {
+	case "", "base64":
+		return base64.StdEncoding.DecodeString(text)
+	case "base32":
+		return base32.StdEncoding.DecodeString(text)
+	case "hex":
+		return hex.DecodeString(text)
+	}
+	return nil, errWrongType
+}
+
+// parse appends the value that text, which is trimmed and not empty, has as a t.
+func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
+	switch t {
+	case typeObjectID:
+		id, _, ok := idtext.Match(string(text))
+		return rawbson.TypeObjectID, append(dst, id[:]...), wrongUnless(ok)
+	case typeInt:
+		n, err := strconv.ParseInt(string(text), 10, 32)
+		return rawbson.TypeInt32, binary.LittleEndian.AppendUint32(dst, uint32(n)), err
+	case typeLong:
+		n, err := strconv.ParseInt(string(text), 10, 64)
+		return rawbson.TypeInt64, binary.LittleEndian.AppendUint64(dst, uint64(n)), err
+	case typeDouble:
+		f, err := strconv.ParseFloat(string(text), 64)
+		return rawbson.TypeDouble, binary.LittleEndian.AppendUint64(dst, math.Float64bits(f)), err
+	case typeDecimal:
+		const longest = 100
+		d, err := bson.ParseDecimal128(string(text[:min(len(text), longest)]))
+		return rawbson.TypeDecimal, append(dst, rawbson.Decimal(d).Data...), wrongUnless(err == nil && len(text) <= longest)
+	case typeNumber, typeNumberComma:
+		return t.parseNumber(dst, text)
+	case typeBool:
+		b, err := strconv.ParseBool(string(text))
+		return rawbson.TypeBool, append(dst, rawbson.Bool(b).Data...), err
+	case typeDate:
+		millis, ok := extjson.ParseDate(text)
+		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(millis)), wrongUnless(ok)
+	}
+	v, err := extjson.ParseValue(text)
+	return v.Type, append(dst, v.Data...), err
+}
+
+func wrongUnless(ok bool) error {
+	if ok {
+		return nil
+	}
+	return errWrongType
+}

@@ -1,0 +1,149 @@
+package docfile
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/docfile/sheet"
+	"github.com/dozen/dozen/internal/tools/lib/extjson"
+)
+
+// A Format is one that documents can be written in.
+type Format string
+
+// The formats.
+const (
+	JSONLines Format = "jsonl"
+	JSONArray Format = "json"
+	CSV       Format = "csv"
+	BSON      Format = "bson"
+)
+
+// ParseFormat returns the format of that name.
+func ParseFormat(name string) (Format, error) {
+	switch f := Format(strings.ToLower(name)); f {
+	case JSONLines, JSONArray, CSV, BSON:
+		return f, nil
+	}
+	return "", fmt.Errorf("unknown format %q; want jsonl, json, csv or bson", name)
+}
+
+// FormatFor returns the format that a file's name asks for. For .json that is JSON
+// Lines, which is what mongoexport puts in such files.
+func FormatFor(path string) (Format, error) {
+	switch _, extension := splitName(path); extension {
+	case ".csv":
+		return CSV, nil
+	case ".bson":
+		return BSON, nil
+	case ".tsv", ".xls", ".xlsx", ".ods", ".archive", ".parquet":
+		return "", fmt.Errorf("%s files cannot be written; end the name in .jsonl, .csv or .bson", extension)
+	}
+	return JSONLines, nil
+}
+
+// Style is how to write documents.
+type Style struct {
+	Format Format
+	Mode   extjson.Mode
+	Fields []string // the columns of CSV; without them, every field that occurs
+}
+
+const writeBuffer = 256 << 10
+
+// Write writes docs to w and returns how many there were. Each need only be valid until the next.
+func Write(ctx context.Context, w io.Writer, docs iter.Seq2[rawbson.Doc, error], style Style) (int64, error) {
+	switch style.Format {
+	case BSON:
+		return writeEach(w, docs, func(dst []byte, doc rawbson.Doc) []byte { return append(dst, doc...) })
+	case CSV:
+		return writeTable(ctx, w, docs, sheet.NewLayout(style.Fields, style.Mode))
+	case JSONArray:
+		return writeArray(w, docs, style.Mode)
+	}
+	return writeEach(w, docs, func(dst []byte, doc rawbson.Doc) []byte {
+		return append(extjson.AppendDoc(dst, doc, style.Mode), '\n')
+	})
+}
+
+func writeEach(w io.Writer, docs iter.Seq2[rawbson.Doc, error], appendDoc func([]byte, rawbson.Doc) []byte) (int64, error) {
+	out := bufio.NewWriterSize(w, writeBuffer)
+	var count int64
+	for doc, err := range docs {
+		if err == nil {
+			_, err = out.Write(appendDoc(out.AvailableBuffer(), doc))
+		}
+		if err != nil {
+			return count, err
+		}
+		count++
+	}
+	return count, out.Flush()
+}
+
+func writeArray(w io.Writer, docs iter.Seq2[rawbson.Doc, error], mode extjson.Mode) (int64, error) {
+	before, end := "[\n", "[]\n"
+	count, err := writeEach(w, docs, func(dst []byte, doc rawbson.Doc) []byte {
+		dst = append(dst, before...)
+		before, end = ",\n", "\n]\n"
+		return extjson.AppendDoc(dst, doc, mode)
+	})
+	if err == nil {
+		_, err = io.WriteString(w, end)
+	}
+	return count, err
+}
+
+// writeTable keeps the documents in a temporary file, since the header and the
+// spelling of ids depend on all of them, and a second query might find others.
+func writeTable(ctx context.Context, w io.Writer, docs iter.Seq2[rawbson.Doc, error], layout *sheet.Layout) (count int64, err error) {
+	kept, err := newScratch()
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, kept.Close()) }()
+	observed := func(yield func(rawbson.Doc, error) bool) {
+		for doc, err := range docs {
+			if !yield(doc, cmp.Or(err, layout.Observe(doc))) {
+				return
+			}
+		}
+	}
+	if _, err := Write(ctx, kept, observed, Style{Format: BSON}); err != nil {
+		return 0, err
+	}
+	if _, err := w.Write(layout.AppendHeader(nil)); err != nil {
+		return 0, err
+	}
+	return writeEach(w, kept.docs(ctx), layout.AppendRow)
+}
+
+// docs yields the documents that were written to s back to back.
+func (s *scratch) docs(ctx context.Context) iter.Seq2[rawbson.Doc, error] {
+	return func(yield func(rawbson.Doc, error) bool) {
+		in := newWindow(&meter{ctx: ctx, from: s.fromStart(), count: new(atomic.Int64)})
+		for {
+			doc, _, ok := rawbson.Split(in.rest)
+			switch {
+			case ok:
+				if !yield(doc, nil) {
+					return
+				}
+				in.advance(len(doc))
+			case !in.more():
+				if in.err != nil {
+					yield(nil, in.err)
+				}
+				return
+			}
+		}
+	}
+}

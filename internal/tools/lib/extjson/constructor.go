@@ -1,0 +1,251 @@
+package extjson
+
+import (
+	"errors"
+	"math"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// word reads a value that starts with a letter: a constant or a constructor.
+func (p *Parser) word() (rawbson.Type, error) {
+	offset := p.pos
+	name := p.name()
+	switch string(name) {
+	case "true":
+		p.out = append(p.out, 1)
+		return rawbson.TypeBool, nil
+	case "false":
+		p.out = append(p.out, 0)
+		return rawbson.TypeBool, nil
+	case "null":
+		return rawbson.TypeNull, nil
+	case "undefined":
+		return rawbson.TypeUndefined, nil
+	case "NaN":
+		p.out = appendFloat(p.out, math.NaN())
+		return rawbson.TypeDouble, nil
+	case "Infinity":
+		p.out = appendFloat(p.out, math.Inf(1))
+		return rawbson.TypeDouble, nil
+	case "new":
+		p.peek()
+		name = p.name()
+	}
+	switch end := p.pos; {
+	case p.peek() == '(':
+		return p.call(name, offset)
+	case p.pos == len(p.text) && p.depth > 0:
+		return 0, p.truncated("inside a value")
+	case string(name) == "MinKey":
+		p.pos = end
+		return rawbson.TypeMinKey, nil
+	case string(name) == "MaxKey":
+		p.pos = end
+		return rawbson.TypeMaxKey, nil
+	case string(name) == "Object" || string(name) == "Array":
+		return 0, failAt(offset, "the shell printed [%s] in place of the data; print it with EJSON.stringify", name)
+	}
+	return 0, failAt(offset, "want a value, got the bare word %q", shown(name))
+}
+
+// arguments are those of a constructor. The ones not given are missing.
+type arguments struct {
+	count int
+	at    [7]rawbson.Value
+}
+
+func (p *Parser) call(name []byte, offset int) (rawbson.Type, error) {
+	start := len(p.out)
+	if err := p.arguments(name); err != nil {
+		return 0, err
+	}
+	var args arguments
+	for it := rawbson.Doc(p.out[start:]).Iter(); it.Next(); args.count++ {
+		if args.count < len(args.at) {
+			args.at[args.count] = it.Value
+		}
+	}
+	t, data, err := construct(p.scratch[:0], string(name), args)
+	if err != nil {
+		return 0, failAt(offset, "%s(): %v", shown(name), err)
+	}
+	p.scratch, p.out = data, append(p.out[:start], data...)
+	return t, nil
+}
+
+// arguments reads a call's arguments as an array. The digits of NumberDecimal(1.10)
+// and of mongoexport's ObjectId(5349…) are kept as text, since they are no double.
+func (p *Parser) arguments(name []byte) error {
+	switch open := p.pos; string(name) {
+	case "NumberDecimal", "Decimal128", "ObjectId", "ObjectID":
+		p.pos++
+		p.peek()
+		if text := p.numberText(); len(text) > 0 && p.take(')') {
+			p.out = append(p.out, rawbson.ArrayOf(rawbson.String(text)).Data...)
+			return nil
+		}
+		if p.pos == len(p.text) {
+			return p.truncated("inside a value")
+		}
+		p.pos = open
+	}
+	return p.list(')')
+}
+
+var errNotData = errors.New("this is code, not data, and it is never run")
+
+func construct(dst []byte, name string, args arguments) (rawbson.Type, []byte, error) {
+	switch {
+	case args.count == 0 && name == "MinKey":
+		return rawbson.TypeMinKey, dst, nil
+	case args.count == 0 && name == "MaxKey":
+		return rawbson.TypeMaxKey, dst, nil
+	case args.count == 0:
+		return 0, nil, errors.New("without an argument it has a value only when it is run; write the value in")
+	case name == "Date" && args.count <= len(args.at):
+		out, err := appendScriptDate(dst, args.at[:args.count])
+		return rawbson.TypeDate, out, err
+	case name == "DBRef" && args.count >= 2 && args.count <= 4:
+		return appendDBRef(dst, args.at[0], args.at[1], args.at[2], args.at[3])
+	case args.count == 1:
+		return constructFromOne(dst, name, args.at[0])
+	case args.count == 2:
+		return constructFromTwo(dst, name, args.at[0], args.at[1])
+	}
+	return 0, nil, errNotData
+}
+
+func constructFromOne(dst []byte, name string, v rawbson.Value) (t rawbson.Type, out []byte, err error) {
+	switch name {
+	case "ObjectId", "ObjectID", "ObjectId.createFromHexString":
+		out, err = appendObjectID(dst, v)
+		return rawbson.TypeObjectID, out, err
+	case "ISODate":
+		out, err = appendDate(dst, v)
+		return rawbson.TypeDate, out, err
+	case "NumberInt", "Int32":
+		out, err = appendInt32(dst, v)
+		return rawbson.TypeInt32, out, err
+	case "NumberLong", "Long", "Int64", "Long.fromString":
+		out, err = appendInt64(dst, v)
+		return rawbson.TypeInt64, out, err
+	case "Double":
+		out, err = appendDouble(dst, v)
+		return rawbson.TypeDouble, out, err
+	case "NumberDecimal", "Decimal128", "Decimal128.fromString":
+		out, err = appendDecimal(dst, v)
+		return rawbson.TypeDecimal, out, err
+	case "BSONSymbol":
+		out, err = appendText(dst, v)
+		return rawbson.TypeSymbol, out, err
+	case "Timestamp":
+		seconds, increment, _ := pair(v, "t", "i")
+		return constructFromTwo(dst, name, seconds, increment)
+	case "Code", "RegExp", "BSONRegExp":
+		return constructFromTwo(dst, name, v, rawbson.Value{})
+	case "Binary.createFromBase64", "Binary.createFromHexString", "Binary.fromPackedBits":
+		return constructFromTwo(dst, name, v, rawbson.Int32(0))
+	case "Binary.fromInt8Array":
+		out, err = appendVector(dst, vectorInt8, v, rawbson.Int32(0))
+		return rawbson.TypeBinary, out, err
+	case "Binary.fromFloat32Array":
+		out, err = appendVector(dst, vectorFloat32, v, rawbson.Int32(0))
+		return rawbson.TypeBinary, out, err
+	case "Float32Array", "Int8Array", "Uint8Array":
+		if v.Type != rawbson.TypeArray {
+			return 0, nil, want("an array", v)
+		}
+		return v.Type, append(dst, v.Data...), nil
+	}
+	out, err = constructUUID(dst, name, v)
+	return rawbson.TypeBinary, out, err
+}
+
+func constructUUID(dst []byte, name string, v rawbson.Value) ([]byte, error) {
+	switch name {
+	case "UUID":
+		return appendUUID(dst, v, subtypeUUID)
+	case "MD5":
+		return appendUUID(dst, v, subtypeMD5)
+	case "LUUID", "PYUUID", "LegacyPythonUUID":
+		return appendUUID(dst, v, subtypeOldUUID)
+	case "JUUID", "LegacyJavaUUID":
+		return appendUUID(dst, v, subtypeOldUUID, 8, 8)
+	case "NUUID", "CSUUID", "LegacyCSharpUUID":
+		return appendUUID(dst, v, subtypeOldUUID, 4, 2, 2)
+	}
+	return nil, errNotData
+}
+
+func constructFromTwo(dst []byte, name string, a, b rawbson.Value) (t rawbson.Type, out []byte, err error) {
+	t = rawbson.TypeBinary
+	switch name {
+	case "BinData":
+		out, err = appendEncoded(dst, a, b, inBase64)
+	case "HexData":
+		out, err = appendEncoded(dst, a, b, inHex)
+	case "Binary.createFromBase64":
+		out, err = appendEncoded(dst, b, a, inBase64)
+	case "Binary.createFromHexString":
+		out, err = appendEncoded(dst, b, a, inHex)
+	case "Buffer.from", "Binary":
+		out, err = appendBuffer(dst, a, b)
+	case "Timestamp":
+		t = rawbson.TypeTimestamp
+		out, err = appendTimestamp(dst, a, b)
+	case "RegExp", "BSONRegExp":
+		t = rawbson.TypeRegex
+		out, err = appendRegexParts(dst, a, b)
+	case "DBPointer":
+		t = rawbson.TypeDBPointer
+		out, err = appendDBPointer(dst, a, b)
+	case "Code":
+		return appendCode(dst, a, b)
+	case "Binary.fromPackedBits":
+		out, err = appendVector(dst, vectorBits, a, b)
+	default:
+		err = errNotData
+	}
+	return t, out, err
+}
+
+// appendBuffer reads either call of Binary(Buffer.from("00ff", "hex"), 0), which mongosh 1 prints.
+func appendBuffer(dst []byte, a, b rawbson.Value) ([]byte, error) {
+	switch {
+	case a.Type == rawbson.TypeBinary:
+		_, data := a.Binary()
+		subtype, err := subtypeOf(b)
+		return appendBinary(dst, subtype, data), err
+	case b.Identical(rawbson.String("hex")):
+		return appendEncoded(dst, rawbson.Int32(0), a, inHex)
+	case b.Identical(rawbson.String("base64")):
+		return appendEncoded(dst, rawbson.Int32(0), a, inBase64)
+	}
+	return nil, errNotData
+}
+
+func appendDBRef(dst []byte, collection, id, database, fields rawbson.Value) (rawbson.Type, []byte, error) {
+	if database.Type == rawbson.TypeDocument && fields.Missing() { // as mongosh prints one without a database
+		database, fields = fields, database
+	}
+	switch {
+	case collection.Type != rawbson.TypeString:
+		return 0, nil, want("a collection's name", collection)
+	case !database.Nullish() && database.Type != rawbson.TypeString:
+		return 0, nil, want("a database's name", database)
+	case !fields.Missing() && fields.Type != rawbson.TypeDocument:
+		return 0, nil, want("a document of further fields", fields)
+	}
+	var b rawbson.Builder
+	b.AppendTo(dst)
+	b.Value("$ref", collection)
+	b.Value("$id", id)
+	if !database.Nullish() {
+		b.Value("$db", database)
+	}
+	if !fields.Missing() {
+		b.Elements(fields.Doc())
+	}
+	return rawbson.TypeDocument, b.Bytes(), nil
+}

@@ -1,0 +1,167 @@
+package links
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+)
+
+// A Naming is how strongly a field's name says that it refers to a collection.
+// Where a field fits several collections, the greater Naming has the better claim.
+type Naming uint8
+
+// The namings, from no evidence to the strongest.
+const (
+	Unnamed Naming = iota
+	ByRole         // createdBy for users; parentId within a collection; itemId for order_items
+	ByName         // user, userIds, buyer_user_id or user.id for users
+)
+
+const (
+	idWords     lexicon.List = " id oid uuid guid ref reference key fk pk code no nr number sku slug list "
+	typeWords   lexicon.List = " type kind model collection class table "
+	disclaimers lexicon.List = " n num number count total max min avg sum per sort display is has can legacy external "
+	operations  lexicon.List = " group order filter increment decrement increase decrease multiply divide scale shift step "
+	relatives   lexicon.List = " parent child children ancestor root sibling referrer predecessor successor related replyto "
+	peers       lexicon.List = " manager boss supervisor mentor friend follower following spouse reportsto "
+	people      lexicon.List = " user account person people member employee staff customer client "
+	personRoles lexicon.List = " by author owner creator assignee sender recipient buyer seller reviewer approver " +
+		"manager editor reporter participant follower friend uid assignedto receiver followee following " +
+		"watcher subscriber attendee moderator uploader submitter requester inviter invitee username "
+)
+
+// NamingOf judges the name of the field at path, a [Site.Path] in the collection
+// from, as evidence that it refers to the collection to.
+func NamingOf(from, path, to string) Naming {
+	if bucket, ok := strings.CutSuffix(from, ".chunks"); ok && path == "files_id" { // GridFS
+		if to == bucket+".files" {
+			return ByName
+		}
+		return Unnamed
+	}
+	if path == "_id" || strings.HasPrefix(path, "_id.") && len(subject(path)) == 0 {
+		path = from // user_settings._id speaks of users
+		if own := lexicon.Words(from); from != to && len(own) > 1 {
+			path = strings.Join(own[:len(own)-1], "_")
+		}
+	}
+	field, collection := subject(path), lexicon.Words(to)
+	if spells(path, collection) {
+		return ByName
+	}
+	if len(field) == 0 || len(collection) == 0 || slices.ContainsFunc(field[:len(field)-1], disclaimers.HasNoun) {
+		return Unnamed
+	}
+	last, noun := role(field), collection[len(collection)-1]
+	switch {
+	case endsWith(field, collection):
+		return ByName
+	case sameNoun(last, noun),
+		from == to && (relatives.HasNoun(last) || people.HasNoun(noun) && peers.HasNoun(last)),
+		people.HasNoun(noun) && personRoles.HasNoun(last),
+		people.HasNoun(noun) && people.HasNoun(last) && !labelWords.Has(lastWord(path)): // An accountNumber is seldom a user's id.
+		return ByRole
+	}
+	return Unnamed
+}
+
+// spells reports whether a path is a collection's name with at most words for "id"
+// after it. That name may itself hold such words, or disclaimers: listId is named
+// for lists, and externalAccount for external_accounts.
+func spells(path string, collection []string) bool {
+	noun := strings.Join(collection, "")
+	for _, name := range slices.Backward(strings.Split(path, ".")) {
+		words := lexicon.Words(name)
+		for last, word := range slices.Backward(words) {
+			if sameNoun(strings.Join(words[:last+1], ""), noun) {
+				return true
+			}
+			if !idWords.HasNoun(word) {
+				return false
+			}
+		}
+	}
+	return false
+}
+
+// role returns the last word of a subject, written out if it is a usual
+// abbreviation, or the last two joined, as in reportsTo, userName and groupBy.
+func role(subject []string) string {
+	last := len(subject) - 1
+	if last > 0 && (subject[last] == "to" || subject[last] == "name" || subject[last] == "by" && operations.Has(subject[last-1])) {
+		return subject[last-1] + subject[last]
+	}
+	const abbreviations = " acct=account addr=address cat=category cust=customer dept=department emp=employee " +
+		"org=organization prod=product proj=project usr=user "
+	if _, rest, ok := strings.Cut(abbreviations, " "+subject[last]+"="); ok {
+		word, _, _ := strings.Cut(rest, " ")
+		return word
+	}
+	return subject[last]
+}
+
+// NamesPeer reports whether a path is like managerId or friends, which in a
+// collection of people most often refers to another of them.
+func NamesPeer(path string) bool {
+	field := subject(path)
+	return len(field) > 0 && peers.HasNoun(role(field))
+}
+
+// subject returns the words of the last name in path that says more than "id",
+// without the words for "id" at its end.
+func subject(path string) []string {
+	for _, name := range slices.Backward(strings.Split(path, ".")) {
+		if words := withoutID(lexicon.Words(name)); len(words) > 0 {
+			return words
+		}
+	}
+	return nil
+}
+
+func withoutID(words []string) []string {
+	for len(words) > 0 && idWords.HasNoun(words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	return words
+}
+
+// Stem returns what a reference's path shares with that of a field that says
+// which collection each value refers to, and whether path is of the second sort.
+// The stem of ownerId, owner.id, ownerType and owner.kind is "owner".
+func Stem(path string) (stem string, isType bool) {
+	words := lexicon.Words(path)
+	if last := len(words) - 1; last > 0 && typeWords.Has(words[last]) {
+		words, isType = words[:last], true
+	}
+	return strings.Join(withoutID(words), " "), isType
+}
+
+// endsWith reports whether the field's words end with the collection's, however
+// either is divided: orderitem, orderItem and userid all count.
+func endsWith(field, collection []string) bool {
+	noun := strings.Join(collection, "")
+	for i := range field {
+		tail := strings.Join(field[i:], "")
+		if sameNoun(tail, noun) || sameNoun(strings.TrimSuffix(strings.TrimSuffix(tail, "s"), "id"), noun) {
+			return true
+		}
+	}
+	return false
+}
+
+// sameNoun reports whether two English nouns differ at most in number.
+func sameNoun(a, b string) bool { return a == b || isPluralOf(a, b) || isPluralOf(b, a) }
+
+func isPluralOf(plural, singular string) bool {
+	endings := [...]struct{ singular, plural string }{
+		{"", "s"}, {"", "es"}, {"y", "ies"}, {"z", "zzes"}, {"f", "ves"}, {"fe", "ves"}, {"sis", "ses"}, {"dex", "dices"},
+		{"person", "people"}, {"child", "children"}, {"criterion", "criteria"},
+	}
+	for _, e := range endings {
+		if stem, ok := strings.CutSuffix(singular, e.singular); ok && singular != "" && plural == stem+e.plural {
+			return true
+		}
+	}
+	return false
+}
