@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -14,9 +15,7 @@ func ReplicaSet(t testing.TB, name string, args ...string) *Server {
 	server := Mongod(t, append([]string{"--replSet", name, "--wiredTigerCacheSizeGB", "0.25"}, args...)...)
 	admin := Connect(t, server.URI()).Database("admin")
 	run(t, admin, "replSetInitiate", bson.M{"_id": name, "members": bson.A{bson.M{"_id": 0, "host": server.Addr}}})
-	for !run(t, admin, "hello", 1).Lookup("isWritablePrimary").Boolean() {
-		time.Sleep(50 * time.Millisecond)
-	}
+	await(t, "a primary", func() bool { return run(t, admin, "hello", 1).Lookup("isWritablePrimary").Boolean() })
 	return server
 }
 
@@ -38,9 +37,26 @@ func Cluster(t testing.TB, shards ...string) *Server {
 
 func run(t testing.TB, db *mongo.Database, command string, argument any) bson.Raw {
 	t.Helper()
-	reply, err := db.RunCommand(t.Context(), bson.M{command: argument}).Raw()
+	reply, err := try(db, command, argument)
 	if err != nil {
 		t.Fatalf("%s: %v", command, err)
 	}
 	return reply
+}
+
+// try does not use the test's context, since that has ended when the cleanups run.
+func try(db *mongo.Database, command string, argument any) (bson.Raw, error) {
+	return db.RunCommand(context.Background(), bson.M{command: argument}).Raw()
+}
+
+// await polls until something is true.
+func await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(startTimeout)
+	for !done() {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v for %s", startTimeout, what)
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }

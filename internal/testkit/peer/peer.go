@@ -38,6 +38,7 @@ func Program(t testing.TB, name string) string {
 // A Server is a mongod, a mongos or a dozen serve that listens on loopback.
 type Server struct {
 	Addr string // 127.0.0.1:port
+	log  string
 	cmd  *exec.Cmd
 	done chan struct{}
 }
@@ -56,18 +57,29 @@ func Start(program, dir string, args ...string) (*Server, error) {
 	}
 	log := filepath.Join(dir, "server-"+port+".log")
 	args = append([]string{"--bind_ip", "127.0.0.1", "--port", port, "--nounixsocket", "--logpath", log}, args...)
-	s := &Server{Addr: addr, cmd: exec.Command(program, args...)}
-	if err := s.cmd.Start(); err != nil {
+	s := &Server{Addr: addr, log: log}
+	if err := s.launch(program, args); err != nil {
 		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) launch(program string, args []string) error {
+	s.cmd = exec.Command(program, args...)
+	if err := s.cmd.Start(); err != nil {
+		return err
 	}
 	s.reap()
 	if err := s.awaitListening(); err != nil {
 		s.Kill()
-		text, _ := os.ReadFile(log)
-		return nil, fmt.Errorf("%s: %w; its log ends:\n%s", program, err, text[max(0, len(text)-2000):])
+		text, _ := os.ReadFile(s.log)
+		return fmt.Errorf("%s: %w; its log ends:\n%s", program, err, text[max(0, len(text)-2000):])
 	}
-	return s, nil
+	return nil
 }
+
+// Restart runs a mongod or mongos that has ended again, on the same port and files.
+func (s *Server) Restart() error { return s.launch(s.cmd.Path, s.cmd.Args[1:]) }
 
 func (s *Server) reap() {
 	s.done = make(chan struct{})
@@ -104,7 +116,8 @@ func (s *Server) Stop() error {
 	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
-	if <-s.done; !s.cmd.ProcessState.Success() {
+	<-s.done
+	if !s.cmd.ProcessState.Success() {
 		return fmt.Errorf("%s: %s", s.cmd.Path, s.cmd.ProcessState)
 	}
 	return nil
