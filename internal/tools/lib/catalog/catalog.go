@@ -12,6 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
@@ -20,7 +21,8 @@ const RekeyPrefix = "_rekey."
 
 // IsInternal reports whether a collection belongs to MongoDB or to a rekey.
 func IsInternal(name string) bool {
-	return strings.HasPrefix(name, "system.") || strings.HasPrefix(name, "enxcol_.") || strings.HasPrefix(name, RekeyPrefix)
+	return strings.HasPrefix(name, "system.") || strings.HasPrefix(name, "enxcol_.") ||
+		strings.HasPrefix(name, RekeyPrefix)
 }
 
 // A Collection is an entry of listCollections.
@@ -28,22 +30,42 @@ type Collection struct {
 	Name    string
 	Type    string // collection, view or timeseries
 	Options rawbson.Doc
+
+	// Restricted says that the user may not list collections. The database may then
+	// hold others, and Options has at most the collation.
+	Restricted bool
 }
 
 // A List holds collections in the order of their names.
 type List []Collection
 
-// Collections lists the collections of db.
+// Collections lists the collections of db. A user who may not list them gets
+// those on which they have a privilege, each marked as Restricted.
 func Collections(ctx context.Context, db *mongo.Database) (List, error) {
-	entries, err := documents(ctx, db, rawbson.Field("listCollections", rawbson.Int32(1)))
+	var command rawbson.Builder
+	command.Int32("listCollections", 1)
+	entries, err := documents(ctx, db, command.Doc())
+	restricted := mongoerr.Received(err, mongoerr.Unauthorized)
+	if restricted {
+		command.Reset()
+		command.Int32("listCollections", 1)
+		command.Bool("nameOnly", true)
+		command.Bool("authorizedCollections", true)
+		entries, err = documents(ctx, db, command.Doc())
+	}
 	if err != nil {
 		return nil, fmt.Errorf("list the collections of %q: %w", db.Name(), err)
 	}
 	list := make(List, len(entries))
 	for i, entry := range entries {
-		list[i] = Collection{Name: entry.Get("name").Text(), Type: entry.Get("type").Text()}
+		list[i] = Collection{Name: entry.Get("name").Text(), Type: entry.Get("type").Text(), Restricted: restricted}
 		if options := entry.Get("options"); options.Type == rawbson.TypeDocument {
 			list[i].Options = options.Doc()
+		}
+		if restricted && list[i].Type == "collection" {
+			if list[i].Options, err = optionsFromIDIndex(ctx, db, list[i].Name); err != nil {
+				return nil, err
+			}
 		}
 	}
 	slices.SortFunc(list, func(a, b Collection) int { return strings.Compare(a.Name, b.Name) })
@@ -52,7 +74,9 @@ func Collections(ctx context.Context, db *mongo.Database) (List, error) {
 
 // Get returns the collection of a name.
 func (l List) Get(name string) (Collection, bool) {
-	i, ok := slices.BinarySearchFunc(l, name, func(c Collection, name string) int { return strings.Compare(c.Name, name) })
+	i, ok := slices.BinarySearchFunc(l, name, func(c Collection, name string) int {
+		return strings.Compare(c.Name, name)
+	})
 	if !ok {
 		return Collection{}, false
 	}
@@ -63,17 +87,6 @@ func (l List) Get(name string) (Collection, bool) {
 func (l List) Has(name string) bool {
 	_, ok := l.Get(name)
 	return ok
-}
-
-// Indexes returns the specifications of a collection's indexes, except that on _id.
-func Indexes(ctx context.Context, db *mongo.Database, collection string) ([]rawbson.Doc, error) {
-	specs, err := documents(ctx, db, rawbson.Field("listIndexes", rawbson.String(collection)))
-	if err != nil {
-		return nil, fmt.Errorf("list the indexes of %q: %w", collection, err)
-	}
-	return slices.DeleteFunc(specs, func(spec rawbson.Doc) bool {
-		return spec.Get("name").Text() == "_id_" || spec.Get("clustered").Truthy()
-	}), nil
 }
 
 // documents runs a command, and returns all that its cursor gives.
@@ -95,4 +108,30 @@ func IsEmbedded(ctx context.Context, db *mongo.Database) (bool, error) {
 		return false, fmt.Errorf("ask the server what it is: %w", err)
 	}
 	return !rawbson.Doc(build).Get("dozen").Missing(), nil
+}
+
+// A Server is what answers for a database.
+type Server struct {
+	Replicated  bool // a replica set or a sharded cluster
+	HasArbiter  bool
+	WireVersion int
+}
+
+// DescribeServer asks the primary what it is part of.
+func DescribeServer(ctx context.Context, db *mongo.Database) (Server, error) {
+	var hello struct {
+		SetName        string   `bson:"setName"`
+		Msg            string   `bson:"msg"`
+		Arbiters       []string `bson:"arbiters"`
+		MaxWireVersion int      `bson:"maxWireVersion"`
+	}
+	// Servers before 4.4.2 know hello only by this name.
+	if err := db.RunCommand(ctx, bson.D{{Key: "isMaster", Value: 1}}).Decode(&hello); err != nil {
+		return Server{}, fmt.Errorf("ask the server what it is: %w", err)
+	}
+	return Server{
+		Replicated:  hello.SetName != "" || hello.Msg == "isdbgrid",
+		HasArbiter:  len(hello.Arbiters) > 0,
+		WireVersion: hello.MaxWireVersion,
+	}, nil
 }
