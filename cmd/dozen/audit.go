@@ -115,7 +115,7 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) error 
 }
 
 func (a *app) auditStore(ctx context.Context, o audit.Options) (*report.Report, error) {
-	client, err := a.target().Existing(ctx)
+	db, err := a.target().ForScanning(ctx, a.database())
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (a *app) auditStore(ctx context.Context, o audit.Options) (*report.Report, 
 	if a.storeFlag != "" {
 		o.Store = name
 	}
-	r, err := audit.Database(ctx, client.Database(a.database()), name, o)
+	r, err := audit.Database(ctx, db, name, o)
 	if err == nil && a.dbFlag != "" && len(r.Collections) == 0 { // A mistyped name must not pass for a clean audit.
 		return nil, fmt.Errorf("the database %q has no collection to audit", a.dbFlag)
 	}

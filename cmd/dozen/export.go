@@ -130,11 +130,11 @@ func (a *app) runExport(ctx context.Context, f exportFlags) error {
 	if !toFile && f.job.Format == docfile.BSON && isTerminal(a.stdout) {
 		return errors.New("BSON is not for a terminal; write it to a file with -o")
 	}
-	client, err := a.target().Existing(ctx)
+	db, err := a.target().ForScanning(ctx, a.database())
 	if err != nil {
 		return err
 	}
-	collection := client.Database(a.database()).Collection(f.collection)
+	collection := db.Collection(f.collection)
 	f.job.Notice = func(n docfile.Notice) { a.notef("%s", n.Text) }
 	if toFile || !isTerminal(a.stdout) {
 		f.job.Progress = a.progress()

@@ -1,7 +1,12 @@
 package target
 
 import (
+	"fmt"
+	"strconv"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
 )
 
@@ -21,5 +26,42 @@ func (t *Target) WriteConcern() bson.D {
 	if uri.JSet {
 		concern = append(concern, bson.E{Key: "j", Value: uri.J})
 	}
+	if millis, _ := writeTimeout(uri); millis > 0 { // A malformed one stops the connection.
+		concern = append(concern, bson.E{Key: "wtimeout", Value: millis})
+	}
 	return concern
+}
+
+// writeTimeout returns the URI's wtimeoutMS, which the driver ignores, or 0 if it has none.
+func writeTimeout(uri *connstring.ConnString) (int32, error) {
+	values := uri.Options["wtimeoutms"]
+	if len(values) == 0 {
+		return 0, nil
+	}
+	text := values[len(values)-1]
+	millis, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, fmt.Errorf("wtimeoutMS is %q; want a number of milliseconds", text)
+	}
+	return int32(millis), nil
+}
+
+// RetriesWrites reports whether a write may be sent again after an election or a network error.
+func (t *Target) RetriesWrites() bool {
+	uri, err := connstring.Parse(t.location)
+	return err == nil && (uri.RetryWrites || !uri.RetryWritesSet)
+}
+
+// scanOptions returns the URI's settings for reading whole collections. Levels
+// above majority become majority: a snapshot expires after five minutes and cannot
+// be counted, and a linearizable read promises no more for several documents.
+func scanOptions(uri *options.ClientOptions) *options.DatabaseOptionsBuilder {
+	concern := uri.ReadConcern
+	switch {
+	case concern == nil:
+		concern = &readconcern.ReadConcern{} // This leaves it to the server.
+	case concern.Level == "snapshot" || concern.Level == "linearizable":
+		concern = readconcern.Majority()
+	}
+	return options.Database().SetReadConcern(concern).SetReadPreference(uri.ReadPreference)
 }

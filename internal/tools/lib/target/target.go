@@ -2,6 +2,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
 	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/internal/storedir"
@@ -30,6 +35,8 @@ type Target struct {
 	client   *mongo.Client
 	db       *dozen.DB // set if this process holds the store
 	standIn  bool      // db is an empty store in memory, in place of one that is not there
+
+	scanOptions *options.DatabaseOptionsBuilder // nil for an embedded store
 }
 
 // New returns the target at a location: a directory, ":memory:", or a URI.
@@ -75,6 +82,16 @@ func (t *Target) Existing(ctx context.Context) (*mongo.Client, error) {
 		return nil, err
 	}
 	return t.client, t.pauseExpiry(ctx)
+}
+
+// ForScanning is like Existing, for a tool that only reads. The database that it
+// returns follows the URI's readPreference and readConcernLevel.
+func (t *Target) ForScanning(ctx context.Context, database string) (*mongo.Database, error) {
+	client, err := t.Existing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client.Database(database, t.scanOptions), nil
 }
 
 // pauseExpiry keeps the TTL indexes of a held store from deleting anything
@@ -149,17 +166,48 @@ func (t *Target) embed(db *dozen.DB, err error) error {
 }
 
 func (t *Target) dial(ctx context.Context, uri string) error {
-	client, err := mongo.Connect(options.Client().SetServerSelectionTimeout(connectTimeout).ApplyURI(uri))
-	if err == nil {
-		if err = client.Ping(ctx, nil); err != nil {
-			err = errors.Join(err, client.Disconnect(ctx))
-		}
-	}
+	settings := options.Client().ApplyURI(uri)
+	t.scanOptions = scanOptions(settings)
+	client, err := connect(ctx, settings)
 	if err != nil {
 		return fmt.Errorf("connect to %s: %w", t, withoutPassword(err, uri))
 	}
 	t.client = client
 	return nil
+}
+
+// connect returns a client that reads the newest data from the primary, whatever
+// the URI says, so that a tool always sees its own writes.
+func connect(ctx context.Context, settings *options.ClientOptions) (*mongo.Client, error) {
+	uri, err := connstring.Parse(settings.GetURI())
+	if err == nil {
+		_, err = writeTimeout(uri)
+	}
+	if err = cmp.Or(settings.Validate(), err); err != nil {
+		return nil, err
+	}
+	client, err := mongo.Connect(settings.SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Local()))
+	if err != nil {
+		return nil, err
+	}
+	if err := ping(ctx, client, settings); err != nil {
+		return nil, errors.Join(err, client.Disconnect(ctx))
+	}
+	return client, nil
+}
+
+// ping gives up soon on an address where no server answers. Later commands wait for
+// a server as long as the driver does, which is long enough for an election.
+func ping(ctx context.Context, client *mongo.Client, settings *options.ClientOptions) error {
+	if settings.ServerSelectionTimeout == nil {
+		soon, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		err := client.Ping(soon, readpref.PrimaryPreferred())
+		if soon.Err() == nil || errors.As(err, new(topology.ServerSelectionError)) {
+			return err
+		}
+	}
+	return client.Ping(ctx, readpref.PrimaryPreferred())
 }
 
 // Close disconnects, and closes a store that this process opened.
