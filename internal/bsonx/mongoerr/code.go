@@ -2,11 +2,11 @@ package mongoerr
 
 import "strconv"
 
-// A Code is one of MongoDB's error codes. Most have no name; those are written
-// as numbers where they are raised.
+// A Code is one of MongoDB's error codes. The codes in this file are those that
+// mongod names. The names of all others are ours, and clients never see them.
 type Code int32
 
-// The codes that have names.
+// The codes that mongod names.
 const (
 	InternalError                            Code = 1
 	BadValue                                 Code = 2

@@ -153,7 +153,7 @@ func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merge
 	}
 	unique, sparse := identifies(g.store.Collection(ns), on)
 	if !unique {
-		return nil, mongoerr.New(51183, "Cannot find index to verify that join fields will be unique")
+		return nil, mongoerr.New(mongoerr.MergeOnNotUnique, "Cannot find index to verify that join fields will be unique")
 	}
 	return &merger{call: g.call, ns: ns, scope: expr.NewScope(&g.check), sparse: sparse}, nil
 }

@@ -19,7 +19,7 @@ func dropDatabase(c *call) error {
 		return a.err
 	}
 	if n, _ := c.Body.First().AsInt64(); n != 1 {
-		return mongoerr.New(5255100, "Have to pass 1 as 'drop' parameter")
+		return mongoerr.New(mongoerr.DropDatabaseNotOne, "Have to pass 1 as 'drop' parameter")
 	}
 	var namespaces []storage.Namespace
 	for _, coll := range c.collectionsOf(c.DB) {

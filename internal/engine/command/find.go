@@ -141,7 +141,7 @@ func distinct(c *call) error {
 	err = c.reading(func(tx *storage.Tx) error {
 		return s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
 			if query.Values(doc, s.Distinct, values.add); values.size > rawbson.MaxSize {
-				return mongoerr.New(17217, "distinct too big, 16mb cap")
+				return mongoerr.New(mongoerr.DistinctTooLarge, "distinct too big, 16mb cap")
 			}
 			return nil
 		})

@@ -45,7 +45,7 @@ func parseUpdate(statement rawbson.Doc) (modification, error) {
 
 func (m *modification) compile(scope *expr.Scope) (err error) {
 	if m.constants != nil && m.spec.Type != rawbson.TypeArray {
-		return mongoerr.New(51198, "Constant values may only be specified for pipeline updates")
+		return mongoerr.New(mongoerr.UpdateConstantsWithoutPipeline, "Constant values may only be specified for pipeline updates")
 	}
 	for name, v := range m.constants.All() {
 		scope = scope.Bind(string(name), v)

@@ -27,9 +27,9 @@ func (s *Spec) setKey(pattern rawbson.Value) error {
 			return mongoerr.New(mongoerr.BadValue,
 				"The field '%s' appears multiple times in the index key pattern %s", f.Path, s.Key)
 		case f.Hashed && s.hashed():
-			return mongoerr.New(31303, "A maximum of one index field is allowed to be hashed")
+			return mongoerr.New(mongoerr.HashedIndexTwoFields, "A maximum of one index field is allowed to be hashed")
 		case len(s.Fields) == maxFields:
-			return mongoerr.New(13103, "too many compound keys")
+			return mongoerr.New(mongoerr.TooManyKeyFields, "too many compound keys")
 		}
 		s.Fields = append(s.Fields, f)
 	}

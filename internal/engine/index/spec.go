@@ -256,7 +256,7 @@ func (s *Spec) checkCombination() error {
 		return mongoerr.New(mongoerr.BadValue,
 			"The index name '_id_' is reserved for the _id index, which must have key pattern {_id: 1}, found key: %s", s.Key)
 	case s.Unique && s.hashed():
-		return mongoerr.New(16764, "Currently hashed indexes cannot guarantee uniqueness. Use a regular index.")
+		return mongoerr.New(mongoerr.HashedIndexUnique, "Currently hashed indexes cannot guarantee uniqueness. Use a regular index.")
 	case s.Sparse && s.Partial != nil:
 		return mongoerr.New(mongoerr.CannotCreateIndex, `cannot mix "partialFilterExpression" and "sparse" options`)
 	case s.ExpireAfter != NoExpiry && len(s.Fields) > 1:

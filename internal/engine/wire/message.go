@@ -101,7 +101,7 @@ func (m *message) parseMsg(whole []byte) error {
 	}
 	db := m.Body.Get("$db")
 	if db.Type != rawbson.TypeString {
-		return mongoerr.New(40571, "OP_MSG requests require a $db argument")
+		return mongoerr.New(mongoerr.MessageMissingDatabase, "OP_MSG requests require a $db argument")
 	}
 	m.DB = db.Text()
 	return nil

@@ -30,7 +30,7 @@ func samples() map[string]sample {
 		"wrapped hello":       {legacyQuery("admin.$cmd", `{"$query":{"hello":1}}`), 0},
 		"legacy find":         {legacyQuery("test.c", `{}`), mongoerr.UnsupportedOpQueryCommand},
 		"legacy command":      {legacyQuery("test.$cmd", `{"drop":"c"}`), mongoerr.UnsupportedOpQueryCommand},
-		"no database":         {msg(0, body(`{"ping":1}`)), 40571},
+		"no database":         {msg(0, body(`{"ping":1}`)), mongoerr.MessageMissingDatabase},
 		"unknown BSON type":   {msg(0, []byte("\x00\x08\x00\x00\x00\x63a\x00\x00")), mongoerr.InvalidBSON},
 		"string claims 2 GB":  {msg(0, []byte("\x00\x0d\x00\x00\x00\x02a\x00\xff\xff\xff\x7f\x00\x00")), mongoerr.InvalidBSON},
 		"too deep":            {msg(0, body(insert), sequence("documents", deep)), mongoerr.Overflow},

@@ -20,7 +20,7 @@ type bucketOf struct {
 
 func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(40201, "Argument to $bucket stage must be an object, but found type: %s.", spec.Type)
+		return nil, mongoerr.New(mongoerr.BucketNotObject, "Argument to $bucket stage must be an object, but found type: %s.", spec.Type)
 	}
 	b := new(bucketOf)
 	for name, v := range spec.Doc().All() {
@@ -29,10 +29,10 @@ func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 		}
 	}
 	if b.groupBy == nil || b.boundaries == nil {
-		return nil, mongoerr.New(40198, "$bucket requires 'groupBy' and 'boundaries' to be specified.")
+		return nil, mongoerr.New(mongoerr.BucketMissingArgument, "$bucket requires 'groupBy' and 'boundaries' to be specified.")
 	}
 	if _, inside := b.find(b.fallback); inside && !b.fallback.Missing() {
-		return nil, mongoerr.New(40199, "The $bucket 'default' field must be less than the lowest boundary or greater than or equal to the highest boundary.")
+		return nil, mongoerr.New(mongoerr.BucketDefaultInRange, "The $bucket 'default' field must be less than the lowest boundary or greater than or equal to the highest boundary.")
 	}
 	output := spec.Doc().Get("output")
 	outputs, err := compileOutputs(output.Doc(), output.Missing(), o.Scope)
@@ -46,19 +46,19 @@ func (b *bucketOf) setOption(name string, v rawbson.Value, scope *expr.Scope) (e
 	switch name {
 	case "groupBy":
 		if !isComputed(v) {
-			return mongoerr.New(40202, "The $bucket 'groupBy' field must be defined as a $-prefixed path or an expression, but found: %s.", v)
+			return mongoerr.New(mongoerr.BucketGroupByNotExpression, "The $bucket 'groupBy' field must be defined as a $-prefixed path or an expression, but found: %s.", v)
 		}
 		b.groupBy, err = expr.Compile(v, scope)
 	case "boundaries":
 		b.boundaries, err = compileBoundaries(v, scope)
 	case "default":
-		b.fallback, err = constantOf(v, scope, 40195, "The $bucket 'default' field must be a constant expression, but found: %s.")
+		b.fallback, err = constantOf(v, scope, mongoerr.BucketDefaultNotConstant, "The $bucket 'default' field must be a constant expression, but found: %s.")
 	case "output":
 		if v.Type != rawbson.TypeDocument {
-			return mongoerr.New(40196, "The $bucket 'output' field must be an object, but found type: %s.", v.Type)
+			return mongoerr.New(mongoerr.BucketOutputNotObject, "The $bucket 'output' field must be an object, but found type: %s.", v.Type)
 		}
 	default:
-		return mongoerr.New(40197, "Unrecognized option to $bucket: %s.", name)
+		return mongoerr.New(mongoerr.BucketUnknownArgument, "Unrecognized option to $bucket: %s.", name)
 	}
 	return err
 }
@@ -75,28 +75,28 @@ func constantOf(spec rawbson.Value, scope *expr.Scope, code mongoerr.Code, forma
 
 func compileBoundaries(spec rawbson.Value, scope *expr.Scope) ([]rawbson.Value, error) {
 	if spec.Type != rawbson.TypeArray {
-		return nil, mongoerr.New(40200, "The $bucket 'boundaries' field must be an array, but found type: %s.", spec.Type)
+		return nil, mongoerr.New(mongoerr.BucketBoundariesNotArray, "The $bucket 'boundaries' field must be an array, but found type: %s.", spec.Type)
 	}
 	all := spec.Doc().Values()
 	size := 0
 	for i, spec := range all {
 		var err error
-		all[i], err = constantOf(spec, scope, 40191, "The $bucket 'boundaries' field must be an array of constant values, but found value: %s.")
+		all[i], err = constantOf(spec, scope, mongoerr.BucketBoundaryNotConstant, "The $bucket 'boundaries' field must be an array of constant values, but found value: %s.")
 		size += len(all[i].Data)
 		if err := cmp.Or(err, project.CheckSize(size)); err != nil {
 			return nil, err
 		}
 	}
 	if len(all) < 2 {
-		return nil, mongoerr.New(40192, "The $bucket 'boundaries' field must have at least 2 values, but found %d value(s).", len(all))
+		return nil, mongoerr.New(mongoerr.BucketTooFewBoundaries, "The $bucket 'boundaries' field must have at least 2 values, but found %d value(s).", len(all))
 	}
 	for i, upper := range all[1:] {
 		switch lower := all[i]; {
 		case sortkey.ClassOf(lower.Type) != sortkey.ClassOf(upper.Type):
-			return nil, mongoerr.New(40193, "All values in the the 'boundaries' option to $bucket must have the same type. Found conflicting types %s and %s.",
+			return nil, mongoerr.New(mongoerr.BucketBoundariesMixTypes, "All values in the the 'boundaries' option to $bucket must have the same type. Found conflicting types %s and %s.",
 				lower.Type, upper.Type)
 		case sortkey.Compare(lower, upper) >= 0:
-			return nil, mongoerr.New(40194, "The 'boundaries' option to $bucket must be sorted, but elements %d and %d are not in ascending order (%s is not less than %s).",
+			return nil, mongoerr.New(mongoerr.BucketBoundariesUnsorted, "The 'boundaries' option to $bucket must be sorted, but elements %d and %d are not in ascending order (%s is not less than %s).",
 				i, i+1, expr.Describe(lower), expr.Describe(upper))
 		}
 	}
@@ -121,7 +121,7 @@ func (b *bucketOf) Eval(root rawbson.Doc) (rawbson.Value, error) {
 		return b.boundaries[i], nil
 	}
 	if b.fallback.Missing() {
-		err = mongoerr.New(7158303, "$switch could not find a matching branch for an input, and no default was specified.")
+		err = mongoerr.New(mongoerr.BucketValueOutOfRange, "$switch could not find a matching branch for an input, and no default was specified.")
 	}
 	return b.fallback, err
 }

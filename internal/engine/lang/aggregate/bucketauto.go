@@ -18,7 +18,7 @@ type bucketAuto struct {
 
 func compileBucketAuto(spec rawbson.Value, o Options) (*bucketAuto, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(40240, "The argument to $bucketAuto must be an object, but found type: %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.BucketAutoNotObject, "The argument to $bucketAuto must be an object, but found type: %s", spec.Type)
 	}
 	b := &bucketAuto{options: o}
 	for name, v := range spec.Doc().All() {
@@ -27,7 +27,7 @@ func compileBucketAuto(spec rawbson.Value, o Options) (*bucketAuto, error) {
 		}
 	}
 	if b.key.parts == nil || b.buckets == 0 {
-		return nil, mongoerr.New(40246, "$bucketAuto requires 'groupBy' and 'buckets' to be specified")
+		return nil, mongoerr.New(mongoerr.BucketAutoMissingArgument, "$bucketAuto requires 'groupBy' and 'buckets' to be specified")
 	}
 	output := spec.Doc().Get("output").Doc()
 	var err error
@@ -39,7 +39,7 @@ func (b *bucketAuto) setOption(name string, v rawbson.Value) error {
 	switch name {
 	case "groupBy":
 		if !isComputed(v) {
-			return mongoerr.New(40239, "The $bucketAuto 'groupBy' field must be defined as a $-prefixed path or an expression object, but found: %s", v)
+			return mongoerr.New(mongoerr.BucketAutoGroupByNotExpression, "The $bucketAuto 'groupBy' field must be defined as a $-prefixed path or an expression object, but found: %s", v)
 		}
 		groupBy, err := expr.Compile(v, b.options.Scope)
 		b.key = keyOf(groupBy)
@@ -48,27 +48,27 @@ func (b *bucketAuto) setOption(name string, v rawbson.Value) error {
 		return b.setBuckets(v)
 	case "output":
 		if v.Type != rawbson.TypeDocument {
-			return mongoerr.New(40244, "The $bucketAuto 'output' field must be an object, but found type: %s", v.Type)
+			return mongoerr.New(mongoerr.BucketAutoOutputNotObject, "The $bucketAuto 'output' field must be an object, but found type: %s", v.Type)
 		}
 		return nil
 	case "granularity":
 		if v.Type != rawbson.TypeString {
-			return mongoerr.New(40261, "The $bucketAuto 'granularity' field must be a string, but found type: %s", v.Type)
+			return mongoerr.New(mongoerr.BucketAutoGranularityNotString, "The $bucketAuto 'granularity' field must be a string, but found type: %s", v.Type)
 		}
 		return mongoerr.Unsupported("the granularity option of $bucketAuto")
 	}
-	return mongoerr.New(40245, "Unrecognized option to $bucketAuto: %s", name)
+	return mongoerr.New(mongoerr.BucketAutoUnknownArgument, "Unrecognized option to $bucketAuto: %s", name)
 }
 
 func (b *bucketAuto) setBuckets(v rawbson.Value) error {
 	n, exact := v.AsInt64()
 	switch {
 	case !v.IsNumber():
-		return mongoerr.New(40241, "The $bucketAuto 'buckets' field must be a numeric value, but found type: %s", v.Type)
+		return mongoerr.New(mongoerr.BucketAutoCountNotNumber, "The $bucketAuto 'buckets' field must be a numeric value, but found type: %s", v.Type)
 	case !exact || n != int64(int32(n)):
-		return mongoerr.New(40242, "The $bucketAuto 'buckets' field must be representable as a 32-bit integer, but found %s", expr.Describe(v))
+		return mongoerr.New(mongoerr.BucketAutoCountNotInt32, "The $bucketAuto 'buckets' field must be representable as a 32-bit integer, but found %s", expr.Describe(v))
 	case n <= 0:
-		return mongoerr.New(40243, "The $bucketAuto 'buckets' field must be greater than 0, but found: %d", n)
+		return mongoerr.New(mongoerr.BucketAutoCountNotPositive, "The $bucketAuto 'buckets' field must be greater than 0, but found: %d", n)
 	}
 	b.buckets = n
 	return nil

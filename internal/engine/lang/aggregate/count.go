@@ -15,19 +15,19 @@ type count struct {
 
 func compileCount(spec rawbson.Value) (*count, error) {
 	if spec.Type != rawbson.TypeString {
-		return nil, mongoerr.New(40156, "the count field must be a non-empty string")
+		return nil, mongoerr.New(mongoerr.CountFieldNotString, "the count field must be a non-empty string")
 	}
 	switch name := spec.Text(); {
 	case name == "":
-		return nil, mongoerr.New(40157, "the count field must be a non-empty string")
+		return nil, mongoerr.New(mongoerr.CountFieldEmpty, "the count field must be a non-empty string")
 	case rawbson.HasDollar(name):
-		return nil, mongoerr.New(40158, "the count field cannot be a $-prefixed path")
+		return nil, mongoerr.New(mongoerr.CountFieldHasDollar, "the count field cannot be a $-prefixed path")
 	case strings.Contains(name, "\x00"):
-		return nil, mongoerr.New(40159, "the count field cannot contain a null byte")
+		return nil, mongoerr.New(mongoerr.CountFieldHasNUL, "the count field cannot contain a null byte")
 	case strings.Contains(name, "."):
-		return nil, mongoerr.New(40160, "the count field cannot contain '.'")
+		return nil, mongoerr.New(mongoerr.CountFieldHasDot, "the count field cannot contain '.'")
 	case name == "_id":
-		return nil, mongoerr.New(9039800, "the count field cannot be '_id'")
+		return nil, mongoerr.New(mongoerr.CountFieldIsID, "the count field cannot be '_id'")
 	default:
 		return &count{name: name}, nil
 	}

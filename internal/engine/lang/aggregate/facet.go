@@ -21,10 +21,10 @@ type facets struct {
 
 func compileFacet(spec rawbson.Value, o Options) (*facets, error) {
 	if spec.Type != rawbson.TypeDocument || spec.Doc().IsEmpty() {
-		return nil, mongoerr.New(40169, "the $facet specification must be a non-empty object, but found: $facet: %s", spec)
+		return nil, mongoerr.New(mongoerr.FacetNotObject, "the $facet specification must be a non-empty object, but found: $facet: %s", spec)
 	}
 	if spec.Doc().Len() > maxStages {
-		return nil, mongoerr.New(7749501, "a $facet may have no more than %d pipelines", maxStages)
+		return nil, mongoerr.New(mongoerr.PipelineTooLong, "a $facet may have no more than %d pipelines", maxStages)
 	}
 	o.facets = min(max(o.facets, 1)*spec.Doc().Len(), maxStages)
 	f := &facets{options: o}
@@ -47,15 +47,15 @@ func facetStages(name string, pipeline rawbson.Value) ([]rawbson.Doc, error) {
 		return nil, err
 	}
 	if pipeline.Type != rawbson.TypeArray {
-		return nil, mongoerr.New(40170, "arguments to $facet must be arrays, %s is type %s", name, pipeline.Type)
+		return nil, mongoerr.New(mongoerr.FacetPipelineNotArray, "arguments to $facet must be arrays, %s is type %s", name, pipeline.Type)
 	}
 	for index, stage := range pipeline.Doc().All() {
 		if stage.Type != rawbson.TypeDocument {
-			return nil, mongoerr.New(40171, "elements of arrays in $facet spec must be non-empty objects, %s argument contained an element of type %s: %s: %s",
+			return nil, mongoerr.New(mongoerr.FacetStageNotObject, "elements of arrays in $facet spec must be non-empty objects, %s argument contained an element of type %s: %s: %s",
 				name, stage.Type, index, stage)
 		}
 		if inner := nameOf(stage.Doc()); isSource(inner) || isSink(inner) || inner == "$facet" {
-			return nil, mongoerr.New(40600, "%s is not allowed to be used within a $facet stage", inner)
+			return nil, mongoerr.New(mongoerr.FacetStageNotAllowed, "%s is not allowed to be used within a $facet stage", inner)
 		}
 	}
 	return splitStages(pipeline.Doc())

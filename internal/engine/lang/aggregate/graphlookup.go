@@ -36,7 +36,7 @@ func compileGraphLookup(spec rawbson.Value, o Options) (*graphLookup, error) {
 		}
 	}
 	if g.as == nil || g.startWith == nil || g.connectFrom == "" || g.connectTo == "" {
-		return nil, mongoerr.New(40105, "$graphLookup requires 'from', 'as', 'startWith', 'connectFromField', and 'connectToField' to be specified.")
+		return nil, mongoerr.New(mongoerr.GraphLookupMissingArgument, "$graphLookup requires 'from', 'as', 'startWith', 'connectFromField', and 'connectToField' to be specified.")
 	}
 	return g, nil
 }
@@ -51,14 +51,14 @@ func (g *graphLookup) setOption(name string, v rawbson.Value) (err error) {
 		err = g.setMaxDepth(v)
 	case "restrictSearchWithMatch":
 		if v.Type != rawbson.TypeDocument {
-			return mongoerr.New(40185, "restrictSearchWithMatch must be an object, found %s", v.Type)
+			return mongoerr.New(mongoerr.GraphLookupFilterNotObject, "restrictSearchWithMatch must be an object, found %s", v.Type)
 		}
 		g.restriction = v.Doc()
 		_, err = query.CompileFilter(g.restriction, g.options.Scope)
 	case "as", "depthField", "connectFromField", "connectToField":
 		err = g.setPath(name, v)
 	default:
-		err = mongoerr.New(40104, "Unknown argument to $graphLookup: %s", name)
+		err = mongoerr.New(mongoerr.GraphLookupUnknownArgument, "Unknown argument to $graphLookup: %s", name)
 	}
 	return err
 }
@@ -68,11 +68,11 @@ func (g *graphLookup) setMaxDepth(v rawbson.Value) error {
 	n, exact := v.AsInt64()
 	switch {
 	case !isNumber:
-		return mongoerr.New(40100, "maxDepth must be numeric, found type: %s", v.Type)
+		return mongoerr.New(mongoerr.GraphLookupDepthNotNumber, "maxDepth must be numeric, found type: %s", v.Type)
 	case f <= -1:
-		return mongoerr.New(40101, "maxDepth requires a nonnegative argument, found: %s", v)
+		return mongoerr.New(mongoerr.GraphLookupDepthNegative, "maxDepth requires a nonnegative argument, found: %s", v)
 	case !exact:
-		return mongoerr.New(40102, "maxDepth could not be represented as a long long: %s", v)
+		return mongoerr.New(mongoerr.GraphLookupDepthNotLong, "maxDepth could not be represented as a long long: %s", v)
 	}
 	g.maxDepth = n
 	return nil
@@ -80,7 +80,7 @@ func (g *graphLookup) setMaxDepth(v rawbson.Value) error {
 
 func (g *graphLookup) setPath(name string, v rawbson.Value) error {
 	if v.Type != rawbson.TypeString {
-		return mongoerr.New(40103, "expected string as argument for %s, found: %s", name, v.Type)
+		return mongoerr.New(mongoerr.GraphLookupArgumentNotString, "expected string as argument for %s, found: %s", name, v.Type)
 	}
 	path, err := expr.SplitPath(v.Text())
 	switch name {
@@ -175,7 +175,7 @@ func (s *search) visit(doc rawbson.Doc) (err error) {
 		}
 	}
 	if s.size+s.found.Size()+len(doc) > s.options.memory() {
-		return mongoerr.New(40099, "$graphLookup reached maximum memory consumption")
+		return mongoerr.New(mongoerr.GraphLookupTooLarge, "$graphLookup reached maximum memory consumption")
 	}
 	s.found.Document("", doc)
 	return nil

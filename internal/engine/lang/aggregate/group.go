@@ -20,7 +20,7 @@ type grouping struct {
 
 func compileGroup(spec rawbson.Value, o Options) (operator, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(15947, "a group's fields must be specified in an object")
+		return nil, mongoerr.New(mongoerr.GroupNotObject, "a group's fields must be specified in an object")
 	}
 	g := &grouping{options: o}
 	for name, v := range spec.Doc().All() {
@@ -35,7 +35,7 @@ func compileGroup(spec rawbson.Value, o Options) (operator, error) {
 		}
 	}
 	if g.key.parts == nil {
-		return nil, mongoerr.New(15955, "a group specification must include an _id")
+		return nil, mongoerr.New(mongoerr.GroupMissingID, "a group specification must include an _id")
 	}
 	if id, ok := expr.Constant(g.key.parts[0]); ok && g.key.names == nil && len(g.outputs) == 1 && g.outputs[0].counts {
 		return &count{rawbson.Field("_id", id.OrNull()), g.outputs[0].name}, nil
@@ -62,7 +62,7 @@ func compileGroupKey(spec rawbson.Value, scope *expr.Scope) (groupKey, error) {
 	var k groupKey
 	for name, v := range spec.Doc().All() {
 		if v.IsNumber() || v.Type == rawbson.TypeBool {
-			return k, mongoerr.New(17390, "$group does not support inclusion-style expressions")
+			return k, mongoerr.New(mongoerr.GroupIDIsInclusion, "$group does not support inclusion-style expressions")
 		}
 		part, err := expr.Compile(v, scope)
 		if err != nil {
@@ -114,11 +114,11 @@ func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
 	switch {
 	case isComputed(spec):
 	case spec.Type == rawbson.TypeDocument:
-		return nil, mongoerr.New(40147, notComputed)
+		return nil, mongoerr.New(mongoerr.SortByCountObjectNotExpression, notComputed)
 	case spec.Type == rawbson.TypeString:
-		return nil, mongoerr.New(40148, notComputed)
+		return nil, mongoerr.New(mongoerr.SortByCountStringNotPath, notComputed)
 	default:
-		return nil, mongoerr.New(40149, "the sortByCount field must be specified as a string or as an object")
+		return nil, mongoerr.New(mongoerr.SortByCountWrongType, "the sortByCount field must be specified as a string or as an object")
 	}
 	key, err := expr.Compile(spec, o.Scope)
 	if err != nil {

@@ -66,7 +66,7 @@ func (j *joiner) collect(array *rawbson.Builder, doc rawbson.Doc) error {
 	array.ResetArray()
 	return rawbson.ForEach(joined, func(foreign rawbson.Doc) error {
 		if array.Size()+len(foreign) > j.options.memory() {
-			return mongoerr.New(4568, "Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes", j.from, j.options.memory())
+			return mongoerr.New(mongoerr.LookupTooLarge, "Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes", j.from, j.options.memory())
 		}
 		array.Document("", foreign)
 		return nil

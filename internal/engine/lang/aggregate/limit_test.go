@@ -62,9 +62,9 @@ func TestLimits(t *testing.T) {
 	}
 	for stages, want := range map[string]mongoerr.Code{
 		`{"$facet":{"a":[{"$sortByCount":"$k"}],"b":[]}}`:                                                  mongoerr.ExceededMemoryLimit,
-		`{"$lookup":{"from":"f","pipeline":[],"as":"j"}}`:                                                  4568,
-		`{"$graphLookup":{"from":"f","startWith":0,"connectFromField":"k","connectToField":"k","as":"j"}}`: 40099,
-		repeated(`{"$skip":0}`, maxStages+1):                                                               7749501,
+		`{"$lookup":{"from":"f","pipeline":[],"as":"j"}}`:                                                  mongoerr.LookupTooLarge,
+		`{"$graphLookup":{"from":"f","startWith":0,"connectFromField":"k","connectToField":"k","as":"j"}}`: mongoerr.GraphLookupTooLarge,
+		repeated(`{"$skip":0}`, maxStages+1):                                                               mongoerr.PipelineTooLong,
 		nest(maxNesting + 1):                                                                               232,
 		`{"$limit":1},` + repeated(`{"$group":{"_id":"$$ROOT"}}`, 201):                                     mongoerr.Overflow,
 		`{"$limit":1},` + repeated(`{"$set":{"a":"$$ROOT"}}`, 201):                                         mongoerr.Overflow,

@@ -45,7 +45,7 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 	if from.Missing() && pipeline.Missing() {
 		return mongoerr.New(mongoerr.FailedToParse, "must specify 'pipeline' when 'from' is empty")
 	}
-	if l.stages, err = subPipeline("$lookup", pipeline, 51047); err != nil {
+	if l.stages, err = subPipeline("$lookup", pipeline, mongoerr.LookupStageNotAllowed); err != nil {
 		return err
 	}
 	if l.from, err = foreignCollection("$lookup", from, l.stages); err != nil {

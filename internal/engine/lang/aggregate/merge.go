@@ -79,12 +79,12 @@ func (m *merge) filterFor(doc rawbson.Doc, sparse bool) (rawbson.Doc, error) {
 		path := strings.Split(field, ".")
 		for i := range path {
 			if nested(doc, path[:i+1]).Type == rawbson.TypeArray {
-				return nil, mongoerr.New(51185, "$merge write error: 'on' field '%s' is an array", field)
+				return nil, mongoerr.New(mongoerr.MergeOnValueIsArray, "$merge write error: 'on' field '%s' is an array", field)
 			}
 		}
 		v := nested(doc, path)
 		if sparse && v.Nullish() {
-			return nil, mongoerr.New(51132, "$merge write error: 'on' field '%s' cannot be missing, null or undefined if supporting index is sparse", field)
+			return nil, mongoerr.New(mongoerr.MergeOnValueMissing, "$merge write error: 'on' field '%s' cannot be missing, null or undefined if supporting index is sparse", field)
 		}
 		if expr.IsOperator(v) && !m.writesAsInsert() { // mongod takes it for a condition, and refuses a malformed one.
 			if _, err := query.CompileFilter(rawbson.Field(field, v), m.scope); err != nil {

@@ -51,17 +51,17 @@ func (m *merge) setInto(v rawbson.Value) error {
 			return err
 		}
 	default:
-		return mongoerr.New(51178, "$merge 'into' field  must be either a string or an object, but found %s", v.Type)
+		return mongoerr.New(mongoerr.MergeIntoWrongType, "$merge 'into' field  must be either a string or an object, but found %s", v.Type)
 	}
 	switch m.into = targetOf(v); {
 	case m.into.collection == "" && v.Type == rawbson.TypeDocument:
-		return mongoerr.New(5786801, "$merge 'into' field must specify a 'coll' that is not empty, null or undefined")
+		return mongoerr.New(mongoerr.MergeIntoMissingCollection, "$merge 'into' field must specify a 'coll' that is not empty, null or undefined")
 	case m.into.collection == "":
 		return mongoerr.New(mongoerr.InvalidNamespace, "Invalid $merge target namespace: ''")
 	case m.into.isSpecial():
-		return mongoerr.New(31319, "Cannot $merge to special collection: %s", m.into.collection)
+		return mongoerr.New(mongoerr.MergeIntoSpecialCollection, "Cannot $merge to special collection: %s", m.into.collection)
 	case m.into.isInternal():
-		return mongoerr.New(31320, "Cannot $merge to internal database: %s", m.into.db)
+		return mongoerr.New(mongoerr.MergeIntoInternalDatabase, "Cannot $merge to internal database: %s", m.into.db)
 	}
 	return nil
 }
@@ -74,17 +74,17 @@ func (m *merge) setOn(v rawbson.Value) error {
 	case rawbson.TypeString:
 	case rawbson.TypeArray:
 		if fields = v.Doc().Values(); len(fields) == 0 {
-			return mongoerr.New(51187, "If explicitly specifying $merge 'on', must include at least one field")
+			return mongoerr.New(mongoerr.MergeOnEmpty, "If explicitly specifying $merge 'on', must include at least one field")
 		}
 	default:
-		return mongoerr.New(51186, "$merge 'on' field  must be either a string or an array of strings, but found %s", v.Type)
+		return mongoerr.New(mongoerr.MergeOnWrongType, "$merge 'on' field  must be either a string or an array of strings, but found %s", v.Type)
 	}
 	for _, field := range fields {
 		if field.Type != rawbson.TypeString {
-			return mongoerr.New(51134, "$merge 'on' array elements must be strings, but found %s", field.Type)
+			return mongoerr.New(mongoerr.MergeOnFieldNotString, "$merge 'on' array elements must be strings, but found %s", field.Type)
 		}
 		if slices.Contains(m.on, field.Text()) {
-			return mongoerr.New(31465, "Found a duplicate field '%s'", field.Text())
+			return mongoerr.New(mongoerr.MergeOnRepeatedField, "Found a duplicate field '%s'", field.Text())
 		}
 		if err := cmp.Or(expr.CheckPath(field.Text()), m.scope.Checker().Check()); err != nil {
 			return err
@@ -105,7 +105,7 @@ func (m *merge) setWhenMatched(v rawbson.Value) (err error) {
 		m.whenMatched, m.pipeline = "pipeline", v
 		_, err = splitStages(v.Doc())
 	default:
-		err = mongoerr.New(51191, "$merge 'whenMatched' field  must be either a string or an array, but found %s", v.Type)
+		err = mongoerr.New(mongoerr.MergeWhenMatchedWrongType, "$merge 'whenMatched' field  must be either a string or an array, but found %s", v.Type)
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (m *merge) setWhenNotMatched(v rawbson.Value) error {
 		return err
 	}
 	if m.whenNotMatched != "insert" && (m.whenMatched == "fail" || m.whenMatched == "keepExisting") {
-		return mongoerr.New(51181, "Combination of $merge modes 'whenMatched: %s' and 'whenNotMatched: %s' is not supported", m.whenMatched, m.whenNotMatched)
+		return mongoerr.New(mongoerr.MergeModesConflict, "Combination of $merge modes 'whenMatched: %s' and 'whenNotMatched: %s' is not supported", m.whenMatched, m.whenNotMatched)
 	}
 	return nil
 }
@@ -136,10 +136,10 @@ func (m *merge) setLet(let rawbson.Value) (err error) {
 		if let.Missing() {
 			return nil
 		}
-		return mongoerr.New(51199, "Cannot use 'let' variables with 'whenMatched: %s' mode", m.whenMatched)
+		return mongoerr.New(mongoerr.MergeLetWithoutPipeline, "Cannot use 'let' variables with 'whenMatched: %s' mode", m.whenMatched)
 	}
 	if v := let.Doc().Get("new"); !v.Missing() && !v.Identical(rawbson.String("$$ROOT")) {
-		return mongoerr.New(51273, "'let' may not define a value for the reserved 'new' variable other than '$$ROOT'")
+		return mongoerr.New(mongoerr.MergeLetRedefinesNew, "'let' may not define a value for the reserved 'new' variable other than '$$ROOT'")
 	}
 	if m.let, err = compileVariables(let, m.scope); err != nil {
 		return err

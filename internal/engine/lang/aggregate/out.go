@@ -39,7 +39,7 @@ func compileOut(spec rawbson.Value) (sink, error) {
 			return nil, err
 		}
 	default:
-		return nil, mongoerr.New(16990, "$out only supports a string or object argument, but found %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.OutWrongType, "$out only supports a string or object argument, but found %s", spec.Type)
 	}
 	t := targetOf(spec)
 	switch {
@@ -48,9 +48,9 @@ func compileOut(spec rawbson.Value) (sink, error) {
 	case strings.Contains(t.collection, "$"):
 		return nil, mongoerr.New(mongoerr.IllegalOperation, "error with target namespace: Invalid collection name: %s", t.collection)
 	case t.isSpecial():
-		return nil, mongoerr.New(17385, "Can't $out to special collection: %s", t.collection)
+		return nil, mongoerr.New(mongoerr.OutToSpecialCollection, "Can't $out to special collection: %s", t.collection)
 	case t.isInternal():
-		return nil, mongoerr.New(31321, "Can't $out to internal database: %s", t.db)
+		return nil, mongoerr.New(mongoerr.OutToInternalDatabase, "Can't $out to internal database: %s", t.db)
 	}
 	return func(db Database, in rawbson.Stream) error { return db.Replace(t.db, t.collection, in) }, nil
 }

@@ -24,19 +24,19 @@ type output struct {
 func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) error {
 	switch {
 	case name == "_id":
-		return mongoerr.New(15948, "a group's _id may only be specified once")
+		return mongoerr.New(mongoerr.GroupRepeatedID, "a group's _id may only be specified once")
 	case !expr.IsOperator(spec):
-		return mongoerr.New(40234, "The field '%s' must be an accumulator object", name)
+		return mongoerr.New(mongoerr.GroupFieldNotAccumulator, "The field '%s' must be an accumulator object", name)
 	case strings.Contains(name, "."):
-		return mongoerr.New(40235, "The field name '%s' cannot contain '.'", name)
+		return mongoerr.New(mongoerr.GroupFieldHasDot, "The field name '%s' cannot contain '.'", name)
 	case rawbson.HasDollar(name):
-		return mongoerr.New(40236, "The field name '%s' cannot be an operator name", name)
+		return mongoerr.New(mongoerr.GroupFieldHasDollar, "The field name '%s' cannot be an operator name", name)
 	case spec.Doc().Len() != 1:
-		return mongoerr.New(40238, "The field '%s' must specify one accumulator: %s: %s", name, name, spec)
+		return mongoerr.New(mongoerr.GroupFieldNotOneAccumulator, "The field '%s' must specify one accumulator: %s: %s", name, name, spec)
 	case name == "":
 		return expr.CheckFieldName(name)
 	case slices.ContainsFunc(*all, func(o output) bool { return o.name == name }):
-		return mongoerr.New(16406, "duplicate field name specified in a group: %s", name)
+		return mongoerr.New(mongoerr.RepeatedFieldName, "duplicate field name specified in a group: %s", name)
 	}
 	operator, arg := string(spec.Doc().First().Name), spec.Doc().First().Value
 	start, err := expr.CompileAccumulator(operator, arg, scope, compileSortKey)

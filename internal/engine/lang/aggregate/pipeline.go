@@ -88,9 +88,9 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 		name := nameOf(stage)
 		switch {
 		case isSource(name) && i > 0:
-			return nil, mongoerr.New(40602, "%s is only valid as the first stage in a pipeline", name)
+			return nil, mongoerr.New(mongoerr.StageNotFirst, "%s is only valid as the first stage in a pipeline", name)
 		case isSink(name) && i < len(stages)-1:
-			return nil, mongoerr.New(40601, "%s can only be the final stage in the pipeline", name)
+			return nil, mongoerr.New(mongoerr.StageNotLast, "%s can only be the final stage in the pipeline", name)
 		}
 		if err := cmp.Or(o.Scope.Checker().Check(), p.add(name, stage.First().Value, o)); err != nil {
 			return nil, err

@@ -155,8 +155,8 @@ func TestUnsupportedStagesAreRefusedByName(t *testing.T) {
 func TestFaultsAreFoundBeforeReading(t *testing.T) {
 	for stage, want := range map[string]mongoerr.Code{
 		`{"$merge":{"into":"o","whenMatched":[{"$limit":1}]}}`: mongoerr.InvalidOptions,
-		`{"$group":{"_id":1,"":{"$sum":1}}}`:                   15998,
-		`{"$group":{"_id":1,"a":{"$sum":1},"a":{"$sum":2}}}`:   16406,
+		`{"$group":{"_id":1,"":{"$sum":1}}}`:                   mongoerr.PathFieldEmpty,
+		`{"$group":{"_id":1,"a":{"$sum":1},"a":{"$sum":2}}}`:   mongoerr.RepeatedFieldName,
 	} {
 		if _, err := Compile(parse(stage), Options{Scope: expr.NewScope(nil)}); !mongoerr.Is(err, want) {
 			t.Errorf("%s: got %v, want code %d", stage, err, want)

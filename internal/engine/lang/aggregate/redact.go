@@ -56,7 +56,7 @@ func (r *redaction) redact(v rawbson.Value) (rawbson.Value, error) {
 			return r.descend(v)
 		}
 	}
-	return rawbson.Value{}, mongoerr.New(17053,
+	return rawbson.Value{}, mongoerr.New(mongoerr.RedactUnknownVerdict,
 		"$redact's expression should not return anything aside from the variables $$KEEP, $$DESCEND, and $$PRUNE, but returned %s", expr.Describe(verdict))
 }
 

@@ -20,10 +20,10 @@ type sorting struct {
 
 func compileSort(spec rawbson.Value, o Options) (*sorting, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(15973, "the $sort key specification must be an object")
+		return nil, mongoerr.New(mongoerr.SortNotObject, "the $sort key specification must be an object")
 	}
 	if spec.Doc().IsEmpty() {
-		return nil, mongoerr.New(15976, "$sort stage must have at least one sort key")
+		return nil, mongoerr.New(mongoerr.SortEmpty, "$sort stage must have at least one sort key")
 	}
 	if !spec.Doc().Get("$natural").Missing() { // which only find knows
 		return nil, expr.CheckFieldName("$natural")

@@ -15,7 +15,7 @@ func compileDocuments(spec rawbson.Value, o Options) (source, error) {
 			return nil, err
 		}
 		if array.Type != rawbson.TypeArray {
-			return nil, mongoerr.New(5858203, "an array is expected")
+			return nil, mongoerr.New(mongoerr.DocumentsNotArray, "an array is expected")
 		}
 		it := array.Doc().Iter()
 		return generated{close: closeNothing, next: func() (rawbson.Doc, error) {
@@ -29,7 +29,7 @@ func compileDocuments(spec rawbson.Value, o Options) (source, error) {
 
 func compileCollStats(spec rawbson.Value) (source, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(5447000, "$collStats must take a nested object but found: $collStats: %s", spec)
+		return nil, mongoerr.New(mongoerr.CollStatsNotObject, "$collStats must take a nested object but found: $collStats: %s", spec)
 	}
 	return func(db Database, collection string) (rawbson.Stream, error) {
 		stats, err := db.Stats(collection, spec.Doc())
@@ -39,7 +39,7 @@ func compileCollStats(spec rawbson.Value) (source, error) {
 
 func compileIndexStats(spec rawbson.Value) (source, error) {
 	if spec.Type != rawbson.TypeDocument || !spec.Doc().IsEmpty() {
-		return nil, mongoerr.New(28803, "The $indexStats stage specification must be an empty object")
+		return nil, mongoerr.New(mongoerr.IndexStatsNotEmpty, "The $indexStats stage specification must be an empty object")
 	}
 	return func(db Database, collection string) (rawbson.Stream, error) {
 		return rawbson.StreamOf(db.IndexStats(collection)...), nil

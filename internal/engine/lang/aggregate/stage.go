@@ -40,7 +40,7 @@ func splitStages(pipeline rawbson.Doc) ([]rawbson.Doc, error) {
 			return nil, err
 		}
 		if len(stages) == maxStages {
-			return nil, mongoerr.New(7749501, "Pipeline length must be no longer than %d stages.", maxStages)
+			return nil, mongoerr.New(mongoerr.PipelineTooLong, "Pipeline length must be no longer than %d stages.", maxStages)
 		}
 		stages = append(stages, v.Doc())
 	}

@@ -22,7 +22,7 @@ func compileUnionWith(spec rawbson.Value, o Options) (*unionWith, error) {
 	if err != nil {
 		return nil, err
 	}
-	stages, err := subPipeline("$unionWith", spec.Doc().Get("pipeline"), 31441)
+	stages, err := subPipeline("$unionWith", spec.Doc().Get("pipeline"), mongoerr.UnionWithStageNotAllowed)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func compileUnwind(spec rawbson.Value) (*unwind, error) {
 		spec = rawbson.Document(rawbson.Field("path", spec))
 	}
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(15981, "expected either a string or an object as specification for $unwind stage, got %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.UnwindWrongType, "expected either a string or an object as specification for $unwind stage, got %s", spec.Type)
 	}
 	u := new(unwind)
 	for name, v := range spec.Doc().All() {
@@ -31,7 +31,7 @@ func compileUnwind(spec rawbson.Value) (*unwind, error) {
 		}
 	}
 	if u.path == nil {
-		return nil, mongoerr.New(28812, "no path specified to $unwind stage")
+		return nil, mongoerr.New(mongoerr.UnwindMissingPath, "no path specified to $unwind stage")
 	}
 	return u, nil
 }
@@ -40,28 +40,28 @@ func (u *unwind) setOption(name string, v rawbson.Value) (err error) {
 	switch name {
 	case "path":
 		if v.Type != rawbson.TypeString {
-			return mongoerr.New(28808, "expected a string as the path for $unwind stage, got %s", v.Type)
+			return mongoerr.New(mongoerr.UnwindPathNotString, "expected a string as the path for $unwind stage, got %s", v.Type)
 		}
 		if path, ok := strings.CutPrefix(v.Text(), "$"); ok {
 			u.path, err = expr.SplitPath(path)
 		} else if path != "" {
-			return mongoerr.New(28818, "path option to $unwind stage should be prefixed with a '$': %s", path)
+			return mongoerr.New(mongoerr.UnwindPathLacksDollar, "path option to $unwind stage should be prefixed with a '$': %s", path)
 		}
 	case "preserveNullAndEmptyArrays":
 		if v.Type != rawbson.TypeBool {
-			return mongoerr.New(28809, "expected a boolean for the preserveNullAndEmptyArrays option to $unwind stage, got %s", v.Type)
+			return mongoerr.New(mongoerr.UnwindPreserveNotBool, "expected a boolean for the preserveNullAndEmptyArrays option to $unwind stage, got %s", v.Type)
 		}
 		u.preserve = v.Bool()
 	case "includeArrayIndex":
 		if v.Type != rawbson.TypeString || v.Text() == "" {
-			return mongoerr.New(28810, "expected a non-empty string for the includeArrayIndex  option to $unwind stage, got %s", v.Type)
+			return mongoerr.New(mongoerr.UnwindIndexNotString, "expected a non-empty string for the includeArrayIndex  option to $unwind stage, got %s", v.Type)
 		}
 		if rawbson.HasDollar(v.TextBytes()) {
-			return mongoerr.New(28822, "includeArrayIndex option to $unwind stage should not be prefixed with a '$': %s", v.Text())
+			return mongoerr.New(mongoerr.UnwindIndexHasDollar, "includeArrayIndex option to $unwind stage should not be prefixed with a '$': %s", v.Text())
 		}
 		u.indexPath, err = expr.SplitPath(v.Text())
 	default:
-		return mongoerr.New(28811, "unrecognized option to $unwind stage: %s", name)
+		return mongoerr.New(mongoerr.UnwindUnknownArgument, "unrecognized option to $unwind stage: %s", name)
 	}
 	return err
 }

@@ -22,14 +22,14 @@ func (n limit) open(_ Database, in rawbson.Stream) rawbson.Stream {
 }
 
 func compileSkip(spec rawbson.Value) (skip, error) {
-	n, err := wholeNumber("$skip", 5107200, spec)
+	n, err := wholeNumber("$skip", mongoerr.SkipInvalid, spec)
 	return skip(n), err
 }
 
 func compileLimit(spec rawbson.Value) (limit, error) {
-	n, err := wholeNumber("$limit", 5107201, spec)
+	n, err := wholeNumber("$limit", mongoerr.LimitInvalid, spec)
 	if err == nil && n == 0 {
-		err = mongoerr.New(15958, "the limit must be positive")
+		err = mongoerr.New(mongoerr.LimitNotPositive, "the limit must be positive")
 	}
 	return limit(n), err
 }

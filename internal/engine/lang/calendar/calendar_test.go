@@ -9,7 +9,7 @@ import (
 
 func TestZoneNamesReachNoOtherFiles(t *testing.T) {
 	for _, name := range []string{"", "Local", "localtime", "posixrules", "zone.tab", "/etc/localtime", "../UTC", "Europe//Paris", "Europe/./Paris", "Europe"} {
-		if _, err := LoadZone(name); !mongoerr.Is(err, 40485) {
+		if _, err := LoadZone(name); !mongoerr.Is(err, mongoerr.UnknownTimeZone) {
 			t.Errorf("%q: got %v", name, err)
 		}
 	}

@@ -24,10 +24,10 @@ func checkVerbs(format, verbs string) error {
 			continue
 		}
 		if i++; i == len(format) {
-			return mongoerr.New(18535, "Unmatched '%%' at end of format string")
+			return mongoerr.New(mongoerr.DateFormatEndsWithPercent, "Unmatched '%%' at end of format string")
 		}
 		if strings.IndexByte(verbs, format[i]) < 0 {
-			return mongoerr.New(18536, "Invalid format character '%%%c' in format string", format[i])
+			return mongoerr.New(mongoerr.DateFormatUnknownSpecifier, "Invalid format character '%%%c' in format string", format[i])
 		}
 	}
 	return nil
@@ -48,7 +48,7 @@ func (z Zone) Format(millis int64, format string) ([]byte, error) {
 		case width == 0:
 			text = appendWord(text, t, format[i])
 		case n < 0 || n > 9999:
-			return nil, mongoerr.New(18537, "Could not convert date to string: date component was outside the supported range of 0-9999: %d", n)
+			return nil, mongoerr.New(mongoerr.DateToStringYearOutOfRange, "Could not convert date to string: date component was outside the supported range of 0-9999: %d", n)
 		default:
 			padded := [4]byte{byte('0' + n/1000), byte('0' + n/100%10), byte('0' + n/10%10), byte('0' + n%10)}
 			text = append(text, padded[4-width:]...)

@@ -142,7 +142,7 @@ func (z Zone) Truncate(millis int64, u Unit, size int64, weekStart time.Weekday)
 	}
 	const largestSize = 100_000_000_000
 	if size > largestSize {
-		return 0, mongoerr.New(5439006, "dateTrunc unsupported binSize value")
+		return 0, mongoerr.New(mongoerr.DateTruncBinTooLarge, "dateTrunc unsupported binSize value")
 	}
 	first := floorDiv(z.ordinal(millis, u, weekStart), size) * size
 	wall := time.Unix(year2000, 0).UTC().AddDate(0, int(first*u.months), int(first*u.days+u.firstDay(weekStart)))
@@ -150,23 +150,23 @@ func (z Zone) Truncate(millis int64, u Unit, size int64, weekStart time.Weekday)
 		return start, nil
 	}
 	if !u.Spans(first) {
-		return 0, mongoerr.New(5976500, "invalid dateAdd 'amount' parameter value: %d", first)
+		return 0, mongoerr.New(mongoerr.DateAddAmountOutOfRange, "invalid dateAdd 'amount' parameter value: %d", first)
 	}
-	return 0, mongoerr.New(5166406, "dateAdd overflowed")
+	return 0, mongoerr.New(mongoerr.DateAddOverflow, "dateAdd overflowed")
 }
 
 func (z Zone) truncateFixed(millis int64, u Unit, size int64) (int64, error) {
 	width, ok := number.MultiplyInt64(size, u.millis)
 	if !ok {
-		return 0, mongoerr.New(5439002, "dateTrunc overflowed")
+		return 0, mongoerr.New(mongoerr.DateTruncBinOverflow, "dateTrunc overflowed")
 	}
 	distance, ok := number.SubtractInt64(millis, z.instant(time.Unix(year2000, 0)).UnixMilli())
 	if !ok {
-		return 0, mongoerr.New(5439000, "dateTrunc overflowed")
+		return 0, mongoerr.New(mongoerr.DateTruncDistanceOverflow, "dateTrunc overflowed")
 	}
 	start, ok := number.SubtractInt64(millis, distance-floorDiv(distance, width)*width)
 	if !ok {
-		return 0, mongoerr.New(5439001, "dateTrunc overflowed")
+		return 0, mongoerr.New(mongoerr.DateTruncResultOverflow, "dateTrunc overflowed")
 	}
 	return start, nil
 }

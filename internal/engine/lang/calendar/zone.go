@@ -38,7 +38,7 @@ func LoadZone(name string) (Zone, error) {
 			return Zone{location}, nil
 		}
 	}
-	return Zone{}, mongoerr.New(40485, "unrecognized time zone identifier: \"%s\"", name)
+	return Zone{}, mongoerr.New(mongoerr.UnknownTimeZone, "unrecognized time zone identifier: \"%s\"", name)
 }
 
 func fixedZone(seconds int) Zone {

@@ -43,7 +43,7 @@ func CompileAccumulator(name string, arg rawbson.Value, s *Scope, sorts SortComp
 
 func (c *compiler) accumulator(op string, arg value, sorts SortCompiler) (func() Accumulator, error) {
 	if isArray(arg) {
-		return nil, mongoerr.New(40237, "The %s accumulator is a unary operator", op)
+		return nil, mongoerr.New(mongoerr.AccumulatorNotUnary, "The %s accumulator is a unary operator", op)
 	}
 	switch op {
 	case "$count":
@@ -66,7 +66,7 @@ func (c *compiler) accumulator(op string, arg value, sorts SortCompiler) (func()
 	}
 	fresh := summaryOf(op)
 	if fresh == nil {
-		return nil, mongoerr.New(15952, "unknown group operator '%s'", op)
+		return nil, mongoerr.New(mongoerr.UnknownAccumulator, "unknown group operator '%s'", op)
 	}
 	input, err := c.compile(arg)
 	return summarizing(input, fresh), err

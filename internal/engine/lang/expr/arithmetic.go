@@ -35,9 +35,9 @@ func arithmeticOperator(op string) parser {
 	case "$exp":
 		return numeric(op, total(number.Exp.Of))
 	case "$ln":
-		return numeric(op, ofPositive(28766, op, number.Ln.Of))
+		return numeric(op, ofPositive(mongoerr.LnNotPositive, op, number.Ln.Of))
 	case "$log10":
-		return numeric(op, ofPositive(28761, op, number.Log10))
+		return numeric(op, ofPositive(mongoerr.Log10NotPositive, op, number.Log10))
 	case "$ceil":
 		return numeric(op, whole(number.Ceiling))
 	case "$floor":
@@ -64,7 +64,7 @@ func arithmeticOperator(op string) parser {
 func numeric(op string, f func(value) (value, error)) parser {
 	return nullable(func(v value) (value, error) {
 		if !v.IsNumber() {
-			return fail(28765, "%s only supports numeric types, not %s", op, v.Type)
+			return fail(mongoerr.OperandNotNumber, "%s only supports numeric types, not %s", op, v.Type)
 		}
 		return f(v)
 	})
@@ -86,7 +86,7 @@ func add(args []value) (value, error) {
 		case v.Nullish():
 			return null()
 		case v.Type == rawbson.TypeDate && isDate:
-			return fail(16612, "only one date allowed in an $add expression")
+			return fail(mongoerr.AddTwoDates, "only one date allowed in an $add expression")
 		case v.Type == rawbson.TypeDate:
 			isDate = true
 			sum, err = moveDate(v, sum, number.AddInt64)
@@ -176,11 +176,11 @@ func mod(a, b value) (value, error) {
 	case anyNullish(a, b):
 		return null()
 	case !a.IsNumber() || !b.IsNumber():
-		return fail(16611, "$mod only supports numeric types, not %s and %s", a.Type, b.Type)
+		return fail(mongoerr.ModNotNumber, "$mod only supports numeric types, not %s and %s", a.Type, b.Type)
 	case !b.Truthy() && number.Wider(a.Type, b.Type) == rawbson.TypeDecimal:
-		return fail(5733415, "can't $mod by zero")
+		return fail(mongoerr.ModByDecimalZero, "can't $mod by zero")
 	case !b.Truthy():
-		return fail(16610, "can't $mod by zero")
+		return fail(mongoerr.ModByZero, "can't $mod by zero")
 	}
 	return number.Mod(a, b), nil
 }
@@ -190,11 +190,11 @@ func pow(base, exponent value) (value, error) {
 	case anyNullish(base, exponent):
 		return null()
 	case !base.IsNumber():
-		return fail(28762, "$pow's base must be numeric, not %s", base.Type)
+		return fail(mongoerr.PowBaseNotNumber, "$pow's base must be numeric, not %s", base.Type)
 	case !exponent.IsNumber():
-		return fail(28763, "$pow's exponent must be numeric, not %s", exponent.Type)
+		return fail(mongoerr.PowExponentNotNumber, "$pow's exponent must be numeric, not %s", exponent.Type)
 	case !base.Truthy() && math.Signbit(number.Float(exponent)) && (exponent.Truthy() || number.Wider(base.Type, exponent.Type) == rawbson.TypeDecimal):
-		return fail(28764, "$pow cannot take a base of 0 and a negative exponent")
+		return fail(mongoerr.PowZeroToNegative, "$pow cannot take a base of 0 and a negative exponent")
 	}
 	return number.Pow(base, exponent), nil
 }
@@ -206,13 +206,13 @@ func logarithm(v, base value) (value, error) {
 	case anyNullish(v, base):
 		return null()
 	case !v.IsNumber():
-		return fail(28756, "$log's argument must be numeric, not %s", v.Type)
+		return fail(mongoerr.LogNotNumber, "$log's argument must be numeric, not %s", v.Type)
 	case !base.IsNumber():
-		return fail(28757, "$log's base must be numeric, not %s", base.Type)
+		return fail(mongoerr.LogBaseNotNumber, "$log's base must be numeric, not %s", base.Type)
 	case !positiveOrNaN(v):
-		return fail(28758, "$log's argument must be a positive number, but is %s", shortFloat(number.Float(v)))
+		return fail(mongoerr.LogNotPositive, "$log's argument must be a positive number, but is %s", shortFloat(number.Float(v)))
 	case !positiveOrNaN(base) || compareTo(base, 1) == 0:
-		return fail(28759, "$log's base must be a positive number not equal to 1, but is %s", shortFloat(number.Float(base)))
+		return fail(mongoerr.LogBaseInvalid, "$log's base must be a positive number not equal to 1, but is %s", shortFloat(number.Float(base)))
 	case v.IsNaN() || base.IsNaN():
 		return rawbson.Double(math.NaN()), nil
 	case number.Wider(v.Type, base.Type) == rawbson.TypeDecimal:
@@ -237,12 +237,12 @@ func abs(v value) (value, error) {
 	if v, ok := number.Abs(v); ok {
 		return v, nil
 	}
-	return fail(28680, "can't take $abs of long long min")
+	return fail(mongoerr.AbsOverflow, "can't take $abs of long long min")
 }
 
 func sqrt(v value) (value, error) {
 	if !v.IsNaN() && compareTo(v, 0) < 0 {
-		return fail(28714, "$sqrt's argument must be greater than or equal to 0")
+		return fail(mongoerr.SqrtNegative, "$sqrt's argument must be greater than or equal to 0")
 	}
 	return number.Sqrt(v), nil
 }
@@ -255,7 +255,7 @@ func rounding(op string, mode number.Rounding) function {
 	return func(args []value) (value, error) {
 		v, places := args[0], int64(0)
 		if !v.Nullish() && !v.IsNumber() {
-			return fail(51081, "%s only supports numeric types, not %s", op, v.Type)
+			return fail(mongoerr.RoundNotNumber, "%s only supports numeric types, not %s", op, v.Type)
 		}
 		if anyNullish(args...) {
 			return null()
@@ -268,7 +268,7 @@ func rounding(op string, mode number.Rounding) function {
 		}
 		rounded, ok := number.Round(v, int32(places), mode)
 		if !ok {
-			return fail(51080, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, Describe(v), places)
+			return fail(mongoerr.RoundOverflow, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, Describe(v), places)
 		}
 		return rounded, nil
 	}
@@ -281,10 +281,10 @@ func roundingPlaces(op string, v value) (int64, error) {
 		return 0, err
 	}
 	if _, ok := asInt32(v); !ok {
-		return 0, mongoerr.New(51082, "precision argument to  %s must be a integral value", op)
+		return 0, mongoerr.New(mongoerr.RoundPlacesNotInteger, "precision argument to  %s must be a integral value", op)
 	}
 	if places < least || places > most {
-		return 0, mongoerr.New(51083, "cannot apply %s with precision value %d value must be in [%d, %d]", op, places, least, most)
+		return 0, mongoerr.New(mongoerr.RoundPlacesOutOfRange, "cannot apply %s with precision value %d value must be in [%d, %d]", op, places, least, most)
 	}
 	return places, nil
 }
@@ -319,7 +319,7 @@ func parseRand(_ *compiler, op string, arg value) (Expr, error) {
 		return nil, wantObject(op)
 	}
 	if !arg.Doc().IsEmpty() {
-		return nil, mongoerr.New(3040501, "$rand does not currently accept arguments")
+		return nil, mongoerr.New(mongoerr.RandHasArguments, "$rand does not currently accept arguments")
 	}
 	return evalFunc(func(rawbson.Doc) (value, error) { return rawbson.Double(rand.Float64()), nil }), nil
 }

@@ -45,7 +45,7 @@ func isArray(v value) bool { return v.Type == rawbson.TypeArray }
 
 func arraySize(v value) (value, error) {
 	if !isArray(v) {
-		return fail(17124, "The argument to $size must be an array, but was of type: %s", v.Type)
+		return fail(mongoerr.SizeNotArray, "The argument to $size must be an array, but was of type: %s", v.Type)
 	}
 	return rawbson.Int(int64(v.Doc().Len())), nil
 }
@@ -56,11 +56,11 @@ func elementAt(op, which string, array, index value) (value, error) {
 	case anyNullish(array, index):
 		return null()
 	case !isArray(array):
-		return fail(28689, "%s's %s must be an array, but is %s", op, which, array.Type)
+		return fail(mongoerr.ElemAtNotArray, "%s's %s must be an array, but is %s", op, which, array.Type)
 	case !index.IsNumber():
-		return fail(28690, "%s's second argument must be a numeric value, but is %s", op, index.Type)
+		return fail(mongoerr.ElemAtIndexNotNumber, "%s's second argument must be a numeric value, but is %s", op, index.Type)
 	case !ok:
-		return fail(28691, "%s's second argument must be representable as a 32-bit integer: %s", op, Describe(index))
+		return fail(mongoerr.ElemAtIndexNotInt32, "%s's second argument must be representable as a 32-bit integer: %s", op, Describe(index))
 	case i < 0:
 		i += array.Doc().Len()
 	}
@@ -79,7 +79,7 @@ func concatArrays(args []value) (value, error) {
 		case v.Nullish():
 			return null()
 		case !isArray(v):
-			return fail(28664, "$concatArrays only supports arrays, not %s", v.Type)
+			return fail(mongoerr.ConcatArraysNotArray, "$concatArrays only supports arrays, not %s", v.Type)
 		}
 		for it := v.Doc().Iter(); b.err == nil && it.Next(); {
 			b.push(it.Value)
@@ -100,14 +100,14 @@ func indexOf(array rawbson.Doc, v value, start, end int) int {
 
 func in(v, array value) (value, error) {
 	if !isArray(array) {
-		return fail(40081, "$in requires an array as a second argument, found: %s", array.Type)
+		return fail(mongoerr.InNotArray, "$in requires an array as a second argument, found: %s", array.Type)
 	}
 	return rawbson.Bool(indexOf(array.Doc(), v, 0, len(array.Data)) >= 0), nil
 }
 
 func checkSearchedArray(i int, v value) error {
 	if i == 0 && !v.Nullish() && !isArray(v) {
-		return mongoerr.New(50809, "First operand of $indexOfArray must be an array. First argument is of type: %s", v.Type)
+		return mongoerr.New(mongoerr.IndexOfArrayConstantNotArray, "First operand of $indexOfArray must be an array. First argument is of type: %s", v.Type)
 	}
 	return nil
 }
@@ -117,9 +117,9 @@ func indexOfArray(args []value) (value, error) {
 	case args[0].Nullish():
 		return null()
 	case !isArray(args[0]):
-		return fail(40090, "$indexOfArray requires an array as a first argument, found: %s", args[0].Type)
+		return fail(mongoerr.IndexOfArrayNotArray, "$indexOfArray requires an array as a first argument, found: %s", args[0].Type)
 	}
-	start, end, err := searchRange("$indexOfArray", 9711600, 9711601, args)
+	start, end, err := searchRange("$indexOfArray", mongoerr.IndexOfArrayBoundNotInteger, mongoerr.IndexOfArrayBoundNegative, args)
 	return rawbson.Int(int64(indexOf(args[0].Doc(), args[1], start, end))), err
 }
 
@@ -127,19 +127,21 @@ func integerRange(args []value) (value, error) {
 	const elementSize = 13 // an int and an index of seven digits
 	bounds := [3]int64{2: 1}
 	for i, v := range args {
-		code, which := 34443+2*mongoerr.Code(i), [...]string{"starting", "ending", "step"}[i]
+		notNumber := [...]mongoerr.Code{mongoerr.RangeStartNotNumber, mongoerr.RangeEndNotNumber, mongoerr.RangeStepNotNumber}[i]
+		notInt32 := [...]mongoerr.Code{mongoerr.RangeStartNotInt32, mongoerr.RangeEndNotInt32, mongoerr.RangeStepNotInt32}[i]
+		which := [...]string{"starting", "ending", "step"}[i]
 		n, ok := asInt32(v)
 		if !v.IsNumber() {
-			return fail(code, "$range requires a numeric %s value, found value of type: %s", which, v.Type)
+			return fail(notNumber, "$range requires a numeric %s value, found value of type: %s", which, v.Type)
 		}
 		if !ok {
-			return fail(code+1, "$range requires %s %s value that can be represented as a 32-bit integer, found value: %s", [...]string{"a", "an", "a"}[i], which, Describe(v))
+			return fail(notInt32, "$range requires %s %s value that can be represented as a 32-bit integer, found value: %s", [...]string{"a", "an", "a"}[i], which, Describe(v))
 		}
 		bounds[i] = int64(n)
 	}
 	start, end, step := bounds[0], bounds[1], bounds[2]
 	if step == 0 {
-		return fail(34449, "$range requires a non-zero step value")
+		return fail(mongoerr.RangeStepZero, "$range requires a non-zero step value")
 	}
 	if err := checkSize(int(min((end-start)/step, maxValueSize)) * elementSize); err != nil {
 		return value{}, err
@@ -153,7 +155,7 @@ func integerRange(args []value) (value, error) {
 
 func reverseArray(v value) (value, error) {
 	if !isArray(v) {
-		return fail(34435, "The argument to $reverseArray must be an array, but was of type: %s", v.Type)
+		return fail(mongoerr.ReverseArrayNotArray, "The argument to $reverseArray must be an array, but was of type: %s", v.Type)
 	}
 	elements := v.Doc().Values()
 	slices.Reverse(elements)
@@ -167,11 +169,11 @@ func slice(args []value) (value, error) {
 	case anyNullish(array, first):
 		return null()
 	case !isArray(array):
-		return fail(28724, "First argument to $slice must be an array, but is of type: %s", array.Type)
+		return fail(mongoerr.SliceNotArray, "First argument to $slice must be an array, but is of type: %s", array.Type)
 	case !first.IsNumber():
-		return fail(28725, "Second argument to $slice must be a numeric value, but is of type: %s", first.Type)
+		return fail(mongoerr.SliceSecondNotNumber, "Second argument to $slice must be a numeric value, but is of type: %s", first.Type)
 	case !ok:
-		return fail(28726, "Second argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(first)))
+		return fail(mongoerr.SliceSecondNotInt32, "Second argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(first)))
 	case len(args) == 2:
 		return Subarray(array.Doc(), min(n, 0), max(n, -n)), nil
 	}
@@ -179,11 +181,11 @@ func slice(args []value) (value, error) {
 	case args[2].Nullish():
 		return null()
 	case !args[2].IsNumber():
-		return fail(28727, "Third argument to $slice must be numeric, but is of type: %s", args[2].Type)
+		return fail(mongoerr.SliceThirdNotNumber, "Third argument to $slice must be numeric, but is of type: %s", args[2].Type)
 	case !ok:
-		return fail(28728, "Third argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(args[2])))
+		return fail(mongoerr.SliceThirdNotInt32, "Third argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(args[2])))
 	case count <= 0:
-		return fail(28729, "Third argument to $slice must be positive: %d", count)
+		return fail(mongoerr.SliceThirdNotPositive, "Third argument to $slice must be positive: %d", count)
 	default:
 		return Subarray(array.Doc(), n, count), nil
 	}
@@ -206,7 +208,7 @@ func Subarray(array rawbson.Doc, start, count int) rawbson.Value {
 
 func parseZip(c *compiler, op string, arg value) (Expr, error) {
 	specs, err := signature{
-		notObject: refusal{34460, onlyObjectFound}, unknown: refusal{34464, unknownArgument},
+		notObject: refusal{mongoerr.ZipNotObject, onlyObjectFound}, unknown: refusal{mongoerr.ZipUnknownArgument, unknownArgument},
 		params: []param{{name: "inputs"}, {name: "defaults"}, {name: "useLongestLength"}},
 	}.read(op, arg)
 	if err != nil {
@@ -215,17 +217,17 @@ func parseZip(c *compiler, op string, arg value) (Expr, error) {
 	inputs, defaults, longest := specs[0], specs[1], specs[2]
 	switch {
 	case !inputs.Missing() && !isArray(inputs):
-		return nil, mongoerr.New(34461, "inputs must be an array of expressions, found %s", inputs.Type)
+		return nil, mongoerr.New(mongoerr.ZipInputsNotArray, "inputs must be an array of expressions, found %s", inputs.Type)
 	case !defaults.Missing() && !isArray(defaults):
-		return nil, mongoerr.New(34462, "defaults must be an array of expressions, found %s", defaults.Type)
+		return nil, mongoerr.New(mongoerr.ZipDefaultsNotArray, "defaults must be an array of expressions, found %s", defaults.Type)
 	case !longest.Missing() && longest.Type != rawbson.TypeBool:
-		return nil, mongoerr.New(34463, "useLongestLength must be a bool, found %s", longest.Type)
+		return nil, mongoerr.New(mongoerr.ZipLongestNotBool, "useLongestLength must be a bool, found %s", longest.Type)
 	case inputs.Doc().IsEmpty():
-		return nil, mongoerr.New(34465, "$zip requires at least one input array")
+		return nil, mongoerr.New(mongoerr.ZipMissingInputs, "$zip requires at least one input array")
 	case !defaults.Doc().IsEmpty() && !longest.Truthy():
-		return nil, mongoerr.New(34466, "cannot specify defaults unless useLongestLength is true")
+		return nil, mongoerr.New(mongoerr.ZipDefaultsWithoutLongest, "cannot specify defaults unless useLongestLength is true")
 	case !defaults.Doc().IsEmpty() && defaults.Doc().Len() != inputs.Doc().Len():
-		return nil, mongoerr.New(34467, "defaults and inputs must have the same length")
+		return nil, mongoerr.New(mongoerr.ZipDefaultsWrongLength, "defaults and inputs must have the same length")
 	}
 	operands, err := c.compileEach(append(inputs.Doc().Values(), defaults.Doc().Values()...)...)
 	if err != nil {
@@ -244,7 +246,7 @@ func zip(inputs, defaults []value, longest bool) (value, error) {
 		case v.Nullish():
 			return null()
 		case !isArray(v):
-			return fail(34468, "$zip found a non-array expression in input: %s", Describe(v))
+			return fail(mongoerr.ZipInputNotArray, "$zip found a non-array expression in input: %s", Describe(v))
 		}
 		columns[i] = v.Doc().Iter()
 	}

@@ -44,8 +44,8 @@ func (c *compiler) body(spec value, names []string, definitions ...Expr) (Expr, 
 
 func parseLet(c *compiler, op string, arg value) (Expr, error) {
 	specs, err := signature{
-		refusal{16874, onlyObject}, refusal{16875, unrecognizedParameter}, missingParameter,
-		[]param{{"vars", 16876}, {"in", 16877}},
+		refusal{mongoerr.LetNotObject, onlyObject}, refusal{mongoerr.LetUnknownArgument, unrecognizedParameter}, missingParameter,
+		[]param{{"vars", mongoerr.LetMissingVars}, {"in", mongoerr.LetMissingIn}},
 	}.read(op, arg)
 	if err != nil {
 		return nil, err
@@ -139,13 +139,13 @@ func parseMap(c *compiler, op string, arg value) (Expr, error) {
 		return nil, err
 	}
 	specs, err := signature{
-		refusal{16878, onlyObject}, refusal{16879, unrecognizedParameter}, missingParameter,
-		[]param{{"input", 16880}, {"in", 16882}, {name: "as"}},
+		refusal{mongoerr.MapNotObject, onlyObject}, refusal{mongoerr.MapUnknownArgument, unrecognizedParameter}, missingParameter,
+		[]param{{"input", mongoerr.MapMissingInput}, {"in", mongoerr.MapMissingIn}, {name: "as"}},
 	}.read(op, arg)
 	if err != nil {
 		return nil, err
 	}
-	notArray := refusal{16883, "input to $map must be an array not {type}"}
+	notArray := refusal{mongoerr.MapInputNotArray, "input to $map must be an array not {type}"}
 	return c.loop(op, notArray, specs[0], specs[1], elementName(specs[2]), func(l *loop, root, array rawbson.Doc) (value, error) {
 		b := newArray()
 		for it := array.Iter(); b.err == nil && it.Next(); {
@@ -164,8 +164,8 @@ func parseFilter(c *compiler, op string, arg value) (Expr, error) {
 		return nil, err
 	}
 	specs, err := signature{
-		refusal{28646, onlyObject}, refusal{28647, unrecognizedParameter}, missingParameter,
-		[]param{{"input", 28648}, {"cond", 28650}, {name: "as"}, {name: "limit"}},
+		refusal{mongoerr.FilterNotObject, onlyObject}, refusal{mongoerr.FilterUnknownArgument, unrecognizedParameter}, missingParameter,
+		[]param{{"input", mongoerr.FilterMissingInput}, {"cond", mongoerr.FilterMissingCond}, {name: "as"}, {name: "limit"}},
 	}.read(op, arg)
 	if err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func parseFilter(c *compiler, op string, arg value) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	notArray := refusal{28651, "input to $filter must be an array not {type}"}
+	notArray := refusal{mongoerr.FilterInputNotArray, "input to $filter must be an array not {type}"}
 	return c.loop(op, notArray, specs[0], specs[1], elementName(specs[2]), func(l *loop, root, array rawbson.Doc) (value, error) {
 		if array.IsEmpty() {
 			return rawbson.Array(array), nil
@@ -205,10 +205,10 @@ func filterLimit(limit Expr, root rawbson.Doc) (int, error) {
 	}
 	n, ok := asInt32(v)
 	if !ok {
-		return 0, mongoerr.New(327391, "$filter: limit must be represented as a 32-bit integral value: %s", Describe(v))
+		return 0, mongoerr.New(mongoerr.FilterLimitNotInt32, "$filter: limit must be represented as a 32-bit integral value: %s", Describe(v))
 	}
 	if n < 1 {
-		return 0, mongoerr.New(327392, "$filter: limit must be greater than 0: %d", n)
+		return 0, mongoerr.New(mongoerr.FilterLimitNotPositive, "$filter: limit must be greater than 0: %d", n)
 	}
 	return n, nil
 }
@@ -218,8 +218,8 @@ func parseReduce(c *compiler, op string, arg value) (Expr, error) {
 		return nil, err
 	}
 	specs, err := signature{
-		refusal{40075, requiresObject}, refusal{40076, unknownArgument}, requiresSpecified,
-		[]param{{"input", 40077}, {"initialValue", 40078}, {"in", 40079}},
+		refusal{mongoerr.ReduceNotObject, requiresObject}, refusal{mongoerr.ReduceUnknownArgument, unknownArgument}, requiresSpecified,
+		[]param{{"input", mongoerr.ReduceMissingInput}, {"initialValue", mongoerr.ReduceMissingInitialValue}, {"in", mongoerr.ReduceMissingIn}},
 	}.read(op, arg)
 	if err != nil {
 		return nil, err
@@ -228,7 +228,7 @@ func parseReduce(c *compiler, op string, arg value) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	notArray := refusal{40080, "$reduce requires that 'input' be an array, found: {value}"}
+	notArray := refusal{mongoerr.ReduceInputNotArray, "$reduce requires that 'input' be an array, found: {value}"}
 	return c.loop(op, notArray, specs[0], specs[2], []string{"this", "value"}, func(l *loop, root, array rawbson.Doc) (value, error) {
 		v, err := initial.Eval(root)
 		for it := array.Iter(); err == nil && it.Next(); {

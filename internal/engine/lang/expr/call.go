@@ -78,9 +78,9 @@ func (c *compiler) counted(op string, arg value, least, most int) ([]Expr, error
 	case err != nil:
 		return nil, err
 	case least == most && n != least:
-		return nil, mongoerr.New(16020, "Expression %s takes exactly %d arguments. %d were passed in.", op, least, n)
+		return nil, mongoerr.New(mongoerr.WrongArgumentCount, "Expression %s takes exactly %d arguments. %d were passed in.", op, least, n)
 	case n < least || n > most:
-		return nil, mongoerr.New(28667, "Expression %s takes at least %d arguments, and at most %d, but %d were passed in.", op, least, most, n)
+		return nil, mongoerr.New(mongoerr.ArgumentCountOutOfRange, "Expression %s takes at least %d arguments, and at most %d, but %d were passed in.", op, least, most, n)
 	}
 	return operands, nil
 }

@@ -27,12 +27,12 @@ func coerceToText(v value) ([]byte, error) {
 		seconds, increment := v.Timestamp()
 		return fmt.Appendf(nil, "%s:%d", calendar.UTC().At(int64(seconds)*1000).Format("Jan _2 15:04:05"), increment), nil
 	}
-	return nil, mongoerr.New(16007, "can't convert from BSON type %s to String", v.Type)
+	return nil, mongoerr.New(mongoerr.NotAString, "can't convert from BSON type %s to String", v.Type)
 }
 
 func coerceToLong(v value) (int64, error) {
 	if !v.IsNumber() {
-		return 0, mongoerr.New(16004, "can't convert from BSON type %s to long", v.Type)
+		return 0, mongoerr.New(mongoerr.NotALong, "can't convert from BSON type %s to long", v.Type)
 	}
 	if v.Type == rawbson.TypeDecimal {
 		if n, ok := number.ToInt64(v, number.HalfEven); ok {
@@ -42,7 +42,7 @@ func coerceToLong(v value) (int64, error) {
 	}
 	n, ok := number.ToInt64(v, number.TowardZero)
 	if !ok {
-		return 0, mongoerr.New(31109, "Can't coerce out of range value %s to long", Describe(v))
+		return 0, mongoerr.New(mongoerr.LongOutOfRange, "Can't coerce out of range value %s to long", Describe(v))
 	}
 	return n, nil
 }
@@ -51,5 +51,5 @@ func coerceToDate(v value) (int64, error) {
 	if millis, ok := v.AsMillis(); ok {
 		return millis, nil
 	}
-	return 0, mongoerr.New(16006, "can't convert from BSON type %s to Date", v.Type)
+	return 0, mongoerr.New(mongoerr.NotADate, "can't convert from BSON type %s to Date", v.Type)
 }

@@ -82,7 +82,7 @@ func (c *compiler) document(spec rawbson.Doc) (Expr, error) {
 			return nil, err
 		}
 		if seen[string(name)] {
-			return nil, mongoerr.New(16406, "duplicate field name specified in object literal: %s", spec)
+			return nil, mongoerr.New(mongoerr.RepeatedFieldName, "duplicate field name specified in object literal: %s", spec)
 		}
 		seen[string(name)] = true
 		e, err := c.compile(v)
@@ -107,7 +107,7 @@ type parser func(c *compiler, op string, arg value) (Expr, error)
 
 func (c *compiler) operator(spec rawbson.Doc) (Expr, error) {
 	if spec.Len() != 1 {
-		return nil, mongoerr.New(15983, "An object representing an expression must have exactly one field: %s", spec)
+		return nil, mongoerr.New(mongoerr.ExpressionNotOneField, "An object representing an expression must have exactly one field: %s", spec)
 	}
 	first := spec.First()
 	op := string(first.Name)

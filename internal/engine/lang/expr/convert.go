@@ -45,16 +45,16 @@ func typeOperator(op string) parser {
 	case "$binarySize":
 		return nullable(binarySize)
 	case "$tsSecond":
-		return nullable(timestampPart(5687301, op, func(seconds, _ uint32) uint32 { return seconds }))
+		return nullable(timestampPart(mongoerr.TsSecondNotTimestamp, op, func(seconds, _ uint32) uint32 { return seconds }))
 	case "$tsIncrement":
-		return nullable(timestampPart(5687302, op, func(_, increment uint32) uint32 { return increment }))
+		return nullable(timestampPart(mongoerr.TsIncrementNotTimestamp, op, func(_, increment uint32) uint32 { return increment }))
 	}
 	return nil
 }
 
 func bsonSize(v value) (value, error) {
 	if !isDocument(v) {
-		return fail(31393, "$bsonSize requires a document input, found: %s", v.Type)
+		return fail(mongoerr.BSONSizeNotObject, "$bsonSize requires a document input, found: %s", v.Type)
 	}
 	return rawbson.Int(int64(len(v.Data))), nil
 }
@@ -67,7 +67,7 @@ func binarySize(v value) (value, error) {
 		_, data := v.Binary()
 		return rawbson.Int(int64(len(data))), nil
 	}
-	return fail(51276, "$binarySize requires a string or BinData argument, found: %s", v.Type)
+	return fail(mongoerr.BinarySizeWrongType, "$binarySize requires a string or BinData argument, found: %s", v.Type)
 }
 
 func timestampPart(code mongoerr.Code, op string, pick func(seconds, increment uint32) uint32) func(value) (value, error) {

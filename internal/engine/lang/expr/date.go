@@ -79,7 +79,7 @@ func zoneOf(v value) (calendar.Zone, error) {
 	case v.Nullish():
 		return calendar.Zone{}, errNullInput
 	case !isString(v):
-		return calendar.Zone{}, mongoerr.New(40517, "timezone must evaluate to a string, found %s", v.Type)
+		return calendar.Zone{}, mongoerr.New(mongoerr.TimeZoneNotString, "timezone must evaluate to a string, found %s", v.Type)
 	}
 	return calendar.LoadZone(v.Text())
 }
@@ -87,8 +87,8 @@ func zoneOf(v value) (calendar.Zone, error) {
 // datePart parses an operator of a date, or of {date, timezone}.
 func datePart(part func(time.Time) int, typed func(int64) value) parser {
 	parse := signature{
-		unknown: refusal{40535, `unrecognized option to {op}: "{name}"`}, missing: "missing '{name}' argument to {op}, provided: {op}: {value}",
-		params: []param{{"date", 40539}, {name: "timezone"}},
+		unknown: refusal{mongoerr.DatePartUnknownArgument, `unrecognized option to {op}: "{name}"`}, missing: "missing '{name}' argument to {op}, provided: {op}: {value}",
+		params: []param{{"date", mongoerr.DatePartMissingDate}, {name: "timezone"}},
 	}.dateParser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
@@ -106,7 +106,7 @@ func datePart(part func(time.Time) int, typed func(int64) value) parser {
 	return func(c *compiler, op string, arg value) (Expr, error) {
 		switch {
 		case isArray(arg) && arg.Doc().Len() != 1:
-			return nil, mongoerr.New(40536, "%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
+			return nil, mongoerr.New(mongoerr.DatePartNotOneArgument, "%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
 		case isArray(arg):
 			arg = arg.Doc().First().Value
 		case isDocument(arg) && !IsOperator(arg):
@@ -126,8 +126,8 @@ func partNames(iso bool) [7]string {
 
 func dateToParts() parser {
 	return signature{
-		refusal{40524, onlyObject}, refusal{40520, unrecognizedArgument}, missingParameter,
-		[]param{{"date", 40522}, {name: "timezone"}, {name: "iso8601"}},
+		refusal{mongoerr.DateToPartsNotObject, onlyObject}, refusal{mongoerr.DateToPartsUnknownArgument, unrecognizedArgument}, missingParameter,
+		[]param{{"date", mongoerr.DateToPartsMissingDate}, {name: "timezone"}, {name: "iso8601"}},
 	}.dateParser(func(args []value) (value, error) {
 		date, iso := args[0], args[2]
 		zone, err := zoneOf(args[1])
@@ -135,7 +135,7 @@ func dateToParts() parser {
 		case err != nil:
 			return value{}, err
 		case !iso.Nullish() && iso.Type != rawbson.TypeBool:
-			return fail(40521, "iso8601 must evaluate to a bool, found %s", iso.Type)
+			return fail(mongoerr.DateToPartsISONotBool, "iso8601 must evaluate to a bool, found %s", iso.Type)
 		case date.Nullish() || givenNull(iso):
 			return null()
 		}
@@ -153,21 +153,21 @@ func parseDateFromParts(c *compiler, op string, arg value) (Expr, error) {
 	has := func(name string) bool { return isDocument(arg) && !arg.Doc().Get(name).Missing() }
 	iso := !has("year")
 	s := signature{
-		notObject: refusal{40519, onlyObject}, unknown: refusal{40518, unrecognizedArgument},
+		notObject: refusal{mongoerr.DateFromPartsNotObject, onlyObject}, unknown: refusal{mongoerr.DateFromPartsUnknownArgument, unrecognizedArgument},
 		missing: "{op} requires either 'year' or 'isoWeekYear' to be present",
 	}
 	for _, name := range partNames(iso) {
 		s.params = append(s.params, param{name: name})
 	}
-	s.params[0].required = 40516
+	s.params[0].required = mongoerr.DateFromPartsMissingYear
 	s.params = append(s.params, param{name: "timezone"})
 	others := partNames(!iso)
 	for _, name := range others[:3] {
 		switch {
 		case has(name) && !iso:
-			return nil, mongoerr.New(40489, "$dateFromParts does not allow mixing natural dates with ISO dates")
+			return nil, mongoerr.New(mongoerr.DateFromPartsYearWithISO, "$dateFromParts does not allow mixing natural dates with ISO dates")
 		case has(name) && has("isoWeekYear"):
-			return nil, mongoerr.New(40525, "$dateFromParts does not allow mixing ISO dates with natural dates")
+			return nil, mongoerr.New(mongoerr.DateFromPartsISOYearWithNatural, "$dateFromParts does not allow mixing ISO dates with natural dates")
 		case has(name):
 			s.params = append(s.params, param{name: name}) // to reach the error for having no year
 		}
@@ -205,9 +205,9 @@ func readPart(name string, v value, isSmall bool) (int, error) {
 	case v.Nullish():
 		return 0, errNullInput
 	case !ok:
-		return 0, mongoerr.New(40515, "'%s' must evaluate to an integer, found %s with value %s", name, v.Type, Describe(v))
+		return 0, mongoerr.New(mongoerr.DateFromPartsNotInteger, "'%s' must evaluate to an integer, found %s with value %s", name, v.Type, Describe(v))
 	case isSmall && n != int64(int16(n)):
-		return 0, mongoerr.New(31034, "'%s' must evaluate to a value in the range [-32768, 32767]; value %d is not in range", name, n)
+		return 0, mongoerr.New(mongoerr.DateFromPartsOutOfRange, "'%s' must evaluate to a value in the range [-32768, 32767]; value %d is not in range", name, n)
 	default:
 		return int(n), nil
 	}
@@ -216,9 +216,9 @@ func readPart(name string, v value, isSmall bool) (int, error) {
 // checkParts checks those that readPart leaves unbounded.
 func checkParts(parts [7]int, iso bool) error {
 	const mostSeconds = 9e15 // which with the other parts is within the range of dates
-	code := mongoerr.Code(40523)
+	code := mongoerr.DateFromPartsYearOutOfRange
 	if iso {
-		code = 31095
+		code = mongoerr.DateFromPartsISOYearOutOfRange
 	}
 	if year := parts[0]; year < 1 || year > 9999 {
 		return mongoerr.New(code, "'%s' must evaluate to an integer in the range 1 to 9999, found %d", partNames(iso)[0], year)
@@ -231,10 +231,10 @@ func checkParts(parts [7]int, iso bool) error {
 
 func dateToString() parser {
 	return signature{
-		refusal{18629, onlyObject}, refusal{18534, unrecognizedArgument}, missingParameter,
-		[]param{{"date", 18628}, {name: "format"}, {name: "timezone"}, {name: "onNull"}},
+		refusal{mongoerr.DateToStringNotObject, onlyObject}, refusal{mongoerr.DateToStringUnknownArgument, unrecognizedArgument}, missingParameter,
+		[]param{{"date", mongoerr.DateToStringMissingDate}, {name: "format"}, {name: "timezone"}, {name: "onNull"}},
 	}.dateParser(func(args []value) (value, error) {
-		format, err := formatOf(args[1], refusal{18533, "$dateToString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckFormat)
+		format, err := formatOf(args[1], refusal{mongoerr.DateToStringFormatNotString, "$dateToString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckFormat)
 		if err != nil {
 			return value{}, err
 		}
@@ -262,10 +262,10 @@ func dateToString() parser {
 
 func dateFromString() parser {
 	return signature{
-		refusal{40540, "{op} only supports an object as an argument, found: {type}"}, refusal{40541, unrecognizedArgument}, missingParameter,
-		[]param{{"dateString", 40542}, {name: "format"}, {name: "timezone"}, {name: "onNull"}, {name: "onError"}},
+		refusal{mongoerr.DateFromStringNotObject, "{op} only supports an object as an argument, found: {type}"}, refusal{mongoerr.DateFromStringUnknownArgument, unrecognizedArgument}, missingParameter,
+		[]param{{"dateString", mongoerr.DateFromStringMissingString}, {name: "format"}, {name: "timezone"}, {name: "onNull"}, {name: "onError"}},
 	}.dateParser(func(args []value) (value, error) {
-		format, err := formatOf(args[1], refusal{40684, "$dateFromString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckScanFormat)
+		format, err := formatOf(args[1], refusal{mongoerr.DateFromStringFormatNotString, "$dateFromString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckScanFormat)
 		if err != nil {
 			return value{}, err
 		}

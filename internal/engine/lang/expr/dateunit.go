@@ -25,7 +25,7 @@ func unitOf(op string, v value) (calendar.Unit, error) {
 		return calendar.Unit{}, errNullInput
 	}
 	if !isString(v) {
-		return calendar.Unit{}, mongoerr.New(5439013, "%s requires 'unit' to be a string, but got %s", op, v.Type)
+		return calendar.Unit{}, mongoerr.New(mongoerr.TimeUnitNotString, "%s requires 'unit' to be a string, but got %s", op, v.Type)
 	}
 	unit, err := calendar.ParseUnit(v.Text())
 	if err != nil {
@@ -42,11 +42,11 @@ func weekStartOf(op string, unit calendar.Unit, v value) (time.Weekday, error) {
 	case v.Nullish():
 		return 0, errNullInput
 	case !isString(v):
-		return 0, mongoerr.New(5439015, "%s requires 'startOfWeek' to be a string, but got %s", op, v.Type)
+		return 0, mongoerr.New(mongoerr.StartOfWeekNotString, "%s requires 'startOfWeek' to be a string, but got %s", op, v.Type)
 	}
 	day, ok := calendar.ParseWeekday(v.Text())
 	if !ok {
-		return 0, mongoerr.New(5439016, "%s parameter 'startOfWeek' value cannot be recognized as a day of a week: %s", op, v.Text())
+		return 0, mongoerr.New(mongoerr.UnknownStartOfWeek, "%s parameter 'startOfWeek' value cannot be recognized as a day of a week: %s", op, v.Text())
 	}
 	return day, nil
 }
@@ -54,17 +54,17 @@ func weekStartOf(op string, unit calendar.Unit, v value) (time.Weekday, error) {
 func instantOf(op, name string, v value) (int64, error) {
 	millis, ok := v.AsMillis()
 	if !ok {
-		return 0, mongoerr.New(5166307, "%s requires '%s' to be a date, but got %s", op, name, v.Type)
+		return 0, mongoerr.New(mongoerr.DateOperandNotDate, "%s requires '%s' to be a date, but got %s", op, name, v.Type)
 	}
 	return millis, nil
 }
 
 func dateAdd(op string, sign int64) parser {
 	return signature{
-		refusal{5166400, "{op} expects an object as its argument"},
-		refusal{5166401, unrecognizedArgument + ". Expected arguments are startDate, unit, amount, and optionally timezone."},
+		refusal{mongoerr.DateAddNotObject, "{op} expects an object as its argument"},
+		refusal{mongoerr.DateAddUnknownArgument, unrecognizedArgument + ". Expected arguments are startDate, unit, amount, and optionally timezone."},
 		"{op} requires startDate, unit, and amount to be present",
-		[]param{{"startDate", 5166402}, {"unit", 5166402}, {"amount", 5166402}, {name: "timezone"}},
+		[]param{{"startDate", mongoerr.DateAddMissingArgument}, {"unit", mongoerr.DateAddMissingArgument}, {"amount", mongoerr.DateAddMissingArgument}, {name: "timezone"}},
 	}.dateParser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
@@ -77,17 +77,17 @@ func dateAdd(op string, sign int64) parser {
 		case err != nil:
 			return value{}, err
 		case !isDate:
-			return fail(5166403, "%s requires startDate to be convertible to a date", op)
+			return fail(mongoerr.DateAddStartNotDate, "%s requires startDate to be convertible to a date", op)
 		case !isWhole:
-			return fail(5166405, "%s expects integer amount of time units", op)
+			return fail(mongoerr.DateAddAmountNotInteger, "%s expects integer amount of time units", op)
 		case sign < 0 && amount == math.MinInt64:
-			return fail(6045000, "invalid $dateSubtract 'amount' parameter value: %d", amount)
+			return fail(mongoerr.DateSubtractAmountOutOfRange, "invalid $dateSubtract 'amount' parameter value: %d", amount)
 		case !unit.Spans(amount):
-			return fail(5976500, "invalid dateAdd 'amount' parameter value: %d %s", sign*amount, args[1].Text())
+			return fail(mongoerr.DateAddAmountOutOfRange, "invalid dateAdd 'amount' parameter value: %d %s", sign*amount, args[1].Text())
 		}
 		moved, ok := zone.Add(start, unit, sign*amount)
 		if !ok {
-			return fail(5166406, "dateAdd overflowed")
+			return fail(mongoerr.DateAddOverflow, "dateAdd overflowed")
 		}
 		return rawbson.Date(moved), nil
 	})
@@ -95,8 +95,8 @@ func dateAdd(op string, sign int64) parser {
 
 func dateDiff(op string) parser {
 	return signature{
-		refusal{5166301, onlyObject}, refusal{5166302, unrecognizedArgument}, missingParameter,
-		[]param{{"startDate", 5166303}, {"endDate", 5166304}, {"unit", 5166305}, {name: "timezone"}, {name: "startOfWeek"}},
+		refusal{mongoerr.DateDiffNotObject, onlyObject}, refusal{mongoerr.DateDiffUnknownArgument, unrecognizedArgument}, missingParameter,
+		[]param{{"startDate", mongoerr.DateDiffMissingStart}, {"endDate", mongoerr.DateDiffMissingEnd}, {"unit", mongoerr.DateDiffMissingUnit}, {name: "timezone"}, {name: "startOfWeek"}},
 	}.dateParser(func(args []value) (value, error) {
 		if anyNullish(args[:3]...) {
 			return null()
@@ -111,7 +111,7 @@ func dateDiff(op string) parser {
 		}
 		n, ok := zone.Diff(start, end, unit, weekStart)
 		if !ok {
-			return fail(5166308, "dateDiff overflowed")
+			return fail(mongoerr.DateDiffOverflow, "dateDiff overflowed")
 		}
 		return rawbson.Int64(n), nil
 	})
@@ -119,10 +119,10 @@ func dateDiff(op string) parser {
 
 func dateTrunc(op string) parser {
 	return signature{
-		refusal{5439007, onlyObject},
-		refusal{5439008, unrecognizedArgument + ". Expected arguments are date, unit, and optionally, binSize, timezone, startOfWeek"},
+		refusal{mongoerr.DateTruncNotObject, onlyObject},
+		refusal{mongoerr.DateTruncUnknownArgument, unrecognizedArgument + ". Expected arguments are date, unit, and optionally, binSize, timezone, startOfWeek"},
 		missingParameter,
-		[]param{{"date", 5439009}, {"unit", 5439010}, {name: "binSize"}, {name: "timezone"}, {name: "startOfWeek"}},
+		[]param{{"date", mongoerr.DateTruncMissingDate}, {"unit", mongoerr.DateTruncMissingUnit}, {name: "binSize"}, {name: "timezone"}, {name: "startOfWeek"}},
 	}.dateParser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
@@ -147,9 +147,9 @@ func binSizeOf(v value) (int64, error) {
 	case v.Nullish():
 		return 0, errNullInput
 	case !ok:
-		return 0, mongoerr.New(5439017, "$dateTrunc requires 'binSize' to be a 64-bit integer, but got value '%s' of type %s", Describe(v), v.Type)
+		return 0, mongoerr.New(mongoerr.DateTruncBinNotLong, "$dateTrunc requires 'binSize' to be a 64-bit integer, but got value '%s' of type %s", Describe(v), v.Type)
 	case size <= 0:
-		return 0, mongoerr.New(5439018, "$dateTrunc requires 'binSize' to be greater than 0, but got value %d", size)
+		return 0, mongoerr.New(mongoerr.DateTruncBinNotPositive, "$dateTrunc requires 'binSize' to be greater than 0, but got value %d", size)
 	default:
 		return size, nil
 	}

@@ -96,7 +96,7 @@ func TestScopes(t *testing.T) {
 	if _, err := Compile(awkward.Value(`{"$size":"$$later"}`), inner); err != nil {
 		t.Errorf("a declared variable was evaluated: %v", err)
 	}
-	if _, err := outer.Let(awkward.Doc(`{"c":{"$not":"$field"}}`)); !mongoerr.Is(err, 4890500) {
+	if _, err := outer.Let(awkward.Doc(`{"c":{"$not":"$field"}}`)); !mongoerr.Is(err, mongoerr.CommandLetReadsField) {
 		t.Errorf("a let that reads a field: got %v", err)
 	}
 }

@@ -91,7 +91,7 @@ func (n *choice) Eval(root rawbson.Doc) (value, error) {
 		}
 	}
 	if n.otherwise == nil {
-		return fail(40066, "$switch could not find a matching branch for an input, and no default was specified.")
+		return fail(mongoerr.SwitchNoMatch, "$switch could not find a matching branch for an input, and no default was specified.")
 	}
 	return n.otherwise.Eval(root)
 }
@@ -101,8 +101,8 @@ func parseCond(c *compiler, op string, arg value) (Expr, error) {
 	var err error
 	if arg.Type == rawbson.TypeDocument {
 		operands, err = c.named(op, arg, signature{
-			unknown: refusal{17083, unrecognizedParameter}, missing: missingParameter,
-			params: []param{{"if", 17080}, {"then", 17081}, {"else", 17082}},
+			unknown: refusal{mongoerr.CondUnknownArgument, unrecognizedParameter}, missing: missingParameter,
+			params: []param{{"if", mongoerr.CondMissingIf}, {"then", mongoerr.CondMissingThen}, {"else", mongoerr.CondMissingElse}},
 		})
 	} else {
 		operands, err = c.counted(op, arg, 3, 3)
@@ -115,14 +115,14 @@ func parseCond(c *compiler, op string, arg value) (Expr, error) {
 
 func parseSwitch(c *compiler, op string, arg value) (Expr, error) {
 	specs, err := signature{
-		notObject: refusal{40060, requiresObject}, unknown: refusal{40067, unknownArgument},
+		notObject: refusal{mongoerr.SwitchNotObject, requiresObject}, unknown: refusal{mongoerr.SwitchUnknownArgument, unknownArgument},
 		params: []param{{name: "branches"}, {name: "default"}},
 	}.read(op, arg)
 	if err != nil {
 		return nil, err
 	}
 	if !specs[0].Missing() && specs[0].Type != rawbson.TypeArray {
-		return nil, mongoerr.New(40061, "$switch expected an array for 'branches', found: %s", specs[0].Type)
+		return nil, mongoerr.New(mongoerr.SwitchBranchesNotArray, "$switch expected an array for 'branches', found: %s", specs[0].Type)
 	}
 	var n choice
 	for _, spec := range specs[0].Doc().All() {
@@ -137,9 +137,9 @@ func parseSwitch(c *compiler, op string, arg value) (Expr, error) {
 	n.otherwise = otherwise[0]
 	switch {
 	case specs[0].Doc().IsEmpty():
-		return nil, mongoerr.New(40068, "$switch requires at least one branch")
+		return nil, mongoerr.New(mongoerr.SwitchMissingBranches, "$switch requires at least one branch")
 	case len(n.branches) == 0 && n.otherwise == nil:
-		c.failFold(mongoerr.New(40069, "Cannot execute a switch statement where all the cases evaluate to false without a default"))
+		c.failFold(mongoerr.New(mongoerr.SwitchNeverMatches, "Cannot execute a switch statement where all the cases evaluate to false without a default"))
 	case len(n.branches) == 0:
 		return n.otherwise, nil
 	case always(n.branches[0].when, true):
@@ -151,10 +151,10 @@ func parseSwitch(c *compiler, op string, arg value) (Expr, error) {
 // addBranch drops a branch that can never be taken, with the errors of its constant parts.
 func (n *choice) addBranch(c *compiler, spec value) error {
 	specs, err := signature{
-		notObject: refusal{40062, "$switch expected each branch to be an object, found: {type}"},
-		unknown:   refusal{40063, "$switch found an unknown argument to a branch: {name}"},
+		notObject: refusal{mongoerr.BranchNotObject, "$switch expected each branch to be an object, found: {type}"},
+		unknown:   refusal{mongoerr.BranchUnknownArgument, "$switch found an unknown argument to a branch: {name}"},
 		missing:   "$switch requires each branch have a '{name}' expression",
-		params:    []param{{"case", 40064}, {"then", 40065}},
+		params:    []param{{"case", mongoerr.BranchMissingCase}, {"then", mongoerr.BranchMissingThen}},
 	}.read("$switch", spec)
 	if err != nil {
 		return err
@@ -178,7 +178,7 @@ func parseIfNull(c *compiler, _ string, arg value) (Expr, error) {
 		return nil, err
 	}
 	if len(operands) < 2 {
-		return nil, mongoerr.New(1257300, "$ifNull needs at least two arguments, had: %d", len(operands))
+		return nil, mongoerr.New(mongoerr.IfNullTooFewArguments, "$ifNull needs at least two arguments, had: %d", len(operands))
 	}
 	if v, ok := Constant(operands[0]); ok && !v.Nullish() {
 		return operands[0], nil

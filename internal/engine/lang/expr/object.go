@@ -70,7 +70,7 @@ func (l *fieldList) document() (value, error) {
 
 func objectToArray(v value) (value, error) {
 	if !isDocument(v) {
-		return fail(40390, "$objectToArray requires a document input, found: %s", v.Type)
+		return fail(mongoerr.ObjectToArrayNotObject, "$objectToArray requires a document input, found: %s", v.Type)
 	}
 	b := newArray()
 	var entry rawbson.Builder
@@ -85,14 +85,14 @@ func objectToArray(v value) (value, error) {
 
 func arrayToObject(array value) (value, error) {
 	if !isArray(array) {
-		return fail(40386, "$arrayToObject requires an array input, found: %s", array.Type)
+		return fail(mongoerr.ArrayToObjectNotArray, "$arrayToObject requires an array input, found: %s", array.Type)
 	}
 	read := readEntry
 	switch first := array.Doc().First().Value; {
 	case isArray(first):
 		read = readPair
 	case !first.Missing() && !isDocument(first):
-		return fail(40398, "Unrecognised input type format for $arrayToObject: %s", first.Type)
+		return fail(mongoerr.ArrayToObjectWrongType, "Unrecognised input type format for $arrayToObject: %s", first.Type)
 	}
 	var l fieldList
 	for it := array.Doc().Iter(); it.Next(); {
@@ -108,15 +108,15 @@ func arrayToObject(array value) (value, error) {
 // readPair reads [name, v].
 func readPair(pair value) (name []byte, v value, err error) {
 	if !isArray(pair) {
-		return nil, v, mongoerr.New(40396, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Array was detected, now found: %s", pair.Type)
+		return nil, v, mongoerr.New(mongoerr.PairNotArray, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Array was detected, now found: %s", pair.Type)
 	}
 	switch parts := pair.Doc().Values(); {
 	case len(parts) != 2:
-		err = mongoerr.New(40397, "$arrayToObject requires an array of size 2 arrays,found array of size: %d", len(parts))
+		err = mongoerr.New(mongoerr.PairWrongLength, "$arrayToObject requires an array of size 2 arrays,found array of size: %d", len(parts))
 	case !isString(parts[0]):
-		err = mongoerr.New(40395, "$arrayToObject requires an array of key-value pairs, where the key must be of type string. Found key type: %s", parts[0].Type)
+		err = mongoerr.New(mongoerr.PairKeyNotString, "$arrayToObject requires an array of key-value pairs, where the key must be of type string. Found key type: %s", parts[0].Type)
 	case bytes.IndexByte(parts[0].TextBytes(), 0) >= 0:
-		err = mongoerr.New(4940400, "Key field cannot contain an embedded null byte")
+		err = mongoerr.New(mongoerr.PairKeyHasNUL, "Key field cannot contain an embedded null byte")
 	default:
 		name, v = parts[0].TextBytes(), parts[1]
 	}
@@ -126,18 +126,18 @@ func readPair(pair value) (name []byte, v value, err error) {
 // readEntry reads {k: name, v: v}.
 func readEntry(entry value) (name []byte, v value, err error) {
 	if !isDocument(entry) {
-		return nil, v, mongoerr.New(40391, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Object was detected, now found: %s", entry.Type)
+		return nil, v, mongoerr.New(mongoerr.EntryNotObject, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Object was detected, now found: %s", entry.Type)
 	}
 	d := entry.Doc()
 	switch k := d.Get("k"); {
 	case d.Len() != 2:
-		err = mongoerr.New(40392, "$arrayToObject requires an object keys of 'k' and 'v'. Found incorrect number of keys:%d", d.Len())
+		err = mongoerr.New(mongoerr.EntryWrongLength, "$arrayToObject requires an object keys of 'k' and 'v'. Found incorrect number of keys:%d", d.Len())
 	case k.Missing() || d.Get("v").Missing():
-		err = mongoerr.New(40393, "$arrayToObject requires an object with keys 'k' and 'v'. Missing either or both keys from: %s", Describe(entry))
+		err = mongoerr.New(mongoerr.EntryMissingField, "$arrayToObject requires an object with keys 'k' and 'v'. Missing either or both keys from: %s", Describe(entry))
 	case !isString(k):
-		err = mongoerr.New(40394, "$arrayToObject requires an object with keys 'k' and 'v', where the value of 'k' must be of type string. Found type: %s", k.Type)
+		err = mongoerr.New(mongoerr.EntryKeyNotString, "$arrayToObject requires an object with keys 'k' and 'v', where the value of 'k' must be of type string. Found type: %s", k.Type)
 	case bytes.IndexByte(k.TextBytes(), 0) >= 0:
-		err = mongoerr.New(4940401, "Key field cannot contain an embedded null byte")
+		err = mongoerr.New(mongoerr.EntryKeyHasNUL, "Key field cannot contain an embedded null byte")
 	default:
 		name, v = k.TextBytes(), d.Get("v")
 	}
@@ -149,8 +149,8 @@ func parseGetField(c *compiler, op string, arg value) (Expr, error) {
 	if isDocument(arg) && !IsOperator(arg) {
 		var err error
 		if specs, err = (signature{
-			unknown: refusal{3041701, unknownArgument}, missing: requiresSpecified,
-			params: []param{{"field", 3041702}, {"input", 3041703}},
+			unknown: refusal{mongoerr.GetFieldUnknownArgument, unknownArgument}, missing: requiresSpecified,
+			params: []param{{"field", mongoerr.GetFieldMissingField}, {"input", mongoerr.GetFieldMissingInput}},
 		}).read(op, arg); err != nil {
 			return nil, err
 		}
@@ -165,7 +165,7 @@ func parseGetField(c *compiler, op string, arg value) (Expr, error) {
 func getField(args []value) (value, error) {
 	switch name, input := args[0], args[1]; {
 	case !isString(name):
-		return fail(3041704, "$getField requires 'field' to evaluate to type String, but got %s", name.Type)
+		return fail(mongoerr.GetFieldNameNotString, "$getField requires 'field' to evaluate to type String, but got %s", name.Type)
 	case isDocument(input):
 		return input.Doc().Get(name.Text()), nil
 	case input.Nullish() && !input.Missing():
@@ -175,11 +175,11 @@ func getField(args []value) (value, error) {
 }
 
 func parseSetField(c *compiler, op string, arg value) (Expr, error) {
-	params := []param{{"field", 4161102}, {"input", 4161109}}
+	params := []param{{"field", mongoerr.SetFieldMissingField}, {"input", mongoerr.SetFieldMissingInput}}
 	if op == "$setField" {
-		params = append(params, param{"value", 4161103})
+		params = append(params, param{"value", mongoerr.SetFieldMissingValue})
 	}
-	specs, err := signature{refusal{4161100, onlyObject}, refusal{4161101, unknownArgument}, requiresSpecified, params}.read(op, arg)
+	specs, err := signature{refusal{mongoerr.SetFieldNotObject, onlyObject}, refusal{mongoerr.SetFieldUnknownArgument, unknownArgument}, requiresSpecified, params}.read(op, arg)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +196,7 @@ func parseSetField(c *compiler, op string, arg value) (Expr, error) {
 		case args[0].Nullish():
 			return null()
 		case !isDocument(args[0]):
-			return fail(4161105, "$setField requires 'input' to evaluate to type Object")
+			return fail(mongoerr.SetFieldInputNotObject, "$setField requires 'input' to evaluate to type Object")
 		}
 		return setField(args[0].Doc(), name, args[1])
 	}, append(operands[1:], nil)) // $unsetField sets a missing value.
@@ -208,17 +208,17 @@ func parseSetField(c *compiler, op string, arg value) (Expr, error) {
 func literalFieldName(op string, spec value) ([]byte, error) {
 	switch {
 	case isString(spec) && rawbson.HasDollar(spec.TextBytes()):
-		return nil, mongoerr.New(4161108, "'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?", spec.Text())
+		return nil, mongoerr.New(mongoerr.SetFieldNameIsPath, "'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?", spec.Text())
 	case IsOperator(spec) && isLiteral(string(spec.Doc().First().Name)):
 		spec = spec.Doc().First().Value
 	case isDocument(spec) || isArray(spec):
-		return nil, mongoerr.New(4161106, "%s requires 'field' to evaluate to a constant, but got a non-constant argument", op)
+		return nil, mongoerr.New(mongoerr.SetFieldNameNotConstant, "%s requires 'field' to evaluate to a constant, but got a non-constant argument", op)
 	}
 	switch {
 	case !isString(spec):
-		return nil, mongoerr.New(4161107, "%s requires 'field' to evaluate to type String, but got %s", op, spec.Type)
+		return nil, mongoerr.New(mongoerr.SetFieldNameNotString, "%s requires 'field' to evaluate to type String, but got %s", op, spec.Type)
 	case bytes.IndexByte(spec.TextBytes(), 0) >= 0:
-		return nil, mongoerr.New(9534700, "%s: 'field' cannot contain an embedded null byte", op)
+		return nil, mongoerr.New(mongoerr.SetFieldNameHasNUL, "%s: 'field' cannot contain an embedded null byte", op)
 	}
 	return bytes.Clone(spec.TextBytes()), nil
 }

@@ -15,7 +15,7 @@ type path struct {
 
 func (c *compiler) path(text string) (Expr, error) {
 	if text == "$" {
-		return nil, mongoerr.New(16872, "'$' by itself is not a valid FieldPath")
+		return nil, mongoerr.New(mongoerr.PathIsOnlyDollar, "'$' by itself is not a valid FieldPath")
 	}
 	name, rest, dotted := "CURRENT", text[1:], true
 	if text[1] == '$' {
@@ -72,10 +72,10 @@ func CheckPath(text string) error {
 // SplitPath checks a field path and returns its names.
 func SplitPath(text string) ([]string, error) {
 	if text == "" {
-		return nil, mongoerr.New(40352, "FieldPath cannot be constructed with empty string")
+		return nil, mongoerr.New(mongoerr.PathEmpty, "FieldPath cannot be constructed with empty string")
 	}
 	if strings.HasSuffix(text, ".") {
-		return nil, mongoerr.New(40353, "FieldPath must not end with a '.'.")
+		return nil, mongoerr.New(mongoerr.PathEndsWithDot, "FieldPath must not end with a '.'.")
 	}
 	if strings.Count(text, ".") >= MaxDepth {
 		return nil, mongoerr.New(mongoerr.Overflow, "FieldPath is too long")
@@ -94,13 +94,13 @@ func CheckFieldName(name string) error {
 	const advice = "Consider using $getField or $setField for a field path with '.' or '$'. :: caused by :: "
 	switch {
 	case name == "":
-		return mongoerr.New(15998, advice+"FieldPath field names may not be empty strings.")
+		return mongoerr.New(mongoerr.PathFieldEmpty, advice+"FieldPath field names may not be empty strings.")
 	case name[0] == '$' && name != "$ref" && name != "$id" && name != "$db":
-		return mongoerr.New(16410, advice+"FieldPath field names may not start with '$', given '%s'.", name)
+		return mongoerr.New(mongoerr.PathFieldHasDollar, advice+"FieldPath field names may not start with '$', given '%s'.", name)
 	case strings.Contains(name, "\x00"):
-		return mongoerr.New(16411, advice+"FieldPath field names may not contain '%s'.", name)
+		return mongoerr.New(mongoerr.PathFieldHasNUL, advice+"FieldPath field names may not contain '%s'.", name)
 	case strings.Contains(name, "."):
-		return mongoerr.New(16412, advice+"FieldPath field names may not contain '.', given '%s'.", name)
+		return mongoerr.New(mongoerr.PathFieldHasDot, advice+"FieldPath field names may not contain '.', given '%s'.", name)
 	}
 	return nil
 }

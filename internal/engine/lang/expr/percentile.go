@@ -12,11 +12,11 @@ import (
 func (c *compiler) percentiles(op string, arg value) (input Expr, fresh func() summary, err error) {
 	const required = mongoerr.IDLFailedToParse
 	s := signature{
-		refusal{7436201, mustBeObject}, refusal{mongoerr.IDLUnknownField, "BSON field '{op}.{name}' is an unknown field."},
+		refusal{mongoerr.MedianNotObject, mustBeObject}, refusal{mongoerr.IDLUnknownField, "BSON field '{op}.{name}' is an unknown field."},
 		"BSON field '{op}.{name}' is missing but a required field", []param{{"input", required}, {"method", required}},
 	}
 	if op == "$percentile" {
-		s.notObject.code, s.params = 7436200, append(s.params, param{"p", required})
+		s.notObject.code, s.params = mongoerr.PercentileNotObject, append(s.params, param{"p", required})
 	}
 	specs, err := s.read(op, arg)
 	if err != nil {
@@ -43,19 +43,19 @@ func (c *compiler) ranks(spec value) ([]float64, error) {
 	}
 	p, ok := Constant(e)
 	if !ok {
-		return nil, mongoerr.New(7750300, "The $percentile 'p' field must be an array of constant values, but found value: %s.", Describe(spec))
+		return nil, mongoerr.New(mongoerr.PercentilesNotConstant, "The $percentile 'p' field must be an array of constant values, but found value: %s.", Describe(spec))
 	}
 	if !isArray(p) || p.Doc().IsEmpty() {
-		return nil, mongoerr.New(7750301, text, Describe(p))
+		return nil, mongoerr.New(mongoerr.PercentilesNotArray, text, Describe(p))
 	}
 	var ranks []float64
 	for _, v := range p.Doc().All() {
 		rank, ok := v.AsFloat64()
 		if !ok {
-			return nil, mongoerr.New(7750302, text, Describe(v))
+			return nil, mongoerr.New(mongoerr.PercentileNotNumber, text, Describe(v))
 		}
 		if !(0 <= rank && rank <= 1) {
-			return nil, mongoerr.New(7750303, text, Describe(v))
+			return nil, mongoerr.New(mongoerr.PercentileOutOfRange, text, Describe(v))
 		}
 		ranks = append(ranks, rank)
 	}

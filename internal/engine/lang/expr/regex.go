@@ -14,8 +14,8 @@ type search func(m *meter, re *regex.Regexp, text []byte) (value, error)
 func regexParser(op string, run search) parser {
 	return func(c *compiler, _ string, arg value) (Expr, error) {
 		operands, err := c.named(op, arg, signature{
-			refusal{51103, expectsNamed}, refusal{31024, unknownArgument}, "{op} requires '{name}' parameter",
-			[]param{{"input", 31022}, {"regex", 31023}, {name: "options"}},
+			refusal{mongoerr.RegexNotObject, expectsNamed}, refusal{mongoerr.RegexUnknownArgument, unknownArgument}, "{op} requires '{name}' parameter",
+			[]param{{"input", mongoerr.RegexMissingInput}, {"regex", mongoerr.RegexMissingPattern}, {name: "options"}},
 		})
 		if err != nil {
 			return nil, err
@@ -29,7 +29,7 @@ func regexParser(op string, run search) parser {
 		return c.newCall(func(args []value) (value, error) {
 			input := args[0]
 			if !input.Nullish() && !isString(input) {
-				return fail(51104, "%s needs 'input' to be of type string", op)
+				return fail(mongoerr.RegexInputNotString, "%s needs 'input' to be of type string", op)
 			}
 			re, err := patterns.compile(args[1], args[2])
 			if err != nil {
@@ -63,10 +63,10 @@ func (p *patternCache) compile(pattern, options value) (*regex.Regexp, error) {
 	}
 	re, err := regex.Compile(source, flags)
 	switch {
-	case mongoerr.Is(err, regex.InvalidPattern):
-		return nil, mongoerr.New(51111, "Invalid Regex in %s: %s", p.op, strings.TrimPrefix(err.Error(), "Regular expression is invalid: "))
-	case mongoerr.Is(err, regex.InvalidFlag):
-		return nil, mongoerr.New(regex.InvalidFlag, "%s %s", p.op, strings.TrimSpace(err.Error()))
+	case mongoerr.Is(err, mongoerr.InvalidRegex):
+		return nil, mongoerr.New(mongoerr.RegexOperandInvalid, "Invalid Regex in %s: %s", p.op, strings.TrimPrefix(err.Error(), "Regular expression is invalid: "))
+	case mongoerr.Is(err, mongoerr.InvalidRegexFlag):
+		return nil, mongoerr.New(mongoerr.InvalidRegexFlag, "%s %s", p.op, strings.TrimSpace(err.Error()))
 	case err != nil:
 		return nil, err
 	}
@@ -81,22 +81,22 @@ func (p *patternCache) read(pattern, options value) (source, flags string, err e
 	case pattern.Type == rawbson.TypeRegex:
 		source, flags = pattern.Regex()
 	case !pattern.Nullish():
-		return "", "", mongoerr.New(51105, "%s needs 'regex' to be of type string or regex", p.op)
+		return "", "", mongoerr.New(mongoerr.RegexPatternWrongType, "%s needs 'regex' to be of type string or regex", p.op)
 	}
 	switch {
 	case options.Nullish():
 	case !isString(options):
-		return "", "", mongoerr.New(51106, "%s needs 'options' to be of type string", p.op)
+		return "", "", mongoerr.New(mongoerr.RegexOptionsNotString, "%s needs 'options' to be of type string", p.op)
 	case flags != "":
-		return "", "", mongoerr.New(51107, "%s: found regex option(s) specified in both 'regex' and 'option' fields", p.op)
+		return "", "", mongoerr.New(mongoerr.RegexOptionsGivenTwice, "%s: found regex option(s) specified in both 'regex' and 'option' fields", p.op)
 	default:
 		flags = options.Text()
 	}
 	switch {
 	case strings.Contains(source, "\x00"):
-		err = mongoerr.New(51109, "%s: regular expression cannot contain an embedded null byte", p.op)
+		err = mongoerr.New(mongoerr.RegexPatternHasNUL, "%s: regular expression cannot contain an embedded null byte", p.op)
 	case strings.Contains(flags, "\x00"):
-		err = mongoerr.New(51110, "%s: regular expression options cannot contain an embedded null byte", p.op)
+		err = mongoerr.New(mongoerr.RegexOptionsHaveNUL, "%s: regular expression options cannot contain an embedded null byte", p.op)
 	}
 	return source, flags, err
 }

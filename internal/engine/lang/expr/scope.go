@@ -41,7 +41,7 @@ func (s *Scope) Let(let rawbson.Doc) (*Scope, error) {
 		c := newCompiler(s)
 		e, err := c.compile(spec)
 		if err == nil && c.readsRoot {
-			err = mongoerr.New(4890500, "Command let Expression tried to access a field, but this is not allowed because command let expressions run before the query examines any documents.")
+			err = mongoerr.New(mongoerr.CommandLetReadsField, "Command let Expression tried to access a field, but this is not allowed because command let expressions run before the query examines any documents.")
 		}
 		if err = c.finish(err); err != nil {
 			return nil, err
@@ -109,11 +109,11 @@ func (s *Scope) resolve(name string) (Expr, error) {
 		}
 		return &constant{rawbson.Date(s.now)}, nil
 	case "CLUSTER_TIME":
-		return nil, mongoerr.New(10071200, "system variable $$CLUSTER_TIME is not available in standalone mode")
+		return nil, mongoerr.New(mongoerr.ClusterTimeUnavailable, "system variable $$CLUSTER_TIME is not available in standalone mode")
 	case "IDX", "USER_ROLES", "SEARCH_META", "JS_SCOPE", "IS_MR":
 		return nil, mongoerr.Unsupported("the variable $$%s", name)
 	}
-	return nil, mongoerr.New(17276, "Use of undefined variable: %s", name)
+	return nil, mongoerr.New(mongoerr.UndefinedVariable, "Use of undefined variable: %s", name)
 }
 
 // CheckVariableName returns an error unless a user may define a variable of that name.

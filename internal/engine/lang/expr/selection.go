@@ -27,13 +27,13 @@ type selector struct {
 func (s *selector) fresh() Accumulator { return &selection{selector: s} }
 
 func selectorSignature(op string) signature {
-	notObject := refusal{5787801, mustBeObject}
+	notObject := refusal{mongoerr.FirstNNotObject, mustBeObject}
 	if op == "$minN" || op == "$maxN" {
-		notObject.code = 5787900
+		notObject.code = mongoerr.MinNNotObject
 	}
 	return signature{
-		notObject, refusal{5787901, "Unknown argument for 'n' operator: {name}"}, missingValue,
-		[]param{{"n", 5787906}, {"input", 5787907}},
+		notObject, refusal{mongoerr.SelectNUnknownArgument, "Unknown argument for 'n' operator: {name}"}, missingValue,
+		[]param{{"n", mongoerr.SelectNMissingN}, {"input", mongoerr.SelectNMissingInput}},
 	}
 }
 
@@ -69,7 +69,7 @@ func parseSelectElements(c *compiler, op string, arg value) (Expr, error) {
 		chosen := selection{selector: s}
 		err := chosen.setLimit(args[0])
 		if err == nil && !isArray(args[1]) {
-			err = mongoerr.New(5788200, "Input must be an array")
+			err = mongoerr.New(mongoerr.SelectNInputNotArray, "Input must be an array")
 		}
 		for it := args[1].Doc().Iter(); err == nil && it.Next(); {
 			err = chosen.offer(nil, it.Value)
@@ -84,11 +84,11 @@ func parseSelectElements(c *compiler, op string, arg value) (Expr, error) {
 // selectDocuments compiles $top, $bottom, $topN and $bottomN.
 func (c *compiler) selectDocuments(op string, arg value, sorts SortCompiler) (func() Accumulator, error) {
 	s := &selector{fromEnd: op == "$bottom" || op == "$bottomN", single: op == "$top" || op == "$bottom", meter: c.meter}
-	params := []param{{"output", 5788004}, {"sortBy", 5788005}}
+	params := []param{{"output", mongoerr.TopMissingOutput}, {"sortBy", mongoerr.TopMissingSortBy}}
 	if !s.single {
-		params = append(params, param{"n", 5788003})
+		params = append(params, param{"n", mongoerr.TopMissingN})
 	}
-	specs, err := signature{refusal{5788001, mustBeObject}, refusal{5788002, "Unknown argument to {op} '{name}'"}, missingValue, params}.read(op, arg)
+	specs, err := signature{refusal{mongoerr.TopNotObject, mustBeObject}, refusal{mongoerr.TopUnknownArgument, "Unknown argument to {op} '{name}'"}, missingValue, params}.read(op, arg)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (c *compiler) selectDocuments(op string, arg value, sorts SortCompiler) (fu
 	case !isDocument(sortBy):
 		return nil, wantObject("sortBy")
 	case sortBy.Doc().IsEmpty():
-		return nil, mongoerr.New(9657900, "Value for 'sortBy' must be a non-empty object")
+		return nil, mongoerr.New(mongoerr.TopSortByEmpty, "Value for 'sortBy' must be a non-empty object")
 	case !s.single:
 		n = specs[2]
 	}
@@ -147,24 +147,24 @@ func (s *selection) Start(id value) error {
 	if s.setLimit(n) == nil {
 		return nil
 	}
-	code := mongoerr.Code(7548607)
+	code := mongoerr.GroupNInvalid
 	if _, ok := Constant(s.n); ok {
-		code = 7548606
+		code = mongoerr.GroupConstantNInvalid
 	}
 	return mongoerr.New(code, "parameter 'n' must be coercible to a positive 64-bit integer")
 }
 
 func (s *selection) setLimit(v value) error {
 	if !v.IsNumber() {
-		return mongoerr.New(5787902, "Value for 'n' must be of integral type, but found %s", Describe(v))
+		return mongoerr.New(mongoerr.NNotNumber, "Value for 'n' must be of integral type, but found %s", Describe(v))
 	}
 	switch n, err := coerceToLong(v); {
 	case err != nil:
 		return err
 	case float64(n) != number.Float(v):
-		return mongoerr.New(5787903, "Value for 'n' must be of integral type, but found %s", Describe(v))
+		return mongoerr.New(mongoerr.NNotInteger, "Value for 'n' must be of integral type, but found %s", Describe(v))
 	case n <= 0:
-		return mongoerr.New(5787908, "'n' must be greater than 0, found %d", n)
+		return mongoerr.New(mongoerr.NNotPositive, "'n' must be greater than 0, found %d", n)
 	default:
 		s.limit = int(min(n, math.MaxInt32/2))
 		return nil

@@ -21,9 +21,9 @@ func setOperator(op string) parser {
 	case "$setEquals":
 		return metered(equalsOperands, (*meter).setEquals)
 	case "$allElementsTrue":
-		return unary(anyElementIs(false, 17040, op))
+		return unary(anyElementIs(false, mongoerr.AllElementsNotArray, op))
 	case "$anyElementTrue":
-		return unary(anyElementIs(true, 17041, op))
+		return unary(anyElementIs(true, mongoerr.AnyElementNotArray, op))
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ func metered(shape func(function) parser, f func(*meter, []value) (value, error)
 func subsetOperands(f function) parser {
 	return ranged(2, 2, f, func(i int, v value) error {
 		if i == 1 && !isArray(v) {
-			return mongoerr.New(17311, wantBothArrays, "$setIsSubset", "Second", v.Type)
+			return mongoerr.New(mongoerr.SetIsSubsetConstantNotArray, wantBothArrays, "$setIsSubset", "Second", v.Type)
 		}
 		return nil
 	})
@@ -52,10 +52,10 @@ func equalsOperands(f function) parser {
 			return nil, err
 		}
 		if len(operands) < 2 {
-			return nil, mongoerr.New(17045, "%s needs at least two arguments had: %d", op, len(operands))
+			return nil, mongoerr.New(mongoerr.SetEqualsTooFewArguments, "%s needs at least two arguments had: %d", op, len(operands))
 		}
 		for i, operand := range operands {
-			c.precheck(operand, func(v value) error { return wantEqualsOperand(5887502, i, v) })
+			c.precheck(operand, func(v value) error { return wantEqualsOperand(mongoerr.SetEqualsConstantNotArray, i, v) })
 		}
 		return c.call(f, operands...), nil
 	}
@@ -100,7 +100,7 @@ func wantArrays(code mongoerr.Code, op string, args []value) (isNull bool, err e
 }
 
 func (m *meter) union(args []value) (value, error) {
-	if isNull, err := wantArrays(17043, "$setUnion", args); isNull || err != nil {
+	if isNull, err := wantArrays(mongoerr.SetUnionNotArray, "$setUnion", args); isNull || err != nil {
 		return rawbson.Null(), err
 	}
 	s, err := m.setOf(args...)
@@ -111,7 +111,7 @@ func (m *meter) union(args []value) (value, error) {
 }
 
 func (m *meter) intersection(args []value) (value, error) {
-	if isNull, err := wantArrays(17047, "$setIntersection", args); isNull || err != nil {
+	if isNull, err := wantArrays(mongoerr.SetIntersectionNotArray, "$setIntersection", args); isNull || err != nil {
 		return rawbson.Null(), err
 	}
 	var common set
@@ -147,7 +147,7 @@ func (m *meter) difference(args []value) (value, error) {
 	if anyNullish(args...) {
 		return null()
 	}
-	if err := wantTwoArrays("$setDifference", 17048, 17049, args); err != nil {
+	if err := wantTwoArrays("$setDifference", mongoerr.SetDifferenceFirstNotArray, mongoerr.SetDifferenceSecondNotArray, args); err != nil {
 		return value{}, err
 	}
 	all, err := m.setOf(args...)
@@ -169,7 +169,7 @@ func (m *meter) difference(args []value) (value, error) {
 }
 
 func (m *meter) isSubset(args []value) (value, error) {
-	if err := wantTwoArrays("$setIsSubset", 17046, 17042, args); err != nil {
+	if err := wantTwoArrays("$setIsSubset", mongoerr.SetIsSubsetFirstNotArray, mongoerr.SetIsSubsetSecondNotArray, args); err != nil {
 		return value{}, err
 	}
 	whole, err := m.setOf(args[1])
@@ -184,7 +184,7 @@ func (m *meter) isSubset(args []value) (value, error) {
 func (m *meter) setEquals(args []value) (value, error) {
 	var first set
 	for i, array := range args {
-		if err := wantEqualsOperand(17044, i, array); err != nil {
+		if err := wantEqualsOperand(mongoerr.SetEqualsNotArray, i, array); err != nil {
 			return value{}, err
 		}
 		s, err := m.setOf(array)

@@ -137,5 +137,5 @@ func givenNull(args ...value) bool {
 
 // wantObject is the error for an argument that is not even looked at unless it is a document.
 func wantObject(name string) error {
-	return mongoerr.New(10065, "invalid parameter: expected an object (%s)", name)
+	return mongoerr.New(mongoerr.ParameterNotObject, "invalid parameter: expected an object (%s)", name)
 }

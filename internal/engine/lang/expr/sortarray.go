@@ -23,8 +23,8 @@ func directionOf(v value) (direction int, ok bool) {
 
 func parseSortArray(c *compiler, op string, arg value) (Expr, error) {
 	specs, err := signature{
-		refusal{2942500, requiresObject}, refusal{2942501, unknownArgument}, requiresSpecified,
-		[]param{{"input", 2942502}, {"sortBy", 2942503}},
+		refusal{mongoerr.SortArrayNotObject, requiresObject}, refusal{mongoerr.SortArrayUnknownArgument, unknownArgument}, requiresSpecified,
+		[]param{{"input", mongoerr.SortArrayMissingInput}, {"sortBy", mongoerr.SortArrayMissingSortBy}},
 	}.read(op, arg)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func parseSortArray(c *compiler, op string, arg value) (Expr, error) {
 		case args[0].Nullish():
 			return null()
 		case !isArray(args[0]):
-			return fail(2942504, "The input argument to $sortArray must be an array, but was of type: %s", args[0].Type)
+			return fail(mongoerr.SortArrayInputNotArray, "The input argument to $sortArray must be an array, but was of type: %s", args[0].Type)
 		}
 		elements := args[0].Doc().Values()
 		if err := m.sort(elements, func(a, b value) int { return compareElements(fields, a, b) }); err != nil {
@@ -58,11 +58,11 @@ func arraySortFields(sortBy value) ([]sortField, error) {
 	case ok:
 		return []sortField{{direction: direction}}, nil
 	case sortBy.IsNumber():
-		return nil, mongoerr.New(2942506, "The $sort element value must be either 1 or -1")
+		return nil, mongoerr.New(mongoerr.SortArrayOrderNotOne, "The $sort element value must be either 1 or -1")
 	case sortBy.Type != rawbson.TypeDocument:
-		return nil, mongoerr.New(2942507, "The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort embedded fields")
+		return nil, mongoerr.New(mongoerr.SortArraySortByWrongType, "The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort embedded fields")
 	case sortBy.Doc().IsEmpty():
-		return nil, mongoerr.New(2942505, "BadValue: The sort pattern is empty when it should be a set of fields.")
+		return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort pattern is empty when it should be a set of fields.")
 	}
 	var fields []sortField
 	for name, v := range sortBy.Doc().All() {
@@ -70,11 +70,11 @@ func arraySortFields(sortBy value) ([]sortField, error) {
 		direction, ok := directionOf(v)
 		switch {
 		case !ok:
-			return nil, mongoerr.New(2942505, "BadValue: The sort element value must be either 1 or -1")
+			return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort element value must be either 1 or -1")
 		case len(name) == 0:
-			return nil, mongoerr.New(2942505, "BadValue: The sort field cannot be empty")
+			return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort field cannot be empty")
 		case slices.Contains(names, ""):
-			return nil, mongoerr.New(2942505, "BadValue: The sort field is a dotted field but has an empty part: %s", name)
+			return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort field is a dotted field but has an empty part: %s", name)
 		}
 		fields = append(fields, sortField{names, direction})
 	}

@@ -63,7 +63,7 @@ func concat(args []value) (value, error) {
 		case v.Nullish():
 			return null()
 		case !isString(v):
-			return fail(16702, "$concat only supports strings, not %s", v.Type)
+			return fail(mongoerr.ConcatNotString, "$concat only supports strings, not %s", v.Type)
 		}
 		size += len(v.TextBytes())
 	}
@@ -118,13 +118,13 @@ func split(input, separator value) (value, error) {
 	case anyNullish(input, separator):
 		return null()
 	case !isString(input):
-		return fail(40085, "$split requires an expression that evaluates to a string as a first argument, found: %s", input.Type)
+		return fail(mongoerr.SplitInputNotString, "$split requires an expression that evaluates to a string as a first argument, found: %s", input.Type)
 	case separator.Type == rawbson.TypeRegex:
 		return value{}, mongoerr.Unsupported("a regular expression in $split")
 	case !isString(separator):
-		return fail(40086, "$split requires an expression that evaluates to a string as a second argument, found: %s", separator.Type)
+		return fail(mongoerr.SplitSeparatorNotString, "$split requires an expression that evaluates to a string as a second argument, found: %s", separator.Type)
 	case len(separator.TextBytes()) == 0:
-		return fail(40087, "$split requires a non-empty separator")
+		return fail(mongoerr.SplitSeparatorEmpty, "$split requires a non-empty separator")
 	}
 	b := newArray()
 	for part := range bytes.SplitSeq(input.TextBytes(), separator.TextBytes()) {
@@ -140,21 +140,21 @@ const whitespace = "\x00 \t\n\v\f\r\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2
 
 func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
 	return signature{
-		refusal{50696, onlyObjectFound}, refusal{50694, unknownArgument}, "{op} requires an '{name}' field",
-		[]param{{"input", 50695}, {name: "chars"}},
+		refusal{mongoerr.TrimNotObject, onlyObjectFound}, refusal{mongoerr.TrimUnknownArgument, unknownArgument}, "{op} requires an '{name}' field",
+		[]param{{"input", mongoerr.TrimMissingInput}, {name: "chars"}},
 	}.parser(func(args []value) (value, error) {
 		input, chars := args[0], args[1]
 		switch {
 		case input.Nullish():
 			return null()
 		case !isString(input):
-			return fail(50699, "%s requires its input to be a string, got %s (of type %s) instead.", op, Describe(input), input.Type)
+			return fail(mongoerr.TrimInputNotString, "%s requires its input to be a string, got %s (of type %s) instead.", op, Describe(input), input.Type)
 		case chars.Missing():
 			return rawbson.String(cut(input.TextBytes(), func(r rune) bool { return strings.ContainsRune(whitespace, r) })), nil
 		case chars.Nullish():
 			return null()
 		case !isString(chars):
-			return fail(50700, "%s requires 'chars' to be a string, got %s (of type %s) instead.", op, Describe(chars), chars.Type)
+			return fail(mongoerr.TrimCharsNotString, "%s requires 'chars' to be a string, got %s (of type %s) instead.", op, Describe(chars), chars.Type)
 		}
 		unwanted := map[rune]bool{}
 		for _, r := range string(chars.TextBytes()) {
@@ -167,11 +167,11 @@ func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
 // replace parses an operator that replaces so many occurrences, or all if most is negative.
 func replace(op string, most int) parser {
 	s := signature{
-		refusal{51751, requiresObject}, refusal{51750, unknownArgument}, requiresSpecified,
-		[]param{{"input", 51749}, {"find", 51748}, {"replacement", 51747}},
+		refusal{mongoerr.ReplaceNotObject, requiresObject}, refusal{mongoerr.ReplaceUnknownArgument, unknownArgument}, requiresSpecified,
+		[]param{{"input", mongoerr.ReplaceMissingInput}, {"find", mongoerr.ReplaceMissingFind}, {"replacement", mongoerr.ReplaceMissingReplacement}},
 	}
 	return s.parser(func(args []value) (value, error) {
-		for i, code := range [...]mongoerr.Code{10503904, 10503903, 10503902} {
+		for i, code := range [...]mongoerr.Code{mongoerr.ReplaceInputNotString, mongoerr.ReplaceFindNotString, mongoerr.ReplacementNotString} {
 			if i == 1 && args[i].Type == rawbson.TypeRegex {
 				return value{}, mongoerr.Unsupported("a regular expression in %s", op)
 			}

@@ -34,14 +34,14 @@ func skipCodePoints(text []byte, n int) int {
 
 func strLenBytes(v value) (value, error) {
 	if !isString(v) {
-		return fail(34473, "$strLenBytes requires a string argument, found: %s", v.Type)
+		return fail(mongoerr.StrLenBytesNotString, "$strLenBytes requires a string argument, found: %s", v.Type)
 	}
 	return rawbson.Int(int64(len(v.TextBytes()))), nil
 }
 
 func strLenCP(v value) (value, error) {
 	if !isString(v) {
-		return fail(34471, "$strLenCP requires a string argument, found: %s", v.Type)
+		return fail(mongoerr.StrLenCPNotString, "$strLenCP requires a string argument, found: %s", v.Type)
 	}
 	return rawbson.Int(int64(countCodePoints(v.TextBytes()))), nil
 }
@@ -52,16 +52,16 @@ func substrBytes(args []value) (value, error) {
 	case err != nil:
 		return value{}, err
 	case !args[1].IsNumber():
-		return fail(16034, "$substrBytes:  starting index must be a numeric type (is BSON type %s)", args[1].Type)
+		return fail(mongoerr.SubstrStartNotNumber, "$substrBytes:  starting index must be a numeric type (is BSON type %s)", args[1].Type)
 	case !args[2].IsNumber():
-		return fail(16035, "$substrBytes:  length must be a numeric type (is BSON type %s)", args[2].Type)
+		return fail(mongoerr.SubstrLengthNotNumber, "$substrBytes:  length must be a numeric type (is BSON type %s)", args[2].Type)
 	}
 	start, err := coerceToLong(args[1])
 	if err != nil {
 		return value{}, err
 	}
 	if start < 0 {
-		return fail(50752, "$substrBytes:  starting index must be non-negative (got: %d)", start)
+		return fail(mongoerr.SubstrStartNegative, "$substrBytes:  starting index must be non-negative (got: %d)", start)
 	}
 	length, err := coerceToLong(args[2])
 	if err != nil {
@@ -69,11 +69,11 @@ func substrBytes(args []value) (value, error) {
 	}
 	text = text[min(start, int64(len(text))):]
 	if len(text) > 0 && !utf8.RuneStart(text[0]) {
-		return fail(28656, "$substrBytes:  Invalid range, starting index is a UTF-8 continuation byte.")
+		return fail(mongoerr.SubstrStartInsideCharacter, "$substrBytes:  Invalid range, starting index is a UTF-8 continuation byte.")
 	}
 	if 0 <= length && length < int64(len(text)) {
 		if !utf8.RuneStart(text[length]) {
-			return fail(28657, "$substrBytes:  Invalid range, ending index is in the middle of a UTF-8 character.")
+			return fail(mongoerr.SubstrEndInsideCharacter, "$substrBytes:  Invalid range, ending index is in the middle of a UTF-8 character.")
 		}
 		text = text[:length]
 	}
@@ -88,17 +88,17 @@ func substrCP(args []value) (value, error) {
 	case err != nil:
 		return value{}, err
 	case !args[1].IsNumber():
-		return fail(34450, "$substrCP: starting index must be a numeric type (is BSON type %s)", args[1].Type)
+		return fail(mongoerr.SubstrCPStartNotNumber, "$substrCP: starting index must be a numeric type (is BSON type %s)", args[1].Type)
 	case !startOK:
-		return fail(34451, "$substrCP: starting index cannot be represented as a 32-bit integral value: %s", Describe(args[1]))
+		return fail(mongoerr.SubstrCPStartNotInt32, "$substrCP: starting index cannot be represented as a 32-bit integral value: %s", Describe(args[1]))
 	case !args[2].IsNumber():
-		return fail(34452, "$substrCP: length must be a numeric type (is BSON type %s)", args[2].Type)
+		return fail(mongoerr.SubstrCPLengthNotNumber, "$substrCP: length must be a numeric type (is BSON type %s)", args[2].Type)
 	case !lengthOK:
-		return fail(34453, "$substrCP: length cannot be represented as a 32-bit integral value: %s", Describe(args[2]))
+		return fail(mongoerr.SubstrCPLengthNotInt32, "$substrCP: length cannot be represented as a 32-bit integral value: %s", Describe(args[2]))
 	case length < 0:
-		return fail(34454, "$substrCP: length must be a nonnegative integer.")
+		return fail(mongoerr.SubstrCPLengthNegative, "$substrCP: length must be a nonnegative integer.")
 	case start < 0:
-		return fail(34455, "$substrCP: the starting index must be nonnegative integer.")
+		return fail(mongoerr.SubstrCPStartNegative, "$substrCP: the starting index must be nonnegative integer.")
 	}
 	text = text[skipCodePoints(text, start):]
 	return rawbson.String(text[:skipCodePoints(text, length)]), nil
@@ -122,16 +122,16 @@ func searchRange(op string, notWhole, negative mongoerr.Code, args []value) (sta
 }
 
 // textSearch checks the operands of $indexOfBytes or $indexOfCP, whose two codes begin at code.
-func textSearch(op string, code mongoerr.Code, args []value, find func(text, part []byte, start, end int) int) (value, error) {
+func textSearch(op string, textCode, partCode mongoerr.Code, args []value, find func(text, part []byte, start, end int) int) (value, error) {
 	switch {
 	case args[0].Nullish():
 		return null()
 	case !isString(args[0]):
-		return fail(code, "%s requires a string as the first argument, found: %s", op, args[0].Type)
+		return fail(textCode, "%s requires a string as the first argument, found: %s", op, args[0].Type)
 	case !isString(args[1]):
-		return fail(code+1, "%s requires a string as the second argument, found: %s", op, args[1].Type)
+		return fail(partCode, "%s requires a string as the second argument, found: %s", op, args[1].Type)
 	}
-	start, end, err := searchRange(op, 40096, 40097, args)
+	start, end, err := searchRange(op, mongoerr.IndexOfBoundNotInteger, mongoerr.IndexOfBoundNegative, args)
 	if err != nil {
 		return value{}, err
 	}
@@ -139,7 +139,7 @@ func textSearch(op string, code mongoerr.Code, args []value, find func(text, par
 }
 
 func indexOfBytes(args []value) (value, error) {
-	return textSearch("$indexOfBytes", 40091, args, func(text, part []byte, start, end int) int {
+	return textSearch("$indexOfBytes", mongoerr.IndexOfBytesInputNotString, mongoerr.IndexOfBytesPartNotString, args, func(text, part []byte, start, end int) int {
 		if end = min(end, len(text)); start > end {
 			return -1
 		}
@@ -152,7 +152,7 @@ func indexOfBytes(args []value) (value, error) {
 
 // indexOfCP differs from indexOfBytes in that a match need only start before the end.
 func indexOfCP(args []value) (value, error) {
-	return textSearch("$indexOfCP", 40093, args, func(text, part []byte, start, end int) int {
+	return textSearch("$indexOfCP", mongoerr.IndexOfCPInputNotString, mongoerr.IndexOfCPPartNotString, args, func(text, part []byte, start, end int) int {
 		if len(text) == 0 && len(part) == 0 && start == 0 {
 			return 0
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/number"
@@ -39,7 +40,9 @@ func summaryOf(op string) func() summary {
 	case "$addToSet":
 		return func() summary { return &distinct{seen: map[string]struct{}{}} }
 	case "$mergeObjects":
-		return func() summary { return &merger{notObject: refusal{5911200, "$mergeObjects only supports objects"}} }
+		return func() summary {
+			return &merger{notObject: refusal{mongoerr.MergeObjectsAccumulatorNotObject, "$mergeObjects only supports objects"}}
+		}
 	}
 	return nil
 }
@@ -57,7 +60,7 @@ func summaryOperator(op string) parser {
 		return variadic(summarize(summaryOf(op)))
 	case "$mergeObjects":
 		return variadic(summarize(func() summary {
-			return &merger{notObject: refusal{40400, "$mergeObjects requires object inputs, but input {value} is of type {type}"}}
+			return &merger{notObject: refusal{mongoerr.MergeObjectsNotObject, "$mergeObjects requires object inputs, but input {value} is of type {type}"}}
 		}))
 	case "$firstN", "$lastN", "$minN", "$maxN":
 		return parseSelectElements

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
@@ -48,7 +49,7 @@ func within(op, interval string, contains func(value) bool, f number.Function) p
 			if number.IsInteger(v.Type) {
 				v = rawbson.Double(number.Float(v))
 			}
-			return fail(50989, "cannot apply %s to %s, value must be in %s", op, Describe(v), interval)
+			return fail(mongoerr.TrigonometryOutOfDomain, "cannot apply %s to %s, value must be in %s", op, Describe(v), interval)
 		}
 		return f.Of(v), nil
 	})
@@ -62,11 +63,11 @@ func atan2(y, x value) (value, error) {
 	case y.Nullish():
 		return null()
 	case !y.IsNumber():
-		return fail(51044, "$atan2 only supports numeric types, not %s", y.Type)
+		return fail(mongoerr.Atan2FirstNotNumber, "$atan2 only supports numeric types, not %s", y.Type)
 	case x.Nullish():
 		return null()
 	case !x.IsNumber():
-		return fail(51045, "$atan2 only supports numeric types, not %s", x.Type)
+		return fail(mongoerr.Atan2SecondNotNumber, "$atan2 only supports numeric types, not %s", x.Type)
 	}
 	return number.Atan2(y, x), nil
 }

@@ -18,7 +18,7 @@ type additions struct {
 
 func compileAddFields(name string, spec rawbson.Value, scope *expr.Scope) (Transform, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(40272, "%s specification stage must be an object, got %s", name, spec.Type)
+		return nil, mongoerr.New(mongoerr.AddFieldsNotObject, "%s specification stage must be an object, got %s", name, spec.Type)
 	}
 	a := &additions{spec: spec.Doc(), scope: scope, tree: tree{keepRest: true, check: scope.Checker()}}
 	return &a.tree, invalid(name, a.fields(nil, a.spec))
@@ -27,11 +27,11 @@ func compileAddFields(name string, spec rawbson.Value, scope *expr.Scope) (Trans
 func (a *additions) fields(prefix []string, spec rawbson.Doc) error {
 	for name, v := range spec.All() {
 		if prefix != nil && rawbson.HasDollar(name) {
-			return mongoerr.New(40181, "an expression specification must contain exactly one field, the name of the expression. Found %d fields in %s, while parsing object %s",
+			return mongoerr.New(mongoerr.AddFieldsNotOneOperator, "an expression specification must contain exactly one field, the name of the expression. Found %d fields in %s, while parsing object %s",
 				spec.Len(), spec, a.spec)
 		}
 		if prefix != nil && slices.Contains(name, '.') {
-			return mongoerr.New(40183, "cannot use dotted field name '%s' in a sub object: %s", name, a.spec)
+			return mongoerr.New(mongoerr.AddFieldsNestedDot, "cannot use dotted field name '%s' in a sub object: %s", name, a.spec)
 		}
 		path, err := extend(prefix, string(name))
 		if err != nil {
@@ -71,6 +71,6 @@ func (a *additions) add(path []string, spec rawbson.Value) error {
 		n = n.children[0]
 		other = append(other, n.name)
 	}
-	return mongoerr.New(40176, "specification contains two conflicting paths. Cannot specify both '%s' and '%s': %s",
+	return mongoerr.New(mongoerr.AddFieldsPathCollision, "specification contains two conflicting paths. Cannot specify both '%s' and '%s': %s",
 		strings.Join(path, "."), strings.Join(other, "."), a.spec)
 }

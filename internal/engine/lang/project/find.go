@@ -47,17 +47,17 @@ func (o *findOperators) Apply(doc rawbson.Doc) (rawbson.Doc, error) {
 func (p *parser) positional(prefix []string, name string, v rawbson.Value) error {
 	switch {
 	case v.Type == rawbson.TypeDocument:
-		return mongoerr.New(31271, "positional projection cannot be used with an expression or sub object")
+		return mongoerr.New(mongoerr.PositionalWithExpression, "positional projection cannot be used with an expression or sub object")
 	case !isFlag(v):
-		return mongoerr.New(31308, "positional projection cannot be used with a literal")
+		return mongoerr.New(mongoerr.PositionalWithLiteral, "positional projection cannot be used with a literal")
 	case !v.Truthy():
-		return mongoerr.New(31395, "positional projection cannot be used with exclusion")
+		return mongoerr.New(mongoerr.PositionalWithExclusion, "positional projection cannot be used with exclusion")
 	case p.find.positional != nil:
-		return mongoerr.New(31276, "Cannot specify more than one positional projection per query.")
+		return mongoerr.New(mongoerr.PositionalRepeated, "Cannot specify more than one positional projection per query.")
 	case p.find.elemMatch:
-		return mongoerr.New(31256, "Cannot specify positional operator and $elemMatch.")
+		return mongoerr.New(mongoerr.PositionalAfterElemMatch, "Cannot specify positional operator and $elemMatch.")
 	case name == ".$":
-		return mongoerr.New(5392900, "Projection on field .$ is invalid")
+		return mongoerr.New(mongoerr.PositionalWithoutField, "Projection on field .$ is invalid")
 	}
 	path, err := extend(prefix, strings.TrimSuffix(name, ".$"))
 	if err != nil {
@@ -91,11 +91,11 @@ func (o *findOperators) keepMatched(original, doc rawbson.Doc, path []string) (r
 		return nil, err
 	}
 	if position < 0 {
-		return nil, mongoerr.New(51246, "positional operator '.$' couldn't find a matching element in the array")
+		return nil, mongoerr.New(mongoerr.PositionalWithoutMatch, "positional operator '.$' couldn't find a matching element in the array")
 	}
 	matched := expr.Subarray(v.Doc(), position, 1)
 	if matched.Doc().IsEmpty() {
-		return nil, mongoerr.New(51247, "positional operator '.$' element mismatch")
+		return nil, mongoerr.New(mongoerr.PositionalMismatch, "positional operator '.$' element mismatch")
 	}
 	return replaceField(doc, path[0], matched), nil
 }
@@ -118,11 +118,11 @@ type firstMatch struct {
 func (p *parser) elemMatch(f field, spec rawbson.Doc) error {
 	switch condition := spec.First(); {
 	case condition.Type != rawbson.TypeDocument:
-		return mongoerr.New(31274, "elemMatch: Invalid argument, object required, but got %s", condition.Type)
+		return mongoerr.New(mongoerr.ElemMatchNotObject, "elemMatch: Invalid argument, object required, but got %s", condition.Type)
 	case len(f.path) > 1:
-		return mongoerr.New(31275, "Cannot use $elemMatch projection on a nested field.")
+		return mongoerr.New(mongoerr.ElemMatchOnNestedField, "Cannot use $elemMatch projection on a nested field.")
 	case p.find.positional != nil:
-		return mongoerr.New(31255, "Cannot specify positional operator and $elemMatch.")
+		return mongoerr.New(mongoerr.ElemMatchAfterPositional, "Cannot specify positional operator and $elemMatch.")
 	}
 	filter, err := query.CompileFilter(rawbson.Field(f.name, rawbson.Document(spec)), p.scope)
 	if err != nil {
@@ -158,10 +158,9 @@ func (p *parser) slice(f field, spec rawbson.Doc) error {
 			return nil
 		}
 	}
-	const wrongArgumentCount = 28667
 	excluding := p.mode == exclusion
 	err := p.operator(f, spec)
-	if mongoerr.Is(err, wrongArgumentCount) {
+	if mongoerr.Is(err, mongoerr.ArgumentCountOutOfRange) {
 		return mongoerr.During("Invalid $slice syntax. The given syntax "+spec.String()+" did not match the find() syntax because :: "+
 			mongoerr.From(findErr).Code.String()+": "+findErr.Error()+" :: The given syntax did not match the expression $slice syntax.", err)
 	}
@@ -177,11 +176,11 @@ func parseSlice(arg rawbson.Value) (slice, error) {
 		return slice{skip: min(n, 0), limit: max(n, -n)}, nil
 	}
 	if arg.Type != rawbson.TypeArray {
-		return slice{}, mongoerr.New(31273, "$slice only supports numbers and [skip, limit] arrays")
+		return slice{}, mongoerr.New(mongoerr.SliceProjectionWrongType, "$slice only supports numbers and [skip, limit] arrays")
 	}
 	pair := arg.Doc().Values()
 	if len(pair) != 2 || !pair[0].IsNumber() || !pair[1].IsNumber() || clampedInt(pair[1]) <= 0 {
-		return slice{}, mongoerr.New(31272, "$slice array argument should be of form [skip, limit]")
+		return slice{}, mongoerr.New(mongoerr.SliceProjectionNotPair, "$slice array argument should be of form [skip, limit]")
 	}
 	return slice{skip: clampedInt(pair[0]), limit: clampedInt(pair[1])}, nil
 }

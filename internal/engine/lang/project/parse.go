@@ -58,10 +58,10 @@ func (p *parser) fields(prefix []string, spec rawbson.Doc) error {
 func (p *parser) field(prefix []string, name string, v rawbson.Value) error {
 	positional := strings.HasSuffix(name, ".$")
 	if (positional || strings.Contains(name, ".$.")) && p.find == nil {
-		return mongoerr.New(31324, "Cannot use positional projection in aggregation projection")
+		return mongoerr.New(mongoerr.PositionalInPipeline, "Cannot use positional projection in aggregation projection")
 	}
 	if strings.Contains(name, ".$.") {
-		return mongoerr.New(31394, "As of 4.4, it's illegal to specify positional operator in the middle of a path."+
+		return mongoerr.New(mongoerr.PositionalInsidePath, "As of 4.4, it's illegal to specify positional operator in the middle of a path."+
 			"Positional projection may only be used at the end, for example: a.b.$. If the query previously used a form like a.b.$.d, "+
 			"remove the parts following the '$' and the results will be equivalent.")
 	}
@@ -79,7 +79,7 @@ func (p *parser) field(prefix []string, name string, v rawbson.Value) error {
 	case v.Type == rawbson.TypeDocument:
 		return p.object(f, v.Doc())
 	case p.mode == exclusion:
-		return mongoerr.New(31310, "Cannot use an expression %s: %s in an exclusion projection", name, v)
+		return mongoerr.New(mongoerr.LiteralInExclusion, "Cannot use an expression %s: %s in an exclusion projection", name, v)
 	}
 	value, err := expr.Compile(v, p.scope)
 	if err != nil {
@@ -111,9 +111,9 @@ func (p *parser) flag(f field, include bool) error {
 	case len(f.path) == 1 && f.name == "_id": // which goes with either mode
 		p.keepID = include
 	case p.mode == exclusion && include:
-		return mongoerr.New(31253, "Cannot do inclusion on field %s in exclusion projection", f.name)
+		return mongoerr.New(mongoerr.InclusionInExclusion, "Cannot do inclusion on field %s in exclusion projection", f.name)
 	case p.mode == inclusion && !include:
-		return mongoerr.New(31254, "Cannot do exclusion on field %s in inclusion projection", f.name)
+		return mongoerr.New(mongoerr.ExclusionInInclusion, "Cannot do exclusion on field %s in inclusion projection", f.name)
 	default:
 		p.mode = wanted
 	}
@@ -123,7 +123,7 @@ func (p *parser) flag(f field, include bool) error {
 // object parses an operator, or else the fields under f.
 func (p *parser) object(f field, spec rawbson.Doc) error {
 	if spec.IsEmpty() {
-		return mongoerr.New(51270, "Invalid empty sub-projection: %s", f.name)
+		return mongoerr.New(mongoerr.SubProjectionEmpty, "Invalid empty sub-projection: %s", f.name)
 	}
 	first := spec.First()
 	operator := string(first.Name)
@@ -148,9 +148,9 @@ func (p *parser) operator(f field, spec rawbson.Doc) error {
 	value, err := expr.Compile(rawbson.Document(spec), p.scope)
 	switch {
 	case mongoerr.Is(err, mongoerr.InvalidPipelineOperator) && strings.HasSuffix(err.Error(), "'"+operator+"'"):
-		return mongoerr.New(31325, "Unknown expression %s", operator)
+		return mongoerr.New(mongoerr.ProjectionUnknownExpression, "Unknown expression %s", operator)
 	case p.mode == exclusion && operator != "$meta":
-		return mongoerr.New(31252, "Cannot use expression other than $meta in exclusion projection")
+		return mongoerr.New(mongoerr.ExpressionInExclusion, "Cannot use expression other than $meta in exclusion projection")
 	case err != nil:
 		return err
 	}
@@ -167,8 +167,8 @@ func (p *parser) insert(f field, leaf node) error {
 	case -1:
 		return nil
 	case len(f.path) - 1:
-		return mongoerr.New(31250, "Path collision at %s", f.name)
+		return mongoerr.New(mongoerr.ProjectionPathCollision, "Path collision at %s", f.name)
 	default:
-		return mongoerr.New(31249, "Path collision at %s remaining portion %s", f.name, strings.Join(f.path[max(collision, 1):], "."))
+		return mongoerr.New(mongoerr.ProjectionPrefixCollision, "Path collision at %s remaining portion %s", f.name, strings.Join(f.path[max(collision, 1):], "."))
 	}
 }

@@ -83,10 +83,10 @@ func CompileStage(name string, spec rawbson.Value, scope *expr.Scope) (Transform
 
 func compileProject(name string, spec rawbson.Value, scope *expr.Scope) (Transform, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(15969, "$project specification must be an object")
+		return nil, mongoerr.New(mongoerr.ProjectNotObject, "$project specification must be an object")
 	}
 	if spec.Doc().IsEmpty() {
-		return nil, invalid(name, mongoerr.New(51272, "projection specification must have at least one field"))
+		return nil, invalid(name, mongoerr.New(mongoerr.ProjectionEmpty, "projection specification must have at least one field"))
 	}
 	t, err := (&parser{scope: scope}).parse(spec.Doc())
 	return t, invalid(name, err)
@@ -97,15 +97,15 @@ func compileUnset(name string, spec rawbson.Value, scope *expr.Scope) (Transform
 	if spec.Type == rawbson.TypeArray {
 		paths = spec.Doc().Values()
 	} else if spec.Type != rawbson.TypeString {
-		return nil, mongoerr.New(31002, "$unset specification must be a string or an array")
+		return nil, mongoerr.New(mongoerr.UnsetWrongType, "$unset specification must be a string or an array")
 	}
 	if len(paths) == 0 {
-		return nil, mongoerr.New(31119, "$unset specification must be a string or an array with at least one field")
+		return nil, mongoerr.New(mongoerr.UnsetEmpty, "$unset specification must be a string or an array with at least one field")
 	}
 	var exclusion rawbson.Builder
 	for _, path := range paths {
 		if path.Type != rawbson.TypeString {
-			return nil, mongoerr.New(31120, "$unset specification must be a string or an array containing only string values")
+			return nil, mongoerr.New(mongoerr.UnsetFieldNotString, "$unset specification must be a string or an array containing only string values")
 		}
 		if strings.Contains(path.Text(), "\x00") {
 			return nil, invalid(name, expr.CheckFieldName(path.Text()))

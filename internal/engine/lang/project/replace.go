@@ -14,7 +14,7 @@ type replacement struct {
 
 func compileReplaceRoot(_ string, spec rawbson.Value, scope *expr.Scope) (Transform, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(40229, "expected an object as specification for $replaceRoot stage, got %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.ReplaceRootNotObject, "expected an object as specification for $replaceRoot stage, got %s", spec.Type)
 	}
 	for name := range spec.Doc().All() {
 		if string(name) != "newRoot" {
@@ -44,7 +44,7 @@ func (r *replacement) Apply(doc rawbson.Doc) (rawbson.Doc, error) {
 // AsDocument returns v, which is to become a whole document, or an error that calls it subject.
 func AsDocument(subject string, v rawbson.Value) (rawbson.Doc, error) {
 	if v.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(40228, "%s must evaluate to an object, but resulting value was: %s. Type of resulting value: '%s'.",
+		return nil, mongoerr.New(mongoerr.NewRootNotObject, "%s must evaluate to an object, but resulting value was: %s. Type of resulting value: '%s'.",
 			subject, expr.Describe(v), v.Type)
 	}
 	return v.Doc(), nil

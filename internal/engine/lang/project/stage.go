@@ -14,7 +14,7 @@ func CheckStage(v rawbson.Value) error {
 	case v.Type != rawbson.TypeDocument:
 		return mongoerr.New(mongoerr.TypeMismatch, "Each element of the 'pipeline' array must be an object")
 	case v.Doc().Len() != 1:
-		return mongoerr.New(40323, "A pipeline stage specification object must contain exactly one field.")
+		return mongoerr.New(mongoerr.StageNotOneField, "A pipeline stage specification object must contain exactly one field.")
 	}
 	return nil
 }
@@ -30,5 +30,5 @@ func CheckStageName(name string) error {
 	if IsStage(name) || slices.Contains(strings.Fields(others), name) {
 		return nil
 	}
-	return mongoerr.New(40324, "Unrecognized pipeline stage name: '%s'", name)
+	return mongoerr.New(mongoerr.UnknownStage, "Unrecognized pipeline stage name: '%s'", name)
 }

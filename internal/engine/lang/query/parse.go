@@ -31,7 +31,7 @@ func (p *parser) filter(dst []Condition, spec rawbson.Doc) (_ []Condition, err e
 		case rawbson.HasDollar(it.Name):
 			dst, err = p.topLevel(dst, string(it.Name), it.Value)
 		case len(it.Name) >= rawbson.MaxDepth && bytes.Count(it.Name, []byte(".")) >= rawbson.MaxDepth:
-			err = mongoerr.New(5729100, "FieldPath is too long")
+			err = mongoerr.New(mongoerr.FilterPathTooLong, "FieldPath is too long")
 		case listsOperators(it.Value):
 			dst, err = p.operators(dst, string(it.Name), it.Doc())
 		default:

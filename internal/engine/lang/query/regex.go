@@ -20,7 +20,7 @@ func (p *parser) regexOperator(dst []Condition, path string, spec rawbson.Doc) (
 		case name == "$regex" && it.Type == rawbson.TypeRegex:
 			var own string
 			if pattern, own = it.Regex(); own != "" && options != "" {
-				return nil, mongoerr.New(51074, "options set in both $regex and $options")
+				return nil, mongoerr.New(mongoerr.FilterRegexAfterOptions, "options set in both $regex and $options")
 			}
 			options += own
 		case it.Type != rawbson.TypeString:
@@ -28,7 +28,7 @@ func (p *parser) regexOperator(dst []Condition, path string, spec rawbson.Doc) (
 		case name == "$regex":
 			pattern = it.Text()
 		case options != "":
-			return nil, mongoerr.New(51075, "options set in both $regex and $options")
+			return nil, mongoerr.New(mongoerr.FilterOptionsAfterRegex, "options set in both $regex and $options")
 		default:
 			options = it.Text()
 		}

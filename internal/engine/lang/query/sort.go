@@ -48,9 +48,9 @@ func CompileSort(spec rawbson.Doc) (*Sort, error) {
 		case err != nil:
 			return nil, err
 		case slices.ContainsFunc(s.fields, func(f SortField) bool { return f.Path == field.Path }):
-			return nil, mongoerr.New(7472500, "$sort key must not contain duplicate keys (duplicate: '%s')", field.Path)
+			return nil, mongoerr.New(mongoerr.SortRepeatedKey, "$sort key must not contain duplicate keys (duplicate: '%s')", field.Path)
 		case len(s.fields) == maxSortFields:
-			return nil, mongoerr.New(13103, "too many compound keys")
+			return nil, mongoerr.New(mongoerr.TooManyKeyFields, "too many compound keys")
 		}
 		s.fields = append(s.fields, field)
 	}
@@ -63,19 +63,19 @@ func parseSortField(path string, v rawbson.Value) (SortField, error) {
 	case v.Type == rawbson.TypeDocument:
 		return SortField{}, refuseMeta(v.Doc().First())
 	case !v.IsNumber():
-		return SortField{}, mongoerr.New(15974, "Illegal key in $sort specification: %s: %s", path, v)
+		return SortField{}, mongoerr.New(mongoerr.SortOrderNotNumber, "Illegal key in $sort specification: %s: %s", path, v)
 	case direction != 1 && direction != -1:
-		return SortField{}, mongoerr.New(15975, "$sort key ordering must be 1 (for ascending) or -1 (for descending)")
+		return SortField{}, mongoerr.New(mongoerr.SortOrderNotOne, "$sort key ordering must be 1 (for ascending) or -1 (for descending)")
 	}
 	return SortField{path, direction < 0}, expr.CheckPath(path)
 }
 
 func refuseMeta(e rawbson.Element) error {
 	if string(e.Name) != "$meta" {
-		return mongoerr.New(17312, "$meta is the only expression supported by $sort right now")
+		return mongoerr.New(mongoerr.SortExpressionNotMeta, "$meta is the only expression supported by $sort right now")
 	}
 	if e.Identical(rawbson.String("textScore")) {
-		return mongoerr.New(40218, "query requires text score metadata, but it is not available")
+		return mongoerr.New(mongoerr.TextScoreUnavailable, "query requires text score metadata, but it is not available")
 	}
 	return mongoerr.Unsupported("sorting by {$meta: %s}", e.Value)
 }
@@ -199,7 +199,7 @@ func (s *Sort) pickNumbered(array rawbson.Doc, row, next []place) (each uint32, 
 		}
 		for it := array.Iter(); it.Next(); {
 			if it.Type == rawbson.TypeDocument && !it.Doc().Get(part).Missing() {
-				return 0, mongoerr.New(16746, "Ambiguous field name found in array (do not use numeric field names in "+
+				return 0, mongoerr.New(mongoerr.AmbiguousArrayField, "Ambiguous field name found in array (do not use numeric field names in "+
 					"embedded elements in an array), field: '%s' for array: %s", part, array)
 			}
 		}

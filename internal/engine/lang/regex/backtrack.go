@@ -61,9 +61,9 @@ func limited(search func() error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, regexp2.ErrBacktrackingStackLimit):
-		return mongoerr.New(LimitExceeded, "Error occurred while executing the regular expression: it needs too much memory")
+		return mongoerr.New(mongoerr.RegexLimitExceeded, "Error occurred while executing the regular expression: it needs too much memory")
 	default:
-		return mongoerr.New(LimitExceeded, "Error occurred while executing the regular expression: it ran for more than %v", timeLimit)
+		return mongoerr.New(mongoerr.RegexLimitExceeded, "Error occurred while executing the regular expression: it ran for more than %v", timeLimit)
 	}
 }
 

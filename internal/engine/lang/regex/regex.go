@@ -14,13 +14,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
-// The codes of this package's errors, beside BadValue and NotImplemented.
-const (
-	InvalidPattern mongoerr.Code = 51091
-	InvalidFlag    mongoerr.Code = 51108
-	LimitExceeded  mongoerr.Code = 51156
-)
-
 const (
 	maxPatternSize = 32764
 	// Go's regexp has no time limit, so it gets only programs of a bounded size,
@@ -68,7 +61,7 @@ func check(pattern, options string) error {
 	}
 	for _, option := range options {
 		if !strings.ContainsRune("imsxu", option) {
-			return mongoerr.New(InvalidFlag, " invalid flag in regex options: %c", option)
+			return mongoerr.New(mongoerr.InvalidRegexFlag, " invalid flag in regex options: %c", option)
 		}
 	}
 	switch {
@@ -81,7 +74,7 @@ func check(pattern, options string) error {
 }
 
 func invalid(cause string) error {
-	return mongoerr.New(InvalidPattern, "Regular expression is invalid: %s", cause)
+	return mongoerr.New(mongoerr.InvalidRegex, "Regular expression is invalid: %s", cause)
 }
 
 // Size returns about how many bytes of memory the compiled pattern holds.

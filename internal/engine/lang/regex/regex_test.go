@@ -81,8 +81,8 @@ func TestRunawayBacktrackingIsAnError(t *testing.T) {
 		t.Errorf("in linear time: got %v, %v; want no match", matched, err)
 	}
 	_, err := compile(t, `^(a|aa)+\1$`).Match(text)
-	if !mongoerr.Is(err, LimitExceeded) || strings.Contains(err.Error(), "aaa") {
-		t.Errorf("got %v, want code %d without the text", err, LimitExceeded)
+	if !mongoerr.Is(err, mongoerr.RegexLimitExceeded) || strings.Contains(err.Error(), "aaa") {
+		t.Errorf("got %v, want code %d without the text", err, mongoerr.RegexLimitExceeded)
 	}
 }
 

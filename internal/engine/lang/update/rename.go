@@ -16,7 +16,7 @@ func parseRename(f field) (operation, error) {
 	from, to := f.path, f.Text()
 	switch {
 	case strings.Contains(to, "\x00"):
-		return nil, mongoerr.New(9867600, "Field name can't contain null bytes")
+		return nil, mongoerr.New(mongoerr.RenameTargetHasNUL, "Field name can't contain null bytes")
 	case from == to:
 		return nil, badValue("The source and target field for $rename must differ: %s: %s", from, f.Value)
 	case within(from, to) || within(to, from):

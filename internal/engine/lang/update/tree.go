@@ -76,7 +76,7 @@ func checkPath(path string, filters arrayFilters) error {
 	case path[0] == '.' || path[len(path)-1] == '.' || strings.Contains(path, ".."):
 		return mongoerr.New(mongoerr.EmptyFieldName, "The update path '%s' contains an empty field name, which is not allowed.", path)
 	case strings.Count(path, ".") >= maxDots:
-		return mongoerr.New(10396001, "Field paths cannot contain more than %d '.'", maxDots)
+		return mongoerr.New(mongoerr.UpdatePathTooLong, "Field paths cannot contain more than %d '.'", maxDots)
 	case !strings.Contains(path, "$"):
 		return nil
 	}

@@ -1,0 +1,34 @@
+package mongoerr
+
+// Messages and commands.
+const (
+	MessageMissingDatabase Code = 40571
+	DropDatabaseNotOne     Code = 5255100
+	DistinctTooLarge       Code = 17217
+)
+
+// Indexes and sort keys.
+const (
+	HashedIndexOnArray   Code = 16766
+	HashedIndexTwoFields Code = 31303
+	HashedIndexUnique    Code = 16764
+	TooManyKeyFields     Code = 13103
+	AmbiguousArrayField  Code = 16746
+)
+
+// Filters.
+const (
+	FilterPathTooLong       Code = 5729100
+	FilterRegexAfterOptions Code = 51074
+	FilterOptionsAfterRegex Code = 51075
+	InvalidRegex            Code = 51091
+	InvalidRegexFlag        Code = 51108
+	RegexLimitExceeded      Code = 51156
+)
+
+// Updates.
+const (
+	UpdateConstantsWithoutPipeline Code = 51198
+	RenameTargetHasNUL             Code = 9867600
+	UpdatePathTooLong              Code = 10396001
+)
