@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,72 +45,92 @@ func (p Parser) parseBare(s string, base time.Time) (extent, error) {
 	case "now":
 		return extent{start: now}, nil
 	case "today":
-		return day.starting(today, zone), nil
+		return between(today, today.AddDate(0, 0, 1), zone), nil
 	case "yesterday":
-		return day.starting(today.AddDate(0, 0, -1), zone), nil
+		return between(today.AddDate(0, 0, -1), today, zone), nil
 	}
-	if whole, fraction, dotted := strings.Cut(s, "."); isDigits(whole) && (!dotted || isDigits(fraction)) {
-		if isDate := !dotted && (len(s) == len("2024") || len(s) == len("20240131")); !isDate {
-			t, err := parseUnix(whole, fraction)
-			return extent{start: t}, err
-		}
+	whole, fraction, dotted := strings.Cut(s, ".")
+	isDate := !dotted && (len(s) == len("2024") || len(s) == len("20240131"))
+	if !isDate && isDigits(whole) && (!dotted || isDigits(fraction)) {
+		t, err := parseUnix(whole, fraction)
+		return extent{start: t}, err
 	}
 	if ahead, ok := strings.CutPrefix(s, "+"); ok {
 		t, err := addSpan(base.In(zone), ahead, +1)
 		return extent{start: t}, err
 	}
-	if t, err := addSpan(now, strings.TrimSuffix(strings.TrimPrefix(s, "-"), " ago"), -1); !errors.Is(err, errUnknown) {
+	t, err := addSpan(now, strings.TrimSuffix(strings.TrimPrefix(s, "-"), " ago"), -1)
+	if !errors.Is(err, errUnknown) {
 		return extent{start: t}, err
+	}
+	return parseCalendar(s, zone)
+}
+
+// parseCalendar reads a year, a month, or a day with or without a time.
+func parseCalendar(s string, zone *time.Location) (extent, error) {
+	date, dateErr := ParseDate(s, Unambiguous)
+	switch {
+	case dateErr != nil:
+	case date.HasOffset:
+		return extent{start: date.Time}, nil
+	case date.HasClock:
+		t, err := locateExactly(date.Time, zone)
+		return extent{start: t}, err
+	default:
+		return between(date.Time, date.AddDate(0, 0, 1), zone), nil
+	}
+	if year, err := time.Parse("2006", s); err == nil {
+		return between(year, year.AddDate(1, 0, 0), zone), nil
+	}
+	if month, err := parseAny(s, "2006-1", "2006/1", "Jan 2006", "January 2006"); err == nil {
+		return between(month, month.AddDate(0, 1, 0), zone), nil
 	}
 	if err := refuseYearLast(s); err != nil {
 		return extent{}, err
 	}
-	return parseDate(s, zone)
+	if errors.Is(dateErr, errNotADate) {
+		return extent{}, errUnknown
+	}
+	return extent{}, dateErr
+}
+
+// between returns the extent between two midnights by the clocks of zone.
+func between(from, to time.Time, zone *time.Location) extent {
+	start, _ := locate(from, zone)
+	end, _ := locate(to, zone)
+	return extent{start, end}
 }
 
 func parseUnix(whole, fraction string) (time.Time, error) {
-	tooFine := func(unit string, extraDigits int) error {
-		return fmt.Errorf("%d digits look like %s since 1970, not seconds; in seconds that is %s",
-			len(whole), unit, whole[:len(whole)-extraDigits])
-	}
 	switch len(whole) {
 	case 9, 10:
-		seconds, _ := strconv.ParseInt(whole, 10, 64) // both are digits, and short enough
+		seconds, _ := strconv.ParseInt(whole, 10, 64) // Both are digits, and short enough.
 		nanoseconds, _ := strconv.ParseInt((fraction + "000000000")[:9], 10, 64)
 		return time.Unix(seconds, nanoseconds).UTC(), nil
-	case 12, 13:
-		return time.Time{}, tooFine("milliseconds", 3)
-	case 15, 16:
-		return time.Time{}, tooFine("microseconds", 6)
-	case 18, 19:
-		return time.Time{}, tooFine("nanoseconds", 9)
+	case 12, 13, 15, 16, 18, 19:
+		thousands := (len(whole) - 9) / 3
+		unit := [...]string{1: "milliseconds", 2: "microseconds", 3: "nanoseconds"}[thousands]
+		return time.Time{}, fmt.Errorf("%d digits look like %s since 1970, not seconds; in seconds that is %s",
+			len(whole), unit, whole[:len(whole)-3*thousands])
 	}
-	return time.Time{}, errors.New("a number must have four digits (a year), eight (a date) or nine or ten (Unix seconds); " +
-		"a span needs a unit, as in 7d")
+	return time.Time{}, errors.New("a number must have four digits (a year), eight (a date) " +
+		"or nine or ten (Unix seconds); a span needs a unit, as in 7d")
 }
 
 // refuseYearLast returns an error for dates like 03/04/2024. Even 25/04/2024 is
 // refused, or a script that used the form would work on some days only.
 func refuseYearLast(s string) error {
-	date, _, _ := strings.Cut(strings.Replace(s, "T", " ", 1), " ")
-	parts := strings.FieldsFunc(date, func(r rune) bool { return r == '/' || r == '-' || r == '.' })
+	day, _, _ := cutClock(s)
+	parts := strings.Fields(strings.Map(separatorToSpace, day))
 	if len(parts) != 3 || len(parts[0]) > 2 || len(parts[1]) > 2 || !isDigits(strings.Join(parts, "")) {
 		return nil
 	}
 	var readings []string
-	for _, layout := range []string{"1 2 2006", "2 1 2006"} {
-		if t, err := time.Parse(layout, strings.Join(parts, " ")); err == nil {
+	for _, style := range []Style{MonthFirst, DayFirst} {
+		if t, err := parseDay(day, style); err == nil {
 			readings = append(readings, t.Format("2006-01-02 for 2 January"))
 		}
 	}
-	const cause = "it is ambiguous, as countries order the day and the month differently"
-	if len(readings) == 0 {
-		return errors.New(cause + "; write the year first, as in 2024-01-31")
-	}
-	if len(readings) == 2 && readings[0] == readings[1] {
-		readings = readings[:1]
-	}
-	return errors.New(cause + "; write " + strings.Join(readings, " or "))
+	advice := cmp.Or(strings.Join(slices.Compact(readings), " or "), "the year first, as in 2024-01-31")
+	return errors.New("it is ambiguous, as countries order the day and the month differently; write " + advice)
 }
-
-func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }

@@ -1,5 +1,5 @@
-// Package period reads the times that people type, and turns the period between
-// two of them into bounds on an ObjectId.
+// Package period reads dates for all the tools. It also reads the times that people
+// type, and turns the period between two of them into bounds on an ObjectId.
 package period
 
 import (
@@ -43,8 +43,10 @@ func (p Parser) Range(from, to string) (Bounds, error) {
 	switch {
 	case to != "":
 		return p.Between(from, to)
+	case named.end.After(endOfIDs):
+		return newBounds(named.start, endOfIDs)
 	case !named.end.IsZero():
-		return newBounds(named.start, earlier(named.end, endOfIDs))
+		return newBounds(named.start, named.end)
 	}
 	end := p.Now.Truncate(time.Second).Add(time.Second)
 	if named.start.Before(endOfIDs) && !named.start.Before(end) {
@@ -95,12 +97,14 @@ func (b Bounds) UpperOperator() string {
 	return "$lt"
 }
 
-func newBounds(from, to time.Time) (b Bounds, err error) {
-	if b.From, err = objectid.Min(from); err != nil {
+func newBounds(from, to time.Time) (Bounds, error) {
+	first, err := objectid.Min(from)
+	if err != nil {
 		return Bounds{}, err
 	}
 	end := to.Add(time.Second - 1).Truncate(time.Second)
-	if b.Inclusive = end.Equal(endOfIDs); b.Inclusive {
+	b := Bounds{From: first, Inclusive: end.Equal(endOfIDs)}
+	if b.Inclusive {
 		b.To, err = objectid.Max(end.Add(-time.Second))
 	} else {
 		b.To, err = objectid.Min(end)
@@ -109,15 +113,8 @@ func newBounds(from, to time.Time) (b Bounds, err error) {
 		return Bounds{}, err
 	}
 	if !from.Before(to) {
-		return Bounds{}, fmt.Errorf("the period is empty: its start, %s, is not before its end, %s (the end is not included)",
-			from.UTC().Format(time.RFC3339Nano), to.UTC().Format(time.RFC3339Nano))
+		return Bounds{}, fmt.Errorf("the period is empty: its start, %s, is not before its end, %s "+
+			"(the end is not included)", from.UTC().Format(time.RFC3339Nano), to.UTC().Format(time.RFC3339Nano))
 	}
 	return b, nil
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -13,10 +13,10 @@ import (
 func addSpan(t time.Time, s string, sign int) (time.Time, error) {
 	t = t.Truncate(time.Second)
 	for {
-		number, rest := cutWhile(s, unicode.IsDigit)
+		number, rest := cutWhile(s, isDigit)
 		unit, rest := cutWhile(strings.TrimPrefix(rest, " "), unicode.IsLetter)
 		seconds, months := unitLength(unit)
-		if !isDigits(number) || seconds == 0 && months == 0 {
+		if number == "" || seconds == 0 && months == 0 {
 			return time.Time{}, errUnknown
 		}
 		const maxYears = 200 // more than ids cover, and too few to overflow
@@ -26,7 +26,8 @@ func addSpan(t time.Time, s string, sign int) (time.Time, error) {
 		}
 		n *= int64(sign)
 		t = addMonths(t, int(n*months)).Add(time.Duration(n*seconds) * time.Second)
-		if s = strings.TrimPrefix(rest, " "); s == "" {
+		s = strings.TrimPrefix(rest, " ")
+		if s == "" {
 			return t, nil
 		}
 	}

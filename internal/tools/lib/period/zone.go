@@ -16,15 +16,13 @@ func LoadZone(name string) (*time.Location, error) {
 	case "utc":
 		return time.UTC, nil
 	}
-	for _, layout := range []string{"Z07:00", "Z0700", "Z07"} {
-		if t, err := time.Parse(layout, name); err == nil {
-			_, offset := t.Zone()
-			return time.FixedZone("", offset), nil
-		}
+	if offset, err := parseOffset(name); err == nil && strings.IndexAny(name, "Z+-") == 0 {
+		return time.FixedZone("", int(offset.Seconds())), nil
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		return nil, fmt.Errorf("unknown time zone %q: want a name such as Europe/Paris, an offset such as +05:30, or local", name)
+		return nil, fmt.Errorf("unknown time zone %q: want a name such as Europe/Paris, "+
+			"an offset such as +05:30, or local", name)
 	}
 	return zone, nil
 }
@@ -41,12 +39,13 @@ func locate(wall time.Time, zone *time.Location) (first time.Time, times int) {
 		if _, actual := candidate.Zone(); actual != offset || times > 0 && candidate.Equal(first) {
 			continue
 		}
-		if times++; times == 1 {
+		times++
+		if times == 1 {
 			first = candidate
 		}
 	}
 	if times == 0 {
-		_, first = candidate.ZoneBounds() // by the later offset, it falls just before the jump
+		_, first = candidate.ZoneBounds() // By the later offset, it falls just before the jump.
 	}
 	return first, times
 }
