@@ -87,7 +87,7 @@ func asksNothing(v rawbson.Value) bool {
 func (c *call) refuseOption(name string) error {
 	if first := c.Body.First(); c.name == "create" && first.Type == rawbson.TypeString {
 		if ns := (storage.Namespace{DB: c.DB, Collection: first.Text()}); c.store.Collection(ns) != nil {
-			return mongoerr.New(mongoerr.NamespaceExists, "namespace %s already exists, but with different options", ns)
+			return otherOptions(ns)
 		}
 	}
 	if feature(name) != "" {

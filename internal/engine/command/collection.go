@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -27,6 +28,27 @@ func (a *args) checkValidation() {
 	a.oneOf("validationAction", "error", "warn", "errorAndLog")
 }
 
+// collectionOptions returns the options of create that a collection keeps. They are meant for
+// MongoDB's storage engines and have no effect here, but they come back out in a dump.
+func (a *args) collectionOptions() rawbson.Doc {
+	var b rawbson.Builder
+	if engines := a.doc("storageEngine"); !engines.IsEmpty() {
+		a.keep(index.CheckStorageEngine(engines))
+		b.Document("storageEngine", engines)
+	}
+	defaults := argsOf("create.indexOptionDefaults", a.doc("indexOptionDefaults"), "storageEngine")
+	if engines := defaults.doc("storageEngine"); engines != nil {
+		a.keep(index.CheckStorageEngine(engines))
+		b.Document("indexOptionDefaults", defaults.fields)
+	}
+	a.keep(defaults.err)
+	return b.Doc()
+}
+
+func otherOptions(ns storage.Namespace) error {
+	return mongoerr.New(mongoerr.NamespaceExists, "namespace %s already exists, but with different options", ns)
+}
+
 func create(c *call) error {
 	a := c.args()
 	a.refuseCollation()
@@ -40,8 +62,18 @@ func create(c *call) error {
 			a.fail(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", spec.Key)
 		}
 	}
+	options := a.collectionOptions()
 	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
-		_, err := ensure(tx, ns)
+		if coll := tx.Collection(ns); coll != nil {
+			if coll.Options.IsEmpty() && options.IsEmpty() || bytes.Equal(coll.Options, options) {
+				return nil
+			}
+			return otherOptions(ns)
+		}
+		coll, err := tx.Create(ns)
+		if err == nil && !options.IsEmpty() {
+			tx.SetOptions(coll, options)
+		}
 		return err
 	})
 }
@@ -136,7 +168,7 @@ func describeCollection(coll *storage.Collection) rawbson.Doc {
 	var b rawbson.Builder
 	b.String("name", coll.Namespace.Collection)
 	b.String("type", "collection")
-	b.Document("options", nil)
+	b.Document("options", coll.Options)
 	b.StartDoc("info")
 	b.Bool("readOnly", false)
 	b.Value("uuid", coll.UUID)

@@ -19,6 +19,9 @@ const (
 	maxWriteBatch  = 100_000
 )
 
+// maxMembers is the size of the largest replica set, which bounds a write concern and a commit quorum.
+const maxMembers = 50
+
 // An Executor runs the commands of all sessions, and the store's housekeeping.
 type Executor struct {
 	store   *storage.Store

@@ -33,8 +33,25 @@ func (a *args) indexSpecs() []*index.Spec {
 	return specs
 }
 
+// checkCommitQuorum refuses every quorum, as a standalone mongod does.
+func (a *args) checkCommitQuorum() {
+	quorum := a.get("commitQuorum")
+	members, numeric := quorum.AsFloat64()
+	switch {
+	case quorum.Missing():
+	case !numeric && quorum.Type != rawbson.TypeString:
+		a.wrongType("commitQuorum", quorum, "number or string")
+	case members < 0 || members > maxMembers:
+		a.fail(mongoerr.FailedToParse,
+			"commitQuorum has to be a non-negative number and not greater than %d", maxMembers)
+	default:
+		a.fail(mongoerr.BadValue, "Standalones can't specify commitQuorum")
+	}
+}
+
 func createIndexes(c *call) error {
 	a := c.args()
+	a.checkCommitQuorum()
 	specs := a.indexSpecs()
 	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
 		isNew := tx.Collection(ns) == nil
@@ -102,7 +119,8 @@ func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 			return false, mongoerr.New(mongoerr.IndexKeySpecsConflict,
 				"An existing index has the same name as the requested index. Requested index: %s, existing index: %s",
 				spec.Doc(), other.Doc())
-		case other.ExpireAfter != spec.ExpireAfter || other.Hidden != spec.Hidden:
+		case other.ExpireAfter != spec.ExpireAfter || other.Hidden != spec.Hidden,
+			!other.StorageEngine.Identical(spec.StorageEngine):
 			return false, mongoerr.New(mongoerr.IndexOptionsConflict,
 				"An equivalent index already exists with the same name but different options. Requested index: %s, existing index: %s",
 				spec.Doc(), other.Doc())

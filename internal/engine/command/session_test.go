@@ -247,7 +247,7 @@ func TestStrangerCanOnlyShakeHands(t *testing.T) {
 // FuzzCommand runs any valid BSON as a command, starting from the recorded cases.
 func FuzzCommand(f *testing.F) {
 	for _, file := range names("admin aggregate command index query update") {
-		cases, err := conformance.Load(filepath.Join("..", "..", "conformance", "testdata", file+".jsonl"))
+		cases, err := conformance.Load(filepath.Join("..", "..", "testkit", "conformance", "testdata", file+".jsonl"))
 		if err != nil {
 			f.Fatal(err)
 		}

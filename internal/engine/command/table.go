@@ -73,9 +73,10 @@ func dataCommands() []command {
 func schemaCommands() []command {
 	// validationLevel and validationAction mean nothing without a validator.
 	return []command{
-		{name: "create", run: create, fields: names("idIndex collation validationLevel validationAction size max flags"),
-			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex storageEngine " +
-				"indexOptionDefaults changeStreamPreAndPostImages encryptedFields")},
+		{name: "create", run: create, fields: names("idIndex collation validationLevel validationAction size max flags " +
+			"storageEngine indexOptionDefaults"),
+			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex " +
+				"changeStreamPreAndPostImages encryptedFields")},
 		{name: "collMod", run: collMod, fields: names("index validationLevel validationAction"),
 			refused: names("validator viewOn pipeline timeseries expireAfterSeconds cappedSize cappedMax changeStreamPreAndPostImages dryRun")},
 		{name: "drop", run: drop},
@@ -83,7 +84,7 @@ func schemaCommands() []command {
 		{name: "renameCollection", run: renameCollection, adminOnly: true, fields: names("to dropTarget stayTemp")},
 		{name: "listCollections", run: listCollections, keepsBody: true, fields: names("filter nameOnly authorizedCollections cursor")},
 		{name: "listDatabases", run: listDatabases, adminOnly: true, fields: names("filter nameOnly authorizedDatabases")},
-		{name: "createIndexes", run: createIndexes, fields: names("indexes ignoreUnknownIndexOptions"), refused: names("commitQuorum")},
+		{name: "createIndexes", run: createIndexes, fields: names("indexes ignoreUnknownIndexOptions commitQuorum")},
 		{name: "dropIndexes", run: dropIndexes, fields: names("index")},
 		{name: "listIndexes", run: listIndexes, fields: names("cursor")},
 		{name: "collStats", run: collStats, fields: names("scale verbose waitForLock")},

@@ -21,15 +21,16 @@ const NoExpiry = -1
 
 // A Spec is a checked index specification. It owns its bytes and never changes.
 type Spec struct {
-	Name        string
-	Key         rawbson.Doc // the key pattern as it was given
-	Fields      []Field
-	Unique      bool
-	Sparse      bool
-	Hidden      bool            // from the planner
-	ExpireAfter int64           // seconds, or NoExpiry
-	Partial     rawbson.Doc     // the partialFilterExpression, or nil
-	Condition   query.Condition // Partial, parsed
+	Name          string
+	Key           rawbson.Doc // the key pattern as it was given
+	Fields        []Field
+	Unique        bool
+	Sparse        bool
+	Hidden        bool            // from the planner
+	ExpireAfter   int64           // seconds, or NoExpiry
+	Partial       rawbson.Doc     // the partialFilterExpression, or nil
+	Condition     query.Condition // Partial, parsed
+	StorageEngine rawbson.Value   // options for MongoDB's engines, which have no effect here; may be missing
 
 	primary bool
 	doc     rawbson.Doc
@@ -149,11 +150,11 @@ func KnownOption(name string) bool {
 var (
 	supportedOptions = []string{
 		"v", "key", "name", "ns", "unique", "sparse", "hidden", "background", "dropDups",
-		"expireAfterSeconds", "partialFilterExpression", "collation",
+		"expireAfterSeconds", "partialFilterExpression", "collation", "storageEngine",
 	}
 	unsupportedOptions = []string{
 		"weights", "default_language", "language_override", "textIndexVersion", "2dsphereIndexVersion", "bits", "min",
-		"max", "bucketSize", "coarsestIndexedLevel", "finestIndexedLevel", "wildcardProjection", "storageEngine",
+		"max", "bucketSize", "coarsestIndexedLevel", "finestIndexedLevel", "wildcardProjection",
 		"clustered", "prepareUnique",
 	}
 )
@@ -195,6 +196,13 @@ func (s *Spec) setOption(name string, v rawbson.Value) (shown rawbson.Value, err
 		return v, s.setPartial(v)
 	case "collation":
 		return shown, CheckCollation(v)
+	case "storageEngine":
+		if v.Type != rawbson.TypeDocument || v.Doc().IsEmpty() {
+			return shown, mongoerr.New(mongoerr.CannotCreateIndex,
+				"'storageEngine' options must be a document that is not empty")
+		}
+		s.StorageEngine = v
+		return v, CheckStorageEngine(v.Doc())
 	default:
 		if KnownOption(name) {
 			return shown, mongoerr.Unsupported("the index option %s", name)
@@ -232,6 +240,17 @@ func CheckCollation(v rawbson.Value) error {
 		return nil
 	}
 	return mongoerr.Unsupported("collations")
+}
+
+// CheckStorageEngine checks the shape of a storageEngine option, which has a document for each engine.
+// Any engine and any settings pass, so that a dump from any build of MongoDB can be restored.
+func CheckStorageEngine(engines rawbson.Doc) error {
+	for name, settings := range engines.All() {
+		if settings.Type != rawbson.TypeDocument {
+			return mongoerr.New(mongoerr.BadValue, "'storageEngine.%s' has to be an embedded document.", name)
+		}
+	}
+	return nil
 }
 
 func (s *Spec) setExpiry(v rawbson.Value) (shown rawbson.Value, err error) {

@@ -30,7 +30,8 @@ func (ns Namespace) compare(other Namespace) int {
 type Collection struct {
 	Namespace Namespace
 	UUID      rawbson.Value
-	Indexes   []*Index // the first is the one on _id
+	Options   rawbson.Doc // those of create, as listCollections shows them; may be nil
+	Indexes   []*Index    // the first is the one on _id
 
 	table table
 	tail  *tail
@@ -72,12 +73,15 @@ func (c *Collection) clone() *Collection {
 	return &changed
 }
 
-// entry returns {db, name, uuid, indexes: [{table, multikey, spec}]}, without the index on _id.
+// entry returns {db, name, uuid, options, indexes: [{table, multikey, spec}]}, without the index on _id.
 func (c *Collection) entry() rawbson.Doc {
 	var b rawbson.Builder
 	b.String("db", c.Namespace.DB)
 	b.String("name", c.Namespace.Collection)
 	b.Value("uuid", c.UUID)
+	if !c.Options.IsEmpty() {
+		b.Document("options", c.Options)
+	}
 	b.StartArray("indexes")
 	for _, ix := range c.secondary() {
 		b.StartDoc("")
@@ -101,6 +105,9 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 	}
 	c := newCollection(Namespace{db.Text(), name.Text()}, t)
 	c.UUID = uuid.Clone()
+	if options := entry.Get("options"); options.Type == rawbson.TypeDocument {
+		c.Options = options.Doc().Clone()
+	}
 	for _, v := range indexes.Doc().All() {
 		if v.Type != rawbson.TypeDocument || v.Doc().Get("spec").Type != rawbson.TypeDocument {
 			return nil, errDamagedEntry

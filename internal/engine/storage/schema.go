@@ -95,7 +95,7 @@ func (tx *Tx) Rename(c *Collection, to Namespace) error {
 	return nil
 }
 
-// Stage returns an empty collection with the name and indexes of ns that nobody
+// Stage returns an empty collection with the name, options and indexes of ns that nobody
 // else can see. Fill it with Insert and put it in place with [Tx.Swap].
 func (tx *Tx) Stage(ns Namespace) (*Collection, error) {
 	staged, err := tx.newCollection(ns)
@@ -104,6 +104,7 @@ func (tx *Tx) Stage(ns Namespace) (*Collection, error) {
 	}
 	tx.startBuilding(staged.table)
 	if old := tx.Collection(ns); old != nil {
+		staged.Options = old.Options
 		for _, ix := range old.secondary() {
 			added, err := tx.newIndex(ix.Spec)
 			if err != nil {
@@ -143,6 +144,13 @@ func (tx *Tx) DropIndex(c *Collection, ix *Index) *Collection {
 	deleteTable(tx.writes(), ix.table)
 	tx.publish(c)
 	return c
+}
+
+// SetOptions replaces the options of c, and takes over their bytes.
+func (tx *Tx) SetOptions(c *Collection, options rawbson.Doc) {
+	c = c.clone()
+	c.Options = options
+	tx.publish(c)
 }
 
 // AlterIndex gives an index a specification that has the same entries.
