@@ -114,7 +114,7 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 	after, changed = doc, len(r.edits) > 0
 	if changed {
 		r.Documents++
-		r.out = links.Splice(r.out[:0], doc, r.edits)
+		r.out, _ = links.Splice(r.out[:0], doc, r.edits)
 		after = r.out
 	}
 	if r.keeps() {

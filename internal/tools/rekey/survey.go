@@ -25,7 +25,6 @@ func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids 
 		}
 		s := surveyor{Request: r, from: c.Name, ids: ids, tallies: map[string]*tally{}}
 		s.walker = r.newWalker(c.Name, ids)
-		s.walker.Names = true
 		if err := d.scan(ctx, "searching", c.Name, s.document); err != nil {
 			return nil, err
 		}
@@ -41,9 +40,12 @@ func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids 
 // id. A name that speaks of the collection is taken for schema all the same:
 // meta.owner stays a path though a user is called owner.
 func (r Request) newWalker(from string, ids *table) links.Walker {
-	return links.Walker{Documents: ids.compound, IsID: func(name rawbson.Value) bool {
-		p, _ := ids.find(name)
-		return p != nil && links.NamingOf(from, name.Text(), r.Collection) == links.Unnamed
+	return links.Walker{Documents: ids.compound, Classify: func(_ []byte, field rawbson.Element) links.NameClass {
+		p, _ := ids.find(rawbson.String(field.Name))
+		if p != nil && links.NamingOf(from, string(field.Name), r.Collection) == links.Unnamed {
+			return links.KeyName
+		}
+		return links.SpelledName
 	}}
 }
 

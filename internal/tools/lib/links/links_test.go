@@ -17,15 +17,16 @@ func TestWalk(t *testing.T) {
 	doc := awkward.Doc(sample)
 	var got []string
 	new(Walker).Walk(doc, func(s *Site) {
-		got = append(got, fmt.Sprintf("%s %d %v %t %s %s", s.Path, s.Form, s.Value, s.InID, s.Collection, s.Database))
+		got = append(got, fmt.Sprintf("%s %s %v %t %s %s", s.Path, s.Form, s.Value, s.InID, s.Collection, s.Database))
 		if s.Form != MapKey && !bytes.HasPrefix(doc[s.Offset:], s.Value.Data) {
 			t.Errorf("%s: the value is not at offset %d", s.Path, s.Offset)
 		}
 	})
 	want := []string{
-		`_id.user 0 1 true  `, `a 0 "x" false  `, `list 0 1 false  `, `list 0 2 false  `, `list.b 0 3 false  `,
-		`ref 1 4 false users shop`, `ref.note 0 5 false  `, `a\.b 0 6 false  `,
-		`map 2 "ann@example.com" false  `, `map.*.by 0 7 false  `,
+		`_id.user value 1 true  `, `a value "x" false  `,
+		`list value 1 false  `, `list value 2 false  `, `list.b value 3 false  `,
+		`ref dbref 4 false users shop`, `ref.note value 5 false  `, `a\.b value 6 false  `,
+		`map key "ann@example.com" false  `, `map.*.by value 7 false  `,
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
@@ -209,11 +210,11 @@ func TestSplice(t *testing.T) {
 	w := Walker{Documents: true}
 	w.Walk(doc, func(s *Site) {
 		if string(s.Path) == "d" || s.Value.Identical(rawbson.Int32(1)) {
-			edits = append(edits, Edit{s.Offset, rawbson.String("new")})
+			edits = append(edits, Edit{Offset: s.Offset, Value: rawbson.String("new")})
 		}
 	})
 	want := awkward.Doc(`{"a": null, "b": ["new", {"c": 2, "c": "new"}], "d": "new", "f": {"$ref": "x", "$id": "new"}}`)
-	if got := rawbson.Doc(Splice(nil, doc, edits)); !bytes.Equal(got, want) {
+	if got, _ := Splice(nil, doc, edits); !bytes.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -230,10 +231,10 @@ func FuzzWalk(f *testing.F) {
 		new(Walker).Walk(doc, func(s *Site) {
 			AppendKey(nil, s.Value)
 			if s.Form != MapKey {
-				edits = append(edits, Edit{s.Offset, s.Value})
+				edits = append(edits, Edit{Offset: s.Offset, Value: s.Value})
 			}
 		})
-		if got := Splice(nil, doc, edits); !bytes.Equal(got, doc) {
+		if got, _ := Splice(nil, doc, edits); !bytes.Equal(got, doc) {
 			t.Errorf("got %x, want %x", got, doc)
 		}
 	})

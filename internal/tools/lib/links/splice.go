@@ -6,40 +6,82 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// An Edit replaces the value that starts at an offset, such as a [Site.Offset].
+// An Edit gives a new name, or else a new value, to the element whose value starts at a [Site.Offset].
 type Edit struct {
 	Offset int
+	Name   []byte
 	Value  rawbson.Value
 }
 
-// Splice appends doc with edits made, which must be in document order. Every
-// other byte is kept, except the lengths of the documents around an edit. An
-// edit inside a value that is itself replaced has no effect.
-func Splice(dst []byte, doc rawbson.Doc, edits []Edit) []byte {
-	return splice(dst, doc, 0, edits)
+// Splice appends doc with edits made, which must be in document order. Every other byte is
+// kept, except the lengths of the documents around an edit. An edit inside a value that is
+// itself replaced has no effect. It reports false if a new name is not unique in its document.
+func Splice(dst []byte, doc rawbson.Doc, edits []Edit) (_ []byte, unique bool) {
+	s := splicer{out: dst, edits: edits, unique: true}
+	s.document(doc, location{})
+	return s.out, s.unique
 }
 
-func splice(dst []byte, doc rawbson.Doc, base int, edits []Edit) []byte {
-	start, end := len(dst), base+lengthSize
-	dst = append(dst, make([]byte, lengthSize)...)
+type splicer struct {
+	out    []byte
+	edits  []Edit // those that are left
+	unique bool
+}
+
+func (s *splicer) document(doc rawbson.Doc, at location) {
+	start, cursor := len(s.out), at.start()
+	s.out = append(s.out, make([]byte, lengthSize)...)
+	var newNames [][]byte
 	for it := doc.Iter(); it.Next(); {
-		offset := end + headerSize(it.Name)
-		end = offset + len(it.Data)
-		for len(edits) > 0 && edits[0].Offset < offset {
-			edits = edits[1:]
+		at := cursor.next(it.Element)
+		name, value := s.take(at.offset)
+		if name == nil {
+			name = it.Name
+		} else {
+			newNames = append(newNames, name)
 		}
 		switch {
-		case len(edits) > 0 && edits[0].Offset == offset:
-			dst = append(appendHeader(dst, edits[0].Value.Type, it.Name), edits[0].Value.Data...)
-		case len(edits) > 0 && edits[0].Offset < end:
-			dst = splice(appendHeader(dst, it.Type, it.Name), it.Doc(), offset, edits)
+		case !value.Missing():
+			s.out = append(appendHeader(s.out, value.Type, name), value.Data...)
+		case len(s.edits) > 0 && s.edits[0].Offset < cursor.offset:
+			s.out = appendHeader(s.out, it.Type, name)
+			s.document(it.Doc(), at)
 		default:
-			dst = append(appendHeader(dst, it.Type, it.Name), it.Data...)
+			s.out = append(appendHeader(s.out, it.Type, name), it.Data...)
 		}
 	}
-	dst = append(dst, 0)
-	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start))
-	return dst
+	s.out = append(s.out, 0)
+	binary.LittleEndian.PutUint32(s.out[start:], uint32(len(s.out)-start))
+	if len(newNames) > 0 && !areUnique(newNames, s.out[start:]) {
+		s.unique = false
+	}
+}
+
+// take drops the edits up to an offset, and returns what those at it ask for.
+func (s *splicer) take(offset int) (name []byte, value rawbson.Value) {
+	for ; len(s.edits) > 0 && s.edits[0].Offset <= offset; s.edits = s.edits[1:] {
+		switch edit := s.edits[0]; {
+		case edit.Offset < offset:
+		case edit.Name != nil:
+			name = edit.Name
+		default:
+			value = edit.Value
+		}
+	}
+	return name, value
+}
+
+func areUnique(names [][]byte, doc rawbson.Doc) bool {
+	counts := map[string]int{}
+	for name := range doc.All() {
+		counts[string(name)]++
+	}
+	for _, name := range names {
+		if counts[string(name)] > 1 {
+			return false
+		}
+	}
+	return true
 }
 
 func appendHeader(dst []byte, t rawbson.Type, name []byte) []byte {

@@ -1,48 +1,36 @@
-// Package links finds, with no schema, the fields that refer to a collection's
-// ids. The audit reports what it finds, and rekey rewrites it.
+// Package links finds, with no schema, the places that hold a collection's ids.
+// The audit reports them, and rekey rewrites them.
 //
-// A [Walker] visits the possible references of a document. The caller looks each
-// up among the ids, by its sort key and then by [AppendKey], and counts what it
-// finds per field in an [Evidence], which gives the [Verdict].
+// A [Walker] visits every site of a document that could hold an id. A [Search] looks each
+// one up in a [Table] of the ids, and counts what it finds for each [Place]. Values alone
+// decide what is found. Names only suggest, through [Evidence], which places are references.
 package links
 
 import (
-	"bytes"
 	"encoding/binary"
-	"slices"
-	"unicode"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// A Form is the way in which a document holds a possible reference.
-type Form uint8
-
-// The forms of a reference.
-const (
-	Plain  Form = iota // the value of a field, or an element of an array
-	DBRef              // the $id of a document that has $ref and $id
-	MapKey             // the name of a field in an embedded document
-)
-
-// A Site is one possible reference. It and its bytes are valid during one visit.
+// A Site is a value or a map key that could be an id. It and its bytes are valid during one visit.
 type Site struct {
-	// Path names the field: names joined by dots, without array positions. A
-	// name that looks like an id is written *, so that a map's entries share a
-	// path that holds no ids. A backslash precedes a name's own dots, stars
-	// and backslashes. The path of a DBRef or MapKey is that of the document
-	// that holds it.
+	// Path names the field: names joined by dots, without array positions. A map key is
+	// written *, so that a map's entries share a path. A backslash precedes a name's own
+	// dots, stars and backslashes. The path of a DBRef or a MapKey is that of the document
+	// that holds it, which is empty for a key at the top level.
 	Path  []byte
-	Form  Form
+	Form  Form          // never Text, which only a Finder can tell
 	Value rawbson.Value // for a MapKey, the name as a string
-	// Offset is where Value.Data starts in the document, unless Form is MapKey.
+	// Offset is where the value of the site's element starts in the document.
 	Offset int
-	// InID reports that the site is the document's _id or lies inside it.
-	InID bool
-	// InArray reports that Value is itself an element of an array.
-	InArray bool
-	// Collection and Database are a DBRef's $ref and its optional $db.
+	// Slot is a hash of the site's position, which stays the same when values and keys are replaced.
+	Slot    uint64
+	InID    bool // the site is the document's _id, or lies inside it
+	InArray bool // Value is itself an element of an array
+	// Collection and Database are the $ref and the optional $db of a DBRef whose $id holds the site.
 	Collection, Database []byte
+
+	holder, outer rawbson.Doc // the document with the site's field, and the one around that
 }
 
 // A Position is what a document says of a site's value, in few enough bits to be
@@ -68,38 +56,39 @@ func (s *Site) Position(equalsID bool) (p Position) {
 	return p
 }
 
-// A Walker visits possible references. It allocates only until its buffers have
+// A NameClass says how a [Walker] treats the name of a field.
+type NameClass uint8
+
+// The classes of names.
+const (
+	SchemaName  NameClass = iota // spelled out in paths
+	KeyName                      // written * in paths, and visited as a MapKey
+	SpelledName                  // spelled out in paths, and visited as a MapKey too
+)
+
+// A Walker visits the sites of documents. It allocates only until its buffers have
 // grown. The zero Walker is ready, and is not for concurrent use.
 type Walker struct {
 	// Documents makes each embedded document a site too, visited before its
 	// contents, for finding references to compound ids.
 	Documents bool
-	// Names makes every name in an embedded document a MapKey, not only one
-	// that looks like an id, for finding keys such as user names.
-	Names bool
-	// IsID, if set, picks more names in embedded documents to be written * in a
-	// path: those that look like words, but are known to be ids.
-	IsID func(name rawbson.Value) bool
+	// InsideDBRefs makes the parts of a DBRef's compound $id sites too, with paths such as owner.$id.user.
+	InsideDBRefs bool
+	// Classify judges the name of a field of the document at parent. If it is nil,
+	// a name is a key when it looks like an id.
+	Classify func(parent []byte, field rawbson.Element) NameClass
 
 	visit func(*Site)
-	site  Site
+	site  Site // holds what is the same for all sites below the current field
 	path  []byte
 	key   []byte
-	inID  bool
 }
 
-// Walk calls visit for each possible reference in doc, in document order.
-// Null, empty text, and types that nobody uses as ids are passed over.
+// Walk calls visit for each site of doc, in document order. Null, empty text, and
+// types that nobody uses as ids are passed over.
 func (w *Walker) Walk(doc rawbson.Doc, visit func(*Site)) {
-	w.visit = visit
-	end := lengthSize
-	for it := doc.Iter(); it.Next(); {
-		offset := end + headerSize(it.Name)
-		end = offset + len(it.Data)
-		w.inID = string(it.Name) == "_id"
-		w.path = appendSegment(w.path[:0], it.Name, looksLikeID(it.Name))
-		w.value(it.Value, offset, false)
-	}
+	w.visit, w.path, w.site = visit, w.path[:0], Site{}
+	w.document(doc, location{}, true)
 }
 
 const lengthSize = 4
@@ -107,73 +96,117 @@ const lengthSize = 4
 // headerSize returns the size of an element's type tag and name.
 func headerSize(name []byte) int { return 1 + len(name) + 1 }
 
-func (w *Walker) value(v rawbson.Value, offset int, inArray bool) {
+// A location is a site's Offset and Slot.
+type location struct {
+	offset int
+	slot   uint64
+}
+
+// start returns the location from which [location.next] finds the first element of the document at l.
+func (l location) start() location {
+	const multiplier = 0x9e3779b97f4a7c15
+	return location{l.offset + lengthSize, (l.slot + 1) * multiplier}
+}
+
+// next returns the location of an element's value, and moves l past it.
+func (l *location) next(e rawbson.Element) location {
+	at := location{l.offset + headerSize(e.Name), l.slot}
+	l.offset, l.slot = at.offset+len(e.Data), l.slot+1
+	return at
+}
+
+func (w *Walker) document(doc rawbson.Doc, at location, isTop bool) {
+	holder, outer, parent := w.site.holder, w.site.outer, len(w.path)
+	w.site.holder, w.site.outer = doc, holder
+	isRef := !isTop && isDBRef(doc)
+	cursor := at.start()
+	for it := doc.Iter(); it.Next(); w.path = w.path[:parent] {
+		at := cursor.next(it.Element)
+		if isTop {
+			w.site.InID = string(it.Name) == "_id"
+		}
+		switch {
+		case isRef && string(it.Name) == "$id":
+			w.dbRef(doc, it.Value, at)
+		case isRef && (string(it.Name) == "$ref" || string(it.Name) == "$db"):
+		default:
+			w.field(it.Element, at, isTop)
+		}
+	}
+	w.site.holder, w.site.outer = holder, outer
+}
+
+func (w *Walker) field(e rawbson.Element, at location, isTop bool) {
+	class := SchemaName
+	switch {
+	case isTop && w.site.InID:
+	case w.Classify != nil:
+		class = w.Classify(w.path, e)
+	case looksLikeID(e.Name):
+		class = KeyName
+	}
+	if class != SchemaName {
+		w.key = appendString(w.key[:0], e.Name)
+		w.emit(MapKey, rawbson.Value{Type: rawbson.TypeString, Data: w.key}, at, false)
+	}
+	if !isTop {
+		w.path = append(w.path, '.')
+	}
+	if class == KeyName {
+		w.path = append(w.path, '*')
+	} else {
+		w.path = AppendName(w.path, e.Name)
+	}
+	w.value(e.Value, at, false)
+}
+
+func (w *Walker) value(v rawbson.Value, at location, inArray bool) {
 	switch {
 	case v.Type == rawbson.TypeArray:
-		w.contents(v, offset)
+		cursor := at.start()
+		for it := v.Doc().Iter(); it.Next(); {
+			w.value(it.Value, cursor.next(it.Element), true)
+		}
 	case v.Type == rawbson.TypeDocument:
 		if w.Documents && !v.Doc().IsEmpty() && !isDBRef(v.Doc()) {
-			w.emit(Site{Value: v, Offset: offset, InArray: inArray})
+			w.emit(Plain, v, at, inArray)
 		}
-		w.contents(v, offset)
+		w.document(v.Doc(), at, false)
 	case mayBeID(v):
-		w.emit(Site{Value: v, Offset: offset, InArray: inArray})
+		w.emit(Plain, v, at, inArray)
 	}
 }
 
-// contents visits the elements of the array or document v.
-func (w *Walker) contents(v rawbson.Value, offset int) {
-	doc, parent := v.Doc(), len(w.path)
-	dbRef := v.Type == rawbson.TypeDocument && isDBRef(doc)
-	end := offset + lengthSize
-	for it := doc.Iter(); it.Next(); w.path = w.path[:parent] {
-		offset := end + headerSize(it.Name)
-		end = offset + len(it.Data)
-		switch {
-		case v.Type == rawbson.TypeArray:
-			w.value(it.Value, offset, true)
-		case dbRef && string(it.Name) == "$id":
-			w.dbRef(doc, it.Value, offset)
-		case dbRef && (string(it.Name) == "$ref" || string(it.Name) == "$db"):
-		default:
-			isID := looksLikeID(it.Name) || w.IsID != nil && w.IsID(w.nameValue(it.Name))
-			if isID || w.Names && len(it.Name) > 0 {
-				w.emit(Site{Form: MapKey, Value: w.nameValue(it.Name)})
-			}
-			w.path = appendSegment(append(w.path, '.'), it.Name, isID)
-			w.value(it.Value, offset, false)
-		}
-	}
-}
-
-func (w *Walker) dbRef(doc rawbson.Doc, id rawbson.Value, offset int) {
+func (w *Walker) dbRef(doc rawbson.Doc, id rawbson.Value, at location) {
 	if !mayBeID(id) && id.Type != rawbson.TypeDocument {
 		return
 	}
-	site := Site{Form: DBRef, Value: id, Offset: offset, Collection: doc.Get("$ref").TextBytes()}
+	collection, database := w.site.Collection, w.site.Database
+	w.site.Collection, w.site.Database = doc.Get("$ref").TextBytes(), nil
 	if db := doc.Get("$db"); db.Type == rawbson.TypeString {
-		site.Database = db.TextBytes()
+		w.site.Database = db.TextBytes()
 	}
-	w.emit(site)
+	w.emit(DBRef, id, at, false)
+	if w.InsideDBRefs && id.Type == rawbson.TypeDocument {
+		w.path = append(w.path, dbRefID...)
+		w.document(id.Doc(), at, false)
+	}
+	w.site.Collection, w.site.Database = collection, database
 }
 
-// nameValue returns a name as a string, which is valid until the next call.
-func (w *Walker) nameValue(name []byte) rawbson.Value {
-	w.key = appendString(w.key[:0], name)
-	return rawbson.Value{Type: rawbson.TypeString, Data: w.key}
-}
+// dbRefID is the piece of a path that leads into a DBRef's $id.
+const dbRefID = ".$id"
 
-func (w *Walker) emit(s Site) {
-	w.site = s
-	w.site.Path, w.site.InID = w.path, w.inID
-	w.visit(&w.site)
+func (w *Walker) emit(form Form, v rawbson.Value, at location, inArray bool) {
+	s := &w.site
+	s.Path, s.Form, s.Value, s.Offset, s.Slot, s.InArray = w.path, form, v, at.offset, at.slot, inArray
+	w.visit(s)
 }
 
 // isDBRef does not ask for $ref to come first, since DBRefs that applications
 // build often have their fields in another order.
 func isDBRef(doc rawbson.Doc) bool {
-	name := doc.First().Name
-	return rawbson.HasDollar(name) &&
+	return rawbson.HasDollar(doc.First().Name) &&
 		doc.Get("$ref").Type == rawbson.TypeString && !doc.Get("$id").Missing()
 }
 
@@ -185,36 +218,6 @@ func mayBeID(v rawbson.Value) bool {
 		return true
 	}
 	return v.IsNumber()
-}
-
-// looksLikeID reports whether a field's name is data, not part of a schema.
-func looksLikeID(name []byte) bool {
-	if len(name) == 0 {
-		return false
-	}
-	const mostInAName = 4 // digits; a token has more, and billingAddressLine2 fewer
-	return isDigit(name[0]) && !isNumberedWord(name) || slices.Contains(name[1:], '@') ||
-		len(name) >= minDistinctiveText && countDigits(name) > mostInAName || isObjectIDText(name)
-}
-
-// isNumberedWord reports whether a name is like 2faOwner or 3d_model: a digit or two, and then words.
-func isNumberedWord(name []byte) bool {
-	digits, rest := countDigits(name), bytes.TrimLeft(name, "0123456789")
-	return digits <= 2 && len(rest) == len(name)-digits && len(rest) >= 2 &&
-		!bytes.ContainsFunc(rest, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) })
-}
-
-func appendSegment(path, name []byte, isID bool) []byte {
-	if isID {
-		return append(path, '*')
-	}
-	for _, c := range name {
-		if c == '.' || c == '*' || c == '\\' {
-			path = append(path, '\\')
-		}
-		path = append(path, c)
-	}
-	return path
 }
 
 // appendString appends the bytes of a BSON string.
