@@ -7,12 +7,8 @@ import (
 	"time"
 
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+	"github.com/dozen/dozen/internal/tools/lib/period"
 )
-
-var dateLayouts = [...]string{
-	"2006-1-2", "2006/1/2", "2006.1.2", "2006_1_2", "20060102", "1/2/2006", "2/1/2006", "2.1.2006", "2-1-2006", "1-2-2006",
-	"01022006", "02012006", "2 Jan 2006", "2-Jan-2006", "02Jan2006", "Jan 2, 2006", "January 2, 2006", "2 January 2006",
-}
 
 func parseDate(text string) (time.Time, bool) {
 	if day, _, ok := strings.Cut(text, "T00:00"); ok {
@@ -21,9 +17,9 @@ func parseDate(text string) (time.Time, bool) {
 	if digits := countDigits(text); digits < 5 || digits > 8 || len(text) > 18 {
 		return time.Time{}, false
 	}
-	for _, layout := range dateLayouts {
-		if t, err := time.Parse(layout, text); err == nil && t.Year() >= 1900 && t.Year() < 2100 {
-			return t, true
+	for _, style := range [...]period.Style{period.MonthFirst, period.DayFirst} {
+		if d, err := period.ParseDate(text, style); err == nil && !d.HasClock && d.Year() >= 1900 && d.Year() < 2100 {
+			return d.Time, true
 		}
 	}
 	return time.Time{}, false
