@@ -100,7 +100,8 @@ func measure(t *testing.T, columns []labelledColumn) (recall, falseAlarms float6
 			t.Logf("%s (%s): want %v, got %v %q", c.name, c.note, c.kinds, got, v.Evidence)
 		}
 	}
-	t.Logf("found %d of %d (%d with a further kind); %d false alarms in %d", found, personal, extra, alarms, len(columns)-personal)
+	t.Logf("found %d of %d (%d with a further kind); %d false alarms in %d", found, personal, extra, alarms,
+		len(columns)-personal)
 	return float64(found) / float64(personal), float64(alarms) / float64(len(columns)-personal)
 }
 
@@ -115,14 +116,17 @@ func TestAccuracyOnTuningSets(t *testing.T) {
 		columns = append(columns, generatedCorpus(t, path)...)
 	}
 	if recall, falseAlarms := measure(t, columns); recall < 0.985 || falseAlarms > 0.01 {
-		t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 98.5%% and at most 1%%", 100*recall, 100*falseAlarms)
+		t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 98.5%% and at most 1%%", 100*recall,
+			100*falseAlarms)
 	}
 }
 
 // With -v this prints the figures in docs/audit.md, which must not get worse.
 func TestAccuracyOnHeldOutSet(t *testing.T) {
 	t.Parallel()
-	if recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz")); recall < 146.0/150 || falseAlarms > 2.0/145 {
-		t.Errorf("found %.1f%% with %.1f%% false alarms, which is worse than docs/audit.md says", 100*recall, 100*falseAlarms)
+	recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz"))
+	if recall < 146.0/150 || falseAlarms > 2.0/145 {
+		t.Errorf("found %.1f%% with %.1f%% false alarms, which is worse than docs/audit.md says", 100*recall,
+			100*falseAlarms)
 	}
 }

@@ -8,6 +8,9 @@ import (
 )
 
 // The functions here take the compact text of a value that has its format's shape.
+//
+// They are written by hand because no well-kept Go library covers the national schemes. One for
+// the general checks, Luhn's, Verhoeff's and EAN's, would replace only three short loops.
 
 func digit(s string, i int) int { return int(s[i] - '0') }
 
@@ -27,6 +30,11 @@ func weigh(s string, weights ...int) (sum int) {
 // weighted returns the test that the weighted sum of digits divides by modulus.
 func weighted(modulus int, weights ...int) func(string) bool {
 	return func(s string) bool { return weigh(digitsOf(s), weights...)%modulus == 0 }
+}
+
+// remainder11 returns the test that the digit after the weighted ones is their sum modulo 11.
+func remainder11(weights ...int) func(string) bool {
+	return func(s string) bool { return weigh(s, weights...)%11%10 == digit(s, len(weights)) }
 }
 
 func luhn(s string) bool {
@@ -161,7 +169,8 @@ func validChinese(s string) bool {
 }
 
 func validTCKN(s string) bool {
-	return weigh(s, 7, 9, 7, 9, 7, 9, 7, 9, 7)%10 == digit(s, 9) && weigh(s, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)%10 == digit(s, 10)
+	return weigh(s, 7, 9, 7, 9, 7, 9, 7, 9, 7)%10 == digit(s, 9) &&
+		weigh(s, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)%10 == digit(s, 10)
 }
 
 func validRUT(s string) bool {
@@ -208,7 +217,14 @@ func validBaltic(s string) bool {
 	return check == digit(s, 10)
 }
 
-func validEGN(s string) bool { return weigh(s, 2, 4, 8, 5, 10, 9, 7, 3, 6)%11%10 == digit(s, 9) }
+func validGermanVAT(s string) bool  { return mod1110(s[2:]) }
+func validFrenchVAT(s string) bool  { return (12+3*mod97(s[4:]))%97 == number(s[2:4]) }
+func validItalianVAT(s string) bool { return luhn(digitsOf(s)) }
+func validSwedish(s string) bool    { return luhn(s[len(s)-10:]) }
+func validJapanese(s string) bool   { return checkMod11(s, 6, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2) }
+func validUTR(s string) bool {
+	return "21987654321"[weigh(s[1:], 6, 7, 8, 9, 10, 5, 4, 3, 2)%11] == s[0]
+}
 
 // validTaiwanese reads the letter as a number from 10, in the order in which the letters were assigned.
 func validTaiwanese(s string) bool {

@@ -7,8 +7,8 @@
 //  1. A Column sorts every id by its rough shape and keeps a sample of each
 //     shape, so that three e-mail addresses among ten million UUIDs are seen.
 //  2. Each sampled id is cut and decoded into parts. Parts from the same place
-//     in their ids form a slot.
-//  3. Detectors make claims on each slot. They weigh how many of its values
+//     in their ids form a subcolumn.
+//  3. Detectors look for matches in each subcolumn. They weigh how many of its values
 //     follow a kind's rules against how many random ones would, and what the
 //     prefix, the key, an equal field and the collection are called.
 package personal
@@ -67,7 +67,8 @@ type leaf struct {
 
 // NewColumn returns an empty column. The collection's name is evidence.
 func NewColumn(collection string) *Column {
-	return &Column{collection: collection, byShape: map[shape]*stratum{}, lateNames: map[string]bool{}, random: rand.New(rand.NewPCG(1, 2))}
+	return &Column{collection: collection, byShape: map[shape]*stratum{}, lateNames: map[string]bool{},
+		random: rand.New(rand.NewPCG(1, 2))}
 }
 
 // Add takes note of a document and its id. It keeps no reference to either.
@@ -193,7 +194,7 @@ func (c *Column) Verdict() Verdict {
 	}
 	var v Verdict
 	personal := make([]bool, len(rows))
-	for _, found := range judge(newSetting(c.collection, rows), rows) {
+	for _, found := range judge(newProfile(c.collection, rows), rows) {
 		v.Kinds |= found.kinds
 		v.Evidence = append(v.Evidence, found.why)
 		for _, p := range found.hits {
@@ -219,5 +220,5 @@ func (c *Column) Verdict() Verdict {
 // column to compare it with. It is for deciding what to mask.
 func Resembles(label string, v rawbson.Value) bool {
 	rows := []row{{id: appendLeaves(nil, label, v, maxIDBytes), weight: 1}}
-	return len(judge(setting{people: true}, rows)) > 0
+	return len(judge(profile{people: true}, rows)) > 0
 }

@@ -120,16 +120,21 @@ func TestDisguises(t *testing.T) {
 		doc  func(i int) string
 	}{
 		"hash of a late field": {Email, func(i int) string {
-			return fmt.Sprintf(`{"_id": "%x", %s"contact": {"email": %q}}`, sha256.Sum256([]byte(address(i))), &padding, address(i))
+			return fmt.Sprintf(`{"_id": "%x", %s"contact": {"email": %q}}`, sha256.Sum256([]byte(address(i))), &padding,
+				address(i))
 		}},
 		"hash with its salt": {Email, func(i int) string {
-			return fmt.Sprintf(`{"_id": "%x", "salt": "s%d", "email": %q}`, sha256.Sum256(fmt.Appendf(nil, "s%d%s", i, address(i))), i, address(i))
+			return fmt.Sprintf(`{"_id": "%x", "salt": "s%d", "email": %q}`,
+				sha256.Sum256(fmt.Appendf(nil, "s%d%s", i, address(i))), i, address(i))
 		}},
 		"JWT": {Email, func(i int) string {
-			return `{"_id": "eyJhbGciOiJIUzI1NiJ9.` + base64.RawURLEncoding.EncodeToString([]byte(`{"sub":"`+address(i)+`"}`)) + `.c2lnbmF0dXJl"}`
+			return `{"_id": "eyJhbGciOiJIUzI1NiJ9.` +
+				base64.RawURLEncoding.EncodeToString([]byte(`{"sub":"`+address(i)+`"}`)) + `.c2lnbmF0dXJl"}`
 		}},
-		"no at sign":     {Email, func(i int) string { return fmt.Sprintf(`{"_id": "reader%d_yahoo_co_uk"}`, i) }},
-		"copied number":  {Phone, func(i int) string { return fmt.Sprintf(`{"_id": "\u202a+1\u00a0415\u2011555\u2011%d\u202c"}`, 2000+i) }},
+		"no at sign": {Email, func(i int) string { return fmt.Sprintf(`{"_id": "reader%d_yahoo_co_uk"}`, i) }},
+		"copied number": {Phone, func(i int) string {
+			return fmt.Sprintf(`{"_id": "\u202a+1\u00a0415\u2011555\u2011%d\u202c"}`, 2000+i)
+		}},
 		"Persian digits": {Phone, func(i int) string { return fmt.Sprintf(`{"_id": "+۹۸۹۱۲۳۴۵۶۷۸%c"}`, '۰'+rune(i)) }},
 		"full width": {Phone, func(i int) string {
 			return fmt.Sprintf(`{"_id": "０９０－１２３４－５６７%c"}`, '０'+rune(i*i%4*3))
@@ -148,11 +153,13 @@ func TestDisguises(t *testing.T) {
 // The numbers are random ones that stdnum accepts.
 func TestNationalNumbers(t *testing.T) {
 	for country, ids := range map[string][]string{
-		"Taiwanese":  {"A133205392", "I293853658", "O168727546", "W253928370", "Z168878475", "X168546073"},
-		"Dominican":  {"001-8388332-1", "402-1850370-0", "031-6028465-3", "001-6878403-1", "402-4069072-3", "031-7828409-1"},
-		"Guatemalan": {"2087 05929 0101", "1833 38782 0901", "3436 16777 1301", "2316 97287 0101", "1227 90219 0901", "3055 31883 1301"},
-		"Icelandic":  {"120372-1739", "251187-8869", "010206-2510", "120374-7969", "251181-8029", "010208-1490"},
-		"Latvian":    {"120371-16655", "251184-16759", "010207-29275", "120371-16022", "251180-15760", "010204-28026"},
+		"Taiwanese": {"A133205392", "I293853658", "O168727546", "W253928370", "Z168878475", "X168546073"},
+		"Dominican": {"001-8388332-1", "402-1850370-0", "031-6028465-3", "001-6878403-1", "402-4069072-3",
+			"031-7828409-1"},
+		"Guatemalan": {"2087 05929 0101", "1833 38782 0901", "3436 16777 1301", "2316 97287 0101", "1227 90219 0901",
+			"3055 31883 1301"},
+		"Icelandic": {"120372-1739", "251187-8869", "010206-2510", "120374-7969", "251181-8029", "010208-1490"},
+		"Latvian":   {"120371-16655", "251184-16759", "010207-29275", "120371-16022", "251180-15760", "010204-28026"},
 	} {
 		v := verdictOnIDs("entries", len(ids), func(i int) rawbson.Value { return rawbson.String(ids[i]) })
 		if v.Kinds != GovernmentID || v.Count != int64(len(ids)) || !strings.Contains(v.Evidence[0], country) {
@@ -214,7 +221,8 @@ func TestAwkwardValuesAreNotPersonal(t *testing.T) {
 }
 
 func FuzzVerdict(f *testing.F) {
-	for _, seed := range []string{"user:a@b.co", "+1 (415) 555-2671 x3", "1999-03-22|Ann Lee", "王小明", "%41%", "12 Main St", "S1234567D", "''", "\xff\xfe1 é"} {
+	for _, seed := range []string{"user:a@b.co", "+1 (415) 555-2671 x3", "1999-03-22|Ann Lee", "王小明", "%41%",
+		"12 Main St", "S1234567D", "''", "\xff\xfe1 é"} {
 		f.Add("users", "ssn", seed)
 	}
 	f.Fuzz(func(t *testing.T, collection, key, text string) {

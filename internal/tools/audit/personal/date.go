@@ -30,8 +30,8 @@ func isDate(text string) bool {
 	return ok
 }
 
-// birthDatesFromFields claims parts that spell the birth date in a field of their document.
-func (s *slot) birthDatesFromFields(rows []row, names labeller) []claim {
+// birthDatesFromFields finds parts that spell the birth date in a field of their document.
+func (s *subcolumn) birthDatesFromFields(rows []row, names labelCache) []match {
 	hits := where(s.parts, func(p *part) bool {
 		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
 			if names.label("", f.path).kinds != BirthDate {
@@ -39,19 +39,20 @@ func (s *slot) birthDatesFromFields(rows []row, names labeller) []claim {
 			}
 			born, ok := parseDate(f.text)
 			spelled := func(layout string) bool { return strings.Contains(p.compact, born.Format(layout)) }
-			return ok && (slices.ContainsFunc([]string{"060102", "020106", "010206", "02012006", "01022006"}, spelled) ||
+			layouts := []string{"060102", "020106", "010206", "02012006", "01022006"}
+			return ok && (slices.ContainsFunc(layouts, spelled) ||
 				p.text == strconv.FormatInt(born.Unix(), 10) || p.text == strconv.FormatInt(born.UnixMilli(), 10))
 		})
 	})
 	if share(hits, s.parts) < 0.5 {
 		return nil
 	}
-	return claimIf(BirthDate, hits, hinted+1, "they hold the birth date from a field of their document")
+	return matchIf(BirthDate, hits, hinted+1, "they hold the birth date from a field of their document")
 }
 
-// birthDates claims unlabelled dates that are spread as people's ages are, in a
+// birthDates finds unlabelled dates that are spread as people's ages are, in a
 // collection of people or in ids that hold something else about a person.
-func (s *slot) birthDates(others []claim) []claim {
+func (s *subcolumn) birthDates(others []match) []match {
 	var years []int
 	dates := where(s.parts, func(p *part) bool {
 		t, ok := parseDate(p.text)
@@ -68,12 +69,12 @@ func (s *slot) birthDates(others []claim) []claim {
 	const narrowestSpread, latestMedian = 12, 2008
 	spread := years[len(years)*9/10] - years[len(years)/10]
 	aged := spread >= narrowestSpread && years[len(years)/2] <= latestMedian
-	besidePerson := slices.ContainsFunc(others, func(c claim) bool { return share(c.hits, dates) >= 0.5 })
+	besidePerson := slices.ContainsFunc(others, func(c match) bool { return share(c.hits, dates) >= 0.5 })
 	otherDate := slices.ContainsFunc(dates[0].labels, func(l label) bool {
 		return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
 	})
 	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
-		return claimIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over decades, as birth dates are")
+		return matchIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over decades, as birth dates are")
 	}
 	return nil
 }

@@ -12,12 +12,12 @@ import (
 // Thresholds for believing a format.
 const (
 	mostPass    = 0.8 // real columns hold typing mistakes
-	significant = 4.0 // a surprise of one in 10,000, since some fifty formats are tried
+	significant = 4.0 // a significance of one in 10,000, since some fifty formats are tried
 	suggestive  = 1.7 // one in 50, for a format that something else points to
 )
 
-// formats claims the parts that follow an issuer's rules.
-func (s *slot) formats() (claims []claim) {
+// formats finds the parts that follow an issuer's rules.
+func (s *subcolumn) formats() (matches []match) {
 	codes := where(s.parts, func(p *part) bool {
 		return countDigits(p.compact) >= 4 && 7 <= len(p.compact) && len(p.compact) <= 34 && !isOpaque(p.text)
 	})
@@ -28,34 +28,35 @@ func (s *slot) formats() (claims []claim) {
 	bodies := slices.ContainsFunc(codes[0].labels, func(l label) bool { return l.body })
 	for i := range knownFormats() {
 		if f := &knownFormats()[i]; !things || bodies && f.kinds == TaxID {
-			claims = append(claims, s.format(f, codes)...)
+			matches = append(matches, s.format(f, codes)...)
 		}
 	}
-	return claims
+	return matches
 }
 
-// A trial is how a slot fared against a format.
+// A trial is how a subcolumn fared against a format.
 type trial struct {
-	hits, peers []*part
-	passing     float64 // the share of the peers that pass
-	chance      float64 // that a random peer passes
-	surprise    float64
-	hinted      bool // the collection's name points to the format
-	written     bool // the hits are punctuated in its way
+	hits, peers  []*part
+	passing      float64 // the share of the peers that pass
+	chance       float64 // that a random peer passes
+	significance float64
+	hinted       bool // the collection's name points to the format
+	written      bool // the hits are punctuated in its way
 }
 
-func (s *slot) format(f *format, codes []*part) []claim {
+func (s *subcolumn) format(f *format, codes []*part) []match {
 	t, ok := s.try(f, codes)
-	if !ok || f.lookalike != nil && f.lookalike(s.setting, t.peers) {
+	if !ok || f.lookalike != nil && f.lookalike(s.profile, t.peers) {
 		return nil
 	}
-	strength := t.surprise
+	strength := t.significance
 	strays := len(t.hits) >= 2 && 4*len(t.hits) < s.rows && t.passing == 1 // among the things' own ids
 	switch {
-	case t.written && (!s.things || strays || !f.loose && t.surprise >= suggestive) && (!f.loose || t.hinted || s.people || t.passing > 0.95):
+	case t.written && (!s.things || strays || !f.loose && t.significance >= suggestive) &&
+		(!f.loose || t.hinted || s.people || t.passing > 0.95):
 		strength += written
 	case f.hintOnly && t.hinted && !s.things && !s.keepsElsewhere(f.kinds) && !strings.Contains(t.hits[0].text, "."):
-		return claimIf(f.kinds, t.hits, hinted, "they have the form of %s, and the collection's name says so", f.name)
+		return matchIf(f.kinds, t.hits, hinted, "they have the form of %s, and the collection's name says so", f.name)
 	case f.hintOnly, f.loose && !s.believesLoose(f, t), !f.loose && !s.believesChecked(t):
 		return nil
 	}
@@ -63,28 +64,32 @@ func (s *slot) format(f *format, codes []*part) []claim {
 		strength += significant
 	}
 	if f.valid == nil {
-		return claimIf(f.kinds, t.hits, strength, "they have the form of %s", f.name)
+		return matchIf(f.kinds, t.hits, strength, "they have the form of %s", f.name)
 	}
-	return claimIf(f.kinds, t.hits, strength, "%.0f%% of those of their form are valid %s, where chance gives %.0f%%",
+	return matchIf(f.kinds, t.hits, strength, "%.0f%% of those of their form are valid %s, where chance gives %.0f%%",
 		100*share(t.hits, t.peers), f.name, 100*t.chance)
 }
 
 // try tests the codes against a format. It gives up if too few pass, or if they are a counter or times.
-func (s *slot) try(f *format, codes []*part) (t trial, ok bool) {
+func (s *subcolumn) try(f *format, codes []*part) (t trial, ok bool) {
 	accepts := f.accepts
 	if codes[0].number { // Numbers have lost their leading zeros.
 		accepts = func(text string) bool { return f.accepts(text) || f.accepts("0"+text) || f.accepts("00"+text) }
 	}
-	if t.hits = where(codes, func(p *part) bool { return accepts(p.compact) }); len(t.hits) == 0 {
+	t.hits = where(codes, func(p *part) bool { return accepts(p.compact) })
+	if len(t.hits) == 0 {
 		return t, false
 	}
 	t.peers = peersOf(t.hits, s.parts)
 	t.passing = share(t.hits, t.peers)
 	if f.beside != nil && s.people && t.passing >= 0.5 {
-		t.passing += share(where(t.peers, func(p *part) bool { return f.shapeRE.MatchString(p.compact) && f.beside(p.compact) }), t.peers)
+		t.passing += shareWhere(t.peers, func(p *part) bool {
+			return f.shapeRE.MatchString(p.compact) && f.beside(p.compact)
+		})
 	}
 	t.hinted = s.about(f.kinds) || f.hints.Mentions(s.collection)
-	t.written = f.writtenRE != nil && share(where(t.hits, func(p *part) bool { return f.writtenRE.MatchString(p.text) }), t.hits) > 0.5
+	t.written = f.writtenRE != nil &&
+		shareWhere(t.hits, func(p *part) bool { return f.writtenRE.MatchString(p.text) }) > 0.5
 	// Punctuation outweighs a sequence, unless the rules are loose and nothing speaks of people.
 	trusted := t.written && (!f.loose || t.hinted || s.people)
 	if t.passing < mostPass || !trusted && (isSequence(t.hits, s.weight) || f.valid == nil && areTimes(t.hits)) {
@@ -95,37 +100,40 @@ func (s *slot) try(f *format, codes []*part) (t trial, ok bool) {
 		fixed = 0
 	}
 	t.chance = chanceOf(t.peers, fixed, accepts)
-	t.surprise = surprise(len(t.hits), len(t.peers), t.chance)
+	t.significance = significance(len(t.hits), len(t.peers), t.chance)
 	return t, true
 }
 
-// standOut reports whether the hits are most of the slot's long numbers, and not
+// standOut reports whether the hits are most of the subcolumn's long numbers, and not
 // a few that chance picked from numbers of all sorts.
-func (s *slot) standOut(hits []*part) bool {
+func (s *subcolumn) standOut(hits []*part) bool {
 	numbers := where(s.parts, func(p *part) bool { return len(p.compact) >= 6 && allDigits(p.compact) })
 	return share(hits, numbers) >= mostPass
 }
 
 // believesChecked decides on a format whose rules few other values meet.
-func (s *slot) believesChecked(t trial) bool {
+func (s *subcolumn) believesChecked(t trial) bool {
 	// The numbers of things have Luhn's check digit too.
-	if s.things && !t.hinted && share(where(t.hits, func(p *part) bool { return allDigits(p.compact) && luhn(p.compact) }), t.hits) > 0.9 {
+	passesLuhn := func(p *part) bool { return allDigits(p.compact) && luhn(p.compact) }
+	if s.things && !t.hinted && shareWhere(t.hits, passesLuhn) > 0.9 {
 		return false
 	}
 	// A few among ids of quite another kind are worth a lower bar.
 	pointedTo := t.hinted || s.people || !s.things && s.depth <= 1 && len(s.parts) >= 10 && share(t.hits, s.parts) < 0.5
-	return t.surprise >= significant || t.surprise >= suggestive && pointedTo && s.standOut(t.hits)
+	return t.significance >= significant || t.significance >= suggestive && pointedTo && s.standOut(t.hits)
 }
 
 // believesLoose decides on a format that many other values meet too.
-func (s *slot) believesLoose(f *format, t trial) bool {
+func (s *subcolumn) believesLoose(f *format, t trial) bool {
 	switch {
 	case s.things || t.passing < 0.98 || len(t.hits) < 3:
 		return false
 	case !allDigits(t.hits[0].compact): // Letters say more, if they vary.
-		return t.hinted || s.people || distinct(t.hits, func(p *part) string { return p.compact[:2] }) >= 3 && t.surprise >= significant
+		varied := distinct(t.hits, func(p *part) string { return p.compact[:2] }) >= 3
+		return t.hinted || s.people || varied && t.significance >= significant
 	}
-	return allDigits(t.hits[0].text) && s.standOut(t.hits) && (s.about(f.kinds) || (t.hinted || s.people && f.hints == "") && t.surprise >= suggestive)
+	return allDigits(t.hits[0].text) && s.standOut(t.hits) &&
+		(s.about(f.kinds) || (t.hinted || s.people && f.hints == "") && t.significance >= suggestive)
 }
 
 // peersOf returns the parts that are written like one of the hits: as long, give
@@ -203,7 +211,8 @@ func isSequence(parts []*part, weight float64) bool {
 		}
 	}
 	slices.Sort(numbers)
-	if numbers = slices.Compact(numbers); len(numbers) < fewest {
+	numbers = slices.Compact(numbers)
+	if len(numbers) < fewest {
 		return false
 	}
 	gaps := make([]uint64, len(numbers)-1)
@@ -222,33 +231,34 @@ func isSequence(parts []*part, weight float64) bool {
 // areTimes reports whether the parts are Unix times of 2008 to 2033, in any
 // unit, or begin with a date of this century.
 func areTimes(parts []*part) bool {
-	return share(where(parts, func(p *part) bool {
+	return shareWhere(parts, func(p *part) bool {
 		digits := p.compact
 		if len(digits) < 8 || !allDigits(digits) {
 			return false
 		}
 		unix := allDigits(p.text) && len(digits)%3 == 1 && "12" <= digits[:2] && digits[:2] <= "19"
 		return unix || strings.HasPrefix(digits, "20") && isDate(digits[:8])
-	}), parts) > 0.95
+	}) > 0.95
 }
 
 // areISBNs tells ten-digit ISBNs from NHS numbers, which have the same check.
 // An ISBN may end in X or have three hyphens, and an English one begins with 0 or 1.
-func areISBNs(in setting, parts []*part) bool {
+func areISBNs(in profile, parts []*part) bool {
 	const books lexicon.List = " book isbn library title author publisher edition "
 	if books.Mentions(in.collection) || books.Mentions(in.fields) {
 		return true
 	}
-	english := where(parts, func(p *part) bool { return p.compact < "2" })
-	return share(english, parts) > 0.6 || slices.ContainsFunc(parts, func(p *part) bool {
+	english := shareWhere(parts, func(p *part) bool { return p.compact < "2" })
+	return english > 0.6 || slices.ContainsFunc(parts, func(p *part) bool {
 		return strings.HasSuffix(p.compact, "X") || strings.Count(p.text, "-") == 3
 	})
 }
 
 // areStoreCards tells gift cards and the like from payment cards, which have the same
 // check. The collection calls them the cards of some thing, and one issuer made them all.
-func areStoreCards(in setting, parts []*part) bool {
+func areStoreCards(in profile, parts []*part) bool {
 	const fewest, issuerDigits = 5, 6
-	card := slices.IndexFunc(in.collection, func(word string) bool { return strings.HasSuffix(strings.TrimSuffix(word, "s"), "card") })
+	isCard := func(word string) bool { return strings.HasSuffix(strings.TrimSuffix(word, "s"), "card") }
+	card := slices.IndexFunc(in.collection, isCard)
 	return things.Mentions(in.collection[:card+1]) && len(parts) >= fewest && commonPrefix(parts) >= issuerDigits
 }

@@ -16,13 +16,13 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
-// A digester is an unkeyed hash function.
-type digester struct {
+// A hashFunction is an unkeyed hash function.
+type hashFunction struct {
 	name string
 	sum  func([]byte) []byte
 }
 
-var digesters = [...]digester{
+var hashFunctions = [...]hashFunction{
 	{"MD5", func(b []byte) []byte { sum := md5.Sum(b); return sum[:] }},
 	{"SHA-1", func(b []byte) []byte { sum := sha1.Sum(b); return sum[:] }},
 	{"SHA-256", func(b []byte) []byte { sum := sha256.Sum256(b); return sum[:] }},
@@ -41,11 +41,11 @@ var digesters = [...]digester{
 // or given a UUID's version bits, and chance matches one in 2^48.
 const comparedBytes = 6
 
-// A recipe says which fields were hashed, and how.
-type recipe struct {
+// A hashRecipe says which fields were hashed, and how.
+type hashRecipe struct {
 	paths     []string
 	separator string
-	digester  digester
+	hash      hashFunction
 }
 
 // spellings returns the ways in which programs normalise a value before hashing it.
@@ -59,7 +59,7 @@ func spellings(text string) []string {
 	return slices.Compact(list)
 }
 
-func (r recipe) inputs(from row) []string {
+func (r hashRecipe) inputs(from row) []string {
 	texts := make([]string, len(r.paths))
 	for i, path := range r.paths {
 		at := slices.IndexFunc(from.fields, func(f leaf) bool { return f.path == path })
@@ -75,7 +75,7 @@ func (r recipe) inputs(from row) []string {
 	return inputs
 }
 
-func (d digester) makes(digest []byte, inputs []string) bool {
+func (d hashFunction) makes(digest []byte, inputs []string) bool {
 	return slices.ContainsFunc(inputs, func(text string) bool { return bytes.HasPrefix(d.sum([]byte(text)), digest) })
 }
 
@@ -91,9 +91,9 @@ func digestIn(text string) []byte {
 	return b[:comparedBytes]
 }
 
-// hashes claims digests of personal fields of the same document. Anyone with a
+// hashes finds digests of personal fields of the same document. Anyone with a
 // list of addresses or numbers can undo those.
-func (s *slot) hashes(rows []row) (claims []claim) {
+func (s *subcolumn) hashes(rows []row) (matches []match) {
 	digests := where(s.parts, func(p *part) bool { return len(rows[p.row].fields) > 0 && digestIn(p.text) != nil })
 	const searchedAlone, searchedJoined = 60, 2 // rows
 	explained := map[*part]bool{}
@@ -105,26 +105,27 @@ func (s *slot) hashes(rows []row) (claims []claim) {
 		if !ok {
 			continue
 		}
-		hits := where(digests, func(p *part) bool { return r.digester.makes(digestIn(p.text), r.inputs(rows[p.row])) })
+		hits := where(digests, func(p *part) bool { return r.hash.makes(digestIn(p.text), r.inputs(rows[p.row])) })
 		for _, hit := range hits {
 			explained[hit] = true
 		}
 		if kinds := s.kindsOfFields(r.paths, rows); kinds != 0 {
-			claims = append(claims, claimIf(kinds, hits, 3*labelled, "each is the unkeyed %s of personal fields of its document (%s)",
-				r.digester.name, strings.Join(kinds.Names(), ", "))...)
+			matches = append(matches, matchIf(kinds, hits, 3*labelled,
+				"each is the unkeyed %s of personal fields of its document (%s)",
+				r.hash.name, strings.Join(kinds.Names(), ", "))...)
 		}
 	}
-	return claims
+	return matches
 }
 
-func findRecipe(digest []byte, from row, joined bool) (recipe, bool) {
-	var candidates []recipe
+func findRecipe(digest []byte, from row, joined bool) (hashRecipe, bool) {
+	var candidates []hashRecipe
 	var named, scopes []string // fields worth joining
 	for _, f := range from.fields {
 		if f.binary || len(f.text) < 2 {
 			continue
 		}
-		candidates = append(candidates, recipe{paths: []string{f.path}})
+		candidates = append(candidates, hashRecipe{paths: []string{f.path}})
 		if !joined {
 			continue
 		}
@@ -141,18 +142,19 @@ func findRecipe(digest []byte, from row, joined bool) (recipe, bool) {
 	named = append(named, scopes...)
 	for _, paths := range arrangements(named[:min(len(named), mostJoined)]) {
 		for _, separator := range [...]string{"", "|", ":", " ", "_", "-", ","} {
-			candidates = append(candidates, recipe{paths: paths, separator: separator})
+			candidates = append(candidates, hashRecipe{paths: paths, separator: separator})
 		}
 	}
 	for _, r := range candidates {
 		inputs := r.inputs(from)
-		for _, r.digester = range digesters {
-			if r.digester.makes(digest, inputs) {
+		for _, d := range hashFunctions {
+			if d.makes(digest, inputs) {
+				r.hash = d
 				return r, true
 			}
 		}
 	}
-	return recipe{}, false
+	return hashRecipe{}, false
 }
 
 // arrangements returns each way to put two or three of the paths in a row.
@@ -174,7 +176,7 @@ func arrangements(paths []string) (all [][]string) {
 }
 
 // kindsOfFields judges the values of some fields as if they were the ids.
-func (s *slot) kindsOfFields(paths []string, rows []row) (kinds Kinds) {
+func (s *subcolumn) kindsOfFields(paths []string, rows []row) (kinds Kinds) {
 	columns := make([]row, len(rows))
 	for i, r := range rows {
 		columns[i].weight = r.weight
@@ -184,7 +186,7 @@ func (s *slot) kindsOfFields(paths []string, rows []row) (kinds Kinds) {
 			}
 		}
 	}
-	for _, c := range judge(s.setting, columns) {
+	for _, c := range judge(s.profile, columns) {
 		kinds |= c.kinds
 	}
 	return kinds

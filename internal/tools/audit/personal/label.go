@@ -26,71 +26,84 @@ var labelWords = [...]struct {
 	{0, " macaddress walletaddress contractaddress memoryaddress baseaddress sku "},
 	{SSN, " ssn social socialsecurity socsec "},
 	{TaxID | GovernmentID, " cpf codicefiscale fiscalcode steuerid steueridentifikationsnummer "},
-	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip cnpj rfc cuit cuil utr tfn abn gstin " +
-		"fiscal fiscale steuer steuernummer inn npwp krapin irdnumber vkn afm ruc nit employeridentification taxidentification taxreference taxfile "},
-	{MedicalID, " mrn medicalrecord medrec patient chart npi nhs mbi hicn medicare medicaid dea healthcard healthinsurance " +
-		"healthplan insurancemember hospitalnumber uhid chi healthnumber healthid medicalnumber hospitalno emr ehr nhsnumber amka abha cartevitale ramq ohip phn nhi ihi kvnr versichertennummer krankenversichertennummer ipp cns "},
-	{GovernmentID, " passport pasaporte passeport passaporte passaporto paspoort paszport reisepass passnummer traveldocument identitydocument " +
-		"iddocument identitynumber residencepermit aliennumber greencard fuhrerschein permisdeconduire rijbewijs cnh iqama driverlicense driverslicense driverlicence driverslicence drivinglicence " +
-		"drivinglicense licensenumber licencenumber licenseno licenceno licensenum dl dln national nationalinsurance nationalidentity " +
-		"nationalidentification nino nin ninumber sin socialinsurance aadhaar aadhar dni nie curp pesel bsn personnummer " +
-		"fodselsnummer cpr hetu henkilotunnus nric hkid rut cedula tckn tckimlik kimlik nir insee ahv avs cnp oib jmbg egn pps ppsn " +
-		"rrn nik ktp cnic snils idcard identitycard government gov govt stateid citizen voter emiratesid residentid personalausweis " +
-		"rijksregisternummer niss mynumber rodnecislo personalnumber personalcode "},
-	{Phone, " phone telephone tel mobile cell cellphone msisdn sms whatsapp wa fax caller callee telefon telefono telefone " +
-		"celular handy handynummer telefonnummer telefoon telefoonnummer mobil movil cellulare puhelin portable landline contactnumber contactno mob "},
+	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip cnpj rfc cuit cuil utr " +
+		"tfn abn gstin fiscal fiscale steuer steuernummer inn npwp krapin irdnumber vkn afm ruc nit " +
+		"employeridentification taxidentification taxreference taxfile "},
+	{MedicalID, " mrn medicalrecord medrec patient chart npi nhs mbi hicn medicare medicaid dea healthcard " +
+		"healthinsurance healthplan insurancemember hospitalnumber uhid chi healthnumber healthid medicalnumber " +
+		"hospitalno emr ehr nhsnumber amka abha cartevitale ramq ohip phn nhi ihi kvnr versichertennummer " +
+		"krankenversichertennummer ipp cns "},
+	{GovernmentID, " passport pasaporte passeport passaporte passaporto paspoort paszport reisepass passnummer " +
+		"traveldocument identitydocument iddocument identitynumber residencepermit aliennumber greencard " +
+		"fuhrerschein permisdeconduire rijbewijs cnh iqama driverlicense driverslicense driverlicence driverslicence " +
+		"drivinglicence drivinglicense licensenumber licencenumber licenseno licenceno licensenum dl dln national " +
+		"nationalinsurance nationalidentity nationalidentification nino nin ninumber sin socialinsurance aadhaar " +
+		"aadhar dni nie curp pesel bsn personnummer fodselsnummer cpr hetu henkilotunnus nric hkid rut cedula tckn " +
+		"tckimlik kimlik nir insee ahv avs cnp oib jmbg egn pps ppsn rrn nik ktp cnic snils idcard identitycard " +
+		"government gov govt stateid citizen voter emiratesid residentid personalausweis rijksregisternummer niss " +
+		"mynumber rodnecislo personalnumber personalcode "},
+	{Phone, " phone telephone tel mobile cell cellphone msisdn sms whatsapp wa fax caller callee telefon telefono " +
+		"telefone celular handy handynummer telefonnummer telefoon telefoonnummer mobil movil cellulare puhelin " +
+		"portable landline contactnumber contactno mob "},
 	{IBAN, " iban bankaccount "},
 	{Card, " card cc ccn pan creditcard debitcard "},
 	{BirthDate, lexicon.BirthDates},
-	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname lname " +
-		"personname patientname customername employeename studentname contactname holdername guestname membername " +
-		"vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto "},
-	{Address, " address addr street addressline streetline strasse adresse anschrift domicilio direccion endereco indirizzo "},
+	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname " +
+		"lname personname patientname customername employeename studentname contactname holdername guestname " +
+		"membername vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto "},
+	{Address, " address addr street addressline streetline strasse adresse anschrift domicilio direccion endereco " +
+		"indirizzo "},
 }
 
 const (
 	// fillers end a label without changing what it names: phoneNumber, tax_id.
-	fillers lexicon.List = " number no num nr nbr id identifier pin registration code value e hash hashed raw digits normalized key str "
+	fillers lexicon.List = " number no num nr nbr id identifier pin registration code value e hash hashed raw digits " +
+		"normalized key str "
 
 	// things have identifiers that look like people's.
-	things lexicon.List = " order invoice receipt tracking shipment parcel package consignment waybill awb container pallet sku part " +
-		"product item article catalog catalogue inventory stock asset serial imei iccid imsi sim device equipment ean upc gtin " +
-		"barcode isbn issn book lot batch ticket transaction txn booking reservation confirmation version release build firmware " +
-		"oid coupon voucher promo giftcard gift loyaltycard routing aba duns siren siret cusip isin vin model component " +
-		"material listing sensor meter timestamp epoch sequence seq job case claim quote po patent commit flight title " +
-		"survey software drug ndc rate spare shelf bin carton manifest workorder rma payout ledger tariff chassis machine meeting "
+	things lexicon.List = " order invoice receipt tracking shipment parcel package consignment waybill awb container " +
+		"pallet sku part product item article catalog catalogue inventory stock asset serial imei iccid imsi sim " +
+		"device equipment ean upc gtin barcode isbn issn book lot batch ticket transaction txn booking reservation " +
+		"confirmation version release build firmware oid coupon voucher promo giftcard gift loyaltycard routing aba " +
+		"duns siren siret cusip isin vin model component material listing sensor meter timestamp epoch sequence seq " +
+		"job case match quote po patent commit flight title survey software drug ndc rate spare shelf bin carton " +
+		"manifest workorder rma payout ledger tariff chassis machine meeting "
 
 	// places and bodies have names and addresses that are nobody's own.
-	places lexicon.List = " city town village municipality county country region province district place location station airport " +
-		"street road river lake mountain park landmark venue store shop branch office warehouse facility site depot hotel " +
-		"restaurant school university hospital clinic company firm business organization organisation org brand team club " +
-		"publisher manufacturer supplier vendor color colour font theme product tag category neighborhood neighbourhood " +
-		"museum library stadium building campus plant cultivar breed ship vessel song album movie film " +
-		"busroute busline destination suburb borough township parish commune prefecture locality territory island beach trail harbor harbour " +
-		"port stop theater theatre cinema gallery church dealership pharmacy outlet franchise agency charity employer retailer " +
-		"carrier winery brewery band paint hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen "
+	places lexicon.List = " city town village municipality county country region province district place location " +
+		"station airport street road river lake mountain park landmark venue store shop branch office warehouse " +
+		"facility site depot hotel restaurant school university hospital clinic company firm business organization " +
+		"organisation org brand team club publisher manufacturer supplier vendor color colour font theme product tag " +
+		"category neighborhood neighbourhood museum library stadium building campus plant cultivar breed ship vessel " +
+		"song album movie film busroute busline destination suburb borough township parish commune prefecture " +
+		"locality territory island beach trail harbor harbour port stop theater theatre cinema gallery church " +
+		"dealership pharmacy outlet franchise agency charity employer retailer carrier winery brewery band paint " +
+		"hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen "
 
-	machines lexicon.List = " server host node router switch gateway resolver nameserver dns proxy relay mirror instance vm subnet " +
-		"network cidr route edge cdn loadbalancer firewall interface upstream backend "
+	machines lexicon.List = " server host node router switch gateway resolver nameserver dns proxy relay mirror " +
+		"instance vm subnet network cidr route edge cdn loadbalancer firewall interface upstream backend "
 
-	health lexicon.List = " patient medical health clinic clinical hospital ward admission discharge encounter diagnosis icd lab " +
-		"prescription medication allergy immunization immunisation vaccination vaccine vitals bloodtype radiology copay deductible "
+	health lexicon.List = " patient medical health clinic clinical hospital ward admission discharge encounter " +
+		"diagnosis icd lab prescription medication allergy immunization immunisation vaccination vaccine vitals " +
+		"bloodtype radiology copay deductible "
 
-	people lexicon.List = " user person people customer client member employee staff worker personnel patient student pupil teacher " +
-		"contact subscriber applicant candidate citizen resident taxpayer filer voter driver passenger traveler traveller guest " +
-		"visitor donor beneficiary borrower policyholder insured claimant enrollee dependent tenant lead profile author " +
-		"volunteer attendee participant player doctor physician nurse alumni retiree veteran payroll kyc identity individual " +
-		"contractor recipient owner parent child children hire emp usr cust rider courier shopper buyer renter diner caller " +
-		"respondent speaker athlete learner trainee intern graduate freelancer pensioner inmate spouse guardian caregiver " +
-		"cardholder accountholder signup registrant follower friend fan patron prospect agent officer crew roster " +
-		"cliente usuario utente utenti clienti utilisateur abonne salarie empleado alumno aluno socio paciente pessoa persona " +
-		"kunde kunden mitarbeiter benutzer mitglieder patienten personen klanten gebruiker leden kunder klienci pracownicy "
+	people lexicon.List = " user person people customer client member employee staff worker personnel patient " +
+		"student pupil teacher contact subscriber applicant candidate citizen resident taxpayer filer voter driver " +
+		"passenger traveler traveller guest visitor donor beneficiary borrower policyholder insured claimant " +
+		"enrollee dependent tenant lead profile author volunteer attendee participant player doctor physician nurse " +
+		"alumni retiree veteran payroll kyc identity individual contractor recipient owner parent child children " +
+		"hire emp usr cust rider courier shopper buyer renter diner caller respondent speaker athlete learner " +
+		"trainee intern graduate freelancer pensioner inmate spouse guardian caregiver cardholder accountholder " +
+		"signup registrant follower friend fan patron prospect agent officer crew roster cliente usuario utente " +
+		"utenti clienti utilisateur abonne salarie empleado alumno aluno socio paciente pessoa persona kunde kunden " +
+		"mitarbeiter benutzer mitglieder patienten personen klanten gebruiker leden kunder klienci pracownicy "
 )
 
 func newLabel(source, name string) label {
 	l := label{source: source, words: lexicon.Words(name)}
 	head := l.words
-	if len(head) > 0 && lexicon.List(" first last given family ").Has(head[len(head)-1]) && (len(head) == 1 || head[len(head)-2] == "name") {
+	if len(head) > 0 && lexicon.List(" first last given family ").Has(head[len(head)-1]) &&
+		(len(head) == 1 || head[len(head)-2] == "name") {
 		l.kinds = Name // {first, last}, name.given
 		return l
 	}
@@ -119,10 +132,10 @@ func newLabel(source, name string) label {
 // abbreviations are the usual prefixes of things' ids.
 const abbreviations lexicon.List = " ord inv trk pn sn tx ref shp tkt prod v "
 
-// A labeller reads names, each once.
-type labeller map[[2]string]label
+// A labelCache reads names, each once.
+type labelCache map[[2]string]label
 
-func (cache labeller) label(source, name string) label {
+func (cache labelCache) label(source, name string) label {
 	l, ok := cache[[2]string{source, name}]
 	if !ok {
 		l = newLabel(source, name)
@@ -131,8 +144,8 @@ func (cache labeller) label(source, name string) label {
 	return l
 }
 
-// labelParts gives each part of the slot its labels.
-func (cache labeller) labelParts(s *slot, rows []row, fields [][]string) {
+// labelParts gives each part of the subcolumn its labels.
+func (cache labelCache) labelParts(s *subcolumn, rows []row, fields [][]string) {
 	// Random letters spell "tin" now and then. A real prefix repeats.
 	steadyPrefix := distinct(s.parts, func(p *part) string { return p.prefix }) <= 1+len(s.parts)/4
 	for _, p := range s.parts {
@@ -150,13 +163,14 @@ func (cache labeller) labelParts(s *slot, rows []row, fields [][]string) {
 		p.labels = append(p.labels, cache.documentTypes(rows[p.row])...)
 	}
 	// The part after user: or under {customer: …} is about a person, whatever the collection holds.
-	if slices.ContainsFunc(s.parts[0].labels, func(l label) bool { return people.Ends(l.words) }) && !s.things && !s.places {
+	namesPerson := func(l label) bool { return people.Ends(l.words) }
+	if !s.things && !s.places && slices.ContainsFunc(s.parts[0].labels, namesPerson) {
 		s.people = true
 	}
 }
 
 // documentTypes returns the labels that a row gives as values: {type: "passport", number: …}.
-func (cache labeller) documentTypes(r row) (labels []label) {
+func (cache labelCache) documentTypes(r row) (labels []label) {
 	const ofDocuments lexicon.List = " idtype doctype documenttype identitytype identifiertype "
 	for i, f := range slices.Concat(r.id, r.fields) {
 		if !strings.HasSuffix(f.path, "ype") {
@@ -180,18 +194,19 @@ func sameValue(a, b string) bool {
 	}
 	const longestCallingCode, shortestNumber = 4, 7
 	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
-	return allDigits(a) && (a == b || len(a) >= shortestNumber && len(b)-len(a) <= longestCallingCode && strings.HasSuffix(b, a))
+	lacksCode := len(a) >= shortestNumber && len(b)-len(a) <= longestCallingCode && strings.HasSuffix(b, a)
+	return allDigits(a) && (a == b || lacksCode)
 }
 
 // calledThings reports whether most of the parts are labelled as something impersonal.
 func calledThings(parts []*part) bool {
-	return share(where(parts, func(p *part) bool {
+	return shareWhere(parts, func(p *part) bool {
 		return slices.ContainsFunc(p.labels, func(l label) bool { return l.thing })
-	}), parts) > 0.5
+	}) > 0.5
 }
 
-// byLabel claims the parts that the data itself calls personal, if they could be.
-func (s *slot) byLabel() (claims []claim) {
+// byLabel finds the parts that the data itself calls personal, if they could be.
+func (s *subcolumn) byLabel() (matches []match) {
 	type reason struct {
 		source string
 		kinds  Kinds
@@ -199,15 +214,17 @@ func (s *slot) byLabel() (claims []claim) {
 	var reasons []reason
 	hits, named := map[reason][]*part{}, map[reason]int{}
 	for _, p := range s.parts {
-		for _, l := range p.labels {
-			if l = s.interpret(l); l.kinds == 0 || l.thing {
+		for _, raw := range p.labels {
+			l := s.interpret(raw)
+			if l.kinds == 0 || l.thing {
 				continue
 			}
 			r := reason{l.source, l.kinds}
 			if l.kinds&(TaxID|GovernmentID) != 0 && isDashedSSN(p) {
 				r.kinds |= SSN // A Social Security number is the taxpayer's number too.
 			}
-			if named[r]++; named[r] == 1 {
+			named[r]++
+			if named[r] == 1 {
 				reasons = append(reasons, r)
 			}
 			if s.couldBe(l.kinds, p) {
@@ -218,19 +235,21 @@ func (s *slot) byLabel() (claims []claim) {
 	for _, r := range reasons {
 		// Random tokens behind a prefix fit now and then.
 		if 2*len(hits[r]) >= named[r] {
-			claims = append(claims, claimIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source, strings.Join(r.kinds.Names(), " or "))...)
+			matches = append(matches, matchIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source,
+				strings.Join(r.kinds.Names(), " or "))...)
 		}
 	}
-	return claims
+	return matches
 }
 
 func isDashedSSN(p *part) bool {
-	return len(p.text) == len("123-45-6789") && p.text[3] == '-' && p.text[6] == '-' && countDigits(p.text) == 9 && validSSN(p.compact)
+	return len(p.text) == len("123-45-6789") && p.text[3] == '-' && p.text[6] == '-' && countDigits(p.text) == 9 &&
+		validSSN(p.compact)
 }
 
 // couldBe reports whether a part has roughly the form of a kind. It keeps
 // {emailId: ObjectId(…)} and {patient: 7} from being taken at their word.
-func (s *slot) couldBe(kinds Kinds, p *part) bool {
+func (s *subcolumn) couldBe(kinds Kinds, p *part) bool {
 	digits, length := countDigits(p.compact), len(p.compact)
 	if isOpaque(p.text) {
 		return false

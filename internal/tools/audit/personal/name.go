@@ -46,19 +46,21 @@ var (
 
 const (
 	// nameTrimmings are titles, particles and suffixes.
-	nameTrimmings lexicon.List = " mr mrs ms miss mx dr prof sir herr frau sr sra srta mme mlle jr ii iii iv md phd dds dvm " +
-		"van von der den de del della di da das dos du la le bin binti al el ter ten mc mac "
+	nameTrimmings lexicon.List = " mr mrs ms miss mx dr prof sir herr frau sr sra srta mme mlle jr ii iii iv md phd " +
+		"dds dvm van von der den de del della di da das dos du la le bin binti al el ter ten mc mac "
 
 	// legalForms end the names of firms, in capitals. Some are people's names in lower case.
-	legalForms lexicon.List = " sa sl sas sarl snc scs sca scop sem gie eurl ei spa srl lda ltda eireli scr bv nv vof ab as asa aps oy ug ohg "
+	legalForms lexicon.List = " sa sl sas sarl snc scs sca scop sem gie eurl ei spa srl lda ltda eireli scr bv nv " +
+		"vof ab as asa aps oy ug ohg "
 
 	// notNames are words that make a person's name into a place's or a body's.
-	notNames lexicon.List = " and sons und inc llc ltd llp plc gmbh ag kg co corp corporation company group holdings partners " +
-		"hermanos hijos asociados filhos figli freres gruppe groupe grupo gruppo associates industries systems solutions services technologies labs foods logistics motors bank capital consulting " +
-		"media studio studios brothers bros foundation institute university college school academy hospital clinic center " +
-		"centre museum library airport station stadium hotel cafe bar restaurant north south east west new old upper port " +
-		"fort lake mount saint st san santa sao los las city town county beach springs falls heights valley river creek bay " +
-		"island harbor street avenue road drive the of for with "
+	notNames lexicon.List = " and sons und inc llc ltd llp plc gmbh ag kg co corp corporation company group holdings " +
+		"partners hermanos hijos asociados filhos figli freres gruppe groupe grupo gruppo associates industries " +
+		"systems solutions services technologies labs foods logistics motors bank capital consulting media studio " +
+		"studios brothers bros foundation institute university college school academy hospital clinic center centre " +
+		"museum library airport station stadium hotel cafe bar restaurant north south east west new old upper port " +
+		"fort lake mount saint st san santa sao los las city town county beach springs falls heights valley river " +
+		"creek bay island harbor street avenue road drive the of for with "
 )
 
 // A personName is a text read as a name.
@@ -108,7 +110,9 @@ func (n personName) score(givenFirst bool) float64 {
 		given, rest = n.words[last], n.words[:last]
 	}
 	knownGiven := givenNames()[given]
-	knownFamily := slices.ContainsFunc(rest, func(w string) bool { return len(w) > 1 && familyNames()[w] || hasFamilyEnding(w) })
+	knownFamily := slices.ContainsFunc(rest, func(w string) bool {
+		return len(w) > 1 && familyNames()[w] || hasFamilyEnding(w)
+	})
 	switch {
 	case knownGiven && knownFamily:
 		return 1
@@ -133,8 +137,10 @@ func namesFirm(text string) bool {
 }
 
 func hasFamilyEnding(word string) bool {
-	endings := [...]string{"sson", "ssen", "ski", "ska", "sky", "wicz", "czyk", "enko", "ov", "ova", "ev", "eva", "vic", "escu",
-		"oglu", "poulos", "akis", "shvili", "dze", "yan", "nen", "mann", "stein", "berg", "dottir", "ez", "ini", "elli", "etti", "ucci"}
+	endings := [...]string{"sson", "ssen", "ski", "ska", "sky", "wicz", "czyk", "enko", "ov", "ova", "ev", "eva", "vic",
+		"escu",
+		"oglu", "poulos", "akis", "shvili", "dze", "yan", "nen", "mann", "stein", "berg", "dottir", "ez", "ini", "elli",
+		"etti", "ucci"}
 	return len(word) >= 6 && slices.ContainsFunc(endings[:], func(e string) bool { return strings.HasSuffix(word, e) })
 }
 
@@ -159,8 +165,8 @@ func joinedScore(word string) (best float64) {
 	return best
 }
 
-// names claims people's names. Texts that are written in one style are judged together.
-func (s *slot) names() (claims []claim) {
+// names finds people's names. Texts that are written in one style are judged together.
+func (s *subcolumn) names() (matches []match) {
 	if s.places || s.machines {
 		return nil
 	}
@@ -175,12 +181,12 @@ func (s *slot) names() (claims []claim) {
 		}
 	}
 	for _, style := range styles {
-		claims = append(claims, s.namesInStyle(byStyle[style])...)
+		matches = append(matches, s.namesInStyle(byStyle[style])...)
 	}
-	return claims
+	return matches
 }
 
-func (s *slot) namesInStyle(group []personName) []claim {
+func (s *subcolumn) namesInStyle(group []personName) []match {
 	var first, last float64
 	var hits []*part
 	firstWords, lastWords := map[string]bool{}, map[string]bool{}
@@ -218,15 +224,16 @@ func (s *slot) namesInStyle(group []personName) []claim {
 			hits = append(hits, n.part)
 		}
 	}
-	return claimIf(Name, hits, written-float64(s.depth), "they are made of known given and family names")
+	return matchIf(Name, hits, written-float64(s.depth), "they are made of known given and family names")
 }
 
-// namesFromFields claims parts that hold the family name from a field of their document.
-func (s *slot) namesFromFields(rows []row, names labeller) []claim {
+// namesFromFields finds parts that hold the family name from a field of their document.
+func (s *subcolumn) namesFromFields(rows []row, names labelCache) []match {
 	if s.depth > 1 {
 		return nil
 	}
-	const families lexicon.List = " lastname last surname familyname family lname nachname nom apellido cognome sobrenome fullname "
+	const families lexicon.List = " lastname last surname familyname family lname nachname nom apellido cognome " +
+		"sobrenome fullname "
 	hits := where(s.parts, func(p *part) bool {
 		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
 			if !families.Ends(names.label("", f.path).words) {
@@ -239,5 +246,5 @@ func (s *slot) namesFromFields(rows []row, names labeller) []claim {
 	if share(hits, s.parts) < 0.5 || calledThings(hits) {
 		return nil
 	}
-	return claimIf(Name, hits, hinted+1, "they hold the family name from a field of their document")
+	return matchIf(Name, hits, hinted+1, "they hold the family name from a field of their document")
 }

@@ -22,7 +22,8 @@ var emailForms = sync.OnceValue(func() emailPatterns {
 		at:      regexp.MustCompile(`(?i)[ _-]*[\[(]at[\])][ _-]*|_at_|-at-| at `),
 		dot:     regexp.MustCompile(`(?i)[ _-]*[\[(]dot[\])][ _-]*|_dot_|-dot-| dot `),
 		// With no @, only the domain of a well-known provider tells an address from a host.
-		flattened: regexp.MustCompile(`(?i)[_-]((gmail|googlemail|yahoo|hotmail|outlook|icloud|aol|protonmail|gmx|yandex)([._,-][a-z]{2,3}){1,2})$`),
+		flattened: regexp.MustCompile(`(?i)[_-]((gmail|googlemail|yahoo|hotmail|outlook|icloud|aol|` +
+			`protonmail|gmx|yandex)([._,-][a-z]{2,3}){1,2})$`),
 		// The left side of a Message-ID or a calendar UID.
 		machine: regexp.MustCompile(`[\da-fA-F-]{16}|\d{9}.*[.$]|[.$].*\d{9}|(\d+\pL+){4}|(\p{Ll}\p{Lu}[\pL\d]*){2}`),
 	}
@@ -33,8 +34,9 @@ const (
 	reservedDomains lexicon.List = " example test invalid local localhost internal corp lan "
 	// chatDomains follow a telephone number in WhatsApp's ids.
 	chatDomains lexicon.List = " s.whatsapp.net c.us g.us "
-	roles       lexicon.List = " info support sales admin noreply no-reply billing help contact office hello postmaster " +
-		"abuse security alerts notifications team git root service marketing hr jobs press legal privacy webmaster "
+	roles       lexicon.List = " info support sales admin noreply no-reply billing help contact office hello " +
+		"postmaster abuse security alerts notifications team git root service marketing hr jobs press legal privacy " +
+		"webmaster "
 )
 
 // withAtSign restores the @ of an address that was respelled to suit a key, or returns "".
@@ -56,7 +58,8 @@ func withAtSign(text string) string {
 func mailbox(p *part) (local string, ok bool) {
 	text := withAtSign(p.text)
 	if !strings.Contains(text[strings.IndexByte(text, '@')+1:], ".") {
-		text = strings.NewReplacer(",", ".", "_", ".", "\uff0e", ".").Replace(text) // as in keys that may not hold a dot
+		// as in keys that may not hold a dot
+		text = strings.NewReplacer(",", ".", "_", ".", "\uff0e", ".").Replace(text)
 	}
 	m := emailForms().address.FindStringSubmatch(text)
 	if m == nil || m[3] != "" { // git@host:owner/repository
@@ -71,11 +74,12 @@ func mailbox(p *part) (local string, ok bool) {
 		return "", false
 	}
 	scaledImage := len(domain) > 2 && isDigit(domain[0]) && domain[1:3] == "x."
-	return m[1], (public || reservedDomains.Has(ending)) && !scaledImage && !strings.HasSuffix(domain, ".gserviceaccount.com")
+	return m[1], (public || reservedDomains.Has(ending)) && !scaledImage &&
+		!strings.HasSuffix(domain, ".gserviceaccount.com")
 }
 
-// emails claims the addresses of people, but not of roles or messages.
-func (s *slot) emails() []claim {
+// emails finds the addresses of people, but not of roles or messages.
+func (s *subcolumn) emails() []match {
 	var addresses, hits []*part
 	for _, p := range s.parts {
 		local, ok := mailbox(p)
@@ -90,7 +94,7 @@ func (s *slot) emails() []claim {
 	if share(hits, addresses) < 0.4 {
 		return nil
 	}
-	return claimIf(Email, addresses, 2*labelled, "they hold e-mail addresses")
+	return matchIf(Email, addresses, 2*labelled, "they hold e-mail addresses")
 }
 
 func parseIP(text string) (netip.Addr, bool) {
@@ -134,8 +138,8 @@ func areVersions(addresses []*part) bool {
 	return 2*tiny > len(addresses) || small == len(addresses) && len(starts) >= manyStarts
 }
 
-// packedIPs claims the numbers and bytes that spell a public address in a field of their document.
-func (s *slot) packedIPs(rows []row) []claim {
+// packedIPs finds the numbers and bytes that spell a public address in a field of their document.
+func (s *subcolumn) packedIPs(rows []row) []match {
 	if s.machines {
 		return nil
 	}
@@ -146,14 +150,15 @@ func (s *slot) packedIPs(rows []row) []claim {
 				return false
 			}
 			packed := addr.AsSlice()
-			return strings.EqualFold(p.compact, hex.EncodeToString(packed)) || p.compact == new(big.Int).SetBytes(packed).String()
+			return strings.EqualFold(p.compact, hex.EncodeToString(packed)) ||
+				p.compact == new(big.Int).SetBytes(packed).String()
 		})
 	})
-	return claimIf(IP, hits, labelled, "they are the IP address in a field of their document, as a number")
+	return matchIf(IP, hits, labelled, "they are the IP address in a field of their document, as a number")
 }
 
-// ips claims public IP addresses, unless they are servers', networks or version numbers.
-func (s *slot) ips() []claim {
+// ips finds public IP addresses, unless they are servers', networks or version numbers.
+func (s *subcolumn) ips() []match {
 	public := where(s.parts, isPublicIP)
 	fourNumbers := where(s.parts, func(p *part) bool {
 		return allDigits(p.compact) && (strings.Count(p.text, ".") == 3 || strings.Count(p.text, "-") == 3)
@@ -161,5 +166,5 @@ func (s *slot) ips() []claim {
 	if s.machines || calledThings(public) || share(public, fourNumbers) < 0.3 || areVersions(public) && !s.about(IP) {
 		return nil
 	}
-	return claimIf(IP, public, labelled, "they are public IP addresses")
+	return matchIf(IP, public, labelled, "they are public IP addresses")
 }

@@ -24,9 +24,9 @@ type part struct {
 	labels  []label // its key, its prefix, and the fields of its document that equal it
 }
 
-// A slot holds the parts that come from the same place in their ids.
-type slot struct {
-	setting
+// A subcolumn holds the parts that come from the same place in their ids.
+type subcolumn struct {
+	profile
 	place
 	parts  []*part
 	weight float64 // the most documents that one of its rows stands for
@@ -42,23 +42,23 @@ type place struct {
 func (p place) then(step string) place { return place{p.steps + "/" + step, p.encoding, p.depth + 1} }
 
 const (
-	maxDepth  = 4
-	maxPieces = 8
-	maxSlots  = 400
+	maxDepth      = 4
+	maxPieces     = 8
+	maxSubcolumns = 400
 )
 
-// A cutter cuts ids into parts and files them in slots.
-type cutter struct {
-	setting
-	slots   []*slot
-	byPlace map[place]*slot
-	row     int
-	weight  float64
-	seen    map[string]bool // texts already filed for this leaf
+// A splitter cuts ids into parts and files them in subcolumns.
+type splitter struct {
+	profile
+	subcolumns []*subcolumn
+	byPlace    map[place]*subcolumn
+	row        int
+	weight     float64
+	seen       map[string]bool // texts already filed for this leaf
 }
 
-func cut(s setting, rows []row) []*slot {
-	c := cutter{setting: s, byPlace: map[place]*slot{}, seen: map[string]bool{}}
+func cut(s profile, rows []row) []*subcolumn {
+	c := splitter{profile: s, byPlace: map[place]*subcolumn{}, seen: map[string]bool{}}
 	for i, r := range rows {
 		c.row, c.weight = i, r.weight
 		for _, l := range slices.Concat(r.id, rejoined(r.id)) {
@@ -70,13 +70,14 @@ func cut(s setting, rows []row) []*slot {
 			c.file(at, l, "")
 		}
 	}
-	return c.slots
+	return c.subcolumns
 }
 
 // rejoined returns the values that a compound id spreads over neighbouring keys:
 // a calling code and its number, or a street and its house.
 func rejoined(id []leaf) (whole []leaf) {
-	const callingCodes lexicon.List = " cc country countrycode callingcode dialcode diallingcode dialingcode isd ddi prefix "
+	const callingCodes lexicon.List = " cc country countrycode callingcode dialcode diallingcode dialingcode isd ddi " +
+		"prefix "
 	for i := 1; i < len(id); i++ {
 		a, b := id[i-1], id[i]
 		keyA, keyB := lexicon.Words(a.path), lexicon.Words(b.path)
@@ -92,7 +93,7 @@ func rejoined(id []leaf) (whole []leaf) {
 	return whole
 }
 
-func (c *cutter) file(at place, l leaf, prefix string) {
+func (c *splitter) file(at place, l leaf, prefix string) {
 	l.text = strings.TrimSpace(plain(l.text))
 	if len(l.text) < 2 || at.depth > maxDepth || c.seen[l.text] {
 		return
@@ -100,12 +101,12 @@ func (c *cutter) file(at place, l leaf, prefix string) {
 	c.seen[l.text] = true
 	s := c.byPlace[at]
 	if s == nil {
-		if len(c.slots) >= maxSlots {
+		if len(c.subcolumns) >= maxSubcolumns {
 			return
 		}
-		s = &slot{setting: c.setting, place: at}
+		s = &subcolumn{profile: c.profile, place: at}
 		c.byPlace[at] = s
-		c.slots = append(c.slots, s)
+		c.subcolumns = append(c.subcolumns, s)
 	}
 	s.parts = append(s.parts, &part{leaf: l, row: c.row, compact: compact(l.text), prefix: prefix})
 	s.weight = max(s.weight, c.weight)
@@ -123,7 +124,7 @@ func (c *cutter) file(at place, l leaf, prefix string) {
 }
 
 // split files the pieces of a text, cut at the strongest separators that it has.
-func (c *cutter) split(at place, l leaf, prefix string) {
+func (c *splitter) split(at place, l leaf, prefix string) {
 	piece := func(step, text, prefix string) { c.file(at.then(step), leaf{path: l.path, text: text}, prefix) }
 	pieces := func(step, separators string) bool {
 		list := strings.FieldsFunc(l.text, func(r rune) bool { return strings.ContainsRune(separators, r) })
@@ -164,21 +165,22 @@ func (c *cutter) split(at place, l leaf, prefix string) {
 	if m := p.suffixed.FindStringSubmatch(l.text); m != nil {
 		piece("stem", m[1], prefix)
 	}
-	if strings.ContainsFunc(l.text, unicode.IsDigit) {
-		_ = pieces("word", "_,@") || pieces("group", "-")
+	if strings.ContainsFunc(l.text, unicode.IsDigit) && !pieces("word", "_,@") {
+		pieces("group", "-")
 	}
 }
 
-type cutPatterns struct{ prefixed, captioned, lettered, suffixed, date, opaque, formEncoded *regexp.Regexp }
+type splitPatterns struct{ prefixed, captioned, lettered, suffixed, date, opaque, formEncoded *regexp.Regexp }
 
-var patterns = sync.OnceValue(func() cutPatterns {
-	return cutPatterns{
+var patterns = sync.OnceValue(func() splitPatterns {
+	return splitPatterns{
 		prefixed:  regexp.MustCompile(`^(\pL[\pL\d]{0,23})[-_:#|/=]+(.+)$`),
 		captioned: regexp.MustCompile(`^(\pL{2,24})[.:]? (\pL+ ?\d.*)$`),
 		lettered:  regexp.MustCompile(`^(\pL[\pL_ .-]{0,24}?)[-_ .]?([+(]?\d.*)$`),
 		suffixed:  regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)?\d\d)$`),
-		date:      regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
-		opaque:    regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
+		date: regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|` +
+			`[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
+		opaque: regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
 		// Words and numbers between plus signs, unlike the jumble of base64.
 		formEncoded: regexp.MustCompile(`^((\d+\pL{0,2}|\pL\p{Ll}*|\p{Lu}+)[.,'-]*\+){2,}[\pL\d+.,'-]+$`),
 	}
@@ -202,13 +204,14 @@ func decode(s string) (text, encoding string) {
 		return string(b), "hex"
 	}
 	if token := strings.Split(s, "."); len(token) == 3 && strings.HasPrefix(s, "eyJ") {
-		s = token[1] // The claims of a JWT are signed, but not hidden.
+		s = token[1] // The payload of a JWT is signed, but not hidden.
 	}
 	if b := fromBase64(s); isText(b) {
 		return string(b), "base64"
 	}
 	unpadded := strings.ToUpper(strings.TrimRight(s, "="))
-	if b, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(unpadded); err == nil && len(b) >= shortest && isText(b) {
+	b, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(unpadded)
+	if err == nil && len(b) >= shortest && isText(b) {
 		return string(b), "base32"
 	}
 	return "", ""
@@ -239,6 +242,11 @@ func where(parts []*part, wanted func(*part) bool) (chosen []*part) {
 
 // share returns how large some is beside all.
 func share(some, all []*part) float64 { return float64(len(some)) / float64(max(len(all), 1)) }
+
+// shareWhere returns the share of the parts for which wanted is true.
+func shareWhere(parts []*part, wanted func(*part) bool) float64 {
+	return share(where(parts, wanted), parts)
+}
 
 // distinct counts the different keys of the parts.
 func distinct(parts []*part, key func(*part) string) int {

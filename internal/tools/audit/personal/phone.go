@@ -56,10 +56,11 @@ func isInternational(digits string, issues func(plan, string) bool) bool {
 
 // populousCodes are the calling codes whose plans are tried on numbers that
 // carry none. With every small region's plan, any number would be valid somewhere.
-const populousCodes = "1 7 20 27 30 31 32 33 34 36 39 40 41 43 44 45 46 47 48 49 51 52 54 55 56 57 60 61 62 63 64 65 66 " +
-	"81 82 84 86 90 91 92 98 234 254 351 353 358 380 420 880 966 971 972"
+const populousCodes = "1 7 20 27 30 31 32 33 34 36 39 40 41 43 44 45 46 47 48 49 51 52 54 55 56 57 60 61 62 " +
+	"63 64 65 66 81 82 84 86 90 91 92 98 234 254 351 353 358 380 420 880 966 971 972"
 
-const phoneHints lexicon.List = " call caller sms text otp dnc donotcall voicemail dialer optin optout contact lead subscriber "
+const phoneHints lexicon.List = " call caller sms text otp dnc donotcall voicemail dialer optin optout contact lead " +
+	"subscriber "
 
 type phonePatterns struct{ dialled, coordinates, extension, northAmerican, grouped, trunked *regexp.Regexp }
 
@@ -69,13 +70,15 @@ var phoneForms = sync.OnceValue(func() phonePatterns {
 		coordinates:   regexp.MustCompile(`^\+\d\d?\.\d+[ /-]+\d{1,3}\.\d+$`),
 		extension:     regexp.MustCompile(`(?i),? ?(x|ext\.?|poste) ?\d{1,6}$`),
 		northAmerican: regexp.MustCompile(`^(1[-. ]?)?(\([2-9]\d\d\) ?|[2-9]\d\d[-. ])\d{3}[-. ]\d{4}$`),
-		grouped:       regexp.MustCompile(`^((\d )?\(0?\d{2,4}\) ?\d{3,5}[- ]?(\d{3,4}|\d\d[- ]\d\d)|0[1-9]([ .]\d\d){4}|0?[4-9]\d\d? \d\d\d? \d\d \d\d|0?[6-9]\d{4} \d{5}|[2-9]\d( \d\d){3}|[1-9]\d-\d{3}-\d\d-\d\d)$`),
-		trunked:       regexp.MustCompile(`^0\d{1,4}[-/ ](\d{5,8}|\d{1,5}([- ]\d{2,5}){1,3})$`),
+		grouped: regexp.MustCompile(`^((\d )?\(0?\d{2,4}\) ?\d{3,5}[- ]?(\d{3,4}|\d\d[- ]\d\d)|` +
+			`0[1-9]([ .]\d\d){4}|0?[4-9]\d\d? \d\d\d? \d\d \d\d|` +
+			`0?[6-9]\d{4} \d{5}|[2-9]\d( \d\d){3}|[1-9]\d-\d{3}-\d\d-\d\d)$`),
+		trunked: regexp.MustCompile(`^0\d{1,4}[-/ ](\d{5,8}|\d{1,5}([- ]\d{2,5}){1,3})$`),
 	}
 })
 
-// phones claims telephone numbers.
-func (s *slot) phones() []claim {
+// phones finds telephone numbers.
+func (s *subcolumn) phones() []match {
 	forms := phoneForms()
 	var withPlus, others []*part
 	for _, p := range s.parts {
@@ -83,32 +86,34 @@ func (s *slot) phones() []claim {
 		number.text = forms.extension.ReplaceAllString(p.text, "")
 		number.compact = digitsOf(number.text)
 		switch n := len(number.compact); {
-		case n < 7 || n > 17 || !forms.dialled.MatchString(number.text) || isDate(p.text) || forms.coordinates.MatchString(p.text):
+		case n < 7 || n > 17 || !forms.dialled.MatchString(number.text) || isDate(p.text) ||
+			forms.coordinates.MatchString(p.text):
 		case strings.Contains(number.text, "+"):
 			withPlus = append(withPlus, &number)
 		default:
 			others = append(others, &number)
 		}
 	}
-	var claims []claim
+	var matches []match
 	// Made-up and mistyped numbers break the plans, but little else begins with a plus.
 	numbers := where(withPlus, func(p *part) bool {
-		return isInternational(p.compact, plan.issues) || len(p.compact) >= 10 && len(p.compact) <= 15 && p.compact[0] != '0' && strings.Count(p.text, ".") != 1
+		return isInternational(p.compact, plan.issues) ||
+			len(p.compact) >= 10 && len(p.compact) <= 15 && p.compact[0] != '0' && strings.Count(p.text, ".") != 1
 	})
 	if share(numbers, withPlus) >= 0.5 {
-		claims = claimIf(Phone, numbers, labelled, "they are telephone numbers with a calling code")
+		matches = matchIf(Phone, numbers, labelled, "they are telephone numbers with a calling code")
 	}
 	if len(others) == 0 || calledThings(others) || areTimes(others) && !s.about(Phone) && commonPrefix(others) >= 2 {
-		return claims
+		return matches
 	}
 	if found := s.writtenPhones(others); found != nil {
-		return append(claims, found...)
+		return append(matches, found...)
 	}
-	return append(claims, s.plannedPhones(others)...)
+	return append(matches, s.plannedPhones(others)...)
 }
 
-// writtenPhones claims numbers that are punctuated as only telephone numbers are.
-func (s *slot) writtenPhones(numbers []*part) []claim {
+// writtenPhones finds numbers that are punctuated as only telephone numbers are.
+func (s *subcolumn) writtenPhones(numbers []*part) []match {
 	forms := phoneForms()
 	padded := !s.people && isSequence(numbers, s.weight) // A counter's zeros are no trunk prefix.
 	hits := where(numbers, func(p *part) bool {
@@ -121,7 +126,7 @@ func (s *slot) writtenPhones(numbers []*part) []claim {
 	if len(bracketed) == 0 && (s.things || share(hits, peersOf(hits, numbers)) < 0.95) {
 		return nil
 	}
-	return claimIf(Phone, hits, significant, "they are written as telephone numbers are")
+	return matchIf(Phone, hits, significant, "they are written as telephone numbers are")
 }
 
 // A reading is one way to take digits for a telephone number.
@@ -140,7 +145,8 @@ func readings() []reading {
 			return len(digits) >= shortestInternational && isInternational(digits, issues)
 		}
 	}
-	list := []reading{{"with a calling code", international(plan.issuesMobile), true}, {"with a calling code", international(plan.issues), false}}
+	list := []reading{{"with a calling code", international(plan.issuesMobile), true},
+		{"with a calling code", international(plan.issues), false}}
 	for code := range strings.FieldsSeq(populousCodes) {
 		p := plans()[code][0]
 		// Mobile numbers are often stored without their trunk prefix.
@@ -155,8 +161,8 @@ func readings() []reading {
 	return list
 }
 
-// plannedPhones claims numbers that fit one numbering plan far better than chance would.
-func (s *slot) plannedPhones(numbers []*part) (best []claim) {
+// plannedPhones finds numbers that fit one numbering plan far better than chance would.
+func (s *subcolumn) plannedPhones(numbers []*part) (best []match) {
 	if len(numbers) < 2 || s.machines || isSequence(numbers, s.weight) {
 		return nil
 	}
@@ -165,7 +171,8 @@ func (s *slot) plannedPhones(numbers []*part) (best []claim) {
 	switch {
 	case s.things && !looksDialled(numbers):
 		needed *= 2
-	case s.people, s.about(Phone), phoneHints.Mentions(s.collection), share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text):
+	case s.people, s.about(Phone), phoneHints.Mentions(s.collection),
+		share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text):
 		needed = suggestive + forManyPlans
 	}
 	for _, r := range readings() {
@@ -180,23 +187,24 @@ func (s *slot) plannedPhones(numbers []*part) (best []claim) {
 		}
 		fixed := 1
 		// Random numbers begin with any digit; these begin with several, but only those that the plan uses.
-		if s.people && len(hits) == len(numbers) && distinct(numbers, func(p *part) string { return p.compact[:1] }) >= 3 {
+		if s.people && len(hits) == len(numbers) &&
+			distinct(numbers, func(p *part) string { return p.compact[:1] }) >= 3 {
 			fixed = 0
 		}
 		chance := chanceOf(numbers, fixed, r.valid)
-		odds := surprise(len(hits), len(numbers), chance)
+		odds := significance(len(hits), len(numbers), chance)
 		// A plan with few gaps surprises nobody, but a prefix or a name may speak for it.
 		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (r.telling || s.about(Phone) || looksDialled(hits)) {
 			odds += significant + 2*forManyPlans
 		}
 		if odds > needed {
 			needed = odds
-			best = claimIf(Phone, hits, odds/2, "%.0f%% are valid telephone numbers %s, where chance gives %.0f%%",
+			best = matchIf(Phone, hits, odds/2, "%.0f%% are valid telephone numbers %s, where chance gives %.0f%%",
 				100*share(hits, numbers), r.what, 100*chance)
 		}
 	}
 	if best == nil && s.people && len(numbers) >= 10 && looksDialled(numbers) {
-		return claimIf(Phone, numbers, hinted, "they all begin with a trunk prefix, in a collection of people")
+		return matchIf(Phone, numbers, hinted, "they all begin with a trunk prefix, in a collection of people")
 	}
 	return best
 }

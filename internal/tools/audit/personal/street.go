@@ -21,37 +21,45 @@ var streetList string
 var streetTypeList string
 
 // postalAbbreviations are the US Postal Service's, for words in streetList.
-const postalAbbreviations = "aly anx bnd brg byp cres crk cswy ctr cv est expy ext fwy gdns gln grv hbr hl hls holw hts jct " +
-	"knl lndg mdw mdws mnr mt mtn pk plz pt rdg riv rnch spg spgs sta tpke trce trl vis vlg vly vw wy xing"
+const postalAbbreviations = "aly anx bnd brg byp cres crk cswy ctr cv est expy ext fwy gdns gln grv hbr hl hls " +
+	"holw hts jct knl lndg mdw mdws mnr mt mtn pk plz pt rdg riv rnch spg spgs sta tpke trce trl vis vlg vly vw wy xing"
 
 var (
 	streetWords = sync.OnceValue(func() wordSet { return newWordSet(streetList, postalAbbreviations) })
 	streetTypes = sync.OnceValue(func() wordSet {
-		return newWordSet(streetTypeList, "place passage cours route square al os plac bulw droga rondo skwer wybrzeze ogrod park wyspa rynek szosa")
+		return newWordSet(streetTypeList,
+			"place passage cours route square al os plac bulw droga rondo skwer wybrzeze ogrod park wyspa rynek szosa")
 	})
 )
 
 const (
 	// plainStreets mean a street and little else.
-	plainStreets lexicon.List = " street st avenue ave av road rd boulevard blvd lane ln drive dr court ct terrace ter parkway pkwy " +
-		"highway hwy crescent pl cir sq apt suite box rue allee impasse chemin quai bd calle avenida avda carrera paseo " +
-		"camino carretera plaza rua travessa alameda praca rodovia viale corso piazza vicolo strada str strasse platz weg gasse vag gata alle " +
-		"ul ulica aleja utca cad caddesi sokak jalan jl marg nagar ул улица проспект вул " +
-		"вулиця пров пер переулок пр наб ал аллея пл площадь шоссе бульвар маидан οδος λεωφ λεωφορος namesti trida cesta trg " +
-		"ut korut setany iela gatve bulvaris vei vej mahallesi bulvar kucəsi duong pho ถนน ซอย شارع طريق خیابان کوچه پلاک רחוב שדרות "
+	plainStreets lexicon.List = " street st avenue ave av road rd boulevard blvd lane ln drive dr court ct terrace " +
+		"ter parkway pkwy highway hwy crescent pl cir sq apt suite box rue allee impasse chemin quai bd calle " +
+		"avenida avda carrera paseo camino carretera plaza rua travessa alameda praca rodovia viale corso piazza " +
+		"vicolo strada str strasse platz weg gasse vag gata alle ul ulica aleja utca cad caddesi sokak jalan jl marg " +
+		"nagar ул улица проспект вул вулиця пров пер переулок пр наб ал аллея пл площадь шоссе бульвар маидан οδος " +
+		"λεωφ λεωφορος namesti trida cesta trg ut korut setany iela gatve bulvaris vei vej mahallesi bulvar kucəsi " +
+		"duong pho ถนน ซอย شارع طريق خیابان کوچه پلاک רחוב שדרות "
 )
 
 type streetPatterns struct{ house, numbered, titled, compound, postcode, eastAsian, waymark *regexp.Regexp }
 
 var streetForms = sync.OnceValue(func() streetPatterns {
 	return streetPatterns{
-		house:     regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
-		numbered:  regexp.MustCompile(`^\d{1,5},? \pL[\pL\pM .'-]+($|,)|^\pL[\pL\pM .'-]+,? \d{1,4}[a-zA-Z]?($|[,/])`),
-		titled:    regexp.MustCompile(`^\d{2,5}( \p{Lu}[\pL'-]+){2,3}($|,)`),
-		compound:  regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja|polku|rinne|raitti|kaari|linja|dijk|hof|steeg|park|weide|hagen|jordet|stranda|skogen)$`),
-		postcode:  regexp.MustCompile(`, .*(\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)|, \d{4,5}(-\d{3})? \p{Lu}\pL`),
-		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|[로길] ?\d+|\d \p{Hangul}[\p{Hangul}\d]+[로길]|\p{Han}\d+[号號]`),
-		waymark:   regexp.MustCompile(`(?i)\b(highway|hwy|motorway|freeway|interstate|route|exit|junction|jct|mile|milepost)[ _-]\d+`),
+		house:    regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
+		numbered: regexp.MustCompile(`^\d{1,5},? \pL[\pL\pM .'-]+($|,)|^\pL[\pL\pM .'-]+,? \d{1,4}[a-zA-Z]?($|[,/])`),
+		titled:   regexp.MustCompile(`^\d{2,5}( \p{Lu}[\pL'-]+){2,3}($|,)`),
+		compound: regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|` +
+			`singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|` +
+			`ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja|polku|rinne|raitti|kaari|linja|dijk|hof|` +
+			`steeg|park|weide|hagen|jordet|stranda|skogen)$`),
+		postcode: regexp.MustCompile(`, .*(\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|` +
+			`\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)|, \d{4,5}(-\d{3})? \p{Lu}\pL`),
+		eastAsian: regexp.MustCompile(`[路街道巷].*\d+[号號]|\d+丁目|[市区町].*\d+-\d+|` +
+			`[로길] ?\d+|\d \p{Hangul}[\p{Hangul}\d]+[로길]|\p{Han}\d+[号號]`),
+		waymark: regexp.MustCompile(`(?i)\b(highway|hwy|motorway|freeway|interstate|route|exit|junction|` +
+			`jct|mile|milepost)[ _-]\d+`),
 	}
 })
 
@@ -81,8 +89,9 @@ func streetScore(text string) int {
 
 // numberedHomes returns the parts that are varied words with a house number, if
 // the collection speaks of homes. Many languages leave out the word for street.
-func (s *slot) numberedHomes(parts []*part) []*part {
-	const homes lexicon.List = " address household home house residence resident dwelling occupant zip zipcode postcode postalcode plz psc "
+func (s *subcolumn) numberedHomes(parts []*part) []*part {
+	const homes lexicon.List = " address household home house residence resident dwelling occupant zip zipcode " +
+		"postcode postalcode plz psc "
 	if !homes.Mentions(s.collection) && !homes.Mentions(s.fields) {
 		return nil
 	}
@@ -93,14 +102,15 @@ func (s *slot) numberedHomes(parts []*part) []*part {
 	return numbered
 }
 
-// streets claims street addresses, unless they are those of shops and the like.
-func (s *slot) streets() []claim {
+// streets finds street addresses, unless they are those of shops and the like.
+func (s *subcolumn) streets() []match {
 	if s.places {
 		return nil
 	}
 	peers := where(s.parts, func(p *part) bool {
 		digits := countDigits(p.compact)
-		return (digits > 0 || strings.Contains(p.text, "s/n")) && len(p.compact)-digits >= 4 && !isOpaque(p.text) && (len(p.text) > len(p.compact) || p.text[len(p.text)-1] >= 0x80 || p.text[0] >= 0x80)
+		return (digits > 0 || strings.Contains(p.text, "s/n")) && len(p.compact)-digits >= 4 && !isOpaque(p.text) &&
+			(len(p.text) > len(p.compact) || p.text[len(p.text)-1] >= 0x80 || p.text[0] >= 0x80)
 	})
 	hits := where(peers, func(p *part) bool { return streetScore(p.text) > 0 })
 	if numbered := s.numberedHomes(peers); len(numbered) > len(hits) {
@@ -124,5 +134,5 @@ func (s *slot) streets() []claim {
 	if calledThings(hits) {
 		return nil
 	}
-	return claimIf(Address, hits, certain-float64(s.depth), "they have a house number and a street")
+	return matchIf(Address, hits, certain-float64(s.depth), "they have a house number and a street")
 }

@@ -57,6 +57,7 @@ func countDigits[S string | []byte](s S) (n int) {
 
 func allDigits(s string) bool { return s != "" && countDigits(s) == len(s) }
 
+// keep returns s without the characters for which wanted is false.
 func keep(s string, wanted func(rune) bool) string {
 	return strings.Map(func(r rune) rune {
 		if wanted(r) {

@@ -6,7 +6,8 @@ import (
 )
 
 func TestWords(t *testing.T) {
-	if got, want := Words("buyer_userIDs2.Straße Été"), []string{"buyer", "user", "ids", "strasse", "ete"}; !slices.Equal(got, want) {
+	if got, want := Words("buyer_userIDs2.Straße Été"),
+		[]string{"buyer", "user", "ids", "strasse", "ete"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -27,9 +28,11 @@ func TestSuggestsSecrets(t *testing.T) {
 	for name, want := range map[string]bool{
 		"sessions": true, "password_resets": true, "apiKeys": true, "refreshtokens": true, "team-invites": true,
 		"magic_links": true, "users": false, "session_logs": false, "training_sessions": false, "zip_codes": false,
-		"usersessions": true, "emailverificationcodes": true, "teaminvites": true, "resetpasswords": true, "forgot_password": true,
-		"sessions_v2": true, "order_confirmations": false, "designtokens": false, "userpresets": false, "possessions": false,
-		"presets": false, "": false,
+		"usersessions": true, "emailverificationcodes": true, "teaminvites": true, "resetpasswords": true,
+		"forgot_password": true,
+		"sessions_v2":     true, "order_confirmations": false, "designtokens": false, "userpresets": false,
+		"possessions": false,
+		"presets":     false, "": false,
 	} {
 		if got := SuggestsSecrets(name); got != want {
 			t.Errorf("%q: %t", name, got)

@@ -11,7 +11,8 @@ const (
 	access      List = " api access secret magic login signin auth authorization oauth reset recovery " +
 		"verification confirmation activation invite invitation share unsubscribe otp password "
 	// holders, like the words of access, begin names whose words are run together.
-	holders List = " user account admin member team org workspace project group guest client customer email phone app web forgot "
+	holders List = " user account admin member team org workspace project group guest client customer email phone " +
+		"app web forgot "
 
 	otherSessions List = " training therapy class course game workout conference study chat yoga charging "
 	otherTokens   List = " design crypto erc nft game lexer "
@@ -38,7 +39,8 @@ func namesSecret(rest []string, last string) bool {
 	case singular == "session":
 		return !slices.ContainsFunc(rest, otherSessions.HasNoun)
 	case strings.HasSuffix(singular, "token"):
-		return !slices.ContainsFunc(rest, otherTokens.HasNoun) && !otherTokens.Has(strings.TrimSuffix(singular, "token"))
+		return !slices.ContainsFunc(rest, otherTokens.HasNoun) &&
+			!otherTokens.Has(strings.TrimSuffix(singular, "token"))
 	case singular == "password":
 		return slices.Contains(rest, "reset") || slices.Contains(rest, "forgot")
 	case credentials.HasNoun(last):

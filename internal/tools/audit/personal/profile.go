@@ -2,8 +2,8 @@ package personal
 
 import "github.com/dozen/dozen/internal/tools/lib/lexicon"
 
-// A setting is what the collection as a whole says about its ids.
-type setting struct {
+// A profile is what the collection as a whole says about its ids.
+type profile struct {
 	collection []string // the words of its name
 	fields     []string // the words of its fields' names, with "" between fields
 	fieldKinds Kinds    // what the names of its fields say they hold
@@ -15,8 +15,8 @@ type setting struct {
 	health     bool // it belongs to a clinic or a health insurer
 }
 
-func newSetting(collection string, rows []row) setting {
-	s := setting{collection: lexicon.Words(collection), rows: len(rows)}
+func newProfile(collection string, rows []row) profile {
+	s := profile{collection: lexicon.Words(collection), rows: len(rows)}
 	seen := map[string]bool{}
 	for _, r := range rows {
 		for _, f := range r.fields {
@@ -31,13 +31,16 @@ func newSetting(collection string, rows []row) setting {
 	// The last noun that is known decides: customer_orders are orders.
 	for end := len(s.collection); end > 0; end-- {
 		head := s.collection[:end]
-		s.people, s.things, s.places, s.machines = people.Ends(head), things.Ends(head), places.Ends(head), machines.Ends(head)
+		s.people, s.things = people.Ends(head), things.Ends(head)
+		s.places, s.machines = places.Ends(head), machines.Ends(head)
 		if s.people || s.things || s.places || s.machines {
 			return s
 		}
 	}
-	s.places = lexicon.List(" population pop elevation founded industry ticker headquarters ").Mentions(s.fields)
-	s.people = !s.places && lexicon.List(" firstname lastname surname dob birthdate dateofbirth gender salary age ").Mentions(s.fields)
+	const ofPlaces lexicon.List = " population pop elevation founded industry ticker headquarters "
+	const ofPeople lexicon.List = " firstname lastname surname dob birthdate dateofbirth gender salary age "
+	s.places = ofPlaces.Mentions(s.fields)
+	s.people = !s.places && ofPeople.Mentions(s.fields)
 	s.machines = !s.people && describesMachines(s.fields)
 	return s
 }
@@ -58,7 +61,7 @@ func describesMachines(fields []string) bool {
 }
 
 // about reports whether the collection's name mentions a kind.
-func (s setting) about(kinds Kinds) bool {
+func (s profile) about(kinds Kinds) bool {
 	for _, entry := range labelWords {
 		if entry.kinds&kinds != 0 && entry.words.Mentions(s.collection) {
 			return true
@@ -69,16 +72,17 @@ func (s setting) about(kinds Kinds) bool {
 
 // keepsElsewhere reports whether the documents are records about people that have
 // a field for a kind, as visits have for a patient's number. Their ids are their own.
-func (s setting) keepsElsewhere(kinds Kinds) bool {
+func (s profile) keepsElsewhere(kinds Kinds) bool {
 	return s.fieldKinds&kinds != 0 && !people.Ends(s.collection)
 }
 
 // interpret reads a label whose meaning depends on the collection.
-func (s setting) interpret(l label) label {
+func (s profile) interpret(l label) label {
 	const (
-		alsoOfThings lexicon.List = " licensenumber licencenumber licenseno licenceno licensenum taxcode chart chartid dl "
-		ofPatients   lexicon.List = " pat pt mr hn member memberid membernumber subscriberid policynumber insurancenumber insuranceid " +
-			"recordnumber recordno "
+		alsoOfThings lexicon.List = " licensenumber licencenumber licenseno licenceno licensenum taxcode chart " +
+			"chartid dl "
+		ofPatients lexicon.List = " pat pt mr hn member memberid membernumber subscriberid policynumber " +
+			"insurancenumber insuranceid recordnumber recordno "
 	)
 	switch {
 	case s.things && alsoOfThings.Ends(l.words):
