@@ -8,8 +8,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/engine/lang/aggregate"
-	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/extsort"
 )
 
@@ -24,9 +23,8 @@ func (p *Plan) Run() rawbson.Stream {
 		if p.Limit > 0 && p.Skip < math.MaxInt64-p.Limit {
 			keep = p.Skip + p.Limit
 		}
-		docs = aggregate.Sort(docs, p.Sort, keep, aggregate.Options{
-			Scope: expr.NewScope(p.tx.Checker()), AllowDiskUse: !p.NoSpill, SpillDir: p.tx.SpillDir(),
-		})
+		options := extsort.Options{MemoryLimit: query.SortMemory, Dir: p.tx.SpillDir(), NoSpill: p.NoSpill, Keep: keep}
+		docs = query.Sorted(docs, p.Sort.AppendKey, options, p.tx.Checker())
 	}
 	if p.Skip > 0 {
 		docs = rawbson.SkipStream(docs, p.Skip)

@@ -6,6 +6,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 // A bucketAuto is $bucketAuto.
@@ -90,7 +91,7 @@ func (b *bucketAuto) open(_ Database, in rawbson.Stream) rawbson.Stream {
 			err = docs.advance()
 		}
 		if err != nil {
-			return nil, cmp.Or(b.options.sortError(err), docs.sorter.Close())
+			return nil, cmp.Or(query.SortError(err, b.options.spillAt()), docs.sorter.Close())
 		}
 		return b.options.holding(docs.sorter.Memory(), b.divide(docs, total)), nil
 	})

@@ -18,7 +18,7 @@ import (
 const (
 	maxStages          = 1000
 	maxNesting         = 20
-	defaultMemoryLimit = 100 << 20
+	defaultMemoryLimit = query.SortMemory
 )
 
 // Options are what a command gives its stages.

@@ -1,9 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
-	"errors"
-
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
@@ -14,7 +11,7 @@ import (
 // A sorting is $sort.
 type sorting struct {
 	by      *query.Sort
-	keep    int64 // as for [Sort]
+	keep    int64 // if positive, only that many documents are wanted
 	options Options
 }
 
@@ -33,44 +30,15 @@ func compileSort(spec rawbson.Value, o Options) (*sorting, error) {
 }
 
 func (s *sorting) open(_ Database, in rawbson.Stream) rawbson.Stream {
-	return Sort(in, s.by, s.keep, s.options)
+	return sortByKey(in, s.by.AppendKey, s.keep, s.options)
 }
 
-// Sort returns the documents of in, which it owns, in order. Those that tie stay
-// in the order in which they came. If keep is positive, only that many are wanted.
-func Sort(in rawbson.Stream, by *query.Sort, keep int64, o Options) rawbson.Stream {
-	return sortByKey(in, by.AppendKey, keep, o)
+func (o Options) sorterOptions(keep int64) extsort.Options {
+	return extsort.Options{MemoryLimit: o.spillAt(), Dir: o.SpillDir, NoSpill: !o.AllowDiskUse, Keep: keep}
 }
 
-func (o Options) newSorter(keep int64) *extsort.Sorter {
-	return extsort.New(extsort.Options{MemoryLimit: o.spillAt(), Dir: o.SpillDir, NoSpill: !o.AllowDiskUse, Keep: keep})
-}
+func (o Options) newSorter(keep int64) *extsort.Sorter { return extsort.New(o.sorterOptions(keep)) }
 
-// sortError turns an error of a sorter into one for the client.
-func (o Options) sortError(err error) error {
-	if errors.Is(err, extsort.ErrMemoryLimit) {
-		return mongoerr.New(mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed,
-			"Sort exceeded memory limit of %d bytes, but did not opt in to external sorting.", o.spillAt())
-	}
-	return err
-}
-
-func sortByKey(in rawbson.Stream, appendKey func([]byte, rawbson.Doc) ([]byte, error), keep int64, o Options) rawbson.Stream {
-	return later(in, func() (rawbson.Stream, error) {
-		sorter := o.newSorter(keep)
-		var key []byte
-		err := rawbson.ForEach(in, func(doc rawbson.Doc) (err error) {
-			if key, err = appendKey(key[:0], doc); err != nil {
-				return err
-			}
-			return sorter.Add(key, doc)
-		})
-		if err != nil {
-			return nil, cmp.Or(o.sortError(err), sorter.Close())
-		}
-		return o.holding(sorter.Memory(), generated{close: sorter.Close, next: func() (rawbson.Doc, error) {
-			_, doc, _, err := sorter.Next()
-			return doc, cmp.Or(err, o.Scope.Checker().CheckAfter(len(doc)))
-		}}), nil
-	})
+func sortByKey(in rawbson.Stream, appendKey query.KeyFunc, keep int64, o Options) rawbson.Stream {
+	return query.Sorted(in, appendKey, o.sorterOptions(keep), o.Scope.Checker())
 }
