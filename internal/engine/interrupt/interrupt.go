@@ -4,6 +4,7 @@ package interrupt
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -60,6 +61,19 @@ func (c *Checker) CheckNow() error {
 		return mongoerr.New(mongoerr.MaxTimeMSExpired, "operation exceeded time limit")
 	}
 	return nil
+}
+
+// Sort is slices.SortFunc for a list that may be long. If the command is interrupted, it soon
+// returns the error and leaves the items in any order.
+func Sort[T any](c *Checker, items []T, compare func(a, b T) int) (err error) {
+	slices.SortFunc(items, func(a, b T) int {
+		if err != nil {
+			return 0 // Items that are all equal take linear time.
+		}
+		err = c.Check()
+		return compare(a, b)
+	})
+	return err
 }
 
 // Send blocks until ch takes a value or the command is interrupted.

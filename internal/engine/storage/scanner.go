@@ -37,6 +37,10 @@ func (tx *Tx) Scan(ix *Index, ranges []Range, reverse bool) *Scanner {
 	return s
 }
 
+// Continue gives further ranges to a scanner that has finished those it had. It goes on with the same
+// view of the index, so a caller can make its ranges one at a time.
+func (s *Scanner) Continue(ranges []Range) { s.ranges = ranges }
+
 // Next moves to the next entry and reports whether there is one.
 func (s *Scanner) Next() (bool, error) {
 	if err := s.tx.check.Check(); err != nil {

@@ -52,7 +52,7 @@ func (db *fakeDatabase) Scan(collection string, s Scan) (rawbson.Stream, error) 
 		out = (&match{filter: s.Filter}).open(db, out)
 	}
 	if s.Sort != nil {
-		out = Sort(out, s.Sort, 0, Options{Scope: expr.NewScope(nil)})
+		out = sortByKey(out, s.Sort.AppendKey, 0, Options{Scope: expr.NewScope(nil)})
 	}
 	return rawbson.LimitStream(rawbson.SkipStream(out, s.Skip), cmp.Or(s.Limit, math.MaxInt64)), nil
 }

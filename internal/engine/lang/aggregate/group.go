@@ -105,7 +105,7 @@ func (k *groupKey) id() rawbson.Value {
 func sortedGroups(g *grouping, field string, direction int32) (operator, error) {
 	by, err := query.CompileSort(rawbson.Field(field, rawbson.Int32(direction)))
 	return operatorFunc(func(db Database, in rawbson.Stream) rawbson.Stream {
-		return Sort(g.open(db, in), by, 0, g.options)
+		return sortByKey(g.open(db, in), by.AppendKey, 0, g.options)
 	}), err
 }
 

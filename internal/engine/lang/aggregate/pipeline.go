@@ -12,6 +12,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 // MongoDB's limits on the shape of a pipeline, and on the memory of one stage.

@@ -46,6 +46,7 @@ type Condition struct {
 	Value    rawbson.Value
 	Children []Condition
 	test     test
+	set      *Set // of an OpIn
 }
 
 // A test judges one value at a condition's path, which may be missing.

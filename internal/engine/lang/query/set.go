@@ -5,6 +5,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
 // A Set holds values under MongoDB's equality. It points into their bytes.
@@ -21,6 +22,10 @@ func NewSet(values []rawbson.Value) Set {
 func (s Set) Find(v rawbson.Value) (rank int, found bool) {
 	return slices.BinarySearchFunc(s.sorted, v, sortkey.Compare)
 }
+
+// Sorted returns the distinct values of an OpIn in order, without its regular expressions.
+// The caller must not change them.
+func (c Condition) Sorted() []rawbson.Value { return c.set.sorted }
 
 // inOperator parses $in or $nin.
 func (p *parser) inOperator(path, name string, list rawbson.Value) (Condition, error) {
@@ -56,8 +61,11 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 		}
 		regexes = append(regexes, c.test)
 	}
-	set := NewSet(values)
-	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, test: func(v rawbson.Value) (bool, error) {
+	if err := interrupt.Sort(p.scope.Checker(), values, sortkey.Compare); err != nil {
+		return Condition{}, err
+	}
+	set := &Set{slices.CompactFunc(values, sortkey.Equal)}
+	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, set: set, test: func(v rawbson.Value) (bool, error) {
 		v = v.OrNull()
 		if _, found := set.Find(v); found {
 			return true, nil
