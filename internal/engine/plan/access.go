@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
@@ -42,32 +43,32 @@ func conjuncts(dst []query.Condition, c query.Condition) []query.Condition {
 	return dst
 }
 
-func newAccess(ix *storage.Index, conditions []query.Condition) *access {
+func newAccess(ix *storage.Index, conditions []query.Condition, builder *boundsBuilder) *access {
 	a := &access{index: ix}
 	ranges, leading, usedArray := 1, true, false
-	element, inElement := a.sharedElement(conditions)
+	element, inElement := a.sharedElement(conditions, builder)
 	for i, f := range ix.Fields {
 		var b bounds
 		var ok bool
 		switch {
 		case !a.multikey(i):
-			b, ok = fieldBounds(conditions, f.Path, false)
+			b, ok = builder.indexField(conditions, f.Path, false)
 		case f.Positional():
 		case inElement:
 			if isChild(f.Path, element.Path) {
-				b, ok = elementBounds(element, f.Path)
+				b, ok = builder.element(element, f.Path)
 			}
 		case !usedArray: // Conditions on two fields of one array may be met by different elements, and so by no one key.
-			b, ok = fieldBounds(conditions, f.Path, true)
+			b, ok = builder.indexField(conditions, f.Path, true)
 			usedArray = ok
 		}
-		ranges = min(ranges*len(b), maxRanges+1)
+		ranges = min(ranges*b.len(), maxRanges+1)
 		switch leading = leading && ok && (i == 0 || ranges <= maxRanges); {
 		case leading:
 			a.bounds, leading = append(a.bounds, b), b.allPoints()
 		case ok:
 			for len(a.bounds)+len(a.later) < i {
-				a.later = append(a.later, everything())
+				a.later = append(a.later, spanning(allValues()))
 			}
 			a.later = append(a.later, b)
 		}
@@ -77,14 +78,14 @@ func newAccess(ix *storage.Index, conditions []query.Condition) *access {
 
 // sharedElement returns an $elemMatch that bounds the first of the index's array fields, and
 // another. One key holds both, as they are fields of one element.
-func (a *access) sharedElement(conditions []query.Condition) (query.Condition, bool) {
+func (a *access) sharedElement(conditions []query.Condition, builder *boundsBuilder) (query.Condition, bool) {
 	for _, c := range conditions {
 		if c.Op != query.OpElemMatch {
 			continue
 		}
 		bounded := 0
 		for i, f := range a.index.Fields {
-			if _, ok := elementBounds(c, f.Path); ok && isChild(f.Path, c.Path) {
+			if _, ok := builder.element(c, f.Path); ok && isChild(f.Path, c.Path) {
 				bounded++
 			} else if bounded == 0 && a.multikey(i) {
 				break
@@ -110,19 +111,19 @@ func (a *access) boundsAt(field int) (bounds, bool) {
 	case field < n+len(a.later):
 		return a.later[field-n], true
 	}
-	return nil, false
+	return bounds{}, false
 }
 
 // proves reports whether every document that the access reaches is sure to meet the conditions.
-func (a *access) proves(conditions []query.Condition) bool {
+func (a *access) proves(conditions []query.Condition, check *interrupt.Checker) bool {
 	return every(conditions, func(c query.Condition) bool {
 		i := slices.IndexFunc(a.index.Fields, func(f index.Field) bool { return f.Path == c.Path && !f.Positional() })
-		if i < 0 || !exact(c) {
+		if i < 0 {
 			return false
 		}
 		read, bounded := a.boundsAt(i)
-		meeting, _ := boundsOf(c)
-		return bounded && read.within(meeting)
+		meeting, exact := exactBounds(c)
+		return bounded && exact && check.CheckAfter(read.len()) == nil && read.within(meeting)
 	})
 }
 
@@ -148,7 +149,7 @@ func (a *access) requiresField(conditions []query.Condition) bool {
 
 // fixed reports whether every entry that is read has one value in a field.
 func (a *access) fixed(field int) bool {
-	return field < len(a.bounds) && len(a.bounds[field]) == 1 && a.bounds[field][0].point
+	return field < len(a.bounds) && a.bounds[field].len() == 1 && a.bounds[field].allPoints()
 }
 
 // single reports whether the access reads one key, which no document has twice.
@@ -200,14 +201,14 @@ func (a *access) split(wanted []query.SortField) {
 	parts := []*access{a}
 	for i, b := range a.bounds[:min(len(a.bounds), len(a.index.Fields)-1)] {
 		sorted := slices.ContainsFunc(wanted, func(s query.SortField) bool { return s.Path == a.index.Fields[i].Path })
-		if len(b) == 0 || !b.allPoints() || len(b) > 1 && sorted || len(parts)*len(b) > maxParts {
+		if b.len() == 0 || len(parts)*b.len() > maxParts || !b.allPoints() || b.len() > 1 && sorted {
 			return
 		}
 		var finer []*access
 		for _, part := range parts {
-			for _, value := range b {
+			for n := range b.len() {
 				narrowed := &access{index: a.index, bounds: slices.Clone(part.bounds), later: a.later}
-				narrowed.bounds[i] = bounds{value}
+				narrowed.bounds[i] = spanning(b.at(n))
 				finer = append(finer, narrowed)
 			}
 		}
@@ -227,24 +228,24 @@ func (a *access) keysRead() int64 {
 	return n
 }
 
-// ranges returns the keys to read, in ascending order.
-func (a *access) ranges() []storage.Range {
-	if len(a.bounds) == 0 {
-		return []storage.Range{{}}
+// ranges returns how many ranges of keys there are to read: one for each combination of intervals.
+func (a *access) ranges() int {
+	product := 1
+	for _, b := range a.bounds {
+		product *= b.len()
 	}
-	return a.appendRanges(nil, nil, 0)
+	return product
 }
 
-func (a *access) appendRanges(dst []storage.Range, prefix []byte, field int) []storage.Range {
-	prefix = slices.Clip(prefix)
-	for _, i := range a.bounds[field].stored(a.index.Fields[field].Descending) {
-		if field+1 < len(a.bounds) {
-			dst = a.appendRanges(dst, i.low.appendTo(prefix), field+1)
-		} else {
-			dst = append(dst, storage.Range{Start: i.low.appendTo(prefix), End: i.high.appendTo(prefix)})
-		}
+// keys returns the nth range in ascending order. It reuses the memory of r.
+func (a *access) keys(n int, r storage.Range) storage.Range {
+	r.Start = r.Start[:0]
+	rangesPerInterval := a.ranges()
+	for field, b := range a.bounds {
+		rangesPerInterval /= b.len()
+		r = b.keys(n/rangesPerInterval%b.len(), a.index.Fields[field].Descending, r)
 	}
-	return dst
+	return r
 }
 
 // merit ranks accesses by their shape: equality on more fields, then a range, then later bounds, then the order.

@@ -66,8 +66,10 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
 // candidates returns the routes through one index that are better than a scan of the collection, the most promising first.
 func (p *Plan) candidates(conditions []query.Condition, sort *query.Sort) []route {
 	var useful []route
-	consider := func(ix *storage.Index, conditions []query.Condition) {
-		if a := p.access(ix, conditions, sort); (len(a.bounds) > 0 || a.sorts || ix.Sparse) && a.complete(conditions) {
+	builder := &boundsBuilder{check: p.tx.Checker()}
+	consider := func(ix *storage.Index, conditions []query.Condition, builder *boundsBuilder) {
+		a := p.access(ix, conditions, sort, builder)
+		if (len(a.bounds) > 0 || a.sorts || ix.Sparse) && a.complete(conditions) {
 			useful = append(useful, route{a})
 		}
 	}
@@ -75,13 +77,13 @@ func (p *Plan) candidates(conditions []query.Condition, sort *query.Sort) []rout
 		if ix.Hidden {
 			continue
 		}
-		consider(ix, conditions)
+		consider(ix, conditions, builder)
 		// Of several equalities on an array an access uses the first, so the others get their turn at the front.
 		equalities := 0
 		for _, c := range conditions {
 			if ix.Multikey&1 != 0 && c.Op == query.OpEq && c.Path == ix.Fields[0].Path {
 				if equalities++; equalities > 1 && equalities <= maxElementTrials {
-					consider(ix, append([]query.Condition{c}, conditions...))
+					consider(ix, append([]query.Condition{c}, conditions...), &boundsBuilder{check: builder.check})
 				}
 			}
 		}
@@ -102,7 +104,7 @@ func (p *Plan) routeOfOr(conditions []query.Condition) (route, error) {
 		var others []query.Condition
 		if repeated := total - countValues(c); repeated <= budget/max(len(c.Children), 1) {
 			budget -= repeated * len(c.Children)
-			others = slices.Clip(slices.Concat(conditions[:i], conditions[i+1:]))
+			others = slices.Concat(conditions[:i], conditions[i+1:])
 		}
 		if r, err := p.routeOfBranches(c.Children, others); r != nil || err != nil {
 			return r, err
@@ -114,8 +116,13 @@ func (p *Plan) routeOfOr(conditions []query.Condition) (route, error) {
 // routeOfBranches returns the best access for each branch together with the other conditions, or nil if a branch has none.
 func (p *Plan) routeOfBranches(branches, others []query.Condition) (route, error) {
 	var all route
+	conditions := slices.Clone(others)
 	for _, branch := range branches {
-		routes := p.candidates(conjuncts(others, branch), nil)
+		if err := p.tx.Checker().Check(); err != nil {
+			return nil, err
+		}
+		conditions = conjuncts(conditions[:len(others)], branch)
+		routes := p.candidates(conditions, nil)
 		if len(routes) == 0 {
 			return nil, nil
 		}

@@ -2,63 +2,112 @@ package plan
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/lang/regex"
 )
 
-// maxIntersections is how many conditions on one path narrow its bounds. Each
-// copies them, so thousands of $ne would take quadratic time.
-const maxIntersections = 32
+const (
+	// maxIntersections is how many conditions on one path narrow its bounds. Each
+	// copies them, so thousands of $ne would take quadratic time.
+	maxIntersections = 32
+	// minSharedBounds is the number of intervals from which the indexes on one path share their bounds.
+	minSharedBounds = 100
+)
 
-// fieldBounds combines what the conditions say about one path. Over an array each
+// A boundsBuilder turns one list of conditions into bounds. These hold a key of every document that meets
+// the conditions, and may hold more. Its methods return false if they know no bounds, as they may also do
+// once the command is interrupted.
+type boundsBuilder struct {
+	check  *interrupt.Checker
+	shared map[indexedPath]bounds
+}
+
+type indexedPath struct {
+	path     string
+	multikey bool
+}
+
+// indexField is like field, for the builder's own conditions.
+func (bb *boundsBuilder) indexField(conditions []query.Condition, path string, multikey bool) (bounds, bool) {
+	if b, ok := bb.shared[indexedPath{path, multikey}]; ok {
+		return b, true
+	}
+	b, ok := bb.field(conditions, path, multikey)
+	if ok && b.len() >= minSharedBounds {
+		if bb.shared == nil {
+			bb.shared = map[indexedPath]bounds{}
+		}
+		bb.shared[indexedPath{path, multikey}] = b
+	}
+	return b, ok
+}
+
+// field combines what the conditions say about one path. Over an array each
 // condition may be met by another element, so only one of them can be used.
-func fieldBounds(conditions []query.Condition, path string, multikey bool) (found bounds, ok bool) {
-	intersections := 0
+func (bb *boundsBuilder) field(conditions []query.Condition, path string, multikey bool) (bounds, bool) {
+	usable := make([]bounds, 0, 4)
 	for _, c := range conditions {
-		b, known := conditionBounds(c, path, multikey)
+		b, known := bb.condition(c, path, multikey)
 		switch {
 		case !known:
-		case !ok, multikey && b.allPoints() && (!found.allPoints() || len(b) < len(found)):
-			found, ok = b, true
-		case !multikey:
-			found = found.intersect(b)
-			if intersections++; intersections == maxIntersections {
-				return found, true
-			}
+		case !multikey || len(usable) == 0:
+			usable = append(usable, b)
+		case b.allPoints() && (b.len() < usable[0].len() || !usable[0].allPoints()):
+			usable[0] = b
+		}
+		if len(usable) > maxIntersections {
+			break
 		}
 	}
-	return found, ok
+	if len(usable) == 0 {
+		return bounds{}, false
+	}
+	// With the longest list last, it is copied only once.
+	slices.SortStableFunc(usable, func(a, b bounds) int { return a.len() - b.len() })
+	found := usable[0]
+	for _, b := range usable[1:] {
+		found = found.intersect(b)
+	}
+	return found, bb.check.CheckAfter(found.len()) == nil
 }
 
-func conditionBounds(c query.Condition, path string, multikey bool) (bounds, bool) {
+func (bb *boundsBuilder) condition(c query.Condition, path string, multikey bool) (bounds, bool) {
 	switch {
 	case c.Op == query.OpOr:
-		var intervals []interval
-		for _, branch := range c.Children {
-			b, ok := fieldBounds(conjuncts(nil, branch), path, multikey)
-			if !ok {
-				return nil, false
-			}
-			intervals = append(intervals, b...)
-		}
-		return union(intervals), true
+		return bb.anyOf(c.Children, path, multikey)
 	case c.Op == query.OpNone && !multikey:
-		return negatedBounds(c.Children, path)
+		return bb.noneOf(c.Children, path)
 	case c.Op == query.OpElemMatch && c.Path != "":
-		return elementBounds(c, path)
+		return bb.element(c, path)
 	case c.Path != path, multikey && (c.Op == query.OpExprEq || c.Op == query.OpExprGte || c.Op == query.OpExprLte):
-		return nil, false
+		return bounds{}, false
 	}
-	return boundsOf(c)
+	return bb.operator(c)
 }
 
-// negatedBounds returns the keys at path that are left if none of the conditions holds.
-func negatedBounds(conditions []query.Condition, path string) (bounds, bool) {
-	var excluded []interval
-	absent, known := false, false
+func (bb *boundsBuilder) anyOf(branches []query.Condition, path string, multikey bool) (bounds, bool) {
+	var parts []bounds
+	var room [4]query.Condition
+	for i, branch := range branches {
+		b, ok := bb.field(conjuncts(room[:0], branch), path, multikey)
+		if !ok {
+			return bounds{}, false
+		}
+		parts = append(slices.Grow(parts, len(branches)-i), b)
+	}
+	return union(bb.check, parts...)
+}
+
+// noneOf returns the keys at path that are left if none of the conditions holds.
+func (bb *boundsBuilder) noneOf(conditions []query.Condition, path string) (bounds, bool) {
+	var excluded []bounds
+	absent := false
 	for _, c := range conditions {
 		if c.Path != path {
 			continue
@@ -66,125 +115,106 @@ func negatedBounds(conditions []query.Condition, path string) (bounds, bool) {
 		if c.Op == query.OpExists {
 			absent = true
 		} else if meeting, sure := sureBounds(c); sure {
-			excluded, known = append(excluded, meeting...), true
+			excluded = append(excluded, meeting)
 		}
 	}
-	switch {
-	case absent:
-		return union(excluded).complement().intersect(bounds{point(rawbson.Null())}), true
-	case known:
-		return union(excluded).complement(), true
+	if excluded == nil && !absent {
+		return bounds{}, false
 	}
-	return nil, false
+	meeting, ok := union(bb.check, excluded...)
+	left := meeting.complement()
+	if absent {
+		left = left.intersect(only(rawbson.Null()))
+	}
+	return left, ok
 }
 
-// elementBounds looks into an $elemMatch on path, or on an array that path passes through.
-func elementBounds(c query.Condition, path string) (bounds, bool) {
+// element looks into an $elemMatch on path, or on an array that path passes through.
+func (bb *boundsBuilder) element(c query.Condition, path string) (bounds, bool) {
 	inner := conjuncts(nil, query.Condition{Op: query.OpAnd, Children: c.Children})
 	if path == c.Path {
-		return fieldBounds(inner, "", false) // One element meets them all.
+		return bb.field(inner, "", false) // One element meets them all.
 	}
-	if n := len(c.Path); len(path) > n && path[n] == '.' && path[:n] == c.Path {
-		return fieldBounds(inner, path[n+1:], true)
+	if rest, ok := strings.CutPrefix(path, c.Path+"."); ok {
+		return bb.field(inner, rest, true)
 	}
-	return nil, false
+	return bounds{}, false
 }
 
-// boundsOf returns intervals that hold a key of every document that meets c, or
-// false if it knows none. They may hold more: the filter has the last word.
-func boundsOf(c query.Condition) (bounds, bool) {
+// operator returns the bounds of a condition on its own path.
+func (bb *boundsBuilder) operator(c query.Condition) (bounds, bool) {
+	parts := make([]bounds, 0, 2)
 	switch c.Op {
-	case query.OpEq:
-		return union(appendEqual(nil, c.Value)), true
-	case query.OpExprEq:
-		return union(appendEqual(nil, c.Value)), !c.Value.Missing() && c.Value.Type != rawbson.TypeUndefined
-	case query.OpExprGte, query.OpExprLte:
-		if !plain(c.Value) { // An index has null for a missing field, which expressions put below null.
-			return nil, false
+	case query.OpEq, query.OpExprEq:
+		if c.Value.Missing() || c.Op == query.OpExprEq && c.Value.Type == rawbson.TypeUndefined {
+			return bounds{}, false
 		}
-		i, at := everything()[0], point(c.Value)
-		if c.Op == query.OpExprGte {
-			i.low = at.low
-		} else {
-			i.high = at.high
-		}
-		return bounds{i}, true
+		parts = appendOtherKeys(append(parts, only(c.Value)), c.Value)
 	case query.OpIn:
-		var intervals []interval
+		parts = append(parts, bounds{points: c.Sorted()})
 		for _, v := range c.Value.Doc().All() {
 			if v.Type == rawbson.TypeRegex {
-				intervals = appendMatching(intervals, v)
+				parts = appendMatching(parts, v)
 			} else {
-				intervals = appendEqual(intervals, v)
+				parts = appendOtherKeys(parts, v)
 			}
 		}
-		return union(intervals), true
 	case query.OpRegex:
-		return union(appendMatching(nil, c.Value)), true
-	case query.OpGt, query.OpGte, query.OpLt, query.OpLte:
-		return boundsOfComparison(c.Op, c.Value)
+		parts = appendMatching(parts, c.Value)
 	case query.OpType:
-		var intervals []interval
 		for _, t := range c.Types() {
 			if t == rawbson.TypeArray {
-				return nil, false
+				return bounds{}, false
 			}
-			intervals = append(intervals, wholeClass(t))
+			parts = append(parts, spanning(wholeClass(t)))
 		}
-		return union(intervals), true
+	case query.OpGt, query.OpGte, query.OpLt, query.OpLte:
+		return comparisonBounds(c.Op, c.Value)
+	case query.OpExprGte: // An index has null for a missing field, which expressions put below null.
+		return spanning(interval{point(c.Value).low, allValues().high}), plain(c.Value)
+	case query.OpExprLte:
+		return spanning(interval{allValues().low, point(c.Value).high}), plain(c.Value)
+	default:
+		return bounds{}, false
 	}
-	return nil, false
+	return union(bb.check, parts...)
 }
 
-// sureBounds returns keys that only documents that meet c have, in a field without arrays.
-func sureBounds(c query.Condition) (bounds, bool) {
-	plainOrNull := func(v rawbson.Value) bool { return plain(v) || v.Type == rawbson.TypeNull }
-	switch {
-	case exact(c):
-		return boundsOf(c)
-	case c.Op == query.OpEq && c.Value.Type == rawbson.TypeNull:
-		return bounds{point(c.Value)}, true
-	case c.Op == query.OpIn && every(c.Value.Doc().Values(), plainOrNull):
-		b, _ := boundsOf(c)
-		return b.intersect(bounds{wholeClass(rawbson.TypeUndefined)}.complement()), true
-	}
-	return nil, false
-}
-
-func appendEqual(dst []interval, v rawbson.Value) []interval {
-	undefined := rawbson.Value{Type: rawbson.TypeUndefined}
+// appendOtherKeys appends the key, if any, that a field equal to v may have in place of v itself.
+func appendOtherKeys(dst []bounds, v rawbson.Value) []bounds {
 	switch {
 	case v.Type == rawbson.TypeNull, v.Type == rawbson.TypeArray && v.Doc().IsEmpty():
-		dst = append(dst, point(undefined))
+		return append(dst, only(rawbson.Value{Type: rawbson.TypeUndefined}))
 	case v.Type == rawbson.TypeArray:
-		dst = append(dst, point(v.Doc().First().Value)) // An equal array is indexed by its elements.
+		return append(dst, only(v.Doc().First().Value)) // An equal array is indexed by its elements.
 	}
-	return append(dst, point(v))
+	return dst
 }
 
-// appendMatching covers the strings that a pattern can match, and a stored copy of the pattern.
-func appendMatching(dst []interval, pattern rawbson.Value) []interval {
-	prefix := regex.Prefix(pattern.Regex())
-	return append(dst, between(sortkey.AppendStringPrefix(nil, []byte(prefix)), rawbson.String(prefix)), point(pattern))
+// appendMatching appends the strings that a pattern can match, and a stored copy of the pattern.
+func appendMatching(dst []bounds, pattern rawbson.Value) []bounds {
+	prefix := rawbson.String(regex.Prefix(pattern.Regex()))
+	return append(dst, spanning(around(&prefix, stringPrefix), point(pattern)))
 }
 
-func boundsOfComparison(op query.Op, v rawbson.Value) (bounds, bool) {
-	switch v.Type {
-	case rawbson.TypeArray, rawbson.TypeUndefined:
-		return nil, false // These compare with whole arrays.
-	case rawbson.TypeMinKey, rawbson.TypeMaxKey:
-		return everything(), true // These compare across types.
-	case rawbson.TypeNull:
-		return union(appendEqual(nil, v)), true
+func comparisonBounds(op query.Op, v rawbson.Value) (bounds, bool) {
+	switch {
+	case v.Type == rawbson.TypeArray, v.Type == rawbson.TypeUndefined:
+		return bounds{}, false // These compare with whole arrays.
+	case v.Type == rawbson.TypeMinKey, v.Type == rawbson.TypeMaxKey:
+		return spanning(allValues()), true // These compare across types.
+	case v.Type == rawbson.TypeNull:
+		return bounds{points: []rawbson.Value{{Type: rawbson.TypeUndefined}, v}}, true
+	case v.IsNaN():
+		return only(v), true
 	}
-	i, at := wholeClass(v.Type), point(v)
-	if v.IsNaN() {
-		return bounds{at}, true
-	}
+	var i interval
 	if v.IsNumber() { // No number is above or below NaN.
-		i.low, i.high = point(rawbson.Double(math.Inf(-1))).low, point(rawbson.Double(math.Inf(1))).high
+		i = interval{point(rawbson.Double(math.Inf(-1))).low, point(rawbson.Double(math.Inf(1))).high}
+	} else {
+		i = wholeClass(v.Type)
 	}
-	switch op {
+	switch at := point(v); op {
 	case query.OpGt:
 		i.low = at.high
 	case query.OpGte:
@@ -194,8 +224,46 @@ func boundsOfComparison(op query.Op, v rawbson.Value) (bounds, bool) {
 	default:
 		i.high = at.high
 	}
-	if i.low.compare(i.high) >= 0 {
-		return nil, true
+	if i.isEmpty() {
+		return bounds{}, true
 	}
-	return bounds{i}, true
+	return spanning(i), true
+}
+
+// exactBounds returns bounds such that c holds just when the field has a value within them, if there are any.
+func exactBounds(c query.Condition) (bounds, bool) { return boundsIfAll(c, plain) }
+
+// sureBounds returns keys that only documents that meet c have, in a field without arrays.
+func sureBounds(c query.Condition) (bounds, bool) {
+	equality := c.Op == query.OpEq || c.Op == query.OpIn
+	return boundsIfAll(c, func(v rawbson.Value) bool { return plain(v) || equality && v.Type == rawbson.TypeNull })
+}
+
+// boundsIfAll returns the values that a comparison or an $in names, if all its operands are allowed.
+func boundsIfAll(c query.Condition, allowed func(rawbson.Value) bool) (bounds, bool) {
+	switch c.Op {
+	case query.OpEq:
+		return only(c.Value), allowed(c.Value)
+	case query.OpGt, query.OpGte, query.OpLt, query.OpLte:
+		b, known := comparisonBounds(c.Op, c.Value)
+		return b, known && allowed(c.Value)
+	case query.OpIn:
+		for _, v := range c.Value.Doc().All() {
+			if !allowed(v) {
+				return bounds{}, false
+			}
+		}
+		return bounds{points: c.Sorted()}, true
+	}
+	return bounds{}, false
+}
+
+// plain reports whether v has no special meaning in a comparison.
+func plain(v rawbson.Value) bool {
+	switch sortkey.ClassOf(v.Type) {
+	case sortkey.ClassMinKey, sortkey.ClassMaxKey, sortkey.ClassNull, sortkey.ClassUndefined,
+		sortkey.ClassArray, sortkey.ClassRegex:
+		return false
+	}
+	return !v.IsNaN()
 }

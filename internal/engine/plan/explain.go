@@ -36,7 +36,7 @@ func (p *Plan) scansCollection(a *access) bool {
 
 // Stages describes the plan as MongoDB's tree of stages, with what each did if it has run.
 func (p *Plan) Stages(ran bool) rawbson.Doc {
-	e := explainer{p, ran}
+	e := explainer{p, ran, new(int)}
 	tree := e.source(p.accesses)
 	if p.blocks() {
 		var pattern rawbson.Builder
@@ -57,15 +57,33 @@ func (p *Plan) Stages(ran bool) rawbson.Doc {
 // Rejected describes the other indexes that could have been used.
 func (p *Plan) Rejected() []rawbson.Value {
 	var trees []rawbson.Value
+	e := explainer{p, false, new(int)}
 	for _, r := range p.rejected {
-		trees = append(trees, rawbson.Document(explainer{p, false}.source(r)))
+		trees = append(trees, rawbson.Document(e.source(r)))
 	}
 	return trees
 }
 
+// maxExplained is about how many bytes of intervals and index scans one tree of stages lists.
+const maxExplained = 1 << 20
+
 type explainer struct {
 	*Plan
-	ran bool
+	ran    bool
+	listed *int // bytes so far
+}
+
+// list returns the count items that describe makes. Once the tree is large, a note stands for all but the first.
+func (e explainer) list(count int, describe func(n int) rawbson.Value) []rawbson.Value {
+	var items []rawbson.Value
+	for n := range count {
+		if n > 0 && *e.listed > maxExplained {
+			return append(items, rawbson.String(fmt.Sprintf("and %d more", count-n)))
+		}
+		items = append(items, describe(n))
+		*e.listed += len(items[n].Data)
+	}
+	return items
 }
 
 func (e explainer) stage(name string, returned int64, input rawbson.Doc, details ...rawbson.Doc) rawbson.Doc {
@@ -108,10 +126,7 @@ func (e explainer) source(accesses route) rawbson.Doc {
 }
 
 func (e explainer) combined(name string, accesses []*access) rawbson.Doc {
-	var scans []rawbson.Value
-	for _, a := range accesses {
-		scans = append(scans, rawbson.Document(e.indexScan(a)))
-	}
+	scans := e.list(len(accesses), func(n int) rawbson.Value { return rawbson.Document(e.indexScan(accesses[n])) })
 	return e.stage(name, e.docsExamined, nil, rawbson.Field("inputStages", rawbson.ArrayOf(scans...)))
 }
 
@@ -130,13 +145,11 @@ func (e explainer) indexScan(a *access) rawbson.Doc {
 	b.Elements(direction(a))
 	b.StartDoc("indexBounds")
 	for i, f := range ix.Fields {
-		texts := []rawbson.Value{rawbson.String("[MinKey, MaxKey]")}
-		if intervals, ok := a.boundsAt(i); ok {
-			texts = texts[:0]
-			for _, in := range intervals {
-				texts = append(texts, rawbson.String(in.String()))
-			}
+		listed, bounded := a.boundsAt(i)
+		if !bounded {
+			listed = spanning(allValues())
 		}
+		texts := e.list(listed.len(), func(n int) rawbson.Value { return rawbson.String(listed.at(n).String()) })
 		if f.Descending != a.reverse {
 			slices.Reverse(texts)
 		}
@@ -163,13 +176,13 @@ func sign(descending bool) int32 {
 // String writes the interval as explain shows it: [1, 1], ("a", max string] or ["ab", "ab"…].
 func (i interval) String() string {
 	open, low, high, closing := "[", i.low.String(), i.high.String(), "]"
-	if i.low.after {
+	if i.low.side == after {
 		open = "("
 	}
-	if !i.high.after {
+	if i.high.side == before {
 		closing = ")"
 	}
-	if !i.point && i.high.after && i.low.value.Identical(i.high.value) && i.high.value.Type == rawbson.TypeString {
+	if i.high.extent == stringPrefix {
 		high += "…"
 	}
 	return fmt.Sprintf("%s%s, %s%s", open, low, high, closing)
@@ -177,12 +190,12 @@ func (i interval) String() string {
 
 func (e edge) String() string {
 	switch {
-	case !e.value.Missing():
+	case e.extent != typeClass:
 		return e.value.String()
-	case e.after:
-		return "max " + e.class.String()
+	case e.side == after:
+		return "max " + e.value.Type.String()
 	}
-	return "min " + e.class.String()
+	return "min " + e.value.Type.String()
 }
 
 // Indexes returns the names of the indexes that the plan reads, and whether it scans the collection.

@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
@@ -39,32 +37,10 @@ func narrower(c, wanted query.Condition) bool {
 	if wanted.Op == query.OpExists && (c.Op == query.OpType || c.Op == query.OpRegex || c.Op == query.OpElemMatch) {
 		return true
 	}
-	if !exact(c) || wanted.Op != query.OpExists && !exact(wanted) {
-		return false
+	inner, exact := exactBounds(c)
+	if !exact || wanted.Op == query.OpExists {
+		return exact
 	}
-	if wanted.Op == query.OpExists {
-		return true
-	}
-	inner, _ := boundsOf(c)
-	outer, _ := boundsOf(wanted)
-	return inner.within(outer)
-}
-
-// exact reports whether c holds just when the field has a value within boundsOf(c).
-func exact(c query.Condition) bool {
-	switch c.Op {
-	case query.OpEq, query.OpGt, query.OpGte, query.OpLt, query.OpLte:
-		return plain(c.Value)
-	case query.OpIn:
-		return every(c.Value.Doc().Values(), plain)
-	}
-	return false
-}
-
-func plain(v rawbson.Value) bool {
-	switch sortkey.ClassOf(v.Type) {
-	case sortkey.ClassMinKey, sortkey.ClassMaxKey, sortkey.ClassNull, sortkey.ClassUndefined, sortkey.ClassArray, sortkey.ClassRegex:
-		return false
-	}
-	return !v.IsNaN()
+	outer, exact := exactBounds(wanted)
+	return exact && inner.within(outer)
 }

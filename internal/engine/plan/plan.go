@@ -58,11 +58,14 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	if err := p.pickRoute(conditions); err != nil {
 		return nil, err
 	}
-	if (q.CountOnly || q.Skip > 0) && len(p.accesses) == 1 && !p.blocks() && p.accesses[0].proves(conditions) &&
+	if (q.CountOnly || q.Skip > 0) && len(p.accesses) == 1 && !p.blocks() && p.accesses[0].proves(conditions, tx.Checker()) &&
 		!p.scansCollection(p.accesses[0]) {
 		if p.unread = q.Skip; q.CountOnly {
 			p.unread = math.MaxInt64
 		}
+	}
+	if p.id.Missing() { // An interruption may have cut the planning short.
+		return p, tx.Checker().CheckNow()
 	}
 	return p, nil
 }
@@ -85,8 +88,8 @@ func (q *Query) IsLookup() bool {
 	return q.Hint.Missing() && q.Filter != nil && isIDEquality(q.Filter.Condition())
 }
 
-func (p *Plan) access(ix *storage.Index, conditions []query.Condition, sort *query.Sort) *access {
-	a := newAccess(ix, conditions)
+func (p *Plan) access(ix *storage.Index, conditions []query.Condition, sort *query.Sort, bb *boundsBuilder) *access {
+	a := newAccess(ix, conditions, bb)
 	if sort != nil && !a.order(sort.Fields(), p.Limit > 0) {
 		a.split(sort.Fields())
 	}
@@ -105,7 +108,7 @@ func (p *Plan) followHint(conditions []query.Condition) error {
 	for _, ix := range p.collection.Indexes {
 		named := p.Hint.Type == rawbson.TypeString && ix.Name == p.Hint.Text()
 		if !ix.Hidden && (named || p.Hint.Type == rawbson.TypeDocument && ix.HasKey(p.Hint.Doc())) {
-			p.accesses = append(p.accesses, p.access(ix, conditions, p.Sort))
+			p.accesses = append(p.accesses, p.access(ix, conditions, p.Sort, &boundsBuilder{check: p.tx.Checker()}))
 		}
 	}
 	switch len(p.accesses) {

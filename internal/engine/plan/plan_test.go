@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -174,6 +175,99 @@ func TestPlanningGrowsWithTheFilter(t *testing.T) {
 		if megabytes := (after.TotalAlloc - before.TotalAlloc) >> 20; got != want || megabytes > 200 {
 			t.Errorf("%.60s: counted %d, want %d, and allocated %d MB", filter, got, want, megabytes)
 		}
+	}
+}
+
+// allocated runs a command and returns its reply and how many bytes it took.
+func allocated(t *testing.T, db *mongo.Database, command rawbson.Doc) (rawbson.Doc, uint64) {
+	t.Helper()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	reply, err := db.RunCommand(t.Context(), bson.Raw(command)).Raw()
+	runtime.ReadMemStats(&after)
+	if err != nil {
+		t.Fatalf("%.200s: %v", command, err)
+	}
+	return rawbson.Doc(reply), after.TotalAlloc - before.TotalAlloc
+}
+
+// withList returns v with list in place of each string "LIST".
+func withList(v, list rawbson.Value) rawbson.Value {
+	if v.Identical(rawbson.String("LIST")) {
+		return list
+	}
+	if v.Type != rawbson.TypeDocument && v.Type != rawbson.TypeArray {
+		return v
+	}
+	var b rawbson.Builder
+	for name, element := range v.Doc().All() {
+		b.Element(name, withList(element, list))
+	}
+	return rawbson.Value{Type: v.Type, Data: b.Doc()}
+}
+
+func TestLongListCostsLittleMoreWithAnIndex(t *testing.T) {
+	const length, bytesPerValue = 30_000, 100
+	values := make([]rawbson.Value, length)
+	for i := range values {
+		values[i] = rawbson.Int32(int32(i * 7919 % length * 3))
+	}
+	list := rawbson.ArrayOf(values...)
+	db := filled(t)
+	for command, hint := range map[string]string{
+		`"count":"c","query":{"n":{"$in":"LIST"}}`:                                                 "n",
+		`"count":"c","query":{"_id":{"$in":"LIST"}}`:                                               "_id_",
+		`"count":"c","query":{"tags":{"$in":"LIST"}}`:                                              "tags",
+		`"count":"c","query":{"n":{"$nin":"LIST"}}`:                                                "n",
+		`"count":"c","query":{"n":{"$in":"LIST","$gt":5,"$ne":9}}`:                                 "n",
+		`"count":"c","query":{"$or":[{"n":{"$in":"LIST"}},{"n":null}]}`:                            "n",
+		`"count":"c","query":{"ten":{"$in":"LIST"},"n":{"$in":"LIST"}}`:                            "ten_n",
+		`"distinct":"c","key":"ten","query":{"n":{"$in":"LIST"}}`:                                  "n",
+		`"find":"c","filter":{"n":{"$in":"LIST"}},"sort":{"n":-1},"limit":50`:                      "n",
+		`"find":"c","filter":{"ten":{"$in":[1,2,3]},"n":{"$in":"LIST"}},"sort":{"n":1},"limit":50`: "ten_n",
+	} {
+		hinted := func(hint string) (rawbson.Doc, uint64) {
+			return allocated(t, db, withList(awkward.Value(`{`+command+`,"hint":`+hint+`}`), list).Doc())
+		}
+		want, scanning := hinted(`{"$natural":1}`)
+		for _, hint := range []string{`"` + hint + `"`, `{}`} {
+			if got, size := hinted(hint); !bytes.Equal(got, want) || size > scanning+length*bytesPerValue {
+				t.Errorf("%s, hint %s: got %.80s in %d bytes; a scan gives %.80s in %d",
+					command, hint, got, size, want, scanning)
+			}
+		}
+	}
+}
+
+func TestExplainShortensLongBounds(t *testing.T) {
+	values := make([]rawbson.Value, 20_000)
+	for i := range values {
+		values[i] = rawbson.String(fmt.Sprintf("%0100d", i))
+	}
+	command := awkward.Value(`{"explain":{"find":"c","filter":{"s":{"$in":"LIST"}}}}`)
+	explained, _ := allocated(t, filled(t), withList(command, rawbson.ArrayOf(values...)).Doc())
+	listed := texts(explained, "queryPlanner.winningPlan.inputStage.indexBounds.s")
+	last := len(listed) - 1
+	if want := fmt.Sprintf("and %d more", len(values)-last); listed[last] != want {
+		t.Errorf("the bounds end with %s, want %s", listed[last], want)
+	}
+}
+
+// A write must not meet again a document that it has moved into a range that is still to be read.
+func TestUpdateAlongAListChangesEachDocumentOnce(t *testing.T) {
+	db := dozentest.New(t)
+	run(t, db, `{"createIndexes":"c","indexes":[{"name":"n","key":{"n":1}}]}`)
+	for n := range 8 { // They are large enough for the update to write some out before it ends.
+		doc := bson.M{"n": n, "padding": make([]byte, 4<<20)}
+		if _, err := db.Collection("c").InsertOne(t.Context(), doc); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, db, `{"update":"c","updates":[
+		{"q":{"n":{"$in":[0,1,2,3,4,5,6,7,10,11,12,13,14,15]}},"u":{"$inc":{"n":10}},"multi":true}]}`)
+	got := texts(run(t, db, `{"distinct":"c","key":"n"}`), "values")
+	if fmt.Sprint(got) != "[10 11 12 13 14 15 16 17]" {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -22,20 +22,31 @@ type entries interface {
 // A walker scans the ranges of an access, and leaps over the keys whose later fields are out of bounds.
 type walker struct {
 	*storage.Scanner
-	access *access
-	later  [][]storage.Range // access.later, as the bytes of each field alone
+	access  *access
+	begun   int // how many of its ranges
+	current [1]storage.Range
+	recent  []storage.Range // for each later field, the keys of the interval that was looked at last
 }
 
 func newWalker(tx *storage.Tx, a *access) *walker {
-	w := &walker{Scanner: tx.Scan(a.index, a.ranges(), a.reverse), access: a}
-	for i, b := range a.later {
-		var spans []storage.Range
-		for _, in := range b.stored(a.index.Fields[len(a.bounds)+i].Descending) {
-			spans = append(spans, storage.Range{Start: in.low.appendTo(nil), End: in.high.appendTo(nil)})
+	return &walker{Scanner: tx.Scan(a.index, nil, a.reverse), access: a, recent: make([]storage.Range, len(a.later))}
+}
+
+// nextKey moves to the next key of the ranges. It makes them one at a time, as there may be millions.
+func (w *walker) nextKey() (bool, error) {
+	for {
+		found, err := w.Next()
+		if found || err != nil || w.begun == w.access.ranges() {
+			return found, err
 		}
-		w.later = append(w.later, spans)
+		n := w.begun
+		if w.access.reverse {
+			n = w.access.ranges() - 1 - w.begun
+		}
+		w.begun++
+		w.current[0] = w.access.keys(n, w.current[0])
+		w.Continue(w.current[:])
 	}
-	return w
 }
 
 func (w *walker) next() (bool, error) {
@@ -52,32 +63,47 @@ func (w *walker) next() (bool, error) {
 
 // step reads one key, and reports whether there was one and whether it is within bounds.
 func (w *walker) step() (found, wanted bool, err error) {
-	if found, err = w.Next(); !found || w.later == nil {
-		return found, found, err
+	found, err = w.nextKey()
+	wanted = found
+	for i := 0; wanted && i < len(w.recent); i++ {
+		wanted, err = w.checkLater(i)
 	}
-	for i, spans := range w.later {
-		before, value, err := w.field(len(w.access.bounds) + i)
-		if err != nil {
-			return false, false, err
-		}
-		n := sort.Search(len(spans), func(n int) bool { return bytes.Compare(value, spans[n].End) < 0 })
-		switch {
-		case n < len(spans) && bytes.Compare(value, spans[n].Start) >= 0:
-			continue
-		case w.access.reverse && n > 0:
-			w.SkipTo(slices.Concat(before, spans[n-1].End))
-		case !w.access.reverse && n < len(spans):
-			w.SkipTo(slices.Concat(before, spans[n].Start))
-		default:
-			w.skipAll(before)
-		}
-		return true, false, nil
+	return found && err == nil, wanted, err
+}
+
+// checkLater reports whether the ith later field of the current key is within its bounds.
+// If not, it skips to where the next such key may be.
+func (w *walker) checkLater(i int) (bool, error) {
+	a, field := w.access, len(w.access.bounds)+i
+	prefix, value, err := w.field(field)
+	if err != nil {
+		return false, err
 	}
-	return true, true, nil
+	b, recent := a.later[i], &w.recent[i]
+	if bytes.Compare(value, recent.Start) >= 0 && bytes.Compare(value, recent.End) < 0 {
+		return true, nil
+	}
+	keys := func(n int) storage.Range {
+		recent.Start = recent.Start[:0]
+		*recent = b.keys(n, a.index.Fields[field].Descending, *recent)
+		return *recent
+	}
+	n := sort.Search(b.len(), func(n int) bool { return bytes.Compare(value, keys(n).End) < 0 })
+	switch {
+	case n < b.len() && bytes.Compare(value, keys(n).Start) >= 0:
+		return true, nil
+	case a.reverse && n > 0:
+		w.SkipTo(slices.Concat(prefix, keys(n-1).End))
+	case !a.reverse && n < b.len():
+		w.SkipTo(slices.Concat(prefix, keys(n).Start))
+	default:
+		w.skipAll(prefix)
+	}
+	return false, nil
 }
 
 // field returns one field of the current key, and the bytes before it.
-func (w *walker) field(n int) (before, value []byte, err error) {
+func (w *walker) field(n int) (prefix, value []byte, err error) {
 	key, start, end := w.Key(), 0, 0
 	for _, f := range w.access.index.Fields[:n+1] {
 		size := sortkey.Len(key[end:], f.Descending)
@@ -91,13 +117,16 @@ func (w *walker) field(n int) (before, value []byte, err error) {
 
 // skipAll leaps over the keys that start with prefix.
 func (w *walker) skipAll(prefix []byte) {
-	w.SkipTo(edge{prefix: prefix, after: !w.access.reverse}.appendTo(nil))
+	if !w.access.reverse {
+		prefix = successor(bytes.Clone(prefix))
+	}
+	w.SkipTo(prefix)
 }
 
 // skipValue leaps over the keys that equal the current one up to and including field n.
 // Null is not skipped, since it also stands for a missing field.
 func (w *walker) skipValue(n int) error {
-	before, value, err := w.field(n)
+	prefix, value, err := w.field(n)
 	if err != nil {
 		return err
 	}
@@ -106,7 +135,7 @@ func (w *walker) skipValue(n int) error {
 		class = ^class
 	}
 	if sortkey.Class(class) != sortkey.ClassNull {
-		w.skipAll(slices.Concat(before, value))
+		w.skipAll(slices.Concat(prefix, value))
 	}
 	return nil
 }
@@ -159,12 +188,12 @@ func (m *merger) advance(l *lane) error {
 		m.lanes = slices.DeleteFunc(m.lanes, func(other *lane) bool { return other == l })
 		return errors.Join(err, l.Close())
 	}
-	before, value, err := l.field(m.access.splitFields - 1)
+	prefix, value, err := l.field(m.access.splitFields - 1)
 	if err != nil {
 		return err
 	}
 	id, err := l.ID()
-	l.rest, l.id = append(l.rest[:0], l.Key()[len(before)+len(value):]...), append(l.id[:0], id...)
+	l.rest, l.id = append(l.rest[:0], l.Key()[len(prefix)+len(value):]...), append(l.id[:0], id...)
 	return err
 }
 
