@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dozen/dozen/internal/tools/inspect"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/internal/tools/lib/period"
 	"github.com/dozen/dozen/internal/tools/lib/target"
@@ -113,7 +112,7 @@ func (p *inspector) searchInput() error {
 }
 
 func (p *inspector) show(id objectid.ID, line int) error {
-	report := inspect.Report{ID: id, Line: line, Now: time.Now().In(p.zone)}
+	report := idtext.Report{ID: id, Line: line, Now: time.Now().In(p.zone)}
 	p.shown++
 	switch {
 	case p.asJSON:

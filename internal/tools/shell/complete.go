@@ -11,7 +11,6 @@ import (
 
 	"github.com/dozen/dozen/internal/tools/shell/dbapi"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/shell/source"
 )
 
 const completionTimeout = 2 * time.Second
@@ -19,7 +18,7 @@ const completionTimeout = 2 * time.Second
 // complete returns the words that could end the line, and the part of it before them.
 // It calls no method, so pressing Tab never runs a query or a write.
 func (s *Shell) complete(ctx context.Context, line string) (head string, words []string) {
-	if source.EndsInString(line) {
+	if endsInString(line) {
 		return line, []string{`\t`} // the tab is part of a text, and the editor cannot hold one
 	}
 	head = strings.TrimRightFunc(line, isNameRune)
@@ -61,7 +60,7 @@ func (s *Shell) candidates(head string) []string {
 	case !strings.HasSuffix(head, "."):
 		return s.realm.GlobalObject().GetOwnPropertyNames()
 	}
-	owner := s.resolve(source.Operand(strings.TrimSuffix(head, ".")))
+	owner := s.resolve(lastOperand(strings.TrimSuffix(head, ".")))
 	if !js.Present(owner) {
 		return nil
 	}

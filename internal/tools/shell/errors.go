@@ -11,7 +11,6 @@ import (
 
 	"github.com/dozen/dozen/internal/tools/lib/target"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/shell/source"
 )
 
 // inputPrefix starts the name of a program that is not a file.
@@ -26,7 +25,7 @@ func (s *Shell) nameInput() string {
 
 func (s *Shell) syntaxError(name string, err error) *goja.Object {
 	message := strings.TrimPrefix(err.Error(), "SyntaxError: ")
-	if syntax, ok := errors.AsType[*source.SyntaxError](err); ok && !strings.HasPrefix(name, inputPrefix) {
+	if syntax, ok := errors.AsType[*SyntaxError](err); ok && !strings.HasPrefix(name, inputPrefix) {
 		message = syntax.Message + location(name, syntax.Line, syntax.Column)
 	}
 	return s.realm.Errorf("SyntaxError", "%s", message)
@@ -84,5 +83,5 @@ func (s *Shell) reword(message string, stack []goja.StackFrame) string {
 	if line[at.Column-1] != '(' {
 		return message
 	}
-	return source.Operand(line[:at.Column-1]) + " is not a function"
+	return lastOperand(line[:at.Column-1]) + " is not a function"
 }

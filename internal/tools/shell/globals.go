@@ -12,7 +12,6 @@ import (
 
 	"github.com/dozen/dozen/internal/tools/shell/dbapi"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/shell/source"
 )
 
 const helpText = `The shell runs JavaScript. Tab completes a name, Ctrl-C stops a statement, and Ctrl-D leaves.
@@ -158,7 +157,7 @@ func (s *Shell) runFile(path, text string) {
 		defer js.Hide(global, name, js.Property(global, name))
 		js.Hide(global, name, s.realm.ToValue(value))
 	}
-	s.run(path, source.Script(text))
+	s.run(path, rewriteScript(text))
 }
 
 func (s *Shell) sleep(args js.Args) any {

@@ -13,7 +13,6 @@ import (
 	"github.com/peterh/liner"
 
 	"github.com/dozen/dozen/internal/tools/lib/target"
-	"github.com/dozen/dozen/internal/tools/shell/source"
 )
 
 // DefaultHistoryFile returns $DOZEN_HISTORY if that is set, even to nothing, and
@@ -47,7 +46,7 @@ func historyEntries(lines []string) []string {
 		return nil
 	}
 	if len(trimmed) > 1 && !strings.Contains(joined, "//") && !strings.Contains(joined, "`") {
-		if _, err := source.Compile("", joined); err == nil {
+		if _, err := compile("", joined); err == nil {
 			return []string{joined}
 		}
 	}

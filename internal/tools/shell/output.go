@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/dozen/dozen/internal/tools/shell/pretty"
+	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 
 // An output keeps stored text from acting on a terminal. To a file or a pipe
@@ -39,7 +39,7 @@ func escapeControls(text string) string {
 	var b strings.Builder
 	for _, c := range text {
 		if isControl(c) && c != '\n' && c != '\t' {
-			b.WriteString(pretty.Escape(c))
+			b.WriteString(js.Escape(c))
 		} else {
 			b.WriteRune(c)
 		}

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/dozen/dozen/internal/tools/shell/source"
 )
 
 const (
@@ -44,8 +42,8 @@ func (s *Shell) RunPiped(ctx context.Context, input io.Reader) error {
 }
 
 // readStatement returns nil at the end of the input.
-func (s *Shell) readStatement(ctx context.Context, lines *lineReader) (*source.Statement, error) {
-	var statement source.Statement
+func (s *Shell) readStatement(ctx context.Context, lines *lineReader) (*Statement, error) {
+	var statement Statement
 	var patience <-chan time.Time // set while the statement is complete
 	for {
 		if lines.held == nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/peterh/liner"
 
 	"github.com/dozen/dozen/internal/tools/lib/target"
-	"github.com/dozen/dozen/internal/tools/shell/source"
 )
 
 // RunInteractive reads statements from the process's terminal until the user
@@ -65,8 +64,8 @@ func (s *Shell) RunInteractive(ctx context.Context, historyFile string) (err err
 }
 
 // ask reads one statement.
-func (s *Shell) ask(editor *liner.State) (*source.Statement, error) {
-	var statement source.Statement
+func (s *Shell) ask(editor *liner.State) (*Statement, error) {
+	var statement Statement
 	for prompt := s.prompt(); ; prompt = "... " {
 		line, err := editor.Prompt(prompt)
 		if errors.Is(err, liner.ErrPromptAborted) && statement.Lines() == nil {

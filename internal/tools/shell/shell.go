@@ -16,8 +16,6 @@ import (
 	"github.com/dozen/dozen/internal/tools/shell/bsonjs"
 	"github.com/dozen/dozen/internal/tools/shell/dbapi"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/shell/pretty"
-	"github.com/dozen/dozen/internal/tools/shell/source"
 )
 
 const (
@@ -55,7 +53,7 @@ type Config struct {
 type Shell struct {
 	realm      *js.Realm
 	api        *dbapi.API
-	printer    pretty.Printer
+	printer    js.Printer
 	out, diag  *output
 	interrupts <-chan os.Signal
 
@@ -82,7 +80,7 @@ func New(c Config) *Shell {
 		}
 	})
 	codec := bsonjs.Install(s.realm)
-	s.printer = pretty.Printer{Realm: s.realm, IsStored: codec.IsStored}
+	s.printer = js.Printer{Realm: s.realm, IsStored: codec.IsStored}
 	s.api = dbapi.Install(s.realm, codec, c.Store, c.Database, s.diag)
 	s.installGlobals()
 	return s
@@ -91,7 +89,7 @@ func New(c Config) *Shell {
 // Eval runs a script, up to its first error. If echo is set it prints the last value.
 func (s *Shell) Eval(ctx context.Context, script string, echo bool) error {
 	return s.execute(ctx, func() {
-		if v := s.run(s.nameInput(), source.Script(script)); echo {
+		if v := s.run(s.nameInput(), rewriteScript(script)); echo {
 			s.show(v)
 		}
 	})
@@ -107,7 +105,7 @@ func (s *Shell) RunFile(ctx context.Context, path string) error {
 }
 
 // enter runs a statement that was typed or piped, and prints its value.
-func (s *Shell) enter(ctx context.Context, statement *source.Statement) error {
+func (s *Shell) enter(ctx context.Context, statement *Statement) error {
 	if statement.Blank() {
 		return nil
 	}
@@ -133,7 +131,7 @@ func (s *Shell) setLast(v goja.Value) { js.Hide(s.realm.GlobalObject(), "_", v) 
 
 // run returns the value of a program, or of the promise that it ends with.
 func (s *Shell) run(name, text string) goja.Value {
-	program, err := source.Compile(name, text)
+	program, err := compile(name, text)
 	if err != nil {
 		panic(s.syntaxError(name, err))
 	}

@@ -1,5 +1,5 @@
 // Package idtext reads ObjectIds as people write them, finds them in other text,
-// and judges whether they look real.
+// judges whether they look real, and describes what they hold.
 package idtext
 
 import (

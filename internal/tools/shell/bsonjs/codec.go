@@ -14,7 +14,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )
 
 // A Codec converts the values of one realm. Its methods throw on bad input.
@@ -86,7 +85,7 @@ func (b box) Pretty(nested func(goja.Value) string) string {
 	case rawbson.TypeInt32:
 		return fmt.Sprintf("Int32(%d)", b.Int32())
 	case rawbson.TypeDouble:
-		return "Double(" + pretty.Number(b.codec.realm.ToValue(b.Double())) + ")"
+		return "Double(" + js.FormatNumber(b.codec.realm.ToValue(b.Double())) + ")"
 	case rawbson.TypeInt64:
 		return fmt.Sprintf("Long('%d')", b.Int64())
 	case rawbson.TypeDecimal:
@@ -98,14 +97,14 @@ func (b box) Pretty(nested func(goja.Value) string) string {
 		return fmt.Sprintf("Timestamp({ t: %d, i: %d })", seconds, increment)
 	case rawbson.TypeRegex:
 		pattern, options := b.Regex()
-		return "BSONRegExp(" + pretty.Quote(pattern) + ", " + pretty.Quote(options) + ")"
+		return "BSONRegExp(" + js.Quote(pattern) + ", " + js.Quote(options) + ")"
 	case rawbson.TypeSymbol:
-		return "BSONSymbol(" + pretty.Quote(b.Text()) + ")"
+		return "BSONSymbol(" + js.Quote(b.Text()) + ")"
 	case rawbson.TypeCode:
-		return "Code(" + pretty.Quote(b.Text()) + ")"
+		return "Code(" + js.Quote(b.Text()) + ")"
 	case rawbson.TypeCodeWithScope:
 		code, scope := b.CodeWithScope()
-		return "Code(" + pretty.Quote(code) + ", " + nested(b.codec.DecodeDoc(scope)) + ")"
+		return "Code(" + js.Quote(code) + ", " + nested(b.codec.DecodeDoc(scope)) + ")"
 	case rawbson.TypeMinKey:
 		return "MinKey()"
 	case rawbson.TypeMaxKey:

@@ -8,7 +8,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/testkit/awkward"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )
 
 func hardValues() []rawbson.Value {
@@ -69,7 +68,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		var v goja.Value = c.DecodeDoc(doc)
-		pretty.Printer{Realm: c.realm, IsStored: c.IsStored}.Compact(v)
+		js.Printer{Realm: c.realm, IsStored: c.IsStored}.Compact(v)
 		if err := rawbson.Validate(c.Encode(v).Doc(), rawbson.MaxDepth); err != nil {
 			t.Error(err)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/shell/js"
-	"github.com/dozen/dozen/internal/tools/shell/pretty"
 )
 
 const (
@@ -73,7 +72,7 @@ func (c *Codec) extendedDouble(f float64, relaxed bool) goja.Value {
 	if relaxed && !math.IsNaN(f) && !math.IsInf(f, 0) {
 		return number
 	}
-	text := pretty.Number(number)
+	text := js.FormatNumber(number)
 	if strings.Trim(text, "-0123456789") == "" {
 		text += ".0"
 	}

@@ -1,5 +1,5 @@
-// Package js adds to goja what the shell's packages share: classes whose
-// instances hold Go values, named errors, and the running statement's context.
+// Package js makes goja behave as the Node.js under mongosh does, with its Buffer and its way of printing.
+// It also adds classes whose instances hold Go values, named errors, and the running statement's context.
 //
 // As in goja, a Go function throws into JavaScript by panicking with the value.
 package js

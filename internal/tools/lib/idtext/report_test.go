@@ -1,4 +1,4 @@
-package inspect
+package idtext
 
 import (
 	"strings"

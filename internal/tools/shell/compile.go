@@ -1,4 +1,4 @@
-package source
+package shell
 
 import (
 	"errors"
@@ -41,11 +41,11 @@ const strayAwaitMessage = "'await' is only allowed within async functions; leave
 func strayAwait(text string, offset int) (start int, ok bool) {
 	const await = "await"
 	before, after := strings.TrimRight(text[:offset], " "), text[offset:]
-	if Operand(before) == "for" && leadingWord(after) == await {
+	if lastOperand(before) == "for" && leadingWord(after) == await {
 		return offset, true
 	}
 	startsOperand := after != "" && (isWordByte(after[0]) || strings.IndexByte(`{"'`, after[0]) >= 0)
-	return len(before) - len(await), startsOperand && Operand(before) == await
+	return len(before) - len(await), startsOperand && lastOperand(before) == await
 }
 
 func endsTooSoon(err error) bool {
@@ -53,9 +53,9 @@ func endsTooSoon(err error) bool {
 	return ok && (syntax.Message == "Unexpected end of input" || strings.HasPrefix(syntax.Message, "Missing catch or finally"))
 }
 
-// Compile compiles JavaScript. As in mongosh, a top-level let, const or class
+// compile compiles JavaScript. As in mongosh, a top-level let, const or class
 // is a var, so that a line can be entered or a file loaded twice.
-func Compile(name, text string) (*goja.Program, error) {
+func compile(name, text string) (*goja.Program, error) {
 	program, err := parse(name, text)
 	if err != nil {
 		return nil, err
@@ -98,9 +98,9 @@ func echoDeclaration(program *ast.Program) {
 	}
 }
 
-// Operand returns the chain of names, calls and indexes that text ends with:
+// lastOperand returns the chain of names, calls and indexes that text ends with:
 // "db.books.find({})" for "x = db.books.find({})".
-func Operand(text string) string {
+func lastOperand(text string) string {
 	start, depth := len(text), 0
 	for ; start > 0; start-- {
 		switch c := text[start-1]; {

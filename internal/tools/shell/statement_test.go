@@ -1,4 +1,4 @@
-package source
+package shell
 
 import (
 	"strings"
@@ -13,7 +13,7 @@ func statementOf(text string) *Statement {
 	return &s
 }
 
-func TestComplete(t *testing.T) {
+func TestStatementComplete(t *testing.T) {
 	for want, texts := range map[bool][]string{
 		true: {
 			"", "// (", "f('(')", "x = /[(/]/", "a / (b / c)", "i++ / (2 / 3)", "`${ {a: `}`}.a }`", "/* ( */ 1",
@@ -29,7 +29,7 @@ func TestComplete(t *testing.T) {
 	}
 }
 
-func TestText(t *testing.T) {
+func TestStatementText(t *testing.T) {
 	for text, want := range map[string]string{
 		">db.c.find()":             "db.c.find()",
 		" > > 1":                   "1",
@@ -57,8 +57,8 @@ func TestScript(t *testing.T) {
 		"use shop\nf()\n  .g()\n":    "use(\"shop\");\nf()\n  .g()\n",
 		">a = 1\n>[a]\n>show tables": ";a = 1\n;[a]\n;show(\"tables\");",
 	} {
-		if got := Script(text); got != want {
-			t.Errorf("Script(%q) = %q, want %q", text, got, want)
+		if got := rewriteScript(text); got != want {
+			t.Errorf("rewriteScript(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
@@ -67,12 +67,12 @@ func TestScript(t *testing.T) {
 func FuzzScript(f *testing.F) {
 	f.Add(">f(`${/[/]/}`, // c\n... '\\\n')\n.g()\nuse x\nlet a, [b] = c; class D {}")
 	f.Fuzz(func(t *testing.T, text string) {
-		script := Script(text)
+		script := rewriteScript(text)
 		if strings.Count(script, "\n") != strings.Count(text, "\n") {
 			t.Errorf("%q became %q", text, script)
 		}
-		if program, err := Compile("", script); (program == nil) == (err == nil) {
-			t.Errorf("Compile(%q) = %v, %v", script, program, err)
+		if program, err := compile("", script); (program == nil) == (err == nil) {
+			t.Errorf("compile(%q) = %v, %v", script, program, err)
 		}
 	})
 }

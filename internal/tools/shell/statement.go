@@ -1,7 +1,4 @@
-// Package source turns what is typed or pasted into the shell into programs:
-// it finds where a statement ends, drops the prompts of a tutorial, rewrites
-// commands such as "use shop" as JavaScript, and lets names be declared again.
-package source
+package shell
 
 import (
 	"fmt"
@@ -9,7 +6,8 @@ import (
 	"strings"
 )
 
-// A Statement gathers lines until they can be run. The zero Statement is empty.
+// A Statement gathers typed or pasted lines until they can be run. It drops the prompts of a tutorial,
+// and rewrites commands such as "use shop" as JavaScript. The zero Statement is empty.
 type Statement struct {
 	lines    []string
 	scanner  scanner
@@ -168,9 +166,9 @@ func cutEllipsis(line string) string {
 	}
 }
 
-// Script returns a whole script as JavaScript, with each line where it was.
+// rewriteScript returns a whole script as JavaScript, with each line where it was.
 // Text that is JavaScript already is not changed.
-func Script(text string) string {
+func rewriteScript(text string) string {
 	var lone Statement
 	lone.Add(strings.TrimSpace(text))
 	if _, isCommand := lone.command(); !isCommand || strings.Contains(lone.lines[0], "\n") {

@@ -1,4 +1,4 @@
-package pretty
+package js
 
 import (
 	"cmp"
@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
-
-	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 
 const maxBufferBytes = 50
@@ -34,16 +32,16 @@ func (w *walk) shapeOf(o *goja.Object) shape {
 		return w.arrayShape(o, name, extraKeys(o))
 	case r.Is(o, "Buffer"):
 		return shape{atom: buffer(o)}
-	case js.Present(o.Get("BYTES_PER_ELEMENT")) && !js.IsFunction(o) && js.Present(o.Get("buffer")):
+	case Present(o.Get("BYTES_PER_ELEMENT")) && !IsFunction(o) && Present(o.Get("buffer")):
 		return w.arrayShape(o, name, nil)
 	case r.Is(o, "Map"):
 		return w.collectionShape(o, name, func(entry goja.Value) string {
-			return w.value(js.Property(entry, "0")) + " => " + w.value(js.Property(entry, "1"))
+			return w.value(Property(entry, "0")) + " => " + w.value(Property(entry, "1"))
 		})
 	case r.Is(o, "Set"):
 		return w.collectionShape(o, name, w.value)
 	}
-	if promise, ok := js.Promise(o); ok {
+	if promise, ok := Promise(o); ok {
 		return shape{name: name, opening: name + " {", closing: "}", size: 1, items: func() []string { return []string{w.outcome(promise)} }}
 	}
 	s := shape{name: name, atom: w.atom(o, name), opening: "{", closing: "}", keys: o.Keys()}
@@ -75,7 +73,7 @@ func constructorName(o *goja.Object) string {
 	if o.Prototype() == nil {
 		return "Object: null prototype"
 	}
-	if name := js.Property(js.Property(o.Prototype(), "constructor"), "name"); name.ToBoolean() {
+	if name := Property(Property(o.Prototype(), "constructor"), "name"); name.ToBoolean() {
 		return name.String()
 	}
 	return "Object"
@@ -83,7 +81,7 @@ func constructorName(o *goja.Object) string {
 
 // atom writes an object that is more than its properties, and returns "" for any other.
 func (w *walk) atom(o *goja.Object, name string) string {
-	if js.IsFunction(o) {
+	if IsFunction(o) {
 		return function(o, name)
 	}
 	switch class := o.ClassName(); class {
@@ -101,7 +99,7 @@ func (w *walk) atom(o *goja.Object, name string) string {
 }
 
 func function(f *goja.Object, kind string) string {
-	name := js.Property(f, "name").String()
+	name := Property(f, "name").String()
 	switch {
 	case strings.HasPrefix(f.String(), "class"):
 		return "[class " + cmp.Or(name, "(anonymous)") + "]"
@@ -112,7 +110,7 @@ func function(f *goja.Object, kind string) string {
 }
 
 func buffer(o *goja.Object) string {
-	b, _ := js.Bytes(o)
+	b, _ := Bytes(o)
 	if more := len(b) - maxBufferBytes; more > 0 {
 		return fmt.Sprintf("<Buffer % x ... %s>", b[:maxBufferBytes], plural(more, "more byte"))
 	}
@@ -128,7 +126,7 @@ func extraKeys(o *goja.Object) []string {
 }
 
 func (w *walk) arrayShape(o *goja.Object, name string, keys []string) shape {
-	s := shape{name: name, opening: "[", closing: "]", keys: keys, size: js.Length(o), array: o}
+	s := shape{name: name, opening: "[", closing: "]", keys: keys, size: Length(o), array: o}
 	if name != "Array" {
 		s.opening = fmt.Sprintf("%s(%d) [", name, s.size)
 	}
@@ -168,7 +166,7 @@ func endOfHole(array *goja.Object, start, size int) int {
 }
 
 func (w *walk) collectionShape(o *goja.Object, name string, write func(goja.Value) string) shape {
-	size := int(js.Property(o, "size").ToInteger())
+	size := int(Property(o, "size").ToInteger())
 	return shape{
 		name: name, opening: fmt.Sprintf("%s(%d) {", name, size), closing: "}", keys: o.Keys(), size: size,
 		items: func() []string {

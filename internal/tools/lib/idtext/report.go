@@ -1,5 +1,4 @@
-// Package inspect tells a person, or a script, what an ObjectId holds.
-package inspect
+package idtext
 
 import (
 	"encoding/hex"
@@ -10,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -97,14 +95,14 @@ func (r Report) JSON(w io.Writer) error {
 		Process:     parts.Process,
 		Counter:     parts.Counter,
 		Line:        r.Line,
-		Implausible: idtext.Implausible(r.ID, r.Now),
+		Implausible: Implausible(r.ID, r.Now),
 		Text:        r.text(),
 	})
 }
 
 // text returns the id's bytes if they are printable.
 func (r Report) text() string {
-	if !idtext.Printable(r.ID) {
+	if !Printable(r.ID) {
 		return ""
 	}
 	return string(r.ID[:])
@@ -115,8 +113,8 @@ func (r Report) warnings() (warnings []string) {
 	if text := r.text(); text != "" {
 		warnings = append(warnings, fmt.Sprintf("the bytes are printable text, %q: probably a string cast to an ObjectId", text))
 	}
-	if idtext.Implausible(r.ID, r.Now) {
-		reason := fmt.Sprintf("before MongoDB's first release, in %d", idtext.FirstYear)
+	if Implausible(r.ID, r.Now) {
+		reason := fmt.Sprintf("before MongoDB's first release, in %d", FirstYear)
 		if r.ID.Time().After(r.Now) {
 			reason = "in the future"
 		}

@@ -1,4 +1,4 @@
-package source
+package shell
 
 import "strings"
 
@@ -33,8 +33,8 @@ func (s *scanner) inText() bool { return s.inComment || s.inString() }
 
 func (s *scanner) unfinished() bool { return s.inComment || len(s.open) > 0 }
 
-// EndsInString reports whether a quote is open at the end of a line that starts in code.
-func EndsInString(line string) bool {
+// endsInString reports whether a quote is open at the end of a line that starts in code.
+func endsInString(line string) bool {
 	var s scanner
 	s.read(line)
 	return s.inString()

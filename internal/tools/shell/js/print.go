@@ -1,6 +1,4 @@
-// Package pretty writes JavaScript values as mongosh does, which is the way of
-// Node's util.inspect with lines of 80 columns.
-package pretty
+package js
 
 import (
 	"fmt"
@@ -10,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
-
-	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 
 // limits say how much of a value is written.
@@ -27,14 +23,14 @@ var (
 // maxOutput bounds the bytes of one value, which shared parts can make exponential.
 const maxOutput = 128 << 20
 
-// A Custom is a Go value, held by an instance of a [js.Class], that writes itself.
+// A Custom is a Go value, held by an instance of a [Class], that writes itself.
 type Custom interface {
 	Pretty(nested func(goja.Value) string) string
 }
 
-// A Printer writes the values of one realm.
+// A Printer writes values as mongosh does, which is the way of Node's util.inspect with lines of 80 columns.
 type Printer struct {
-	Realm *js.Realm
+	Realm *Realm
 	// IsStored picks out what came from the database, which is never abridged.
 	IsStored func(*goja.Object) bool
 }
@@ -111,13 +107,13 @@ func (w *walk) primitive(v goja.Value) string {
 	case goja.IsBigInt(v):
 		return v.String() + "n"
 	case goja.IsNumber(v):
-		return Number(v)
+		return FormatNumber(v)
 	}
 	return v.String()
 }
 
-// Number writes a number, keeping the sign of zero.
-func Number(v goja.Value) string {
+// FormatNumber writes a number, keeping the sign of zero.
+func FormatNumber(v goja.Value) string {
 	if f := v.ToFloat(); f == 0 && math.Signbit(f) {
 		return "-0"
 	}
@@ -126,7 +122,7 @@ func Number(v goja.Value) string {
 
 func (w *walk) object(o *goja.Object) string {
 	w.Realm.Poll()
-	if custom, ok := js.Unwrap[Custom](o); ok {
+	if custom, ok := Unwrap[Custom](o); ok {
 		return custom.Pretty(w.value)
 	}
 	if slices.Contains(w.open, o) {
@@ -176,16 +172,16 @@ func (w *walk) entries(o *goja.Object, s shape) []string {
 func (w *walk) property(o *goja.Object, key string) string {
 	descriptor := w.Realm.Invoke(w.Realm.Builtin("Object"), "getOwnPropertyDescriptor", o, key)
 	var accessors []string
-	if js.Present(js.Property(descriptor, "get")) {
+	if Present(Property(descriptor, "get")) {
 		accessors = append(accessors, "Getter")
 	}
-	if js.Present(js.Property(descriptor, "set")) {
+	if Present(Property(descriptor, "set")) {
 		accessors = append(accessors, "Setter")
 	}
 	if accessors != nil {
 		return "[" + strings.Join(accessors, "/") + "]"
 	}
-	return w.value(js.Property(descriptor, "value"))
+	return w.value(Property(descriptor, "value"))
 }
 
 // plural writes a count with its noun. As in Node, the digits are not grouped.

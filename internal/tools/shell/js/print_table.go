@@ -1,4 +1,4 @@
-package pretty
+package js
 
 import (
 	"slices"
@@ -6,8 +6,6 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/mattn/go-runewidth"
-
-	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 
 // Table writes the properties of data as console.table does, each as a row. If
@@ -16,7 +14,7 @@ func (p Printer) Table(data *goja.Object, columns []string) string {
 	keys, values := data.Keys(), []goja.Value{}
 	chosen, plain := columns != nil, false
 	for _, key := range keys {
-		v := js.Property(data, key)
+		v := Property(data, key)
 		values = append(values, v)
 		o, ok := v.(*goja.Object)
 		if plain = plain || !ok; ok && !chosen {
@@ -44,7 +42,7 @@ func (p Printer) tableRow(index string, v goja.Value, columns []string, width in
 	}
 	for _, name := range o.Keys() {
 		if i := slices.Index(columns, name); i >= 0 {
-			row[1+i] = p.tableCell(js.Property(o, name))
+			row[1+i] = p.tableCell(Property(o, name))
 		}
 	}
 	return row
@@ -54,7 +52,7 @@ func (p Printer) tableRow(index string, v goja.Value, columns []string, width in
 func (p Printer) tableCell(v goja.Value) string {
 	p.IsStored = func(*goja.Object) bool { return false }
 	w := &walk{Printer: p, compact: true, frame: frame{limits: limits{items: 3, characters: abridged.characters}}}
-	if o, ok := v.(*goja.Object); ok && !js.IsArray(o) && len(o.Keys()) > 2 {
+	if o, ok := v.(*goja.Object); ok && !IsArray(o) && len(o.Keys()) > 2 {
 		w.depth = -1
 	}
 	lines := strings.Split(w.value(v), "\n")
