@@ -5,24 +5,28 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
-	"github.com/mattn/go-runewidth"
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
 )
 
 // Table writes the properties of data as console.table does, each as a row. If
 // columns is nil, there is one for each field that occurs.
 func (p Printer) Table(data *goja.Object, columns []string) string {
-	keys, values := data.Keys(), []goja.Value{}
-	chosen, plain := columns != nil, false
-	for _, key := range keys {
-		v := Property(data, key)
-		values = append(values, v)
-		o, ok := v.(*goja.Object)
-		if plain = plain || !ok; ok && !chosen {
-			columns = append(columns, slices.DeleteFunc(o.Keys(), func(name string) bool { return slices.Contains(columns, name) })...)
+	keys := data.Keys()
+	values := make([]goja.Value, len(keys))
+	chosen, hasPrimitive := columns != nil, false
+	for i, key := range keys {
+		values[i] = Property(data, key)
+		o, ok := values[i].(*goja.Object)
+		if !ok {
+			hasPrimitive = true
+		} else if !chosen {
+			known := func(name string) bool { return slices.Contains(columns, name) }
+			columns = append(columns, slices.DeleteFunc(o.Keys(), known)...)
 		}
 	}
 	header := append([]string{"(index)"}, columns...)
-	if plain {
+	if hasPrimitive {
 		header = append(header, "Values")
 	}
 	rows := [][]string{header}
@@ -64,29 +68,21 @@ func (p Printer) tableCell(v goja.Value) string {
 
 // drawTable puts lines around the cells, and under the first row.
 func (p Printer) drawTable(rows [][]string) string {
-	widths := make([]int, len(rows[0]))
+	t := table.NewWriter()
+	t.SetStyle(table.StyleLight)
+	t.Style().Format.Header = text.FormatDefault
+	widths, lineLength := make([]int, len(rows[0])), 0
+	add := t.AppendHeader
 	for _, row := range rows {
+		cells := make(table.Row, len(row))
 		for i, cell := range row {
-			widths[i] = max(widths[i], runewidth.StringWidth(cell))
+			cells[i] = cell
+			lineLength += max(len(cell)-widths[i], 0)
+			widths[i] = max(widths[i], len(cell))
 		}
+		p.checkSize(lineLength * len(rows)) // Every row is padded to the widest cells.
+		add(cells)
+		add = t.AppendRow
 	}
-	rule := func(left, joint, right string) string {
-		dashes := make([]string, len(widths))
-		for i, width := range widths {
-			dashes[i] = strings.Repeat("─", width+2)
-		}
-		return left + strings.Join(dashes, joint) + right
-	}
-	var b strings.Builder
-	b.WriteString(rule("┌", "┬", "┐\n"))
-	for n, row := range rows {
-		for i, cell := range row {
-			b.WriteString("│ " + runewidth.FillRight(cell, widths[i]) + " ")
-		}
-		if b.WriteString("│\n"); n == 0 {
-			b.WriteString(rule("├", "┼", "┤\n"))
-		}
-		p.checkSize(b.Len())
-	}
-	return b.String() + rule("└", "┴", "┘")
+	return t.Render()
 }
