@@ -141,10 +141,7 @@ func (s *Store) commitAdmitted(b *pebble.Batch, how *pebble.WriteOptions) error 
 	if !s.wrote.Load() {
 		s.wrote.Store(true)
 	}
-	if s.journal == nil {
-		return cmp.Or(b.Commit(how), s.health.frozen())
-	}
-	return cmp.Or(s.journal.shortcut.commit(s.db, b, how), s.health.frozen())
+	return cmp.Or(b.Commit(how), s.health.frozen())
 }
 
 // forget drops the batch and all that describes it.

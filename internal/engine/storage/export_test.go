@@ -50,11 +50,3 @@ func (s *Store) Leftovers() (n int, err error) {
 	}
 	return n, errors.Join(it.Error(), it.Close())
 }
-
-// Early returns how many bytes of the log the shortcut has written and Pebble has not.
-func (s *Store) Early() int {
-	log := s.journal.shortcut.log.Load()
-	log.writing.Lock()
-	defer log.writing.Unlock()
-	return len(log.early)
-}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/batchrepr"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -20,7 +21,6 @@ const syncDelay = 50 * time.Millisecond
 // and when the log is closed.
 type journal struct {
 	*disk
-	shortcut shortcut
 
 	written atomic.Uint64 // counts writes to the log
 	armed   atomic.Bool   // the timer is running
@@ -56,8 +56,7 @@ func (j *journal) Create(path string, category vfs.DiskWriteCategory) (vfs.File,
 	if !isLog(path) {
 		return j.disk.Create(path, category)
 	}
-	f := &logFile{file: j.create(path, category), journal: j, number: logNumber(j.PathBase(path))}
-	j.shortcut.log.Store(f)
+	f := &logFile{file: j.create(path, category), journal: j}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.log = f.file
@@ -117,7 +116,7 @@ func (j *journal) syncLocked() {
 
 // vouchLocked is apart from syncLocked so that no writer waits for it.
 func (j *journal) vouchLocked() {
-	if j.safe.size > recordHeaderSize { // Pebble ends even an empty log with one.
+	if j.safe.size >= batchrepr.HeaderLen { // A shorter log holds no commit, and is not worth protecting.
 		j.log.vouch(j.safe)
 	}
 	j.safe = extent{}
