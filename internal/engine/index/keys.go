@@ -16,9 +16,22 @@ const (
 	// MaxKeySize bounds one key, of the index on _id too. Pebble copies keys into
 	// its block indexes and its manifest, which must stay small.
 	MaxKeySize = 1 << 20
-	// maxKeyBytes bounds all the keys of one document in one index.
-	maxKeyBytes = 64 << 20
+	// MaxEntriesSize bounds the entries of one document in all its indexes together, as
+	// [Keys.EntriesSize] counts them. They are written in one batch, which is held in memory.
+	MaxEntriesSize = 64 << 20
+
+	// entryOverhead is about what an entry takes in a batch beside its key and id.
+	entryOverhead = 16
+	// chunkSize is the size at which a buffer of keys is left as it is, and another begun.
+	chunkSize = 64 << 10
 )
+
+// EntriesTooLarge returns the error for a document whose entries pass MaxEntriesSize.
+func EntriesTooLarge() error {
+	return mongoerr.New(mongoerr.KeyTooLong, "the index entries of one document would take more than %d MiB: "+
+		"each element of an indexed array is an entry that holds its key and the _id, "+
+		"so shorten the array or the _id, or use fewer indexes on it", MaxEntriesSize>>20)
+}
 
 // KeyTooLong returns the error for a key of more than MaxKeySize bytes.
 func KeyTooLong(index string, size int) error {
@@ -31,12 +44,26 @@ type Keys struct {
 	// Multikey has bit i set if the document has an array on the path of field i.
 	Multikey uint32
 
-	sorted [][]byte
-	arena  []byte
+	sorted   [][]byte
+	chunk    []byte // holds the latest keys
+	keyBytes int    // of all keys, repeated ones too
+	repeats  int    // keys that were dropped as equal to another
 }
 
-// Reset empties k.
-func (k *Keys) Reset() { k.Multikey, k.sorted, k.arena = 0, k.sorted[:0], k.arena[:0] }
+// Reset empties k. It keeps only small buffers for reuse.
+func (k *Keys) Reset() {
+	if k.EntriesSize(0) > chunkSize {
+		*k = Keys{}
+	}
+	*k = Keys{sorted: k.sorted[:0], chunk: k.chunk[:0]}
+}
+
+// EntriesSize returns how many bytes the keys take as entries of a document with an id key of
+// that size. An array element that repeats another takes memory too, and counts without the id.
+func (k *Keys) EntriesSize(idSize int) int64 {
+	distinct := int64(len(k.sorted))
+	return int64(k.keyBytes) + distinct*int64(idSize) + (distinct+int64(k.repeats))*entryOverhead
+}
 
 // Without yields, in order, the keys that other lacks.
 func (k *Keys) Without(other *Keys) iter.Seq[[]byte] {
@@ -77,6 +104,9 @@ func (s *Spec) Generator() (*Generator, error) {
 	return g, err
 }
 
+// Spec returns the index whose keys g makes.
+func (g *Generator) Spec() *Spec { return g.spec }
+
 // Keys replaces the contents of into with the keys of doc. There is one for each
 // element of an array, and the fields that pass through one array take their
 // values from the same element. A missing field is null, an empty array undefined.
@@ -99,7 +129,8 @@ func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
 	}
 	if len(into.sorted) > 1 {
 		slices.SortFunc(into.sorted, bytes.Compare)
-		into.sorted = slices.CompactFunc(into.sorted, bytes.Equal)
+		distinct := slices.CompactFunc(into.sorted, bytes.Equal)
+		into.sorted, into.repeats = distinct, len(into.sorted)-len(distinct)
 	}
 	return nil
 }
@@ -195,21 +226,24 @@ func (g *Generator) emit(fields []place) error {
 		return nil
 	}
 	k := g.into
-	start := len(k.arena)
+	if len(k.chunk) > chunkSize {
+		k.chunk = make([]byte, 0, 2*chunkSize)
+	}
+	start := len(k.chunk)
 	for i, p := range fields {
 		if g.spec.Fields[i].Descending {
-			k.arena = sortkey.AppendDescending(k.arena, p.indexed())
+			k.chunk = sortkey.AppendDescending(k.chunk, p.indexed())
 		} else {
-			k.arena = sortkey.Append(k.arena, p.indexed())
+			k.chunk = sortkey.Append(k.chunk, p.indexed())
 		}
 	}
-	key := k.arena[start:]
+	key := k.chunk[start:]
+	k.keyBytes += len(key)
 	switch {
 	case len(key) > MaxKeySize:
 		return KeyTooLong(g.spec.Name, len(key))
-	case len(k.arena) > maxKeyBytes:
-		return mongoerr.New(mongoerr.KeyTooLong,
-			"the keys of one document in index %s take more than %d bytes", g.spec.Name, maxKeyBytes)
+	case k.keyBytes > MaxEntriesSize:
+		return EntriesTooLarge()
 	case g.found != nil:
 		g.found(key, fields)
 	}

@@ -5,11 +5,17 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/extsort"
 )
 
-const sortMemory = 32 << 20
+const (
+	sortMemory = 32 << 20
+	// smallDocumentSize is so far below index.MaxEntriesSize that an index build need not
+	// add up the entries of such a document.
+	smallDocumentSize = 1 << 10
+)
 
 // CreateIndexes builds indexes over the documents of c. They appear together at
 // the next flush, and after an error or a crash before it none does. Readers go
@@ -21,10 +27,12 @@ func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
 		if err != nil {
 			return err
 		}
+		c.Indexes = append(c.Indexes, ix)
+	}
+	for _, ix := range c.Indexes[len(c.Indexes)-len(specs):] {
 		if err := tx.fill(c, ix); err != nil {
 			return err
 		}
-		c.Indexes = append(c.Indexes, ix)
 	}
 	tx.publish(c)
 	return nil
@@ -34,7 +42,14 @@ func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
 func (tx *Tx) fill(c *Collection, ix *Index) (err error) {
 	sorter := extsort.New(extsort.Options{MemoryLimit: sortMemory, Dir: tx.SpillDir()})
 	defer func() { err = errors.Join(err, sorter.Close()) }()
-	if ix.Multikey, err = tx.eachExpectedEntry(c, ix, sorter.Add); err != nil {
+	checkSize := func(doc rawbson.Doc, id []byte) error {
+		if len(doc) <= smallDocumentSize {
+			return nil
+		}
+		return tx.makeNewKeys(c.secondary(), doc, id, index.MaxEntriesSize)
+	}
+	ix.Multikey, err = tx.eachExpectedEntry(c, ix, checkSize, sorter.Add)
+	if err != nil {
 		return err
 	}
 	var previous []byte
@@ -59,9 +74,11 @@ func (tx *Tx) fill(c *Collection, ix *Index) (err error) {
 	}
 }
 
-// eachExpectedEntry calls f with the entries that the documents of c give ix, and
-// returns what its Multikey should be.
-func (tx *Tx) eachExpectedEntry(c *Collection, ix *Index, f func(key, value []byte) error) (multikey uint32, err error) {
+// eachExpectedEntry calls f with the entries that the documents of c give ix, and returns what
+// its Multikey should be. Each document must first pass checkDoc, if that is not nil.
+func (tx *Tx) eachExpectedEntry(
+	c *Collection, ix *Index, checkDoc func(doc rawbson.Doc, id []byte) error, f func(key, value []byte) error,
+) (multikey uint32, err error) {
 	generator, err := ix.Generator()
 	if err != nil {
 		return 0, err
@@ -69,6 +86,11 @@ func (tx *Tx) eachExpectedEntry(c *Collection, ix *Index, f func(key, value []by
 	var keys, none index.Keys
 	var key, value []byte
 	err = tx.each(c.Indexes[0], func(s *Scanner) error {
+		if checkDoc != nil {
+			if err := checkDoc(s.Doc(), s.Key()); err != nil {
+				return err
+			}
+		}
 		if err := generator.Keys(s.Doc(), &keys); err != nil {
 			return err
 		}

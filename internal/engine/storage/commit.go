@@ -28,9 +28,9 @@ type changes struct {
 	building []table
 	unlogged bool // a flush has not been handed to the operating system
 
-	keyers     []keyer
-	keys, olds []index.Keys // scratch: the new and old keys of a document for each index
-	id, value  []byte       // scratch
+	generators       []*index.Generator
+	oldKeys, newKeys []index.Keys // scratch: the keys of a document in each index
+	id, value        []byte       // scratch
 }
 
 // A growth is the change in a collection's size since the last flush.
@@ -168,8 +168,8 @@ func (tx *Tx) endWriting() error {
 		tx.store.locks.unlock(l)
 	}
 	c := tx.changes
-	clear(c.keyers)
-	c.locks, c.building, c.keyers, c.unlogged = c.locks[:0], nil, c.keyers[:0], false
+	clear(c.generators)
+	c.locks, c.building, c.generators, c.unlogged = c.locks[:0], nil, c.generators[:0], false
 	tx.changes = nil
 	spareChanges.Put(c)
 	return err

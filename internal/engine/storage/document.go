@@ -8,7 +8,6 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/dozen/dozen/internal/bsonx/idrule"
-	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
 )
@@ -143,102 +142,4 @@ func (tx *Tx) noteClaims() error {
 		tx.noted += before - len(unread)
 		tx.claims[string(key)] = kind == pebble.InternalKeyKindSet
 	}
-}
-
-// reindex moves the index entries of the document tx.id from those of old to
-// those of doc, either of which may be nil. All checks come before any change.
-func (tx *Tx) reindex(c *Collection, old, doc rawbson.Doc) error {
-	indexes := c.secondary()
-	for len(tx.keys) < len(indexes) {
-		tx.keys, tx.olds = append(tx.keys, index.Keys{}), append(tx.olds, index.Keys{})
-	}
-	for i, ix := range indexes {
-		if err := tx.makeKeys(ix, old, &tx.olds[i]); err != nil {
-			return err
-		}
-		if err := tx.makeKeys(ix, doc, &tx.keys[i]); err != nil {
-			return err
-		}
-		if err := tx.checkUnique(c, ix, doc, &tx.keys[i], &tx.olds[i]); err != nil {
-			return err
-		}
-	}
-	for i, ix := range indexes {
-		for key := range tx.olds[i].Without(&tx.keys[i]) {
-			tx.putEntry(ix, key, false)
-		}
-		for key := range tx.keys[i].Without(&tx.olds[i]) {
-			tx.putEntry(ix, key, true)
-		}
-		if arrays := tx.keys[i].Multikey; arrays&^ix.Multikey != 0 {
-			tx.markMultikey(c, i+1, arrays)
-		}
-	}
-	return nil
-}
-
-func (tx *Tx) checkUnique(c *Collection, ix *Index, doc rawbson.Doc, keys, olds *index.Keys) error {
-	if !ix.Unique {
-		return nil
-	}
-	for key := range keys.Without(olds) {
-		tx.key = ix.table.key(tx.key[:0], key...)
-		if taken, err := tx.taken(ix, tx.key); err != nil {
-			return err
-		} else if taken {
-			return duplicate(c, ix, doc, key)
-		}
-	}
-	return nil
-}
-
-func duplicate(c *Collection, ix *Index, doc rawbson.Doc, key []byte) error {
-	return mongoerr.Duplicate(c.Namespace.String(), ix.Name, ix.Key, ix.Values(doc, key))
-}
-
-func (tx *Tx) putEntry(ix *Index, key []byte, present bool) {
-	tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
-	if present {
-		ix.sieve.add(tx.key)
-		tx.set(tx.key, tx.value)
-	} else {
-		tx.delete(tx.key)
-	}
-}
-
-// markMultikey records, with the document that brings them, that index i has arrays.
-func (tx *Tx) markMultikey(c *Collection, i int, arrays uint32) {
-	if slices.Contains(tx.building, c.table) {
-		c.Indexes[i].Multikey |= arrays // Nobody else can see it yet.
-		return
-	}
-	c = tx.Collection(c.Namespace) // An earlier document may have changed it.
-	if marked := *c.Indexes[i]; arrays&^marked.Multikey != 0 {
-		marked.Multikey |= arrays
-		c = c.clone()
-		c.Indexes[i] = &marked
-		tx.publish(c)
-	}
-}
-
-// A keyer is this transaction's generator of keys for one index.
-type keyer struct {
-	spec *index.Spec
-	*index.Generator
-}
-
-func (tx *Tx) makeKeys(ix *Index, doc rawbson.Doc, into *index.Keys) error {
-	if into.Reset(); doc == nil {
-		return nil
-	}
-	i := slices.IndexFunc(tx.keyers, func(k keyer) bool { return k.spec == ix.Spec })
-	if i < 0 {
-		g, err := ix.Generator()
-		if err != nil {
-			return err
-		}
-		i = len(tx.keyers)
-		tx.keyers = append(tx.keyers, keyer{ix.Spec, g})
-	}
-	return tx.keyers[i].Keys(doc, into)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/dozen/dozen/internal/engine/index"
 )
 
 // The tests that go through package command must live outside this package, which it imports.
@@ -49,4 +51,20 @@ func (s *Store) Leftovers() (n int, err error) {
 		}
 	}
 	return n, errors.Join(it.Error(), it.Close())
+}
+
+// AddIndexUnchecked builds an index as releases did that had no index.MaxEntriesSize.
+func (tx *Tx) AddIndexUnchecked(c *Collection, spec *index.Spec) error {
+	ix, err := tx.newIndex(spec)
+	if err != nil {
+		return err
+	}
+	ix.Multikey, err = tx.eachExpectedEntry(c, ix, nil, func(key, value []byte) error {
+		tx.set(key, value)
+		return nil
+	})
+	c = c.clone()
+	c.Indexes = append(c.Indexes, ix)
+	tx.publish(c)
+	return err
 }

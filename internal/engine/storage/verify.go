@@ -102,7 +102,7 @@ func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Verdict) (entries int64, 
 	if err := tx.each(ix, func(s *Scanner) error { return stored.add(s.it.Key(), s.it.Value()) }); err != nil {
 		return stored.entries, err
 	}
-	multikey, err := tx.eachExpectedEntry(c, ix, expected.add)
+	multikey, err := tx.eachExpectedEntry(c, ix, nil, expected.add)
 	if err != nil {
 		return stored.entries, err
 	}
@@ -120,7 +120,7 @@ func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Verdict) (entries int64, 
 
 // countFoundEntries looks up each entry that ix should have.
 func (tx *Tx) countFoundEntries(c *Collection, ix *Index) (found int64, err error) {
-	_, err = tx.eachExpectedEntry(c, ix, func(key, value []byte) error {
+	_, err = tx.eachExpectedEntry(c, ix, nil, func(key, value []byte) error {
 		stored, err := tx.get(nil, key)
 		if bytes.Equal(stored, value) {
 			found++
