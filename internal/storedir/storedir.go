@@ -67,14 +67,21 @@ func Exists(dir string) (bool, error) {
 	case len(names) == 0 || slices.Contains(names, UnfinishedFile):
 		return false, nil
 	case slices.Equal(names, []string{DataDir}) && isFile(filepath.Join(dir, DataDir, "LOCK")):
-		return false, fmt.Errorf("it is not a dozen store: it holds %q but no %s file, as a backup does that was cut short; "+
-			"name another directory, or delete this one and take the backup again", DataDir, FormatFile)
+		return false, fmt.Errorf("it is not a dozen store: it holds %q but no %s file, "+
+			"as a backup does that was cut short; take the backup again, or %s", DataDir, FormatFile, formatRepair())
 	case slices.Contains(names, "WiredTiger"):
 		return false, errors.New("it is mongod's data directory, not a dozen store; " +
 			"start mongod on it and use its mongodb:// URI, or import a mongodump of it")
 	}
 	return false, fmt.Errorf("it is not a dozen store: it holds %q but no %s file; "+
 		"name a store's directory, or a new or empty one", names[0], FormatFile)
+}
+
+// formatRepair tells how to replace the FORMAT file. Only the user can know that the
+// store is whole, and that no newer dozen has written to it.
+func formatRepair() string {
+	return fmt.Sprintf("if it is a complete store that no newer dozen has opened, put the line %q in its %s file",
+		strings.TrimSpace(Format()), FormatFile)
 }
 
 func isFile(path string) bool {
@@ -92,7 +99,7 @@ func checkFormat(dir string) error {
 	switch {
 	case !ours || err != nil || version < 1:
 		return fmt.Errorf("it is not a dozen store, or a damaged one: its %s file does not say %q; "+
-			"name another directory, or restore a backup", FormatFile, formatPrefix+"N")
+			"name another directory, or %s", FormatFile, formatPrefix+"N", formatRepair())
 	case version > formatVersion:
 		return fmt.Errorf("it has format version %d, from a newer dozen, and this one reads up to version %d; "+
 			"upgrade dozen to open it", version, formatVersion)

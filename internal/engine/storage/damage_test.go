@@ -118,14 +118,30 @@ func TestFlippedBytesAreReported(t *testing.T) {
 	t.Logf("%d flips", tried)
 }
 
-// The ledger and Pebble's record of its options hold no data, and are written anew.
-func TestFlippedBytesElsewhereDoNoHarm(t *testing.T) {
+func TestFilesWithoutDataCannotStopAStoreFromOpening(t *testing.T) {
 	t.Parallel()
-	files, want := crashedStore(t)
-	for _, name := range append(files.named("OPTIONS"), "SYNCED") {
-		for offset := 0; offset < len(files[name]); offset += 97 {
-			if _, err := noticed(t, files.flipped(name, offset, 1), want); err != nil {
-				t.Errorf("%s, byte %d: %v", name, offset, err)
+	crashed, want := crashedStore(t)
+	r := &rig{files: crashed.restore(t)}
+	check(t, r.open())
+	check(t, r.close())
+	closed := takeSnapshot(t, r.files)
+	for how, files := range map[string]snapshot{"crashed": crashed, "closed": closed} {
+		names := slices.Concat(files.named("OPTIONS"), files.named("marker"), []string{"SYNCED", "LOCK"})
+		if how == "closed" {
+			names = append(names, files.named(".log")...)
+		}
+		for _, name := range names {
+			for damage, content := range map[string][]byte{
+				"missing":   nil,
+				"empty":     {},
+				"cut short": files[name][:len(files[name])/2],
+				"zeroed":    make([]byte, len(files[name])),
+				"garbled":   []byte(strings.Repeat("\xff[Options\n=", 100)),
+				"replaced":  []byte("[Options]\n  comparer=another\n"),
+			} {
+				if got, err := recovered(files.with(name, content).restore(t)); err != nil || got != want {
+					t.Errorf("%s store, %s %s: got %q and error %v, want %q", how, name, damage, got, err, want)
+				}
 			}
 		}
 	}
@@ -145,7 +161,7 @@ func TestOpenRefusesIncompleteFilesAndChangesNothing(t *testing.T) {
 		}
 	}
 	for _, name := range files.named("marker") {
-		cases["a marker missing: "+name] = files.with(name, nil)
+		cases["a marker missing, beside two manifests: "+name] = files.with(name, nil).with("MANIFEST-000999", []byte{})
 	}
 	for what, before := range cases {
 		r := &rig{files: before.restore(t)}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/atomicfs"
 )
 
 // compactionOutput is the category in which Pebble creates a compaction's tables.
@@ -99,6 +101,11 @@ func (d *disk) OpenDir(path string) (vfs.File, error) {
 }
 
 func (d *disk) Open(path string, opts ...vfs.OpenOption) (vfs.File, error) {
+	if strings.HasPrefix(d.PathBase(path), "OPTIONS-") {
+		// Pebble would compare its options with those of the last Open, and fail if their
+		// file were damaged. The store's format fixes all that it compares.
+		return vfs.NewMemFile(nil), nil
+	}
 	f, err := d.FS.Open(path, opts...)
 	if err != nil || !isTable(path) {
 		return f, err
@@ -141,6 +148,30 @@ func (d *disk) manifestCreated(info pebble.ManifestCreateInfo) {
 		}
 	}
 	d.manifests.Add(1)
+}
+
+// restoreMarkers makes Pebble's two marker files again if they are missing. They are empty,
+// so a copying tool may leave them out. Their names give the format, which is fixed, and the
+// current manifest, which is beyond doubt only if there is no other.
+func (d *disk) restoreMarkers(format pebble.FormatMajorVersion) error {
+	names, err := d.List(d.dir)
+	manifests := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isManifest(name) })
+	if err != nil || len(manifests) != 1 {
+		return err
+	}
+	for _, m := range []struct{ name, value string }{{"format-version", format.String()}, {"manifest", manifests[0]}} {
+		marker, value, err := atomicfs.LocateMarkerInListing(d, d.dir, m.name, names)
+		if err != nil {
+			return err
+		}
+		if value == "" {
+			err = marker.Move(m.value)
+		}
+		if err := errors.Join(err, marker.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A file is a file or directory of a disk that one goroutine at a time writes.

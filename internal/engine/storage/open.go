@@ -77,6 +77,12 @@ func (s *Store) useDisk(o Options, opts *pebble.Options) (err error) {
 	opts.FS, opts.ErrorIfNotExists = s.journal, !o.Create
 	opts.EventListener.ManifestCreated = s.journal.manifestCreated
 	opts.MaxManifestFileSize = 1 // Renew it as soon as it is mostly history; see renewManifest.
+	if o.Create {
+		return nil
+	}
+	if err := s.journal.restoreMarkers(opts.FormatMajorVersion); err != nil {
+		return openError(err)
+	}
 	return nil
 }
 
