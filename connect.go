@@ -3,97 +3,124 @@ package dozen
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
-	"github.com/dozen/dozen/internal/engine/wire"
 )
+
+// rediscoveryTime is how long Close lets a client look for the store. The driver looks every 500 ms.
+const rediscoveryTime = 2 * time.Second
 
 // Connect returns a client of the official driver that reaches the store inside
 // the process, without a socket. The options apply as in mongo.Connect, except
-// those that say where and how to reach a server. [DB.Close] disconnects the client.
+// those that say where and how to reach a server. [DB.Close] disconnects the client,
+// and from then on its calls and cursors fail at once.
 func (db *DB) Connect(opts ...*options.ClientOptions) (*mongo.Client, error) {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if db.closed {
-		return nil, ErrClosed
-	}
-	d := &dialer{server: db.server}
+	c := &localClient{dial: db.server.Dial, firstCheck: make(chan error, 1)}
 	merged := options.MergeClientOptions(append(slices.Clip(opts), options.Client())...)
-	merged.SetHosts([]string{"dozen.invalid:27017"}).SetDirect(true).SetDialer(d)
-	merged.TLSConfig, merged.Auth, merged.ReplicaSet, merged.LoadBalanced, merged.ConnectTimeout = nil, nil, nil, nil, nil
+	merged.SetHosts([]string{"dozen.invalid:27017"}).SetDirect(true).SetDialer(c)
+	merged.SetServerMonitor(c.monitor(merged.ServerMonitor))
+	merged.TLSConfig, merged.Auth, merged.ConnectTimeout = nil, nil, nil
+	merged.ReplicaSet, merged.LoadBalanced = nil, nil
 	if merged.ServerSelectionTimeout == nil {
-		merged.SetServerSelectionTimeout(0) // Its timer is a twelfth of a call, and no call waits for this server.
+		merged.SetServerSelectionTimeout(0) // Its timer would take a twelfth of each call.
 	}
-	found := whenFound(merged)
 	client, err := mongo.Connect(merged)
 	if err != nil {
 		return nil, err
 	}
-	<-found
-	d.client = client
-	db.dialers = append(slices.DeleteFunc(db.dialers, (*dialer).finished), d)
+	c.client = client
+	err = <-c.firstCheck
+	if err == nil {
+		err = db.addClient(c)
+	}
+	if err != nil {
+		c.disconnect()
+		return nil, err
+	}
 	return client, nil
 }
 
-// whenFound returns a channel that is closed once a client with these options knows its server.
-//
-// A call that waits for the driver to find a server does not notice a Disconnect,
-// and spins until its timeout. So a client is handed out only once it has found the
-// store, and [wire.Server.Dial] gives it no cause to look again.
-func whenFound(opts *options.ClientOptions) <-chan struct{} {
-	found := make(chan struct{})
-	announce := sync.OnceFunc(func() { close(found) })
-	monitor := *cmp.Or(opts.ServerMonitor, &event.ServerMonitor{})
-	callers := monitor.TopologyDescriptionChanged
-	monitor.TopologyDescriptionChanged = func(e *event.TopologyDescriptionChangedEvent) {
-		if callers != nil {
-			callers(e)
-		}
-		if servers := e.NewDescription.Servers; len(servers) > 0 && servers[0].Kind == "Standalone" {
-			announce()
-		}
+// addClient leaves c for Close to disconnect.
+func (db *DB) addClient(c *localClient) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.closed {
+		return ErrClosed
 	}
-	opts.SetServerMonitor(&monitor)
-	return found
+	db.clients = slices.DeleteFunc(db.clients, func(c *localClient) bool { return c.disconnected.Load() })
+	db.clients = append(db.clients, c)
+	return nil
 }
 
-// A dialer makes the connections of one client.
-type dialer struct {
-	server         *wire.Server
-	client         *mongo.Client
-	opened, closed atomic.Int64
+// A localClient is a client from [DB.Connect], and its dialer.
+//
+// A call that waits in the driver's server selection does not notice a Disconnect, and
+// spins until its timeout. So a client is handed out, and disconnected, only while it
+// knows its server. The server answers the driver's checks even after Close.
+type localClient struct {
+	dial         func() net.Conn
+	client       *mongo.Client
+	firstCheck   chan error  // receives the outcome of the driver's first check of the server
+	lost         atomic.Bool // the driver knew the server, and is looking for it again
+	disconnected atomic.Bool
 }
 
-func (d *dialer) DialContext(context.Context, string, string) (net.Conn, error) {
-	d.opened.Add(1)
-	return &countedConn{Conn: d.server.Dial(), count: sync.OnceFunc(func() { d.closed.Add(1) })}, nil
+func (c *localClient) DialContext(context.Context, string, string) (net.Conn, error) {
+	return c.dial(), nil
 }
 
-// finished reports whether the client has been disconnected: until then its monitor keeps a connection.
-func (d *dialer) finished() bool {
-	closed := d.closed.Load()
-	return closed > 0 && closed == d.opened.Load()
+// monitor returns a monitor that keeps c up to date, and passes each event on to the caller's, if any.
+func (c *localClient) monitor(callers *event.ServerMonitor) *event.ServerMonitor {
+	callers = cmp.Or(callers, &event.ServerMonitor{})
+	monitor := *callers
+	var first sync.Once
+	checked := func(err error) { first.Do(func() { c.firstCheck <- err }) }
+	monitor.TopologyDescriptionChanged = after(callers.TopologyDescriptionChanged,
+		func(e *event.TopologyDescriptionChangedEvent) {
+			known := isServerKnown(e.NewDescription)
+			if known || isServerKnown(e.PreviousDescription) {
+				c.lost.Store(!known)
+			}
+			if known {
+				checked(nil)
+			}
+		})
+	monitor.ServerHeartbeatFailed = after(callers.ServerHeartbeatFailed,
+		func(e *event.ServerHeartbeatFailedEvent) {
+			checked(errors.Join(errors.New("connect: the store refused a handshake with these options"), e.Failure))
+		})
+	monitor.TopologyClosed = after(callers.TopologyClosed,
+		func(*event.TopologyClosedEvent) { c.disconnected.Store(true) })
+	return &monitor
 }
 
-func (d *dialer) disconnect() {
-	ctx, cancel := context.WithCancel(context.Background())
+func isServerKnown(t event.TopologyDescription) bool {
+	return len(t.Servers) > 0 && t.Servers[0].Kind != "Unknown"
+}
+
+// after returns a handler that calls first, unless it is nil, and then second.
+func after[E any](first, second func(E)) func(E) {
+	return func(e E) {
+		if first != nil {
+			first(e)
+		}
+		second(e)
+	}
+}
+
+func (c *localClient) disconnect() {
+	ctx, cancel := context.WithTimeout(context.Background(), rediscoveryTime)
+	if c.lost.Load() {
+		_ = c.client.Ping(ctx, nil) // It fails, but only once the waiting calls have found the server too.
+	}
 	cancel()                     // There is no server left to say goodbye to.
-	_ = d.client.Disconnect(ctx) // Its owner may have done so already.
-}
-
-type countedConn struct {
-	net.Conn
-	count func()
-}
-
-func (c *countedConn) Close() error {
-	c.count()
-	return c.Conn.Close()
+	_ = c.client.Disconnect(ctx) // Its owner may have done so already.
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -113,3 +114,80 @@ func TestCloseDuringAFirstCall(t *testing.T) {
 		}
 	}
 }
+
+// failsByItself fails the test if a call succeeds, or ends only because its context does.
+func failsByItself(t *testing.T, what string, call func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	if err := call(ctx); err == nil || ctx.Err() != nil {
+		t.Errorf("%s: got %v, want a failure without a wait", what, err)
+	}
+}
+
+func TestCallsFailOnceTheStoreIsClosed(t *testing.T) {
+	for _, query := range []string{
+		"", "serverSelectionTimeoutMS=3600000", "timeoutMS=0", "timeoutMS=3600000", "maxPoolSize=1", "minPoolSize=4",
+		"readPreference=secondary&w=majority", "serverMonitoringMode=stream&heartbeatFrequencyMS=3600000",
+	} {
+		db, err := dozen.OpenMemory()
+		noError(t, err)
+		client, err := db.Connect(options.Client().ApplyURI("mongodb://a.invalid/?" + query))
+		noError(t, err)
+		books := client.Database("shop").Collection("books")
+		_, err = books.InsertMany(t.Context(), []bson.D{{}, {}, {}})
+		noError(t, err)
+		cursor, err := books.Find(t.Context(), bson.D{}, options.Find().SetBatchSize(1))
+		noError(t, err)
+		together(4, func(worker int) {
+			if worker == 0 {
+				if err := db.Close(); err != nil {
+					t.Error(err)
+				}
+				return
+			}
+			failsByItself(t, query+" during Close", func(ctx context.Context) (err error) {
+				for err == nil {
+					err = books.FindOne(ctx, bson.D{}).Err()
+				}
+				return err
+			})
+		})
+		failsByItself(t, query+" cursor", func(ctx context.Context) error { return cursor.All(ctx, new([]bson.D)) })
+		failsByItself(t, query+" ping", func(ctx context.Context) error { return client.Ping(ctx, nil) })
+	}
+}
+
+// An error that the driver blames on the server makes it look for the server again.
+func TestCloseEndsACallThatWaitsForServerSelection(t *testing.T) {
+	t.Parallel()
+	db, err := dozen.OpenMemory()
+	noError(t, err)
+	var once sync.Once
+	waiting := make(chan struct{})
+	var armed atomic.Bool
+	sink := logSink(func(message string) {
+		if armed.Load() && strings.HasPrefix(message, "Waiting for suitable server") {
+			once.Do(func() { close(waiting) })
+		}
+	})
+	log := options.Logger().SetSink(sink).SetComponentLevel(options.LogComponentServerSelection, options.LogLevelInfo)
+	client, err := db.Connect(options.Client().SetLoggerOptions(log))
+	noError(t, err)
+	noError(t, db.BreakConnection(t.Context()))
+	armed.Store(true)
+	together(2, func(worker int) {
+		if worker == 0 {
+			failsByItself(t, "ping", func(ctx context.Context) error { return client.Ping(ctx, nil) })
+			return
+		}
+		<-waiting
+		if err := db.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+type logSink func(message string)
+
+func (f logSink) Info(_ int, message string, _ ...any)    { f(message) }
+func (f logSink) Error(_ error, message string, _ ...any) { f(message) }

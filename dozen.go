@@ -55,7 +55,7 @@ type DB struct {
 
 	mu      sync.Mutex
 	closed  bool
-	dialers []*dialer
+	clients []*localClient
 	close   func() error
 }
 
@@ -163,12 +163,14 @@ func (db *DB) Close() error { return db.close() }
 func (db *DB) shutDown() error {
 	db.mu.Lock()
 	db.closed = true
-	dialers := db.dialers
+	clients := db.clients
 	db.mu.Unlock()
 	db.server.Close()
-	for _, d := range dialers {
-		d.disconnect()
+	var disconnecting sync.WaitGroup
+	for _, c := range clients {
+		disconnecting.Go(c.disconnect)
 	}
+	disconnecting.Wait()
 	defer regex.StopClock()
 	return errors.Join(db.executor.Close(), db.store.Close())
 }
