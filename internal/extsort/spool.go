@@ -9,25 +9,25 @@ import (
 // Once they outgrow its memory limit they move to a temporary file. It is for
 // one goroutine at a time, and must be closed.
 type Spool struct {
-	limit   int
-	file    *os.File
-	spilled int64  // the bytes in file
-	tail    []byte // the bytes after those
+	limit    int
+	file     *os.File
+	spilled  int64  // the bytes in file
+	buffered []byte // the bytes after those
 }
 
 // NewSpool returns an empty Spool that holds at most memoryLimit bytes in memory.
 func NewSpool(memoryLimit int) *Spool { return &Spool{limit: memoryLimit} }
 
 // Size returns the number of bytes appended.
-func (s *Spool) Size() int64 { return s.spilled + int64(len(s.tail)) }
+func (s *Spool) Size() int64 { return s.spilled + int64(len(s.buffered)) }
 
 // Append adds a copy of p at the end.
 func (s *Spool) Append(p []byte) (err error) {
-	if len(s.tail)+len(p) <= s.limit {
-		if len(s.tail) > s.limit/32 {
-			s.tail = slices.Grow(s.tail, s.limit-len(s.tail)) // once, rather than leave a trail of large copies
+	if len(s.buffered)+len(p) <= s.limit {
+		if len(s.buffered) > s.limit/32 {
+			s.buffered = slices.Grow(s.buffered, s.limit-len(s.buffered)) // once, rather than leave a trail of large copies
 		}
-		s.tail = append(s.tail, p...)
+		s.buffered = append(s.buffered, p...)
 		return nil
 	}
 	if s.file == nil {
@@ -35,12 +35,12 @@ func (s *Spool) Append(p []byte) (err error) {
 			return err
 		}
 	}
-	for _, part := range [...][]byte{s.tail, p} {
+	for _, part := range [...][]byte{s.buffered, p} {
 		if _, err := s.file.Write(part); err != nil {
 			return err
 		}
 	}
-	s.spilled, s.tail = s.Size()+int64(len(p)), s.tail[:0]
+	s.spilled, s.buffered = s.Size()+int64(len(p)), s.buffered[:0]
 	return nil
 }
 
@@ -53,7 +53,7 @@ func (s *Spool) Read(buf []byte, start, end int64) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return append(buf, s.tail[max(start-s.spilled, 0):max(end-s.spilled, 0)]...), nil
+	return append(buf, s.buffered[max(start-s.spilled, 0):max(end-s.spilled, 0)]...), nil
 }
 
 // Close releases the spool's file.

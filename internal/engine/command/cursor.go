@@ -62,7 +62,7 @@ func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (rawb
 	return c.replyBatch(cur, "firstBatch", size, func() (err error) {
 		begin := c.store.Read
 		if cur.lookup {
-			begin = c.store.Glance
+			begin = c.store.ReadOne
 		}
 		if cur.tx, err = begin(&c.check); err != nil {
 			return err

@@ -116,7 +116,7 @@ func countAll(tx *storage.Tx, ns storage.Namespace) (int64, error) {
 	if coll == nil {
 		return 0, nil
 	}
-	tally, err := tx.Tally(coll)
+	tally, err := tx.Size(coll)
 	return tally.Documents, err
 }
 

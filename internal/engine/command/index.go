@@ -101,7 +101,7 @@ func newSpecs(tx *storage.Tx, coll *storage.Collection, wanted []*index.Spec) ([
 // askedTwice returns the error for a new index that a command has twice. mongod's
 // code depends on whether there are documents to index.
 func askedTwice(tx *storage.Tx, coll *storage.Collection, spec *index.Spec) error {
-	tally, err := tx.Tally(coll)
+	tally, err := tx.Size(coll)
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,14 @@ import (
 // sizes measures a collection or a database. Documents and their bytes are exact;
 // what they take on the disk is estimated.
 type sizes struct {
-	storage.Tally
+	storage.CollectionSize
 	collections, indexes  int64
 	onDisk, indexesOnDisk int64
 	byIndex               []int64 // of the last collection added
 }
 
 func (c *call) measure(tx *storage.Tx, coll *storage.Collection, sum *sizes) error {
-	tally, err := tx.Tally(coll)
+	tally, err := tx.Size(coll)
 	if err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (c *call) stageStats(tx *storage.Tx, ns storage.Namespace, spec rawbson.Doc
 		b.End()
 	}
 	if a.doc("count") != nil {
-		tally, err := tx.Tally(coll)
+		tally, err := tx.Size(coll)
 		a.keep(err)
 		b.Int("count", tally.Documents)
 	}

@@ -81,13 +81,13 @@ type Generator struct {
 	spec    *Spec
 	partial *query.Filter
 	into    *Keys
-	levels  []place // for each array being expanded, where each field stands
+	levels  []pathState // for each array being expanded, where each field stands
 	// found, if set, is told the values behind each key.
-	found func(key []byte, fields []place)
+	found func(key []byte, fields []pathState)
 }
 
-// A place is how far the walk along a field's path has come.
-type place struct {
+// A pathState is how far the walk along a field's path has come.
+type pathState struct {
 	value rawbson.Value
 	rest  []string // the parts still to follow
 	final bool     // value is what is indexed, even if it is an array
@@ -119,7 +119,7 @@ func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
 	}
 	g.into, g.levels = into, g.levels[:0]
 	for _, f := range g.spec.Fields {
-		g.levels = append(g.levels, place{value: rawbson.Document(doc), rest: f.parts})
+		g.levels = append(g.levels, pathState{value: rawbson.Document(doc), rest: f.parts})
 	}
 	if err := g.expand(g.levels); err != nil {
 		return err
@@ -136,7 +136,7 @@ func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
 }
 
 // expand walks each field to its value or to an array, and goes on with each element of that array.
-func (g *Generator) expand(fields []place) error {
+func (g *Generator) expand(fields []pathState) error {
 	var array rawbson.Value
 	for i := range fields {
 		p := &fields[i]
@@ -165,7 +165,7 @@ func (g *Generator) expand(fields []place) error {
 	return nil
 }
 
-func (g *Generator) walk(p *place, field int) error {
+func (g *Generator) walk(p *pathState, field int) error {
 	for !p.final {
 		isArray := p.value.Type == rawbson.TypeArray
 		if isArray {
@@ -177,7 +177,7 @@ func (g *Generator) walk(p *place, field int) error {
 		case p.value.Type == rawbson.TypeDocument:
 			p.value, p.rest = p.value.Doc().Get(p.rest[0]), p.rest[1:]
 		case !isArray:
-			*p = place{final: true}
+			*p = pathState{final: true}
 		case len(p.rest) > 0 && isPosition(p.rest[0]) && !p.value.Doc().Get(p.rest[0]).Missing():
 			if anyHasField(p.value.Doc(), p.rest[0]) {
 				return mongoerr.New(mongoerr.AmbiguousArrayField, "Ambiguous field name found in array: '%s' is both a position and a field of an element, in index %s",
@@ -202,17 +202,17 @@ func anyHasField(array rawbson.Doc, name string) bool {
 }
 
 // enter goes on with the fields that stand at an array moved to one of its elements.
-func (g *Generator) enter(fields []place, element rawbson.Value) error {
+func (g *Generator) enter(fields []pathState, element rawbson.Value) error {
 	start := len(g.levels)
 	for _, p := range fields {
 		switch {
 		case p.final:
 		case len(p.rest) == 0:
-			p = place{value: element, final: true}
+			p = pathState{value: element, final: true}
 		case element.Type == rawbson.TypeDocument:
 			p.value = element
 		default:
-			p = place{final: true}
+			p = pathState{final: true}
 		}
 		g.levels = append(g.levels, p)
 	}
@@ -221,8 +221,8 @@ func (g *Generator) enter(fields []place, element rawbson.Value) error {
 	return err
 }
 
-func (g *Generator) emit(fields []place) error {
-	if g.spec.Sparse && !slices.ContainsFunc(fields, func(p place) bool { return !p.value.Missing() }) {
+func (g *Generator) emit(fields []pathState) error {
+	if g.spec.Sparse && !slices.ContainsFunc(fields, func(p pathState) bool { return !p.value.Missing() }) {
 		return nil
 	}
 	k := g.into
@@ -251,7 +251,7 @@ func (g *Generator) emit(fields []place) error {
 	return nil
 }
 
-func (p place) indexed() rawbson.Value {
+func (p pathState) indexed() rawbson.Value {
 	if p.value.Missing() {
 		return rawbson.Null()
 	}
@@ -261,7 +261,7 @@ func (p place) indexed() rawbson.Value {
 // Values returns the values behind one of the keys of doc, named as in the key pattern.
 func (s *Spec) Values(doc rawbson.Doc, key []byte) rawbson.Doc {
 	var values rawbson.Doc
-	g := Generator{spec: s, found: func(candidate []byte, fields []place) {
+	g := Generator{spec: s, found: func(candidate []byte, fields []pathState) {
 		if values != nil || !bytes.Equal(candidate, key) {
 			return
 		}

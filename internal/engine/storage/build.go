@@ -30,7 +30,7 @@ func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
 		c.Indexes = append(c.Indexes, ix)
 	}
 	for _, ix := range c.Indexes[len(c.Indexes)-len(specs):] {
-		if err := tx.fill(c, ix); err != nil {
+		if err := tx.buildIndex(c, ix); err != nil {
 			return err
 		}
 	}
@@ -38,8 +38,8 @@ func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
 	return nil
 }
 
-// fill writes the entries of ix in order, which is fast and brings duplicates together.
-func (tx *Tx) fill(c *Collection, ix *Index) (err error) {
+// buildIndex writes the entries of ix in order, which is fast and brings duplicates together.
+func (tx *Tx) buildIndex(c *Collection, ix *Index) (err error) {
 	sorter := extsort.New(extsort.Options{MemoryLimit: sortMemory, Dir: tx.SpillDir()})
 	defer func() { err = errors.Join(err, sorter.Close()) }()
 	checkSize := func(doc rawbson.Doc, id []byte) error {
@@ -66,7 +66,7 @@ func (tx *Tx) fill(c *Collection, ix *Index) (err error) {
 			return duplicate(c, ix, doc, key[tableSize:])
 		}
 		previous = append(previous[:0], key...)
-		ix.sieve.add(key)
+		ix.bloom.add(key)
 		tx.set(key, value)
 		if err := cmp.Or(tx.FlushIfLarge(), tx.check.Check()); err != nil {
 			return err

@@ -34,14 +34,14 @@ type Collection struct {
 	Indexes   []*Index    // the first is the one on _id
 
 	table table
-	tail  *tail
+	cache *writerCache
 }
 
-// A tail is what the holder of a collection's lock remembers for the next one.
-type tail struct {
-	known bool
-	tally Tally
-	last  []byte // no document's key is above this, so an ascending insert needs no lookup
+// A writerCache is what the holder of a collection's lock remembers for the next one.
+type writerCache struct {
+	loaded bool
+	size   CollectionSize
+	maxKey []byte // no document's key is above this, so an ascending insert needs no lookup
 }
 
 // An Index is an index of a Collection, and like it never changes.
@@ -52,7 +52,7 @@ type Index struct {
 	Usage    *Usage // shared with the versions of the index before and after
 
 	table table
-	sieve *sieve // of a unique index that was empty earlier in this process; for the holder of the lock
+	bloom *scalableBloom // of a unique index that was empty earlier in this process; for the holder of the lock
 }
 
 // Index returns the index with the given name, or nil.
@@ -124,7 +124,7 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 }
 
 func newCollection(ns Namespace, t table) *Collection {
-	return &Collection{Namespace: ns, Indexes: []*Index{{Spec: index.Primary(), Usage: newUsage(), table: t}}, table: t, tail: &tail{}}
+	return &Collection{Namespace: ns, Indexes: []*Index{{Spec: index.Primary(), Usage: newUsage(), table: t}}, table: t, cache: &writerCache{}}
 }
 
 // A catalog holds every collection. It is replaced, never changed.

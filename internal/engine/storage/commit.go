@@ -16,14 +16,14 @@ const flushSize = 1 << 20
 
 // changes is the part of a Tx that only a writer has.
 type changes struct {
-	locks  []*namespaceLock
-	batch  *pebble.Batch
-	edited catalog // collections changed since the last flush; nil if dropped
-	grown  []growth
-	// claims has the keys that the first noted bytes of the batch set (true) or delete.
-	claims map[string]bool
-	noted  int
-	prober *pebble.Iterator
+	locks       []*namespaceLock
+	batch       *pebble.Batch
+	edited      catalog // collections changed since the last flush; nil if dropped
+	sizeChanges []sizeChange
+	// batchKeys has the keys that the first noted bytes of the batch set (true) or delete.
+	batchKeys    map[string]bool
+	batchIndexed int
+	lookups      *pebble.Iterator
 	// building has the tables that are not in the catalog yet. Close deletes them.
 	building []table
 	unlogged bool // a flush has not been handed to the operating system
@@ -33,15 +33,15 @@ type changes struct {
 	id, value        []byte       // scratch
 }
 
-// A growth is the change in a collection's size since the last flush.
-type growth struct {
+// A sizeChange is the change in a collection's size since the last flush.
+type sizeChange struct {
 	collection *Collection
-	Tally
+	CollectionSize
 }
 
-var spareChanges = sync.Pool{New: func() any { return &changes{claims: map[string]bool{}} }}
+var changesPool = sync.Pool{New: func() any { return &changes{batchKeys: map[string]bool{}} }}
 
-func newChanges() *changes { return spareChanges.Get().(*changes) }
+func newChanges() *changes { return changesPool.Get().(*changes) }
 
 // The methods of an unindexed batch cannot fail.
 
@@ -88,22 +88,22 @@ func (tx *Tx) flush(how *pebble.WriteOptions) error {
 	if tx.batch == nil {
 		return nil
 	}
-	tx.grown = slices.DeleteFunc(tx.grown, func(g growth) bool { return g.Tally == Tally{} })
-	for i := range tx.grown {
-		g := &tx.grown[i]
-		g.Documents += g.collection.tail.tally.Documents
-		g.Bytes += g.collection.tail.tally.Bytes
-		tx.key, tx.value = g.collection.table.key(tx.key[:0], tallyMark), g.append(tx.value[:0])
+	tx.sizeChanges = slices.DeleteFunc(tx.sizeChanges, func(g sizeChange) bool { return g.CollectionSize == CollectionSize{} })
+	for i := range tx.sizeChanges {
+		g := &tx.sizeChanges[i]
+		g.Documents += g.collection.cache.size.Documents
+		g.Bytes += g.collection.cache.size.Bytes
+		tx.key, tx.value = g.collection.table.key(tx.key[:0], sizeMark), g.append(tx.value[:0])
 		tx.set(tx.key, tx.value)
 	}
 	err := tx.apply(how)
 	if err == nil {
-		for _, g := range tx.grown {
-			g.collection.tail.tally = g.Tally
+		for _, g := range tx.sizeChanges {
+			g.collection.cache.size = g.CollectionSize
 		}
 		tx.unlogged = !how.Sync
 	}
-	return errors.Join(err, tx.forget())
+	return errors.Join(err, tx.resetBatch())
 }
 
 func (tx *Tx) apply(how *pebble.WriteOptions) error {
@@ -111,7 +111,7 @@ func (tx *Tx) apply(how *pebble.WriteOptions) error {
 	if len(tx.edited) == 0 {
 		return s.commit(tx.batch, how)
 	}
-	if err := s.admit(); err != nil { // It may wait, and readers must not wait with it.
+	if err := s.waitForRoom(); err != nil { // It may wait, and readers must not wait with it.
 		return err
 	}
 	s.publishing.Lock()
@@ -121,7 +121,7 @@ func (tx *Tx) apply(how *pebble.WriteOptions) error {
 		return err
 	}
 	tx.set(catalogTable.key(nil), table(s.lastTable.Load()).key(nil))
-	if err := s.commitAdmitted(tx.batch, how); err != nil {
+	if err := s.commitNow(tx.batch, how); err != nil {
 		return err
 	}
 	s.catalog.Store(&next)
@@ -130,37 +130,37 @@ func (tx *Tx) apply(how *pebble.WriteOptions) error {
 }
 
 func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
-	if err := s.admit(); err != nil {
+	if err := s.waitForRoom(); err != nil {
 		return err
 	}
-	return s.commitAdmitted(b, how)
+	return s.commitNow(b, how)
 }
 
-// commitAdmitted checks the store's health afterwards because Pebble does not return the errors of a commit.
-func (s *Store) commitAdmitted(b *pebble.Batch, how *pebble.WriteOptions) error {
+// commitNow checks the store's health afterwards because Pebble does not return the errors of a commit.
+func (s *Store) commitNow(b *pebble.Batch, how *pebble.WriteOptions) error {
 	if !s.wrote.Load() {
 		s.wrote.Store(true)
 	}
 	return cmp.Or(b.Commit(how), s.health.frozen())
 }
 
-// forget drops the batch and all that describes it.
-func (tx *Tx) forget() error {
+// resetBatch drops the batch and all that describes it.
+func (tx *Tx) resetBatch() error {
 	var err error
 	if tx.batch != nil {
 		err = tx.batch.Close()
 	}
-	if tx.prober != nil {
-		err = errors.Join(err, tx.prober.Close())
+	if tx.lookups != nil {
+		err = errors.Join(err, tx.lookups.Close())
 	}
-	clear(tx.claims)
-	clear(tx.grown)
-	tx.batch, tx.prober, tx.edited, tx.grown, tx.noted = nil, nil, nil, tx.grown[:0], 0
+	clear(tx.batchKeys)
+	clear(tx.sizeChanges)
+	tx.batch, tx.lookups, tx.edited, tx.sizeChanges, tx.batchIndexed = nil, nil, nil, tx.sizeChanges[:0], 0
 	return err
 }
 
 func (tx *Tx) endWriting() error {
-	err := tx.forget()
+	err := tx.resetBatch()
 	for _, t := range tx.building {
 		err = errors.Join(err, tx.store.discard(t))
 	}
@@ -171,7 +171,7 @@ func (tx *Tx) endWriting() error {
 	clear(c.generators)
 	c.locks, c.building, c.generators, c.unlogged = c.locks[:0], nil, c.generators[:0], false
 	tx.changes = nil
-	spareChanges.Put(c)
+	changesPool.Put(c)
 	return err
 }
 

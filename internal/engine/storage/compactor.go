@@ -33,8 +33,8 @@ type compactor struct {
 	running int
 }
 
-// supervise makes Pebble report to the store's health and compactor.
-func (s *Store) supervise(opts *pebble.Options) {
+// installHooks makes Pebble report to the store's health and compactor.
+func (s *Store) installHooks(opts *pebble.Options) {
 	s.compactor.health = s.health
 	opts.Experimental.CompactionScheduler = &s.compactor
 	opts.L0StopWritesThreshold = math.MaxInt32
@@ -46,8 +46,8 @@ func (s *Store) supervise(opts *pebble.Options) {
 	}
 }
 
-// admit returns once the store has room for a write, or refuses writes.
-func (s *Store) admit() error {
+// waitForRoom returns once the store has room for a write, or refuses writes.
+func (s *Store) waitForRoom() error {
 	if !s.compactor.started.Load() {
 		s.compactor.start()
 	}

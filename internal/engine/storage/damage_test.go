@@ -176,7 +176,7 @@ func TestOpenRefusesIncompleteFilesAndChangesNothing(t *testing.T) {
 	}
 }
 
-func TestDeletingTheLedgerSalvagesTheStartOfALog(t *testing.T) {
+func TestDeletingTheSyncRecordSalvagesTheStartOfALog(t *testing.T) {
 	files, _ := crashedStore(t)
 	log := files.named(".log")[0]
 	r := &rig{files: files.flipped(log, len(files[log])-1, 1).with("SYNCED", nil).restore(t)}

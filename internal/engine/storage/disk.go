@@ -33,13 +33,13 @@ func isManifest(name string) bool { return strings.HasPrefix(name, "MANIFEST-") 
 // dropped is acknowledged, because each commit checks the store's health.
 type disk struct {
 	vfs.FS
-	dir       string
-	health    *health
-	ledger    *ledger
-	format    sstable.TableFormat
-	reading   sstable.ReaderOptions
-	manifests atomic.Int64 // how many have been put in place
-	changing  sync.RWMutex // shared by the changes that are under way
+	dir        string
+	health     *health
+	syncRecord *syncRecord
+	format     sstable.TableFormat
+	reading    sstable.ReaderOptions
+	manifests  atomic.Int64 // how many have been put in place
+	changing   sync.RWMutex // shared by the changes that are under way
 }
 
 // change runs op unless the store is frozen, and freezes it if op fails.
@@ -54,8 +54,8 @@ func (d *disk) change(op func() error) {
 	}
 }
 
-// settle waits for the changes that began before the store froze.
-func (d *disk) settle() {
+// waitForChanges waits for the changes that began before the store froze.
+func (d *disk) waitForChanges() {
 	d.changing.Lock()
 	defer d.changing.Unlock()
 }
@@ -78,14 +78,14 @@ func (d *disk) Create(path string, category vfs.DiskWriteCategory) (vfs.File, er
 
 func (d *disk) create(path string, category vfs.DiskWriteCategory) *file {
 	name := d.PathBase(path)
-	f := &file{File: vfs.NewMemFile(nil), disk: d, content: extent{name: name}, summed: isLog(name) || isManifest(name)}
+	f := &file{File: vfs.NewMemFile(nil), disk: d, content: filePrefix{name: name}, checksummed: isLog(name) || isManifest(name)}
 	d.change(func() error {
 		created, err := d.FS.Create(path, category)
 		if err != nil {
 			return err
 		}
-		if f.File, f.real = created, true; isManifest(name) {
-			return syncDir(d.FS, d.dir) // The ledger must not name a file that a power loss can take.
+		if f.File, f.onDisk = created, true; isManifest(name) {
+			return syncDir(d.FS, d.dir) // The syncRecord must not name a file that a power loss can take.
 		}
 		return nil
 	})
@@ -97,7 +97,7 @@ func (d *disk) OpenDir(path string) (vfs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &file{File: f, disk: d, real: true}, nil
+	return &file{File: f, disk: d, onDisk: true}, nil
 }
 
 func (d *disk) Open(path string, opts ...vfs.OpenOption) (vfs.File, error) {
@@ -125,7 +125,7 @@ func (d *disk) Rename(from, to string) error {
 func (d *disk) Remove(path string) (err error) {
 	d.change(func() error {
 		if name := d.PathBase(path); isLog(name) || isManifest(name) {
-			if err := d.ledger.forget(name); err != nil {
+			if err := d.syncRecord.remove(name); err != nil {
 				return err
 			}
 		}
@@ -177,16 +177,16 @@ func (d *disk) restoreMarkers(format pebble.FormatMajorVersion) error {
 // A file is a file or directory of a disk that one goroutine at a time writes.
 type file struct {
 	vfs.File
-	disk   *disk
-	real   bool // it was made before the store froze
-	summed bool // the ledger vouches for it
+	disk        *disk
+	onDisk      bool // it was made before the store froze
+	checksummed bool // the syncRecord vouches for it
 
 	mu      sync.Mutex
-	content extent
+	content filePrefix
 }
 
 // written returns what has been handed to the operating system.
-func (f *file) written() extent {
+func (f *file) written() filePrefix {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.content
@@ -194,8 +194,8 @@ func (f *file) written() extent {
 
 func (f *file) Write(p []byte) (int, error) {
 	next := f.content
-	if f.summed {
-		next.size, next.sum = next.size+int64(len(p)), crc32.Update(next.sum, f.disk.ledger.crc, p)
+	if f.checksummed {
+		next.size, next.sum = next.size+int64(len(p)), crc32.Update(next.sum, f.disk.syncRecord.crc, p)
 	}
 	f.disk.change(func() error {
 		_, err := f.File.Write(p)
@@ -211,14 +211,16 @@ func (f *file) Sync() error     { return f.syncWith(f.File.Sync) }
 func (f *file) SyncData() error { return f.syncWith(f.File.SyncData) }
 
 func (f *file) syncWith(sync func() error) error {
-	if f.disk.change(sync); f.summed {
-		f.vouch(f.written())
+	if f.disk.change(sync); f.checksummed {
+		f.recordSynced(f.written())
 	}
 	return nil
 }
 
-// vouch tells the ledger that e is on the disk.
-func (f *file) vouch(e extent) { f.disk.change(func() error { return f.disk.ledger.record(e) }) }
+// recordSynced tells the sync record that e is on the disk.
+func (f *file) recordSynced(e filePrefix) {
+	f.disk.change(func() error { return f.disk.syncRecord.update(e) })
+}
 
 func (f *file) SyncTo(length int64) (full bool, _ error) {
 	f.disk.change(func() (err error) {
@@ -236,7 +238,7 @@ func (f *file) Close() error {
 	if err := f.File.Close(); err != nil {
 		d.health.freeze(err)
 	}
-	if f.real && isTable(f.content.name) && d.health.frozen() != nil {
+	if f.onDisk && isTable(f.content.name) && d.health.frozen() != nil {
 		_ = d.FS.Remove(d.PathJoin(d.dir, f.content.name)) // No manifest will name it, and the disk may be full.
 	}
 	return nil

@@ -20,13 +20,13 @@ func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
 	if len(tx.id) > index.MaxKeySize {
 		return index.KeyTooLong(idrule.IndexName, len(tx.id))
 	}
-	if err := tx.loadTail(c); err != nil {
+	if err := tx.loadCache(c); err != nil {
 		return err
 	}
 	tx.key = c.table.key(tx.key[:0], tx.id...)
-	ascending := bytes.Compare(tx.key, c.tail.last) > 0
+	ascending := bytes.Compare(tx.key, c.cache.maxKey) > 0
 	if !ascending {
-		if taken, err := tx.taken(c.Indexes[0], tx.key); err != nil {
+		if taken, err := tx.exists(c.Indexes[0], tx.key); err != nil {
 			return err
 		} else if taken {
 			return idrule.Duplicate(c.Namespace.String(), id)
@@ -37,11 +37,11 @@ func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
 	}
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	if ascending {
-		c.tail.last = append(c.tail.last[:0], tx.key...)
+		c.cache.maxKey = append(c.cache.maxKey[:0], tx.key...)
 	}
-	c.Indexes[0].sieve.add(tx.key)
+	c.Indexes[0].bloom.add(tx.key)
 	tx.set(tx.key, doc)
-	tx.grow(c, 1, len(doc))
+	tx.addSize(c, 1, len(doc))
 	return nil
 }
 
@@ -51,7 +51,7 @@ func (tx *Tx) Replace(c *Collection, old, doc rawbson.Doc) error {
 		return err
 	}
 	tx.set(tx.key, doc)
-	tx.grow(c, 0, len(doc)-len(old))
+	tx.addSize(c, 0, len(doc)-len(old))
 	return nil
 }
 
@@ -61,14 +61,14 @@ func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error {
 		return err
 	}
 	tx.delete(tx.key)
-	tx.grow(c, -1, -len(old))
+	tx.addSize(c, -1, -len(old))
 	return nil
 }
 
 // prepareChange updates the indexes and leaves the document's key in tx.key.
 func (tx *Tx) prepareChange(c *Collection, old, doc rawbson.Doc) error {
 	tx.id = idrule.AppendKey(tx.id[:0], old.First().Value)
-	if err := tx.loadTail(c); err != nil {
+	if err := tx.loadCache(c); err != nil {
 		return err
 	}
 	if err := tx.reindex(c, old, doc); err != nil {
@@ -78,68 +78,68 @@ func (tx *Tx) prepareChange(c *Collection, old, doc rawbson.Doc) error {
 	return nil
 }
 
-func (tx *Tx) loadTail(c *Collection) error {
-	if c.tail.known {
+func (tx *Tx) loadCache(c *Collection) error {
+	if c.cache.loaded {
 		return nil
 	}
-	tally, err := tx.Tally(c)
+	stored, err := tx.Size(c)
 	if err != nil {
 		return err
 	}
 	s := tx.Scan(c.Indexes[0], []Range{{}}, true)
 	found, err := s.Next()
 	if found {
-		c.tail.last = bytes.Clone(s.it.Key())
+		c.cache.maxKey = bytes.Clone(s.it.Key())
 	}
 	err = errors.Join(err, s.Close())
-	c.tail.tally, c.tail.known = tally, err == nil
+	c.cache.size, c.cache.loaded = stored, err == nil
 	return err
 }
 
-func (tx *Tx) grow(c *Collection, documents, size int) {
-	i := slices.IndexFunc(tx.grown, func(g growth) bool { return g.collection.table == c.table })
+func (tx *Tx) addSize(c *Collection, documents, size int) {
+	i := slices.IndexFunc(tx.sizeChanges, func(g sizeChange) bool { return g.collection.table == c.table })
 	if i < 0 {
-		i = len(tx.grown)
-		tx.grown = append(tx.grown, growth{collection: c})
+		i = len(tx.sizeChanges)
+		tx.sizeChanges = append(tx.sizeChanges, sizeChange{collection: c})
 	}
-	tx.grown[i].Documents += int64(documents)
-	tx.grown[i].Bytes += int64(size)
+	tx.sizeChanges[i].Documents += int64(documents)
+	tx.sizeChanges[i].Bytes += int64(size)
 }
 
-// taken reports whether key is stored or about to be. It seeks with an iterator
+// exists reports whether key is stored or about to be. It seeks with an iterator
 // because Pebble's Get does not consult the bloom filters of the bottom level.
-func (tx *Tx) taken(ix *Index, key []byte) (bool, error) {
-	if ix.sieve.lacks(key) {
+func (tx *Tx) exists(ix *Index, key []byte) (bool, error) {
+	if ix.bloom.lacks(key) {
 		return false, nil
 	}
-	if err := tx.noteClaims(); err != nil {
+	if err := tx.indexBatch(); err != nil {
 		return false, err
 	}
-	if set, claimed := tx.claims[string(key)]; claimed {
+	if set, inBatch := tx.batchKeys[string(key)]; inBatch {
 		return set, nil
 	}
-	if tx.prober == nil {
+	if tx.lookups == nil {
 		it, err := tx.reader.NewIter(&pebble.IterOptions{UseL6Filters: true})
 		if err != nil {
 			return false, err
 		}
-		tx.prober = it
+		tx.lookups = it
 	}
-	return tx.prober.SeekPrefixGE(key), tx.store.health.readError(tx.prober.Error())
+	return tx.lookups.SeekPrefixGE(key), tx.store.health.readError(tx.lookups.Error())
 }
 
-// noteClaims brings tx.claims up to date with the batch. A run of ascending ids never needs it.
-func (tx *Tx) noteClaims() error {
+// indexBatch brings tx.batchKeys up to date with the batch. A run of ascending ids never needs it.
+func (tx *Tx) indexBatch() error {
 	if tx.batch == nil {
 		return nil
 	}
-	for unread := tx.batch.Reader()[tx.noted:]; ; {
+	for unread := tx.batch.Reader()[tx.batchIndexed:]; ; {
 		before := len(unread)
 		kind, key, _, ok, err := unread.Next()
 		if !ok {
 			return err
 		}
-		tx.noted += before - len(unread)
-		tx.claims[string(key)] = kind == pebble.InternalKeyKindSet
+		tx.batchIndexed += before - len(unread)
+		tx.batchKeys[string(key)] = kind == pebble.InternalKeyKindSet
 	}
 }

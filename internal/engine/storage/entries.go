@@ -41,7 +41,7 @@ func (tx *Tx) reindex(c *Collection, old, doc rawbson.Doc) error {
 		}
 		for key := range newKeys.Without(oldKeys) {
 			tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
-			ix.sieve.add(tx.key)
+			ix.bloom.add(tx.key)
 			tx.set(tx.key, tx.value)
 		}
 		if newKeys.Multikey&^ix.Multikey != 0 {
@@ -102,7 +102,7 @@ func (tx *Tx) checkUnique(c *Collection, ix *Index, doc rawbson.Doc, keys, olds 
 	}
 	for key := range keys.Without(olds) {
 		tx.key = ix.table.key(tx.key[:0], key...)
-		if taken, err := tx.taken(ix, tx.key); err != nil {
+		if taken, err := tx.exists(ix, tx.key); err != nil {
 			return err
 		} else if taken {
 			return duplicate(c, ix, doc, key)

@@ -30,7 +30,7 @@ func (s *Store) Options() *pebble.Options { return s.pebbleOptions() }
 // Failed is closed once the store refuses writes.
 func (s *Store) Failed() <-chan struct{} { return s.health.writable.Done() }
 
-func (ix *Index) Bounds() (start, end []byte) { return ix.table.key(nil), ix.table.key(nil, tallyMark) }
+func (ix *Index) Bounds() (start, end []byte) { return ix.table.key(nil), ix.table.key(nil, sizeMark) }
 
 // Leftovers counts the keys that belong to no collection or index in the catalog.
 func (s *Store) Leftovers() (n int, err error) {

@@ -22,7 +22,7 @@ import (
 //
 // After any failure of background work the store refuses writes, and goes on
 // serving reads. After a failure that leaves its memory ahead of its files it is
-// also frozen: it no longer changes the disk, and reads come from its survivor.
+// also frozen: it no longer changes the disk, and reads come from its fallback.
 //
 // health is Pebble's logger too, whose Fatalf would otherwise exit the host
 // program. It never repeats Pebble's texts, which may quote keys, and so ids.

@@ -34,9 +34,9 @@ type journal struct {
 	queue   sync.Cond
 	syncing bool // one of them is running an fsync for all
 
-	mu   sync.Mutex // held during an fsync
-	log  *file      // Pebble closes one log before it makes the next
-	safe extent     // how much of log is
+	mu      sync.Mutex // held during an fsync
+	log     *file      // Pebble closes one log before it makes the next
+	durable filePrefix // how much of log is
 }
 
 func newJournal(d *disk) *journal {
@@ -47,7 +47,7 @@ func newJournal(d *disk) *journal {
 		j.sync()
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		j.vouchLocked()
+		j.recordSyncedLocked()
 	})
 	return j
 }
@@ -105,8 +105,8 @@ func (j *journal) sync() {
 // syncLocked syncs in a frozen store too, for the writes that were acknowledged before it froze.
 func (j *journal) syncLocked() {
 	covered := j.written.Load()
-	if j.log != nil && j.log.real {
-		j.safe = j.log.written()
+	if j.log != nil && j.log.onDisk {
+		j.durable = j.log.written()
 		if err := j.log.File.SyncData(); err != nil {
 			j.health.freeze(err)
 		}
@@ -114,18 +114,18 @@ func (j *journal) syncLocked() {
 	j.synced.Store(covered)
 }
 
-// vouchLocked is apart from syncLocked so that no writer waits for it.
-func (j *journal) vouchLocked() {
-	if j.safe.size >= batchrepr.HeaderLen { // A shorter log holds no commit, and is not worth protecting.
-		j.log.vouch(j.safe)
+// recordSyncedLocked is apart from syncLocked so that no writer waits for it.
+func (j *journal) recordSyncedLocked() {
+	if j.durable.size >= batchrepr.HeaderLen { // A shorter log holds no commit, and is not worth protecting.
+		j.log.recordSynced(j.durable)
 	}
-	j.safe = extent{}
+	j.durable = filePrefix{}
 }
 
 func (j *journal) close() error {
 	j.timer.Stop()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.log, j.safe = nil, extent{}
-	return j.ledger.close()
+	j.log, j.durable = nil, filePrefix{}
+	return j.syncRecord.close()
 }

@@ -36,9 +36,9 @@ func withJournal(t *testing.T, f func(*testing.T, *journalRig)) {
 			}
 			return nil
 		}))
-		ledger, err := readLedger(files, "")
+		syncRecord, err := readSyncRecord(files, "")
 		r.check(err)
-		r.journal = newJournal(&disk{FS: files, health: newHealth(slog.New(slog.DiscardHandler)), ledger: ledger})
+		r.journal = newJournal(&disk{FS: files, health: newHealth(slog.New(slog.DiscardHandler)), syncRecord: syncRecord})
 		r.log, err = r.Create(logName, vfs.WriteCategoryUnspecified)
 		r.check(err)
 		r.check(syncDir(files, ""))

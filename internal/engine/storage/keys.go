@@ -28,7 +28,7 @@ const (
 
 	entryMark   = 'c'
 	pendingMark = 'p'
-	tallyMark   = 0xFF // after every sortkey class, ascending or descending
+	sizeMark    = 0xFF // after every sortkey class, ascending or descending
 )
 
 var errDamagedEntry = errors.New("a stored entry is damaged; run dozen check")
@@ -44,23 +44,23 @@ func (t table) pendingKey() []byte { return t.key(catalogTable.key(nil, pendingM
 // bounds returns the range that holds all keys of the table.
 func (t table) bounds() (start, end []byte) { return t.key(nil), (t + 1).key(nil) }
 
-// A Tally is the size of a collection.
-type Tally struct{ Documents, Bytes int64 }
+// A CollectionSize is the size of a collection.
+type CollectionSize struct{ Documents, Bytes int64 }
 
-func (t Tally) append(dst []byte) []byte {
+func (t CollectionSize) append(dst []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(t.Documents)), uint64(t.Bytes))
 }
 
-func parseTally(b []byte) (Tally, error) {
+func parseSize(b []byte) (CollectionSize, error) {
 	documents, n := binary.Uvarint(b)
 	if n <= 0 {
-		return Tally{}, errDamagedEntry
+		return CollectionSize{}, errDamagedEntry
 	}
 	bytes, m := binary.Uvarint(b[n:])
 	if m <= 0 {
-		return Tally{}, errDamagedEntry
+		return CollectionSize{}, errDamagedEntry
 	}
-	return Tally{int64(documents), int64(bytes)}, nil
+	return CollectionSize{int64(documents), int64(bytes)}, nil
 }
 
 // entry appends to keyBuf and valueBuf the entry of a secondary index for one key of a document.

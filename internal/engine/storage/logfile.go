@@ -39,7 +39,7 @@ func (f *logFile) Close() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.syncLocked()
-	j.vouchLocked()
+	j.recordSyncedLocked()
 	j.log = nil
 	return f.file.Close()
 }

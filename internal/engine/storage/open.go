@@ -60,18 +60,18 @@ func (s *Store) useDisk(o Options, opts *pebble.Options) (err error) {
 	if s.dirLock, err = lockDirectory(files, o.Dir); err != nil {
 		return err
 	}
-	ledger, err := readLedger(files, o.Dir)
+	syncRecord, err := readSyncRecord(files, o.Dir)
 	if err != nil {
 		return err
 	}
 	// This comes first because Pebble deletes the files that a damaged manifest no longer names.
-	if _, faults := ledger.verify(); len(faults) > 0 {
+	if _, faults := syncRecord.verify(); len(faults) > 0 {
 		return openError(faults[0])
 	}
 	defaults := opts.Clone()
 	defaults.EnsureDefaults()
 	s.journal = newJournal(&disk{
-		FS: files, dir: o.Dir, health: s.health, ledger: ledger,
+		FS: files, dir: o.Dir, health: s.health, syncRecord: syncRecord,
 		format: opts.FormatMajorVersion.MaxTableFormat(), reading: defaults.MakeReaderOptions(),
 	})
 	opts.FS, opts.ErrorIfNotExists = s.journal, !o.Create
@@ -119,7 +119,7 @@ func (s *Store) Close() error {
 // shutDown releases as much as Open got.
 func (s *Store) shutDown() error {
 	s.health.close()
-	err := s.survivor.close()
+	err := s.fallback.close()
 	if s.db != nil {
 		err = errors.Join(err, s.db.Close())
 	}

@@ -93,7 +93,7 @@ func (s *Scanner) enter() error {
 		r = s.ranges[len(s.ranges)-1]
 	}
 	if r.End == nil {
-		r.End = []byte{tallyMark}
+		r.End = []byte{sizeMark}
 	}
 	s.bounds = s.index.table.key(s.index.table.key(s.bounds[:0], r.Start...), r.End...)
 	split := tableSize + len(r.Start)

@@ -28,7 +28,7 @@ func (tx *Tx) newCollection(ns Namespace) (*Collection, error) {
 		return nil, err
 	}
 	c := newCollection(ns, t)
-	c.UUID, c.tail.known, c.Indexes[0].sieve = newUUID(), true, newSieve(&tx.store.sieveBytes)
+	c.UUID, c.cache.loaded, c.Indexes[0].bloom = newUUID(), true, newScalableBloom(&tx.store.bloomBytes)
 	return c, nil
 }
 
@@ -132,7 +132,7 @@ func (tx *Tx) newIndex(spec *index.Spec) (*Index, error) {
 	tx.startBuilding(t)
 	ix := &Index{Spec: spec, Usage: newUsage(), table: t}
 	if spec.Unique {
-		ix.sieve = newSieve(&tx.store.sieveBytes)
+		ix.bloom = newScalableBloom(&tx.store.bloomBytes)
 	}
 	return ix, nil
 }

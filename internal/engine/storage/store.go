@@ -50,7 +50,7 @@ type Store struct {
 	journal   *journal // nil in memory
 	health    *health
 	compactor compactor
-	survivor  survivor
+	fallback  fallback
 	wrote     atomic.Bool // a commit has begun since Open
 	locks     lockTable
 	spillDir  string
@@ -60,7 +60,7 @@ type Store struct {
 	publishing sync.RWMutex
 	catalog    atomic.Pointer[catalog]
 	lastTable  atomic.Uint32
-	sieveBytes atomic.Int64
+	bloomBytes atomic.Int64
 }
 
 func (s *Store) pebbleOptions() *pebble.Options {
@@ -72,7 +72,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       4,
 		FlushDelayDeleteRange:       10 * time.Second,
-		Cleaner:                     newShredder(pebble.DeleteCleaner{}.Clean),
+		Cleaner:                     newDeletingCleaner(pebble.DeleteCleaner{}.Clean),
 	}
 	opts.Levels[0] = pebble.LevelOptions{BlockSize: blockSize, IndexBlockSize: indexSize, FilterPolicy: bloom.FilterPolicy(10)}
 	// Fresh tables are soon rewritten, and the most read: only the later ones are compressed.
@@ -80,7 +80,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	opts.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	opts.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
 	opts.TargetFileSizes[0] = 4 << 20
-	s.supervise(opts)
+	s.installHooks(opts)
 	return opts
 }
 
@@ -100,11 +100,13 @@ func (s *Store) Sync() error {
 	return s.health.frozen()
 }
 
-// A shredder deletes obsolete files. Pebble takes it for an archiver, and so
+// A deletingCleaner deletes obsolete files. Pebble takes it for an archiver, and so
 // does not keep old logs, with their deleted documents, for reuse.
 // T is Pebble's file type, which it does not export.
-type shredder[T any] struct{ pebble.ArchiveCleaner }
+type deletingCleaner[T any] struct{ pebble.ArchiveCleaner }
 
-func newShredder[T any](func(vfs.FS, T, string) error) shredder[T] { return shredder[T]{} }
+func newDeletingCleaner[T any](func(vfs.FS, T, string) error) deletingCleaner[T] {
+	return deletingCleaner[T]{}
+}
 
-func (shredder[T]) Clean(fs vfs.FS, _ T, path string) error { return fs.Remove(path) }
+func (deletingCleaner[T]) Clean(fs vfs.FS, _ T, path string) error { return fs.Remove(path) }

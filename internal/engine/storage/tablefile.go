@@ -73,7 +73,7 @@ func (s *Store) VerifyFiles(check *interrupt.Checker) (files int, faults []error
 	if err != nil {
 		return 0, nil, err
 	}
-	files, faults = s.journal.ledger.verify()
+	files, faults = s.journal.syncRecord.verify()
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
 		if err := check.CheckNow(); err != nil {
 			return 0, nil, err

@@ -13,7 +13,7 @@ import (
 
 // A Tx is the one way to the data, for one goroutine at a time.
 //
-// One from [Store.Read] sees a snapshot, and one from [Store.Glance] a single
+// One from [Store.Read] sees a snapshot, and one from [Store.ReadOne] a single
 // document. One from [Store.Write] holds its
 // namespaces against other writers and gathers changes, which become visible,
 // to itself too, all at once at each Flush or Commit.
@@ -41,9 +41,9 @@ func (s *Store) Read(check *interrupt.Checker) (*Tx, error) {
 	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: snapshot, snapshot: snapshot}, nil
 }
 
-// Glance is a cheaper Read for a transaction whose only read is one Get, which
+// ReadOne is a cheaper Read for a transaction whose only read is one Get, which
 // needs no snapshot to be consistent.
-func (s *Store) Glance(check *interrupt.Checker) (*Tx, error) {
+func (s *Store) ReadOne(check *interrupt.Checker) (*Tx, error) {
 	s, err := s.readable()
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (tx *Tx) Collection(ns Namespace) *Collection {
 
 // Get appends to dst the document with the given id key. It returns nil if there is none.
 func (tx *Tx) Get(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
-	if tx.snapshot == nil && tx.changes == nil { // Another collection may have taken the name since Glance.
+	if tx.snapshot == nil && tx.changes == nil { // Another collection may have taken the name since ReadOne.
 		tx.store.publishing.RLock()
 		defer tx.store.publishing.RUnlock()
 		if c = (*tx.store.catalog.Load())[c.Namespace]; c == nil {
@@ -122,13 +122,13 @@ func (tx *Tx) get(dst, key []byte) ([]byte, error) {
 	return append(dst, value...), closer.Close()
 }
 
-// Tally returns the size of c, without a scan.
-func (tx *Tx) Tally(c *Collection) (Tally, error) {
-	value, err := tx.get(nil, c.table.key(nil, tallyMark))
+// Size returns the size of c, without a scan.
+func (tx *Tx) Size(c *Collection) (CollectionSize, error) {
+	value, err := tx.get(nil, c.table.key(nil, sizeMark))
 	if value == nil {
-		return Tally{}, err
+		return CollectionSize{}, err
 	}
-	return parseTally(value)
+	return parseSize(value)
 }
 
 // Pause lets go of the memory that open scanners pin, for a cursor that waits for

@@ -11,8 +11,8 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// A Verdict is what Verify found. Its texts quote no stored value.
-type Verdict struct {
+// A Validation is what Verify found. Its texts quote no stored value.
+type Validation struct {
 	Documents int64
 	Keys      []int64  // for each index
 	Faults    []string // none if the collection is sound
@@ -20,27 +20,27 @@ type Verdict struct {
 
 // Verify reads all of c, and so checks the checksums of its blocks. It checks each
 // document as BSON and against the _id rules, and each index against the documents.
-// The error is for a check that could not finish; damage is in the verdict.
-func (tx *Tx) Verify(c *Collection) (Verdict, error) {
-	v := Verdict{Keys: make([]int64, len(c.Indexes))}
+// The error is for a check that could not finish; damage is in the result.
+func (tx *Tx) Verify(c *Collection) (Validation, error) {
+	v := Validation{Keys: make([]int64, len(c.Indexes))}
 	err := tx.verifyDocuments(c, &v)
 	v.Keys[0] = v.Documents
 	if err != nil || len(v.Faults) > 0 {
-		err = tx.blame(&v, "the documents", err)
+		err = tx.recordFault(&v, "the documents", err)
 		return v, err // The keys of a malformed document cannot be made.
 	}
 	for i, ix := range c.secondary() {
 		v.Keys[i+1], err = tx.verifyIndex(c, ix, &v)
-		if err := tx.blame(&v, "index "+ix.Name, err); err != nil {
+		if err := tx.recordFault(&v, "index "+ix.Name, err); err != nil {
 			return v, err
 		}
 	}
 	return v, nil
 }
 
-// blame records err, which may be nil, as a fault of what was being checked. It
+// recordFault records err, which may be nil, as a fault of what was being checked. It
 // returns err instead if the command was interrupted or the store failed meanwhile.
-func (tx *Tx) blame(v *Verdict, what string, err error) error {
+func (tx *Tx) recordFault(v *Validation, what string, err error) error {
 	if err == nil || tx.check.CheckNow() != nil || tx.Resume() != nil {
 		return err
 	}
@@ -57,20 +57,20 @@ func faultText(err error) string {
 	return e.Message
 }
 
-func (v *Verdict) report(count int64, format string, args ...any) {
+func (v *Validation) report(count int64, format string, args ...any) {
 	if count > 0 {
 		v.Faults = append(v.Faults, fmt.Sprintf(format, append([]any{count}, args...)...))
 	}
 }
 
-func (tx *Tx) verifyDocuments(c *Collection, v *Verdict) error {
+func (tx *Tx) verifyDocuments(c *Collection, v *Validation) error {
 	var size, malformed, misfiled int64
 	err := tx.each(c.Indexes[0], func(s *Scanner) error {
 		doc := s.Doc()
 		v.Documents, size = v.Documents+1, size+int64(len(doc))
 		if rawbson.Validate(doc, rawbson.MaxDepth) != nil {
 			malformed++
-		} else if !wellFiled(doc, s.Key()) {
+		} else if !hasValidID(doc, s.Key()) {
 			misfiled++
 		}
 		return nil
@@ -80,23 +80,23 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Verdict) error {
 	}
 	v.report(malformed, "%d documents are not valid BSON")
 	v.report(misfiled, "%d documents break the _id rules or are stored under another id")
-	tally, err := tx.Tally(c)
-	if err == nil && tally != (Tally{v.Documents, size}) {
+	stored, err := tx.Size(c)
+	if err == nil && stored != (CollectionSize{v.Documents, size}) {
 		v.Faults = append(v.Faults, fmt.Sprintf("there are %d documents of %d bytes, but the stored count says %d of %d",
-			v.Documents, size, tally.Documents, tally.Bytes))
+			v.Documents, size, stored.Documents, stored.Bytes))
 	}
 	return err
 }
 
-// wellFiled reports whether doc keeps the _id rules and belongs under the given id key.
-func wellFiled(doc rawbson.Doc, key []byte) bool {
+// hasValidID reports whether doc keeps the _id rules and belongs under the given id key.
+func hasValidID(doc rawbson.Doc, key []byte) bool {
 	stored, err := idrule.Normalize(doc)
 	return err == nil && bytes.Equal(stored, doc) && bytes.Equal(idrule.AppendKey(nil, doc.First().Value), key)
 }
 
 // verifyIndex compares the entries that ix has with those that it should have, and
 // returns their number. It needs no sort, and so works on a full disk.
-func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Verdict) (entries int64, err error) {
+func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Validation) (entries int64, err error) {
 	stored := digest{seed: maphash.MakeSeed()}
 	expected := stored
 	if err := tx.each(ix, func(s *Scanner) error { return stored.add(s.it.Key(), s.it.Value()) }); err != nil {

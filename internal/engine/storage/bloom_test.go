@@ -6,12 +6,12 @@ import (
 	"testing"
 )
 
-func TestSieveNeverLosesAKey(t *testing.T) {
+func TestScalableBloomNeverLosesAKey(t *testing.T) {
 	const keys = 50_000
-	for name, used := range map[string]int64{"with room": 0, "out of memory": sieveMemory - 10_000} {
+	for name, used := range map[string]int64{"with room": 0, "out of memory": bloomMemory - 10_000} {
 		var budget atomic.Int64
 		budget.Store(used)
-		s := newSieve(&budget)
+		s := newScalableBloom(&budget)
 		for n := range keys {
 			s.add([]byte(strconv.Itoa(n)))
 		}
@@ -24,7 +24,7 @@ func TestSieveNeverLosesAKey(t *testing.T) {
 				spared++
 			}
 		}
-		if budget.Load() > sieveMemory || used == 0 && spared < keys*95/100 {
+		if budget.Load() > bloomMemory || used == 0 && spared < keys*95/100 {
 			t.Errorf("%s: it uses %d bytes, and rules out %d of %d other keys", name, budget.Load(), spared, keys)
 		}
 	}

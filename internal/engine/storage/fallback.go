@@ -7,11 +7,11 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// A survivor serves the reads of a frozen store, whose memory may hold writes that
+// A fallback serves the reads of a frozen store, whose memory may hold writes that
 // never reached its files. It opens those files a second time, for reading only,
 // and so shows what the next Open will: every acknowledged write, and of those
 // that failed only the ones that are stored after all.
-type survivor struct {
+type fallback struct {
 	mu    sync.Mutex
 	store *Store // nil until it is needed
 }
@@ -28,16 +28,16 @@ func (s *Store) readable() (*Store, error) {
 	case s.journal == nil:
 		return nil, lost
 	}
-	s.survivor.mu.Lock()
-	defer s.survivor.mu.Unlock()
-	if s.survivor.store == nil {
-		opened, err := s.openSurvivor()
+	s.fallback.mu.Lock()
+	defer s.fallback.mu.Unlock()
+	if s.fallback.store == nil {
+		opened, err := s.openFallback()
 		if err != nil {
 			return nil, errors.Join(lost, err)
 		}
-		s.survivor.store = opened
+		s.fallback.store = opened
 	}
-	return s.survivor.store, nil
+	return s.fallback.store, nil
 }
 
 // visibleCatalog returns the catalog that a reader would get now.
@@ -48,8 +48,8 @@ func (s *Store) visibleCatalog() catalog {
 	return *s.catalog.Load()
 }
 
-func (s *Store) openSurvivor() (_ *Store, err error) {
-	s.journal.settle()
+func (s *Store) openFallback() (_ *Store, err error) {
+	s.journal.waitForChanges()
 	r := &Store{health: newHealth(s.health.log), spillDir: s.spillDir}
 	r.health.refusal.Store(s.health.refusal.Load())
 	opts := r.pebbleOptions()
@@ -63,7 +63,7 @@ func (s *Store) openSurvivor() (_ *Store, err error) {
 	return r, nil
 }
 
-func (v *survivor) close() error {
+func (v *fallback) close() error {
 	if v.store == nil {
 		return nil
 	}
