@@ -44,6 +44,7 @@ const (
 	ShutdownInProgress                       Code = 91
 	OperationFailed                          Code = 96
 	NotExactValueField                       Code = 111
+	CommandNotSupported                      Code = 115
 	NotAReplicaSet                           Code = 123
 	CursorInUse                              Code = 143
 	ExceededMemoryLimit                      Code = 146
@@ -64,6 +65,7 @@ const (
 	UnsupportedOpQueryCommand                Code = 352
 	BSONObjectTooLarge                       Code = 10334
 	DuplicateKey                             Code = 11000
+	InterruptedAtShutdown                    Code = 11600
 	Interrupted                              Code = 11601
 	MergeStageNoMatchingDocument             Code = 13113
 	DatabaseDifferCase                       Code = 13297
@@ -124,6 +126,7 @@ var names = [...]struct {
 	{ShutdownInProgress, "ShutdownInProgress"},
 	{OperationFailed, "OperationFailed"},
 	{NotExactValueField, "NotExactValueField"},
+	{CommandNotSupported, "CommandNotSupported"},
 	{NotAReplicaSet, "NotAReplicaSet"},
 	{CursorInUse, "CursorInUse"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
@@ -144,6 +147,7 @@ var names = [...]struct {
 	{UnsupportedOpQueryCommand, "UnsupportedOpQueryCommand"},
 	{BSONObjectTooLarge, "BSONObjectTooLarge"},
 	{DuplicateKey, "DuplicateKey"},
+	{InterruptedAtShutdown, "InterruptedAtShutdown"},
 	{Interrupted, "Interrupted"},
 	{MergeStageNoMatchingDocument, "MergeStageNoMatchingDocument"},
 	{DatabaseDifferCase, "DatabaseDifferCase"},

@@ -2,9 +2,15 @@ package mongoerr
 
 // Messages and commands.
 const (
-	MessageMissingDatabase Code = 40571
-	DropDatabaseNotOne     Code = 5255100
-	DistinctTooLarge       Code = 17217
+	MessageTwoBodies         Code = 40430
+	MessageDuplicateSequence Code = 40431
+	MessageUnknownSection    Code = 40432
+	MessageSequenceInBody    Code = 40433
+	MessageMissingBody       Code = 40587
+	SequenceNotSupported     Code = 40472
+	MessageMissingDatabase   Code = 40571
+	DropDatabaseNotOne       Code = 5255100
+	DistinctTooLarge         Code = 17217
 )
 
 // Indexes and sort keys.

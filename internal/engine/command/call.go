@@ -72,8 +72,13 @@ func (c *call) parseCommon(cmd *command) error {
 		}
 	}
 	for _, s := range c.Sequences {
-		if i := slices.Index(cmd.fields, s.Name); i < 0 || s.Name != cmd.sequence || seen&(1<<i) != 0 || len(c.Sequences) > 1 {
-			return mongoerr.New(mongoerr.IDLUnknownField, "%s takes no such document sequence as '%s'", c.name, s.Name)
+		switch {
+		case cmd.anyFields:
+		case cmd.sequence == "":
+			return mongoerr.New(mongoerr.SequenceNotSupported,
+				"The %s command does not support document sequences.", c.name)
+		case s.Name != cmd.sequence:
+			return unknownField(c.name, []byte(s.Name))
 		}
 	}
 	return nil

@@ -152,6 +152,9 @@ func refuseCommand(name string) error {
 	switch {
 	case name == "commitTransaction" || name == "abortTransaction":
 		return errNoTransactions()
+	case name == "bulkWrite":
+		return mongoerr.New(mongoerr.CommandNotSupported,
+			"the bulkWrite command needs MongoDB 8.0; use the bulkWrite method of a collection")
 	case strings.HasPrefix(name, "replSet"):
 		return mongoerr.New(mongoerr.NoReplicationEnabled, "not running with --replSet: dozen does not support replication")
 	case feature(name) != "":

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -32,6 +33,9 @@ const (
 
 // maxDepth leaves room for a command around a document that is as deep as can be stored.
 const maxDepth = rawbson.MaxDepth + 76
+
+// maxSequences bounds the memory that a message takes once it is parsed. No command has more than two.
+const maxSequences = 16
 
 var le = binary.LittleEndian
 
@@ -97,7 +101,13 @@ func (m *message) parseMsg(whole []byte) error {
 		}
 	}
 	if m.Body == nil {
-		return malformed("OP_MSG has no body")
+		return mongoerr.New(mongoerr.MessageMissingBody, "OP_MSG messages must have a body")
+	}
+	for _, s := range m.Sequences {
+		if !m.Body.Get(s.Name).Missing() {
+			return mongoerr.New(mongoerr.MessageSequenceInBody,
+				"Duplicate field between body and document sequence %s", s.Name)
+		}
 	}
 	db := m.Body.Get("$db")
 	if db.Type != rawbson.TypeString {
@@ -111,12 +121,14 @@ func (m *message) parseSection(kind byte, b []byte) (rest []byte, err error) {
 	const kindBody, kindSequence = 0, 1
 	section, rest, ok := rawbson.Split(b) // A sequence too starts with its length.
 	switch {
+	case kind != kindBody && kind != kindSequence:
+		return nil, mongoerr.New(mongoerr.MessageUnknownSection, "Unknown section kind %d", kind)
 	case !ok:
 		return nil, malformed("a section does not fit in its message")
 	case kind == kindSequence:
 		return rest, m.parseSequence(section[4:])
-	case kind != kindBody || m.Body != nil:
-		return nil, malformed("OP_MSG has a second body or a section of unknown kind %d", kind)
+	case m.Body != nil:
+		return nil, mongoerr.New(mongoerr.MessageTwoBodies, "Multiple body sections in message")
 	}
 	m.Body = section
 	return rest, validate(section)
@@ -124,10 +136,15 @@ func (m *message) parseSection(kind byte, b []byte) (rest []byte, err error) {
 
 func (m *message) parseSequence(b []byte) error {
 	name, b, found := bytes.Cut(b, []byte{0})
-	if !found || len(m.Sequences) > 0 {
-		return malformed("OP_MSG has a second document sequence, or one whose name does not end")
-	}
 	s := command.Sequence{Name: string(name)}
+	switch {
+	case !found:
+		return malformed("the name of a document sequence does not end")
+	case len(m.Sequences) == maxSequences:
+		return mongoerr.New(mongoerr.InvalidLength, "a message may have at most %d document sequences", maxSequences)
+	case slices.ContainsFunc(m.Sequences, func(other command.Sequence) bool { return other.Name == s.Name }):
+		return mongoerr.New(mongoerr.MessageDuplicateSequence, "Duplicate document sequence: %s", name)
+	}
 	for len(b) > 0 {
 		doc, rest, ok := rawbson.Split(b)
 		if !ok {

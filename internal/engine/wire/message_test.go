@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"strconv"
 	"testing"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -14,6 +15,7 @@ type sample struct {
 	want    mongoerr.Code
 }
 
+// samples have the codes of mongod 7.0, except that it hangs up on more than two sequences.
 func samples() map[string]sample {
 	const insert, fatal = `{"insert":"c","$db":"test"}`, mongoerr.ProtocolError
 	empty := []byte(rawbson.Empty())
@@ -21,22 +23,35 @@ func samples() map[string]sample {
 	for range maxDepth {
 		deep = rawbson.Field("a", rawbson.Document(deep))
 	}
+	one, many := sequence("documents", empty), [][]byte{body(ping)}
+	for n := range maxSequences + 1 {
+		many = append(many, sequence(strconv.Itoa(n)))
+	}
 	return map[string]sample{
-		"command":             {msg(0, body(ping)), 0},
-		"optional flag":       {msg(1<<16, body(ping)), 0},
-		"checksum":            {checksummed(body(ping)), 0},
-		"sequence first":      {msg(0, sequence("documents", empty, empty), body(insert)), 0},
-		"legacy hello":        {legacyQuery("admin.$cmd", `{"isMaster":1}`), 0},
-		"wrapped hello":       {legacyQuery("admin.$cmd", `{"$query":{"hello":1}}`), 0},
-		"legacy find":         {legacyQuery("test.c", `{}`), mongoerr.UnsupportedOpQueryCommand},
-		"legacy command":      {legacyQuery("test.$cmd", `{"drop":"c"}`), mongoerr.UnsupportedOpQueryCommand},
-		"no database":         {msg(0, body(`{"ping":1}`)), mongoerr.MessageMissingDatabase},
-		"unknown BSON type":   {msg(0, []byte("\x00\x08\x00\x00\x00\x63a\x00\x00")), mongoerr.InvalidBSON},
-		"string claims 2 GB":  {msg(0, []byte("\x00\x0d\x00\x00\x00\x02a\x00\xff\xff\xff\x7f\x00\x00")), mongoerr.InvalidBSON},
-		"too deep":            {msg(0, body(insert), sequence("documents", deep)), mongoerr.Overflow},
-		"empty sequence":      {msg(0, body(insert), sequence("documents")), mongoerr.InvalidLength},
-		"foreign sequence":    {msg(0, body(insert), sequence("updates", empty)), mongoerr.IDLUnknownField},
-		"nameless sequence":   {msg(0, body(ping), sequence("", empty)), mongoerr.IDLUnknownField},
+		"command":            {msg(0, body(ping)), 0},
+		"optional flag":      {msg(1<<16, body(ping)), 0},
+		"checksum":           {checksummed(body(ping)), 0},
+		"sequence first":     {msg(0, sequence("documents", empty, empty), body(insert)), 0},
+		"legacy hello":       {legacyQuery("admin.$cmd", `{"isMaster":1}`), 0},
+		"wrapped hello":      {legacyQuery("admin.$cmd", `{"$query":{"hello":1}}`), 0},
+		"legacy find":        {legacyQuery("test.c", `{}`), mongoerr.UnsupportedOpQueryCommand},
+		"legacy command":     {legacyQuery("test.$cmd", `{"drop":"c"}`), mongoerr.UnsupportedOpQueryCommand},
+		"no database":        {msg(0, body(`{"ping":1}`)), mongoerr.MessageMissingDatabase},
+		"unknown BSON type":  {msg(0, []byte("\x00\x08\x00\x00\x00\x63a\x00\x00")), mongoerr.InvalidBSON},
+		"string claims 2 GB": {msg(0, []byte("\x00\x0d\x00\x00\x00\x02a\x00\xff\xff\xff\x7f\x00\x00")), mongoerr.InvalidBSON},
+		"too deep":           {msg(0, body(insert), sequence("documents", deep)), mongoerr.Overflow},
+		"empty sequence":     {msg(0, body(insert), sequence("documents")), mongoerr.InvalidLength},
+		"foreign sequence":   {msg(0, body(insert), sequence("updates", empty)), mongoerr.IDLUnknownField},
+		"nameless sequence":  {msg(0, body(ping), sequence("", empty)), 0},
+		"bulkWrite": {msg(0, body(`{"bulkWrite":1,"$db":"admin"}`), sequence("ops", empty), sequence("nsInfo", empty)),
+			mongoerr.CommandNotSupported},
+		"two sequences":       {msg(0, body(insert), one, sequence("x", empty)), mongoerr.IDLUnknownField},
+		"unknown command":     {msg(0, one, body(`{"x":1,"$db":"test"}`), sequence("y")), mongoerr.CommandNotFound},
+		"sequence twice":      {msg(0, body(insert), one, one), mongoerr.MessageDuplicateSequence},
+		"sequence in body":    {msg(0, body(insertOne), one), mongoerr.MessageSequenceInBody},
+		"unwanted sequence":   {msg(0, body(`{"count":"c","$db":"test"}`), one), mongoerr.SequenceNotSupported},
+		"many sequences":      {msg(0, many...), mongoerr.InvalidLength},
+		"unanswered error":    {append(msg(moreToCome, body(insert), one, one), msg(0, body(ping))...), 0},
 		"HTTP":                {[]byte("GET / HTTP/1.1\r\n"), fatal},
 		"negative size":       {header(1<<31, opMsg), fatal},
 		"less than a header":  {header(headerSize-1, opMsg), fatal},
@@ -45,9 +60,9 @@ func samples() map[string]sample {
 		"compressed":          {frame(2012, make([]byte, 9)), fatal},
 		"unknown flag":        {msg(1<<2, body(ping)), fatal},
 		"wrong checksum":      {msg(checksumPresent, body(ping), make([]byte, 4)), fatal},
-		"two bodies":          {msg(0, body(ping), body(ping)), fatal},
-		"no body":             {msg(0, sequence("documents", empty)), fatal},
-		"unknown section":     {msg(0, body(ping), []byte{2}, empty), fatal},
+		"two bodies":          {msg(0, body(ping), body(ping)), mongoerr.MessageTwoBodies},
+		"no body":             {msg(0, sequence("documents", empty)), mongoerr.MessageMissingBody},
+		"unknown section":     {msg(0, body(ping), []byte{9}, empty), mongoerr.MessageUnknownSection},
 		"body cut off":        {msg(0, body(ping)[:20]), fatal},
 		"document cut off":    {msg(0, body(insert), sequence("documents", deep[:9], []byte{0})), fatal},
 		"legacy one cut off":  {frame(opQuery, []byte("\x00\x00\x00\x00a\x00")), fatal},
