@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -11,6 +12,9 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
+
+// ErrClosed is the cause with which a server that closes ends the contexts of its connections.
+var ErrClosed = errors.New("the store is closed")
 
 // A Request is one command, already validated as BSON.
 type Request struct {
@@ -84,6 +88,10 @@ func (s *Session) Run(req Request, dst []byte) []byte {
 	reply := c.reply
 	c.reply = rawbson.Builder{} // A cursor keeps c, and must not keep dst with it.
 	if err != nil {
+		// A driver that is told of a shutdown waits for the server to return, which inside the process it never does.
+		if mongoerr.Is(err, mongoerr.Interrupted) && !s.client.InProcess && errors.Is(context.Cause(s.parent), ErrClosed) {
+			err = mongoerr.New(mongoerr.InterruptedAtShutdown, "interrupted at shutdown")
+		}
 		if mongoerr.From(err).Code == mongoerr.InternalError {
 			s.executor.logFailure(c.name, err)
 		}

@@ -31,9 +31,9 @@ type conn struct {
 	server  *Server
 	socket  net.Conn
 	reader  *bufio.Reader
-	ctx     context.Context
-	hangUp  context.CancelFunc
-	refusal error // the answer to its first message, if it is one too many
+	open    context.Context    // the socket is closed when it ends
+	hangUp  context.CancelFunc // ends open, and interrupts the command
+	refusal error              // the answer to its first message, if it is one too many
 
 	mu      sync.Mutex
 	phase   phase
@@ -43,9 +43,11 @@ type conn struct {
 
 func (s *Server) newConn(socket net.Conn) *conn {
 	c := &conn{server: s, socket: socket, reader: bufio.NewReader(socket)}
-	c.ctx, c.hangUp = context.WithCancel(s.ctx)
+	c.open, c.hangUp = context.WithCancel(context.Background())
+	ctx, interrupt := context.WithCancel(s.ctx)
+	context.AfterFunc(c.open, interrupt)
 	address := socket.RemoteAddr()
-	c.session = s.executor.Session(c.ctx, command.Client{Address: fmt.Sprint(address), Local: IsLocal(socket.LocalAddr())})
+	c.session = s.executor.Session(ctx, command.Client{Address: fmt.Sprint(address), Local: IsLocal(socket.LocalAddr())})
 	return c
 }
 
@@ -62,7 +64,7 @@ func IsLocal(address net.Addr) bool {
 
 func (c *conn) serve() {
 	closed := make(chan struct{})
-	context.AfterFunc(c.ctx, func() {
+	context.AfterFunc(c.open, func() {
 		release(c.socket)
 		close(closed)
 	})

@@ -158,6 +158,8 @@ func TestCloseDrainsAndThenInterrupts(t *testing.T) {
 			if r.await("Close to begin", r.isClosed); drain == patience {
 				release(holder)
 				waiter.expect(0)
+			} else {
+				holder.expect(mongoerr.InterruptedAtShutdown)
 			}
 			observer.expectEnd()
 			<-closed

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrClosed is returned for a server that has been closed.
-var ErrClosed = errors.New("the store is closed")
+var ErrClosed = command.ErrClosed
 
 // Limits bound what clients can hold.
 type Limits struct {
@@ -36,8 +36,8 @@ type Server struct {
 	log      *slog.Logger
 	limits   Limits
 
-	ctx  context.Context // ends once Close has stopped waiting
-	stop context.CancelFunc
+	ctx  context.Context // ends once Close has stopped waiting, which interrupts the commands
+	stop context.CancelCauseFunc
 	// answering is read-locked while a message is answered. Close locks it for good.
 	answering sync.RWMutex
 	workers   sync.WaitGroup
@@ -53,7 +53,7 @@ type Server struct {
 // NewServer returns a server without connections.
 func NewServer(executor *command.Executor, limits Limits, log *slog.Logger) *Server {
 	s := &Server{executor: executor, log: log, limits: limits, listeners: map[net.Listener]struct{}{}, conns: map[*conn]struct{}{}}
-	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	return s
 }
 
@@ -185,9 +185,21 @@ func (s *Server) Close() {
 		release(l)
 	}
 	s.mu.Unlock()
-	impatience := time.AfterFunc(s.limits.Drain, s.stop)
+	const replyTime = time.Second // for an interrupted command to tell its client
+	interrupt := time.AfterFunc(s.limits.Drain, func() { s.stop(ErrClosed) })
+	hangUp := time.AfterFunc(s.limits.Drain+replyTime, s.hangUpAll)
 	s.answering.Lock()
-	impatience.Stop()
-	s.stop()
+	interrupt.Stop()
+	hangUp.Stop()
+	s.stop(ErrClosed)
+	s.hangUpAll()
 	s.workers.Wait()
+}
+
+func (s *Server) hangUpAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.conns {
+		c.hangUp()
+	}
 }
