@@ -2,12 +2,9 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -78,26 +75,4 @@ func (a *app) progress() *console.Progress {
 func isTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
-}
-
-// An action is what a command does.
-type action = func(cmd *cobra.Command, args []string) error
-
-// interruptible has Ctrl-C, SIGTERM and a lost terminal cancel the context of a
-// command, so that it can clean up. A second Ctrl-C or SIGTERM ends the process at once.
-func interruptible(run action) action {
-	return func(cmd *cobra.Command, args []string) error {
-		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-			signals = append(signals, syscall.SIGHUP)
-		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
-		defer stop()
-		defer context.AfterFunc(ctx, func() {
-			signal.Ignore(syscall.SIGHUP) // Both the terminal and the shell may send it.
-			stop()
-		})()
-		cmd.SetContext(ctx)
-		return run(cmd, args)
-	}
 }

@@ -3,12 +3,15 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -42,6 +45,33 @@ func output(t testing.TB, cmd *exec.Cmd) []byte {
 		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
 	}
 	return out
+}
+
+// A process is a running dozen. Its standard output and standard error go to one buffer.
+type process struct {
+	*exec.Cmd
+	t    *testing.T
+	said bytes.Buffer
+}
+
+// startDozen runs dozen in dir. It is killed if it hangs, or outlives the test.
+func startDozen(t *testing.T, dir string, args ...string) *process {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	p := &process{Cmd: exec.CommandContext(ctx, "dozen", args...), t: t}
+	p.Dir, p.Stdout, p.Stderr = dir, &p.said, &p.said
+	noError(t, p.Start())
+	return p
+}
+
+// want waits for the process, and checks its exit status and what it said.
+func (p *process) want(status int, pattern string) {
+	p.t.Helper()
+	err := p.Wait()
+	if p.ProcessState.ExitCode() != status || !regexp.MustCompile(pattern).Match(p.said.Bytes()) {
+		p.t.Fatalf("%s: %v; want status %d and %q in:\n%.3000s", p, err, status, pattern, &p.said)
+	}
 }
 
 // startServer runs dozen serve, at most until the end of the test.
