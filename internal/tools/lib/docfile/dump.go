@@ -1,6 +1,7 @@
 package docfile
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -62,12 +63,16 @@ func isDumpFile(s *Source) bool {
 	if extension != ".bson" && extension != metadataExtension {
 		return false
 	}
-	head, kind, _ := s.peek()
 	if extension == ".bson" {
+		_, kind, _ := s.peek()
 		return kind != formatArchive
 	}
-	doc, _ := extjson.ParseDoc(head)
-	return !doc.Get("indexes").Missing() || !doc.Get("options").Missing() || sibling(s.Path, stem+".bson") != ""
+	if sibling(s.Path, stem+".bson") != "" {
+		return true
+	}
+	text, _ := metadataText(s.Path)
+	doc, _ := extjson.ParseDoc(text)
+	return !doc.Get("indexes").Missing() || !doc.Get("options").Missing()
 }
 
 // addDumpFile adds a collection's BSON file with the metadata beside it, or metadata that stands alone.
@@ -135,8 +140,22 @@ func isDumpPrelude(s *Source) bool {
 	return err == nil && !doc.Get("ToolVersion").Missing()
 }
 
+// metadataText returns the whole text of a metadata file, which may be compressed.
+func metadataText(path string) ([]byte, error) {
+	r := reading{Source: &Source{Path: path}, ctx: context.Background()}
+	stream, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.close()
+	if stream.need(maxRecord) {
+		return nil, fmt.Errorf("the metadata is larger than the limit of %d MiB", maxRecord>>20)
+	}
+	return stream.rest, stream.err
+}
+
 func readMetadata(path string, c *Collection) error {
-	text, _, err := (&Source{Path: path}).peek()
+	text, err := metadataText(path)
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,23 @@ func TestPartsOfADump(t *testing.T) {
 	}
 }
 
+func TestLargeMetadata(t *testing.T) {
+	t.Chdir(t.TempDir())
+	long := strings.Repeat("x", 3*windowSize)
+	write(t, "db/c.bson", nil)
+	write(t, "db/c.metadata.json.gz", gzipped([]byte(`{"options":{"validator":{"a":"`+long+`"}},"indexes":[{}]}`)))
+	write(t, "db/v.metadata.json", []byte(`{"options":{"viewOn":"c","pipeline":[{"$match":{"a":"`+long+`"}}]}}`))
+	sources, err := Find([]string{"db"}, Options{})
+	if err != nil || len(sources) != 2 {
+		t.Fatal(sources, err)
+	}
+	for _, source := range sources {
+		if c := source.Collections(); len(c) != 1 || len(c[0].Options) < len(long) {
+			t.Errorf("%s has lost its options", source.Name())
+		}
+	}
+}
+
 func TestFolder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, content := range map[string]string{
