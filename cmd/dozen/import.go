@@ -106,7 +106,7 @@ func (a *app) runImport(ctx context.Context, f importFlags, paths []string) erro
 
 	job := f.job
 	job.Connect, job.Database, job.DefaultDatabase = a.target().ForWriting, a.dbFlag, a.database()
-	job.WriteConcern = a.target().WriteConcern()
+	job.WriteConcern, job.RetryWrites = a.target().WriteConcern(), a.target().RetriesWrites()
 	if job.DryRun {
 		job.Connect = a.target().ForReading
 	}

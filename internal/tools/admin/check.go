@@ -11,6 +11,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
 // A Verdict is the result of checking one collection.
@@ -53,19 +55,22 @@ func Check(ctx context.Context, client *mongo.Client, database string, report fu
 	}
 	for _, name := range databases {
 		db := client.Database(name)
-		collections, err := db.ListCollectionNames(ctx, bson.D{{Key: "type", Value: "collection"}})
+		collections, err := catalog.Collections(ctx, db)
 		if err != nil {
-			return fmt.Errorf("list the collections of %s: %w", name, err)
+			return err
 		}
-		slices.Sort(collections)
-		for _, collection := range collections {
-			var v Verdict
-			err := db.RunCommand(ctx, bson.D{{Key: "validate", Value: collection}}).Decode(&v)
+		for _, c := range collections {
+			if c.Type != "collection" {
+				continue
+			}
+			v := Verdict{Namespace: name + "." + c.Name}
+			validate := bson.D{{Key: "validate", Value: c.Name}}
+			err := target.Retry(ctx, func() error { return db.RunCommand(ctx, validate).Decode(&v) })
 			if mongoerr.Received(err, mongoerr.NamespaceNotFound) {
 				continue // It was dropped a moment ago.
 			}
 			if err != nil {
-				return fmt.Errorf("check %s.%s: %w", name, collection, err)
+				return fmt.Errorf("check %s: %w", v.Namespace, err)
 			}
 			report(v)
 		}
@@ -86,7 +91,7 @@ func Backup(ctx context.Context, client *mongo.Client, dir string) error {
 	if mongoerr.Received(err, mongoerr.CommandNotFound) {
 		return errors.New("back up: the server is a MongoDB, not a dozen store; use mongodump")
 	}
-	if refusal, ok := errors.AsType[mongo.CommandError](err); ok {
+	if refusal, ok := errors.AsType[mongo.CommandError](err); ok && refusal.Code != 0 {
 		return errors.New("back up: " + refusal.Message)
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
 // A batch is closed at either limit. A larger document travels alone.
@@ -100,7 +102,7 @@ func hasEmptyTimestamp(doc rawbson.Doc) bool {
 
 // send stores the batch and sets each entry's fate.
 func (b *batch) send(ctx context.Context, s *store, mode Mode) error {
-	reply, err := s.write(ctx, b.to.database, b.build(mode)).Raw()
+	reply, err := s.write(ctx, b.to.database, b.build(mode))
 	refusals, partly := errors.AsType[mongo.WriteException](err)
 	if partly && refusals.WriteConcernError == nil {
 		reply, err = refusals.Raw, nil
@@ -112,7 +114,7 @@ func (b *batch) send(ctx context.Context, s *store, mode Mode) error {
 		b.markReplaced(rawbson.Doc(reply).Get("upserted"))
 	}
 	for _, refusal := range refusals.WriteErrors {
-		if failsEveryWrite(mongoerr.Code(refusal.Code)) || refusal.Index >= len(b.sent) {
+		if failsEveryWrite(refusal) || refusal.Index >= len(b.sent) {
 			return refusal
 		}
 		e := &b.entries[b.sent[refusal.Index]]
@@ -135,19 +137,13 @@ func (b *batch) markReplaced(upserted rawbson.Value) {
 	}
 }
 
-// failsEveryWrite tells the write errors that are the store's fault from those that are a document's.
-func failsEveryWrite(code mongoerr.Code) bool {
-	const (
-		hostUnreachable, networkTimeout, onView, steppedDown = 6, 89, 166, 189
-		notPrimary, interruptedAtShutdown, stateChange       = 10107, 11600, 11602
-	)
-	switch code {
-	case mongoerr.InternalError, mongoerr.Unauthorized, mongoerr.MaxTimeMSExpired, mongoerr.InvalidNamespace,
-		mongoerr.ShutdownInProgress, mongoerr.OperationFailed, mongoerr.Interrupted, mongoerr.DatabaseDifferCase,
-		mongoerr.OutOfDiskSpace, hostUnreachable, networkTimeout, onView, steppedDown, notPrimary, interruptedAtShutdown, stateChange:
-		return true
-	}
-	return false
+// failsEveryWrite tells the errors that are the store's fault from those that are a document's or an index's.
+func failsEveryWrite(err error) bool {
+	return target.IsTransient(err) || slices.ContainsFunc([]mongoerr.Code{
+		mongoerr.InternalError, mongoerr.Unauthorized, mongoerr.MaxTimeMSExpired, mongoerr.InvalidNamespace,
+		mongoerr.OperationFailed, mongoerr.Interrupted, mongoerr.DatabaseDifferCase, mongoerr.OutOfDiskSpace,
+		mongoerr.CommandNotSupportedOnView, mongoerr.WriteConcernTimeout, mongoerr.IndexBuildAborted,
+	}, func(code mongoerr.Code) bool { return mongoerr.Received(err, code) })
 }
 
 func (b *batch) build(mode Mode) *rawbson.Builder {

@@ -2,12 +2,20 @@ package transfer
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/docfile"
+)
+
+const (
+	// stagingPrefix starts the name of a collection that is being loaded to replace another.
+	stagingPrefix = "dozen_import."
+	// maxNamespace is the most bytes in "database.collection". Before MongoDB 4.4 it was oldMaxNamespace.
+	maxNamespace, oldMaxNamespace = 255, 120
 )
 
 // A destination is a collection that an import writes to.
@@ -33,10 +41,21 @@ func (d *destination) checkName() error {
 		return errors.New("the input does not name a collection; name one with -c")
 	case strings.ContainsAny(d.name, "$\x00") || strings.HasPrefix(d.name, "system.") || d.name[0] == '.':
 		return fmt.Errorf("%q cannot be a collection's name; choose one with -c", d.name)
+	case len(d.String()) > maxNamespace:
+		return fmt.Errorf("the name %q is longer than %d bytes; choose one with -c", d, maxNamespace)
 	case strings.ContainsAny(d.database, "/\\. \"$\x00"):
 		return fmt.Errorf("%q cannot be a database's name; choose one with -d", d.database)
 	}
 	return nil
+}
+
+// stagingName returns the name under which d's replacement is loaded. It is the
+// same in every run, so that the next one clears up after one that was killed.
+func (d *destination) stagingName() string {
+	if len(stagingPrefix)+len(d.String()) <= oldMaxNamespace {
+		return stagingPrefix + d.name
+	}
+	return fmt.Sprintf("%s%.16x", stagingPrefix, sha256.Sum256([]byte(d.name)))
 }
 
 // writeName returns the collection that gets the documents.

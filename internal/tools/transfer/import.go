@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -61,6 +62,7 @@ type Import struct {
 	// Connect is first called when there is something to store.
 	Connect         func(context.Context) (*mongo.Client, error)
 	WriteConcern    bson.D // for every write; nil leaves it to the server
+	RetryWrites     bool   // send a write again after an election or a network error
 	DefaultDatabase string
 	Database        string // in place of the one that the input names, or the default
 	Collection      string // in place of the one that the input names, or the file's name
@@ -92,7 +94,7 @@ type importer struct {
 func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, error) {
 	r := &importer{Import: im, filling: new(batch), spare: new(batch)}
 	r.routes = routes{defaultDatabase: im.DefaultDatabase, database: im.Database, collection: im.Collection}
-	r.store = &store{connect: im.Connect, aside: im.Drop, notice: im.Notice}
+	r.store = &store{connect: im.Connect, aside: im.Drop, retries: im.RetryWrites, notice: im.Notice}
 	if err := r.store.setConcern(im.WriteConcern); err != nil {
 		return r.summary(), err
 	}
@@ -102,7 +104,7 @@ func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, e
 	}
 	err := r.run(ctx, sources)
 	if err != nil && im.Drop && !im.DryRun {
-		err = errors.Join(err, r.store.abandon(context.WithoutCancel(ctx), r.routes.all))
+		err = errors.Join(err, r.store.abandon(ctx, r.routes.all))
 	}
 	return r.summary(), err
 }
@@ -113,11 +115,13 @@ func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 			return err
 		}
 	}
+	// What was read goes in even after Ctrl-C, so that the counts are known.
+	writing, stop := withGrace(ctx)
+	defer stop()
 	var damage []error
 	for _, source := range sources {
-		readErr, err := r.load(ctx, source)
-		// What was read goes in even after Ctrl-C, so that the counts are known.
-		if err = errors.Join(err, r.drain(context.WithoutCancel(ctx))); err != nil {
+		readErr, err := r.load(ctx, writing, source)
+		if err = errors.Join(err, r.drain(writing)); err != nil {
 			return errors.Join(append(damage, readErr, err)...)
 		}
 		if readErr != nil {
@@ -137,6 +141,18 @@ func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 	return errors.Join(append(damage, r.store.finish(ctx, r.routes.all))...)
 }
 
+// withGrace returns a context that ends a few seconds after ctx does. That lets a write
+// finish, yet one that waits for a member that is down does not keep the process alive.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	const grace = 5 * time.Second
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return later, func() {
+		stop()
+		cancel()
+	}
+}
+
 // checkReplacements lets only a dump empty a collection. An empty or wrong file is what a failed
 // export leaves, and a script may only index a collection, or fill it by code that is not run.
 func (r *importer) checkReplacements() error {
@@ -154,7 +170,7 @@ func (r *importer) checkReplacements() error {
 }
 
 // load batches a source's records. readErr says that the source is damaged; err, that the import cannot go on.
-func (r *importer) load(ctx context.Context, source *docfile.Source) (readErr, err error) {
+func (r *importer) load(ctx, writing context.Context, source *docfile.Source) (readErr, err error) {
 	var from *docfile.Collection
 	var to *destination
 	var reported int64
@@ -178,7 +194,7 @@ func (r *importer) load(ctx context.Context, source *docfile.Source) (readErr, e
 			}
 		}
 		if !r.filling.takes(to, record) {
-			if err := r.flush(context.WithoutCancel(ctx)); err != nil {
+			if err := r.flush(writing); err != nil {
 				return nil, err
 			}
 			progress()
@@ -213,10 +229,14 @@ func (r *importer) flush(ctx context.Context) error {
 }
 
 func (r *importer) prepare(ctx context.Context, to *destination) error {
-	if r.DryRun {
-		return r.store.open(ctx)
+	if !r.DryRun {
+		return r.store.prepare(ctx, to)
 	}
-	return r.store.prepare(ctx, to)
+	err := r.store.open(ctx)
+	if err == nil && r.Drop && to.counts.Inserted == 0 {
+		err = r.store.checkReplaceable(ctx, to)
+	}
+	return err
 }
 
 // drain stores all that has been read.

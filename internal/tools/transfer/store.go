@@ -10,22 +10,21 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
-// asidePrefix starts the name of a collection that is being loaded to replace
-// another. The name is fixed so that the next run clears up after a killed one.
-const asidePrefix = "dozen_import."
-
-// A store makes, indexes and replaces an import's collections.
+// A store makes, fills, indexes and replaces an import's collections.
 type store struct {
 	connect func(context.Context) (*mongo.Client, error)
 	aside   bool
+	retries bool
 	notice  func(docfile.Notice)
 	client  *mongo.Client
+	retrier target.Retrier
 	concern rawbson.Value // missing if the server's default applies
 }
 
@@ -40,10 +39,33 @@ func (s *store) setConcern(concern bson.D) error {
 	return err
 }
 
-// write ends a command with the write concern, which the driver does not add to one that is ready-made, and runs it.
-func (s *store) write(ctx context.Context, database string, command *rawbson.Builder) *mongo.SingleResult {
+// write runs an insert or an update, with the write concern.
+func (s *store) write(ctx context.Context, database string, command *rawbson.Builder) (bson.Raw, error) {
 	command.Value("writeConcern", s.concern)
-	return s.client.Database(database).RunCommand(ctx, bson.Raw(command.Doc()))
+	if s.retries {
+		return s.retrier.Write(ctx, s.client.Database(database), command.Doc())
+	}
+	return s.client.Database(database).RunCommand(ctx, bson.Raw(command.Doc())).Raw()
+}
+
+// alter runs a command that changes the catalog, with the write concern. If it has to be sent
+// again, an error with one of the codes in done shows that the first attempt had its effect.
+func (s *store) alter(ctx context.Context, database string, command *rawbson.Builder, done ...mongoerr.Code) error {
+	command.Value("writeConcern", s.concern)
+	doc := bson.Raw(command.Doc())
+	repeated := false
+	send := func() error {
+		err := s.client.Database(database).RunCommand(ctx, doc).Err()
+		if repeated && slices.ContainsFunc(done, func(code mongoerr.Code) bool { return mongoerr.Received(err, code) }) {
+			return nil
+		}
+		repeated = true
+		return err
+	}
+	if s.retries {
+		return target.Retry(ctx, send)
+	}
+	return send()
 }
 
 func (s *store) open(ctx context.Context) (err error) {
@@ -51,10 +73,6 @@ func (s *store) open(ctx context.Context) (err error) {
 		s.client, err = s.connect(ctx)
 	}
 	return err
-}
-
-func (s *store) collection(d *destination) *mongo.Collection {
-	return s.client.Database(d.database).Collection(d.writeName())
 }
 
 // prepare makes a collection ready for its first documents.
@@ -66,41 +84,60 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 		return err
 	}
 	d.prepared = true
+	create := func(options rawbson.Doc) error { return s.create(ctx, d, options) }
 	options := d.options()
 	if d.isView() {
-		return s.leaveOut(d, "the view", s.create(ctx, d, options))
+		return s.apply(d, "the view", options, create)
 	}
 	if s.aside && !d.kept {
-		d.aside = asidePrefix + d.name
-		if err := s.collection(d).Drop(ctx); err != nil {
-			return fmt.Errorf("drop what an earlier import left of %s: %w", d, err)
+		if err := s.stage(ctx, d); err != nil {
+			return err
 		}
 	}
-	if !options.IsEmpty() {
-		var names []string
-		for name := range options.All() {
-			names = append(names, string(name))
-		}
-		return s.leaveOut(d, "the options "+strings.Join(names, ", "), s.create(ctx, d, options))
+	if options.IsEmpty() {
+		return nil
 	}
-	return nil
+	var names []string
+	for name := range options.All() {
+		names = append(names, string(name))
+	}
+	return s.apply(d, "the options "+strings.Join(names, ", "), options, create)
 }
 
 func (s *store) create(ctx context.Context, d *destination, options rawbson.Doc) error {
 	var command rawbson.Builder
 	command.String("create", d.writeName())
 	command.Elements(options)
-	return s.write(ctx, d.database, &command).Err()
+	return s.alter(ctx, d.database, &command, mongoerr.NamespaceExists)
 }
 
-// leaveOut turns the store's refusal of something into a notice. Any other error stays one.
-func (s *store) leaveOut(d *destination, what string, err error) error {
+// apply has create make a collection or an index from its specification. The store's refusal
+// becomes a notice, and any other error stays one.
+func (s *store) apply(d *destination, what string, spec rawbson.Doc, create func(rawbson.Doc) error) error {
+	err := create(spec)
 	refusal, ok := errors.AsType[mongo.CommandError](err)
-	if !ok || refusal.Code == 0 || failsEveryWrite(mongoerr.Code(refusal.Code)) {
+	if !ok || refusal.Code == 0 || failsEveryWrite(refusal) {
 		return err
 	}
-	s.notice(docfile.Notice{Loss: true, Text: fmt.Sprintf("%s: left out %s: %s", d, what, d.withRealName(refusal.Message))})
+	cause := d.withRealName(refusal.Message)
+	// Settings for another server's storage engine change no result, and must not cost a validator or a unique index.
+	portable := without(spec, "storageEngine", "indexOptionDefaults")
+	if portable.Len() < spec.Len() && create(portable) == nil {
+		s.notice(docfile.Notice{Text: fmt.Sprintf("%s: ignored the storage engine settings of %s: %s", d, what, cause)})
+		return nil
+	}
+	s.notice(docfile.Notice{Loss: true, Text: fmt.Sprintf("%s: left out %s: %s", d, what, cause)})
 	return nil
+}
+
+func without(doc rawbson.Doc, names ...string) rawbson.Doc {
+	var b rawbson.Builder
+	for name, v := range doc.All() {
+		if !slices.Contains(names, string(name)) {
+			b.Element(name, v)
+		}
+	}
+	return b.Doc()
 }
 
 // finish makes the empty collections and the indexes, and only then replaces any old collection.
@@ -112,12 +149,7 @@ func (s *store) finish(ctx context.Context, all []*destination) error {
 			}
 		}
 	}
-	for _, d := range all {
-		if err := s.replace(context.WithoutCancel(ctx), d); err != nil {
-			return fmt.Errorf("replace %s: %w", d, err)
-		}
-	}
-	return nil
+	return s.replaceAll(ctx, all)
 }
 
 func (s *store) complete(ctx context.Context, d *destination) error {
@@ -129,79 +161,42 @@ func (s *store) complete(ctx context.Context, d *destination) error {
 			return err
 		}
 	}
-	if err := s.checkAside(ctx, d); err != nil {
+	if err := s.checkStaged(ctx, d); err != nil {
 		return err
 	}
 	for _, from := range d.from {
-		for _, spec := range from.Indexes {
-			if err := s.createIndex(ctx, d, spec); err != nil {
-				return err
-			}
+		if err := s.createIndexes(ctx, d, from); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// checkAside makes sure that no other import has touched the collection that is to replace d.
-func (s *store) checkAside(ctx context.Context, d *destination) error {
-	if d.aside == "" || d.options().Get("capped").Truthy() {
-		return nil
+// createIndexes builds one index at a time, so that one which is refused does not cost the others.
+func (s *store) createIndexes(ctx context.Context, d *destination, from *docfile.Collection) error {
+	// A dump lists its indexes as the server did, whereas a script's take the collection's collation.
+	var listedWith rawbson.Doc
+	if from.Dumped || slices.ContainsFunc(from.Indexes, catalog.IsIDIndex) {
+		listedWith = from.Options
 	}
-	n, err := s.collection(d).EstimatedDocumentCount(ctx)
-	if err == nil && n != d.counts.Inserted {
-		return fmt.Errorf("%d documents were loaded, but %d are there; is another import of it running?", d.counts.Inserted, n)
+	create := func(spec rawbson.Doc) error {
+		var command *rawbson.Builder
+		err := target.Retry(ctx, func() (err error) {
+			db := s.client.Database(d.database)
+			command, err = catalog.CreateIndexesCommand(ctx, db, d.writeName(), listedWith, []rawbson.Doc{spec})
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return s.alter(ctx, d.database, command)
 	}
-	return err
-}
-
-func (s *store) createIndex(ctx context.Context, d *destination, spec rawbson.Doc) error {
-	name := spec.Get("name")
-	if name.Identical(rawbson.String(idrule.IndexName)) || spec.Get("clustered").Truthy() {
-		return nil
-	}
-	var command rawbson.Builder
-	command.String("createIndexes", d.writeName())
-	command.StartArray("indexes")
-	command.StartDoc("")
-	for option, v := range spec.All() {
-		switch string(option) {
-		case "v", "ns", "background", "dropDups", "safe": // They tell how the old index was built, not what it is.
-		default:
-			command.Element(option, v)
+	for _, spec := range slices.DeleteFunc(slices.Clone(from.Indexes), catalog.IsIDIndex) {
+		// These fields tell how the old index was built, not what it is.
+		spec = without(spec, "v", "background", "dropDups", "safe")
+		if err := s.apply(d, "the index "+spec.Get("name").String(), spec, create); err != nil {
+			return err
 		}
 	}
-	command.End()
-	command.End()
-	err := s.write(ctx, d.database, &command).Err()
-	return s.leaveOut(d, "the index "+name.String(), err)
-}
-
-func (s *store) replace(ctx context.Context, d *destination) error {
-	if d.aside == "" {
-		return nil
-	}
-	var command rawbson.Builder
-	command.String("renameCollection", d.database+"."+d.aside)
-	command.String("to", d.String())
-	command.Bool("dropTarget", true)
-	err := s.write(ctx, "admin", &command).Err()
-	if err == nil {
-		d.aside, d.swapped = "", true
-	}
-	return err
-}
-
-// abandon drops what was loaded aside, and takes it out of the counts.
-func (s *store) abandon(ctx context.Context, all []*destination) error {
-	var errs []error
-	for _, d := range all {
-		if d.aside != "" {
-			errs = append(errs, s.collection(d).Drop(ctx))
-		}
-		if c := &d.counts; !d.swapped {
-			c.Read -= c.Inserted + c.Replaced
-			c.Inserted, c.Replaced = 0, 0
-		}
-	}
-	return errors.Join(errs...)
+	return nil
 }

@@ -14,6 +14,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/drivertest"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/xoptions"
 
 	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/dozentest"
@@ -105,13 +107,54 @@ func TestInterruptedImport(t *testing.T) {
 
 func TestDropClearsUpAfterAKilledImport(t *testing.T) {
 	db := dozentest.New(t)
-	if _, err := db.Collection(asidePrefix+"c").InsertOne(t.Context(), bson.D{}); err != nil {
+	if _, err := db.Collection(stagingPrefix+"c").InsertOne(t.Context(), bson.D{}); err != nil {
 		t.Fatal(err)
 	}
 	im := into(db)
 	im.Drop = true
 	if _, err := run(t.Context(), im, numbered(3)); err != nil || count(t, db) != 3 {
 		t.Errorf("%v, and %d are stored", err, count(t, db))
+	}
+}
+
+func TestDropWithAwkwardNames(t *testing.T) {
+	db := dozentest.New(t)
+	longest := strings.Repeat("n", maxNamespace-len(db.Name()+"."))
+	names := []string{stagingPrefix + "c", "c", longest, longest[1:] + "m"}
+	var script strings.Builder
+	for _, name := range names {
+		fmt.Fprintf(&script, "db.getCollection(%q).insert({_id: %[1]q})\n", name)
+	}
+	im := into(db)
+	im.Collection, im.Drop = "", true
+	if _, err := run(t.Context(), im, strings.NewReader(script.String())); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range names {
+		if err := db.Collection(name).FindOne(t.Context(), bson.M{"_id": name}).Err(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestDropRefusesToLoseSearchIndexes(t *testing.T) {
+	for _, dryRun := range []bool{false, true} {
+		cursor := bson.M{"id": int64(0), "ns": "d.c", "firstBatch": bson.A{bson.M{"name": "titles"}}}
+		atlas := drivertest.NewMockDeployment(bson.D{{Key: "ok", Value: 1}, {Key: "cursor", Value: cursor}})
+		settings := options.Client()
+		if err := xoptions.SetInternalClientOptions(settings, "deployment", atlas); err != nil {
+			t.Fatal(err)
+		}
+		client, err := mongo.Connect(settings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		im := into(client.Database("d"))
+		im.Drop, im.DryRun = true, dryRun
+		_, err = run(t.Context(), im, numbered(3))
+		if err == nil || !strings.Contains(err.Error(), `would lose the Atlas Search index "titles" of d.c`) {
+			t.Errorf("dry run %v: got %v", dryRun, err)
+		}
 	}
 }
 

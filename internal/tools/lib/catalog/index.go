@@ -129,17 +129,10 @@ func SearchIndexes(ctx context.Context, db *mongo.Database, collection string) (
 
 // lacksSearch recognises the ways in which servers of different versions refuse $listSearchIndexes.
 func lacksSearch(err error) bool {
-	const (
-		commandNotSupported = 115
-		apiStrictError      = 323
-		atlasError          = 8000
-		searchNotEnabled    = 31082
-		unrecognizedStage   = 40324
-		onlyOnAtlas         = 6047401
-	)
 	return slices.ContainsFunc([]mongoerr.Code{
 		mongoerr.Unauthorized, mongoerr.NamespaceNotFound, mongoerr.CommandNotFound, mongoerr.NotImplemented,
-		commandNotSupported, apiStrictError, atlasError, searchNotEnabled, unrecognizedStage, onlyOnAtlas,
+		mongoerr.CommandNotSupported, mongoerr.CommandNotSupportedOnView, mongoerr.APIStrictError, mongoerr.AtlasError,
+		mongoerr.UnknownStage, mongoerr.SearchNotEnabled, mongoerr.SearchOnlyOnAtlas,
 	}, func(code mongoerr.Code) bool { return mongoerr.Received(err, code) })
 }
 

@@ -2,7 +2,6 @@
 package target
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +35,9 @@ type Target struct {
 	db       *dozen.DB // set if this process holds the store
 	standIn  bool      // db is an empty store in memory, in place of one that is not there
 
-	scanOptions *options.DatabaseOptionsBuilder // nil for an embedded store
+	parsed         *connstring.ConnString // nil until uri is called
+	readPreference *readpref.ReadPref     // the URI's, if it has one
+	retrier        Retrier
 }
 
 // New returns the target at a location: a directory, ":memory:", or a URI.
@@ -91,7 +92,8 @@ func (t *Target) ForScanning(ctx context.Context, database string) (*mongo.Datab
 	if err != nil {
 		return nil, err
 	}
-	return client.Database(database, t.scanOptions), nil
+	settings := options.Database().SetReadPreference(t.readPreference).SetReadConcern(t.readConcern())
+	return client.Database(database, settings), nil
 }
 
 // pauseExpiry keeps the TTL indexes of a held store from deleting anything
@@ -165,35 +167,25 @@ func (t *Target) embed(db *dozen.DB, err error) error {
 	return nil
 }
 
+// dial connects to a server. The client reads the newest data from the primary,
+// whatever the URI says, so that a tool always sees its own writes.
 func (t *Target) dial(ctx context.Context, uri string) error {
+	if _, err := writeTimeout(t.uri()); err != nil {
+		return err
+	}
 	settings := options.Client().ApplyURI(uri)
-	t.scanOptions = scanOptions(settings)
-	client, err := connect(ctx, settings)
+	t.readPreference = settings.ReadPreference
+	client, err := mongo.Connect(settings.SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Local()))
+	if err == nil {
+		if err = ping(ctx, client, settings); err != nil {
+			err = errors.Join(err, client.Disconnect(ctx))
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("connect to %s: %w", t, withoutPassword(err, uri))
 	}
 	t.client = client
 	return nil
-}
-
-// connect returns a client that reads the newest data from the primary, whatever
-// the URI says, so that a tool always sees its own writes.
-func connect(ctx context.Context, settings *options.ClientOptions) (*mongo.Client, error) {
-	uri, err := connstring.Parse(settings.GetURI())
-	if err == nil {
-		_, err = writeTimeout(uri)
-	}
-	if err = cmp.Or(settings.Validate(), err); err != nil {
-		return nil, err
-	}
-	client, err := mongo.Connect(settings.SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Local()))
-	if err != nil {
-		return nil, err
-	}
-	if err := ping(ctx, client, settings); err != nil {
-		return nil, errors.Join(err, client.Disconnect(ctx))
-	}
-	return client, nil
 }
 
 // ping gives up soon on an address where no server answers. Later commands wait for
@@ -213,7 +205,7 @@ func ping(ctx context.Context, client *mongo.Client, settings *options.ClientOpt
 // Close disconnects, and closes a store that this process opened.
 func (t *Target) Close() error {
 	client, db := t.client, t.db
-	t.client, t.db, t.standIn = nil, nil, false
+	*t = Target{location: t.location}
 	switch {
 	case db != nil:
 		return db.Close()

@@ -3,6 +3,7 @@ package target
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,18 @@ func TestMaskPasswords(t *testing.T) {
 func TestMalformedURIKeepsItsPassword(t *testing.T) {
 	_, err := New("mongodb://ann:hunter%zz@127.0.0.1:1/").Existing(t.Context())
 	if err == nil || strings.Contains(err.Error(), "hunter") || strings.Contains(err.Error(), "%zz") {
+		t.Errorf("got error %v", err)
+	}
+}
+
+func TestWriteOptions(t *testing.T) {
+	target := New("mongodb://127.0.0.1:1/?w=2&wtimeoutMS=500")
+	want := bson.D{{Key: "w", Value: 2}, {Key: "wtimeout", Value: int32(500)}}
+	if got := target.WriteConcern(); !slices.Equal(got, want) || !target.RetriesWrites() {
+		t.Errorf("got %v, and retries are %v", got, target.RetriesWrites())
+	}
+	_, err := New("mongodb://127.0.0.1:1/?wtimeoutMS=5s").Existing(t.Context())
+	if err == nil || !strings.Contains(err.Error(), `wtimeoutMS is "5s"`) {
 		t.Errorf("got error %v", err)
 	}
 }

@@ -1,22 +1,28 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
 )
 
+// uri returns the options in the location. A directory has none, and a malformed URI is reported by dial.
+func (t *Target) uri() *connstring.ConnString {
+	if t.parsed == nil {
+		parsed, _ := connstring.Parse(t.location)
+		t.parsed = cmp.Or(parsed, new(connstring.ConnString))
+	}
+	return t.parsed
+}
+
 // WriteConcern returns the write concern that the URI asks for, or nil.
 // The driver does not add it to a command that is sent with RunCommand.
 func (t *Target) WriteConcern() bson.D {
-	uri, err := connstring.Parse(t.location)
-	if err != nil {
-		return nil
-	}
+	uri := t.uri()
 	var concern bson.D
 	if uri.WString != "" {
 		concern = append(concern, bson.E{Key: "w", Value: uri.WString})
@@ -48,20 +54,16 @@ func writeTimeout(uri *connstring.ConnString) (int32, error) {
 
 // RetriesWrites reports whether a write may be sent again after an election or a network error.
 func (t *Target) RetriesWrites() bool {
-	uri, err := connstring.Parse(t.location)
-	return err == nil && (uri.RetryWrites || !uri.RetryWritesSet)
+	return t.IsURI() && (t.uri().RetryWrites || !t.uri().RetryWritesSet)
 }
 
-// scanOptions returns the URI's settings for reading whole collections. Levels
-// above majority become majority: a snapshot expires after five minutes and cannot
-// be counted, and a linearizable read promises no more for several documents.
-func scanOptions(uri *options.ClientOptions) *options.DatabaseOptionsBuilder {
-	concern := uri.ReadConcern
-	switch {
-	case concern == nil:
-		concern = &readconcern.ReadConcern{} // This leaves it to the server.
-	case concern.Level == "snapshot" || concern.Level == "linearizable":
-		concern = readconcern.Majority()
+// readConcern returns the URI's read concern, which has no level if that is left to the server.
+// Levels above majority become majority: a snapshot expires after five minutes and cannot be
+// counted, and a linearizable read promises no more when it returns several documents.
+func (t *Target) readConcern() *readconcern.ReadConcern {
+	level := t.uri().ReadConcernLevel
+	if level == "snapshot" || level == "linearizable" {
+		return readconcern.Majority()
 	}
-	return options.Database().SetReadConcern(concern).SetReadPreference(uri.ReadPreference)
+	return &readconcern.ReadConcern{Level: level}
 }

@@ -56,7 +56,7 @@ func (d database) handle(command rawbson.Doc) *mongo.Database {
 
 // try sends a command. A reply that lists write errors is no error.
 func (d database) try(command rawbson.Doc) (rawbson.Doc, error) {
-	reply, err := d.handle(command).RunCommand(d.api.realm.Context, bson.Raw(command)).Raw()
+	reply, err := d.api.store.RunCommand(d.api.realm.Context, d.handle(command), command)
 	if failed, ok := errors.AsType[mongo.WriteException](err); ok {
 		reply, err = failed.Raw, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/dop251/goja"
-	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -132,7 +131,7 @@ func (c *cursor) start() {
 		panic(api.realm.InvalidInput("an explained cursor has no documents; use finish()"))
 	}
 	api.abandoned.close(api.realm.Context)
-	open, err := c.db.handle(c.command).RunCommandCursor(api.realm.Context, bson.Raw(c.command))
+	open, err := api.store.RunCommandCursor(api.realm.Context, c.db.handle(c.command), c.command)
 	api.check(err)
 	if size := max(integer(c.command.Get("batchSize")), integer(inside(c.command.Get("cursor")).Get("batchSize"))); size > 0 {
 		open.SetBatchSize(int32(size))

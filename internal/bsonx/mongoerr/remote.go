@@ -1,0 +1,26 @@
+package mongoerr
+
+// The codes that dozen never sends, and that its tools must recognise in a real MongoDB's replies.
+const (
+	HostUnreachable                 Code = 6
+	HostNotFound                    Code = 7
+	WriteConcernTimeout             Code = 64
+	NetworkTimeout                  Code = 89
+	CommandNotSupported             Code = 115
+	FailedToSatisfyReadPreference   Code = 133
+	MajorityNotAvailableYet         Code = 134
+	CommandNotSupportedOnView       Code = 166
+	PrimarySteppedDown              Code = 189
+	ExceededTimeLimit               Code = 262
+	IndexBuildAborted               Code = 276
+	APIStrictError                  Code = 323
+	AtlasError                      Code = 8000
+	SocketException                 Code = 9001
+	NotWritablePrimary              Code = 10107
+	InterruptedAtShutdown           Code = 11600
+	InterruptedDueToReplStateChange Code = 11602
+	NotPrimaryNoSecondaryOk         Code = 13435
+	NotPrimaryOrSecondary           Code = 13436
+	SearchNotEnabled                Code = 31082
+	SearchOnlyOnAtlas               Code = 6047401
+)

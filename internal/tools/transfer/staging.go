@@ -1,0 +1,138 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/target"
+)
+
+// cleanupTimeout bounds each step that follows a failure. It outlasts an election.
+const cleanupTimeout = 30 * time.Second
+
+// stage sends d's documents to a staging collection, which replaces d at the end.
+func (s *store) stage(ctx context.Context, d *destination) error {
+	if err := s.checkReplaceable(ctx, d); err != nil {
+		return err
+	}
+	if err := s.dropStaging(ctx, d); err != nil {
+		return fmt.Errorf("clear the collection %s, through which --drop loads %s: %w", d.stagingName(), d, err)
+	}
+	d.aside = d.stagingName()
+	return nil
+}
+
+// checkReplaceable refuses to replace a collection that has search indexes, which would go with it.
+func (s *store) checkReplaceable(ctx context.Context, d *destination) error {
+	return target.Retry(ctx, func() error {
+		indexes, err := catalog.SearchIndexes(ctx, s.client.Database(d.database), d.name)
+		if len(indexes) > 0 {
+			return fmt.Errorf("--drop would lose the Atlas Search index %q of %s; "+
+				"drop its search indexes first, or delete its documents and import without --drop", indexes[0].Name, d)
+		}
+		return err
+	})
+}
+
+// dropStaging waits only for the primary, since a write concern that cannot be met may be why the import failed.
+func (s *store) dropStaging(ctx context.Context, d *destination) error {
+	drop := bson.D{{Key: "drop", Value: d.stagingName()}, {Key: "writeConcern", Value: bson.M{"w": 1}}}
+	err := target.Retry(ctx, func() error { return s.client.Database(d.database).RunCommand(ctx, drop).Err() })
+	if mongoerr.Received(err, mongoerr.NamespaceNotFound) {
+		return nil
+	}
+	return err
+}
+
+// checkStaged makes sure that the staging collection holds what was loaded, no less and no more.
+func (s *store) checkStaged(ctx context.Context, d *destination) error {
+	options := d.options()
+	if d.aside == "" || options.Get("capped").Truthy() || !options.Get("expireAfterSeconds").Missing() {
+		return nil
+	}
+	staging := s.client.Database(d.database).Collection(d.aside)
+	n, err := staging.EstimatedDocumentCount(ctx)
+	if err == nil && n != d.counts.Inserted { // The estimate can be wrong on a member that has crashed.
+		n, err = staging.CountDocuments(ctx, bson.D{})
+	}
+	if err == nil && n != d.counts.Inserted {
+		return fmt.Errorf("%d documents were loaded, but %d are there; "+
+			"another import of it is running, or an election has rolled back writes", d.counts.Inserted, n)
+	}
+	return err
+}
+
+// replaceAll renames the staging collections over the old ones. Once it has begun it tries to
+// reach the end even after Ctrl-C, so that the old collections are not mixed with new ones.
+func (s *store) replaceAll(ctx context.Context, all []*destination) error {
+	staged := slices.DeleteFunc(slices.Clone(all), func(d *destination) bool { return d.aside == "" })
+	if len(staged) > 0 && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// A dump may hold a collection with the name of another's staging collection. It must wait for that to move.
+	slices.SortStableFunc(staged, func(a, b *destination) int {
+		return cmp.Compare(strings.Count(a.name, stagingPrefix), strings.Count(b.name, stagingPrefix))
+	})
+	for _, d := range staged {
+		if err := s.replace(ctx, d); err != nil {
+			return fmt.Errorf("replace %s: %w", d, err)
+		}
+	}
+	return nil
+}
+
+func (s *store) replace(ctx context.Context, d *destination) error {
+	ctx, stop := withGrace(ctx)
+	defer stop()
+	var command rawbson.Builder
+	command.String("renameCollection", d.database+"."+d.aside)
+	command.String("to", d.String())
+	command.Bool("dropTarget", true)
+	err := s.alter(ctx, "admin", &command, mongoerr.NamespaceNotFound)
+	if err == nil || !mongoerr.Received(err, mongoerr.NamespaceNotFound) && s.stagingIsGone(ctx, d) {
+		d.aside, d.swapped = "", true
+	}
+	return err
+}
+
+// stagingIsGone tells whether a rename had its effect, though its reply was lost or its write concern was not met.
+func (s *store) stagingIsGone(ctx context.Context, d *destination) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	names, err := s.client.Database(d.database).ListCollectionNames(ctx, bson.M{"name": d.aside})
+	return err == nil && len(names) == 0
+}
+
+// abandon drops the staging collections, even after Ctrl-C, and takes their documents out of the counts.
+func (s *store) abandon(ctx context.Context, all []*destination) error {
+	var left []string
+	var cause error
+	for _, d := range all {
+		if d.aside != "" && cause == nil { // After one failure the store is out of reach, or takes no writes.
+			soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+			cause = s.dropStaging(soon, d)
+			cancel()
+		}
+		if d.aside != "" && cause != nil {
+			left = append(left, d.database+"."+d.aside)
+		}
+		if c := &d.counts; !d.swapped {
+			c.Read -= c.Inserted + c.Replaced
+			c.Inserted, c.Replaced = 0, 0
+		}
+	}
+	if cause != nil {
+		return fmt.Errorf("could not drop %s, which the next import with --drop will do: %w", console.List(left), cause)
+	}
+	return nil
+}
