@@ -9,11 +9,16 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
-// The formats of a date for which none is given: in UTC, and in another zone.
-const (
-	ISOFormat   = LocalFormat + "Z"
-	LocalFormat = "%Y-%m-%dT%H:%M:%S.%L"
-)
+// ISOFormat writes a date in UTC as ISO 8601 does.
+const ISOFormat = "%Y-%m-%dT%H:%M:%S.%LZ"
+
+// DefaultFormat returns the format of a date for which none is given.
+func (z Zone) DefaultFormat() string {
+	if z.IsUTC() {
+		return ISOFormat
+	}
+	return strings.TrimSuffix(ISOFormat, "Z")
+}
 
 // CheckFormat returns an error unless [Zone.Format] can write with a format.
 func CheckFormat(format string) error { return checkVerbs(format, "bBdGHjLmMSuUVwYzZ%") }

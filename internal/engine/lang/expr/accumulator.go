@@ -34,76 +34,58 @@ type SortCompiler func(spec rawbson.Doc) (SortKey, error)
 // the accumulator for each new group.
 func CompileAccumulator(name string, arg rawbson.Value, s *Scope, sorts SortCompiler) (func() Accumulator, error) {
 	c := newCompiler(s)
-	fresh, err := c.accumulator(name, arg, sorts)
-	if err = c.finish(err); err != nil {
-		return nil, err
-	}
-	return fresh, nil
+	create := c.accumulator(name, arg, sorts)
+	return create, c.err()
 }
 
-func (c *compiler) accumulator(op string, arg value, sorts SortCompiler) (func() Accumulator, error) {
-	if isArray(arg) {
-		return nil, mongoerr.New(mongoerr.AccumulatorNotUnary, "The %s accumulator is a unary operator", op)
-	}
-	switch op {
-	case "$count":
+func (c *compiler) accumulator(op string, arg value, sorts SortCompiler) func() Accumulator {
+	var input Expr
+	newReducer := reducerOf(op)
+	switch {
+	case isArray(arg):
+		c.failf(mongoerr.AccumulatorNotUnary, "The %s accumulator is a unary operator", op)
+	case newReducer != nil:
+		input = c.compile(arg)
+	case op == "$count":
 		if !isDocument(arg) || !arg.Doc().IsEmpty() {
-			return nil, mongoerr.New(mongoerr.TypeMismatch, "$count takes no arguments, i.e. $count:{}")
+			c.failf(mongoerr.TypeMismatch, "$count takes no arguments, i.e. $count:{}")
 		}
-		op, arg = "$sum", rawbson.Int32(1)
-	case "$first":
-		input, err := c.compile(arg)
-		return func() Accumulator { return &first{summarizer: summarizer{input, new(last)}} }, err
-	case "$firstN", "$lastN", "$minN", "$maxN":
-		return c.selectValues(op, arg)
-	case "$top", "$bottom", "$topN", "$bottomN":
-		return c.selectDocuments(op, arg, sorts)
-	case "$median", "$percentile":
-		input, fresh, err := c.percentiles(op, arg)
-		return summarizing(input, fresh), err
-	case "$accumulator", "$concatArrays", "$setUnion":
-		return nil, mongoerr.Unsupported("the accumulator %s", op)
+		return c.accumulator("$sum", rawbson.Int32(1), sorts)
+	case op == "$firstN", op == "$lastN", op == "$minN", op == "$maxN":
+		return c.valueSelector(op, arg).newSelection
+	case op == "$top", op == "$bottom", op == "$topN", op == "$bottomN":
+		return c.documentSelector(op, arg, sorts).newSelection
+	case op == "$median", op == "$percentile":
+		input, newReducer = c.percentiles(op, arg)
+	case op == "$accumulator", op == "$concatArrays", op == "$setUnion":
+		c.fail(mongoerr.Unsupported("the accumulator %s", op))
+	default:
+		c.failf(mongoerr.UnknownAccumulator, "unknown group operator '%s'", op)
 	}
-	fresh := summaryOf(op)
-	if fresh == nil {
-		return nil, mongoerr.New(mongoerr.UnknownAccumulator, "unknown group operator '%s'", op)
+	return func() Accumulator { return &reduction{input: input, reducer: newReducer(), onlyFirst: op == "$first"} }
+}
+
+// A reduction gives a reducer the value of an expression for each document.
+type reduction struct {
+	reducer
+	input           Expr
+	onlyFirst, done bool // $first evaluates nothing after its first document
+}
+
+func (r *reduction) Start(value) error { return nil }
+
+func (r *reduction) Result() (value, error) { return r.result() }
+
+func (r *reduction) Size() int { return accumulatorSize + r.size() }
+
+func (r *reduction) Add(root rawbson.Doc) error {
+	if r.done {
+		return nil
 	}
-	input, err := c.compile(arg)
-	return summarizing(input, fresh), err
-}
-
-// A summarizer gives a summary the value of an expression for each document.
-type summarizer struct {
-	input Expr
-	summary
-}
-
-func summarizing(input Expr, fresh func() summary) func() Accumulator {
-	return func() Accumulator { return &summarizer{input, fresh()} }
-}
-
-func (s *summarizer) Start(value) error      { return nil }
-func (s *summarizer) Result() (value, error) { return s.result() }
-func (s *summarizer) Size() int              { return accumulatorSize + s.size() }
-
-func (s *summarizer) Add(root rawbson.Doc) error {
-	v, err := s.input.Eval(root)
+	r.done = r.onlyFirst
+	v, err := r.input.Eval(root)
 	if err != nil {
 		return err
 	}
-	return s.add(v)
-}
-
-// first evaluates nothing after its first document.
-type first struct {
-	summarizer
-	done bool
-}
-
-func (f *first) Add(root rawbson.Doc) error {
-	if f.done {
-		return nil
-	}
-	f.done = true
-	return f.summarizer.Add(root)
+	return r.add(v)
 }

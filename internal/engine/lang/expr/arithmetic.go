@@ -11,68 +11,21 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
-// arithmeticOperator has the arithmetic, rounding and bitwise operators.
-func arithmeticOperator(op string) parser {
-	switch op {
-	case "$add":
-		return untilNull(add)
-	case "$subtract":
-		return binary(subtract)
-	case "$multiply":
-		return untilNull(multiply)
-	case "$divide":
-		return binary(divide)
-	case "$mod":
-		return binary(mod)
-	case "$pow":
-		return binary(pow)
-	case "$log":
-		return binary(logarithm)
-	case "$abs":
-		return numeric(op, abs)
-	case "$sqrt":
-		return numeric(op, sqrt)
-	case "$exp":
-		return numeric(op, total(number.Exp.Of))
-	case "$ln":
-		return numeric(op, ofPositive(mongoerr.LnNotPositive, op, number.Ln.Of))
-	case "$log10":
-		return numeric(op, ofPositive(mongoerr.Log10NotPositive, op, number.Log10))
-	case "$ceil":
-		return numeric(op, whole(number.Ceiling))
-	case "$floor":
-		return numeric(op, whole(number.Floor))
-	case "$round":
-		return unlessNull(ranged(1, 2, rounding(op, number.HalfEven)))
-	case "$trunc":
-		return unlessNull(ranged(1, 2, rounding(op, number.TowardZero)))
-	case "$bitAnd":
-		return untilNull(bitwise(op, -1, func(a, b int64) int64 { return a & b }))
-	case "$bitOr":
-		return untilNull(bitwise(op, 0, func(a, b int64) int64 { return a | b }))
-	case "$bitXor":
-		return untilNull(bitwise(op, 0, func(a, b int64) int64 { return a ^ b }))
-	case "$bitNot":
-		return numeric(op, bitNot)
-	case "$rand":
-		return parseRand
-	}
-	return nil
-}
-
 // numeric parses an operator of one number.
-func numeric(op string, f func(value) (value, error)) parser {
-	return nullable(func(v value) (value, error) {
-		if !v.IsNumber() {
-			return fail(mongoerr.OperandNotNumber, "%s only supports numeric types, not %s", op, v.Type)
-		}
-		return f(v)
-	})
+func numeric(f func(value) (value, error)) parser {
+	return func(c *compiler, op string, arg value) Expr {
+		return nullable(func(v value) (value, error) {
+			if !v.IsNumber() {
+				return fail(mongoerr.OperandNotNumber, "%s only supports numeric types, not %s", op, v.Type)
+			}
+			return f(v)
+		})(c, op, arg)
+	}
 }
 
-// total adapts a function that cannot fail.
-func total(f func(value) value) func(value) (value, error) {
-	return func(v value) (value, error) { return f(v), nil }
+// anyNumber is like numeric, for a function that cannot fail.
+func anyNumber(f func(value) value) parser {
+	return numeric(func(v value) (value, error) { return f(v), nil })
 }
 
 // compareTo compares a number with n. NaN is less than every number.
@@ -106,7 +59,8 @@ func add(args []value) (value, error) {
 
 // narrow undoes the widening of ints on the way to a result that fits one.
 func narrow(result value, args []value) value {
-	if result.Type != rawbson.TypeInt64 || slices.ContainsFunc(args, func(v value) bool { return v.Type != rawbson.TypeInt32 }) {
+	isWider := func(v value) bool { return v.Type != rawbson.TypeInt32 }
+	if result.Type != rawbson.TypeInt64 || slices.ContainsFunc(args, isWider) {
 		return result
 	}
 	return rawbson.Int(result.Int64())
@@ -247,46 +201,41 @@ func sqrt(v value) (value, error) {
 	return number.Sqrt(v), nil
 }
 
-func whole(mode number.Rounding) func(value) (value, error) {
-	return total(func(v value) value { return number.Whole(v, mode) })
-}
-
 func rounding(op string, mode number.Rounding) function {
 	return func(args []value) (value, error) {
-		v, places := args[0], int64(0)
-		if !v.Nullish() && !v.IsNumber() {
-			return fail(mongoerr.RoundNotNumber, "%s only supports numeric types, not %s", op, v.Type)
+		if !args[0].Nullish() && !args[0].IsNumber() {
+			return fail(mongoerr.RoundNotNumber, "%s only supports numeric types, not %s", op, args[0].Type)
 		}
 		if anyNullish(args...) {
 			return null()
 		}
-		if len(args) == 2 {
-			var err error
-			if places, err = roundingPlaces(op, args[1]); err != nil {
-				return value{}, err
-			}
+		places, err := roundingPlaces(op, args[1:])
+		if err != nil {
+			return value{}, err
 		}
-		rounded, ok := number.Round(v, int32(places), mode)
+		rounded, ok := number.Round(args[0], int32(places), mode)
 		if !ok {
-			return fail(mongoerr.RoundOverflow, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, Describe(v), places)
+			return fail(mongoerr.RoundOverflow, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, Describe(args[0]), places)
 		}
 		return rounded, nil
 	}
 }
 
-func roundingPlaces(op string, v value) (int64, error) {
+// roundingPlaces reads the optional second operand of $round or $trunc.
+func roundingPlaces(op string, rest []value) (int64, error) {
 	const least, most = -20, 100
-	places, err := coerceToLong(v)
-	if err != nil {
-		return 0, err
+	if len(rest) == 0 {
+		return 0, nil
 	}
-	if _, ok := asInt32(v); !ok {
-		return 0, mongoerr.New(mongoerr.RoundPlacesNotInteger, "precision argument to  %s must be a integral value", op)
+	places, err := coerceToLong(rest[0])
+	switch _, isInt := asInt32(rest[0]); {
+	case err != nil:
+	case !isInt:
+		err = mongoerr.New(mongoerr.RoundPlacesNotInteger, "precision argument to  %s must be a integral value", op)
+	case places < least || places > most:
+		err = mongoerr.New(mongoerr.RoundPlacesOutOfRange, "cannot apply %s with precision value %d value must be in [%d, %d]", op, places, least, most)
 	}
-	if places < least || places > most {
-		return 0, mongoerr.New(mongoerr.RoundPlacesOutOfRange, "cannot apply %s with precision value %d value must be in [%d, %d]", op, places, least, most)
-	}
-	return places, nil
+	return places, err
 }
 
 func bitwise(op string, identity int64, combine func(a, b int64) int64) function {
@@ -314,12 +263,44 @@ func bitNot(v value) (value, error) {
 	return number.Integer(v.Type, ^n), nil
 }
 
-func parseRand(_ *compiler, op string, arg value) (Expr, error) {
-	if arg.Type != rawbson.TypeDocument && arg.Type != rawbson.TypeArray {
-		return nil, wantObject(op)
+func parseRand(c *compiler, op string, arg value) Expr {
+	if !isDocument(arg) && !isArray(arg) {
+		return c.fail(wantObject(op))
 	}
 	if !arg.Doc().IsEmpty() {
-		return nil, mongoerr.New(mongoerr.RandHasArguments, "$rand does not currently accept arguments")
+		return c.failf(mongoerr.RandHasArguments, "$rand does not currently accept arguments")
 	}
-	return evalFunc(func(rawbson.Doc) (value, error) { return rawbson.Double(rand.Float64()), nil }), nil
+	return evalFunc(func(rawbson.Doc) (value, error) { return rawbson.Double(rand.Float64()), nil })
+}
+
+// within parses a function that is defined only on an interval.
+func within(interval string, contains func(value) bool, f number.Function) parser {
+	return func(c *compiler, op string, arg value) Expr {
+		return numeric(func(v value) (value, error) {
+			if v.IsNaN() || contains(v) {
+				return f.Of(v), nil
+			}
+			if number.IsInteger(v.Type) {
+				v = rawbson.Double(number.Float(v))
+			}
+			return fail(mongoerr.TrigonometryOutOfDomain, "cannot apply %s to %s, value must be in %s", op, Describe(v), interval)
+		})(c, op, arg)
+	}
+}
+
+func isFinite(v value) bool    { return !v.IsNaN() && !number.IsInf(v) }
+func isWithinOne(v value) bool { return compareTo(v, -1) >= 0 && compareTo(v, 1) <= 0 }
+
+func atan2(y, x value) (value, error) {
+	switch {
+	case y.Nullish():
+		return null()
+	case !y.IsNumber():
+		return fail(mongoerr.Atan2FirstNotNumber, "$atan2 only supports numeric types, not %s", y.Type)
+	case x.Nullish():
+		return null()
+	case !x.IsNumber():
+		return fail(mongoerr.Atan2SecondNotNumber, "$atan2 only supports numeric types, not %s", x.Type)
+	}
+	return number.Atan2(y, x), nil
 }

@@ -9,38 +9,6 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
-func arrayOperator(op string) parser {
-	switch op {
-	case "$isArray":
-		return unary(func(v value) (value, error) { return rawbson.Bool(isArray(v)), nil })
-	case "$size":
-		return unary(arraySize)
-	case "$arrayElemAt":
-		return binary(func(array, index value) (value, error) { return elementAt(op, "first argument", array, index) })
-	case "$first":
-		return unary(func(array value) (value, error) { return elementAt(op, "argument", array, rawbson.Int32(0)) })
-	case "$last":
-		return unary(func(array value) (value, error) { return elementAt(op, "argument", array, rawbson.Int32(-1)) })
-	case "$concatArrays":
-		return untilNull(concatArrays)
-	case "$in":
-		return binary(in)
-	case "$indexOfArray":
-		return unlessNull(ranged(2, 4, indexOfArray, checkSearchedArray))
-	case "$range":
-		return ranged(2, 3, integerRange)
-	case "$reverseArray":
-		return nullable(reverseArray)
-	case "$slice":
-		return ranged(2, 3, slice)
-	case "$zip":
-		return parseZip
-	case "$sortArray":
-		return parseSortArray
-	}
-	return nil
-}
-
 func isArray(v value) bool { return v.Type == rawbson.TypeArray }
 
 func arraySize(v value) (value, error) {
@@ -50,17 +18,18 @@ func arraySize(v value) (value, error) {
 	return rawbson.Int(int64(v.Doc().Len())), nil
 }
 
-func elementAt(op, which string, array, index value) (value, error) {
+// elementAt returns an element of an array. In an error, owner comes before the word "argument".
+func elementAt(owner string, array, index value) (value, error) {
 	i, ok := asInt32(index)
 	switch {
 	case anyNullish(array, index):
 		return null()
 	case !isArray(array):
-		return fail(mongoerr.ElemAtNotArray, "%s's %s must be an array, but is %s", op, which, array.Type)
+		return fail(mongoerr.ElemAtNotArray, "%s argument must be an array, but is %s", owner, array.Type)
 	case !index.IsNumber():
-		return fail(mongoerr.ElemAtIndexNotNumber, "%s's second argument must be a numeric value, but is %s", op, index.Type)
+		return fail(mongoerr.ElemAtIndexNotNumber, "$arrayElemAt's second argument must be a numeric value, but is %s", index.Type)
 	case !ok:
-		return fail(mongoerr.ElemAtIndexNotInt32, "%s's second argument must be representable as a 32-bit integer: %s", op, Describe(index))
+		return fail(mongoerr.ElemAtIndexNotInt32, "$arrayElemAt's second argument must be representable as a 32-bit integer: %s", Describe(index))
 	case i < 0:
 		i += array.Doc().Len()
 	}
@@ -125,17 +94,22 @@ func indexOfArray(args []value) (value, error) {
 
 func integerRange(args []value) (value, error) {
 	const elementSize = 13 // an int and an index of seven digits
-	bounds := [3]int64{2: 1}
+	operands := [...]struct {
+		article, name       string
+		notNumber, notInt32 mongoerr.Code
+	}{
+		{"a", "starting", mongoerr.RangeStartNotNumber, mongoerr.RangeStartNotInt32},
+		{"an", "ending", mongoerr.RangeEndNotNumber, mongoerr.RangeEndNotInt32},
+		{"a", "step", mongoerr.RangeStepNotNumber, mongoerr.RangeStepNotInt32},
+	}
+	bounds := [3]int64{0, 0, 1}
 	for i, v := range args {
-		notNumber := [...]mongoerr.Code{mongoerr.RangeStartNotNumber, mongoerr.RangeEndNotNumber, mongoerr.RangeStepNotNumber}[i]
-		notInt32 := [...]mongoerr.Code{mongoerr.RangeStartNotInt32, mongoerr.RangeEndNotInt32, mongoerr.RangeStepNotInt32}[i]
-		which := [...]string{"starting", "ending", "step"}[i]
 		n, ok := asInt32(v)
-		if !v.IsNumber() {
-			return fail(notNumber, "$range requires a numeric %s value, found value of type: %s", which, v.Type)
-		}
-		if !ok {
-			return fail(notInt32, "$range requires %s %s value that can be represented as a 32-bit integer, found value: %s", [...]string{"a", "an", "a"}[i], which, Describe(v))
+		switch o := operands[i]; {
+		case !v.IsNumber():
+			return fail(o.notNumber, "$range requires a numeric %s value, found value of type: %s", o.name, v.Type)
+		case !ok:
+			return fail(o.notInt32, "$range requires %s %s value that can be represented as a 32-bit integer, found value: %s", o.article, o.name, Describe(v))
 		}
 		bounds[i] = int64(n)
 	}
@@ -206,37 +180,32 @@ func Subarray(array rawbson.Doc, start, count int) rawbson.Value {
 	return rawbson.Array(b.Doc())
 }
 
-func parseZip(c *compiler, op string, arg value) (Expr, error) {
-	specs, err := signature{
-		notObject: refusal{mongoerr.ZipNotObject, onlyObjectFound}, unknown: refusal{mongoerr.ZipUnknownArgument, unknownArgument},
-		params: []param{{name: "inputs"}, {name: "defaults"}, {name: "useLongestLength"}},
-	}.read(op, arg)
-	if err != nil {
-		return nil, err
-	}
+func parseZip(c *compiler, op string, arg value) Expr {
+	specs := c.arguments(op, arg, signature{
+		notObject: template{mongoerr.ZipNotObject, onlyObjectFound},
+		unknown:   template{mongoerr.ZipUnknownArgument, unknownArgument},
+		params:    []param{{name: "inputs"}, {name: "defaults"}, {name: "useLongestLength"}},
+	})
 	inputs, defaults, longest := specs[0], specs[1], specs[2]
 	switch {
 	case !inputs.Missing() && !isArray(inputs):
-		return nil, mongoerr.New(mongoerr.ZipInputsNotArray, "inputs must be an array of expressions, found %s", inputs.Type)
+		return c.failf(mongoerr.ZipInputsNotArray, "inputs must be an array of expressions, found %s", inputs.Type)
 	case !defaults.Missing() && !isArray(defaults):
-		return nil, mongoerr.New(mongoerr.ZipDefaultsNotArray, "defaults must be an array of expressions, found %s", defaults.Type)
+		return c.failf(mongoerr.ZipDefaultsNotArray, "defaults must be an array of expressions, found %s", defaults.Type)
 	case !longest.Missing() && longest.Type != rawbson.TypeBool:
-		return nil, mongoerr.New(mongoerr.ZipLongestNotBool, "useLongestLength must be a bool, found %s", longest.Type)
+		return c.failf(mongoerr.ZipLongestNotBool, "useLongestLength must be a bool, found %s", longest.Type)
 	case inputs.Doc().IsEmpty():
-		return nil, mongoerr.New(mongoerr.ZipMissingInputs, "$zip requires at least one input array")
+		return c.failf(mongoerr.ZipMissingInputs, "$zip requires at least one input array")
 	case !defaults.Doc().IsEmpty() && !longest.Truthy():
-		return nil, mongoerr.New(mongoerr.ZipDefaultsWithoutLongest, "cannot specify defaults unless useLongestLength is true")
+		return c.failf(mongoerr.ZipDefaultsWithoutLongest, "cannot specify defaults unless useLongestLength is true")
 	case !defaults.Doc().IsEmpty() && defaults.Doc().Len() != inputs.Doc().Len():
-		return nil, mongoerr.New(mongoerr.ZipDefaultsWrongLength, "defaults and inputs must have the same length")
+		return c.failf(mongoerr.ZipDefaultsWrongLength, "defaults and inputs must have the same length")
 	}
-	operands, err := c.compileEach(append(inputs.Doc().Values(), defaults.Doc().Values()...)...)
-	if err != nil {
-		return nil, err
-	}
+	operands := c.compileEach(append(inputs.Doc().Values(), defaults.Doc().Values()...)...)
 	count, useLongest := inputs.Doc().Len(), longest.Truthy()
 	n := c.newCall(func(args []value) (value, error) { return zip(args[:count], args[count:], useLongest) }, operands)
 	n.stopAtNull = count
-	return n, nil
+	return n
 }
 
 func zip(inputs, defaults []value, longest bool) (value, error) {

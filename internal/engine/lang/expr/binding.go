@@ -7,30 +7,15 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// bindingOperator has the operators that define variables.
-func bindingOperator(op string) parser {
-	switch op {
-	case "$let":
-		return parseLet
-	case "$map":
-		return parseMap
-	case "$filter":
-		return parseFilter
-	case "$reduce":
-		return parseReduce
-	}
-	return nil
-}
-
 // body compiles spec with new variables, which it returns in the order of their
 // names. Those that have a constant among the definitions are that constant.
-func (c *compiler) body(spec value, names []string, definitions ...Expr) (Expr, []variable, error) {
+func (c *compiler) body(spec value, names []string, definitions ...Expr) (Expr, []variable) {
 	outer := c.scope
 	defer func() { c.scope = outer }()
 	variables := make([]variable, len(names))
 	for i, name := range names {
 		if err := CheckVariableName(name); err != nil {
-			return nil, nil, err
+			return c.fail(err), nil
 		}
 		if i < len(definitions) && !varies(definitions[i]) {
 			c.scope = c.scope.with(name, definitions[i])
@@ -38,32 +23,26 @@ func (c *compiler) body(spec value, names []string, definitions ...Expr) (Expr, 
 			c.scope = c.scope.with(name, &variables[i])
 		}
 	}
-	e, err := c.compile(spec)
-	return e, variables, err
+	return c.compile(spec), variables
 }
 
-func parseLet(c *compiler, op string, arg value) (Expr, error) {
-	specs, err := signature{
-		refusal{mongoerr.LetNotObject, onlyObject}, refusal{mongoerr.LetUnknownArgument, unrecognizedParameter}, missingParameter,
-		[]param{{"vars", mongoerr.LetMissingVars}, {"in", mongoerr.LetMissingIn}},
-	}.read(op, arg)
-	if err != nil {
-		return nil, err
-	}
-	if specs[0].Type != rawbson.TypeDocument && specs[0].Type != rawbson.TypeArray {
-		return nil, wantObject("vars")
+func parseLet(c *compiler, op string, arg value) Expr {
+	specs := c.arguments(op, arg, signature{
+		notObject: template{mongoerr.LetNotObject, onlyObject},
+		unknown:   template{mongoerr.LetUnknownArgument, unrecognizedParameter},
+		params:    []param{{"vars", mongoerr.LetMissingVars}, {"in", mongoerr.LetMissingIn}},
+	})
+	if !isDocument(specs[0]) && !isArray(specs[0]) {
+		return c.fail(wantObject("vars"))
 	}
 	var names []string
 	for name := range specs[0].Doc().All() {
 		names = append(names, string(name))
 	}
-	definitions, err := c.compileEach(specs[0].Doc().Values()...)
-	if err != nil {
-		return nil, err
-	}
-	in, variables, err := c.body(specs[1], names, definitions...)
-	if err != nil || allConstant(definitions) {
-		return in, err
+	definitions := c.compileEach(specs[0].Doc().Values()...)
+	in, variables := c.body(specs[1], names, definitions...)
+	if allConstant(definitions) {
+		return in
 	}
 	m := c.meter
 	return evalFunc(func(root rawbson.Doc) (_ value, err error) {
@@ -75,7 +54,7 @@ func parseLet(c *compiler, op string, arg value) (Expr, error) {
 			}
 		}
 		return in.Eval(root)
-	}), nil
+	})
 }
 
 // A loop evaluates its body for the elements of an array.
@@ -86,17 +65,9 @@ type loop struct {
 }
 
 // loop compiles an operator that gives run the array, unless the input is nullish.
-func (c *compiler) loop(op string, notArray refusal, input, body value, names []string,
-	run func(l *loop, root, array rawbson.Doc) (value, error),
-) (Expr, error) {
-	l := &loop{meter: c.meter}
-	var err error
-	if l.input, err = c.compile(input); err != nil {
-		return nil, err
-	}
-	if l.body, l.variables, err = c.body(body, names); err != nil {
-		return nil, err
-	}
+func (c *compiler) loop(notArray template, input, body value, names []string, run loopFunc) Expr {
+	l := &loop{meter: c.meter, input: c.compile(input)}
+	l.body, l.variables = c.body(body, names)
 	return evalFunc(func(root rawbson.Doc) (value, error) {
 		defer l.meter.release(l.meter.held)
 		defer clear(l.variables)
@@ -105,13 +76,15 @@ func (c *compiler) loop(op string, notArray refusal, input, body value, names []
 			return value{}, err
 		case v.Nullish():
 			return null()
-		case v.Type != rawbson.TypeArray:
-			return value{}, notArray.err(op, "", v)
+		case !isArray(v):
+			return value{}, notArray.err("", "", v)
 		default:
 			return run(l, root, v.Doc())
 		}
-	}), nil
+	})
 }
+
+type loopFunc func(l *loop, root, array rawbson.Doc) (value, error)
 
 // step evaluates the body for an element, while the loop has so many bytes of its result.
 func (l *loop) step(root rawbson.Doc, element value, built int) (value, error) {
@@ -123,30 +96,24 @@ func (l *loop) step(root rawbson.Doc, element value, built int) (value, error) {
 	return l.body.Eval(root)
 }
 
-// elementName reads the argument called as.
+// elementName reads the argument called as. One that is not a string gives a name that is not valid.
 func elementName(as value) []string {
-	switch as.Type {
-	case rawbson.TypeMissing:
+	if as.Missing() {
 		return []string{"this"}
-	case rawbson.TypeString:
-		return []string{as.Text()}
 	}
-	return []string{""}
+	return []string{as.TextOrEmpty()}
 }
 
-func parseMap(c *compiler, op string, arg value) (Expr, error) {
-	if err := refuseLater(op, arg, "arrayIndexAs"); err != nil {
-		return nil, err
-	}
-	specs, err := signature{
-		refusal{mongoerr.MapNotObject, onlyObject}, refusal{mongoerr.MapUnknownArgument, unrecognizedParameter}, missingParameter,
-		[]param{{"input", mongoerr.MapMissingInput}, {"in", mongoerr.MapMissingIn}, {name: "as"}},
-	}.read(op, arg)
-	if err != nil {
-		return nil, err
-	}
-	notArray := refusal{mongoerr.MapInputNotArray, "input to $map must be an array not {type}"}
-	return c.loop(op, notArray, specs[0], specs[1], elementName(specs[2]), func(l *loop, root, array rawbson.Doc) (value, error) {
+func parseMap(c *compiler, op string, arg value) Expr {
+	specs := c.arguments(op, arg, signature{
+		notObject:   template{mongoerr.MapNotObject, onlyObject},
+		unknown:     template{mongoerr.MapUnknownArgument, unrecognizedParameter},
+		params:      []param{{"input", mongoerr.MapMissingInput}, {"in", mongoerr.MapMissingIn}, {name: "as"}},
+		unsupported: []string{"arrayIndexAs"},
+	})
+	notArray := template{mongoerr.MapInputNotArray, "input to $map must be an array not {type}"}
+	names := elementName(specs[2])
+	return c.loop(notArray, specs[0], specs[1], names, func(l *loop, root, array rawbson.Doc) (value, error) {
 		b := newArray()
 		for it := array.Iter(); b.err == nil && it.Next(); {
 			v, err := l.step(root, it.Value, b.raw.Size())
@@ -159,23 +126,19 @@ func parseMap(c *compiler, op string, arg value) (Expr, error) {
 	})
 }
 
-func parseFilter(c *compiler, op string, arg value) (Expr, error) {
-	if err := refuseLater(op, arg, "arrayIndexAs"); err != nil {
-		return nil, err
-	}
-	specs, err := signature{
-		refusal{mongoerr.FilterNotObject, onlyObject}, refusal{mongoerr.FilterUnknownArgument, unrecognizedParameter}, missingParameter,
-		[]param{{"input", mongoerr.FilterMissingInput}, {"cond", mongoerr.FilterMissingCond}, {name: "as"}, {name: "limit"}},
-	}.read(op, arg)
-	if err != nil {
-		return nil, err
-	}
-	limit, err := c.compile(specs[3])
-	if err != nil {
-		return nil, err
-	}
-	notArray := refusal{mongoerr.FilterInputNotArray, "input to $filter must be an array not {type}"}
-	return c.loop(op, notArray, specs[0], specs[1], elementName(specs[2]), func(l *loop, root, array rawbson.Doc) (value, error) {
+func parseFilter(c *compiler, op string, arg value) Expr {
+	specs := c.arguments(op, arg, signature{
+		notObject: template{mongoerr.FilterNotObject, onlyObject},
+		unknown:   template{mongoerr.FilterUnknownArgument, unrecognizedParameter},
+		params: []param{
+			{"input", mongoerr.FilterMissingInput}, {"cond", mongoerr.FilterMissingCond}, {name: "as"}, {name: "limit"},
+		},
+		unsupported: []string{"arrayIndexAs"},
+	})
+	limit := c.compile(specs[3])
+	notArray := template{mongoerr.FilterInputNotArray, "input to $filter must be an array not {type}"}
+	names := elementName(specs[2])
+	return c.loop(notArray, specs[0], specs[1], names, func(l *loop, root, array rawbson.Doc) (value, error) {
 		if array.IsEmpty() {
 			return rawbson.Array(array), nil
 		}
@@ -213,23 +176,21 @@ func filterLimit(limit Expr, root rawbson.Doc) (int, error) {
 	return n, nil
 }
 
-func parseReduce(c *compiler, op string, arg value) (Expr, error) {
-	if err := refuseLater(op, arg, "arrayIndexAs", "as", "valueAs"); err != nil {
-		return nil, err
-	}
-	specs, err := signature{
-		refusal{mongoerr.ReduceNotObject, requiresObject}, refusal{mongoerr.ReduceUnknownArgument, unknownArgument}, requiresSpecified,
-		[]param{{"input", mongoerr.ReduceMissingInput}, {"initialValue", mongoerr.ReduceMissingInitialValue}, {"in", mongoerr.ReduceMissingIn}},
-	}.read(op, arg)
-	if err != nil {
-		return nil, err
-	}
-	initial, err := c.compile(specs[1])
-	if err != nil {
-		return nil, err
-	}
-	notArray := refusal{mongoerr.ReduceInputNotArray, "$reduce requires that 'input' be an array, found: {value}"}
-	return c.loop(op, notArray, specs[0], specs[2], []string{"this", "value"}, func(l *loop, root, array rawbson.Doc) (value, error) {
+func parseReduce(c *compiler, op string, arg value) Expr {
+	specs := c.arguments(op, arg, signature{
+		notObject: template{mongoerr.ReduceNotObject, requiresObject},
+		unknown:   template{mongoerr.ReduceUnknownArgument, unknownArgument},
+		missing:   requiresSpecified,
+		params: []param{
+			{"input", mongoerr.ReduceMissingInput}, {"initialValue", mongoerr.ReduceMissingInitialValue},
+			{"in", mongoerr.ReduceMissingIn},
+		},
+		unsupported: []string{"arrayIndexAs", "as", "valueAs"},
+	})
+	initial := c.compile(specs[1])
+	notArray := template{mongoerr.ReduceInputNotArray, "$reduce requires that 'input' be an array, found: {value}"}
+	names := []string{"this", "value"}
+	return c.loop(notArray, specs[0], specs[2], names, func(l *loop, root, array rawbson.Doc) (value, error) {
 		v, err := initial.Eval(root)
 		for it := array.Iter(); err == nil && it.Next(); {
 			l.variables[1].value = v

@@ -71,42 +71,30 @@ func (n *call) fallBack(err error, root rawbson.Doc) (value, error) {
 	return value{}, err
 }
 
-// counted compiles from least to most operands.
-func (c *compiler) counted(op string, arg value, least, most int) ([]Expr, error) {
-	operands, err := c.operands(arg)
+// counted compiles from least to most operands. Even after an error it returns at least that many.
+func (c *compiler) counted(op string, arg value, least, most int) []Expr {
+	operands := c.operands(arg)
 	switch n := len(operands); {
-	case err != nil:
-		return nil, err
-	case least == most && n != least:
-		return nil, mongoerr.New(mongoerr.WrongArgumentCount, "Expression %s takes exactly %d arguments. %d were passed in.", op, least, n)
-	case n < least || n > most:
-		return nil, mongoerr.New(mongoerr.ArgumentCountOutOfRange, "Expression %s takes at least %d arguments, and at most %d, but %d were passed in.", op, least, most, n)
+	case least <= n && n <= most:
+		return operands
+	case least == most:
+		c.failf(mongoerr.WrongArgumentCount, "Expression %s takes exactly %d arguments. %d were passed in.", op, least, n)
+	default:
+		c.failf(mongoerr.ArgumentCountOutOfRange, "Expression %s takes at least %d arguments, and at most %d, but %d were passed in.", op, least, most, n)
 	}
-	return operands, nil
+	return make([]Expr, least)
 }
 
-// An operandCheck is for [compiler.precheck] on the operand at an index.
-type operandCheck func(i int, v value) error
-
-// checkedCall is like call, with checks of the constant operands.
-func (c *compiler) checkedCall(f function, operands []Expr, checks ...operandCheck) Expr {
-	e := c.call(f, operands...)
-	for i, operand := range operands {
+// ranged parses an operator of from least to most operands. The checks are for
+// [compiler.precheck], and get each operand's index.
+func ranged(least, most int, f function, checks ...func(i int, v value) error) parser {
+	return func(c *compiler, op string, arg value) Expr {
+		operands := c.counted(op, arg, least, most)
+		e := c.call(f, operands...)
 		for _, check := range checks {
-			c.precheck(operand, func(v value) error { return check(i, v) })
+			c.precheck(operands, check)
 		}
-	}
-	return e
-}
-
-// ranged parses an operator of from least to most operands.
-func ranged(least, most int, f function, checks ...operandCheck) parser {
-	return func(c *compiler, op string, arg value) (Expr, error) {
-		operands, err := c.counted(op, arg, least, most)
-		if err != nil {
-			return nil, err
-		}
-		return c.checkedCall(f, operands, checks...), nil
+		return e
 	}
 }
 
@@ -123,29 +111,26 @@ func variadic(f function) parser { return ranged(0, math.MaxInt, f) }
 
 // untilNull is like variadic, but evaluates no operand after a nullish one.
 func untilNull(f function) parser {
-	return func(c *compiler, _ string, arg value) (Expr, error) {
-		operands, err := c.operands(arg)
-		if err != nil {
-			return nil, err
-		}
+	return func(c *compiler, _ string, arg value) Expr {
+		operands := c.operands(arg)
 		// mongod folds the constants that lead the list, and so finds their faults.
 		if i := slices.IndexFunc(operands, varies); i > 1 {
 			c.call(f, operands[:i]...)
 		}
 		n := c.newCall(f, operands)
 		n.stopAtNull = len(operands)
-		return c.fold(n, operands...), nil
+		return c.fold(n, operands...)
 	}
 }
 
 // unlessNull makes a call evaluate its other operands only if the first is not nullish.
 func unlessNull(parse parser) parser {
-	return func(c *compiler, op string, arg value) (Expr, error) {
-		e, err := parse(c, op, arg)
+	return func(c *compiler, op string, arg value) Expr {
+		e := parse(c, op, arg)
 		if n, ok := e.(*call); ok {
 			n.stopAtNull = 1
 		}
-		return e, err
+		return e
 	}
 }
 

@@ -4,92 +4,96 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// A compiler compiles one expression.
+// A compiler compiles one expression. It keeps its first error and from then on
+// compiles everything to a placeholder, so a parser need not check each step.
 type compiler struct {
+	parsers   map[string]parser // the table of operators, to which a parser cannot refer by name
 	scope     *Scope
 	meter     *meter
 	readsRoot bool
+	parseErr  error
 	foldErr   error // the first from evaluating a constant part
 }
 
-func newCompiler(s *Scope) *compiler { return &compiler{scope: s, meter: &meter{check: s.check}} }
+func newCompiler(s *Scope) *compiler {
+	return &compiler{parsers: operators(), scope: s, meter: &meter{check: s.check}}
+}
 
-// finish returns the error of a whole compilation. mongod parses everything
+// fail records an error in parsing, and returns a placeholder that is never evaluated.
+func (c *compiler) fail(err error) Expr {
+	c.parseErr = cmp.Or(c.parseErr, err)
+	return &constant{}
+}
+
+// failf is like fail, with the arguments of [mongoerr.New].
+func (c *compiler) failf(code mongoerr.Code, format string, args ...any) Expr {
+	return c.fail(mongoerr.New(code, format, args...))
+}
+
+// err returns the error of a whole compilation. mongod parses everything
 // before it evaluates anything, so an error in parsing comes first.
-func (c *compiler) finish(parseErr error) error {
-	if parseErr != nil || c.scope.lazy {
-		return parseErr
+func (c *compiler) err() error {
+	if c.parseErr != nil || c.scope.lazy {
+		return c.parseErr
 	}
 	return c.foldErr
 }
 
-func (c *compiler) compile(spec value) (Expr, error) {
-	switch spec.Type {
-	case rawbson.TypeString:
-		if rawbson.HasDollar(spec.TextBytes()) {
-			return c.path(spec.Text())
-		}
-	case rawbson.TypeArray:
-		elements, err := c.operands(spec)
-		if err != nil {
-			return nil, err
-		}
-		return c.call(arrayOf, elements...), nil
-	case rawbson.TypeDocument:
-		if IsOperator(spec) {
-			return c.operator(spec.Doc())
-		}
+func (c *compiler) compile(spec value) Expr {
+	switch {
+	case c.parseErr != nil:
+		return &constant{}
+	case IsPath(spec):
+		return c.path(spec.Text())
+	case isArray(spec):
+		return c.call(arrayOf, c.operands(spec)...)
+	case IsOperator(spec):
+		return c.operator(spec.Doc())
+	case isDocument(spec):
 		return c.document(spec.Doc())
 	}
-	return &constant{spec.Clone()}, nil
+	return &constant{spec.Clone()}
 }
 
 // operands compiles a list of operands, or one that stands without brackets.
-func (c *compiler) operands(spec value) ([]Expr, error) {
-	specs := []value{spec}
-	if spec.Type == rawbson.TypeArray {
-		specs = spec.Doc().Values()
+func (c *compiler) operands(spec value) []Expr {
+	if isArray(spec) {
+		return c.compileEach(spec.Doc().Values()...)
 	}
-	return c.compileEach(specs...)
+	return c.compileEach(spec)
 }
 
 // compileEach gives nil for a spec that is missing.
-func (c *compiler) compileEach(specs ...value) ([]Expr, error) {
+func (c *compiler) compileEach(specs ...value) []Expr {
 	operands := make([]Expr, len(specs))
 	for i, spec := range specs {
-		if spec.Missing() {
-			continue
-		}
-		var err error
-		if operands[i], err = c.compile(spec); err != nil {
-			return nil, err
+		if !spec.Missing() {
+			operands[i] = c.compile(spec)
 		}
 	}
-	return operands, nil
+	return operands
 }
 
-func (c *compiler) document(spec rawbson.Doc) (Expr, error) {
+func (c *compiler) document(spec rawbson.Doc) Expr {
 	var names [][]byte
 	var fields []Expr
 	seen := map[string]bool{}
 	for name, v := range spec.All() {
 		if err := CheckFieldName(string(name)); err != nil {
-			return nil, err
+			return c.fail(err)
 		}
 		if seen[string(name)] {
-			return nil, mongoerr.New(mongoerr.RepeatedFieldName, "duplicate field name specified in object literal: %s", spec)
+			return c.failf(mongoerr.RepeatedFieldName, "duplicate field name specified in object literal: %s", spec)
 		}
 		seen[string(name)] = true
-		e, err := c.compile(v)
-		if err != nil {
-			return nil, err
-		}
-		names, fields = append(names, bytes.Clone(name)), append(fields, e)
+		names = append(names, bytes.Clone(name))
+		fields = append(fields, c.compile(v))
 	}
 	return c.call(func(values []value) (value, error) {
 		b := newDocument()
@@ -97,55 +101,26 @@ func (c *compiler) document(spec rawbson.Doc) (Expr, error) {
 			b.set(names[i], v)
 		}
 		return b.finish()
-	}, fields...), nil
+	}, fields...)
 }
 
-func isLiteral(op string) bool { return op == "$literal" || op == "$const" }
-
-// A parser compiles the operator {op: arg}.
-type parser func(c *compiler, op string, arg value) (Expr, error)
-
-func (c *compiler) operator(spec rawbson.Doc) (Expr, error) {
-	if spec.Len() != 1 {
-		return nil, mongoerr.New(mongoerr.ExpressionNotOneField, "An object representing an expression must have exactly one field: %s", spec)
+func (c *compiler) operator(spec rawbson.Doc) Expr {
+	op := string(spec.First().Name)
+	switch parse := c.parsers[op]; {
+	case spec.Len() != 1:
+		return c.failf(mongoerr.ExpressionNotOneField, "An object representing an expression must have exactly one field: %s", spec)
+	case parse != nil:
+		return parse(c, op, spec.First().Value)
+	case slices.Contains(strings.Fields(unsupportedOperators), op):
+		return c.fail(mongoerr.Unsupported("the expression %s", op))
 	}
-	first := spec.First()
-	op := string(first.Name)
-	if isLiteral(op) {
-		return &constant{first.Clone()}, nil
-	}
-	for _, family := range [...]func(string) parser{
-		logicOperator, arithmeticOperator, bindingOperator, stringOperator, arrayOperator, setOperator,
-		objectOperator, dateOperator, typeOperator, summaryOperator, trigonometryOperator,
-	} {
-		if parse := family(op); parse != nil {
-			return parse(c, op, first.Value)
-		}
-	}
-	if unsupported(op) {
-		return nil, mongoerr.Unsupported("the expression %s", op)
-	}
-	return nil, mongoerr.New(mongoerr.InvalidPipelineOperator, "Unrecognized expression '%s'", op)
-}
-
-// unsupported reports whether op is an operator of MongoDB that dozen lacks.
-func unsupported(op string) bool {
-	switch op {
-	case "$function", "$meta", "$toHashedIndexKey":
-		return true
-	case "$toUUID", "$toArray", "$toObject", "$subtype", "$createObjectId", "$createUUID", "$currentDate", "$sigmoid",
-		"$hash", "$hexHash", "$serializeEJSON", "$deserializeEJSON", "$top", "$topN", "$bottom", "$bottomN",
-		"$similarityCosine", "$similarityDotProduct", "$similarityEuclidean",
-		"$encStrContains", "$encStrEndsWith", "$encStrNormalizedEq", "$encStrStartsWith":
-		return true // These came after 7.0.
-	}
-	return false
+	return c.failf(mongoerr.InvalidPipelineOperator, "Unrecognized expression '%s'", op)
 }
 
 // fold returns the value of e as a constant if all its operands are constants,
 // and otherwise e.
 func (c *compiler) fold(e Expr, operands ...Expr) Expr {
-	if c.foldErr != nil || !allConstant(operands) {
+	if c.parseErr != nil || c.foldErr != nil || !allConstant(operands) {
 		return e
 	}
 	v, err := c.meter.eval(e, nil) // held for as long as the expression lives
@@ -158,11 +133,13 @@ func (c *compiler) fold(e Expr, operands ...Expr) Expr {
 
 func (c *compiler) failFold(err error) { c.foldErr = cmp.Or(c.foldErr, err) }
 
-// precheck finds fault with a constant operand at once, as mongod does with a
-// few, even though the operator cannot be folded.
-func (c *compiler) precheck(operand Expr, check func(value) error) {
-	if v, ok := Constant(operand); ok {
-		c.failFold(check(v))
+// precheck finds fault with constant operands at once, as mongod does for a few
+// operators, even though the operator cannot be folded.
+func (c *compiler) precheck(operands []Expr, check func(i int, v value) error) {
+	for i, operand := range operands {
+		if v, ok := Constant(operand); ok {
+			c.failFold(check(i, v))
+		}
 	}
 }
 

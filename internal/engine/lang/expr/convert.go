@@ -14,44 +14,6 @@ import (
 	"github.com/dozen/dozen/objectid"
 )
 
-// typeOperator has the operators that tell or change a value's type, and those
-// that look into a value of one type.
-func typeOperator(op string) parser {
-	switch op {
-	case "$type":
-		return unary(func(v value) (value, error) { return rawbson.String(v.Type.String()), nil })
-	case "$isNumber":
-		return unary(func(v value) (value, error) { return rawbson.Bool(v.IsNumber()), nil })
-	case "$convert":
-		return parseConvert
-	case "$toBool":
-		return conversion(rawbson.TypeBool)
-	case "$toInt":
-		return conversion(rawbson.TypeInt32)
-	case "$toLong":
-		return conversion(rawbson.TypeInt64)
-	case "$toDouble":
-		return conversion(rawbson.TypeDouble)
-	case "$toDecimal":
-		return conversion(rawbson.TypeDecimal)
-	case "$toString":
-		return conversion(rawbson.TypeString)
-	case "$toDate":
-		return conversion(rawbson.TypeDate)
-	case "$toObjectId":
-		return conversion(rawbson.TypeObjectID)
-	case "$bsonSize":
-		return nullable(bsonSize)
-	case "$binarySize":
-		return nullable(binarySize)
-	case "$tsSecond":
-		return nullable(timestampPart(mongoerr.TsSecondNotTimestamp, op, func(seconds, _ uint32) uint32 { return seconds }))
-	case "$tsIncrement":
-		return nullable(timestampPart(mongoerr.TsIncrementNotTimestamp, op, func(_, increment uint32) uint32 { return increment }))
-	}
-	return nil
-}
-
 func bsonSize(v value) (value, error) {
 	if !isDocument(v) {
 		return fail(mongoerr.BSONSizeNotObject, "$bsonSize requires a document input, found: %s", v.Type)
@@ -70,27 +32,26 @@ func binarySize(v value) (value, error) {
 	return fail(mongoerr.BinarySizeWrongType, "$binarySize requires a string or BinData argument, found: %s", v.Type)
 }
 
-func timestampPart(code mongoerr.Code, op string, pick func(seconds, increment uint32) uint32) func(value) (value, error) {
-	return func(v value) (value, error) {
+func timestampPart(op string, notTimestamp mongoerr.Code) parser {
+	return nullable(func(v value) (value, error) {
 		if v.Type != rawbson.TypeTimestamp {
-			return fail(code, " Argument to %s must be a timestamp, but is %s", op, v.Type)
+			return fail(notTimestamp, " Argument to %s must be a timestamp, but is %s", op, v.Type)
 		}
-		return rawbson.Int64(int64(pick(v.Timestamp()))), nil
-	}
+		seconds, increment := v.Timestamp()
+		if op == "$tsSecond" {
+			return rawbson.Int64(int64(seconds)), nil
+		}
+		return rawbson.Int64(int64(increment)), nil
+	})
 }
 
-func conversion(to rawbson.Type) parser {
-	return nullable(func(v value) (value, error) { return convert(v, to) })
-}
-
-func parseConvert(c *compiler, op string, arg value) (Expr, error) {
-	if err := refuseLater(op, arg, "format", "byteOrder", "base"); err != nil {
-		return nil, err
-	}
+func convertParser() parser {
 	const code = mongoerr.FailedToParse
 	return signature{
-		refusal{code, expectsNamed}, refusal{code, unknownArgument}, missingParameter,
-		[]param{{"input", code}, {"to", code}, {name: "onError"}, {name: "onNull"}},
+		notObject:   template{code, expectsNamed},
+		unknown:     template{code, unknownArgument},
+		params:      []param{{"input", code}, {"to", code}, {name: "onError"}, {name: "onNull"}},
+		unsupported: []string{"format", "byteOrder", "base"},
 	}.parser(func(args []value) (value, error) {
 		to, err := targetType(args[1])
 		switch {
@@ -102,7 +63,11 @@ func parseConvert(c *compiler, op string, arg value) (Expr, error) {
 			return null()
 		}
 		return convert(args[0], to)
-	})(c, op, arg)
+	})
+}
+
+func conversion(to rawbson.Type) parser {
+	return nullable(func(v value) (value, error) { return convert(v, to) })
 }
 
 func targetType(to value) (rawbson.Type, error) {
@@ -194,7 +159,8 @@ func toInteger(v value, to rawbson.Type) (value, error) {
 	case number.IsInf(v):
 		return cannotConvert("Attempt to convert infinity value to integer type", "")
 	case !ok || number.Integer(to, n).Type != to,
-		to == rawbson.TypeInt32 && v.Type == rawbson.TypeDouble && (v.Double() > math.MaxInt32 || v.Double() < math.MinInt32):
+		to == rawbson.TypeInt32 && v.Type == rawbson.TypeDouble &&
+			(v.Double() > math.MaxInt32 || v.Double() < math.MinInt32):
 		return cannotConvert(overflows, Describe(v))
 	default:
 		return number.Integer(to, n), nil
@@ -283,7 +249,52 @@ func toObjectID(v value) (value, error) {
 	}
 	problem := fmt.Sprintf("Invalid string length for parsing to OID, expected %d but found %d", digits, len(text))
 	if len(text) == digits {
-		problem = fmt.Sprintf("Invalid character found in hex string: %.1s", strings.TrimLeft(text, "0123456789abcdefABCDEF"))
+		rest := strings.TrimLeft(text, "0123456789abcdefABCDEF")
+		problem = fmt.Sprintf("Invalid character found in hex string: %.1s", rest)
 	}
 	return cannotConvert(fmt.Sprintf("Failed to parse objectId '%s'", text), problem)
+}
+
+// The coercions are what some operators do to an operand unasked. They are
+// older than $convert, and differ from it.
+
+func coerceToText(v value) ([]byte, error) {
+	switch v.Type {
+	case rawbson.TypeString, rawbson.TypeSymbol, rawbson.TypeCode:
+		return v.TextBytes(), nil
+	case rawbson.TypeMissing, rawbson.TypeNull, rawbson.TypeUndefined:
+		return nil, nil
+	case rawbson.TypeInt32, rawbson.TypeInt64, rawbson.TypeDouble, rawbson.TypeDecimal:
+		return []byte(Describe(v)), nil
+	case rawbson.TypeDate:
+		return calendar.UTC().Format(v.Int64(), calendar.ISOFormat)
+	case rawbson.TypeTimestamp:
+		seconds, increment := v.Timestamp()
+		return fmt.Appendf(nil, "%s:%d", calendar.UTC().At(int64(seconds)*1000).Format("Jan _2 15:04:05"), increment), nil
+	}
+	return nil, mongoerr.New(mongoerr.NotAString, "can't convert from BSON type %s to String", v.Type)
+}
+
+func coerceToLong(v value) (int64, error) {
+	if !v.IsNumber() {
+		return 0, mongoerr.New(mongoerr.NotALong, "can't convert from BSON type %s to long", v.Type)
+	}
+	if v.Type == rawbson.TypeDecimal {
+		if n, ok := number.ToInt64(v, number.HalfEven); ok {
+			return n, nil
+		}
+		return math.MinInt64, nil // as mongod gives for any decimal out of range
+	}
+	n, ok := number.ToInt64(v, number.TowardZero)
+	if !ok {
+		return 0, mongoerr.New(mongoerr.LongOutOfRange, "Can't coerce out of range value %s to long", Describe(v))
+	}
+	return n, nil
+}
+
+func coerceToDate(v value) (int64, error) {
+	if millis, ok := v.AsMillis(); ok {
+		return millis, nil
+	}
+	return 0, mongoerr.New(mongoerr.NotADate, "can't convert from BSON type %s to Date", v.Type)
 }

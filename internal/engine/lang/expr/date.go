@@ -9,68 +9,6 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/calendar"
 )
 
-func dateOperator(op string) parser {
-	switch op {
-	case "$year":
-		return datePart(time.Time.Year, rawbson.Int)
-	case "$month":
-		return datePart(func(t time.Time) int { return int(t.Month()) }, rawbson.Int)
-	case "$dayOfMonth":
-		return datePart(time.Time.Day, rawbson.Int)
-	case "$hour":
-		return datePart(time.Time.Hour, rawbson.Int)
-	case "$minute":
-		return datePart(time.Time.Minute, rawbson.Int)
-	case "$second":
-		return datePart(time.Time.Second, rawbson.Int)
-	case "$millisecond":
-		return datePart(calendar.Millisecond, rawbson.Int)
-	case "$dayOfYear":
-		return datePart(time.Time.YearDay, rawbson.Int)
-	case "$dayOfWeek":
-		return datePart(calendar.Weekday, rawbson.Int)
-	case "$week":
-		return datePart(calendar.Week, rawbson.Int)
-	case "$isoDayOfWeek":
-		return datePart(calendar.ISOWeekday, rawbson.Int)
-	case "$isoWeek":
-		return datePart(calendar.ISOWeek, rawbson.Int)
-	case "$isoWeekYear":
-		return datePart(calendar.ISOYear, rawbson.Int64)
-	case "$dateToParts":
-		return dateToParts()
-	case "$dateFromParts":
-		return parseDateFromParts
-	case "$dateToString":
-		return dateToString()
-	case "$dateFromString":
-		return dateFromString()
-	case "$dateAdd":
-		return unlessNull(dateAdd(op, 1))
-	case "$dateSubtract":
-		return unlessNull(dateAdd(op, -1))
-	case "$dateDiff":
-		return unlessNull(dateDiff(op))
-	case "$dateTrunc":
-		return unlessNull(dateTrunc(op))
-	}
-	return nil
-}
-
-// dateParser is like parser, and checks a constant time zone or unit at once.
-func (s signature) dateParser(f function) parser {
-	return s.parser(f, func(op, name string, v value) (err error) {
-		switch {
-		case v.Nullish():
-		case name == "timezone":
-			_, err = zoneOf(v)
-		case name == "unit":
-			_, err = unitOf(op, v)
-		}
-		return err
-	})
-}
-
 // zoneOf reads an optional timezone argument. For a null one it returns errNullInput.
 func zoneOf(v value) (calendar.Zone, error) {
 	switch {
@@ -87,9 +25,10 @@ func zoneOf(v value) (calendar.Zone, error) {
 // datePart parses an operator of a date, or of {date, timezone}.
 func datePart(part func(time.Time) int, typed func(int64) value) parser {
 	parse := signature{
-		unknown: refusal{mongoerr.DatePartUnknownArgument, `unrecognized option to {op}: "{name}"`}, missing: "missing '{name}' argument to {op}, provided: {op}: {value}",
-		params: []param{{"date", mongoerr.DatePartMissingDate}, {name: "timezone"}},
-	}.dateParser(func(args []value) (value, error) {
+		unknown: template{mongoerr.DatePartUnknownArgument, `unrecognized option to {op}: "{name}"`},
+		missing: "missing '{name}' argument to {op}, provided: {op}: {value}",
+		params:  []param{{"date", mongoerr.DatePartMissingDate}, {name: "timezone"}},
+	}.parser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
 		}
@@ -103,10 +42,10 @@ func datePart(part func(time.Time) int, typed func(int64) value) parser {
 		}
 		return typed(int64(part(zone.At(millis)))), nil
 	})
-	return func(c *compiler, op string, arg value) (Expr, error) {
+	return func(c *compiler, op string, arg value) Expr {
 		switch {
 		case isArray(arg) && arg.Doc().Len() != 1:
-			return nil, mongoerr.New(mongoerr.DatePartNotOneArgument, "%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
+			return c.failf(mongoerr.DatePartNotOneArgument, "%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
 		case isArray(arg):
 			arg = arg.Doc().First().Value
 		case isDocument(arg) && !IsOperator(arg):
@@ -126,9 +65,10 @@ func partNames(iso bool) [7]string {
 
 func dateToParts() parser {
 	return signature{
-		refusal{mongoerr.DateToPartsNotObject, onlyObject}, refusal{mongoerr.DateToPartsUnknownArgument, unrecognizedArgument}, missingParameter,
-		[]param{{"date", mongoerr.DateToPartsMissingDate}, {name: "timezone"}, {name: "iso8601"}},
-	}.dateParser(func(args []value) (value, error) {
+		notObject: template{mongoerr.DateToPartsNotObject, onlyObject},
+		unknown:   template{mongoerr.DateToPartsUnknownArgument, unrecognizedArgument},
+		params:    []param{{"date", mongoerr.DateToPartsMissingDate}, {name: "timezone"}, {name: "iso8601"}},
+	}.parser(func(args []value) (value, error) {
 		date, iso := args[0], args[2]
 		zone, err := zoneOf(args[1])
 		switch {
@@ -149,12 +89,13 @@ func dateToParts() parser {
 	})
 }
 
-func parseDateFromParts(c *compiler, op string, arg value) (Expr, error) {
+func parseDateFromParts(c *compiler, op string, arg value) Expr {
 	has := func(name string) bool { return isDocument(arg) && !arg.Doc().Get(name).Missing() }
 	iso := !has("year")
 	s := signature{
-		notObject: refusal{mongoerr.DateFromPartsNotObject, onlyObject}, unknown: refusal{mongoerr.DateFromPartsUnknownArgument, unrecognizedArgument},
-		missing: "{op} requires either 'year' or 'isoWeekYear' to be present",
+		notObject: template{mongoerr.DateFromPartsNotObject, onlyObject},
+		unknown:   template{mongoerr.DateFromPartsUnknownArgument, unrecognizedArgument},
+		missing:   "{op} requires either 'year' or 'isoWeekYear' to be present",
 	}
 	for _, name := range partNames(iso) {
 		s.params = append(s.params, param{name: name})
@@ -165,18 +106,18 @@ func parseDateFromParts(c *compiler, op string, arg value) (Expr, error) {
 	for _, name := range others[:3] {
 		switch {
 		case has(name) && !iso:
-			return nil, mongoerr.New(mongoerr.DateFromPartsYearWithISO, "$dateFromParts does not allow mixing natural dates with ISO dates")
+			return c.failf(mongoerr.DateFromPartsYearWithISO, "$dateFromParts does not allow mixing natural dates with ISO dates")
 		case has(name) && has("isoWeekYear"):
-			return nil, mongoerr.New(mongoerr.DateFromPartsISOYearWithNatural, "$dateFromParts does not allow mixing ISO dates with natural dates")
+			return c.failf(mongoerr.DateFromPartsISOYearWithNatural, "$dateFromParts does not allow mixing ISO dates with natural dates")
 		case has(name):
 			s.params = append(s.params, param{name: name}) // to reach the error for having no year
 		}
 	}
-	return s.dateParser(func(args []value) (value, error) { return dateFromParts(args, iso) })(c, op, arg)
+	return s.parser(func(args []value) (value, error) { return dateFromParts(args, iso) })(c, op, arg)
 }
 
 func dateFromParts(args []value, iso bool) (value, error) {
-	parts := [7]int{1: 1, 2: 1}
+	parts := [7]int{0, 1, 1} // The month and the day start from 1.
 	args[0] = args[0].OrNull()
 	// mongod reads the time, the zone and then the date, and stops at the first null.
 	var zone calendar.Zone
@@ -231,10 +172,13 @@ func checkParts(parts [7]int, iso bool) error {
 
 func dateToString() parser {
 	return signature{
-		refusal{mongoerr.DateToStringNotObject, onlyObject}, refusal{mongoerr.DateToStringUnknownArgument, unrecognizedArgument}, missingParameter,
-		[]param{{"date", mongoerr.DateToStringMissingDate}, {name: "format"}, {name: "timezone"}, {name: "onNull"}},
-	}.dateParser(func(args []value) (value, error) {
-		format, err := formatOf(args[1], refusal{mongoerr.DateToStringFormatNotString, "$dateToString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckFormat)
+		notObject: template{mongoerr.DateToStringNotObject, onlyObject},
+		unknown:   template{mongoerr.DateToStringUnknownArgument, unrecognizedArgument},
+		params: []param{
+			{"date", mongoerr.DateToStringMissingDate}, {name: "format"}, {name: "timezone"}, {name: "onNull"},
+		},
+	}.parser(func(args []value) (value, error) {
+		format, err := formatOf("$dateToString", mongoerr.DateToStringFormatNotString, args[1], calendar.CheckFormat)
 		if err != nil {
 			return value{}, err
 		}
@@ -243,9 +187,7 @@ func dateToString() parser {
 			return rawbson.Null(), err
 		}
 		if args[1].Missing() {
-			if format = calendar.ISOFormat; !zone.IsUTC() {
-				format = calendar.LocalFormat
-			}
+			format = zone.DefaultFormat()
 		}
 		millis, err := coerceToDate(args[0])
 		if err != nil {
@@ -261,11 +203,16 @@ func dateToString() parser {
 }
 
 func dateFromString() parser {
+	const notObject = "{op} only supports an object as an argument, found: {type}"
 	return signature{
-		refusal{mongoerr.DateFromStringNotObject, "{op} only supports an object as an argument, found: {type}"}, refusal{mongoerr.DateFromStringUnknownArgument, unrecognizedArgument}, missingParameter,
-		[]param{{"dateString", mongoerr.DateFromStringMissingString}, {name: "format"}, {name: "timezone"}, {name: "onNull"}, {name: "onError"}},
-	}.dateParser(func(args []value) (value, error) {
-		format, err := formatOf(args[1], refusal{mongoerr.DateFromStringFormatNotString, "$dateFromString requires that 'format' be a string, found: {type} with value {value}"}, calendar.CheckScanFormat)
+		notObject: template{mongoerr.DateFromStringNotObject, notObject},
+		unknown:   template{mongoerr.DateFromStringUnknownArgument, unrecognizedArgument},
+		params: []param{
+			{"dateString", mongoerr.DateFromStringMissingString}, {name: "format"}, {name: "timezone"},
+			{name: "onNull"}, {name: "onError"},
+		},
+	}.parser(func(args []value) (value, error) {
+		format, err := formatOf("$dateFromString", mongoerr.DateFromStringFormatNotString, args[1], calendar.CheckScanFormat)
 		if err != nil {
 			return value{}, err
 		}
@@ -288,12 +235,12 @@ func dateFromString() parser {
 }
 
 // formatOf reads an optional format, which is checked even if the input is null.
-func formatOf(v value, notString refusal, check func(string) error) (string, error) {
+func formatOf(op string, notString mongoerr.Code, v value, check func(string) error) (string, error) {
 	switch {
 	case v.Nullish():
 		return "", nil
 	case !isString(v):
-		return "", notString.err("", "", v)
+		return "", mongoerr.New(notString, "%s requires that 'format' be a string, found: %s with value %s", op, v.Type, Describe(v))
 	}
 	return v.Text(), check(v.Text())
 }

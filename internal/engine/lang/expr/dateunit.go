@@ -13,13 +13,6 @@ import (
 // The operators in this file count in units of time. Each reads its arguments
 // in mongod's order, and the first that is null or wrong decides the result.
 
-func present(v value) error {
-	if v.Nullish() {
-		return errNullInput
-	}
-	return nil
-}
-
 func unitOf(op string, v value) (calendar.Unit, error) {
 	if v.Nullish() {
 		return calendar.Unit{}, errNullInput
@@ -60,12 +53,14 @@ func instantOf(op, name string, v value) (int64, error) {
 }
 
 func dateAdd(op string, sign int64) parser {
+	const expected = ". Expected arguments are startDate, unit, amount, and optionally timezone."
+	const required = mongoerr.DateAddMissingArgument
 	return signature{
-		refusal{mongoerr.DateAddNotObject, "{op} expects an object as its argument"},
-		refusal{mongoerr.DateAddUnknownArgument, unrecognizedArgument + ". Expected arguments are startDate, unit, amount, and optionally timezone."},
-		"{op} requires startDate, unit, and amount to be present",
-		[]param{{"startDate", mongoerr.DateAddMissingArgument}, {"unit", mongoerr.DateAddMissingArgument}, {"amount", mongoerr.DateAddMissingArgument}, {name: "timezone"}},
-	}.dateParser(func(args []value) (value, error) {
+		notObject: template{mongoerr.DateAddNotObject, "{op} expects an object as its argument"},
+		unknown:   template{mongoerr.DateAddUnknownArgument, unrecognizedArgument + expected},
+		missing:   "{op} requires startDate, unit, and amount to be present",
+		params:    []param{{"startDate", required}, {"unit", required}, {"amount", required}, {name: "timezone"}},
+	}.parser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
 		}
@@ -73,9 +68,11 @@ func dateAdd(op string, sign int64) parser {
 		unit, unitErr := unitOf(op, args[1])
 		start, isDate := args[0].AsMillis()
 		amount, isWhole := args[2].AsInt64()
-		switch err := cmp.Or(unitErr, present(args[2]), zoneErr); {
-		case err != nil:
-			return value{}, err
+		switch {
+		case unitErr != nil || args[2].Nullish():
+			return rawbson.Null(), unitErr
+		case zoneErr != nil:
+			return value{}, zoneErr
 		case !isDate:
 			return fail(mongoerr.DateAddStartNotDate, "%s requires startDate to be convertible to a date", op)
 		case !isWhole:
@@ -95,9 +92,13 @@ func dateAdd(op string, sign int64) parser {
 
 func dateDiff(op string) parser {
 	return signature{
-		refusal{mongoerr.DateDiffNotObject, onlyObject}, refusal{mongoerr.DateDiffUnknownArgument, unrecognizedArgument}, missingParameter,
-		[]param{{"startDate", mongoerr.DateDiffMissingStart}, {"endDate", mongoerr.DateDiffMissingEnd}, {"unit", mongoerr.DateDiffMissingUnit}, {name: "timezone"}, {name: "startOfWeek"}},
-	}.dateParser(func(args []value) (value, error) {
+		notObject: template{mongoerr.DateDiffNotObject, onlyObject},
+		unknown:   template{mongoerr.DateDiffUnknownArgument, unrecognizedArgument},
+		params: []param{
+			{"startDate", mongoerr.DateDiffMissingStart}, {"endDate", mongoerr.DateDiffMissingEnd},
+			{"unit", mongoerr.DateDiffMissingUnit}, {name: "timezone"}, {name: "startOfWeek"},
+		},
+	}.parser(func(args []value) (value, error) {
 		if anyNullish(args[:3]...) {
 			return null()
 		}
@@ -118,12 +119,15 @@ func dateDiff(op string) parser {
 }
 
 func dateTrunc(op string) parser {
+	const expected = ". Expected arguments are date, unit, and optionally, binSize, timezone, startOfWeek"
 	return signature{
-		refusal{mongoerr.DateTruncNotObject, onlyObject},
-		refusal{mongoerr.DateTruncUnknownArgument, unrecognizedArgument + ". Expected arguments are date, unit, and optionally, binSize, timezone, startOfWeek"},
-		missingParameter,
-		[]param{{"date", mongoerr.DateTruncMissingDate}, {"unit", mongoerr.DateTruncMissingUnit}, {name: "binSize"}, {name: "timezone"}, {name: "startOfWeek"}},
-	}.dateParser(func(args []value) (value, error) {
+		notObject: template{mongoerr.DateTruncNotObject, onlyObject},
+		unknown:   template{mongoerr.DateTruncUnknownArgument, unrecognizedArgument + expected},
+		params: []param{
+			{"date", mongoerr.DateTruncMissingDate}, {"unit", mongoerr.DateTruncMissingUnit},
+			{name: "binSize"}, {name: "timezone"}, {name: "startOfWeek"},
+		},
+	}.parser(func(args []value) (value, error) {
 		if args[0].Nullish() {
 			return null()
 		}

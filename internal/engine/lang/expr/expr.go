@@ -5,7 +5,7 @@
 // resolved and each constant part already evaluated. Most operators are plain
 // functions of their operands' values, which a [call] evaluates and accounts
 // for; those that bind variables or skip operands have nodes of their own.
-// Each family of operators has a file, with a switch from name to [parser].
+// The table in operator.go gives each operator's [parser].
 //
 // Error codes and messages are mongod's, slips of grammar included, because
 // applications match on the first and show the second.
@@ -32,8 +32,8 @@ type value = rawbson.Value
 // unless the scope is [Scope.Lazy].
 func Compile(spec rawbson.Value, s *Scope) (Expr, error) {
 	c := newCompiler(s)
-	e, err := c.compile(spec)
-	if err = c.finish(err); err != nil {
+	e := c.compile(spec)
+	if err := c.err(); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -75,3 +75,6 @@ func null() (value, error) { return rawbson.Null(), nil }
 func IsOperator(v rawbson.Value) bool {
 	return isDocument(v) && rawbson.HasDollar(v.Doc().First().Name)
 }
+
+// IsPath reports whether v is a string like "$a.b" or "$$variable".
+func IsPath(v rawbson.Value) bool { return isString(v) && rawbson.HasDollar(v.TextBytes()) }

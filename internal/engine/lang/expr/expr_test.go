@@ -135,11 +135,11 @@ func sortByID(rawbson.Doc) (SortKey, error) {
 
 func accumulator(t testing.TB, name, arg string) Accumulator {
 	t.Helper()
-	fresh, err := CompileAccumulator(name, awkward.Value(arg), NewScope(nil), sortByID)
+	create, err := CompileAccumulator(name, awkward.Value(arg), NewScope(nil), sortByID)
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := fresh()
+	a := create()
 	if err := a.Start(rawbson.Null()); err != nil {
 		t.Fatal(err)
 	}

@@ -67,11 +67,11 @@ func runAccumulator(s *Scope, spec, root rawbson.Doc) (value, error) {
 	if spec.IsEmpty() {
 		return value{}, nil
 	}
-	fresh, err := CompileAccumulator(string(spec.First().Name), spec.First().Value, s, sortByID)
+	create, err := CompileAccumulator(string(spec.First().Name), spec.First().Value, s, sortByID)
 	if err != nil {
 		return value{}, err
 	}
-	a := fresh()
+	a := create()
 	err = a.Start(rawbson.Document(root))
 	for i := 0; i < 3 && err == nil; i++ {
 		err = a.Add(root)

@@ -8,20 +8,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-func objectOperator(op string) parser {
-	switch op {
-	case "$objectToArray":
-		return nullable(objectToArray)
-	case "$arrayToObject":
-		return nullable(arrayToObject)
-	case "$getField":
-		return parseGetField
-	case "$setField", "$unsetField":
-		return parseSetField
-	}
-	return nil
-}
-
 func isDocument(v value) bool { return v.Type == rawbson.TypeDocument }
 
 // A fieldList is a document in the making, in which a field that is set again keeps its place.
@@ -144,22 +130,15 @@ func readEntry(entry value) (name []byte, v value, err error) {
 	return name, v, err
 }
 
-func parseGetField(c *compiler, op string, arg value) (Expr, error) {
-	specs := []value{arg, rawbson.String("$$CURRENT")}
-	if isDocument(arg) && !IsOperator(arg) {
-		var err error
-		if specs, err = (signature{
-			unknown: refusal{mongoerr.GetFieldUnknownArgument, unknownArgument}, missing: requiresSpecified,
-			params: []param{{"field", mongoerr.GetFieldMissingField}, {"input", mongoerr.GetFieldMissingInput}},
-		}).read(op, arg); err != nil {
-			return nil, err
-		}
+func parseGetField(c *compiler, op string, arg value) Expr {
+	if !isDocument(arg) || IsOperator(arg) {
+		return c.newCall(getField, c.compileEach(arg, rawbson.String("$$CURRENT")))
 	}
-	operands, err := c.compileEach(specs...)
-	if err != nil {
-		return nil, err
-	}
-	return c.newCall(getField, operands), nil
+	return c.newCall(getField, c.named(op, arg, signature{
+		unknown: template{mongoerr.GetFieldUnknownArgument, unknownArgument},
+		missing: requiresSpecified,
+		params:  []param{{"field", mongoerr.GetFieldMissingField}, {"input", mongoerr.GetFieldMissingInput}},
+	}))
 }
 
 func getField(args []value) (value, error) {
@@ -174,42 +153,33 @@ func getField(args []value) (value, error) {
 	return value{}, nil
 }
 
-func parseSetField(c *compiler, op string, arg value) (Expr, error) {
-	params := []param{{"field", mongoerr.SetFieldMissingField}, {"input", mongoerr.SetFieldMissingInput}}
+func parseSetField(c *compiler, op string, arg value) Expr {
+	s := signature{
+		notObject: template{mongoerr.SetFieldNotObject, onlyObject},
+		unknown:   template{mongoerr.SetFieldUnknownArgument, unknownArgument},
+		missing:   requiresSpecified,
+		params:    []param{{"field", mongoerr.SetFieldMissingField}, {"input", mongoerr.SetFieldMissingInput}},
+	}
 	if op == "$setField" {
-		params = append(params, param{"value", mongoerr.SetFieldMissingValue})
+		s.params = append(s.params, param{"value", mongoerr.SetFieldMissingValue})
 	}
-	specs, err := signature{refusal{mongoerr.SetFieldNotObject, onlyObject}, refusal{mongoerr.SetFieldUnknownArgument, unknownArgument}, requiresSpecified, params}.read(op, arg)
-	if err != nil {
-		return nil, err
-	}
-	operands, err := c.compileEach(specs...)
-	if err != nil {
-		return nil, err
-	}
+	specs := c.arguments(op, arg, s)
+	operands := append(c.compileEach(specs...), nil) // $unsetField sets a missing value.
 	name, err := literalFieldName(op, specs[0])
 	if err != nil {
-		return nil, err
+		return c.fail(err)
 	}
-	n := c.newCall(func(args []value) (value, error) {
-		switch {
-		case args[0].Nullish():
-			return null()
-		case !isDocument(args[0]):
-			return fail(mongoerr.SetFieldInputNotObject, "$setField requires 'input' to evaluate to type Object")
-		}
-		return setField(args[0].Doc(), name, args[1])
-	}, append(operands[1:], nil)) // $unsetField sets a missing value.
+	n := c.newCall(func(args []value) (value, error) { return setField(args[0], name, args[1]) }, operands[1:])
 	n.stopAtNull = 1
-	return n, nil
+	return n
 }
 
 // literalFieldName reads a name that is written out, plainly or in $literal.
 func literalFieldName(op string, spec value) ([]byte, error) {
 	switch {
-	case isString(spec) && rawbson.HasDollar(spec.TextBytes()):
+	case IsPath(spec):
 		return nil, mongoerr.New(mongoerr.SetFieldNameIsPath, "'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?", spec.Text())
-	case IsOperator(spec) && isLiteral(string(spec.Doc().First().Name)):
+	case IsOperator(spec) && slices.Contains([]string{"$literal", "$const"}, string(spec.Doc().First().Name)):
 		spec = spec.Doc().First().Value
 	case isDocument(spec) || isArray(spec):
 		return nil, mongoerr.New(mongoerr.SetFieldNameNotConstant, "%s requires 'field' to evaluate to a constant, but got a non-constant argument", op)
@@ -223,9 +193,15 @@ func literalFieldName(op string, spec value) ([]byte, error) {
 	return bytes.Clone(spec.TextBytes()), nil
 }
 
-func setField(d rawbson.Doc, name []byte, v value) (value, error) {
+func setField(input value, name []byte, v value) (value, error) {
+	switch {
+	case input.Nullish():
+		return null()
+	case !isDocument(input):
+		return fail(mongoerr.SetFieldInputNotObject, "$setField requires 'input' to evaluate to type Object")
+	}
 	b := newDocument()
-	for it := d.Iter(); it.Next(); {
+	for it := input.Doc().Iter(); it.Next(); {
 		if bytes.Equal(it.Name, name) {
 			b.set(name, v)
 			v = value{}

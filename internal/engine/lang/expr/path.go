@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -13,41 +14,37 @@ type path struct {
 	names []string
 }
 
-func (c *compiler) path(text string) (Expr, error) {
+func (c *compiler) path(text string) Expr {
 	if text == "$" {
-		return nil, mongoerr.New(mongoerr.PathIsOnlyDollar, "'$' by itself is not a valid FieldPath")
+		return c.failf(mongoerr.PathIsOnlyDollar, "'$' by itself is not a valid FieldPath")
 	}
 	name, rest, dotted := "CURRENT", text[1:], true
 	if text[1] == '$' {
 		name, rest, dotted = strings.Cut(text[2:], ".")
-		if err := checkVariable(name, isLetter); err != nil {
-			return nil, err
-		}
 	}
 	from, err := c.scope.resolve(name)
-	if err != nil {
-		return nil, err
+	if err := cmp.Or(checkVariable(name, isLetter), err); err != nil {
+		return c.fail(err)
 	}
 	_, isRoot := from.(wholeDocument)
 	c.readsRoot = c.readsRoot || isRoot
 	if !dotted {
-		return from, nil
+		return from
 	}
 	names, err := SplitPath("CURRENT." + rest) // The variable counts as a name.
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil:
+		return c.fail(err)
+	case isRoot:
+		return &path{names: names[1:]}
 	}
-	names = names[1:]
-	if isRoot {
-		return &path{names: names}, nil
-	}
-	return c.fold(&path{from, names}, from), nil
+	return c.fold(&path{from, names[1:]}, from)
 }
 
 // ReadsOnly reports whether the value of a valid expression surely depends on
 // nothing but its variables and the top-level fields that allowed accepts.
 func ReadsOnly(spec rawbson.Value, allowed func(field string) bool) bool {
-	if isString(spec) && rawbson.HasDollar(spec.TextBytes()) {
+	if IsPath(spec) {
 		first, _, _ := strings.Cut(spec.Text()[1:], ".")
 		return first != "$ROOT" && first != "$CURRENT" && (rawbson.HasDollar(first) || allowed(first))
 	}

@@ -9,57 +9,49 @@ import (
 )
 
 // percentiles compiles the argument of $percentile or $median.
-func (c *compiler) percentiles(op string, arg value) (input Expr, fresh func() summary, err error) {
+func (c *compiler) percentiles(op string, arg value) (input Expr, newReducer func() reducer) {
 	const required = mongoerr.IDLFailedToParse
 	s := signature{
-		refusal{mongoerr.MedianNotObject, mustBeObject}, refusal{mongoerr.IDLUnknownField, "BSON field '{op}.{name}' is an unknown field."},
-		"BSON field '{op}.{name}' is missing but a required field", []param{{"input", required}, {"method", required}},
+		notObject: template{mongoerr.MedianNotObject, mustBeObject},
+		unknown:   template{mongoerr.IDLUnknownField, "BSON field '{op}.{name}' is an unknown field."},
+		missing:   "BSON field '{op}.{name}' is missing but a required field",
+		params:    []param{{"input", required}, {"method", required}},
 	}
 	if op == "$percentile" {
-		s.notObject.code, s.params = mongoerr.PercentileNotObject, append(s.params, param{"p", required})
+		s.notObject.code = mongoerr.PercentileNotObject
+		s.params = append(s.params, param{"p", required})
 	}
-	specs, err := s.read(op, arg)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !specs[1].Identical(rawbson.String("approximate")) {
-		return nil, nil, mongoerr.New(mongoerr.BadValue, "Currently only 'approximate' can be used as a percentile 'method'.")
+	specs := c.arguments(op, arg, s)
+	if specs[1].TextOrEmpty() != "approximate" {
+		c.failf(mongoerr.BadValue, "Currently only 'approximate' can be used as a percentile 'method'.")
 	}
 	ranks := []float64{0.5}
 	if op == "$percentile" {
-		if ranks, err = c.ranks(specs[2]); err != nil {
-			return nil, nil, err
-		}
+		ranks = c.ranks(specs[2])
 	}
-	input, err = c.compile(specs[0])
-	return input, func() summary { return &percentiles{ranks: ranks, single: op == "$median"} }, err
+	return c.compile(specs[0]), func() reducer { return &percentiles{ranks: ranks, single: op == "$median"} }
 }
 
-func (c *compiler) ranks(spec value) ([]float64, error) {
+func (c *compiler) ranks(spec value) (ranks []float64) {
 	const text = "The $percentile 'p' field must be an array of numbers from [0.0, 1.0], but found: %s"
-	e, err := c.compile(spec)
-	if err != nil {
-		return nil, err
-	}
-	p, ok := Constant(e)
+	p, ok := Constant(c.compile(spec))
 	if !ok {
-		return nil, mongoerr.New(mongoerr.PercentilesNotConstant, "The $percentile 'p' field must be an array of constant values, but found value: %s.", Describe(spec))
+		c.failf(mongoerr.PercentilesNotConstant, "The $percentile 'p' field must be an array of constant values, but found value: %s.", Describe(spec))
 	}
 	if !isArray(p) || p.Doc().IsEmpty() {
-		return nil, mongoerr.New(mongoerr.PercentilesNotArray, text, Describe(p))
+		c.failf(mongoerr.PercentilesNotArray, text, Describe(p))
+		return nil
 	}
-	var ranks []float64
 	for _, v := range p.Doc().All() {
 		rank, ok := v.AsFloat64()
 		if !ok {
-			return nil, mongoerr.New(mongoerr.PercentileNotNumber, text, Describe(v))
-		}
-		if !(0 <= rank && rank <= 1) {
-			return nil, mongoerr.New(mongoerr.PercentileOutOfRange, text, Describe(v))
+			c.failf(mongoerr.PercentileNotNumber, text, Describe(v))
+		} else if !(0 <= rank && rank <= 1) {
+			c.failf(mongoerr.PercentileOutOfRange, text, Describe(v))
 		}
 		ranks = append(ranks, rank)
 	}
-	return ranks, nil
+	return ranks
 }
 
 // percentiles are exact, by nearest rank, where mongod estimates those of a large group.
@@ -90,4 +82,9 @@ func (p *percentiles) result() (value, error) {
 		return values[0].OrNull(), nil
 	}
 	return arrayOf(values)
+}
+
+func parsePercentile(c *compiler, op string, arg value) Expr {
+	input, newReducer := c.percentiles(op, arg)
+	return c.newCall(reduce(newReducer), []Expr{input})
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -11,15 +12,17 @@ import (
 // A search is a regular expression operator. Its pattern is nil if that or the input is nullish.
 type search func(m *meter, re *regex.Regexp, text []byte) (value, error)
 
-func regexParser(op string, run search) parser {
-	return func(c *compiler, _ string, arg value) (Expr, error) {
-		operands, err := c.named(op, arg, signature{
-			refusal{mongoerr.RegexNotObject, expectsNamed}, refusal{mongoerr.RegexUnknownArgument, unknownArgument}, "{op} requires '{name}' parameter",
-			[]param{{"input", mongoerr.RegexMissingInput}, {"regex", mongoerr.RegexMissingPattern}, {name: "options"}},
-		})
-		if err != nil {
-			return nil, err
-		}
+func regexParser(run search) parser {
+	s := signature{
+		notObject: template{mongoerr.RegexNotObject, expectsNamed},
+		unknown:   template{mongoerr.RegexUnknownArgument, unknownArgument},
+		missing:   "{op} requires '{name}' parameter",
+		params: []param{
+			{"input", mongoerr.RegexMissingInput}, {"regex", mongoerr.RegexMissingPattern}, {name: "options"},
+		},
+	}
+	return func(c *compiler, op string, arg value) Expr {
+		operands := c.named(op, arg, s)
 		patterns, m := &patternCache{op: op}, c.meter
 		// A bad pattern that is constant is an error even with no documents.
 		c.call(func(args []value) (value, error) {
@@ -42,7 +45,7 @@ func regexParser(op string, run search) parser {
 				return value{}, err
 			}
 			return run(m, re, input.TextBytes())
-		}, operands), nil
+		}, operands)
 	}
 }
 
@@ -64,7 +67,8 @@ func (p *patternCache) compile(pattern, options value) (*regex.Regexp, error) {
 	re, err := regex.Compile(source, flags)
 	switch {
 	case mongoerr.Is(err, mongoerr.InvalidRegex):
-		return nil, mongoerr.New(mongoerr.RegexOperandInvalid, "Invalid Regex in %s: %s", p.op, strings.TrimPrefix(err.Error(), "Regular expression is invalid: "))
+		cause := strings.TrimPrefix(err.Error(), "Regular expression is invalid: ")
+		return nil, mongoerr.New(mongoerr.RegexOperandInvalid, "Invalid Regex in %s: %s", p.op, cause)
 	case mongoerr.Is(err, mongoerr.InvalidRegexFlag):
 		return nil, mongoerr.New(mongoerr.InvalidRegexFlag, "%s %s", p.op, strings.TrimSpace(err.Error()))
 	case err != nil:
@@ -127,11 +131,10 @@ func regexFindAll(m *meter, re *regex.Regexp, text []byte) (value, error) {
 	}
 	offset, index := 0, 0
 	err := re.FindAll(text, func(positions []int) bool {
-		offset, index = positions[0], index+countCodePoints(text[offset:positions[0]])
-		var match value
-		if match, b.err = describeMatch(text, positions, index); b.err == nil {
-			b.err = m.check.Check()
-		}
+		index += countCodePoints(text[offset:positions[0]])
+		offset = positions[0]
+		match, err := describeMatch(text, positions, index)
+		b.err = cmp.Or(err, m.check.Check())
 		b.push(match)
 		return b.err == nil
 	})

@@ -39,11 +39,11 @@ func (s *Scope) Let(let rawbson.Doc) (*Scope, error) {
 			return nil, err
 		}
 		c := newCompiler(s)
-		e, err := c.compile(spec)
-		if err == nil && c.readsRoot {
-			err = mongoerr.New(mongoerr.CommandLetReadsField, "Command let Expression tried to access a field, but this is not allowed because command let expressions run before the query examines any documents.")
+		e := c.compile(spec)
+		if c.readsRoot {
+			c.failf(mongoerr.CommandLetReadsField, "Command let Expression tried to access a field, but this is not allowed because command let expressions run before the query examines any documents.")
 		}
-		if err = c.finish(err); err != nil {
+		if err := c.err(); err != nil {
 			return nil, err
 		}
 		v, err := e.Eval(nil)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -24,47 +25,28 @@ type selector struct {
 	meter     *meter
 }
 
-func (s *selector) fresh() Accumulator { return &selection{selector: s} }
-
-func selectorSignature(op string) signature {
-	notObject := refusal{mongoerr.FirstNNotObject, mustBeObject}
+// valueSelector compiles $firstN, $lastN, $minN or $maxN.
+func (c *compiler) valueSelector(op string, arg value) *selector {
+	s := &selector{fromEnd: op == "$lastN" || op == "$maxN", reversed: op == "$maxN", meter: c.meter}
+	notObject := mongoerr.FirstNNotObject
 	if op == "$minN" || op == "$maxN" {
-		notObject.code = mongoerr.MinNNotObject
-	}
-	return signature{
-		notObject, refusal{mongoerr.SelectNUnknownArgument, "Unknown argument for 'n' operator: {name}"}, missingValue,
-		[]param{{"n", mongoerr.SelectNMissingN}, {"input", mongoerr.SelectNMissingInput}},
-	}
-}
-
-func (c *compiler) valueSelector(op string, arg value) (*selector, error) {
-	operands, err := c.named(op, arg, selectorSignature(op))
-	if err != nil {
-		return nil, err
-	}
-	s := &selector{n: operands[0], input: operands[1], fromEnd: op == "$lastN" || op == "$maxN", reversed: op == "$maxN", meter: c.meter}
-	if op == "$minN" || op == "$maxN" {
+		notObject = mongoerr.MinNNotObject
 		s.key = func(dst []byte, _ rawbson.Doc, v value) ([]byte, error) { return sortkey.Append(dst, v), nil }
 		s.skipNulls = true
 	}
-	return s, nil
-}
-
-// selectValues compiles the accumulators $firstN, $lastN, $minN and $maxN.
-func (c *compiler) selectValues(op string, arg value) (func() Accumulator, error) {
-	s, err := c.valueSelector(op, arg)
-	if err != nil {
-		return nil, err
-	}
-	return s.fresh, nil
+	operands := c.named(op, arg, signature{
+		notObject: template{notObject, mustBeObject},
+		unknown:   template{mongoerr.SelectNUnknownArgument, "Unknown argument for 'n' operator: {name}"},
+		missing:   missingValue,
+		params:    []param{{"n", mongoerr.SelectNMissingN}, {"input", mongoerr.SelectNMissingInput}},
+	})
+	s.n, s.input = operands[0], operands[1]
+	return s
 }
 
 // parseSelectElements parses the same four as expressions.
-func parseSelectElements(c *compiler, op string, arg value) (Expr, error) {
-	s, err := c.valueSelector(op, arg)
-	if err != nil {
-		return nil, err
-	}
+func parseSelectElements(c *compiler, op string, arg value) Expr {
+	s := c.valueSelector(op, arg)
 	return c.call(func(args []value) (value, error) {
 		chosen := selection{selector: s}
 		err := chosen.setLimit(args[0])
@@ -78,41 +60,41 @@ func parseSelectElements(c *compiler, op string, arg value) (Expr, error) {
 			return value{}, err
 		}
 		return chosen.Result()
-	}, s.n, s.input), nil
+	}, s.n, s.input)
 }
 
-// selectDocuments compiles $top, $bottom, $topN and $bottomN.
-func (c *compiler) selectDocuments(op string, arg value, sorts SortCompiler) (func() Accumulator, error) {
-	s := &selector{fromEnd: op == "$bottom" || op == "$bottomN", single: op == "$top" || op == "$bottom", meter: c.meter}
+// documentSelector compiles $top, $bottom, $topN or $bottomN.
+func (c *compiler) documentSelector(op string, arg value, sorts SortCompiler) *selector {
+	s := &selector{fromEnd: strings.HasPrefix(op, "$bottom"), single: !strings.HasSuffix(op, "N"), meter: c.meter}
 	params := []param{{"output", mongoerr.TopMissingOutput}, {"sortBy", mongoerr.TopMissingSortBy}}
 	if !s.single {
 		params = append(params, param{"n", mongoerr.TopMissingN})
 	}
-	specs, err := signature{refusal{mongoerr.TopNotObject, mustBeObject}, refusal{mongoerr.TopUnknownArgument, "Unknown argument to {op} '{name}'"}, missingValue, params}.read(op, arg)
+	specs := c.arguments(op, arg, signature{
+		notObject: template{mongoerr.TopNotObject, mustBeObject},
+		unknown:   template{mongoerr.TopUnknownArgument, "Unknown argument to {op} '{name}'"},
+		missing:   missingValue,
+		params:    params,
+	})
+	specs = append(specs, rawbson.Int32(1)) // This is n if the operator takes none.
+	if !isDocument(specs[1]) {
+		c.fail(wantObject("sortBy"))
+		return s
+	}
+	if specs[1].Doc().IsEmpty() {
+		c.failf(mongoerr.TopSortByEmpty, "Value for 'sortBy' must be a non-empty object")
+	}
+	key, err := sorts(specs[1].Doc())
 	if err != nil {
-		return nil, err
+		c.fail(err)
 	}
-	output, sortBy, n := specs[0], specs[1], rawbson.Int32(1)
-	switch {
-	case !isDocument(sortBy):
-		return nil, wantObject("sortBy")
-	case sortBy.Doc().IsEmpty():
-		return nil, mongoerr.New(mongoerr.TopSortByEmpty, "Value for 'sortBy' must be a non-empty object")
-	case !s.single:
-		n = specs[2]
-	}
-	key, err := sorts(sortBy.Doc())
-	if err != nil {
-		return nil, err
-	}
-	operands, err := c.compileEach(output, n)
-	if err != nil {
-		return nil, err
-	}
-	s.input, s.n = operands[0], operands[1]
 	s.key = func(dst []byte, root rawbson.Doc, _ value) ([]byte, error) { return key(dst, root) }
-	return s.fresh, nil
+	s.input = c.compile(specs[0])
+	s.n = c.compile(specs[2])
+	return s
 }
+
+func (s *selector) newSelection() Accumulator { return &selection{selector: s} }
 
 // A selection lets up to twice its limit gather before it sorts and cuts.
 type selection struct {

@@ -8,29 +8,9 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 )
 
-func setOperator(op string) parser {
-	switch op {
-	case "$setUnion":
-		return metered(untilNull, (*meter).union)
-	case "$setIntersection":
-		return metered(untilNull, (*meter).intersection)
-	case "$setDifference":
-		return metered(func(f function) parser { return ranged(2, 2, f) }, (*meter).difference)
-	case "$setIsSubset":
-		return metered(subsetOperands, (*meter).isSubset)
-	case "$setEquals":
-		return metered(equalsOperands, (*meter).setEquals)
-	case "$allElementsTrue":
-		return unary(anyElementIs(false, mongoerr.AllElementsNotArray, op))
-	case "$anyElementTrue":
-		return unary(anyElementIs(true, mongoerr.AnyElementNotArray, op))
-	}
-	return nil
-}
-
 // metered parses an operator whose function is slow enough to need interrupting.
 func metered(shape func(function) parser, f func(*meter, []value) (value, error)) parser {
-	return func(c *compiler, op string, arg value) (Expr, error) {
+	return func(c *compiler, op string, arg value) Expr {
 		m := c.meter
 		return shape(func(args []value) (value, error) { return f(m, args) })(c, op, arg)
 	}
@@ -46,18 +26,15 @@ func subsetOperands(f function) parser {
 }
 
 func equalsOperands(f function) parser {
-	return func(c *compiler, op string, arg value) (Expr, error) {
-		operands, err := c.operands(arg)
-		if err != nil {
-			return nil, err
-		}
+	return func(c *compiler, op string, arg value) Expr {
+		operands := c.operands(arg)
 		if len(operands) < 2 {
-			return nil, mongoerr.New(mongoerr.SetEqualsTooFewArguments, "%s needs at least two arguments had: %d", op, len(operands))
+			return c.failf(mongoerr.SetEqualsTooFewArguments, "%s needs at least two arguments had: %d", op, len(operands))
 		}
-		for i, operand := range operands {
-			c.precheck(operand, func(v value) error { return wantEqualsOperand(mongoerr.SetEqualsConstantNotArray, i, v) })
-		}
-		return c.call(f, operands...), nil
+		c.precheck(operands, func(i int, v value) error {
+			return wantEqualsOperand(mongoerr.SetEqualsConstantNotArray, i, v)
+		})
+		return c.call(f, operands...)
 	}
 }
 
@@ -78,7 +55,7 @@ func (m *meter) setOf(arrays ...value) (set, error) {
 			values = append(values, it.Value)
 		}
 	}
-	err := m.sort(values, sortkey.Compare)
+	err := sortValues(values, m.check, sortkey.Compare)
 	return slices.CompactFunc(values, sortkey.Equal), err
 }
 
@@ -89,19 +66,21 @@ func (s set) lacks(v value) bool {
 	return !found
 }
 
-// wantArrays checks operands of which only the last can be nullish, and reports whether it is.
-func wantArrays(code mongoerr.Code, op string, args []value) (isNull bool, err error) {
+// wantArrays checks that each operand is an array or nullish. If one is nullish it returns errNullInput.
+func wantArrays(code mongoerr.Code, op string, args []value) (err error) {
 	for _, v := range args {
-		if !v.Nullish() && !isArray(v) {
-			return false, mongoerr.New(code, "All operands of %s must be arrays. One argument is of type: %s", op, v.Type)
+		if v.Nullish() {
+			err = errNullInput
+		} else if !isArray(v) {
+			return mongoerr.New(code, "All operands of %s must be arrays. One argument is of type: %s", op, v.Type)
 		}
 	}
-	return anyNullish(args...), nil
+	return err
 }
 
 func (m *meter) union(args []value) (value, error) {
-	if isNull, err := wantArrays(mongoerr.SetUnionNotArray, "$setUnion", args); isNull || err != nil {
-		return rawbson.Null(), err
+	if err := wantArrays(mongoerr.SetUnionNotArray, "$setUnion", args); err != nil {
+		return value{}, err
 	}
 	s, err := m.setOf(args...)
 	if err != nil {
@@ -111,8 +90,8 @@ func (m *meter) union(args []value) (value, error) {
 }
 
 func (m *meter) intersection(args []value) (value, error) {
-	if isNull, err := wantArrays(mongoerr.SetIntersectionNotArray, "$setIntersection", args); isNull || err != nil {
-		return rawbson.Null(), err
+	if err := wantArrays(mongoerr.SetIntersectionNotArray, "$setIntersection", args); err != nil {
+		return value{}, err
 	}
 	var common set
 	for i, array := range args {
@@ -147,7 +126,8 @@ func (m *meter) difference(args []value) (value, error) {
 	if anyNullish(args...) {
 		return null()
 	}
-	if err := wantTwoArrays("$setDifference", mongoerr.SetDifferenceFirstNotArray, mongoerr.SetDifferenceSecondNotArray, args); err != nil {
+	const first, second = mongoerr.SetDifferenceFirstNotArray, mongoerr.SetDifferenceSecondNotArray
+	if err := wantTwoArrays("$setDifference", first, second, args); err != nil {
 		return value{}, err
 	}
 	all, err := m.setOf(args...)
@@ -169,7 +149,8 @@ func (m *meter) difference(args []value) (value, error) {
 }
 
 func (m *meter) isSubset(args []value) (value, error) {
-	if err := wantTwoArrays("$setIsSubset", mongoerr.SetIsSubsetFirstNotArray, mongoerr.SetIsSubsetSecondNotArray, args); err != nil {
+	const first, second = mongoerr.SetIsSubsetFirstNotArray, mongoerr.SetIsSubsetSecondNotArray
+	if err := wantTwoArrays("$setIsSubset", first, second, args); err != nil {
 		return value{}, err
 	}
 	whole, err := m.setOf(args[1])

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,21 +12,62 @@ import (
 // A signature describes an operator that takes a document of named arguments.
 // mongod has its own codes, and one of several wordings, for each operator.
 type signature struct {
-	notObject, unknown refusal
-	missing            string // the message for a required parameter that is left out
+	notObject, unknown template
+	missing            string // the message for a required parameter that is left out, if not missingParameter
 	params             []param
+	unsupported        []string // the parameters that the operator gained after 7.0
+}
+
+// A template is an error whose text may hold {op}, the {name} of an argument,
+// and the {type} and {value} of what was given.
+type template struct {
+	code mongoerr.Code
+	text string
+}
+
+func (t template) err(op, name string, given value) error {
+	fill := strings.NewReplacer("{op}", op, "{name}", name, "{type}", given.Type.String(), "{value}", Describe(given))
+	return &mongoerr.Error{Code: t.code, Message: fill.Replace(t.text)}
+}
+
+// arguments returns the arguments in the order of the parameters. After an error all are missing.
+func (c *compiler) arguments(op string, arg value, s signature) []value {
+	specs := make([]value, len(s.params))
+	if err := s.bind(op, arg, specs); err != nil {
+		c.fail(err)
+		clear(specs)
+	}
+	return specs
+}
+
+// bind puts each argument in its parameter's place in specs.
+func (s signature) bind(op string, arg value, specs []value) error {
+	if !isDocument(arg) {
+		return s.notObject.err(op, "", arg)
+	}
+	for _, name := range s.unsupported {
+		if !arg.Doc().Get(name).Missing() {
+			return mongoerr.Unsupported("the argument '%s' of %s", name, op)
+		}
+	}
+	for name, v := range arg.Doc().All() {
+		i := slices.IndexFunc(s.params, func(p param) bool { return p.name == string(name) })
+		if i < 0 {
+			return s.unknown.err(op, string(name), arg)
+		}
+		specs[i] = v
+	}
+	for i, p := range s.params {
+		if p.required != 0 && specs[i].Missing() {
+			return template{p.required, cmp.Or(s.missing, missingParameter)}.err(op, p.name, arg)
+		}
+	}
+	return nil
 }
 
 type param struct {
 	name     string
 	required mongoerr.Code // the error if it is left out; zero if it is optional
-}
-
-// A refusal's text may hold {op}, the {name} of an argument, and the {type}
-// and {value} of what was given.
-type refusal struct {
-	code mongoerr.Code
-	text string
 }
 
 // Wordings that several operators share.
@@ -43,62 +85,19 @@ const (
 	requiresSpecified     = "{op} requires '{name}' to be specified"
 )
 
-func (r refusal) err(op, name string, given value) error {
-	fill := strings.NewReplacer("{op}", op, "{name}", name, "{type}", given.Type.String(), "{value}", Describe(given))
-	return &mongoerr.Error{Code: r.code, Message: fill.Replace(r.text)}
-}
-
-// read returns the arguments in the order of the parameters.
-func (s signature) read(op string, arg value) ([]value, error) {
-	if arg.Type != rawbson.TypeDocument {
-		return nil, s.notObject.err(op, "", arg)
-	}
-	specs := make([]value, len(s.params))
-	for name, v := range arg.Doc().All() {
-		i := slices.IndexFunc(s.params, func(p param) bool { return p.name == string(name) })
-		if i < 0 {
-			return nil, s.unknown.err(op, string(name), arg)
-		}
-		specs[i] = v
-	}
-	for i, p := range s.params {
-		if p.required != 0 && specs[i].Missing() {
-			return nil, refusal{p.required, s.missing}.err(op, p.name, arg)
-		}
-	}
-	return specs, nil
-}
-
-// refuseLater refuses the arguments that an operator gained after 7.0.
-func refuseLater(op string, arg value, names ...string) error {
-	for _, name := range names {
-		if isDocument(arg) && !arg.Doc().Get(name).Missing() {
-			return mongoerr.Unsupported("the argument '%s' of %s", name, op)
-		}
-	}
-	return nil
-}
-
 // named compiles the arguments in the order of the parameters, with nil for
 // those left out.
-func (c *compiler) named(op string, arg value, s signature) ([]Expr, error) {
-	specs, err := s.read(op, arg)
-	if err != nil {
-		return nil, err
-	}
-	return c.compileEach(specs...)
+func (c *compiler) named(op string, arg value, s signature) []Expr {
+	return c.compileEach(c.arguments(op, arg, s)...)
 }
 
 // parser parses an operator whose function takes the arguments in the order of
 // the parameters. An optional argument is missing only if it was left out:
 // one that evaluates to nothing is null. The parameters onNull and onError go
-// to the [call] instead.
-func (s signature) parser(f function, checks ...argumentCheck) parser {
-	return func(c *compiler, op string, arg value) (Expr, error) {
-		operands, err := c.named(op, arg, s)
-		if err != nil {
-			return nil, err
-		}
+// to the [call] instead. A constant timezone or unit is checked at once.
+func (s signature) parser(f function) parser {
+	return func(c *compiler, op string, arg value) Expr {
+		operands := c.named(op, arg, s)
 		n := c.newCall(f, slices.Clone(operands))
 		for i, p := range s.params {
 			switch {
@@ -111,17 +110,19 @@ func (s signature) parser(f function, checks ...argumentCheck) parser {
 			}
 		}
 		e := c.fold(n, operands...)
-		for i, p := range s.params {
-			for _, check := range checks {
-				c.precheck(operands[i], func(v value) error { return check(op, p.name, v) })
+		c.precheck(operands, func(i int, v value) (err error) {
+			switch {
+			case v.Nullish():
+			case s.params[i].name == "timezone":
+				_, err = zoneOf(v)
+			case s.params[i].name == "unit":
+				_, err = unitOf(op, v)
 			}
-		}
-		return e, nil
+			return err
+		})
+		return e
 	}
 }
-
-// An argumentCheck is for [compiler.precheck] on the argument of a name.
-type argumentCheck func(op, name string, v value) error
 
 type neverMissing struct{ Expr }
 

@@ -1,43 +1,36 @@
 package expr
 
 import (
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
-// A sortField is one part of the sortBy of $sortArray.
-type sortField struct {
-	names     []string // none for the value itself
-	direction int      // 1 or -1
-}
-
-func directionOf(v value) (direction int, ok bool) {
-	f := number.Float(v)
-	return int(f), f == 1 || f == -1
-}
-
-func parseSortArray(c *compiler, op string, arg value) (Expr, error) {
-	specs, err := signature{
-		refusal{mongoerr.SortArrayNotObject, requiresObject}, refusal{mongoerr.SortArrayUnknownArgument, unknownArgument}, requiresSpecified,
-		[]param{{"input", mongoerr.SortArrayMissingInput}, {"sortBy", mongoerr.SortArrayMissingSortBy}},
-	}.read(op, arg)
-	if err != nil {
-		return nil, err
+func parseSortArray(c *compiler, op string, arg value) Expr {
+	specs := c.arguments(op, arg, signature{
+		notObject: template{mongoerr.SortArrayNotObject, requiresObject},
+		unknown:   template{mongoerr.SortArrayUnknownArgument, unknownArgument},
+		missing:   requiresSpecified,
+		params:    []param{{"input", mongoerr.SortArrayMissingInput}, {"sortBy", mongoerr.SortArrayMissingSortBy}},
+	})
+	input, sortBy := c.compile(specs[0]), specs[1]
+	order, err := ParseElementOrder(sortBy)
+	switch {
+	case err == nil:
+	case sortBy.IsNumber():
+		return c.failf(mongoerr.SortArrayOrderNotOne, "%v", err)
+	case !isDocument(sortBy):
+		return c.failf(mongoerr.SortArraySortByWrongType, "%v", err)
+	default:
+		return c.failf(mongoerr.SortArrayPatternInvalid, "BadValue: %v", err)
 	}
-	input, err := c.compile(specs[0])
-	if err != nil {
-		return nil, err
-	}
-	fields, err := arraySortFields(specs[1])
-	if err != nil {
-		return nil, err
-	}
-	m := c.meter
+	check := c.meter.check
 	return c.newCall(func(args []value) (value, error) {
 		switch {
 		case args[0].Nullish():
@@ -46,57 +39,81 @@ func parseSortArray(c *compiler, op string, arg value) (Expr, error) {
 			return fail(mongoerr.SortArrayInputNotArray, "The input argument to $sortArray must be an array, but was of type: %s", args[0].Type)
 		}
 		elements := args[0].Doc().Values()
-		if err := m.sort(elements, func(a, b value) int { return compareElements(fields, a, b) }); err != nil {
+		if err := order.Sort(elements, check); err != nil {
 			return value{}, err
 		}
 		return arrayOf(elements)
-	}, []Expr{input}), nil
+	}, []Expr{input})
 }
 
-func arraySortFields(sortBy value) ([]sortField, error) {
-	switch direction, ok := directionOf(sortBy); {
-	case ok:
-		return []sortField{{direction: direction}}, nil
-	case sortBy.IsNumber():
-		return nil, mongoerr.New(mongoerr.SortArrayOrderNotOne, "The $sort element value must be either 1 or -1")
-	case sortBy.Type != rawbson.TypeDocument:
-		return nil, mongoerr.New(mongoerr.SortArraySortByWrongType, "The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort embedded fields")
-	case sortBy.Doc().IsEmpty():
-		return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort pattern is empty when it should be a set of fields.")
+// An ElementOrder is the order of $sortArray, and of the $sort in $push. Unlike
+// a query's sort, it takes an array as one value.
+type ElementOrder []sortField
+
+type sortField struct {
+	names     []string // none for the element itself
+	direction int      // 1 or -1
+}
+
+// ParseElementOrder reads 1, -1 or a document such as {a: 1, "b.c": -1}.
+func ParseElementOrder(spec rawbson.Value) (ElementOrder, error) {
+	bad := func(format string, args ...any) error { return mongoerr.New(mongoerr.BadValue, format, args...) }
+	switch direction := number.Float(spec); {
+	case math.Abs(direction) == 1:
+		return ElementOrder{{direction: int(direction)}}, nil
+	case spec.IsNumber():
+		return nil, bad("The $sort element value must be either 1 or -1")
+	case !isDocument(spec):
+		return nil, bad("The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort embedded fields")
+	case spec.Doc().IsEmpty():
+		return nil, bad("The sort pattern is empty when it should be a set of fields.")
 	}
-	var fields []sortField
-	for name, v := range sortBy.Doc().All() {
-		names := strings.Split(string(name), ".")
-		direction, ok := directionOf(v)
+	var order ElementOrder
+	for name, v := range spec.Doc().All() {
+		names, direction := strings.Split(string(name), "."), number.Float(v)
 		switch {
-		case !ok:
-			return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort element value must be either 1 or -1")
+		case math.Abs(direction) != 1:
+			return nil, bad("The sort element value must be either 1 or -1")
 		case len(name) == 0:
-			return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort field cannot be empty")
+			return nil, bad("The sort field cannot be empty")
 		case slices.Contains(names, ""):
-			return nil, mongoerr.New(mongoerr.SortArrayPatternInvalid, "BadValue: The sort field is a dotted field but has an empty part: %s", name)
+			return nil, bad("The sort field is a dotted field but has an empty part: %s", name)
 		}
-		fields = append(fields, sortField{names, direction})
+		order = append(order, sortField{names, int(direction)})
 	}
-	return fields, nil
+	return order, nil
 }
 
-func compareElements(fields []sortField, a, b value) int {
-	for _, f := range fields {
-		if c := sortkey.Compare(f.ofElement(a), f.ofElement(b)); c != 0 {
-			return c * f.direction
+// Sort sorts values stably, unless it is interrupted.
+func (order ElementOrder) Sort(values []rawbson.Value, check *interrupt.Checker) error {
+	return sortValues(values, check, func(a, b value) int {
+		for _, f := range order {
+			if c := sortkey.Compare(f.of(a), f.of(b)); c != 0 {
+				return c * f.direction
+			}
 		}
-	}
-	return 0
+		return 0
+	})
 }
 
-// ofElement returns what $sortArray sorts v by. It takes an array whole, or by index.
-func (f sortField) ofElement(v value) value {
+// of returns what an element is sorted by, which is null if it lacks the field.
+func (f sortField) of(v value) value {
 	for i, name := range f.names {
-		if v.Type != rawbson.TypeDocument && (i == 0 || !isArray(v)) {
+		if !isDocument(v) && (i == 0 || !isArray(v)) {
 			return rawbson.Null()
 		}
 		v = v.Doc().Get(name)
 	}
 	return v.OrNull()
+}
+
+func sortValues(values []value, check *interrupt.Checker, compare func(a, b value) int) (err error) {
+	slices.SortStableFunc(values, func(a, b value) int {
+		if err != nil {
+			return 0 // The rest of the sort is then quick.
+		}
+		err = check.Check()
+		return compare(a, b)
+	})
+	return err
 }

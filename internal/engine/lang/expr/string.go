@@ -2,57 +2,12 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
-
-func stringOperator(op string) parser {
-	switch op {
-	case "$concat":
-		return untilNull(concat)
-	case "$toLower":
-		return unary(changeCase(lower))
-	case "$toUpper":
-		return unary(changeCase(upper))
-	case "$strcasecmp":
-		return binary(strcasecmp)
-	case "$strLenBytes":
-		return unary(strLenBytes)
-	case "$strLenCP":
-		return unary(strLenCP)
-	case "$substr", "$substrBytes":
-		return func(c *compiler, _ string, arg value) (Expr, error) {
-			return ranged(3, 3, substrBytes)(c, "$substrBytes", arg)
-		}
-	case "$substrCP":
-		return ranged(3, 3, substrCP)
-	case "$indexOfBytes":
-		return unlessNull(ranged(2, 4, indexOfBytes))
-	case "$indexOfCP":
-		return unlessNull(ranged(2, 4, indexOfCP))
-	case "$split":
-		return binary(split)
-	case "$trim":
-		return unlessNull(trim(op, bytes.TrimFunc))
-	case "$ltrim":
-		return unlessNull(trim(op, bytes.TrimLeftFunc))
-	case "$rtrim":
-		return unlessNull(trim(op, bytes.TrimRightFunc))
-	case "$replaceOne":
-		return replace(op, 1)
-	case "$replaceAll":
-		return replace(op, -1)
-	case "$regexMatch":
-		return regexParser(op, regexMatch)
-	case "$regexFind":
-		return regexParser(op, regexFind)
-	case "$regexFindAll":
-		return regexParser(op, regexFindAll)
-	}
-	return nil
-}
 
 func isString(v value) bool { return v.Type == rawbson.TypeString }
 
@@ -77,40 +32,28 @@ func concat(args []value) (value, error) {
 	return rawbson.String(text), nil
 }
 
+func toLower(v value) (value, error) { return changeCase(v, 'A', 'a') }
+
+func toUpper(v value) (value, error) { return changeCase(v, 'a', 'A') }
+
+// changeCase changes ASCII letters only, as MongoDB does. Each case is given by its first letter.
+func changeCase(v value, from, to byte) (value, error) {
+	text, err := coerceToText(v)
+	changed := rawbson.String(text)
+	for i, b := range text {
+		if from <= b && b < from+26 {
+			changed.TextBytes()[i] = b - from + to
+		}
+	}
+	return changed, err
+}
+
 // MongoDB changes the case of ASCII letters only.
 
-func lower(b byte) byte {
-	if isLetter(b) {
-		return b | 0x20
-	}
-	return b
-}
-
-func upper(b byte) byte {
-	if isLetter(b) {
-		return b &^ 0x20
-	}
-	return b
-}
-
-func changeCase(change func(byte) byte) func(value) (value, error) {
-	return func(v value) (value, error) {
-		text, err := coerceToText(v)
-		changed := make([]byte, len(text))
-		for i, b := range text {
-			changed[i] = change(b)
-		}
-		return rawbson.String(changed), err
-	}
-}
-
 func strcasecmp(a, b value) (value, error) {
-	a, err := changeCase(upper)(a)
-	if err != nil {
-		return value{}, err
-	}
-	b, err = changeCase(upper)(b)
-	return rawbson.Int32(int32(bytes.Compare(a.TextBytes(), b.TextBytes()))), err
+	a, errA := toUpper(a)
+	b, errB := toUpper(b)
+	return rawbson.Int32(int32(bytes.Compare(a.TextBytes(), b.TextBytes()))), cmp.Or(errA, errB)
 }
 
 func split(input, separator value) (value, error) {
@@ -140,8 +83,10 @@ const whitespace = "\x00 \t\n\v\f\r\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2
 
 func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
 	return signature{
-		refusal{mongoerr.TrimNotObject, onlyObjectFound}, refusal{mongoerr.TrimUnknownArgument, unknownArgument}, "{op} requires an '{name}' field",
-		[]param{{"input", mongoerr.TrimMissingInput}, {name: "chars"}},
+		notObject: template{mongoerr.TrimNotObject, onlyObjectFound},
+		unknown:   template{mongoerr.TrimUnknownArgument, unknownArgument},
+		missing:   "{op} requires an '{name}' field",
+		params:    []param{{"input", mongoerr.TrimMissingInput}, {name: "chars"}},
 	}.parser(func(args []value) (value, error) {
 		input, chars := args[0], args[1]
 		switch {
@@ -150,7 +95,8 @@ func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
 		case !isString(input):
 			return fail(mongoerr.TrimInputNotString, "%s requires its input to be a string, got %s (of type %s) instead.", op, Describe(input), input.Type)
 		case chars.Missing():
-			return rawbson.String(cut(input.TextBytes(), func(r rune) bool { return strings.ContainsRune(whitespace, r) })), nil
+			isSpace := func(r rune) bool { return strings.ContainsRune(whitespace, r) }
+			return rawbson.String(cut(input.TextBytes(), isSpace)), nil
 		case chars.Nullish():
 			return null()
 		case !isString(chars):
@@ -164,14 +110,20 @@ func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
 	})
 }
 
-// replace parses an operator that replaces so many occurrences, or all if most is negative.
+// replace parses an operator that replaces up to so many occurrences.
 func replace(op string, most int) parser {
 	s := signature{
-		refusal{mongoerr.ReplaceNotObject, requiresObject}, refusal{mongoerr.ReplaceUnknownArgument, unknownArgument}, requiresSpecified,
-		[]param{{"input", mongoerr.ReplaceMissingInput}, {"find", mongoerr.ReplaceMissingFind}, {"replacement", mongoerr.ReplaceMissingReplacement}},
+		notObject: template{mongoerr.ReplaceNotObject, requiresObject},
+		unknown:   template{mongoerr.ReplaceUnknownArgument, unknownArgument},
+		missing:   requiresSpecified,
+		params: []param{
+			{"input", mongoerr.ReplaceMissingInput}, {"find", mongoerr.ReplaceMissingFind},
+			{"replacement", mongoerr.ReplaceMissingReplacement},
+		},
 	}
+	codes := []mongoerr.Code{mongoerr.ReplaceInputNotString, mongoerr.ReplaceFindNotString, mongoerr.ReplacementNotString}
 	return s.parser(func(args []value) (value, error) {
-		for i, code := range [...]mongoerr.Code{mongoerr.ReplaceInputNotString, mongoerr.ReplaceFindNotString, mongoerr.ReplacementNotString} {
+		for i, code := range codes {
 			if i == 1 && args[i].Type == rawbson.TypeRegex {
 				return value{}, mongoerr.Unsupported("a regular expression in %s", op)
 			}
@@ -183,10 +135,7 @@ func replace(op string, most int) parser {
 			return null()
 		}
 		input, find, replacement := args[0].TextBytes(), args[1].TextBytes(), args[2].TextBytes()
-		n := bytes.Count(input, find)
-		if most >= 0 {
-			n = min(n, most)
-		}
+		n := min(bytes.Count(input, find), most)
 		if err := checkSize(len(input) + n*(len(replacement)-len(find))); err != nil {
 			return value{}, err
 		}

@@ -121,47 +121,48 @@ func searchRange(op string, notWhole, negative mongoerr.Code, args []value) (sta
 	return bounds[0], bounds[1], nil
 }
 
-// textSearch checks the operands of $indexOfBytes or $indexOfCP, whose two codes begin at code.
-func textSearch(op string, textCode, partCode mongoerr.Code, args []value, find func(text, part []byte, start, end int) int) (value, error) {
-	switch {
-	case args[0].Nullish():
-		return null()
-	case !isString(args[0]):
-		return fail(textCode, "%s requires a string as the first argument, found: %s", op, args[0].Type)
-	case !isString(args[1]):
-		return fail(partCode, "%s requires a string as the second argument, found: %s", op, args[1].Type)
-	}
-	start, end, err := searchRange(op, mongoerr.IndexOfBoundNotInteger, mongoerr.IndexOfBoundNegative, args)
+func indexOfBytes(args []value) (value, error) {
+	start, end, err := textSearchRange("$indexOfBytes", mongoerr.IndexOfBytesInputNotString, mongoerr.IndexOfBytesPartNotString, args)
 	if err != nil {
 		return value{}, err
 	}
-	return rawbson.Int(int64(find(args[0].TextBytes(), args[1].TextBytes(), start, end))), nil
-}
-
-func indexOfBytes(args []value) (value, error) {
-	return textSearch("$indexOfBytes", mongoerr.IndexOfBytesInputNotString, mongoerr.IndexOfBytesPartNotString, args, func(text, part []byte, start, end int) int {
-		if end = min(end, len(text)); start > end {
-			return -1
-		}
+	text, part := args[0].TextBytes(), args[1].TextBytes()
+	if end := min(end, len(text)); start <= end {
 		if i := bytes.Index(text[start:end], part); i >= 0 {
-			return start + i
+			return rawbson.Int(int64(start + i)), nil
 		}
-		return -1
-	})
+	}
+	return rawbson.Int(-1), nil
 }
 
 // indexOfCP differs from indexOfBytes in that a match need only start before the end.
 func indexOfCP(args []value) (value, error) {
-	return textSearch("$indexOfCP", mongoerr.IndexOfCPInputNotString, mongoerr.IndexOfCPPartNotString, args, func(text, part []byte, start, end int) int {
-		if len(text) == 0 && len(part) == 0 && start == 0 {
-			return 0
+	start, end, err := textSearchRange("$indexOfCP", mongoerr.IndexOfCPInputNotString, mongoerr.IndexOfCPPartNotString, args)
+	if err != nil {
+		return value{}, err
+	}
+	text, part := args[0].TextBytes(), args[1].TextBytes()
+	if len(text) == 0 && len(part) == 0 && start == 0 {
+		return rawbson.Int(0), nil
+	}
+	text = text[skipCodePoints(text, start):]
+	if i := bytes.Index(text, part); i >= 0 && len(text) > 0 {
+		if at := start + countCodePoints(text[:i]); at < end {
+			return rawbson.Int(int64(at)), nil
 		}
-		text = text[skipCodePoints(text, start):]
-		if i := bytes.Index(text, part); i >= 0 && len(text) > 0 {
-			if at := start + countCodePoints(text[:i]); at < end {
-				return at
-			}
-		}
-		return -1
-	})
+	}
+	return rawbson.Int(-1), nil
+}
+
+// textSearchRange checks the operands of $indexOfBytes or $indexOfCP. For a null text it returns errNullInput.
+func textSearchRange(op string, textCode, partCode mongoerr.Code, args []value) (start, end int, err error) {
+	switch {
+	case args[0].Nullish():
+		return 0, 0, errNullInput
+	case !isString(args[0]):
+		return 0, 0, mongoerr.New(textCode, "%s requires a string as the first argument, found: %s", op, args[0].Type)
+	case !isString(args[1]):
+		return 0, 0, mongoerr.New(partCode, "%s requires a string as the second argument, found: %s", op, args[1].Type)
+	}
+	return searchRange(op, mongoerr.IndexOfBoundNotInteger, mongoerr.IndexOfBoundNegative, args)
 }

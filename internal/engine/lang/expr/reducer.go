@@ -10,65 +10,37 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
-// A summary makes one value out of many: those of a group's documents, of an
+// A reducer makes one value out of many: those of a group's documents, of an
 // operator's operands or of an array's elements.
-type summary interface {
+type reducer interface {
 	add(v value) error // copies what it keeps
 	result() (value, error)
 	size() int // of what it keeps, in bytes
 }
 
-// summaryOf returns what makes the summary of an accumulator with a plain argument.
-func summaryOf(op string) func() summary {
+// reducerOf returns what makes the reducer of an accumulator with a plain argument.
+func reducerOf(op string) func() reducer {
 	switch op {
 	case "$sum":
-		return func() summary { return new(sum) }
+		return func() reducer { return new(sum) }
 	case "$avg":
-		return func() summary { return new(average) }
+		return func() reducer { return new(average) }
 	case "$stdDevPop":
-		return func() summary { return new(deviation) }
+		return func() reducer { return new(deviation) }
 	case "$stdDevSamp":
-		return func() summary { return &deviation{lostFreedom: 1} }
+		return func() reducer { return &deviation{lostFreedom: 1} }
 	case "$min":
-		return func() summary { return &extreme{direction: -1} }
+		return func() reducer { return &extreme{direction: -1} }
 	case "$max":
-		return func() summary { return &extreme{direction: 1} }
-	case "$last":
-		return func() summary { return new(last) }
+		return func() reducer { return &extreme{direction: 1} }
+	case "$first", "$last": // The first is the last of one; see [reduction].
+		return func() reducer { return new(last) }
 	case "$push":
-		return func() summary { return new(list) }
+		return func() reducer { return new(list) }
 	case "$addToSet":
-		return func() summary { return &distinct{seen: map[string]struct{}{}} }
+		return func() reducer { return &distinct{seen: map[string]struct{}{}} }
 	case "$mergeObjects":
-		return func() summary {
-			return &merger{notObject: refusal{mongoerr.MergeObjectsAccumulatorNotObject, "$mergeObjects only supports objects"}}
-		}
-	}
-	return nil
-}
-
-// summaryOperator has the accumulators that are also expressions.
-func summaryOperator(op string) parser {
-	switch op {
-	case "$sum":
-		return commutative(summarize(summaryOf(op)))
-	case "$min":
-		return commutative(summarize(func() summary { return &extreme{direction: -1, firstOfTies: true} }))
-	case "$max":
-		return commutative(summarize(func() summary { return &extreme{direction: 1, firstOfTies: true} }))
-	case "$avg", "$stdDevPop", "$stdDevSamp":
-		return variadic(summarize(summaryOf(op)))
-	case "$mergeObjects":
-		return variadic(summarize(func() summary {
-			return &merger{notObject: refusal{mongoerr.MergeObjectsNotObject, "$mergeObjects requires object inputs, but input {value} is of type {type}"}}
-		}))
-	case "$firstN", "$lastN", "$minN", "$maxN":
-		return parseSelectElements
-	case "$median", "$percentile":
-		return func(c *compiler, op string, arg value) (Expr, error) {
-			input, fresh, err := c.percentiles(op, arg)
-			return c.newCall(summarize(fresh), []Expr{input}), err
-		}
+		return func() reducer { return &merger{inGroup: true} }
 	}
 	return nil
 }
@@ -76,13 +48,9 @@ func summaryOperator(op string) parser {
 // commutative folds an operator's constant operands into one, which it puts
 // last. mongod does, and the order shows in how a sum is rounded.
 func commutative(f function) parser {
-	return func(c *compiler, _ string, arg value) (Expr, error) {
-		operands, err := c.operands(arg)
-		if err != nil {
-			return nil, err
-		}
+	return func(c *compiler, _ string, arg value) Expr {
 		var varying, constants []Expr
-		for _, e := range operands {
+		for _, e := range c.operands(arg) {
 			if varies(e) {
 				varying = append(varying, e)
 			} else {
@@ -92,17 +60,17 @@ func commutative(f function) parser {
 		if len(varying) > 0 && len(constants) > 1 {
 			constants = []Expr{c.call(f, constants...)}
 		}
-		return c.call(f, append(varying, constants...)...), nil
+		return c.call(f, append(varying, constants...)...)
 	}
 }
 
-// summarize summarizes the operands, or the elements of a lone array.
-func summarize(fresh func() summary) function {
+// reduce returns the function that reduces its operands, or the elements of a lone array.
+func reduce(create func() reducer) function {
 	return func(args []value) (value, error) {
 		if len(args) == 1 && isArray(args[0]) {
 			args = args[0].Doc().Values()
 		}
-		s := fresh()
+		s := create()
 		for _, v := range args {
 			if err := s.add(v); err != nil {
 				return value{}, err
@@ -240,19 +208,21 @@ func (d *distinct) add(v value) error {
 
 type merger struct {
 	fieldList
-	bytes     int
-	notObject refusal
+	bytes   int
+	inGroup bool // mongod has another error there
 }
 
 func (m *merger) result() (value, error) { return m.document() }
 func (m *merger) size() int              { return m.bytes + len(m.fields)*keptValueSize }
 
 func (m *merger) add(v value) error {
-	if v.Nullish() {
+	switch {
+	case v.Nullish():
 		return nil
-	}
-	if !isDocument(v) {
-		return m.notObject.err("", "", v)
+	case !isDocument(v) && m.inGroup:
+		return mongoerr.New(mongoerr.MergeObjectsAccumulatorNotObject, "$mergeObjects only supports objects")
+	case !isDocument(v):
+		return mongoerr.New(mongoerr.MergeObjectsNotObject, "$mergeObjects requires object inputs, but input %s is of type %s", Describe(v), v.Type)
 	}
 	for it := v.Doc().Iter(); it.Next(); {
 		field := m.slot(it.Name)
