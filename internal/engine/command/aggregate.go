@@ -120,18 +120,18 @@ func (g *aggregation) Replace(db, collection string, docs rawbson.Stream) error 
 	ns := g.namespaceOf(db, collection)
 	err := checkWritable(ns)
 	if err == nil {
-		err = g.writing(func(tx *storage.Tx) error { return replaceCollection(tx, ns, docs) }, ns)
+		err = g.writing(func(tx *storage.Tx) error { return g.replaceCollection(tx, ns, docs) }, ns)
 	}
 	return errors.Join(err, docs.Close())
 }
 
-func replaceCollection(tx *storage.Tx, ns storage.Namespace, docs rawbson.Stream) error {
+func (g *aggregation) replaceCollection(tx *storage.Tx, ns storage.Namespace, docs rawbson.Stream) error {
 	staged, err := tx.Stage(ns)
 	if err != nil {
 		return err
 	}
 	err = rawbson.ForEach(docs, func(doc rawbson.Doc) error {
-		doc, err := storable(fillTimestamps(doc))
+		doc, err := storable(fillTimestamps(doc, &g.clock))
 		if err == nil {
 			err = tx.Insert(staged, doc)
 		}
@@ -204,7 +204,7 @@ func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Do
 	case doc == nil || err != nil:
 		return err
 	case old == nil:
-		_, err = insertInto(m.tx, m.ns, fillTimestamps(doc))
+		_, err = insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
 	default:
 		if doc, err = idrule.Replace(old.First().Value, doc); err == nil {
 			_, err = replaceIn(m.tx, m.tx.Collection(m.ns), old, doc)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dozen/dozen/internal/engine/lang/update"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
@@ -30,6 +31,7 @@ type Executor struct {
 	started time.Time
 	cursors cursorTable
 	expiry  expirySettings
+	clock   update.Clock
 
 	mu          sync.Mutex
 	sessions    map[*Session]struct{}

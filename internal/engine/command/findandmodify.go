@@ -47,7 +47,7 @@ func (c *call) parseFindModify() (*findModify, error) {
 	case f.remove:
 		err = f.selection.compile(scope)
 	default:
-		err = f.compile(scope)
+		err = f.compile(scope, &c.clock)
 	}
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ func insert(c *call) error {
 	return c.runBatch(b, false, func(tx *storage.Tx, i int) (int64, error) {
 		doc := b.statements[i]
 		if !keepEmptyTimestamps {
-			doc = fillTimestamps(doc)
+			doc = fillTimestamps(doc, &c.clock)
 		}
 		if _, err := insertInto(tx, b.ns, doc); err != nil {
 			return 0, err
@@ -64,14 +64,14 @@ func tooLarge(what string, doc rawbson.Doc) error {
 
 // fillTimestamps replaces each top-level Timestamp(0, 0) outside _id with the time,
 // as mongod does in a document that is inserted or replaces another.
-func fillTimestamps(doc rawbson.Doc) rawbson.Doc {
+func fillTimestamps(doc rawbson.Doc, clock *update.Clock) rawbson.Doc {
 	if !hasEmptyTimestamp(doc) {
 		return doc
 	}
 	var b rawbson.Builder
 	for it := doc.Iter(); it.Next(); {
 		if isEmptyTimestamp(it.Element) {
-			it.Value = update.NextTimestamp()
+			it.Value = clock.Next()
 		}
 		b.Element(it.Name, it.Value)
 	}

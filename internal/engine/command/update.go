@@ -20,6 +20,7 @@ type modification struct {
 	upsert              bool
 	keepEmptyTimestamps bool
 
+	clock  *update.Clock
 	update *update.Update
 }
 
@@ -43,14 +44,15 @@ func parseUpdate(statement rawbson.Doc) (modification, error) {
 	return m, a.err
 }
 
-func (m *modification) compile(scope *expr.Scope) (err error) {
+func (m *modification) compile(scope *expr.Scope, clock *update.Clock) (err error) {
+	m.clock = clock
 	if m.constants != nil && m.spec.Type != rawbson.TypeArray {
 		return mongoerr.New(mongoerr.UpdateConstantsWithoutPipeline, "Constant values may only be specified for pipeline updates")
 	}
 	for name, v := range m.constants.All() {
 		scope = scope.Bind(string(name), v)
 	}
-	if m.update, err = update.Compile(m.spec, m.arrayFilters, scope); err != nil {
+	if m.update, err = update.Compile(m.spec, m.arrayFilters, scope, clock); err != nil {
 		return err
 	}
 	if m.Limit == 0 && m.update.IsReplacement() {
@@ -90,7 +92,7 @@ func (m *modification) stamped(doc rawbson.Doc) rawbson.Doc {
 	if m.keepEmptyTimestamps || !m.update.IsReplacement() {
 		return doc
 	}
-	return fillTimestamps(doc)
+	return fillTimestamps(doc, m.clock)
 }
 
 func (m *modification) insert(tx *storage.Tx, ns storage.Namespace) (rawbson.Doc, error) {
@@ -159,7 +161,7 @@ func updateCommand(c *call) error {
 				"the reply has no room for more than %d bytes of upserted ids; send fewer upserts at a time", maxUpsertedBytes)
 		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
-		if err := m.compile(scope); err != nil {
+		if err := m.compile(scope, &c.clock); err != nil {
 			return 0, err
 		}
 		o, err := m.run(tx, b.ns)

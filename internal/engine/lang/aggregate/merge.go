@@ -107,7 +107,7 @@ func (m *merge) unmatched(doc rawbson.Doc) (rawbson.Doc, error) {
 	if m.writesAsInsert() {
 		return doc, nil
 	}
-	u, err := update.Compile(becomes(doc), nil, m.scope)
+	u, err := update.Compile(becomes(doc), nil, m.scope, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func replacementBy(doc rawbson.Doc, id rawbson.Value) rawbson.Value {
 }
 
 func applyUpdate(stored rawbson.Doc, spec rawbson.Value, scope *expr.Scope) (rawbson.Doc, error) {
-	u, err := update.Compile(spec, nil, scope)
+	u, err := update.Compile(spec, nil, scope, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -144,6 +144,6 @@ func (m *merge) setLet(let rawbson.Value) (err error) {
 	if m.let, err = compileVariables(let, m.scope); err != nil {
 		return err
 	}
-	_, err = update.Compile(m.pipeline, nil, m.let.declare(m.scope).Declare("new"))
+	_, err = update.Compile(m.pipeline, nil, m.let.declare(m.scope).Declare("new"), nil)
 	return err
 }

@@ -199,20 +199,21 @@ func currentDate(w *writer, _, _ rawbson.Value) (rawbson.Value, error) {
 	return rawbson.Date(time.Now().UnixMilli()), nil
 }
 
-func currentTimestamp(*writer, rawbson.Value, rawbson.Value) (rawbson.Value, error) {
-	return NextTimestamp(), nil
+func currentTimestamp(w *writer, _, _ rawbson.Value) (rawbson.Value, error) {
+	return w.clock.Next(), nil
 }
 
-// lastTimestamp has the seconds in its high half and the increment in its low.
-var lastTimestamp atomic.Uint64
+// A Clock gives out the timestamps of one store. The zero Clock is ready, and safe for concurrent use.
+type Clock struct {
+	last atomic.Uint64 // the seconds in the high half and the increment in the low
+}
 
-// NextTimestamp returns a timestamp of the current second that is later than any
-// that the process has been given before.
-func NextTimestamp() rawbson.Value {
+// Next returns a timestamp of the current second that is later than any that c has given before.
+func (c *Clock) Next() rawbson.Value {
 	for {
-		last := lastTimestamp.Load()
+		last := c.last.Load()
 		next := max(last, uint64(time.Now().Unix())<<32) + 1
-		if lastTimestamp.CompareAndSwap(last, next) {
+		if c.last.CompareAndSwap(last, next) {
 			return rawbson.Timestamp(uint32(next>>32), uint32(next))
 		}
 	}

@@ -34,8 +34,8 @@ type Update struct {
 }
 
 // Compile compiles spec, a document or a pipeline, into which the result points.
-// The array of filters for $[name] may be nil, and so may the scope.
-func Compile(spec rawbson.Value, arrayFilters rawbson.Doc, scope *expr.Scope) (*Update, error) {
+// The array of filters for $[name] may be nil, and so may the scope. Only $currentDate needs the clock.
+func Compile(spec rawbson.Value, arrayFilters rawbson.Doc, scope *expr.Scope, clock *Clock) (*Update, error) {
 	if scope == nil {
 		scope = expr.NewScope(nil)
 	}
@@ -46,7 +46,7 @@ func Compile(spec rawbson.Value, arrayFilters rawbson.Doc, scope *expr.Scope) (*
 	if err != nil {
 		return nil, err
 	}
-	u := &Update{writer: writer{check: scope.Checker()}}
+	u := &Update{writer: writer{check: scope.Checker(), clock: clock}}
 	switch {
 	case spec.Type == rawbson.TypeArray && len(filters) > 0:
 		err = failedToParse("arrayFilters may not be specified for pipeline-style updates")

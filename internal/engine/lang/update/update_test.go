@@ -24,7 +24,7 @@ import (
 
 func compile(t testing.TB, spec string) *Update {
 	t.Helper()
-	u, err := Compile(awkward.Value(spec), nil, nil)
+	u, err := Compile(awkward.Value(spec), nil, nil, new(Clock))
 	if err != nil {
 		t.Fatalf("compile %.100s: %v", spec, err)
 	}
@@ -73,7 +73,7 @@ func TestLongUpdateIsInterrupted(t *testing.T) {
 	var check interrupt.Checker
 	check.Reset(ctx, time.Time{})
 	for _, spec := range []string{`{"$inc":{"a.$[]":1}}`, `{"$pull":{"a":{"$gt":1}}}`, `{"$push":{"a":{"$each":[],"$sort":1}}}`} {
-		u, err := Compile(awkward.Value(spec), nil, expr.NewScope(&check))
+		u, err := Compile(awkward.Value(spec), nil, expr.NewScope(&check), nil)
 		if err == nil {
 			_, err = u.Apply(awkward.Doc(`{"_id":1,"a":[`+strings.Repeat(`1,`, 1000)+`1]}`), -1)
 		}
@@ -155,7 +155,7 @@ var everydayUpdates = []string{
 func TestAllocations(t *testing.T) {
 	doc, spec, scope := awkward.Doc(everyday), awkward.Value(everydayUpdates[0]), expr.NewScope(nil)
 	var u *Update
-	if n := testing.AllocsPerRun(10, func() { u, _ = Compile(spec, nil, scope) }); n > 2 {
+	if n := testing.AllocsPerRun(10, func() { u, _ = Compile(spec, nil, scope, nil) }); n > 2 {
 		t.Errorf("compiling %s allocates %v times", spec, n)
 	}
 	if n := testing.AllocsPerRun(10, func() { _, _ = u.Apply(doc, -1) }); n > 0 {
@@ -169,7 +169,7 @@ func BenchmarkCompileAndApply(b *testing.B) {
 		spec := awkward.Value(text)
 		b.Run(string(spec.Doc().First().Name), func(b *testing.B) {
 			for b.Loop() {
-				u, err := Compile(spec, nil, scope)
+				u, err := Compile(spec, nil, scope, nil)
 				if err == nil {
 					_, err = u.Apply(doc, 1)
 				}
@@ -204,7 +204,7 @@ func FuzzUpdate(f *testing.F) {
 		if pipeline {
 			v.Type = rawbson.TypeArray
 		}
-		u, err := Compile(v, arrayFilters, nil)
+		u, err := Compile(v, arrayFilters, nil, new(Clock))
 		if err != nil {
 			return
 		}

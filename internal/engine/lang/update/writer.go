@@ -24,6 +24,7 @@ type target struct {
 type writer struct {
 	target
 	check   *interrupt.Checker
+	clock   *Clock
 	buf     []byte
 	path    []step // to the value that is being written
 	seen    []bool // a stack with, for each open node, which children the document has
