@@ -6,7 +6,6 @@ const (
 	HostNotFound                    Code = 7
 	WriteConcernTimeout             Code = 64
 	NetworkTimeout                  Code = 89
-	CommandNotSupported             Code = 115
 	FailedToSatisfyReadPreference   Code = 133
 	MajorityNotAvailableYet         Code = 134
 	CommandNotSupportedOnView       Code = 166
@@ -17,7 +16,6 @@ const (
 	AtlasError                      Code = 8000
 	SocketException                 Code = 9001
 	NotWritablePrimary              Code = 10107
-	InterruptedAtShutdown           Code = 11600
 	InterruptedDueToReplStateChange Code = 11602
 	NotPrimaryNoSecondaryOk         Code = 13435
 	NotPrimaryOrSecondary           Code = 13436
