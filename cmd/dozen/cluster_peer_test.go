@@ -173,8 +173,8 @@ func (c *clusterTest) lostReplies() {
 		c.wantCollections("c")
 	}
 	loseReply("update")
-	c.file("c.jsonl", "{_id: 2, a: 4}\n{_id: 3, a: 5}\n")
-	c.start("", "import", "--mode", "upsert", "c.jsonl").want(exitDone, "inserted 1, replaced 1,")
+	c.file("c.jsonl", "{_id: 2, a: 4}\n{_id: 3, a: 9}\n{_id: 3, a: 9}\n{_id: 3, a: 5}\n")
+	c.start("", "import", "--mode", "upsert", "c.jsonl").want(exitDone, "inserted 1, replaced 3,")
 	loseReply("update")
 	c.start("", "shell", "--eval", `db.c.updateOne({_id: 3}, {$inc: {a: 1}}); db.c.updateMany({}, {$inc: {a: 1}})
 		db.c.deleteMany({a: 0}); db.c.findOne({_id: 3}).a`).want(exitDone, "^7\n")

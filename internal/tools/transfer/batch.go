@@ -3,11 +3,8 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -102,18 +99,19 @@ func hasEmptyTimestamp(doc rawbson.Doc) bool {
 
 // send stores the batch and sets each entry's fate.
 func (b *batch) send(ctx context.Context, s *store, mode Mode) error {
-	reply, err := s.write(ctx, b.to.database, b.build(mode))
-	refusals, partly := errors.AsType[mongo.WriteException](err)
-	if partly && refusals.WriteConcernError == nil {
-		reply, err = refusals.Raw, nil
+	reply, refusals, err := s.write(ctx, b.to.database, b.build(mode))
+	// A server does not record an update that changed nothing, so a retry runs it again, even
+	// after a later update of the same document. Sending the batch anew restores their order.
+	for err == nil && mode != Insert && s.retrier.Repeated {
+		_, _, err = s.write(ctx, b.to.database, b.build(mode))
 	}
 	if err != nil {
 		return err
 	}
 	if mode != Insert {
-		b.markReplaced(rawbson.Doc(reply).Get("upserted"))
+		b.markReplaced(reply.Get("upserted"))
 	}
-	for _, refusal := range refusals.WriteErrors {
+	for _, refusal := range refusals {
 		if failsEveryWrite(refusal) || refusal.Index >= len(b.sent) {
 			return refusal
 		}

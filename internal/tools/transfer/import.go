@@ -131,7 +131,7 @@ func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 		}
 	}
 	if r.Drop {
-		if err := r.checkReplacements(); err != nil {
+		if err := r.checkReplacements(ctx); err != nil {
 			return err
 		}
 	}
@@ -155,9 +155,13 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // checkReplacements lets only a dump empty a collection. An empty or wrong file is what a failed
 // export leaves, and a script may only index a collection, or fill it by code that is not run.
-func (r *importer) checkReplacements() error {
+func (r *importer) checkReplacements(ctx context.Context) error {
 	for _, d := range r.routes.all {
 		switch c := d.counts; {
+		case c.Inserted > 0 && c.Rejected > c.Inserted:
+			if err := r.store.checkNothingToLose(ctx, d); err != nil {
+				return err
+			}
 		case !d.listed || c.Inserted > 0:
 		case c.Read > 0 || !d.declared:
 			return fmt.Errorf("the input has no document that could replace those of %s", d)

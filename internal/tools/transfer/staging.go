@@ -3,12 +3,14 @@ package transfer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -42,6 +44,15 @@ func (s *store) checkReplaceable(ctx context.Context, d *destination) error {
 		}
 		return err
 	})
+}
+
+// checkNothingToLose is for input of which most was rejected. That was misread, and may replace no document.
+func (s *store) checkNothingToLose(ctx context.Context, d *destination) error {
+	err := s.client.Database(d.database).Collection(d.name).FindOne(ctx, bson.D{}).Err()
+	if errors.Is(err, mongo.ErrNoDocuments) {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("most records for %s were rejected, so --drop has kept its old documents", d))
 }
 
 // dropStaging waits only for the primary, since a write concern that cannot be met may be why the import failed.

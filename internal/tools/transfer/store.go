@@ -39,13 +39,21 @@ func (s *store) setConcern(concern bson.D) error {
 	return err
 }
 
-// write runs an insert or an update, with the write concern.
-func (s *store) write(ctx context.Context, database string, command *rawbson.Builder) (bson.Raw, error) {
+// write runs an insert or an update with the write concern, and returns the reply and the refusals in it.
+func (s *store) write(
+	ctx context.Context, database string, command *rawbson.Builder,
+) (_ rawbson.Doc, _ mongo.WriteErrors, err error) {
 	command.Value("writeConcern", s.concern)
-	if s.retries {
-		return s.retrier.Write(ctx, s.client.Database(database), command.Doc())
+	var reply bson.Raw
+	if db := s.client.Database(database); s.retries {
+		reply, err = s.retrier.Write(ctx, db, command.Doc())
+	} else {
+		reply, err = db.RunCommand(ctx, bson.Raw(command.Doc())).Raw()
 	}
-	return s.client.Database(database).RunCommand(ctx, bson.Raw(command.Doc())).Raw()
+	if partial, ok := errors.AsType[mongo.WriteException](err); ok && partial.WriteConcernError == nil {
+		return rawbson.Doc(partial.Raw), partial.WriteErrors, nil
+	}
+	return rawbson.Doc(reply), nil, err
 }
 
 // alter runs a command that changes the catalog, with the write concern. If it has to be sent

@@ -117,6 +117,24 @@ func TestDropClearsUpAfterAKilledImport(t *testing.T) {
 	}
 }
 
+func TestMisreadInputReplacesNoDocument(t *testing.T) {
+	const mostlyBad = "{_id: 1}\n{oops}\n{oops}\n"
+	db := dozentest.New(t)
+	im := into(db)
+	im.Drop = true
+	for _, input := range []io.Reader{strings.NewReader(mostlyBad), numbered(3)} {
+		if _, err := run(t.Context(), im, input); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, dryRun := range []bool{true, false} {
+		im.DryRun = dryRun
+		if _, err := run(t.Context(), im, strings.NewReader(mostlyBad)); err == nil || count(t, db) != 3 {
+			t.Errorf("dry run %v: %v, and %d are stored", dryRun, err, count(t, db))
+		}
+	}
+}
+
 func TestDropWithAwkwardNames(t *testing.T) {
 	db := dozentest.New(t)
 	longest := strings.Repeat("n", maxNamespace-len(db.Name()+"."))

@@ -58,6 +58,9 @@ func Retry(ctx context.Context, f func() error) error {
 //
 // The zero value is ready. It serves one client, and one command at a time.
 type Retrier struct {
+	// Repeated says that the last write was sent more than once.
+	Repeated bool
+
 	asked     bool           // whether the server has retryable writes
 	session   *mongo.Session // nil if it has none
 	txnNumber int64
@@ -75,10 +78,13 @@ func (r *Retrier) Write(ctx context.Context, db *mongo.Database, command rawbson
 	r.txnNumber++
 	command = withField(command, "txnNumber", rawbson.Int64(r.txnNumber))
 	var reply bson.Raw
+	attempts := 0
 	err := Retry(ctx, func() (err error) {
+		attempts++
 		reply, err = db.RunCommand(mongo.NewSessionContext(ctx, r.session), bson.Raw(command)).Raw()
 		return err
 	})
+	r.Repeated = attempts > 1
 	return reply, err
 }
 
