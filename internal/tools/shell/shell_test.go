@@ -296,3 +296,8 @@ func TestStoredTextCannotActOnATerminal(t *testing.T) {
 	s.expect(`print("\x1b]0;title\x07\r\x9b\u202e\té")`, `\x1B]0;title\x07\r\x9B\u202E`+"\té")
 	s.expect(`throw Error("\x1b[2J")`, `Error: \x1B[2J`)
 }
+
+// The helper scripts for legacy UUIDs were written for the old mongo shell.
+func TestBinaryHasTheOldShellsMethods(t *testing.T) {
+	newSession(t, ":memory:").expect("b = HexData(3, '01ff'); [b.hex(), b.base64(), b.subtype()]", "[ '01ff', 'Af8=', 3 ]")
+}

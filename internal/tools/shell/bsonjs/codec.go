@@ -20,6 +20,7 @@ import (
 type Codec struct {
 	realm     *js.Realm
 	classes   map[rawbson.Type]*js.Class[box]
+	binaries  *js.Class[*binData]
 	originKey *goja.Symbol
 	origins   *js.Class[rawbson.Value]
 }
@@ -32,7 +33,6 @@ func Install(r *js.Realm) *Codec {
 		originKey: goja.NewSymbol("bson"),
 		origins:   js.NewClass[rawbson.Value](r, "BSON", nil),
 	}
-	r.InstallBuffer()
 	c.installObjectID()
 	c.installNumbers()
 	c.installLong()
@@ -44,7 +44,7 @@ func Install(r *js.Realm) *Codec {
 	return c
 }
 
-// A box is a BSON value for which JavaScript has no type. A boxed document is a DBRef.
+// A box is a BSON value, other than a Binary, for which JavaScript has no type. A boxed document is a DBRef.
 type box struct {
 	rawbson.Value
 	codec *Codec
@@ -53,10 +53,15 @@ type box struct {
 // class defines the global class that boxes a type.
 func (c *Codec) class(t rawbson.Type, name string, construct func(js.Args) rawbson.Value) *js.Class[box] {
 	class := js.NewClass(c.realm, name, func(args js.Args) box { return box{construct(args), c} })
-	js.Hide(class.Prototype, "_bsontype", c.realm.ToValue(name))
-	js.Hide(c.realm.GlobalObject(), name, class.Constructor)
+	c.publish(name, class.Constructor)
 	c.classes[t] = class
 	return class
+}
+
+// publish makes a class a global, and gives its instances their _bsontype.
+func (c *Codec) publish(name string, class *goja.Object) {
+	js.Hide(class.Get("prototype").(*goja.Object), "_bsontype", c.realm.ToValue(name))
+	js.Hide(c.realm.GlobalObject(), name, class)
 }
 
 // factory defines a function of o that makes a boxed value, with or without new.
@@ -90,8 +95,6 @@ func (b box) Pretty(nested func(goja.Value) string) string {
 		return fmt.Sprintf("Long('%d')", b.Int64())
 	case rawbson.TypeDecimal:
 		return "Decimal128('" + b.Decimal().String() + "')"
-	case rawbson.TypeBinary:
-		return b.prettyBinary()
 	case rawbson.TypeTimestamp:
 		seconds, increment := b.Timestamp()
 		return fmt.Sprintf("Timestamp({ t: %d, i: %d })", seconds, increment)

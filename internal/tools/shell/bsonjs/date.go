@@ -56,7 +56,7 @@ func (c *Codec) newISODate(args js.Args) *goja.Object {
 	if !args.Given(0) {
 		return c.realm.Construct("Date")
 	}
-	if _, boxed := js.Unwrap[box](args[0]); !boxed && !goja.IsString(args[0]) {
+	if _, boxed := js.Unwrap[any](args[0]); !boxed && !goja.IsString(args[0]) {
 		return c.realm.Construct("Date", args[0])
 	}
 	if millis, ok := extjson.ParseDate([]byte(args[0].String())); ok && math.Abs(float64(millis)) <= maxDateMillis {

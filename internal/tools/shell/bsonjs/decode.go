@@ -12,7 +12,7 @@ import (
 // maxDateMillis is the farthest from 1970 that a Date reaches.
 const maxDateMillis = 8.64e15
 
-// Decode returns v in JavaScript. It keeps the bytes of v, which must not change.
+// Decode returns v in JavaScript. It takes over the bytes of v, which a script can change through a Binary.
 func (c *Codec) Decode(v rawbson.Value) goja.Value { return c.decode(v, c.scalar) }
 
 // DecodeDoc is like Decode, for a document.
@@ -69,6 +69,8 @@ func (c *Codec) scalar(v rawbson.Value) goja.Value {
 		return c.realm.ToValue(strings.ToValidUTF8(v.Text(), "\uFFFD"))
 	case rawbson.TypeDate:
 		return c.date(v)
+	case rawbson.TypeBinary:
+		return c.binary(v)
 	case rawbson.TypeRegex:
 		return c.regex(v)
 	}

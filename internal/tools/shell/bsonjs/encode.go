@@ -79,6 +79,9 @@ func (c *Codec) leaf(o *goja.Object) rawbson.Value {
 	if b, ok := js.Unwrap[box](o); ok {
 		return b.Value
 	}
+	if b, ok := js.Unwrap[*binData](o); ok {
+		return b.value()
+	}
 	if _, ok := js.Unwrap[any](o); ok {
 		panic(c.errorf("a %s cannot be converted to BSON", js.Property(o.Get("constructor"), "name")))
 	}

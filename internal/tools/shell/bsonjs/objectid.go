@@ -1,6 +1,7 @@
 package bsonjs
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"math"
@@ -18,7 +19,7 @@ func (c *Codec) installObjectID() {
 	class := c.class(rawbson.TypeObjectID, "ObjectId", c.newObjectID)
 	hexOf := func(b box) any { return hex.EncodeToString(b.Data) }
 	class.Getter("str", hexOf)
-	class.Getter("id", func(b box) any { return r.Buffer(b.Data) })
+	class.Getter("id", func(b box) any { return r.Buffer(bytes.Clone(b.Data)) })
 	class.Method("toHexString", func(b box, _ js.Args) any { return hexOf(b) })
 	class.Method("toJSON", func(b box, _ js.Args) any { return hexOf(b) })
 	class.Method("toString", func(b box, args js.Args) any { return r.EncodeText(b.Data, args.TextOr(0, "hex")) })
@@ -43,7 +44,7 @@ func (c *Codec) installObjectID() {
 	})
 	fromText := func(encoding string, length int) js.Func {
 		return func(args js.Args) any {
-			if text := args.At(0).String(); len(text) == length {
+			if text := args.At(0); len(text.String()) == length {
 				if b := r.DecodeText(text, encoding); len(b) == len(objectid.ID{}) {
 					return c.box(rawbson.ObjectID(objectid.ID(b)))
 				}

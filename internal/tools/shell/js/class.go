@@ -54,16 +54,24 @@ func (c *Class[T]) Method(name string, f func(self T, args Args) any) {
 
 // Getter adds a property that can only be read. An assignment throws, so that it is not lost unseen.
 func (c *Class[T]) Getter(name string, f func(self T) any) {
-	get := c.realm.function(name, func(call goja.FunctionCall) any {
+	c.Accessor(name, f, func(T, goja.Value) {
+		panic(c.realm.NewTypeError("%s.%s cannot be changed; make a new %[1]s", c.name, name))
+	})
+}
+
+// Accessor adds a property that can be read and assigned to.
+func (c *Class[T]) Accessor(name string, get func(self T) any, set func(self T, v goja.Value)) {
+	getter := c.realm.function(name, func(call goja.FunctionCall) any {
 		if self, ok := Unwrap[T](call.This); ok {
-			return f(self)
+			return get(self)
 		}
 		return goja.Undefined()
 	})
-	set := c.realm.function(name, func(goja.FunctionCall) any {
-		panic(c.realm.NewTypeError("%s.%s cannot be changed; make a new %[1]s", c.name, name))
+	setter := c.bind(name, func(self T, args Args) any {
+		set(self, args.At(0))
+		return goja.Undefined()
 	})
-	Check(c.Prototype.DefineAccessorProperty(name, get, set, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	Check(c.Prototype.DefineAccessorProperty(name, getter, setter, goja.FLAG_TRUE, goja.FLAG_FALSE))
 }
 
 // Iterator makes instances iterable. Next returns nil at the end.

@@ -22,16 +22,21 @@ type Realm struct {
 	builtins map[string]*goja.Object
 }
 
-// NewRealm returns a runtime with only the language's own globals.
+// NewRealm returns a runtime with the language's own globals, Buffer, atob and btoa.
 func NewRealm() *Realm {
 	r := &Realm{Runtime: goja.New(), Context: context.Background(), builtins: map[string]*goja.Object{}}
-	for _, name := range []string{"Date", "Error", "JSON", "Map", "Object", "RangeError", "RegExp", "Set", "Uint8Array"} {
+	for _, name := range []string{
+		"Array", "BigInt", "Date", "Error", "JSON", "Map", "Number", "Object", "RangeError", "RegExp", "Set", "String",
+		"TypeError", "Uint8Array",
+	} {
 		r.builtins[name] = r.Get(name).(*goja.Object)
 	}
 	r.limitBuiltins()
 	r.installLocale()
 	r.mendRegExp()
 	r.mendDate()
+	r.installBuffer()
+	r.installBase64()
 	return r
 }
 
@@ -74,6 +79,9 @@ func (r *Realm) values(args []any) []goja.Value {
 
 // Errorf returns an Error with the given name, to be thrown.
 func (r *Realm) Errorf(name, format string, args ...any) *goja.Object {
+	if r.Builtin(name) != nil {
+		return r.Construct(name, fmt.Sprintf(format, args...))
+	}
 	e := r.Construct("Error", fmt.Sprintf(format, args...))
 	Hide(e, "name", r.ToValue(name))
 	return e
@@ -137,7 +145,7 @@ func (r *Realm) intercept(o *goja.Object, name string, f func(call goja.Function
 }
 
 func (r *Realm) prototypeOf(class string) *goja.Object {
-	return Property(r.Get(class), "prototype").(*goja.Object)
+	return r.Builtin(class).Get("prototype").(*goja.Object)
 }
 
 // Check rethrows an error that goja returned.
