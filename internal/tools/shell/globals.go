@@ -59,7 +59,7 @@ func (s *Shell) installGlobals() {
 	define("sleep", s.sleep)
 	define("quit", s.quit)
 	define("exit", s.quit)
-	for _, name := range []string{"require", "connect", "setTimeout", "setInterval", "passwordPrompt"} {
+	for _, name := range []string{"require", "setTimeout", "setInterval", "passwordPrompt"} {
 		define(name, func(js.Args) any { panic(r.Unsupported(name + "()")) })
 	}
 	s.setLast(goja.Undefined())

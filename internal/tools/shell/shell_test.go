@@ -116,6 +116,12 @@ func TestErrors(t *testing.T) {
 		"ISODate(Long(15e11))":                       `MongoshInvalidInputError: [COMMON-10001] "1500000000000" is not a valid ISODate`,
 		"db.c.insertOne(5)":                          "MongoInvalidArgumentError: Only a document can be inserted, not a value of type int",
 
+		"Long(-1, -1, true)":                       "BSONError: the unsigned Long 18446744073709551615 is too large for BSON; use a BigInt",
+		"Buffer.alloc(4).writeUInt32BE(undefined)": "RangeError: undefined is out of range for this integer of 4 bytes",
+		"Buffer.from('0011-2233', 'hex')":          `TypeError: "0011-2233" is not valid hex`,
+		"LegacyJavaUUID('0011')":                   "BSONError: 0011 is not a UUID: want 32 hex digits, with or without dashes",
+
+		"EJSON.stringify(1, {legacy: true})":               "MongoshUnimplementedError: writing EJSON's legacy format is not supported by dozen shell",
 		"x = await db.c.findOne()":                         "SyntaxError: " + strayAwait + " (1:5)",
 		"for await (d of db.c.find()) print(d)":            "SyntaxError: " + strayAwait + " (1:5)",
 		"function f() { print(await g()) }":                "SyntaxError: " + strayAwait + " (1:22)",

@@ -9,7 +9,7 @@ import (
 )
 
 // transcripts are the files in testdata.
-var transcripts = []string{"objectid", "values", "crud", "layout", "reports", "migration", "buffer"}
+var transcripts = []string{"objectid", "values", "crud", "layout", "reports", "migration", "buffer", "numbers"}
 
 // An exchange is a line given to mongosh and what it printed.
 type exchange struct{ input, output string }

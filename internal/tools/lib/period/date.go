@@ -14,7 +14,7 @@ type Style int
 const (
 	// ISO accepts 2024-01-31 and 20240131, and JavaScript's +012024-01-31 for a year beyond four digits.
 	ISO Style = iota
-	// Unambiguous also accepts 2024/1/31, 31 Jan 2024, 31JAN2024 and January 31, 2024.
+	// Unambiguous also accepts 2024/1/31, 31 Jan 2024, 31JAN2024 and Wednesday, January 31, 2024.
 	// Spaces and any of - / . , _ may separate the parts.
 	Unambiguous
 	// DayFirst is Unambiguous with 31/1/2024 and 31012024.
@@ -40,6 +40,9 @@ func ParseDate(text string, style Style) (Date, error) {
 			return Date{t, true, true}, nil
 		}
 	}
+	if style != ISO {
+		text = withoutWeekday(text)
+	}
 	dayText, clockText, hasClock := cutClock(strings.ToUpper(text))
 	day, err := parseDay(dayText, style)
 	if err != nil || !hasClock {
@@ -55,6 +58,16 @@ func ParseDate(text string, style Style) (Date, error) {
 	}
 	offset, err := parseOffset(offsetText)
 	return Date{day.Add(clock - offset), true, offsetText != ""}, err
+}
+
+func withoutWeekday(text string) string {
+	word, rest, _ := strings.Cut(text, " ")
+	if word != "" && !isDigits(word[:1]) {
+		if _, err := parseAny(strings.TrimSuffix(word, ","), "Mon", "Monday"); err == nil {
+			return rest
+		}
+	}
+	return text
 }
 
 // cutClock splits a date before its time of day.

@@ -96,8 +96,8 @@ func parseCalendar(s string, zone *time.Location) (extent, error) {
 
 // between returns the extent between two midnights by the clocks of zone.
 func between(from, to time.Time, zone *time.Location) extent {
-	start, _ := locate(from, zone)
-	end, _ := locate(to, zone)
+	start, _ := Locate(from, zone)
+	end, _ := Locate(to, zone)
 	return extent{start, end}
 }
 

@@ -27,10 +27,10 @@ func LoadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// locate returns the first instant at which the clocks of zone show wall (given as
+// Locate returns the first instant at which the clocks of zone show wall (given as
 // if in UTC), and how often they show it. Around a change of the clocks that may
 // be twice, or never; the instant is then the one at which they jump past it.
-func locate(wall time.Time, zone *time.Location) (first time.Time, times int) {
+func Locate(wall time.Time, zone *time.Location) (first time.Time, times int) {
 	const margin = 24 * time.Hour // more than any offset
 	var candidate time.Time
 	for _, near := range []time.Time{wall.Add(-margin), wall.Add(margin)} {
@@ -50,9 +50,9 @@ func locate(wall time.Time, zone *time.Location) (first time.Time, times int) {
 	return first, times
 }
 
-// locateExactly is locate for a time of day, which must happen exactly once.
+// locateExactly is Locate for a time of day, which must happen exactly once.
 func locateExactly(wall time.Time, zone *time.Location) (time.Time, error) {
-	t, times := locate(wall, zone)
+	t, times := Locate(wall, zone)
 	switch times {
 	case 0:
 		return time.Time{}, fmt.Errorf("the clocks of %s skip it, going forward to %s", zone, t.Format("15:04"))

@@ -1,7 +1,7 @@
 package bsonjs
 
 import (
-	"encoding/binary"
+	"cmp"
 	"math"
 	"strconv"
 
@@ -17,14 +17,23 @@ func (c *Codec) installDates() {
 	r.DefineFactory(r.GlobalObject(), "ISODate", c.newISODate)
 
 	class := c.class(rawbson.TypeTimestamp, "Timestamp", c.newTimestamp)
-	bits := func(b box) uint64 { return binary.LittleEndian.Uint64(b.Data) }
-	class.Getter("t", func(b box) any { return bits(b) >> 32 })
-	class.Getter("i", func(b box) any { return uint32(bits(b)) })
-	class.Method("getHighBits", func(b box, _ js.Args) any { return int32(bits(b) >> 32) })
-	class.Method("getLowBits", func(b box, _ js.Args) any { return int32(bits(b)) })
-	class.Method("toString", func(b box, _ js.Args) any { return strconv.FormatUint(bits(b), 10) })
+	c.factory(class.Constructor, "fromBits", rawbson.TypeTimestamp, func(args js.Args) rawbson.Value {
+		return rawbson.Value{Type: rawbson.TypeTimestamp, Data: joinHalves(args.At(0), args.At(1)).Data}
+	})
+	installHalves(class)
+	installComparisons(class, func(b box, other goja.Value) int {
+		v, ok := unbox(other, rawbson.TypeTimestamp)
+		if !ok {
+			v = c.toLong(other)
+		}
+		return cmp.Compare(b.bits(), box{Value: v}.bits())
+	})
+	class.Getter("t", func(b box) any { return b.bits() >> 32 })
+	class.Getter("i", func(b box) any { return uint32(b.bits()) })
+	class.Method("toNumber", func(b box, _ js.Args) any { return float64(b.bits()) })
+	class.Method("toString", func(b box, _ js.Args) any { return strconv.FormatUint(b.bits(), 10) })
 	class.Method("toJSON", func(b box, _ js.Args) any {
-		return c.DecodeDoc(rawbson.Field("$timestamp", rawbson.String(strconv.FormatUint(bits(b), 10))))
+		return c.DecodeDoc(rawbson.Field("$timestamp", rawbson.String(strconv.FormatUint(b.bits(), 10))))
 	})
 }
 

@@ -2,6 +2,7 @@ package bsonjs
 
 import (
 	"math"
+	"math/big"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -23,26 +24,29 @@ func (c *Codec) installEJSON() {
 		return r.Invoke(r.Builtin("JSON"), "stringify", c.serialize(args), args.At(1), args.At(2))
 	})
 	r.Define(ejson, "serialize", func(args js.Args) any { return c.serialize(args) })
-	r.Define(ejson, "parse", func(args js.Args) any { return c.parse(args.At(0).String(), isRelaxed(args)) })
+	r.Define(ejson, "parse", func(args js.Args) any { return c.parse(args.At(0).String(), args) })
 	r.Define(ejson, "deserialize", func(args js.Args) any {
 		text := r.Invoke(r.Builtin("JSON"), "stringify", c.extended(c.Encode(args.At(0)), true))
-		return c.parse(text.String(), isRelaxed(args))
+		return c.parse(text.String(), args)
 	})
 	js.Hide(r.GlobalObject(), "EJSON", ejson)
 }
 
-// isRelaxed looks for {relaxed: false}, which may stand in any place after the first.
-func isRelaxed(args js.Args) bool {
+// option looks for a flag in the options, which may stand in any place after the first.
+func option(args js.Args, name string, fallback bool) bool {
 	for i := 1; i < len(args); i++ {
-		if relaxed := js.Property(args[i], "relaxed"); js.Present(relaxed) {
-			return relaxed.ToBoolean()
+		if flag := js.Property(args[i], name); js.Present(flag) {
+			return flag.ToBoolean()
 		}
 	}
-	return true
+	return fallback
 }
 
 func (c *Codec) serialize(args js.Args) goja.Value {
-	return c.extended(c.Encode(args.At(0)), isRelaxed(args))
+	if option(args, "legacy", false) {
+		panic(c.realm.Unsupported("writing EJSON's legacy format"))
+	}
+	return c.extended(c.Encode(args.At(0)), option(args, "relaxed", true))
 }
 
 // extended returns v as plain JSON values.
@@ -81,7 +85,8 @@ func (c *Codec) extendedDouble(f float64, relaxed bool) goja.Value {
 
 func isSafe(n int64) bool { return -maxSafeInteger <= n && n <= maxSafeInteger }
 
-func (c *Codec) parse(text string, relaxed bool) goja.Value {
+func (c *Codec) parse(text string, args js.Args) goja.Value {
+	relaxed, useBigInt := option(args, "relaxed", true), option(args, "useBigInt64", false)
 	c.realm.Invoke(c.realm.Builtin("JSON"), "parse", text) // throws unless text is exactly one value
 	parsed, err := extjson.ParseValue([]byte(text))
 	if err != nil {
@@ -89,6 +94,8 @@ func (c *Codec) parse(text string, relaxed bool) goja.Value {
 	}
 	return c.decode(parsed, func(v rawbson.Value) goja.Value {
 		switch {
+		case v.Type == rawbson.TypeInt64 && useBigInt:
+			return c.realm.ToValue(big.NewInt(v.Int64()))
 		case v.Type == rawbson.TypeRegex, v.IsNumber() && !relaxed:
 			return c.box(v)
 		case v.Type == rawbson.TypeInt64 && isSafe(v.Int64()):

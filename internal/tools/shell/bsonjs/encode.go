@@ -41,6 +41,9 @@ func (e *encoder) value(name string, v goja.Value) {
 	if strings.Contains(name, "\x00") {
 		panic(e.errorf("key %q must not contain null bytes", name))
 	}
+	if toBSON := js.Property(v, "toBSON"); js.IsFunction(toBSON) {
+		v = e.realm.Call(toBSON, v)
+	}
 	if o, ok := v.(*goja.Object); !ok {
 		e.out.Value(name, e.primitive(v))
 	} else if leaf := e.leaf(o); !leaf.Missing() {

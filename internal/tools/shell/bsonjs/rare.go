@@ -34,7 +34,7 @@ func (c *Codec) installRareTypes() {
 	refs := c.class(rawbson.TypeDocument, "DBRef", c.newDBRef)
 	c.classes[rawbson.TypeDBPointer] = refs
 	c.showParts(refs, box.reference, "$ref", "$id", "$db")
-	for name, field := range map[string]string{"collection": "$ref", "oid": "$id", "db": "$db"} {
+	for name, field := range map[string]string{"collection": "$ref", "namespace": "$ref", "oid": "$id", "db": "$db"} {
 		refs.Getter(name, func(b box) any { return c.Decode(b.reference().Get(field)) })
 	}
 	refs.Getter("fields", func(b box) any { return c.DecodeDoc(extraFields(b.reference())) })

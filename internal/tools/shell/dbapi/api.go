@@ -38,7 +38,7 @@ type API struct {
 	selections   *js.Class[*selection]
 }
 
-// Install defines the globals db, which starts as the named database, and Mongo.
+// Install defines the globals db, which starts as the named database, Mongo and connect.
 // It opens nothing: the store is asked for a client before each command.
 func Install(r *js.Realm, codec *bsonjs.Codec, store *target.Target, db string, warnings io.Writer) *API {
 	a := &API{realm: r, codec: codec, store: store, warnings: warnings, warned: map[string]bool{}, concern: uriConcern(store)}
@@ -53,12 +53,7 @@ func Install(r *js.Realm, codec *bsonjs.Codec, store *target.Target, db string, 
 	a.cursors.Iterator((*cursor).next)
 	a.databases.Member = func(d database, name string) goja.Value { return d.member("", name) }
 	a.collections.Member = func(c collection, name string) goja.Value { return c.db.member(c.name+".", name) }
-	r.DefineFactory(r.GlobalObject(), "Mongo", func(args js.Args) *goja.Object {
-		if args.Has(0) {
-			panic(r.Unsupported("a second connection (name the server with --store)"))
-		}
-		return a.connections.Wrap(connection{a})
-	})
+	a.installConnect(db)
 	a.setCurrent(database{a, db})
 	return a
 }

@@ -32,7 +32,9 @@ func databaseMethods() []method[database] {
 		{"getName()", "the name of this database", func(d database, _ call) any { return d.name }},
 		{"getMongo()", "the connection", func(d database, _ call) any { return d.api.connections.Wrap(connection{d.api}) }},
 		{"getSiblingDB(name)", "another database", func(d database, in call) any { return connection{d.api}.getDB(in) }},
-		{"getCollection(name)", "a collection, whatever its name", database.getCollection},
+		{"getCollection(name)", "a collection, whatever its name", func(d database, in call) any {
+			return d.collection(in.text(0))
+		}},
 		{"getCollectionNames()", "the names of the collections", func(d database, _ call) any {
 			return js.Array(d.api.realm, d.collectionNames())
 		}},
@@ -106,8 +108,7 @@ func (d database) member(prefix, name string) goja.Value {
 
 func isCollectionName(name string) bool { return name != "" && !strings.ContainsAny(name, "$\x00") }
 
-func (d database) getCollection(in call) any {
-	name := in.text(0)
+func (d database) collection(name string) goja.Value {
 	if !isCollectionName(name) {
 		panic(d.api.realm.InvalidInput("Invalid collection name: %s", name))
 	}
@@ -144,29 +145,6 @@ func scaleOptions(in call) rawbson.Doc {
 	}
 	return in.doc(0)
 }
-
-// A connection is what mongosh calls Mongo.
-type connection struct{ api *API }
-
-func (c connection) String() string                        { return c.api.store.String() }
-func (c connection) Pretty(func(goja.Value) string) string { return c.String() }
-
-func connectionMethods() []method[connection] {
-	return []method[connection]{
-		{"getDB(name)", "a database", connection.getDB},
-		{"getDBNames()", "the names of the databases", func(c connection, _ call) any {
-			return js.Array(c.api.realm, c.api.DatabaseNames())
-		}},
-		{"getDBs()", "the databases with their sizes", func(c connection, _ call) any {
-			return c.api.codec.DecodeDoc(c.api.listDatabases(false))
-		}},
-		{"startSession()", "", unsupported[connection]},
-		{"setReadPref()", "", unsupported[connection]},
-		{"watch()", "", unsupported[connection]},
-	}
-}
-
-func (c connection) getDB(in call) any { return c.api.databases.Wrap(c.api.database(in.text(0))) }
 
 func (a *API) database(name string) database {
 	if name == "" || strings.ContainsAny(name, "/\\. \"$\x00") {

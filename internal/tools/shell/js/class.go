@@ -1,7 +1,9 @@
 package js
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/dop251/goja"
 )
@@ -108,20 +110,32 @@ func Unwrap[T any](v goja.Value) (self T, ok bool) {
 	return self, ok
 }
 
-// A holder is an object with a Go value and no properties of its own.
+// A holder is an object with a Go value. Its only properties are those that a script assigns.
 type holder struct {
-	value  any
-	member func(name string) goja.Value
+	value    any
+	member   func(name string) goja.Value
+	assigned map[string]goja.Value
 }
 
 func (h *holder) Get(name string) goja.Value {
-	if h.member == nil {
-		return nil
+	if v, ok := h.assigned[name]; ok || h.member == nil {
+		return v
 	}
 	return h.member(name)
 }
 
-func (*holder) Set(string, goja.Value) bool { return false }
-func (*holder) Has(string) bool             { return false }
-func (*holder) Delete(string) bool          { return true }
-func (*holder) Keys() []string              { return nil }
+func (h *holder) Set(name string, v goja.Value) bool {
+	if h.assigned == nil {
+		h.assigned = map[string]goja.Value{}
+	}
+	h.assigned[name] = v
+	return true
+}
+
+func (h *holder) Delete(name string) bool {
+	delete(h.assigned, name)
+	return true
+}
+
+func (h *holder) Has(name string) bool { return h.assigned[name] != nil }
+func (h *holder) Keys() []string       { return slices.Sorted(maps.Keys(h.assigned)) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dop251/goja"
+	"github.com/dustin/go-humanize"
 )
 
 // installLocale makes numbers, strings and dates behave as Node's do for en-US.
@@ -17,6 +18,10 @@ func (r *Realm) installLocale() {
 	r.intercept(r.prototypeOf("Number"), "toLocaleString", func(call goja.FunctionCall, _ native) goja.Value {
 		options := r.localeOptions(call.Arguments, "minimumFractionDigits", "maximumFractionDigits")
 		return r.ToValue(r.localeNumber(call.This.ToFloat(), options))
+	})
+	r.intercept(r.prototypeOf("BigInt"), "toLocaleString", func(call goja.FunctionCall, proceed native) goja.Value {
+		r.localeOptions(call.Arguments)
+		return r.ToValue(groupDigits(proceed(goja.FunctionCall{This: call.This}).String()))
 	})
 	r.intercept(r.prototypeOf("String"), "localeCompare", func(call goja.FunctionCall, proceed native) goja.Value {
 		r.localeOptions(Args{call.Argument(1), call.Argument(2)})
@@ -65,10 +70,13 @@ func (r *Realm) localeNumber(f float64, options goja.Value) string {
 	// It is the digits that f prints as which are rounded, and a half goes up.
 	printed, _ := new(big.Rat).SetString(strconv.FormatFloat(math.Abs(f), 'f', -1, 64))
 	whole, fraction, _ := strings.Cut(printed.FloatString(most), ".")
-	for i := len(whole) - 3; i > 0; i -= 3 {
-		whole = whole[:i] + "," + whole[i:]
-	}
-	return strings.TrimSuffix(sign+whole+"."+fraction[:fewest]+strings.TrimRight(fraction[fewest:], "0"), ".")
+	fraction = fraction[:fewest] + strings.TrimRight(fraction[fewest:], "0")
+	return strings.TrimSuffix(sign+groupDigits(whole)+"."+fraction, ".")
+}
+
+func groupDigits(integer string) string {
+	n, _ := new(big.Int).SetString(integer, 10)
+	return humanize.BigComma(n)
 }
 
 func (r *Realm) fractionDigits(options goja.Value, name string, least, fallback int) int {

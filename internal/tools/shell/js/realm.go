@@ -33,8 +33,8 @@ func NewRealm() *Realm {
 	}
 	r.limitBuiltins()
 	r.installLocale()
-	r.mendRegExp()
-	r.mendDate()
+	r.patchRegExp()
+	r.patchDate()
 	r.installBuffer()
 	r.installBase64()
 	return r

@@ -35,9 +35,12 @@ func (a Args) TextOr(i int, fallback string) string {
 // Present reports whether v is there and neither null nor undefined.
 func Present(v goja.Value) bool { return v != nil && !goja.IsUndefined(v) && !goja.IsNull(v) }
 
-// IsArray reports whether v is an array.
+// IsArray reports whether v is an array, or a proxy for one.
 func IsArray(v goja.Value) bool {
 	o, ok := v.(*goja.Object)
+	if ok && o.ExportType() == reflect.TypeFor[goja.Proxy]() {
+		return IsArray(o.Export().(goja.Proxy).Target())
+	}
 	return ok && o.ClassName() == "Array"
 }
 
