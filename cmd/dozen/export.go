@@ -126,6 +126,20 @@ func parseSort(text string) (rawbson.Doc, error) {
 }
 
 func (a *app) runExport(ctx context.Context, f exportFlags) error {
+	var lost []string
+	f.job.Lost = func(field, cause string) {
+		lost = append(lost, fmt.Sprintf("the field %.80q will not come back as it is: %s", field, cause))
+	}
+	if err := a.writeExport(ctx, f); err != nil || lost == nil {
+		return err
+	}
+	for _, line := range lost {
+		a.notef("%s; --format bson holds everything", line)
+	}
+	return errRejected
+}
+
+func (a *app) writeExport(ctx context.Context, f exportFlags) error {
 	toFile := f.out != "" && f.out != "-"
 	if !toFile && f.job.Format == docfile.BSON && isTerminal(a.stdout) {
 		return errors.New("BSON is not for a terminal; write it to a file with -o")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,11 +17,11 @@ import (
 )
 
 type importFlags struct {
-	job                      transfer.Import
-	reading                  docfile.Options
-	mode, separator, rejects string
-	types                    []string
-	asJSON                   bool
+	job           transfer.Import
+	reading       docfile.Options
+	mode, rejects string
+	types         []string
+	asJSON        bool
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -63,8 +64,7 @@ exit status is 1.`,
 	addEncodingFlag(cmd, &f.reading.Encoding)
 	flags.StringVar(&f.reading.Table.ID, "id", "", "CSV: the `column` that becomes _id")
 	flags.StringSliceVar(&f.types, "types", nil, "CSV: `COLUMN:TYPE,...` where TYPE is one of\n"+sheet.TypeNames())
-	flags.StringSliceVarP(&f.reading.Table.Fields, "fields", "f", nil, "CSV: the `names` of the columns, if there is no header")
-	flags.StringVar(&f.separator, "separator", "", "CSV: the `character` between cells, or tab (default from the content)")
+	addTableFlags(cmd, &f.reading.Table)
 	completeWords(cmd, "mode", "insert", "upsert", "merge")
 	return cmd
 }
@@ -80,20 +80,38 @@ func (f *importFlags) parse() (err error) {
 	if f.reading.Table.Types, err = sheet.ParseTypes(f.types); err != nil {
 		return fmt.Errorf("--types: %w", err)
 	}
-	switch s := f.separator; {
-	case s == "tab" || s == `\t`:
-		f.reading.Table.Separator = '\t'
-	case len(s) == 1 && !strings.ContainsAny(s, "\"\r\n"):
-		f.reading.Table.Separator = s[0]
-	case s != "":
-		return fmt.Errorf("--separator: want one ASCII character or tab, got %q", s)
-	}
 	return nil
+}
+
+// addTableFlags adds the flags that say how a CSV file is laid out.
+func addTableFlags(cmd *cobra.Command, table *sheet.Options) {
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&table.Fields, "fields", "f", nil, "CSV: the `names` of the columns, if there is no header")
+	flags.Func("separator", "CSV: the `character` between cells, or tab (default from the content)", func(s string) error {
+		if s == "tab" || s == `\t` {
+			s = "\t"
+		}
+		if len(s) != 1 || strings.ContainsAny(s, "\"\r\n") {
+			return errors.New("want one ASCII character or tab")
+		}
+		table.Separator = s[0]
+		return nil
+	})
+	flags.Func("header-row", "CSV: the `number` of the header's row, from 1 (default from the content)", func(s string) error {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < 1 {
+			return errors.New("want the number of a row, from 1")
+		}
+		table.HeaderRow = n
+		return nil
+	})
 }
 
 func (a *app) runImport(ctx context.Context, f importFlags, paths []string) error {
 	report := &importReport{app: a}
 	f.reading.Stdin, f.reading.Notice = a.stdin, report.notice
+	f.reading.DescribeTables = true
+	f.reading.NeedDatabase = a.dbFlag == ""
 	sources, err := docfile.Find(paths, f.reading)
 	if err != nil {
 		return err

@@ -109,7 +109,7 @@ func TestSamplesAcrossWindows(t *testing.T) {
 				got = nil
 				r.in = &window{from: bytes.NewReader(s.data), buf: make([]byte, size), line: 1}
 				r.in.more()
-				if err := r.readText(jsonLinesOpening(s.data)); err != nil {
+				if err := r.readText(jsonLinesOpening(s.data, s.name)); err != nil {
 					got = append(got, err.Error())
 				}
 				return strings.Join(got, "\n")

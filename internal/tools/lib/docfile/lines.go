@@ -2,7 +2,10 @@ package docfile
 
 import (
 	"bytes"
+	"cmp"
 
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
 
@@ -10,13 +13,19 @@ import (
 // record or a comment, and so swallow the lines after it, or for a few small
 // documents. The functions here recognise it.
 
-// jsonLinesOpening returns how the first document starts, up to its colon, if at
-// least half of the first lines are each a document. Otherwise it returns nil.
-func jsonLinesOpening(head []byte) []byte {
+// jsonLinesOpening returns how the first document starts, up to its colon, if the text is JSON Lines.
+// It is if half of the first lines are each a document, or if it starts as a program would start it
+// and either its first or last line is a document or its name says so. Otherwise the result is nil.
+func jsonLinesOpening(head []byte, path string) []byte {
 	const sampled = 100
 	text := bytes.TrimSpace(head)
 	if hasPrefix(text, "[") && bytes.HasSuffix(text, []byte("]")) {
 		return nil // an array, if one without commas
+	}
+	_, extension := splitName(path)
+	isNamedSo := extension == ".jsonl" || extension == ".ndjson"
+	if hasPrefix(text, `{"`) && (isNamedSo || isDocumentLine(text) || isDocumentLine(lastLine(text))) {
+		return openingOf(text)
 	}
 	var documents [][]byte
 	lines := 0
@@ -28,7 +37,71 @@ func jsonLinesOpening(head []byte) []byte {
 	if len(documents) < 2 || 2*len(documents) < lines { // One may be the last of an array that was cut off.
 		return nil
 	}
-	return bytes.Clone(documents[0][:1+bytes.IndexByte(documents[0], ':')])
+	return openingOf(documents[0])
+}
+
+// openingOf returns the start of a document, such as {"_id":, or nil if its first line has no colon.
+func openingOf(text []byte) []byte {
+	line := text[:lineLength(text)]
+	if colon := bytes.IndexByte(line, ':'); colon >= 0 {
+		return bytes.Clone(line[:colon+1])
+	}
+	return nil
+}
+
+// joinsLines reports whether the text of a valid document is really a line that lost its end and
+// later ones that lost their starts. A document that is meant to span lines is laid out to show it.
+func (t *textReader) joinsLines(text []byte) bool {
+	if bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
+		return false
+	}
+	last := lastLine(text)
+	if isPrettyPrinted(text) {
+		return t.swallowedLine(text) > 0 || t.isStrictLines() && startsField(afterLine(text)) && string(last) != "}"
+	}
+	opening := openingOf(text)
+	return t.isStrictLines() || t.swallowedLine(text) > 0 || opening != nil && bytes.HasPrefix(last, opening)
+}
+
+// isStrictLines reports whether the text is JSON Lines as programs write it, and not shell text that a person typed.
+func (t *textReader) isStrictLines() bool { return hasPrefix(t.opening, `{"`) }
+
+// isPrettyPrinted reports whether the second line of text is indented, or holds a field under a lone brace.
+// One space is no indent if it can be that of ", " or ": " in a line that was cut.
+func isPrettyPrinted(text []byte) bool {
+	first, second := text[:lineLength(text)], afterLine(text)
+	indent := len(second) - len(bytes.TrimLeft(second, " "))
+	switch {
+	case hasPrefix(second, "\t"), indent > 1, indent == 1 && !bytes.Contains(first, []byte(`": `)):
+		return true
+	}
+	return string(bytes.TrimSpace(first)) == "{" && startsField(second)
+}
+
+// rejectLines rejects each line of the n bytes that only seem to be a document, up to any that is a record of its own.
+func (t *textReader) rejectLines(c *Collection, n int) error {
+	end := t.in.offset + int64(cmp.Or(t.swallowedLine(t.in.rest[:n]), n))
+	for cause := notClosed; t.in.offset < end; cause = "this line continues a damaged one" {
+		if err := t.rejectText(c, cause, lineLength(t.in.rest)); err != nil {
+			return err
+		}
+		t.in.advance(len(t.in.rest) - len(bytes.TrimLeft(t.in.rest, " \t\r\n")))
+	}
+	return nil
+}
+
+// isFragment reports whether a document of n bytes is only an embedded one, in a damaged line of JSON Lines.
+// It is unlike the file's documents, and either continues a broken record or has a comma after it.
+func (t *textReader) isFragment(doc rawbson.Doc, n int) bool {
+	switch {
+	case !t.isStrictLines() || bytes.HasPrefix(t.in.rest, t.opening):
+		return false
+	case t.in.line == t.brokenLine:
+		return true
+	case string(t.opening) != `{"_id":` || !doc.Get(idrule.Field).Missing():
+		return false
+	}
+	return t.in.line == t.brokenLine+1 && t.valueIsDue || hasPrefix(t.in.rest[n:], ",") && !t.crowded
 }
 
 func (t *textReader) isJSONLines() bool { return t.opening != nil }
@@ -100,11 +173,6 @@ func (t *textReader) tailEnd(from int) int {
 	}
 }
 
-func (t *textReader) rejectTail(c *Collection, n int) error {
-	const cause = "this is the end of a document whose start is missing"
-	return t.emit(Record{Collection: c, Cause: cause, Text: t.in.rest[:n]}, n)
-}
-
 // isStrayBracket reports whether the [ at the window stands in JSON Lines and starts no array.
 func (t *textReader) isStrayBracket() bool {
 	if !t.isJSONLines() {
@@ -157,6 +225,5 @@ func badLineLength(text []byte) (n int, found bool) {
 	if len(next) == 0 {
 		return n, n < len(text)
 	}
-	isPretty := next[0] == ' ' || next[0] == '\t' || string(bytes.TrimSpace(text[:n])) == "{" && startsField(next)
-	return n, !isPretty
+	return n, !isPrettyPrinted(text) || string(bytes.TrimSpace(text[:n])) == "["
 }

@@ -41,7 +41,7 @@ func (r *reading) run() error {
 	case formatTable:
 		return r.readTable()
 	}
-	return r.readText(jsonLinesOpening(r.in.rest))
+	return r.readText(jsonLinesOpening(r.in.rest, r.Path))
 }
 
 // open starts to read the source's bytes, and recognises them.

@@ -41,7 +41,7 @@ func (s *stream) recognise(path, encodingName string) error {
 	case couldBeBSON(s.rest, path):
 		s.format = formatBSON
 		return nil
-	case isBinary(s.rest) && !startsDocumentLines(s.rest):
+	case isBinary(s.rest) && !startsDocumentLines(s.rest) && !hasPrefix(s.rest, "_id,"):
 		return errors.New("this is a binary file, but not BSON, a mongodump archive, gzip or zstd; if it was one, it is damaged")
 	case encodingName != "" && !isUTF8BeyondASCII(s.rest):
 		decoded, err := decodeNamed(s.window, encodingName)

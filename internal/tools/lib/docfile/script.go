@@ -1,8 +1,6 @@
 package docfile
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,33 +12,39 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
 
-// A script is read by matching the few statements that export tools write.
+// A script is never run. The reader follows the statements that choose a database or a collection,
+// and takes the documents from the calls that insert some.
 type scriptPatterns struct {
 	prompt     *regexp.Regexp
-	use        *regexp.Regexp // the database
-	method     *regexp.Regexp // the database, the collection in quotes, the same bare, the method
-	create     *regexp.Regexp
+	use        *regexp.Regexp // captures the database, bare or as an argument
+	assignment *regexp.Regexp // captures the variable
+	statement  *regexp.Regexp // shows that text is a script
+	changesDB  *regexp.Regexp
 	irrelevant *regexp.Regexp
 	field      *regexp.Regexp // a name and its colon
 }
 
 var script = sync.OnceValue(func() scriptPatterns {
 	const (
-		quoted  = `(?:"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*')`
-		sibling = `\.get(?:SiblingDB|Database)\(\s*(` + quoted + `)\s*\)`
+		quoted      = `(?:"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*')`
+		declaration = `(?:(?:var|let|const)\s+)?`
+		call        = `\(\s*(?:` + quoted + `|[\w$]*)\s*\)`
+		members     = `(?:\s*\.[\pL\pN_$]+(?:` + call + `)?|\[\s*` + quoted + `\s*\])*`
 	)
 	return scriptPatterns{
-		prompt: regexp.MustCompile(`^(?:[\w\-:\[\] ]{0,80}[\w\]])?> `),
-		use: regexp.MustCompile(`^(?:use[ \t]+([\w\-]+)[ \t]*(?:[;\r\n]|$)|use\(\s*(` + quoted + `)\s*\)|` +
-			`db\s*=\s*db` + sibling + `)`),
-		method: regexp.MustCompile(`^db(?:` + sibling + `)?\s*(?:(?:\.getCollection\(|\[)\s*(` + quoted + `)\s*[)\]]|` +
-			`\.([\pL\pN_$.]+))\s*\.(\w+)\s*\(`),
-		field:  regexp.MustCompile(`^(?:` + quoted + `|[\w$]+)\s*:`),
-		create: regexp.MustCompile(`^db\.createCollection\s*\(`),
+		prompt:     regexp.MustCompile(`^(?:[\w\-:\[\] ]{0,80}[\w\]])?> `),
+		use:        regexp.MustCompile(`^use(?:[ \t]+([\w\-]+)[ \t]*(?:[;\r\n]|$)|\s*\()`),
+		assignment: regexp.MustCompile(`^` + declaration + `([\w$]+)\s*=\s*`),
+		statement: regexp.MustCompile(`^(?:db` + members + `\s*\.\w+\s*\(|` +
+			`[\w$]+` + members + `\s*\.(?:insert|insertOne|insertMany|save|createIndex)\s*\(|` +
+			declaration + `[\w$]+\s*=\s*(?:(?:new )?Mongo\(|connect\(|db\.))`),
+		changesDB: regexp.MustCompile(`(?:^|[\s{;])(?:db\s*=[^=]|use\s*\()`),
+		field:     regexp.MustCompile(`^(?:` + quoted + `|[\w$]+)\s*:`),
 		// Navicat names its database only for a transaction, after it has made the
 		// collection and indexes. To follow that would part the documents from those.
-		irrelevant: regexp.MustCompile(`^(?:(?:var |let |const )?session\s*=\s*db\.getMongo\(\)\.startSession\(\)|` +
-			`db\s*=\s*session` + sibling + `|session\.(?:startTransaction|commitTransaction|endSession)\(\)|print\(` + quoted + `\))`),
+		irrelevant: regexp.MustCompile(`^(?:` + declaration + `session\s*=\s*db\.getMongo\(\)\.startSession\(\)|` +
+			`db\s*=\s*session\.getDatabase` + call + `|` +
+			`session\.(?:startTransaction|commitTransaction|endSession)\(\)|print\(` + quoted + `\))`),
 	}
 })
 
@@ -49,49 +53,99 @@ func lookAt(text []byte) []byte { return text[:min(len(text), lookAhead)] }
 // promptLength returns the length of the shell's prompt, in text copied from a terminal.
 func promptLength(text []byte) int { return len(script().prompt.Find(lookAt(text))) }
 
-// startsStatement reports whether text starts with a call on a collection.
-func startsStatement(text []byte) bool {
-	return hasPrefix(text, "db") && (script().method.Match(lookAt(text)) || script().create.Match(lookAt(text)))
-}
+// startsStatement reports whether text starts with a statement that concerns a database.
+func startsStatement(text []byte) bool { return script().statement.Match(lookAt(text)) }
 
 // startsField reports whether text starts with a field's name and its colon.
 func startsField(text []byte) bool { return script().field.Match(lookAt(text)) }
 
-// matchedName returns the one of a pattern's alternatives that matched, without its quotes.
-func matchedName(alternatives ...[]byte) string {
-	name := bytes.Join(alternatives, nil)
-	if v, err := extjson.ParseValue(name); err == nil && v.Type == rawbson.TypeString {
-		return v.Text()
-	}
-	return string(name)
-}
-
 // statement reads whatever is neither a document nor an array.
 func (t *textReader) statement() error {
 	text, patterns := lookAt(t.in.rest), script()
-	if m := patterns.method.FindSubmatch(text); m != nil {
-		return t.method(len(m[0]), cmp.Or(matchedName(m[1]), t.database), matchedName(m[2], m[3]), string(m[4]))
-	}
-	if m := patterns.create.Find(text); m != nil {
-		return t.withArguments(len(m), t.createCollection)
-	}
-	if m := patterns.use.FindSubmatch(text); m != nil {
-		t.database = matchedName(m[1:]...)
-		t.in.advance(len(m[0]))
-		return nil
-	}
 	if n := max(promptLength(text), fenceLength(text), len(patterns.irrelevant.Find(text))); n > 0 {
 		t.in.advance(n)
 		return nil
 	}
-	if hasPrefix(text, `Type "it" for more`) {
-		return t.rejectStatement("the shell stopped printing here, so later documents may be missing; print them all with toArray()")
+	if m := patterns.assignment.FindSubmatch(text); m != nil {
+		return t.assign(string(m[1]), len(m[0]))
 	}
-	return t.rejectStatement("not a document or a call that inserts some")
+	if m := patterns.use.FindSubmatch(text); m != nil {
+		return t.use(string(m[1]), len(m[0]))
+	}
+	e := expression{rest: text, variables: t.variables}
+	if target, method := e.read(); method != "" {
+		return t.call(target, method, len(text)-len(e.rest))
+	}
+	if hasPrefix(text, `Type "it" for more`) {
+		return t.rejectStatement("the shell stopped printing here, so later documents may be missing; " +
+			"print them all with toArray()")
+	}
+	if err := t.rejectStatement(notData); err != nil {
+		return err
+	}
+	if patterns.changesDB.Match(t.record.Text) { // It is inside a block.
+		t.forget("db")
+	}
+	return nil
 }
+
+const notData = "not a document or a call that inserts some"
 
 func (t *textReader) rejectStatement(cause string) error {
 	return t.reject(t.own, &extjson.SyntaxError{Cause: cause}, false)
+}
+
+// assign reads an assignment whose value starts n bytes on.
+func (t *textReader) assign(variable string, n int) error {
+	text := lookAt(t.in.rest)
+	e := expression{rest: text[n:], variables: t.variables}
+	value, method := e.read()
+	if value.kind == unknownHandle || method != "" || !e.endsStatement() {
+		t.forget(variable)
+		return t.rejectStatement(notData)
+	}
+	t.variables[variable] = value
+	t.in.advance(len(text) - len(e.rest))
+	return nil
+}
+
+// forget notes that only running the script could give a variable's value.
+func (t *textReader) forget(variable string) {
+	delete(t.variables, variable)
+	if variable == "db" {
+		t.variables["db"] = handle{kind: databaseHandle, computed: true}
+	}
+}
+
+// use reads "use name", which takes n bytes, or a call of use whose argument starts there.
+func (t *textReader) use(name string, n int) error {
+	if name == "" {
+		text := lookAt(t.in.rest)
+		e := expression{rest: text[n:], variables: t.variables}
+		name, _ = e.argument()
+		n = len(text) - len(e.rest)
+	}
+	if name == "" {
+		t.forget("db")
+		return t.rejectStatement(notData)
+	}
+	t.variables["db"] = handle{kind: databaseHandle, database: name}
+	t.in.advance(n)
+	return nil
+}
+
+// call reads a call of a method, whose arguments start n bytes on.
+func (t *textReader) call(target handle, method string, n int) error {
+	switch {
+	case target.computed && t.options.NeedDatabase:
+		return t.failf("the script computes the name of its database, and a script is never run; " +
+			"name the database with -d, or run the script with dozen shell")
+	case target.kind == collectionHandle:
+		return t.method(n, target.database, target.name, method)
+	case target.kind == databaseHandle && method == "createCollection":
+		return t.withArguments(n, func(args []rawbson.Value) bool { return t.createCollection(target.database, args) })
+	}
+	return t.rejectStatement(notData)
 }
 
 // method reads a call on a collection, whose arguments start n bytes on.
@@ -188,10 +242,10 @@ func optionsAfter(first rawbson.Type, args []rawbson.Value) (options rawbson.Doc
 	return options, len(args) == 1 && args[0].Type == first
 }
 
-func (t *textReader) createCollection(args []rawbson.Value) bool {
+func (t *textReader) createCollection(database string, args []rawbson.Value) bool {
 	options, ok := optionsAfter(rawbson.TypeString, args)
 	if ok && t.readings == 1 {
-		t.collection(t.database, args[0].Text()).Options = options
+		t.collection(database, args[0].Text()).Options = options
 	}
 	return ok
 }

@@ -34,6 +34,11 @@ type Options struct {
 	Encoding string        // of text that is neither UTF-8 nor UTF-16, such as "windows-1252"
 	Table    sheet.Options // for CSV
 
+	// DescribeTables adds a notice of the separator and header of each CSV file.
+	DescribeTables bool
+	// NeedDatabase ends a script at an insert whose database only running it could tell.
+	NeedDatabase bool
+
 	// Notice, if set, is told what was skipped or decided, during the first reading of a source.
 	Notice func(Notice)
 }

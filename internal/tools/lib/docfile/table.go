@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/tools/lib/docfile/sheet"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
@@ -39,7 +40,14 @@ func (r *reading) readTable() error {
 		return err
 	}
 	defer again.close()
-	for _, notice := range t.table.Decide() {
+	notices, err := t.table.Decide()
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.Name(), err)
+	}
+	if r.options.DescribeTables {
+		r.noticef("read as CSV with %s", header)
+	}
+	for _, notice := range notices {
 		r.noticef("%s", notice)
 	}
 	r.in, t.rows, t.short = again.window, 0, 0
@@ -53,12 +61,13 @@ func (t *tableReader) start(header sheet.Header) (err error) {
 	case !utf8.ValidString(names):
 		return errors.New(extjson.NotUTF8 + encodingAdvice)
 	case extension == ".csv" || extension == ".tsv" || len(t.options.Table.Fields) > 0:
-	case header.Width == 1 && (strings.ContainsAny(names, " \t(){}=:") || header.End == len(t.in.rest) && names != "_id"),
+	case header.Names[0] == idrule.Field || t.options.Table.HeaderRow > 0:
+	case header.Width == 1 && (strings.ContainsAny(names, " \t(){}=:") || header.End == len(t.in.rest)),
 		strings.ContainsAny(names, "{}"):
 		return errors.New("this is not JSON, shell text, CSV, BSON or a mongodump archive")
 	}
 	if header.Titles > 0 {
-		t.noticef("skipped the title above the header, which is on line %d", 1+countLineEnds(t.in.rest[:header.Start]))
+		t.noticef("skipped the title above the header, which is row %d; to choose another, use --header-row", header.Row)
 	}
 	t.table, err = sheet.NewTable(header, t.options.Table)
 	return err
@@ -118,6 +127,9 @@ func (t *tableReader) emitRow(text, header []byte) error {
 	} else if record.Doc, err = t.table.Doc(&t.row); err != nil {
 		record.Cause = err.Error()
 	}
+	if t.row.End == t.row.Length && t.options.DescribeTables {
+		t.noticef("the last row has no line end; if the file was cut off, that row's last cell is incomplete")
+	}
 	return t.emit(record, t.row.End)
 }
 
@@ -134,7 +146,7 @@ func (t *tableReader) eachRow(use func(text []byte) error) error {
 		}
 		// The last line's missing end means nothing alone, as spreadsheets leave it out.
 		short, unended := len(t.row.Cells) < t.table.Width, t.row.End == t.row.Length
-		if unended && (t.in.err != nil || short && t.short == 0 && t.rows > 0) {
+		if unended && (t.in.err != nil || short && t.short == 0 && t.rows > 0 || t.table.EndsInStump(&t.row)) {
 			return t.cutOff("inside a row")
 		}
 		if t.rows++; short {

@@ -17,6 +17,7 @@ const lookAhead = 4 << 10
 const (
 	encodingAdvice = "; name its encoding, as in --encoding windows-1252"
 	notClosed      = "the document is not closed"
+	startIsMissing = "this is the end of a document whose start is missing"
 )
 
 // A textReader reads documents, arrays of documents and a script's statements, one after another.
@@ -30,13 +31,16 @@ type textReader struct {
 	probe        extjson.Parser // looks ahead while parser holds a document
 	noTailBefore int64          // the offset up to which tailEnd has looked
 	arrayLine    int            // on which the latest array opens
+	brokenLine   int            // on which the latest broken record ends
+	valueIsDue   bool           // that record ends where a value should follow
+	crowded      bool           // something followed the latest document on its line
 
-	database  string // chosen by a script
+	variables map[string]handle // of a script
 	dropNoted bool
 }
 
 func (r *reading) readText(opening []byte) error {
-	t := textReader{reading: r, opening: opening}
+	t := textReader{reading: r, opening: opening, variables: map[string]handle{"db": {kind: databaseHandle}}}
 	for {
 		var err error
 		switch c, ok := t.peek(); {
@@ -96,7 +100,7 @@ func (t *textReader) peek() (c byte, ok bool) {
 func (t *textReader) outerArray() error {
 	c := t.ownCollection()
 	if n := t.tailEnd(0); n > 0 {
-		return t.rejectTail(c, n)
+		return t.rejectText(c, startIsMissing, n)
 	}
 	return t.array(c)
 }
@@ -128,22 +132,35 @@ func (t *textReader) document(c *Collection, enclosed bool) error {
 	if fault != nil {
 		return t.reject(c, fault, enclosed)
 	}
-	if !enclosed && t.swallowedLine(t.in.rest[:n]) > 0 {
-		return t.reject(c, &extjson.SyntaxError{Offset: n, Cause: notClosed}, enclosed)
+	if !enclosed && t.joinsLines(t.in.rest[:n]) {
+		return t.rejectLines(c, n)
 	}
 	whole := endsRecord(t.in.rest[n:], enclosed)
 	// An array on one line is not rejected whole for one stray brace.
 	if whole && (!enclosed || t.in.line != t.arrayLine) && !endsLine(t.in.rest[n:]) {
 		end := t.tailEnd(n)
 		if end > 0 && lineLength(t.in.rest[:n]) == n {
-			return t.rejectTail(c, end)
+			return t.rejectText(c, startIsMissing, end)
 		}
 		whole = end == 0
 	}
 	if !whole {
 		return t.reject(c, &extjson.SyntaxError{Offset: n, Cause: "the document is closed before its end"}, enclosed)
 	}
+	if !enclosed && t.isFragment(doc, n) {
+		end, _ := t.lineEnd(n)
+		return t.rejectText(c, "this is only an embedded document, from a damaged line", end)
+	}
+	t.crowded = n < len(t.in.rest) && !isLineEnd(t.in.rest[n])
 	return t.emit(Record{Collection: c, Doc: doc, Text: t.in.rest[:n]}, n)
+}
+
+// rejectText hands over the first n bytes of the window as a broken record.
+func (t *textReader) rejectText(c *Collection, cause string, n int) error {
+	text := bytes.TrimRight(t.in.rest[:n], " \t\r\n")
+	t.brokenLine = t.in.line + countLineEnds(text)
+	t.valueIsDue = len(text) > 1 && strings.IndexByte(":[,", text[len(text)-1]) >= 0
+	return t.emit(Record{Collection: c, Cause: cause, Text: text}, len(text))
 }
 
 // parse extends the window until it shows the document at its start and what follows, or the fault in it.
@@ -213,8 +230,7 @@ func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed 
 	for {
 		switch n, found := t.brokenLength(fault, enclosed); {
 		case found:
-			text := bytes.TrimRight(t.in.rest[:n], " \t\r\n")
-			return t.emit(Record{Collection: c, Cause: t.explain(fault, n), Text: text}, len(text))
+			return t.rejectText(c, t.explain(fault, n), n)
 		case t.in.ended && fault.Truncated:
 			return t.cutOff("inside a document")
 		case t.in.ended:

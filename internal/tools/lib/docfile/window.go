@@ -115,6 +115,8 @@ func lineLength(text []byte) int {
 // afterLine returns what follows the first line of text and any empty lines after it.
 func afterLine(text []byte) []byte { return bytes.TrimLeft(text[lineLength(text):], "\r\n") }
 
+func lastLine(text []byte) []byte { return text[1+bytes.LastIndexAny(text, "\r\n"):] }
+
 func hasPrefix(b []byte, prefix string) bool {
 	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
 }

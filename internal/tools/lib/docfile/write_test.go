@@ -31,9 +31,8 @@ func written(t testing.TB, docs []rawbson.Doc, style Style) []byte {
 	return out.Bytes()
 }
 
-func wantRoundTrip(t *testing.T, style Style, docs ...rawbson.Doc) {
+func readBack(t *testing.T, file []byte) []rawbson.Doc {
 	t.Helper()
-	file := written(t, docs, style)
 	sources, err := Find([]string{Stdin}, Options{Stdin: bytes.NewReader(file)})
 	if err != nil {
 		t.Fatal(err)
@@ -45,6 +44,13 @@ func wantRoundTrip(t *testing.T, style Style, docs ...rawbson.Doc) {
 		}
 		got = append(got, record.Doc.Clone())
 	}
+	return got
+}
+
+func wantRoundTrip(t *testing.T, style Style, docs ...rawbson.Doc) {
+	t.Helper()
+	file := written(t, docs, style)
+	got := readBack(t, file)
 	if !slices.EqualFunc(got, docs, func(a, b rawbson.Doc) bool { return bytes.Equal(a, b) }) {
 		t.Errorf("%s: %v\nwas written as %q\nand came back as %v", style.Format, docs, file, got)
 	}
@@ -97,7 +103,7 @@ func TestCSVColumns(t *testing.T) {
 		awkward.Doc(`{"_id":2,"a":"flat","=late":"=1+1"}`),
 	}
 	for want, fields := range map[string][]string{
-		"_id,a.b,a.c,tags,p\\.q,a,'=late\n" + `1,1.5,"{""0"":""x""}","[{""n"":1},{""n"":2}]",true,,` + "\n2,,,,,flat,'=1+1\n": nil,
+		"_id,a,a.b,a.c,tags,p\\.q,'=late\n" + `1,,1.5,"{""0"":""x""}","[{""n"":1},{""n"":2}]",true,` + "\n2,flat,,,,,'=1+1\n": nil,
 		"tags[1].n,tags.0.n,tags.n,none\n2,1,\"[1,2]\",\n,,,\n":                                                               {"tags[1].n", "tags.0.n", "tags.n", "none"},
 	} {
 		if got := string(written(t, docs, Style{Format: CSV, Fields: fields})); got != want {
@@ -122,14 +128,12 @@ func FuzzCSVText(f *testing.F) {
 			b.String("v", v)
 			return b.Doc()
 		}
-		docs := []rawbson.Doc{row("first", "words"), row(text, "more")}
-		if text != "" { // An empty cell is a missing field.
-			docs = append(docs, row("last", text))
-		}
-		wantRoundTrip(t, Style{Format: CSV}, docs...)
+		wantRoundTrip(t, Style{Format: CSV}, row("first", "words"), row(text, "more"), row("last", text))
+		wantRoundTrip(t, Style{Format: CSV}, row("only", text))
 		wantRoundTrip(t, Style{Format: CSV}, withID(rawbson.String(text)))
-		cell := bytes.TrimPrefix(written(t, []rawbson.Doc{rawbson.Field("v", rawbson.String(text))}, Style{Format: CSV}), []byte("v\n"))
-		if cell = bytes.TrimPrefix(cell, []byte(`"`)); bytes.ContainsAny(cell[:1], "=+-@\t\r") {
+		cell := afterLine(written(t, []rawbson.Doc{rawbson.Field("v", rawbson.String(text))}, Style{Format: CSV}))
+		cell = bytes.TrimPrefix(cell, []byte(`"`))
+		if bytes.ContainsAny(cell[:1], "=+-@\t\r") {
 			t.Errorf("%q is a formula", cell)
 		}
 	})

@@ -33,7 +33,7 @@ func want(what string, got rawbson.Value) error {
 	case got.Type == rawbson.TypeString:
 		return fmt.Errorf("want %s, got %q", what, shown(got.TextBytes()))
 	case got.IsNumber():
-		return fmt.Errorf("want %s, got %s", what, AppendValue(nil, got, Relaxed))
+		return fmt.Errorf("want %s, got %q", what, AppendValue(nil, got, Relaxed))
 	}
 	return fmt.Errorf("want %s, got a value of type %s", what, got.Type)
 }

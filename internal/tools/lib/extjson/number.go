@@ -57,7 +57,7 @@ func AppendNumber(dst, text []byte) (rawbson.Type, []byte, error) {
 	const safeDigits = 18 // cannot overflow an int64
 	switch {
 	case count > 1 && digits[0] == '0':
-		return 0, nil, fmt.Errorf("the number %s has a leading zero; put it in quotes to keep it", shown(text))
+		return 0, nil, fmt.Errorf("the number %q has a leading zero; put it in quotes to keep it", shown(text))
 	case count == 0 || count < len(digits):
 		return appendFraction(dst, text, digits)
 	case count > safeDigits:
@@ -77,7 +77,7 @@ func appendLargeInteger(dst, text []byte) (rawbson.Type, []byte, error) {
 	}
 	out, err := appendDecimal(dst, rawbson.String(text))
 	if err != nil {
-		return 0, nil, fmt.Errorf("no BSON number holds the integer %s exactly; put it in quotes to keep it", shown(text))
+		return 0, nil, fmt.Errorf("no BSON number holds the integer %q exactly; put it in quotes to keep it", shown(text))
 	}
 	return rawbson.TypeDecimal, out, nil
 }
@@ -89,7 +89,7 @@ func appendFraction(dst, text, unsigned []byte) (rawbson.Type, []byte, error) {
 	isWord := len(unsigned) > 0 && unsigned[0] > '9' && string(unsigned) != "Infinity"
 	switch {
 	case errors.Is(err, strconv.ErrRange):
-		return 0, nil, fmt.Errorf("the number %s is too large for a double", shown(text))
+		return 0, nil, fmt.Errorf("the number %q is too large for a double", shown(text))
 	case err != nil || isHex || isWord:
 		return 0, nil, fmt.Errorf("%q is not a number", shown(text))
 	}

@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"bytes"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ const (
 	kindInteger           // with no plus or leading zero, and within int64
 	kindFraction          // 54.93, 1.5e3, NaN
 	kindScientific        // 6.5E+23, which is also what a spreadsheet makes of a long id
+	kindDoubleID          // 1e+06, as mongoexport writes an id that is a double
 	kindDotThree          // 1.234
 	kindCommaThree        // 1,234
 	kindDecimalPoint      // 1,234.5 or 1,234,567
@@ -82,10 +84,20 @@ func classifyBare(cell []byte, id bool) kind {
 	default:
 		k = classifyWord(text)
 	}
+	if id && k == kindScientific && isPrintedDouble(cell) {
+		return kindDoubleID
+	}
 	if id && k != kindScientific && (k != kindInteger || len(text) < len(cell)) {
 		return kindText
 	}
 	return k
+}
+
+// isPrintedDouble reports whether text is the one way in which Go prints some double.
+// A spreadsheet writes a capital E.
+func isPrintedDouble(text []byte) bool {
+	f, err := strconv.ParseFloat(string(text), 64)
+	return err == nil && strconv.FormatFloat(f, 'g', -1, 64) == string(text)
 }
 
 func classifyWord(text []byte) kind {
@@ -110,8 +122,10 @@ func isTotal(cell []byte) bool {
 	return false
 }
 
-// literalKey wraps an id that has no other spelling, such as true or null.
+// literalKey wraps a value whose plain spelling its column would misread, such as null or a word among numbers.
 const literalKey = "$literal"
+
+func isLiteral(cell []byte) bool { return bytes.HasPrefix(cell, []byte(`{"`+literalKey+`":`)) }
 
 func classifyJSON(text []byte, id bool) kind {
 	v, err := extjson.ParseValue(text)
@@ -120,7 +134,7 @@ func classifyJSON(text []byte, id bool) kind {
 		return kindBrokenID
 	case err != nil, id && v.Type == rawbson.TypeDocument && !bytes.HasPrefix(text, []byte(`{"`)) && len(text) > len("{}"):
 		return kindText
-	case id, text[0] == '{' && v.Type != rawbson.TypeDocument:
+	case id, isLiteral(text), text[0] == '{' && v.Type != rawbson.TypeDocument:
 		return kindTyped
 	}
 	return kindJSON
@@ -143,7 +157,7 @@ func isDate(text []byte) bool {
 	return ok && leadingDigits(zone) < len(zone)
 }
 
-func leadingDigits(text []byte) int {
+func leadingDigits[T string | []byte](text T) int {
 	n := 0
 	for n < len(text) && isDigit(text[n]) {
 		n++
@@ -281,6 +295,19 @@ func isFormula(text []byte) bool {
 	if len(text) == 0 {
 		return false
 	}
-	r, _ := utf8.DecodeRune(text)
-	return strings.ContainsRune("=+-@＝＋－＠", r)
+	switch r, _ := utf8.DecodeRune(text); r {
+	case '=', '+', '-', '@', '＝', '＋', '－', '＠':
+		return true
+	}
+	return false
+}
+
+// lacksGuard reports whether export would never have written this cell of text without a guard.
+// Among values it writes negative numbers bare, some of which are too long to be read as numbers.
+func lacksGuard(cell []byte, id bool) bool {
+	if !isFormula(cell) {
+		return false
+	}
+	_, err := strconv.ParseFloat(string(cell), 64)
+	return id || cell[0] != '-' || errors.Is(err, strconv.ErrSyntax)
 }

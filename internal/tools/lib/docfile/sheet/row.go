@@ -1,8 +1,9 @@
 // Package sheet turns the rows of CSV and its relatives into documents, and back.
 //
-// It splits rows itself. encoding/csv either refuses a quote inside an unquoted
-// cell or lets a stray one swallow the rows after it, knows no lone CR, and does
-// not keep a row's own text.
+// It splits rows itself, because encoding/csv cannot read the recorded case ragged.csv.
+// That package either refuses a quote inside an unquoted cell, such as 5'10", or lets a
+// stray quote swallow the rows after it. It also takes no lone CR for a line end, and
+// changes a CRLF inside a cell. FuzzSplit compares the two on all that it does accept.
 package sheet
 
 import (
@@ -26,6 +27,7 @@ type Row struct {
 	End    int    // of its text and the line end
 	Fault  string // why its cells cannot be told apart
 
+	quoted    []bool // for each cell
 	unescaped []byte
 }
 
@@ -42,29 +44,30 @@ func (r *Row) IsEmpty() bool {
 // Split reads the row that text starts with. It reports false if more text is
 // needed or, when text is complete, if a quote is never closed.
 func (d Dialect) Split(text []byte, complete bool, row *Row) bool {
-	row.Cells, row.Fault, row.unescaped = row.Cells[:0], "", row.unescaped[:0]
+	*row = Row{Cells: row.Cells[:0], quoted: row.quoted[:0], unescaped: row.unescaped[:0]}
 	for pos := 0; ; pos++ {
 		for d.Padded && pos < len(text) && text[pos] == ' ' {
 			pos++
 		}
 		end := d.plainEnd(text, pos)
-		cell := text[pos:end]
+		cell, quoted := text[pos:end], false
 		if len(cell) > 0 && cell[0] == '"' {
 			closing, after := d.closingQuote(text, pos)
 			switch {
 			case after == len(text) && !complete:
 				return false
 			case closing < len(text) && d.plainEnd(text, after) == after:
-				cell, end = d.unescape(text[pos+1:closing], row), after
+				cell, end, quoted = d.unescape(text[pos+1:closing], row), after, true
 			case !d.startsWithQuotedWord(cell, closing-pos):
 				return d.broken(text, pos, closing, complete, row)
 			}
 		}
 		if len(row.Cells) > maxColumns {
 			row.Fault = "the row has too many cells"
-			return row.endAt(text, end+lineLength(text[end:]), complete)
+			return row.endAt(text, end+LineLength(text[end:]), complete)
 		}
 		row.Cells = append(row.Cells, cell)
+		row.quoted = append(row.quoted, quoted)
 		if pos = end; pos == len(text) || text[pos] != d.Separator {
 			return row.endAt(text, pos, complete)
 		}
@@ -88,7 +91,8 @@ func lineEndAt(text []byte) string {
 	return "\r"
 }
 
-func lineLength(text []byte) int { return Dialect{Separator: '\n'}.plainEnd(text, 0) }
+// LineLength returns the length of the first line of text, without its end.
+func LineLength(text []byte) int { return Dialect{Separator: '\n'}.plainEnd(text, 0) }
 
 // plainEnd returns where an unquoted cell that starts at pos ends.
 func (d Dialect) plainEnd(text []byte, pos int) int {
@@ -141,16 +145,16 @@ func (d Dialect) unescape(quoted []byte, row *Row) []byte {
 // broken ends a row whose quote at open does not close properly. If the next line is
 // a whole row, the quote was a stray one. Otherwise the cell may really go on to there.
 func (d Dialect) broken(text []byte, open, closing int, complete bool, row *Row) bool {
-	end := open + lineLength(text[open:])
+	end := open + LineLength(text[open:])
 	row.Fault = `a quoted cell has a quote inside it that is not doubled as ""`
 	if closing > end || closing == len(text) {
 		row.Fault = "a cell's opening quote is not closed"
 		next := bytes.TrimLeft(text[end:], "\r\n")
-		if len(next) == 0 || bytes.Count(next[:lineLength(next)], []byte{d.Separator}) < d.Width-1 {
+		if len(next) == 0 || bytes.Count(next[:LineLength(next)], []byte{d.Separator}) < d.Width-1 {
 			if closing == len(text) {
 				return false
 			}
-			end = closing + lineLength(text[closing:])
+			end = closing + LineLength(text[closing:])
 		}
 	}
 	return row.endAt(text, end, complete)

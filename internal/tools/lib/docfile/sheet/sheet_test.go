@@ -31,15 +31,18 @@ func TestForcedTypes(t *testing.T) {
 		{"number-comma", "1.5", ""},
 		{"bool", "0", `false`},
 		{"date", "2024-01-31 09:30", `{"$date":"2024-01-31T09:30:00Z"}`},
-		{"date", "03/04/2024", ""},
+		{"date", "03/04/24", ""},
+		{"date-dmy", "03/04/2024", `{"$date":"2024-04-03T00:00:00Z"}`},
+		{"date-mdy", "03/04/2024 1:30 PM", `{"$date":"2024-03-04T13:30:00Z"}`},
+		{"date-mdy", "31/01/2024", ""},
 		{"json", `"a"`, `"a"`},
 	} {
 		types, err := ParseTypes([]string{"a=" + c.typ})
 		if err != nil {
 			t.Fatal(err)
 		}
-		col := column{name: "a", typ: types["a"], forced: true}
-		err = col.read([]byte(c.cell))
+		col := column{name: "a", columnType: &columnType{typ: types["a"], forced: true}}
+		err = col.read([]byte(c.cell), false)
 		if (err != nil) != (c.want == "") || err == nil && !col.value.Identical(awkward.Value(c.want)) {
 			t.Errorf("%s as %s: got %v, %v; want %s", c.cell, c.typ, col.value, err, c.want)
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/period"
 )
 
 // A Type is what a column's cells become.
@@ -35,12 +36,15 @@ const (
 	typeNumberComma // the same, with a decimal comma
 	typeBool
 	typeDate
+	typeDayFirst
+	typeMonthFirst
 	typeJSON
 	typeBinary
 )
 
 var typeNames = [...]string{
-	"auto", "string", "objectid", "int", "long", "double", "decimal", "number", "number-comma", "bool", "date", "json", "binary",
+	"auto", "string", "objectid", "int", "long", "double", "decimal", "number", "number-comma", "bool",
+	"date", "date-dmy", "date-mdy", "json", "binary",
 }
 
 func (t Type) String() string { return typeNames[t] }
@@ -91,7 +95,7 @@ func splitType(header string) (name string, t Type, format string, err error) {
 	name, suffix := name[:max(dot, 0)], name[dot+1:]
 	t, known := typeNamed(suffix)
 	switch {
-	case name == "":
+	case name == "", (len(name)-len(strings.TrimRight(name, `\`)))%2 == 1: // A backslash makes the dot ordinary.
 	case called && (suffix == "date_ms" || suffix == "date_oracle"):
 		return "", 0, "", fmt.Errorf("%s() is not supported; give the layout as in date(2006-01-02 15:04:05)", suffix)
 	case called && known && (format == "" || t == typeDate || t == typeBinary):
@@ -168,12 +172,24 @@ func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
 	case typeBool:
 		b, err := strconv.ParseBool(string(text))
 		return rawbson.TypeBool, append(dst, rawbson.Bool(b).Data...), err
-	case typeDate:
-		millis, ok := extjson.ParseDate(text)
-		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(millis)), wrongUnless(ok)
+	case typeDate, typeDayFirst, typeMonthFirst:
+		date, err := t.parseDate(string(text))
+		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(date.UnixMilli())), err
 	}
 	v, err := extjson.ParseValue(text)
 	return v.Type, append(dst, v.Data...), err
+}
+
+// parseDate lets typeDate take the day and month in either order.
+// A column keeps that type only if no cell has two readings.
+func (t Type) parseDate(text string) (period.Date, error) {
+	if t != typeMonthFirst {
+		date, err := period.ParseDate(text, period.DayFirst)
+		if err == nil || t == typeDayFirst {
+			return date, err
+		}
+	}
+	return period.ParseDate(text, period.MonthFirst)
 }
 
 func wrongUnless(ok bool) error {
