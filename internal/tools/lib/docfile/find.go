@@ -14,10 +14,8 @@ import (
 // Find returns the sources at paths, which are files, folders or [Stdin], in order.
 // In a folder and those below it, files that hold no documents are skipped with a notice.
 func Find(paths []string, options Options) ([]*Source, error) {
-	if options.Encoding != "" {
-		if _, err := encodingNamed(options.Encoding); err != nil {
-			return nil, err
-		}
+	if _, err := decoderNamed(options.Encoding); err != nil {
+		return nil, err
 	}
 	f := finder{options: options}
 	for _, path := range paths {

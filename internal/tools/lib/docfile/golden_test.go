@@ -72,14 +72,14 @@ func TestSamples(t *testing.T) {
 	for _, s := range samples(t) {
 		crlf := bytes.ReplaceAll(s.data, []byte("\n"), []byte("\r\n"))
 		for variant, data := range map[string][]byte{
-			"as it is":      s.data,
-			"CRLF":          crlf,
-			"CR":            bytes.ReplaceAll(s.data, []byte("\n"), []byte("\r")),
-			"BOM":           append([]byte(byteOrderMark), s.data...),
-			"UTF-16":        encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), crlf),
-			"bare UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), s.data),
-			"gzip":          gzipped(s.data),
-			"zstd":          zstdCompressed(s.data),
+			"as it is": s.data,
+			"CRLF":     crlf,
+			"CR":       bytes.ReplaceAll(s.data, []byte("\n"), []byte("\r")),
+			"BOM":      append([]byte(byteOrderMark), s.data...),
+			"UTF-16":   encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), crlf),
+			"UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), s.data),
+			"gzip":     gzipped(s.data),
+			"zstd":     zstdCompressed(s.data),
 		} {
 			if got := ends.ReplaceAllString(readFile(t, s.name, data, Options{}), `\n`); got != s.want {
 				t.Errorf("%s, %s: got\n%swant\n%s", s.name, variant, got, s.want)
@@ -90,6 +90,12 @@ func TestSamples(t *testing.T) {
 			t.Errorf("%s, piped: got\n%swant\n%s", s.name, got, s.want)
 		}
 	}
+}
+
+func TestUTF16WithoutAMarkMustBeNamed(t *testing.T) {
+	data := encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), []byte("{\"a\":\"café\"}\n"))
+	wantLines(t, readFile(t, "f", data, Options{}), "give --encoding utf-16le")
+	wantLines(t, readFile(t, "f", data, Options{Encoding: "utf-16le"}), `f:1 {"a":"café"}`)
 }
 
 // TestSamplesAcrossWindows moves the window's edge through each sample of text.

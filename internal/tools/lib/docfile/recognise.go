@@ -22,33 +22,28 @@ const (
 
 // recognise sets the stream's format, and turns text into UTF-8.
 func (s *stream) recognise(path, encodingName string) error {
-	wide := wideEncoding(s.rest)
+	wide := isUTF16(s.rest, encodingName)
 	switch {
 	case hasPrefix(s.rest, archiveMagic):
 		s.format = formatArchive
 		return nil
-	case startsWithDocument(s.rest):
+	case startsWithDocument(s.rest), !wide && couldBeBSON(s.rest, path):
 		s.format = formatBSON
 		return nil
-	case wide != nil:
-		s.window = newWindow(wide.NewDecoder().Reader(s.window))
-		if isBinary(s.rest) {
-			return errors.New("this is a binary file that was re-encoded as UTF-16, as > does in PowerShell, " +
-				"and that cannot be undone; make it again with mongodump --archive=FILE or --out, without a redirect")
-		}
 	case foreignFormat(s.rest) != nil:
 		return foreignFormat(s.rest)
-	case couldBeBSON(s.rest, path):
-		s.format = formatBSON
-		return nil
-	case isBinary(s.rest) && !startsDocumentLines(s.rest) && !hasPrefix(s.rest, "_id,"):
-		return errors.New("this is a binary file, but not BSON, a mongodump archive, gzip or zstd; if it was one, it is damaged")
-	case encodingName != "" && !isUTF8BeyondASCII(s.rest):
-		decoded, err := decodeNamed(s.window, encodingName)
-		if err != nil {
-			return err
-		}
-		s.window = newWindow(decoded)
+	case !wide && isBinary(s.rest) && !startsDocumentLines(s.rest) && !hasPrefix(s.rest, "_id,"):
+		return errors.New("this is a binary file, but not BSON, a mongodump archive, gzip or zstd; " +
+			"if it was one, it is damaged; if it is UTF-16 without a byte order mark, give --encoding utf-16le")
+	}
+	text, err := decodeText(s.window, encodingName)
+	if err != nil {
+		return err
+	}
+	s.window = newWindow(text)
+	if wide && isBinary(s.rest) {
+		return errors.New("this is UTF-32, which cannot be read, or a binary file that was re-encoded as UTF-16, " +
+			"as > does in PowerShell; make a dump again with mongodump --archive=FILE or --out, without a redirect")
 	}
 	for hasPrefix(s.rest, byteOrderMark) {
 		s.advance(len(byteOrderMark))
