@@ -50,10 +50,11 @@ keep their type, and text that a spreadsheet would run stays text.
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.collection, "collection", "c", "", "`name` of the collection to write")
-	flags.StringVar(&f.format, "format", "", "`format`: jsonl, json (an array), csv or bson\n(default jsonl, unless -o ends in .csv or .bson)")
+	flags.StringVar(&f.format, "format", "",
+		"`format`: jsonl, json (an array), csv or bson\n(default jsonl, unless -o ends in .csv or .bson)")
 	flags.BoolVar(&f.canonical, "canonical", false, "write canonical Extended JSON, which keeps every type")
-	flags.StringVarP(&f.out, "out", "o", "", "write to this `file`, replacing it only on success; .gz and .zst compress")
-	flags.StringVar(&f.filter, "filter", "", "only the documents that match this `query`, written as JSON or as in the shell")
+	flags.StringVarP(&f.out, "out", "o", "", "the `file` to write, replaced only on success; .gz and .zst compress")
+	flags.StringVar(&f.filter, "filter", "", "only the documents that match this `query`, in JSON or shell syntax")
 	flags.StringSliceVarP(&f.job.Fields, "fields", "f", nil, "only these `fields`, such as name,address.city")
 	flags.StringVar(&f.sort, "sort", "", "the `order`, as '{age: -1, name: 1}' or -age,name")
 	flags.StringVar(&f.since, "since", "", "only ObjectIds made at or after this `time`")
@@ -76,13 +77,11 @@ func (f *exportFlags) parseOutput() (err error) {
 		f.job.Mode = extjson.Canonical
 	}
 	if f.format == "" {
-		if f.job.Format, err = docfile.FormatFor(f.out); err != nil {
-			return fmt.Errorf("-o: %w", err)
-		}
-	} else if f.job.Format, err = docfile.ParseFormat(f.format); err != nil {
-		return fmt.Errorf("--format: %w", err)
+		f.job.Format, err = docfile.FormatFor(f.out)
+	} else {
+		f.job.Format, err = docfile.ParseFormat(f.format)
 	}
-	return nil
+	return err
 }
 
 func (f *exportFlags) parseQuery() (err error) {
@@ -90,11 +89,13 @@ func (f *exportFlags) parseQuery() (err error) {
 		return errors.New("--skip and --limit cannot be negative")
 	}
 	if f.filter != "" {
-		if f.job.Filter, err = extjson.ParseDoc([]byte(f.filter)); err != nil {
+		f.job.Filter, err = extjson.ParseDoc([]byte(f.filter))
+		if err != nil {
 			return fmt.Errorf("--filter: %w", err)
 		}
 	}
-	if f.job.Sort, err = parseSort(f.sort); err != nil {
+	f.job.Sort, err = parseSort(f.sort)
+	if err != nil {
 		return fmt.Errorf("--sort: %w", err)
 	}
 	if f.since == "" && f.until == "" {

@@ -48,15 +48,13 @@ exit status is 1.`,
 			if len(paths) == 0 {
 				paths = []string{docfile.Stdin}
 			}
-			if err := f.parse(); err != nil {
-				return err
-			}
 			return a.runImport(cmd.Context(), f, paths)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&f.job.Collection, "collection", "c", "", "`name` of the collection to fill (default the file's name)")
-	flags.StringVar(&f.mode, "mode", "insert", "`mode` for an _id that is already there:\ninsert (refuse), upsert (replace) or merge")
+	flags.StringVarP(&f.job.Collection, "collection", "c", "", "`name` of the collection (default the file's name)")
+	flags.StringVar(&f.mode, "mode", "insert",
+		"`mode` for an _id that is already there:\ninsert (refuse), upsert (replace) or merge")
 	flags.BoolVar(&f.job.Drop, "drop", false, "replace each collection, once the whole input has been read")
 	flags.BoolVar(&f.job.DryRun, "dry-run", false, "say what would happen, and change nothing")
 	flags.StringVar(&f.rejects, "rejects", "", "keep every refused record in this `file`")
@@ -70,24 +68,14 @@ exit status is 1.`,
 }
 
 func addEncodingFlag(cmd *cobra.Command, encoding *string) {
-	cmd.Flags().StringVar(encoding, "encoding", "", "the `encoding` of files that are not Unicode, such as windows-1252")
-}
-
-func (f *importFlags) parse() (err error) {
-	if f.job.Mode, err = transfer.ParseMode(f.mode); err != nil {
-		return fmt.Errorf("--mode: %w", err)
-	}
-	if f.reading.Table.Types, err = sheet.ParseTypes(f.types); err != nil {
-		return fmt.Errorf("--types: %w", err)
-	}
-	return nil
+	cmd.Flags().StringVar(encoding, "encoding", "", "the `encoding` of text that is not UTF-8, such as windows-1252")
 }
 
 // addTableFlags adds the flags that say how a CSV file is laid out.
 func addTableFlags(cmd *cobra.Command, table *sheet.Options) {
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&table.Fields, "fields", "f", nil, "CSV: the `names` of the columns, if there is no header")
-	flags.Func("separator", "CSV: the `character` between cells, or tab (default from the content)", func(s string) error {
+	flags.Func("separator", "CSV: the `character` between cells, or tab", func(s string) error {
 		if s == "tab" || s == `\t` {
 			s = "\t"
 		}
@@ -97,7 +85,7 @@ func addTableFlags(cmd *cobra.Command, table *sheet.Options) {
 		table.Separator = s[0]
 		return nil
 	})
-	flags.Func("header-row", "CSV: the `number` of the header's row, from 1 (default from the content)", func(s string) error {
+	flags.Func("header-row", "CSV: the `number` of the header's row, counted from 1", func(s string) error {
 		n, err := strconv.Atoi(s)
 		if err != nil || n < 1 {
 			return errors.New("want the number of a row, from 1")
@@ -108,6 +96,14 @@ func addTableFlags(cmd *cobra.Command, table *sheet.Options) {
 }
 
 func (a *app) runImport(ctx context.Context, f importFlags, paths []string) error {
+	mode, err := transfer.ParseMode(f.mode)
+	if err != nil {
+		return fmt.Errorf("--mode: %w", err)
+	}
+	f.reading.Table.Types, err = sheet.ParseTypes(f.types)
+	if err != nil {
+		return fmt.Errorf("--types: %w", err)
+	}
 	report := &importReport{app: a}
 	f.reading.Stdin, f.reading.Notice = a.stdin, report.notice
 	f.reading.DescribeTables = true
@@ -122,18 +118,21 @@ func (a *app) runImport(ctx context.Context, f importFlags, paths []string) erro
 	}
 	report.bar = a.progress().Bytes("import", size)
 
-	job := f.job
+	job := &f.job
+	job.Mode = mode
 	job.Connect, job.Database, job.DefaultDatabase = a.target().ForWriting, a.dbFlag, a.database()
 	job.WriteConcern, job.RetryWrites = a.target().WriteConcern(), a.target().RetriesWrites()
 	if job.DryRun {
 		job.Connect = a.target().ForReading
 	}
 	job.Refused, job.Notice, job.Progress = report.refused, report.notice, report.bar.Add
-	summary, err := runKeepingRejects(ctx, job, sources, f.rejects)
+	summary, err := f.run(ctx, sources)
 	return report.end(summary, err, f)
 }
 
-func runKeepingRejects(ctx context.Context, job transfer.Import, sources []*docfile.Source, path string) (transfer.Summary, error) {
+// run imports the sources, and keeps the refused records if --rejects names a file.
+func (f importFlags) run(ctx context.Context, sources []*docfile.Source) (transfer.Summary, error) {
+	job, path := f.job, f.rejects
 	if path == "" {
 		return job.Run(ctx, sources)
 	}

@@ -29,7 +29,8 @@ func (r *importReport) notice(n docfile.Notice) {
 }
 
 func (r *importReport) refused(place docfile.Place, cause string) {
-	switch r.refusals++; {
+	r.refusals++
+	switch {
 	case r.bar == nil || r.refusals <= refusalsOnScreen:
 		r.say(place.String() + ": " + cause)
 	case r.refusals == refusalsOnScreen+1:

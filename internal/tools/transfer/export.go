@@ -53,16 +53,16 @@ func (e Export) Run(ctx context.Context, collection *mongo.Collection, w io.Writ
 }
 
 func checkExists(ctx context.Context, collection *mongo.Collection) error {
-	db := collection.Database()
+	db, name := collection.Database(), collection.Name()
 	names, err := db.ListCollectionNames(ctx, bson.D{}, options.ListCollections().SetAuthorizedCollections(true))
-	switch slices.Sort(names); {
-	case err != nil || slices.Contains(names, collection.Name()):
+	switch {
+	case err != nil || slices.Contains(names, name):
 		return err
 	case len(names) == 0:
-		return fmt.Errorf("no collection %q: the database %q has none; choose another with -d", collection.Name(), db.Name())
+		return fmt.Errorf("no collection %q: the database %q has none; choose another with -d", name, db.Name())
 	}
-	const shown = 20
-	return fmt.Errorf("no collection %q in the database %q, which has %q", collection.Name(), db.Name(), names[:min(len(names), shown)])
+	slices.Sort(names)
+	return fmt.Errorf("no collection %q in the database %q, which has %q", name, db.Name(), names[:min(len(names), 20)])
 }
 
 // noteOtherIDs warns of ids that hold no time. If there are any, one of them is first or last.
@@ -75,7 +75,8 @@ func (e Export) noteOtherIDs(ctx context.Context, collection *mongo.Collection) 
 		case err != nil:
 			return err
 		case rawbson.Doc(doc).Get(idrule.Field).Type != rawbson.TypeObjectID:
-			e.Notice(docfile.Notice{Text: "some ids are not ObjectIds and hold no time, so --since and --until leave their documents out"})
+			const text = "some ids are not ObjectIds and hold no time, so --since and --until leave their documents out"
+			e.Notice(docfile.Notice{Text: text})
 			return nil
 		}
 	}
@@ -83,13 +84,11 @@ func (e Export) noteOtherIDs(ctx context.Context, collection *mongo.Collection) 
 }
 
 func (e Export) filter() rawbson.Doc {
-	if e.Period == nil {
-		if e.Filter == nil {
-			return rawbson.Empty()
-		}
-		return e.Filter
-	}
 	var b rawbson.Builder
+	if e.Period == nil {
+		b.Elements(e.Filter)
+		return b.Doc()
+	}
 	b.StartDoc(idrule.Field)
 	b.Value("$gte", rawbson.ObjectID(e.Period.From))
 	b.Value(e.Period.UpperOperator(), rawbson.ObjectID(e.Period.To))
@@ -117,7 +116,8 @@ func projection(fields []string) rawbson.Doc {
 	for _, field := range fields {
 		field, _, _ = strings.Cut(field, "[")
 		steps := strings.Split(field, ".")
-		if i := slices.IndexFunc(steps[1:], func(s string) bool { return strings.Trim(s, "0123456789") == "" }); i >= 0 {
+		isIndex := func(step string) bool { return strings.Trim(step, "0123456789") == "" }
+		if i := slices.IndexFunc(steps[1:], isIndex); i >= 0 {
 			steps = steps[:i+1]
 		}
 		paths = append(paths, strings.Join(steps, "."))
@@ -160,9 +160,10 @@ func prefetch(ctx context.Context, cursor *mongo.Cursor, bar *console.Bar) iter.
 		for chunk := range full {
 			var count int64
 			for doc, rest, ok := rawbson.Split(chunk); ok; doc, rest, ok = rawbson.Split(rest) {
-				if count++; !yield(doc, nil) {
+				if !yield(doc, nil) {
 					return
 				}
+				count++
 			}
 			bar.Add(count)
 			free <- chunk[:0]
@@ -180,7 +181,8 @@ func fetch(ctx context.Context, cursor *mongo.Cursor, free <-chan []byte, full c
 		for len(chunk) < batchBytes && cursor.Next(ctx) {
 			chunk = append(chunk, cursor.Current...)
 		}
-		if full <- chunk; len(chunk) < batchBytes {
+		full <- chunk
+		if len(chunk) < batchBytes {
 			return
 		}
 	}

@@ -34,7 +34,8 @@ func (r *reading) frame() ([]byte, error) {
 	n := int(int32(binary.LittleEndian.Uint32(r.in.rest)))
 	switch {
 	case n < 5 || n > maxFrame:
-		return nil, r.failf("the file is damaged: a document claims %d bytes, and the limit is %d MiB", n, rawbson.MaxSize>>20)
+		return nil, r.failf("the file is damaged: a document claims %d bytes, and the limit is %d MiB",
+			n, rawbson.MaxSize>>20)
 	case !r.in.need(n):
 		return nil, r.cutOff(fmt.Sprintf("after %d of a document's %d bytes", len(r.in.rest), n))
 	case r.in.rest[n-1] != 0:

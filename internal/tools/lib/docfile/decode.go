@@ -32,7 +32,7 @@ func (s *stream) close() {
 }
 
 // decode recognises what stored holds. The stream must be closed even after an error.
-func decode(stored *meter, path, encodingName string) (*stream, error) {
+func decode(stored *countingReader, path, encodingName string) (*stream, error) {
 	s := &stream{window: newWindow(stored)}
 	for layer := 0; !startsWithDocument(s.rest); layer++ {
 		name, inner, err := decompressor(s.window)
@@ -46,7 +46,7 @@ func decode(stored *meter, path, encodingName string) (*stream, error) {
 		if layer == maxLayers {
 			return s, fmt.Errorf("the file is compressed more than %d times over", maxLayers)
 		}
-		s.window = newWindow(&expansion{name: name, from: inner, stored: stored})
+		s.window = newWindow(&expansionLimiter{name: name, from: inner, stored: stored})
 	}
 	err := s.recognise(path, encodingName)
 	if s.err != nil && (err != nil || len(s.rest) == 0) {
@@ -73,15 +73,15 @@ func decompressor(w *window) (name string, r io.ReadCloser, err error) {
 	return "", nil, nil
 }
 
-// An expansion reads from a decompressor, and stops one that gives too much.
-type expansion struct {
+// An expansionLimiter reads from a decompressor, and stops one that gives too much.
+type expansionLimiter struct {
 	name   string
 	from   io.Reader
-	stored *meter
+	stored *countingReader
 	total  int64
 }
 
-func (e *expansion) Read(p []byte) (int, error) {
+func (e *expansionLimiter) Read(p []byte) (int, error) {
 	if err := e.stored.ctx.Err(); err != nil {
 		return 0, err
 	}

@@ -22,7 +22,7 @@ func decoderNamed(name string) (transform.Transformer, error) {
 	case name == "" || named == unicode.UTF8:
 		return transform.Nop, nil
 	case err != nil:
-		return nil, fmt.Errorf("unknown encoding %q; some known ones are windows-1252, utf-16le, shift_jis and gbk", name)
+		return nil, fmt.Errorf("unknown encoding %q; some known ones are windows-1252, utf-16le and shift_jis", name)
 	}
 	return transform.Chain(named.NewDecoder(), replacementCheck{encoding: name}), nil
 }
@@ -43,7 +43,8 @@ func isUTF8BeyondASCII(head []byte) bool {
 
 // isUTF16 reports whether text is known to be full of zeros, which otherwise show that a file is binary.
 func isUTF16(head []byte, name string) bool {
-	return hasPrefix(head, "\xff\xfe") || hasPrefix(head, "\xfe\xff") || strings.HasPrefix(strings.ToLower(name), "utf-16")
+	isMarked := hasPrefix(head, "\xff\xfe") || hasPrefix(head, "\xfe\xff")
+	return isMarked || strings.HasPrefix(strings.ToLower(name), "utf-16")
 }
 
 // A replacementCheck ends decoded text at a U+FFFD, which a decoder puts in place of bytes that it cannot read.

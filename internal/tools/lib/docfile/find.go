@@ -1,6 +1,7 @@
 package docfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func (f *finder) add(path string) error {
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return withoutVerb(err)
+		return pathError(path, err)
 	}
 	if !info.IsDir() {
 		f.addFile(f.source(path, info), "")
@@ -55,12 +56,9 @@ func (f *finder) add(path string) error {
 	return nil
 }
 
-// withoutVerb turns "stat x: no such file" into "x: no such file".
-func withoutVerb(err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("%s: %w", failed.Path, failed.Err)
-	}
-	return err
+// pathError turns "stat x: no such file" into "path: no such file".
+func pathError(path string, err error) error {
+	return fmt.Errorf("%s: %w", path, cmp.Or(errors.Unwrap(err), err))
 }
 
 func (f *finder) source(path string, info fs.FileInfo) *Source {
@@ -70,7 +68,8 @@ func (f *finder) source(path string, info fs.FileInfo) *Source {
 	}
 	if !s.pipe || !strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/proc/") {
 		name, extension := splitName(path)
-		if s.own.Name = name; extension == metadataExtension {
+		s.own.Name = name
+		if extension == metadataExtension {
 			s.own.Name += ".metadata"
 		}
 	}
@@ -89,7 +88,7 @@ func (f *finder) addFile(s *Source, database string) {
 func (f *finder) addFolder(dir string, named bool) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return withoutVerb(err)
+		return pathError(dir, err)
 	}
 	database, err := dumpDatabase(dir, entries, named)
 	if err != nil {
@@ -115,7 +114,7 @@ func (f *finder) addEntry(path string, entry fs.DirEntry, database string) error
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return withoutVerb(err)
+		return pathError(path, err)
 	}
 	s := f.source(path, info)
 	switch {

@@ -127,12 +127,13 @@ func TestSamplesAcrossWindows(t *testing.T) {
 	}
 }
 
-// damagedLines returns what can be left of a line that lost its start or its end, and other things that are no document.
+// damagedLines returns what can be left of a line that lost its start or its end,
+// and other things that are no document.
 func damagedLines() []string {
 	const whole = `{"_id":{"$oid":"65920080aabbccddee000001"},"a":[1,{"b":"it's"},{"b":{"c":[{},{"d":1}]}},{"b":2}], ` +
 		`"url":"http://x/*","e":{"f":[[{"g":1}],[]]}}`
-	bad := []string{"<html>", `say "hi`, "a;b", "/* open", "[", "]", "(", "`", `[{"b":1},`, `[{"b":1},{"b"`, `{"b":1},{"b":2}],"c":"x`,
-		strings.Repeat("\x00", 4), strings.Repeat("\x00", 4096)}
+	bad := []string{"<html>", `say "hi`, "a;b", "/* open", "[", "]", "(", "`",
+		`[{"b":1},`, `[{"b":1},{"b"`, `{"b":1},{"b":2}],"c":"x`, strings.Repeat("\x00", 4), strings.Repeat("\x00", 4096)}
 	for i := 1; i < len(whole); i++ {
 		bad = append(bad, whole[:i], whole[i:])
 	}
@@ -175,7 +176,9 @@ func TestBadLineCostsOnlyItself(t *testing.T) {
 
 // TestBadLinesDoNotPairUp puts good lines between a line that leaves something open and one that might close it.
 func TestBadLinesDoNotPairUp(t *testing.T) {
-	for _, first := range []string{"[", "{", "(", `{"a":`, `{"a":[`, `{"a":[1,`, `{"a":{"b":`, `"a":[`, `[{"b":1},`, "{a:`", `/*"}`, `/*\\"}`} {
+	for _, first := range []string{
+		"[", "{", "(", `{"a":`, `{"a":[`, `{"a":[1,`, `{"a":{"b":`, `"a":[`, `[{"b":1},`, "{a:`", `/*"}`, `/*\\"}`,
+	} {
 		for _, second := range append(damagedLines(), `*/*"}`) {
 			checkLines(t, []string{goodLine, first, goodLine, goodLine, second, goodLine})
 			if first+second != `[{"b":1},]` { // That is a sound array.

@@ -30,7 +30,8 @@ func jsonLinesOpening(head []byte, path string) []byte {
 	var documents [][]byte
 	lines := 0
 	for ; len(text) > 0 && lines < sampled; text = afterLine(text) {
-		if lines++; isDocumentLine(text) {
+		lines++
+		if isDocumentLine(text) {
 			documents = append(documents, text)
 		}
 	}
@@ -135,7 +136,8 @@ func (t *textReader) lineEnd(from int) (end int, ok bool) {
 		limit = maxRecord
 	}
 	for {
-		if end = from + lineLength(t.in.rest[from:]); end < len(t.in.rest) || t.in.ended {
+		end = from + lineLength(t.in.rest[from:])
+		if end < len(t.in.rest) || t.in.ended {
 			return end, true
 		}
 		if len(t.in.rest) >= limit || !t.in.more() {
@@ -144,32 +146,32 @@ func (t *textReader) lineEnd(from int) (end int, ok bool) {
 	}
 }
 
-// tailEnd returns where the line that is from bytes into the window ends if it is the end of a
+// remnantEnd returns where the line that is from bytes into the window ends if it is the end of a
 // document, such as {"b":1},{"b":2}]}, and otherwise 0. The documents in it are only embedded ones.
-func (t *textReader) tailEnd(from int) int {
-	if t.in.offset+int64(from) < t.noTailBefore {
+func (t *textReader) remnantEnd(from int) int {
+	if t.in.offset+int64(from) < t.noRemnantBefore {
 		return 0
 	}
 	end, ok := t.lineEnd(from)
 	if !ok {
-		t.noTailBefore = t.in.offset + int64(end)
+		t.noRemnantBefore = t.in.offset + int64(end)
 		return 0
 	}
 	for rest := t.in.rest[from:end]; ; {
 		rest = rest[extjson.Space(rest):]
-		n := 1
 		switch {
 		case hasPrefix(rest, ","), hasPrefix(rest, "]"):
+			rest = rest[1:]
 		case hasPrefix(rest, "}"), startsField(rest):
 			return end
 		default:
-			var err error
-			if _, n, err = t.probe.Value(rest); err != nil {
-				t.noTailBefore = t.in.offset + int64(end-len(rest))
+			_, n, err := t.probe.Value(rest)
+			if err != nil {
+				t.noRemnantBefore = t.in.offset + int64(end-len(rest))
 				return 0
 			}
+			rest = rest[n:]
 		}
-		rest = rest[n:]
 	}
 }
 

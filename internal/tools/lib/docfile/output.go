@@ -34,10 +34,7 @@ func Create(path string) (*Output, error) {
 	}
 	o := &Output{path: path}
 	if err := o.open(); err != nil {
-		if failed, ok := errors.AsType[*fs.PathError](err); ok {
-			err = failed.Err
-		}
-		return nil, fmt.Errorf("write %s: %w", path, err)
+		return nil, fmt.Errorf("write %w", pathError(path, err))
 	}
 	o.Writer = o.file
 	switch extension {
@@ -58,12 +55,14 @@ func (o *Output) open() (err error) {
 	mode := fs.FileMode(0o666)
 	old, missing := os.Stat(o.path)
 	if missing == nil {
-		if o.direct = !old.Mode().IsRegular() || strings.HasPrefix(o.path, "/dev/std"); o.direct {
+		o.direct = !old.Mode().IsRegular() || strings.HasPrefix(o.path, "/dev/std")
+		if o.direct {
 			o.file, err = os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
 			return err
 		}
 		mode = old.Mode().Perm()
-		if o.path, err = filepath.EvalSymlinks(o.path); err != nil {
+		o.path, err = filepath.EvalSymlinks(o.path)
+		if err != nil {
 			return err
 		}
 	}
@@ -88,7 +87,8 @@ func (o *Output) Commit() error {
 		return errors.Join(err, o.Discard())
 	}
 	o.closed = true
-	if err = o.file.Close(); o.direct {
+	err = o.file.Close()
+	if o.direct {
 		return err
 	}
 	if err == nil {

@@ -17,7 +17,8 @@ type reading struct {
 	yield  func(*Record, error) bool
 	in     *window
 	record Record
-	listed bool // own is in collections
+
+	ownListed bool // own is in collections
 }
 
 func (r *reading) run() error {
@@ -30,7 +31,9 @@ func (r *reading) run() error {
 	}
 	defer stream.close()
 	r.in = stream.window
-	if table := r.options.Table; stream.format != formatTable && len(r.in.rest) > 0 && (table.ID != "" || len(table.Types)+len(table.Fields) > 0) {
+	table := r.options.Table
+	namesColumns := table.ID != "" || len(table.Types) > 0 || len(table.Fields) > 0
+	if namesColumns && stream.format != formatTable && len(r.in.rest) > 0 {
 		return fmt.Errorf("%s: --id, --types and --fields are for CSV, which this is not", r.Name())
 	}
 	switch stream.format {
@@ -51,7 +54,7 @@ func (r *reading) open() (*stream, error) {
 		return nil, err
 	}
 	r.bytesRead.Store(0)
-	s, err := decode(&meter{ctx: r.ctx, from: raw, count: &r.bytesRead}, r.Path, r.options.Encoding)
+	s, err := decode(&countingReader{ctx: r.ctx, from: raw, count: &r.bytesRead}, r.Path, r.options.Encoding)
 	s.closers = append(s.closers, raw)
 	if err != nil {
 		s.close()
@@ -73,9 +76,13 @@ func (r *reading) openRaw() (io.ReadCloser, error) {
 	if !r.options.Reread {
 		return pipe, nil
 	}
-	spool, err := scratchCopy(pipe)
-	if err = errors.Join(err, pipe.Close()); err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Name(), err)
+	defer func() { _ = pipe.Close() }() // Closing an io.Pipe cannot fail.
+	spool, err := newScratch()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.Copy(spool, pipe); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.Name(), errors.Join(err, spool.Close()))
 	}
 	r.spool = spool
 	return r.openRaw()
@@ -106,14 +113,14 @@ func interruptible(ctx context.Context, produce func(io.Writer) error) io.ReadCl
 	return out
 }
 
-// A meter counts the bytes that pass, until its context ends.
-type meter struct {
+// A countingReader counts the bytes that pass, until its context ends.
+type countingReader struct {
 	ctx   context.Context
 	from  io.Reader
 	count *atomic.Int64
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *countingReader) Read(p []byte) (int, error) {
 	if err := m.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -124,12 +131,10 @@ func (m *meter) Read(p []byte) (int, error) {
 
 // ownCollection returns the collection of records that name none, and lists it.
 func (r *reading) ownCollection() *Collection {
-	if !r.listed {
-		r.listed = true
-		if !slices.Contains(r.collections, r.own) {
-			r.collections = append(r.collections, r.own)
-		}
+	if !r.ownListed && !slices.Contains(r.collections, r.own) {
+		r.collections = append(r.collections, r.own)
 	}
+	r.ownListed = true
 	return r.own
 }
 

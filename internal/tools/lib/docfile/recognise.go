@@ -87,12 +87,13 @@ func couldBeBSON(head []byte, path string) bool {
 // foreignFormat explains the files that people mistake for ones that can be read.
 func foreignFormat(head []byte) error {
 	const tarMagicAt = 257
+	isZip := hasPrefix(head, "PK\x03\x04")
 	unpack := func(what string) error { return fmt.Errorf("this is %s; unpack it first", what) }
 	switch {
 	case hasPrefix(head, "\xd0\xcf\x11\xe0"),
-		hasPrefix(head, "PK\x03\x04") && (bytes.Contains(head, []byte("xl/workbook")) || bytes.Contains(head, []byte("opendocument"))):
+		isZip && (bytes.Contains(head, []byte("xl/workbook")) || bytes.Contains(head, []byte("opendocument"))):
 		return errors.New("this is a spreadsheet's own format; save it as CSV in UTF-8")
-	case hasPrefix(head, "PK\x03\x04"):
+	case isZip:
 		return unpack("a zip archive")
 	case len(head) > tarMagicAt && hasPrefix(head[tarMagicAt:], "ustar") && isBinary(head):
 		return unpack("a tar archive")

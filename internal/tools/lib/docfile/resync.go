@@ -14,7 +14,7 @@ import (
 //
 // It reports false if more text is needed or, when text is complete, if the record is cut off.
 func recordEnd(text []byte, indent int, enclosed, complete bool) (n int, found bool) {
-	s := resync{text: text, indent: indent, enclosed: enclosed}
+	s := recordScanner{text: text, indent: indent, enclosed: enclosed}
 	for s.pos < len(text) {
 		if n, found := s.step(); found {
 			return n, true
@@ -33,7 +33,8 @@ func recordEnd(text []byte, indent int, enclosed, complete bool) (n int, found b
 	}
 }
 
-type resync struct {
+// A recordScanner follows the brackets, strings and lines of a broken record.
+type recordScanner struct {
 	text     []byte
 	indent   int  // of the record's first line
 	enclosed bool // a comma or a closing bracket may follow the record
@@ -44,7 +45,7 @@ type resync struct {
 	fallback int    // the start of the first line that could begin another record
 }
 
-func (s *resync) step() (n int, found bool) {
+func (s *recordScanner) step() (n int, found bool) {
 	switch c := s.text[s.pos]; {
 	case isLineEnd(c):
 		return s.newLine()
@@ -83,7 +84,7 @@ func mayFollowStatement(text []byte) bool {
 
 // closeBracket closes the innermost bracket of c's kind, and any left open inside
 // that. It reports whether there were none.
-func (s *resync) closeBracket(c byte) bool {
+func (s *recordScanner) closeBracket(c byte) bool {
 	partner := "{[("[bytes.IndexByte([]byte("}])"), c)]
 	reach := max(0, len(s.open)-8)
 	i := bytes.LastIndexByte(s.open[reach:], partner)
@@ -95,7 +96,7 @@ func (s *resync) closeBracket(c byte) bool {
 	return matched
 }
 
-func (s *resync) newLine() (n int, found bool) {
+func (s *recordScanner) newLine() (n int, found bool) {
 	end := s.pos
 	next := bytes.TrimLeft(s.text[end:], " \t\r\n")
 	s.pos = len(s.text) - len(next)
@@ -125,13 +126,12 @@ func (s *resync) newLine() (n int, found bool) {
 
 // mayEndAtFirstLine reports whether the record starts as a line of JSON Lines
 // does, and the next line, which follows end, could be another bad one.
-func (s *resync) mayEndAtFirstLine(end int, next []byte) bool {
-	first := s.text[:end]
-	return !s.enclosed && s.text[0] == '{' && bytes.LastIndexAny(first, "\r\n") < 0 && len(bytes.TrimSpace(first)) > 1 &&
-		!startsField(next)
+func (s *recordScanner) mayEndAtFirstLine(end int, next []byte) bool {
+	isFirstLine := lineLength(s.text) == end && len(bytes.TrimSpace(s.text[:end])) > 1
+	return !s.enclosed && s.text[0] == '{' && isFirstLine && !startsField(next)
 }
 
-func (s *resync) skipComment() {
+func (s *recordScanner) skipComment() {
 	rest := s.text[s.pos:]
 	if hasPrefix(rest, "//") {
 		s.pos += lineLength(rest)
@@ -141,7 +141,7 @@ func (s *resync) skipComment() {
 }
 
 // skipString moves to the closing quote, or to the last byte of the line if it has none.
-func (s *resync) skipString() {
+func (s *recordScanner) skipString() {
 	quote := s.text[s.pos]
 	for escaped := false; s.pos+1 < len(s.text) && !isLineEnd(s.text[s.pos+1]); {
 		s.pos++

@@ -24,8 +24,9 @@ type generator struct {
 
 func trickyNames() []string {
 	return []string{
-		"a", "b", "0", "1", "2fa", "q1", "_ID", "a.b", "a[0]", `a\`, "pH 7.0", "Sales[2023]", "400.5", "a;b", "a|b", "a, b",
-		`"`, "a\nb", "=x", "'=x", "{a}", "string()", "a.string()", "date_ms()", "$oid", "$literal", "a.$oid", "Total", "é",
+		"a", "b", "0", "1", "2fa", "q1", "_ID", "a.b", "a[0]", `a\`, "pH 7.0", "Sales[2023]",
+		"400.5", "a;b", "a|b", "a, b", `"`, "a\nb", "=x", "'=x", "{a}",
+		"string()", "a.string()", "date_ms()", "$oid", "$literal", "a.$oid", "Total", "é",
 	}
 }
 
@@ -112,7 +113,8 @@ func TestRandomDocumentsComeBack(t *testing.T) {
 
 func TestCSVKeepsCommonValuesPlain(t *testing.T) {
 	docs := []rawbson.Doc{
-		awkward.Doc(`{"_id":1,"zip":"10001","note":"","n":20,"sum":{"$numberDecimal":"1.10"},"age":7,"a":{"x":1,"z":3}}`),
+		awkward.Doc(`{"_id":1,"zip":"10001","note":"","n":20,"sum":{"$numberDecimal":"1.10"},"age":7,
+			"a":{"x":1,"z":3}}`),
 		awkward.Doc(`{"_id":2,"zip":"94105","note":"7","n":2.5,"age":"n/a","a":{"x":1,"y":2,"z":3}}`),
 		awkward.Doc(`{"_id":3,"zip":null,"note":"ok","age":8}`),
 	}
@@ -134,7 +136,8 @@ func TestWriteNamesWhatItCannotHold(t *testing.T) {
 	}
 	b.String("bytes", "caf\xe9")
 	b.String("sound", `\ufffd `+"\ufffd")
-	for format, want := range map[Format][]string{CSV: {" padded", "", "twice", "bytes"}, JSONLines: {"bytes"}, BSON: nil} {
+	wants := map[Format][]string{CSV: {" padded", "", "twice", "bytes"}, JSONLines: {"bytes"}, BSON: nil}
+	for format, want := range wants {
 		var lost []string
 		style := Style{Format: format, Lost: func(field, _ string) { lost = append(lost, field) }}
 		file := written(t, []rawbson.Doc{b.Doc(), b.Doc()}, style)

@@ -1,7 +1,6 @@
 package docfile
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -19,18 +18,6 @@ func newScratch() (*scratch, error) {
 		return nil, fmt.Errorf("make a temporary file: %w", err)
 	}
 	return &scratch{f}, nil
-}
-
-// scratchCopy returns a scratch with all that r gives.
-func scratchCopy(r io.Reader) (*scratch, error) {
-	s, err := newScratch()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := io.Copy(s, r); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
 }
 
 func (s *scratch) fromStart() io.Reader { return io.NewSectionReader(s, 0, math.MaxInt64) }

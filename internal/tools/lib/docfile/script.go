@@ -155,7 +155,8 @@ func (t *textReader) method(n int, database, name, method string) error {
 		t.in.advance(n)
 		return t.insert(t.collection(database, name))
 	case "createIndex", "ensureIndex":
-		return t.withArguments(n, func(args []rawbson.Value) bool { return t.createIndex(t.collection(database, name), args) })
+		c := t.collection(database, name)
+		return t.withArguments(n, func(args []rawbson.Value) bool { return t.createIndex(c, args) })
 	case "drop":
 		if !t.dropNoted {
 			t.dropNoted = true
@@ -205,7 +206,8 @@ func (t *textReader) insertOptions(c *Collection) error {
 		}
 	}
 	if err != nil {
-		return t.reject(c, &extjson.SyntaxError{Cause: "only a call's first argument is inserted; put several documents in [ ]"}, true)
+		const cause = "only a call's first argument is inserted; put several documents in [ ]"
+		return t.reject(c, &extjson.SyntaxError{Cause: cause}, true)
 	}
 	t.in.advance(n)
 	return nil
@@ -229,14 +231,15 @@ func (t *textReader) withArguments(n int, use func([]rawbson.Value) bool) error 
 		if err != nil {
 			return t.rejectStatement("the call's arguments cannot be read")
 		}
-		args, n = append(args, v.Clone()), n+size
+		args = append(args, v.Clone())
+		n += size
 	}
 }
 
 // optionsAfter returns the options that may follow a call's one argument of the given type.
 func optionsAfter(first rawbson.Type, args []rawbson.Value) (options rawbson.Doc, ok bool) {
 	// RockMongo writes [] for none.
-	if len(args) == 2 && (args[1].Type == rawbson.TypeDocument || args[1].Type == rawbson.TypeArray && args[1].Doc().IsEmpty()) {
+	if len(args) == 2 && (args[1].Type == rawbson.TypeDocument || args[1].Identical(rawbson.ArrayOf())) {
 		options, args = args[1].Doc(), args[:1]
 	}
 	return options, len(args) == 1 && args[0].Type == first

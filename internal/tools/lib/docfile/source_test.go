@@ -29,7 +29,8 @@ func transcript(t testing.TB, options Options, paths ...string) string {
 			case record.Doc == nil:
 				fmt.Fprintf(&out, "%s rejected %q: %s\n", record.Place, record.Text, record.Cause)
 			case record.Collection.Declared:
-				fmt.Fprintf(&out, "%s %s %s\n", record.Place, namespace(record.Collection), extjson.AppendDoc(nil, record.Doc, extjson.Relaxed))
+				text := extjson.AppendDoc(nil, record.Doc, extjson.Relaxed)
+				fmt.Fprintf(&out, "%s %s %s\n", record.Place, namespace(record.Collection), text)
 			default:
 				fmt.Fprintf(&out, "%s %s\n", record.Place, extjson.AppendDoc(nil, record.Doc, extjson.Relaxed))
 			}

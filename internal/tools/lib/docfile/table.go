@@ -21,8 +21,8 @@ type tableReader struct {
 	row   sheet.Row
 
 	rows, short  int   // so far; those with fewer cells than the header
-	firstForeign Place // of the first row that is not UTF-8; its Line is 0 if there is none
-	provenUTF8   bool  // some row is UTF-8 beyond ASCII, so a foreign one is only a stray
+	firstNotUTF8 Place // of the first row that is not UTF-8; its Line is 0 if there is none
+	provenUTF8   bool  // some row is UTF-8 beyond ASCII, so one that is not is only a stray
 }
 
 func (r *reading) readTable() error {
@@ -67,7 +67,7 @@ func (t *tableReader) start(header sheet.Header) (err error) {
 		return errors.New("this is not JSON, shell text, CSV, BSON or a mongodump archive")
 	}
 	if header.Titles > 0 {
-		t.noticef("skipped the title above the header, which is row %d; to choose another, use --header-row", header.Row)
+		t.noticef("skipped the title above the header, which is row %d; --header-row chooses another", header.Row)
 	}
 	t.table, err = sheet.NewTable(header, t.options.Table)
 	return err
@@ -81,21 +81,21 @@ func (t *tableReader) firstPass() (*stream, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.in = newWindow(io.TeeReader(t.in, copied))
-		t.in.line = 1
+		_, copyErr := io.Copy(copied, t.in)
 		reopen = func() (*stream, error) {
-			_, readErr := io.Copy(io.Discard, t.in)
-			s := &stream{window: newWindow(io.MultiReader(copied.fromStart(), failedReader{readErr})), closers: []io.Closer{copied}}
-			s.line = 1
-			return s, nil
+			w := newWindow(io.MultiReader(copied.fromStart(), failedReader{copyErr}))
+			w.line = 1
+			return &stream{window: w, closers: []io.Closer{copied}}, nil
 		}
+		first, _ := reopen()
+		t.in = first.window
 	}
 	// Whatever stops this pass stops the next too, after the rows before it.
 	_ = t.eachRow(t.observe)
 	again, err := reopen()
-	if err == nil && t.firstForeign.Line > 0 && !t.provenUTF8 {
+	if err == nil && t.firstNotUTF8.Line > 0 && !t.provenUTF8 {
 		again.close()
-		return nil, fmt.Errorf("%s: %s%s", t.firstForeign, extjson.NotUTF8, encodingAdvice)
+		return nil, fmt.Errorf("%s: %s%s", t.firstNotUTF8, extjson.NotUTF8, encodingAdvice)
 	}
 	return again, err
 }
@@ -108,8 +108,8 @@ func (f failedReader) Read([]byte) (int, error) { return 0, cmp.Or(f.err, io.EOF
 func (t *tableReader) observe(text []byte) error {
 	switch {
 	case !utf8.Valid(text):
-		if t.firstForeign.Line == 0 {
-			t.firstForeign = t.place()
+		if t.firstNotUTF8.Line == 0 {
+			t.firstNotUTF8 = t.place()
 		}
 	case !t.provenUTF8 && utf8.RuneCount(text) < len(text):
 		t.provenUTF8 = true
@@ -120,11 +120,11 @@ func (t *tableReader) observe(text []byte) error {
 }
 
 func (t *tableReader) emitRow(text, header []byte) error {
-	record := Record{Collection: t.own, Text: text, Header: header}
-	var err error
-	if t.firstForeign.Line > 0 && !utf8.Valid(text) {
-		record.Cause = extjson.NotUTF8
-	} else if record.Doc, err = t.table.Doc(&t.row); err != nil {
+	doc, err := t.table.Doc(&t.row)
+	record := Record{Collection: t.own, Doc: doc, Text: text, Header: header}
+	if t.firstNotUTF8.Line > 0 && !utf8.Valid(text) {
+		record.Doc, record.Cause = nil, extjson.NotUTF8
+	} else if err != nil {
 		record.Cause = err.Error()
 	}
 	if t.row.End == t.row.Length && t.options.DescribeTables {
@@ -149,7 +149,8 @@ func (t *tableReader) eachRow(use func(text []byte) error) error {
 		if unended && (t.in.err != nil || short && t.short == 0 && t.rows > 0 || t.table.EndsInStump(&t.row)) {
 			return t.cutOff("inside a row")
 		}
-		if t.rows++; short {
+		t.rows++
+		if short {
 			t.short++
 		}
 		if err := use(t.in.rest[:t.row.Length]); err != nil {

@@ -27,13 +27,13 @@ type textReader struct {
 	indent  int  // of the current line, or of the last one known
 	started bool // the first line's indent is known
 
-	opening      []byte         // of the documents, such as {"_id":, if the text is JSON Lines
-	probe        extjson.Parser // looks ahead while parser holds a document
-	noTailBefore int64          // the offset up to which tailEnd has looked
-	arrayLine    int            // on which the latest array opens
-	brokenLine   int            // on which the latest broken record ends
-	valueIsDue   bool           // that record ends where a value should follow
-	crowded      bool           // something followed the latest document on its line
+	opening         []byte         // of the documents, such as {"_id":, if the text is JSON Lines
+	probe           extjson.Parser // looks ahead while parser holds a document
+	noRemnantBefore int64          // the offset up to which remnantEnd has looked
+	arrayLine       int            // on which the latest array opens
+	brokenLine      int            // on which the latest broken record ends
+	valueIsDue      bool           // that record ends where a value should follow
+	crowded         bool           // something followed the latest document on its line
 
 	variables map[string]handle // of a script
 	dropNoted bool
@@ -89,7 +89,8 @@ func (t *textReader) peek() (c byte, ok bool) {
 			t.started = true
 			t.indent = n - end - 1
 		}
-		if in.advance(n); len(in.rest) == 0 {
+		in.advance(n)
+		if len(in.rest) == 0 {
 			return 0, false
 		}
 		return in.rest[0], true
@@ -99,7 +100,7 @@ func (t *textReader) peek() (c byte, ok bool) {
 // outerArray reads an array that is no part of a call.
 func (t *textReader) outerArray() error {
 	c := t.ownCollection()
-	if n := t.tailEnd(0); n > 0 {
+	if n := t.remnantEnd(0); n > 0 {
 		return t.rejectText(c, startIsMissing, n)
 	}
 	return t.array(c)
@@ -138,7 +139,7 @@ func (t *textReader) document(c *Collection, enclosed bool) error {
 	whole := endsRecord(t.in.rest[n:], enclosed)
 	// An array on one line is not rejected whole for one stray brace.
 	if whole && (!enclosed || t.in.line != t.arrayLine) && !endsLine(t.in.rest[n:]) {
-		end := t.tailEnd(n)
+		end := t.remnantEnd(n)
 		if end > 0 && lineLength(t.in.rest[:n]) == n {
 			return t.rejectText(c, startIsMissing, end)
 		}
@@ -171,7 +172,8 @@ func (t *textReader) parse() (doc rawbson.Doc, n int, fault *extjson.SyntaxError
 			t.in.need(n + lookAhead)
 			return doc, n, nil
 		}
-		if fault = syntaxError(err); !fault.Truncated || !t.in.more() {
+		fault = syntaxError(err)
+		if !fault.Truncated || !t.in.more() {
 			return nil, 0, fault
 		}
 	}
@@ -204,7 +206,8 @@ func endsRecord(after []byte, enclosed bool) bool {
 		next = next[1+extjson.Space(next[1:]):]
 		return len(next) == 0 || next[0] == '{' || !startsField(next)
 	}
-	return len(next) == 0 || extjson.Space(next) > 0 || strings.IndexByte("{[;/", next[0]) >= 0 || enclosed && next[0] != '}'
+	isEnd := len(next) == 0 || extjson.Space(next) > 0
+	return isEnd || strings.IndexByte("{[;/", next[0]) >= 0 || enclosed && next[0] != '}'
 }
 
 // explain adds to a cause where it lies in its record, which has the given length.
@@ -236,7 +239,8 @@ func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed 
 		case t.in.ended:
 			return t.cutOff("inside a broken record: " + t.explain(fault, len(t.in.rest)))
 		case !t.in.more():
-			return t.failf("%s, and the record is longer than the limit of %d MiB", t.explain(fault, len(t.in.rest)), maxRecord>>20)
+			return t.failf("%s, and the record is longer than the limit of %d MiB",
+				t.explain(fault, len(t.in.rest)), maxRecord>>20)
 		}
 	}
 }
@@ -246,11 +250,13 @@ func (t *textReader) brokenLength(fault *extjson.SyntaxError, enclosed bool) (n 
 	if t.isJSONLines() && !enclosed {
 		end, _ := t.lineEnd(0)
 		t.in.need(end + lookAhead)
-		if n, found = badLineLength(t.in.rest); found {
+		n, found = badLineLength(t.in.rest)
+		if found {
 			return n, true
 		}
 	}
-	if n, found = recordEnd(t.in.rest, t.indent, enclosed, t.in.ended); !found {
+	n, found = recordEnd(t.in.rest, t.indent, enclosed, t.in.ended)
+	if !found {
 		n = len(t.in.rest)
 	}
 	if next := t.swallowedLine(t.in.rest[:n]); next > 0 && !enclosed {
@@ -269,7 +275,8 @@ func (t *textReader) unclosedLine() (n int, found bool) {
 	if text[0] != '{' || !t.in.ended && len(text) < windowSize {
 		return 0, false
 	}
-	if n = lineLength(text); n == len(text) {
+	n = lineLength(text)
+	if n == len(text) {
 		return n, t.in.ended && t.in.err == nil
 	}
 	return n, isDocumentLine(bytes.TrimLeft(text[n:], " \t\r\n"))

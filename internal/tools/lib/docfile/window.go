@@ -46,7 +46,8 @@ func (w *window) more() bool {
 	for filled < len(w.buf) && !w.ended {
 		n, err := w.from.Read(w.buf[filled:])
 		filled += n
-		if w.ended = err != nil; w.ended && !errors.Is(err, io.EOF) {
+		w.ended = err != nil
+		if w.ended && !errors.Is(err, io.EOF) {
 			w.err = err
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"io"
 	"iter"
 	"strings"
-	"sync/atomic"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/docfile/sheet"
@@ -68,7 +69,9 @@ type documents = iter.Seq2[rawbson.Doc, error]
 // Write writes docs to w and returns how many there were. Each need only be valid until the next.
 func Write(ctx context.Context, w io.Writer, docs documents, style Style) (int64, error) {
 	lost := &losses{report: style.Lost, named: map[string]bool{}}
-	appendJSON := lost.watch(func(dst []byte, doc rawbson.Doc) []byte { return extjson.AppendDoc(dst, doc, style.Mode) })
+	appendJSON := lost.watch(func(dst []byte, doc rawbson.Doc) []byte {
+		return extjson.AppendDoc(dst, doc, style.Mode)
+	})
 	switch style.Format {
 	case BSON:
 		return writeEach(w, docs, appendBSON)
@@ -173,19 +176,10 @@ func writeTable(ctx context.Context, w io.Writer, docs documents, style Style, l
 // docs yields the documents that were written to s back to back.
 func (s *scratch) docs(ctx context.Context) documents {
 	return func(yield func(rawbson.Doc, error) bool) {
-		in := newWindow(&meter{ctx: ctx, from: s.fromStart(), count: new(atomic.Int64)})
+		in := bufio.NewReaderSize(s.fromStart(), writeBuffer)
 		for {
-			doc, _, ok := rawbson.Split(in.rest)
-			switch {
-			case ok:
-				if !yield(doc, nil) {
-					return
-				}
-				in.advance(len(doc))
-			case !in.more():
-				if in.err != nil {
-					yield(nil, in.err)
-				}
+			doc, err := bson.ReadDocument(in)
+			if errors.Is(err, io.EOF) || !yield(rawbson.Doc(doc), cmp.Or(err, ctx.Err())) {
 				return
 			}
 		}

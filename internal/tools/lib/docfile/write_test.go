@@ -61,8 +61,9 @@ func withID(v rawbson.Value) rawbson.Doc { return rawbson.Field("_id", v) }
 func trickyTexts() []string {
 	const hex = "65920080aabbccddee000001"
 	return []string{
-		"=1+1", "+14155550123", "-5", "@x", "\tx", " =x", "'=x", "''=x", "'", "'a", "a;=b", "a,\"b\"\r\nc", "007", "7", "'7", " 7", " ",
-		hex, "'" + hex, "'" + hex + "'", `"` + hex + `"`, "ObjectId(" + hex + ")", "ObjectId(1)", "6.5E+23", "true", "null", "_id",
+		"=1+1", "+14155550123", "-5", "@x", "\tx", " =x", "'=x", "''=x", "'", "'a", "a;=b", "a,\"b\"\r\nc",
+		"007", "7", "'7", " 7", " ", "6.5E+23", "true", "null", "_id",
+		hex, "'" + hex, "'" + hex + "'", `"` + hex + `"`, "ObjectId(" + hex + ")", "ObjectId(1)",
 		`{"a":1}`, `{"$numberLong":"1"}`, `{"$literal":1}`, "NumberLong(1)", "2024-01-31T09:30:00Z",
 	}
 }
@@ -102,14 +103,16 @@ func TestCSVColumns(t *testing.T) {
 		awkward.Doc(`{"_id":1,"a":{"b":1.5,"c":{"0":"x"}},"tags":[{"n":1},{"n":2}],"p.q":true}`),
 		awkward.Doc(`{"_id":2,"a":"flat","=late":"=1+1"}`),
 	}
-	for want, fields := range map[string][]string{
-		"_id,a,a.b,a.c,tags,p\\.q,'=late\n" + `1,,1.5,"{""0"":""x""}","[{""n"":1},{""n"":2}]",true,` + "\n2,flat,,,,,'=1+1\n": nil,
-		"tags[1].n,tags.0.n,tags.n,none\n2,1,\"[1,2]\",\n,,,\n":                                                               {"tags[1].n", "tags.0.n", "tags.n", "none"},
-	} {
+	check := func(want string, fields ...string) {
 		if got := string(written(t, docs, Style{Format: CSV, Fields: fields})); got != want {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
 	}
+	check(`_id,a,a.b,a.c,tags,p\.q,'=late
+1,,1.5,"{""0"":""x""}","[{""n"":1},{""n"":2}]",true,
+2,flat,,,,,'=1+1
+`)
+	check("tags[1].n,tags.0.n,tags.n,none\n2,1,\"[1,2]\",\n,,,\n", "tags[1].n", "tags.0.n", "tags.n", "none")
 	wantRoundTrip(t, Style{Format: CSV}, docs...)
 }
 
@@ -184,7 +187,8 @@ func TestOutputKeepsPermissions(t *testing.T) {
 }
 
 func BenchmarkRecords(b *testing.B) {
-	docs := slices.Repeat([]rawbson.Doc{awkward.Doc(`{"_id":{"$oid":"65920080aabbccddee000001"},"name":"Customer 0000001",
+	docs := slices.Repeat([]rawbson.Doc{awkward.Doc(`{"_id":{"$oid":"65920080aabbccddee000001"},
+		"name":"Customer 0000001",
 		"email":"user0000001@example.com","age":36,"score":54.93,"joined":{"$date":"2024-01-31T09:30:00.123Z"},
 		"tags":["new","web"],"address":{"city":"London","zip":"01581"}}`)}, 50000)
 	for _, format := range []Format{JSONLines, CSV, BSON} {

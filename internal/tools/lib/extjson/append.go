@@ -163,7 +163,8 @@ func AppendString(dst, text []byte) []byte {
 	for {
 		n := plainLength(text, '"')
 		dst = append(dst, text[:n]...)
-		if text = text[n:]; len(text) == 0 {
+		text = text[n:]
+		if len(text) == 0 {
 			return append(dst, '"')
 		}
 		r, size := utf8.DecodeRune(text)

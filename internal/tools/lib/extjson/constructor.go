@@ -108,7 +108,7 @@ func construct(dst []byte, name string, args arguments) (rawbson.Type, []byte, e
 		return rawbson.TypeDate, out, err
 	case name == "DBRef" && args.count >= 2 && args.count <= 4:
 		return appendDBRef(dst, args.at[0], args.at[1], args.at[2], args.at[3])
-	case args.count == 1:
+	case args.count == 1 && !rawbson.HasDollar(name):
 		return constructFromOne(dst, name, args.at[0])
 	case args.count == 2:
 		return constructFromTwo(dst, name, args.at[0], args.at[1])
@@ -117,28 +117,11 @@ func construct(dst []byte, name string, args arguments) (rawbson.Type, []byte, e
 }
 
 func constructFromOne(dst []byte, name string, v rawbson.Value) (t rawbson.Type, out []byte, err error) {
+	if t, convert := converterFor(name); convert != nil {
+		out, err = convert(dst, v)
+		return t, out, err
+	}
 	switch name {
-	case "ObjectId", "ObjectID", "ObjectId.createFromHexString":
-		out, err = appendObjectID(dst, v)
-		return rawbson.TypeObjectID, out, err
-	case "ISODate":
-		out, err = appendDate(dst, v)
-		return rawbson.TypeDate, out, err
-	case "NumberInt", "Int32":
-		out, err = appendInt32(dst, v)
-		return rawbson.TypeInt32, out, err
-	case "NumberLong", "Long", "Int64", "Long.fromString":
-		out, err = appendInt64(dst, v)
-		return rawbson.TypeInt64, out, err
-	case "Double":
-		out, err = appendDouble(dst, v)
-		return rawbson.TypeDouble, out, err
-	case "NumberDecimal", "Decimal128", "Decimal128.fromString":
-		out, err = appendDecimal(dst, v)
-		return rawbson.TypeDecimal, out, err
-	case "BSONSymbol":
-		out, err = appendText(dst, v)
-		return rawbson.TypeSymbol, out, err
 	case "Timestamp":
 		seconds, increment, _ := pair(v, "t", "i")
 		return constructFromTwo(dst, name, seconds, increment)

@@ -38,6 +38,28 @@ func want(what string, got rawbson.Value) error {
 	return fmt.Errorf("want %s, got a value of type %s", what, got.Type)
 }
 
+// converterFor returns the type that a wrapper's key or a constructor's name stands for, and how to make
+// it from one value. The function is nil for any other name.
+func converterFor(name string) (rawbson.Type, func(dst []byte, v rawbson.Value) ([]byte, error)) {
+	switch name {
+	case "$oid", "ObjectId", "ObjectID", "ObjectId.createFromHexString":
+		return rawbson.TypeObjectID, appendObjectID
+	case "$date", "ISODate":
+		return rawbson.TypeDate, appendDate
+	case "$numberInt", "NumberInt", "Int32":
+		return rawbson.TypeInt32, appendInt32
+	case "$numberLong", "NumberLong", "Long", "Int64", "Long.fromString":
+		return rawbson.TypeInt64, appendInt64
+	case "$numberDouble", "Double":
+		return rawbson.TypeDouble, appendDouble
+	case "$numberDecimal", "NumberDecimal", "Decimal128", "Decimal128.fromString":
+		return rawbson.TypeDecimal, AppendDecimal
+	case "$symbol", "BSONSymbol":
+		return rawbson.TypeSymbol, appendText
+	}
+	return 0, nil
+}
+
 func appendObjectID(dst []byte, v rawbson.Value) ([]byte, error) {
 	if v.Type == rawbson.TypeString && len(v.TextBytes()) == 24 {
 		if out, err := hex.AppendDecode(dst, v.TextBytes()); err == nil {

@@ -200,22 +200,39 @@ func agreeWithDriver(t *testing.T, text []byte, doc rawbson.Doc) {
 const typical = `{"_id":` + oid + `,"name":"Ada Lovelace","email":"ada@example.com","age":36,"score":54.93,` +
 	`"joined":{"$date":"2014-04-12T21:49:17.123Z"},"tags":["a","bc"],"address":{"city":"London","zip":"01581"}}`
 
+// compare times this package beside the driver.
+func compare(b *testing.B, ours, driver func() error) {
+	for name, run := range map[string]func() error{"extjson": ours, "driver": driver} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := run(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
 func BenchmarkParse(b *testing.B) {
 	var p Parser
 	text := []byte(typical)
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, _, err := p.Doc(text); err != nil {
-			b.Fatal(err)
-		}
-	}
+	compare(b, func() error {
+		_, _, err := p.Doc(text)
+		return err
+	}, func() error {
+		return bson.UnmarshalExtJSON(text, false, new(bson.Raw))
+	})
 }
 
 func BenchmarkAppend(b *testing.B) {
 	doc := awkward.Doc(typical)
 	var text []byte
-	b.ReportAllocs()
-	for b.Loop() {
+	compare(b, func() error {
 		text = AppendDoc(text[:0], doc, Relaxed)
-	}
+		return nil
+	}, func() error {
+		_, err := bson.MarshalExtJSON(bson.Raw(doc), false, false)
+		return err
+	})
 }

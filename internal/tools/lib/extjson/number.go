@@ -75,9 +75,10 @@ func appendLargeInteger(dst, text []byte) (rawbson.Type, []byte, error) {
 	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 		return rawbson.TypeInt64, binary.LittleEndian.AppendUint64(dst, uint64(n)), nil
 	}
-	out, err := appendDecimal(dst, rawbson.String(text))
+	out, err := AppendDecimal(dst, rawbson.String(text))
 	if err != nil {
-		return 0, nil, fmt.Errorf("no BSON number holds the integer %q exactly; put it in quotes to keep it", shown(text))
+		return 0, nil, fmt.Errorf("no BSON number holds the integer %q exactly; put it in quotes to keep it",
+			shown(text))
 	}
 	return rawbson.TypeDecimal, out, nil
 }
@@ -146,7 +147,8 @@ func appendDouble(dst []byte, v rawbson.Value) ([]byte, error) {
 	return appendFloat(dst, f), nil
 }
 
-func appendDecimal(dst []byte, v rawbson.Value) ([]byte, error) {
+// AppendDecimal appends the BSON bytes of the decimal that holds v, a number or the text of one, exactly.
+func AppendDecimal(dst []byte, v rawbson.Value) ([]byte, error) {
 	// The driver takes time in the square of the length.
 	const longest = 7000
 	var text string

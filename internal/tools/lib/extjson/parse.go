@@ -4,6 +4,9 @@
 // those, the legacy forms, and the JavaScript literals that MongoDB's shells and
 // their like print: comments, bare keys, single quotes, trailing commas, regular
 // expressions and constructors such as ObjectId("…"). Nothing is ever run.
+//
+// It scans text itself for two reasons. No JSON library reads those literals, and the driver's
+// Extended JSON is several times slower in both directions: see BenchmarkParse and BenchmarkAppend.
 package extjson
 
 import (
@@ -63,10 +66,11 @@ type Parser struct {
 // nesting, and lives until the next call. The error is a [*SyntaxError].
 func (p *Parser) Value(text []byte) (v rawbson.Value, n int, err error) {
 	p.text, p.pos, p.depth, p.out = text, 0, 0, p.out[:0]
-	if v.Type, err = p.value(); err != nil {
+	t, err := p.value()
+	if err != nil {
 		return rawbson.Value{}, 0, err
 	}
-	v.Data = p.out
+	v = rawbson.Value{Type: t, Data: p.out}
 	if len(v.Data) > rawbson.MaxSize {
 		return rawbson.Value{}, 0, tooLarge()
 	}
@@ -86,7 +90,8 @@ func (p *Parser) Doc(text []byte) (doc rawbson.Doc, n int, err error) {
 }
 
 func (p *Parser) end() error {
-	if p.peek(); p.pos < len(p.text) {
+	p.peek()
+	if p.pos < len(p.text) {
 		return p.unexpected("nothing more")
 	}
 	return nil
@@ -165,7 +170,8 @@ func (p *Parser) value() (rawbson.Type, error) {
 
 // open moves past an opening bracket and starts a document, whose offset it returns.
 func (p *Parser) open() (start int, err error) {
-	if p.depth++; p.depth > rawbson.MaxDepth+wrapperDepth {
+	p.depth++
+	if p.depth > rawbson.MaxDepth+wrapperDepth {
 		return 0, tooDeep()
 	}
 	p.pos++

@@ -121,7 +121,8 @@ func (p *Parser) quoted() (plain bool, err error) {
 			return false, tooLarge()
 		}
 		p.out = append(p.out, text[p.pos:end]...)
-		if p.pos = end; end < len(text) && text[end] == quote {
+		p.pos = end
+		if end < len(text) && text[end] == quote {
 			p.pos++
 			return plain, nil
 		}
@@ -208,7 +209,8 @@ func (p *Parser) codePoint(digits int) error {
 	p.pos += 2 + digits
 	if utf16.IsSurrogate(r) && bytes.HasPrefix(p.text[p.pos:], []byte(`\u`)) {
 		low, _ := hexEscape(p.text[p.pos:], 4)
-		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, low)
+		if r != utf8.RuneError {
 			p.pos += 6
 		}
 	}

@@ -16,7 +16,8 @@ func isWrapper(d rawbson.Doc) bool {
 		"$symbol", "$timestamp", "$regularExpression", "$dbPointer", "$minKey", "$maxKey", "$undefined":
 		return true
 	case "$regex", "$options":
-		return d.Len() == 2 && d.Get("$regex").Type == rawbson.TypeString && d.Get("$options").Type == rawbson.TypeString
+		pattern, options, ok := pair(rawbson.Document(d), "$regex", "$options")
+		return ok && pattern.Type == rawbson.TypeString && options.Type == rawbson.TypeString
 	case "$type":
 		return d.Len() == 2 && d.Get("$binary").Type == rawbson.TypeString
 	case "$scope":
@@ -58,31 +59,13 @@ func pair(v rawbson.Value, first, second string) (a, b rawbson.Value, ok bool) {
 }
 
 func unwrapOne(dst []byte, e rawbson.Element) (t rawbson.Type, out []byte, err error) {
+	if t, convert := converterFor(string(e.Name)); convert != nil {
+		out, err = convert(dst, e.Value)
+		return t, out, err
+	}
 	switch v := e.Value; string(e.Name) {
-	case "$oid":
-		out, err = appendObjectID(dst, v)
-		return rawbson.TypeObjectID, out, err
-	case "$date":
-		out, err = appendDate(dst, v)
-		return rawbson.TypeDate, out, err
-	case "$numberInt":
-		out, err = appendInt32(dst, v)
-		return rawbson.TypeInt32, out, err
-	case "$numberLong":
-		out, err = appendInt64(dst, v)
-		return rawbson.TypeInt64, out, err
-	case "$numberDouble":
-		out, err = appendDouble(dst, v)
-		return rawbson.TypeDouble, out, err
-	case "$numberDecimal":
-		out, err = appendDecimal(dst, v)
-		return rawbson.TypeDecimal, out, err
 	case "$uuid":
-		out, err = appendUUID(dst, v, subtypeUUID)
-		return rawbson.TypeBinary, out, err
-	case "$symbol":
-		out, err = appendText(dst, v)
-		return rawbson.TypeSymbol, out, err
+		return constructFromOne(dst, "UUID", v)
 	case "$code":
 		return appendCode(dst, v, rawbson.Value{})
 	case "$minKey":

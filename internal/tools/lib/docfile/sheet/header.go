@@ -53,7 +53,8 @@ func (h Header) String() string {
 	if len(h.Names) > most {
 		names = append(names, fmt.Sprintf("and %d more", len(h.Names)-most))
 	}
-	return fmt.Sprintf("separator %q and the header in row %d (%s)", string(h.Separator), h.Row, strings.Join(names, ", "))
+	list := strings.Join(names, ", ")
+	return fmt.Sprintf("separator %q and the header in row %d (%s)", string(h.Separator), h.Row, list)
 }
 
 // A sample is a row near the top that is not empty.
@@ -133,7 +134,7 @@ func twoReadings(a, b Header, flags string) error {
 
 // separatorsToTry also reports whether the first line is a program's hint and no part of the table.
 func separatorsToTry(head []byte, options Options) (separators []byte, hasHint bool) {
-	line := bytes.Trim(head[:LineLength(head)], `"`)
+	line := bytes.Trim(head[:lineLength(head)], `"`)
 	fromExcel := len(line) == len("sep=;") && bytes.EqualFold(line[:4], []byte("sep="))
 	hasHint = fromExcel || bytes.HasPrefix(line, []byte("#TYPE ")) // PowerShell writes this.
 	switch {

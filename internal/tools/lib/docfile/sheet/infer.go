@@ -38,7 +38,7 @@ type columnType struct {
 func (c *columnType) observe(cell []byte) {
 	k := classify(cell, c.id)
 	if k&(kindFraction|kindScientific|kindDecimalPoint|kindDecimalComma) != 0 && !c.id && !c.forced {
-		switch holderOf(trim(cell), k) {
+		switch exactType(trim(cell), k) {
 		case typeDecimal:
 			c.precise = true
 		case typeString:
@@ -122,7 +122,8 @@ func (c *columnType) decide(separator byte, table kind) (notice string) {
 		return c.advise("holds 24 hex digits among other text, so all were kept as text; to take only ObjectIds",
 			typeObjectID)
 	case c.words > 0 && c.words <= c.numbers:
-		return c.advise("holds "+c.firstWord+" among numbers, so all were kept as text; to reject such rows", typeNumber)
+		return c.advise("holds "+c.firstWord+" among numbers, so all were kept as text; to reject such rows",
+			typeNumber)
 	case c.id && c.words > 0 && c.seen&kindObjectID != 0:
 		return c.advise("holds text such as "+c.firstWord+" among ObjectIds; to reject such rows", typeObjectID)
 	case seen&kindDoubleID != 0 && c.longInteger:
@@ -149,7 +150,8 @@ func (c *columnType) decideNumber(seen kind, separator byte, table kind) (notice
 		point = seen&kindCommaThree == 0 && (separator == ',' || !usesComma && (usesPoint || separator != ';'))
 		comma = separator != ',' && usesComma && !usesPoint
 		if !point && !comma {
-			const what = "was kept as text, since 1.234 and 1,234 can each mean two numbers; to read it with a decimal point"
+			const what = "was kept as text, since 1.234 and 1,234 can each mean two numbers; " +
+				"to read it with a decimal point"
 			return fmt.Sprintf("%s (with a decimal comma: %s)", c.advise(what, typeNumber), typeNumberComma)
 		}
 	}

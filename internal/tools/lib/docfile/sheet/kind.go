@@ -116,7 +116,8 @@ func isTotal(cell []byte) bool {
 		return false
 	}
 	switch strings.TrimSuffix(strings.ToLower(string(trim(cell))), ":") {
-	case "total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "итого", "合計", "合计":
+	case "total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal",
+		"итого", "合計", "合计":
 		return true
 	}
 	return false
@@ -129,10 +130,12 @@ func isLiteral(cell []byte) bool { return bytes.HasPrefix(cell, []byte(`{"`+lite
 
 func classifyJSON(text []byte, id bool) kind {
 	v, err := extjson.ParseValue(text)
+	name, _, _ := bytes.Cut(text, []byte("("))
+	isStrict := bytes.HasPrefix(text, []byte(`{"`)) || string(text) == "{}"
 	switch {
-	case err != nil && id && len(text) > len("ObjectId(") && bytes.EqualFold(text[:len("ObjectId(")], []byte("ObjectId(")):
+	case err != nil && id && bytes.EqualFold(name, []byte("ObjectId")):
 		return kindBrokenID
-	case err != nil, id && v.Type == rawbson.TypeDocument && !bytes.HasPrefix(text, []byte(`{"`)) && len(text) > len("{}"):
+	case err != nil, id && v.Type == rawbson.TypeDocument && !isStrict:
 		return kindText
 	case id, isLiteral(text), text[0] == '{' && v.Type != rawbson.TypeDocument:
 		return kindTyped
@@ -188,7 +191,7 @@ func classifyNumber(text []byte) kind {
 			return kindText
 		}
 		return kindInteger
-	case whole == 1 && isScientificTail(rest):
+	case whole == 1 && endsInExponent(rest):
 		return kindScientific
 	}
 	groupable := whole >= 1 && whole <= 3 && digits[0] != '0'
@@ -204,14 +207,16 @@ func classifyNumber(text []byte) kind {
 	return kindText
 }
 
-// isScientificTail matches what follows the first digit of 6.5E+23 or 6,5E+23.
-func isScientificTail(rest []byte) bool {
+// endsInExponent matches what follows the first digit of 6.5E+23 or 6,5E+23.
+func endsInExponent(rest []byte) bool {
 	if rest[0] == '.' || rest[0] == ',' {
 		rest = rest[1+leadingDigits(rest[1:]):]
 	}
-	exponent := len(rest) - len("E+")
-	return exponent >= 2 && exponent <= 3 && rest[0]|0x20 == 'e' && rest[1] == '+' && leadingDigits(rest[2:]) == exponent &&
-		(exponent == 2 || string(rest[2:]) < "308")
+	if len(rest) < len("E+23") || rest[0]|0x20 != 'e' || rest[1] != '+' {
+		return false
+	}
+	exponent := string(rest[len("E+"):])
+	return isNumeral(exponent) && (len(exponent) == 2 || len(exponent) == 3 && exponent < "308")
 }
 
 // classifyMarks reads what follows a number's first digits: groups of three behind

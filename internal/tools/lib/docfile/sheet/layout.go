@@ -50,8 +50,7 @@ func NewLayout(fields []string, mode extjson.Mode, lost func(field, cause string
 func (l *Layout) Observe(doc rawbson.Doc) error {
 	l.fill(doc)
 	if len(l.columns) > maxColumns {
-		return fmt.Errorf("the documents have more than %d different fields, too many for CSV; choose some with --fields",
-			maxColumns)
+		return fmt.Errorf("CSV cannot have more than %d columns; choose some fields with --fields", maxColumns)
 	}
 	for _, c := range l.columns {
 		c.observe()

@@ -9,7 +9,8 @@ import (
 )
 
 func (t Type) parseNumber(dst, text []byte) (rawbson.Type, []byte, error) {
-	if text = t.plainNumber(text); string(text) == "NaN" || string(text) == "-0" {
+	text = t.plainNumber(text)
+	if string(text) == "NaN" || string(text) == "-0" {
 		return typeDouble.parse(dst, text)
 	}
 	return extjson.AppendNumber(dst, text)
@@ -44,9 +45,9 @@ func (t Type) plainNumber(text []byte) []byte {
 	return text
 }
 
-// holderOf returns the first of typeDouble, typeDecimal and typeString that keeps
+// exactType returns the first of typeDouble, typeDecimal and typeString that keeps
 // every digit of a fraction of kind k.
-func holderOf(text []byte, k kind) Type {
+func exactType(text []byte, k kind) Type {
 	const safeDigits = 15
 	if len(text) <= safeDigits+len(".") && !bytes.ContainsAny(text, "eE") {
 		return typeDouble
@@ -65,7 +66,8 @@ func holderOf(text []byte, k kind) Type {
 	return typeString
 }
 
-// printsDouble reports whether text is how some double is printed: briefly, as 0.1, or to more places, as 0.10000000000000001.
+// printsDouble reports whether text is how some double is printed: briefly, as 0.1,
+// or to more places, as 0.10000000000000001.
 func printsDouble(text []byte) bool {
 	f, err := strconv.ParseFloat(string(text), 64)
 	if err != nil {

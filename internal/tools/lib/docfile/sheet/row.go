@@ -64,11 +64,12 @@ func (d Dialect) Split(text []byte, complete bool, row *Row) bool {
 		}
 		if len(row.Cells) > maxColumns {
 			row.Fault = "the row has too many cells"
-			return row.endAt(text, end+LineLength(text[end:]), complete)
+			return row.endAt(text, end+lineLength(text[end:]), complete)
 		}
 		row.Cells = append(row.Cells, cell)
 		row.quoted = append(row.quoted, quoted)
-		if pos = end; pos == len(text) || text[pos] != d.Separator {
+		pos = end
+		if pos == len(text) || text[pos] != d.Separator {
 			return row.endAt(text, pos, complete)
 		}
 	}
@@ -91,8 +92,7 @@ func lineEndAt(text []byte) string {
 	return "\r"
 }
 
-// LineLength returns the length of the first line of text, without its end.
-func LineLength(text []byte) int { return Dialect{Separator: '\n'}.plainEnd(text, 0) }
+func lineLength(text []byte) int { return Dialect{Separator: '\n'}.plainEnd(text, 0) }
 
 // plainEnd returns where an unquoted cell that starts at pos ends.
 func (d Dialect) plainEnd(text []byte, pos int) int {
@@ -112,7 +112,8 @@ func (d Dialect) closingQuote(text []byte, open int) (closing, after int) {
 		if i < 0 {
 			return len(text), len(text)
 		}
-		if closing += i; closing+1 == len(text) || text[closing+1] != '"' {
+		closing += i
+		if closing+1 == len(text) || text[closing+1] != '"' {
 			return closing, len(text) - len(bytes.TrimLeft(text[closing+1:], " "))
 		}
 	}
@@ -145,16 +146,16 @@ func (d Dialect) unescape(quoted []byte, row *Row) []byte {
 // broken ends a row whose quote at open does not close properly. If the next line is
 // a whole row, the quote was a stray one. Otherwise the cell may really go on to there.
 func (d Dialect) broken(text []byte, open, closing int, complete bool, row *Row) bool {
-	end := open + LineLength(text[open:])
+	end := open + lineLength(text[open:])
 	row.Fault = `a quoted cell has a quote inside it that is not doubled as ""`
 	if closing > end || closing == len(text) {
 		row.Fault = "a cell's opening quote is not closed"
 		next := bytes.TrimLeft(text[end:], "\r\n")
-		if len(next) == 0 || bytes.Count(next[:LineLength(next)], []byte{d.Separator}) < d.Width-1 {
+		if len(next) == 0 || bytes.Count(next[:lineLength(next)], []byte{d.Separator}) < d.Width-1 {
 			if closing == len(text) {
 				return false
 			}
-			end = closing + LineLength(text[closing:])
+			end = closing + lineLength(text[closing:])
 		}
 	}
 	return row.endAt(text, end, complete)

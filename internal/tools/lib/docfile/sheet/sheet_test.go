@@ -61,7 +61,8 @@ func FuzzSplit(f *testing.F) {
 		if err != nil || bytes.ContainsRune(text, '\r') || text[0] == '\n' || len(want) > maxColumns {
 			return
 		}
-		if !whole || row.Fault != "" || !slices.EqualFunc(row.Cells, want, func(a []byte, b string) bool { return string(a) == b }) {
+		same := slices.EqualFunc(row.Cells, want, func(a []byte, b string) bool { return string(a) == b })
+		if !whole || row.Fault != "" || !same {
 			t.Errorf("got %q %s, want %s", row.Cells, row.Fault, strings.Join(want, "|"))
 		}
 	})

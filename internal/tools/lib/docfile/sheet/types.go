@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
@@ -54,7 +52,8 @@ func TypeNames() string { return strings.Join(typeNames[1:], ", ") }
 
 // typeNamed also takes the names of mongoimport's typed headers.
 func typeNamed(name string) (Type, bool) {
-	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
 	case "int32":
 		return typeInt, true
 	case "int64":
@@ -121,8 +120,7 @@ func (t Type) parseAs(dst, text []byte, format string) (rawbson.Type, []byte, er
 		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(at.UnixMilli())), err
 	case t == typeBinary:
 		data, err := decodeBinary(string(text), format)
-		const subtype = 0
-		return rawbson.TypeBinary, append(append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), subtype), data...), err
+		return rawbson.TypeBinary, append(dst, rawbson.Binary(0, data).Data...), err
 	}
 	return t.parse(dst, text)
 }
@@ -152,8 +150,8 @@ func decodeBinary(text, encoding string) ([]byte, error) {
 func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
 	switch t {
 	case typeObjectID:
-		id, _, ok := idtext.Match(string(text))
-		return rawbson.TypeObjectID, append(dst, id[:]...), wrongUnless(ok)
+		id, err := idtext.Parse(string(text))
+		return rawbson.TypeObjectID, append(dst, id[:]...), err
 	case typeInt:
 		n, err := strconv.ParseInt(string(text), 10, 32)
 		return rawbson.TypeInt32, binary.LittleEndian.AppendUint32(dst, uint32(n)), err
@@ -164,9 +162,8 @@ func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
 		f, err := strconv.ParseFloat(string(text), 64)
 		return rawbson.TypeDouble, binary.LittleEndian.AppendUint64(dst, math.Float64bits(f)), err
 	case typeDecimal:
-		const longest = 100
-		d, err := bson.ParseDecimal128(string(text[:min(len(text), longest)]))
-		return rawbson.TypeDecimal, append(dst, rawbson.Decimal(d).Data...), wrongUnless(err == nil && len(text) <= longest)
+		data, err := extjson.AppendDecimal(dst, rawbson.String(text))
+		return rawbson.TypeDecimal, data, err
 	case typeNumber, typeNumberComma:
 		return t.parseNumber(dst, text)
 	case typeBool:
@@ -190,11 +187,4 @@ func (t Type) parseDate(text string) (period.Date, error) {
 		}
 	}
 	return period.ParseDate(text, period.MonthFirst)
-}
-
-func wrongUnless(ok bool) error {
-	if ok {
-		return nil
-	}
-	return errWrongType
 }
