@@ -133,7 +133,8 @@ func damagedLines() []string {
 	const whole = `{"_id":{"$oid":"65920080aabbccddee000001"},"a":[1,{"b":"it's"},{"b":{"c":[{},{"d":1}]}},{"b":2}], ` +
 		`"url":"http://x/*","e":{"f":[[{"g":1}],[]]}}`
 	bad := []string{"<html>", `say "hi`, "a;b", "/* open", "[", "]", "(", "`",
-		`[{"b":1},`, `[{"b":1},{"b"`, `{"b":1},{"b":2}],"c":"x`, strings.Repeat("\x00", 4), strings.Repeat("\x00", 4096)}
+		`[{"b":1},`, `[{"b":1},{"b"`, `{"b":1},{"b":2}],"c":"x`,
+		strings.Repeat("\x00", 4), strings.Repeat("\x00", 4096)}
 	for i := 1; i < len(whole); i++ {
 		bad = append(bad, whole[:i], whole[i:])
 	}

@@ -13,7 +13,7 @@ import (
 // record or a comment, and so swallow the lines after it, or for a few small
 // documents. The functions here recognise it.
 
-// jsonLinesOpening returns how the first document starts, up to its colon, if the text is JSON Lines.
+// jsonLinesOpening returns how a document starts, up to its colon, if the text is JSON Lines.
 // It is if half of the first lines are each a document, or if it starts as a program would start it
 // and either its first or last line is a document or its name says so. Otherwise the result is nil.
 func jsonLinesOpening(head []byte, path string) []byte {
@@ -24,7 +24,11 @@ func jsonLinesOpening(head []byte, path string) []byte {
 	}
 	_, extension := splitName(path)
 	isNamedSo := extension == ".jsonl" || extension == ".ndjson"
-	if hasPrefix(text, `{"`) && (isNamedSo || isDocumentLine(text) || isDocumentLine(lastLine(text))) {
+	switch {
+	case !hasPrefix(text, `{"`):
+	case !isDocumentLine(text) && isDocumentLine(lastLine(text)):
+		return openingOf(lastLine(text))
+	case isDocumentLine(text) || isNamedSo:
 		return openingOf(text)
 	}
 	var documents [][]byte

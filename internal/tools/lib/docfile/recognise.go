@@ -22,16 +22,16 @@ const (
 
 // recognise sets the stream's format, and turns text into UTF-8.
 func (s *stream) recognise(path, encodingName string) error {
-	wide := isUTF16(s.rest, encodingName)
+	wide, foreign := isUTF16(s.rest, encodingName), foreignFormat(s.rest)
 	switch {
 	case hasPrefix(s.rest, archiveMagic):
 		s.format = formatArchive
 		return nil
-	case startsWithDocument(s.rest), !wide && couldBeBSON(s.rest, path):
+	case startsWithDocument(s.rest), !wide && foreign == nil && couldBeBSON(s.rest, path):
 		s.format = formatBSON
 		return nil
-	case foreignFormat(s.rest) != nil:
-		return foreignFormat(s.rest)
+	case foreign != nil:
+		return foreign
 	case !wide && isBinary(s.rest) && !startsDocumentLines(s.rest) && !hasPrefix(s.rest, "_id,"):
 		return errors.New("this is a binary file, but not BSON, a mongodump archive, gzip or zstd; " +
 			"if it was one, it is damaged; if it is UTF-16 without a byte order mark, give --encoding utf-16le")
