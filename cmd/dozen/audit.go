@@ -51,7 +51,7 @@ A clean report is no proof of compliance.`,
 	flags.StringVar(&f.format, "format", "text", "`format` of the report: text, json or html")
 	flags.StringVar(&f.failOn, "fail-on", "high", "the least `severity` that gives exit status 1:\nhigh, medium, low or none")
 	flags.StringArrayVar(&f.ignore, "ignore", nil, "silence a `rule[:collection]`; may be repeated")
-	flags.BoolVar(&f.options.Reveal, "reveal", false, "show personal values instead of masking them")
+	flags.BoolVar(&f.options.Reveal, "reveal", false, "show values and map keys from the data, which are masked")
 	flags.Int64Var(&f.options.Sample, "sample", 0, "examine only `n` random documents of each collection (default all)")
 	flags.StringVar(&f.maxRisk, "max-risk", report.Percent(audit.DefaultMaxRisk), "the accepted `chance` that random ids repeat,\nas a percentage or a fraction")
 	addEncodingFlag(cmd, &f.encoding)

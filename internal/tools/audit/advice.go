@@ -4,36 +4,61 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
-// rekey follows advice with the command that plans new ids. It is the same for
-// all of a collection's findings, so that following any one of them loses nothing.
+// rekey follows advice with the command that plans new ids. It is the same for all the
+// findings of a family, so that following any one of them loses nothing. Where a rekey
+// would cut a link or overwrite a kept id, it says so instead.
 func (e examination) rekey(advice string) string {
-	var flags []string
-	// An ObjectId's digits survive a rekey by themselves, and old secrets should stop working.
-	replaced := e.count(rawbson.TypeObjectID)+e.stringified().count < e.ids()
-	if e.holdsSecrets() && (replaced || !e.hasSecretField()) {
-		flags = append(flags, "--to", "uuid")
-	}
-	if e.verdict.Count > 0 || replaced && !e.holdsSecrets() {
-		flags = append(flags, "--keep-as", e.fieldForOldID())
+	leader := e.rekeyedWith()
+	flags := leader.rekeyFlags()
+	switch part := leader.partLeader(); {
+	case leader.keptIn != nil:
+		holder := leader.keptIn
+		key := holder.name + "." + e.auditor.showPath(holder, leader.keptAs)
+		return advice + console.Escape(fmt.Sprintf(" These ids are the values of %s, which a rekey would overwrite "+
+			"or leave behind. Give each document of %s the _id of its document in %s.", key, leader.name, holder.name))
+	case leader.follows != nil && slices.Contains(flags, "uuid"):
+		return advice + console.Escape(" The ids are those of "+leader.follows.name+", so keep the secret in a field.")
+	case part != nil && leader.follows == nil && !leader.isPersonal():
+		return advice + console.Escape(" The ids hold those of "+part.name+", so a rekey would cut that link.")
 	}
 	return e.rekeyWith(advice, flags...)
 }
 
-// rekeyWith follows advice with a command that plans a rekey of the collection.
+func (c *collection) rekeyFlags() (flags []string) {
+	// An ObjectId's digits survive a rekey by themselves, and old secrets should stop working.
+	replaced := c.count(rawbson.TypeObjectID)+c.stringified().count < c.ids()
+	if c.holdsSecrets() && (replaced || !c.hasSecretField()) {
+		flags = append(flags, "--to", "uuid")
+	}
+	if c.isPersonal() || replaced && !c.holdsSecrets() {
+		flags = append(flags, "--keep-as", c.fieldForOldID())
+	}
+	return flags
+}
+
+// rekeyWith follows advice with a command that plans a rekey of the collection's family.
 func (e examination) rekeyWith(advice string, flags ...string) string {
+	leader := e.rekeyedWith()
+	if leader != e.collection {
+		advice += console.Escape(" The ids come from " + leader.name + ", whose plan changes them too.")
+	} else if len(leader.followers) > 0 {
+		advice += console.Escape(" The plan also covers the ids of " + listNames(leader.followers) + ".")
+	}
 	words := []string{"dozen", "rekey", "plan"}
 	if e.auditor.Store != "" {
 		words = append(words, "--store", e.auditor.Store)
 	}
-	if e.database != "" {
-		words = append(words, "-d", e.database)
+	if leader.database != "" {
+		words = append(words, "-d", leader.database)
 	}
-	words = slices.Concat(words, []string{"-c", e.name}, flags, []string{"-o", "rekey.plan"})
+	words = slices.Concat(words, []string{"-c", leader.name}, flags)
+	words = append(words, "-o", e.auditor.planFile(leader.name, strings.Join(words, "\x00")))
 	for i, word := range words {
 		words[i] = console.ShellWord(word)
 	}
@@ -43,13 +68,50 @@ func (e examination) rekeyWith(advice string, flags ...string) string {
 	return advice + "\n" + strings.Join(words, " ")
 }
 
+func listNames(collections []*collection) string {
+	const most = 5
+	var names []string
+	for _, c := range collections[:min(len(collections), most)] {
+		names = append(names, c.name)
+	}
+	if len(collections) > most {
+		names = append(names, console.Count(len(collections)-most, "other"))
+	}
+	return console.List(names)
+}
+
+// planFiles gives each command its own file for its plan.
+type planFiles struct {
+	byCommand map[string]string
+	uses      map[string]int // of each stem, in lower case as some file systems have it
+}
+
+// planFile returns the file for a command's plan, which is named after a collection.
+func (p *planFiles) planFile(collection, command string) string {
+	const longest = 40 // characters
+	if p.byCommand[command] == "" {
+		stem := fmt.Sprintf("%.*s", longest, strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return r
+			}
+			return '_'
+		}, collection))
+		p.uses[strings.ToLower(stem)]++
+		if n := p.uses[strings.ToLower(stem)]; n > 1 {
+			stem = fmt.Sprint(stem, "-", n)
+		}
+		p.byCommand[command] = stem + ".plan.json"
+	}
+	return p.byCommand[command]
+}
+
 // fieldForOldID names a field that holds nothing but the ids, if possible after what they are.
-func (e examination) fieldForOldID() string {
+func (c *collection) fieldForOldID() string {
 	usable := func(name string) bool {
-		f := e.siblings.fields[name]
+		f := c.topLevel.fields[name]
 		return f == nil || f.sameValue == f.present
 	}
-	if kinds := e.verdict.Kinds.Names(); len(kinds) == 1 && e.verdict.Count == e.ids() {
+	if kinds := c.verdict.Kinds.Names(); len(kinds) == 1 && c.verdict.Count == c.ids() {
 		if name := strings.ReplaceAll(kinds[0], "-", "_"); usable(name) {
 			return name
 		}

@@ -5,10 +5,12 @@
 //
 //  1. It reads every document. Most rules need only counts and bounded samples.
 //     Each id also goes into the ledger, which sorts on disk.
-//  2. It picks the fields whose samples meet some collection's ids, reads their
-//     collections again, and adds each of their values to the ledger.
+//  2. It finds which collections hold each field's sampled values. That shows the
+//     families of collections that share ids, and the fields that may be references.
+//     It reads those fields again, and adds each of their values to the ledger.
 //  3. It reads the ledger in order. That brings equal ids, nearly equal ids and
-//     the references to them together, so those counts are exact.
+//     the references to them together, so those counts are exact. On a database,
+//     which may have changed meanwhile, it confirms what it found.
 package audit
 
 import (
@@ -20,6 +22,7 @@ import (
 	"time"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 )
@@ -32,7 +35,7 @@ type Options struct {
 	Collection string  // the only one to report on; others are read as far as its references need
 	Sample     int64   // if positive, read at most this many documents of each collection
 	MaxRisk    float64 // 0 means DefaultMaxRisk
-	Reveal     bool    // do not mask personal values
+	Reveal     bool    // do not mask what comes from the data
 	Ignore     []Ignore
 	Now        time.Time // against which ObjectIds are dated; zero means the clock
 
@@ -56,6 +59,8 @@ const (
 // the auditor when it first meets it.
 type source interface {
 	read(ctx context.Context, pass pass) error
+	// confirm takes a second look at the suspects, if the source can have changed.
+	confirm(ctx context.Context) error
 }
 
 // A pass is one reading of a source.
@@ -70,8 +75,15 @@ type auditor struct {
 	Options
 	report      report.Report
 	collections []*collection
+	audited     []*collection
+	databases   map[string]*namespace
+	equalities  map[string]*equality // by the bytes of their collations
 	ledger      *ledger
+	index       *idIndex
+	suspects    *extsort.Sorter // nil unless the source can change
 	links       []*link
+	kind        []byte // reused
+	planFiles
 	// wholeDatabase is set if a collection that was not seen does not exist.
 	wholeDatabase bool
 }
@@ -84,21 +96,34 @@ func newAuditor(name string, o Options) *auditor {
 	if o.Warn == nil {
 		o.Warn = func(string) {}
 	}
-	return &auditor{Options: o, report: report.Report{Source: name, Masked: !o.Reveal, Collections: []report.Collection{}}}
+	return &auditor{
+		Options: o, report: report.Report{Source: name, Masked: !o.Reveal, Collections: []report.Collection{}},
+		databases: map[string]*namespace{}, equalities: map[string]*equality{},
+		planFiles: planFiles{byCommand: map[string]string{}, uses: map[string]int{}},
+	}
 }
 
 // register adds a collection to the audit.
 func (a *auditor) register(o origin) *collection {
 	c := newCollection(o, uint32(len(a.collections)), a.Now)
-	c.audited = a.Collection == "" || a.Collection == o.name
+	c.audited = !o.missing && (a.Collection == "" || a.Collection == o.name)
+	collation := string(o.options.Get("collation").Data)
+	if a.equalities[collation] == nil {
+		a.equalities[collation] = newEquality(o.options)
+	}
+	c.equality = a.equalities[collation]
 	a.collections = append(a.collections, c)
+	if c.audited {
+		a.audited = append(a.audited, c)
+	}
 	return c
 }
 
-// skip leaves out a view or a time series, and says why.
+// skip leaves out the collection that was registered last, a view or a time series, and says why.
 func (a *auditor) skip(c *collection, kind string) (why string) {
 	why = fmt.Sprintf("%s was not audited: a %s has no ids of its own", c.name, kind)
 	if c.audited {
+		a.audited = a.audited[:len(a.audited)-1]
 		a.report.Notes = append(a.report.Notes, why+".")
 	}
 	c.audited, c.unread = false, true
@@ -106,33 +131,55 @@ func (a *auditor) skip(c *collection, kind string) (why string) {
 }
 
 func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err error) {
-	a.ledger = newLedger()
-	defer func() { err = errors.Join(err, a.ledger.close()) }()
+	a.ledger, a.index = newLedger(), newIDIndex()
+	defer func() { err = errors.Join(err, a.ledger.sorter.close(), a.index.spool.Close()) }()
 
 	if err := from.read(ctx, pass{"reading", a.firstExtent, a.observe, (*collection).settle}); err != nil {
 		return nil, err
 	}
-	if a.Collection != "" && !slices.ContainsFunc(a.collections, isAudited) {
+	if a.Collection != "" && len(a.audited) == 0 {
 		return nil, a.noSuchCollection()
 	}
-	a.proposeLinks()
-	if len(a.links) > 0 {
-		if err := from.read(ctx, pass{"following references in", linkExtent, a.recordReferences, func(*collection) {}}); err != nil {
-			return nil, err
-		}
+	if err := a.findCandidates(); err != nil {
+		return nil, err
 	}
-	if err := a.reconcile(ctx); err != nil {
+	a.findFamilies()
+	if err := a.countReferences(ctx, from); err != nil {
 		return nil, err
 	}
 	for _, c := range a.collections {
-		if c.audited {
-			a.report.Collections = append(a.report.Collections, a.describe(c))
+		if leader := c.rekeyedWith(); leader != c {
+			leader.followers = append(leader.followers, c)
 		}
+	}
+	for _, c := range a.audited {
+		a.report.Collections = append(a.report.Collections, a.describe(c))
 	}
 	return &a.report, nil
 }
 
-func isAudited(c *collection) bool { return c.audited }
+// countReferences reads the fields that may be references again, and then the ledger.
+func (a *auditor) countReferences(ctx context.Context, from source) error {
+	for _, c := range a.audited {
+		a.proposeLinks(c)
+	}
+	linked := func(c *collection) extent {
+		if c.hasLinks {
+			return everything
+		}
+		return nothing
+	}
+	if err := from.read(ctx, pass{"following references in", linked, a.recordReferences, func(*collection) {}}); err != nil {
+		return err
+	}
+	if err := a.reconcile(ctx); err != nil {
+		return err
+	}
+	for _, c := range a.audited {
+		c.chooseReferences()
+	}
+	return from.confirm(ctx)
+}
 
 func (a *auditor) noSuchCollection() error {
 	return fmt.Errorf("%s has no collection %q", a.report.Source, a.Collection)
@@ -144,8 +191,8 @@ func (a *auditor) firstExtent(c *collection) extent {
 		return everything
 	}
 	known := false
-	for _, other := range a.collections {
-		if other.audited && other.settled {
+	for _, other := range a.audited {
+		if other.settled {
 			known = known || other.database == c.database // Each database of a dump may have one under audit.
 			if other.mayReferTo(c) {
 				return onlyIDs
@@ -164,7 +211,11 @@ func (a *auditor) observe(c *collection, doc rawbson.Doc) error {
 	if id.Missing() {
 		return nil
 	}
-	return a.ledger.addID(c, id, doc)
+	hash, err := a.ledger.addID(c, id, doc)
+	if err != nil {
+		return err
+	}
+	return a.index.add(c, hash)
 }
 
 func (a *auditor) describe(c *collection) report.Collection {
@@ -183,7 +234,11 @@ func (a *auditor) describe(c *collection) report.Collection {
 	for t, ids := range c.types {
 		d.Types[typeName(t)] = ids.count
 	}
-	e := examination{auditor: a, collection: c, references: c.references()}
+	if c.follows != nil {
+		d.Follows = c.follows.name
+	}
+	c.joinVariants()
+	e := examination{auditor: a, collection: c}
 	for _, l := range e.references {
 		d.References = append(d.References, e.reference(l))
 	}

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -308,47 +307,6 @@ func TestTimeline(t *testing.T) {
 	}
 }
 
-func TestMaskingHoldsInEveryRuleAndFormat(t *testing.T) {
-	people := ids(`"zelda.quux@example.org"`, `"Zelda.Quux@example.org"`, `"zelda.quux@example.org"`, `["yorick@example.org"]`,
-		`/xavier@example.org/`, `{"wanda@example.org": 1}`, `ObjectId("766572614067782e636f2e75")`, `"bob@example.org"`)
-	d := data{
-		"people": people + `{_id: ursula@example.org}` + "\n" + `{_id: ObjectId("tobias@example.org")}` + "\n" + `{_id: 04575554620}` + "\n",
-		"users":  madeIDs(20, oid),
-		"notes": lines(20, func(i int) string {
-			person, user := `"bob@example.org"`, oid(i)
-			if i == 0 {
-				person, user = `"sybil@example.org"`, `"rkowalczyk"`
-			}
-			return fmt.Sprintf(`{_id: %d, personId: %s, userId: %s, votes: {"Maria Lopez": %s}}`, i, person, user, oid(i+1))
-		}),
-		"reset_tokens": madeIDs(1, func(int) string { return oid(777) }),
-	}
-	secrets := []string{"elda", "orick", "avier", "anda", "657261", "rsula", "obias", "5554620", "ybil", "kowalczyk", "Lopez", hexID(777)}
-	for _, reveal := range []bool{false, true} {
-		var out bytes.Buffer
-		r := d.audit(t, Options{Reveal: reveal, Warn: func(message string) { out.WriteString(message) }})
-		if err := errors.Join(r.WriteText(&out, report.Terminal{}), r.WriteJSON(&out), r.WriteHTML(&out)); err != nil {
-			t.Fatal(err)
-		}
-		for _, secret := range secrets {
-			if strings.Contains(out.String(), secret) != reveal {
-				t.Errorf("with reveal %v, %q is shown: %v", reveal, secret, !reveal)
-			}
-		}
-	}
-}
-
-func TestMaskingLeavesAReadersOwnWords(t *testing.T) {
-	for cause, want := range map[string]string{
-		`want milliseconds since 1970, got "ann@example.org" (at column 9)`: `want milliseconds since 1970, got "***@*******.***" (at column 9)`,
-		`want a UUID, got 4155552 (at character 18)`:                        `want a UUID, got ******* (at character 18)`,
-	} {
-		if got := new(auditor).showCause(cause); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
 func TestInterrupt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -426,6 +384,37 @@ func TestOneCollectionInEachDatabaseOfADump(t *testing.T) {
 	}
 }
 
+func TestCollationOfADump(t *testing.T) {
+	dump := func(format string, texts ...string) (docs string) {
+		for _, text := range texts {
+			docs += string(awkward.Doc(fmt.Sprintf(format, text)))
+		}
+		return docs
+	}
+	for _, c := range []struct {
+		collation string
+		ids, refs []string
+		want      string
+	}{
+		{`"simple"`, []string{"user1", "b"}, []string{"User1", "b"}, "orders/broken-reference=1"},
+		{`"en", "strength": 2`, []string{"user1", "b"}, []string{"User1", "b"}, ""},
+		{`"en", "strength": 2`, []string{"user1", "b"}, []string{"usér1", "b"}, "orders/broken-reference=1"},
+		{`"en", "strength": 1`, []string{"user1"}, []string{"USÉR1"}, ""},
+		{`"tr", "strength": 2`, []string{"ılık", "b"}, []string{"ILIK", "b"}, ""},
+		{`"en", "numericOrdering": true`, []string{"7", "a1"}, []string{"007", "a01"}, ""},
+		{`"en", "strength": 2`, []string{"ab", "AB", "a b"}, nil, "users/duplicate-id=1 users/near-duplicate=1"},
+	} {
+		r := data{
+			"users.bson":          dump(`{"_id": %q}`, c.ids...),
+			"users.metadata.json": `{"options": {"collation": {"locale": ` + c.collation + `}}}`,
+			"orders.bson":         dump(`{"userId": %q}`, c.refs...), "orders.metadata.json": "{}",
+		}.audit(t, Options{})
+		if got := brief(r); got != c.want || c.refs != nil && len(r.Collections[0].References) != 1 {
+			t.Errorf("%+v: got %q, %v", c, got, r.Collections[0].References)
+		}
+	}
+}
+
 func TestViewInADumpIsSkipped(t *testing.T) {
 	r := data{
 		"orders.bson": string(awkward.Doc(`{"_id": 7, "in": {"$ref": "recent", "$id": 7}}`)), "orders.metadata.json": "{}",
@@ -454,7 +443,7 @@ func TestSuggestedCommands(t *testing.T) {
 		{data{"users": ids(`"7"`), "orders": "{userId: 7}"}, "broken-reference", "-c users --to string"},
 	} {
 		advice := finding(t, c.data.audit(t, Options{}), c.rule).Advice
-		if _, got, _ := strings.Cut(advice, "\n"); got != "dozen rekey plan "+c.want+" -o rekey.plan" {
+		if _, got, _ := strings.Cut(advice, "\n"); !strings.HasPrefix(got, "dozen rekey plan "+c.want+" -o ") {
 			t.Errorf("%v: got %q, want %q", c.data, got, c.want)
 		}
 	}

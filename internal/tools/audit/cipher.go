@@ -90,7 +90,7 @@ func (c *collection) cipherEvidence() string {
 	if ids < fewest || ids*10 < len(c.sample.values)*9 || math.Abs(float64(highBytes)/float64(allBytes)-0.5) > 0.02+1.5/math.Sqrt(float64(allBytes)) {
 		return ""
 	}
-	namesKey := slices.ContainsFunc(c.siblings.where(func(f *sibling) int64 { return f.present }), func(name string) bool {
+	namesKey := slices.ContainsFunc(c.topLevel.where(func(f *topLevelField) int64 { return f.present }), func(name string) bool {
 		return name == "iv" || name == "kid" || mentions(name, "keyid", "key_id", "keyversion", "key_version", "cipher", "encrypt")
 	})
 	switch shortest := slices.Min(slices.Collect(maps.Keys(lengths))); {

@@ -16,8 +16,10 @@ import (
 type origin struct {
 	database, name string
 	file           string // "" in a store
+	options        rawbson.Doc
 	indexes        []rawbson.Doc
 	clustered      bool  // its secondary indexes point at documents by id
+	missing        bool  // it does not exist, but a DBRef names it
 	total          int64 // of documents, if only a sample is read; else 0
 }
 
@@ -33,6 +35,10 @@ type collection struct {
 	now     time.Time
 	notes   []string
 
+	equality  *equality
+	seniority int // see [links.Seniority]
+	family
+
 	read     int64
 	types    map[rawbson.Type]*tally
 	lastType rawbson.Type // with lastOf, spares a look-up in types
@@ -47,7 +53,7 @@ type collection struct {
 	printable, misdated      tally // ObjectIds
 	ciphertexts              tally // ids in a known envelope
 	timeline                 timeline
-	siblings                 siblings
+	topLevel                 topLevelFields
 
 	column  *personal.Column // until it is settled
 	verdict personal.Verdict
@@ -56,7 +62,11 @@ type collection struct {
 
 	walker  links.Walker
 	layouts layouts
+	schema  schema
 	fields  fieldSet
+
+	hasLinks   bool // some field may be a reference
+	references []*link
 
 	duplicates     duplicates
 	nearDuplicates nearDuplicates
@@ -64,11 +74,14 @@ type collection struct {
 
 func newCollection(o origin, number uint32, now time.Time) *collection {
 	const sampledIDs = 2048
-	return &collection{
+	c := &collection{
 		origin: o, number: number, now: now, types: map[rawbson.Type]*tally{},
-		column: personal.NewColumn(o.name), walker: links.Walker{Documents: true},
-		sample: reservoir{limit: sampledIDs}, fields: fieldSet{byKey: map[string]*field{}},
+		column: personal.NewColumn(o.name), seniority: links.Seniority(o.name),
+		sample: reservoir{limit: sampledIDs}, fields: fieldSet{byKey: map[fieldKey]*field{}},
+		schema: schema{objects: map[string]*object{}},
 	}
+	c.walker = links.Walker{Documents: true, Classify: c.schema.addField}
+	return c
 }
 
 func (c *collection) sampled() bool { return c.total > c.read }
@@ -89,11 +102,17 @@ func (c *collection) count(t rawbson.Type) int64 {
 // ids returns how many of the documents read have an id.
 func (c *collection) ids() int64 { return c.read - c.count(rawbson.TypeMissing) }
 
+func (c *collection) isPersonal() bool       { return c.verdict.Count > 0 }
+func (c *collection) hasOnlyObjectIDs() bool { return c.count(rawbson.TypeObjectID) == c.ids() }
+
+// isComplete reports whether all of its ids were read, so that references to it can be checked.
+func (c *collection) isComplete() bool { return !c.unread && !c.sampled() }
+
 func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 	c.read++
 	c.tallyOf(id.Type).add(id)
-	if c.audited && c.layouts.worthWalking(doc) {
-		c.walker.Walk(doc, c.fields.sample)
+	if c.layouts.worthWalking(doc) {
+		c.sampleFields(doc)
 	}
 	if id.Missing() {
 		return
@@ -104,7 +123,9 @@ func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 		c.descents++
 	}
 	c.previous = rawbson.Value{Type: id.Type, Data: append(c.previous.Data[:0], id.Data...)}
-	c.siblings.observe(id, doc)
+	if c.audited || c.file != "" { // Otherwise the document has nothing but its id.
+		c.topLevel.observe(id, doc)
+	}
 	switch {
 	case idrule.Check(id) != nil:
 		c.invalid.add(id)
@@ -115,6 +136,16 @@ func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 	default:
 		c.observeCustom(id)
 	}
+}
+
+func (c *collection) sampleFields(doc rawbson.Doc) {
+	c.schema.addDocument(nil)
+	c.walker.Walk(doc, func(site *links.Site) {
+		if site.Value.Type == rawbson.TypeDocument {
+			c.schema.addDocument(site.Path)
+		}
+		c.fields.sample(site)
+	})
 }
 
 func (c *collection) tallyOf(t rawbson.Type) *tally {
@@ -166,4 +197,7 @@ func (c *collection) settle() {
 	}
 	c.verdict, c.pattern = c.column.Verdict(), c.findPattern()
 	c.column, c.sample, c.previous, c.settled = nil, reservoir{}, rawbson.Value{}, true
+	c.schema.findMaps()
+	c.fields.mergeMaps(&c.schema)
+	c.walker.Classify = c.schema.classify
 }

@@ -38,11 +38,13 @@ func (e examination) costs() []report.Finding {
 		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory", "Ids that begin with a time go to the end of the index.")
 	}
 	for _, name := range e.uniqueFields() {
+		name = e.auditor.showPath(e.collection, name)
 		add("a second unique index", "the unique index on "+name+" identifies each document too, and every insert pays for both",
 			"If "+name+" never changes and is not personal, it could be the _id.")
 	}
-	for _, name := range e.siblings.where(func(f *sibling) int64 { return f.sameTime }) {
-		if name = e.auditor.showPath(name); !mentions(name, "updat", "modif", "last", "chang", "edit", "expir") {
+	for _, name := range e.topLevel.where(func(f *topLevelField) int64 { return f.sameTime }) {
+		if !mentions(name, "updat", "modif", "last", "chang", "edit", "expir") {
+			name = e.auditor.showName(e.collection, "", name)
 			add("a repeated creation time", name+" only repeats the time in the ObjectId",
 				"Unless milliseconds matter, {$toDate: \"$_id\"} and a range of _id can replace "+name+".")
 		}
@@ -93,12 +95,12 @@ func (c *collection) unordered() bool {
 }
 
 // uniqueFields returns the fields that a unique index makes a second key of every document.
-func (e examination) uniqueFields() (names []string) {
-	for _, index := range e.indexes {
+func (c *collection) uniqueFields() (names []string) {
+	for _, index := range c.indexes {
 		key := keyOf(index)
 		everyDocument := !index.Get("sparse").Truthy() && index.Get("partialFilterExpression").Missing()
 		if name := string(key.First().Name); index.Get("unique").Truthy() && everyDocument && key.Len() == 1 && name != idrule.Field {
-			names = append(names, e.auditor.showPath(name))
+			names = append(names, name)
 		}
 	}
 	return names

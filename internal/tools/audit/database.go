@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/console"
@@ -20,14 +20,16 @@ import (
 // Database audits the collections of db, whose server or directory the report
 // calls location. Through a mongos it sees the documents of every shard, and so
 // the ids that two shards share.
-func Database(ctx context.Context, db *mongo.Database, location string, o Options) (*report.Report, error) {
+func Database(ctx context.Context, db *mongo.Database, location string, o Options) (_ *report.Report, err error) {
 	a := newAuditor(fmt.Sprintf("the database %s in %s", db.Name(), location), o)
-	a.wholeDatabase = true
+	const suspectMemory = 8 << 20
+	a.suspects = extsort.New(extsort.Options{MemoryLimit: suspectMemory})
+	defer func() { err = errors.Join(err, a.suspects.Close()) }()
 	d := &database{auditor: a, db: db}
 	if err := d.list(ctx); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(d.readable, isAudited) {
+	if len(a.audited) == 0 {
 		if o.Collection != "" {
 			return nil, a.noSuchCollection()
 		}
@@ -39,8 +41,9 @@ func Database(ctx context.Context, db *mongo.Database, location string, o Option
 // database is the source for a store or a server.
 type database struct {
 	*auditor
-	db       *mongo.Database
-	readable []*collection // those under audit first
+	db         *mongo.Database
+	readable   []*collection // those under audit first
+	restricted bool          // the user may see only some collections, and not their options
 }
 
 func (d *database) list(ctx context.Context) error {
@@ -52,12 +55,20 @@ func (d *database) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.restricted = len(list) > 0 && list[0].Restricted
+	d.wholeDatabase = !d.restricted
+	if d.restricted {
+		d.report.Notes = append(d.report.Notes, "This user may read only some collections. References to others were not checked.")
+	}
 	var others []*collection
 	for _, entry := range list {
 		if catalog.IsInternal(entry.Name) {
 			continue
 		}
-		c := d.register(origin{database: d.db.Name(), name: entry.Name, clustered: embedded || isClustered(entry.Options)})
+		c := d.register(origin{
+			database: d.db.Name(), name: entry.Name, options: entry.Options,
+			clustered: embedded || isClustered(entry.Options),
+		})
 		switch {
 		case entry.Type != "collection":
 			if why := d.skip(c, entry.Type); c.name == d.Collection {
@@ -65,10 +76,6 @@ func (d *database) list(ctx context.Context) error {
 			}
 		case c.audited:
 			d.readable = append(d.readable, c)
-			c.indexes, err = catalog.Indexes(ctx, d.db, c.name)
-			if err != nil && !mongoerr.Received(err, mongoerr.NamespaceNotFound) { // One that was just dropped reads as empty.
-				return err
-			}
 		default:
 			others = append(others, c)
 		}
@@ -79,51 +86,90 @@ func (d *database) list(ctx context.Context) error {
 
 func (d *database) read(ctx context.Context, p pass) error {
 	for _, c := range d.readable {
-		if e := p.want(c); e != nothing {
-			if err := d.readCollection(ctx, c, e, p); err != nil {
-				return fmt.Errorf("read %s: %w", console.Escape(c.name), err)
-			}
+		err := d.readCollection(ctx, c, p)
+		if mongoerr.Received(err, mongoerr.Unauthorized) && !c.audited {
+			c.unread = true
+		} else if err != nil {
+			return fmt.Errorf("read %s: %w", console.Escape(c.name), err)
 		}
 		p.done(c)
 	}
 	return nil
 }
 
-func (d *database) readCollection(ctx context.Context, c *collection, e extent, p pass) (err error) {
+func (d *database) readCollection(ctx context.Context, c *collection, p pass) error {
+	e := p.want(c)
+	if e == nothing {
+		return nil
+	}
 	collection := d.db.Collection(c.name)
 	size, err := collection.EstimatedDocumentCount(ctx)
+	if err == nil && !c.settled {
+		err = d.prepare(ctx, c)
+	}
 	if err != nil {
 		return err
 	}
 	var cursor *mongo.Cursor
-	switch {
-	case d.Sample > 0 && size > d.Sample:
-		if c.total = size; !c.audited {
-			return nil
-		}
-		size = d.Sample
-		cursor, err = collection.Aggregate(ctx, mongo.Pipeline{{{Key: "$sample", Value: bson.D{{Key: "size", Value: size}}}}},
-			options.Aggregate().SetAllowDiskUse(true))
-	case e == onlyIDs:
-		cursor, err = collection.Find(ctx, bson.D{}, options.Find().SetProjection(bson.D{{Key: "_id", Value: 1}}))
-	default:
-		cursor, err = collection.Find(ctx, bson.D{})
+	if d.Sample > 0 && size > d.Sample {
+		c.total, size = size, d.Sample
+		sample := mongo.Pipeline{{{Key: "$sample", Value: bson.D{{Key: "size", Value: size}}}}}
+		cursor, err = collection.Aggregate(ctx, sample, options.Aggregate().SetAllowDiskUse(true))
+	} else {
+		cursor, err = collection.Find(ctx, bson.D{}, findOptions(e))
 	}
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, cursor.Close(context.WithoutCancel(ctx))) }()
 	bar := d.Progress.Documents(p.verb+" "+console.Escape(c.name), size)
 	defer bar.Clear()
+	return visitAll(ctx, cursor, func(doc rawbson.Doc) error {
+		bar.Tick()
+		return p.visit(c, doc)
+	})
+}
+
+// prepare reads a collection's indexes. If only its ids will be read, it also looks at
+// the fields of a few documents, which the advice on its family depends on.
+func (d *database) prepare(ctx context.Context, c *collection) (err error) {
+	c.indexes, err = catalog.Indexes(ctx, d.db, c.name)
+	// A collection that was just dropped reads as empty, and a role may allow find alone.
+	if mongoerr.Received(err, mongoerr.NamespaceNotFound) || mongoerr.Received(err, mongoerr.Unauthorized) {
+		err = nil
+	}
+	if err != nil || c.audited {
+		return err
+	}
+	const documents = 100
+	cursor, err := d.db.Collection(c.name).Find(ctx, bson.D{}, options.Find().SetLimit(documents))
+	if err != nil {
+		return err
+	}
+	return visitAll(ctx, cursor, func(doc rawbson.Doc) error {
+		c.sampleFields(doc)
+		c.topLevel.observe(doc.Get("_id"), doc)
+		return nil
+	})
+}
+
+func findOptions(e extent) *options.FindOptionsBuilder {
+	if e == onlyIDs {
+		return options.Find().SetProjection(bson.D{{Key: "_id", Value: 1}})
+	}
+	return options.Find()
+}
+
+// visitAll visits each document of a cursor, and closes it.
+func visitAll(ctx context.Context, cursor *mongo.Cursor, visit func(rawbson.Doc) error) (err error) {
+	defer func() { err = errors.Join(err, cursor.Close(context.WithoutCancel(ctx))) }()
 	for cursor.Next(ctx) {
 		const deepest = 2 * rawbson.MaxDepth // Old servers stored deeper documents than today's do.
 		if err := rawbson.Validate(cursor.Current, deepest); err != nil {
 			return err
 		}
-		if err := p.visit(c, rawbson.Doc(cursor.Current)); err != nil {
+		if err := visit(rawbson.Doc(cursor.Current)); err != nil {
 			return err
 		}
-		bar.Tick()
 	}
 	return cursor.Err()
 }

@@ -1,15 +1,18 @@
 package audit
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/dozentest"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/testkit/awkward"
@@ -105,15 +108,55 @@ func TestOnlyAClusteredCollectionHasItsIDInEveryIndex(t *testing.T) {
 	}
 }
 
-// Only a field of their documents says that these ids are personal, and -c reads no such field.
-func TestReferencesToAnUnjudgedCollectionAreMasked(t *testing.T) {
-	db := dozentest.New(t)
-	insert(t, db.Collection("files"), lines(30, func(i int) string { return fmt.Sprintf(`{_id: "K%d", mrn: "K%[1]d"}`, 51234+i*977) }))
-	insert(t, db.Collection("notes"), lines(30, func(i int) string { return fmt.Sprintf(`{fileId: "K%d"}`, 51234+(i+1)*977) }))
-	for _, o := range []Options{{}, {Collection: "notes"}} {
-		if got := finding(t, auditStore(t, db, o), "broken-reference").Examples[0]; got != `"******" (dangling)` {
-			t.Errorf("%+v: got %s", o, got)
+// watching returns a client's options that call act before each command.
+func watching(act func(command string)) *options.ClientOptions {
+	return options.Client().SetMonitor(&event.CommandMonitor{
+		Started: func(_ context.Context, e *event.CommandStartedEvent) { act(e.CommandName) },
+	})
+}
+
+func must[T any](t *testing.T) func(T, error) T {
+	return func(result T, err error) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
 		}
+		return result
+	}
+}
+
+// After users is read, one user comes to stay, and another comes and goes with an order.
+func TestWritesDuringAnAuditLeaveNoDanglingReference(t *testing.T) {
+	store := must[*dozen.DB](t)(dozen.OpenMemory())
+	defer func() { _ = store.Close() }()
+	db := must[*mongo.Client](t)(store.Connect()).Database("shop")
+	order := func(i int) string { return fmt.Sprintf("{_id: %d, userId: %s}", i, oid(i)) }
+	insert(t, db.Collection("users"), madeIDs(20, oid))
+	insert(t, db.Collection("orders"), lines(21, order))
+	finds := 0
+	watched := must[*mongo.Client](t)(store.Connect(watching(func(name string) {
+		if name != "find" {
+			return
+		}
+		finds++
+		switch finds {
+		case 3:
+			insert(t, db.Collection("users"), ids(oid(30)))
+			insert(t, db.Collection("orders"), order(30)+"\n"+order(31))
+		case 4:
+			must[*mongo.DeleteResult](t)(db.Collection("orders").DeleteOne(t.Context(), bson.M{"_id": 31}))
+		}
+	})))
+	if got := referencesOf(auditStore(t, watched.Database("shop"), Options{}), "orders"); got != "userId>users=21/1" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheNameInADBRefIsData(t *testing.T) {
+	db := dozentest.New(t)
+	insert(t, db.Collection("notes"), `{by: {$ref: "zqvwxjk", $id: 1}, on: {$ref: "old_posts", $id: 1}}`)
+	if got := referencesOf(auditStore(t, db, Options{}), "notes"); got != "by>*******=0/1 on>old_posts=0/1" {
+		t.Errorf("got %s", got)
 	}
 }
 

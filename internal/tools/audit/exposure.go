@@ -23,9 +23,7 @@ func (e examination) personalIDs() []report.Finding {
 	if v.Estimated {
 		f.Evidence = append(f.Evidence, "the count is estimated from a sample of each shape of id")
 	}
-	for _, id := range v.Examples {
-		f.Examples = append(f.Examples, e.auditor.show(id, "", maskAll))
-	}
+	f.Examples = e.showIDs(v.Examples)
 	f.Advice = e.rekey("An id is copied into URLs, logs and other collections, and cannot be changed or erased in place. " +
 		"Give the documents ids that mean nothing, and keep the value in a field.")
 	return []report.Finding{f}
@@ -37,7 +35,7 @@ func (c *collection) holdsSecrets() bool { return lexicon.SuggestsSecrets(c.name
 
 // hasSecretField reports whether its documents have a secret beside their ids.
 func (c *collection) hasSecretField() bool {
-	return slices.ContainsFunc(c.siblings.where(func(f *sibling) int64 { return f.long }), func(name string) bool {
+	return slices.ContainsFunc(c.topLevel.where(func(f *topLevelField) int64 { return f.long }), func(name string) bool {
 		return mentions(name, "token", "secret", "hash", "digest", "code", "key", "nonce") && !mentions(name, "csrf", "password")
 	})
 }

@@ -31,7 +31,7 @@ func Files(ctx context.Context, in Input, o Options) (_ *report.Report, err erro
 	f := &files{auditor: a, database: in.Database, known: map[*docfile.Collection]*collection{}}
 	f.sources, err = docfile.Find(in.Paths, docfile.Options{Stdin: in.Stdin, Reread: true, Encoding: in.Encoding, Notice: f.notice})
 	if err != nil {
-		return nil, err
+		return nil, f.masked(err)
 	}
 	defer func() {
 		for _, s := range f.sources {
@@ -92,7 +92,7 @@ func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collectio
 		if !internal && (f.database == "" || in.Database == "" || in.Database == f.database) {
 			c = f.register(origin{
 				database: in.Database, name: cmp.Or(in.Name, f.Collection, "stdin"), file: s.Name(),
-				indexes: in.Indexes, clustered: isClustered(in.Options),
+				options: in.Options, indexes: in.Indexes, clustered: isClustered(in.Options),
 			})
 			if !in.Options.Get("viewOn").Missing() {
 				f.skip(c, "view")
@@ -125,6 +125,9 @@ func (f *files) read(ctx context.Context, p pass) error {
 	}
 	return nil
 }
+
+// confirm has nothing to do, since files do not change.
+func (f *files) confirm(context.Context) error { return nil }
 
 func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass, wanted func(*docfile.Collection) bool) error {
 	const batch = 4096
@@ -170,7 +173,7 @@ func (f *files) reject(record *docfile.Record) {
 		return
 	}
 	if f.report.Rejected++; f.report.Rejected <= mostShown {
-		f.Warn(console.Escape(record.Place.String() + ": " + f.showCause(record.Cause)))
+		f.Warn(console.Escape(record.Place.String() + ": " + f.showMessage(record.Cause)))
 	}
 }
 

@@ -7,9 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
@@ -18,16 +15,16 @@ import (
 
 // A ledger sorts ids and references so that those that are equal, or nearly, meet.
 //
-//	key    collection (4), loose key | role (1), sort key unless it is the loose key
+//	key    collection (4), loose key | role (1), exact key unless it is the loose key
 //	value  length of the key up to the bar (4), detail (8), type (1), data
 //
 // The loose key ignores case, spaces and Unicode form, inside a compound id too,
 // and whether the whole is an ObjectId, UUID or integer spelled as text. An id's
-// detail is a hash of its document.
+// detail is a hash of its document. Before the type of a reference comes the id
+// of the document that holds it: length (4), type (1), data.
 type ledger struct {
 	sorter  *backgroundSorter
 	entries int64
-	filter  *bloom
 	seed    maphash.Seed
 
 	key, value, folded []byte // reused
@@ -43,50 +40,80 @@ const (
 
 // An entry is an id or a reference, read back. Its bytes last until the next.
 type entry struct {
-	collection uint32
-	group      []byte // the same for entries that loosely match
-	role       role
-	exact      []byte // the same within a group for equal values
-	detail     uint64
-	value      rawbson.Value
+	collection    uint32
+	group         []byte // the same for entries that loosely match
+	role          role
+	exact         []byte // the same within a group for equal values
+	detail        uint64
+	value, holder rawbson.Value
 }
 
-func newLedger() *ledger {
-	return &ledger{sorter: newBackgroundSorter(), filter: &bloom{words: make([]uint64, bloomWords)}, seed: maphash.MakeSeed()}
+// An equality is a collation, with what it takes to make loose keys that agree with it.
+type equality struct {
+	collation   *links.Collation
+	ignoresCase bool // Its own rules for case may differ from Unicode's, as in Turkish.
+	numeric     bool // "007" equals "7".
 }
 
-func (l *ledger) close() error { return l.sorter.close() }
-
-func (l *ledger) addID(c *collection, id rawbson.Value, doc rawbson.Doc) error {
-	// Ids that are equal may be spelled differently, as 1 and 1.0 are.
-	rest := []byte(doc)
-	if first := doc.First(); string(first.Name) == "_id" {
-		rest = doc[4+1+len("_id")+1+len(first.Data):]
+func newEquality(options rawbson.Doc) *equality {
+	c := links.NewCollation(options)
+	equal := func(a, b string) bool {
+		return bytes.Equal(c.AppendKey(nil, rawbson.String(a)), c.AppendKey(nil, rawbson.String(b)))
 	}
-	l.setGroup(c, id)
-	l.filter.add(maphash.Bytes(l.seed, l.key))
-	return l.add(roleID, id, maphash.Bytes(l.seed, rest))
+	return &equality{collation: c, ignoresCase: equal("a", "A"), numeric: equal("07", "7")}
 }
 
-func (l *ledger) addReference(target *collection, v rawbson.Value, detail uint64) error {
-	l.setGroup(target, v)
-	return l.add(roleReference, v, detail)
+// keyOf returns a key that values share if the collection takes them for equal.
+func (c *collection) keyOf(v rawbson.Value) string {
+	return string(c.equality.collation.AppendKey(nil, v))
 }
 
-// mayHold reports whether v may loosely match an id of c. Its no is certain.
-func (l *ledger) mayHold(c *collection, v rawbson.Value) bool {
-	l.setGroup(c, v)
-	return l.filter.mayHold(maphash.Bytes(l.seed, l.key))
-}
+func newLedger() *ledger { return &ledger{sorter: newBackgroundSorter(), seed: maphash.MakeSeed()} }
 
 const collectionBytes = 4
 
-func (l *ledger) setGroup(c *collection, v rawbson.Value) {
+// addID enters an id, and returns its [ledger.hash].
+func (l *ledger) addID(c *collection, id rawbson.Value, doc rawbson.Doc) (hash uint64, err error) {
+	l.setGroup(c.number, c.equality, id)
+	hash = maphash.Bytes(l.seed, l.key[collectionBytes:])
+	l.startEntry(c, roleID, id, maphash.Bytes(l.seed, withoutID(doc)))
+	return hash, l.endEntry(id)
+}
+
+// withoutID returns the bytes of a document after its id. Equal ids may be spelled differently, as 1 and 1.0 are.
+func withoutID(doc rawbson.Doc) []byte {
+	if first := doc.First(); string(first.Name) == "_id" {
+		return doc[4+1+len("_id")+1+len(first.Data):]
+	}
+	return doc
+}
+
+// addReference enters a reference. Its holder may be missing.
+func (l *ledger) addReference(target *collection, v, holder rawbson.Value, detail uint64) error {
+	l.setGroup(target.number, target.equality, v)
+	l.startEntry(target, roleReference, v, detail)
+	l.value = binary.LittleEndian.AppendUint32(l.value, uint32(len(holder.Data)))
+	l.value = append(append(l.value, byte(holder.Type)), holder.Data...)
+	return l.endEntry(v)
+}
+
+// hash returns a hash that values share if they loosely match.
+func (l *ledger) hash(e *equality, v rawbson.Value) uint64 {
+	l.setGroup(0, e, v)
+	return maphash.Bytes(l.seed, l.key[collectionBytes:])
+}
+
+func (l *ledger) setGroup(collection uint32, e *equality, v rawbson.Value) {
 	if v.IsText() && !isObjectIDCall(v.TextBytes()) || v.Type == rawbson.TypeDocument {
-		l.folded = appendFoldedValue(l.folded[:0], v)
+		l.folded = links.AppendMapped(l.folded[:0], v, e.appendFolded)
 		v.Data = l.folded
 	}
-	l.key = links.AppendKey(binary.BigEndian.AppendUint32(l.key[:0], c.number), v)
+	l.key = binary.BigEndian.AppendUint32(l.key[:0], collection)
+	l.key = links.AppendKey(l.key, v)
+	// Text that spells an ObjectId, a UUID or an integer keeps the key of that.
+	if e.collation != nil && bytes.Equal(l.key[collectionBytes:], sortkey.Append(nil, v)) {
+		l.key = e.collation.AppendKey(l.key[:collectionBytes], v)
+	}
 }
 
 // isObjectIDCall reports whether text is like new ObjectId("…"), which is not to lose its space.
@@ -98,17 +125,21 @@ func isObjectIDCall(text []byte) bool {
 	return ok
 }
 
-// add enters the value whose group was just set.
-func (l *ledger) add(r role, v rawbson.Value, detail uint64) error {
+// startEntry begins the entry of the value whose group was just set.
+func (l *ledger) startEntry(c *collection, r role, v rawbson.Value, detail uint64) {
 	group := len(l.key)
 	l.key = append(l.key, byte(r))
-	if v.IsText() || v.Type == rawbson.TypeDocument && !bytes.Equal(v.Data, l.folded) {
-		if l.key = sortkey.Append(l.key, v); bytes.Equal(l.key[collectionBytes:group], l.key[group+1:]) {
+	if v.IsText() || v.Type == rawbson.TypeDocument {
+		l.key = c.equality.collation.AppendKey(l.key, v)
+		if bytes.Equal(l.key[collectionBytes:group], l.key[group+1:]) {
 			l.key = l.key[:group+1]
 		}
 	}
 	l.value = binary.LittleEndian.AppendUint32(l.value[:0], uint32(group))
 	l.value = binary.LittleEndian.AppendUint64(l.value, detail)
+}
+
+func (l *ledger) endEntry(v rawbson.Value) error {
 	l.value = append(append(l.value, byte(v.Type)), v.Data...)
 	l.entries++
 	return l.sorter.add(l.key, l.value)
@@ -120,48 +151,35 @@ func (l *ledger) next() (e entry, ok bool, err error) {
 		return entry{}, false, err
 	}
 	group := binary.LittleEndian.Uint32(value)
-	return entry{
+	e = entry{
 		collection: binary.BigEndian.Uint32(key),
 		group:      key[:group], role: role(key[group]), exact: key[group+1:],
 		detail: binary.LittleEndian.Uint64(value[4:]),
-		value:  rawbson.Value{Type: rawbson.Type(value[12]), Data: value[13:]},
-	}, true, nil
-}
-
-// appendFoldedValue appends the data of v with its text, or that of its fields, folded.
-func appendFoldedValue(dst []byte, v rawbson.Value) []byte {
-	start := len(dst)
-	switch {
-	case v.IsText():
-		dst = append(appendFolded(append(dst, 0, 0, 0, 0), v.TextBytes()), 0)
-		binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
-	case v.Type == rawbson.TypeDocument:
-		dst = append(dst, 0, 0, 0, 0)
-		for it := v.Doc().Iter(); it.Next(); {
-			dst = appendFoldedValue(append(append(append(dst, byte(it.Type)), it.Name...), 0), it.Value)
-		}
-		dst = append(dst, 0)
-		binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start))
-	default:
-		dst = append(dst, v.Data...)
 	}
-	return dst
+	value = value[12:]
+	if e.role == roleReference {
+		end := 5 + binary.LittleEndian.Uint32(value)
+		e.holder = rawbson.Value{Type: rawbson.Type(value[4]), Data: value[5:end]}
+		value = value[end:]
+	}
+	e.value = rawbson.Value{Type: rawbson.Type(value[0]), Data: value[1:]}
+	return e, true, nil
 }
 
 // appendFolded appends text in one case and one Unicode form, without spaces or invisible characters.
-func appendFolded(dst, text []byte) []byte {
+func (e *equality) appendFolded(dst, text []byte) []byte {
+	if e.numeric && len(text) > 0 && len(bytes.Trim(text, "0123456789")) == 0 {
+		text = text[len(text)-max(1, len(bytes.TrimLeft(text, "0"))):]
+	}
 	start := len(dst)
-	for _, c := range text {
-		switch {
-		case c >= utf8.RuneSelf:
-			if !utf8.Valid(text) {
-				return append(dst[:start], text...)
-			}
-			return append(dst[:start], withoutSpaces(norm.NFKC.Bytes(cases.Fold().Bytes(norm.NFKC.Bytes(text))))...)
-		case 'A' <= c && c <= 'Z':
-			dst = append(dst, c+'a'-'A')
-		case c != ' ' && (c < '\t' || c > '\r'):
-			dst = append(dst, c)
+	if e.ignoresCase {
+		dst = append(dst, text...)
+	} else {
+		dst = links.AppendFolded(dst, text)
+	}
+	for _, c := range dst[start:] {
+		if c <= ' ' || c >= utf8.RuneSelf {
+			return append(dst[:start], withoutSpaces(dst[start:])...)
 		}
 	}
 	return dst

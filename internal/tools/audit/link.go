@@ -1,198 +1,203 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
+	"maps"
 	"slices"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
-// A field is a place in a collection's documents that may refer to ids.
-type field struct {
-	path             string
-	form             links.Form
-	database, target string // what a DBRef names
-	sample           reservoir
-	links            []*link
+// A variant is the values of a field beside which its sibling holds one kind, as on does
+// beside onType: "Project". A field with no such sibling has one variant.
+type variant struct {
+	kind  string
+	links []*link
 }
 
-// A fieldSet finds the field of each site.
-type fieldSet struct {
-	list     []*field
-	byKey    map[string]*field
-	key      []byte
-	overflow bool // there were more fields than it keeps
-}
-
-const (
-	maxFields      = 2000
-	valuesPerField = 64
-)
-
-// find returns the field of a site, or nil if it is new.
-func (s *fieldSet) find(site *links.Site) *field {
-	s.key = append(append(s.key[:0], site.Path...), 0, byte(site.Form))
-	if site.Form == links.DBRef {
-		s.key = append(append(append(s.key, site.Database...), 0), site.Collection...)
-	}
-	return s.byKey[string(s.key)]
-}
-
-// sample offers a site's value to its field's sample.
-func (s *fieldSet) sample(site *links.Site) {
-	// A whole _id that is missing from another collection is no fault: not every user has a profile.
-	if site.InID && len(site.Path) == len("_id") || site.Value.Type == rawbson.TypeDate {
-		return
-	}
-	f := s.find(site)
-	if f == nil {
-		if len(s.list) == maxFields {
-			s.overflow = true
-			return
-		}
-		f = &field{
-			path: string(site.Path), form: site.Form, database: string(site.Database), target: string(site.Collection),
-			sample: reservoir{limit: valuesPerField},
-		}
-		s.list, s.byKey[string(s.key)] = append(s.list, f), f
-	}
-	f.sample.offer(site.Value)
-}
-
-// A link is the guess that a field refers to a collection, and the counts that test it.
+// A link is the guess that a variant refers to a collection, and the counts that test it.
 type link struct {
-	number              uint64 // its place among the auditor's
-	field               *field
-	target              *collection
-	evidence            links.Evidence
-	rivalled            bool // another collection has sampled values of the field that the target lacks
+	number   uint64 // its place among the auditor's
+	from     *collection
+	field    *field
+	variant  *variant
+	target   *collection
+	evidence links.Evidence
+	rivalled bool // another collection has sampled values of the field that the target lacks
+	wordKeys bool // map keys count even if they look like the names of fields
+	reported bool
+
 	wrongType, dangling tally
 	idType              rawbson.Type // of an id that a value of the wrong type meets
 }
 
-// mayPointAt reports whether anything but its values' presence there speaks for
-// a field of c referring to target.
-func (f *field) mayPointAt(c, target *collection) bool {
-	if f.form == links.DBRef {
-		// A loose file is in whichever database its DBRefs say.
-		return f.target == target.name && (cmp.Or(f.database, c.database) == target.database || target.database == "")
-	}
-	return c.database == target.database &&
-		(slices.ContainsFunc(f.sample.values, links.Distinctive) || links.NamingOf(c.name, f.path, target.name) != links.Unnamed)
-}
-
-func (c *collection) mayReferTo(target *collection) bool {
-	return slices.ContainsFunc(c.fields.list, func(f *field) bool { return f.mayPointAt(c, target) })
-}
-
-// proposeLinks picks the fields and targets that are worth counting exactly.
-func (a *auditor) proposeLinks() {
-	for _, c := range a.collections {
-		if c.fields.overflow {
-			c.notes = append(c.notes, "It has too many different fields; only the first "+humanize.Comma(maxFields)+" were searched for references.")
+// proposeLinks marks the fields whose values are worth counting exactly.
+func (a *auditor) proposeLinks(c *collection) {
+	for _, f := range c.fields.list {
+		// A whole _id that is missing from another collection is no fault: not every user has a profile.
+		if f.isWholeID() {
+			f.candidates = nil
+			continue
 		}
-		for _, f := range c.fields.list {
-			a.registerMissingTarget(c, f)
-			for _, target := range a.collections {
-				if !target.unread && !target.sampled() && f.mayPointAt(c, target) && a.sampleMeets(f, target) && !a.mayReferElsewhere(c, f, target) {
-					l := &link{number: uint64(len(a.links)), field: f, target: target}
-					l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name, target.ids())
-					a.links, f.links = append(a.links, l), append(f.links, l)
-				}
-			}
-			a.markRivals(f)
-		}
-		c.joinMaps()
+		f.candidates = slices.DeleteFunc(f.candidates, func(found candidate) bool {
+			target := found.target
+			return !target.isComplete() || target.keptIn == c && target.keptAs == f.path || f.holdsOtherKeyOf(target)
+		})
+		f.sibling = f.chooseSibling(a.databases[c.database].kinds)
+		c.hasLinks = c.hasLinks || f.isLinked()
 	}
 }
 
-// mayReferElsewhere reports whether a field of numbers or short codes has values that
-// only seem to dangle: ownerId beside ownerType, or invoiceNumber if the target's
-// documents have a number that is not their _id.
-func (a *auditor) mayReferElsewhere(c *collection, f *field, target *collection) bool {
+func (f *field) isLinked() bool { return len(f.candidates) > 0 || f.sibling != "" }
+
+// chooseSibling returns the name of the field that tells the targets of f apart, or "".
+func (f *field) chooseSibling(kinds links.Names) string {
+	if f.siblings == nil {
+		return ""
+	}
+	for _, found := range f.candidates {
+		if sibling := f.siblings.Choose(f.path, found.target.name, kinds); sibling != "" {
+			return sibling
+		}
+	}
+	if sibling := f.siblings.Choose(f.path, "", kinds); len(f.candidates) > 0 || links.IsTypedBy(f.path, sibling) {
+		return sibling
+	}
+	return ""
+}
+
+// holdsOtherKeyOf reports whether a field of numbers or short codes is named for a field
+// of target that differs from its _id, as invoiceNumber may be for number.
+func (f *field) holdsOtherKeyOf(target *collection) bool {
 	if f.form == links.DBRef || slices.ContainsFunc(f.sample.values, links.Distinctive) {
 		return false
 	}
-	stem, _ := links.Stem(f.path)
-	isTypeField := func(other *field) bool {
-		otherStem, isType := links.Stem(other.path)
-		return isType && otherStem == stem
+	for name, key := range target.topLevel.fields {
+		if key.sameValue < key.present && links.NamesKey(f.path, name) {
+			return true
+		}
 	}
-	isSecondKey := func(key *field) bool {
-		return links.NamesKey(f.path, key.path) &&
-			slices.ContainsFunc(key.sample.values, func(v rawbson.Value) bool { return !a.ledger.mayHold(target, v) })
-	}
-	return links.NamingOf(c.name, f.path, target.name) == links.ByRole && slices.ContainsFunc(c.fields.list, isTypeField) ||
-		slices.ContainsFunc(target.fields.list, isSecondKey)
+	return false
 }
 
-// joinMaps gives the links of each map's values the evidence of its keys.
-func (c *collection) joinMaps() {
-	for _, f := range c.fields.list {
-		path, inMap := links.MapOf(f.path)
-		keys := c.fields.find(&links.Site{Path: []byte(path), Form: links.MapKey})
-		if !inMap || keys == nil {
-			continue
+// variantOf returns the variant of a site, which it makes if need be. It returns nil if there are too many.
+func (a *auditor) variantOf(c *collection, f *field, site *links.Site) *variant {
+	const maxVariants = 256
+	a.kind = a.kind[:0]
+	if f.sibling != "" {
+		a.kind = site.AppendKind(a.kind, f.sibling)
+	}
+	for _, v := range f.variants {
+		if v.kind == string(a.kind) {
+			return v
 		}
-		for _, l := range f.links {
-			if i := slices.IndexFunc(keys.links, func(k *link) bool { return k.target == l.target }); i >= 0 {
-				l.evidence.Keys = &keys.links[i].evidence
+	}
+	if len(f.variants) == maxVariants {
+		return nil
+	}
+	v := &variant{kind: string(a.kind)}
+	f.variants = append(f.variants, v)
+	var heldByAny uint64
+	for _, found := range f.candidates {
+		heldByAny |= found.held
+	}
+	for _, found := range a.candidatesOfKind(c, f, v.kind) {
+		target := found.target
+		l := &link{number: uint64(len(a.links)), from: c, field: f, variant: v, target: target}
+		l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name, target.ids())
+		l.evidence.Naming, l.evidence.Personal = found.naming, f.isKey() && target.isPersonal()
+		l.rivalled, l.wordKeys = found.held != heldByAny, f.hasWordKey(found)
+		a.links = append(a.links, l)
+		v.links = append(v.links, l)
+	}
+	return v
+}
+
+// candidatesOfKind returns the candidates of a field for the values of one kind.
+func (a *auditor) candidatesOfKind(c *collection, f *field, kind string) []candidate {
+	if f.sibling == "" {
+		return f.candidates
+	}
+	named := a.named(c.database, a.databases[c.database].kinds.Find(kind))
+	if !links.IsTypedBy(f.path, f.sibling) {
+		named = nil
+	}
+	var found []candidate
+	for _, target := range named {
+		if target.isComplete() {
+			found = append(found, candidate{target: target, naming: links.ByKind})
+		}
+	}
+	for _, other := range f.candidates {
+		if other.naming == links.ByRole { // Beside ownerType, ownerId need not be a user's.
+			other.naming = links.Unnamed
+		}
+		if !slices.Contains(named, other.target) {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// hasWordKey reports whether a candidate holds a sampled map key that looks like the name of a field.
+func (f *field) hasWordKey(found candidate) bool {
+	for i, v := range f.sample.values {
+		if f.form == links.MapKey && found.held&(1<<i) != 0 && !links.LooksLikeID(v.TextBytes()) {
+			return true
+		}
+	}
+	return false
+}
+
+// eachReference calls visit for each value in a document and each link that it counts for.
+func (a *auditor) eachReference(c *collection, doc rawbson.Doc, visit func(*link, *links.Site)) {
+	c.walker.Walk(doc, func(site *links.Site) {
+		f := c.fields.find(site)
+		if f == nil || !f.isLinked() {
+			return
+		}
+		v := a.variantOf(c, f, site)
+		if v == nil {
+			return
+		}
+		isWordKey := site.Form == links.MapKey && !links.LooksLikeID(site.Value.TextBytes())
+		if site.Form == links.MapKey {
+			site.Value = unescapeKey(site.Value)
+		}
+		for _, l := range v.links {
+			// In a field of ids, an embedded document is something else.
+			isOther := site.Value.Type == rawbson.TypeDocument && l.target.count(rawbson.TypeDocument) == 0
+			if !isOther && (!isWordKey || l.wordKeys) {
+				visit(l, site)
 			}
 		}
-	}
+	})
 }
 
-// registerMissingTarget gives a DBRef to a dropped collection an empty one to dangle from.
-func (a *auditor) registerMissingTarget(c *collection, f *field) {
-	if a.wholeDatabase && f.form == links.DBRef && cmp.Or(f.database, c.database) == c.database &&
-		!slices.ContainsFunc(a.collections, func(other *collection) bool { return other.name == f.target }) {
-		a.register(origin{database: c.database, name: f.target}).audited = false
+// unescapeKey undoes the usual escape of the dots in a map key.
+func unescapeKey(key rawbson.Value) rawbson.Value {
+	const fullWidthDot = "\uff0e"
+	if !bytes.Contains(key.TextBytes(), []byte(fullWidthDot)) {
+		return key
 	}
-}
-
-func (a *auditor) sampleMeets(f *field, target *collection) bool {
-	return f.form == links.DBRef || slices.ContainsFunc(f.sample.values, func(v rawbson.Value) bool { return a.ledger.mayHold(target, v) })
-}
-
-// markRivals tells a field that points into several collections from one whose
-// target merely shares its ids, as users do with their profiles.
-func (a *auditor) markRivals(f *field) {
-	for _, v := range f.sample.values {
-		lacking := slices.DeleteFunc(slices.Clone(f.links), func(l *link) bool { return a.ledger.mayHold(l.target, v) })
-		for _, l := range lacking {
-			l.rivalled = l.rivalled || len(lacking) < len(f.links)
-		}
-	}
-}
-
-func linkExtent(c *collection) extent {
-	if slices.ContainsFunc(c.fields.list, func(f *field) bool { return f.links != nil }) {
-		return everything
-	}
-	return nothing
+	return rawbson.String(bytes.ReplaceAll(key.TextBytes(), []byte(fullWidthDot), []byte(".")))
 }
 
 // recordReferences adds the values of a document's linked fields to the ledger.
 // The detail of each is its link's number, and then the bits of its position.
 func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 	id := doc.Get("_id")
-	c.walker.Walk(doc, func(site *links.Site) {
-		f := c.fields.find(site)
-		if f == nil || f.links == nil || err != nil {
-			return
-		}
-		at := site.Position(sameID(site.Value, id))
-		for _, l := range f.links {
-			if site.Value.Type == rawbson.TypeDocument && l.target.count(rawbson.TypeDocument) == 0 {
-				continue // In a field of ids, an embedded document is something else.
-			}
-			if err == nil {
-				err = a.ledger.addReference(l.target, site.Value, l.number<<links.PositionBits|uint64(at))
-			}
+	var holder rawbson.Value
+	if a.suspects != nil {
+		holder = id
+	}
+	a.eachReference(c, doc, func(l *link, site *links.Site) {
+		if err == nil {
+			detail := l.number<<links.PositionBits | uint64(site.Position(sameID(site.Value, id)))
+			err = a.ledger.addReference(l.target, site.Value, holder, detail)
 		}
 	})
 	return err
@@ -207,33 +212,44 @@ func sameID(v, id rawbson.Value) bool {
 	return string(links.AppendKey(a[:0], v)) == string(links.AppendKey(b[:0], id))
 }
 
-// references returns, for each field that refers to a collection, its best link.
-func (c *collection) references() (best []*link) {
+// chooseReferences keeps the best link of each variant that refers to a collection.
+func (c *collection) chooseReferences() {
 	for _, f := range c.fields.list {
-		standing := slices.DeleteFunc(slices.Clone(f.links), func(l *link) bool { return !l.stands() })
-		if len(standing) > 0 {
-			best = append(best, slices.MaxFunc(standing, func(a, b *link) int {
-				return cmp.Or(cmp.Compare(a.evidence.Naming, b.evidence.Naming), cmp.Compare(a.evidence.Matches, b.evidence.Matches))
-			}))
+		byKind := map[string]*link{}
+		for _, v := range f.variants {
+			standing := slices.DeleteFunc(slices.Clone(v.links), func(l *link) bool { return !l.stands() })
+			if len(standing) > 0 {
+				byKind[v.kind] = slices.MaxFunc(standing, compareLinks)
+			}
+		}
+		for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+			byKind[kind].reported = true
+			c.references = append(c.references, byKind[kind])
 		}
 	}
-	return best
+}
+
+func compareLinks(a, b *link) int {
+	return cmp.Or(cmp.Compare(min(a.evidence.Naming, links.ByName), min(b.evidence.Naming, links.ByName)),
+		cmp.Compare(a.evidence.Matches, b.evidence.Matches), cmp.Compare(a.evidence.Naming, b.evidence.Naming),
+		compareSeniority(a.target, b.target))
 }
 
 // stands reports whether the counts bear the link out.
 func (l *link) stands() bool {
 	e := &l.evidence
 	var elsewhere int64 // the most matches that a rival has
-	for _, other := range l.field.links {
+	for _, other := range l.variant.links {
 		if other != l && l.rivalled {
 			elsewhere = max(elsewhere, other.evidence.Matches)
 		}
 	}
 	// A field that points into several collections has values that only seem to dangle.
-	polymorphic := e.Naming != links.ByName && e.Form != links.DBRef && elsewhere > 0 && elsewhere < e.Matches && e.Distinctive > 0
+	polymorphic := e.Naming < links.ByName && e.Form != links.DBRef && e.Distinctive > 0 &&
+		elsewhere > 0 && elsewhere < e.Matches
 	if verdict := e.Verdict(); verdict != links.FewMatches {
 		return verdict == links.IsReference && (!polymorphic || l.dangling.count == 0)
 	}
-	// Rekey leaves such a field alone, but ObjectIds do not match by chance.
-	return elsewhere == 0 && e.Matches*2 >= e.Values && l.target.count(rawbson.TypeObjectID) == l.target.read
+	// ObjectIds do not match by chance.
+	return elsewhere == 0 && e.Matches*2 >= e.Values && l.target.hasOnlyObjectIDs()
 }

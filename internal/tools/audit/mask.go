@@ -1,60 +1,48 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/personal"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+	"github.com/dozen/dozen/internal/tools/lib/links"
+	"github.com/dozen/dozen/objectid"
 )
 
-// Every value in a report passes through show, and every field name through
-// showPath. Nothing else may put the user's data in one.
+// Everything from the data is masked, unless it is shown to be harmless. It reaches a report
+// or a message only through the functions of this file.
 
-// A masking says which values to hide. A greater one hides more.
-type masking int
-
-const (
-	maskPersonal   masking = iota // those that look personal by themselves
-	maskMeaningful                // all but real ObjectIds
-	maskAll
-)
-
-func (c *collection) masking() masking {
-	switch {
-	case c.holdsSecrets():
-		return maskAll
-	case c.verdict.Count > 0, c.file == "" && !c.audited: // The second was judged without its documents' fields.
-		return maskMeaningful
-	}
-	return maskPersonal
-}
+// isSensitive reports whether even the opaque ids of a collection are to be masked.
+func (c *collection) isSensitive() bool { return c.holdsSecrets() || c.isPersonal() }
 
 // showIDs shows the first few ids.
 func (e examination) showIDs(ids []rawbson.Value) (shown []string) {
 	for _, id := range ids[:min(len(ids), maxExamples)] {
-		shown = append(shown, e.auditor.show(id, "", e.masking()))
+		shown = append(shown, e.auditor.show(e.collection, "_id", id, e.isSensitive()))
 	}
 	return shown
 }
 
-// show writes a value, found in a field called label, as the shell would.
-func (a *auditor) show(v rawbson.Value, label string, m masking) string {
+// show writes a value, found at a path in c, as the shell would.
+func (a *auditor) show(c *collection, path string, v rawbson.Value, sensitive bool) string {
 	const longest = 120 // characters
-	if m == maskPersonal && !a.Reveal && personal.Resembles(label, v) {
-		m = maskAll
-	}
 	var text string
 	if v.Type == rawbson.TypeDocument || v.Type == rawbson.TypeArray {
-		text = a.showContents(v, m)
+		text = a.showContents(c, path, v, sensitive)
 	} else {
-		text = showScalar(v, !a.Reveal && m.hides(v))
+		text = showScalar(v, a.Reveal || isPlaceholder(v) || !sensitive && a.isOpaque(v))
 	}
 	if runes := []rune(text); len(runes) > longest {
 		return string(runes[:longest]) + "…"
@@ -62,20 +50,38 @@ func (a *auditor) show(v rawbson.Value, label string, m masking) string {
 	return text
 }
 
-func (m masking) hides(v rawbson.Value) bool {
+// isOpaque reports whether a value says nothing of anyone: it is a constant, an
+// ObjectId that a generator made, or a random UUID. The last two may be spelled as text.
+func (a *auditor) isOpaque(v rawbson.Value) bool {
 	switch v.Type {
-	case rawbson.TypeObjectID:
-		// Twelve bytes of text are often a name, and too short to judge.
-		return !isPlaceholder(v) && (m == maskAll || idtext.Printable(v.ObjectID()))
-	case rawbson.TypeRegex, rawbson.TypeCode, rawbson.TypeCodeWithScope, rawbson.TypeDBPointer:
-		return true // Nothing judges these.
 	case rawbson.TypeBool, rawbson.TypeUndefined, rawbson.TypeMinKey, rawbson.TypeMaxKey:
-		return false
+		return true
+	case rawbson.TypeObjectID:
+		return a.isGenerated(v.ObjectID())
+	case rawbson.TypeBinary:
+		subtype, data := v.Binary()
+		return subtype == bson.TypeBinaryUUID && len(data) == 16 && isRandomUUID([16]byte(data))
+	case rawbson.TypeString:
+		if id, _, ok := idtext.MatchBytes(v.TextBytes()); ok {
+			return a.isGenerated(id)
+		}
+		id, ok := idtext.UUID(v.TextBytes())
+		return ok && isRandomUUID(id)
 	}
-	return m != maskPersonal && !isPlaceholder(v)
+	return false
 }
 
-func (a *auditor) showContents(v rawbson.Value, m masking) string {
+// isGenerated reports whether an ObjectId has a possible date, and is not text that was cast to one.
+func (a *auditor) isGenerated(id objectid.ID) bool {
+	text := bytes.TrimRight(id[:], "\x00")
+	isText := utf8.Valid(text) && !bytes.ContainsFunc(text, unicode.IsControl)
+	return !isText && !idtext.Implausible(id, a.Now)
+}
+
+// isRandomUUID reports whether a UUID is of version 4 or 7. The others hold a name's hash or a machine's address.
+func isRandomUUID(id [16]byte) bool { return (id[6]>>4 == 4 || id[6]>>4 == 7) && id[8]>>6 == 2 }
+
+func (a *auditor) showContents(c *collection, path string, v rawbson.Value, sensitive bool) string {
 	const most = 6
 	var items []string
 	for name, inner := range v.Doc().All() {
@@ -83,11 +89,12 @@ func (a *auditor) showContents(v rawbson.Value, m masking) string {
 			items = append(items, "…")
 			break
 		}
-		item := a.show(inner, string(name), m)
-		if v.Type == rawbson.TypeDocument {
-			item = a.showName(string(name)) + ": " + item
+		if v.Type == rawbson.TypeArray {
+			items = append(items, a.show(c, path, inner, sensitive))
+			continue
 		}
-		items = append(items, item)
+		innerPath := string(links.AppendName([]byte(path+"."), name))
+		items = append(items, a.showName(c, path, string(name))+": "+a.show(c, innerPath, inner, sensitive))
 	}
 	if v.Type == rawbson.TypeArray {
 		return "[" + strings.Join(items, ", ") + "]"
@@ -95,95 +102,99 @@ func (a *auditor) showContents(v rawbson.Value, m masking) string {
 	return "{" + strings.Join(items, ", ") + "}"
 }
 
-func showScalar(v rawbson.Value, hidden bool) string {
-	veil := func(text string) string {
-		if hidden {
-			return mask(text)
-		}
-		return text
+func showScalar(v rawbson.Value, inFull bool) string {
+	mask := links.Mask
+	if inFull {
+		mask = func(text string) string { return text }
 	}
 	switch v.Type {
 	case rawbson.TypeString, rawbson.TypeSymbol:
-		return string(extjson.AppendString(nil, []byte(veil(v.Text()))))
+		return string(extjson.AppendString(nil, []byte(mask(v.Text()))))
 	case rawbson.TypeObjectID:
-		return `ObjectId("` + veil(hex.EncodeToString(v.Data)) + `")`
+		return `ObjectId("` + mask(hex.EncodeToString(v.Data)) + `")`
 	case rawbson.TypeBinary:
 		subtype, data := v.Binary()
-		return fmt.Sprintf(`HexData(%d, "%s")`, subtype, veil(hex.EncodeToString(data)))
+		return fmt.Sprintf(`HexData(%d, "%s")`, subtype, mask(hex.EncodeToString(data)))
 	case rawbson.TypeRegex:
 		pattern, options := v.Regex()
-		return "/" + veil(pattern) + "/" + options
+		return "/" + mask(pattern) + "/" + mask(options)
 	case rawbson.TypeUndefined:
 		return "undefined"
 	}
-	if hidden && !v.IsNumber() {
+	if !inFull && !v.IsNumber() {
 		return "(a " + v.Type.String() + ")"
 	}
-	return veil(string(extjson.AppendValue(nil, v, extjson.Relaxed)))
+	return mask(string(extjson.AppendValue(nil, v, extjson.Relaxed)))
 }
 
-// mask leaves the punctuation of a text, and the first character of a long one.
-func mask(text string) string {
-	const long = 8
-	runes := []rune(text)
-	for i, r := range runes {
-		if (i > 0 || len(runes) < long) && !unicode.IsSpace(r) && (r > unicode.MaxASCII || unicode.IsLetter(r) || unicode.IsDigit(r)) {
-			runes[i] = '*'
-		}
-	}
-	return string(runes)
-}
-
-type maskPatterns struct{ identifier, segment, quoted, place, number *regexp.Regexp }
-
-var maskForms = sync.OnceValue(func() maskPatterns {
-	return maskPatterns{
-		identifier: regexp.MustCompile(`^[$_a-z][_a-zA-Z]*\d?$`),
-		segment:    regexp.MustCompile(`(?s)(\\.|[^.])+`),
-		quoted:     regexp.MustCompile(`"(\\.|[^"])*"?|got [^a-z"].*`),
-		place:      regexp.MustCompile(`( \(at (character|column) \d+\))?$`),
-		number:     regexp.MustCompile(`want .*?, got |\d{4,}`),
-	}
-})
-
-// showName shows the name of a field, which in a map may be someone's name or number.
-func (a *auditor) showName(name string) string {
-	if a.Reveal || maskForms().identifier.MatchString(name) || !personal.Resembles("", rawbson.String(strings.ReplaceAll(name, `\`, ""))) {
+// showName shows the name of a field in the documents at parent, unless it may be the key of a map.
+func (a *auditor) showName(c *collection, parent, name string) string {
+	isFixed := c.schema.isFixedField(parent, name) && lexicon.IsIdentifier(name)
+	if a.Reveal || a.isSchemaName(c, name) || isFixed && !personal.Resembles(rawbson.String(name)) {
 		return name
 	}
-	return mask(name)
+	return links.Mask(name)
 }
 
-func (a *auditor) showPath(path string) string {
-	return maskForms().segment.ReplaceAllStringFunc(path, a.showName)
+// isSchemaName reports whether a name is made of usual words and the names of collections.
+func (a *auditor) isSchemaName(c *collection, name string) bool {
+	kinds := a.databases[c.database].kinds
+	return lexicon.IsSchemaName(name, func(word string) bool { return kinds.Find(word) != "" })
 }
 
-// showMessage hides what a reader's message quotes from the data.
+func (a *auditor) showPath(c *collection, path string) string {
+	if a.Reveal {
+		return path
+	}
+	var names []string
+	for _, segment := range links.Segments(path) {
+		names = append(names, a.showName(c, segment.Parent, segment.Name))
+	}
+	return strings.Join(names, ".")
+}
+
+// showKind shows a value that may be the name of a collection or of a kind of document, such as App\Models\Post.
+func (a *auditor) showKind(c *collection, kind string) string {
+	const longestCode = 2
+	isCode := len(kind) <= longestCode && strings.Trim(kind, "0123456789") == ""
+	isSeparator := func(r rune) bool { return strings.ContainsRune(`.:\/-`, r) }
+	name := strings.Join(strings.FieldsFunc(kind, isSeparator), " ")
+	if a.Reveal || isCode || a.isSchemaName(c, name) {
+		return kind
+	}
+	return links.Mask(kind)
+}
+
+// messageData matches what the readers of files repeat from their input: anything in double quotes, and what
+// follows or precedes certain words. The data is in whichever group matches.
+var messageData = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`("(?:\\.|[^"])*"?)|got ([^a-z"].*?)(?: \((?:at|on) \w+ \d+\))?$|` +
+		`the (?:number|integer) (\S*\d\S*)|(\S+) is an id that|(\S+)\(\) is not data`)
+})
+
+// showMessage hides what a reader's message repeats from the data.
 func (a *auditor) showMessage(message string) string {
 	if a.Reveal {
 		return message
 	}
-	place := maskForms().place.FindString(message)
-	return maskForms().quoted.ReplaceAllStringFunc(strings.TrimSuffix(message, place), func(quoted string) string {
-		switch rest, ok := strings.CutPrefix(quoted, "got "); {
-		case !ok:
-			return mask(quoted)
-		case len(rest) > len(`'x'`):
-			return "got " + mask(rest)
+	var shown strings.Builder
+	end := 0
+	for _, match := range messageData().FindAllStringSubmatchIndex(message, -1) {
+		for group := 2; group < len(match); group += 2 {
+			if start := match[group]; start >= 0 {
+				shown.WriteString(message[end:start])
+				end = match[group+1]
+				shown.WriteString(maskQuoted(message[start:end]))
+			}
 		}
-		return quoted
-	}) + place
+	}
+	return shown.String() + message[end:]
 }
 
-// showCause is like showMessage for text that names no place, so that its numbers too are data.
-func (a *auditor) showCause(cause string) string {
-	if a.Reveal {
-		return cause
+// maskQuoted masks a text, but not a single character in quotes, which is where a parser stopped.
+func maskQuoted(text string) string {
+	if len(text) == len("'x'") && text[0] == '\'' {
+		return text
 	}
-	return maskForms().number.ReplaceAllStringFunc(a.showMessage(cause), func(found string) string {
-		if strings.HasPrefix(found, "want") { // What a reader wants is in its own words.
-			return found
-		}
-		return mask(found)
-	})
+	return links.Mask(text)
 }

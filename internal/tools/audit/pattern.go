@@ -66,7 +66,7 @@ func (c *collection) hasNaturalKeys(texts [][]byte) bool {
 		return mentions(name, "zip", "postal", "postcode", "isbn", "sku", "serial", "tracking", "imei", "barcode", "partn")
 	}
 	return barCodes == len(texts) || partNumbers == len(texts) || natural(c.name) ||
-		slices.ContainsFunc(c.siblings.where(func(f *sibling) int64 { return f.sameValue }), natural)
+		slices.ContainsFunc(c.topLevel.where(func(f *topLevelField) int64 { return f.sameValue }), natural)
 }
 
 // idTexts spells the values that could have been drawn at random.

@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/internal/testkit/peer"
 	"github.com/dozen/dozen/internal/tools/audit/report"
@@ -54,6 +55,61 @@ func TestPeerDuplicatesAcrossShards(t *testing.T) {
 	}
 	if c := auditStore(t, db, Options{Sample: 50}).Collections[0]; c.Documents != 200 || c.Sampled != 50 {
 		t.Errorf("a sample: got %+v", c)
+	}
+}
+
+func TestPeerLiveDatabase(t *testing.T) {
+	uri := peer.Mongod(t, "--auth").URI()
+	as := func(user string) *options.ClientOptions {
+		return options.Client().ApplyURI(uri).SetAuth(options.Credential{Username: user, Password: "pw"})
+	}
+	connect := func(settings ...*options.ClientOptions) *mongo.Client {
+		client := must[*mongo.Client](t)(mongo.Connect(settings...))
+		t.Cleanup(func() { _ = client.Disconnect(context.WithoutCancel(t.Context())) })
+		return client
+	}
+	admin(t, peer.Connect(t, uri), `{createUser: "root", pwd: "pw", roles: ["root"]}`)
+	root := connect(as("root"))
+	db := root.Database("shop")
+	caseless := options.CreateCollection().SetCollation(&options.Collation{Locale: "en", Strength: 2})
+	if err := db.CreateCollection(t.Context(), "users", caseless); err != nil {
+		t.Fatal(err)
+	}
+	insert(t, db.Collection("users"), madeIDs(200, func(i int) string { return fmt.Sprintf(`"user%d"`, i) }))
+	insert(t, db.Collection("orders"), lines(20, func(i int) string {
+		return fmt.Sprintf(`{userId: "%s%d", by: {$ref: "users", $id: "user1"}}`, []string{"User", "user", "user"}[i%3], i*11)
+	}))
+	const references = "userId>users=19/1 by>users=20/0"
+
+	t.Run("a document is deleted and inserted again", func(t *testing.T) {
+		moved := false
+		client := connect(as("root"), watching(func(command string) {
+			if command == "getMore" && !moved {
+				moved = true
+				must[*mongo.DeleteResult](t)(db.Collection("users").DeleteOne(t.Context(), bson.M{"_id": "user0"}))
+				insert(t, db.Collection("users"), `{_id: "user0", again: true}`)
+			}
+		}))
+		r := auditStore(t, client.Database("shop"), Options{})
+		if brief(r) != "orders/broken-reference=1" || referencesOf(r, "orders") != references || r.Collections[1].Documents != 201 {
+			t.Errorf("got %+v", r)
+		}
+	})
+	for user, c := range map[string]struct{ privileges, want string }{
+		"one":  {`orders find`, ""},
+		"two":  {`orders find users find`, references},
+		"drop": {`orders find users insert`, ""},
+	} {
+		var privileges []string
+		for pair := range slices.Chunk(strings.Fields(c.privileges), 2) {
+			privileges = append(privileges, fmt.Sprintf(`{resource: {db: "shop", collection: %q}, actions: [%q]}`, pair[0], pair[1]))
+		}
+		admin(t, root, fmt.Sprintf(`{createRole: %q, privileges: [%s], roles: []}`, user, strings.Join(privileges, ",")))
+		admin(t, root, fmt.Sprintf(`{createUser: %q, pwd: "pw", roles: [%[1]q]}`, user))
+		r := auditStore(t, connect(as(user)).Database("shop"), Options{Collection: "orders"})
+		if got := referencesOf(r, "orders"); got != c.want {
+			t.Errorf("with %s: got %q, want %q", c.privileges, got, c.want)
+		}
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 
 // duplicates counts the ids that more than one document has.
 type duplicates struct {
-	ids, differing tally
-	surplus        int64 // documents beyond the first of each id
+	ids     tally
+	surplus int64 // documents beyond the first of each id
 	report.Copies
 }
 
@@ -47,29 +47,49 @@ func difference(a, b rawbson.Value) int {
 		return 1
 	case bytes.Equal(norm.NFKC.Bytes(x), norm.NFKC.Bytes(y)):
 		return 2
-	case bytes.Equal(appendFolded(nil, x), appendFolded(nil, y)):
+	case bytes.Equal(links.AppendFolded(nil, x), links.AppendFolded(nil, y)):
 		return 3
 	}
 	return 0
 }
 
-// A group follows the ledger's entries that loosely match each other.
-type group struct {
-	key   []byte
-	ids   []variant // the different ids among them
-	first uint64    // the hash of the first document with the latest id
-
-	repeated, differs bool // of the latest id
-	idKey, valueKey   []byte
+// copies follows the documents that have one id.
+type copies struct {
+	first             uint64 // the hash of the first document
+	repeated, differs bool
 }
 
-type variant struct {
+// add counts a further document, which has a hash.
+func (c *copies) add(d *duplicates, id rawbson.Value, hash uint64) {
+	d.surplus++
+	if !c.repeated {
+		c.repeated = true
+		d.ids.add(id)
+		d.Identical++
+	}
+	if !c.differs && hash != c.first {
+		c.differs = true
+		d.Identical--
+		d.Differing++
+	}
+}
+
+// A group follows the ledger's entries that loosely match each other.
+type group struct {
+	key    []byte
+	ids    []spelling // the different ids among them
+	latest copies
+
+	idKey, valueKey []byte
+}
+
+type spelling struct {
 	exact []byte
 	value rawbson.Value
 }
 
-// maxVariants bounds the spellings of one id that references are compared with.
-const maxVariants = 1024
+// maxSpellings bounds the spellings of one id that references are compared with.
+const maxSpellings = 1024
 
 // reconcile reads the ledger, counting duplicates and following references.
 func (a *auditor) reconcile(ctx context.Context) error {
@@ -85,10 +105,8 @@ func (a *auditor) reconcile(ctx context.Context) error {
 		if !bytes.Equal(e.group, g.key) {
 			g.key, g.ids = append(g.key[:0], e.group...), g.ids[:0]
 		}
-		if e.role == roleID {
-			g.addID(a.collections[e.collection], e)
-		} else {
-			g.follow(a.links[e.detail>>links.PositionBits], e, links.Position(e.detail%(1<<links.PositionBits)))
+		if err := a.count(&g, e); err != nil {
+			return err
 		}
 		if n%batch == 0 {
 			bar.Add(batch)
@@ -99,12 +117,32 @@ func (a *auditor) reconcile(ctx context.Context) error {
 	}
 }
 
+// count adds an entry to its group, and notes it if it is a suspect.
+func (a *auditor) count(g *group, e entry) error {
+	if e.role == roleReference {
+		l := a.links[e.detail>>links.PositionBits]
+		if g.dangles(l, e, links.Position(e.detail%(1<<links.PositionBits))) {
+			l.dangling.add(e.value)
+			return a.addSuspect(l.number, e)
+		}
+		return nil
+	}
+	c := a.collections[e.collection]
+	if n := len(g.ids); n == 0 || !bytes.Equal(g.ids[n-1].exact, e.exact) {
+		g.addID(c, e)
+		return nil
+	}
+	isFirstRepeat := !g.latest.repeated
+	g.latest.add(&c.duplicates, e.value, e.detail)
+	if isFirstRepeat {
+		return a.addSuspect(uint64(c.number), e)
+	}
+	return nil
+}
+
+// addID adds an id that the group does not have yet.
 func (g *group) addID(c *collection, e entry) {
 	n := len(g.ids)
-	if n > 0 && bytes.Equal(g.ids[n-1].exact, e.exact) {
-		g.addCopy(&c.duplicates, e)
-		return
-	}
 	if n > 0 {
 		near := &c.nearDuplicates
 		near.count++
@@ -113,45 +151,28 @@ func (g *group) addID(c *collection, e entry) {
 			near.pairs = append(near.pairs, [2]rawbson.Value{example(g.ids[0].value), example(e.value)})
 		}
 	}
-	n = min(n, maxVariants-1)
-	g.ids = slices.Grow(g.ids[:n], 1)[:n+1] // The variant there keeps its buffers.
+	n = min(n, maxSpellings-1)
+	g.ids = slices.Grow(g.ids[:n], 1)[:n+1] // The spelling there keeps its buffers.
 	v := &g.ids[n]
 	v.exact = append(v.exact[:0], e.exact...)
 	v.value = rawbson.Value{Type: e.value.Type, Data: append(v.value.Data[:0], e.value.Data...)}
-	g.first, g.repeated, g.differs = e.detail, false, false
+	g.latest = copies{first: e.detail}
 }
 
-func (g *group) addCopy(d *duplicates, e entry) {
-	d.surplus++
-	if !g.repeated {
-		g.repeated = true
-		d.ids.add(e.value)
-		d.Identical++
-	}
-	if !g.differs && e.detail != g.first {
-		g.differs = true
-		d.Identical--
-		d.Differing++
-		d.differing.add(e.value)
-	}
-}
-
-// follow counts a reference as good, of the wrong type, or dangling.
-func (g *group) follow(l *link, e entry, at links.Position) {
-	i := slices.IndexFunc(g.ids, func(id variant) bool { return bytes.Equal(id.exact, e.exact) })
+// dangles reports whether a reference meets no id. Otherwise it counts it as good or of the wrong type.
+func (g *group) dangles(l *link, e entry, at links.Position) bool {
+	i := slices.IndexFunc(g.ids, func(id spelling) bool { return bytes.Equal(id.exact, e.exact) })
 	good := i >= 0
 	if !good && len(g.ids) > 0 {
 		g.valueKey = links.AppendKey(g.valueKey[:0], e.value)
-		i = slices.IndexFunc(g.ids, func(id variant) bool {
+		i = slices.IndexFunc(g.ids, func(id spelling) bool {
 			g.idKey = links.AppendKey(g.idKey[:0], id.value)
 			return bytes.Equal(g.idKey, g.valueKey)
 		})
 	}
 	if i < 0 {
-		if blank := l.evidence.AddMiss(e.value); !blank {
-			l.dangling.add(e.value)
-		}
-		return
+		blank := l.evidence.AddMiss(e.value)
+		return !blank
 	}
 	id := g.ids[i].value
 	if !good && l.evidence.Form != links.MapKey { // A key can only be text.
@@ -159,4 +180,5 @@ func (g *group) follow(l *link, e entry, at links.Position) {
 		l.idType = id.Type
 	}
 	l.evidence.AddMatch(e.value, id, at)
+	return false
 }

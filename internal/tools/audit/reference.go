@@ -2,19 +2,56 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // The rule about references.
 
+// joinVariants makes one reference of a field's variants if they all lead to one collection
+// that none of them names. Its sibling then tells nothing apart.
+func (c *collection) joinVariants() {
+	var joined []*link
+	for rest := c.references; len(rest) > 0; {
+		first := rest[0]
+		variants := rest[:min(len(rest), len(first.field.variants))]
+		differs := func(l *link) bool {
+			return l.field != first.field || l.target != first.target || l.evidence.Naming == links.ByKind
+		}
+		joined, rest = append(joined, first), rest[1:]
+		if len(variants) < len(first.field.variants) || slices.ContainsFunc(variants, differs) {
+			continue
+		}
+		first.field.sibling = ""
+		for _, l := range variants[1:] {
+			first.evidence.Matches += l.evidence.Matches
+			first.wrongType, first.dangling = first.wrongType.plus(l.wrongType), first.dangling.plus(l.dangling)
+			first.idType = max(first.idType, l.idType)
+		}
+		rest = rest[len(variants)-1:]
+	}
+	c.references = joined
+}
+
 func (e examination) reference(l *link) report.Reference {
-	return report.Reference{
-		Field: e.auditor.showPath(l.field.path), Target: l.target.name,
+	a, f := e.auditor, l.field
+	r := report.Reference{
+		Field: a.showPath(l.from, f.path), Keys: f.form == links.MapKey, Target: l.target.name,
 		Good: l.evidence.Matches - l.wrongType.count, WrongType: l.wrongType.count, Dangling: l.dangling.count,
 	}
+	if l.target.missing {
+		r.Target = a.showKind(l.from, l.target.name)
+	}
+	if f.sibling != "" {
+		segments := links.Segments(f.path)
+		r.When.Field = a.showName(l.from, segments[len(segments)-1].Parent, f.sibling)
+		r.When.Kind = a.showKind(l.from, l.variant.kind)
+	}
+	return r
 }
 
 func (e examination) brokenReferences() (findings []report.Finding) {
@@ -24,30 +61,32 @@ func (e examination) brokenReferences() (findings []report.Finding) {
 			Count: r.WrongType + r.Dangling, Reference: &r, Evidence: []string{r.Counts()},
 			Advice: "Restore the missing documents, or remove the references to them.",
 		}
-		f.Summary = fmt.Sprintf("%s has %s to %s", r.Field, console.Count(f.Count, "broken reference"), r.Target)
+		f.Summary = fmt.Sprintf("%s has %s to %s", r.Place(), console.Count(f.Count, "broken reference"), r.Target)
 		if r.WrongType > 0 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, so queries and $lookup miss it",
-				l.wrongType.examples[0].Type, l.idType))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, "+
+				"so queries and $lookup miss it", l.wrongType.examples[0].Type, l.idType))
 			f.Advice = examination{collection: l.target, auditor: e.auditor}.adviceOnWrongType(l)
 		}
-		const each = 2
-		for _, v := range l.wrongType.examples[:min(each, len(l.wrongType.examples))] {
-			f.Examples = append(f.Examples, e.auditor.show(v, l.field.path, l.target.masking())+" (wrong type)")
-		}
-		// What dangles was never judged as a column, and could be anything.
-		for _, v := range l.dangling.examples[:min(each, len(l.dangling.examples))] {
-			f.Examples = append(f.Examples, e.auditor.show(v, l.field.path, max(l.target.masking(), l.danglingMasking(v)))+" (dangling)")
-		}
+		f.Examples = append(e.showReferences(l, l.wrongType, "wrong type"), e.showReferences(l, l.dangling, "dangling")...)
 		findings = append(findings, findingIf(f)...)
 	}
 	return findings
+}
+
+func (e examination) showReferences(l *link, values tally, fault string) (shown []string) {
+	const most = 2
+	for _, v := range values.examples[:min(most, len(values.examples))] {
+		shown = append(shown, e.auditor.show(l.from, l.field.path, v, l.target.isSensitive())+" ("+fault+")")
+	}
+	return shown
 }
 
 // adviceOnWrongType adds a rekey of the link's target, if there is one that repairs its references.
 func (e examination) adviceOnWrongType(l *link) string {
 	const advice = "Give the references the type of the ids. Dangling ones need their documents restored, or removing."
 	switch uniform := e.count(l.idType) == e.ids(); {
-	case l.idType == rawbson.TypeObjectID || l.wrongType.examples[0].Type == rawbson.TypeObjectID:
+	case l.idType == rawbson.TypeObjectID, l.wrongType.examples[0].Type == rawbson.TypeObjectID,
+		e.rekeyedWith().isPersonal():
 		return e.rekey(advice)
 	case uniform && l.idType == rawbson.TypeBinary:
 		return e.rekeyWith(advice, "--to", "uuid")
@@ -55,12 +94,4 @@ func (e examination) adviceOnWrongType(l *link) string {
 		return e.rekeyWith(advice, "--to", "string")
 	}
 	return advice
-}
-
-// danglingMasking hides a value unless it is of the same type as the ids that were judged harmless.
-func (l *link) danglingMasking(v rawbson.Value) masking {
-	if l.target.count(v.Type) == 0 {
-		return maskMeaningful
-	}
-	return maskPersonal
 }

@@ -68,8 +68,7 @@ func (i Ignore) covers(rule string, c *collection) bool {
 // An examination is a collection that has been read, before the rules.
 type examination struct {
 	*collection
-	auditor    *auditor
-	references []*link
+	auditor *auditor
 }
 
 // some words a count of ids as the subject of a sentence: "3 of 60 ids are".

@@ -12,9 +12,6 @@ import (
 
 func (e examination) duplicateIDs() []report.Finding {
 	d := e.duplicates
-	if e.file == "" && e.sampled() { // $sample may return one document twice.
-		d.surplus, d.Identical, d.ids = d.Differing, 0, d.differing
-	}
 	f := report.Finding{
 		Count: d.surplus, Copies: &d.Copies, Examples: e.showIDs(d.ids.examples),
 		Summary: e.some(d.surplus) + " a repeat of another",

@@ -216,9 +216,9 @@ func (c *Column) Verdict() Verdict {
 	return v
 }
 
-// Resembles reports whether one value, called label, looks personal with no
+// Resembles reports whether one value looks personal with no
 // column to compare it with. It is for deciding what to mask.
-func Resembles(label string, v rawbson.Value) bool {
-	rows := []row{{id: appendLeaves(nil, label, v, maxIDBytes), weight: 1}}
+func Resembles(v rawbson.Value) bool {
+	rows := []row{{id: appendLeaves(nil, "", v, maxIDBytes), weight: 1}}
 	return len(judge(profile{people: true}, rows)) > 0
 }

@@ -200,15 +200,12 @@ func TestLookalikes(t *testing.T) {
 }
 
 func TestResembles(t *testing.T) {
-	for _, c := range []struct {
-		label, text string
-		want        bool
-	}{
-		{"", "ann@example.org", true}, {"", "Maria Lopez", true}, {"", "+14155552671", true}, {"mrn", "8117544", true},
-		{"", "8117544", false}, {"", "blue-widget", false}, {"", "pkg@1.2.3", false},
+	for text, want := range map[string]bool{
+		"ann@example.org": true, "Maria Lopez": true, "+14155552671": true,
+		"8117544": false, "blue-widget": false, "pkg@1.2.3": false,
 	} {
-		if got := Resembles(c.label, rawbson.String(c.text)); got != c.want {
-			t.Errorf("Resembles(%q, %q) = %v", c.label, c.text, got)
+		if got := Resembles(rawbson.String(text)); got != want {
+			t.Errorf("Resembles(%q) = %v", text, got)
 		}
 	}
 }

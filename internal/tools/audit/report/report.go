@@ -54,6 +54,7 @@ type Collection struct {
 	Types      map[string]int64 `json:"types"`             // by the names of $type, and "missing"
 	Timeline   *Timeline        `json:"timeline,omitempty"`
 	Risk       *Risk            `json:"risk,omitempty"`
+	Follows    string           `json:"follows,omitempty"` // the collection whose ids it shares
 	References []Reference      `json:"references,omitempty"`
 	Notes      []string         `json:"notes,omitempty"`
 	Findings   []Finding        `json:"findings"` // the most severe first
@@ -71,11 +72,21 @@ type Risk struct {
 
 // A Reference is a field that holds the ids of a collection.
 type Reference struct {
-	Field     string `json:"field"`
-	Target    string `json:"target"`
-	Good      int64  `json:"good"`
-	WrongType int64  `json:"wrongType"`
-	Dangling  int64  `json:"dangling"`
+	Field     string    `json:"field"`
+	Keys      bool      `json:"keys,omitempty"` // the ids are the keys of the map in Field
+	When      Condition `json:"when,omitzero"`
+	Target    string    `json:"target"`
+	Good      int64     `json:"good"`
+	WrongType int64     `json:"wrongType"`
+	Dangling  int64     `json:"dangling"`
+}
+
+// A Condition limits a reference to the values beside which another field holds one kind.
+type Condition struct{ Field, Kind string }
+
+// MarshalJSON writes the condition as a rekey plan does: {"onType": "Project"}.
+func (c Condition) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]string{c.Field: c.Kind})
 }
 
 // A Finding is one rule's complaint about one collection.

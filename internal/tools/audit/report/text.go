@@ -62,8 +62,11 @@ func (t textWriter) collection(c Collection) {
 	if c.Risk != nil {
 		t.entry("random", c.Risk.line())
 	}
+	if c.Follows != "" {
+		t.entry("follows", c.Follows+", whose ids it shares")
+	}
 	for _, r := range c.References {
-		t.entry("refers", r.Field+" → "+r.Target+": "+r.Counts())
+		t.entry("refers", r.Place()+" → "+r.Target+": "+r.Counts())
 	}
 	for _, note := range c.Notes {
 		t.entry("note", note)

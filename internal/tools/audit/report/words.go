@@ -39,6 +39,21 @@ func (r *Risk) line() string {
 	return fmt.Sprintf("about %.0f random bits; the chance of a repeat passes %s at %s", r.Bits, Percent(r.MaxRisk), r.Size())
 }
 
+// Place writes where a reference is.
+func (r Reference) Place() string {
+	switch {
+	case r.Keys && r.Field == "":
+		return "the document (its keys)"
+	case r.Keys:
+		return r.Field + " (its keys)"
+	case r.When.Field == "":
+		return r.Field
+	case r.When.Kind == "":
+		return r.Field + " (without " + r.When.Field + ")"
+	}
+	return r.Field + " (where " + r.When.Field + " is " + r.When.Kind + ")"
+}
+
 // Counts writes how a reference's values divide.
 func (r Reference) Counts() string {
 	return fmt.Sprintf("%s good, %s of the wrong type, %s dangling", humanize.Comma(r.Good), humanize.Comma(r.WrongType), humanize.Comma(r.Dangling))
@@ -81,8 +96,8 @@ func (r *Report) footnotes() []string {
 	}
 	if !r.Masked {
 		notes = append(notes, "Values are not masked: treat this report as you treat the data.")
-	} else if r.Reaches(Low) {
-		notes = append(notes, "Personal values are masked; --reveal shows them.")
+	} else {
+		notes = append(notes, "Values from the data are masked; --reveal shows them.")
 	}
 	return append(notes, caveat)
 }

@@ -13,6 +13,7 @@ type Evidence struct {
 	Form       Form
 	Naming     Naming
 	Within     bool      // the field is in the collection of the ids
+	Personal   bool      // the ids are personal, so that even a plain one does not match by chance
 	Keys       *Evidence // that of the map whose values the field is, if any: see [MapOf]
 
 	Values      int64 // the sites visited
@@ -40,7 +41,7 @@ func MapOf(path string) (string, bool) { return strings.CutSuffix(path, ".*") }
 func (e *Evidence) AddMatch(v, id rawbson.Value, at Position) {
 	e.Values++
 	e.Matches++
-	if Distinctive(id) {
+	if e.Personal || Distinctive(id) {
 		e.Distinctive++
 	}
 	if at&copyOfID != 0 {
@@ -109,13 +110,13 @@ func (e *Evidence) Verdict() Verdict {
 		return Coincidence
 	case !e.matchesEnough():
 		return FewMatches
-	case e.loneNumbers < e.Matches:
+	case e.loneNumbers < e.Matches, e.Naming == ByKind:
 		return IsReference
 	case mayCount(e.Path):
 		return MayBeCount
 	case mayMeasure(e.From, e.Path):
 		return MayBeAmount
-	case e.Keys != nil && e.Keys.Matches*2 >= e.Keys.Values:
+	case strings.HasSuffix(e.Path, "*"):
 		return MayBeMapAmount
 	case mayRank(e.From, e.Path) && e.largest*2 < e.ids:
 		return MayBeRank
@@ -131,7 +132,7 @@ func (e *Evidence) matchesEnough() bool {
 	}
 	distinctive, most := e.IsDistinctive(), e.Matches*2 >= values
 	return nearlyAll(e.Matches, values) ||
-		e.Naming == ByName && (distinctive || most) ||
+		e.Naming >= ByName && (distinctive || most) ||
 		e.Naming == ByRole && distinctive && most
 }
 

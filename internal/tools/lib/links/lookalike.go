@@ -13,12 +13,12 @@ const labelWords lexicon.List = " code no nr number sku slug "
 // but not of "id". A single number there is likelier a count than a reference.
 func mayCount(path string) bool {
 	const (
-		irregular lexicon.List = " children people following staff "
-		singulars lexicon.List = " alias canvas lens news series species "
+		irregular    lexicon.List = " children people following staff "
+		singularsInS lexicon.List = " alias canvas lens news series species "
 	)
 	word := lastWord(path)
 	stem, endsInS := strings.CutSuffix(word, "s")
-	singular := singulars.Has(word) ||
+	singular := singularsInS.Has(word) ||
 		strings.HasSuffix(stem, "s") || strings.HasSuffix(stem, "u") || strings.HasSuffix(stem, "i") // address, status, axis
 	ofIDs := stem == "id" || strings.HasSuffix(stem, "id") && len(stem) > len("grid") // userids, but not bids
 	return irregular.Has(word) || endsInS && !singular && !ofIDs

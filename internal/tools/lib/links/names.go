@@ -16,6 +16,7 @@ const (
 	Unnamed Naming = iota
 	ByRole         // createdBy for users; parentId within a collection; itemId for order_items
 	ByName         // user, userIds, buyer_user_id or user.id for users
+	ByKind         // on beside onType: "User"; only the caller can know this
 )
 
 const (
@@ -26,6 +27,7 @@ const (
 	relatives   lexicon.List = " parent child children ancestor root sibling referrer predecessor successor related replyto "
 	peers       lexicon.List = " manager boss supervisor mentor friend follower following spouse reportsto "
 	people      lexicon.List = " user account person people member employee staff customer client "
+	ofOnePerson lexicon.List = " profile preference "
 	personRoles lexicon.List = " by author owner creator assignee sender recipient buyer seller reviewer approver " +
 		"manager editor reporter participant follower friend uid assignedto receiver followee following " +
 		"watcher subscriber attendee moderator uploader submitter requester inviter invitee username "
@@ -59,7 +61,7 @@ func NamingOf(from, path, to string) Naming {
 		return ByName
 	case sameNoun(last, noun),
 		from == to && (relatives.HasNoun(last) || people.HasNoun(noun) && peers.HasNoun(last)),
-		people.HasNoun(noun) && personRoles.HasNoun(last),
+		people.HasNoun(noun) && (personRoles.HasNoun(last) || path == from && ofOnePerson.HasNoun(last)),
 		people.HasNoun(noun) && people.HasNoun(last) && !labelWords.Has(lastWord(path)): // An accountNumber is seldom a user's id.
 		return ByRole
 	}
@@ -143,7 +145,7 @@ func endsWith(field, collection []string) bool {
 	noun := strings.Join(collection, "")
 	for i := range field {
 		tail := strings.Join(field[i:], "")
-		if sameNoun(tail, noun) || sameNoun(strings.TrimSuffix(strings.TrimSuffix(tail, "s"), "id"), noun) {
+		if sameNoun(tail, noun) || sameNoun(withoutIDSuffix(tail), noun) {
 			return true
 		}
 	}
@@ -151,17 +153,64 @@ func endsWith(field, collection []string) bool {
 }
 
 // sameNoun reports whether two English nouns differ at most in number.
-func sameNoun(a, b string) bool { return a == b || isPluralOf(a, b) || isPluralOf(b, a) }
+func sameNoun(a, b string) bool { return isPluralOf(a, b) || isPluralOf(b, a) }
 
-func isPluralOf(plural, singular string) bool {
+func isPluralOf(plural, singular string) bool { return slices.Contains(singulars(plural), singular) }
+
+// singulars returns a word, and each word of which it could be the plural.
+func singulars(word string) []string {
 	endings := [...]struct{ singular, plural string }{
 		{"", "s"}, {"", "es"}, {"y", "ies"}, {"z", "zzes"}, {"f", "ves"}, {"fe", "ves"}, {"sis", "ses"}, {"dex", "dices"},
 		{"person", "people"}, {"child", "children"}, {"criterion", "criteria"},
 	}
+	words := []string{word}
 	for _, e := range endings {
-		if stem, ok := strings.CutSuffix(singular, e.singular); ok && singular != "" && plural == stem+e.plural {
+		if stem, ok := strings.CutSuffix(word, e.plural); ok && stem+e.singular != "" {
+			words = append(words, stem+e.singular)
+		}
+	}
+	return words
+}
+
+// withoutIDSuffix returns user for userid and userids.
+func withoutIDSuffix(word string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(word, "s"), "id")
+}
+
+// Seniority ranks a collection by its name as the source of ids that others share:
+// users come before other people, and those before everything else.
+func Seniority(collection string) int {
+	switch word := lastWord(collection); {
+	case sameNoun(word, "user"):
+		return 2
+	case people.HasNoun(word):
+		return 1
+	}
+	return 0
+}
+
+// IsTypedBy reports whether the field at path is named as a reference whose kind a sibling holds:
+// like on beside onType, or like itemId or target beside any. An amount beside a type is not.
+func IsTypedBy(path, sibling string) bool {
+	segments := Segments(path)
+	name, word := strings.ToLower(segments[len(segments)-1].Name), lastWord(path)
+	return sibling != "" &&
+		(idWords.HasNoun(word) || vagueWords.HasNoun(word) || strings.HasPrefix(strings.ToLower(sibling), name))
+}
+
+// MayHaveKind reports whether a sibling could tell which collection the site's value refers to.
+func (s *Site) MayHaveKind() bool {
+	if s.Form != Plain {
+		return false
+	}
+	path := string(s.Path)
+	for name := range s.holder.All() {
+		if !strings.HasSuffix(path, string(name)) && IsTypedBy(path, string(name)) {
 			return true
 		}
 	}
-	return false
+	return Distinctive(s.Value) || idWords.HasNoun(lastWord(path)) || NamingOf("", path, "users") == ByRole
 }
+
+// LooksLikeID reports whether a field's name is data, not part of a schema.
+func LooksLikeID(name []byte) bool { return looksLikeID(name) }

@@ -9,26 +9,26 @@ import (
 	"github.com/dozen/dozen/objectid"
 )
 
-// siblings compares the top-level fields of some documents with their ids.
-type siblings struct {
+// topLevelFields compares the top-level fields of some documents with their ids.
+type topLevelFields struct {
 	seen, compared int64
-	fields         map[string]*sibling
+	fields         map[string]*topLevelField
 }
 
-type sibling struct {
+type topLevelField struct {
 	present   int64
 	sameValue int64 // as the id
 	sameTime  int64 // as the ObjectId
 	long      int64 // text or bytes enough for a secret
 }
 
-func (s *siblings) observe(id rawbson.Value, doc rawbson.Doc) {
+func (s *topLevelFields) observe(id rawbson.Value, doc rawbson.Doc) {
 	const allOfFirst, thenOneIn, maxFields, secretBytes = 1000, 61, 200, 16
 	if s.seen++; s.seen > allOfFirst && s.seen%thenOneIn != 0 {
 		return
 	}
 	if s.compared++; s.fields == nil {
-		s.fields = map[string]*sibling{}
+		s.fields = map[string]*topLevelField{}
 	}
 	for name, v := range doc.All() {
 		f := s.fields[string(name)]
@@ -36,7 +36,7 @@ func (s *siblings) observe(id rawbson.Value, doc rawbson.Doc) {
 			if string(name) == "_id" || len(s.fields) >= maxFields {
 				continue
 			}
-			f = &sibling{}
+			f = &topLevelField{}
 			s.fields[string(name)] = f
 		}
 		f.present++
@@ -55,7 +55,7 @@ func (s *siblings) observe(id rawbson.Value, doc rawbson.Doc) {
 }
 
 // where returns the names of the fields for which count covers nearly every document.
-func (s *siblings) where(count func(*sibling) int64) (names []string) {
+func (s *topLevelFields) where(count func(*topLevelField) int64) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.fields)) {
 		if count(s.fields[name])*100 >= s.compared*95 {
 			names = append(names, name)

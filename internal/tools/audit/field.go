@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/idrule"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/links"
+)
+
+// A field is a place in a collection's documents that may hold ids.
+type field struct {
+	fieldKey
+	sample   reservoir
+	siblings *links.Siblings // nil unless one of them could tell the field's targets apart
+
+	candidates []candidate
+	sibling    string // the field that tells its targets apart, if there is one
+	variants   []*variant
+}
+
+type fieldKey struct {
+	path             string
+	form             links.Form
+	database, target string // what a DBRef names
+}
+
+func (f *field) isWholeID() bool { return f.path == idrule.Field && f.form == links.Plain }
+func (f *field) inID() bool      { return f.path == idrule.Field || strings.HasPrefix(f.path, "_id.") }
+
+// isKey reports whether the field's values identify something: they are map keys, or lie in an _id.
+func (f *field) isKey() bool { return f.form == links.MapKey || f.inID() }
+
+// A fieldSet finds the field of each site.
+type fieldSet struct {
+	list     []*field
+	byKey    map[fieldKey]*field
+	overflow bool // there were more fields than it keeps
+}
+
+const (
+	maxFields      = 2000
+	valuesPerField = 64
+)
+
+// find returns the field of a site, or nil if it is new.
+func (s *fieldSet) find(site *links.Site) *field {
+	return s.byKey[fieldKey{string(site.Path), site.Form, string(site.Database), string(site.Collection)}]
+}
+
+// sample offers a site's value to its field's sample.
+func (s *fieldSet) sample(site *links.Site) {
+	if site.Value.Type == rawbson.TypeDate {
+		return
+	}
+	f := s.find(site)
+	if f == nil {
+		if len(s.list) == maxFields {
+			s.overflow = true
+			return
+		}
+		f = &field{fieldKey: fieldKey{string(site.Path), site.Form, string(site.Database), string(site.Collection)}}
+		f.sample.limit = valuesPerField
+		if !f.isWholeID() && site.MayHaveKind() {
+			f.siblings = new(links.Siblings)
+		}
+		s.list = append(s.list, f)
+		s.byKey[f.fieldKey] = f
+	}
+	f.sample.offer(site.Value)
+	const allOfFirst, thenOneIn = 256, 16
+	if n := f.sample.offered; f.siblings != nil && (n <= allOfFirst || n%thenOneIn == 0) {
+		f.siblings.Add(site)
+	}
+}
+
+// mergeMaps makes one field of those whose paths differ only in the keys of a map.
+func (s *fieldSet) mergeMaps(schema *schema) {
+	clear(s.byKey)
+	s.list = slices.DeleteFunc(s.list, func(f *field) bool {
+		f.path = schema.withStars(f.path)
+		first := s.byKey[f.fieldKey]
+		if first == nil {
+			s.byKey[f.fieldKey] = f
+			return false
+		}
+		for _, v := range f.sample.values {
+			first.sample.offer(v)
+		}
+		return true
+	})
+}
