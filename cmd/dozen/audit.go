@@ -49,15 +49,17 @@ A clean report is no proof of compliance.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&f.options.Collection, "collection", "c", "", "report only on the collection with this `name`")
 	flags.StringVar(&f.format, "format", "text", "`format` of the report: text, json or html")
-	flags.StringVar(&f.failOn, "fail-on", "high", "the least `severity` that gives exit status 1:\nhigh, medium, low or none")
+	flags.StringVar(&f.failOn, "fail-on", "high",
+		"the least `severity` that gives exit status 1:\nhigh, medium, low or none")
 	flags.StringArrayVar(&f.ignore, "ignore", nil, "silence a `rule[:collection]`; may be repeated")
 	flags.BoolVar(&f.options.Reveal, "reveal", false, "show values and map keys from the data, which are masked")
 	flags.Int64Var(&f.options.Sample, "sample", 0, "examine only `n` random documents of each collection (default all)")
-	flags.StringVar(&f.maxRisk, "max-risk", report.Percent(audit.DefaultMaxRisk), "the accepted `chance` that random ids repeat,\nas a percentage or a fraction")
+	flags.StringVar(&f.maxRisk, "max-risk", report.Percent(audit.DefaultMaxRisk),
+		"the accepted `chance` that random ids repeat,\nas a percentage or a fraction")
 	addEncodingFlag(cmd, &f.encoding)
 	completeWords(cmd, "format", "text", "json", "html")
 	completeWords(cmd, "fail-on", "high", "medium", "low", "none")
-	completeWords(cmd, "ignore", slices.Concat(audit.RuleNames(report.High), audit.RuleNames(report.Medium), audit.RuleNames(report.Low))...)
+	completeWords(cmd, "ignore", audit.RuleNames()...)
 	return cmd
 }
 
@@ -84,7 +86,8 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) error 
 		return fmt.Errorf("--fail-on: want high, medium, low or none, got %q", f.failOn)
 	}
 	o := f.options
-	if o.MaxRisk, err = parseChance(f.maxRisk); err != nil {
+	o.MaxRisk, err = parseChance(f.maxRisk)
+	if err != nil {
 		return fmt.Errorf("--max-risk: %w", err)
 	}
 	for _, text := range f.ignore {
@@ -98,7 +101,8 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) error 
 
 	var r *report.Report
 	if len(paths) > 0 {
-		r, err = audit.Files(ctx, audit.Input{Paths: paths, Stdin: a.stdin, Encoding: f.encoding, Database: a.dbFlag}, o)
+		in := audit.Input{Paths: paths, Stdin: a.stdin, Encoding: f.encoding, Database: a.dbFlag}
+		r, err = audit.Files(ctx, in, o)
 	} else {
 		r, err = a.auditStore(ctx, o)
 	}

@@ -7,13 +7,14 @@ import (
 	"unicode"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // rekey follows advice with the command that plans new ids. It is the same for all the
 // findings of a family, so that following any one of them loses nothing. Where a rekey
 // would cut a link or overwrite a kept id, it says so instead.
-func (e examination) rekey(advice string) string {
+func (e checker) rekey(advice string) string {
 	leader := e.rekeyedWith()
 	flags := leader.rekeyFlags()
 	switch part := leader.partLeader(); {
@@ -30,6 +31,14 @@ func (e examination) rekey(advice string) string {
 	return e.rekeyWith(advice, flags...)
 }
 
+// withRekey adds the command to the advice of findings.
+func (e checker) withRekey(findings []report.Finding) []report.Finding {
+	for i := range findings {
+		findings[i].Advice = e.rekey(findings[i].Advice)
+	}
+	return findings
+}
+
 func (c *collection) rekeyFlags() (flags []string) {
 	// An ObjectId's digits survive a rekey by themselves, and old secrets should stop working.
 	replaced := c.count(rawbson.TypeObjectID)+c.stringified().count < c.ids()
@@ -43,7 +52,7 @@ func (c *collection) rekeyFlags() (flags []string) {
 }
 
 // rekeyWith follows advice with a command that plans a rekey of the collection's family.
-func (e examination) rekeyWith(advice string, flags ...string) string {
+func (e checker) rekeyWith(advice string, flags ...string) string {
 	leader := e.rekeyedWith()
 	if leader != e.collection {
 		advice += console.Escape(" The ids come from " + leader.name + ", whose plan changes them too.")

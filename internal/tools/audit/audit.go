@@ -4,11 +4,11 @@
 // An audit has three steps.
 //
 //  1. It reads every document. Most rules need only counts and bounded samples.
-//     Each id also goes into the ledger, which sorts on disk.
+//     Each id also goes into a merge join, which sorts on disk.
 //  2. It finds which collections hold each field's sampled values. That shows the
 //     families of collections that share ids, and the fields that may be references.
-//     It reads those fields again, and adds each of their values to the ledger.
-//  3. It reads the ledger in order. That brings equal ids, nearly equal ids and
+//     It reads those fields again, and adds each of their values to the join.
+//  3. It reads the join in order. That brings equal ids, nearly equal ids and
 //     the references to them together, so those counts are exact. On a database,
 //     which may have changed meanwhile, it confirms what it found.
 package audit
@@ -78,7 +78,7 @@ type auditor struct {
 	audited     []*collection
 	databases   map[string]*namespace
 	equalities  map[string]*equality // by the bytes of their collations
-	ledger      *ledger
+	join        *mergeJoin
 	index       *idIndex
 	suspects    *extsort.Sorter // nil unless the source can change
 	links       []*link
@@ -131,10 +131,10 @@ func (a *auditor) skip(c *collection, kind string) (why string) {
 }
 
 func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err error) {
-	a.ledger, a.index = newLedger(), newIDIndex()
-	defer func() { err = errors.Join(err, a.ledger.sorter.close(), a.index.spool.Close()) }()
+	a.join, a.index = newMergeJoin(), newIDIndex()
+	defer func() { err = errors.Join(err, a.join.sorter.close(), a.index.spool.Close()) }()
 
-	if err := from.read(ctx, pass{"reading", a.firstExtent, a.observe, (*collection).settle}); err != nil {
+	if err := from.read(ctx, pass{"reading", a.firstExtent, a.observe, (*collection).finish}); err != nil {
 		return nil, err
 	}
 	if a.Collection != "" && len(a.audited) == 0 {
@@ -158,7 +158,7 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 	return &a.report, nil
 }
 
-// countReferences reads the fields that may be references again, and then the ledger.
+// countReferences reads the fields that may be references again, and then the join.
 func (a *auditor) countReferences(ctx context.Context, from source) error {
 	for _, c := range a.audited {
 		a.proposeLinks(c)
@@ -169,7 +169,8 @@ func (a *auditor) countReferences(ctx context.Context, from source) error {
 		}
 		return nothing
 	}
-	if err := from.read(ctx, pass{"following references in", linked, a.recordReferences, func(*collection) {}}); err != nil {
+	second := pass{"following references in", linked, a.recordReferences, func(*collection) {}}
+	if err := from.read(ctx, second); err != nil {
 		return err
 	}
 	if err := a.reconcile(ctx); err != nil {
@@ -192,7 +193,7 @@ func (a *auditor) firstExtent(c *collection) extent {
 	}
 	known := false
 	for _, other := range a.audited {
-		if other.settled {
+		if other.finished {
 			known = known || other.database == c.database // Each database of a dump may have one under audit.
 			if other.mayReferTo(c) {
 				return onlyIDs
@@ -211,7 +212,7 @@ func (a *auditor) observe(c *collection, doc rawbson.Doc) error {
 	if id.Missing() {
 		return nil
 	}
-	hash, err := a.ledger.addID(c, id, doc)
+	hash, err := a.join.addID(c, id, doc)
 	if err != nil {
 		return err
 	}
@@ -226,7 +227,8 @@ func (a *auditor) describe(c *collection) report.Collection {
 	}
 	if c.sampled() {
 		d.Sampled = c.read
-		d.Notes = append(d.Notes, "Counts are of the sample, and documents outside it may hide duplicates and rare ids. References to this collection were not checked.")
+		d.Notes = append(d.Notes, "Counts are of the sample, and documents outside it may hide duplicates "+
+			"and rare ids. References to this collection were not checked.")
 	}
 	if c.read > 0 && c.ids() == 0 {
 		d.Notes = append(d.Notes, "No document has an _id; an import would give each an ObjectId.")
@@ -238,18 +240,19 @@ func (a *auditor) describe(c *collection) report.Collection {
 		d.Follows = c.follows.name
 	}
 	c.joinVariants()
-	e := examination{auditor: a, collection: c}
+	e := checker{auditor: a, collection: c}
 	for _, l := range e.references {
 		d.References = append(d.References, e.reference(l))
 	}
 	for _, r := range rules {
-		for _, f := range r.examine(e) {
+		for _, f := range r.check(e) {
 			if slices.ContainsFunc(a.Ignore, func(i Ignore) bool { return i.covers(r.name, c) }) {
 				a.report.Ignored++
 				continue
 			}
 			f.Rule, f.Severity, f.Estimated = r.name, r.severity, f.Estimated || c.sampled()
-			f.Evidence, f.Examples = append([]string{}, f.Evidence...), append([]string{}, f.Examples...) // never null in JSON
+			f.Evidence = append([]string{}, f.Evidence...) // never null in JSON
+			f.Examples = append([]string{}, f.Examples...)
 			d.Findings = append(d.Findings, f)
 		}
 	}

@@ -108,40 +108,58 @@ func TestRules(t *testing.T) {
 	random := func(n int, alphabet string, length func(i int) int) string {
 		return madeIDs(n, func(i int) string { return `"` + draw(r, alphabet, length(i)) + `"` })
 	}
+	numbered := func(n int, format string, number func(i int) int) string {
+		return madeIDs(n, func(i int) string { return fmt.Sprintf(format, number(i)) })
+	}
+	from := func(first int) func(int) int { return func(i int) int { return first + i } }
+	shuffled := func(i int) int { return 1 + i*1237%3000 }
+	date := func(i int) string { return time.Unix(int64(i)*day*9+1.5e9, 0).UTC().Format(`"2006-01-02"`) }
+	withToken := func(i int) string { return fmt.Sprintf(`{_id: %s, token: "%s"}`, oid(i), draw(r, base62, 32)) }
 	fixed := func(n int) func(int) int { return func(int) int { return n } }
 	for name, c := range map[string]struct {
 		data data
 		want string
 	}{
-		"ObjectIds":               {data{"c": madeIDs(50, oid)}, ""},
-		"no ids":                  {data{"c": "{a: 1}\n{a: 1}\n"}, ""},
-		"equal numbers":           {data{"c": ids("1", "1.0", `Long("1")`, `Decimal128("1.00")`, "2")}, "c/duplicate-id=3"},
-		"numbers are one type":    {data{"c": ids("1", "2.5", `Long("9007199254740993")`, "9007199254740992.0")}, ""},
-		"key order counts":        {data{"c": ids("{a: 1, b: 2}", "{b: 2, a: 1}")}, ""},
-		"case, spaces and form":   {data{"c": ids(`"ab"`, `"AB"`, `"cd"`, `"cd "`, `"caf\u00e9"`, `"cafe\u0301"`, `"cafe"`, `"x"`, `"x\u200b"`)}, "c/near-duplicate=4"},
-		"text and ObjectId":       {data{"c": ids(oid(1), oid(2), `"`+strings.ToUpper(hexID(1))+`"`)}, "c/near-duplicate=1 c/mixed-types=1 c/stringified-id=1"},
-		"wrapped text":            {data{"c": ids(`'` + oid(1) + `'`)}, "c/stringified-id=1"},
-		"random 24-digit tokens":  {data{"c": random(50, hexDigits, fixed(24))}, ""},
-		"refused":                 {data{"c": ids("[1]", "[2]") + ids("{$a: 1}", "/x/", "undefined")}, "c/invalid-id=5 c/mixed-types=3"},
-		"placeholder texts":       {data{"c": ids(`""`, `"undefined"`, `"null"`, `"[object Object]"`, `"real"`)}, "c/placeholder-id=4"},
-		"null and zero":           {data{"c": ids("null", `ObjectId("000000000000000000000000")`, oid(1))}, "c/placeholder-id=2 c/mixed-types=1"},
-		"text and impossible":     {data{"c": ids(oid(1), `ObjectId("68656c6c6f20776f726c6421")`, `ObjectId("616263646566676869303132")`, `ObjectId("000000010000000000000001")`, `ObjectId("ffffffff0000000000000001")`)}, "c/suspect-objectid=4"},
-		"resets by ObjectId":      {data{"password_resets": madeIDs(5, oid)}, "password_resets/guessable-id=5"},
-		"invitations by counter":  {data{"invitations": madeIDs(30, func(i int) string { return fmt.Sprintf(`"inv-%d"`, 90+i) })}, "invitations/guessable-id=30"},
-		"random tokens":           {data{"tokens": random(30, base62, fixed(32))}, ""},
-		"the secret is a field":   {data{"sessions": lines(5, func(i int) string { return fmt.Sprintf(`{_id: %s, token: "%s"}`, oid(i), draw(r, base62, 32)) })}, ""},
-		"encrypted subtype":       {data{"c": ids(`BinData(6, "AQIDBAUGBwgJCgsMDQ4PEBES")`)}, "c/encrypted-id=1"},
-		"blocks of ciphertext":    {data{"c": random(40, hexDigits, func(i int) int { return 64 + 32*(i%2) })}, "c/encrypted-id=40"},
-		"digests":                 {data{"c": random(40, hexDigits, fixed(64))}, ""},
-		"short random ids":        {data{"c": random(300, base62, fixed(6))}, "c/collision-risk=300"},
-		"a counter with gaps":     {data{"c": madeIDs(300, func(i int) string { return fmt.Sprint(i*7 + r.IntN(7)) })}, ""},
-		"a counter in thousands":  {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprint(i*1237%3000*1000 + 7) })}, ""},
-		"Laravel's envelope":      {data{"c": ids(`"eyJpdiI6IkhtV1liIiwidmFsdWUiOiJrbUFSNSIsIm1hYyI6IjFjIn0="`)}, "c/encrypted-id=1"},
-		"a padded counter":        {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprintf(`"ORD-%06d"`, i*1237%3000) })}, ""},
-		"a counter in hex":        {data{"c": madeIDs(3000, func(i int) string { return fmt.Sprintf(`"%08x"`, 60_000+i) })}, ""},
-		"times":                   {data{"c": madeIDs(300, func(int) string { return fmt.Sprint(1_700_000_000 + r.IntN(30_000_000)) })}, ""},
-		"dates":                   {data{"c": madeIDs(300, func(i int) string { return time.Unix(int64(i)*day*9+1.5e9, 0).UTC().Format(`"2006-01-02"`) })}, ""},
-		"letters that are uneven": {data{"c": random(300, "eeeeeeeetttttaaaaooooiiinnnssshhrrdlcumwfgypbvk", fixed(7))}, ""},
+		"ObjectIds": {data{"c": madeIDs(50, oid)}, ""},
+		"no ids":    {data{"c": "{a: 1}\n{a: 1}\n"}, ""},
+		"equal numbers": {data{"c": ids("1", "1.0", `Long("1")`, `Decimal128("1.00")`, "2")},
+			"c/duplicate-id=3"},
+		"numbers are one type": {data{"c": ids("1", "2.5", `Long("9007199254740993")`, "9007199254740992.0")}, ""},
+		"key order counts":     {data{"c": ids("{a: 1, b: 2}", "{b: 2, a: 1}")}, ""},
+		"case, spaces and form": {data{"c": ids(`"ab"`, `"AB"`, `"cd"`, `"cd "`, `"caf\u00e9"`, `"cafe\u0301"`,
+			`"cafe"`, `"x"`, `"x\u200b"`)}, "c/near-duplicate=4"},
+		"text and ObjectId": {data{"c": ids(oid(1), oid(2), `"`+strings.ToUpper(hexID(1))+`"`)},
+			"c/near-duplicate=1 c/mixed-types=1 c/stringified-id=1"},
+		"wrapped text":           {data{"c": ids(`'` + oid(1) + `'`)}, "c/stringified-id=1"},
+		"random 24-digit tokens": {data{"c": random(50, hexDigits, fixed(24))}, ""},
+		"refused": {data{"c": ids("[1]", "[2]") + ids("{$a: 1}", "/x/", "undefined")},
+			"c/invalid-id=5 c/mixed-types=3"},
+		"placeholder texts": {data{"c": ids(`""`, `"undefined"`, `"null"`, `"[object Object]"`, `"real"`)},
+			"c/placeholder-id=4"},
+		"null and zero": {data{"c": ids("null", `ObjectId("000000000000000000000000")`, oid(1))},
+			"c/placeholder-id=2 c/mixed-types=1"},
+		"text and impossible": {data{"c": ids(oid(1), `ObjectId("68656c6c6f20776f726c6421")`,
+			`ObjectId("616263646566676869303132")`, `ObjectId("000000010000000000000001")`,
+			`ObjectId("ffffffff0000000000000001")`)}, "c/suspect-objectid=4"},
+		"resets by ObjectId": {data{"password_resets": madeIDs(5, oid)}, "password_resets/guessable-id=5"},
+		"invitations by counter": {data{"invitations": numbered(30, `"inv-%d"`, from(90))},
+			"invitations/guessable-id=30"},
+		"random tokens":         {data{"tokens": random(30, base62, fixed(32))}, ""},
+		"the secret is a field": {data{"sessions": lines(5, withToken)}, ""},
+		"encrypted subtype":     {data{"c": ids(`BinData(6, "AQIDBAUGBwgJCgsMDQ4PEBES")`)}, "c/encrypted-id=1"},
+		"blocks of ciphertext": {data{"c": random(40, hexDigits, func(i int) int { return 64 + 32*(i%2) })},
+			"c/encrypted-id=40"},
+		"digests":                {data{"c": random(40, hexDigits, fixed(64))}, ""},
+		"short random ids":       {data{"c": random(300, base62, fixed(6))}, "c/collision-risk=300"},
+		"a counter with gaps":    {data{"c": numbered(300, "%d", func(i int) int { return i*7 + r.IntN(7) })}, ""},
+		"a counter in thousands": {data{"c": numbered(3000, "%d007", shuffled)}, ""},
+		"Laravel's envelope": {data{"c": ids(`"eyJpdiI6IkhtV1liIiwidmFsdWUiOiJrbUFSNSIsIm1hYyI6IjFjIn0="`)},
+			"c/encrypted-id=1"},
+		"a padded counter": {data{"c": numbered(3000, `"ORD-%06d"`, shuffled)}, ""},
+		"a counter in hex": {data{"c": numbered(3000, `"%08x"`, from(60_000))}, ""},
+		"times":            {data{"c": numbered(300, "%d", func(int) int { return 1.7e9 + r.IntN(3e7) })}, ""},
+		"dates":            {data{"c": madeIDs(300, date)}, ""},
+		"uneven letters":   {data{"c": random(300, "eeeeeeeetttttaaaaooooiiinnnssshhrrdlcumwfgypbvk", fixed(7))}, ""},
 	} {
 		if got := brief(c.data.audit(t, Options{})); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -151,7 +169,8 @@ func TestRules(t *testing.T) {
 
 func TestNearDuplicateCompoundIDs(t *testing.T) {
 	r := data{
-		"keys": ids(`{n: 1, k: {v: "Ab"}}`, `{n: 1, k: {v: "ab"}}`, `{n: 1.0, k: {v: "Ab"}}`, `{n: 2, k: {v: "ab"}}`, `{n: 1, K: {v: "ab"}}`),
+		"keys": ids(`{n: 1, k: {v: "Ab"}}`, `{n: 1, k: {v: "ab"}}`, `{n: 1.0, k: {v: "Ab"}}`, `{n: 2, k: {v: "ab"}}`,
+			`{n: 1, K: {v: "ab"}}`),
 		"uses": lines(3, func(i int) string {
 			return fmt.Sprintf(`{by: {$ref: "keys", $id: {n: 1, k: {v: %q}}}}`, []string{"Ab", "ab", "AB"}[i])
 		}),
@@ -165,13 +184,14 @@ func TestNearDuplicateCompoundIDs(t *testing.T) {
 }
 
 func TestDuplicatesSayWhetherDocumentsDiffer(t *testing.T) {
-	r := data{"c": "{_id: 1, a: 1}\n{_id: 2, a: 1}\n{_id: 1.0, a: 1}\n{_id: 2, a: 1}\n{_id: 2, a: 2}\n{_id: 3}\n"}.audit(t, Options{})
+	const docs = "{_id: 1, a: 1}\n{_id: 2, a: 1}\n{_id: 1.0, a: 1}\n{_id: 2, a: 1}\n{_id: 2, a: 2}\n{_id: 3}\n"
+	r := data{"c": docs}.audit(t, Options{})
 	if f := finding(t, r, "duplicate-id"); f.Count != 3 || *f.Copies != (report.Copies{Identical: 1, Differing: 1}) {
 		t.Errorf("got %d, %+v", f.Count, f.Copies)
 	}
 }
 
-// The ledger's plain twin compares every pair.
+// The join's plain twin compares every pair.
 func TestDuplicatesAreMongoDBsEquality(t *testing.T) {
 	values, r := awkward.Values(), rand.New(rand.NewPCG(3, 4))
 	var dump []byte
@@ -185,7 +205,8 @@ func TestDuplicatesAreMongoDBsEquality(t *testing.T) {
 		seen, dump = append(seen, v), append(dump, rawbson.Field("_id", v)...)
 	}
 	for _, reveal := range []bool{false, true} {
-		if got := finding(t, data{"c.bson": string(dump)}.audit(t, Options{Reveal: reveal}), "duplicate-id").Count; got != want {
+		r := data{"c.bson": string(dump)}.audit(t, Options{Reveal: reveal})
+		if got := finding(t, r, "duplicate-id").Count; got != want {
 			t.Errorf("got %d duplicates, want %d", got, want)
 		}
 	}
@@ -205,7 +226,8 @@ func TestCollisionFigures(t *testing.T) {
 		risk := finding(t, d.audit(t, Options{}), "collision-risk").Risk
 		near := func(got, want float64) bool { return math.Abs(got/want-1) < 0.1 }
 		pairs := 5000 * 5000 / 2 / math.Exp2(c.bits)
-		if math.Abs(risk.Bits-c.bits) > 0.15 || !near(risk.Now, 1-math.Exp(-pairs)) || !near(risk.At100x, 1-math.Exp(-1e4*pairs)) ||
+		if math.Abs(risk.Bits-c.bits) > 0.15 || !near(risk.Now, 1-math.Exp(-pairs)) ||
+			!near(risk.At100x, 1-math.Exp(-1e4*pairs)) ||
 			!near(risk.SafeSize, math.Sqrt(2*math.Exp2(c.bits)*DefaultMaxRisk)) {
 			t.Errorf("%.1f bits: got %+v", c.bits, risk)
 		}
@@ -232,8 +254,8 @@ func TestReferences(t *testing.T) {
 		"products": madeIDs(10, func(i int) string { return fmt.Sprint(i) }),
 		"photos":   madeIDs(10, func(i int) string { return oid(500 + i) }),
 		"orders": lines(20, func(i int) string {
-			return fmt.Sprintf(`{_id: %s, userId: %s, seenBy: [%[2]s, %[3]s], by: {$ref: "users", $id: %[2]s}, handler: %[2]s,`+
-				` lines: [{productId: %[4]d, qty: %[4]d}], subject: %[5]s, copy: %[1]s}`,
+			return fmt.Sprintf(`{_id: %s, userId: %s, seenBy: [%[2]s, %[3]s], by: {$ref: "users", $id: %[2]s},`+
+				` handler: %[2]s, lines: [{productId: %[4]d, qty: %[4]d}], subject: %[5]s, copy: %[1]s}`,
 				oid(100+i), user(i), oid(3), i%11, oid(i%10+i%3/2*500))
 		}),
 	}
@@ -258,8 +280,8 @@ func TestTargetThatSharesItsIDs(t *testing.T) {
 	d := data{"users": madeIDs(30, oid), "profiles": madeIDs(10, oid), "posts": lines(32, func(i int) string {
 		return fmt.Sprintf("{_id: %d, likes: [%s]}", i, oid(i))
 	})}
-	if got, want := finding(t, d.audit(t, Options{}), "broken-reference").Reference, (report.Reference{Field: "likes", Target: "users", Good: 30, Dangling: 2}); *got != want {
-		t.Errorf("got %+v, want %+v", *got, want)
+	if got := referencesOf(d.audit(t, Options{}), "posts"); got != "likes>users=30/2" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -276,8 +298,10 @@ func TestRareReferenceInLargeCollection(t *testing.T) {
 }
 
 func TestSample(t *testing.T) {
-	c := data{"c": madeIDs(1000, func(i int) string { return []string{oid(i), fmt.Sprint(i)}[i/750] })}.audit(t, Options{Sample: 200}).Collections[0]
-	if c.Documents != 1000 || c.Sampled != 200 || c.Types["int"] < 30 || c.Types["int"] > 70 || !c.Findings[0].Estimated {
+	d := data{"c": madeIDs(1000, func(i int) string { return []string{oid(i), fmt.Sprint(i)}[i/750] })}
+	c := d.audit(t, Options{Sample: 200}).Collections[0]
+	if c.Documents != 1000 || c.Sampled != 200 || c.Types["int"] < 30 || c.Types["int"] > 70 ||
+		!c.Findings[0].Estimated {
 		t.Errorf("got %+v", c)
 	}
 }
@@ -301,7 +325,8 @@ func TestTimeline(t *testing.T) {
 		for _, b := range chart.Buckets {
 			total += b.Count
 		}
-		if chart.Unit != c.unit || len(chart.Buckets) != c.buckets || total != 10 || chart.Buckets[0].Start.Format(time.RFC3339) != c.start {
+		if chart.Unit != c.unit || len(chart.Buckets) != c.buckets || total != 10 ||
+			chart.Buckets[0].Start.Format(time.RFC3339) != c.start {
 			t.Errorf("step %d: got %+v", c.step, chart)
 		}
 	}
@@ -310,7 +335,8 @@ func TestTimeline(t *testing.T) {
 func TestInterrupt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Files(ctx, Input{Paths: []string{data{"c": madeIDs(5000, oid)}.write(t)}}, Options{}); !errors.Is(err, context.Canceled) {
+	in := Input{Paths: []string{data{"c": madeIDs(5000, oid)}.write(t)}}
+	if _, err := Files(ctx, in, Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -348,17 +374,21 @@ func TestNumbersThatOnlyLookLikeReferences(t *testing.T) {
 		{"invoices", `invoiceCode: %d`, 99, 1},
 	} {
 		d := data{
-			c.target: lines(10, func(i int) string { return fmt.Sprintf("{_id: %d, code: %[1]d, number: %d}", i+1, i*11) }),
+			c.target: lines(10, func(i int) string {
+				return fmt.Sprintf("{_id: %d, code: %[1]d, number: %d}", i+1, i*11)
+			}),
 			"things": lines(5, func(i int) string { return fmt.Sprintf("{"+c.doc+"}", []int{1, 2, 3, 4, c.last}[i]) }),
 		}
-		if got, want := brief(d.audit(t, Options{})), strings.Repeat("things/broken-reference=1", c.dangling); got != want {
+		want := strings.Repeat("things/broken-reference=1", c.dangling)
+		if got := brief(d.audit(t, Options{})); got != want {
 			t.Errorf("%s, last %d: got %q, want %q", c.doc, c.last, got, want)
 		}
 	}
 }
 
 func TestEverySpellingOfAnObjectIDIsOfTheWrongType(t *testing.T) {
-	d := data{"users": madeIDs(3, oid), "orders": fmt.Sprintf("{userId: [%s, '%[1]s', 'new %[1]s', '%s']}", oid(1), hexID(1))}
+	order := fmt.Sprintf("{userId: [%s, '%[1]s', 'new %[1]s', '%s']}", oid(1), hexID(1))
+	d := data{"users": madeIDs(3, oid), "orders": order}
 	if got := finding(t, d.audit(t, Options{}), "broken-reference").Reference; got.Good != 1 || got.WrongType != 3 {
 		t.Errorf("got %+v", got)
 	}
@@ -369,7 +399,8 @@ func TestOneCollectionInEachDatabaseOfADump(t *testing.T) {
 	for _, database := range []string{"a", "b"} {
 		d := data{
 			"accounts.bson": string(rawbson.Field("_id", rawbson.Int32(1))), "accounts.metadata.json": "{}",
-			"orders.bson": string(awkward.Doc(`{"_id": 7, "by": {"$ref": "accounts", "$id": 1}}`)), "orders.metadata.json": "{}",
+			"orders.bson":          string(awkward.Doc(`{"_id": 7, "by": {"$ref": "accounts", "$id": 1}}`)),
+			"orders.metadata.json": "{}",
 		}
 		if err := os.Rename(d.write(t), filepath.Join(dump, database)); err != nil {
 			t.Fatal(err)
@@ -417,10 +448,12 @@ func TestCollationOfADump(t *testing.T) {
 
 func TestViewInADumpIsSkipped(t *testing.T) {
 	r := data{
-		"orders.bson": string(awkward.Doc(`{"_id": 7, "in": {"$ref": "recent", "$id": 7}}`)), "orders.metadata.json": "{}",
+		"orders.bson":          string(awkward.Doc(`{"_id": 7, "in": {"$ref": "recent", "$id": 7}}`)),
+		"orders.metadata.json": "{}",
 		"recent.metadata.json": `{"options": {"viewOn": "orders", "pipeline": []}}`,
 	}.audit(t, Options{})
-	if len(r.Collections) != 1 || brief(r) != "" || !slices.Equal(r.Notes, []string{"recent was not audited: a view has no ids of its own."}) {
+	if len(r.Collections) != 1 || brief(r) != "" ||
+		!slices.Equal(r.Notes, []string{"recent was not audited: a view has no ids of its own."}) {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -439,7 +472,8 @@ func TestSuggestedCommands(t *testing.T) {
 		{data{"sessions": ids(`"` + hexID(1) + `"`)}, "stringified-id", "-c sessions --to uuid"},
 		{data{"sessions": `{_id: "` + hexID(1) + `", token: ` + uuid + "}"}, "stringified-id", "-c sessions"},
 		{data{"users": ids(oid(1)), "orders": `{userId: "` + hexID(1) + `"}`}, "broken-reference", "-c users"},
-		{data{"users": ids("UUID(" + uuid + ")"), "orders": "{userId: " + uuid + "}"}, "broken-reference", "-c users --to uuid"},
+		{data{"users": ids("UUID(" + uuid + ")"), "orders": "{userId: " + uuid + "}"}, "broken-reference",
+			"-c users --to uuid"},
 		{data{"users": ids(`"7"`), "orders": "{userId: 7}"}, "broken-reference", "-c users --to string"},
 	} {
 		advice := finding(t, c.data.audit(t, Options{}), c.rule).Advice

@@ -37,7 +37,8 @@ func writeDump(b *testing.B, path string, n int, head func(d *rawbson.Builder, i
 		d.Int("quantity", int64(i%100))
 		d.Double("price", float64(i%10_000)/100)
 		d.Date("seen", 1_750_000_000_000+int64(i))
-		d.String("note", "a line of text that brings each document to about two hundred bytes, as in the other benchmarks")
+		d.String("note",
+			"a line of text that brings each document to about two hundred bytes, as in the other benchmarks")
 		_, _ = w.Write(d.Doc()) // Flush reports the error.
 	}
 	if err := w.Flush(); err != nil {
@@ -64,11 +65,15 @@ func BenchmarkDump(b *testing.B) {
 		{"objectid", one(benchObjectID)},
 		{"uuid", one(func(int) rawbson.Value {
 			x, y := r.Uint64(), r.Uint64()
-			return rawbson.String(fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", x>>32, x>>16&0xffff, x&0xfff, y>>52, y&(1<<48-1)))
+			return rawbson.String(fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", x>>32, x>>16&0xffff, x&0xfff, y>>52,
+				y&(1<<48-1)))
 		})},
-		{"email", one(func(int) rawbson.Value { return rawbson.String(fmt.Sprintf("user.%d@example.com", r.Uint32())) })},
+		{"email", one(func(int) rawbson.Value {
+			return rawbson.String(fmt.Sprintf("user.%d@example.com", r.Uint32()))
+		})},
 		{"references", func(b *testing.B, dir string) {
-			writeDump(b, filepath.Join(dir, "users.bson"), n/2, func(d *rawbson.Builder, i int) { d.Value("_id", benchObjectID(i)) })
+			writeDump(b, filepath.Join(dir, "users.bson"), n/2,
+				func(d *rawbson.Builder, i int) { d.Value("_id", benchObjectID(i)) })
 			writeDump(b, filepath.Join(dir, "orders.bson"), n/2, func(d *rawbson.Builder, i int) {
 				d.Value("_id", benchObjectID(n+i))
 				d.Value("userId", benchObjectID(r.IntN(n/2)))

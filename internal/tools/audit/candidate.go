@@ -132,7 +132,7 @@ func (a *auditor) questions(f *field, yield func(value int, q question)) {
 			v = unescapeKey(v)
 		}
 		for _, equality := range a.equalities {
-			hash := a.ledger.hash(equality, v)
+			hash := a.join.hash(equality, v)
 			for _, named := range f.candidates {
 				if named.target.equality == equality {
 					yield(i, question{hash, scope(named.target.number)})

@@ -13,7 +13,8 @@ import (
 )
 
 // envelopes begin the output of OpenSSL and CryptoJS, Fernet, Vault, AWS KMS, Laravel, Jasypt and SOPS.
-var envelopes = [...]string{"U2FsdGVkX1", "gAAAAA", "vault:v", "AQICAH", "eyJpdiI6", "ENC(", "ENC[", "enc:", "encrypted:", "{cipher}"}
+var envelopes = [...]string{"U2FsdGVkX1", "gAAAAA", "vault:v", "AQICAH", "eyJpdiI6", "ENC(", "ENC[", "enc:",
+	"encrypted:", "{cipher}"}
 
 // inEnvelope reports whether an id says by itself that it is ciphertext.
 func inEnvelope(id rawbson.Value) bool {
@@ -76,7 +77,9 @@ func (c *collection) cipherEvidence() string {
 			continue
 		}
 		all := bytes.Join(pieces, nil)
-		ids, allBytes, lengths[len(all)] = ids+1, allBytes+len(all), true
+		ids++
+		allBytes += len(all)
+		lengths[len(all)] = true
 		for _, b := range all {
 			highBytes += int(b >> 7)
 		}
@@ -87,11 +90,14 @@ func (c *collection) cipherEvidence() string {
 			inBlocks++
 		}
 	}
-	if ids < fewest || ids*10 < len(c.sample.values)*9 || math.Abs(float64(highBytes)/float64(allBytes)-0.5) > 0.02+1.5/math.Sqrt(float64(allBytes)) {
+	looksRandom := math.Abs(float64(highBytes)/float64(allBytes)-0.5) <= 0.02+1.5/math.Sqrt(float64(allBytes))
+	if ids < fewest || ids*10 < len(c.sample.values)*9 || !looksRandom {
 		return ""
 	}
-	namesKey := slices.ContainsFunc(c.topLevel.where(func(f *topLevelField) int64 { return f.present }), func(name string) bool {
-		return name == "iv" || name == "kid" || mentions(name, "keyid", "key_id", "keyversion", "key_version", "cipher", "encrypt")
+	usual := c.topLevel.where(func(f *topLevelField) int64 { return f.present })
+	namesKey := slices.ContainsFunc(usual, func(name string) bool {
+		return name == "iv" || name == "kid" ||
+			mentions(name, "keyid", "key_id", "keyversion", "key_version", "cipher", "encrypt")
 	})
 	switch shortest := slices.Min(slices.Collect(maps.Keys(lengths))); {
 	case withIV == ids && (len(lengths) > 1 || inBlocks == ids):

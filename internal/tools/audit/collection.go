@@ -28,12 +28,12 @@ func isClustered(options rawbson.Doc) bool { return options.Get("clusteredIndex"
 // A collection gathers what the rules need, in bounded memory.
 type collection struct {
 	origin
-	number  uint32 // its place among the auditor's
-	audited bool   // otherwise it is only the target of references
-	unread  bool   // so nothing is known of its ids
-	settled bool   // its first reading is over
-	now     time.Time
-	notes   []string
+	number   uint32 // its place among the auditor's
+	audited  bool   // otherwise it is only the target of references
+	unread   bool   // so nothing is known of its ids
+	finished bool   // its first reading is over
+	now      time.Time
+	notes    []string
 
 	equality  *equality
 	seniority int // see [links.Seniority]
@@ -55,9 +55,9 @@ type collection struct {
 	timeline                 timeline
 	topLevel                 topLevelFields
 
-	column  *personal.Column // until it is settled
+	column  *personal.Column // until it is finished
 	verdict personal.Verdict
-	sample  reservoir // of ids other than ObjectIds, until it is settled
+	sample  reservoir // of ids other than ObjectIds, until it is finished
 	pattern pattern
 
 	walker  links.Walker
@@ -190,13 +190,13 @@ func (c *collection) observeCustom(id rawbson.Value) {
 	}
 }
 
-// settle judges the samples and frees them, so that many collections fit in memory.
-func (c *collection) settle() {
-	if c.settled {
+// finish judges the samples and frees them, so that many collections fit in memory.
+func (c *collection) finish() {
+	if c.finished {
 		return
 	}
 	c.verdict, c.pattern = c.column.Verdict(), c.findPattern()
-	c.column, c.sample, c.previous, c.settled = nil, reservoir{}, rawbson.Value{}, true
+	c.column, c.sample, c.previous, c.finished = nil, reservoir{}, rawbson.Value{}, true
 	c.schema.findMaps()
 	c.fields.mergeMaps(&c.schema)
 	c.walker.Classify = c.schema.classify

@@ -79,7 +79,7 @@ func (d *database) confirmDuplicates(ctx context.Context, c *collection, batch [
 	seen := map[string]*copies{}
 	return d.findByID(ctx, c, everything, valuesOf(batch), func(doc rawbson.Doc) {
 		id := doc.Get(idrule.Field)
-		key, hash := c.keyOf(id), maphash.Bytes(d.ledger.seed, withoutID(doc))
+		key, hash := c.keyOf(id), maphash.Bytes(d.join.seed, withoutID(doc))
 		if seen[key] == nil {
 			seen[key] = &copies{first: hash}
 		} else {
@@ -160,7 +160,8 @@ func (d *database) findByID(
 	ctx context.Context, c *collection, e extent, ids []rawbson.Value, visit func(rawbson.Doc),
 ) error {
 	const largest = rawbson.MaxSize / 2 // A query could not hold a larger one.
-	ids = slices.DeleteFunc(ids, func(id rawbson.Value) bool { return len(id.Data) > largest || idrule.Check(id) != nil })
+	isNoID := func(id rawbson.Value) bool { return len(id.Data) > largest || idrule.Check(id) != nil }
+	ids = slices.DeleteFunc(ids, isNoID)
 	if len(ids) == 0 {
 		return nil
 	}

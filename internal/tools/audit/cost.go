@@ -15,7 +15,7 @@ import (
 const objectIDBytes = 12
 
 // costs gathers in one finding everything that makes the ids dearer than ObjectIds.
-func (e examination) costs() []report.Finding {
+func (e checker) costs() []report.Finding {
 	if e.ids() == 0 {
 		return nil
 	}
@@ -31,15 +31,19 @@ func (e examination) costs() []report.Finding {
 	if large {
 		copies := e.copiesOfID()
 		surplus := (size - objectIDBytes) * float64(copies) * float64(e.size())
-		add("large ids", fmt.Sprintf("an id takes %.0f bytes against an ObjectId's %d, in the document and in %s: %.0f against %d, or %s more in all before compression",
-			size, objectIDBytes, console.Count(copies-1, "index"), size*float64(copies), objectIDBytes*copies, humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
+		add("large ids", fmt.Sprintf("an id takes %.0f bytes against an ObjectId's %d, in the document and in %s: "+
+			"%.0f against %d, or %s more in all before compression",
+			size, objectIDBytes, console.Count(copies-1, "index"), size*float64(copies), objectIDBytes*copies,
+			humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
 	}
 	if unordered {
-		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory", "Ids that begin with a time go to the end of the index.")
+		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory",
+			"Ids that begin with a time go to the end of the index.")
 	}
 	for _, name := range e.uniqueFields() {
 		name = e.auditor.showPath(e.collection, name)
-		add("a second unique index", "the unique index on "+name+" identifies each document too, and every insert pays for both",
+		add("a second unique index",
+			"the unique index on "+name+" identifies each document too, and every insert pays for both",
 			"If "+name+" never changes and is not personal, it could be the _id.")
 	}
 	for _, name := range e.topLevel.where(func(f *topLevelField) int64 { return f.sameTime }) {
@@ -52,7 +56,8 @@ func (e examination) costs() []report.Finding {
 	if summaries == nil {
 		return nil
 	}
-	f.Summary, f.Advice = console.List(slices.Compact(summaries)), f.Advice+"This matters only in a large or busy collection."
+	f.Summary = console.List(slices.Compact(summaries))
+	f.Advice += "This matters only in a large or busy collection."
 	if large || unordered {
 		f.Examples = e.showIDs(e.pattern.examples)
 		if e.holdsSecrets() {
@@ -88,10 +93,11 @@ func keyOf(index rawbson.Doc) rawbson.Doc {
 // unordered reports whether custom ids arrive in no order. A store may return
 // them sorted whatever their order was, so their form counts as well as the reading.
 func (c *collection) unordered() bool {
-	if c.pattern.count < fewestToJudge || c.pattern.count*2 < c.ids() || c.pattern.counter || c.stringified().count*2 > c.pattern.count {
+	p := c.pattern
+	if p.count < fewestToJudge || p.count*2 < c.ids() || p.counter || c.stringified().count*2 > p.count {
 		return false
 	}
-	return c.pattern.unordered || !c.sampled() && c.descents*10 > c.ids()*3
+	return p.unordered || !c.sampled() && c.descents*10 > c.ids()*3
 }
 
 // uniqueFields returns the fields that a unique index makes a second key of every document.
@@ -99,7 +105,8 @@ func (c *collection) uniqueFields() (names []string) {
 	for _, index := range c.indexes {
 		key := keyOf(index)
 		everyDocument := !index.Get("sparse").Truthy() && index.Get("partialFilterExpression").Missing()
-		if name := string(key.First().Name); index.Get("unique").Truthy() && everyDocument && key.Len() == 1 && name != idrule.Field {
+		name := string(key.First().Name)
+		if index.Get("unique").Truthy() && everyDocument && key.Len() == 1 && name != idrule.Field {
 			names = append(names, name)
 		}
 	}

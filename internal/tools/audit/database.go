@@ -33,7 +33,7 @@ func Database(ctx context.Context, db *mongo.Database, location string, o Option
 		if o.Collection != "" {
 			return nil, a.noSuchCollection()
 		}
-		a.report.Notes = append(a.report.Notes, fmt.Sprintf("The database %s has no collections; -d names another.", db.Name()))
+		a.report.Notes = append(a.report.Notes, "The database "+db.Name()+" has no collections; -d names another.")
 	}
 	return a.run(ctx, d)
 }
@@ -58,7 +58,8 @@ func (d *database) list(ctx context.Context) error {
 	d.restricted = len(list) > 0 && list[0].Restricted
 	d.wholeDatabase = !d.restricted
 	if d.restricted {
-		d.report.Notes = append(d.report.Notes, "This user may read only some collections. References to others were not checked.")
+		d.report.Notes = append(d.report.Notes,
+			"References to collections that this user may not read were not checked.")
 	}
 	var others []*collection
 	for _, entry := range list {
@@ -104,7 +105,7 @@ func (d *database) readCollection(ctx context.Context, c *collection, p pass) er
 	}
 	collection := d.db.Collection(c.name)
 	size, err := collection.EstimatedDocumentCount(ctx)
-	if err == nil && !c.settled {
+	if err == nil && !c.finished {
 		err = d.prepare(ctx, c)
 	}
 	if err != nil {

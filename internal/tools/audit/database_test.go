@@ -46,9 +46,9 @@ func auditStore(t *testing.T, db *mongo.Database, o Options) *report.Report {
 
 func TestDatabase(t *testing.T) {
 	db := dozentest.New(t)
-	insert(t, db.Collection("users"), madeIDs(40, func(i int) string { return fmt.Sprintf(`"person%d@example.org"`, i) }))
+	insert(t, db.Collection("users"), madeIDs(40, email))
 	insert(t, db.Collection("orders"), lines(30, func(i int) string {
-		return fmt.Sprintf(`{_id: %d, user: "person%d@example.org", via: {$ref: "dropped", $id: 1}}`, i, i+12)
+		return fmt.Sprintf(`{_id: %d, user: "reader%d@example.org", via: {$ref: "dropped", $id: 1}}`, i, i+12)
 	}))
 	insert(t, db.Collection("_rekey.state"), ids("null"))
 
@@ -57,10 +57,11 @@ func TestDatabase(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	r := auditStore(t, db, Options{Collection: "orders"})
-	if got := brief(r); got != broken || strings.Contains(fmt.Sprint(r.Collections[0].Findings), "erson") {
+	if got := brief(r); got != broken || strings.Contains(fmt.Sprint(r.Collections[0].Findings), "eader") {
 		t.Errorf("one collection: got %+v", r.Collections)
 	}
-	if c := auditStore(t, db, Options{Collection: "users", Sample: 10}).Collections[0]; c.Documents != 40 || c.Sampled != 10 {
+	c := auditStore(t, db, Options{Collection: "users", Sample: 10}).Collections[0]
+	if c.Documents != 40 || c.Sampled != 10 {
 		t.Errorf("a sample: got %+v", c)
 	}
 	if _, err := Database(t.Context(), db, "memory", Options{Collection: "dropped"}); err == nil {
@@ -73,13 +74,15 @@ func TestCosts(t *testing.T) {
 	insert(t, db.Collection("a"), madeIDs(30, func(i int) string { return `"` + hexID(i) + `"` }))
 	insert(t, db.Collection("b"), lines(30, func(i int) string {
 		at := (1_700_000_000 + i*600) * 1000
-		return fmt.Sprintf(`{_id: %s, sku: %d, createdAt: new Date(%d), paidAt: new Date(%d)}`, oid(i), i, at+450, at+60_000)
+		return fmt.Sprintf(`{_id: %s, sku: %d, createdAt: new Date(%d), paidAt: new Date(%d)}`, oid(i), i, at+450,
+			at+60_000)
 	}))
 	insert(t, db.Collection("c"), madeIDs(30, oid))
 	for name, index := range map[string]*options.IndexOptionsBuilder{
 		"a": nil, "b": options.Index().SetUnique(true), "c": options.Index().SetUnique(true).SetSparse(true),
 	} {
-		if _, err := db.Collection(name).Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.D{{Key: "sku", Value: 1}}, Options: index}); err != nil {
+		model := mongo.IndexModel{Keys: bson.D{{Key: "sku", Value: 1}}, Options: index}
+		if _, err := db.Collection(name).Indexes().CreateOne(t.Context(), model); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -99,7 +102,8 @@ func TestCosts(t *testing.T) {
 }
 
 func TestOnlyAClusteredCollectionHasItsIDInEveryIndex(t *testing.T) {
-	indexes := []rawbson.Doc{awkward.Doc(`{"key": {"_id": 1}}`), awkward.Doc(`{"key": {"a": 1}}`), awkward.Doc(`{"key": {"b": 1, "_id": 1}}`)}
+	indexes := []rawbson.Doc{awkward.Doc(`{"key": {"_id": 1}}`), awkward.Doc(`{"key": {"a": 1}}`),
+		awkward.Doc(`{"key": {"b": 1, "_id": 1}}`)}
 	for clustered, want := range map[bool]int{false: 3, true: 4} {
 		c := collection{origin: origin{indexes: indexes, clustered: clustered}}
 		if got := c.copiesOfID(); got != want {
@@ -168,7 +172,8 @@ func TestCounterWithGapsIsKnownByItsOrder(t *testing.T) {
 			id := rawbson.Int(i*8 + i*i%7)
 			c.observe(id, rawbson.Field("_id", id))
 		}
-		if c.settle(); c.pattern.counter == clustered {
+		c.finish()
+		if c.pattern.counter == clustered {
 			t.Errorf("clustered %v: counter is %v", clustered, c.pattern.counter)
 		}
 	}

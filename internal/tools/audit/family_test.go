@@ -40,7 +40,8 @@ func TestAFamilyHasOnePlan(t *testing.T) {
 		want map[string]string
 	}{
 		"whole and compound ids": {
-			data{"users": madeIDs(30, email), "avatars": madeIDs(30, email), "profiles": madeIDs(5, email), "members": members(email)},
+			data{"users": madeIDs(30, email), "avatars": madeIDs(30, email), "profiles": madeIDs(5, email),
+				"members": members(email)},
 			map[string]string{"users": users, "avatars": users, "profiles": users, "members": users},
 		},
 		"a follower with orphans": {
@@ -63,14 +64,17 @@ func TestAFamilyHasOnePlan(t *testing.T) {
 		},
 		"a slight overlap": {
 			data{"users": madeIDs(30, email), "Users": madeIDs(30, func(i int) string { return email(i + 27) })},
-			map[string]string{"Users": "-c Users --keep-as email -o Users.plan.json", "users": strings.Replace(users, ".plan", "-2.plan", 1)},
+			map[string]string{"Users": "-c Users --keep-as email -o Users.plan.json",
+				"users": strings.Replace(users, ".plan", "-2.plan", 1)},
 		},
 		"a leader with sound ids": {
 			data{"users": madeIDs(30, oid), "profiles": ids(oid(1), `"`+hexID(2)+`"`), "members": members(oid)},
 			map[string]string{"profiles": "-c profiles -o profiles.plan.json", "members": ""},
 		},
-		"a kept id":        {data{"users": withOldID("email"), "profiles": madeIDs(18, email)}, map[string]string{"profiles": ""}},
-		"a kept legacy id": {data{"desks": withOldID("legacyId"), "notes": madeIDs(18, email)}, map[string]string{"notes": ""}},
+		"a kept id": {data{"users": withOldID("email"), "profiles": madeIDs(18, email)},
+			map[string]string{"profiles": ""}},
+		"a kept legacy id": {data{"desks": withOldID("legacyId"), "notes": madeIDs(18, email)},
+			map[string]string{"notes": ""}},
 		"a copy that is no kept id": {
 			data{"users": madeIDs(20, email), "employees": withOldID("email")}, map[string]string{"users": users},
 		},
@@ -111,8 +115,10 @@ func TestASiblingTellsTargetsApart(t *testing.T) {
 		project, ticket func(int) string
 		doc, want       string // The document has an id and a kind.
 	}{
-		{number, number, `{on: %s, onType: %q}`, "on (where onType is Project)>projects=5/0 on (where onType is Ticket)>tickets=20/1"},
-		{oid, other, `{on: %s, onType: %q}`, "on (where onType is Project)>projects=5/0 on (where onType is Ticket)>tickets=20/1"},
+		{number, number, `{on: %s, onType: %q}`,
+			"on (where onType is Project)>projects=5/0 on (where onType is Ticket)>tickets=20/1"},
+		{oid, other, `{on: %s, onType: %q}`,
+			"on (where onType is Project)>projects=5/0 on (where onType is Ticket)>tickets=20/1"},
 		{
 			number, number, `{parent: {id: %s, kind: %q}}`,
 			"parent.id (where kind is Project)>projects=5/0 parent.id (where kind is Ticket)>tickets=20/1",
@@ -134,7 +140,8 @@ func TestASiblingTellsTargetsApart(t *testing.T) {
 }
 
 func TestPersonalIDsInKeys(t *testing.T) {
-	given, family := strings.Fields("Maria John Anna Peter Laura"), strings.Fields("Lopez Smith Meyer Jones Brown Clark")
+	given := strings.Fields("Maria John Anna Peter Laura")
+	family := strings.Fields("Lopez Smith Meyer Jones Brown Clark")
 	name := func(i int) string { return fmt.Sprintf(`"%s %s"`, given[i%5], family[i%6]) }
 	escaped := func(i int) string { return strings.ReplaceAll(email(i), ".", "\uff0e") }
 	for _, c := range []struct {

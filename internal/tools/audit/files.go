@@ -29,7 +29,8 @@ type Input struct {
 func Files(ctx context.Context, in Input, o Options) (_ *report.Report, err error) {
 	a := newAuditor(strings.Join(in.Paths, ", "), o)
 	f := &files{auditor: a, database: in.Database, known: map[*docfile.Collection]*collection{}}
-	f.sources, err = docfile.Find(in.Paths, docfile.Options{Stdin: in.Stdin, Reread: true, Encoding: in.Encoding, Notice: f.notice})
+	reading := docfile.Options{Stdin: in.Stdin, Reread: true, Encoding: in.Encoding, Notice: f.notice}
+	f.sources, err = docfile.Find(in.Paths, reading)
 	if err != nil {
 		return nil, f.masked(err)
 	}
@@ -88,7 +89,8 @@ func (f *files) count(ctx context.Context) error {
 func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collection {
 	c, ok := f.known[in]
 	if !ok {
-		internal := in.Declared && (in.Database == "admin" || in.Database == "config" || in.Database == "local" || catalog.IsInternal(in.Name))
+		ofServer := in.Database == "admin" || in.Database == "config" || in.Database == "local"
+		internal := in.Declared && (ofServer || catalog.IsInternal(in.Name))
 		if !internal && (f.database == "" || in.Database == "" || in.Database == f.database) {
 			c = f.register(origin{
 				database: in.Database, name: cmp.Or(in.Name, f.Collection, "stdin"), file: s.Name(),
@@ -112,7 +114,7 @@ func (f *files) read(ctx context.Context, p pass) error {
 		}
 		// Until it has been read, a file may turn out to hold any collection.
 		if f.readings == 1 || slices.ContainsFunc(s.Collections(), wanted) {
-			if err := f.readSource(ctx, s, p, wanted); err != nil {
+			if err := f.readSource(ctx, s, p); err != nil {
 				return err
 			}
 		}
@@ -129,7 +131,7 @@ func (f *files) read(ctx context.Context, p pass) error {
 // confirm has nothing to do, since files do not change.
 func (f *files) confirm(context.Context) error { return nil }
 
-func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass, wanted func(*docfile.Collection) bool) error {
+func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass) error {
 	const batch = 4096
 	bar := f.Progress.Bytes(p.verb+" "+console.Escape(s.Name()), s.Size)
 	defer bar.Clear()
@@ -143,7 +145,8 @@ func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass, wante
 		if err != nil {
 			return f.masked(err)
 		}
-		if records++; records%batch == 0 {
+		records++
+		if records%batch == 0 {
 			bar.Add(s.BytesRead() - passed)
 			passed = s.BytesRead()
 		}
@@ -153,8 +156,9 @@ func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass, wante
 			continue
 		}
 		if record.Collection != last {
-			if last = record.Collection; selections[last] == nil {
-				selections[last] = newSelection(f.collection(s, last), wanted(last), f.Sample)
+			last = record.Collection
+			if selections[last] == nil {
+				selections[last] = newSelection(f.collection(s, last), p, f.Sample)
 			}
 			current = selections[last]
 		}
@@ -172,7 +176,8 @@ func (f *files) reject(record *docfile.Record) {
 	if f.readings > 1 {
 		return
 	}
-	if f.report.Rejected++; f.report.Rejected <= mostShown {
+	f.report.Rejected++
+	if f.report.Rejected <= mostShown {
 		f.Warn(console.Escape(record.Place.String() + ": " + f.showMessage(record.Cause)))
 	}
 }
@@ -193,9 +198,9 @@ type selection struct {
 	random            *rand.Rand
 }
 
-func newSelection(c *collection, wanted bool, sample int64) *selection {
+func newSelection(c *collection, p pass, sample int64) *selection {
 	s := &selection{collection: c}
-	if wanted {
+	if c != nil && p.want(c) != nothing {
 		s.wanted, s.remaining, s.random = max(sample, 1), c.total, rand.New(rand.NewPCG(5, 6))
 	}
 	return s
@@ -206,7 +211,8 @@ func (s *selection) takes() bool {
 		return s.wanted > 0
 	}
 	taken := s.random.Int64N(s.remaining) < s.wanted
-	if s.remaining--; taken {
+	s.remaining--
+	if taken {
 		s.wanted--
 	}
 	return taken

@@ -186,7 +186,7 @@ func unescapeKey(key rawbson.Value) rawbson.Value {
 	return rawbson.String(bytes.ReplaceAll(key.TextBytes(), []byte(fullWidthDot), []byte(".")))
 }
 
-// recordReferences adds the values of a document's linked fields to the ledger.
+// recordReferences adds the values of a document's linked fields to the join.
 // The detail of each is its link's number, and then the bits of its position.
 func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 	id := doc.Get("_id")
@@ -197,7 +197,7 @@ func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 	a.eachReference(c, doc, func(l *link, site *links.Site) {
 		if err == nil {
 			detail := l.number<<links.PositionBits | uint64(site.Position(sameID(site.Value, id)))
-			err = a.ledger.addReference(l.target, site.Value, holder, detail)
+			err = a.join.addReference(l.target, site.Value, holder, detail)
 		}
 	})
 	return err

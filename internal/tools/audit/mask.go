@@ -28,7 +28,7 @@ import (
 func (c *collection) isSensitive() bool { return c.holdsSecrets() || c.isPersonal() }
 
 // showIDs shows the first few ids.
-func (e examination) showIDs(ids []rawbson.Value) (shown []string) {
+func (e checker) showIDs(ids []rawbson.Value) (shown []string) {
 	for _, id := range ids[:min(len(ids), maxExamples)] {
 		shown = append(shown, e.auditor.show(e.collection, "_id", id, e.isSensitive()))
 	}

@@ -20,7 +20,9 @@ func everythingSaid(t *testing.T, d data, o Options) string {
 	r, err := Files(t.Context(), Input{Paths: []string{dir}}, o)
 	if err != nil {
 		fmt.Fprintln(&out, err)
-	} else if err := errors.Join(r.WriteText(&out, report.Terminal{}), r.WriteJSON(&out), r.WriteHTML(&out)); err != nil {
+		return out.String()
+	}
+	if err := errors.Join(r.WriteText(&out, report.Terminal{}), r.WriteJSON(&out), r.WriteHTML(&out)); err != nil {
 		t.Fatal(err)
 	}
 	return strings.ReplaceAll(out.String(), dir, "")
@@ -115,9 +117,9 @@ func TestWhatIsHarmlessIsShown(t *testing.T) {
 
 func TestMaskingLeavesAReadersOwnWords(t *testing.T) {
 	for cause, want := range map[string]string{
-		`want a time since 1970, got "ann@x.org" (at column 9)`: `want a time since 1970, got "***@*.***" (at column 9)`,
-		`want a UUID, got 4155552 (at character 18)`:            `want a UUID, got ******* (at character 18)`,
-		`c.jsonl:1234: want a value, got '}' (on line 1235)`:    `c.jsonl:1234: want a value, got '}' (on line 1235)`,
+		`want 1970 on, got "ann@x.org" (at column 9)`:        `want 1970 on, got "***@*.***" (at column 9)`,
+		`want a UUID, got 4155552 (at character 18)`:         `want a UUID, got ******* (at character 18)`,
+		`c.jsonl:1234: want a value, got '}' (on line 1235)`: `c.jsonl:1234: want a value, got '}' (on line 1235)`,
 	} {
 		if got := new(auditor).showMessage(cause); got != want {
 			t.Errorf("got %s, want %s", got, want)

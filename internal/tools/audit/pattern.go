@@ -29,7 +29,8 @@ func (c *collection) findPattern() pattern {
 	if len(values) == 0 {
 		return pattern{}
 	}
-	p := pattern{tally: tally{int64(c.sample.offered), values[:min(len(values), maxExamples)]}, cipher: c.cipherEvidence()}
+	examples := values[:min(len(values), maxExamples)]
+	p := pattern{tally: tally{int64(c.sample.offered), examples}, cipher: c.cipherEvidence()}
 	size := c.scaled(p.count)
 	texts := idTexts(values)
 	if numbers, ok := numbersIn(texts); ok {
@@ -58,12 +59,14 @@ func (c *collection) hasNaturalKeys(texts [][]byte) bool {
 			barCodes++
 		}
 		groups := bytes.Split(text, []byte("-"))
-		if len(groups) >= 3 && len(text) < 24 && slices.ContainsFunc(groups, func(g []byte) bool { return len(digitsOf(g)) == len(g) }) {
+		isNumber := func(group []byte) bool { return len(digitsOf(group)) == len(group) }
+		if len(groups) >= 3 && len(text) < 24 && slices.ContainsFunc(groups, isNumber) {
 			partNumbers++
 		}
 	}
 	natural := func(name string) bool {
-		return mentions(name, "zip", "postal", "postcode", "isbn", "sku", "serial", "tracking", "imei", "barcode", "partn")
+		return mentions(name, "zip", "postal", "postcode", "isbn", "sku", "serial", "tracking", "imei", "barcode",
+			"partn")
 	}
 	return barCodes == len(texts) || partNumbers == len(texts) || natural(c.name) ||
 		slices.ContainsFunc(c.topLevel.where(func(f *topLevelField) int64 { return f.sameValue }), natural)
@@ -101,7 +104,8 @@ func numbersIn(texts [][]byte) (numbers []float64, ok bool) {
 			prefix = nil
 		}
 		digits := text[len(prefix):]
-		if n, err := strconv.ParseFloat(string(digits), 64); err == nil && len(bytes.TrimLeft(digits, "-0")) <= longest {
+		n, err := strconv.ParseFloat(string(digits), 64)
+		if err == nil && len(bytes.TrimLeft(digits, "-0")) <= longest {
 			byPrefix[string(prefix)] = append(byPrefix[string(prefix)], n)
 		}
 	}
@@ -178,7 +182,8 @@ func judgeTexts(texts [][]byte) (bits float64, unordered bool) {
 		}
 		n := float64(len(texts))
 		entropy := math.Log2(n * (n - 1) / max(equalPairs, 1))
-		if varying++; varying == 1 {
+		varying++
+		if varying == 1 {
 			// An id that starts with a time varies little there.
 			unordered = entropy > 3 && (at == 0 || bytes.ContainsAny(texts[0][at-1:at], "_-:"))
 		}
@@ -198,7 +203,8 @@ func ofUsualLength(texts [][]byte) [][]byte {
 	for _, text := range texts {
 		byLength[len(text)] = append(byLength[len(text)], text)
 	}
-	usual := slices.MaxFunc(slices.Sorted(maps.Keys(byLength)), func(a, b int) int { return len(byLength[a]) - len(byLength[b]) })
+	lengths := slices.Sorted(maps.Keys(byLength))
+	usual := slices.MaxFunc(lengths, func(a, b int) int { return len(byLength[a]) - len(byLength[b]) })
 	near := len(byLength[usual-1]) + len(byLength[usual]) + len(byLength[usual+1])
 	if 2*len(byLength[usual]) < len(texts) || near*10 < len(texts)*9 {
 		return nil

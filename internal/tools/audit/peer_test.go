@@ -44,13 +44,15 @@ func TestPeerDuplicatesAcrossShards(t *testing.T) {
 
 	// Each shard holds 100 ids, and three of them are on both.
 	db := client.Database("shop")
-	insert(t, db.Collection("orders"), lines(200, func(i int) string { return fmt.Sprintf("{_id: %s, region: %d}", oid(i-i/100*3), i/100) }))
+	insert(t, db.Collection("orders"), lines(200,
+		func(i int) string { return fmt.Sprintf("{_id: %s, region: %d}", oid(i-i/100*3), i/100) }))
 	if err := db.CreateView(t.Context(), "recent", "orders", mongo.Pipeline{}); err != nil {
 		t.Fatal(err)
 	}
 	r := auditStore(t, db, Options{})
 	f := finding(t, r, "duplicate-id")
-	if brief(r) != "orders/duplicate-id=3" || f.Differing != 3 || !strings.Contains(fmt.Sprint(f.Evidence), "shard") || len(r.Notes) != 1 {
+	if brief(r) != "orders/duplicate-id=3" || f.Differing != 3 || !strings.Contains(fmt.Sprint(f.Evidence), "shard") ||
+		len(r.Notes) != 1 {
 		t.Errorf("got %+v", r)
 	}
 	if c := auditStore(t, db, Options{Sample: 50}).Collections[0]; c.Documents != 200 || c.Sampled != 50 {
@@ -77,7 +79,8 @@ func TestPeerLiveDatabase(t *testing.T) {
 	}
 	insert(t, db.Collection("users"), madeIDs(200, func(i int) string { return fmt.Sprintf(`"user%d"`, i) }))
 	insert(t, db.Collection("orders"), lines(20, func(i int) string {
-		return fmt.Sprintf(`{userId: "%s%d", by: {$ref: "users", $id: "user1"}}`, []string{"User", "user", "user"}[i%3], i*11)
+		return fmt.Sprintf(`{userId: "%s%d", by: {$ref: "users", $id: "user1"}}`, []string{"User", "user", "user"}[i%3],
+			i*11)
 	}))
 	const references = "userId>users=19/1 by>users=20/0"
 
@@ -91,7 +94,8 @@ func TestPeerLiveDatabase(t *testing.T) {
 			}
 		}))
 		r := auditStore(t, client.Database("shop"), Options{})
-		if brief(r) != "orders/broken-reference=1" || referencesOf(r, "orders") != references || r.Collections[1].Documents != 201 {
+		if brief(r) != "orders/broken-reference=1" || referencesOf(r, "orders") != references ||
+			r.Collections[1].Documents != 201 {
 			t.Errorf("got %+v", r)
 		}
 	})
@@ -102,9 +106,11 @@ func TestPeerLiveDatabase(t *testing.T) {
 	} {
 		var privileges []string
 		for pair := range slices.Chunk(strings.Fields(c.privileges), 2) {
-			privileges = append(privileges, fmt.Sprintf(`{resource: {db: "shop", collection: %q}, actions: [%q]}`, pair[0], pair[1]))
+			privileges = append(privileges,
+				fmt.Sprintf(`{resource: {db: "shop", collection: %q}, actions: [%q]}`, pair[0], pair[1]))
 		}
-		admin(t, root, fmt.Sprintf(`{createRole: %q, privileges: [%s], roles: []}`, user, strings.Join(privileges, ",")))
+		admin(t, root, fmt.Sprintf(`{createRole: %q, privileges: [%s], roles: []}`, user,
+			strings.Join(privileges, ",")))
 		admin(t, root, fmt.Sprintf(`{createUser: %q, pwd: "pw", roles: [%[1]q]}`, user))
 		r := auditStore(t, connect(as(user)).Database("shop"), Options{Collection: "orders"})
 		if got := referencesOf(r, "orders"); got != c.want {
@@ -114,7 +120,8 @@ func TestPeerLiveDatabase(t *testing.T) {
 }
 
 func TestPeerHostileIDsStayTextInABrowser(t *testing.T) {
-	hostile := []string{`<script>document.title='x'</script>`, `'><img src=x onerror=alert(1)>`, `</code></dd><h1>{{.}}&amp;`}
+	hostile := []string{`<script>document.title='x'</script>`, `'><img src=x onerror=alert(1)>`,
+		`</code></dd><h1>{{.}}&amp;`}
 	var docs string
 	for _, id := range hostile {
 		docs += ids(strconv.Quote(id), strconv.Quote(id))
@@ -127,8 +134,10 @@ func TestPeerHostileIDsStayTextInABrowser(t *testing.T) {
 	}))
 	defer server.Close()
 
-	flags := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(peer.Program(t, "chromium")), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	flags := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(peer.Program(t, "chromium")),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.WSURLReadTimeout(time.Minute))
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()

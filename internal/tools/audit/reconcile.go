@@ -74,7 +74,7 @@ func (c *copies) add(d *duplicates, id rawbson.Value, hash uint64) {
 	}
 }
 
-// A group follows the ledger's entries that loosely match each other.
+// A group follows the join's entries that loosely match each other.
 type group struct {
 	key    []byte
 	ids    []spelling // the different ids among them
@@ -91,14 +91,14 @@ type spelling struct {
 // maxSpellings bounds the spellings of one id that references are compared with.
 const maxSpellings = 1024
 
-// reconcile reads the ledger, counting duplicates and following references.
+// reconcile reads the join, counting duplicates and following references.
 func (a *auditor) reconcile(ctx context.Context) error {
 	const batch = 1 << 14
-	bar := a.Progress.Documents("comparing ids", a.ledger.entries)
+	bar := a.Progress.Documents("comparing ids", a.join.entries)
 	defer bar.Clear()
 	var g group
 	for n := 1; ; n++ {
-		e, ok, err := a.ledger.next()
+		e, ok, err := a.join.next()
 		if !ok {
 			return err
 		}

@@ -37,7 +37,7 @@ func (c *collection) joinVariants() {
 	c.references = joined
 }
 
-func (e examination) reference(l *link) report.Reference {
+func (e checker) reference(l *link) report.Reference {
 	a, f := e.auditor, l.field
 	r := report.Reference{
 		Field: a.showPath(l.from, f.path), Keys: f.form == links.MapKey, Target: l.target.name,
@@ -54,9 +54,12 @@ func (e examination) reference(l *link) report.Reference {
 	return r
 }
 
-func (e examination) brokenReferences() (findings []report.Finding) {
+func (e checker) brokenReferences() (findings []report.Finding) {
 	for _, l := range e.references {
 		r := e.reference(l)
+		if r.WrongType+r.Dangling == 0 {
+			continue
+		}
 		f := report.Finding{
 			Count: r.WrongType + r.Dangling, Reference: &r, Evidence: []string{r.Counts()},
 			Advice: "Restore the missing documents, or remove the references to them.",
@@ -65,15 +68,16 @@ func (e examination) brokenReferences() (findings []report.Finding) {
 		if r.WrongType > 0 {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, "+
 				"so queries and $lookup miss it", l.wrongType.examples[0].Type, l.idType))
-			f.Advice = examination{collection: l.target, auditor: e.auditor}.adviceOnWrongType(l)
+			f.Advice = checker{collection: l.target, auditor: e.auditor}.adviceOnWrongType(l)
 		}
-		f.Examples = append(e.showReferences(l, l.wrongType, "wrong type"), e.showReferences(l, l.dangling, "dangling")...)
-		findings = append(findings, findingIf(f)...)
+		f.Examples = e.showReferences(l, l.wrongType, "wrong type")
+		f.Examples = append(f.Examples, e.showReferences(l, l.dangling, "dangling")...)
+		findings = append(findings, f)
 	}
 	return findings
 }
 
-func (e examination) showReferences(l *link, values tally, fault string) (shown []string) {
+func (e checker) showReferences(l *link, values tally, fault string) (shown []string) {
 	const most = 2
 	for _, v := range values.examples[:min(most, len(values.examples))] {
 		shown = append(shown, e.auditor.show(l.from, l.field.path, v, l.target.isSensitive())+" ("+fault+")")
@@ -82,7 +86,7 @@ func (e examination) showReferences(l *link, values tally, fault string) (shown 
 }
 
 // adviceOnWrongType adds a rekey of the link's target, if there is one that repairs its references.
-func (e examination) adviceOnWrongType(l *link) string {
+func (e checker) adviceOnWrongType(l *link) string {
 	const advice = "Give the references the type of the ids. Dangling ones need their documents restored, or removing."
 	switch uniform := e.count(l.idType) == e.ids(); {
 	case l.idType == rawbson.TypeObjectID, l.wrongType.examples[0].Type == rawbson.TypeObjectID,

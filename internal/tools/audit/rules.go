@@ -15,30 +15,30 @@ import (
 type rule struct {
 	name     string
 	severity report.Severity
-	examine  func(examination) []report.Finding
+	check    func(checker) []report.Finding
 }
 
 // rules is in the order of the report: the most severe first.
 var rules = [...]rule{
-	{"personal-id", report.High, examination.personalIDs},
-	{"duplicate-id", report.High, examination.duplicateIDs},
-	{"invalid-id", report.High, examination.invalidIDs},
-	{"guessable-id", report.High, examination.guessableIDs},
-	{"encrypted-id", report.Medium, examination.encryptedIDs},
-	{"near-duplicate", report.Medium, examination.nearDuplicateIDs},
-	{"collision-risk", report.Medium, examination.collisionRisk},
-	{"placeholder-id", report.Medium, examination.placeholderIDs},
-	{"mixed-types", report.Medium, examination.mixedTypes},
-	{"stringified-id", report.Medium, examination.stringifiedIDs},
-	{"suspect-objectid", report.Medium, examination.suspectObjectIDs},
-	{"broken-reference", report.Medium, examination.brokenReferences},
-	{"id-cost", report.Low, examination.costs},
+	{"personal-id", report.High, checker.personalIDs},
+	{"duplicate-id", report.High, checker.duplicateIDs},
+	{"invalid-id", report.High, checker.invalidIDs},
+	{"guessable-id", report.High, checker.guessableIDs},
+	{"encrypted-id", report.Medium, checker.encryptedIDs},
+	{"near-duplicate", report.Medium, checker.nearDuplicateIDs},
+	{"collision-risk", report.Medium, checker.collisionRisk},
+	{"placeholder-id", report.Medium, checker.placeholderIDs},
+	{"mixed-types", report.Medium, checker.mixedTypes},
+	{"stringified-id", report.Medium, checker.stringifiedIDs},
+	{"suspect-objectid", report.Medium, checker.suspectObjectIDs},
+	{"broken-reference", report.Medium, checker.brokenReferences},
+	{"id-cost", report.Low, checker.costs},
 }
 
-// RuleNames returns the names of the rules that have a severity.
-func RuleNames(severity report.Severity) (names []string) {
+// RuleNames returns the names of the rules that have one of the severities, or of all rules if none is given.
+func RuleNames(severities ...report.Severity) (names []string) {
 	for _, r := range rules {
-		if r.severity == severity {
+		if len(severities) == 0 || slices.Contains(severities, r.severity) {
 			names = append(names, r.name)
 		}
 	}
@@ -51,8 +51,7 @@ type Ignore struct{ rule, collection string }
 // ParseIgnore reads RULE or RULE:COLLECTION. The collection may have its database before it.
 func ParseIgnore(text string) (Ignore, error) {
 	name, collection, scoped := strings.Cut(text, ":")
-	if !slices.ContainsFunc(rules[:], func(r rule) bool { return r.name == name }) {
-		all := slices.Concat(RuleNames(report.High), RuleNames(report.Medium), RuleNames(report.Low))
+	if all := RuleNames(); !slices.Contains(all, name) {
 		return Ignore{}, fmt.Errorf("there is no rule %q; the rules are %s", name, strings.Join(all, ", "))
 	}
 	if scoped && collection == "" {
@@ -65,14 +64,14 @@ func (i Ignore) covers(rule string, c *collection) bool {
 	return i.rule == rule && (i.collection == "" || i.collection == c.name || i.collection == c.database+"."+c.name)
 }
 
-// An examination is a collection that has been read, before the rules.
-type examination struct {
+// A checker applies the rules to a collection that has been read.
+type checker struct {
 	*collection
 	auditor *auditor
 }
 
 // some words a count of ids as the subject of a sentence: "3 of 60 ids are".
-func (e examination) some(n int64) string {
+func (e checker) some(n int64) string {
 	switch {
 	case n == 1 && e.ids() == 1:
 		return "the only id is"
@@ -84,10 +83,12 @@ func (e examination) some(n int64) string {
 	return humanize.Comma(n) + " of " + console.Count(e.ids(), "id") + " are"
 }
 
-// findingIf returns the finding, unless it counts nothing.
-func findingIf(f report.Finding) []report.Finding {
-	if f.Count == 0 {
+// finding returns the finding that some ids are what predicate says, or nothing if there are none.
+func (e checker) finding(ids tally, predicate, advice string, evidence ...string) []report.Finding {
+	if ids.count == 0 {
 		return nil
 	}
-	return []report.Finding{f}
+	summary, examples := e.some(ids.count)+" "+predicate, e.showIDs(ids.examples)
+	return []report.Finding{{Count: ids.count, Summary: summary, Evidence: evidence, Examples: examples,
+		Advice: advice}}
 }

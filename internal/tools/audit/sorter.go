@@ -7,7 +7,7 @@ import (
 )
 
 // A backgroundSorter is an extsort.Sorter that sorts and spills on a goroutine
-// of its own, while its owner reads on.
+// of its own, while its owner reads on. With two cores, that hides most of the sort's time.
 type backgroundSorter struct {
 	sorter *extsort.Sorter
 	batch  []byte // pairs, each half behind its length
@@ -44,7 +44,8 @@ func (s *backgroundSorter) work(batches <-chan []byte) {
 			var key, value []byte
 			key, rest = cut(rest)
 			value, rest = cut(rest)
-			if s.err = s.sorter.Add(key, value); s.err != nil {
+			s.err = s.sorter.Add(key, value)
+			if s.err != nil {
 				return
 			}
 		}
@@ -87,7 +88,8 @@ func (s *backgroundSorter) stop() {
 
 // next returns the next pair in order. The first call ends adding.
 func (s *backgroundSorter) next() (key, value []byte, ok bool, err error) {
-	if s.stop(); s.err != nil {
+	s.stop()
+	if s.err != nil {
 		return nil, nil, false, s.err
 	}
 	return s.sorter.Next()

@@ -24,10 +24,12 @@ type topLevelField struct {
 
 func (s *topLevelFields) observe(id rawbson.Value, doc rawbson.Doc) {
 	const allOfFirst, thenOneIn, maxFields, secretBytes = 1000, 61, 200, 16
-	if s.seen++; s.seen > allOfFirst && s.seen%thenOneIn != 0 {
+	s.seen++
+	if s.seen > allOfFirst && s.seen%thenOneIn != 0 {
 		return
 	}
-	if s.compared++; s.fields == nil {
+	s.compared++
+	if s.fields == nil {
 		s.fields = map[string]*topLevelField{}
 	}
 	for name, v := range doc.All() {

@@ -10,52 +10,53 @@ import (
 
 // The rules about ids that are, or may become, the same.
 
-func (e examination) duplicateIDs() []report.Finding {
+func (e checker) duplicateIDs() []report.Finding {
 	d := e.duplicates
-	f := report.Finding{
-		Count: d.surplus, Copies: &d.Copies, Examples: e.showIDs(d.ids.examples),
-		Summary: e.some(d.surplus) + " a repeat of another",
-		Advice:  "An import keeps one document for each id. Delete the extra copies, and give documents that differ ids of their own.",
-	}
+	advice := "An import keeps one document for each id. " +
+		"Delete the extra copies, and give documents that differ ids of their own."
+	var evidence []string
 	if d.Differing > 0 {
-		f.Evidence = append(f.Evidence, "the documents differ for "+console.Count(d.Differing, "id"))
+		evidence = append(evidence, "the documents differ for "+console.Count(d.Differing, "id"))
 	}
 	if d.Identical > 0 {
-		f.Evidence = append(f.Evidence, "the documents are identical for "+console.Count(d.Identical, "id"))
+		evidence = append(evidence, "the documents are identical for "+console.Count(d.Identical, "id"))
 	}
 	if e.file == "" {
-		f.Evidence = append(f.Evidence, "MongoDB enforces a unique _id only within each shard, unless _id is the shard key")
-		f.Advice = "A chunk that holds one of them cannot move to the shard of the other. " +
+		evidence = append(evidence, "MongoDB enforces a unique _id only within each shard, unless _id is the shard key")
+		advice = "A chunk that holds one of them cannot move to the shard of the other. " +
 			"Find each with its shard key, and delete it or insert it again under a new id."
 	}
-	return findingIf(f)
+	findings := e.finding(tally{d.surplus, d.ids.examples}, "a repeat of another", advice, evidence...)
+	if findings != nil {
+		findings[0].Copies = &d.Copies
+	}
+	return findings
 }
 
-func (e examination) nearDuplicateIDs() []report.Finding {
+func (e checker) nearDuplicateIDs() []report.Finding {
 	near := e.nearDuplicates
-	f := report.Finding{
-		Count: near.count, Summary: e.some(near.count) + " nearly the same as another",
-		Advice: "MongoDB takes them for different ids, though they may name one thing. Merge those that do, and normalise ids before writing them.",
-	}
+	var evidence []string
 	for i, n := range near.by {
-		if n > 0 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("a difference of %s tells %s apart", differences[i], console.Count(n, "pair")))
+		if pairs := console.Count(n, "pair"); n > 0 {
+			evidence = append(evidence, fmt.Sprintf("a difference of %s tells %s apart", differences[i], pairs))
 		}
 	}
+	const advice = "MongoDB takes them for different ids, though they may name one thing. " +
+		"Merge those that do, and normalise ids before writing them."
+	findings := e.finding(tally{count: near.count}, "nearly the same as another", advice, evidence...)
 	for _, pair := range near.pairs {
-		shown := e.showIDs(pair[:])
-		f.Examples = append(f.Examples, shown[0]+" and "+shown[1])
+		findings[0].Examples = append(findings[0].Examples, console.List(e.showIDs(pair[:])))
 	}
-	return findingIf(f)
+	return findings
 }
 
 // collisionRisk complains if the risk passes the limit before the collection has grown a hundredfold.
-func (e examination) collisionRisk() []report.Finding {
+func (e checker) collisionRisk() []report.Finding {
 	r := e.risk(e.auditor.MaxRisk)
 	if r == nil || r.At100x <= r.MaxRisk {
 		return nil
 	}
-	return findingIf(report.Finding{
+	return e.withRekey([]report.Finding{{
 		Count: e.pattern.count, Risk: r, Estimated: true, Examples: e.showIDs(e.pattern.examples),
 		Summary: fmt.Sprintf("the ids have only about %.0f random bits", r.Bits),
 		Evidence: []string{
@@ -63,8 +64,8 @@ func (e examination) collisionRisk() []report.Finding {
 				report.Percent(r.Now), report.Percent(r.At10x), report.Percent(r.At100x)),
 			fmt.Sprintf("it passes the accepted %s at %s", report.Percent(r.MaxRisk), r.Size()),
 		},
-		Advice: e.rekey("Draw again when an insert meets a duplicate key, and never upsert by a new id; or use longer ids."),
-	})
+		Advice: "Draw again when an insert meets a duplicate key, and never upsert by a new id; or use longer ids.",
+	}})
 }
 
 // risk returns the birthday figures for random ids, or nil for any others.

@@ -34,7 +34,8 @@ func readFile(t *testing.T, path string) string {
 	data, err := os.ReadFile(path)
 	if err == nil && strings.HasSuffix(path, ".gz") {
 		var r io.Reader
-		if r, err = gzip.NewReader(bytes.NewReader(data)); err == nil {
+		r, err = gzip.NewReader(bytes.NewReader(data))
+		if err == nil {
 			data, err = io.ReadAll(r)
 		}
 	}

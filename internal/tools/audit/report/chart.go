@@ -73,7 +73,9 @@ func (c Collection) typeChart() (types chart) {
 	for name, count := range c.Types {
 		types = append(types, bar{name, count})
 	}
-	slices.SortFunc(types, func(a, b bar) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Label, b.Label)) })
+	slices.SortFunc(types, func(a, b bar) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Label, b.Label))
+	})
 	return types
 }
 

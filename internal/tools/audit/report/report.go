@@ -127,12 +127,7 @@ func (r *Report) Count(s Severity) (n int) {
 
 // Reaches reports whether there is a finding at or above a severity.
 func (r *Report) Reaches(least Severity) bool {
-	for s := least; s <= High; s++ {
-		if r.Count(s) > 0 {
-			return true
-		}
-	}
-	return false
+	return r.Count(least) > 0 || least < High && r.Reaches(least+1)
 }
 
 // WriteJSON writes the report as one JSON object.

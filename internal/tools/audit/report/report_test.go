@@ -8,7 +8,8 @@ import (
 func hostileReport(text string) *Report {
 	return &Report{Source: text, Notes: []string{text}, Collections: []Collection{{
 		Name: text, File: text, Notes: []string{text}, References: []Reference{{Field: text, Target: text}},
-		Findings: []Finding{{Summary: text, Evidence: []string{text}, Examples: []string{text}, Advice: text + "\n" + text}},
+		Findings: []Finding{{Summary: text, Evidence: []string{text}, Examples: []string{text},
+			Advice: text + "\n" + text}},
 	}}}
 }
 
@@ -34,7 +35,8 @@ func TestHTMLEscapes(t *testing.T) {
 
 func TestProseWrapsAndCommandsDoNot(t *testing.T) {
 	command := "dozen" + strings.Repeat(" word", 20)
-	r := Report{Collections: []Collection{{Findings: []Finding{{Advice: strings.Repeat("some advice ", 20) + "\n" + command}}}}}
+	advice := strings.Repeat("some advice ", 20) + "\n" + command
+	r := Report{Collections: []Collection{{Findings: []Finding{{Advice: advice}}}}}
 	var out strings.Builder
 	if err := r.WriteText(&out, Terminal{Width: 50}); err != nil {
 		t.Fatal(err)
@@ -47,7 +49,8 @@ func TestProseWrapsAndCommandsDoNot(t *testing.T) {
 }
 
 func TestPercent(t *testing.T) {
-	for p, want := range map[float64]string{0.00009: "0.009%", 0.2534: "25%", 1: "over 99%", 1e-30: "under 0.0000001%", 1.26e-7: "0.000013%"} {
+	for p, want := range map[float64]string{0.00009: "0.009%", 0.2534: "25%", 1: "over 99%", 1e-30: "under 0.0000001%",
+		1.26e-7: "0.000013%"} {
 		if got := Percent(p); got != want {
 			t.Errorf("Percent(%v) = %q, want %q", p, got, want)
 		}

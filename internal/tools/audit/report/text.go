@@ -37,7 +37,8 @@ func (r *Report) WriteText(w io.Writer, terminal Terminal) error {
 	for _, c := range r.Collections {
 		t.collection(c)
 	}
-	fmt.Fprintln(t, t.paint(bold, fmt.Sprintf("%s: %d high, %d medium, %d low", r.totals(), r.Count(High), r.Count(Medium), r.Count(Low))))
+	totals := fmt.Sprintf("%s: %d high, %d medium, %d low", r.totals(), r.Count(High), r.Count(Medium), r.Count(Low))
+	fmt.Fprintln(t, t.paint(bold, totals))
 	for _, note := range r.footnotes() {
 		t.prose("", 0, note)
 	}

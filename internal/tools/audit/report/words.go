@@ -13,7 +13,8 @@ import (
 )
 
 // caveat ends every report that a person reads.
-const caveat = "A clean report is no proof of compliance: the audit reads ids and the references to them, and can miss things."
+const caveat = "A clean report is no proof of compliance: " +
+	"the audit reads ids and the references to them, and can miss things."
 
 // Percent writes a probability to two significant digits.
 func Percent(p float64) string {
@@ -36,7 +37,8 @@ func (r *Risk) Size() string {
 }
 
 func (r *Risk) line() string {
-	return fmt.Sprintf("about %.0f random bits; the chance of a repeat passes %s at %s", r.Bits, Percent(r.MaxRisk), r.Size())
+	return fmt.Sprintf("about %.0f random bits; the chance of a repeat passes %s at %s",
+		r.Bits, Percent(r.MaxRisk), r.Size())
 }
 
 // Place writes where a reference is.
@@ -56,7 +58,8 @@ func (r Reference) Place() string {
 
 // Counts writes how a reference's values divide.
 func (r Reference) Counts() string {
-	return fmt.Sprintf("%s good, %s of the wrong type, %s dangling", humanize.Comma(r.Good), humanize.Comma(r.WrongType), humanize.Comma(r.Dangling))
+	return fmt.Sprintf("%s good, %s of the wrong type, %s dangling",
+		humanize.Comma(r.Good), humanize.Comma(r.WrongType), humanize.Comma(r.Dangling))
 }
 
 func (c Collection) title() string {

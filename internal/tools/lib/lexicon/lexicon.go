@@ -12,7 +12,8 @@ import (
 // Fold returns s in lower case without accents or apostrophes.
 func Fold(s string) string {
 	plain := strings.Map(func(r rune) rune {
-		switch r = unicode.ToLower(r); {
+		r = unicode.ToLower(r)
+		switch {
 		case r == '\'', r == '’', 0x300 <= r && r <= 0x36f:
 			return -1
 		case r == 'ł':

@@ -13,7 +13,7 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
-// A ledger sorts ids and references so that those that are equal, or nearly, meet.
+// A mergeJoin sorts ids and references so that those that are equal, or nearly, meet.
 //
 //	key    collection (4), loose key | role (1), exact key unless it is the loose key
 //	value  length of the key up to the bar (4), detail (8), type (1), data
@@ -22,7 +22,7 @@ import (
 // and whether the whole is an ObjectId, UUID or integer spelled as text. An id's
 // detail is a hash of its document. Before the type of a reference comes the id
 // of the document that holds it: length (4), type (1), data.
-type ledger struct {
+type mergeJoin struct {
 	sorter  *backgroundSorter
 	entries int64
 	seed    maphash.Seed
@@ -68,16 +68,18 @@ func (c *collection) keyOf(v rawbson.Value) string {
 	return string(c.equality.collation.AppendKey(nil, v))
 }
 
-func newLedger() *ledger { return &ledger{sorter: newBackgroundSorter(), seed: maphash.MakeSeed()} }
+func newMergeJoin() *mergeJoin {
+	return &mergeJoin{sorter: newBackgroundSorter(), seed: maphash.MakeSeed()}
+}
 
 const collectionBytes = 4
 
-// addID enters an id, and returns its [ledger.hash].
-func (l *ledger) addID(c *collection, id rawbson.Value, doc rawbson.Doc) (hash uint64, err error) {
-	l.setGroup(c.number, c.equality, id)
-	hash = maphash.Bytes(l.seed, l.key[collectionBytes:])
-	l.startEntry(c, roleID, id, maphash.Bytes(l.seed, withoutID(doc)))
-	return hash, l.endEntry(id)
+// addID enters an id, and returns its [mergeJoin.hash].
+func (j *mergeJoin) addID(c *collection, id rawbson.Value, doc rawbson.Doc) (hash uint64, err error) {
+	j.setGroup(c.number, c.equality, id)
+	hash = maphash.Bytes(j.seed, j.key[collectionBytes:])
+	j.startEntry(c, roleID, id, maphash.Bytes(j.seed, withoutID(doc)))
+	return hash, j.endEntry(id)
 }
 
 // withoutID returns the bytes of a document after its id. Equal ids may be spelled differently, as 1 and 1.0 are.
@@ -89,30 +91,30 @@ func withoutID(doc rawbson.Doc) []byte {
 }
 
 // addReference enters a reference. Its holder may be missing.
-func (l *ledger) addReference(target *collection, v, holder rawbson.Value, detail uint64) error {
-	l.setGroup(target.number, target.equality, v)
-	l.startEntry(target, roleReference, v, detail)
-	l.value = binary.LittleEndian.AppendUint32(l.value, uint32(len(holder.Data)))
-	l.value = append(append(l.value, byte(holder.Type)), holder.Data...)
-	return l.endEntry(v)
+func (j *mergeJoin) addReference(target *collection, v, holder rawbson.Value, detail uint64) error {
+	j.setGroup(target.number, target.equality, v)
+	j.startEntry(target, roleReference, v, detail)
+	j.value = binary.LittleEndian.AppendUint32(j.value, uint32(len(holder.Data)))
+	j.value = append(append(j.value, byte(holder.Type)), holder.Data...)
+	return j.endEntry(v)
 }
 
 // hash returns a hash that values share if they loosely match.
-func (l *ledger) hash(e *equality, v rawbson.Value) uint64 {
-	l.setGroup(0, e, v)
-	return maphash.Bytes(l.seed, l.key[collectionBytes:])
+func (j *mergeJoin) hash(e *equality, v rawbson.Value) uint64 {
+	j.setGroup(0, e, v)
+	return maphash.Bytes(j.seed, j.key[collectionBytes:])
 }
 
-func (l *ledger) setGroup(collection uint32, e *equality, v rawbson.Value) {
+func (j *mergeJoin) setGroup(collection uint32, e *equality, v rawbson.Value) {
 	if v.IsText() && !isObjectIDCall(v.TextBytes()) || v.Type == rawbson.TypeDocument {
-		l.folded = links.AppendMapped(l.folded[:0], v, e.appendFolded)
-		v.Data = l.folded
+		j.folded = links.AppendMapped(j.folded[:0], v, e.appendFolded)
+		v.Data = j.folded
 	}
-	l.key = binary.BigEndian.AppendUint32(l.key[:0], collection)
-	l.key = links.AppendKey(l.key, v)
+	j.key = binary.BigEndian.AppendUint32(j.key[:0], collection)
+	j.key = links.AppendKey(j.key, v)
 	// Text that spells an ObjectId, a UUID or an integer keeps the key of that.
-	if e.collation != nil && bytes.Equal(l.key[collectionBytes:], sortkey.Append(nil, v)) {
-		l.key = e.collation.AppendKey(l.key[:collectionBytes], v)
+	if e.collation != nil && bytes.Equal(j.key[collectionBytes:], sortkey.Append(nil, v)) {
+		j.key = e.collation.AppendKey(j.key[:collectionBytes], v)
 	}
 }
 
@@ -126,27 +128,27 @@ func isObjectIDCall(text []byte) bool {
 }
 
 // startEntry begins the entry of the value whose group was just set.
-func (l *ledger) startEntry(c *collection, r role, v rawbson.Value, detail uint64) {
-	group := len(l.key)
-	l.key = append(l.key, byte(r))
+func (j *mergeJoin) startEntry(c *collection, r role, v rawbson.Value, detail uint64) {
+	group := len(j.key)
+	j.key = append(j.key, byte(r))
 	if v.IsText() || v.Type == rawbson.TypeDocument {
-		l.key = c.equality.collation.AppendKey(l.key, v)
-		if bytes.Equal(l.key[collectionBytes:group], l.key[group+1:]) {
-			l.key = l.key[:group+1]
+		j.key = c.equality.collation.AppendKey(j.key, v)
+		if bytes.Equal(j.key[collectionBytes:group], j.key[group+1:]) {
+			j.key = j.key[:group+1]
 		}
 	}
-	l.value = binary.LittleEndian.AppendUint32(l.value[:0], uint32(group))
-	l.value = binary.LittleEndian.AppendUint64(l.value, detail)
+	j.value = binary.LittleEndian.AppendUint32(j.value[:0], uint32(group))
+	j.value = binary.LittleEndian.AppendUint64(j.value, detail)
 }
 
-func (l *ledger) endEntry(v rawbson.Value) error {
-	l.value = append(append(l.value, byte(v.Type)), v.Data...)
-	l.entries++
-	return l.sorter.add(l.key, l.value)
+func (j *mergeJoin) endEntry(v rawbson.Value) error {
+	j.value = append(append(j.value, byte(v.Type)), v.Data...)
+	j.entries++
+	return j.sorter.add(j.key, j.value)
 }
 
-func (l *ledger) next() (e entry, ok bool, err error) {
-	key, value, ok, err := l.sorter.next()
+func (j *mergeJoin) next() (e entry, ok bool, err error) {
+	key, value, ok, err := j.sorter.next()
 	if !ok {
 		return entry{}, false, err
 	}
