@@ -29,7 +29,7 @@ func (a *args) checkValidation() {
 }
 
 // collectionOptions returns the options of create that a collection keeps. They are meant for
-// MongoDB's storage engines and have no effect here, but they come back out in a dump.
+// MongoDB's storage engines and validators and have no effect here, but they come back out in a dump.
 func (a *args) collectionOptions() rawbson.Doc {
 	var b rawbson.Builder
 	if engines := a.doc("storageEngine"); !engines.IsEmpty() {
@@ -42,6 +42,18 @@ func (a *args) collectionOptions() rawbson.Doc {
 		b.Document("indexOptionDefaults", defaults.fields)
 	}
 	a.keep(defaults.err)
+	b.Value("validationLevel", a.get("validationLevel"))
+	b.Value("validationAction", a.get("validationAction"))
+	return b.Doc()
+}
+
+// modifiedOptions returns the options of a collection after a collMod, which sets both validation options at once.
+func (a *args) modifiedOptions(old rawbson.Doc) rawbson.Doc {
+	var b rawbson.Builder
+	kept := args{fields: old}
+	b.Elements(pick(old, "storageEngine", "indexOptionDefaults"))
+	b.String("validationLevel", cmp.Or(a.text("validationLevel"), kept.text("validationLevel"), "strict"))
+	b.String("validationAction", cmp.Or(a.text("validationAction"), kept.text("validationAction"), "error"))
 	return b.Doc()
 }
 

@@ -216,15 +216,25 @@ func TestListsOnlyDatabasesWithCollections(t *testing.T) {
 	}
 }
 
-// mongod keeps these options though there is no validator, and answers NamespaceExists if they differ.
-func TestCreateKeepsNoValidationOptions(t *testing.T) {
+// The values are those of mongod 7.0.
+func TestValidationOptionsAreKept(t *testing.T) {
 	db := dozentest.New(t)
-	do(t, db, `{"create":"c","validationLevel":"off"}`)
-	do(t, db, `{"create":"c","validationLevel":"strict","validationAction":"warn"}`)
-	listed := do(t, db, `{"listCollections":1}`).Get("cursor").Doc().Get("firstBatch").Doc().First().Doc()
-	if kept := listed.Get("options"); !kept.Doc().IsEmpty() {
-		t.Errorf("got the options %s", kept)
+	for _, step := range []struct{ command, want string }{
+		{`{"create":"c","validationAction":"warn"}`, `{"validationAction":"warn"}`},
+		{`{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]}`, `{"validationAction":"warn"}`},
+		{
+			`{"collMod":"c","validationAction":"error","index":{"name":"a","hidden":true}}`,
+			`{"validationLevel":"strict","validationAction":"error"}`,
+		},
+		{`{"collMod":"c","validationLevel":"off"}`, `{"validationLevel":"off","validationAction":"error"}`},
+	} {
+		do(t, db, step.command)
+		listed := do(t, db, `{"listCollections":1}`).Get("cursor").Doc().Get("firstBatch").Doc().First().Doc()
+		if got := listed.Get("options"); !got.Identical(awkward.Value(step.want)) {
+			t.Errorf("after %s: got %s, want %s", step.command, got, step.want)
+		}
 	}
+	expectCode(t, db, `{"create":"c","validationLevel":"strict"}`, "", mongoerr.NamespaceExists)
 }
 
 func TestStorageOptionsAreKept(t *testing.T) {

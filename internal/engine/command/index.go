@@ -244,8 +244,15 @@ func collMod(c *call) error {
 	}
 	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
 		coll, err := existing(tx, ns)
-		if err != nil || which.Missing() {
+		if err != nil {
 			return err
+		}
+		if outer.has("validationLevel") || outer.has("validationAction") {
+			tx.SetOptions(coll, outer.modifiedOptions(coll.Options))
+			coll = tx.Collection(ns)
+		}
+		if which.Missing() {
+			return nil
 		}
 		ix, err := findIndex(coll, which)
 		if ix == nil {
