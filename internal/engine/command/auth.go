@@ -74,30 +74,30 @@ func saslStart(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.session.conversation = server.NewConversation()
+	c.conn.conversation = server.NewConversation()
 	return saslContinue(c)
 }
 
 func saslContinue(c *call) error {
-	s, a := c.session, c.args()
+	conn, a := c.conn, c.args()
 	a.require("payload")
 	payload := a.typed("payload", rawbson.TypeBinary)
-	if s.conversation == nil {
+	if conn.conversation == nil {
 		a.fail(mongoerr.ProtocolError, "No SASL session state found")
 	}
 	if a.err != nil {
 		return a.err
 	}
 	_, message := payload.Binary()
-	answer, err := s.conversation.Step(string(message))
-	done := s.conversation.Done()
-	if err != nil || done && !s.conversation.Valid() {
-		s.conversation = nil
-		c.log.Warn("authentication failed", "client", s.client.Address)
+	answer, err := conn.conversation.Step(string(message))
+	done := conn.conversation.Done()
+	if err != nil || done && !conn.conversation.Valid() {
+		conn.conversation = nil
+		c.log.Warn("authentication failed", "client", conn.client.Address)
 		return mongoerr.New(mongoerr.AuthenticationFailed, "Authentication failed.")
 	}
 	if done {
-		s.user, s.conversation = s.conversation.Username(), nil
+		conn.user, conn.conversation = conn.conversation.Username(), nil
 	}
 	c.reply.Int32("conversationId", 1)
 	c.reply.Bool("done", done)
@@ -106,14 +106,14 @@ func saslContinue(c *call) error {
 }
 
 func logout(c *call) error {
-	c.session.user = ""
+	c.conn.user = ""
 	return nil
 }
 
 func connectionStatus(c *call) error {
 	a := c.args()
 	var users, roles []rawbson.Value
-	if name := c.session.user; name != "" {
+	if name := c.conn.user; name != "" {
 		users, roles = []rawbson.Value{inAdmin("user", name)}, []rawbson.Value{inAdmin("role", "root")}
 	}
 	c.reply.StartDoc("authInfo")

@@ -18,13 +18,13 @@ import (
 type call struct {
 	*Executor
 	Request
-	session *Session
-	name    string
-	op      int32
-	began   time.Time
-	ctx     context.Context
-	check   interrupt.Checker
-	reply   rawbson.Builder
+	conn  *Connection
+	name  string
+	op    int32
+	began time.Time
+	ctx   context.Context
+	check interrupt.Checker
+	reply rawbson.Builder
 
 	timeLimit time.Duration // 0 for none
 	durable   bool          // the write concern waits for the disk
@@ -34,7 +34,7 @@ func (c *call) identify() (*command, error) {
 	name := c.Body.First().Name
 	cmd, known := commands()[string(name)]
 	switch {
-	case !c.session.Admitted() && (!known || !cmd.handshake):
+	case !c.conn.Admitted() && (!known || !cmd.handshake):
 		return nil, mongoerr.New(mongoerr.Unauthorized, "Command %s requires authentication", name)
 	case !known:
 		return nil, refuseCommand(string(name))

@@ -166,7 +166,7 @@ func getMore(c *call) error {
 	if size == 0 {
 		size = unlimited
 	}
-	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name}, c.session.cancel)
+	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name}, c.conn.cancel)
 	if err != nil {
 		return err
 	}

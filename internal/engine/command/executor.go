@@ -23,7 +23,7 @@ const (
 // maxMembers is the size of the largest replica set, which bounds a write concern and a commit quorum.
 const maxMembers = 50
 
-// An Executor runs the commands of all sessions, and the store's housekeeping.
+// An Executor runs the commands of all connections, and the store's housekeeping.
 type Executor struct {
 	store   *storage.Store
 	log     *slog.Logger
@@ -33,22 +33,22 @@ type Executor struct {
 	expiry  expirySettings
 	clock   update.Clock
 
-	mu          sync.Mutex
-	sessions    map[*Session]struct{}
-	lastSession int32
-	lastOp      atomic.Int32
-	counters    [counterKinds]atomic.Int64
+	mu             sync.Mutex
+	connections    map[*Connection]struct{}
+	lastConnection int32
+	lastOp         atomic.Int32
+	counters       [counterKinds]atomic.Int64
 
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
 
-// New starts an executor. If users is not nil, untrusted sessions must authenticate.
+// New starts an executor. If users is not nil, untrusted connections must authenticate.
 func New(store *storage.Store, users *Users, log *slog.Logger) *Executor {
 	ctx, stop := context.WithCancel(context.Background())
 	e := &Executor{
 		store: store, log: log, users: users, started: time.Now(),
-		sessions: map[*Session]struct{}{}, stop: stop, stopped: make(chan struct{}),
+		connections: map[*Connection]struct{}{}, stop: stop, stopped: make(chan struct{}),
 		cursors: cursorTable{open: map[int64]*cursor{}, maxMemory: maxCursorMemory},
 	}
 	e.expiry.seconds.Store(defaultExpirySeconds)

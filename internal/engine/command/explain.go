@@ -21,7 +21,7 @@ func explain(c *call) error {
 	if a.err != nil {
 		return a.err
 	}
-	c.session.replaceBody(c, body)
+	c.conn.replaceBody(c, body)
 	cmd, err := c.identify()
 	if err == nil {
 		err = c.parseCommon(cmd)

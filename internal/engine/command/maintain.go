@@ -84,7 +84,7 @@ func backup(c *call) error {
 	switch {
 	case a.err != nil:
 		return a.err
-	case !c.session.client.Local:
+	case !c.conn.client.Local:
 		return mongoerr.New(mongoerr.Unauthorized, "%s may only be run from the machine that holds the store", c.name)
 	case !filepath.IsAbs(dir):
 		return mongoerr.New(mongoerr.BadValue, "%s needs an absolute path, got %s", c.name, rawbson.String(dir))

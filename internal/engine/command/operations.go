@@ -13,10 +13,10 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
-func (e *Executor) allSessions() []*Session {
+func (e *Executor) allConnections() []*Connection {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(e.sessions), func(a, b *Session) int { return cmp.Compare(a.id, b.id) })
+	return slices.SortedFunc(maps.Keys(e.connections), func(a, b *Connection) int { return cmp.Compare(a.id, b.id) })
 }
 
 // currentOp lists the running commands. The request's other fields are a filter on them.
@@ -46,8 +46,8 @@ func currentOp(c *call) error {
 }
 
 func (e *Executor) operations() (ops []rawbson.Value) {
-	for _, s := range e.allSessions() {
-		if op := s.describeOperation(); op != nil {
+	for _, conn := range e.allConnections() {
+		if op := conn.describeOperation(); op != nil {
 			ops = append(ops, rawbson.Document(op))
 		}
 	}
@@ -76,12 +76,12 @@ func (c *call) expandCurrentOp(a *args, pipeline rawbson.Doc) rawbson.Doc {
 	return rawbson.ArrayOf(stages...).Doc()
 }
 
-// describeOperation returns nil if the session is idle.
-func (s *Session) describeOperation() rawbson.Doc {
+// describeOperation returns nil if the connection is idle.
+func (conn *Connection) describeOperation() rawbson.Doc {
 	const room = 4 << 10 // The fields of the command that do not fit are left out.
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := s.running
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	c := conn.running
 	if c == nil {
 		return nil
 	}
@@ -91,10 +91,10 @@ func (s *Session) describeOperation() rawbson.Doc {
 	}
 	var b rawbson.Builder
 	b.String("type", "op")
-	b.Int32("connectionId", s.id)
-	b.String("client", s.client.Address)
-	if s.appName != "" {
-		b.String("appName", s.appName)
+	b.Int32("connectionId", conn.id)
+	b.String("client", conn.client.Address)
+	if conn.appName != "" {
+		b.String("appName", conn.appName)
 	}
 	b.Bool("active", true)
 	b.Int32("opid", c.op)
@@ -119,12 +119,12 @@ func killOp(c *call) error {
 	if a.err != nil {
 		return a.err
 	}
-	for _, s := range c.allSessions() {
-		s.mu.Lock()
-		if s.running != nil && int64(s.running.op) == op {
-			s.cancel()
+	for _, conn := range c.allConnections() {
+		conn.mu.Lock()
+		if conn.running != nil && int64(conn.running.op) == op {
+			conn.cancel()
 		}
-		s.mu.Unlock()
+		conn.mu.Unlock()
 	}
 	c.reply.String("info", "attempting to kill op")
 	return nil

@@ -53,7 +53,7 @@ func hello(c *call) error {
 	b.Int32("maxWriteBatchSize", maxWriteBatch)
 	b.Date("localTime", c.began.UnixMilli())
 	b.Int32("logicalSessionTimeoutMinutes", 30)
-	b.Int32("connectionId", c.session.id)
+	b.Int32("connectionId", c.conn.id)
 	b.Int32("minWireVersion", 0)
 	b.Int32("maxWireVersion", wireVersion)
 	b.Bool("readOnly", false)
@@ -63,9 +63,9 @@ func hello(c *call) error {
 	query.Values(c.Body, "client.application.name", func(v rawbson.Value) {
 		const longest = 128 // as drivers enforce
 		if v.Type == rawbson.TypeString && len(v.Text()) <= longest {
-			c.session.mu.Lock()
-			defer c.session.mu.Unlock()
-			c.session.appName = v.Text()
+			c.conn.mu.Lock()
+			defer c.conn.mu.Unlock()
+			c.conn.appName = v.Text()
 		}
 	})
 	return nil
@@ -87,7 +87,7 @@ func buildInfo(c *call) error {
 }
 
 func whatsMyURI(c *call) error {
-	c.reply.String("you", c.session.client.Address)
+	c.reply.String("you", c.conn.client.Address)
 	return nil
 }
 
@@ -117,7 +117,7 @@ func serverStatus(c *call) error {
 	b.Double("uptime", uptime.Truncate(time.Second).Seconds())
 	b.Int64("uptimeMillis", uptime.Milliseconds())
 	b.Date("localTime", c.began.UnixMilli())
-	b.Document("connections", rawbson.Field("current", rawbson.Int(int64(len(c.allSessions())))))
+	b.Document("connections", rawbson.Field("current", rawbson.Int(int64(len(c.allConnections())))))
 	b.StartDoc("opcounters")
 	for kind, name := range [counterKinds]string{"command", "insert", "query", "update", "delete", "getmore"} {
 		b.Int64(name, c.counters[kind].Load())

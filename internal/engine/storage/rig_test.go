@@ -102,13 +102,13 @@ func (r *rig) flush() error { return r.store.Pebble().Flush() }
 
 // run runs a command on the database "db", or on "admin" if it belongs there.
 func (r *rig) run(body rawbson.Doc) (rawbson.Doc, error) {
-	session := r.executor.Session(context.Background(), command.Client{InProcess: true, Local: true})
-	defer session.Close()
+	conn := r.executor.Connect(context.Background(), command.Client{InProcess: true, Local: true})
+	defer conn.Close()
 	db := "db"
 	if name := string(body.First().Name); name == "renameCollection" || name == "fsync" {
 		db = "admin"
 	}
-	reply := rawbson.Doc(session.Run(command.Request{DB: db, Body: body}, nil))
+	reply := rawbson.Doc(conn.Run(command.Request{DB: db, Body: body}, nil))
 	failure := reply
 	if failures := reply.Get("writeErrors"); !failures.Missing() {
 		failure = failures.Doc().First().Doc()

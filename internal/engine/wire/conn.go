@@ -47,7 +47,7 @@ func (s *Server) newConn(socket net.Conn) *conn {
 	ctx, interrupt := context.WithCancel(s.ctx)
 	context.AfterFunc(c.open, interrupt)
 	address := socket.RemoteAddr()
-	c.session = s.executor.Session(ctx, command.Client{Address: fmt.Sprint(address), Local: IsLocal(socket.LocalAddr())})
+	c.client = s.executor.Connect(ctx, command.Client{Address: fmt.Sprint(address), Local: IsLocal(socket.LocalAddr())})
 	return c
 }
 
@@ -76,11 +76,11 @@ func (c *conn) serve() {
 		c.hangUp()
 		<-closed
 		c.awaitPeek()
-		c.session.Close()
+		c.client.Close()
 	}()
 	for c.next() {
 		c.in, c.out = giveBack(c.in), giveBack(c.out)
-		if c.session.Admitted() {
+		if c.client.Admitted() {
 			c.enter(idle)
 		} else {
 			c.enter(unknown)

@@ -7,7 +7,7 @@ import (
 
 // An exchange is the state that both kinds of connection have.
 type exchange struct {
-	session *command.Session
+	client  *command.Connection
 	message message
 	in, out []byte
 }
@@ -16,7 +16,7 @@ type exchange struct {
 const handshakeSize = 1 << 20
 
 func (x *exchange) sizeLimit() int {
-	if x.session.Admitted() {
+	if x.client.Admitted() {
 		return command.MaxMessageSize
 	}
 	return handshakeSize
@@ -28,7 +28,7 @@ func (x *exchange) answer(parseErr error) bool {
 	m := &x.message
 	if parseErr != nil {
 		x.refuse(parseErr)
-	} else if x.out = endReply(x.session.Run(m.Request, m.startReply(x.out))); len(x.out) > command.MaxMessageSize {
+	} else if x.out = endReply(x.client.Run(m.Request, m.startReply(x.out))); len(x.out) > command.MaxMessageSize {
 		x.refuse(mongoerr.New(mongoerr.BSONObjectTooLarge, "the reply has %d bytes; the limit is %d", len(x.out), command.MaxMessageSize))
 	}
 	if m.silent {

@@ -24,7 +24,7 @@ import (
 func (s *Server) Dial() net.Conn {
 	c := &inProcess{server: s}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
-	c.session = s.executor.Session(c.ctx, command.Client{Address: address{}.String(), InProcess: true, Local: true})
+	c.client = s.executor.Connect(c.ctx, command.Client{Address: address{}.String(), InProcess: true, Local: true})
 	return c
 }
 
@@ -125,7 +125,7 @@ func (c *inProcess) hangUp() {
 
 func (c *inProcess) Close() error {
 	c.hangUp()
-	c.session.Close()
+	c.client.Close()
 	return nil
 }
 

@@ -36,8 +36,8 @@ type Client struct {
 	Local     bool // it is on this machine
 }
 
-// A Session is the state of one connection. It runs one command at a time.
-type Session struct {
+// A Connection is the state of one client connection. It runs one command at a time.
+type Connection struct {
 	executor *Executor
 	id       int32
 	client   Client
@@ -46,7 +46,7 @@ type Session struct {
 	user         string // who has authenticated, if anybody
 	conversation *scram.ServerConversation
 
-	// mu guards what currentOp and killOp reach from other sessions.
+	// mu guards what currentOp and killOp reach from other connections.
 	mu      sync.Mutex
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -54,46 +54,46 @@ type Session struct {
 	running *call
 }
 
-// Session starts a session, whose commands are interrupted when ctx ends.
-func (e *Executor) Session(ctx context.Context, client Client) *Session {
-	s := &Session{executor: e, client: client, parent: ctx}
-	s.ctx, s.cancel = context.WithCancel(ctx)
+// Connect opens a connection, whose commands are interrupted when ctx ends.
+func (e *Executor) Connect(ctx context.Context, client Client) *Connection {
+	conn := &Connection{executor: e, client: client, parent: ctx}
+	conn.ctx, conn.cancel = context.WithCancel(ctx)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.lastSession++
-	s.id, e.sessions[s] = e.lastSession, struct{}{}
-	return s
+	e.lastConnection++
+	conn.id, e.connections[conn] = e.lastConnection, struct{}{}
+	return conn
 }
 
-// Close ends the session. Its cursors stay: drivers use them over any connection.
-func (s *Session) Close() {
-	s.mu.Lock()
-	s.cancel()
-	s.mu.Unlock()
-	s.executor.mu.Lock()
-	defer s.executor.mu.Unlock()
-	delete(s.executor.sessions, s)
+// Close ends the connection. Its cursors stay: drivers use them over any connection.
+func (conn *Connection) Close() {
+	conn.mu.Lock()
+	conn.cancel()
+	conn.mu.Unlock()
+	conn.executor.mu.Lock()
+	defer conn.executor.mu.Unlock()
+	delete(conn.executor.connections, conn)
 }
 
-// Admitted reports whether the session may do more than shake hands.
-func (s *Session) Admitted() bool {
-	return s.executor.users == nil || s.client.InProcess || s.user != ""
+// Admitted reports whether the connection may do more than shake hands.
+func (conn *Connection) Admitted() bool {
+	return conn.executor.users == nil || conn.client.InProcess || conn.user != ""
 }
 
 // Run runs a command and appends its reply to dst. It keeps nothing of req.
-func (s *Session) Run(req Request, dst []byte) []byte {
-	c := &call{Executor: s.executor, session: s, Request: req, began: time.Now(), op: s.executor.lastOp.Add(1)}
+func (conn *Connection) Run(req Request, dst []byte) []byte {
+	c := &call{Executor: conn.executor, conn: conn, Request: req, began: time.Now(), op: conn.executor.lastOp.Add(1)}
 	c.reply.AppendTo(dst)
 	err := c.run()
 	reply := c.reply
 	c.reply = rawbson.Builder{} // A cursor keeps c, and must not keep dst with it.
 	if err != nil {
 		// A driver that is told of a shutdown waits for the server to return, which inside the process it never does.
-		if mongoerr.Is(err, mongoerr.Interrupted) && !s.client.InProcess && errors.Is(context.Cause(s.parent), ErrClosed) {
+		if mongoerr.Is(err, mongoerr.Interrupted) && !conn.client.InProcess && errors.Is(context.Cause(conn.parent), ErrClosed) {
 			err = mongoerr.New(mongoerr.InterruptedAtShutdown, "interrupted at shutdown")
 		}
 		if mongoerr.From(err).Code == mongoerr.InternalError {
-			s.executor.logFailure(c.name, err)
+			conn.executor.logFailure(c.name, err)
 		}
 		return AppendError(dst, err)
 	}
@@ -114,7 +114,7 @@ func (e *Executor) panicked(during string) error {
 
 func (c *call) run() (err error) {
 	defer func() {
-		c.session.track(nil)
+		c.conn.track(nil)
 		if recover() != nil {
 			err = c.panicked(c.name)
 		}
@@ -130,7 +130,7 @@ func (c *call) run() (err error) {
 		return err
 	}
 	c.counters[cmd.counter].Add(1)
-	c.ctx = c.session.track(c)
+	c.ctx = c.conn.track(c)
 	c.check.Reset(c.ctx, c.deadline(c.timeLimit))
 	if err := cmd.run(c); err != nil {
 		return err
@@ -141,19 +141,19 @@ func (c *call) run() (err error) {
 	return nil
 }
 
-// track records what the session is running, and returns the context for it.
-func (s *Session) track(c *call) context.Context {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running = c; c != nil && s.ctx.Err() != nil { // killOp ended the last command.
-		s.ctx, s.cancel = context.WithCancel(s.parent)
+// track records what the connection is running, and returns the context for it.
+func (conn *Connection) track(c *call) context.Context {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	if conn.running = c; c != nil && conn.ctx.Err() != nil { // killOp ended the last command.
+		conn.ctx, conn.cancel = context.WithCancel(conn.parent)
 	}
-	return s.ctx
+	return conn.ctx
 }
 
 // replaceBody changes the command of a running call, which currentOp may be reading.
-func (s *Session) replaceBody(c *call, body rawbson.Doc) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (conn *Connection) replaceBody(c *call, body rawbson.Doc) {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
 	c.Body = body
 }

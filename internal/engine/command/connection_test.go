@@ -30,9 +30,9 @@ import (
 // A rig runs commands on a store, with no wire protocol in between.
 type rig struct {
 	*Executor
-	t       testing.TB
-	session *Session
-	logged  bytes.Buffer
+	t      testing.TB
+	conn   *Connection
+	logged bytes.Buffer
 }
 
 func newRig(t testing.TB, users *Users) *rig { return openRig(t, users, storage.Options{}) }
@@ -45,7 +45,7 @@ func openRig(t testing.TB, users *Users, o storage.Options) *rig {
 		t.Fatal(err)
 	}
 	r.Executor = New(store, users, slog.New(slog.NewTextHandler(&r.logged, nil)))
-	r.session = r.Session(t.Context(), Client{})
+	r.conn = r.Connect(t.Context(), Client{})
 	t.Cleanup(func() {
 		if err := errors.Join(r.Close(), store.Close()); err != nil { // Pebble reports leaked snapshots and iterators.
 			t.Error(err)
@@ -55,7 +55,7 @@ func openRig(t testing.TB, users *Users, o storage.Options) *rig {
 }
 
 func (r *rig) run(db string, body rawbson.Doc) (rawbson.Doc, mongoerr.Code) {
-	reply := rawbson.Doc(r.session.Run(Request{DB: db, Body: body}, nil))
+	reply := rawbson.Doc(r.conn.Run(Request{DB: db, Body: body}, nil))
 	code, _ := reply.Get("code").AsInt64()
 	return reply, mongoerr.Code(code)
 }
@@ -109,7 +109,7 @@ func TestInterruptedMaintenanceIsNoFailure(t *testing.T) {
 	r.expect(0, `{"insert":"c","documents":[{}]}`)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	r.session = r.Session(ctx, Client{Local: true})
+	r.conn = r.Connect(ctx, Client{Local: true})
 	for _, body := range []rawbson.Doc{
 		rawbson.Field("compact", rawbson.String("c")),
 		rawbson.Field("dozenBackup", rawbson.String(t.TempDir())),
@@ -199,7 +199,7 @@ func TestIdleCursorsShareABoundOnMemory(t *testing.T) {
 func TestIdleCursorLetsGoOfItsReply(t *testing.T) {
 	r := newRig(t, nil)
 	r.expect(0, `{"insert":"c","documents":[{},{}]}`)
-	reply := weak.Make(&r.session.Run(Request{DB: "test", Body: awkward.Doc(`{"find":"c","batchSize":1}`)}, make([]byte, 0, 1<<20))[0])
+	reply := weak.Make(&r.conn.Run(Request{DB: "test", Body: awkward.Doc(`{"find":"c","batchSize":1}`)}, make([]byte, 0, 1<<20))[0])
 	if runtime.GC(); r.cursors.count() != 1 || reply.Value() != nil {
 		t.Error("the buffer of the first batch cannot be collected")
 	}
@@ -238,8 +238,8 @@ func TestStrangerCanOnlyShakeHands(t *testing.T) {
 		{next, "c=biws,r=abc,p=", mongoerr.AuthenticationFailed},
 		{next, "", mongoerr.ProtocolError},
 	} {
-		if got := sasl(step.command, step.message); got != step.want || r.session.Admitted() {
-			t.Errorf("%+v: got code %d; admitted: %t", step, got, r.session.Admitted())
+		if got := sasl(step.command, step.message); got != step.want || r.conn.Admitted() {
+			t.Errorf("%+v: got code %d; admitted: %t", step, got, r.conn.Admitted())
 		}
 	}
 }
@@ -276,7 +276,7 @@ func FuzzCommand(f *testing.F) {
 		if admin {
 			request.DB = "admin"
 		}
-		reply := rawbson.Doc(r.Session(ctx, Client{}).Run(request, nil)) // It is not local, so it cannot write a backup.
+		reply := rawbson.Doc(r.Connect(ctx, Client{}).Run(request, nil)) // It is not local, so it cannot write a backup.
 		if err := rawbson.Validate(reply, 2*rawbson.MaxDepth); err != nil || r.logged.Len() > 0 {
 			t.Fatalf("%s: invalid reply (%v) or internal error:\n%s", request.Body, err, &r.logged)
 		}
