@@ -285,6 +285,14 @@ func TestTargetThatSharesItsIDs(t *testing.T) {
 	}
 }
 
+func TestAReferenceInAnotherCaseIsExplained(t *testing.T) {
+	d := data{"users": ids(`"ann@x.org"`), "notes": `{userId: ["ann@x.org", "Ann@x.org", "bob@x.org"]}`}
+	f := finding(t, d.audit(t, Options{}), "broken-reference")
+	if f.Count != 2 || !strings.Contains(f.Evidence[1], "1 value") {
+		t.Errorf("got %+v", f)
+	}
+}
+
 func TestRareReferenceInLargeCollection(t *testing.T) {
 	d := data{"users": madeIDs(3, oid), "events": lines(5000, func(i int) string {
 		if i >= 4990 && i < 4993 {

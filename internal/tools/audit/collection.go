@@ -199,5 +199,5 @@ func (c *collection) finish() {
 	c.column, c.sample, c.previous, c.finished = nil, reservoir{}, rawbson.Value{}, true
 	c.schema.findMaps()
 	c.fields.mergeMaps(&c.schema)
-	c.walker.Classify = c.schema.classify
+	c.walker.Classify = nil // The default is faster, and will do unless there are ids in a map.
 }

@@ -150,6 +150,8 @@ func TestPersonalIDsInKeys(t *testing.T) {
 	}{
 		{email, email, `{acl: {%s: "rw", everybody: "r"}}`, "acl (its keys)>users=20/1"},
 		{email, escaped, `{acl: {%s: "rw"}}`, "acl (its keys)>users=20/1"},
+		{email, func(i int) string { return strings.ReplaceAll(email(i), ".", ",") }, `{a: {%s: 1}}`,
+			"a (its keys)>users=20/1"},
 		{name, name, `{acl: {%s: "rw"}}`, "acl (its keys)>users=20/1"},
 		{name, name, `{_id: {n: 1, a: %s}}`, "_id.a>users=20/1"},
 		{oid, oid, `{votes: {VOTER: %s}}`, "votes.*>users=20/1"},

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -31,6 +32,7 @@ type link struct {
 	reported bool
 
 	wrongType, dangling tally
+	misspelled          int64        // the dangling values that loosely match an id
 	idType              rawbson.Type // of an id that a value of the wrong type meets
 }
 
@@ -48,6 +50,12 @@ func (a *auditor) proposeLinks(c *collection) {
 		})
 		f.sibling = f.chooseSibling(a.databases[c.database].kinds)
 		c.hasLinks = c.hasLinks || f.isLinked()
+	}
+	dependsOnMaps := func(f *field) bool {
+		return f.isLinked() && (f.form == links.MapKey || strings.Contains(f.path, "*"))
+	}
+	if slices.ContainsFunc(c.fields.list, dependsOnMaps) {
+		c.walker.Classify = c.schema.classify
 	}
 }
 
@@ -177,13 +185,15 @@ func (a *auditor) eachReference(c *collection, doc rawbson.Doc, visit func(*link
 	})
 }
 
-// unescapeKey undoes the usual escape of the dots in a map key.
+// unescapeKey undoes the ways in which programs write the dots of a map key, which old servers forbade.
 func unescapeKey(key rawbson.Value) rawbson.Value {
-	const fullWidthDot = "\uff0e"
-	if !bytes.Contains(key.TextBytes(), []byte(fullWidthDot)) {
-		return key
+	for _, dot := range [...]string{"\uff0e", "%2E", "%2e", `\u002e`, `\u002E`, "&#46;", "_dot_", ","} {
+		text := key.TextBytes()
+		if bytes.Contains(text, []byte(dot)) && (dot != "," || bytes.Contains(text, []byte("@"))) {
+			return rawbson.String(bytes.ReplaceAll(text, []byte(dot), []byte(".")))
+		}
 	}
-	return rawbson.String(bytes.ReplaceAll(key.TextBytes(), []byte(fullWidthDot), []byte(".")))
+	return key
 }
 
 // recordReferences adds the values of a document's linked fields to the join.

@@ -171,6 +171,9 @@ func (g *group) dangles(l *link, e entry, at links.Position) bool {
 		})
 	}
 	if i < 0 {
+		if len(g.ids) > 0 {
+			l.misspelled++
+		}
 		blank := l.evidence.AddMiss(e.value)
 		return !blank
 	}

@@ -30,6 +30,7 @@ func (c *collection) joinVariants() {
 		for _, l := range variants[1:] {
 			first.evidence.Matches += l.evidence.Matches
 			first.wrongType, first.dangling = first.wrongType.plus(l.wrongType), first.dangling.plus(l.dangling)
+			first.misspelled += l.misspelled
 			first.idType = max(first.idType, l.idType)
 		}
 		rest = rest[len(variants)-1:]
@@ -65,6 +66,11 @@ func (e checker) brokenReferences() (findings []report.Finding) {
 			Advice: "Restore the missing documents, or remove the references to them.",
 		}
 		f.Summary = fmt.Sprintf("%s has %s to %s", r.Place(), console.Count(f.Count, "broken reference"), r.Target)
+		if n := min(l.misspelled, r.Dangling); n > 0 {
+			f.Evidence = append(f.Evidence,
+				"only case, spaces or Unicode form tell "+console.Count(n, "value")+" from an id")
+			f.Advice = "Spell the references as the ids are spelled. Others need their documents restored, or removing."
+		}
 		if r.WrongType > 0 {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("the reference is of type %s and the id of type %s, "+
 				"so queries and $lookup miss it", l.wrongType.examples[0].Type, l.idType))
