@@ -16,9 +16,10 @@ import (
 )
 
 type auditFlags struct {
-	options                           audit.Options
-	format, failOn, maxRisk, encoding string
-	ignore                            []string
+	options                 audit.Options
+	input                   audit.Input
+	format, failOn, maxRisk string
+	ignore                  []string
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -56,7 +57,8 @@ A clean report is no proof of compliance.`,
 	flags.Int64Var(&f.options.Sample, "sample", 0, "examine only `n` random documents of each collection (default all)")
 	flags.StringVar(&f.maxRisk, "max-risk", report.Percent(audit.DefaultMaxRisk),
 		"the accepted `chance` that random ids repeat,\nas a percentage or a fraction")
-	addEncodingFlag(cmd, &f.encoding)
+	addEncodingFlag(cmd, &f.input.Encoding)
+	addTableFlags(cmd, &f.input.Table)
 	completeWords(cmd, "format", "text", "json", "html")
 	completeWords(cmd, "fail-on", "high", "medium", "low", "none")
 	completeWords(cmd, "ignore", audit.RuleNames()...)
@@ -101,8 +103,8 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) error 
 
 	var r *report.Report
 	if len(paths) > 0 {
-		in := audit.Input{Paths: paths, Stdin: a.stdin, Encoding: f.encoding, Database: a.dbFlag}
-		r, err = audit.Files(ctx, in, o)
+		f.input.Paths, f.input.Stdin, f.input.Database = paths, a.stdin, a.dbFlag
+		r, err = audit.Files(ctx, f.input, o)
 	} else {
 		r, err = a.auditStore(ctx, o)
 	}

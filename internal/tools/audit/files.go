@@ -15,21 +15,23 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 	"github.com/dozen/dozen/internal/tools/lib/docfile"
+	"github.com/dozen/dozen/internal/tools/lib/docfile/sheet"
 )
 
 // Input says which files to audit.
 type Input struct {
 	Paths    []string // files, folders, or docfile.Stdin
 	Stdin    io.Reader
-	Encoding string // of text that is not Unicode
-	Database string // if set, the only one of a dump to read
+	Encoding string        // of text that is not Unicode
+	Table    sheet.Options // for CSV
+	Database string        // if set, the only one of a dump to read
 }
 
 // Files audits files and dumps. A file is a collection, named after it.
 func Files(ctx context.Context, in Input, o Options) (_ *report.Report, err error) {
 	a := newAuditor(strings.Join(in.Paths, ", "), o)
 	f := &files{auditor: a, database: in.Database, known: map[*docfile.Collection]*collection{}}
-	reading := docfile.Options{Stdin: in.Stdin, Reread: true, Encoding: in.Encoding, Notice: f.notice}
+	reading := docfile.Options{Stdin: in.Stdin, Reread: true, Encoding: in.Encoding, Table: in.Table, Notice: f.notice}
 	f.sources, err = docfile.Find(in.Paths, reading)
 	if err != nil {
 		return nil, f.masked(err)
