@@ -19,8 +19,9 @@ func (a *app) rekeyCommand() *cobra.Command {
 		Short: "Change a collection's ids and every reference to them",
 		Long: `Change a collection's ids and every reference to them.
 
-Write a plan and read it. Stop every writer, and apply the plan. Check the
-result, and then either undo it or finish. Each step can be killed and run again.`,
+Write a plan, and answer its questions. Stop every writer, and apply the plan.
+Check the result, and then either undo it or finish. Each step can be killed and
+run again.`,
 		Example: `  dozen rekey plan -c users --keep-as email -o users.plan.json
   dozen rekey apply users.plan.json
   dozen rekey finish users.plan.json`,
@@ -37,71 +38,6 @@ result, and then either undo it or finish. Each step can be killed and run again
 	return cmd
 }
 
-func (a *app) rekeyPlanCommand() *cobra.Command {
-	var request rekey.Request
-	var leave []string
-	var path string
-	cmd := &cobra.Command{
-		Use:   "plan -c NAME [--to objectid|string|uuid] [--keep-as FIELD] -o PLAN",
-		Short: "Find what a rekey would change, and write a plan; changes nothing",
-		Long: `Find what a rekey would change, and write a plan. Nothing in the store changes.
-
-The summary lists each field that holds the collection's ids, and whether it will
-be rewritten. To overrule that, edit the field's "rewrite" in the plan.`,
-		Example: `  dozen rekey plan -c users --keep-as email --time-from createdAt -o users.plan.json
-  dozen rekey plan -c sessions --to uuid -o sessions.plan.json`,
-		Args: noArgument("name the collection with -c, and the plan's file with -o"),
-		RunE: interruptible(func(cmd *cobra.Command, _ []string) error {
-			if request.Collection == "" || path == "" {
-				return usageError(cmd, "name the collection with -c and the plan's file with -o")
-			}
-			request.Database = a.database()
-			return a.rekeyPlan(cmd.Context(), request, leave, path)
-		}),
-	}
-	flags := cmd.Flags()
-	flags.StringVarP(&request.Collection, "collection", "c", "", "`name` of the collection whose ids change")
-	flags.StringVarP(&path, "out", "o", "", "`file` to write the plan to")
-	flags.StringVar((*string)(&request.To), "to", string(rekey.ToObjectID), "`type` of the new ids: objectid, string or uuid")
-	flags.StringVar(&request.KeepAs, "keep-as", "", "keep each old id in this `field`, under a unique index")
-	flags.StringVar(&request.TimeFrom, "time-from", "", "date each new ObjectId by this `field`")
-	flags.StringArrayVar(&leave, "leave", nil, "do not rewrite this `collection[.field]`; may be repeated")
-	flags.BoolVar(&request.AllowGuessable, "allow-guessable", false, "allow ObjectIds although the collection's name suggests secret tokens")
-	completeWords(cmd, "to", "objectid", "string", "uuid")
-	return cmd
-}
-
-func (a *app) rekeyPlan(ctx context.Context, request rekey.Request, leave []string, path string) error {
-	client, err := a.target().Existing(ctx)
-	if err != nil {
-		return err
-	}
-	if err := checkReplaceable(path); err != nil {
-		return err
-	}
-	if earlier, err := readPlan(path); err == nil {
-		begun, err := rekey.Begun(ctx, client, earlier)
-		if err != nil {
-			return err
-		}
-		if begun {
-			return fmt.Errorf("%s is the plan of a rekey that has begun, and undo and finish need it; choose another -o", path)
-		}
-	}
-	plan, changes, err := rekey.MakePlan(ctx, client, request, leave, a.rekeyOptions())
-	if err != nil {
-		return err
-	}
-	if err := writePrivately(path, plan.Write); err != nil {
-		return err
-	}
-	if err := plan.Summarize(a.stdout, changes); err != nil {
-		return err
-	}
-	a.notef("wrote the plan; read it, stop every writer, and run: %s", a.rekeyStep("apply", path))
-	return nil
-}
-
 func (a *app) rekeyApplyCommand() *cobra.Command {
 	var mappingPath string
 	cmd := &cobra.Command{
@@ -109,8 +45,12 @@ func (a *app) rekeyApplyCommand() *cobra.Command {
 		Short: "Carry out a plan, keeping the originals until finish",
 		Long: `Carry out a plan. Every writer to the database must be stopped.
 
-Each collection that changes is copied, verified and swapped in, and its original
-is kept until finish. If apply is killed or loses its connection, run it again.`,
+Each collection that changes is copied and swapped in, and its original is kept
+until finish. Then every rewritten reference is shown to lead to the same
+document as before. If apply is killed or loses its connection, run it again.
+
+Apply searches again, and changes nothing if it finds a place that the plan has
+not decided. It exits with 1 if it saw writes during the swap.`,
 		Example: `  dozen rekey apply users.plan.json
   dozen rekey apply users.plan.json --mapping users.ids.jsonl`,
 		Args:              oneArgument("the plan's file"),
@@ -119,7 +59,8 @@ is kept until finish. If apply is killed or loses its connection, run it again.`
 			return a.rekeyApply(ctx, client, plan, path, mappingPath)
 		}),
 	}
-	cmd.Flags().StringVar(&mappingPath, "mapping", "", "write each old and new id to this `file`, as JSON Lines with mode 0600")
+	cmd.Flags().StringVar(&mappingPath, "mapping", "",
+		"write each old and new id to this `file`, as JSON Lines with mode 0600")
 	return cmd
 }
 
@@ -172,7 +113,8 @@ undo refuses and changes nothing.`,
 			switch {
 			case err != nil:
 			case undone:
-				_, err = fmt.Fprintln(a.stdout, "Undone: the documents and indexes are as they were before apply.")
+				_, err = fmt.Fprintln(a.stdout, "Undone: the documents and indexes are as they were before apply.\n"+
+					"A mapping file that apply wrote is now void: delete it. The next apply makes other ids.")
 			default:
 				_, err = fmt.Fprintln(a.stdout, "Nothing to undo: the plan is not applied.")
 			}
@@ -185,8 +127,8 @@ func (a *app) rekeyFinishCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "finish PLAN",
 		Short: "Delete the originals and the mapping; after this there is no undo",
-		Long: `Delete the originals and the mapping of an applied plan, compact the embedded
-store, and say where old ids may remain. After this there is no undo.`,
+		Long: `Search for old ids that remain, delete the originals and the mapping of an
+applied plan, and compact the embedded store. After this there is no undo.`,
 		Example:           "  dozen rekey finish users.plan.json",
 		Args:              oneArgument("the plan's file"),
 		ValidArgsFunction: completeFiles,
@@ -195,7 +137,7 @@ store, and say where old ids may remain. After this there is no undo.`,
 			if err != nil {
 				return err
 			}
-			return finished.Summarize(a.stdout, plan)
+			return finished.Summarize(a.stdout)
 		}),
 	}
 }
@@ -219,16 +161,22 @@ func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, st
 }
 
 func (a *app) rekeyOptions() rekey.Options {
-	return rekey.Options{Progress: a.progress(), Notef: a.notef, Exclusive: a.target().IsHeld()}
+	return rekey.Options{
+		Progress: a.progress(), Notef: a.notef, Exclusive: a.target().IsHeld(), WriteTimeout: a.target().WriteTimeout(),
+	}
 }
 
 // rekeyStep returns the command line of a next step.
 func (a *app) rekeyStep(step, path string) string {
-	line := "dozen rekey " + step + " " + console.ShellWord(path)
-	if a.storeFlag != "" {
-		line += " --store " + console.ShellWord(a.target().String())
+	return "dozen rekey " + step + " " + console.ShellWord(path) + a.storeArgument()
+}
+
+// storeArgument returns what a suggested command needs to reach the same store.
+func (a *app) storeArgument() string {
+	if a.storeFlag == "" {
+		return ""
 	}
-	return line
+	return " --store " + console.ShellWord(a.target().String())
 }
 
 func readPlan(path string) (*rekey.Plan, error) {

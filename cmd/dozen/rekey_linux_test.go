@@ -15,7 +15,7 @@ func BenchmarkRekey(b *testing.B) {
 		s := newRekeyShop(b, "", *benchDocuments)
 		b.StartTimer()
 		for _, step := range [][]string{
-			{"rekey", "plan", "-c", "users", "--keep-as", "email", "-o", "plan.json"},
+			planUsers,
 			{"rekey", "apply", "plan.json"},
 			{"rekey", "finish", "plan.json"},
 		} {

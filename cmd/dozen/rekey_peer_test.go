@@ -13,7 +13,7 @@ import (
 func TestPeerRekeySurvivesKills(t *testing.T) {
 	t.Parallel()
 	s := newRekeyShop(t, peer.Mongod(t).URI(), 10_000)
-	s.run("rekey", "plan", "-c", "users", "--keep-as", "email", "-o", "plan.json")
+	s.run(planUsers...)
 	started := time.Now()
 	s.run("rekey", "apply", "plan.json")
 	whole := time.Since(started)

@@ -27,7 +27,8 @@ func newRekeyShop(t testing.TB, store string, size int) *rekeyShop {
 		s.store = filepath.Join(s.dir, "store")
 	}
 	for name, format := range map[string]string{
-		"users":  `{"_id":"user%d@example.com","n":%d,"name":"Ann Example","city":"Lisbon","bio":"` + strings.Repeat("words ", 18) + `"}`,
+		"users":  `{"_id":"user%d@example.com","n":%d,"name":"Ann Example","city":"Lisbon","bio":"` +
+strings.Repeat("words ", 18) + `"}`,
 		"orders": `{"user":"user%d@example.com","n":%d,"status":"shipped","total":19.5}`,
 	} {
 		path := filepath.Join(s.dir, name+".jsonl")
@@ -69,7 +70,8 @@ func (s *rekeyShop) kill(step, cue string, delay time.Duration) bool {
 	defer time.AfterFunc(delay, func() { _ = cmd.Process.Kill() }).Stop()
 	_, err = io.Copy(&said, stderr)
 	noError(s, err)
-	if err = cmd.Wait(); strings.Contains(said.String(), "dozen: ") && cmd.ProcessState.ExitCode() == exitFailed {
+	err = cmd.Wait()
+	if strings.Contains(said.String(), "dozen: ") && cmd.ProcessState.ExitCode() == exitFailed {
 		s.Fatalf("%s failed: %s", step, &said)
 	}
 	return err != nil
@@ -95,17 +97,21 @@ func (s *rekeyShop) checkRekeyed() {
 	}
 	for line := range strings.Lines(s.export("orders")) {
 		noError(s, json.Unmarshal([]byte(line), &doc))
-		if orders[doc.N.Digits] = true; emails[doc.User] != "user"+doc.N.Digits+"@example.com" {
+		orders[doc.N.Digits] = true
+		if emails[doc.User] != "user"+doc.N.Digits+"@example.com" {
 			s.Fatalf("this order refers to %q: %s", emails[doc.User], line)
 		}
 	}
 	if len(emails) != s.size || len(orders) != s.size {
 		s.Fatalf("%d users and %d orders, want %d", len(emails), len(orders), s.size)
 	}
-	if out, _ := s.command("shell", "--eval", "db.users.insertOne({n: 0})").CombinedOutput(); !strings.Contains(string(out), "E11000") {
+	out, _ := s.command("shell", "--eval", "db.users.insertOne({n: 0})").CombinedOutput()
+	if !strings.Contains(string(out), "E11000") {
 		s.Errorf("the unique index is gone: %s", out)
 	}
 }
+
+var planUsers = strings.Fields("rekey plan -c users --keep-as email --rewrite orders.user -o plan.json")
 
 const writersCue = "must be stopped"
 
@@ -113,7 +119,7 @@ func TestRekeySurvivesKills(t *testing.T) {
 	t.Parallel()
 	s := newRekeyShop(t, "", 1000)
 	before := s.export("users") + s.export("orders")
-	s.run("rekey", "plan", "-c", "users", "--keep-as", "email", "-o", "plan.json")
+	s.run(planUsers...)
 	persist := func(step, cue string) {
 		delay := time.Duration(0)
 		for s.kill(step, cue, delay) {

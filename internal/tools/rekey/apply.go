@@ -5,21 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
-	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // Applied says what Apply did.
 type Applied struct {
 	// Changes is empty if there was nothing to change. Then no run is recorded.
 	Changes []Change
+	// Links counts the rewritten references that were shown to lead to the documents that they led to before.
+	Links int64
 	// Already is set if the plan had been applied before, and nothing was done now.
 	Already bool
-	// Warnings tell of writes made during the swap, when writers should have been stopped.
+	// Warnings tell of writes made during the swap, and of places that keep old ids though nobody said so.
 	Warnings []string
 }
 
@@ -27,20 +29,25 @@ type Applied struct {
 // the data forbid it, everything is put back as it was.
 func Apply(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (Applied, error) {
 	var result Applied
+	if err := cmp.Or(plan.checkDecided(), plan.checkDatabase()); err != nil {
+		return result, err
+	}
 	err := withSession(ctx, client, plan, o, func(s *session) error {
 		if err := s.begin(ctx); err != nil {
 			return err
 		}
-		result.Already = s.run.Phase == applied
+		already := s.run.Phase == applied
 		switch err := s.advance(ctx); {
 		case errors.Is(err, errNothingToChange):
 			return s.revert(ctx)
 		case isRefusal(err):
 			return s.backOut(ctx, err)
 		case err != nil:
-			return fmt.Errorf("%w\nnothing is lost: keep writers stopped, and run apply again to go on, or undo to go back", err)
+			return fmt.Errorf("%w\nnothing is lost: keep writers stopped, and run apply again to go on, "+
+				"or undo to go back", err)
 		}
-		result.Changes, result.Warnings = s.run.report()
+		result = s.run.report()
+		result.Already = already
 		return nil
 	})
 	return result, err
@@ -50,18 +57,18 @@ var errNothingToChange = errors.New("nothing to change")
 
 // begin records a new run, or checks that the recorded one can go on.
 func (s *session) begin(ctx context.Context) error {
-	cat, err := catalog.Collections(ctx, s.db)
-	if err != nil {
-		return err
-	}
-	if s.run != nil && s.run.Phase == undoing && !s.run.anyAside(cat) {
-		if err := s.revert(ctx); err != nil { // Only the tidying was left.
+	if s.run != nil && s.run.Phase == undoing {
+		listed, err := s.listParts(ctx)
+		if err == nil && !s.run.anyAside(listed) {
+			err = s.revert(ctx) // Only the tidying was left.
+		}
+		if err != nil {
 			return err
 		}
 	}
 	switch {
 	case s.run == nil:
-		return s.record(ctx, cat)
+		return s.record(ctx)
 	case s.run.Phase.command() != "apply":
 		return s.run.interrupted()
 	case s.run.Decisions != s.plan.decisions():
@@ -70,18 +77,26 @@ func (s *session) begin(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) record(ctx context.Context, cat catalog.List) (err error) {
-	if _, err := s.replaceable(ctx, cat, s.plan.Request, s.plan.Collection); err != nil {
+func (s *session) record(ctx context.Context) error {
+	listed, err := s.list(ctx, s.plan.collections()...)
+	if err != nil {
 		return err
 	}
-	r := &run{Plan: s.plan.ID, Decisions: s.plan.decisions(), Collection: s.plan.Collection, Phase: copying}
-	for _, c := range cat {
-		if strings.HasPrefix(c.Name, r.prefix(originalKind)) {
-			return fmt.Errorf("%q is an original kept by this plan, but %q has no record of it; "+
-				"rename it back or drop it by hand", c.Name, stateCollection)
+	if _, err := s.replaceable(ctx, listed, s.plan.Request, s.plan.target()); err != nil {
+		return err
+	}
+	r := &run{
+		Plan: s.plan.ID, Decisions: s.plan.decisions(), Collection: s.plan.Collection, Phase: copying, Loose: true,
+	}
+	for _, list := range listed {
+		for _, c := range list {
+			if strings.HasPrefix(c.Name, r.prefix(originalKind)) {
+				return fmt.Errorf("%q is an original kept by this plan, but %q has no record of it; "+
+					"rename it back or drop it by hand", c.Name, stateCollection)
+			}
 		}
 	}
-	if r.TTLs, err = s.findTTLs(ctx, cat, s.plan.collections()); err != nil {
+	if r.TTLs, err = s.findTTLs(ctx, listed, s.plan.collections()); err != nil {
 		return err
 	}
 	s.run, s.state.Runs = r, append(s.state.Runs, r)
@@ -91,11 +106,8 @@ func (s *session) record(ctx context.Context, cat catalog.List) (err error) {
 // advance takes the run from its phase to applied.
 func (s *session) advance(ctx context.Context) error {
 	if s.run.Phase == copying || s.run.Phase == swapping {
-		s.notef("every writer to database %q must be stopped until apply ends", s.name)
-		for _, step := range []func(context.Context) error{s.suspendTTLs, s.copyAll, s.swapAll, s.verifyAll} {
-			if err := step(ctx); err != nil {
-				return err
-			}
+		if err := s.replaceAll(ctx); err != nil {
+			return err
 		}
 	}
 	if s.run.Phase != verified {
@@ -115,37 +127,38 @@ func (s *session) backOut(ctx context.Context, cause error) error {
 	return fmt.Errorf("%w\nnothing was changed", cause)
 }
 
-// copyAll sees to it that the mapping is stored, and that each part that is not
-// yet set aside has a shadow that reflects it.
-func (s *session) copyAll(ctx context.Context) (err error) {
+// replaceAll searches, copies, swaps and verifies. It does not repeat what an earlier attempt has stored.
+func (s *session) replaceAll(ctx context.Context) (err error) {
+	s.notef("every writer to %s must be stopped until apply ends", s.plan.describeDatabases())
+	if err := s.suspendTTLs(ctx); err != nil {
+		return err
+	}
 	if err := s.dropAll(ctx, []string{mappingKind, shadowKind}, s.run.inUse()...); err != nil {
 		return err
 	}
-	cat, err := catalog.Collections(ctx, s.db)
+	ids, err := s.mapping(ctx)
 	if err != nil {
 		return err
 	}
-	stale, err := s.staleParts(ctx, cat)
+	defer func() { err = cmp.Or(err, ids.Close()) }()
+	found, err := s.checkPlan(ctx, ids)
 	if err != nil {
 		return err
 	}
-	ids := newTable()
-	defer func() { err = cmp.Or(err, ids.close()) }()
 	if s.run.Mapping == "" {
-		err = s.prepare(ctx, cat, ids)
-		stale = s.run.Parts
-	} else if len(stale) > 0 {
-		err = s.loadMapping(ctx, s.run, ids)
-	}
-	if err != nil {
-		return err
-	}
-	for _, p := range stale {
-		if err := s.buildShadow(ctx, cat, p, ids); err != nil {
+		if err := s.storeParts(ctx, found); err != nil {
 			return err
 		}
 	}
-	return nil
+	for _, p := range s.run.Parts {
+		if err := s.ensureShadow(ctx, found, p); err != nil {
+			return err
+		}
+	}
+	if err := s.swapAll(ctx); err != nil {
+		return err
+	}
+	return s.verifyAll(ctx, found)
 }
 
 // inUse returns the names of the mapping and the shadows that are whole.
@@ -157,79 +170,107 @@ func (r *run) inUse() []string {
 	return names
 }
 
-// staleParts returns the parts that need a shadow. One that was written to since
-// an earlier attempt copied it needs another, and loses the one it has.
-func (s *session) staleParts(ctx context.Context, cat catalog.List) ([]*part, error) {
-	var stale []*part
-	for _, p := range s.run.Parts {
-		if cat.Has(p.Original) {
-			continue
-		}
-		if cat.Has(p.Shadow) {
-			same, err := s.matches(ctx, cat, p, p.Collection, p.Before)
-			if err != nil {
-				return nil, err
-			}
-			if same {
-				continue
-			}
-			if err := s.drop(ctx, p.Shadow); err != nil {
-				return nil, err
-			}
-		}
-		stale = append(stale, p)
+// mapping returns the run's mapping, and makes one if none is stored.
+func (s *session) mapping(ctx context.Context) (*links.Table, error) {
+	if s.run.Mapping != "" {
+		return s.loadMapping(ctx, asStored)
 	}
-	return stale, nil
+	mapped, err := s.mapIDs(ctx, s.plan)
+	if err != nil {
+		return nil, err
+	}
+	s.run.Loose = true
+	switch {
+	case s.plan.isFor(mapped.source, mapped.counts):
+		return mapped.table, nil
+	case mapped.counts.Changed() == 0:
+		err = errNothingToChange
+	default:
+		err = refusef("the plan has been applied and finished, or %q has been replaced by a collection with other ids; "+
+			"to rekey the ids that it has now, plan again", s.plan.Collection)
+	}
+	return nil, errors.Join(err, mapped.table.Close())
 }
 
-// prepare makes the mapping, checks the plan against the database as it is now,
-// and stores the mapping and the list of parts.
-func (s *session) prepare(ctx context.Context, cat catalog.List, ids *table) error {
-	counts, err := s.mapIDs(ctx, s.plan.Request, ids)
+// checkPlan searches the data as it was before any swap, and refuses if a place there has no decision in the plan.
+func (s *session) checkPlan(ctx context.Context, ids *links.Table) (*survey, error) {
+	listed, err := s.listParts(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if counts.Changed() > 0 && s.plan.IDs.seemApplied(counts) {
-		return refusef("the plan seems to have been applied and finished, and does not cover the %s of another type that %q has now; "+
-			"to change those too, plan again", console.Count(counts.Changed(), "id"), s.plan.Collection)
+	found := s.newSurvey(s.plan, ids)
+	for _, p := range s.run.Parts {
+		if listed.has(p.original()) {
+			found.standIns[p.live()] = p.Original
+		}
 	}
-	found, err := s.survey(ctx, cat, s.plan.Request, ids)
-	if err != nil {
-		return err
+	if err := found.run(ctx); err != nil {
+		return nil, err
 	}
-	if err := s.plan.checkCurrent(found, s.Options); err != nil {
-		return err
+	unanswered := s.plan.unanswered(found.fields)
+	if s.run.Mapping != "" { // The parts are settled, so a collection that is not among them cannot be rewritten.
+		for _, f := range found.fields {
+			if f.rewrites() && f.Changes > 0 && s.run.part(f.namespace()) == nil {
+				unanswered = append(unanswered, f)
+			}
+		}
 	}
+	// In the middle of a swap the only safe way is forward, and a run of format 1 goes on as it began.
+	canStop := !s.run.anyAside(listed) && s.run.Loose
+	if canStop && slices.ContainsFunc(unanswered, s.plan.couldList) {
+		return nil, refusef("the plan is stale: it has no valid decision about %s; plan again", listFields(unanswered))
+	}
+	s.run.Unanswered = nil
+	for _, f := range unanswered {
+		s.run.Unanswered = append(s.run.Unanswered, f.String())
+	}
+	if s.run.Mapping != "" {
+		return found, nil
+	}
+	return found, s.plan.checkSpelling(found.fields)
+}
+
+// storeParts stores the mapping, and the list of the collections that change.
+func (s *session) storeParts(ctx context.Context, found *survey) error {
 	var parts []*part
-	for _, name := range s.plan.touched(counts, found) {
-		parts = append(parts, &part{Change: Change{Collection: name}, Original: s.run.prefix(originalKind) + name})
+	for _, ns := range s.plan.touched(found.ids.Changes(), found.fields) {
+		parts = append(parts, &part{
+			Change:   Change{Database: ns.Database, Collection: ns.Collection},
+			Original: s.run.prefix(originalKind) + ns.Collection,
+		})
 	}
 	if len(parts) == 0 {
 		return errNothingToChange
 	}
 	mapping := s.run.prefix(mappingKind) + s.attempt
-	if err := s.storeMapping(ctx, mapping, ids); err != nil {
+	if err := s.storeMapping(ctx, mapping, found.ids); err != nil {
 		return err
 	}
-	s.run.Mapping, s.run.IDs, s.run.Parts = mapping, ids.count, parts
+	s.run.Mapping, s.run.IDs, s.run.Parts = mapping, found.ids.Len(), parts
 	return s.save(ctx)
 }
 
-func (r *run) report() (changes []Change, warnings []string) {
+func (r *run) report() Applied {
+	var result Applied
 	for _, p := range r.Parts {
-		changes = append(changes, p.Change)
+		result.Changes = append(result.Changes, p.Change)
+		result.Links += p.Links
 		if p.LateWrites {
-			warnings = append(warnings, fmt.Sprintf("%q was written to after its swap; "+
-				"check those writes for old ids, and know that undo will refuse", p.Collection))
+			result.Warnings = append(result.Warnings, fmt.Sprintf("%q was written to after its swap, so its links are "+
+				"not verified; check those writes for old ids, and know that undo will refuse", p))
 		}
 		if p.StrayWrites {
-			warnings = append(warnings, p.strayWrites().Error())
+			result.Warnings = append(result.Warnings, p.strayWrites().Error())
 		}
 	}
-	return changes, warnings
+	for _, place := range r.Unanswered {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%q may hold old ids, and the plan has no decision "+
+			"about it; if they are references, undo and plan again", place))
+	}
+	return result
 }
 
 func (p *part) strayWrites() error {
 	return fmt.Errorf("%q was written to just before its swap, and those writes are only in %q; "+
-		"carry them over and drop that collection before finish", p.Collection, p.Original)
+		"carry them over and drop that collection before finish", p, p.Original)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // errCut is a timeout, since after any other failure the driver would wait for
@@ -34,8 +35,9 @@ type line struct {
 // newLine connects, and calls before with the name of each command about to be sent.
 func (f *fixture) newLine(before func(l *line, name string)) *line {
 	l := new(line)
+	started := func(_ context.Context, e *event.CommandStartedEvent) { before(l, e.CommandName) }
 	l.client = f.connect(options.Client().SetDialer(l).SetServerMonitoringMode(options.ServerMonitoringModePoll).
-		SetMonitor(&event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) { before(l, e.CommandName) }}))
+		SetMonitor(&event.CommandMonitor{Started: started}))
 	return l
 }
 
@@ -88,7 +90,8 @@ func (f *fixture) dieBefore(s step, plan *Plan, name string, n int) {
 	f.Helper()
 	l := f.newLine(func(l *line, sending string) {
 		if sending == name {
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				l.isCut.Store(true)
 			}
 		}
@@ -99,11 +102,11 @@ func (f *fixture) dieBefore(s step, plan *Plan, name string, n int) {
 
 // storedMapping returns the pairs of the plan's mapping, or nil if it is not whole yet.
 func (f *fixture) storedMapping(plan *Plan) []string {
-	current, err := f.readState(f.Context())
+	current, err := f.readState(f.Context(), "")
 	f.must(err)
 	var pairs []string
 	if r := current.run(plan.ID); r != nil && r.Mapping != "" {
-		f.must(f.scanMapping(f.Context(), r, func(p pair) error {
+		f.must(f.scanMapping(f.Context(), r, func(p links.Pair) error {
 			pairs = append(pairs, rawbson.Doc(p).String())
 			return nil
 		}))
@@ -149,7 +152,9 @@ func testCrashes(t *testing.T, uri string, stride int) {
 		},
 		"finish, then finish": func(f *fixture, plan *Plan, n int) bool {
 			f.steps(plan, apply)
-			want := slices.DeleteFunc(f.everything(), func(line string) bool { return strings.HasPrefix(line, catalog.RekeyPrefix) })
+			want := slices.DeleteFunc(f.everything(), func(line string) bool {
+				return strings.HasPrefix(line, catalog.RekeyPrefix)
+			})
 			died := f.die(finish, plan, n)
 			f.steps(plan, finish)
 			f.same(f.everything(), want)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // A fingerprint stands for a collection's documents, options and indexes. That
@@ -30,29 +29,36 @@ func (f *fingerprint) add(doc rawbson.Doc) {
 	f.Digest[1] += int64(binary.BigEndian.Uint64(hash[8:]))
 }
 
-// fingerprint reads the collection called name, which is a part, or its shadow or original.
-func (s *session) fingerprint(ctx context.Context, cat catalog.List, p *part, name string) (fingerprint, error) {
+// fingerprint reads a part, or its shadow or original. Unless visit is nil, it is given each document too.
+func (s *session) fingerprint(
+	ctx context.Context, listed listing, p *part, ns namespace, visit func(rawbson.Doc) error,
+) (fingerprint, error) {
 	var f fingerprint
-	c, ok := cat.Get(name)
+	c, ok := listed.get(ns)
 	if !ok {
 		return f, nil
 	}
-	err := s.scan(ctx, "verifying", name, func(doc rawbson.Doc) error {
+	err := s.scan(ctx, "verifying", ns, func(doc rawbson.Doc) error {
 		f.add(doc)
-		return nil
+		if visit == nil {
+			return nil
+		}
+		return visit(doc)
 	})
 	if err != nil {
 		return f, err
 	}
-	specs, err := catalog.Indexes(ctx, s.db, name)
+	specs, err := s.indexes(ctx, ns)
 	f.Shape = s.run.shape(p, c.Options, specs)
 	return f, err
 }
 
-// matches reports whether the collection called name has the wanted fingerprint.
-func (s *session) matches(ctx context.Context, cat catalog.List, p *part, name string, want fingerprint) (bool, error) {
-	got, err := s.fingerprint(ctx, cat, p, name)
-	return got == want, err
+// matches reports whether a collection has the wanted fingerprint.
+func (s *session) matches(
+	ctx context.Context, listed listing, p *part, ns namespace, want fingerprint, visit func(rawbson.Doc) error,
+) (bool, error) {
+	got, err := s.fingerprint(ctx, listed, p, ns, visit)
+	return got == want && err == nil, err
 }
 
 // shape digests a collection's options and indexes, apart from what a server
@@ -71,7 +77,7 @@ func (r *run) shape(p *part, options rawbson.Doc, specs []rawbson.Doc) [32]byte 
 			switch string(name) {
 			case "v", "ns", "background":
 			case "expireAfterSeconds":
-				line(indexName(spec), name, rawbson.Int64(r.ownSeconds(p.Collection, spec)))
+				line(indexName(spec), name, rawbson.Int64(r.ownSeconds(p.live(), spec)))
 			default:
 				line(indexName(spec), name, v)
 			}

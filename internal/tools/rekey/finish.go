@@ -1,6 +1,7 @@
 package rekey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,16 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // Finished says what Finish did.
 type Finished struct {
 	Already   bool // nothing of the plan was left
 	Compacted bool // the store is the embedded one, and its files no longer hold the originals
+	// Remains tells of each place in which a search found old ids. It is nil if there could be no search.
+	Remains []string
 	// Others are the collections of other plans that are applied, whose originals may hold these old ids.
 	Others []string
 }
@@ -29,7 +34,8 @@ func Finish(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (F
 			}
 		}
 		if s.run == nil {
-			if result.Already, err = s.looksFinished(ctx); err == nil && !result.Already {
+			result.Already, err = s.looksFinished(ctx)
+			if err == nil && !result.Already {
 				return errors.New("nothing to finish: the plan has not been applied")
 			}
 			return err
@@ -37,6 +43,12 @@ func Finish(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (F
 		if err := s.checkFinishable(ctx); err != nil {
 			return err
 		}
+		if s.run.Phase == applied {
+			if s.run.Remains, err = s.findRemains(ctx); err != nil {
+				return err
+			}
+		}
+		result.Remains = s.run.Remains
 		if err := s.enter(ctx, finishing); err != nil {
 			return err
 		}
@@ -55,30 +67,71 @@ func (s *session) checkFinishable(ctx context.Context) error {
 	if s.run.Phase != applied && s.run.Phase != finishing {
 		return fmt.Errorf("cannot finish yet: %w", s.run.interrupted())
 	}
-	cat, err := catalog.Collections(ctx, s.db)
+	listed, err := s.listParts(ctx)
 	if err != nil {
 		return err
 	}
 	for _, p := range s.run.Parts {
 		switch {
-		case !cat.Has(p.Original):
+		case !listed.has(p.original()):
 		case p.StrayWrites:
 			return fmt.Errorf("cannot finish: %w", p.strayWrites())
-		case !cat.Has(p.Collection):
-			return fmt.Errorf("cannot finish: %q is gone, so %q may be the only copy; drop that by hand if it is not wanted",
-				p.Collection, p.Original)
+		case !listed.has(p.live()):
+			return fmt.Errorf("cannot finish: %q is gone, so %q may be the only copy; "+
+				"drop that by hand if it is not wanted", p, p.Original)
 		}
 	}
 	return nil
 }
 
+// findRemains searches for old ids, while the mapping is still there to tell them. It returns nil if that is damaged.
+func (s *session) findRemains(ctx context.Context) (remains []string, err error) {
+	s.run.Loose = true
+	ids, err := s.loadMapping(ctx, func(_ *links.Table, p links.Pair) links.Pair {
+		if !p.Changes() {
+			return nil
+		}
+		return p
+	})
+	if isRefusal(err) {
+		s.notef("no search for old ids is possible: %v", err)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, ids.Close()) }()
+	found := s.newSurvey(s.plan, ids)
+	if err := found.run(ctx); err != nil {
+		return nil, err
+	}
+	planned, spelled := fieldsByPlace(s.plan.Fields), spell(found.fields)
+	remains = []string{}
+	for _, f := range found.fields {
+		why := "which is not in the plan"
+		switch entry := planned[f.place()]; {
+		case !f.holdsOldIDs():
+			continue
+		case s.plan.obstacle(f) != "":
+			why = "the --keep-as field"
+		case entry != nil && !entry.rewrites():
+			why = "which was left alone"
+		case entry != nil:
+			why = "where they were ambiguous or written after apply"
+		}
+		count := console.Count(f.Changes+f.Ambiguous, "value")
+		remains = append(remains, fmt.Sprintf("%s, %s (%s)", spelled[f.place()], why, count))
+	}
+	return remains, nil
+}
+
 // compact rewrites the embedded store's files, in which dropped documents
 // linger. There, compacting any collection compacts the whole store.
 func (s *session) compact(ctx context.Context) (bool, error) {
-	embedded, err := catalog.IsEmbedded(ctx, s.db)
+	embedded, err := catalog.IsEmbedded(ctx, s.database(""))
 	if !embedded {
 		return false, err
 	}
-	_, err = call(ctx, s.db, command("compact", stateCollection))
+	_, err = s.call(ctx, "", command("compact", stateCollection))
 	return err == nil, err
 }

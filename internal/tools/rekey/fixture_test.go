@@ -2,6 +2,7 @@ package rekey
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // alone suits a test in which no other run is alive. Its lease is so long that
@@ -26,15 +28,15 @@ var alone = Options{Exclusive: true, lease: time.Minute}
 // A fixture is a new database on the embedded store or on a real server.
 type fixture struct {
 	*testing.T
-	*database
-	uri    string
-	client *mongo.Client
+	*server
+	db  *mongo.Database
+	uri string
 }
 
 func newFixture(t *testing.T, uri string) *fixture {
 	f := &fixture{T: t, uri: uri}
-	f.client = f.connect(options.Client())
-	f.database = newDatabase(f.client, "rekey_"+newToken(), Options{})
+	f.server = newServer(f.connect(options.Client()), "rekey_"+newToken(), Options{})
+	f.db = f.database("")
 	t.Cleanup(func() { f.must(f.db.Drop(context.Background())) })
 	return f
 }
@@ -88,34 +90,51 @@ func (f *fixture) shop() *Plan {
 		{_id: ObjectId("507f1f77bcf86cd799439012"), nick: "di"}`)
 	f.insert("orders", `
 		{_id: 1, user: "ann@example.com", seen: ["bob@example.com", "507f1f77bcf86cd799439012"], qty: NumberLong(2)},
-		{_id: 2, user: "gone@example.com", lines: [{by: {$ref: "users", $id: "bob@example.com"}}], until: ISODate("2100-01-01")},
+		{_id: 2, user: "gone@example.com", lines: [{by: {$ref: "users", $id: "bob@example.com"}}],
+			until: ISODate("2100-01-01")},
 		{_id: 3, user: ObjectId("507f1f77bcf86cd799439011"), votes: {"ann@example.com": 1}}`)
 	f.do(`{createIndexes: "users", indexes: [{key: {nick: 1}, name: "nick", unique: true}]}`,
 		`{createIndexes: "orders", indexes: [{key: {until: 1}, name: "until", expireAfterSeconds: 60}]}`)
 	return f.plan(Request{Collection: "users", KeepAs: "was"})
 }
 
-func (f *fixture) tryPlan(r Request, leave ...string) (*Plan, error) {
-	if r.Database = f.name; r.To == "" {
-		r.To = ToObjectID
+// asSuggested answers every question as the plan suggests.
+var asSuggested = Answers{Ask: func(_ context.Context, q Question) (*bool, error) { return &q.Suggest, nil }}
+
+// leaving is like asSuggested, but leaves some places alone.
+func leaving(places ...string) Answers { return Answers{Leave: places, Ask: asSuggested.Ask} }
+
+// rewriting rewrites some places, and leaves the rest alone.
+func rewriting(places ...string) Answers { return Answers{Rewrite: places, LeaveRest: true} }
+
+// tryPlan makes a plan, and reads it back from its file.
+func (f *fixture) tryPlan(r Request, answers Answers) (*Plan, error) {
+	r.Database, r.To = f.home, cmp.Or(r.To, ToObjectID)
+	if r.SkipDatabases == nil {
+		r.SkipDatabases = []string{"*"} // Other tests have theirs on the same server.
 	}
-	plan, _, err := MakePlan(f.Context(), f.client, r, leave, Options{})
+	plan, _, err := MakePlan(f.Context(), f.client, r, answers, Options{})
 	if err != nil {
 		return nil, err
 	}
 	var file bytes.Buffer
 	f.must(plan.Write(&file))
-	if strings.Contains(file.String(), "@") {
-		f.Errorf("the plan gives an id away:\n%s", &file)
+	if text := strings.ToLower(file.String()); strings.Contains(text, "example") || strings.Contains(text, "secret") {
+		f.Errorf("the plan gives data away:\n%s", &file)
 	}
 	return ReadPlan(&file)
 }
 
-func (f *fixture) plan(r Request, leave ...string) *Plan {
+func (f *fixture) planWith(r Request, answers Answers) *Plan {
 	f.Helper()
-	plan, err := f.tryPlan(r, leave...)
+	plan, err := f.tryPlan(r, answers)
 	f.must(err)
 	return plan
+}
+
+func (f *fixture) plan(r Request) *Plan {
+	f.Helper()
+	return f.planWith(r, asSuggested)
 }
 
 // A step is Apply, Undo or Finish.
@@ -150,7 +169,9 @@ func (f *fixture) refuses(s step, plan *Plan, text string) {
 // watched returns a client that calls before with each command that it is about to send.
 func (f *fixture) watched(before func(name string, cmd rawbson.Doc)) *mongo.Client {
 	return f.connect(options.Client().SetMonitor(&event.CommandMonitor{
-		Started: func(_ context.Context, e *event.CommandStartedEvent) { before(e.CommandName, rawbson.Doc(e.Command)) },
+		Started: func(_ context.Context, e *event.CommandStartedEvent) {
+			before(e.CommandName, rawbson.Doc(e.Command))
+		},
 	}))
 }
 
@@ -158,7 +179,8 @@ func (f *fixture) watched(before func(name string, cmd rawbson.Doc)) *mongo.Clie
 func (f *fixture) interfering(name string, n int, do func()) *mongo.Client {
 	return f.watched(func(sending string, _ rawbson.Doc) {
 		if sending == name {
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				do()
 			}
 		}
@@ -175,7 +197,8 @@ func (f *fixture) everything() []string {
 		lines = append(lines, name+" "+kind+" "+string(extjson.AppendDoc(nil, doc, extjson.Canonical)))
 	}
 	for _, c := range cat {
-		if add(c.Name, "options", c.Options); c.Type != "collection" {
+		add(c.Name, "options", c.Options)
+		if c.Type != "collection" {
 			continue
 		}
 		specs, err := catalog.Indexes(f.Context(), f.db, c.Name)
@@ -183,7 +206,7 @@ func (f *fixture) everything() []string {
 		for _, spec := range specs {
 			add(c.Name, "index", spec)
 		}
-		f.must(f.scan(f.Context(), "", c.Name, func(doc rawbson.Doc) error {
+		f.must(f.scan(f.Context(), "", namespace{Collection: c.Name}, func(doc rawbson.Doc) error {
 			add(c.Name, "document", doc)
 			return nil
 		}))
@@ -201,16 +224,17 @@ func (f *fixture) mapping(plan *Plan) []string {
 }
 
 // outcome is like everything for an applied plan, without the run's own
-// collections. Since new ids are random, each is written {"for": OLD}.
+// collections. Since new ids are random, each is written {"for": OLD}, or <OLD> in text.
 func (f *fixture) outcome(plan *Plan) []string {
 	f.Helper()
 	var renames []string
 	for _, line := range f.mapping(plan) {
 		doc, err := extjson.ParseDoc([]byte(line))
 		f.must(err)
-		if p := pair(doc); plan.To.convert(p.old()).Missing() {
-			renames = append(renames, string(extjson.AppendValue(nil, p.new(), extjson.Canonical)),
-				`{"for":`+string(extjson.AppendValue(nil, p.old(), extjson.Canonical))+`}`)
+		if p := links.Pair(doc); plan.convert(p.Old()).Missing() {
+			renames = append(renames, string(extjson.AppendValue(nil, p.New(), extjson.Canonical)),
+				`{"for":`+string(extjson.AppendValue(nil, p.Old(), extjson.Canonical))+`}`,
+				string(links.AppendText(nil, p.New())), "<"+string(links.AppendText(nil, p.Old()))+">")
 		}
 	}
 	var lines []string
@@ -240,5 +264,6 @@ func (f *fixture) holds(snapshot []string, prefix, docs string) {
 		want = append(want, prefix+" "+string(extjson.AppendValue(nil, v, extjson.Canonical)))
 	}
 	slices.Sort(want)
-	f.same(slices.DeleteFunc(slices.Clone(snapshot), func(line string) bool { return !strings.HasPrefix(line, prefix+" ") }), want)
+	isOther := func(line string) bool { return !strings.HasPrefix(line, prefix+" ") }
+	f.same(slices.DeleteFunc(slices.Clone(snapshot), isOther), want)
 }

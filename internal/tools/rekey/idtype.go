@@ -1,7 +1,6 @@
 package rekey
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -24,13 +24,23 @@ const (
 	ToUUID     IDType = "uuid"
 )
 
-// convert returns id in the type t, or a missing value if it has no
-// such spelling.
+func (t IDType) bsonType() rawbson.Type {
+	switch t {
+	case ToString:
+		return rawbson.TypeString
+	case ToUUID:
+		return rawbson.TypeBinary
+	}
+	return rawbson.TypeObjectID
+}
+
+// convert returns id in the wanted type, or a missing value if it has no such spelling.
 //
 // The result always has the same [links.AppendKey] as id. Hence only ids that
 // share that key can become one, a dangling reference never comes to meet a new
 // id, and rewriting a reference a second time changes nothing.
-func (t IDType) convert(id rawbson.Value) rawbson.Value {
+func (r Request) convert(id rawbson.Value) rawbson.Value {
+	t, id := r.To, r.LegacyUUID.Standard(id)
 	var text []byte
 	if id.IsText() {
 		text = id.TextBytes()
@@ -53,16 +63,8 @@ func (t IDType) convert(id rawbson.Value) rawbson.Value {
 }
 
 func asString(id rawbson.Value) rawbson.Value {
-	switch {
-	case id.IsText():
-		return rawbson.String(id.TextBytes())
-	case id.Type == rawbson.TypeObjectID:
-		return rawbson.String(objectid.ID(id.ObjectID()).String())
-	case id.IsUUID():
-		return rawbson.String(id.UUIDText())
-	}
-	if n, ok := id.AsInt64(); ok {
-		return rawbson.String(strconv.FormatInt(n, 10))
+	if text := links.AppendText(nil, id); len(text) > 0 || id.IsText() {
+		return rawbson.String(text)
 	}
 	return rawbson.Value{}
 }

@@ -1,22 +1,20 @@
 package rekey
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
-	"github.com/dozen/dozen/internal/extsort"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // A keeper puts old ids into the --keep-as field, and sees to it that a unique
 // index can be built there.
 type keeper struct {
 	Request
-	ids     *table
-	others  *extsort.Sorter // what the field holds in documents whose id stays
+	ids     *links.Table
+	others  repeatFinder // what the field holds in documents whose id stays
 	builder rawbson.Builder
-	key     []byte
 }
 
 // keep returns doc with its old id in the field, if it was rekeyed.
@@ -33,54 +31,52 @@ func (k *keeper) keep(doc rawbson.Doc, oldID rawbson.Value, rekeyed bool) (rawbs
 		return nil, refusef("--keep-as %q: that field already holds something else in a document of %q (_id %s); "+
 			"choose another name", k.KeepAs, k.Collection, masked(oldID))
 	default:
-		if k.others == nil {
-			k.others = extsort.New(extsort.Options{MemoryLimit: sortMemory})
-		}
-		k.key = sortkey.Append(k.key[:0], held)
-		return doc, k.others.Add(k.key, nil)
+		return doc, k.others.add(held)
 	}
 }
 
 // isTaken reports whether v is an old id that another document will keep.
 func (k *keeper) isTaken(v rawbson.Value) bool {
-	p, exact := k.ids.find(v)
-	return exact && p.changes()
+	p, fit := k.ids.Find(v)
+	return (fit == links.Exact || fit == links.Collated) && p.Changes()
 }
 
 // checkUnique ends the work of keep.
 func (k *keeper) checkUnique() error {
-	for k.key = k.key[:0]; k.others != nil; {
-		key, _, ok, err := k.others.Next()
-		if !ok {
-			return err
-		}
-		if bytes.Equal(key, k.key) {
-			return refusef("--keep-as %q: that field already holds something else, the same in two documents of %q, "+
-				"so it cannot be unique; choose another name", k.KeepAs, k.Collection)
-		}
-		k.key = append(k.key[:0], key...)
+	repeats, err := k.others.repeats()
+	if repeats {
+		return refusef("--keep-as %q: that field already holds something else, the same in two documents of %q, "+
+			"so it cannot be unique; choose another name", k.KeepAs, k.Collection)
 	}
-	return nil
+	return err
 }
 
-func (k *keeper) close() error {
-	if k.others == nil {
-		return nil
-	}
-	return k.others.Close()
+// keepIndex returns the key and the filter of the index on a --keep-as field.
+// It is partial so that many documents may lack the field.
+func keepIndex(field string) (key, filter rawbson.Value) {
+	exists := rawbson.Document(rawbson.Field("$exists", rawbson.Bool(true)))
+	return rawbson.Document(rawbson.Field(field, rawbson.Int32(1))), rawbson.Document(rawbson.Field(field, exists))
 }
 
-// withKeepIndex adds to a collection's indexes the unique one on the --keep-as
-// field, unless it is there. It is partial so that many documents may lack the field.
-func withKeepIndex(specs []rawbson.Doc, field string) []rawbson.Doc {
-	key := rawbson.Document(rawbson.Field(field, rawbson.Int32(1)))
-	filter := rawbson.Document(rawbson.Field(field, rawbson.Document(rawbson.Field("$exists", rawbson.Bool(true)))))
-	if slices.ContainsFunc(specs, func(spec rawbson.Doc) bool {
+// hasKeepIndex reports whether one of the indexes is the one that --keep-as gives a field.
+func hasKeepIndex(specs []rawbson.Doc, field string) bool {
+	key, filter := keepIndex(field)
+	return slices.ContainsFunc(specs, func(spec rawbson.Doc) bool {
 		return spec.Get("unique").Truthy() && sortkey.Equal(spec.Get("key"), key) &&
 			sortkey.Equal(spec.Get("partialFilterExpression"), filter)
-	}) {
+	})
+}
+
+// withKeepIndex adds to a collection's indexes the unique one on the --keep-as field, unless
+// it is there. It takes the collection's collation, so that it lets in no more than _id did.
+func withKeepIndex(specs []rawbson.Doc, field string, collation rawbson.Value) []rawbson.Doc {
+	sameCollation := slices.DeleteFunc(slices.Clone(specs), func(spec rawbson.Doc) bool {
+		return !spec.Get("collation").Identical(collation)
+	})
+	if hasKeepIndex(sameCollation, field) {
 		return specs
 	}
+	key, filter := keepIndex(field)
 	name := field + "_1"
 	for slices.ContainsFunc(specs, func(spec rawbson.Doc) bool { return indexName(spec) == name }) {
 		name += "_kept"
@@ -90,5 +86,6 @@ func withKeepIndex(specs []rawbson.Doc, field string) []rawbson.Doc {
 	spec.String("name", name)
 	spec.Bool("unique", true)
 	spec.Value("partialFilterExpression", filter)
+	spec.Value("collation", collation)
 	return append(slices.Clip(specs), spec.Doc())
 }

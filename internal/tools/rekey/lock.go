@@ -27,7 +27,7 @@ func (s *session) acquire(ctx context.Context) error {
 	var first *lock
 	var expiry time.Time
 	for {
-		current, err := s.readState(ctx)
+		current, err := s.readState(ctx, "")
 		if err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func (s *session) acquire(ctx context.Context) error {
 		case current.Version == 0:
 			err = s.createState(ctx)
 		case held != nil && first != nil && *held != *first:
-			return fmt.Errorf("another rekey is running on database %q; wait for it to end", s.name)
+			return fmt.Errorf("another rekey is running on database %q; wait for it to end", s.home)
 		case held == nil || s.Exclusive || first != nil && time.Now().After(expiry):
 			if taken, err := s.take(ctx, held); taken || err != nil {
 				return err
@@ -59,7 +59,7 @@ func (s *session) createState(ctx context.Context) error {
 	empty.Value("runs", rawbson.ArrayOf())
 	cmd := command("insert", stateCollection)
 	cmd.Value("documents", rawbson.ArrayOf(rawbson.Document(empty.Doc())))
-	if _, err := call(ctx, s.db, durable(cmd)); !mongoerr.Received(err, mongoerr.DuplicateKey) {
+	if _, err := s.call(ctx, "", s.durable(cmd)); !mongoerr.Received(err, mongoerr.DuplicateKey) {
 		return err
 	}
 	return nil
@@ -67,7 +67,7 @@ func (s *session) createState(ctx context.Context) error {
 
 // expiry returns when, by this machine's clock, a lock runs out.
 func (s *session) expiry(ctx context.Context, held *lock) (time.Time, error) {
-	hello, err := call(ctx, s.admin, bareCommand("hello"))
+	hello, err := s.call(ctx, "admin", bareCommand("hello"))
 	left := s.lease
 	if now := hello.Get("localTime"); now.Type == rawbson.TypeDate {
 		left -= max(time.UnixMilli(now.Int64()).Sub(held.Renewed), 0)
@@ -104,7 +104,7 @@ func (s *session) modifyState(ctx context.Context, filter, update bson.M) (rawbs
 	}
 	cmd := command("findAndModify", stateCollection)
 	cmd.Elements(arguments)
-	reply, err := call(ctx, s.db, durable(cmd))
+	reply, err := s.call(ctx, "", s.durable(cmd))
 	if value := reply.Get("value"); err == nil && value.Type == rawbson.TypeDocument {
 		return value.Doc(), nil
 	}
@@ -143,7 +143,7 @@ func (s *session) release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), defaultLease)
 	defer cancel()
 	if len(s.state.Runs) == 0 {
-		return s.drop(ctx, stateCollection)
+		return s.drop(ctx, namespace{Collection: stateCollection})
 	}
 	return s.whileHeld(ctx, bson.M{"$unset": bson.M{"lock": true}})
 }
@@ -158,7 +158,7 @@ func (s *session) awaitPredecessors(ctx context.Context) error {
 		if ownOnly {
 			cmd.Bool("$ownOps", true)
 		}
-		reply, err := call(ctx, s.admin, cmd)
+		reply, err := s.call(ctx, "admin", cmd)
 		if mongoerr.Received(err, mongoerr.Unauthorized) && !ownOnly {
 			ownOnly = true // Anyone may see their own user's commands.
 			continue

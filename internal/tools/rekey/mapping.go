@@ -12,109 +12,22 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
-	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
-
-// A mapper chooses the new id of each document.
-type mapper struct {
-	Request
-	counts  IDCounts
-	builder rawbson.Builder
-
-	// The old ids of the latest hash, by their new ids. No others can collide.
-	hash      uint64
-	neighbors map[string]string
-}
-
-// mapIDs fills an empty table with the collection's ids and their new ones.
-func (d *database) mapIDs(ctx context.Context, r Request, ids *table) (IDCounts, error) {
-	m := mapper{Request: r, neighbors: map[string]string{}}
-	err := d.scan(ctx, "reading ids of", r.Collection, func(doc rawbson.Doc) error {
-		p, err := m.start(doc)
-		if err != nil {
-			return err
-		}
-		return ids.add(p)
-	})
-	switch {
-	case err != nil:
-		return m.counts, err
-	case m.counts.New > 0 && m.counts.Undated == m.counts.New:
-		return m.counts, refusef("--time-from %q: no document that gets a new id has a date there", r.TimeFrom)
-	case m.counts.New > 0 && r.To == ToObjectID && !r.AllowGuessable && lexicon.SuggestsSecrets(r.Collection):
-		return m.counts, refusef("the ids of %q look like secret tokens, and one ObjectId makes its neighbours guessable; "+
-			"use --to uuid, or --allow-guessable if knowing an id grants nothing", r.Collection)
-	}
-	return m.counts, ids.seal(m.complete)
-}
-
-// add counts an id, given the result of [IDType.convert].
-func (c *IDCounts) add(id, converted rawbson.Value) {
-	switch {
-	case converted.Identical(id):
-		c.Kept++
-	case converted.Missing():
-		c.New++
-	default:
-		c.Converted++
-	}
-}
-
-// start returns the pair of a document. Where a new id is yet to be minted, its
-// place holds the date for it, or nothing.
-func (m *mapper) start(doc rawbson.Doc) (pair, error) {
-	id, err := idOf(doc, m.Collection)
-	if err != nil {
-		return nil, err
-	}
-	next := m.To.convert(id)
-	m.counts.add(id, next)
-	if next.Missing() {
-		if m.TimeFrom != "" {
-			if next = creationTime(doc, m.TimeFrom); next.Missing() {
-				m.counts.Undated++
-			}
-		}
-		// Counters keep their order. Other ids are minted later, in random
-		// order, or an ObjectId would tell where its name falls in the alphabet.
-		if id.IsNumber() {
-			minted, err := m.To.mint(next)
-			return makePair(&m.builder, id, minted), err
-		}
-	}
-	return makePair(&m.builder, id, next), nil
-}
-
-func (m *mapper) complete(hash uint64, p pair) (pair, error) {
-	next := p.new()
-	if next.Missing() || next.Type == rawbson.TypeDate {
-		minted, err := m.To.mint(next)
-		return makePair(&m.builder, p.old(), minted), err
-	}
-	if hash != m.hash {
-		m.hash = hash
-		clear(m.neighbors)
-	}
-	if other, taken := m.neighbors[string(next.Data)]; taken {
-		return nil, refusef("two ids of %q would become one: %s and %s; merge or delete one of the documents first "+
-			"(dozen audit lists such pairs as near-duplicate)", m.Collection, masked(pair(other).old()), masked(p.old()))
-	}
-	m.neighbors[string(next.Data)] = string(p)
-	return p, nil
-}
 
 // chunkSize is the size at which a document of the stored mapping,
 // {_id: N, pairs: [...]}, is full.
 const chunkSize = 256 << 10
 
 // storeMapping writes a table to a new collection.
-func (s *session) storeMapping(ctx context.Context, name string, ids *table) error {
-	bar := s.Progress.Documents("storing the mapping", ids.count)
+func (s *session) storeMapping(ctx context.Context, name string, ids *links.Table) (err error) {
+	bar := s.Progress.Documents("storing the mapping", ids.Len())
 	defer bar.Clear()
-	out := inserter{session: s, collection: name}
+	out := inserter{session: s, into: namespace{Collection: name}}
+	defer func() { err = cmp.Or(err, out.wait()) }()
 	var pairs, chunk rawbson.Builder
 	var number int64
-	flush := func() error {
+	addChunk := func() error {
 		chunk.Reset()
 		chunk.Int64("_id", number)
 		chunk.Value("pairs", rawbson.Array(pairs.Doc()))
@@ -123,35 +36,35 @@ func (s *session) storeMapping(ctx context.Context, name string, ids *table) err
 		return out.add(ctx, chunk.Doc())
 	}
 	pairs.ResetArray()
-	for p := range ids.all() {
+	for p := range ids.All() {
 		if pairs.Size()+len(p) > chunkSize {
-			if err := flush(); err != nil {
+			if err := addChunk(); err != nil {
 				return err
 			}
 		}
 		pairs.Document("", rawbson.Doc(p))
 		bar.Tick()
 	}
-	if err := cmp.Or(ids.err, flush()); err != nil {
+	if err := cmp.Or(ids.Err(), addChunk()); err != nil {
 		return err
 	}
 	return out.flush(ctx)
 }
 
 // scanMapping visits each pair of a run's stored mapping.
-func (d *database) scanMapping(ctx context.Context, r *run, visit func(pair) error) error {
+func (s *server) scanMapping(ctx context.Context, r *run, visit func(links.Pair) error) error {
 	var count int64
-	err := d.scan(ctx, "reading", r.Mapping, func(chunk rawbson.Doc) error {
+	err := s.scan(ctx, "reading", r.mapping(), func(chunk rawbson.Doc) error {
 		pairs := chunk.Get("pairs")
 		if pairs.Type != rawbson.TypeArray {
 			return nil
 		}
 		for _, v := range pairs.Doc().All() {
-			if v.Type != rawbson.TypeDocument || pair(v.Doc()).new().Missing() {
+			if v.Type != rawbson.TypeDocument || links.Pair(v.Doc()).New().Missing() {
 				continue
 			}
 			count++
-			if err := visit(pair(v.Doc())); err != nil {
+			if err := visit(links.Pair(v.Doc())); err != nil {
 				return err
 			}
 		}
@@ -163,37 +76,41 @@ func (d *database) scanMapping(ctx context.Context, r *run, visit func(pair) err
 	return err
 }
 
-// loadMapping fills an empty table with a run's stored mapping.
-func (d *database) loadMapping(ctx context.Context, r *run, ids *table) error {
-	if err := d.scanMapping(ctx, r, ids.add); err != nil {
-		return err
-	}
-	return ids.seal(asStored)
-}
-
-// loadMinted fills an empty table with the pairs of the run's mapping whose new
-// id was minted, each turned round so that it is found by that id.
-func (s *session) loadMinted(ctx context.Context, ids *table) error {
-	var b rawbson.Builder
-	err := s.scanMapping(ctx, s.run, func(p pair) error {
-		if !s.plan.To.convert(p.old()).Missing() {
-			return nil
-		}
-		return ids.add(makePair(&b, p.new(), p.old()))
-	})
+// loadMapping returns a table of what pick makes of each pair of the run's stored mapping, unless that is nil.
+func (s *session) loadMapping(ctx context.Context, pick func(*links.Table, links.Pair) links.Pair) (*links.Table, error) {
+	listed, err := s.list(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return ids.seal(asStored)
+	c, ok := listed.get(s.plan.target())
+	if p := s.run.part(s.plan.target()); !ok && p != nil {
+		c, _ = listed.get(p.original())
+	}
+	ids := links.NewTable(links.Matching{
+		Collation: links.NewCollation(c.Options), LegacyUUIDs: s.plan.LegacyUUID, Strict: !s.run.Loose,
+	})
+	err = s.scanMapping(ctx, s.run, func(p links.Pair) error {
+		if picked := pick(ids, p); picked != nil {
+			return ids.Add(picked)
+		}
+		return nil
+	})
+	if err == nil {
+		err = ids.Seal(nil)
+	}
+	if err != nil {
+		return nil, errors.Join(err, ids.Close())
+	}
+	return ids, nil
 }
 
-func asStored(_ uint64, p pair) (pair, error) { return p, nil }
+func asStored(_ *links.Table, p links.Pair) links.Pair { return p }
 
 // WriteMapping writes a line {"old":…,"new":…} of canonical Extended JSON for
 // each id that an applied plan changed. It works until the plan is finished.
 func WriteMapping(ctx context.Context, client *mongo.Client, plan *Plan, w io.Writer) error {
-	d := newDatabase(client, plan.Database, Options{})
-	current, err := d.readState(ctx)
+	s := newServer(client, plan.Database, Options{})
+	current, err := s.readState(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -202,8 +119,8 @@ func WriteMapping(ctx context.Context, client *mongo.Client, plan *Plan, w io.Wr
 		return errors.New("there is no mapping: the plan is not applied, or is finished")
 	}
 	out := bufio.NewWriter(w)
-	err = d.scanMapping(ctx, r, func(p pair) error {
-		if !p.changes() {
+	err = s.scanMapping(ctx, r, func(p links.Pair) error {
+		if !p.Changes() {
 			return nil
 		}
 		_, err := out.Write(append(extjson.AppendDoc(out.AvailableBuffer(), rawbson.Doc(p), extjson.Canonical), '\n'))

@@ -10,6 +10,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
@@ -18,7 +20,8 @@ var stride = flag.Int("stride", 30, "on mongod, crash after one command in this 
 func TestPeerStandalone(t *testing.T) {
 	t.Parallel()
 	uri := peer.Mongod(t).URI()
-	runCases(t, uri, planCases, stepCases, serverCases)
+	runCases(t, uri, planCases, linkCases, stepCases, serverCases)
+	testRandomSchemas(t, uri, 8)
 }
 
 func TestPeerCrashesOnReplicaSet(t *testing.T) {
@@ -34,8 +37,9 @@ func TestPeerMongos(t *testing.T) {
 	f.steps(plan, apply, undo)
 	f.same(f.everything(), before)
 
-	f.must(f.admin.RunCommand(t.Context(),
-		bson.D{{Key: "shardCollection", Value: f.name + ".orders"}, {Key: "key", Value: bson.M{"_id": 1}}}).Err())
+	f.must(f.database("admin").RunCommand(t.Context(),
+		bson.D{{Key: "shardCollection", Value: f.home + ".orders"}, {Key: "key", Value: bson.M{"_id": 1}}},
+	).Err())
 	f.refusesPlan(Request{Collection: "orders"}, "is sharded")
 	f.refuses(apply, plan, "is sharded")
 }
@@ -46,15 +50,35 @@ func TestPeerRoles(t *testing.T) {
 	server := peer.Mongod(t, "--auth")
 	createUser := func(f *fixture, name string, roles ...any) string {
 		f.must(f.connect(options.Client()).Database("admin").RunCommand(t.Context(),
-			bson.D{{Key: "createUser", Value: name}, {Key: "pwd", Value: "secret"}, {Key: "roles", Value: roles}}).Err())
+			bson.D{{Key: "createUser", Value: name}, {Key: "pwd", Value: "secret"}, {Key: "roles", Value: roles}},
+		).Err())
 		return "mongodb://" + name + ":secret@" + server.Addr
 	}
 	f := newFixture(t, createUser(&fixture{T: t, uri: server.URI()}, "root", "root"))
 	plan := f.shop()
 	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)
-	limited := &fixture{T: t, uri: createUser(f, "ann", bson.M{"role": "readWrite", "db": f.name}, bson.M{"role": "dbAdmin", "db": f.name})}
-	limited.client = limited.connect(options.Client())
+	uri := createUser(f, "ann", bson.M{"role": "readWrite", "db": f.home}, bson.M{"role": "dbAdmin", "db": f.home})
+	limited := &fixture{T: t, uri: uri}
+	limited.server = newServer(limited.connect(options.Client()), f.home, Options{})
 	limited.steps(plan, apply, undo, apply, finish)
+}
+
+// An error of the server's own during the check of a validator leaves the run to be resumed.
+func TestPeerElectionDuringValidation(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, peer.ReplicaSet(t, "one", "--setParameter", "enableTestCommands=1").URI())
+	plan := f.shop()
+	f.do(`{collMod: "orders", validator: {user: {$exists: true}}}`)
+	client := f.watched(func(name string, cmd rawbson.Doc) {
+		if name == "aggregate" && strings.Contains(cmd.String(), "$nor") {
+			f.must(f.database("admin").RunCommand(t.Context(), bson.D{
+				{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: bson.M{"times": 1}},
+				{Key: "data", Value: bson.M{"failCommands": bson.A{name}, "errorCode": mongoerr.Interrupted}},
+			}).Err())
+		}
+	})
+	f.wantError(apply(t.Context(), client, plan, alone), "run apply again to go on")
+	f.steps(plan, apply, finish)
 }
 
 // serverCases need what the embedded store lacks.
@@ -68,10 +92,10 @@ var serverCases = map[string]func(*fixture){
 		f.refusesPlan(Request{Collection: "series"}, "is a time-series collection")
 		f.insert("series", `{at: ISODate("2020-01-01"), user: "ann@example.com"}`)
 		f.refusesPlan(Request{Collection: "users"}, `plan with --leave "series"`)
-		plan := f.plan(Request{Collection: "users"}, "series")
-		plan.Fields[0].Rewrite = true
+		plan := f.planWith(Request{Collection: "users"}, leaving("series"))
+		plan.Fields[0].Rewrite = new(true)
 		f.refuses(apply, plan, "is a time-series collection")
-		plan.Fields[0].Rewrite = false
+		plan.Fields[0].Rewrite = new(false)
 		f.steps(plan, apply)
 	},
 	"validators that would refuse": func(f *fixture) {
@@ -91,6 +115,24 @@ var serverCases = map[string]func(*fixture){
 		}
 		f.do(`{collMod: "orders", validator: {user: /@/}, validationAction: "warn"}`)
 		f.steps(plan, apply)
+	},
+	"ids compare as the collation says, and the kept ones too": func(f *fixture) {
+		f.do(`{create: "users", collation: {locale: "en", strength: 1}}`)
+		f.insert("users", `{_id: "José"}`)
+		f.insert("orders", `{_id: 1, user: "jose"}`)
+		plan := f.plan(Request{Collection: "users", KeepAs: "name"})
+		f.steps(plan, apply)
+		f.holds(f.outcome(plan), "orders document", `{_id: 1, user: {for: "José"}}`)
+		_, err := f.db.Collection("users").InsertOne(f.Context(), bson.M{"name": "JOSE"})
+		f.wantError(err, "E11000")
+	},
+	"views and validators are named": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.insert("orders", `{_id: 1, user: "ann@example.com"}`)
+		f.do(`{collMod: "orders", validator: {user: {$exists: true}}}`, `{create: "apart", viewOn: "other"}`,
+			`{create: "anns", viewOn: "orders", pipeline: [{$match: {user: "ann@example.com"}}]}`,
+			`{create: "joined", viewOn: "other", pipeline: [{$lookup: {from: "anns", pipeline: [], as: "a"}}]}`)
+		f.depends(f.plan(Request{Collection: "users"}), "the view anns", "the view joined", "the validator of orders")
 	},
 	"options and indexes are kept": func(f *fixture) {
 		f.do(`{create: "users", collation: {locale: "en", strength: 2}}`,

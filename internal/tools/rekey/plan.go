@@ -1,14 +1,12 @@
 package rekey
 
 import (
-	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -17,30 +15,32 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
-const (
-	planVersion = 1
-	maxPlanSize = 64 << 20
-)
-
 // A Plan says what a rekey will do. It is stored as JSON for a person to read
 // and edit. Its counts only inform: Apply counts again.
 type Plan struct {
 	Version int    `json:"version"`
 	ID      string `json:"id"` // ties Undo and Finish to the run that Apply began
 	Request
-	IDs    IDCounts `json:"ids"`
-	Fields []Field  `json:"fields"`
+	Source     Source      `json:"source,omitzero"`
+	IDs        IDCounts    `json:"ids"`
+	Fields     []Field     `json:"fields"`
+	Dependents []Dependent `json:"dependents,omitempty"`
 }
 
 // A Request is what the user asks for.
 type Request struct {
-	Database       string `json:"database"`
-	Collection     string `json:"collection"`
-	To             IDType `json:"to"`
-	KeepAs         string `json:"keepAs,omitempty"`   // a top-level field for the old id
-	TimeFrom       string `json:"timeFrom,omitempty"` // the path of the date for a new ObjectId
-	AllowGuessable bool   `json:"allowGuessable,omitempty"`
+	Database       string          `json:"database"`
+	Collection     string          `json:"collection"`
+	To             IDType          `json:"to"`
+	KeepAs         string          `json:"keepAs,omitempty"`   // a top-level field for the old id
+	TimeFrom       string          `json:"timeFrom,omitempty"` // the path of the date for a new ObjectId
+	AllowGuessable bool            `json:"allowGuessable,omitempty"`
+	LegacyUUID     links.UUIDOrder `json:"legacyUUID,omitempty"`
+	AlsoDatabases  []string        `json:"alsoDatabases,omitempty"`
+	SkipDatabases  []string        `json:"skipDatabases,omitempty"` // patterns, as for [path.Match]
 }
+
+func (r Request) target() namespace { return namespace{Collection: r.Collection} }
 
 // IDCounts says how a collection's ids map.
 type IDCounts struct {
@@ -56,108 +56,72 @@ func (c IDCounts) Total() int64 { return c.Kept + c.Changed() }
 // Changed returns the number of ids that change.
 func (c IDCounts) Changed() int64 { return c.Converted + c.New }
 
-// seemApplied reports whether the ids, counted now, are what applying a plan
-// that counted c would leave, give or take later writes: most of the ids that
-// were to change have gone, and ids of the wanted type have come in their place.
-func (c IDCounts) seemApplied(now IDCounts) bool {
-	return c.Changed() > 0 && 2*(now.Kept-c.Kept) >= c.Changed() && 2*now.Changed() <= c.Changed()
-}
-
-// A Field is a place in the database that holds values equal to the ids.
+// A Field is a plan's entry for a place that holds the ids.
 type Field struct {
-	Collection string `json:"collection"`
-	Path       string `json:"path"` // as in [links.Site]
-	Form       Form   `json:"form"`
-	Rewrite    bool   `json:"rewrite"`
-	Reason     string `json:"reason"`
-	Matches    int64  `json:"matches"`
-	WrongType  int64  `json:"wrongType"` // counted among the matches
-	Dangling   int64  `json:"dangling"`
-	Changes    int64  `json:"changes"` // the matches that rewriting would change
+	Database   string            `json:"database,omitempty"` // unless it is the plan's
+	Collection string            `json:"collection"`
+	Path       string            `json:"path"`
+	Form       links.Form        `json:"form"`
+	When       map[string]string `json:"when,omitempty"` // the place's sibling and kind
+	Rewrite    *bool             `json:"rewrite"`        // nil while undecided
+	Suggest    bool              `json:"suggest"`
+	Proof      Proof             `json:"proof,omitempty"` // what decided it, if no person did
+	Reason     string            `json:"reason"`
+	links.Counts
 
-	likely bool // a survey took it for a reference, even if it is left alone
+	// A survey knows more than a plan's file holds.
+	tally      *links.Tally
+	needsOwn   bool // only an answer that names this very place may rewrite it
+	isOldIDKey bool // an earlier rekey kept old ids here
 }
 
-func (f Field) String() string { return f.Collection + "." + f.Path }
-
-func (f Field) same(other Field) bool {
-	return f.Collection == other.Collection && f.Path == other.Path && f.Form == other.Form
+func (f Field) place() links.Place {
+	p := links.Place{Namespace: f.namespace(), Path: f.Path, Form: f.Form}
+	for sibling, kind := range f.When {
+		p.Sibling, p.Kind = sibling, kind
+	}
+	return p
 }
 
-func (f Field) inID() bool { return f.Path == "_id" || strings.HasPrefix(f.Path, "_id.") }
-
-// A Form is a [links.Form] as a plan spells it.
-type Form string
-
-// The forms of a field.
-const (
-	FormValue  Form = "value"
-	FormDBRef  Form = "dbref"
-	FormMapKey Form = "key"
-)
-
-var forms = [...]Form{links.Plain: FormValue, links.DBRef: FormDBRef, links.MapKey: FormMapKey}
-
-// ReadPlan reads and checks a plan file.
-func ReadPlan(r io.Reader) (*Plan, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxPlanSize))
-	if err != nil {
-		return nil, err
-	}
-	var head struct{ Version int }
-	if err := json.Unmarshal(data, &head); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-		}
-		return nil, fmt.Errorf("not a rekey plan: %w", err)
-	}
-	switch {
-	case head.Version > planVersion:
-		return nil, fmt.Errorf("the plan has format version %d, and this dozen reads %d; use a newer dozen", head.Version, planVersion)
-	case head.Version != planVersion:
-		return nil, errors.New(`not a rekey plan: it has no valid "version"`)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	plan := new(Plan)
-	if err := decoder.Decode(plan); err != nil {
-		return nil, err
-	}
-	if err := plan.check(); err != nil {
-		return nil, err
-	}
-	return plan, nil
+func (f Field) namespace() namespace {
+	return namespace{Database: f.Database, Collection: f.Collection}
 }
 
-// Write writes the plan's file.
-func (p *Plan) Write(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(p)
+func (f Field) rewrites() bool { return f.Rewrite != nil && *f.Rewrite }
+
+// holdsOldIDs reports whether the place has values that stop leading to their documents unless they are rewritten.
+func (f Field) holdsOldIDs() bool { return f.Changes+f.Ambiguous > 0 }
+
+func (f *Field) decide(rewrite bool, proof Proof, reason string) {
+	f.Rewrite, f.Proof, f.Reason = &rewrite, proof, reason
 }
 
-func (p *Plan) check() error {
-	if id, err := hex.DecodeString(p.ID); err != nil || len(id) != tokenSize {
-		return fmt.Errorf(`"id" must be the %d hex digits that rekey plan wrote`, 2*tokenSize)
+// fieldsByPlace indexes fields.
+func fieldsByPlace(fields []Field) map[links.Place]*Field {
+	index := make(map[links.Place]*Field, len(fields))
+	for i, f := range fields {
+		index[f.place()] = &fields[i]
 	}
-	if err := p.Request.check(); err != nil {
-		return err
-	}
+	return index
+}
+
+// Undecided returns the places that wait for an answer.
+func (p *Plan) Undecided() []*Field {
+	var undecided []*Field
 	for i, f := range p.Fields {
-		switch {
-		case f.Collection == "" || !slices.Contains(forms[:], f.Form):
-			return fmt.Errorf(`field %d needs a "collection", a "path", and a "form" of value, dbref or key`, i+1)
-		case slices.ContainsFunc(p.Fields[:i], f.same):
-			return fmt.Errorf("field %q is listed twice", f)
-		case f.Rewrite && p.obstacle(f) != "":
-			return fmt.Errorf("field %q cannot be rewritten: %s", f, p.obstacle(f))
+		if f.Rewrite == nil && f.Proof != byReferent {
+			undecided = append(undecided, &p.Fields[i])
 		}
 	}
-	return nil
+	return undecided
 }
 
 func (r Request) check() error {
+	isBadPattern := func(pattern string) bool {
+		_, err := path.Match(pattern, "")
+		return err != nil
+	}
+	orders := []links.UUIDOrder{"", links.CSharpOrder, links.JavaOrder, links.PythonOrder}
 	switch {
 	case r.Database == "" || r.Collection == "":
 		return errors.New("a database and a collection must be named")
@@ -171,6 +135,10 @@ func (r Request) check() error {
 		return errors.New("--time-from needs --to objectid: other ids hold no time")
 	case lexicon.SuggestsBirthDate(r.TimeFrom):
 		return fmt.Errorf("--time-from %q would put a date of birth into the new ids; use a creation time", r.TimeFrom)
+	case !slices.Contains(orders, r.LegacyUUID):
+		return fmt.Errorf("--legacy-uuid %q: want csharp, java or python", r.LegacyUUID)
+	case slices.ContainsFunc(r.SkipDatabases, isBadPattern):
+		return errors.New("--skip-db: want the name of a database, in which * may stand for any text")
 	}
 	return nil
 }
@@ -178,36 +146,68 @@ func (r Request) check() error {
 // obstacle says why a field cannot be rewritten whatever it holds, or returns "".
 func (r Request) obstacle(f Field) string {
 	switch {
-	case f.Form == FormMapKey:
-		return "the ids are map keys"
-	case f.inID():
-		return "it is in the collection's _id"
-	case f.Collection == r.Collection && f.Path == r.KeepAs && r.KeepAs != "":
-		return "it is the --keep-as field"
 	case catalog.IsInternal(f.Collection):
 		return "its collection belongs to the server or to a rekey"
+	case f.namespace() != r.target():
+	case f.place().InID():
+		return "it is the _id that the plan replaces"
+	case r.KeepAs != "" && topName(f.Path) == r.KeepAs:
+		return "it is the --keep-as field"
 	}
 	return ""
 }
 
-// collections returns the collections that the plan may touch, its own first.
-func (p *Plan) collections() []string {
-	names := []string{p.Collection}
+// topName returns the name of the top-level field in which a path begins.
+func topName(path string) string { return links.Segments(path)[0].Name }
+
+// rewritten returns the places of a collection that the plan rewrites.
+func (p *Plan) rewritten(ns namespace) []links.Place {
+	var places []links.Place
 	for _, f := range p.Fields {
-		if f.Rewrite && !slices.Contains(names, f.Collection) {
-			names = append(names, f.Collection)
+		if f.rewrites() && f.namespace() == ns {
+			places = append(places, f.place())
+		}
+	}
+	return places
+}
+
+// collections returns the collections that the plan may touch, its own first.
+func (p *Plan) collections() []namespace {
+	names := []namespace{p.target()}
+	for _, f := range p.Fields {
+		if f.rewrites() && !slices.Contains(names, f.namespace()) {
+			names = append(names, f.namespace())
 		}
 	}
 	return names
 }
 
-// decisions returns a digest of everything in the plan that affects the result.
-func (p *Plan) decisions() string {
-	lines := []string{fmt.Sprintf("%q %q %q %q", p.Collection, p.To, p.KeepAs, p.TimeFrom)}
-	for _, f := range p.Fields {
-		if f.Rewrite {
-			lines = append(lines, fmt.Sprintf("%q %q %q", f.Collection, f.Path, f.Form))
+// touched returns the collections in which the plan changes something, given what was
+// counted. Its own collection, if among them, comes first.
+func (p *Plan) touched(idsChange bool, counted []Field) []namespace {
+	planned := fieldsByPlace(p.Fields)
+	changes := map[namespace]bool{p.target(): idsChange}
+	for _, f := range counted {
+		if entry := planned[f.place()]; entry != nil && entry.rewrites() && f.Changes > 0 {
+			changes[f.namespace()] = true
 		}
+	}
+	return slices.DeleteFunc(p.collections(), func(ns namespace) bool { return !changes[ns] })
+}
+
+// decisions returns a digest of everything in the plan that affects the result. A run
+// stores it, so for what format 1 could express its recipe must stay as it is.
+func (p *Plan) decisions() string {
+	lines := []string{fmt.Sprintf("%q %q %q %q", p.Collection, p.To, p.KeepAs, p.TimeFrom) + string(p.LegacyUUID)}
+	for _, f := range p.Fields {
+		if !f.rewrites() {
+			continue
+		}
+		line := fmt.Sprintf("%q %q %q", f.Collection, f.Path, f.Form)
+		if f.Database != "" || len(f.When) > 0 {
+			line += fmt.Sprintf(" %q %q", f.Database, f.When)
+		}
+		lines = append(lines, line)
 	}
 	slices.Sort(lines)
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))

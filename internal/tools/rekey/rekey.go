@@ -1,8 +1,8 @@
 // Package rekey changes the ids of a collection, and every reference to them.
 //
-// [MakePlan] reads a database and proposes a [Plan]. [Apply] carries it out,
-// [Undo] reverses that, and [Finish] makes it final. Each of those three can be
-// killed at any moment and run again.
+// [MakePlan] finds the places that hold the ids, and writes into a [Plan] which of them are
+// references. Only a proof or a person decides that. [Apply] carries the plan out, [Undo] reverses
+// that, and [Finish] makes it final. Each of those three can be killed at any moment and run again.
 //
 // No document is ever changed in place. Each collection that the plan touches is
 // copied into a shadow, rewritten on the way, and then two renames put the
@@ -11,14 +11,14 @@
 //
 //	_rekey.state                      the lock, and each run's phase and digests
 //	_rekey.PLAN.map.ATTEMPT           the mapping from old ids to new
-//	_rekey.PLAN.new.ATTEMPT.NAME      a shadow
-//	_rekey.PLAN.old.NAME              an original
+//	_rekey.PLAN.new.ATTEMPT.NAME      a shadow, in the database of NAME
+//	_rekey.PLAN.old.NAME              an original, likewise
 //
 // ATTEMPT differs for each process, so a late write by a dead one lands in a
 // collection that nobody uses. Which renames have happened is read from the names
 // that exist, and is not recorded.
 //
-// Old ids may be personal data. They never appear whole in a plan or an error.
+// Old ids may be personal data. A plan holds none, and a message only masked ones.
 package rekey
 
 import (
@@ -28,7 +28,11 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
+
+// sortMemory bounds each sort that a step runs beside the table of ids.
+const sortMemory = 24 << 20
 
 // Options are the surroundings of a command. The zero value is silent and safe.
 type Options struct {
@@ -38,6 +42,8 @@ type Options struct {
 	// Exclusive says that no other process can have the store open, so that a
 	// lock found in it is a dead run's.
 	Exclusive bool
+	// WriteTimeout limits the wait for a majority to acknowledge a write. Zero means no limit.
+	WriteTimeout time.Duration
 
 	lease time.Duration // how long a silent lock holder is taken to be alive; 0 means defaultLease
 }
@@ -59,18 +65,10 @@ func isRefusal(err error) bool {
 	return ok
 }
 
-// masked describes an id well enough to help in finding its document, without
-// giving it away.
+// masked describes an id without giving it away.
 func masked(id rawbson.Value) string {
-	var text []rune
-	switch id.Type {
-	case rawbson.TypeString:
-		text = []rune(id.Text())
-	case rawbson.TypeObjectID:
-		text = []rune(fmt.Sprintf("%x", id.Data))
-	}
-	if shown := min(len(text)/8, 3); shown > 0 {
-		return fmt.Sprintf("%s %q", id.Type, string(text[:shown])+"…"+string(text[len(text)-shown:]))
+	if id.IsText() {
+		return fmt.Sprintf("%.60q", links.Mask(id.Text()))
 	}
 	return "of type " + id.Type.String()
 }

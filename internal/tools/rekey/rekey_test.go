@@ -9,7 +9,7 @@ import (
 
 func TestEmbedded(t *testing.T) {
 	t.Parallel()
-	runCases(t, embedded(t), planCases, stepCases)
+	runCases(t, embedded(t), planCases, linkCases, stepCases)
 }
 
 func TestCrashes(t *testing.T) {

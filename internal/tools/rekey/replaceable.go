@@ -2,32 +2,34 @@ package rekey
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // replaceable returns a collection if a copy can take its place, and otherwise a refusal.
-func (d *database) replaceable(ctx context.Context, cat catalog.List, r Request, name string) (catalog.Collection, error) {
-	c, ok := cat.Get(name)
+func (s *server) replaceable(ctx context.Context, listed listing, r Request, ns namespace) (catalog.Collection, error) {
+	database := s.database(ns.Database).Name()
+	c, ok := listed.get(ns)
 	if !ok {
-		return c, refusef("there is no collection %q in database %q", name, d.name)
+		return c, refusef("there is no collection %q in database %q", ns.Collection, database)
 	}
 	reason := whyIrreplaceable(c)
-	if len(d.name)+len(".")+nameOverhead+len(name) > maxNamespace {
+	if len(database)+len(".")+nameOverhead+len(ns.Collection) > maxNamespace {
 		reason = "has too long a name to leave room for its copy's"
 	}
 	if reason == "" {
-		sharded, err := d.isSharded(ctx, name)
-		if err != nil || !sharded {
+		var err error
+		if reason, err = s.whyBound(ctx, ns); reason == "" {
 			return c, err
 		}
-		reason = "is sharded, and a copy would not be"
 	}
-	if name == r.Collection {
-		return c, refusef("cannot rekey %q: it %s", name, reason)
+	if ns == r.target() {
+		return c, refusef("cannot rekey %q: it %s", ns.Collection, reason)
 	}
-	return c, refusef("cannot rewrite the references in %q: it %s; to go on without rewriting it, plan with --leave %[1]q", name, reason)
+	return c, refusef("cannot rewrite the references in %q: it %s; to go on without rewriting it, plan with --leave %[1]q",
+		qualifiedName(ns), reason)
 }
 
 // whyIrreplaceable says what in its options keeps a copy from taking the place of c, or returns "".
@@ -47,11 +49,23 @@ func whyIrreplaceable(c catalog.Collection) string {
 	return ""
 }
 
-func (d *database) isSharded(ctx context.Context, name string) (bool, error) {
-	hello, err := call(ctx, d.admin, bareCommand("hello"))
-	if err != nil || !hello.Get("msg").Identical(rawbson.String("isdbgrid")) {
-		return false, err
+// whyBound says what the server has bound to a collection and would not give to a copy, or returns "".
+func (s *server) whyBound(ctx context.Context, ns namespace) (string, error) {
+	searchIndexes, err := catalog.SearchIndexes(ctx, s.database(ns.Database), ns.Collection)
+	if len(searchIndexes) > 0 {
+		return fmt.Sprintf("has the Atlas Search index %q, which would stay with the original "+
+			"(save its definition, drop it, and create it again afterwards)", searchIndexes[0].Name), nil
 	}
-	stats, err := call(ctx, d.db, command("collStats", name))
-	return stats.Get("sharded").Truthy(), err
+	if err != nil {
+		return "", err
+	}
+	hello, err := s.call(ctx, "admin", bareCommand("hello"))
+	if err != nil || !hello.Get("msg").Identical(rawbson.String("isdbgrid")) {
+		return "", err
+	}
+	stats, err := s.call(ctx, ns.Database, command("collStats", ns.Collection))
+	if stats.Get("sharded").Truthy() {
+		return "is sharded, and a copy would not be", nil
+	}
+	return "", err
 }

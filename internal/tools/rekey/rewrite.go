@@ -3,6 +3,7 @@ package rekey
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -12,26 +13,37 @@ import (
 
 // A Change says what happens to one collection.
 type Change struct {
+	Database   string `bson:"database,omitempty"` // unless it is the plan's
 	Collection string `bson:"collection"`
 	Documents  int64  `bson:"documents"` // those that change
 	IDs        int64  `bson:"ids"`
 	References int64  `bson:"references"`
 }
 
+func (c Change) live() namespace { return namespace{Database: c.Database, Collection: c.Collection} }
+
+func (c Change) String() string { return qualifiedName(c.live()) }
+
 // rewrite visits each document of a collection as it is and as the plan makes
 // it, and refuses if any cannot be stored so. Planning and copying both use it.
-func (d *database) rewrite(ctx context.Context, doing string, c catalog.Collection, r *rewriter,
+func (s *server) rewrite(ctx context.Context, doing string, c catalog.Collection, r *rewriter,
 	visit func(before, after rawbson.Doc) error,
 ) (err error) {
-	defer func() { err = cmp.Or(err, r.keeper.close()) }()
-	validator, err := d.newValidator(ctx, c, r)
+	var newIDs repeatFinder
+	defer func() { err = cmp.Or(err, r.keeper.others.close(), newIDs.close()) }()
+	validator, err := s.newValidator(ctx, c, r)
 	if err != nil {
 		return err
 	}
-	err = d.scan(ctx, doing, c.Name, func(before rawbson.Doc) error {
+	r.keeper.others.collation = links.NewCollation(c.Options)
+	newIDs.collation = r.keeper.others.collation
+	err = s.scan(ctx, doing, r.live(), func(before rawbson.Doc) error {
 		after, changed, err := r.document(before)
 		if err == nil && changed {
 			err = validator.add(ctx, before, after)
+		}
+		if err == nil && r.editsIDs && r.rehearsal { // In a copy, the server would object.
+			err = newIDs.add(after.First().Value)
 		}
 		if err != nil {
 			return err
@@ -41,50 +53,53 @@ func (d *database) rewrite(ctx context.Context, doing string, c catalog.Collecti
 	if err != nil {
 		return err
 	}
+	if repeats, err := newIDs.repeats(); repeats || err != nil {
+		return cmp.Or(err, refusef("two ids of %q would become one, because they hold two spellings of one id; "+
+			"merge or delete one of the documents first (dozen audit lists such pairs as near-duplicate)", r.Change))
+	}
 	return cmp.Or(validator.flush(ctx), r.keeper.checkUnique())
 }
 
-func changedDuringCopy(collection string) error {
-	return refusef("%q changed during the copy, so it was not swapped; stop every writer, and try again", collection)
+func changedDuringCopy(ns namespace) error {
+	return refusef("%q changed during the copy, so it was not swapped; stop every writer, and try again", qualifiedName(ns))
 }
 
 // A rewriter changes the documents of one collection.
 type rewriter struct {
 	Change
-	request  Request
-	ids      *table
-	rekeys   bool            // this is the collection whose ids change
-	fields   map[string]bool // by appendFieldKey
-	topNames []string        // the top-level fields in which something may change
+	ids      *links.Table
+	finder   *links.Finder
+	places   []links.Place // those in which something may change
+	rekeys   bool          // this is the collection whose ids change
+	editsIDs bool          // it is another, whose _id holds those ids
 	keeper   keeper
-	walker   links.Walker
 	// rehearsal is set while planning, when writers may still be adding ids.
 	rehearsal bool
 
-	edits            []links.Edit
-	values, key, out []byte
+	edits       []links.Edit
+	values, out []byte
+	// The string in which pieces are being replaced: its offset, its type, its new text so far, and what is left of it.
+	textOffset int
+	textType   rawbson.Type
+	text, rest []byte
 }
 
-func newRewriter(collection string, plan *Plan, ids *table) *rewriter {
+func (s *survey) newRewriter(ns namespace) (*rewriter, error) {
+	finder, err := s.finder(ns)
 	r := &rewriter{
-		Change: Change{Collection: collection}, request: plan.Request, ids: ids,
-		rekeys: collection == plan.Collection, fields: map[string]bool{},
-		keeper: keeper{Request: plan.Request, ids: ids}, walker: plan.newWalker(collection, ids),
+		Change: Change{Database: ns.Database, Collection: ns.Collection},
+		ids:    s.ids, finder: finder, places: s.plan.rewritten(ns), rekeys: ns == s.plan.target(),
+		keeper: keeper{Request: s.plan.Request, ids: s.ids},
 	}
-	for _, f := range plan.Fields {
-		if f.Rewrite && f.Collection == collection {
-			r.fields[string(appendFieldKey(nil, f.Form, []byte(f.Path)))] = true
-			r.topNames = append(r.topNames, topName(f.Path))
-		}
-	}
+	r.editsIDs = slices.ContainsFunc(r.places, links.Place.InID)
 	if r.rekeys {
-		r.topNames = append(r.topNames, "_id")
+		r.places = append(r.places, links.Place{Path: "_id"})
 	}
-	return r
+	return r, err
 }
 
 // keeps reports whether old ids go into a --keep-as field of this collection.
-func (r *rewriter) keeps() bool { return r.rekeys && r.request.KeepAs != "" && r.ids.changes }
+func (r *rewriter) keeps() bool { return r.rekeys && r.keeper.KeepAs != "" && r.ids.Changes() }
 
 // idOffset is where the value of _id starts in a document that passes idOf:
 // after the length, a type tag and the name.
@@ -93,28 +108,34 @@ const idOffset = 4 + 1 + len("_id\x00")
 // document returns doc rewritten, which is valid until the next call.
 func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, err error) {
 	r.edits, r.values = r.edits[:0], r.values[:0]
-	id, err := idOf(doc, r.Collection)
+	id, err := idOf(doc, r.live())
 	if err != nil {
 		return nil, false, err
 	}
 	rekeyed := false
 	if r.rekeys {
-		p, exact := r.ids.find(id)
-		if !exact && !r.rehearsal {
-			return nil, false, cmp.Or(r.ids.err, changedDuringCopy(r.Collection))
+		p, fit := r.ids.Find(id)
+		if fit != links.Exact && !r.rehearsal {
+			return nil, false, cmp.Or(r.ids.Err(), changedDuringCopy(r.live()))
 		}
-		if rekeyed = exact && !id.Identical(p.new()); rekeyed {
-			r.edit(idOffset, p.new())
+		rekeyed = fit == links.Exact && !id.Identical(p.New())
+		if rekeyed {
+			r.replace(idOffset, p.New())
 			r.IDs++
 		}
 	}
-	if len(r.fields) > 0 {
-		r.walker.Walk(doc, r.site)
+	if err := r.finder.Find(doc, r.match); err != nil {
+		return nil, false, err
 	}
+	r.endText()
 	after, changed = doc, len(r.edits) > 0
 	if changed {
 		r.Documents++
-		r.out, _ = links.Splice(r.out[:0], doc, r.edits)
+		var unique bool
+		r.out, unique = links.Splice(r.out[:0], doc, r.edits)
+		if !unique {
+			return nil, false, refusef("two keys of a map in %q (_id %s) would become one; merge them first", r.Change, masked(id))
+		}
 		after = r.out
 	}
 	if r.keeps() {
@@ -122,31 +143,59 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 			return nil, false, err
 		}
 	}
-	return after, changed, cmp.Or(r.ids.err, r.checkStorable(after, id))
+	return after, changed, r.checkStorable(after, id)
 }
 
-func (r *rewriter) site(site *links.Site) {
-	r.key = appendFieldKey(r.key[:0], forms[site.Form], site.Path)
-	if !r.fields[string(r.key)] || !r.request.mayRefer(r.Collection, site) {
+func (r *rewriter) match(m *links.Match) {
+	if !m.Changes() {
 		return
 	}
-	if p, exact := r.ids.find(site.Value); p != nil && p.replaces(site.Value, exact) {
-		r.edit(site.Offset, p.new())
+	if m.Tally.IsWholeID() {
+		r.IDs++
+	} else {
 		r.References++
+	}
+	if m.Offset != r.textOffset {
+		r.endText()
+	}
+	switch m.Tally.Form {
+	case links.Text:
+		whole := m.Site.Value.TextBytes()
+		if r.textOffset == 0 {
+			r.textOffset, r.textType, r.text, r.rest = m.Offset, m.Site.Value.Type, r.text[:0], whole
+		}
+		r.text = append(r.text, whole[len(whole)-len(r.rest):m.Start]...)
+		r.text, r.rest = links.AppendText(r.text, m.Pair.New()), whole[m.End:]
+	case links.MapKey:
+		start := len(r.values)
+		r.values = links.AppendText(r.values, m.Pair.New())
+		r.edits = append(r.edits, links.Edit{Offset: m.Offset, Name: r.values[start:]})
+	default:
+		r.replace(m.Offset, m.Pair.New())
 	}
 }
 
-func (r *rewriter) edit(offset int, v rawbson.Value) {
+// endText makes the edit for the string in which pieces were being replaced, if there is one.
+func (r *rewriter) endText() {
+	if r.textOffset != 0 {
+		r.text = append(r.text, r.rest...)
+		r.replace(r.textOffset, rawbson.Value{Type: r.textType, Data: rawbson.String(r.text).Data})
+		r.textOffset = 0
+	}
+}
+
+func (r *rewriter) replace(offset int, v rawbson.Value) {
 	start := len(r.values)
 	r.values = append(r.values, v.Data...)
 	r.edits = append(r.edits, links.Edit{Offset: offset, Value: rawbson.Value{Type: v.Type, Data: r.values[start:]}})
 }
 
 // idOf returns a document's _id, and refuses if an insert would move or add it.
-func idOf(doc rawbson.Doc, collection string) (rawbson.Value, error) {
+func idOf(doc rawbson.Doc, ns namespace) (rawbson.Value, error) {
 	first := doc.First()
 	if string(first.Name) != "_id" {
-		return first.Value, refusef("a document of %q cannot be copied faithfully: its first field is not _id", collection)
+		return first.Value, refusef("a document of %q cannot be copied faithfully: its first field is not _id",
+			qualifiedName(ns))
 	}
 	return first.Value, nil
 }
@@ -155,13 +204,13 @@ func idOf(doc rawbson.Doc, collection string) (rawbson.Value, error) {
 func (r *rewriter) checkStorable(doc rawbson.Doc, oldID rawbson.Value) error {
 	if len(doc) > rawbson.MaxSize {
 		return refusef("a document of %q (_id %s) would grow to %d bytes, past the limit of 16 MiB",
-			r.Collection, masked(oldID), len(doc))
+			r.Change, masked(oldID), len(doc))
 	}
 	it := doc.Iter()
 	for it.Next(); it.Next(); {
 		if it.Type == rawbson.TypeTimestamp && sortkey.Equal(it.Value, rawbson.Timestamp(0, 0)) {
 			return refusef("a document of %q (_id %s) cannot be copied faithfully: an insert would replace the "+
-				"Timestamp(0, 0) in %q with the current time; give it another value first", r.Collection, masked(oldID), it.Name)
+				"Timestamp(0, 0) in %q with the current time; give it another value first", r.Change, masked(oldID), it.Name)
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package rekey
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -12,12 +13,11 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // A session holds a database's lock, and so may write to it.
 type session struct {
-	*database
+	*server
 	plan    *Plan
 	attempt string
 	state   state
@@ -30,7 +30,7 @@ func withSession(ctx context.Context, client *mongo.Client, plan *Plan, o Option
 		return err
 	}
 	o.lease = cmp.Or(o.lease, defaultLease)
-	s := &session{database: newDatabase(client, plan.Database, o), plan: plan, attempt: newToken()}
+	s := &session{server: newServer(client, plan.Database, o), plan: plan, attempt: newToken()}
 	if err := s.acquire(ctx); err != nil {
 		return err
 	}
@@ -57,9 +57,11 @@ func (s *session) checkSameCollection() error {
 	for _, r := range s.state.Runs {
 		switch {
 		case r == s.run && r.Collection != s.plan.Collection:
-			return refusef("the plan has been edited: it was applied to %q, and now names %q", r.Collection, s.plan.Collection)
+			return refusef("the plan has been edited: it was applied to %q, and now names %q",
+				r.Collection, s.plan.Collection)
 		case r != s.run && r.Collection == s.plan.Collection:
-			return refusef(`%q was rekeyed by another plan, whose "id" is %s; finish or undo that one first`, r.Collection, r.Plan)
+			return refusef(`%q was rekeyed by another plan, whose "id" is %s; finish or undo that one first`,
+				r.Collection, r.Plan)
 		}
 	}
 	return nil
@@ -67,7 +69,7 @@ func (s *session) checkSameCollection() error {
 
 // save stores the runs.
 func (s *session) save(ctx context.Context) error {
-	return s.whileHeld(ctx, renewal(bson.M{"runs": s.state.Runs}))
+	return s.whileHeld(ctx, renewal(bson.M{"version": stateVersion, "runs": s.state.Runs}))
 }
 
 // enter stores the run's new phase.
@@ -84,41 +86,60 @@ func (s *session) forget(ctx context.Context) error {
 }
 
 // comment marks the session's writes, for awaitPredecessors to find.
-func (s *session) comment() string { return "dozen rekey " + s.name }
+func (s *session) comment() string { return "dozen rekey " + s.home }
 
-func durable(cmd *rawbson.Builder) *rawbson.Builder {
-	cmd.Document("writeConcern", rawbson.Field("w", rawbson.String("majority")))
+// durable makes a command wait until a majority has its write.
+func (s *session) durable(cmd *rawbson.Builder) *rawbson.Builder {
+	cmd.StartDoc("writeConcern")
+	cmd.String("w", "majority")
+	if s.WriteTimeout > 0 {
+		cmd.Int("wtimeout", s.WriteTimeout.Milliseconds())
+	}
+	cmd.End()
 	return cmd
 }
 
 // write runs a command that changes something. Renewing the lock first stops a
 // process that was suspended, and taken for dead, from doing harm when it wakes.
-func (s *session) write(ctx context.Context, db *mongo.Database, cmd *rawbson.Builder) error {
+func (s *session) write(ctx context.Context, database string, cmd *rawbson.Builder) error {
 	if err := s.renew(ctx); err != nil {
 		return err
 	}
 	cmd.String("comment", s.comment())
-	_, err := call(ctx, db, durable(cmd))
+	_, err := s.call(ctx, database, s.durable(cmd))
 	return err
 }
 
-func (s *session) drop(ctx context.Context, name string) error {
-	if err := s.write(ctx, s.db, command("drop", name)); !mongoerr.Received(err, mongoerr.NamespaceNotFound) {
-		return err
+// listParts lists the databases in which the run has collections.
+func (s *session) listParts(ctx context.Context) (listing, error) {
+	var collections []namespace
+	for _, p := range s.run.Parts {
+		collections = append(collections, p.live())
 	}
-	return nil
+	return s.list(ctx, collections...)
+}
+
+func (s *session) drop(ctx context.Context, ns namespace) error {
+	err := s.write(ctx, ns.Database, command("drop", ns.Collection))
+	if mongoerr.Received(err, mongoerr.NamespaceNotFound) {
+		return nil
+	}
+	return err
 }
 
 // dropAll drops the run's collections of the given kinds, except those in keep.
 func (s *session) dropAll(ctx context.Context, kinds []string, keep ...string) error {
-	cat, err := catalog.Collections(ctx, s.db)
+	listed, err := s.listParts(ctx)
 	if err != nil {
 		return err
 	}
-	for _, c := range cat {
-		ours := slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(c.Name, s.run.prefix(kind)) })
-		if ours && !slices.Contains(keep, c.Name) {
-			if err := s.drop(ctx, c.Name); err != nil {
+	for _, database := range slices.Sorted(maps.Keys(listed)) {
+		for _, c := range listed[database] {
+			isOfKind := func(kind string) bool { return strings.HasPrefix(c.Name, s.run.prefix(kind)) }
+			if !slices.ContainsFunc(kinds, isOfKind) || slices.Contains(keep, c.Name) {
+				continue
+			}
+			if err := s.drop(ctx, namespace{Database: database, Collection: c.Name}); err != nil {
 				return err
 			}
 		}
@@ -126,41 +147,11 @@ func (s *session) dropAll(ctx context.Context, kinds []string, keep ...string) e
 	return nil
 }
 
-func (s *session) rename(ctx context.Context, from, to string, dropTarget bool) error {
-	cmd := command("renameCollection", s.name+"."+from)
-	cmd.String("to", s.name+"."+to)
+// rename gives a collection another name in its database.
+func (s *session) rename(ctx context.Context, from namespace, to string, dropTarget bool) error {
+	database := s.database(from.Database).Name()
+	cmd := command("renameCollection", database+"."+from.Collection)
+	cmd.String("to", database+"."+to)
 	cmd.Bool("dropTarget", dropTarget)
-	return s.write(ctx, s.admin, cmd)
-}
-
-// An inserter writes documents to a collection in batches.
-type inserter struct {
-	*session
-	collection       string
-	bypassValidation bool
-	batch            batch
-	cmd              rawbson.Builder
-}
-
-func (in *inserter) add(ctx context.Context, doc rawbson.Doc) error {
-	if !in.batch.hasRoomFor(len(doc)) {
-		if err := in.flush(ctx); err != nil {
-			return err
-		}
-	}
-	in.batch.add(doc)
-	return nil
-}
-
-func (in *inserter) flush(ctx context.Context) error {
-	if in.batch.count == 0 {
-		return nil
-	}
-	in.cmd.Reset()
-	in.cmd.String("insert", in.collection)
-	in.cmd.Value("documents", in.batch.take())
-	if in.bypassValidation {
-		in.cmd.Bool("bypassDocumentValidation", true)
-	}
-	return in.write(ctx, in.db, &in.cmd)
+	return s.write(ctx, "admin", cmd)
 }

@@ -11,30 +11,51 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
+// ensureShadow sees to it that a part that is not yet set aside has a shadow that reflects it.
+// One that was written to since an earlier attempt copied it needs another.
+func (s *session) ensureShadow(ctx context.Context, found *survey, p *part) error {
+	if found.listing.has(p.original()) {
+		return nil
+	}
+	if found.listing.has(p.shadow()) {
+		same, err := s.matches(ctx, found.listing, p, p.live(), p.Before, nil)
+		if same || err != nil {
+			return err
+		}
+		if err := s.drop(ctx, p.shadow()); err != nil {
+			return err
+		}
+	}
+	return s.buildShadow(ctx, found, p)
+}
+
 // buildShadow copies a part into a new shadow, verifies that, and records it.
-func (s *session) buildShadow(ctx context.Context, cat catalog.List, p *part, ids *table) error {
-	c, err := s.replaceable(ctx, cat, s.plan.Request, p.Collection)
+func (s *session) buildShadow(ctx context.Context, found *survey, p *part) error {
+	c, err := s.replaceable(ctx, found.listing, s.plan.Request, p.live())
 	if err != nil {
 		return err
 	}
-	specs, err := catalog.Indexes(ctx, s.db, c.Name)
+	specs, err := s.indexes(ctx, p.live())
 	if err != nil {
 		return err
 	}
-	built := part{Original: p.Original, Shadow: s.run.prefix(shadowKind) + s.attempt + "." + c.Name}
+	r, err := found.newRewriter(p.live())
+	if err != nil {
+		return err
+	}
+	built := part{Change: r.Change, Original: p.Original, Shadow: s.run.prefix(shadowKind) + s.attempt + "." + c.Name}
 	built.Before.Shape = s.run.shape(p, c.Options, specs)
-	r := newRewriter(c.Name, s.plan, ids)
 	if r.keeps() {
-		specs = withKeepIndex(specs, s.plan.KeepAs)
+		specs = withKeepIndex(specs, s.plan.KeepAs, c.Options.Get("collation"))
 	}
 	built.After.Shape = s.run.shape(p, c.Options, specs)
 
 	err = s.copyDocuments(ctx, c, &built, r)
 	if err == nil {
-		err = s.createIndexes(ctx, c, built.Shadow, specs)
+		err = s.createIndexes(ctx, c, built.shadow(), specs)
 	}
 	if mongoerr.Received(err, mongoerr.DuplicateKey) {
-		return refusef("two documents of %q would become equal under a unique index: %w", c.Name, err)
+		return refusef("two documents of %q would become equal under a unique index: %w", p, err)
 	}
 	if err != nil {
 		return err
@@ -49,23 +70,23 @@ func (s *session) buildShadow(ctx context.Context, cat catalog.List, p *part, id
 func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *part, r *rewriter) (err error) {
 	create := command("create", p.Shadow)
 	create.Elements(c.Options)
-	if err := s.write(ctx, s.db, create); err != nil {
+	if err := s.write(ctx, p.Database, create); err != nil {
 		return err
 	}
-	out := inserter{session: s, collection: p.Shadow, bypassValidation: hasValidator(c)}
 	// New ids come in no order. The embedded store keeps documents in _id order,
 	// and takes them several times faster so. A server keeps the order they had.
-	embedded, err := catalog.IsEmbedded(ctx, s.db)
+	embedded, err := catalog.IsEmbedded(ctx, s.database(""))
 	if err != nil {
 		return err
 	}
+	out := inserter{session: s, into: p.shadow(), bypassValidation: hasValidator(c)}
 	sorted := extsort.New(extsort.Options{MemoryLimit: sortMemory})
-	defer func() { err = cmp.Or(err, sorted.Close()) }()
+	defer func() { err = cmp.Or(err, out.wait(), sorted.Close()) }()
 	var key []byte
 	err = s.rewrite(ctx, "copying", c, r, func(before, after rawbson.Doc) error {
 		p.Before.add(before)
 		p.After.add(after)
-		if embedded && r.rekeys {
+		if embedded && (r.rekeys || r.editsIDs) {
 			key = sortkey.Append(key[:0], after.First().Value)
 			return sorted.Add(key, after)
 		}
@@ -74,8 +95,8 @@ func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *pa
 	if err != nil {
 		return err
 	}
-	if r.rekeys && p.Before.Count != r.ids.count {
-		return changedDuringCopy(c.Name)
+	if r.rekeys && p.Before.Count != r.ids.Len() {
+		return changedDuringCopy(p.live())
 	}
 	p.Change = r.Change
 	if err := out.addSorted(ctx, sorted, p.After.Count); err != nil {
@@ -84,60 +105,32 @@ func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *pa
 	return out.flush(ctx)
 }
 
-// addSorted adds the documents in a sorter, of which there are at most total.
-func (in *inserter) addSorted(ctx context.Context, sorted *extsort.Sorter, total int64) error {
-	bar := in.Progress.Documents("writing in _id order", total)
-	defer bar.Clear()
-	for {
-		_, doc, ok, err := sorted.Next()
-		if !ok {
-			return err
-		}
-		if err := in.add(ctx, doc); err != nil {
-			return err
-		}
-		bar.Tick()
-	}
-}
-
 // createIndexes builds indexes on the shadow of c. They are built after the
 // copy, which is faster than keeping them up during it.
-func (s *session) createIndexes(ctx context.Context, c catalog.Collection, shadow string, specs []rawbson.Doc) error {
+func (s *session) createIndexes(ctx context.Context, c catalog.Collection, shadow namespace, specs []rawbson.Doc) error {
 	if len(specs) == 0 {
 		return nil
 	}
-	cmd := command("createIndexes", shadow)
-	cmd.StartArray("indexes")
-	for _, spec := range specs {
-		cmd.StartDoc("")
-		for name, v := range spec.All() {
-			if string(name) != "ns" {
-				cmd.Element(name, v)
-			}
-		}
-		// A listed index without a collation has none, but a new one would inherit the collection's.
-		if spec.Get("collation").Missing() && !c.Options.Get("collation").Missing() {
-			cmd.Document("collation", rawbson.Field("locale", rawbson.String("simple")))
-		}
-		cmd.End()
-	}
-	cmd.End()
-	return s.write(ctx, s.db, cmd)
-}
-
-func (s *session) verifyShadow(ctx context.Context, p *part) error {
-	cat, err := catalog.Collections(ctx, s.db)
+	cmd, err := catalog.CreateIndexesCommand(ctx, s.database(shadow.Database), shadow.Collection, c.Options, specs)
 	if err != nil {
 		return err
 	}
-	switch got, err := s.fingerprint(ctx, cat, p, p.Shadow); {
+	return s.write(ctx, shadow.Database, cmd)
+}
+
+func (s *session) verifyShadow(ctx context.Context, p *part) error {
+	listed, err := s.list(ctx, p.shadow())
+	if err != nil {
+		return err
+	}
+	switch got, err := s.fingerprint(ctx, listed, p, p.shadow(), nil); {
 	case err != nil:
 		return err
 	case got.Shape != p.After.Shape:
-		return refusef("%q cannot be copied faithfully: the server gave the copy other options or indexes", p.Collection)
+		return refusef("%q cannot be copied faithfully: the server gave the copy other options or indexes", p)
 	case got != p.After:
 		return refusef("%q cannot be copied faithfully: the %d documents read back differ from the %d written",
-			p.Collection, got.Count, p.After.Count)
+			p, got.Count, p.After.Count)
 	}
 	return nil
 }

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	stateVersion = 1
+	// A state of format 1 reads as one of format 2 whose runs are not Loose, and keep to one database.
+	stateVersion = 2
 	stateID      = "state"
 )
 
@@ -79,6 +80,12 @@ type run struct {
 	Mapping    string  `bson:"mapping"` // its collection, once it is whole
 	IDs        int64   `bson:"ids"`     // the number of pairs in it
 	Parts      []*part `bson:"parts"`
+	// Loose says that the run rewrites values that fit an id only loosely. One that began in format 1 does not.
+	Loose bool `bson:"loose"`
+	// Unanswered are the places with old ids that the plan does not cover, and that could no longer stop the run.
+	Unanswered []string `bson:"unanswered"`
+	// Remains is what the search of Finish found, kept for when it is run again without the mapping.
+	Remains []string `bson:"remains"`
 }
 
 // A part is a collection that a run replaces.
@@ -88,16 +95,31 @@ type part struct {
 	Shadow   string      `bson:"shadow"` // set once it is whole and verified
 	Before   fingerprint `bson:"before"`
 	After    fingerprint `bson:"after"`
+	Links    int64       `bson:"links"` // those that were verified
 	// What the last verification of Apply found, if writers were not stopped.
 	LateWrites  bool `bson:"lateWrites"`  // the collection was written to after its swap
 	StrayWrites bool `bson:"strayWrites"` // the original was, just before
 }
 
+func (p *part) original() namespace { return namespace{Database: p.Database, Collection: p.Original} }
+
+func (p *part) shadow() namespace { return namespace{Database: p.Database, Collection: p.Shadow} }
+
+func (r *run) mapping() namespace { return namespace{Collection: r.Mapping} }
+
+// part returns the part that replaces a collection, or nil.
+func (r *run) part(ns namespace) *part {
+	if i := slices.IndexFunc(r.Parts, func(p *part) bool { return p.live() == ns }); i >= 0 {
+		return r.Parts[i]
+	}
+	return nil
+}
+
 func (r *run) prefix(kind string) string { return catalog.RekeyPrefix + r.Plan + kind }
 
 func (r *run) interrupted() error {
-	return fmt.Errorf("a rekey of %q (plan %s) is under way or was interrupted; complete it with 'dozen rekey %s' and its plan",
-		r.Collection, r.Plan, r.Phase.command())
+	return fmt.Errorf("a rekey of %q (plan %s) is under way or was interrupted; "+
+		"complete it with 'dozen rekey %s' and its plan", r.Collection, r.Plan, r.Phase.command())
 }
 
 func (s *state) run(plan string) *run {
@@ -118,16 +140,16 @@ func (s *state) checkSettled(plan string) error {
 	return nil
 }
 
-// readState returns the stored state. Its version is 0 if there is none.
-func (d *database) readState(ctx context.Context) (*state, error) {
+// readState returns the state that a database stores. Its version is 0 if there is none.
+func (s *server) readState(ctx context.Context, database string) (*state, error) {
 	current := new(state)
-	err := d.each(ctx, command("find", stateCollection), current.decode)
+	err := s.each(ctx, database, command("find", stateCollection), current.decode)
 	return current, err
 }
 
 func (s *state) decode(doc rawbson.Doc) error {
-	if version, _ := doc.Get("version").AsInt64(); version != stateVersion {
-		return fmt.Errorf("%q has format version %d, and this dozen reads %d; use the dozen that began that rekey",
+	if version, _ := doc.Get("version").AsInt64(); version < 1 || version > stateVersion {
+		return fmt.Errorf("%q has format version %d, and this dozen reads up to %d; use the dozen that began that rekey",
 			stateCollection, version, stateVersion)
 	}
 	if err := bson.Unmarshal(doc, s); err != nil {
@@ -139,6 +161,6 @@ func (s *state) decode(doc rawbson.Doc) error {
 // Begun reports whether a plan has been begun, and neither undone nor finished,
 // so that its file is still needed.
 func Begun(ctx context.Context, client *mongo.Client, plan *Plan) (bool, error) {
-	current, err := newDatabase(client, plan.Database, Options{}).readState(ctx)
+	current, err := newServer(client, plan.Database, Options{}).readState(ctx, "")
 	return current.run(plan.ID) != nil, err
 }

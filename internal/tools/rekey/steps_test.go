@@ -2,7 +2,6 @@ package rekey
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +25,7 @@ var stepCases = map[string]func(*fixture){
 		f.holds(got, "orders document", `
 			{_id: 1, user: {for: "ann@example.com"}, seen: [{for: "bob@example.com"}, ObjectId("507f1f77bcf86cd799439012")], qty: NumberLong(2)},
 			{_id: 2, user: "gone@example.com", lines: [{by: {$ref: "users", $id: {for: "bob@example.com"}}}], until: ISODate("2100-01-01")},
-			{_id: 3, user: ObjectId("507f1f77bcf86cd799439011"), votes: {"ann@example.com": 1}}`)
+			{_id: 3, user: ObjectId("507f1f77bcf86cd799439011"), votes: {"<ann@example.com>": 1}}`)
 		f.holds(got, "users index", `{v: 2, key: {nick: 1}, name: "nick", unique: true},
 			{v: 2, key: {was: 1}, name: "was_1", unique: true, partialFilterExpression: {was: {$exists: true}}}`)
 		f.holds(got, "orders index", `{v: 2, key: {until: 1}, name: "until", expireAfterSeconds: 60}`)
@@ -36,7 +35,7 @@ var stepCases = map[string]func(*fixture){
 		const rest = `a: 1, a: 2.0, "": -0.0, "x.y": NaN, $z: {$w: [[], {}]}, in: {t: Timestamp(0, 0)}, r: /a/i, d: NumberDecimal("1.10")`
 		f.insert("users", `{_id: "ann@example.com", `+rest+`}`)
 		f.insert("notes", `{_id: 1, "a.b": "ann@example.com", a: {b: "x"}, u: "ann@example.com", u: "ann@example.com"}`)
-		plan := f.plan(Request{Collection: "users"})
+		plan := f.planWith(Request{Collection: "users"}, rewriting("notes"))
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "users document", `{_id: {for: "ann@example.com"}, `+rest+`}`)
 		f.holds(f.outcome(plan), "notes document",
@@ -46,7 +45,7 @@ var stepCases = map[string]func(*fixture){
 		f.insert("items", `{_id: ObjectId("507f1f77bcf86cd799439011")}, {_id: 7}, {_id: "x"}, {_id: 1.5},
 			{_id: UUID("3b241101-e2bb-4255-8caf-4136c566a962")}`)
 		f.insert("carts", `{_id: 1, items: [ObjectId("507f1f77bcf86cd799439011"), 7.0, "7", "x", 1.5]}`)
-		plan := f.plan(Request{Collection: "items", To: ToString})
+		plan := f.planWith(Request{Collection: "items", To: ToString}, rewriting("carts.items"))
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "items document", `{_id: "507f1f77bcf86cd799439011"}, {_id: "7"}, {_id: "x"}, {_id: {for: 1.5}},
 			{_id: "3b241101-e2bb-4255-8caf-4136c566a962"}`)
@@ -55,7 +54,7 @@ var stepCases = map[string]func(*fixture){
 	"to uuid, from compound ids and ids that differ only in type": func(f *fixture) {
 		f.insert("items", `{_id: "3B241101-e2bb-4255-8caf-4136c566a962"}, {_id: {k: 1}}, {_id: 7}, {_id: "7"}, {_id: null}`)
 		f.insert("carts", `{_id: 1, items: [{k: 1.0}, 7, "7", null, "3b241101-e2bb-4255-8caf-4136c566a962"]}`)
-		plan := f.plan(Request{Collection: "items", To: ToUUID})
+		plan := f.planWith(Request{Collection: "items", To: ToUUID}, rewriting("carts.items"))
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "carts document",
 			`{_id: 1, items: [{for: {k: 1}}, {for: 7}, {for: "7"}, null, UUID("3b241101-e2bb-4255-8caf-4136c566a962")]}`)
@@ -122,12 +121,23 @@ var stepCases = map[string]func(*fixture){
 		f.refuses(apply, plan, "applied and finished")
 		f.refuses(undo, plan, "no originals are kept")
 		f.steps(plan, finish)
+		f.do(`{delete: "users", deletes: [{q: {}, limit: 0}]}`)
+		f.insert("users", `{_id: "a", nick: "a"}, {_id: "b", nick: "b"}, {_id: "c", nick: "c"}, {nick: "d"}`)
+		f.refuses(apply, plan, "applied and finished")
+	},
+	"a plan can be rehearsed on a copy": func(f *fixture) {
+		plan, rehearsal := f.shop(), newFixture(f.T, f.uri)
+		rehearsal.shop()
+		moved := *plan
+		moved.Database = rehearsal.home
+		rehearsal.steps(&moved, apply, finish)
+		f.steps(plan, apply, finish)
 	},
 	"undo refuses when another collection has a new id": func(f *fixture) {
 		plan := f.shop()
 		f.steps(plan, apply)
 		f.do(`{aggregate: "users", pipeline: [{$project: {_id: "$nick", author: "$_id"}}, {$out: "reviews"}], cursor: {}}`)
-		f.refuses(undo, plan, `"reviews.author" has changed since apply`)
+		f.refuses(undo, plan, `"reviews" has changed since apply`)
 		f.do(`{delete: "reviews", deletes: [{q: {_id: {$in: ["ann", "bob"]}}, limit: 0}]}`)
 		f.steps(plan, undo) // The other two ids keep their digits.
 	},
@@ -149,7 +159,7 @@ var stepCases = map[string]func(*fixture){
 	"an edited plan is obeyed": func(f *fixture) {
 		plan := f.shop()
 		for i, field := range plan.Fields {
-			plan.Fields[i].Rewrite = field.Path == "login"
+			plan.Fields[i].Rewrite = new(field.Path == "login")
 		}
 		before := f.everything()
 		f.steps(plan, apply)
@@ -157,7 +167,7 @@ var stepCases = map[string]func(*fixture){
 		if !strings.Contains(got, `"login":{"for":"bob@example.com"},"boss":"ann@example.com"`) || !strings.Contains(got, before[0]) {
 			f.Error(got)
 		}
-		plan.Fields[0].Rewrite = true
+		plan.Fields[0].Rewrite = new(true)
 		f.refuses(apply, plan, "edited since apply began")
 		f.steps(plan, undo)
 		f.same(f.everything(), before)
@@ -166,23 +176,70 @@ var stepCases = map[string]func(*fixture){
 		plan := f.shop()
 		f.insert("users", `{_id: "eve@example.com"}`)
 		f.insert("reviews", `{_id: 1, author: "eve@example.com"}`)
-		f.refuses(apply, plan, `does not list the references in "reviews.author"`)
-		plan.Fields = append(plan.Fields, Field{Collection: "reviews", Path: "author", Form: FormValue, Rewrite: true},
-			Field{Collection: "reviews", Path: "writer", Form: FormValue, Rewrite: true})
+		f.refuses(apply, plan, `no valid decision about "reviews.author"`)
+		plan.Fields = append(plan.Fields, Field{Collection: "reviews", Path: "author", Rewrite: new(true)},
+			Field{Collection: "reviews", Path: "writer", Rewrite: new(true)})
 		f.refuses(apply, plan, `"reviews.writer", where no value matches`)
 		plan.Fields = plan.Fields[:len(plan.Fields)-1]
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "reviews document", `{_id: 1, author: {for: "eve@example.com"}}`)
 	},
-	"a likely reference that came after the plan is told of": func(f *fixture) {
+	"a place that appears after the plan stops it": func(f *fixture) {
 		plan := f.shop()
-		f.insert("profiles", `{_id: "ann@example.com"}`)
-		var notes []string
-		o := alone
-		o.Notef = func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
-		f.must(apply(f.Context(), f.client, plan, o))
-		f.same(notes[1:], []string{
-			`warning: "profiles._id" may hold references, but is not in the plan, and is left alone: it is in the collection's _id`,
+		for _, doc := range []string{
+			`{_id: "ann@example.com"}`, `{a: {$ref: "users", $id: "ann@example.com"}}`, `{a: "see bob@example.com"}`,
+			`{a: {"ann@example.com": 1}}`, `{a: "ANN@example.com"}`,
+		} {
+			f.insert("later", doc)
+			f.refuses(apply, plan, `no valid decision about "later.`)
+			f.do(`{drop: "later"}`)
+		}
+		f.dieBefore(apply, plan, "createIndexes", 2)
+		f.insert("later", `{a: "ann@example.com"}`)
+		f.wantError(f.try(apply, plan), `no valid decision about "later.a"`)
+	},
+	"a proof that no longer holds stops it": func(f *fixture) {
+		f.insert("users", `{_id: ObjectId("507f1f77bcf86cd799439011")}, {_id: "ann@example.com"}`)
+		f.insert("orders", `{_id: 1, x: ObjectId("507f1f77bcf86cd799439011")}`)
+		plan := f.planWith(Request{Collection: "users", To: ToUUID}, Answers{})
+		f.insert("orders", `{_id: 2, x: "ann@example.com"}`)
+		f.refuses(apply, plan, `no valid decision about "orders.x"`)
+	},
+	"a plan of format 1 is applied, and tells of what it could not list": func(f *fixture) {
+		f.insert("users", `{_id: "ann@example.com"}`)
+		f.insert("notes", `{_id: 1, on: "ann@example.com", onType: "User", text: "by ann@example.com"}`)
+		plan, err := ReadPlan(strings.NewReader(`{"version": 1, "id": "0123abcd", "database": "` + f.home + `",
+			"collection": "users", "to": "objectid", "ids": {"new": 1}, "skipDatabases": ["*"],
+			"fields": [{"collection": "notes", "path": "on", "form": "value", "rewrite": true, "matches": 1}]}`))
+		f.must(err)
+		result, err := Apply(f.Context(), f.client, plan, alone)
+		if err != nil || result.Links != 1 || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "notes.text") {
+			f.Fatalf("%+v, %v", result, err)
+		}
+		f.steps(plan, finish)
+		f.insert("users", `{_id: "a"}, {_id: "b"}`)
+		f.refuses(apply, plan, "applied and finished")
+	},
+	"verification finds a link that leads elsewhere": func(f *fixture) {
+		for _, collection := range []string{"users", "orders"} {
+			f := newFixture(f.T, f.uri)
+			plan := f.shop()
+			before := f.everything()
+			f.dieBefore(apply, plan, "renameCollection", 1)
+			f.spoilShadow(plan, collection)
+			f.wantError(f.try(apply, plan), "verification failed")
+			f.same(f.everything(), before)
+		}
+	},
+	"finish searches for old ids": func(f *fixture) {
+		plan := f.shop()
+		f.steps(plan, apply)
+		f.insert("later", `{a: "to bob@example.com"}`)
+		finished, err := Finish(f.Context(), f.client, plan, alone)
+		f.must(err)
+		f.same(finished.Remains, []string{
+			"later.a, which is not in the plan (1 value)", "users.login, which was left alone (2 values)",
+			"users.was, the --keep-as field (3 values)",
 		})
 	},
 	"finish names another plan's originals": func(f *fixture) {
@@ -192,7 +249,8 @@ var stepCases = map[string]func(*fixture){
 		finished, err := Finish(f.Context(), f.client, users, alone)
 		f.must(err)
 		var out strings.Builder
-		if f.must(finished.Summarize(&out, users)); !strings.Contains(out.String(), "the originals kept by the rekey of orders") {
+		f.must(finished.Summarize(&out))
+		if !strings.Contains(out.String(), "the originals kept by the rekey of orders") {
 			f.Error(&out)
 		}
 	},
@@ -201,7 +259,7 @@ var stepCases = map[string]func(*fixture){
 		f.insert("carts", `{_id: 1, note: "ann@example.com", user: "507f1f77bcf86cd799439011"},
 			{_id: 2, note: "ann@example.com", user: ObjectId("507f1f77bcf86cd799439011")}`)
 		f.do(`{createIndexes: "carts", indexes: [{key: {note: 1, user: 1}, name: "one", unique: true}]}`)
-		f.refuses(apply, f.plan(Request{Collection: "users"}, "carts.note"), "equal under a unique index")
+		f.refuses(apply, f.planWith(Request{Collection: "users"}, leaving("carts.note")), "equal under a unique index")
 	},
 	"a write before the swap stops it": func(f *fixture) {
 		for _, c := range []struct {
@@ -257,7 +315,7 @@ var stepCases = map[string]func(*fixture){
 		f.refuses(undo, plan, "a writer made a new")
 		f.do(`{delete: "users", deletes: [{q: {}, limit: 0}]}`)
 		f.steps(plan, apply)
-		if n, err := f.count(f.Context(), "users"); n != 4 || err != nil {
+		if n, err := f.count(f.Context(), plan.target()); n != 4 || err != nil {
 			f.Errorf("%d users, %v", n, err)
 		}
 	},
@@ -273,13 +331,13 @@ var stepCases = map[string]func(*fixture){
 			f.do(c[1])
 		}
 		f.do(`{drop: "_rekey.` + plan.ID + `.old.orders"}`)
-		f.refuses(undo, plan, "it held the original documents")
+		f.refuses(undo, plan, `"orders" has lost its original documents`)
 	},
 	"originals outlive a lost or newer state": func(f *fixture) {
 		plan := f.shop()
 		f.steps(plan, apply)
-		f.do(`{update: "_rekey.state", updates: [{q: {}, u: {$set: {version: 2}}}]}`)
-		f.refuses(finish, plan, "format version 2")
+		f.do(`{update: "_rekey.state", updates: [{q: {}, u: {$set: {version: 3}}}]}`)
+		f.refuses(finish, plan, "format version 3")
 		f.do(`{drop: "_rekey.state"}`)
 		f.refuses(apply, plan, "has no record of it")
 	},
@@ -327,7 +385,7 @@ var stepCases = map[string]func(*fixture){
 		lookup := func(as string) bson.M {
 			return bson.M{"$lookup": bson.M{"from": "slow", "pipeline": bson.A{}, "as": as}}
 		}
-		slow := bson.D{{Key: "aggregate", Value: "slow"}, {Key: "comment", Value: (&session{database: f.database}).comment()},
+		slow := bson.D{{Key: "aggregate", Value: "slow"}, {Key: "comment", Value: (&session{server: f.server}).comment()},
 			{Key: "cursor", Value: bson.M{}}, {Key: "maxTimeMS", Value: 20_000}, {Key: "pipeline", Value: bson.A{
 				lookup("a"), bson.M{"$unwind": "$a"}, lookup("b"), bson.M{"$unwind": "$b"},
 				lookup("c"), bson.M{"$unwind": "$c"}, bson.M{"$count": "n"},
@@ -337,18 +395,39 @@ var stepCases = map[string]func(*fixture){
 		waited := false
 		o := Options{Exclusive: true, Notef: func(format string, _ ...any) {
 			if strings.Contains(format, "last command") {
-				current, err := f.readState(f.Context())
+				current, err := f.readState(f.Context(), "")
 				waited = err == nil && len(current.Runs) == 0
 				kill := bareCommand("killOp")
 				kill.Value("op", opid)
-				_, err = call(f.Context(), f.admin, kill)
+				_, err = f.call(f.Context(), "admin", kill)
 				f.must(err)
 			}
 		}}
-		if f.must(apply(f.Context(), f.client, plan, o)); !waited {
+		f.must(apply(f.Context(), f.client, plan, o))
+		if !waited {
 			f.Error("apply did not wait")
 		}
 	},
+}
+
+// spoilShadow stands for a fault in the copy. It exchanges the nicks of two users, or two references
+// of an order, in a shadow, and records the fingerprint that such a copy would have.
+func (f *fixture) spoilShadow(plan *Plan, collection string) {
+	f.must(withSession(f.Context(), f.client, plan, alone, func(s *session) error {
+		p := s.run.part(namespace{Collection: collection})
+		if collection == "users" {
+			f.do(`{update: "` + p.Shadow + `", updates: [{q: {nick: "ann"}, u: {$set: {nick: "_"}}},
+				{q: {nick: "bob"}, u: {$set: {nick: "ann"}}}, {q: {nick: "_"}, u: {$set: {nick: "bob"}}}]}`)
+		} else {
+			f.do(`{update: "` + p.Shadow + `", updates: [{q: {_id: 1},
+				u: [{$set: {user: {$first: "$seen"}, seen: ["$user", {$last: "$seen"}]}}]}]}`)
+		}
+		listed, err := s.listParts(f.Context())
+		f.must(err)
+		p.After, err = s.fingerprint(f.Context(), listed, p, p.shadow(), nil)
+		f.must(err)
+		return s.save(f.Context())
+	}))
 }
 
 // awaitOp returns the opid of the command with a comment, once it is running.
@@ -356,7 +435,7 @@ func (f *fixture) awaitOp(comment string) rawbson.Value {
 	for range 1000 {
 		cmd := bareCommand("currentOp")
 		cmd.String("command.comment", comment)
-		reply, err := call(f.Context(), f.admin, cmd)
+		reply, err := f.call(f.Context(), "admin", cmd)
 		f.must(err)
 		if op := reply.Get("inprog").Doc().First(); !op.Missing() {
 			return op.Doc().Get("opid")

@@ -3,6 +3,7 @@ package rekey
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -14,29 +15,131 @@ import (
 // Summarize tells a person what a plan from MakePlan will do.
 func (p *Plan) Summarize(w io.Writer, changes []Change) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "Rekey %s to %s: %s\n", console.Escape(p.Database+"."+p.Collection), p.To, console.Count(p.IDs.Total(), "document"))
+	fmt.Fprintf(out, "Rekey %s to %s: %s\n",
+		console.Escape(p.Database+"."+p.Collection), p.To, console.Count(p.IDs.Total(), "document"))
 	for _, line := range p.idLines() {
 		fmt.Fprintf(out, "  %s\n", line)
 	}
-	if len(p.Fields) == 0 {
-		fmt.Fprint(out, "\nNo field in the database holds these ids.\n")
-	} else {
-		fmt.Fprint(out, "\nFIELD\tMATCHES\tWRONG TYPE\tDANGLING\tACTION\n")
+	p.writeFields(out)
+	if len(p.Dependents) > 0 {
+		fmt.Fprint(out, "\nThese were written for the old values, and stay as they are:\n")
 	}
-	for _, f := range p.Fields {
-		action := "leave alone"
-		if f.Rewrite {
-			action = "rewrite"
-		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s: %s\n", console.Escape(f.String()),
-			humanize.Comma(f.Matches), humanize.Comma(f.WrongType), humanize.Comma(f.Dangling), action, f.Reason)
+	for _, d := range p.Dependents {
+		fmt.Fprintf(out, "  %s: %s\n", console.Escape(d.String()), d.Reason)
 	}
-	if len(changes) == 0 {
+	switch undecided := len(p.Undecided()); {
+	case undecided > 0:
+		fmt.Fprintf(out, "\nUndecided: %s. Nothing can be applied until each has an answer.\n", console.Count(undecided, "place"))
+	case len(changes) == 0:
 		fmt.Fprint(out, "\nNothing will change.\n")
-	} else {
+	default:
 		fmt.Fprint(out, "\nWill change:\n", changeLines(changes))
 	}
 	return out.Flush()
+}
+
+func (p *Plan) writeFields(out io.Writer) {
+	if len(p.Fields) == 0 {
+		fmt.Fprint(out, "\nNo other place holds these ids.\n")
+		return
+	}
+	fmt.Fprint(out, "\nPLACE\tFORM\tMATCHES\tDANGLING\tACTION\n")
+	spelled := spell(p.Fields)
+	var remarks []string
+	for _, f := range p.Fields {
+		name := console.Escape(spelled[f.place()])
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n",
+			name, f.Form, humanize.Comma(f.Matches), humanize.Comma(f.Dangling), console.Escape(f.action()))
+		for _, remark := range f.remarks() {
+			remarks = append(remarks, "  "+name+": "+remark+"\n")
+		}
+	}
+	if len(remarks) > 0 {
+		fmt.Fprint(out, "\n", strings.Join(remarks, ""))
+	}
+}
+
+func (f Field) action() string {
+	switch {
+	case f.rewrites():
+		return "rewrite: " + f.Reason
+	case f.Rewrite != nil:
+		return "leave: " + f.Reason
+	case f.Proof == byReferent:
+		return f.Reason
+	}
+	return "UNDECIDED; suggestion: " + f.suggestion()
+}
+
+func (f Field) suggestion() string {
+	if f.Suggest {
+		return "rewrite"
+	}
+	return "leave"
+}
+
+// remarks tells of the values of a place that do not simply match or dangle.
+func (f Field) remarks() []string {
+	var remarks []string
+	add := func(n int64, noun, remark string) {
+		if n > 0 {
+			remarks = append(remarks, console.Count(n, noun)+" "+remark)
+		}
+	}
+	add(f.WrongType, "value", "of the wrong type")
+	add(f.Loose, "value", "in another case, spacing or spelling")
+	add(f.Ambiguous, "ambiguous value", "that will stay, since no single id fits")
+	if f.rewrites() && f.place().IsWholeID() {
+		add(f.Dangling, "document", "that will keep an id of its own")
+	}
+	return remarks
+}
+
+// String describes the place of a question, without asking it.
+func (q Question) String() string {
+	counts := append([]string{
+		fmt.Sprintf("%s of %s match", humanize.Comma(q.Matches), console.Count(q.Matches+q.Ambiguous+q.Dangling, "value")),
+	}, q.remarks()...)
+	what := q.Reason
+	if q.place().IsWholeID() {
+		what = "a rewrite gives both collections the same new ids"
+	}
+	lines := []string{
+		fmt.Sprintf("(%d of %d) %s", q.Number, q.Total, q.Spelling),
+		fmt.Sprintf("  form        %s; %s", q.Form, what),
+		"  counts      " + strings.Join(counts, "; "),
+		"  such as     " + strings.Join(q.Examples, ", "),
+		"  suggestion  " + q.suggestion(),
+	}
+	for i, line := range lines {
+		lines[i] = console.Escape(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (d Dependent) String() string {
+	collection := qualifiedName(namespace{Database: d.Database, Collection: d.Collection})
+	switch d.Kind {
+	case "view":
+		return "the view " + collection
+	case "validator":
+		return "the validator of " + collection
+	}
+	return fmt.Sprintf("the %s %s of %s", d.Kind, d.Name, collection)
+}
+
+// describeDatabases names the databases in which the plan rewrites something.
+func (p *Plan) describeDatabases() string {
+	names := []string{fmt.Sprintf("%q", p.Database)}
+	for _, ns := range p.collections() {
+		if name := fmt.Sprintf("%q", ns.Database); ns.Database != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 1 {
+		return "database " + names[0]
+	}
+	return "databases " + console.List(names)
 }
 
 func (p *Plan) idLines() []string {
@@ -67,12 +170,19 @@ func (p *Plan) idLines() []string {
 
 // Summarize tells a person what Apply did.
 func (r Applied) Summarize(w io.Writer) error {
-	text := "Applied and verified:\n" + changeLines(r.Changes)
+	text := changeLines(r.Changes)
+	if r.Links > 0 {
+		text += "Verified " + console.Count(r.Links, "link") + ": each leads to the same document as before.\n"
+	}
 	switch {
 	case len(r.Changes) == 0:
 		text = "Nothing to change: the ids and references are already as the plan wants them.\n"
 	case r.Already:
-		text = "Already applied, so nothing was changed now:\n" + changeLines(r.Changes)
+		text = "Already applied, so nothing was changed now:\n" + text
+	case len(r.Warnings) > 0:
+		text = "Applied, with warnings:\n" + text
+	default:
+		text = "Applied and verified:\n" + text
 	}
 	_, err := io.WriteString(w, text)
 	return err
@@ -81,14 +191,14 @@ func (r Applied) Summarize(w io.Writer) error {
 func changeLines(changes []Change) string {
 	var out strings.Builder
 	for _, c := range changes {
-		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", console.Escape(c.Collection),
+		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", console.Escape(c.String()),
 			console.Count(c.Documents, "document"), console.Count(c.IDs, "id"), console.Count(c.References, "reference"))
 	}
 	return out.String()
 }
 
-// Summarize tells a person what Finish did, and where old ids may remain.
-func (f Finished) Summarize(w io.Writer, p *Plan) error {
+// Summarize tells a person what Finish did, and where old ids remain.
+func (f Finished) Summarize(w io.Writer) error {
 	text := "Finished: the originals and the mapping are deleted.\n"
 	switch {
 	case f.Already:
@@ -96,16 +206,17 @@ func (f Finished) Summarize(w io.Writer, p *Plan) error {
 	case f.Compacted:
 		text = "Finished: the originals and the mapping are deleted, and the store is compacted.\n"
 	}
-	text += "\nOld ids may remain in:\n"
-	kept := Field{Collection: p.Collection, Path: p.KeepAs, Form: FormValue}
-	if p.KeepAs != "" {
-		text += "  " + console.Escape(kept.String()) + ", the --keep-as field\n"
+	switch {
+	case f.Remains == nil:
+	case len(f.Remains) == 0:
+		text += "\nA search found no old id.\n"
+	default:
+		text += "\nA search found old ids in:\n"
 	}
-	for _, field := range p.Fields {
-		if !field.Rewrite && field.Changes > 0 && !field.same(kept) {
-			text += "  " + console.Escape(field.String()) + ", which was left alone\n"
-		}
+	for _, remain := range f.Remains {
+		text += "  " + console.Escape(remain) + "\n"
 	}
+	text += "\nThey may also remain in:\n"
 	for _, other := range f.Others {
 		text += "  the originals kept by the rekey of " + console.Escape(other) + ", until that is finished\n"
 	}

@@ -2,168 +2,251 @@ package rekey
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
 	"slices"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
-// maxFields bounds the fields counted in one collection, whose names may be data.
-// Past it a field is counted from its first match, and at twice that the survey stops.
-const maxFields = 100_000
+// A survey searches the plan's database for the ids, and the other databases that are tied to it.
+type survey struct {
+	*server
+	plan    *Plan
+	ids     *links.Table
+	answers Answers
+	// standIns are read in place of collections. One that is named "" is not read at all.
+	standIns map[namespace]string
 
-// survey finds the fields of the database that hold old ids, and decides for
-// each whether to rewrite it.
-func (d *database) survey(ctx context.Context, cat catalog.List, r Request, ids *table) ([]Field, error) {
-	j := judge{Request: r}
-	for _, c := range cat {
-		if catalog.IsInternal(c.Name) || c.Type == "view" {
-			continue
-		}
-		s := surveyor{Request: r, from: c.Name, ids: ids, tallies: map[string]*tally{}}
-		s.walker = r.newWalker(c.Name, ids)
-		if err := d.scan(ctx, "searching", c.Name, s.document); err != nil {
-			return nil, err
-		}
-		j.collections, j.tallies = append(j.collections, c.Name), append(j.tallies, s.matched()...)
+	fields  []Field // undecided, unless something keeps them from being rewritten
+	finders map[namespace]*links.Finder
+	listing listing
+	named   map[string]bool // the databases that DBRefs in the plan's name
+}
+
+func (s *server) newSurvey(plan *Plan, ids *links.Table) *survey {
+	return &survey{
+		server: s, plan: plan, ids: ids, standIns: map[namespace]string{},
+		fields: []Field{}, finders: map[namespace]*links.Finder{}, listing: listing{}, named: map[string]bool{},
 	}
-	slices.SortFunc(j.tallies, func(a, b *tally) int {
-		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Path, b.Path), cmp.Compare(forms[a.Form], forms[b.Form]))
+}
+
+func (s *survey) run(ctx context.Context) error {
+	if err := s.searchDatabase(ctx, ""); err != nil {
+		return err
+	}
+	names, err := s.client.ListDatabaseNames(ctx, bson.D{}, options.ListDatabases().SetAuthorizedDatabases(true))
+	if err != nil {
+		return fmt.Errorf("list the databases: %w", err)
+	}
+	for _, name := range s.plan.AlsoDatabases {
+		if !slices.Contains(names, name) {
+			return refusef("--also-db %q: there is no such database, or you may not read it", name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		tied, err := s.isTied(ctx, name)
+		if err == nil && tied {
+			err = s.searchDatabase(ctx, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.linkReferents()
+	return nil
+}
+
+// isTied reports whether another database is to be searched. Unless it was named, that takes reading it.
+func (s *survey) isTied(ctx context.Context, database string) (bool, error) {
+	isSkipped := slices.ContainsFunc(s.plan.SkipDatabases, func(pattern string) bool {
+		matches, _ := path.Match(pattern, database) // The request has been checked.
+		return matches
 	})
-	return j.fields(), nil
-}
-
-// newWalker returns a walker for the collection from, whose paths spell no old
-// id. A name that speaks of the collection is taken for schema all the same:
-// meta.owner stays a path though a user is called owner.
-func (r Request) newWalker(from string, ids *table) links.Walker {
-	return links.Walker{Documents: ids.compound, Classify: func(_ []byte, field rawbson.Element) links.NameClass {
-		p, _ := ids.find(rawbson.String(field.Name))
-		if p != nil && links.NamingOf(from, string(field.Name), r.Collection) == links.Unnamed {
-			return links.KeyName
-		}
-		return links.SpelledName
-	}}
-}
-
-// A surveyor counts the values of one collection that meet old ids.
-type surveyor struct {
-	Request
-	from    string
-	ids     *table
-	walker  links.Walker
-	tallies map[string]*tally // by appendFieldKey
-
-	key, ownKey, siteKey []byte
-}
-
-// A tally is what was seen in one field.
-type tally struct {
-	links.Evidence
-	wrongType, changes int64
-
-	stem      string   // see links.Stem
-	isType    bool     // the field is named like ownerType
-	types     []string // if so, its first few different values
-	typeField *tally   // the field of that sort beside this one, if any
-}
-
-func (s *surveyor) newTally(site *links.Site) *tally {
-	t := &tally{Evidence: links.NewEvidence(s.from, string(site.Path), site.Form, s.Collection, s.ids.count)}
-	t.stem, t.isType = links.Stem(t.Path)
-	t.isType = t.isType && site.Form == links.Plain
-	return t
-}
-
-// addType remembers a value of a field that is named like ownerType.
-func (t *tally) addType(text []byte) {
-	const maxTypes, maxLength = 64, 100
-	if len(t.types) < maxTypes && len(text) <= maxLength && !slices.Contains(t.types, string(text)) {
-		t.types = append(t.types, string(text))
+	switch {
+	case database == s.home:
+		return false, nil
+	case slices.Contains(s.plan.AlsoDatabases, database),
+		slices.ContainsFunc(s.plan.Fields, func(f Field) bool { return f.Database == database }):
+		return true, nil
+	case isSkipped || database == "admin" || database == "config" || database == "local":
+		return false, nil
+	case s.named[database]:
+		return true, nil
 	}
-}
-
-// appendFieldKey appends what identifies a field within its collection.
-func appendFieldKey(dst []byte, form Form, path []byte) []byte {
-	return append(append(append(dst, form...), ' '), path...)
-}
-
-// mayRefer reports whether a site of the collection from can refer to the ids.
-func (r Request) mayRefer(from string, site *links.Site) bool {
-	if site.InID && from == r.Collection {
-		return false
-	}
-	return site.Form != links.DBRef ||
-		string(site.Collection) == r.Collection && (site.Database == nil || string(site.Database) == r.Database)
-}
-
-// replaces reports whether a reference v to a pair must be rewritten.
-func (p pair) replaces(v rawbson.Value, exact bool) bool {
-	return !v.Identical(p.new()) && (p.changes() || !exact)
-}
-
-func (s *surveyor) document(doc rawbson.Doc) error {
-	s.ownKey = links.AppendKey(s.ownKey[:0], doc.Get("_id"))
-	s.walker.Walk(doc, s.site)
-	if len(s.tallies) > 2*maxFields {
-		return refusef("more than %d different fields of %q hold ids, so its field names must be data", maxFields, s.from)
-	}
-	return s.ids.err
-}
-
-func (s *surveyor) site(site *links.Site) {
-	if !s.mayRefer(s.from, site) {
-		return
-	}
-	p, exact := s.ids.find(site.Value)
-	s.key = appendFieldKey(s.key[:0], forms[site.Form], site.Path)
-	t := s.tallies[string(s.key)]
-	if t == nil {
-		if p == nil && len(s.tallies) >= maxFields {
-			return
-		}
-		t = s.newTally(site)
-		s.tallies[string(s.key)] = t
-	}
-	if t.isType && site.Value.IsText() {
-		t.addType(site.Value.TextBytes())
-	}
-	if p == nil {
-		t.AddMiss(site.Value)
-		return
-	}
-	s.siteKey = links.AppendKey(s.siteKey[:0], site.Value)
-	t.AddMatch(site.Value, p.old(), site.Position(bytes.Equal(s.siteKey, s.ownKey)))
-	if !exact && site.Form != links.MapKey {
-		t.wrongType++
-	}
-	if p.replaces(site.Value, exact) {
-		t.changes++
-	}
-}
-
-// matched returns the tallies that belong in a plan, each told of the fields around it.
-func (s *surveyor) matched() []*tally {
-	typeFields := map[string]*tally{} // by their stems
-	for _, t := range s.tallies {
-		if other := typeFields[t.stem]; t.isType && (other == nil || other.Path < t.Path) { // the same at every run
-			typeFields[t.stem] = t
+	list, err := catalog.Collections(ctx, s.database(database))
+	for i := 0; err == nil && i < len(list); i++ {
+		if isSearchable(list[i]) {
+			err = s.findTie(ctx, namespace{Database: database, Collection: list[i].Name})
 		}
 	}
-	var matched []*tally
-	for _, t := range s.tallies {
-		if t.Matches > 0 || t.Form == links.DBRef {
-			t.typeField = typeFields[t.stem]
-			if path, ok := links.MapOf(t.Path); ok {
-				if keys := s.tallies[string(appendFieldKey(nil, FormMapKey, []byte(path)))]; keys != nil {
-					t.Keys = &keys.Evidence
-				}
-			}
-			matched = append(matched, t)
+	switch {
+	case errors.Is(err, errTied):
+		return true, nil
+	case err != nil:
+		return false, fmt.Errorf("look for DBRefs in the database %q, which --skip-db would leave out: %w", database, err)
+	}
+	return false, nil
+}
+
+func isSearchable(c catalog.Collection) bool { return !catalog.IsInternal(c.Name) && c.Type != "view" }
+
+var errTied = errors.New("a DBRef leads to the plan's database")
+
+// findTie returns errTied if a collection has a DBRef to the plan's database.
+func (s *survey) findTie(ctx context.Context, ns namespace) error {
+	var walker links.Walker
+	tied, marker := false, []byte("$db\x00")
+	visit := func(site *links.Site) { tied = tied || string(site.Database) == s.home }
+	err := s.scan(ctx, "looking for DBRefs in", ns, func(doc rawbson.Doc) error {
+		if bytes.Contains(doc, marker) {
+			walker.Walk(doc, visit)
+		}
+		if tied {
+			return errTied
+		}
+		return nil
+	})
+	switch {
+	case mongoerr.Received(err, mongoerr.Unauthorized):
+		s.notef("%q was not searched for DBRefs, because you may not read it", qualifiedName(ns))
+		return nil
+	case mongoerr.Received(err, mongoerr.QueryPlanKilled): // It was dropped meanwhile.
+		return nil
+	}
+	return err
+}
+
+func (s *survey) searchDatabase(ctx context.Context, database string) error {
+	if err := s.listing.load(ctx, s.server, database); err != nil {
+		return err
+	}
+	if database != "" {
+		other, err := s.readState(ctx, database)
+		if err == nil {
+			err = other.checkSettled("")
+		}
+		if err != nil {
+			return fmt.Errorf("search the database %q: %w", database, err)
 		}
 	}
-	return matched
+	collections := s.collectionsOf(database)
+	search := links.Search{
+		IDs: s.ids, Database: s.home, Target: s.plan.Collection,
+		Names:         links.NewNames(slices.Concat(collections, s.collectionsOf(""))...),
+		KnownAreWhole: s.plan.Version == firstPlanVersion,
+	}
+	for _, name := range collections {
+		if err := s.searchCollection(ctx, search, namespace{Database: database, Collection: name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// collectionsOf returns the collections of a database, with those that are absent in the middle of a swap.
+func (s *survey) collectionsOf(database string) []string {
+	names := map[string]bool{}
+	for _, c := range s.listing[database] {
+		if isSearchable(c) {
+			names[c.Name] = true
+		}
+	}
+	for ns := range s.standIns {
+		if ns.Database == database {
+			names[ns.Collection] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (s *survey) searchCollection(ctx context.Context, search links.Search, ns namespace) error {
+	source := ns
+	if standIn, ok := s.standIns[ns]; ok {
+		source.Collection = standIn
+	}
+	if source.Collection == "" {
+		return nil
+	}
+	search.Known = s.answers.namedPlaces(ns)
+	for _, f := range s.plan.Fields {
+		if f.namespace() == ns {
+			search.Known = append(search.Known, f.place())
+		}
+	}
+	result, err := search.Collection(ns, func(visit func(rawbson.Doc) error) error {
+		return s.scan(ctx, "searching", source, visit)
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range result.Databases {
+		s.named[name] = s.named[name] || ns.Database == ""
+	}
+	if len(result.Tallies)+len(search.Known) > 0 || ns == s.plan.target() {
+		s.finders[ns] = result.Finder
+	}
+	if len(result.Tallies) == 0 {
+		return nil
+	}
+	specs, err := s.indexes(ctx, source)
+	for _, t := range result.Tallies {
+		s.fields = append(s.fields, s.newField(&search, t, specs))
+	}
+	return err
+}
+
+func (s *survey) newField(search *links.Search, t *links.Tally, specs []rawbson.Doc) Field {
+	f := Field{
+		Database: t.Database, Collection: t.Collection, Path: t.Path, Form: t.Form, Counts: t.Counts,
+		tally: t, isOldIDKey: hasKeepIndex(specs, topName(t.Path)),
+	}
+	if t.Sibling != "" {
+		f.When = map[string]string{t.Sibling: t.Kind}
+	}
+	named := search.Names.Find(t.Kind)
+	f.needsOwn = f.isOldIDKey || named != "" && named != s.plan.Collection
+	f.Suggest = !f.isOldIDKey && search.Suggests(t)
+	if obstacle := s.plan.obstacle(f); obstacle != "" {
+		f.Suggest = false
+		f.decide(false, "", obstacle)
+	}
+	return f
+}
+
+// linkReferents ties each DBRef to another collection to that collection's _id. If that _id holds
+// none of the ids, the DBRef's match is chance, and it is dropped.
+func (s *survey) linkReferents() {
+	index := fieldsByPlace(s.fields)
+	for i := range s.fields {
+		f := &s.fields[i]
+		if place, _ := f.place().Referent(); index[place] != nil && f.Rewrite == nil {
+			f.Proof, f.Suggest = byReferent, index[place].Suggest
+			f.Reason = fmt.Sprintf("it is a DBRef, and does as %q does", index[place])
+		}
+	}
+	s.fields = slices.DeleteFunc(s.fields, func(f Field) bool {
+		place, isRef := f.place().Referent()
+		return isRef && f.Proof != byReferent && s.listing.has(place.Namespace)
+	})
+}
+
+// finder returns the finder of the places in a collection that the plan rewrites.
+func (s *survey) finder(ns namespace) (*links.Finder, error) {
+	finder := s.finders[ns]
+	if finder == nil {
+		return nil, refusef("the collection %q has been dropped", qualifiedName(ns))
+	}
+	finder.Select(s.plan.rewritten(ns))
+	return finder, nil
 }

@@ -1,66 +1,66 @@
 package rekey
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // anyAside reports whether any original has been renamed out of its place.
-func (r *run) anyAside(cat catalog.List) bool {
-	return slices.ContainsFunc(r.Parts, func(p *part) bool { return cat.Has(p.Original) })
+func (r *run) anyAside(listed listing) bool {
+	return slices.ContainsFunc(r.Parts, func(p *part) bool { return listed.has(p.original()) })
 }
 
 // swapAll puts every shadow in its collection's place, unless a collection is
 // no longer as it was copied.
 func (s *session) swapAll(ctx context.Context) error {
-	cat, err := catalog.Collections(ctx, s.db)
+	listed, err := s.listParts(ctx)
 	if err != nil {
 		return err
 	}
 	for _, p := range s.run.Parts {
-		if cat.Has(p.Original) {
+		if listed.has(p.original()) {
 			continue
 		}
-		same, err := s.matches(ctx, cat, p, p.Collection, p.Before)
+		same, err := s.matches(ctx, listed, p, p.live(), p.Before, nil)
 		if err != nil {
 			return err
 		}
 		if !same {
-			return changedDuringCopy(p.Collection)
+			return changedDuringCopy(p.live())
 		}
 	}
 	if err := s.enter(ctx, swapping); err != nil {
 		return err
 	}
 	for _, p := range s.run.Parts {
-		if err := s.swap(ctx, cat, p); err != nil {
+		if err := s.swap(ctx, listed, p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) swap(ctx context.Context, cat catalog.List, p *part) error {
-	if !cat.Has(p.Original) {
-		if err := s.rename(ctx, p.Collection, p.Original, false); err != nil {
+func (s *session) swap(ctx context.Context, listed listing, p *part) error {
+	if !listed.has(p.original()) {
+		if err := s.rename(ctx, p.live(), p.Original, false); err != nil {
 			return err
 		}
-	} else if !cat.Has(p.Shadow) {
+	} else if !listed.has(p.shadow()) {
 		return nil
 	}
-	err := s.rename(ctx, p.Shadow, p.Collection, false)
+	err := s.rename(ctx, p.shadow(), p.Collection, false)
 	if !mongoerr.Received(err, mongoerr.NamespaceExists) {
 		return err
 	}
 	if err := s.checkVacant(ctx, p); err != nil {
 		return err
 	}
-	return s.rename(ctx, p.Shadow, p.Collection, true)
+	return s.rename(ctx, p.shadow(), p.Collection, true)
 }
 
 // checkVacant fails if there are documents under a part's name while both its
@@ -69,41 +69,58 @@ func (s *session) swap(ctx context.Context, cat catalog.List, p *part) error {
 func (s *session) checkVacant(ctx context.Context, p *part) error {
 	cmd := command("find", p.Collection)
 	cmd.Int32("limit", 1)
-	return s.each(ctx, cmd, func(rawbson.Doc) error {
+	return s.each(ctx, p.Database, cmd, func(rawbson.Doc) error {
 		return fmt.Errorf("a writer made a new %q in the middle of the swap, while its documents are in %q; "+
-			"rename the new one to something else, and carry its documents over afterwards", p.Collection, p.Original)
+			"rename the new one to something else, and carry its documents over afterwards", p, p.Original)
 	})
 }
 
 // verifyAll reads every swapped collection and its original. If a write reached
 // an original just before its swap, it refuses, so that the swap is undone;
 // unless that would lose later writes, and then both are recorded.
-func (s *session) verifyAll(ctx context.Context) error {
-	cat, err := catalog.Collections(ctx, s.db)
+func (s *session) verifyAll(ctx context.Context, found *survey) error {
+	listed, err := s.listParts(ctx)
 	if err != nil {
 		return err
 	}
 	var stray *part
 	late := false
 	for _, p := range s.run.Parts {
-		if !cat.Has(p.Collection) {
-			return refusef("the copy of %q has been dropped", p.Collection)
-		}
-		asCopied, err := s.matches(ctx, cat, p, p.Original, p.Before)
-		if err != nil {
+		if err := s.verify(ctx, listed, found, p); err != nil {
 			return err
 		}
-		asWritten, err := s.matches(ctx, cat, p, p.Collection, p.After)
-		if err != nil {
-			return err
-		}
-		p.StrayWrites, p.LateWrites = !asCopied, !asWritten
-		if late = late || p.LateWrites; p.StrayWrites {
+		late = late || p.LateWrites
+		if p.StrayWrites {
 			stray = p
 		}
 	}
 	if stray != nil && !late {
-		return changedDuringCopy(stray.Collection)
+		return changedDuringCopy(stray.live())
 	}
 	return s.enter(ctx, verified)
+}
+
+// verify compares a part and its original with their fingerprints and, if nobody wrote to either, checks its links.
+func (s *session) verify(ctx context.Context, listed listing, found *survey, p *part) (err error) {
+	if !listed.has(p.live()) {
+		return refusef("the copy of %q has been dropped", p)
+	}
+	check, err := found.newLinkCheck(p.live())
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, check.sorter.Close()) }()
+	asCopied, err := s.matches(ctx, listed, p, p.original(), p.Before, check.addOriginal)
+	if err != nil {
+		return err
+	}
+	asWritten, err := s.matches(ctx, listed, p, p.live(), p.After, check.addRewritten)
+	if err != nil {
+		return err
+	}
+	p.StrayWrites, p.LateWrites = !asCopied, !asWritten
+	if asCopied && asWritten {
+		p.Links, err = check.conclude(p.live())
+	}
+	return err
 }

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // suspendedSeconds, 68 years, is the longest that a TTL index can wait.
@@ -15,25 +15,28 @@ const suspendedSeconds = math.MaxInt32
 // A ttl is a TTL index as its owner made it. While documents are copied and
 // compared, and for as long as an original is kept, it must delete nothing.
 type ttl struct {
+	Database   string `bson:"database,omitempty"` // unless it is the plan's
 	Collection string `bson:"collection"`
 	Index      string `bson:"index"`
 	Seconds    int64  `bson:"seconds"`
 }
 
-// findTTLs returns the TTL indexes of those of the named collections that can be replaced.
-func (d *database) findTTLs(ctx context.Context, cat catalog.List, names []string) ([]ttl, error) {
+func (t ttl) namespace() namespace { return namespace{Database: t.Database, Collection: t.Collection} }
+
+// findTTLs returns the TTL indexes of those of the collections that can be replaced.
+func (s *server) findTTLs(ctx context.Context, listed listing, collections []namespace) ([]ttl, error) {
 	var found []ttl
-	for _, name := range names {
-		if c, ok := cat.Get(name); !ok || whyIrreplaceable(c) != "" {
+	for _, ns := range collections {
+		if c, ok := listed.get(ns); !ok || whyIrreplaceable(c) != "" {
 			continue
 		}
-		specs, err := catalog.Indexes(ctx, d.db, name)
+		specs, err := s.indexes(ctx, ns)
 		if err != nil {
 			return nil, err
 		}
 		for _, spec := range specs {
 			if seconds, ok := expireAfter(spec); ok {
-				found = append(found, ttl{name, indexName(spec), seconds})
+				found = append(found, ttl{ns.Database, ns.Collection, indexName(spec), seconds})
 			}
 		}
 	}
@@ -46,12 +49,12 @@ func expireAfter(spec rawbson.Doc) (seconds int64, ok bool) {
 }
 
 // ownSeconds returns an index's expireAfterSeconds as if it were not suspended.
-func (r *run) ownSeconds(collection string, spec rawbson.Doc) int64 {
+func (r *run) ownSeconds(ns namespace, spec rawbson.Doc) int64 {
 	if seconds, ok := expireAfter(spec); ok {
 		return seconds
 	}
 	for _, t := range r.TTLs {
-		if t.Collection == collection && t.Index == indexName(spec) {
+		if t.namespace() == ns && t.Index == indexName(spec) {
 			return t.Seconds
 		}
 	}
@@ -63,18 +66,11 @@ func (s *session) restoreTTLs(ctx context.Context) error { return s.setTTLs(ctx,
 
 // setTTLs passes over an index that is gone, or is already as it should be.
 func (s *session) setTTLs(ctx context.Context, suspend bool) error {
-	if len(s.run.TTLs) == 0 {
-		return nil
-	}
-	cat, err := catalog.Collections(ctx, s.db)
-	if err != nil {
-		return err
-	}
 	for _, t := range s.run.TTLs {
-		if !cat.Has(t.Collection) {
+		specs, err := s.indexes(ctx, t.namespace())
+		if mongoerr.Received(err, mongoerr.NamespaceNotFound) {
 			continue
 		}
-		specs, err := catalog.Indexes(ctx, s.db, t.Collection)
 		if err != nil {
 			return err
 		}
@@ -95,7 +91,7 @@ func (s *session) setTTLs(ctx context.Context, suspend bool) error {
 		cmd.String("name", t.Index)
 		cmd.Int("expireAfterSeconds", t.Seconds)
 		cmd.End()
-		if err := s.write(ctx, s.db, cmd); err != nil {
+		if err := s.write(ctx, t.Database, cmd); err != nil {
 			return err
 		}
 	}

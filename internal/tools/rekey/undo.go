@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // Undo puts back the documents and indexes as they were before Apply, whether
@@ -38,68 +39,86 @@ func Undo(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (und
 }
 
 func (s *session) undo(ctx context.Context) error {
-	cat, err := catalog.Collections(ctx, s.db)
+	listed, err := s.listParts(ctx)
 	if err != nil {
 		return err
 	}
+	var objections []string
 	for _, p := range s.run.Parts {
-		if err := s.checkUndoable(ctx, cat, p); err != nil {
+		objection, err := s.objectionToUndo(ctx, listed, p)
+		if err != nil {
 			return err
 		}
+		if objection != "" {
+			objections = append(objections, objection)
+		}
+	}
+	if len(objections) > 0 {
+		return errors.New("cannot undo: " + strings.Join(objections, "\nalso, "))
 	}
 	return s.revert(ctx)
 }
 
-// checkUndoable fails if putting a part's original back would lose a write, or
-// would not restore what was there.
-func (s *session) checkUndoable(ctx context.Context, cat catalog.List, p *part) error {
-	expect := func(name string, want fingerprint, complaint string) error {
-		same, err := s.matches(ctx, cat, p, name, want)
-		if err == nil && !same {
-			return fmt.Errorf("cannot undo: %q %s", name, complaint)
+// objectionToUndo says how putting a part's original back would lose a write, or
+// would not restore what was there. It returns "" if all is well.
+func (s *session) objectionToUndo(ctx context.Context, listed listing, p *part) (string, error) {
+	expect := func(ns namespace, want fingerprint, objection string) (string, error) {
+		if same, err := s.matches(ctx, listed, p, ns, want, nil); same || err != nil {
+			return "", err
 		}
-		return err
+		return fmt.Sprintf("%q %s", p, objection), nil
 	}
 	const changed = "has changed since apply, and undoing would lose that"
 	switch phase := s.run.Phase; {
 	case phase == verified || phase == applied:
-		if err := expect(p.Collection, p.After, changed); err != nil {
-			return err
+		if objection, err := expect(p.live(), p.After, changed); objection != "" || err != nil {
+			return objection, err
 		}
-		return expect(p.Original, p.Before, "has been changed or dropped, and it held the original documents")
-	case !cat.Has(p.Original) && phase == swapping && s.run.anyAside(cat):
-		return expect(p.Collection, p.Before, "has changed in the middle of the swap, and may hold new ids; run apply to go on")
-	case !cat.Has(p.Original) || !cat.Has(p.Collection):
-		return nil
-	case cat.Has(p.Shadow):
-		return s.checkVacant(ctx, p)
+		return expect(p.original(), p.Before,
+			fmt.Sprintf("has lost its original documents: %q has been changed or dropped", p.Original))
+	case !listed.has(p.original()) && phase == swapping && s.run.anyAside(listed):
+		return expect(p.live(), p.Before, "has changed in the middle of the swap, and may hold new ids; run apply to go on")
+	case !listed.has(p.original()) || !listed.has(p.live()):
+		return "", nil
+	case listed.has(p.shadow()):
+		return "", s.checkVacant(ctx, p)
 	}
-	return expect(p.Collection, p.After, changed+"; to undo all the same, first rename it to something else")
+	return expect(p.live(), p.After, changed+"; to undo all the same, first rename it to something else")
 }
 
 // checkUnreferenced fails if a collection that undoing does not put back has come
 // to hold a minted id, which would then refer to nothing, with the mapping gone.
 func (s *session) checkUnreferenced(ctx context.Context) (err error) {
-	cat, err := catalog.Collections(ctx, s.db)
-	if err != nil || s.run.Phase == undoing || !s.run.anyAside(cat) || !cat.Has(s.run.Mapping) {
+	listed, err := s.listParts(ctx)
+	if err != nil || s.run.Phase == undoing || !s.run.anyAside(listed) || !listed.has(s.run.mapping()) {
 		return err
 	}
-	others := slices.DeleteFunc(cat, func(c catalog.Collection) bool {
-		return catalog.IsInternal(c.Name) || slices.ContainsFunc(s.run.Parts, func(p *part) bool { return p.Collection == c.Name })
+	var b rawbson.Builder
+	minted, err := s.loadMapping(ctx, func(t *links.Table, p links.Pair) links.Pair {
+		if t.KeepsValue(p) {
+			return nil
+		}
+		return links.MakePair(&b, p.New(), p.Old())
 	})
-	if len(others) == 0 {
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, minted.Close()) }()
+	if minted.Len() == 0 {
 		return nil
 	}
-	minted := newTable()
-	defer func() { err = cmp.Or(err, minted.close()) }()
-	if err := s.loadMinted(ctx, minted); err != nil || minted.count == 0 {
+	found := s.newSurvey(s.plan, minted)
+	for _, p := range s.run.Parts {
+		found.standIns[p.live()] = ""
+	}
+	if err := found.run(ctx); err != nil {
 		return err
 	}
-	fields, err := s.survey(ctx, others, s.plan.Request, minted)
-	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Matches > 0 }); i >= 0 {
-		return fmt.Errorf("cannot undo: %q has changed since apply, and holds new ids that would refer to nothing", fields[i])
+	if holders := slices.DeleteFunc(found.fields, func(f Field) bool { return f.Matches == 0 }); len(holders) > 0 {
+		return fmt.Errorf("cannot undo: the collection %q has changed since apply, and the new ids in %s would refer to nothing",
+			qualifiedName(holders[0].namespace()), listFields(holders))
 	}
-	return err
+	return nil
 }
 
 // revert renames the originals back, and removes every trace of the run.
@@ -107,13 +126,13 @@ func (s *session) revert(ctx context.Context) error {
 	if err := s.enter(ctx, undoing); err != nil {
 		return err
 	}
-	cat, err := catalog.Collections(ctx, s.db)
+	listed, err := s.listParts(ctx)
 	if err != nil {
 		return err
 	}
 	for _, p := range slices.Backward(s.run.Parts) {
-		if cat.Has(p.Original) {
-			if err := s.rename(ctx, p.Original, p.Collection, true); err != nil {
+		if listed.has(p.original()) {
+			if err := s.rename(ctx, p.original(), p.Collection, true); err != nil {
 				return err
 			}
 		}
@@ -127,21 +146,12 @@ func (s *session) revert(ctx context.Context) error {
 	return s.forget(ctx)
 }
 
-// looksFinished tells a finished plan from one that was never applied or was
-// undone. Neither leaves a record, so it goes by the types of the ids.
+// looksFinished tells a finished plan from one that was never applied or was undone. Neither leaves a record.
 func (s *session) looksFinished(ctx context.Context) (bool, error) {
-	cat, err := catalog.Collections(ctx, s.db)
+	now, err := s.readIDs(ctx, s.plan, func(rawbson.Doc, rawbson.Value, rawbson.Value) error { return nil })
 	if err != nil {
 		return false, err
 	}
-	if _, err := s.replaceable(ctx, cat, s.plan.Request, s.plan.Collection); err != nil {
-		return false, err
-	}
-	var now IDCounts
-	err = s.scan(ctx, "reading ids of", s.plan.Collection, func(doc rawbson.Doc) error {
-		id := doc.Get("_id")
-		now.add(id, s.plan.To.convert(id))
-		return nil
-	})
-	return err == nil && (now.Changed() == 0 || s.plan.IDs.seemApplied(now)), err
+	isReplaced := !s.plan.isFor(now.source, now.counts) && now.counts.Kept > s.plan.IDs.Kept
+	return now.counts.Changed() == 0 || isReplaced, nil
 }

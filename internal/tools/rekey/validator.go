@@ -3,11 +3,10 @@ package rekey
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
@@ -16,8 +15,8 @@ import (
 // would fail one of its collection's rules that it passes today. Documents that
 // already fail are copied as they are.
 type validator struct {
-	*database
-	collection    string
+	*server
+	collection    namespace
 	rules         []rule
 	before, after batch
 }
@@ -30,38 +29,20 @@ type rule struct {
 }
 
 // newValidator returns a validator for the changes that r makes to c.
-func (d *database) newValidator(ctx context.Context, c catalog.Collection, r *rewriter) (*validator, error) {
-	v := &validator{database: d, collection: c.Name}
+func (s *server) newValidator(ctx context.Context, c catalog.Collection, r *rewriter) (*validator, error) {
+	v := &validator{server: s, collection: r.live()}
 	enforced := !c.Options.Get("validationLevel").Identical(rawbson.String("off")) &&
 		!c.Options.Get("validationAction").Identical(rawbson.String("warn"))
 	if hasValidator(c) && enforced {
 		v.rules = append(v.rules, rule{filter: c.Options.Get("validator").Doc()})
 	}
-	specs, err := catalog.Indexes(ctx, d.db, c.Name)
+	specs, err := s.indexes(ctx, r.live())
 	for _, spec := range specs {
-		if filter := spec.Get("partialFilterExpression"); mentions(filter, r.topNames) {
+		if filter := spec.Get("partialFilterExpression"); mentions(filter, r.places) {
 			v.rules = append(v.rules, rule{filter.Doc(), indexName(spec)})
 		}
 	}
 	return v, err
-}
-
-// mentions reports whether a filter may read one of these top-level fields.
-func mentions(filter rawbson.Value, names []string) bool {
-	if filter.Type != rawbson.TypeDocument && filter.Type != rawbson.TypeArray {
-		return false
-	}
-	for path, v := range filter.Doc().All() {
-		if slices.Contains(names, topName(string(path))) || mentions(v, names) {
-			return true
-		}
-	}
-	return false
-}
-
-func topName(path string) string {
-	name, _, _ := strings.Cut(path, ".")
-	return name
 }
 
 func hasValidator(c catalog.Collection) bool {
@@ -99,6 +80,9 @@ func (v *validator) flush(ctx context.Context) error {
 // check compares an array of documents with their rewritten forms.
 func (v *validator) check(ctx context.Context, r rule, before, after rawbson.Value) error {
 	refusedAfter, err := v.refused(ctx, r, after)
+	if err != nil && r.index == "" {
+		refusedAfter, err = v.retry(ctx, r, after, err)
+	}
 	if err != nil || len(refusedAfter) == 0 {
 		return err
 	}
@@ -109,11 +93,30 @@ func (v *validator) check(ctx context.Context, r rule, before, after rawbson.Val
 	for name, doc := range after.Doc().All() {
 		if refusedAfter[idBytes(doc.Doc())] {
 			if old := before.Doc().Get(string(name)).Doc(); !refusedBefore[idBytes(old)] {
-				return r.broken(v.collection, old.First().Value)
+				return r.broken(qualifiedName(v.collection), old.First().Value)
 			}
 		}
 	}
 	return nil
+}
+
+// retry tells a validator that fails on some documents from a server in trouble, as in an election.
+// Only the first gives the same error twice, and none in between when it has nothing to judge.
+func (v *validator) retry(ctx context.Context, r rule, docs rawbson.Value, first error) (map[string]bool, error) {
+	failure, ok := errors.AsType[mongo.CommandError](first)
+	if !ok || failure.Code == 0 {
+		return nil, first
+	}
+	if _, err := v.refused(ctx, r, rawbson.ArrayOf()); err != nil {
+		return nil, first
+	}
+	refused, err := v.refused(ctx, r, docs)
+	if !mongoerr.Received(err, mongoerr.Code(failure.Code)) {
+		return refused, err
+	}
+	// The message may quote an id, as a failed $toInt does.
+	return nil, refusef("the validator of %q fails on the rewritten documents, with error %d (%s); "+
+		"first make it accept the new ids, with collMod", qualifiedName(v.collection), failure.Code, failure.Name)
 }
 
 func (r rule) broken(collection string, id rawbson.Value) error {
@@ -137,7 +140,7 @@ func (v *validator) refused(ctx context.Context, r rule, docs rawbson.Value) (ma
 	field := func(name string, value rawbson.Value) rawbson.Value {
 		return rawbson.Document(rawbson.Field(name, value))
 	}
-	cmd := command("aggregate", v.collection)
+	cmd := command("aggregate", v.collection.Collection)
 	cmd.Value("pipeline", rawbson.ArrayOf(
 		field("$limit", rawbson.Int32(1)),
 		field("$replaceWith", field("doc", field("$literal", docs))),
@@ -148,14 +151,9 @@ func (v *validator) refused(ctx context.Context, r rule, docs rawbson.Value) (ma
 	))
 	cmd.Document("cursor", nil)
 	ids := map[string]bool{}
-	err := v.each(ctx, cmd, func(doc rawbson.Doc) error {
+	err := v.each(ctx, v.collection.Database, cmd, func(doc rawbson.Doc) error {
 		ids[idBytes(doc)] = true
 		return nil
 	})
-	if server, ok := errors.AsType[mongo.CommandError](err); ok && server.Code != 0 && r.index == "" {
-		// The message may quote an id, as a failed $toInt does.
-		return nil, refusef("the validator of %q fails on the rewritten documents, with error %d (%s); "+
-			"first make it accept the new ids, with collMod", v.collection, server.Code, server.Name)
-	}
 	return ids, err
 }

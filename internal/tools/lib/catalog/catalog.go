@@ -30,6 +30,7 @@ type Collection struct {
 	Name    string
 	Type    string // collection, view or timeseries
 	Options rawbson.Doc
+	UUID    string // it stays the same through a rename; "" for a view
 
 	// Restricted says that the user may not list collections. The database may then
 	// hold others, and Options has at most the collation.
@@ -61,6 +62,9 @@ func Collections(ctx context.Context, db *mongo.Database) (List, error) {
 		list[i] = Collection{Name: entry.Get("name").Text(), Type: entry.Get("type").Text(), Restricted: restricted}
 		if options := entry.Get("options"); options.Type == rawbson.TypeDocument {
 			list[i].Options = options.Doc()
+		}
+		if info := entry.Get("info"); info.Type == rawbson.TypeDocument && info.Doc().Get("uuid").IsUUID() {
+			list[i].UUID = info.Doc().Get("uuid").UUIDText()
 		}
 		if restricted && list[i].Type == "collection" {
 			if list[i].Options, err = optionsFromIDIndex(ctx, db, list[i].Name); err != nil {

@@ -39,7 +39,7 @@ func (f *Form) UnmarshalText(name []byte) error {
 	return nil
 }
 
-// A Namespace names a collection.
+// A Namespace names a collection. Its Database is "" if that is the database of the ids.
 type Namespace struct{ Database, Collection string }
 
 // A Place is all the sites of a collection that hold ids in one way. They are rewritten together or not at all.

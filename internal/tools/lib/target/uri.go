@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
@@ -36,6 +37,16 @@ func (t *Target) WriteConcern() bson.D {
 		concern = append(concern, bson.E{Key: "wtimeout", Value: millis})
 	}
 	return concern
+}
+
+// WriteTimeout returns how long the URI lets a write wait for other members, or 0 for no limit.
+func (t *Target) WriteTimeout() time.Duration {
+	uri, err := connstring.Parse(t.location)
+	if err != nil {
+		return 0
+	}
+	millis, _ := writeTimeout(uri) // A malformed one stops the connection.
+	return time.Duration(millis) * time.Millisecond
 }
 
 // writeTimeout returns the URI's wtimeoutMS, which the driver ignores, or 0 if it has none.

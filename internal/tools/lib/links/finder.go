@@ -1,0 +1,210 @@
+package links
+
+import (
+	"bytes"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// maxFields bounds the fields counted in one collection. Past it, a field is counted from its first match.
+const maxFields = 100_000
+
+// A Match is a value, a key or a piece of text that fits an id. It is valid during one visit.
+type Match struct {
+	*Site
+	Tally *Tally        // that of its place
+	Value rawbson.Value // the site's value, or the piece of it
+	Pair  Pair          // nil if the fit is Ambiguous
+	Fit   Fit
+	// Start and End are where a piece lies in the site's text.
+	Start, End int
+}
+
+// IsText reports whether the match is a key or a piece of text, so that only text can replace it.
+func (m *Match) IsText() bool { return m.Tally.Form == MapKey || m.Tally.Form == Text }
+
+// Changes reports whether the match differs from what its place would hold after a rekey.
+func (m *Match) Changes() bool {
+	switch {
+	case m.Pair == nil:
+		return false
+	case m.IsText():
+		var text [64]byte
+		return m.Pair.Changes() && !bytes.Equal(AppendText(text[:0], m.Pair.New()), m.Value.TextBytes())
+	}
+	return !m.Value.Identical(m.Pair.New()) && (m.Fit != Exact || m.Pair.Changes())
+}
+
+// A Finder finds the matches in the documents of one collection, and knows the place of each.
+// [Search.Collection] makes one. It is not for concurrent use.
+type Finder struct {
+	search *Search
+	from   Namespace
+	walker Walker
+	texts  textScanner
+
+	parents   map[string]*parent
+	nameCount int
+	documents int64
+	siblings  map[string]string // by appendFieldKey
+	fields    map[string]*field // by appendFieldKey
+	databases map[string]bool   // those that DBRefs name
+
+	selected  map[Place]bool // nil while searching, when every place counts
+	visit     func(*Match)
+	match     Match
+	skipTo    int // the end of the last embedded document that matched as a whole
+	key, text []byte
+}
+
+// A field is the places that share a path and a form.
+type field struct {
+	sibling    string
+	tallies    map[string]*Tally // by kind
+	candidates Siblings
+	kinds      map[string]bool // of the pieces of text found
+}
+
+// appendFieldKey appends what identifies a field within its collection.
+func appendFieldKey[S string | []byte](dst []byte, form Form, inOtherRef bool, path S) []byte {
+	if inOtherRef {
+		dst = append(dst, RefSibling...)
+	}
+	return append(append(dst, byte(form)), path...)
+}
+
+func (p Place) fieldKey() string {
+	return string(appendFieldKey(nil, p.Form, p.Sibling == RefSibling, p.Path))
+}
+
+// Select ends the search, and limits the finder to some places.
+func (f *Finder) Select(places []Place) {
+	f.selected, f.fields = map[Place]bool{}, map[string]*field{}
+	for _, p := range places {
+		f.selected[p] = true
+		f.addField(p.fieldKey())
+	}
+}
+
+func (f *Finder) addField(key string) *field {
+	f.fields[key] = &field{sibling: f.siblings[key], tallies: map[string]*Tally{}, kinds: map[string]bool{}}
+	return f.fields[key]
+}
+
+// Find calls visit for each match in the selected places of doc, in document order.
+func (f *Finder) Find(doc rawbson.Doc, visit func(*Match)) error {
+	if f.selected == nil || len(f.selected) > 0 {
+		f.documents++
+		f.visit, f.skipTo, f.texts.ownID = visit, 0, doc.Get("_id").OrNull()
+		f.walker.Walk(doc, f.site)
+	}
+	return f.search.IDs.Err()
+}
+
+func (f *Finder) site(site *Site) {
+	if site.Database != nil && !f.databases[string(site.Database)] && len(f.databases) < maxKinds {
+		f.databases[string(site.Database)] = true
+	}
+	toTarget := string(site.Collection) == f.search.Target && f.databaseOf(site) == ""
+	if site.InID && f.from == (Namespace{Collection: f.search.Target}) || toTarget && site.Form != DBRef || site.Offset < f.skipTo {
+		return
+	}
+	inOtherRef := site.Collection != nil && !toTarget
+	mayHoldText := site.Value.IsText() && site.Form != MapKey && !toTarget
+	if f.selected != nil && !f.has(site.Form, inOtherRef, site.Path) &&
+		!(mayHoldText && f.has(Text, inOtherRef, f.textPath(site))) {
+		return
+	}
+	f.match = Match{Site: site, Value: site.Value}
+	if site.Form == MapKey {
+		f.match.Pair, f.match.Fit = f.findKey(site.Value.TextBytes())
+	} else {
+		f.match.Pair, f.match.Fit = f.search.IDs.Find(site.Value)
+	}
+	fit := f.match.Fit
+	f.report(site.Form, inOtherRef, site.Path, "")
+	if fit == NoFit && mayHoldText && !f.search.IDs.matching.Strict {
+		f.texts.scan(site.Value.TextBytes(), func(p *piece) {
+			f.match = Match{Site: site, Value: p.value, Pair: p.pair, Fit: p.fit, Start: p.start, End: p.end}
+			f.report(Text, inOtherRef, f.textPath(site), p.kind)
+		})
+	}
+}
+
+// databaseOf returns the database that a site's DBRef leads to, as a [Namespace] has it.
+func (f *Finder) databaseOf(site *Site) string {
+	switch string(site.Database) {
+	case "":
+		return f.from.Database
+	case f.search.Database:
+		return ""
+	}
+	return string(site.Database)
+}
+
+// textPath returns the path of the text that a site holds.
+func (f *Finder) textPath(site *Site) []byte {
+	if site.Form != DBRef {
+		return site.Path
+	}
+	f.text = append(append(f.text[:0], site.Path...), dbRefID...)
+	return f.text
+}
+
+func (f *Finder) has(form Form, inOtherRef bool, path []byte) bool {
+	f.key = appendFieldKey(f.key[:0], form, inOtherRef, path)
+	return f.fields[string(f.key)] != nil
+}
+
+// report finds the place of the current match, which may be a miss, and passes it on.
+func (f *Finder) report(form Form, inOtherRef bool, path []byte, textKind string) {
+	m := &f.match
+	f.key = appendFieldKey(f.key[:0], form, inOtherRef, path)
+	at := f.fields[string(f.key)]
+	if at == nil {
+		if f.selected != nil || m.Fit == NoFit && len(f.fields) >= maxFields {
+			return
+		}
+		at = f.addField(string(f.key))
+	}
+	sibling, kind := f.kindOf(at, inOtherRef, textKind)
+	m.Tally = at.tallies[string(kind)]
+	if m.Tally == nil {
+		if m.Fit == NoFit && len(at.tallies) > maxKinds {
+			return
+		}
+		m.Tally = f.newTally(Place{f.from, string(path), form, sibling, string(kind)})
+		at.tallies[string(kind)] = m.Tally
+	}
+	switch {
+	case f.selected != nil && (!m.Tally.selected || m.Fit == NoFit):
+		return
+	case f.selected != nil && m.Value.Type == rawbson.TypeDocument:
+		f.skipTo = m.Offset + len(m.Value.Data)
+	case f.selected != nil || m.Fit == NoFit || sibling != "":
+	case form == Text:
+		at.kinds[textKind] = true
+	case form == Plain:
+		at.candidates.Add(m.Site)
+	}
+	f.visit(m)
+}
+
+// kindOf returns what tells the current match's place from the others of its field.
+func (f *Finder) kindOf(at *field, inOtherRef bool, textKind string) (sibling string, kind []byte) {
+	site := f.match.Site
+	f.key = f.key[:0]
+	switch {
+	case inOtherRef:
+		database := f.databaseOf(site)
+		if database != f.from.Database || bytes.ContainsRune(site.Collection, '/') {
+			f.key = append(append(f.key, database...), '/')
+		}
+		return RefSibling, append(f.key, site.Collection...)
+	case at.sibling == PrefixSibling:
+		return at.sibling, append(f.key, textKind...)
+	case at.sibling != "":
+		return at.sibling, site.AppendKind(f.key, at.sibling)
+	}
+	return "", nil
+}

@@ -1,0 +1,179 @@
+package links
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// This file tells the keys of a map, which are data, from the names of a schema. A key is written
+// * in a path, so that one place covers the whole map and the path shows nothing from a document.
+
+const (
+	maxNamesInParent = 10_000  // further names in the documents at one path are keys
+	maxNames         = 200_000 // so are further names in one collection
+)
+
+// A parent is what is known of the names in the documents at one path.
+type parent struct {
+	names map[string]*name // those that are spelled out so far
+	keys  int64            // how often a name was a key
+	isMap bool             // so every name that is not listed is a key
+
+	valueType rawbson.Type
+	mixed     bool // the values are of several types
+}
+
+type name struct {
+	class   NameClass
+	count   int64
+	fixed   bool // it stays spelled out: a person has written it, or it speaks of the ids' collection
+	matches bool // there are ids at it or below it
+}
+
+// classify is the [Walker.Classify] of a finder.
+func (f *Finder) classify(path []byte, field rawbson.Element) NameClass {
+	p := f.parent(path)
+	n := p.names[string(field.Name)]
+	if n == nil {
+		n = f.addName(p, field.Name, false)
+	}
+	if n == nil {
+		p.keys++
+		return KeyName
+	}
+	n.count++
+	p.mixed = p.mixed || p.valueType != rawbson.TypeMissing && p.valueType != field.Type
+	p.valueType = field.Type
+	return n.class
+}
+
+func (f *Finder) parent(path []byte) *parent {
+	p := f.parents[string(path)]
+	if p == nil {
+		p = &parent{names: map[string]*name{}}
+		f.parents[string(path)] = p
+	}
+	return p
+}
+
+// addName lists a name as one that is spelled out, or returns nil if it is a key.
+func (f *Finder) addName(p *parent, text []byte, fixed bool) *name {
+	if !fixed && (p.isMap || looksLikeID(text) || len(p.names) >= maxNamesInParent || f.nameCount >= maxNames) {
+		return nil
+	}
+	n := &name{fixed: fixed}
+	if _, fit := f.findKey(text); fit != NoFit {
+		// meta.owner stays a path, though a user is called owner.
+		n.class, n.fixed = SpelledName, fixed || f.speaksOfTarget(string(text))
+		if !n.fixed {
+			return nil
+		}
+	}
+	p.names[string(text)] = n
+	f.nameCount++
+	return n
+}
+
+func (f *Finder) speaksOfTarget(name string) bool {
+	return NamingOf(f.from.Collection, name, f.search.Target) != Unnamed
+}
+
+// findKey looks up a map key. Old servers forbade dots in keys, so programs write something else for them.
+func (f *Finder) findKey(key []byte) (Pair, Fit) {
+	lookUp := func(text []byte) (Pair, Fit) {
+		f.text = appendString(f.text[:0], text)
+		return f.search.IDs.Find(rawbson.Value{Type: rawbson.TypeString, Data: f.text})
+	}
+	pair, fit := lookUp(key)
+	if fit != NoFit || f.search.IDs.matching.Strict {
+		return pair, fit
+	}
+	for _, dot := range [...]string{"%2E", "%2e", `\u002e`, `\u002E`, "&#46;", "_dot_", "_DOT_", "(dot)", "[dot]", ",", "_"} {
+		if !bytes.Contains(key, []byte(dot)) {
+			continue
+		}
+		// Underscores may be meant as they are before the @ of an address, but a domain has none.
+		for _, from := range [...]int{0, bytes.IndexByte(key, '@') + 1} {
+			dotted := append(key[:from:from], bytes.ReplaceAll(key[from:], []byte(dot), []byte("."))...)
+			if pair, fit := lookUp(dotted); fit != NoFit {
+				return pair, min(fit, Loose)
+			}
+		}
+	}
+	return nil, NoFit
+}
+
+// markMaps decides which documents on the way to the places found are maps. It reports
+// whether that changed the path of any place.
+func (f *Finder) markMaps(found []*Tally) (changed bool) {
+	onTheWay := map[string]*parent{}
+	for _, t := range found {
+		for _, segment := range Segments(t.Path) {
+			if p := f.parents[segment.Parent]; p != nil && !segment.IsKey && p.names[segment.Name] != nil {
+				p.names[segment.Name].matches = true
+				onTheWay[segment.Parent] = p
+			}
+		}
+	}
+	for path, p := range onTheWay {
+		isKey := p.judge(f.documentsAt(path), path == "")
+		for text, n := range p.names {
+			if !n.fixed && isKey(text, n) && !f.speaksOfTarget(text) {
+				delete(p.names, text)
+				p.isMap = true
+				changed = changed || n.matches
+			}
+		}
+	}
+	return changed
+}
+
+// documentsAt returns about how many documents there are at a path.
+func (f *Finder) documentsAt(path string) int64 {
+	segments := Segments(path)
+	last := segments[len(segments)-1]
+	switch p := f.parents[last.Parent]; {
+	case path == "" || p == nil:
+		return f.documents
+	case last.IsKey || p.names[last.Name] == nil:
+		return p.keys
+	default:
+		return p.names[last.Name].count
+	}
+}
+
+// judge returns the test for the names that are keys. It takes few for keys that are not,
+// since that could join a field of references and a field of data in one place.
+func (p *parent) judge(documents int64, isTop bool) func(text string, n *name) bool {
+	const few, several, many = 3, 5, 32
+	var occurrences, commonest, withMatches int64
+	for _, n := range p.names {
+		occurrences += n.count
+		commonest = max(commonest, n.count)
+		if n.matches {
+			withMatches++
+		}
+	}
+	isRare := func(_ string, n *name) bool { return n.count*2 <= documents }
+	all := func(string, *name) bool { return true }
+	seldomRecur := occurrences <= few*int64(len(p.names))
+	noneIsUsual := commonest*2 <= documents
+	switch {
+	case len(p.names) >= maxNamesInParent:
+		return isRare
+	case isTop:
+		return func(string, *name) bool { return false }
+	case p.mixed:
+	case p.keys >= occurrences, // Most of its names are ids, or look like them.
+		withMatches >= several && seldomRecur,
+		withMatches >= few && seldomRecur && noneIsUsual:
+		return all
+	case withMatches >= several && noneIsUsual && withMatches*10 >= int64(len(p.names))*9, len(p.names) >= many && seldomRecur:
+		return isRare
+	}
+	return func(text string, n *name) bool {
+		return strings.ContainsAny(text, " .．") && (documents <= few || isRare(text, n))
+	}
+}

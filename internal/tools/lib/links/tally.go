@@ -1,0 +1,127 @@
+package links
+
+import (
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+)
+
+const maxExamples = 3
+
+// Counts says how the values of a place fit the ids.
+type Counts struct {
+	Matches   int64 `json:"matches"`
+	WrongType int64 `json:"wrongType"`           // counted among the matches
+	Loose     int64 `json:"loose,omitempty"`     // the matches that differ in case, outer spaces or Unicode form
+	Ambiguous int64 `json:"ambiguous,omitempty"` // the values that could mean several ids, and so are never rewritten
+	Dangling  int64 `json:"dangling"`
+	Changes   int64 `json:"changes"` // the matches that rewriting would change
+}
+
+// A Tally is what a search saw in one place.
+type Tally struct {
+	Place
+	Counts
+	// Of the changes, Retypes give an ObjectId or a UUID another type and keep its value.
+	// ObjectIDs counts the others that match an ObjectId.
+	Retypes, ObjectIDs int64
+	OwnIDs             int64    // the matches that repeat the _id of their own document
+	Examples           []string // masked
+
+	evidence Evidence
+	selected bool
+}
+
+func (f *Finder) newTally(p Place) *Tally {
+	s := f.search
+	return &Tally{
+		Place: p, selected: f.selected[p],
+		evidence: NewEvidence(p.Collection, p.Path, p.Form, s.Target, s.IDs.Len()),
+	}
+}
+
+// count adds a match, or a miss, to its tally.
+func (f *Finder) count(m *Match) {
+	t, ids := m.Tally, f.search.IDs
+	if m.Fit == NoFit {
+		t.Dangling++
+		t.evidence.AddMiss(m.Value)
+		return
+	}
+	if t.Matches+t.Ambiguous < maxExamples {
+		t.addExample(m)
+	}
+	if m.Fit == Ambiguous {
+		t.Ambiguous++
+		return
+	}
+	id := m.Pair.Old()
+	isOwn := m.Value.Identical(f.texts.ownID) ||
+		m.Value.Type != f.texts.ownID.Type && ids.sameKey(ids.appendKey, m.Value, f.texts.ownID)
+	t.evidence.AddMatch(m.Value, id, m.Position(isOwn))
+	t.Matches++
+	if isOwn && !m.InID {
+		t.OwnIDs++
+	}
+	switch {
+	case m.Fit < Respelled:
+		t.Loose++
+	case m.Fit == Respelled && !m.IsText():
+		t.WrongType++
+	}
+	if !m.Changes() {
+		return
+	}
+	t.Changes++
+	switch {
+	case m.Fit >= Respelled && isObjectIDOrUUID(m.Value) && ids.KeepsValue(m.Pair):
+		t.Retypes++
+	case id.Type == rawbson.TypeObjectID || m.Value.Type == rawbson.TypeObjectID:
+		t.ObjectIDs++
+	}
+}
+
+// isObjectIDOrUUID reports whether v is one of those, in any spelling.
+func isObjectIDOrUUID(v rawbson.Value) bool {
+	if v.IsText() {
+		_, isInteger := integerText(v.TextBytes())
+		return !isInteger && isRespelling(v)
+	}
+	return v.Type == rawbson.TypeObjectID || v.IsUUID() || IsLegacyUUID(v)
+}
+
+func (t *Tally) addExample(m *Match) {
+	const context = 12 // bytes on each side of a piece of text
+	example := "(" + m.Value.Type.String() + ")"
+	switch text := AppendText(nil, m.Site.Value); {
+	case t.Form == Text:
+		example = `"` + Mask(string(text[max(m.Start-context, 0):min(m.End+context, len(text))])) + `"`
+	case m.Value.IsText():
+		example = `"` + Mask(string(text)) + `"`
+	case len(text) > 0:
+		example = m.Value.Type.String() + " " + Mask(string(text))
+	}
+	if !slices.Contains(t.Examples, example) {
+		t.Examples = append(t.Examples, example)
+	}
+}
+
+// contactWords name the fields in which an address or a number is there to be used.
+const contactWords lexicon.List = " email mail address contact phone mobile tel to from cc bcc recipient login "
+
+// Suggests reports whether the names and counts of a place point to references. It is a guess, for a person to weigh.
+func (s *Search) Suggests(t *Tally) bool {
+	if named := s.Names.Find(t.Kind); named != "" && t.Sibling != RefSibling {
+		return named == s.Target
+	}
+	e := &t.evidence
+	words := lexicon.Words(t.Path)
+	switch isDistinctive := t.Matches > 0 && e.IsDistinctive(); {
+	case isDistinctive && t.OwnIDs*2 <= t.Matches && (t.InID() || t.Form == MapKey):
+		return true
+	case isDistinctive && e.Naming != ByName && len(words) > 0 && contactWords.HasNoun(words[len(words)-1]):
+		return false
+	}
+	return e.Verdict() == IsReference
+}

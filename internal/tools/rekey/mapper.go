@@ -1,0 +1,147 @@
+package rekey
+
+import (
+	"context"
+	"errors"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+	"github.com/dozen/dozen/internal/tools/lib/links"
+)
+
+// An idReading is what one reading of a collection's ids shows.
+type idReading struct {
+	source Source
+	counts IDCounts
+	table  *links.Table // of the ids and their new ones, if it was made
+}
+
+// readIDs calls visit with each document of the plan's collection, its id, and the result of [Request.convert].
+func (s *server) readIDs(
+	ctx context.Context, plan *Plan, visit func(doc rawbson.Doc, id, converted rawbson.Value) error,
+) (idReading, error) {
+	var reading idReading
+	listed, err := s.list(ctx)
+	if err != nil {
+		return reading, err
+	}
+	c, err := s.replaceable(ctx, listed, plan.Request, plan.target())
+	if err != nil {
+		return reading, err
+	}
+	digest := idDigest{salt: plan.ID}
+	err = s.scan(ctx, "reading ids of", plan.target(), func(doc rawbson.Doc) error {
+		id, err := idOf(doc, plan.target())
+		if err != nil {
+			return err
+		}
+		converted := plan.convert(id)
+		reading.counts.add(id, converted)
+		digest.add(id)
+		return visit(doc, id, converted)
+	})
+	reading.source = Source{Database: plan.Database, UUID: c.UUID, IDs: digest.sum}
+	return reading, err
+}
+
+// add counts an id, given the result of [Request.convert].
+func (c *IDCounts) add(id, converted rawbson.Value) {
+	switch {
+	case converted.Identical(id):
+		c.Kept++
+	case converted.Missing():
+		c.New++
+	default:
+		c.Converted++
+	}
+}
+
+// A mapper chooses the new id of each document.
+type mapper struct {
+	Request
+	table   *links.Table
+	undated int64
+	builder rawbson.Builder
+
+	// The pairs of the latest hash, by their new ids. No others can collide.
+	hash      uint64
+	neighbors map[string]string
+}
+
+// mapIDs reads the ids of the plan's collection, and makes a table of them and their new ones.
+func (s *server) mapIDs(ctx context.Context, plan *Plan) (idReading, error) {
+	listed, err := s.list(ctx)
+	if err != nil {
+		return idReading{}, err
+	}
+	c, _ := listed.get(plan.target())
+	m := mapper{Request: plan.Request, neighbors: map[string]string{}}
+	m.table = links.NewTable(links.Matching{Collation: links.NewCollation(c.Options), LegacyUUIDs: plan.LegacyUUID})
+	reading, err := s.readIDs(ctx, plan, m.add)
+	reading.counts.Undated, reading.table = m.undated, m.table
+	if err == nil {
+		err = m.check(reading.counts)
+	}
+	if err == nil {
+		err = m.table.Seal(m.complete)
+	}
+	if err != nil {
+		return idReading{}, errors.Join(err, m.table.Close())
+	}
+	return reading, nil
+}
+
+func (m *mapper) check(counts IDCounts) error {
+	switch {
+	case counts.New == 0:
+	case counts.Undated == counts.New:
+		return refusef("--time-from %q: no document that gets a new id has a date there", m.TimeFrom)
+	case m.To == ToObjectID && !m.AllowGuessable && lexicon.SuggestsSecrets(m.Collection):
+		return refusef("the ids of %q look like secret tokens, and one ObjectId makes its neighbours guessable; "+
+			"use --to uuid, or --allow-guessable if knowing an id grants nothing", m.Collection)
+	}
+	return nil
+}
+
+// add enters the pair of a document. Where a new id is yet to be minted, its
+// place holds the date for it, or nothing.
+func (m *mapper) add(doc rawbson.Doc, id, next rawbson.Value) (err error) {
+	if next.Missing() {
+		if m.To != ToObjectID && links.IsLegacyUUID(id) {
+			return refusef("%q has legacy UUIDs (binary subtype 3), whose byte order depends on the driver that wrote "+
+				"them; to keep their values, plan with --legacy-uuid csharp, java or python", m.Collection)
+		}
+		if m.TimeFrom != "" {
+			next = creationTime(doc, m.TimeFrom)
+		}
+		if m.TimeFrom != "" && next.Missing() {
+			m.undated++
+		}
+		// Counters keep their order. Other ids are minted later, in random
+		// order, or an ObjectId would tell where its name falls in the alphabet.
+		if id.IsNumber() {
+			if next, err = m.To.mint(next); err != nil {
+				return err
+			}
+		}
+	}
+	return m.table.Add(links.MakePair(&m.builder, id, next))
+}
+
+func (m *mapper) complete(hash uint64, p links.Pair) (links.Pair, error) {
+	next := p.New()
+	if next.Missing() || next.Type == rawbson.TypeDate {
+		minted, err := m.To.mint(next)
+		return links.MakePair(&m.builder, p.Old(), minted), err
+	}
+	if hash != m.hash {
+		m.hash = hash
+		clear(m.neighbors)
+	}
+	if other, taken := m.neighbors[string(next.Data)]; taken {
+		return nil, refusef("two ids of %q would become one: %s and %s; merge or delete one of the documents first "+
+			"(dozen audit lists such pairs as near-duplicate)", m.Collection, masked(links.Pair(other).Old()), masked(p.Old()))
+	}
+	m.neighbors[string(next.Data)] = string(p)
+	return p, nil
+}

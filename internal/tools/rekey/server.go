@@ -1,0 +1,200 @@
+package rekey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/links"
+)
+
+// A namespace names a collection. Its database is "" if that is the plan's, so that a plan
+// and a run still fit a copy that is restored under another name.
+type namespace = links.Namespace
+
+// qualifiedName returns a collection's name, after its database and a slash unless that is the plan's.
+func qualifiedName(ns namespace) string {
+	if ns.Database == "" {
+		return ns.Collection
+	}
+	return ns.Database + "/" + ns.Collection
+}
+
+// A server is the read-only side of a rekey. Writing takes a [session].
+// Every command goes to the primary, whatever the URI's read preference.
+type server struct {
+	Options
+	client *mongo.Client
+	home   string // the plan's database
+}
+
+func newServer(client *mongo.Client, database string, o Options) *server {
+	return &server{Options: o, client: client, home: database}
+}
+
+func (s *server) database(name string) *mongo.Database {
+	return s.client.Database(cmp.Or(name, s.home))
+}
+
+// A listing holds the collections of some databases.
+type listing map[string]catalog.List
+
+// load lists a database.
+func (l listing) load(ctx context.Context, s *server, database string) error {
+	list, err := catalog.Collections(ctx, s.database(database))
+	if len(list) > 0 && list[0].Restricted {
+		return refusef("you may not list the collections of %q, so references could be missed; "+
+			"a rekey needs the roles readWrite and dbAdmin there", s.database(database).Name())
+	}
+	l[database] = list
+	return err
+}
+
+func (l listing) get(ns namespace) (catalog.Collection, bool) {
+	return l[ns.Database].Get(ns.Collection)
+}
+
+func (l listing) has(ns namespace) bool { return l[ns.Database].Has(ns.Collection) }
+
+// list lists the plan's database, and those of some collections.
+func (s *server) list(ctx context.Context, collections ...namespace) (listing, error) {
+	l := listing{}
+	for _, ns := range append(collections, namespace{}) {
+		if _, listed := l[ns.Database]; listed {
+			continue
+		}
+		if err := l.load(ctx, s, ns.Database); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (s *server) indexes(ctx context.Context, ns namespace) ([]rawbson.Doc, error) {
+	return catalog.Indexes(ctx, s.database(ns.Database), ns.Collection)
+}
+
+func indexName(spec rawbson.Doc) string { return spec.Get("name").Text() }
+
+// command starts a command that acts on a collection.
+func command(name, collection string) *rawbson.Builder {
+	b := new(rawbson.Builder)
+	b.String(name, collection)
+	return b
+}
+
+// bareCommand starts a command that takes no argument.
+func bareCommand(name string) *rawbson.Builder {
+	b := new(rawbson.Builder)
+	b.Int32(name, 1)
+	return b
+}
+
+// call runs a command and returns its reply.
+func (s *server) call(ctx context.Context, database string, cmd *rawbson.Builder) (rawbson.Doc, error) {
+	doc := cmd.Doc()
+	reply, err := s.database(database).RunCommand(ctx, bson.Raw(doc)).Raw()
+	return rawbson.Doc(reply), failure(doc, err)
+}
+
+// each runs a command and visits the documents of its cursor, each of which is valid during
+// its visit. The next batch is fetched while one is being visited.
+func (s *server) each(ctx context.Context, database string, cmd *rawbson.Builder, visit func(rawbson.Doc) error) error {
+	doc := cmd.Doc()
+	cursor, err := s.database(database).RunCommandCursor(ctx, bson.Raw(doc))
+	if err != nil {
+		return failure(doc, err)
+	}
+	defer cursor.Close(ctx)             //nolint:errcheck // The server drops an abandoned cursor by itself.
+	cursor.SetBatchSize(batchCount / 4) // smaller than the default, to keep memory low
+	fetch := func(batch []byte) []byte {
+		for cursor.Next(ctx) {
+			batch = append(batch, cursor.Current...)
+			if cursor.RemainingBatchLength() == 0 {
+				break
+			}
+		}
+		return batch
+	}
+	var current, next []byte
+	for current = fetch(nil); len(current) > 0; current, next = next, current {
+		var fetcher sync.WaitGroup
+		fetcher.Go(func() { next = fetch(next[:0]) })
+		err := visitAll(current, visit)
+		fetcher.Wait()
+		if err != nil {
+			return err
+		}
+	}
+	return failure(doc, cursor.Err())
+}
+
+func visitAll(docs []byte, visit func(rawbson.Doc) error) error {
+	for {
+		doc, rest, ok := rawbson.Split(docs)
+		if !ok {
+			return nil
+		}
+		if err := visit(doc); err != nil {
+			return err
+		}
+		docs = rest
+	}
+}
+
+// scan visits every document of a collection, and shows its progress.
+func (s *server) scan(ctx context.Context, doing string, ns namespace, visit func(rawbson.Doc) error) error {
+	total := int64(console.UnknownTotal)
+	if s.Progress != nil && !strings.Contains(ns.Collection, mappingKind) {
+		if n, err := s.count(ctx, ns); err == nil {
+			total = n
+		}
+	}
+	bar := s.Progress.Documents(fmt.Sprintf("%s %q", doing, qualifiedName(ns)), total)
+	defer bar.Clear()
+	return s.each(ctx, ns.Database, command("find", ns.Collection), func(doc rawbson.Doc) error {
+		bar.Tick()
+		return visit(doc)
+	})
+}
+
+// count estimates the number of documents in a collection.
+func (s *server) count(ctx context.Context, ns namespace) (int64, error) {
+	reply, err := s.call(ctx, ns.Database, command("count", ns.Collection))
+	n, _ := reply.Get("n").AsInt64()
+	return n, err
+}
+
+// A commandError is the failure of a command. Its text stops before any document
+// that the server quoted, since that may hold old ids.
+type commandError struct {
+	step  string
+	cause error
+}
+
+func (e commandError) Unwrap() error { return e.cause }
+
+func (e commandError) Error() string {
+	text, _, _ := strings.Cut(e.cause.Error(), "{")
+	return e.step + ": " + strings.TrimSuffix(text, " dup key: ")
+}
+
+func failure(cmd rawbson.Doc, err error) error {
+	if err == nil {
+		return nil
+	}
+	first := cmd.First()
+	step := string(first.Name)
+	if first.Type == rawbson.TypeString {
+		step += fmt.Sprintf(" %q", first.Text())
+	}
+	return commandError{step, err}
+}
