@@ -31,12 +31,12 @@ type Question struct {
 // ownSpelling is the index in [Field.spellings] of the first that names a field's kind, if it has one.
 const ownSpelling = 3
 
-// spellings returns the ways to name a field, from the widest to the narrowest.
+// spellings returns the ways to name a field, from the widest to the narrowest. Each is safe to print.
 func (f Field) spellings() []string {
-	collection, path := qualifiedName(f.namespace()), cmp.Or(f.Path, "*")
+	collection, path := console.Escape(qualifiedName(f.namespace())), console.Escape(cmp.Or(f.Path, "*"))
 	when, form := "", ":"+f.Form.String()
 	if place := f.place(); place.Sibling != "" {
-		when = "[" + place.Sibling + "=" + place.Kind + "]"
+		when = console.Escape("[" + place.Sibling + "=" + place.Kind + "]")
 	}
 	dotted := collection + "." + path
 	return []string{

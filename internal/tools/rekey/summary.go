@@ -47,7 +47,7 @@ func (p *Plan) writeFields(out io.Writer) {
 	spelled := spell(p.Fields)
 	var remarks []string
 	for _, f := range p.Fields {
-		name := console.Escape(spelled[f.place()])
+		name := spelled[f.place()]
 		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n",
 			name, f.Form, humanize.Comma(f.Matches), humanize.Comma(f.Dangling), console.Escape(f.action()))
 		for _, remark := range f.remarks() {
