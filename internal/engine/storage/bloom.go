@@ -3,78 +3,65 @@ package storage
 import (
 	"hash/maphash"
 	"runtime"
+	"slices"
 	"sync/atomic"
+
+	"github.com/dozen/dozen/internal/extsort"
 )
 
 const (
-	bloomBitsPerKey = 16
-	bloomFirstWords = 64
-	bloomGrowth     = 8
-	// bloomMemory bounds the sieves of one store. One of them can hold about 10 million keys.
+	bloomFirstKeys = 256
+	bloomGrowth    = 8
+	// bloomMemory bounds the filters of one store. It is enough for an index of about 10 million keys.
 	bloomMemory = 48 << 20
 )
 
-// A scalableBloom remembers, approximately, every key that was ever put in a table which
-// it has known from its first entry. That spares a load of random ids or unique
-// keys nearly all its lookups. It is a chain of ever larger Bloom filters, each
-// with all the bits of a key in one word. A nil scalableBloom knows nothing.
+// A scalableBloom is a chain of ever larger Bloom filters over every key that was ever put
+// in a table. It spares a load of random ids or unique keys nearly all its lookups.
+// One that is nil, or has run out of memory, rules nothing out.
 type scalableBloom struct {
-	seed    maphash.Seed
-	filters [][]uint64 // nil once it has given up for want of memory
-	room    int        // keys that the last filter can still take
-	budget  *atomic.Int64
+	seed     maphash.Seed
+	filters  []extsort.BloomFilter // nil once it has run out of memory
+	capacity int                   // of the last filter, in keys
+	keys     int                   // in the last filter
+	used     *atomic.Int64         // the bytes of all the store's filters, until they are collected
 }
 
-// newScalableBloom returns a scalableBloom whose bytes are counted in used until they are collected.
 func newScalableBloom(used *atomic.Int64) *scalableBloom {
-	s := &scalableBloom{seed: maphash.MakeSeed(), budget: used}
-	s.grow(bloomFirstWords)
-	return s
+	b := &scalableBloom{seed: maphash.MakeSeed(), used: used}
+	b.addFilter(bloomFirstKeys)
+	return b
 }
 
-func (s *scalableBloom) grow(words int) {
-	size, used := int64(words)*8, s.budget
+func (b *scalableBloom) addFilter(capacity int) {
+	size, used := int64(capacity)*extsort.BloomBytesPerKey, b.used
 	if used.Add(size) > bloomMemory {
 		used.Add(-size)
-		s.filters = nil
+		b.filters = nil
 		return
 	}
-	filter := make([]uint64, words)
+	filter := extsort.NewBloomFilter(capacity)
 	runtime.AddCleanup(&filter[0], func(size int64) { used.Add(-size) }, size)
-	s.filters, s.room = append(s.filters, filter), words*64/bloomBitsPerKey
+	b.filters = append(b.filters, filter)
+	b.capacity, b.keys = capacity, 0
 }
 
-// place returns a number that chooses the word of a key, and its five bits there.
-func (s *scalableBloom) place(key []byte) (word, bits uint64) {
-	h := maphash.Bytes(s.seed, key)
-	for range 5 {
-		bits, h = bits|1<<(h&63), h>>6
-	}
-	return h, bits
-}
-
-func (s *scalableBloom) add(key []byte) {
-	if s == nil || s.filters == nil {
+func (b *scalableBloom) add(key []byte) {
+	if b == nil || b.filters == nil {
 		return
 	}
-	word, bits := s.place(key)
-	last := s.filters[len(s.filters)-1]
-	last[word&uint64(len(last)-1)] |= bits
-	if s.room--; s.room == 0 {
-		s.grow(len(last) * bloomGrowth)
+	b.filters[len(b.filters)-1].Add(maphash.Bytes(b.seed, key))
+	b.keys++
+	if b.keys == b.capacity {
+		b.addFilter(b.capacity * bloomGrowth)
 	}
 }
 
 // lacks reports whether key is certainly not in the table.
-func (s *scalableBloom) lacks(key []byte) bool {
-	if s == nil || s.filters == nil {
+func (b *scalableBloom) lacks(key []byte) bool {
+	if b == nil || b.filters == nil {
 		return false
 	}
-	word, bits := s.place(key)
-	for _, filter := range s.filters {
-		if filter[word&uint64(len(filter)-1)]&bits == bits {
-			return false
-		}
-	}
-	return true
+	hash := maphash.Bytes(b.seed, key)
+	return !slices.ContainsFunc(b.filters, func(f extsort.BloomFilter) bool { return f.MayContain(hash) })
 }

@@ -1,10 +1,12 @@
 package storage
 
 import (
-	"crypto/rand"
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/google/uuid"
+	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
@@ -28,16 +30,11 @@ func (tx *Tx) newCollection(ns Namespace) (*Collection, error) {
 		return nil, err
 	}
 	c := newCollection(ns, t)
-	c.UUID, c.cache.loaded, c.Indexes[0].bloom = newUUID(), true, newScalableBloom(&tx.store.bloomBytes)
+	id := uuid.New()
+	c.UUID = rawbson.Binary(bson.TypeBinaryUUID, id[:])
+	c.cache.loaded = true
+	c.Indexes[0].bloom = newScalableBloom(&tx.store.bloomBytes)
 	return c, nil
-}
-
-func newUUID() rawbson.Value {
-	const subtypeUUID = 4
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // It never fails.
-	id[6], id[8] = id[6]&0x0F|0x40, id[8]&0x3F|0x80
-	return rawbson.Binary(subtypeUUID, id[:])
 }
 
 // newTable gives out a number, which is saved with the next change of the
