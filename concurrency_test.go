@@ -119,7 +119,8 @@ func TestOneOfRacingInsertsWins(t *testing.T) {
 		if worker == workers {
 			for more := true; more; more = racing.Load() > 0 {
 				dropErr := books.Indexes().DropAll(t.Context())
-				_, err := books.Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.M{"n": 1}, Options: options.Index().SetUnique(true)})
+				unique := mongo.IndexModel{Keys: bson.M{"n": 1}, Options: options.Index().SetUnique(true)}
+				_, err := books.Indexes().CreateOne(t.Context(), unique)
 				if err != nil {
 					t.Errorf("build the index: %v, after %v", err, dropErr)
 				}
@@ -141,7 +142,8 @@ func TestOneOfRacingInsertsWins(t *testing.T) {
 			t.Errorf("%d inserts of id %d won", n, id)
 		}
 	}
-	if n, err := books.CountDocuments(t.Context(), bson.M{"n": bson.M{"$gte": 0}}, options.Count().SetHint("n_1")); n != ids {
+	indexed := bson.M{"n": bson.M{"$gte": 0}}
+	if n, err := books.CountDocuments(t.Context(), indexed, options.Count().SetHint("n_1")); n != ids {
 		t.Errorf("the index has %d of %d documents: %v", n, ids, err)
 	}
 }
@@ -170,7 +172,8 @@ func TestCloseWithWorkInFlight(t *testing.T) {
 				}
 				giveUp()
 			}
-			_, err = c.Find(ctx, bson.M{"title": bson.Regex{Pattern: `(?=x)`}}, options.Find().SetBatchSize(1)) // It stays open.
+			lookahead := bson.M{"title": bson.Regex{Pattern: `(?=x)`}}
+			_, err = c.Find(ctx, lookahead, options.Find().SetBatchSize(1)) // It stays open.
 		}
 		if mongo.IsTimeout(err) {
 			t.Errorf("a caller waited for the closed store: %v", err)
@@ -179,7 +182,8 @@ func TestCloseWithWorkInFlight(t *testing.T) {
 	noError(t, remote.Disconnect(remoteCtx))
 	db, books = openBooks(t, dir)
 	n, err := books.CountDocuments(t.Context(), bson.D{})
-	if noError(t, errors.Join(err, db.Close())); n < acknowledged.Load() || n < 300 {
+	noError(t, errors.Join(err, db.Close()))
+	if n < acknowledged.Load() || n < 300 {
 		t.Errorf("%d of %d acknowledged writes are there", n, acknowledged.Load())
 	}
 }
@@ -196,7 +200,8 @@ func TestUnacknowledgedWritesSurviveClose(t *testing.T) {
 	noError(t, db.Close())
 	db, books = openBooks(t, dir)
 	n, err := books.CountDocuments(t.Context(), bson.D{})
-	if noError(t, errors.Join(err, db.Close())); n != writes {
+	noError(t, errors.Join(err, db.Close()))
+	if n != writes {
 		t.Errorf("%d of %d writes are there", n, writes)
 	}
 }

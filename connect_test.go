@@ -82,7 +82,8 @@ func TestConnectedClientsNeverLookForTheServer(t *testing.T) {
 	known("at first")
 
 	shop := client.Database("shop")
-	if err := shop.RunCommand(t.Context(), bson.M{"ping": make([]byte, 49e6)}).Err(); !strings.Contains(fmt.Sprint(err), "the limits are") {
+	err = shop.RunCommand(t.Context(), bson.M{"ping": make([]byte, 49e6)}).Err()
+	if !strings.Contains(fmt.Sprint(err), "the limits are") {
 		t.Errorf("a message of 49 MB: got %v", err)
 	}
 	known("after a message that is too large")
@@ -103,13 +104,15 @@ func TestCloseDuringAFirstCall(t *testing.T) {
 				}
 				return
 			}
-			c := client.Database("shop").Collection("c", options.Collection().SetWriteConcern(&writeconcern.WriteConcern{W: worker % 2}))
+			concern := &writeconcern.WriteConcern{W: worker % 2}
+			c := client.Database("shop").Collection("c", options.Collection().SetWriteConcern(concern))
 			for err := error(nil); err == nil; {
 				_, err = c.InsertOne(ctx, bson.D{})
 			}
 		})
 		waited := ctx.Err() != nil
-		if cancel(); waited {
+		cancel()
+		if waited {
 			t.Fatal("a call waited for the closed store")
 		}
 	}

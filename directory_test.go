@@ -66,7 +66,8 @@ func TestOpenRefusesAndLeavesUntouched(t *testing.T) {
 		}
 		writeFiles(t, dir, c.files)
 		before := describeTree(t, dir)
-		if _, err := dozen.Open(dir); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
+		_, err := dozen.Open(dir)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
 			t.Errorf("got %v, want the directory and %q", err, want)
 		}
 		if !maps.Equal(before, describeTree(t, dir)) {
@@ -78,7 +79,8 @@ func TestOpenRefusesAndLeavesUntouched(t *testing.T) {
 func TestOpenRefusesAHeldStore(t *testing.T) {
 	const held = "DOZEN_TEST_HELD_STORE"
 	refused := func(dir string) {
-		if _, err := dozen.Open(dir); !errors.Is(err, dozen.ErrLocked) || !strings.Contains(err.Error(), "dozen serve") {
+		_, err := dozen.Open(dir)
+		if !errors.Is(err, dozen.ErrLocked) || !strings.Contains(err.Error(), "dozen serve") {
 			t.Errorf("%s: got %v, want ErrLocked and what to do", dir, err)
 		}
 	}

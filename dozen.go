@@ -20,6 +20,7 @@
 package dozen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func Open(dir string, opts ...Option) (*DB, error) {
 	if dir == "" {
 		return nil, errors.New("open store: no directory was named")
 	}
-	db, err := open(opts, func(log *slog.Logger) (*storage.Store, error) { return storage.OpenDir(dir, log) })
+	db, err := open(opts, dir)
 	switch {
 	case errors.Is(err, ErrLocked):
 		return nil, fmt.Errorf("open store %s: %w; stop that one, or share the store with dozen serve", dir, err)
@@ -101,26 +102,29 @@ func Open(dir string, opts ...Option) (*DB, error) {
 }
 
 // OpenMemory opens an empty store that lives in memory until it is closed.
-func OpenMemory(opts ...Option) (*DB, error) {
-	return open(opts, func(log *slog.Logger) (*storage.Store, error) { return storage.Open(storage.Options{Logger: log}) })
-}
+func OpenMemory(opts ...Option) (*DB, error) { return open(opts, "") }
 
-func open(opts []Option, openStore func(*slog.Logger) (*storage.Store, error)) (_ *DB, err error) {
+// open opens the store in dir, or one in memory if dir is "".
+func open(opts []Option, dir string) (_ *DB, err error) {
 	s := settings{passwords: map[string]string{}}
 	for _, apply := range opts {
 		apply(&s)
 	}
-	if s.log == nil {
-		s.log = slog.New(slog.DiscardHandler)
-	}
+	s.log = cmp.Or(s.log, slog.New(slog.DiscardHandler))
 	var users *command.Users
 	if len(s.passwords) > 0 {
-		if users, err = command.NewUsers(s.passwords); err != nil {
+		users, err = command.NewUsers(s.passwords)
+		if err != nil {
 			return nil, err
 		}
 	}
 	db := &DB{protected: users != nil}
-	if db.store, err = openStore(s.log); err != nil {
+	if dir == "" {
+		db.store, err = storage.Open(storage.Options{Logger: s.log})
+	} else {
+		db.store, err = storage.OpenDir(dir, s.log)
+	}
+	if err != nil {
 		return nil, err
 	}
 	db.executor = command.New(db.store, users, s.log)
@@ -136,7 +140,8 @@ func open(opts []Option, openStore func(*slog.Logger) (*storage.Store, error)) (
 // or a Unix socket. For TLS, pass a listener from [crypto/tls.NewListener].
 func (db *DB) Serve(l net.Listener) error {
 	if !db.protected && !wire.IsLocal(l.Addr()) {
-		return errors.Join(fmt.Errorf("refusing to serve on %s, which other machines can reach, without credentials", l.Addr()), l.Close())
+		err := fmt.Errorf("refusing to serve on %s, which other machines can reach, without credentials", l.Addr())
+		return errors.Join(err, l.Close())
 	}
 	return db.server.Serve(l)
 }

@@ -112,7 +112,8 @@ func TestLoad(t *testing.T) {
 			}
 		}
 	})
-	t.Logf("%d operations over %d connections in %v; live MiB at each tenth: %v", done.Load(), loadConnections, duration, memory)
+	t.Logf("%d operations over %d connections in %v; live MiB at each tenth: %v",
+		done.Load(), loadConnections, duration, memory)
 	noError(t, c.Database().RunCommand(ctx, bson.M{"serverStatus": 1}).Decode(&status))
 	if status.Connections.Current < loadConnections || status.Metrics.Cursor.Open.Total != 0 {
 		t.Errorf("connections were lost or cursors are left: %+v", status)

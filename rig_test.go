@@ -29,13 +29,14 @@ func openBooks(t *testing.T, dir string) (*dozen.DB, *mongo.Collection) {
 	return db, client.Database("shop").Collection("books")
 }
 
-// serveOnLoopback returns a client that reaches db over TCP. Its caller disconnects it.
-func serveOnLoopback(t *testing.T, db *dozen.DB, opts *options.ClientOptions) (client *mongo.Client, served <-chan error) {
+// serveOnLoopback returns a client that reaches db over TCP, and a channel for the result of Serve.
+// Its caller disconnects the client.
+func serveOnLoopback(t *testing.T, db *dozen.DB, opts *options.ClientOptions) (*mongo.Client, <-chan error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	noError(t, err)
 	ended := make(chan error, 1)
 	go func() { ended <- db.Serve(l) }()
-	client, err = mongo.Connect(opts.SetHosts([]string{l.Addr().String()}))
+	client, err := mongo.Connect(opts.SetHosts([]string{l.Addr().String()}))
 	noError(t, err)
 	return client, ended
 }

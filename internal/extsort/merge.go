@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"container/heap"
+	"io"
+	"math"
 )
 
 // A merger is a source of the pairs of several sources. Of equal keys, the one
@@ -18,7 +20,8 @@ func newMerger(runs []*run, last source) *merger {
 	var m merger
 	scratch := new([]byte)
 	for _, r := range runs {
-		m.unread = append(m.unread, &runReader{in: bufio.NewReaderSize(r.file, fileBufferSize), scratch: scratch})
+		in := bufio.NewReaderSize(io.NewSectionReader(r.file, 0, math.MaxInt64), fileBufferSize)
+		m.unread = append(m.unread, &runReader{in: in, scratch: scratch})
 	}
 	if last != nil {
 		m.unread = append(m.unread, last)

@@ -25,9 +25,6 @@ func writeRun(dir string, from source) (*run, error) {
 	if err := writePairs(bufio.NewWriterSize(file, fileBufferSize), from); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
 	return &run{file: file}, nil
 }
 
@@ -75,7 +72,8 @@ func (r *runReader) nextKey() (key []byte, ok bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	if r.valueLen, err = binary.ReadUvarint(r.in); err != nil {
+	r.valueLen, err = binary.ReadUvarint(r.in)
+	if err != nil {
 		return nil, false, err
 	}
 	key, err = r.read(&r.key, keyLen)

@@ -57,8 +57,8 @@ func (s *Sorter) Add(key, value []byte) error {
 	}
 	s.buffer.add(key, value)
 	full := s.buffer.size > s.options.MemoryLimit
-	if surplus := int64(len(s.buffer.entries)) - s.options.Keep; s.options.Keep > 0 && surplus > 0 &&
-		(full || surplus >= max(s.options.Keep, pruneSlack)) {
+	surplus := int64(len(s.buffer.entries)) - s.options.Keep
+	if s.options.Keep > 0 && surplus > 0 && (full || surplus >= max(s.options.Keep, pruneSlack)) {
 		s.prune()
 		// A buffer that is still nearly full would be pruned again after a few pairs.
 		full = s.buffer.size > s.options.MemoryLimit-s.options.MemoryLimit/8
@@ -129,7 +129,8 @@ func (s *Sorter) Next() (key, value []byte, ok bool, err error) {
 			return nil, nil, false, fmt.Errorf("sort: merge temporary files: %w", err)
 		}
 	}
-	if key, ok, err = s.output.nextKey(); ok {
+	key, ok, err = s.output.nextKey()
+	if ok {
 		s.returned++
 		value, err = s.output.value()
 	}

@@ -66,7 +66,8 @@ func TestAgreesWithAStableSort(t *testing.T) {
 		slices.SortStableFunc(sorted, func(a, b pair) int { return strings.Compare(a.key, b.key) })
 		for _, o := range []Options{
 			{}, {MemoryLimit: 50_000}, {MemoryLimit: 1000},
-			{Keep: 1}, {Keep: 1500}, {Keep: 9000}, {Keep: 300, MemoryLimit: 5000}, {Keep: 3, MemoryLimit: 1000, NoSpill: true},
+			{Keep: 1}, {Keep: 1500}, {Keep: 9000},
+			{Keep: 300, MemoryLimit: 5000}, {Keep: 3, MemoryLimit: 1000, NoSpill: true},
 		} {
 			t.Run(fmt.Sprintf("%d %+v", n, o), func(t *testing.T) {
 				s, err := filled(t, o, pairs)
@@ -89,7 +90,8 @@ func TestAgreesWithAStableSort(t *testing.T) {
 }
 
 func TestNoSpill(t *testing.T) {
-	if _, err := filled(t, Options{MemoryLimit: 1000, NoSpill: true}, randomPairs(100)); !errors.Is(err, ErrMemoryLimit) {
+	_, err := filled(t, Options{MemoryLimit: 1000, NoSpill: true}, randomPairs(100))
+	if !errors.Is(err, ErrMemoryLimit) {
 		t.Errorf("got %v, want ErrMemoryLimit", err)
 	}
 }

@@ -25,13 +25,15 @@ func (s *Spool) Size() int64 { return s.spilled + int64(len(s.buffered)) }
 func (s *Spool) Append(p []byte) (err error) {
 	if len(s.buffered)+len(p) <= s.limit {
 		if len(s.buffered) > s.limit/32 {
-			s.buffered = slices.Grow(s.buffered, s.limit-len(s.buffered)) // once, rather than leave a trail of large copies
+			// Growing once leaves no trail of large copies.
+			s.buffered = slices.Grow(s.buffered, s.limit-len(s.buffered))
 		}
 		s.buffered = append(s.buffered, p...)
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = TempFile(""); err != nil {
+		s.file, err = TempFile("")
+		if err != nil {
 			return err
 		}
 	}
@@ -40,7 +42,8 @@ func (s *Spool) Append(p []byte) (err error) {
 			return err
 		}
 	}
-	s.spilled, s.buffered = s.Size()+int64(len(p)), s.buffered[:0]
+	s.spilled = s.Size() + int64(len(p))
+	s.buffered = s.buffered[:0]
 	return nil
 }
 

@@ -61,12 +61,13 @@ func Exists(dir string) (bool, error) {
 			names = append(names, e.Name())
 		}
 	}
+	_, lockErr := os.Stat(filepath.Join(dir, DataDir, "LOCK"))
 	switch {
 	case slices.Contains(names, FormatFile):
 		return true, checkFormat(dir)
 	case len(names) == 0 || slices.Contains(names, UnfinishedFile):
 		return false, nil
-	case slices.Equal(names, []string{DataDir}) && isFile(filepath.Join(dir, DataDir, "LOCK")):
+	case slices.Equal(names, []string{DataDir}) && lockErr == nil:
 		return false, fmt.Errorf("it is not a dozen store: it holds %q but no %s file, "+
 			"as a backup does that was cut short; take the backup again, or %s", DataDir, FormatFile, formatRepair())
 	case slices.Contains(names, "WiredTiger"):
@@ -82,11 +83,6 @@ func Exists(dir string) (bool, error) {
 func formatRepair() string {
 	return fmt.Sprintf("if it is a complete store that no newer dozen has opened, put the line %q in its %s file",
 		strings.TrimSpace(Format()), FormatFile)
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 func checkFormat(dir string) error {

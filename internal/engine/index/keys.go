@@ -125,7 +125,8 @@ func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
 		return err
 	}
 	if into.Multikey != 0 && g.spec.hashed() {
-		return mongoerr.New(mongoerr.HashedIndexOnArray, "hashed indexes do not support array values: index %s", g.spec.Name)
+		return mongoerr.New(mongoerr.HashedIndexOnArray,
+			"hashed indexes do not support array values: index %s", g.spec.Name)
 	}
 	if len(into.sorted) > 1 {
 		slices.SortFunc(into.sorted, bytes.Compare)
@@ -147,7 +148,8 @@ func (g *Generator) expand(fields []pathState) error {
 			continue
 		}
 		if !array.Missing() && &array.Data[0] != &p.value.Data[0] {
-			return mongoerr.New(mongoerr.CannotIndexParallelArrays, "cannot index parallel arrays in index %s", g.spec.Name)
+			return mongoerr.New(mongoerr.CannotIndexParallelArrays,
+				"cannot index parallel arrays in index %s", g.spec.Name)
 		}
 		array = p.value
 	}
@@ -180,8 +182,8 @@ func (g *Generator) walk(p *pathState, field int) error {
 			*p = pathState{final: true}
 		case len(p.rest) > 0 && isPosition(p.rest[0]) && !p.value.Doc().Get(p.rest[0]).Missing():
 			if anyHasField(p.value.Doc(), p.rest[0]) {
-				return mongoerr.New(mongoerr.AmbiguousArrayField, "Ambiguous field name found in array: '%s' is both a position and a field of an element, in index %s",
-					p.rest[0], g.spec.Name)
+				return mongoerr.New(mongoerr.AmbiguousArrayField, "Ambiguous field name found in array: "+
+					"'%s' is both a position and a field of an element, in index %s", p.rest[0], g.spec.Name)
 			}
 			p.value, p.rest = p.value.Doc().Get(p.rest[0]), p.rest[1:]
 			p.final = len(p.rest) == 0

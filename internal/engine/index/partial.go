@@ -23,7 +23,8 @@ func (s *Spec) setPartial(v rawbson.Value) error {
 		return err
 	}
 	if depth(v.Doc()) > maxPartialDepth {
-		return mongoerr.New(mongoerr.CannotCreateIndex, "A partial index's filter may have at most %d levels: %s", maxPartialDepth, v)
+		return mongoerr.New(mongoerr.CannotCreateIndex,
+			"A partial index's filter may have at most %d levels: %s", maxPartialDepth, v)
 	}
 	s.Partial, s.Condition = v.Doc(), filter.Condition()
 	if !allowedInPartial(s.Condition) {

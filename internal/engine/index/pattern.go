@@ -38,7 +38,8 @@ func (s *Spec) setKey(pattern rawbson.Value) error {
 
 func parseField(path string, direction rawbson.Value) (Field, error) {
 	f := Field{Path: path, parts: strings.Split(path, ".")}
-	if f.Hashed = direction.Identical(rawbson.String("hashed")); f.Hashed {
+	if direction.Identical(rawbson.String("hashed")) {
+		f.Hashed = true
 		direction = rawbson.Int32(1)
 	}
 	if direction.Type == rawbson.TypeString {

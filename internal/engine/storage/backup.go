@@ -78,7 +78,8 @@ func (tx *Tx) copyTo(target *Store) (err error) {
 	b := target.db.NewBatch()
 	defer func() { err = errors.Join(err, tx.store.health.readError(it.Close()), b.Close()) }()
 	for it.First(); it.Valid(); it.Next() {
-		if _ = b.Set(it.Key(), it.Value(), nil); b.Len() < flushSize {
+		_ = b.Set(it.Key(), it.Value(), nil)
+		if b.Len() < flushSize {
 			continue
 		}
 		if err := errors.Join(target.commit(b, pebble.NoSync), tx.check.CheckNow()); err != nil {

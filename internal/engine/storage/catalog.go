@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -52,7 +54,17 @@ type Index struct {
 	Usage    *Usage // shared with the versions of the index before and after
 
 	table table
-	bloom *scalableBloom // of a unique index that was empty earlier in this process; for the holder of the lock
+	bloom *scalableBloom // nil unless it is unique and was made since Open; guarded by the collection's lock
+}
+
+// Usage counts the queries that have read an index since it was made or the store was opened.
+type Usage struct {
+	Queries atomic.Int64
+	Since   time.Time
+}
+
+func newIndex(spec *index.Spec, t table) *Index {
+	return &Index{Spec: spec, Usage: &Usage{Since: time.Now()}, table: t}
 }
 
 // Index returns the index with the given name, or nil.
@@ -118,13 +130,15 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 		}
 		number, _ := v.Doc().Get("table").AsInt64()
 		multikey, _ := v.Doc().Get("multikey").AsInt64()
-		c.Indexes = append(c.Indexes, &Index{Spec: spec, Usage: newUsage(), Multikey: uint32(multikey), table: table(number)})
+		ix := newIndex(spec, table(number))
+		ix.Multikey = uint32(multikey)
+		c.Indexes = append(c.Indexes, ix)
 	}
 	return c, nil
 }
 
 func newCollection(ns Namespace, t table) *Collection {
-	return &Collection{Namespace: ns, Indexes: []*Index{{Spec: index.Primary(), Usage: newUsage(), table: t}}, table: t, cache: &writerCache{}}
+	return &Collection{Namespace: ns, Indexes: []*Index{newIndex(index.Primary(), t)}, table: t, cache: &writerCache{}}
 }
 
 // A catalog holds every collection. It is replaced, never changed.

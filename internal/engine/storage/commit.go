@@ -20,10 +20,10 @@ type changes struct {
 	batch       *pebble.Batch
 	edited      catalog // collections changed since the last flush; nil if dropped
 	sizeChanges []sizeChange
-	// batchKeys has the keys that the first noted bytes of the batch set (true) or delete.
+	// batchKeys has the keys that the first batchIndexed bytes of the batch set (true) or delete.
 	batchKeys    map[string]bool
 	batchIndexed int
-	lookups      *pebble.Iterator
+	lookups      *pebble.Iterator // for checks of uniqueness, until the next flush
 	// building has the tables that are not in the catalog yet. Close deletes them.
 	building []table
 	unlogged bool // a flush has not been handed to the operating system
@@ -39,9 +39,9 @@ type sizeChange struct {
 	CollectionSize
 }
 
-var changesPool = sync.Pool{New: func() any { return &changes{batchKeys: map[string]bool{}} }}
+func (c sizeChange) isZero() bool { return c.CollectionSize == CollectionSize{} }
 
-func newChanges() *changes { return changesPool.Get().(*changes) }
+var changesPool = sync.Pool{New: func() any { return &changes{batchKeys: map[string]bool{}} }}
 
 // The methods of an unindexed batch cannot fail.
 
@@ -88,18 +88,18 @@ func (tx *Tx) flush(how *pebble.WriteOptions) error {
 	if tx.batch == nil {
 		return nil
 	}
-	tx.sizeChanges = slices.DeleteFunc(tx.sizeChanges, func(g sizeChange) bool { return g.CollectionSize == CollectionSize{} })
+	tx.sizeChanges = slices.DeleteFunc(tx.sizeChanges, sizeChange.isZero)
 	for i := range tx.sizeChanges {
-		g := &tx.sizeChanges[i]
-		g.Documents += g.collection.cache.size.Documents
-		g.Bytes += g.collection.cache.size.Bytes
-		tx.key, tx.value = g.collection.table.key(tx.key[:0], sizeMark), g.append(tx.value[:0])
+		change := &tx.sizeChanges[i]
+		change.Documents += change.collection.cache.size.Documents
+		change.Bytes += change.collection.cache.size.Bytes
+		tx.key, tx.value = change.collection.table.key(tx.key[:0], sizeMark), change.append(tx.value[:0])
 		tx.set(tx.key, tx.value)
 	}
 	err := tx.apply(how)
 	if err == nil {
-		for _, g := range tx.sizeChanges {
-			g.collection.cache.size = g.CollectionSize
+		for _, change := range tx.sizeChanges {
+			change.collection.cache.size = change.CollectionSize
 		}
 		tx.unlogged = !how.Sync
 	}
@@ -155,7 +155,8 @@ func (tx *Tx) resetBatch() error {
 	}
 	clear(tx.batchKeys)
 	clear(tx.sizeChanges)
-	tx.batch, tx.lookups, tx.edited, tx.sizeChanges, tx.batchIndexed = nil, nil, nil, tx.sizeChanges[:0], 0
+	tx.batch, tx.lookups, tx.edited = nil, nil, nil
+	tx.sizeChanges, tx.batchIndexed = tx.sizeChanges[:0], 0
 	return err
 }
 
@@ -169,7 +170,8 @@ func (tx *Tx) endWriting() error {
 	}
 	c := tx.changes
 	clear(c.generators)
-	c.locks, c.building, c.generators, c.unlogged = c.locks[:0], nil, c.generators[:0], false
+	c.locks, c.generators = c.locks[:0], c.generators[:0]
+	c.building, c.unlogged = nil, false
 	tx.changes = nil
 	changesPool.Put(c)
 	return err

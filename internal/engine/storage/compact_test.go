@@ -47,7 +47,8 @@ func TestCompactRewritesEveryTableOfALargeStore(t *testing.T) {
 	for it.First(); it.Valid(); it.Next() {
 		found++
 	}
-	if must(it.Close()); found != keys || len(before) < 20 {
+	must(it.Close())
+	if found != keys || len(before) < 20 {
 		t.Errorf("%d of %d keys are left, and there were %d tables", found, keys, len(before))
 	}
 }

@@ -28,9 +28,8 @@ type compactor struct {
 
 	granting sync.RWMutex // shared by the calls of grant
 
-	mu      sync.Mutex
-	db      pebble.DBForCompaction
-	running int
+	db      pebble.DBForCompaction // set by Register, before Open returns
+	running atomic.Int32
 }
 
 // installHooks makes Pebble report to the store's health and compactor.
@@ -67,11 +66,7 @@ func (c *compactor) start() {
 }
 
 // Register is the first of the methods of [pebble.CompactionScheduler].
-func (c *compactor) Register(_ int, db pebble.DBForCompaction) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.db = db
-}
+func (c *compactor) Register(_ int, db pebble.DBForCompaction) { c.db = db }
 
 // Unregister waits for grant, which could otherwise start a compaction in a closed database.
 func (c *compactor) Unregister() {
@@ -85,23 +80,20 @@ func (c *compactor) Unregister() {
 func (*compactor) UpdateGetAllowedWithoutPermission() {}
 
 func (c *compactor) TrySchedule() (bool, pebble.CompactionGrantHandle) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.active() || c.running >= c.db.GetAllowedWithoutPermission() {
-		return false, nil
+	for c.active() {
+		running := c.running.Load()
+		if int(running) >= c.db.GetAllowedWithoutPermission() {
+			break
+		}
+		if c.running.CompareAndSwap(running, running+1) {
+			return true, c
+		}
 	}
-	c.running++
-	return true, c
+	return false, nil
 }
 
 func (c *compactor) active() bool {
 	return c.started.Load() && c.health.check() == nil && c.health.open.Err() == nil
-}
-
-func (c *compactor) release() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.running--
 }
 
 // grant starts the compactions that were told to wait.
@@ -116,14 +108,14 @@ func (c *compactor) grant() {
 			return
 		}
 		if !c.db.Schedule(c) {
-			c.release()
+			c.running.Add(-1)
 		}
 	}
 }
 
 // Done is the first of the methods of [pebble.CompactionGrantHandle].
 func (c *compactor) Done() {
-	c.release()
+	c.running.Add(-1)
 	c.grant()
 }
 

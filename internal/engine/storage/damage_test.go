@@ -32,7 +32,8 @@ func crashedStore(t *testing.T) (files snapshot, state string) {
 	for {
 		files = killed(t, mem)
 		logs := files.named(".log")
-		if len(logs) == 1 && strings.Contains(string(files["SYNCED"]), fmt.Sprint(logs[0], " ", len(files[logs[0]]), " ")) {
+		if len(logs) == 1 &&
+			strings.Contains(string(files["SYNCED"]), fmt.Sprint(logs[0], " ", len(files[logs[0]]), " ")) {
 			return files, r.mustState(t)
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -47,7 +48,8 @@ func (s snapshot) named(part string) []string {
 
 func (s snapshot) with(name string, content []byte) snapshot {
 	changed := maps.Clone(s)
-	if changed[name] = content; content == nil {
+	changed[name] = content
+	if content == nil {
 		delete(changed, name)
 	}
 	return changed
@@ -109,7 +111,8 @@ func TestFlippedBytesAreReported(t *testing.T) {
 				for _, bits := range masks {
 					tried++
 					if found, err := noticed(t, files.flipped(name, offset, bits), want); !found || err != nil {
-						t.Errorf("%s, byte %d of %d, bits %#x: noticed: %v, error: %v", name, offset, len(files[name]), bits, found, err)
+						t.Errorf("%s, byte %d of %d, bits %#x: noticed: %v, error: %v",
+							name, offset, len(files[name]), bits, found, err)
 					}
 				}
 			}
@@ -170,7 +173,8 @@ func TestOpenRefusesIncompleteFilesAndChangesNothing(t *testing.T) {
 		if !errors.Is(err, storage.ErrDamaged) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v, want ErrDamaged with the name", what, err)
 		}
-		if check(t, r.close()); !maps.EqualFunc(before, takeSnapshot(t, r.files), slices.Equal) {
+		check(t, r.close())
+		if !maps.EqualFunc(before, takeSnapshot(t, r.files), slices.Equal) {
 			t.Errorf("%s: the files changed", what)
 		}
 	}
@@ -230,7 +234,8 @@ func TestDamageMetByACompactionLeavesTheRestReadable(t *testing.T) {
 		t.Errorf("the open cursor gave %d more documents, want 1999", n)
 	}
 	r.do(t, `{"find":"good","batchSize":5000}`)
-	if _, err = r.try(`{"find":"bad","batchSize":5000}`); err == nil || !strings.Contains(err.Error(), table+" is damaged") {
+	_, err = r.try(`{"find":"bad","batchSize":5000}`)
+	if err == nil || !strings.Contains(err.Error(), table+" is damaged") {
 		t.Errorf("a read got %v, want the name of the damaged file", err)
 	}
 	if err := r.store.BackupTo(vfs.NewMem(), "backup"); err == nil {

@@ -63,15 +63,14 @@ func writeFormat(files vfs.FS, dir string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.WriteAt([]byte(storedir.Format()), 0); err == nil {
-		err = f.Sync()
-	}
-	return errors.Join(err, f.Close())
+	_, err = f.WriteAt([]byte(storedir.Format()), 0)
+	return errors.Join(err, f.Sync(), f.Close())
 }
 
 // markComplete makes dir a store, in which missing data is damage.
 func markComplete(files vfs.FS, dir string) error {
-	if err := files.Rename(files.PathJoin(dir, storedir.UnfinishedFile), files.PathJoin(dir, storedir.FormatFile)); err != nil {
+	unfinished := files.PathJoin(dir, storedir.UnfinishedFile)
+	if err := files.Rename(unfinished, files.PathJoin(dir, storedir.FormatFile)); err != nil {
 		return err
 	}
 	return syncDir(files, dir)
@@ -136,8 +135,8 @@ func (p privateFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File
 	return restrict(path, f, err)
 }
 
-func (p privateFS) OpenReadWrite(path string, category vfs.DiskWriteCategory, opts ...vfs.OpenOption) (vfs.File, error) {
-	f, err := p.FS.OpenReadWrite(path, category, opts...)
+func (p privateFS) OpenReadWrite(path string, kind vfs.DiskWriteCategory, opts ...vfs.OpenOption) (vfs.File, error) {
+	f, err := p.FS.OpenReadWrite(path, kind, opts...)
 	return restrict(path, f, err)
 }
 

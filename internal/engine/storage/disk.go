@@ -18,11 +18,12 @@ import (
 // compactionOutput is the category in which Pebble creates a compaction's tables.
 const compactionOutput vfs.DiskWriteCategory = "pebble-compaction"
 
-const logSuffix = ".log"
-
-func isLog(name string) bool      { return strings.HasSuffix(name, logSuffix) }
+func isLog(name string) bool      { return strings.HasSuffix(name, ".log") }
 func isTable(name string) bool    { return strings.HasSuffix(name, ".sst") }
 func isManifest(name string) bool { return strings.HasPrefix(name, "MANIFEST-") }
+
+// isAppended reports whether a file grows while it is in use, and so is in the sync record.
+func isAppended(name string) bool { return isLog(name) || isManifest(name) }
 
 // A disk is a store's directory as Pebble sees it: one where writing never fails.
 //
@@ -54,6 +55,8 @@ func (d *disk) change(op func() error) {
 	}
 }
 
+func (d *disk) recordSynced(p filePrefix) { d.change(func() error { return d.syncRecord.update(p) }) }
+
 // waitForChanges waits for the changes that began before the store froze.
 func (d *disk) waitForChanges() {
 	d.changing.Lock()
@@ -78,14 +81,15 @@ func (d *disk) Create(path string, category vfs.DiskWriteCategory) (vfs.File, er
 
 func (d *disk) create(path string, category vfs.DiskWriteCategory) *file {
 	name := d.PathBase(path)
-	f := &file{File: vfs.NewMemFile(nil), disk: d, content: filePrefix{name: name}, checksummed: isLog(name) || isManifest(name)}
+	f := &file{File: vfs.NewMemFile(nil), disk: d, content: filePrefix{name: name}, checksummed: isAppended(name)}
 	d.change(func() error {
 		created, err := d.FS.Create(path, category)
 		if err != nil {
 			return err
 		}
-		if f.File, f.onDisk = created, true; isManifest(name) {
-			return syncDir(d.FS, d.dir) // The syncRecord must not name a file that a power loss can take.
+		f.File, f.onDisk = created, true
+		if isManifest(name) {
+			return syncDir(d.FS, d.dir) // The sync record must not name a file that a power loss can take.
 		}
 		return nil
 	})
@@ -124,7 +128,7 @@ func (d *disk) Rename(from, to string) error {
 // Remove does return its error: a file that stays does no harm.
 func (d *disk) Remove(path string) (err error) {
 	d.change(func() error {
-		if name := d.PathBase(path); isLog(name) || isManifest(name) {
+		if name := d.PathBase(path); isAppended(name) {
 			if err := d.syncRecord.remove(name); err != nil {
 				return err
 			}
@@ -179,7 +183,7 @@ type file struct {
 	vfs.File
 	disk        *disk
 	onDisk      bool // it was made before the store froze
-	checksummed bool // the syncRecord vouches for it
+	checksummed bool // the sync record lists it
 
 	mu      sync.Mutex
 	content filePrefix
@@ -195,7 +199,8 @@ func (f *file) written() filePrefix {
 func (f *file) Write(p []byte) (int, error) {
 	next := f.content
 	if f.checksummed {
-		next.size, next.sum = next.size+int64(len(p)), crc32.Update(next.sum, f.disk.syncRecord.crc, p)
+		next.size += int64(len(p))
+		next.sum = crc32.Update(next.sum, f.disk.syncRecord.crc, p)
 	}
 	f.disk.change(func() error {
 		_, err := f.File.Write(p)
@@ -211,15 +216,11 @@ func (f *file) Sync() error     { return f.syncWith(f.File.Sync) }
 func (f *file) SyncData() error { return f.syncWith(f.File.SyncData) }
 
 func (f *file) syncWith(sync func() error) error {
-	if f.disk.change(sync); f.checksummed {
-		f.recordSynced(f.written())
+	f.disk.change(sync)
+	if f.checksummed {
+		f.disk.recordSynced(f.written())
 	}
 	return nil
-}
-
-// recordSynced tells the sync record that e is on the disk.
-func (f *file) recordSynced(e filePrefix) {
-	f.disk.change(func() error { return f.disk.syncRecord.update(e) })
 }
 
 func (f *file) SyncTo(length int64) (full bool, _ error) {

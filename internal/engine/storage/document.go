@@ -45,28 +45,8 @@ func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
 	return nil
 }
 
-// Replace stores doc in place of old, which has an equal id.
+// Replace stores doc in place of old, which has an equal id. A nil doc deletes old.
 func (tx *Tx) Replace(c *Collection, old, doc rawbson.Doc) error {
-	if err := tx.prepareChange(c, old, doc); err != nil {
-		return err
-	}
-	tx.set(tx.key, doc)
-	tx.addSize(c, 0, len(doc)-len(old))
-	return nil
-}
-
-// Delete removes the stored document old.
-func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error {
-	if err := tx.prepareChange(c, old, nil); err != nil {
-		return err
-	}
-	tx.delete(tx.key)
-	tx.addSize(c, -1, -len(old))
-	return nil
-}
-
-// prepareChange updates the indexes and leaves the document's key in tx.key.
-func (tx *Tx) prepareChange(c *Collection, old, doc rawbson.Doc) error {
 	tx.id = idrule.AppendKey(tx.id[:0], old.First().Value)
 	if err := tx.loadCache(c); err != nil {
 		return err
@@ -75,8 +55,18 @@ func (tx *Tx) prepareChange(c *Collection, old, doc rawbson.Doc) error {
 		return err
 	}
 	tx.key = c.table.key(tx.key[:0], tx.id...)
+	if doc == nil {
+		tx.delete(tx.key)
+		tx.addSize(c, -1, -len(old))
+	} else {
+		tx.set(tx.key, doc)
+		tx.addSize(c, 0, len(doc)-len(old))
+	}
 	return nil
 }
+
+// Delete removes the stored document old.
+func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error { return tx.Replace(c, old, nil) }
 
 func (tx *Tx) loadCache(c *Collection) error {
 	if c.cache.loaded {
@@ -92,12 +82,13 @@ func (tx *Tx) loadCache(c *Collection) error {
 		c.cache.maxKey = bytes.Clone(s.it.Key())
 	}
 	err = errors.Join(err, s.Close())
-	c.cache.size, c.cache.loaded = stored, err == nil
+	c.cache.size = stored
+	c.cache.loaded = err == nil
 	return err
 }
 
 func (tx *Tx) addSize(c *Collection, documents, size int) {
-	i := slices.IndexFunc(tx.sizeChanges, func(g sizeChange) bool { return g.collection.table == c.table })
+	i := slices.IndexFunc(tx.sizeChanges, func(s sizeChange) bool { return s.collection.table == c.table })
 	if i < 0 {
 		i = len(tx.sizeChanges)
 		tx.sizeChanges = append(tx.sizeChanges, sizeChange{collection: c})

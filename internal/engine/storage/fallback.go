@@ -2,24 +2,18 @@ package storage
 
 import (
 	"errors"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// A fallback serves the reads of a frozen store, whose memory may hold writes that
-// never reached its files. It opens those files a second time, for reading only,
-// and so shows what the next Open will: every acknowledged write, and of those
-// that failed only the ones that are stored after all.
-type fallback struct {
-	mu    sync.Mutex
-	store *Store // nil until it is needed
-}
-
 // Writable reports whether the store takes writes. One that has stopped has logged why.
 func (s *Store) Writable() bool { return s.health.check() == nil }
 
-// readable returns the store to read from.
+// readable returns the store to read from: s, or its fallback once s is frozen.
+//
+// The memory of a frozen store may hold writes that never reached its files. The fallback
+// opens those files a second time, for reading only, and so shows what the next Open will:
+// every acknowledged write, and of those that failed only the ones that are stored after all.
 func (s *Store) readable() (*Store, error) {
 	lost := s.health.frozen()
 	switch {
@@ -28,16 +22,16 @@ func (s *Store) readable() (*Store, error) {
 	case s.journal == nil:
 		return nil, lost
 	}
-	s.fallback.mu.Lock()
-	defer s.fallback.mu.Unlock()
-	if s.fallback.store == nil {
+	s.fallbackMu.Lock()
+	defer s.fallbackMu.Unlock()
+	if s.fallback == nil {
 		opened, err := s.openFallback()
 		if err != nil {
 			return nil, errors.Join(lost, err)
 		}
-		s.fallback.store = opened
+		s.fallback = opened
 	}
-	return s.fallback.store, nil
+	return s.fallback, nil
 }
 
 // visibleCatalog returns the catalog that a reader would get now.
@@ -50,24 +44,19 @@ func (s *Store) visibleCatalog() catalog {
 
 func (s *Store) openFallback() (_ *Store, err error) {
 	s.journal.waitForChanges()
-	r := &Store{health: newHealth(s.health.log), spillDir: s.spillDir}
-	r.health.refusal.Store(s.health.refusal.Load())
+	r := newStore(s.health.log)
+	r.spillDir = s.spillDir
+	r.health.failure.Store(s.health.failure.Load())
 	opts := r.pebbleOptions()
 	opts.FS, opts.ReadOnly = s.journal.disk, true
-	if r.db, err = pebble.Open(s.journal.dir, opts); err != nil {
+	r.db, err = pebble.Open(s.journal.dir, opts)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.loadCatalog(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
-}
-
-func (v *fallback) close() error {
-	if v.store == nil {
-		return nil
-	}
-	return v.store.Close()
 }
 
 // Resume reports whether a transaction that was paused may go on. It may not if

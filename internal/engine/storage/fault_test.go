@@ -100,7 +100,8 @@ func faultsOf(t *testing.T, w workload) (all []fault) {
 			stride = 1
 		}
 		for n := count; n > 0; n -= stride {
-			if all = append(all, fault{s, n, syscall.EIO}); needsSpace(s.op) {
+			all = append(all, fault{s, n, syscall.EIO})
+			if needsSpace(s.op) {
 				all = append(all, fault{s, n, syscall.ENOSPC})
 			}
 		}
@@ -141,7 +142,8 @@ func (f fault) try(t *testing.T, w workload) error {
 	var p progress
 	failure := w.play(r, &p)
 	least, most := p.acknowledged.Load(), p.begun.Load()
-	if errors.Is(failure, storage.ErrDamaged) || f.errno == syscall.ENOSPC && failure != nil && !mongoerr.Is(failure, mongoerr.OutOfDiskSpace) {
+	if errors.Is(failure, storage.ErrDamaged) ||
+		f.errno == syscall.ENOSPC && failure != nil && !mongoerr.Is(failure, mongoerr.OutOfDiskSpace) {
 		return fmt.Errorf("wrong error: %w", failure)
 	}
 	if r.store != nil && failure != nil {
@@ -249,7 +251,8 @@ func TestFailedFlushReleasesStalledWriters(t *testing.T) {
 
 	d.heal()
 	check(t, r.open())
-	if stored, _ := r.do(t, `{"dbStats":1}`).Get("objects").AsInt64(); stored < acknowledged || stored > acknowledged+3 {
+	stored, _ := r.do(t, `{"dbStats":1}`).Get("objects").AsInt64()
+	if stored < acknowledged || stored > acknowledged+3 {
 		t.Errorf("%d documents are stored, but %d were acknowledged", stored, acknowledged)
 	}
 }
@@ -266,7 +269,7 @@ func TestFailedCompactionReleasesStalledWriters(t *testing.T) {
 	}
 	want := r.mustState(t)
 	wait := flood(t, r, 0)
-	awaitGoroutine("sleep", "(*Store).admit")
+	awaitGoroutine("sleep", "(*Store).waitForRoom")
 	close(proceed)
 	if n := wait(); n > 0 {
 		t.Errorf("%d writes got past a compaction that was far behind", n)

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,14 +29,19 @@ import (
 // program. It never repeats Pebble's texts, which may quote keys, and so ids.
 type health struct {
 	log          *slog.Logger
-	firstCause   atomic.Pointer[error]
-	refusal      atomic.Pointer[error]
-	loss         atomic.Pointer[error]
+	failure      atomic.Pointer[failure] // the first; nil while the store takes writes
+	isFrozen     atomic.Bool
 	damagedFiles sync.Map     // the names that have been logged
 	retries      atomic.Int64 // failures of background work since the first
 
 	writable, open context.Context // done at the first failure; done at Close
 	stop, close    context.CancelFunc
+}
+
+// A failure is why a store refuses writes.
+type failure struct {
+	cause   error
+	refusal error // what writers are told
 }
 
 func newHealth(log *slog.Logger) *health {
@@ -46,29 +52,31 @@ func newHealth(log *slog.Logger) *health {
 }
 
 // check returns why the store refuses writes, or nil.
-func (h *health) check() error { return load(&h.refusal) }
-
-// frozen returns why the store has stopped changing the disk, or nil.
-func (h *health) frozen() error { return load(&h.loss) }
-
-// cause returns the first failure itself, or nil.
-func (h *health) cause() error { return load(&h.firstCause) }
-
-func load(p *atomic.Pointer[error]) error {
-	if err := p.Load(); err != nil {
-		return *err
+func (h *health) check() error {
+	if f := h.failure.Load(); f != nil {
+		return f.refusal
 	}
 	return nil
 }
 
+// frozen returns why the store has stopped changing the disk, or nil.
+func (h *health) frozen() error {
+	if !h.isFrozen.Load() {
+		return nil
+	}
+	return h.check()
+}
+
+// cause returns the first failure itself, or nil.
+func (h *health) cause() error { return cmp.Or(h.failure.Load(), &failure{}).cause }
+
 func (h *health) refuseWrites(cause error) {
-	h.firstCause.CompareAndSwap(nil, &cause)
 	code := mongoerr.InternalError
 	if isDiskFull(cause) {
 		code = mongoerr.OutOfDiskSpace
 	}
 	err := mongoerr.New(code, "the store takes no more writes: %v; remove the cause and open it again", cause)
-	if h.refusal.CompareAndSwap(nil, &err) {
+	if h.failure.CompareAndSwap(nil, &failure{cause: cause, refusal: err}) {
 		h.log.Error("the store takes no more writes", "cause", cause.Error())
 		h.stop()
 	}
@@ -76,7 +84,7 @@ func (h *health) refuseWrites(cause error) {
 
 func (h *health) freeze(cause error) {
 	h.refuseWrites(cause)
-	h.loss.Store(h.refusal.Load())
+	h.isFrozen.Store(true)
 }
 
 func isDiskFull(err error) bool {

@@ -23,11 +23,10 @@ type journal struct {
 	*disk
 
 	written atomic.Uint64 // counts writes to the log
+	synced  atomic.Uint64 // how many of them are on the disk
 	armed   atomic.Bool   // the timer is running
 	awaited atomic.Bool   // a writer has waited for the disk since the log was last padded
 	timer   *time.Timer
-
-	synced atomic.Uint64 // how many writes are on the disk
 
 	// Writers wait here rather than for mu, which a newcomer could take first and
 	// hold through another fsync.
@@ -35,8 +34,8 @@ type journal struct {
 	syncing bool // one of them is running an fsync for all
 
 	mu      sync.Mutex // held during an fsync
-	log     *file      // Pebble closes one log before it makes the next
-	durable filePrefix // how much of log is
+	log     *file      // the current log; Pebble closes one before it makes the next
+	durable filePrefix // the part of log that is on the disk but not yet in the sync record
 }
 
 func newJournal(d *disk) *journal {
@@ -117,7 +116,7 @@ func (j *journal) syncLocked() {
 // recordSyncedLocked is apart from syncLocked so that no writer waits for it.
 func (j *journal) recordSyncedLocked() {
 	if j.durable.size >= batchrepr.HeaderLen { // A shorter log holds no commit, and is not worth protecting.
-		j.log.recordSynced(j.durable)
+		j.recordSynced(j.durable)
 	}
 	j.durable = filePrefix{}
 }

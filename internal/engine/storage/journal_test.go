@@ -38,7 +38,8 @@ func withJournal(t *testing.T, f func(*testing.T, *journalRig)) {
 		}))
 		syncRecord, err := readSyncRecord(files, "")
 		r.check(err)
-		r.journal = newJournal(&disk{FS: files, health: newHealth(slog.New(slog.DiscardHandler)), syncRecord: syncRecord})
+		health := newHealth(slog.New(slog.DiscardHandler))
+		r.journal = newJournal(&disk{FS: files, health: health, syncRecord: syncRecord})
 		r.log, err = r.Create(logName, vfs.WriteCategoryUnspecified)
 		r.check(err)
 		r.check(syncDir(files, ""))
@@ -81,7 +82,8 @@ func TestJournalSyncsInTime(t *testing.T) {
 				}
 				committed = append(committed, now/every+1)
 				if now >= 50 && r.durable() < committed[now-50] {
-					t.Fatalf("with a commit every %d ms, %d of the first %d are on the disk at %d ms", every, r.durable(), committed[now-50], now)
+					t.Fatalf("with a commit every %d ms, %d of the first %d are on the disk at %d ms",
+						every, r.durable(), committed[now-50], now)
 				}
 				time.Sleep(time.Millisecond)
 			}
@@ -116,7 +118,8 @@ func TestJournalKeepsItsPromiseOnAFullDisk(t *testing.T) {
 		r.commit() // It must not land behind the hole.
 		time.Sleep(syncDelay)
 		if r.durable() != 1 || r.health.frozen() == nil {
-			t.Errorf("got %d commits on the disk and failure %v, want only the first and a failure", r.durable(), r.health.frozen())
+			t.Errorf("got %d commits on the disk and failure %v, want only the first and a failure",
+				r.durable(), r.health.frozen())
 		}
 	})
 }

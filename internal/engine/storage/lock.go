@@ -11,7 +11,7 @@ import (
 type lockTable struct {
 	mu    sync.Mutex
 	locks map[Namespace]*namespaceLock
-	spare *namespaceLock
+	spare *namespaceLock // the last one freed, which saves a lone writer an allocation
 }
 
 type namespaceLock struct {
@@ -44,13 +44,12 @@ func (t *lockTable) join(ns Namespace) *namespaceLock {
 	defer t.mu.Unlock()
 	l := t.locks[ns]
 	if l == nil {
-		if l, t.spare = t.spare, nil; l == nil {
+		l, t.spare = t.spare, nil
+		if l == nil {
 			l = &namespaceLock{held: make(chan struct{}, 1)}
 		}
-		if t.locks == nil {
-			t.locks = map[Namespace]*namespaceLock{}
-		}
-		l.ns, t.locks[ns] = ns, l
+		l.ns = ns
+		t.locks[ns] = l
 	}
 	l.users++
 	return l
@@ -59,7 +58,8 @@ func (t *lockTable) join(ns Namespace) *namespaceLock {
 func (t *lockTable) leave(l *namespaceLock) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if l.users--; l.users == 0 {
+	l.users--
+	if l.users == 0 {
 		delete(t.locks, l.ns)
 		t.spare = l
 	}

@@ -1,6 +1,7 @@
 package storage
 
-// padding is how far a log is filled ahead with zeros, which Pebble reads as its end.
+// padding is how far a log is filled ahead with zeros. Pebble reads them as the log's end,
+// as it must, since some file systems leave zeros there after a crash.
 const padding = 256 << 10
 
 // A logFile is a write-ahead log, whose syncs are left to the journal.

@@ -14,7 +14,7 @@ import (
 // Open opens a store, and undoes whatever a crash left half built. An existing
 // store opens even if its disk takes no writes, and then refuses them.
 func Open(o Options) (_ *Store, err error) {
-	s := &Store{health: newHealth(o.Logger)}
+	s := newStore(o.Logger)
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.shutDown())
@@ -26,7 +26,8 @@ func Open(o Options) (_ *Store, err error) {
 	} else if err := s.useDisk(o, opts); err != nil {
 		return nil, err
 	}
-	if s.db, err = pebble.Open(o.Dir, opts); err != nil {
+	s.db, err = pebble.Open(o.Dir, opts)
+	if err != nil {
 		return nil, cmp.Or(s.health.cause(), openError(err))
 	}
 	err = s.loadCatalog()
@@ -45,10 +46,7 @@ func Open(o Options) (_ *Store, err error) {
 }
 
 func (s *Store) useDisk(o Options, opts *pebble.Options) (err error) {
-	files := o.FS
-	if files == nil {
-		files = systemFiles()
-	}
+	files := cmp.Or(o.FS, systemFiles())
 	if files == systemFiles() {
 		s.spillDir = o.Dir
 	}
@@ -57,7 +55,8 @@ func (s *Store) useDisk(o Options, opts *pebble.Options) (err error) {
 			return err
 		}
 	}
-	if s.dirLock, err = lockDirectory(files, o.Dir); err != nil {
+	s.dirLock, err = lockDirectory(files, o.Dir)
+	if err != nil {
 		return err
 	}
 	syncRecord, err := readSyncRecord(files, o.Dir)
@@ -80,15 +79,14 @@ func (s *Store) useDisk(o Options, opts *pebble.Options) (err error) {
 	if o.Create {
 		return nil
 	}
-	if err := s.journal.restoreMarkers(opts.FormatMajorVersion); err != nil {
-		return openError(err)
-	}
-	return nil
+	return openError(s.journal.restoreMarkers(opts.FormatMajorVersion))
 }
 
 // openError blames the files for whatever the operating system did not cause.
 func openError(err error) error {
 	switch cause := systemError(err); {
+	case err == nil:
+		return nil
 	case errors.Is(err, pebble.ErrDBDoesNotExist):
 		return errDataMissing
 	case cause != nil && !errors.Is(cause, fs.ErrNotExist):
@@ -119,7 +117,10 @@ func (s *Store) Close() error {
 // shutDown releases as much as Open got.
 func (s *Store) shutDown() error {
 	s.health.close()
-	err := s.fallback.close()
+	var err error
+	if s.fallback != nil {
+		err = s.fallback.Close()
+	}
 	if s.db != nil {
 		err = errors.Join(err, s.db.Close())
 	}

@@ -103,7 +103,8 @@ func TestPowerLossAtEveryOperation(t *testing.T) {
 					}
 					crashes++
 					if err := w.expectRecovered(site.crash(percent), least, p.begun.Load()); err != nil {
-						t.Errorf("operation %d, in step %d, with %d%% surviving: %v", operations, p.begun.Load(), percent, err)
+						t.Errorf("operation %d, in step %d, with %d%% surviving: %v",
+							operations, p.begun.Load(), percent, err)
 					}
 				}
 			}, func() { check(t, errors.Join(w.play(r, &p), r.close())) })
@@ -148,7 +149,8 @@ func TestIdleStoreSyncsByItself(t *testing.T) {
 	r.insert(t, "a", 0, 1, 0)
 	for want := r.mustState(t); ; time.Sleep(20 * time.Millisecond) {
 		state, err := recovered(mem.CrashClone(vfs.CrashCloneCfg{}))
-		if check(t, err); state == want {
+		check(t, err)
+		if state == want {
 			return
 		}
 	}

@@ -26,6 +26,9 @@ import (
 
 const dataDir = "data"
 
+const createTwoIndexes = `{"createIndexes":"a","indexes":[
+	{"key":{"u":1},"name":"u","unique":true},{"key":{"tags":1},"name":"tags"}]}`
+
 // long makes the tests try every case where they would take a sample.
 var long = os.Getenv("DOZEN_LONG") != ""
 
@@ -85,7 +88,8 @@ func (r *rig) start(create bool) error {
 
 func (r *rig) close() error {
 	store := r.store
-	if r.store = nil; store == nil {
+	r.store = nil
+	if store == nil {
 		return nil
 	}
 	return errors.Join(r.executor.Close(), store.Close())
@@ -234,9 +238,11 @@ func killed(t testing.TB, mem *vfs.MemFS) snapshot {
 	}
 	for {
 		names := list()
-		files := takeSnapshot(t, mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}))
+		keepAll := vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}
+		files := takeSnapshot(t, mem.CrashClone(keepAll))
 		if slices.Equal(names, list()) {
-			maps.DeleteFunc(files, func(name string, _ []byte) bool { return !slices.Contains(names, name) }) // CrashClone undoes removals.
+			// CrashClone undoes removals.
+			maps.DeleteFunc(files, func(name string, _ []byte) bool { return !slices.Contains(names, name) })
 			return files
 		}
 	}

@@ -117,7 +117,8 @@ func (s *Scanner) enter() error {
 	default:
 		s.it.First()
 	}
-	s.inside, s.resume, s.skip = true, nil, s.skip[:0]
+	s.inside = true
+	s.resume, s.skip = nil, s.skip[:0]
 	return nil
 }
 

@@ -127,7 +127,7 @@ func (tx *Tx) newIndex(spec *index.Spec) (*Index, error) {
 		return nil, err
 	}
 	tx.startBuilding(t)
-	ix := &Index{Spec: spec, Usage: newUsage(), table: t}
+	ix := newIndex(spec, t)
 	if spec.Unique {
 		ix.bloom = newScalableBloom(&tx.store.bloomBytes)
 	}

@@ -50,7 +50,6 @@ type Store struct {
 	journal   *journal // nil in memory
 	health    *health
 	compactor compactor
-	fallback  fallback
 	wrote     atomic.Bool // a commit has begun since Open
 	locks     lockTable
 	spillDir  string
@@ -61,6 +60,13 @@ type Store struct {
 	catalog    atomic.Pointer[catalog]
 	lastTable  atomic.Uint32
 	bloomBytes atomic.Int64
+
+	fallbackMu sync.Mutex
+	fallback   *Store // serves reads once the store is frozen; see readable
+}
+
+func newStore(log *slog.Logger) *Store {
+	return &Store{health: newHealth(log), locks: lockTable{locks: map[Namespace]*namespaceLock{}}}
 }
 
 func (s *Store) pebbleOptions() *pebble.Options {
@@ -74,7 +80,8 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		FlushDelayDeleteRange:       10 * time.Second,
 		Cleaner:                     newDeletingCleaner(pebble.DeleteCleaner{}.Clean),
 	}
-	opts.Levels[0] = pebble.LevelOptions{BlockSize: blockSize, IndexBlockSize: indexSize, FilterPolicy: bloom.FilterPolicy(10)}
+	opts.Levels[0].BlockSize, opts.Levels[0].IndexBlockSize = blockSize, indexSize
+	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	// Fresh tables are soon rewritten, and the most read: only the later ones are compressed.
 	opts.Levels[1] = opts.Levels[0]
 	opts.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 	"sync"
 
@@ -14,8 +15,9 @@ import (
 )
 
 const (
-	syncRecordFile = "SYNCED"
-	syncRecordSize = 512 // one sector, which a disk overwrites whole or not at all
+	syncRecordFile   = "SYNCED"
+	syncRecordSize   = 512 // one sector, which a disk overwrites whole or not at all
+	checksumLineSize = len("01234567\n")
 )
 
 // A filePrefix is the first bytes of a file that only grows.
@@ -25,7 +27,7 @@ type filePrefix struct {
 	sum  uint32 // CRC-32C
 }
 
-// A syncRecord records how much of each log and manifest is known to be on the disk.
+// A syncRecord says how much of each log and manifest is known to be on the disk.
 //
 // A crash may tear the end of these files, so Pebble takes any damage in them for
 // such an end, and silently drops all that follows. The sync record tells the two apart.
@@ -37,20 +39,20 @@ type filePrefix struct {
 //
 // It is written after the syncs that it tells of, so an old sync record is still true
 // and needs no sync of its own, except before one of its files is removed. A
-// missing or damaged sync record vouches for nothing.
+// missing or damaged sync record lists no files.
 type syncRecord struct {
 	fs  vfs.FS
 	dir string
 	crc *crc32.Table
 
 	mu       sync.Mutex
-	prefixes []filePrefix
-	file     vfs.File // nil until the first write
-	synced   bool     // the disk lists no file but those in prefixes
+	prefixes map[string]filePrefix // by the name of the file
+	file     vfs.File              // nil until the first write
+	synced   bool                  // the disk lists no file but those in prefixes
 }
 
 func readSyncRecord(files vfs.FS, dir string) (*syncRecord, error) {
-	r := &syncRecord{fs: files, dir: dir, crc: crc32.MakeTable(crc32.Castagnoli)}
+	r := &syncRecord{fs: files, dir: dir, crc: crc32.MakeTable(crc32.Castagnoli), prefixes: map[string]filePrefix{}}
 	f, err := files.Open(files.PathJoin(dir, syncRecordFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
@@ -59,7 +61,7 @@ func readSyncRecord(files vfs.FS, dir string) (*syncRecord, error) {
 		return nil, err
 	}
 	text, err := io.ReadAll(io.LimitReader(f, syncRecordSize))
-	r.prefixes = r.parse(text)
+	r.parse(text)
 	return r, errors.Join(err, f.Close())
 }
 
@@ -67,47 +69,37 @@ func (r *syncRecord) header(body []byte) []byte {
 	return fmt.Appendf(nil, "%08x\n", crc32.Checksum(body, r.crc))
 }
 
-const syncRecordHeaderSize = len("01234567\n")
-
-func (r *syncRecord) parse(text []byte) []filePrefix {
-	if len(text) != syncRecordSize || !bytes.HasPrefix(text, r.header(text[syncRecordHeaderSize:])) {
-		return nil
+func (r *syncRecord) parse(text []byte) {
+	if len(text) != syncRecordSize || !bytes.HasPrefix(text, r.header(text[checksumLineSize:])) {
+		return
 	}
-	var prefixes []filePrefix
-	for lines := bytes.NewReader(text[syncRecordHeaderSize:]); ; {
-		var e filePrefix
-		if _, err := fmt.Fscanf(lines, "%s %d %x\n", &e.name, &e.size, &e.sum); err != nil {
-			return prefixes
+	for line := range bytes.Lines(text[checksumLineSize:]) {
+		var p filePrefix
+		if _, err := fmt.Sscanf(string(line), "%s %d %x\n", &p.name, &p.size, &p.sum); err != nil {
+			return
 		}
-		prefixes = append(prefixes, e)
+		r.prefixes[p.name] = p
 	}
 }
 
 // format leaves out the prefixes that do not fit. There are rarely more than three.
 func (r *syncRecord) format() []byte {
-	body := bytes.Repeat([]byte{'\n'}, syncRecordSize-syncRecordHeaderSize)
+	body := bytes.Repeat([]byte{'\n'}, syncRecordSize-checksumLineSize)
 	free := body
-	for _, e := range r.prefixes {
-		if line := fmt.Sprintf("%s %d %08x\n", e.name, e.size, e.sum); len(line) <= len(free) {
+	for _, name := range slices.Sorted(maps.Keys(r.prefixes)) {
+		p := r.prefixes[name]
+		if line := fmt.Sprintf("%s %d %08x\n", p.name, p.size, p.sum); len(line) <= len(free) {
 			free = free[copy(free, line):]
 		}
 	}
 	return append(r.header(body), body...)
 }
 
-func (r *syncRecord) index(name string) int {
-	return slices.IndexFunc(r.prefixes, func(e filePrefix) bool { return e.name == name })
-}
-
-// update notes that e is on the disk.
-func (r *syncRecord) update(e filePrefix) error {
+// update notes that p is on the disk.
+func (r *syncRecord) update(p filePrefix) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i := r.index(e.name); i >= 0 {
-		r.prefixes[i] = e
-	} else {
-		r.prefixes = append(r.prefixes, e)
-	}
+	r.prefixes[p.name] = p
 	return r.write()
 }
 
@@ -115,8 +107,9 @@ func (r *syncRecord) update(e filePrefix) error {
 func (r *syncRecord) remove(name string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i := r.index(name); i >= 0 {
-		r.prefixes, r.synced = slices.Delete(r.prefixes, i, i+1), false
+	if _, listed := r.prefixes[name]; listed {
+		delete(r.prefixes, name)
+		r.synced = false
 	}
 	if r.synced {
 		return nil
@@ -154,10 +147,10 @@ func (r *syncRecord) close() error {
 // and a fault for each that differs.
 func (r *syncRecord) verify() (files int, faults []error) {
 	r.mu.Lock()
-	prefixes := slices.Clone(r.prefixes)
+	prefixes := maps.Clone(r.prefixes)
 	r.mu.Unlock()
-	for _, e := range prefixes {
-		if err := r.compare(e); err != nil && r.lists(e.name) {
+	for _, name := range slices.Sorted(maps.Keys(prefixes)) {
+		if err := r.compare(prefixes[name]); err != nil && r.lists(name) { // It may have been removed meanwhile.
 			faults = append(faults, err)
 		}
 	}
@@ -167,26 +160,26 @@ func (r *syncRecord) verify() (files int, faults []error) {
 func (r *syncRecord) lists(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.index(name) >= 0
+	return r.prefixes[name] != filePrefix{}
 }
 
-func (r *syncRecord) compare(e filePrefix) error {
-	f, err := r.fs.Open(r.fs.PathJoin(r.dir, e.name))
+func (r *syncRecord) compare(p filePrefix) error {
+	f, err := r.fs.Open(r.fs.PathJoin(r.dir, p.name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the file %s is missing", e.name)
+		return fmt.Errorf("the file %s is missing", p.name)
 	}
 	if err != nil {
 		return err
 	}
 	sum := crc32.New(r.crc)
-	size, err := io.Copy(sum, io.LimitReader(f, e.size))
+	size, err := io.Copy(sum, io.LimitReader(f, p.size))
 	switch err = errors.Join(err, f.Close()); {
 	case err != nil:
 		return err
-	case size < e.size:
-		return fmt.Errorf("the file %s is cut short: it has %d of %d bytes", e.name, size, e.size)
-	case sum.Sum32() != e.sum:
-		return fmt.Errorf("the file %s does not match its checksum", e.name)
+	case size < p.size:
+		return fmt.Errorf("the file %s is cut short: it has %d of %d bytes", p.name, size, p.size)
+	case sum.Sum32() != p.sum:
+		return fmt.Errorf("the file %s does not match its checksum", p.name)
 	}
 	return nil
 }

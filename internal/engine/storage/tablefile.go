@@ -18,7 +18,9 @@ import (
 )
 
 // checkFooter checks the only part of a table that has no checksum. Pebble would
-// take a damaged version for another format, and can panic over it.
+// take a damaged version for another format and panic, and would overlook other damage there.
+// TestFlippedBytesAreReported shows both. This is the one layout of Pebble's that the store
+// knows. It only reads it, and FormatMajorVersion in store.go fixes it:
 //
 //	kind of checksum (1 byte), four uvarints that locate two blocks, zeros, version (4), magic (8)
 func checkFooter(f vfs.File, format sstable.TableFormat) error {
@@ -36,11 +38,12 @@ func checkFooter(f vfs.File, format sstable.TableFormat) error {
 	}
 	magic, version := format.AsTuple()
 	rest, ok := bytes.CutSuffix(footer[1:], append(binary.LittleEndian.AppendUint32(nil, version), magic...))
-	for i := 0; ok && i < 4; i++ {
-		place, n := binary.Uvarint(rest)
-		if ok = n > 0 && n == len(binary.AppendUvarint(nil, place)) && place < uint64(info.Size()); ok {
-			rest = rest[n:]
+	for range 4 {
+		value, n := binary.Uvarint(rest)
+		if n != len(binary.AppendUvarint(nil, value)) || value >= uint64(info.Size()) {
+			return malformed
 		}
+		rest = rest[n:]
 	}
 	if !ok || len(bytes.Trim(rest, "\x00")) > 0 {
 		return malformed

@@ -13,10 +13,9 @@ import (
 
 // A Tx is the one way to the data, for one goroutine at a time.
 //
-// One from [Store.Read] sees a snapshot, and one from [Store.ReadOne] a single
-// document. One from [Store.Write] holds its
-// namespaces against other writers and gathers changes, which become visible,
-// to itself too, all at once at each Flush or Commit.
+// One from [Store.Read] sees a snapshot, and one from [Store.ReadOne] a single document.
+// One from [Store.Write] holds its namespaces against other writers and gathers changes,
+// which become visible, to itself too, all at once at each Flush or Commit.
 type Tx struct {
 	store    *Store
 	check    *interrupt.Checker
@@ -54,7 +53,7 @@ func (s *Store) ReadOne(check *interrupt.Checker) (*Tx, error) {
 // Write starts a transaction that may read and change the given namespaces, once
 // their other writers have ended.
 func (s *Store) Write(check *interrupt.Checker, namespaces ...Namespace) (*Tx, error) {
-	tx := &Tx{store: s, check: check, reader: s.db, changes: newChanges()}
+	tx := &Tx{store: s, check: check, reader: s.db, changes: changesPool.Get().(*changes)}
 	if len(namespaces) > 1 { // One order for all writers rules out deadlock.
 		namespaces = slices.Compact(slices.SortedFunc(slices.Values(namespaces), Namespace.compare))
 	}
@@ -103,7 +102,8 @@ func (tx *Tx) Get(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
 	if tx.snapshot == nil && tx.changes == nil { // Another collection may have taken the name since ReadOne.
 		tx.store.publishing.RLock()
 		defer tx.store.publishing.RUnlock()
-		if c = (*tx.store.catalog.Load())[c.Namespace]; c == nil {
+		c = (*tx.store.catalog.Load())[c.Namespace]
+		if c == nil {
 			return nil, nil
 		}
 	}

@@ -67,7 +67,8 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Validation) error {
 	var size, malformed, misfiled int64
 	err := tx.each(c.Indexes[0], func(s *Scanner) error {
 		doc := s.Doc()
-		v.Documents, size = v.Documents+1, size+int64(len(doc))
+		v.Documents++
+		size += int64(len(doc))
 		if rawbson.Validate(doc, rawbson.MaxDepth) != nil {
 			malformed++
 		} else if !hasValidID(doc, s.Key()) {
@@ -82,7 +83,8 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Validation) error {
 	v.report(misfiled, "%d documents break the _id rules or are stored under another id")
 	stored, err := tx.Size(c)
 	if err == nil && stored != (CollectionSize{v.Documents, size}) {
-		v.Faults = append(v.Faults, fmt.Sprintf("there are %d documents of %d bytes, but the stored count says %d of %d",
+		v.Faults = append(v.Faults, fmt.Sprintf(
+			"there are %d documents of %d bytes, but the stored count says %d of %d",
 			v.Documents, size, stored.Documents, stored.Bytes))
 	}
 	return err
@@ -114,7 +116,8 @@ func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Validation) (entries int6
 		v.report(expected.entries-found, "%d entries are missing from index %s", ix.Name)
 		v.report(stored.entries-found, "%d entries of index %s belong to no document", ix.Name)
 	}
-	v.report(int64(bits.OnesCount32(multikey&^ix.Multikey)), "%d fields of index %s hold arrays but are not marked so", ix.Name)
+	unmarked := bits.OnesCount32(multikey &^ ix.Multikey)
+	v.report(int64(unmarked), "%d fields of index %s hold arrays but are not marked so", ix.Name)
 	return stored.entries, nil
 }
 

@@ -64,13 +64,14 @@ func TestVerifyFindsWrongEntries(t *testing.T) {
 		{"_id_", store(awkward.Doc(`{"_id":[0]}`)), "1 documents break the _id rules"},
 		{"_id_", store(awkward.Doc(`{}`)), "1 documents break the _id rules"},
 		{"_id_", store([]byte("\x09\x00\x00\x00\x02")), "1 documents are not valid BSON"},
-		{"_id_", store(awkward.Doc(`{"_id":0,"u":"user9","tags":[0,0],"pad":""}`)), "1 entries are missing from index u"},
+		{"_id_", store(awkward.Doc(`{"_id":0,"u":"user9","tags":[0,0],"pad":""}`)),
+			"1 entries are missing from index u"},
 		{"_id_", store(awkward.Doc(`{"_id":0,"u":["0"],"tags":[0,0],"pad":"xxxx"}`)), "there are 5 documents"},
 		{"_id_", store(awkward.Doc(`{"_id":0,"u":[],"tags":[0,0],"pad":"xxxxx"}`)), "1 fields of index u hold arrays"},
 	} {
 		r := newRig(t, vfs.NewMem())
 		r.insert(t, "a", 0, 5, 0)
-		r.do(t, `{"createIndexes":"a","indexes":[{"key":{"u":1},"name":"u","unique":true},{"key":{"tags":1},"name":"tags"}]}`)
+		r.do(t, createTwoIndexes)
 		check(t, faults(r.store))
 
 		db, ix := r.store.Pebble(), r.store.Collections()[0].Index(c.index)
@@ -83,7 +84,8 @@ func TestVerifyFindsWrongEntries(t *testing.T) {
 		check(t, err)
 
 		reply := r.do(t, `{"validate":"a"}`)
-		if found := reply.Get("errors").String(); reply.Get("valid").Bool() || !strings.Contains(found, c.want) || strings.Contains(found, "user") {
+		found := reply.Get("errors").String()
+		if reply.Get("valid").Bool() || !strings.Contains(found, c.want) || strings.Contains(found, "user") {
 			t.Errorf("index %s: got %s, want %q and no stored value", c.index, found, c.want)
 		}
 	}

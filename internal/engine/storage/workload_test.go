@@ -35,12 +35,14 @@ func mixedSteps() []step {
 	flush := step{run: (*rig).flush}
 	return []step{
 		commandStep(insertion("a", 0, 40, 20)),
-		textStep(`{"createIndexes":"a","indexes":[{"key":{"u":1},"name":"u","unique":true},{"key":{"tags":1},"name":"tags"}]}`),
-		textStep(`{"update":"a","updates":[{"q":{"tags":1},"u":{"$push":{"tags":9}},"multi":true}],"writeConcern":{"j":true}}`),
+		textStep(createTwoIndexes),
+		textStep(`{"update":"a","updates":[{"q":{"tags":1},"u":{"$push":{"tags":9}},"multi":true}],
+			"writeConcern":{"j":true}}`),
 		flush,
 		textStep(`{"delete":"a","deletes":[{"q":{"tags":4},"limit":0}]}`),
 		flush,
-		textStep(`{"findAndModify":"a","query":{"_id":77},"update":{"u":"new"},"upsert":true,"writeConcern":{"w":"majority"}}`),
+		textStep(`{"findAndModify":"a","query":{"_id":77},"update":{"u":"new"},"upsert":true,
+			"writeConcern":{"w":"majority"}}`),
 		flush,
 		textStep(`{"aggregate":"a","pipeline":[{"$match":{"tags":2}},{"$out":"b"}],"cursor":{}}`),
 		flush,
@@ -109,7 +111,8 @@ func (w workload) expect(state string, least, most int64) error {
 	if slices.Contains(w.states[least:most+1], state) {
 		return nil
 	}
-	return fmt.Errorf("got the state after %d steps (%s), want that after %d to %d", slices.Index(w.states, state), state, least, most)
+	return fmt.Errorf("got the state after %d steps (%s), want that after %d to %d",
+		slices.Index(w.states, state), state, least, most)
 }
 
 func (w workload) expectRecovered(files vfs.FS, least, most int64) error {
