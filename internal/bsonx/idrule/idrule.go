@@ -46,7 +46,7 @@ func dollarField(d rawbson.Doc) []byte {
 		if rawbson.HasDollar(it.Name) {
 			return it.Name
 		}
-		if it.Type == rawbson.TypeDocument || it.Type == rawbson.TypeArray {
+		if it.IsContainer() {
 			if name := dollarField(it.Doc()); name != nil {
 				return name
 			}
@@ -148,4 +148,38 @@ func altered(to rawbson.Value) error {
 func Immutable(path string) error {
 	return mongoerr.New(mongoerr.ImmutableField,
 		"Performing an update on the path '%s' would modify the immutable field '_id'", path)
+}
+
+// Upsert returns replacement as an upsert inserts it. The id is the one that the
+// upsert's filter fixes, or missing.
+func Upsert(id rawbson.Value, replacement rawbson.Doc) (rawbson.Doc, error) {
+	own := replacement.Get(Field)
+	if own.Type == rawbson.TypeArray || own.Missing() && id.Type == rawbson.TypeArray {
+		return nil, BecameArray()
+	}
+	if id.Missing() {
+		return Normalize(replacement)
+	}
+	if own, _, err := find(replacement); err == nil && !own.Missing() && !sortkey.Equal(own, id) {
+		return nil, altered(own) // Here mongod sees the change before it judges the new id.
+	}
+	doc, err := Replace(id, replacement)
+	if err != nil {
+		return nil, err
+	}
+	return doc, Check(id)
+}
+
+// BecameArray returns the error for an upsert that builds an array as its id.
+func BecameArray() error {
+	return mongoerr.New(mongoerr.NotSingleValueField,
+		"After applying the update to the document, the (immutable) field '_id' was found to be an array or array "+
+			"descendant.")
+}
+
+// NotExact returns the error for an upsert of a replacement whose filter fixes
+// only the part of an id at path.
+func NotExact(path string) error {
+	return mongoerr.New(mongoerr.NotExactValueField,
+		"field at '_id' must be exactly specified, field at sub-path '%s'found", path)
 }

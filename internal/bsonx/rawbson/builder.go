@@ -35,7 +35,9 @@ func (b *Builder) AppendTo(dst []byte) {
 	if cap(dst) == 0 {
 		dst = make([]byte, 0, 64)
 	}
-	b.level, b.outer, b.opened = level{start: len(dst), next: -1}, b.outer[:0], true
+	b.level = level{start: len(dst), next: -1}
+	b.outer = b.outer[:0]
+	b.opened = true
 	dst = append(dst, 0, 0, 0, 0)
 	b.buf = dst
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"strings"
 )
 
 // MongoDB's limits on a stored document.
@@ -27,6 +28,9 @@ type Element struct {
 
 // HasDollar reports whether text starts like the name of an operator, or like "$path".
 func HasDollar[S string | []byte](text S) bool { return len(text) > 0 && text[0] == '$' }
+
+// IsDigits reports whether name is one or more decimal digits, like the name of an array's element.
+func IsDigits(name string) bool { return name != "" && strings.TrimLeft(name, "0123456789") == "" }
 
 // Clone returns a copy of d that owns its bytes.
 func (d Doc) Clone() Doc { return bytes.Clone(d) }
@@ -180,7 +184,7 @@ func regexSize(b []byte) int {
 func (d Doc) Depth() int {
 	deepest := 0
 	for it := d.Iter(); it.Next(); {
-		if it.Type == TypeDocument || it.Type == TypeArray {
+		if it.IsContainer() {
 			deepest = max(deepest, it.Doc().Depth())
 		}
 	}

@@ -47,7 +47,8 @@ func TestBuilder(t *testing.T) {
 		t.Errorf("built %s, want %s", b.Doc(), want)
 	}
 	first := b.Doc()
-	if b.Bool("next", true); !bytes.Equal(first, want) || b.Doc().String() != "{ next: true }" {
+	b.Bool("next", true)
+	if !bytes.Equal(first, want) || b.Doc().String() != "{ next: true }" {
 		t.Errorf("a second document made the first %s, and is %s", first, b.Doc())
 	}
 }
@@ -124,7 +125,8 @@ func FuzzValidate(f *testing.F) {
 			t.Fatalf("the driver refuses %s: %v", doc, err)
 		}
 		var b rawbson.Builder
-		if b.Elements(doc); !bytes.Equal(b.Doc(), doc) || b.Doc().String() != doc.String() || doc.DeeperThan(20) {
+		b.Elements(doc)
+		if !bytes.Equal(b.Doc(), doc) || b.Doc().String() != doc.String() || doc.DeeperThan(20) {
 			t.Fatalf("%s was rebuilt as %s", doc, b.Doc())
 		}
 	})

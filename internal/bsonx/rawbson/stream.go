@@ -39,7 +39,8 @@ func (m *mappedStream) Next() (Doc, error) {
 		if doc == nil || err != nil {
 			return nil, err
 		}
-		if doc, err = m.f(doc); doc != nil || err != nil {
+		doc, err = m.f(doc)
+		if doc != nil || err != nil {
 			return doc, err
 		}
 	}

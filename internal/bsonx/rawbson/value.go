@@ -12,6 +12,8 @@ import (
 	"math"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/objectid"
 )
 
 // Type is a BSON type tag.
@@ -87,6 +89,9 @@ func (v Value) IsNumber() bool {
 
 // IsText reports whether v is a string or a symbol, which MongoDB compares as one type.
 func (v Value) IsText() bool { return v.Type == TypeString || v.Type == TypeSymbol }
+
+// IsContainer reports whether v is a document or an array.
+func (v Value) IsContainer() bool { return v.Type == TypeDocument || v.Type == TypeArray }
 
 // OrNull returns v, or null if it is missing.
 func (v Value) OrNull() Value {
@@ -267,4 +272,20 @@ func ArrayOf(values ...Value) Value {
 		b.Value("", v)
 	}
 	return Array(b.Doc())
+}
+
+// AsMillis returns the time of a date, a timestamp or an ObjectId, in milliseconds since 1970.
+func (v Value) AsMillis() (millis int64, ok bool) {
+	switch v.Type {
+	case TypeDate:
+		return v.Int64(), true
+	case TypeTimestamp:
+		seconds, _ := v.Timestamp()
+		return int64(seconds) * 1000, true
+	case TypeObjectID:
+		// The seconds are unsigned, as the ObjectId specification has them.
+		// mongod reads them as signed, and dates an id from after 2038 before 1970.
+		return objectid.ID(v.ObjectID()).Time().UnixMilli(), true
+	}
+	return 0, false
 }

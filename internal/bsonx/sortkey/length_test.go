@@ -11,7 +11,8 @@ import (
 func TestLenFindsTheEndOfEveryKey(t *testing.T) {
 	for _, plain := range awkward.Values() {
 		for _, v := range []rawbson.Value{plain, rawbson.ArrayOf(plain, rawbson.Document(rawbson.Field("a", plain)))} {
-			for descending, key := range map[bool][]byte{false: sortkey.Append(nil, v), true: sortkey.AppendDescending(nil, v)} {
+			keys := map[bool][]byte{false: sortkey.Append(nil, v), true: sortkey.AppendDescending(nil, v)}
+			for descending, key := range keys {
 				if got := sortkey.Len(sortkey.Append(key, v), descending); got != len(key) {
 					t.Errorf("%s, descending %t: got %d, want %d", v, descending, got, len(key))
 				}

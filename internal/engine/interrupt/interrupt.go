@@ -34,7 +34,8 @@ func (c *Checker) Check() error {
 	if c == nil {
 		return nil
 	}
-	if c.calls++; c.calls%stride != 0 {
+	c.calls++
+	if c.calls%stride != 0 {
 		return nil
 	}
 	return c.CheckNow()
@@ -66,14 +67,24 @@ func (c *Checker) CheckNow() error {
 // Sort is slices.SortFunc for a list that may be long. If the command is interrupted, it soon
 // returns the error and leaves the items in any order.
 func Sort[T any](c *Checker, items []T, compare func(a, b T) int) (err error) {
-	slices.SortFunc(items, func(a, b T) int {
-		if err != nil {
+	slices.SortFunc(items, checked(c, compare, &err))
+	return err
+}
+
+// SortStable is like [Sort], and keeps equal items in their order.
+func SortStable[T any](c *Checker, items []T, compare func(a, b T) int) (err error) {
+	slices.SortStableFunc(items, checked(c, compare, &err))
+	return err
+}
+
+func checked[T any](c *Checker, compare func(a, b T) int, err *error) func(a, b T) int {
+	return func(a, b T) int {
+		if *err != nil {
 			return 0 // Items that are all equal take linear time.
 		}
-		err = c.Check()
+		*err = c.Check()
 		return compare(a, b)
-	})
-	return err
+	}
 }
 
 // Send blocks until ch takes a value or the command is interrupted.
@@ -96,3 +107,16 @@ func (c *Checker) Send(ch chan<- struct{}) error {
 	}
 	return c.CheckNow()
 }
+
+// Hold records that one stream of c's command now keeps size bytes between two
+// documents. The stream owns share, which starts at zero, and holds zero bytes
+// once it is closed. The sum is what the command's cursor costs while it is idle.
+func (c *Checker) Hold(share *int, size int) {
+	if c != nil {
+		c.held += size - *share
+	}
+	*share = size
+}
+
+// Held returns the sum of what [Checker.Hold] has recorded.
+func (c *Checker) Held() int { return c.held }

@@ -54,11 +54,14 @@ func TestCheckNoticesAWrongReply(t *testing.T) {
 func TestMergeComparesKeysAsValues(t *testing.T) {
 	const stored = `{"_id":1,"k":1},{"_id":2,"k":"a"},{"_id":3,"k":null}`
 	err := Check(dozentest.New(t).Client(), Case{Steps: []Step{
-		{Run: []byte(`{"createIndexes":"c","indexes":[{"key":{"k":1},"name":"k","unique":true}]}`), Want: []byte(`{"ok":1}`)},
+		{Run: []byte(`{"createIndexes":"c","indexes":[{"key":{"k":1},"name":"k","unique":true}]}`),
+			Want: []byte(`{"ok":1}`)},
 		{Run: []byte(`{"insert":"c","documents":[` + stored + `]}`), Want: []byte(`{"ok":1,"n":3}`)},
 		{Run: []byte(`{"aggregate":1,"cursor":{},"pipeline":[
-			{"$documents":{"$literal":[{"k":{"$gt":0}},{"k":{"$regularExpression":{"pattern":"a","options":""}}},{"k":{"$undefined":true}}]}},
-			{"$merge":{"into":"c","on":"k","whenMatched":"replace","whenNotMatched":"discard"}}]}`), Want: []byte(`{"ok":1,"unordered":[]}`)},
+			{"$documents":{"$literal":[{"k":{"$gt":0}},
+				{"k":{"$regularExpression":{"pattern":"a","options":""}}},{"k":{"$undefined":true}}]}},
+			{"$merge":{"into":"c","on":"k","whenMatched":"replace","whenNotMatched":"discard"}}]}`),
+			Want: []byte(`{"ok":1,"unordered":[]}`)},
 		{Run: []byte(`{"find":"c","sort":{"_id":1}}`), Want: []byte(`{"ok":1,"ordered":[` + stored + `]}`)},
 	}})
 	if err != nil {

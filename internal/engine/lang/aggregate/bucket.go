@@ -9,6 +9,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/project"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 // A bucketOf is the expression that finds a document's $bucket.
@@ -20,7 +21,8 @@ type bucketOf struct {
 
 func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(mongoerr.BucketNotObject, "Argument to $bucket stage must be an object, but found type: %s.", spec.Type)
+		return nil, mongoerr.New(mongoerr.BucketNotObject,
+			"Argument to $bucket stage must be an object, but found type: %s.", spec.Type)
 	}
 	b := new(bucketOf)
 	for name, v := range spec.Doc().All() {
@@ -29,10 +31,12 @@ func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 		}
 	}
 	if b.groupBy == nil || b.boundaries == nil {
-		return nil, mongoerr.New(mongoerr.BucketMissingArgument, "$bucket requires 'groupBy' and 'boundaries' to be specified.")
+		return nil, mongoerr.New(mongoerr.BucketMissingArgument,
+			"$bucket requires 'groupBy' and 'boundaries' to be specified.")
 	}
 	if _, inside := b.find(b.fallback); inside && !b.fallback.Missing() {
-		return nil, mongoerr.New(mongoerr.BucketDefaultInRange, "The $bucket 'default' field must be less than the lowest boundary or greater than or equal to the highest boundary.")
+		return nil, mongoerr.New(mongoerr.BucketDefaultInRange, "The $bucket 'default' field must be less than the "+
+			"lowest boundary or greater than or equal to the highest boundary.")
 	}
 	output := spec.Doc().Get("output")
 	outputs, err := compileOutputs(output.Doc(), output.Missing(), o.Scope)
@@ -46,16 +50,19 @@ func (b *bucketOf) setOption(name string, v rawbson.Value, scope *expr.Scope) (e
 	switch name {
 	case "groupBy":
 		if !isComputed(v) {
-			return mongoerr.New(mongoerr.BucketGroupByNotExpression, "The $bucket 'groupBy' field must be defined as a $-prefixed path or an expression, but found: %s.", v)
+			return mongoerr.New(mongoerr.BucketGroupByNotExpression,
+				"The $bucket 'groupBy' field must be defined as a $-prefixed path or an expression, but found: %s.", v)
 		}
 		b.groupBy, err = expr.Compile(v, scope)
 	case "boundaries":
 		b.boundaries, err = compileBoundaries(v, scope)
 	case "default":
-		b.fallback, err = constantOf(v, scope, mongoerr.BucketDefaultNotConstant, "The $bucket 'default' field must be a constant expression, but found: %s.")
+		b.fallback, err = constantOf(v, scope, mongoerr.BucketDefaultNotConstant,
+			"The $bucket 'default' field must be a constant expression, but found: %s.")
 	case "output":
 		if v.Type != rawbson.TypeDocument {
-			return mongoerr.New(mongoerr.BucketOutputNotObject, "The $bucket 'output' field must be an object, but found type: %s.", v.Type)
+			return mongoerr.New(mongoerr.BucketOutputNotObject,
+				"The $bucket 'output' field must be an object, but found type: %s.", v.Type)
 		}
 	default:
 		return mongoerr.New(mongoerr.BucketUnknownArgument, "Unrecognized option to $bucket: %s.", name)
@@ -75,28 +82,33 @@ func constantOf(spec rawbson.Value, scope *expr.Scope, code mongoerr.Code, forma
 
 func compileBoundaries(spec rawbson.Value, scope *expr.Scope) ([]rawbson.Value, error) {
 	if spec.Type != rawbson.TypeArray {
-		return nil, mongoerr.New(mongoerr.BucketBoundariesNotArray, "The $bucket 'boundaries' field must be an array, but found type: %s.", spec.Type)
+		return nil, mongoerr.New(mongoerr.BucketBoundariesNotArray,
+			"The $bucket 'boundaries' field must be an array, but found type: %s.", spec.Type)
 	}
 	all := spec.Doc().Values()
 	size := 0
 	for i, spec := range all {
 		var err error
-		all[i], err = constantOf(spec, scope, mongoerr.BucketBoundaryNotConstant, "The $bucket 'boundaries' field must be an array of constant values, but found value: %s.")
+		all[i], err = constantOf(spec, scope, mongoerr.BucketBoundaryNotConstant,
+			"The $bucket 'boundaries' field must be an array of constant values, but found value: %s.")
 		size += len(all[i].Data)
 		if err := cmp.Or(err, project.CheckSize(size)); err != nil {
 			return nil, err
 		}
 	}
 	if len(all) < 2 {
-		return nil, mongoerr.New(mongoerr.BucketTooFewBoundaries, "The $bucket 'boundaries' field must have at least 2 values, but found %d value(s).", len(all))
+		return nil, mongoerr.New(mongoerr.BucketTooFewBoundaries,
+			"The $bucket 'boundaries' field must have at least 2 values, but found %d value(s).", len(all))
 	}
 	for i, upper := range all[1:] {
 		switch lower := all[i]; {
 		case sortkey.ClassOf(lower.Type) != sortkey.ClassOf(upper.Type):
-			return nil, mongoerr.New(mongoerr.BucketBoundariesMixTypes, "All values in the the 'boundaries' option to $bucket must have the same type. Found conflicting types %s and %s.",
+			return nil, mongoerr.New(mongoerr.BucketBoundariesMixTypes, "All values in the the 'boundaries' option "+
+				"to $bucket must have the same type. Found conflicting types %s and %s.",
 				lower.Type, upper.Type)
 		case sortkey.Compare(lower, upper) >= 0:
-			return nil, mongoerr.New(mongoerr.BucketBoundariesUnsorted, "The 'boundaries' option to $bucket must be sorted, but elements %d and %d are not in ascending order (%s is not less than %s).",
+			return nil, mongoerr.New(mongoerr.BucketBoundariesUnsorted, "The 'boundaries' option to $bucket must be "+
+				"sorted, but elements %d and %d are not in ascending order (%s is not less than %s).",
 				i, i+1, expr.Describe(lower), expr.Describe(upper))
 		}
 	}
@@ -121,7 +133,144 @@ func (b *bucketOf) Eval(root rawbson.Doc) (rawbson.Value, error) {
 		return b.boundaries[i], nil
 	}
 	if b.fallback.Missing() {
-		err = mongoerr.New(mongoerr.BucketValueOutOfRange, "$switch could not find a matching branch for an input, and no default was specified.")
+		err = mongoerr.New(mongoerr.BucketValueOutOfRange,
+			"$switch could not find a matching branch for an input, and no default was specified.")
 	}
 	return b.fallback, err
+}
+
+// A bucketAuto is $bucketAuto.
+type bucketAuto struct {
+	key     groupKey
+	buckets int64
+	outputs outputs
+	options Options
+}
+
+func compileBucketAuto(spec rawbson.Value, o Options) (*bucketAuto, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(mongoerr.BucketAutoNotObject,
+			"The argument to $bucketAuto must be an object, but found type: %s", spec.Type)
+	}
+	b := &bucketAuto{options: o}
+	for name, v := range spec.Doc().All() {
+		if err := b.setOption(string(name), v); err != nil {
+			return nil, err
+		}
+	}
+	if b.key.parts == nil || b.buckets == 0 {
+		return nil, mongoerr.New(mongoerr.BucketAutoMissingArgument,
+			"$bucketAuto requires 'groupBy' and 'buckets' to be specified")
+	}
+	output := spec.Doc().Get("output").Doc()
+	var err error
+	b.outputs, err = compileOutputs(output, output.IsEmpty(), o.Scope)
+	return b, err
+}
+
+func (b *bucketAuto) setOption(name string, v rawbson.Value) error {
+	switch name {
+	case "groupBy":
+		if !isComputed(v) {
+			return mongoerr.New(mongoerr.BucketAutoGroupByNotExpression, "The $bucketAuto 'groupBy' field must be "+
+				"defined as a $-prefixed path or an expression object, but found: %s", v)
+		}
+		groupBy, err := expr.Compile(v, b.options.Scope)
+		b.key = keyOf(groupBy)
+		return err
+	case "buckets":
+		return b.setBuckets(v)
+	case "output":
+		if v.Type != rawbson.TypeDocument {
+			return mongoerr.New(mongoerr.BucketAutoOutputNotObject,
+				"The $bucketAuto 'output' field must be an object, but found type: %s", v.Type)
+		}
+		return nil
+	case "granularity":
+		if v.Type != rawbson.TypeString {
+			return mongoerr.New(mongoerr.BucketAutoGranularityNotString,
+				"The $bucketAuto 'granularity' field must be a string, but found type: %s", v.Type)
+		}
+		return mongoerr.Unsupported("the granularity option of $bucketAuto")
+	}
+	return mongoerr.New(mongoerr.BucketAutoUnknownArgument, "Unrecognized option to $bucketAuto: %s", name)
+}
+
+func (b *bucketAuto) setBuckets(v rawbson.Value) error {
+	n, exact := v.AsInt64()
+	switch {
+	case !v.IsNumber():
+		return mongoerr.New(mongoerr.BucketAutoCountNotNumber,
+			"The $bucketAuto 'buckets' field must be a numeric value, but found type: %s", v.Type)
+	case !exact || n != int64(int32(n)):
+		return mongoerr.New(mongoerr.BucketAutoCountNotInt32,
+			"The $bucketAuto 'buckets' field must be representable as a 32-bit integer, but found %s", expr.Describe(v))
+	case n <= 0:
+		return mongoerr.New(mongoerr.BucketAutoCountNotPositive,
+			"The $bucketAuto 'buckets' field must be greater than 0, but found: %d", n)
+	}
+	b.buckets = n
+	return nil
+}
+
+func (b *bucketAuto) open(_ Database, in rawbson.Stream) rawbson.Stream {
+	return lazyStream(in, func() (rawbson.Stream, error) {
+		docs := &sortedDocs{sorter: b.options.newSorter(0), check: b.options.Scope.Checker()}
+		var total int64
+		err := rawbson.ForEach(in, func(doc rawbson.Doc) error {
+			total++
+			key, err := b.key.eval(doc)
+			if err != nil {
+				return err
+			}
+			return docs.add(key, b.key.id(), doc)
+		})
+		if err == nil {
+			err = docs.advance()
+		}
+		if err != nil {
+			return nil, cmp.Or(query.SortError(err, b.options.spillAt()), docs.sorter.Close())
+		}
+		return b.options.holding(docs.sorter.Memory(), b.divide(docs, total)), nil
+	})
+}
+
+// divide gives each bucket an even share of docs, and then those that tie with
+// its last. The last bucket takes all that are left.
+func (b *bucketAuto) divide(docs *sortedDocs, total int64) rawbson.Stream {
+	share, left := max(1, (2*total+b.buckets)/(2*b.buckets)), b.buckets
+	var out rawbson.Builder
+	return funcStream{close: docs.sorter.Close, next: func() (rawbson.Doc, error) {
+		if !docs.more {
+			return nil, nil
+		}
+		left--
+		if left == 0 {
+			share = total
+		}
+		g, err := b.fill(docs, share)
+		if err != nil {
+			return nil, err
+		}
+		return b.outputs.result(&out, g)
+	}}
+}
+
+func (b *bucketAuto) fill(docs *sortedDocs, share int64) (*group, error) {
+	var id rawbson.Builder
+	id.Value("min", docs.value)
+	g, err := b.outputs.newGroup(rawbson.Value{})
+	if err != nil {
+		return nil, err
+	}
+	for taken := int64(0); docs.more && taken < share; {
+		n, err := docs.addTies(g)
+		if err != nil {
+			return nil, err
+		}
+		taken += n
+	}
+	id.Value("max", docs.value) // the next bucket's least, or else the greatest of all
+	g.id = rawbson.Document(id.Doc())
+	return g, nil
 }

@@ -21,7 +21,8 @@ type facets struct {
 
 func compileFacet(spec rawbson.Value, o Options) (*facets, error) {
 	if spec.Type != rawbson.TypeDocument || spec.Doc().IsEmpty() {
-		return nil, mongoerr.New(mongoerr.FacetNotObject, "the $facet specification must be a non-empty object, but found: $facet: %s", spec)
+		return nil, mongoerr.New(mongoerr.FacetNotObject,
+			"the $facet specification must be a non-empty object, but found: $facet: %s", spec)
 	}
 	if spec.Doc().Len() > maxStages {
 		return nil, mongoerr.New(mongoerr.PipelineTooLong, "a $facet may have no more than %d pipelines", maxStages)
@@ -37,7 +38,8 @@ func compileFacet(spec rawbson.Value, o Options) (*facets, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.names, f.pipelines = append(f.names, string(name)), append(f.pipelines, fuse(p.operators))
+		f.names = append(f.names, string(name))
+		f.pipelines = append(f.pipelines, fuse(p.operators))
 	}
 	return f, nil
 }
@@ -47,22 +49,25 @@ func facetStages(name string, pipeline rawbson.Value) ([]rawbson.Doc, error) {
 		return nil, err
 	}
 	if pipeline.Type != rawbson.TypeArray {
-		return nil, mongoerr.New(mongoerr.FacetPipelineNotArray, "arguments to $facet must be arrays, %s is type %s", name, pipeline.Type)
+		return nil, mongoerr.New(mongoerr.FacetPipelineNotArray,
+			"arguments to $facet must be arrays, %s is type %s", name, pipeline.Type)
 	}
 	for index, stage := range pipeline.Doc().All() {
 		if stage.Type != rawbson.TypeDocument {
-			return nil, mongoerr.New(mongoerr.FacetStageNotObject, "elements of arrays in $facet spec must be non-empty objects, %s argument contained an element of type %s: %s: %s",
+			return nil, mongoerr.New(mongoerr.FacetStageNotObject, "elements of arrays in $facet spec must be "+
+				"non-empty objects, %s argument contained an element of type %s: %s: %s",
 				name, stage.Type, index, stage)
 		}
 		if inner := nameOf(stage.Doc()); isSource(inner) || isSink(inner) || inner == "$facet" {
-			return nil, mongoerr.New(mongoerr.FacetStageNotAllowed, "%s is not allowed to be used within a $facet stage", inner)
+			return nil, mongoerr.New(mongoerr.FacetStageNotAllowed,
+				"%s is not allowed to be used within a $facet stage", inner)
 		}
 	}
 	return splitStages(pipeline.Doc())
 }
 
 func (f *facets) open(db Database, in rawbson.Stream) rawbson.Stream {
-	return later(in, func() (rawbson.Stream, error) {
+	return lazyStream(in, func() (rawbson.Stream, error) {
 		t := &tee{results: make([]rawbson.Builder, len(f.pipelines)), options: f.options}
 		if err := t.run(db, in, f.pipelines); err != nil {
 			return nil, err
@@ -102,7 +107,8 @@ func (t *tee) run(db Database, in rawbson.Stream, pipelines [][]operator) error 
 			return t.err
 		}
 		var err error
-		if t.current, err = in.Next(); err != nil {
+		t.current, err = in.Next()
+		if err != nil {
 			return err
 		}
 	}
@@ -113,7 +119,7 @@ var errAbandoned = errors.New("another part of the $facet failed")
 // branch returns the coroutine that runs one pipeline into result.
 func (t *tee) branch(db Database, operators []operator, result *rawbson.Builder) iter.Seq[struct{}] {
 	return func(pause func(struct{}) bool) {
-		in := generated{close: closeNothing, next: func() (rawbson.Doc, error) {
+		in := funcStream{close: closeNothing, next: func() (rawbson.Doc, error) {
 			if !pause(struct{}{}) {
 				return nil, errAbandoned
 			}
@@ -121,8 +127,11 @@ func (t *tee) branch(db Database, operators []operator, result *rawbson.Builder)
 		}}
 		result.ResetArray()
 		err := rawbson.ForEach(t.options.openAll(operators, db, in), func(doc rawbson.Doc) error {
-			if t.size += len(doc); t.size > t.options.memory() {
-				return mongoerr.New(mongoerr.ExceededMemoryLimit, "document constructed by $facet is %d bytes, which exceeds the limit of %d bytes", t.size, t.options.memory())
+			t.size += len(doc)
+			if t.size > t.options.memory() {
+				return mongoerr.New(mongoerr.ExceededMemoryLimit,
+					"document constructed by $facet is %d bytes, which exceeds the limit of %d bytes",
+					t.size, t.options.memory())
 			}
 			result.Document("", doc)
 			return nil

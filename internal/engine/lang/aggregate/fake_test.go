@@ -37,11 +37,12 @@ func (db *fakeDatabase) Scan(collection string, s Scan) (rawbson.Stream, error) 
 	db.open++
 	docs := rawbson.StreamOf(db.collections[collection]...)
 	var buffer rawbson.Doc // reused, as a real scan's is
-	var out rawbson.Stream = generated{
+	var out rawbson.Stream = funcStream{
 		close: sync.OnceValue(func() error { db.open--; return nil }),
 		next: func() (rawbson.Doc, error) {
 			doc, err := docs.Next()
-			if clear(buffer); doc == nil {
+			clear(buffer)
+			if doc == nil {
 				return nil, err
 			}
 			buffer = append(buffer[:0], doc...)

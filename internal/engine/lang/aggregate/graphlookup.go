@@ -24,10 +24,12 @@ type graphLookup struct {
 
 func compileGraphLookup(spec rawbson.Value, o Options) (*graphLookup, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(mongoerr.FailedToParse, "the $graphLookup stage specification must be an object, but found %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"the $graphLookup stage specification must be an object, but found %s", spec.Type)
 	}
 	if spec.Doc().Get("from").Missing() {
-		return nil, mongoerr.New(mongoerr.FailedToParse, "missing 'from' option to $graphLookup stage specification: %s", spec)
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"missing 'from' option to $graphLookup stage specification: %s", spec)
 	}
 	g := &graphLookup{maxDepth: math.MaxInt64, restriction: rawbson.Empty(), options: o}
 	for name, v := range spec.Doc().All() {
@@ -36,7 +38,8 @@ func compileGraphLookup(spec rawbson.Value, o Options) (*graphLookup, error) {
 		}
 	}
 	if g.as == nil || g.startWith == nil || g.connectFrom == "" || g.connectTo == "" {
-		return nil, mongoerr.New(mongoerr.GraphLookupMissingArgument, "$graphLookup requires 'from', 'as', 'startWith', 'connectFromField', and 'connectToField' to be specified.")
+		return nil, mongoerr.New(mongoerr.GraphLookupMissingArgument, "$graphLookup requires 'from', 'as', "+
+			"'startWith', 'connectFromField', and 'connectToField' to be specified.")
 	}
 	return g, nil
 }
@@ -51,7 +54,8 @@ func (g *graphLookup) setOption(name string, v rawbson.Value) (err error) {
 		err = g.setMaxDepth(v)
 	case "restrictSearchWithMatch":
 		if v.Type != rawbson.TypeDocument {
-			return mongoerr.New(mongoerr.GraphLookupFilterNotObject, "restrictSearchWithMatch must be an object, found %s", v.Type)
+			return mongoerr.New(mongoerr.GraphLookupFilterNotObject,
+				"restrictSearchWithMatch must be an object, found %s", v.Type)
 		}
 		g.restriction = v.Doc()
 		_, err = query.CompileFilter(g.restriction, g.options.Scope)
@@ -80,7 +84,8 @@ func (g *graphLookup) setMaxDepth(v rawbson.Value) error {
 
 func (g *graphLookup) setPath(name string, v rawbson.Value) error {
 	if v.Type != rawbson.TypeString {
-		return mongoerr.New(mongoerr.GraphLookupArgumentNotString, "expected string as argument for %s, found: %s", name, v.Type)
+		return mongoerr.New(mongoerr.GraphLookupArgumentNotString,
+			"expected string as argument for %s, found: %s", name, v.Type)
 	}
 	path, err := expr.SplitPath(v.Text())
 	switch name {
@@ -151,7 +156,8 @@ func (s *search) step(db Database) error {
 	// matches, and null does not join a missing field.
 	connected := condition(s.connectTo, "$in", rawbson.ArrayOf(s.frontier...))
 	present := condition(s.connectTo, "$exists", rawbson.Bool(true))
-	conditions := rawbson.ArrayOf(rawbson.Document(connected), rawbson.Document(present), rawbson.Document(s.restriction))
+	conditions := rawbson.ArrayOf(rawbson.Document(connected), rawbson.Document(present),
+		rawbson.Document(s.restriction))
 	s.frontier = nil
 	filter, err := query.CompileFilter(rawbson.Field("$and", conditions), s.options.Scope)
 	if err := cmp.Or(err, s.options.Scope.Checker().Check()); err != nil {
@@ -170,7 +176,8 @@ func (s *search) visit(doc rawbson.Doc) (err error) {
 	}
 	s.follow(doc, s.connectFrom)
 	if s.depthField != nil {
-		if doc, err = withField(&s.scratch, doc, s.depthField, rawbson.Int64(s.depth)); err != nil {
+		doc, err = withField(&s.scratch, doc, s.depthField, rawbson.Int64(s.depth))
+		if err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,8 @@ package aggregate
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -37,7 +39,8 @@ func compileGroup(spec rawbson.Value, o Options) (operator, error) {
 	if g.key.parts == nil {
 		return nil, mongoerr.New(mongoerr.GroupMissingID, "a group specification must include an _id")
 	}
-	if id, ok := expr.Constant(g.key.parts[0]); ok && g.key.names == nil && len(g.outputs) == 1 && g.outputs[0].counts {
+	id, isConstant := expr.Constant(g.key.parts[0])
+	if isConstant && g.key.names == nil && len(g.outputs) == 1 && g.outputs[0].counts {
 		return &count{rawbson.Field("_id", id.OrNull()), g.outputs[0].name}, nil
 	}
 	return g, nil
@@ -68,7 +71,8 @@ func compileGroupKey(spec rawbson.Value, scope *expr.Scope) (groupKey, error) {
 		if err != nil {
 			return k, err
 		}
-		k.names, k.parts = append(k.names, string(name)), append(k.parts, part)
+		k.names = append(k.names, string(name))
+		k.parts = append(k.parts, part)
 	}
 	return k, nil
 }
@@ -84,7 +88,8 @@ func (k *groupKey) eval(doc rawbson.Doc) ([]byte, error) {
 		if len(k.parts) == 1 { // As on mongod, even when that one is a field of a document.
 			v = v.OrNull()
 		}
-		k.values, k.bytes = append(k.values, v), sortkey.Append(k.bytes, v)
+		k.values = append(k.values, v)
+		k.bytes = sortkey.Append(k.bytes, v)
 	}
 	return k.bytes, nil
 }
@@ -118,7 +123,8 @@ func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
 	case spec.Type == rawbson.TypeString:
 		return nil, mongoerr.New(mongoerr.SortByCountStringNotPath, notComputed)
 	default:
-		return nil, mongoerr.New(mongoerr.SortByCountWrongType, "the sortByCount field must be specified as a string or as an object")
+		return nil, mongoerr.New(mongoerr.SortByCountWrongType,
+			"the sortByCount field must be specified as a string or as an object")
 	}
 	key, err := expr.Compile(spec, o.Scope)
 	if err != nil {
@@ -129,4 +135,161 @@ func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
 		return nil, err
 	}
 	return sortedGroups(&grouping{keyOf(key), counted, o}, "count", -1)
+}
+
+// outputs are the accumulated fields of a group or a bucket.
+type outputs []output
+
+type output struct {
+	name   string
+	start  func() expr.Accumulator
+	counts bool // it is the number of documents
+}
+
+func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) error {
+	switch {
+	case name == "_id":
+		return mongoerr.New(mongoerr.GroupRepeatedID, "a group's _id may only be specified once")
+	case !expr.IsOperator(spec):
+		return mongoerr.New(mongoerr.GroupFieldNotAccumulator, "The field '%s' must be an accumulator object", name)
+	case strings.Contains(name, "."):
+		return mongoerr.New(mongoerr.GroupFieldHasDot, "The field name '%s' cannot contain '.'", name)
+	case rawbson.HasDollar(name):
+		return mongoerr.New(mongoerr.GroupFieldHasDollar, "The field name '%s' cannot be an operator name", name)
+	case spec.Doc().Len() != 1:
+		return mongoerr.New(mongoerr.GroupFieldNotOneAccumulator,
+			"The field '%s' must specify one accumulator: %s: %s", name, name, spec)
+	case name == "":
+		return expr.CheckFieldName(name)
+	case slices.ContainsFunc(*all, func(o output) bool { return o.name == name }):
+		return mongoerr.New(mongoerr.RepeatedFieldName, "duplicate field name specified in a group: %s", name)
+	}
+	operator, arg := string(spec.Doc().First().Name), spec.Doc().First().Value
+	start, err := expr.CompileAccumulator(operator, arg, scope, compileSortKey)
+	counts := operator == "$count" || operator == "$sum" && arg.Identical(rawbson.Int32(1))
+	*all = append(*all, output{name, start, counts})
+	return cmp.Or(err, scope.Checker().Check())
+}
+
+func compileSortKey(spec rawbson.Doc) (expr.SortKey, error) {
+	by, err := query.CompileSort(spec)
+	if err != nil {
+		return nil, err
+	}
+	by.NamesOnly = true // On mongod, $top and its kin differ from $sort in this.
+	return by.AppendKey, nil
+}
+
+// compileOutputs compiles the output option of $bucket or $bucketAuto, or else counts.
+func compileOutputs(spec rawbson.Doc, justCount bool, scope *expr.Scope) (all outputs, err error) {
+	if justCount {
+		return countOutput(scope)
+	}
+	for name, v := range spec.All() {
+		if err := all.add(string(name), v, scope); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// countOutput returns the outputs {count: {$sum: 1}}.
+func countOutput(scope *expr.Scope) (all outputs, err error) {
+	err = all.add("count", rawbson.Document(rawbson.Field("$sum", rawbson.Int32(1))), scope)
+	return all, err
+}
+
+// A group is the state of one result.
+type group struct {
+	id           rawbson.Value
+	accumulators []expr.Accumulator
+	size         int // of the accumulators
+}
+
+func (all outputs) newGroup(id rawbson.Value) (*group, error) {
+	g := &group{id: id.Clone(), accumulators: make([]expr.Accumulator, len(all))}
+	for i, o := range all {
+		g.accumulators[i] = o.start()
+		if err := g.accumulators[i].Start(g.id); err != nil {
+			return nil, err
+		}
+	}
+	return g, nil
+}
+
+func (g *group) add(doc rawbson.Doc) error {
+	g.size = 0
+	for _, a := range g.accumulators {
+		if err := a.Add(doc); err != nil {
+			return err
+		}
+		// A group cannot be split, so spilling would not help.
+		g.size += a.Size()
+		if g.size > 2*project.MaxSize {
+			return mongoerr.New(mongoerr.ExceededMemoryLimit,
+				"one group would hold more than %d bytes", 2*project.MaxSize)
+		}
+	}
+	return nil
+}
+
+// result builds g's document in b.
+func (all outputs) result(b *rawbson.Builder, g *group) (rawbson.Doc, error) {
+	b.Reset()
+	b.Value("_id", g.id)
+	for i, a := range g.accumulators {
+		v, err := a.Result()
+		if err != nil {
+			return nil, err
+		}
+		b.Value(all[i].name, v)
+	}
+	return project.CheckLimits(b.Doc())
+}
+
+// A count is $count, or a $group that does no more than that.
+type count struct {
+	prefix rawbson.Doc // the fields before the number
+	name   string
+}
+
+func compileCount(spec rawbson.Value) (*count, error) {
+	if spec.Type != rawbson.TypeString {
+		return nil, mongoerr.New(mongoerr.CountFieldNotString, "the count field must be a non-empty string")
+	}
+	switch name := spec.Text(); {
+	case name == "":
+		return nil, mongoerr.New(mongoerr.CountFieldEmpty, "the count field must be a non-empty string")
+	case rawbson.HasDollar(name):
+		return nil, mongoerr.New(mongoerr.CountFieldHasDollar, "the count field cannot be a $-prefixed path")
+	case strings.Contains(name, "\x00"):
+		return nil, mongoerr.New(mongoerr.CountFieldHasNUL, "the count field cannot contain a null byte")
+	case strings.Contains(name, "."):
+		return nil, mongoerr.New(mongoerr.CountFieldHasDot, "the count field cannot contain '.'")
+	case name == "_id":
+		return nil, mongoerr.New(mongoerr.CountFieldIsID, "the count field cannot be '_id'")
+	default:
+		return &count{name: name}, nil
+	}
+}
+
+func (c *count) open(_ Database, in rawbson.Stream) rawbson.Stream {
+	return lazyStream(in, func() (rawbson.Stream, error) {
+		var n int64
+		err := rawbson.ForEach(in, func(rawbson.Doc) error {
+			n++
+			return nil
+		})
+		return c.result(n), err
+	})
+}
+
+func (c *count) result(n int64) rawbson.Stream {
+	if n == 0 {
+		return rawbson.StreamOf()
+	}
+	var b rawbson.Builder
+	b.Elements(c.prefix)
+	b.Int(c.name, n)
+	return rawbson.StreamOf(b.Doc())
 }

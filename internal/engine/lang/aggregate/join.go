@@ -33,13 +33,12 @@ type joiner struct {
 func newJoiner(l *lookup, db Database) *joiner {
 	j := &joiner{lookup: l, holder: holder{check: l.options.Scope.Checker()}, db: db}
 	// An array index in foreignField has matching rules that hashing does not follow.
-	if l.foreignField == "" || len(l.stages) > 0 || slices.ContainsFunc(strings.Split(l.foreignField, "."), isIndex) {
+	hasIndex := slices.ContainsFunc(strings.Split(l.foreignField, "."), rawbson.IsDigits)
+	if l.foreignField == "" || len(l.stages) > 0 || hasIndex {
 		j.hashAt = -1
 	}
 	return j
 }
-
-func isIndex(name string) bool { return strings.Trim(name, "0123456789") == "" }
 
 // join returns the foreign documents for doc, which must outlive the stream.
 func (j *joiner) join(doc rawbson.Doc) (rawbson.Stream, error) {
@@ -66,7 +65,9 @@ func (j *joiner) collect(array *rawbson.Builder, doc rawbson.Doc) error {
 	array.ResetArray()
 	return rawbson.ForEach(joined, func(foreign rawbson.Doc) error {
 		if array.Size()+len(foreign) > j.options.memory() {
-			return mongoerr.New(mongoerr.LookupTooLarge, "Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes", j.from, j.options.memory())
+			return mongoerr.New(mongoerr.LookupTooLarge,
+				"Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes",
+				j.from, j.options.memory())
 		}
 		array.Document("", foreign)
 		return nil
@@ -79,14 +80,16 @@ func matchesSpecially(v rawbson.Value) bool { return v.Nullish() || v.Type == ra
 func (j *joiner) considerHashing() (err error) {
 	switch j.hashAt {
 	case 0:
-		if j.hashAt = 1; j.db.Indexed(j.from, j.foreignField) {
+		j.hashAt = 1
+		if j.db.Indexed(j.from, j.foreignField) {
 			var n int64
 			n, err = j.db.Count(j.from)
 			j.hashAt = max(cheapQueries, n/docsPerQuery)
 		}
 	case j.queries:
 		j.hashAt = -1
-		if j.hashed, err = hashCollection(j.db, j.lookup); j.hashed != nil {
+		j.hashed, err = hashCollection(j.db, j.lookup)
+		if j.hashed != nil {
 			j.hold(j.hashed.size)
 		}
 	}

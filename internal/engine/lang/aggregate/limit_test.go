@@ -31,7 +31,8 @@ func TestSpillingChangesNoResult(t *testing.T) {
 			if !slices.Equal(got, want) {
 				t.Errorf("%s on %d keys: spilling changes the result", stages, keys)
 			}
-			if _, err := results(db, parse(stages), Options{memoryLimit: smallMemory}); !mongoerr.Is(err, mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed) {
+			_, err := results(db, parse(stages), Options{memoryLimit: smallMemory})
+			if !mongoerr.Is(err, mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed) {
 				t.Errorf("%s on %d keys without disk: got %v", stages, keys, err)
 			}
 		}
@@ -60,17 +61,20 @@ func TestLimits(t *testing.T) {
 	nest := func(n int) string {
 		return strings.Repeat(`{"$unionWith":{"coll":"none","pipeline":[`, n) + strings.Repeat(`]}}`, n)
 	}
+	const graph = `{"$graphLookup":{"from":"f","startWith":0,"connectFromField":"k","connectToField":"k","as":"j"}}`
+	const quadruple = `{"$set":{"a":"$$ROOT","b":"$$ROOT","c":"$$ROOT","d":"$$ROOT"}}`
 	for stages, want := range map[string]mongoerr.Code{
-		`{"$facet":{"a":[{"$sortByCount":"$k"}],"b":[]}}`:                                                  mongoerr.ExceededMemoryLimit,
-		`{"$lookup":{"from":"f","pipeline":[],"as":"j"}}`:                                                  mongoerr.LookupTooLarge,
-		`{"$graphLookup":{"from":"f","startWith":0,"connectFromField":"k","connectToField":"k","as":"j"}}`: mongoerr.GraphLookupTooLarge,
-		repeated(`{"$skip":0}`, maxStages+1):                                                               mongoerr.PipelineTooLong,
-		nest(maxNesting + 1):                                                                               232,
-		`{"$limit":1},` + repeated(`{"$group":{"_id":"$$ROOT"}}`, 201):                                     mongoerr.Overflow,
-		`{"$limit":1},` + repeated(`{"$set":{"a":"$$ROOT"}}`, 201):                                         mongoerr.Overflow,
-		`{"$limit":1},` + repeated(`{"$set":{"a":"$$ROOT","b":"$$ROOT","c":"$$ROOT","d":"$$ROOT"}}`, 20):   mongoerr.ExceededMemoryLimit,
+		`{"$facet":{"a":[{"$sortByCount":"$k"}],"b":[]}}`: mongoerr.ExceededMemoryLimit,
+		`{"$lookup":{"from":"f","pipeline":[],"as":"j"}}`: mongoerr.LookupTooLarge,
+		graph:                                mongoerr.GraphLookupTooLarge,
+		repeated(`{"$skip":0}`, maxStages+1): mongoerr.PipelineTooLong,
+		nest(maxNesting + 1):                 mongoerr.MaxSubPipelineDepthExceeded,
+		`{"$limit":1},` + repeated(`{"$group":{"_id":"$$ROOT"}}`, 201): mongoerr.Overflow,
+		`{"$limit":1},` + repeated(`{"$set":{"a":"$$ROOT"}}`, 201):     mongoerr.Overflow,
+		`{"$limit":1},` + repeated(quadruple, 20):                      mongoerr.ExceededMemoryLimit,
 	} {
-		if _, err := results(db, parse(stages), Options{memoryLimit: smallMemory, AllowDiskUse: true}); !mongoerr.Is(err, want) {
+		_, err := results(db, parse(stages), Options{memoryLimit: smallMemory, AllowDiskUse: true})
+		if !mongoerr.Is(err, want) {
 			t.Errorf("%.100s: got %v, want code %d", stages, err, want)
 		}
 	}
@@ -79,7 +83,8 @@ func TestLimits(t *testing.T) {
 
 func TestStagesShareABoundOnTheirDocuments(t *testing.T) {
 	db := newFake(t, []rawbson.Doc{rawbson.Field("s", rawbson.Binary(0, make([]byte, 8<<20)))}, nil)
-	if _, err := results(db, parse(repeated(barrier, maxHeld/(8<<20))), Options{}); !mongoerr.Is(err, mongoerr.ExceededMemoryLimit) {
+	_, err := results(db, parse(repeated(barrier, maxHeld/(8<<20))), Options{})
+	if !mongoerr.Is(err, mongoerr.ExceededMemoryLimit) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -94,7 +99,8 @@ func TestWideFacetSharesItsMemory(t *testing.T) {
 		return `{"$facet":{` + strings.Join(pipelines, ",") + `}}`
 	}
 	mustRun(t, db, facet(4), Options{memoryLimit: smallMemory})
-	if _, err := results(db, parse(facet(12)), Options{memoryLimit: smallMemory}); !mongoerr.Is(err, mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed) {
+	_, err := results(db, parse(facet(12)), Options{memoryLimit: smallMemory})
+	if !mongoerr.Is(err, mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed) {
 		t.Errorf("got %v", err)
 	}
 }

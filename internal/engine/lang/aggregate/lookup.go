@@ -8,6 +8,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/project"
 )
 
 // A lookup is $lookup. It compiles its pipeline anew for each document, with the
@@ -24,7 +25,8 @@ type lookup struct {
 
 func compileLookup(spec rawbson.Value, o Options) (*lookup, error) {
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(mongoerr.FailedToParse, "the $lookup stage specification must be an object, but found %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"the $lookup stage specification must be an object, but found %s", spec.Type)
 	}
 	l := &lookup{options: o}
 	l.options.nesting++
@@ -45,22 +47,27 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 	if from.Missing() && pipeline.Missing() {
 		return mongoerr.New(mongoerr.FailedToParse, "must specify 'pipeline' when 'from' is empty")
 	}
-	if l.stages, err = subPipeline("$lookup", pipeline, mongoerr.LookupStageNotAllowed); err != nil {
+	l.stages, err = subPipeline("$lookup", pipeline, mongoerr.LookupStageNotAllowed)
+	if err != nil {
 		return err
 	}
-	if l.from, err = foreignCollection("$lookup", from, l.stages); err != nil {
+	l.from, err = foreignCollection("$lookup", from, l.stages)
+	if err != nil {
 		return err
 	}
 	err = checkParameters("$lookup", spec, parameter{name: "from"}, parameter{name: "pipeline"},
-		parameter{name: "as", kind: rawbson.TypeString, required: true}, parameter{name: "let", kind: rawbson.TypeDocument},
-		parameter{name: "localField", kind: rawbson.TypeString}, parameter{name: "foreignField", kind: rawbson.TypeString})
+		parameter{name: "as", kind: rawbson.TypeString, required: true},
+		parameter{name: "let", kind: rawbson.TypeDocument},
+		parameter{name: "localField", kind: rawbson.TypeString},
+		parameter{name: "foreignField", kind: rawbson.TypeString})
 	if err != nil {
 		return err
 	}
 	local, foreign := spec.Get("localField"), spec.Get("foreignField")
 	switch {
 	case local.Missing() != foreign.Missing(), local.Missing() && pipeline.Missing():
-		return mongoerr.New(mongoerr.FailedToParse, "$lookup requires both or neither of 'localField' and 'foreignField' to be specified")
+		return mongoerr.New(mongoerr.FailedToParse,
+			"$lookup requires both or neither of 'localField' and 'foreignField' to be specified")
 	case !let.Missing() && pipeline.Missing():
 		return mongoerr.New(mongoerr.FailedToParse, "$lookup with a 'let' argument must also specify 'pipeline'")
 	case !local.Missing():
@@ -69,7 +76,8 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 			return err
 		}
 	}
-	if l.as, err = expr.SplitPath(spec.Get("as").Text()); err != nil {
+	l.as, err = expr.SplitPath(spec.Get("as").Text())
+	if err != nil {
 		return err
 	}
 	l.let, err = compileVariables(let, l.options.Scope)
@@ -89,7 +97,7 @@ func (l *lookup) joinAll(j *joiner, in rawbson.Stream) rawbson.Stream {
 			if err != nil {
 				return nil, err
 			}
-			return l.unwind.spread(doc, joined.Close, func() (rawbson.Value, error) {
+			return l.unwind.copyForEach(doc, joined.Close, func() (rawbson.Value, error) {
 				foreign, err := joined.Next()
 				if foreign == nil {
 					return rawbson.Value{}, err
@@ -105,14 +113,14 @@ func (l *lookup) joinAll(j *joiner, in rawbson.Stream) rawbson.Stream {
 			if err := j.collect(&array, doc); err != nil {
 				return nil, err
 			}
-			reuse = l.sameForAll()
+			reuse = l.isUncorrelated()
 		}
 		return withField(&out, doc, l.as, rawbson.Array(array.Doc()))
 	})
 }
 
-// sameForAll reports whether every document surely joins the same ones.
-func (l *lookup) sameForAll() bool {
+// isUncorrelated reports whether every document surely joins the same ones.
+func (l *lookup) isUncorrelated() bool {
 	return l.localField == "" && len(l.let) == 0 && !slices.ContainsFunc(l.stages, func(stage rawbson.Doc) bool {
 		return bytes.Contains(stage, []byte("$rand")) || bytes.Contains(stage, []byte("$sample"))
 	})
@@ -130,7 +138,8 @@ func (l *lookup) localValues(doc rawbson.Doc) []rawbson.Value {
 func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ rawbson.Stream, err error) {
 	o := l.options
 	o.held = new(*o.held) // What this run holds goes with it.
-	if o.Scope, err = l.let.bind(o.Scope, doc); err != nil {
+	o.Scope, err = l.let.bind(o.Scope, doc)
+	if err != nil {
 		return nil, err
 	}
 	stages := l.stages
@@ -147,4 +156,98 @@ func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ ra
 		return nil, err
 	}
 	return p.Run(db, l.from)
+}
+
+// variables are the let of a $lookup or a $merge.
+type variables []variable
+
+type variable struct {
+	name  string
+	value expr.Expr
+}
+
+func compileVariables(let rawbson.Value, scope *expr.Scope) (variables, error) {
+	var all variables
+	for name, spec := range let.Doc().All() {
+		if err := expr.CheckVariableName(string(name)); err != nil {
+			return nil, err
+		}
+		value, err := expr.Compile(spec, scope)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, variable{string(name), value})
+	}
+	return all, nil
+}
+
+// declare returns a scope in which to check what uses the variables.
+func (vs variables) declare(scope *expr.Scope) *expr.Scope {
+	for _, v := range vs {
+		scope = scope.Declare(v.name)
+	}
+	return scope
+}
+
+// bind returns a scope with the variables' values for doc, which must outlive it.
+func (vs variables) bind(scope *expr.Scope, doc rawbson.Doc) (*expr.Scope, error) {
+	size := 0
+	for _, v := range vs {
+		value, err := v.value.Eval(doc)
+		size += len(value.Data)
+		if err := cmp.Or(err, project.CheckSize(size)); err != nil {
+			return nil, err
+		}
+		scope = scope.Bind(v.name, value)
+	}
+	return scope, nil
+}
+
+// A unionWith is $unionWith.
+type unionWith struct {
+	collection string
+	pipeline   *Pipeline
+}
+
+func compileUnionWith(spec rawbson.Value, o Options) (*unionWith, error) {
+	if spec.Type == rawbson.TypeString {
+		spec = rawbson.Document(rawbson.Field("coll", spec))
+	}
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(mongoerr.FailedToParse,
+			"the $unionWith stage specification must be an object or string, but found %s", spec.Type)
+	}
+	err := checkParameters("$unionWith", spec.Doc(), parameter{name: "coll", kind: rawbson.TypeString},
+		parameter{name: "pipeline"})
+	if err != nil {
+		return nil, err
+	}
+	stages, err := subPipeline("$unionWith", spec.Doc().Get("pipeline"), mongoerr.UnionWithStageNotAllowed)
+	if err != nil {
+		return nil, err
+	}
+	var u unionWith
+	u.collection, err = foreignCollection("$unionWith", spec.Doc().Get("coll"), stages)
+	if err != nil {
+		return nil, err
+	}
+	o.nesting++
+	u.pipeline, err = compile(stages, o)
+	if err != nil {
+		return nil, err
+	}
+	return &u, u.pipeline.checkCollection(u.collection)
+}
+
+func (u *unionWith) open(db Database, in rawbson.Stream) rawbson.Stream {
+	other := lazyStream(in, func() (rawbson.Stream, error) { return u.pipeline.Run(db, u.collection) })
+	current := in
+	return funcStream{close: other.Close, next: func() (rawbson.Doc, error) {
+		doc, err := current.Next()
+		if doc == nil && err == nil {
+			current = other
+			return other.Next()
+		}
+		return doc, err
+	}}
 }

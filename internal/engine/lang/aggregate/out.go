@@ -34,19 +34,22 @@ func compileOut(spec rawbson.Value) (sink, error) {
 			return nil, mongoerr.Unsupported("time series collections")
 		}
 		err := checkParameters("$out", spec.Doc(),
-			parameter{name: "coll", kind: rawbson.TypeString, required: true}, parameter{name: "db", kind: rawbson.TypeString, required: true})
+			parameter{name: "coll", kind: rawbson.TypeString, required: true},
+			parameter{name: "db", kind: rawbson.TypeString, required: true})
 		if err != nil {
 			return nil, err
 		}
 	default:
-		return nil, mongoerr.New(mongoerr.OutWrongType, "$out only supports a string or object argument, but found %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.OutWrongType,
+			"$out only supports a string or object argument, but found %s", spec.Type)
 	}
 	t := targetOf(spec)
 	switch {
 	case t.collection == "", t.db == "" && spec.Type == rawbson.TypeDocument:
 		return nil, mongoerr.New(mongoerr.InvalidNamespace, "Invalid $out target namespace, %s", spec)
 	case strings.Contains(t.collection, "$"):
-		return nil, mongoerr.New(mongoerr.IllegalOperation, "error with target namespace: Invalid collection name: %s", t.collection)
+		return nil, mongoerr.New(mongoerr.IllegalOperation,
+			"error with target namespace: Invalid collection name: %s", t.collection)
 	case t.isSpecial():
 		return nil, mongoerr.New(mongoerr.OutToSpecialCollection, "Can't $out to special collection: %s", t.collection)
 	case t.isInternal():

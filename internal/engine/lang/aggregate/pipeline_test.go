@@ -46,7 +46,8 @@ func TestLeadingStagesGoToTheScan(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := (shape{p.scan.Filter != nil, p.scan.Sort != nil, p.scan.Skip, p.scan.Limit, len(p.Rest())}); got != want {
+		got := (shape{p.scan.Filter != nil, p.scan.Sort != nil, p.scan.Skip, p.scan.Limit, len(p.Rest())})
+		if got != want {
 			t.Errorf("%s: got %+v, want %+v", stages, got, want)
 		}
 	}
@@ -58,7 +59,8 @@ func TestFoldingChangesNoResult(t *testing.T) {
 		`{"$skip":3}`, `{"$limit":3}`, `{"$limit":11}`, `{"$set":{"k":"$_id"}}`, `{"$count":"k"}`,
 		`{"$lookup":{"from":"f","localField":"k","foreignField":"k","as":"j"}}`,
 		`{"$unwind":{"path":"$j","includeArrayIndex":"i","preserveNullAndEmptyArrays":true}}`, `{"$unwind":"$j"}`,
-		`{"$project":{"k":1,"i":"$_id"}}`, `{"$unset":"k"}`, `{"$match":{"i":{"$ne":1},"$and":[{"j.k":{"$ne":2}},{"k":{"$ne":3}}]}}`,
+		`{"$project":{"k":1,"i":"$_id"}}`, `{"$unset":"k"}`,
+		`{"$match":{"i":{"$ne":1},"$and":[{"j.k":{"$ne":2}},{"k":{"$ne":3}}]}}`,
 		`{"$match":{"$expr":{"$gt":["$_id","$k"]},"i":{"$ne":0}}}`,
 	}
 	random := rand.New(rand.NewPCG(1, 1))
@@ -79,14 +81,16 @@ func TestFoldingChangesNoResult(t *testing.T) {
 func TestCountingReadsNoDocument(t *testing.T) {
 	db := newFake(t, numbered(7, 1), nil)
 	got := mustRun(t, db, `{"$match":{}},{"$group":{"_id":1,"n":{"$sum":1}}}`, Options{})
-	if want := bson.Raw(awkward.Doc(`{"_id":1,"n":7}`)).String(); !slices.Equal(got, []string{want}) || len(db.scans) > 0 {
+	want := bson.Raw(awkward.Doc(`{"_id":1,"n":7}`)).String()
+	if !slices.Equal(got, []string{want}) || len(db.scans) > 0 {
 		t.Errorf("got %s after %d scans", got, len(db.scans))
 	}
 }
 
 func TestLookupGivesTheScanItsVariables(t *testing.T) {
 	db := newFake(t, numbered(2, 2), numbered(4, 2))
-	mustRun(t, db, `{"$lookup":{"from":"f","let":{"v":{"$add":["$k",1]}},"as":"j","pipeline":[{"$match":{"$expr":{"$eq":["$k","$$v"]}}}]}}`, Options{})
+	mustRun(t, db, `{"$lookup":{"from":"f","let":{"v":{"$add":["$k",1]}},"as":"j",`+
+		`"pipeline":[{"$match":{"$expr":{"$eq":["$k","$$v"]}}}]}}`, Options{})
 	last := db.scans[len(db.scans)-1]
 	if last.Leading || !slices.ContainsFunc(last.Filter.Condition().Children, func(c query.Condition) bool {
 		return c.Op == query.OpExprEq && c.Path == "k" && c.Value.Identical(rawbson.Int32(2))
@@ -131,7 +135,8 @@ func TestSampleIsUniform(t *testing.T) {
 		seen[strings.Join(mustRun(t, db, `{"$sample":{"size":2}}`, Options{}), " ")]++
 	}
 	// Each of the 12 ordered pairs is expected 100 times, with a deviation under 10.
-	if counts := slices.Collect(maps.Values(seen)); len(counts) != 12 || slices.Min(counts) < 40 || slices.Max(counts) > 170 {
+	counts := slices.Collect(maps.Values(seen))
+	if len(counts) != 12 || slices.Min(counts) < 40 || slices.Max(counts) > 170 {
 		t.Errorf("got %v", seen)
 	}
 }
@@ -203,7 +208,8 @@ func TestFieldThatWasRemovedReturnsAtTheEnd(t *testing.T) {
 func TestGraphLookupAnswersEachDocumentAlike(t *testing.T) {
 	docs := []rawbson.Doc{awkward.Doc(`{"_id":1,"k":[1,2]}`), awkward.Doc(`{"_id":2,"k":[[1,2]]}`)}
 	got := mustRun(t, newFake(t, docs, docs),
-		`{"$graphLookup":{"from":"f","startWith":[[1,2]],"connectFromField":"x","connectToField":"k","as":"j"}},{"$replaceWith":{"ids":"$j._id"}}`, Options{})
+		`{"$graphLookup":{"from":"f","startWith":[[1,2]],"connectFromField":"x","connectToField":"k","as":"j"}},`+
+			`{"$replaceWith":{"ids":"$j._id"}}`, Options{})
 	if want := bson.Raw(awkward.Doc(`{"ids":[1,2]}`)).String(); !slices.Equal(got, []string{want, want}) {
 		t.Errorf("got %s, want %s twice", got, want)
 	}
@@ -216,10 +222,13 @@ func FuzzPipeline(f *testing.F) {
 		`{"$group":{"_id":{"a":"$a","k":"$k"},"all":{"$push":"$$ROOT"}}},{"$project":{"all.a":1,"n":"$_id"}}`,
 		`{"$bucket":{"groupBy":"$k","boundaries":[0,2],"default":9,"output":{"n":{"$sum":1}}}}`,
 		`{"$facet":{"a":[{"$bucketAuto":{"groupBy":"$k","buckets":2}}],"b":[{"$redact":"$$DESCEND"}]}}`,
-		`{"$lookup":{"from":"f","localField":"a","foreignField":"k","let":{"v":"$k"},"pipeline":[{"$set":{"v":"$$v"}}],"as":"j"}},{"$unwind":"$j"}`,
-		`{"$graphLookup":{"from":"f","startWith":"$k","connectFromField":"a","connectToField":"k","as":"j","depthField":"d","maxDepth":2}}`,
+		`{"$lookup":{"from":"f","localField":"a","foreignField":"k","let":{"v":"$k"},` +
+			`"pipeline":[{"$set":{"v":"$$v"}}],"as":"j"}},{"$unwind":"$j"}`,
+		`{"$graphLookup":{"from":"f","startWith":"$k","connectFromField":"a","connectToField":"k","as":"j",` +
+			`"depthField":"d","maxDepth":2}}`,
 		`{"$unionWith":{"pipeline":[{"$documents":[{"a":1}]}]}},{"$out":{"db":"d","coll":"o"}}`,
-		`{"$collStats":{}},{"$merge":{"into":{"coll":"o"},"on":["k"],"let":{"v":1},"whenMatched":[{"$unset":"a"}],"whenNotMatched":"fail"}}`,
+		`{"$collStats":{}},{"$merge":{"into":{"coll":"o"},"on":["k"],"let":{"v":1},"whenMatched":[{"$unset":"a"}],` +
+			`"whenNotMatched":"fail"}}`,
 	} {
 		f.Add([]byte(parse(stages)))
 	}

@@ -57,7 +57,8 @@ func (r *redaction) redact(v rawbson.Value) (rawbson.Value, error) {
 		}
 	}
 	return rawbson.Value{}, mongoerr.New(mongoerr.RedactUnknownVerdict,
-		"$redact's expression should not return anything aside from the variables $$KEEP, $$DESCEND, and $$PRUNE, but returned %s", expr.Describe(verdict))
+		"$redact's expression should not return anything aside from the variables $$KEEP, $$DESCEND, and $$PRUNE, "+
+			"but returned %s", expr.Describe(verdict))
 }
 
 func (r *redaction) descend(container rawbson.Value) (rawbson.Value, error) {

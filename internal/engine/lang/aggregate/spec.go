@@ -34,7 +34,8 @@ func checkParameters(stage string, spec rawbson.Doc, parameters ...parameter) er
 	}
 	for i, p := range parameters {
 		if p.required && !seen[i] {
-			return mongoerr.New(mongoerr.IDLFailedToParse, "BSON field '%s.%s' is missing but a required field", stage, p.name)
+			return mongoerr.New(mongoerr.IDLFailedToParse,
+				"BSON field '%s.%s' is missing but a required field", stage, p.name)
 		}
 	}
 	return nil
@@ -65,11 +66,14 @@ func foreignCollection(stage string, name rawbson.Value, stages []rawbson.Doc) (
 	case name.Missing() && startsWithDocuments(stages):
 		return "", nil
 	case name.Missing():
-		return "", mongoerr.New(mongoerr.FailedToParse, "%s stage without explicit collection must have a pipeline with $documents as first stage", stage)
+		return "", mongoerr.New(mongoerr.FailedToParse,
+			"%s stage without explicit collection must have a pipeline with $documents as first stage", stage)
 	case name.Type == rawbson.TypeDocument:
-		return "", mongoerr.New(mongoerr.FailedToParse, "%s with syntax {from: {db:<>, coll:<>},..} is not supported", stage)
+		return "", mongoerr.New(mongoerr.FailedToParse,
+			"%s with syntax {from: {db:<>, coll:<>},..} is not supported", stage)
 	case name.Type != rawbson.TypeString:
-		return "", mongoerr.New(mongoerr.FailedToParse, "%s 'from' field must be a string, but found %s", stage, name.Type)
+		return "", mongoerr.New(mongoerr.FailedToParse,
+			"%s 'from' field must be a string, but found %s", stage, name.Type)
 	case name.Text() == "" || strings.Contains(name.Text(), "\x00"):
 		return "", mongoerr.New(mongoerr.InvalidNamespace, "invalid %s namespace: %s", stage, name)
 	}
@@ -77,6 +81,4 @@ func foreignCollection(stage string, name rawbson.Value, stages []rawbson.Doc) (
 }
 
 // isComputed reports whether v is an operator or a "$path", rather than a literal.
-func isComputed(v rawbson.Value) bool {
-	return expr.IsOperator(v) || v.Type == rawbson.TypeString && rawbson.HasDollar(v.TextBytes())
-}
+func isComputed(v rawbson.Value) bool { return expr.IsOperator(v) || expr.IsPath(v) }

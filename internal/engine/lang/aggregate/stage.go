@@ -5,7 +5,9 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/project"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
 // An operator is the compiled form of a stage that reads the stage before it.
@@ -40,7 +42,8 @@ func splitStages(pipeline rawbson.Doc) ([]rawbson.Doc, error) {
 			return nil, err
 		}
 		if len(stages) == maxStages {
-			return nil, mongoerr.New(mongoerr.PipelineTooLong, "Pipeline length must be no longer than %d stages.", maxStages)
+			return nil, mongoerr.New(mongoerr.PipelineTooLong,
+				"Pipeline length must be no longer than %d stages.", maxStages)
 		}
 		stages = append(stages, v.Doc())
 	}
@@ -129,4 +132,68 @@ func first[T operator](operators []operator) (op T, ok bool) {
 		op, ok = operators[0].(T)
 	}
 	return op, ok
+}
+
+// A match is $match.
+type match struct {
+	spec   rawbson.Doc
+	filter *query.Filter
+}
+
+func compileMatch(spec rawbson.Value, o Options) (*match, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(mongoerr.MatchNotObject, "the match filter must be an expression in an object")
+	}
+	filter, err := query.CompileFilter(spec.Doc(), o.Scope)
+	return &match{spec.Doc(), filter}, err
+}
+
+func (m *match) open(_ Database, in rawbson.Stream) rawbson.Stream {
+	return rawbson.MapStream(in, func(doc rawbson.Doc) (rawbson.Doc, error) {
+		if ok, err := m.filter.Match(doc); !ok || err != nil {
+			return nil, err
+		}
+		return doc, nil
+	})
+}
+
+func compileDocuments(spec rawbson.Value, o Options) (source, error) {
+	documents, err := expr.Compile(spec, o.Scope)
+	return func(Database, string) (rawbson.Stream, error) {
+		array, err := documents.Eval(rawbson.Empty())
+		if err != nil {
+			return nil, err
+		}
+		if array.Type != rawbson.TypeArray {
+			return nil, mongoerr.New(mongoerr.DocumentsNotArray, "an array is expected")
+		}
+		it := array.Doc().Iter()
+		return funcStream{close: closeNothing, next: func() (rawbson.Doc, error) {
+			if !it.Next() {
+				return nil, nil
+			}
+			return project.AsDocument("elements within the array passed to $documents", it.Value)
+		}}, nil
+	}, err
+}
+
+func compileCollStats(spec rawbson.Value) (source, error) {
+	if spec.Type != rawbson.TypeDocument {
+		return nil, mongoerr.New(mongoerr.CollStatsNotObject,
+			"$collStats must take a nested object but found: $collStats: %s", spec)
+	}
+	return func(db Database, collection string) (rawbson.Stream, error) {
+		stats, err := db.Stats(collection, spec.Doc())
+		return rawbson.StreamOf(stats), err
+	}, nil
+}
+
+func compileIndexStats(spec rawbson.Value) (source, error) {
+	if spec.Type != rawbson.TypeDocument || !spec.Doc().IsEmpty() {
+		return nil, mongoerr.New(mongoerr.IndexStatsNotEmpty,
+			"The $indexStats stage specification must be an empty object")
+	}
+	return func(db Database, collection string) (rawbson.Stream, error) {
+		return rawbson.StreamOf(db.IndexStats(collection)...), nil
+	}, nil
 }

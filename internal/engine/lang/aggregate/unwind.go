@@ -22,7 +22,8 @@ func compileUnwind(spec rawbson.Value) (*unwind, error) {
 		spec = rawbson.Document(rawbson.Field("path", spec))
 	}
 	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(mongoerr.UnwindWrongType, "expected either a string or an object as specification for $unwind stage, got %s", spec.Type)
+		return nil, mongoerr.New(mongoerr.UnwindWrongType,
+			"expected either a string or an object as specification for $unwind stage, got %s", spec.Type)
 	}
 	u := new(unwind)
 	for name, v := range spec.Doc().All() {
@@ -40,24 +41,29 @@ func (u *unwind) setOption(name string, v rawbson.Value) (err error) {
 	switch name {
 	case "path":
 		if v.Type != rawbson.TypeString {
-			return mongoerr.New(mongoerr.UnwindPathNotString, "expected a string as the path for $unwind stage, got %s", v.Type)
+			return mongoerr.New(mongoerr.UnwindPathNotString,
+				"expected a string as the path for $unwind stage, got %s", v.Type)
 		}
 		if path, ok := strings.CutPrefix(v.Text(), "$"); ok {
 			u.path, err = expr.SplitPath(path)
 		} else if path != "" {
-			return mongoerr.New(mongoerr.UnwindPathLacksDollar, "path option to $unwind stage should be prefixed with a '$': %s", path)
+			return mongoerr.New(mongoerr.UnwindPathLacksDollar,
+				"path option to $unwind stage should be prefixed with a '$': %s", path)
 		}
 	case "preserveNullAndEmptyArrays":
 		if v.Type != rawbson.TypeBool {
-			return mongoerr.New(mongoerr.UnwindPreserveNotBool, "expected a boolean for the preserveNullAndEmptyArrays option to $unwind stage, got %s", v.Type)
+			return mongoerr.New(mongoerr.UnwindPreserveNotBool,
+				"expected a boolean for the preserveNullAndEmptyArrays option to $unwind stage, got %s", v.Type)
 		}
 		u.preserve = v.Bool()
 	case "includeArrayIndex":
 		if v.Type != rawbson.TypeString || v.Text() == "" {
-			return mongoerr.New(mongoerr.UnwindIndexNotString, "expected a non-empty string for the includeArrayIndex  option to $unwind stage, got %s", v.Type)
+			return mongoerr.New(mongoerr.UnwindIndexNotString,
+				"expected a non-empty string for the includeArrayIndex  option to $unwind stage, got %s", v.Type)
 		}
 		if rawbson.HasDollar(v.TextBytes()) {
-			return mongoerr.New(mongoerr.UnwindIndexHasDollar, "includeArrayIndex option to $unwind stage should not be prefixed with a '$': %s", v.Text())
+			return mongoerr.New(mongoerr.UnwindIndexHasDollar,
+				"includeArrayIndex option to $unwind stage should not be prefixed with a '$': %s", v.Text())
 		}
 		u.indexPath, err = expr.SplitPath(v.Text())
 	default:
@@ -80,7 +86,7 @@ func (u *unwind) open(_ Database, in rawbson.Stream) rawbson.Stream {
 		// Without the array, each copy costs only what it keeps.
 		doc, err := withField(&rest, doc, u.path, rawbson.Null())
 		it := v.Doc().Iter()
-		return u.spread(doc, closeNothing, func() (rawbson.Value, error) {
+		return u.copyForEach(doc, closeNothing, func() (rawbson.Value, error) {
 			if !it.Next() {
 				return rawbson.Value{}, nil
 			}
@@ -89,15 +95,16 @@ func (u *unwind) open(_ Database, in rawbson.Stream) rawbson.Stream {
 	})
 }
 
-// spread returns a copy of doc for each element that next gives before a missing one.
-func (u *unwind) spread(doc rawbson.Doc, closer func() error, next func() (rawbson.Value, error)) rawbson.Stream {
+// copyForEach returns a copy of doc for each element that next gives before a missing one.
+func (u *unwind) copyForEach(doc rawbson.Doc, closer func() error, next func() (rawbson.Value, error)) rawbson.Stream {
 	count, done := int64(0), false
-	return generated{close: closer, next: func() (rawbson.Doc, error) {
+	return funcStream{close: closer, next: func() (rawbson.Doc, error) {
 		if done {
 			return nil, nil
 		}
 		element, err := next()
-		if done = element.Missing(); err != nil || done && (count > 0 || !u.preserve) {
+		done = element.Missing()
+		if err != nil || done && (count > 0 || !u.preserve) {
 			return nil, err
 		}
 		out, err := withField(&u.withElement, doc, u.path, element)

@@ -8,7 +8,10 @@ import (
 )
 
 func TestZoneNamesReachNoOtherFiles(t *testing.T) {
-	for _, name := range []string{"", "Local", "localtime", "posixrules", "zone.tab", "/etc/localtime", "../UTC", "Europe//Paris", "Europe/./Paris", "Europe"} {
+	for _, name := range []string{
+		"", "Local", "localtime", "posixrules", "zone.tab", "/etc/localtime", "../UTC", "Europe//Paris",
+		"Europe/./Paris", "Europe",
+	} {
 		if _, err := LoadZone(name); !mongoerr.Is(err, mongoerr.UnknownTimeZone) {
 			t.Errorf("%q: got %v", name, err)
 		}
@@ -32,7 +35,8 @@ func TestInstantsSurviveTextAndParts(t *testing.T) {
 			scanned, scanErr := UTC().Scan(string(text), format)
 			parsed, parseErr := UTC().Parse(string(text))
 			if scanned != millis || parsed != millis {
-				t.Errorf("%d is %s, scanned as %d (%v) and parsed as %d (%v)", millis, text, scanned, scanErr, parsed, parseErr)
+				t.Errorf("%d is %s, scanned as %d (%v) and parsed as %d (%v)",
+					millis, text, scanned, scanErr, parsed, parseErr)
 			}
 			// An hour that the clocks repeat gives another instant, with the same parts.
 			if parts := z.PartsAt(millis, millis%2 == 0); z.PartsAt(z.Join(parts), parts.ISO) != parts {

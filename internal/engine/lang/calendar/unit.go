@@ -18,33 +18,28 @@ const (
 	yearsOfDates  = 584_942_417 // from the least instant to the greatest
 )
 
-// Weeks is the unit for which the first day of the week matters.
-var Weeks = Unit{days: 7}
-
 // ParseUnit reads the name of a unit.
 func ParseUnit(name string) (Unit, error) {
-	switch name {
-	case "year":
-		return Unit{months: 12}, nil
-	case "quarter":
-		return Unit{months: 3}, nil
-	case "month":
-		return Unit{months: 1}, nil
-	case "week":
-		return Weeks, nil
-	case "day":
-		return Unit{days: 1}, nil
-	case "hour":
-		return Unit{millis: millisPerHour}, nil
-	case "minute":
-		return Unit{millis: 60_000}, nil
-	case "second":
-		return Unit{millis: 1000}, nil
-	case "millisecond":
-		return Unit{millis: 1}, nil
+	for _, known := range units {
+		if known.name == name {
+			return known.Unit, nil
+		}
 	}
 	return Unit{}, mongoerr.New(mongoerr.FailedToParse, "unknown time unit value: %s", name)
 }
+
+var units = [...]struct {
+	name string
+	Unit
+}{
+	{"year", Unit{months: 12}}, {"quarter", Unit{months: 3}}, {"month", Unit{months: 1}},
+	{"week", Unit{days: 7}}, {"day", Unit{days: 1}},
+	{"hour", Unit{millis: millisPerHour}}, {"minute", Unit{millis: 60_000}},
+	{"second", Unit{millis: 1000}}, {"millisecond", Unit{millis: 1}},
+}
+
+// IsWeek reports whether u is the unit for which the first day of the week matters.
+func (u Unit) IsWeek() bool { return u.days == 7 }
 
 // ParseWeekday reads the English name of a day or its first three letters, in either case.
 func ParseWeekday(name string) (time.Weekday, bool) {
@@ -106,7 +101,7 @@ func dayNumber(wall time.Time) int64   { return floorDiv(wall.Unix()-year2000, m
 
 // firstDay returns the number of the day on which the first unit of 2000 begins.
 func (u Unit) firstDay(weekStart time.Weekday) int64 {
-	if u != Weeks {
+	if !u.IsWeek() {
 		return 0
 	}
 	return int64(weekStart-time.Saturday+7) % 7

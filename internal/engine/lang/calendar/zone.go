@@ -21,7 +21,8 @@ func UTC() Zone { return Zone{time.UTC} }
 // IsUTC reports whether z is UTC by that name or by a zero offset.
 func (z Zone) IsUTC() bool { return z.location == time.UTC }
 
-// loaded holds each Zone that was read from the database, by its name.
+// loaded remembers each Zone that was read from the time zone database, by its
+// name. An entry never changes, and time.LoadLocation reads a file on every call.
 var loaded sync.Map
 
 // LoadZone returns the zone for an Olson name, or for +hh, +hhmm or +hh:mm.
@@ -130,8 +131,9 @@ func (z Zone) Join(p Parts) int64 {
 		monday := 5 - ISOWeekday(time.Date(p.Year, time.January, 4, 0, 0, 0, 0, time.UTC))
 		p.Month, p.Day = 1, monday+7*(p.Month-1)+p.Day-1
 	}
-	seconds := p.Second + p.Millisecond/1000
-	return z.instant(time.Date(p.Year, time.Month(p.Month), p.Day, p.Hour, p.Minute, seconds, p.Millisecond%1000*1e6, time.UTC)).UnixMilli()
+	seconds, nanos := p.Second+p.Millisecond/1000, p.Millisecond%1000*1e6
+	wall := time.Date(p.Year, time.Month(p.Month), p.Day, p.Hour, p.Minute, seconds, nanos, time.UTC)
+	return z.instant(wall).UnixMilli()
 }
 
 // Millisecond returns the millisecond within t's second.

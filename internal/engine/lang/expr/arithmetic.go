@@ -106,7 +106,8 @@ func multiply(args []value) (value, error) {
 			return fail(mongoerr.TypeMismatch, "$multiply only supports numeric types, not %s", v.Type)
 		}
 		double *= number.Float(v)
-		if product = number.Multiply(product, v); product.Type == rawbson.TypeDouble {
+		product = number.Multiply(product, v)
+		if product.Type == rawbson.TypeDouble {
 			product = rawbson.Double(double)
 		}
 	}
@@ -147,7 +148,8 @@ func pow(base, exponent value) (value, error) {
 		return fail(mongoerr.PowBaseNotNumber, "$pow's base must be numeric, not %s", base.Type)
 	case !exponent.IsNumber():
 		return fail(mongoerr.PowExponentNotNumber, "$pow's exponent must be numeric, not %s", exponent.Type)
-	case !base.Truthy() && math.Signbit(number.Float(exponent)) && (exponent.Truthy() || number.Wider(base.Type, exponent.Type) == rawbson.TypeDecimal):
+	case !base.Truthy() && math.Signbit(number.Float(exponent)) &&
+		(exponent.Truthy() || number.Wider(base.Type, exponent.Type) == rawbson.TypeDecimal):
 		return fail(mongoerr.PowZeroToNegative, "$pow cannot take a base of 0 and a negative exponent")
 	}
 	return number.Pow(base, exponent), nil
@@ -164,9 +166,11 @@ func logarithm(v, base value) (value, error) {
 	case !base.IsNumber():
 		return fail(mongoerr.LogBaseNotNumber, "$log's base must be numeric, not %s", base.Type)
 	case !positiveOrNaN(v):
-		return fail(mongoerr.LogNotPositive, "$log's argument must be a positive number, but is %s", shortFloat(number.Float(v)))
+		return fail(mongoerr.LogNotPositive,
+			"$log's argument must be a positive number, but is %s", shortFloat(number.Float(v)))
 	case !positiveOrNaN(base) || compareTo(base, 1) == 0:
-		return fail(mongoerr.LogBaseInvalid, "$log's base must be a positive number not equal to 1, but is %s", shortFloat(number.Float(base)))
+		return fail(mongoerr.LogBaseInvalid,
+			"$log's base must be a positive number not equal to 1, but is %s", shortFloat(number.Float(base)))
 	case v.IsNaN() || base.IsNaN():
 		return rawbson.Double(math.NaN()), nil
 	case number.Wider(v.Type, base.Type) == rawbson.TypeDecimal:
@@ -215,7 +219,9 @@ func rounding(op string, mode number.Rounding) function {
 		}
 		rounded, ok := number.Round(args[0], int32(places), mode)
 		if !ok {
-			return fail(mongoerr.RoundOverflow, "invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]", op, Describe(args[0]), places)
+			return fail(mongoerr.RoundOverflow,
+				"invalid conversion from Decimal128 result in %s resulting from arguments: [%s, %d]",
+				op, Describe(args[0]), places)
 		}
 		return rounded, nil
 	}
@@ -233,7 +239,8 @@ func roundingPlaces(op string, rest []value) (int64, error) {
 	case !isInt:
 		err = mongoerr.New(mongoerr.RoundPlacesNotInteger, "precision argument to  %s must be a integral value", op)
 	case places < least || places > most:
-		err = mongoerr.New(mongoerr.RoundPlacesOutOfRange, "cannot apply %s with precision value %d value must be in [%d, %d]", op, places, least, most)
+		err = mongoerr.New(mongoerr.RoundPlacesOutOfRange,
+			"cannot apply %s with precision value %d value must be in [%d, %d]", op, places, least, most)
 	}
 	return places, err
 }
@@ -264,7 +271,7 @@ func bitNot(v value) (value, error) {
 }
 
 func parseRand(c *compiler, op string, arg value) Expr {
-	if !isDocument(arg) && !isArray(arg) {
+	if !arg.IsContainer() {
 		return c.fail(wantObject(op))
 	}
 	if !arg.Doc().IsEmpty() {
@@ -283,7 +290,8 @@ func within(interval string, contains func(value) bool, f number.Function) parse
 			if number.IsInteger(v.Type) {
 				v = rawbson.Double(number.Float(v))
 			}
-			return fail(mongoerr.TrigonometryOutOfDomain, "cannot apply %s to %s, value must be in %s", op, Describe(v), interval)
+			return fail(mongoerr.TrigonometryOutOfDomain,
+				"cannot apply %s to %s, value must be in %s", op, Describe(v), interval)
 		})(c, op, arg)
 	}
 }

@@ -27,9 +27,11 @@ func elementAt(owner string, array, index value) (value, error) {
 	case !isArray(array):
 		return fail(mongoerr.ElemAtNotArray, "%s argument must be an array, but is %s", owner, array.Type)
 	case !index.IsNumber():
-		return fail(mongoerr.ElemAtIndexNotNumber, "$arrayElemAt's second argument must be a numeric value, but is %s", index.Type)
+		return fail(mongoerr.ElemAtIndexNotNumber,
+			"$arrayElemAt's second argument must be a numeric value, but is %s", index.Type)
 	case !ok:
-		return fail(mongoerr.ElemAtIndexNotInt32, "$arrayElemAt's second argument must be representable as a 32-bit integer: %s", Describe(index))
+		return fail(mongoerr.ElemAtIndexNotInt32,
+			"$arrayElemAt's second argument must be representable as a 32-bit integer: %s", Describe(index))
 	case i < 0:
 		i += array.Doc().Len()
 	}
@@ -76,7 +78,8 @@ func in(v, array value) (value, error) {
 
 func checkSearchedArray(i int, v value) error {
 	if i == 0 && !v.Nullish() && !isArray(v) {
-		return mongoerr.New(mongoerr.IndexOfArrayConstantNotArray, "First operand of $indexOfArray must be an array. First argument is of type: %s", v.Type)
+		return mongoerr.New(mongoerr.IndexOfArrayConstantNotArray,
+			"First operand of $indexOfArray must be an array. First argument is of type: %s", v.Type)
 	}
 	return nil
 }
@@ -86,9 +89,11 @@ func indexOfArray(args []value) (value, error) {
 	case args[0].Nullish():
 		return null()
 	case !isArray(args[0]):
-		return fail(mongoerr.IndexOfArrayNotArray, "$indexOfArray requires an array as a first argument, found: %s", args[0].Type)
+		return fail(mongoerr.IndexOfArrayNotArray,
+			"$indexOfArray requires an array as a first argument, found: %s", args[0].Type)
 	}
-	start, end, err := searchRange("$indexOfArray", mongoerr.IndexOfArrayBoundNotInteger, mongoerr.IndexOfArrayBoundNegative, args)
+	start, end, err := searchRange("$indexOfArray", mongoerr.IndexOfArrayBoundNotInteger,
+		mongoerr.IndexOfArrayBoundNegative, args)
 	return rawbson.Int(int64(indexOf(args[0].Doc(), args[1], start, end))), err
 }
 
@@ -109,7 +114,9 @@ func integerRange(args []value) (value, error) {
 		case !v.IsNumber():
 			return fail(o.notNumber, "$range requires a numeric %s value, found value of type: %s", o.name, v.Type)
 		case !ok:
-			return fail(o.notInt32, "$range requires %s %s value that can be represented as a 32-bit integer, found value: %s", o.article, o.name, Describe(v))
+			return fail(o.notInt32,
+				"$range requires %s %s value that can be represented as a 32-bit integer, found value: %s",
+				o.article, o.name, Describe(v))
 		}
 		bounds[i] = int64(n)
 	}
@@ -129,7 +136,8 @@ func integerRange(args []value) (value, error) {
 
 func reverseArray(v value) (value, error) {
 	if !isArray(v) {
-		return fail(mongoerr.ReverseArrayNotArray, "The argument to $reverseArray must be an array, but was of type: %s", v.Type)
+		return fail(mongoerr.ReverseArrayNotArray,
+			"The argument to $reverseArray must be an array, but was of type: %s", v.Type)
 	}
 	elements := v.Doc().Values()
 	slices.Reverse(elements)
@@ -145,9 +153,11 @@ func slice(args []value) (value, error) {
 	case !isArray(array):
 		return fail(mongoerr.SliceNotArray, "First argument to $slice must be an array, but is of type: %s", array.Type)
 	case !first.IsNumber():
-		return fail(mongoerr.SliceSecondNotNumber, "Second argument to $slice must be a numeric value, but is of type: %s", first.Type)
+		return fail(mongoerr.SliceSecondNotNumber,
+			"Second argument to $slice must be a numeric value, but is of type: %s", first.Type)
 	case !ok:
-		return fail(mongoerr.SliceSecondNotInt32, "Second argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(first)))
+		return fail(mongoerr.SliceSecondNotInt32,
+			"Second argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(first)))
 	case len(args) == 2:
 		return Subarray(array.Doc(), min(n, 0), max(n, -n)), nil
 	}
@@ -155,9 +165,11 @@ func slice(args []value) (value, error) {
 	case args[2].Nullish():
 		return null()
 	case !args[2].IsNumber():
-		return fail(mongoerr.SliceThirdNotNumber, "Third argument to $slice must be numeric, but is of type: %s", args[2].Type)
+		return fail(mongoerr.SliceThirdNotNumber,
+			"Third argument to $slice must be numeric, but is of type: %s", args[2].Type)
 	case !ok:
-		return fail(mongoerr.SliceThirdNotInt32, "Third argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(args[2])))
+		return fail(mongoerr.SliceThirdNotInt32,
+			"Third argument to $slice can't be represented as a 32-bit integer: %s", shortFloat(number.Float(args[2])))
 	case count <= 0:
 		return fail(mongoerr.SliceThirdNotPositive, "Third argument to $slice must be positive: %d", count)
 	default:
@@ -191,7 +203,8 @@ func parseZip(c *compiler, op string, arg value) Expr {
 	case !inputs.Missing() && !isArray(inputs):
 		return c.failf(mongoerr.ZipInputsNotArray, "inputs must be an array of expressions, found %s", inputs.Type)
 	case !defaults.Missing() && !isArray(defaults):
-		return c.failf(mongoerr.ZipDefaultsNotArray, "defaults must be an array of expressions, found %s", defaults.Type)
+		return c.failf(mongoerr.ZipDefaultsNotArray,
+			"defaults must be an array of expressions, found %s", defaults.Type)
 	case !longest.Missing() && longest.Type != rawbson.TypeBool:
 		return c.failf(mongoerr.ZipLongestNotBool, "useLongestLength must be a bool, found %s", longest.Type)
 	case inputs.Doc().IsEmpty():

@@ -32,7 +32,7 @@ func parseLet(c *compiler, op string, arg value) Expr {
 		unknown:   template{mongoerr.LetUnknownArgument, unrecognizedParameter},
 		params:    []param{{"vars", mongoerr.LetMissingVars}, {"in", mongoerr.LetMissingIn}},
 	})
-	if !isDocument(specs[0]) && !isArray(specs[0]) {
+	if !specs[0].IsContainer() {
 		return c.fail(wantObject("vars"))
 	}
 	var names []string
@@ -49,7 +49,8 @@ func parseLet(c *compiler, op string, arg value) Expr {
 		defer m.release(m.held)
 		defer clear(variables)
 		for i, e := range definitions {
-			if variables[i].value, err = m.eval(e, root); err != nil {
+			variables[i].value, err = m.eval(e, root)
+			if err != nil {
 				return value{}, err
 			}
 		}
@@ -168,7 +169,8 @@ func filterLimit(limit Expr, root rawbson.Doc) (int, error) {
 	}
 	n, ok := asInt32(v)
 	if !ok {
-		return 0, mongoerr.New(mongoerr.FilterLimitNotInt32, "$filter: limit must be represented as a 32-bit integral value: %s", Describe(v))
+		return 0, mongoerr.New(mongoerr.FilterLimitNotInt32,
+			"$filter: limit must be represented as a 32-bit integral value: %s", Describe(v))
 	}
 	if n < 1 {
 		return 0, mongoerr.New(mongoerr.FilterLimitNotPositive, "$filter: limit must be greater than 0: %d", n)

@@ -45,7 +45,8 @@ func (n *call) Eval(root rawbson.Doc) (value, error) {
 			continue
 		}
 		var err error
-		if n.args[i], err = n.meter.eval(e, root); err != nil {
+		n.args[i], err = n.meter.eval(e, root)
+		if err != nil {
 			return value{}, err
 		}
 		if i < n.stopAtNull && n.args[i].Nullish() {
@@ -78,9 +79,11 @@ func (c *compiler) counted(op string, arg value, least, most int) []Expr {
 	case least <= n && n <= most:
 		return operands
 	case least == most:
-		c.failf(mongoerr.WrongArgumentCount, "Expression %s takes exactly %d arguments. %d were passed in.", op, least, n)
+		c.failf(mongoerr.WrongArgumentCount,
+			"Expression %s takes exactly %d arguments. %d were passed in.", op, least, n)
 	default:
-		c.failf(mongoerr.ArgumentCountOutOfRange, "Expression %s takes at least %d arguments, and at most %d, but %d were passed in.", op, least, most, n)
+		c.failf(mongoerr.ArgumentCountOutOfRange,
+			"Expression %s takes at least %d arguments, and at most %d, but %d were passed in.", op, least, most, n)
 	}
 	return make([]Expr, least)
 }

@@ -108,7 +108,8 @@ func (c *compiler) operator(spec rawbson.Doc) Expr {
 	op := string(spec.First().Name)
 	switch parse := c.parsers[op]; {
 	case spec.Len() != 1:
-		return c.failf(mongoerr.ExpressionNotOneField, "An object representing an expression must have exactly one field: %s", spec)
+		return c.failf(mongoerr.ExpressionNotOneField,
+			"An object representing an expression must have exactly one field: %s", spec)
 	case parse != nil:
 		return parse(c, op, spec.First().Value)
 	case slices.Contains(strings.Fields(unsupportedOperators), op):

@@ -82,11 +82,13 @@ func targetType(to value) (rawbson.Type, error) {
 	case isDocument(to):
 		return 0, mongoerr.Unsupported("a document for the 'to' of $convert")
 	case !to.IsNumber():
-		return 0, mongoerr.New(mongoerr.FailedToParse, "$convert's 'to' argument must be a string or number, but is %s", to.Type)
+		return 0, mongoerr.New(mongoerr.FailedToParse,
+			"$convert's 'to' argument must be a string or number, but is %s", to.Type)
 	case !whole:
 		return 0, mongoerr.New(mongoerr.FailedToParse, "In $convert, numeric 'to' argument is not an integer")
 	case n < -1 || n > math.MaxInt8 || rawbson.Type(n).String() == "":
-		return 0, mongoerr.New(mongoerr.FailedToParse, "In $convert, numeric value for 'to' does not correspond to a BSON type: %d", n)
+		return 0, mongoerr.New(mongoerr.FailedToParse,
+			"In $convert, numeric value for 'to' does not correspond to a BSON type: %d", n)
 	default:
 		return rawbson.Type(n), nil
 	}
@@ -270,7 +272,8 @@ func coerceToText(v value) ([]byte, error) {
 		return calendar.UTC().Format(v.Int64(), calendar.ISOFormat)
 	case rawbson.TypeTimestamp:
 		seconds, increment := v.Timestamp()
-		return fmt.Appendf(nil, "%s:%d", calendar.UTC().At(int64(seconds)*1000).Format("Jan _2 15:04:05"), increment), nil
+		return fmt.Appendf(nil, "%s:%d", calendar.UTC().At(int64(seconds)*1000).Format("Jan _2 15:04:05"),
+			increment), nil
 	}
 	return nil, mongoerr.New(mongoerr.NotAString, "can't convert from BSON type %s to String", v.Type)
 }

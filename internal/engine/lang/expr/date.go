@@ -17,7 +17,8 @@ func zoneOf(v value) (calendar.Zone, error) {
 	case v.Nullish():
 		return calendar.Zone{}, errNullInput
 	case !isString(v):
-		return calendar.Zone{}, mongoerr.New(mongoerr.TimeZoneNotString, "timezone must evaluate to a string, found %s", v.Type)
+		return calendar.Zone{}, mongoerr.New(mongoerr.TimeZoneNotString,
+			"timezone must evaluate to a string, found %s", v.Type)
 	}
 	return calendar.LoadZone(v.Text())
 }
@@ -45,7 +46,8 @@ func datePart(part func(time.Time) int, typed func(int64) value) parser {
 	return func(c *compiler, op string, arg value) Expr {
 		switch {
 		case isArray(arg) && arg.Doc().Len() != 1:
-			return c.failf(mongoerr.DatePartNotOneArgument, "%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
+			return c.failf(mongoerr.DatePartNotOneArgument,
+				"%s accepts exactly one argument if given an array, but was given %d", op, arg.Doc().Len())
 		case isArray(arg):
 			arg = arg.Doc().First().Value
 		case isDocument(arg) && !IsOperator(arg):
@@ -106,9 +108,11 @@ func parseDateFromParts(c *compiler, op string, arg value) Expr {
 	for _, name := range others[:3] {
 		switch {
 		case has(name) && !iso:
-			return c.failf(mongoerr.DateFromPartsYearWithISO, "$dateFromParts does not allow mixing natural dates with ISO dates")
+			return c.failf(mongoerr.DateFromPartsYearWithISO,
+				"$dateFromParts does not allow mixing natural dates with ISO dates")
 		case has(name) && has("isoWeekYear"):
-			return c.failf(mongoerr.DateFromPartsISOYearWithNatural, "$dateFromParts does not allow mixing ISO dates with natural dates")
+			return c.failf(mongoerr.DateFromPartsISOYearWithNatural,
+				"$dateFromParts does not allow mixing ISO dates with natural dates")
 		case has(name):
 			s.params = append(s.params, param{name: name}) // to reach the error for having no year
 		}
@@ -146,9 +150,11 @@ func readPart(name string, v value, isSmall bool) (int, error) {
 	case v.Nullish():
 		return 0, errNullInput
 	case !ok:
-		return 0, mongoerr.New(mongoerr.DateFromPartsNotInteger, "'%s' must evaluate to an integer, found %s with value %s", name, v.Type, Describe(v))
+		return 0, mongoerr.New(mongoerr.DateFromPartsNotInteger,
+			"'%s' must evaluate to an integer, found %s with value %s", name, v.Type, Describe(v))
 	case isSmall && n != int64(int16(n)):
-		return 0, mongoerr.New(mongoerr.DateFromPartsOutOfRange, "'%s' must evaluate to a value in the range [-32768, 32767]; value %d is not in range", name, n)
+		return 0, mongoerr.New(mongoerr.DateFromPartsOutOfRange,
+			"'%s' must evaluate to a value in the range [-32768, 32767]; value %d is not in range", name, n)
 	default:
 		return int(n), nil
 	}
@@ -162,10 +168,12 @@ func checkParts(parts [7]int, iso bool) error {
 		code = mongoerr.DateFromPartsISOYearOutOfRange
 	}
 	if year := parts[0]; year < 1 || year > 9999 {
-		return mongoerr.New(code, "'%s' must evaluate to an integer in the range 1 to 9999, found %d", partNames(iso)[0], year)
+		return mongoerr.New(code,
+			"'%s' must evaluate to an integer in the range 1 to 9999, found %d", partNames(iso)[0], year)
 	}
 	if math.Abs(float64(parts[5]))+math.Abs(float64(parts[6]))/1000 > mostSeconds {
-		return mongoerr.New(mongoerr.DurationOverflow, "Overflow casting from a lower-precision duration to a higher-precision duration")
+		return mongoerr.New(mongoerr.DurationOverflow,
+			"Overflow casting from a lower-precision duration to a higher-precision duration")
 	}
 	return nil
 }
@@ -212,7 +220,8 @@ func dateFromString() parser {
 			{name: "onNull"}, {name: "onError"},
 		},
 	}.parser(func(args []value) (value, error) {
-		format, err := formatOf("$dateFromString", mongoerr.DateFromStringFormatNotString, args[1], calendar.CheckScanFormat)
+		format, err := formatOf("$dateFromString", mongoerr.DateFromStringFormatNotString, args[1],
+			calendar.CheckScanFormat)
 		if err != nil {
 			return value{}, err
 		}
@@ -222,7 +231,9 @@ func dateFromString() parser {
 		switch {
 		case err != nil:
 		case !isString(text):
-			return fail(mongoerr.ConversionFailure, "$dateFromString requires that 'dateString' be a string, found: %s with value %s", text.Type, Describe(text))
+			return fail(mongoerr.ConversionFailure,
+				"$dateFromString requires that 'dateString' be a string, found: %s with value %s",
+				text.Type, Describe(text))
 		case givenNull(args[1], args[2]):
 			return null()
 		case args[1].Missing():
@@ -240,7 +251,8 @@ func formatOf(op string, notString mongoerr.Code, v value, check func(string) er
 	case v.Nullish():
 		return "", nil
 	case !isString(v):
-		return "", mongoerr.New(notString, "%s requires that 'format' be a string, found: %s with value %s", op, v.Type, Describe(v))
+		return "", mongoerr.New(notString,
+			"%s requires that 'format' be a string, found: %s with value %s", op, v.Type, Describe(v))
 	}
 	return v.Text(), check(v.Text())
 }

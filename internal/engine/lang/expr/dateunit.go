@@ -18,7 +18,8 @@ func unitOf(op string, v value) (calendar.Unit, error) {
 		return calendar.Unit{}, errNullInput
 	}
 	if !isString(v) {
-		return calendar.Unit{}, mongoerr.New(mongoerr.TimeUnitNotString, "%s requires 'unit' to be a string, but got %s", op, v.Type)
+		return calendar.Unit{}, mongoerr.New(mongoerr.TimeUnitNotString,
+			"%s requires 'unit' to be a string, but got %s", op, v.Type)
 	}
 	unit, err := calendar.ParseUnit(v.Text())
 	if err != nil {
@@ -30,16 +31,18 @@ func unitOf(op string, v value) (calendar.Unit, error) {
 // weekStartOf reads the optional startOfWeek, which only weeks look at.
 func weekStartOf(op string, unit calendar.Unit, v value) (time.Weekday, error) {
 	switch {
-	case unit != calendar.Weeks || v.Missing():
+	case !unit.IsWeek() || v.Missing():
 		return time.Sunday, nil
 	case v.Nullish():
 		return 0, errNullInput
 	case !isString(v):
-		return 0, mongoerr.New(mongoerr.StartOfWeekNotString, "%s requires 'startOfWeek' to be a string, but got %s", op, v.Type)
+		return 0, mongoerr.New(mongoerr.StartOfWeekNotString,
+			"%s requires 'startOfWeek' to be a string, but got %s", op, v.Type)
 	}
 	day, ok := calendar.ParseWeekday(v.Text())
 	if !ok {
-		return 0, mongoerr.New(mongoerr.UnknownStartOfWeek, "%s parameter 'startOfWeek' value cannot be recognized as a day of a week: %s", op, v.Text())
+		return 0, mongoerr.New(mongoerr.UnknownStartOfWeek,
+			"%s parameter 'startOfWeek' value cannot be recognized as a day of a week: %s", op, v.Text())
 	}
 	return day, nil
 }
@@ -47,7 +50,8 @@ func weekStartOf(op string, unit calendar.Unit, v value) (time.Weekday, error) {
 func instantOf(op, name string, v value) (int64, error) {
 	millis, ok := v.AsMillis()
 	if !ok {
-		return 0, mongoerr.New(mongoerr.DateOperandNotDate, "%s requires '%s' to be a date, but got %s", op, name, v.Type)
+		return 0, mongoerr.New(mongoerr.DateOperandNotDate,
+			"%s requires '%s' to be a date, but got %s", op, name, v.Type)
 	}
 	return millis, nil
 }
@@ -78,9 +82,11 @@ func dateAdd(op string, sign int64) parser {
 		case !isWhole:
 			return fail(mongoerr.DateAddAmountNotInteger, "%s expects integer amount of time units", op)
 		case sign < 0 && amount == math.MinInt64:
-			return fail(mongoerr.DateSubtractAmountOutOfRange, "invalid $dateSubtract 'amount' parameter value: %d", amount)
+			return fail(mongoerr.DateSubtractAmountOutOfRange,
+				"invalid $dateSubtract 'amount' parameter value: %d", amount)
 		case !unit.Spans(amount):
-			return fail(mongoerr.DateAddAmountOutOfRange, "invalid dateAdd 'amount' parameter value: %d %s", sign*amount, args[1].Text())
+			return fail(mongoerr.DateAddAmountOutOfRange,
+				"invalid dateAdd 'amount' parameter value: %d %s", sign*amount, args[1].Text())
 		}
 		moved, ok := zone.Add(start, unit, sign*amount)
 		if !ok {
@@ -151,9 +157,11 @@ func binSizeOf(v value) (int64, error) {
 	case v.Nullish():
 		return 0, errNullInput
 	case !ok:
-		return 0, mongoerr.New(mongoerr.DateTruncBinNotLong, "$dateTrunc requires 'binSize' to be a 64-bit integer, but got value '%s' of type %s", Describe(v), v.Type)
+		return 0, mongoerr.New(mongoerr.DateTruncBinNotLong,
+			"$dateTrunc requires 'binSize' to be a 64-bit integer, but got value '%s' of type %s", Describe(v), v.Type)
 	case size <= 0:
-		return 0, mongoerr.New(mongoerr.DateTruncBinNotPositive, "$dateTrunc requires 'binSize' to be greater than 0, but got value %d", size)
+		return 0, mongoerr.New(mongoerr.DateTruncBinNotPositive,
+			"$dateTrunc requires 'binSize' to be greater than 0, but got value %d", size)
 	default:
 		return size, nil
 	}

@@ -50,7 +50,8 @@ func TestReplacingNothingKeepsCharactersWhole(t *testing.T) {
 // MongoDB 8 reads and writes the bytes of numbers.
 func TestNumbersAndBinaryDataDoNotConvert(t *testing.T) {
 	wantValue(t, NewScope(nil), `{"$convert":{"input":1,"to":"binData","onError":"no"}}`, `"no"`)
-	wantValue(t, NewScope(nil), `{"$convert":{"input":{"$binary":{"base64":"/w==","subType":"00"}},"to":"int","onError":"no"}}`, `"no"`)
+	wantValue(t, NewScope(nil),
+		`{"$convert":{"input":{"$binary":{"base64":"/w==","subType":"00"}},"to":"int","onError":"no"}}`, `"no"`)
 }
 
 // MongoDB 8 reads the string as JSON.
@@ -59,7 +60,8 @@ func TestStringsDoNotConvertToArrays(t *testing.T) {
 }
 
 func TestPercentilesAreExact(t *testing.T) {
-	wantValue(t, NewScope(nil), `{"$percentile":{"input":{"$range":[100000,0,-1]},"p":[0.25,0.5],"method":"approximate"}}`, `[25000.0,50000.0]`)
+	wantValue(t, NewScope(nil),
+		`{"$percentile":{"input":{"$range":[100000,0,-1]},"p":[0.25,0.5],"method":"approximate"}}`, `[25000.0,50000.0]`)
 }
 
 func TestUnsupportedIsRefusedByName(t *testing.T) {
@@ -76,11 +78,13 @@ func TestUnsupportedIsRefusedByName(t *testing.T) {
 		`{"$convert":{"input":1,"to":"string","base":2}}`:                      "base",
 		`{"$split":["a",{"$regularExpression":{"pattern":"a","options":""}}]}`: "$split",
 	} {
-		if _, err := evaluate(NewScope(nil), spec, nil); !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
+		_, err := evaluate(NewScope(nil), spec, nil)
+		if !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", spec, err)
 		}
 	}
-	if _, err := CompileAccumulator("$accumulator", awkward.Value(`{}`), NewScope(nil), nil); !mongoerr.Is(err, mongoerr.NotImplemented) {
+	_, err := CompileAccumulator("$accumulator", awkward.Value(`{}`), NewScope(nil), nil)
+	if !mongoerr.Is(err, mongoerr.NotImplemented) {
 		t.Errorf("$accumulator: got %v", err)
 	}
 }
@@ -126,7 +130,8 @@ func TestConstantAndFieldPath(t *testing.T) {
 
 func TestRandomNumbersVary(t *testing.T) {
 	wantValue(t, NewScope(nil), `{"$let":{"vars":{"r":{"$map":{"input":{"$range":[0,50]},"in":{"$rand":{}}}}},
-		"in":[{"$size":{"$setUnion":"$$r"}},{"$gte":[{"$min":"$$r"},0]},{"$lt":[{"$max":"$$r"},1]}]}}`, `[50,true,true]`)
+		"in":[{"$size":{"$setUnion":"$$r"}},{"$gte":[{"$min":"$$r"},0]},{"$lt":[{"$max":"$$r"},1]}]}}`,
+		`[50,true,true]`)
 }
 
 func sortByID(rawbson.Doc) (SortKey, error) {

@@ -15,16 +15,24 @@ import (
 // FuzzEval runs a document as an expression and as an accumulator. Either must
 // give well-formed BSON or an error for the client, and leave its input alone.
 func FuzzEval(f *testing.F) {
-	root := awkward.Doc(`{"n":2,"x":-1.5,"d":{"$numberDecimal":"1E+40"},"s":"aé b","t":{"$date":"2021-03-14T07:00:00Z"},"a":[3,{"b":[1]},null],"o":{"k":"v"}}`)
+	root := awkward.Doc(`{"n":2,"x":-1.5,"d":{"$numberDecimal":"1E+40"},"s":"aé b",` +
+		`"t":{"$date":"2021-03-14T07:00:00Z"},"a":[3,{"b":[1]},null],"o":{"k":"v"}}`)
 	for _, spec := range []string{
 		`{"$add":["$t",{"$round":[{"$pow":["$x","$n"]},1]},{"$mod":["$d",7]},{"$sin":"$d"}]}`,
-		`{"$let":{"vars":{"v":"$a.b"},"in":{"$map":{"input":"$$v","as":"e","in":{"$cond":["$$e",{"$size":"$$e"},"$$REMOVE"]}}}}}`,
-		`{"$reduce":{"input":{"$filter":{"input":"$a","cond":true,"limit":2}},"initialValue":[],"in":{"$setUnion":["$$value",["$$this"]]}}}`,
-		`{"$switch":{"branches":[{"case":{"$in":["$n","$a"]},"then":1}],"default":{"$zip":{"inputs":["$a",{"$range":[0,"$n"]}]}}}}`,
-		`{"p":{"$substrCP":["$s",1,"$n"]},"q":{"$indexOfBytes":["$s","b",0,9]},"r":{"$regexFindAll":{"input":"$s","regex":"(a)|."}}}`,
-		`{"$arrayToObject":[{"$objectToArray":{"$setField":{"field":"f","input":"$o","value":{"$toString":"$$ROOT"}}}}]}`,
-		`{"$dateToString":{"date":{"$dateTrunc":{"date":"$t","unit":"week","binSize":2}},"format":"%G %z","timezone":"Asia/Tokyo"}}`,
-		`{"$dateFromString":{"dateString":"4 May 2020","onError":{"$convert":{"input":"$s","to":"decimal","onError":0}}}}`,
+		`{"$let":{"vars":{"v":"$a.b"},"in":{"$map":{"input":"$$v","as":"e","in":{"$cond":["$$e",{"$size":"$$e"},` +
+			`"$$REMOVE"]}}}}}`,
+		`{"$reduce":{"input":{"$filter":{"input":"$a","cond":true,"limit":2}},"initialValue":[],` +
+			`"in":{"$setUnion":["$$value",["$$this"]]}}}`,
+		`{"$switch":{"branches":[{"case":{"$in":["$n","$a"]},"then":1}],"default":{"$zip":{"inputs":["$a",` +
+			`{"$range":[0,"$n"]}]}}}}`,
+		`{"p":{"$substrCP":["$s",1,"$n"]},"q":{"$indexOfBytes":["$s","b",0,9]},"r":{"$regexFindAll":{"input":"$s",` +
+			`"regex":"(a)|."}}}`,
+		`{"$arrayToObject":[{"$objectToArray":{"$setField":{"field":"f","input":"$o",` +
+			`"value":{"$toString":"$$ROOT"}}}}]}`,
+		`{"$dateToString":{"date":{"$dateTrunc":{"date":"$t","unit":"week","binSize":2}},"format":"%G %z",` +
+			`"timezone":"Asia/Tokyo"}}`,
+		`{"$dateFromString":{"dateString":"4 May 2020","onError":{"$convert":{"input":"$s","to":"decimal",` +
+			`"onError":0}}}}`,
 		`{"$slice":[{"$sortArray":{"input":"$a","sortBy":{"b":-1}}},-2,1]}`,
 		`{"$lastN":{"input":"$a","n":2}}`,
 		`{"$percentile":{"input":"$x","p":[0.5],"method":"approximate"}}`,

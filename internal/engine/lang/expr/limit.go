@@ -19,7 +19,8 @@ const MaxDepth = 200
 // checkSize is called before making a value of the given size.
 func checkSize(size int) error {
 	if size > maxValueSize {
-		return mongoerr.New(mongoerr.ExceededMemoryLimit, "an expression would build a value of more than %d bytes", maxValueSize)
+		return mongoerr.New(mongoerr.ExceededMemoryLimit,
+			"an expression would build a value of more than %d bytes", maxValueSize)
 	}
 	return nil
 }
@@ -38,7 +39,8 @@ type meter struct {
 
 // hold counts size more bytes as in use, until a release to an earlier m.held.
 func (m *meter) hold(size int) error {
-	if m.held += size; m.held > maxHeld {
+	m.held += size
+	if m.held > maxHeld {
 		return errHoldsTooMuch()
 	}
 	return m.check.CheckAfter(size)
@@ -90,7 +92,8 @@ func (b *builder) finish() (value, error) {
 	}
 	d := b.raw.Doc()
 	if d.DeeperThan(MaxDepth) {
-		return fail(mongoerr.Overflow, "an expression would build a value with more than %d levels of nesting", MaxDepth)
+		return fail(mongoerr.Overflow,
+			"an expression would build a value with more than %d levels of nesting", MaxDepth)
 	}
 	return value{Type: b.kind, Data: d}, nil
 }

@@ -29,7 +29,8 @@ func TestLargeValuesAreRefusedBeforeTheyAreAllocated(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := evaluate(NewScope(nil), spec, root)
 		runtime.ReadMemStats(&after)
-		if allocated := after.TotalAlloc - before.TotalAlloc; !mongoerr.Is(err, mongoerr.ExceededMemoryLimit) || allocated > 1<<20 {
+		allocated := after.TotalAlloc - before.TotalAlloc
+		if !mongoerr.Is(err, mongoerr.ExceededMemoryLimit) || allocated > 1<<20 {
 			t.Errorf("%.60s: got %v after allocating %d bytes", spec, err, allocated)
 		}
 	}
@@ -42,12 +43,15 @@ func TestGrowthIsBounded(t *testing.T) {
 		nested = `{"$size":[[` + strings.Repeat(`"$s",`, 50) + nested + `]]}`
 	}
 	root := megabyte()
+	repeat := func(start, step string) string {
+		return `{"$reduce":{"input":{"$range":[0,999]},"initialValue":` + start + `,"in":` + step + `}}`
+	}
 	for spec, code := range map[string]mongoerr.Code{
-		`{"$reduce":{"input":{"$range":[0,99]},"initialValue":"$s","in":{"$concat":["$$value","$$value"]}}}`: mongoerr.ExceededMemoryLimit,
-		`{"$map":{"input":{"$range":[0,9999]},"in":"$s"}}`:                                                   mongoerr.ExceededMemoryLimit,
-		nested: mongoerr.ExceededMemoryLimit,
-		`{"$reduce":{"input":{"$range":[0,999]},"initialValue":1,"in":["$$value"]}}`:                                              mongoerr.Overflow,
-		`{"$reduce":{"input":{"$range":[0,999]},"initialValue":1,"in":{"$setField":{"field":"a","input":{},"value":"$$value"}}}}`: mongoerr.Overflow,
+		repeat(`"$s"`, `{"$concat":["$$value","$$value"]}`): mongoerr.ExceededMemoryLimit,
+		`{"$map":{"input":{"$range":[0,9999]},"in":"$s"}}`:  mongoerr.ExceededMemoryLimit,
+		nested:                     mongoerr.ExceededMemoryLimit,
+		repeat(`1`, `["$$value"]`): mongoerr.Overflow,
+		repeat(`1`, `{"$setField":{"field":"a","input":{},"value":"$$value"}}`): mongoerr.Overflow,
 	} {
 		if _, err := evaluate(NewScope(nil), spec, root); !mongoerr.Is(err, code) {
 			t.Errorf("%.90s: got %v, want %s", spec, err, code)
@@ -56,7 +60,8 @@ func TestGrowthIsBounded(t *testing.T) {
 }
 
 func TestMemoryIsReleasedAfterEachStep(t *testing.T) {
-	const spec = `{"$sum":{"$map":{"input":{"$range":[0,1000]},"in":{"$let":{"vars":{"s":"$s"},"in":{"$strLenBytes":"$$s"}}}}}}`
+	const spec = `{"$sum":{"$map":{"input":{"$range":[0,1000]},"in":{"$let":{"vars":{"s":"$s"},` +
+		`"in":{"$strLenBytes":"$$s"}}}}}}`
 	if got, err := evaluate(NewScope(nil), spec, megabyte()); err != nil || !got.Identical(rawbson.Int32(1000<<20)) {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -55,7 +55,8 @@ func (n *choice) Eval(root rawbson.Doc) (value, error) {
 		}
 	}
 	if n.otherwise == nil {
-		return fail(mongoerr.SwitchNoMatch, "$switch could not find a matching branch for an input, and no default was specified.")
+		return fail(mongoerr.SwitchNoMatch,
+			"$switch could not find a matching branch for an input, and no default was specified.")
 	}
 	return n.otherwise.Eval(root)
 }
@@ -82,7 +83,8 @@ func parseSwitch(c *compiler, op string, arg value) Expr {
 		params:    []param{{name: "branches"}, {name: "default"}},
 	})
 	if !specs[0].Missing() && !isArray(specs[0]) {
-		return c.failf(mongoerr.SwitchBranchesNotArray, "$switch expected an array for 'branches', found: %s", specs[0].Type)
+		return c.failf(mongoerr.SwitchBranchesNotArray,
+			"$switch expected an array for 'branches', found: %s", specs[0].Type)
 	}
 	var n choice
 	for _, spec := range specs[0].Doc().All() {
@@ -93,7 +95,8 @@ func parseSwitch(c *compiler, op string, arg value) Expr {
 	case specs[0].Doc().IsEmpty():
 		return c.failf(mongoerr.SwitchMissingBranches, "$switch requires at least one branch")
 	case len(n.branches) == 0 && n.otherwise == nil:
-		c.failFold(mongoerr.New(mongoerr.SwitchNeverMatches, "Cannot execute a switch statement where all the cases evaluate to false without a default"))
+		c.failFold(mongoerr.New(mongoerr.SwitchNeverMatches,
+			"Cannot execute a switch statement where all the cases evaluate to false without a default"))
 	case len(n.branches) == 0:
 		return n.otherwise
 	case always(n.branches[0].when, true):
@@ -128,7 +131,8 @@ func parseIfNull(c *compiler, _ string, arg value) Expr {
 	}
 	return c.fold(evalFunc(func(root rawbson.Doc) (v value, err error) {
 		for _, e := range operands {
-			if v, err = e.Eval(root); err != nil || !v.Nullish() {
+			v, err = e.Eval(root)
+			if err != nil || !v.Nullish() {
 				break
 			}
 		}

@@ -78,7 +78,8 @@ func arrayToObject(array value) (value, error) {
 	case isArray(first):
 		read = readPair
 	case !first.Missing() && !isDocument(first):
-		return fail(mongoerr.ArrayToObjectWrongType, "Unrecognised input type format for $arrayToObject: %s", first.Type)
+		return fail(mongoerr.ArrayToObjectWrongType,
+			"Unrecognised input type format for $arrayToObject: %s", first.Type)
 	}
 	var l fieldList
 	for it := array.Doc().Iter(); it.Next(); {
@@ -94,13 +95,16 @@ func arrayToObject(array value) (value, error) {
 // readPair reads [name, v].
 func readPair(pair value) (name []byte, v value, err error) {
 	if !isArray(pair) {
-		return nil, v, mongoerr.New(mongoerr.PairNotArray, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Array was detected, now found: %s", pair.Type)
+		return nil, v, mongoerr.New(mongoerr.PairNotArray, "$arrayToObject requires a consistent input format. "+
+			"Elements mustall be arrays or all be objects. Array was detected, now found: %s", pair.Type)
 	}
 	switch parts := pair.Doc().Values(); {
 	case len(parts) != 2:
-		err = mongoerr.New(mongoerr.PairWrongLength, "$arrayToObject requires an array of size 2 arrays,found array of size: %d", len(parts))
+		err = mongoerr.New(mongoerr.PairWrongLength,
+			"$arrayToObject requires an array of size 2 arrays,found array of size: %d", len(parts))
 	case !isString(parts[0]):
-		err = mongoerr.New(mongoerr.PairKeyNotString, "$arrayToObject requires an array of key-value pairs, where the key must be of type string. Found key type: %s", parts[0].Type)
+		err = mongoerr.New(mongoerr.PairKeyNotString, "$arrayToObject requires an array of key-value pairs, where "+
+			"the key must be of type string. Found key type: %s", parts[0].Type)
 	case bytes.IndexByte(parts[0].TextBytes(), 0) >= 0:
 		err = mongoerr.New(mongoerr.PairKeyHasNUL, "Key field cannot contain an embedded null byte")
 	default:
@@ -112,16 +116,21 @@ func readPair(pair value) (name []byte, v value, err error) {
 // readEntry reads {k: name, v: v}.
 func readEntry(entry value) (name []byte, v value, err error) {
 	if !isDocument(entry) {
-		return nil, v, mongoerr.New(mongoerr.EntryNotObject, "$arrayToObject requires a consistent input format. Elements mustall be arrays or all be objects. Object was detected, now found: %s", entry.Type)
+		return nil, v, mongoerr.New(mongoerr.EntryNotObject, "$arrayToObject requires a consistent input format. "+
+			"Elements mustall be arrays or all be objects. Object was detected, now found: %s", entry.Type)
 	}
 	d := entry.Doc()
 	switch k := d.Get("k"); {
 	case d.Len() != 2:
-		err = mongoerr.New(mongoerr.EntryWrongLength, "$arrayToObject requires an object keys of 'k' and 'v'. Found incorrect number of keys:%d", d.Len())
+		err = mongoerr.New(mongoerr.EntryWrongLength,
+			"$arrayToObject requires an object keys of 'k' and 'v'. Found incorrect number of keys:%d", d.Len())
 	case k.Missing() || d.Get("v").Missing():
-		err = mongoerr.New(mongoerr.EntryMissingField, "$arrayToObject requires an object with keys 'k' and 'v'. Missing either or both keys from: %s", Describe(entry))
+		err = mongoerr.New(mongoerr.EntryMissingField,
+			"$arrayToObject requires an object with keys 'k' and 'v'. Missing either or both keys from: %s",
+			Describe(entry))
 	case !isString(k):
-		err = mongoerr.New(mongoerr.EntryKeyNotString, "$arrayToObject requires an object with keys 'k' and 'v', where the value of 'k' must be of type string. Found type: %s", k.Type)
+		err = mongoerr.New(mongoerr.EntryKeyNotString, "$arrayToObject requires an object with keys 'k' and 'v', "+
+			"where the value of 'k' must be of type string. Found type: %s", k.Type)
 	case bytes.IndexByte(k.TextBytes(), 0) >= 0:
 		err = mongoerr.New(mongoerr.EntryKeyHasNUL, "Key field cannot contain an embedded null byte")
 	default:
@@ -144,7 +153,8 @@ func parseGetField(c *compiler, op string, arg value) Expr {
 func getField(args []value) (value, error) {
 	switch name, input := args[0], args[1]; {
 	case !isString(name):
-		return fail(mongoerr.GetFieldNameNotString, "$getField requires 'field' to evaluate to type String, but got %s", name.Type)
+		return fail(mongoerr.GetFieldNameNotString,
+			"$getField requires 'field' to evaluate to type String, but got %s", name.Type)
 	case isDocument(input):
 		return input.Doc().Get(name.Text()), nil
 	case input.Nullish() && !input.Missing():
@@ -178,15 +188,19 @@ func parseSetField(c *compiler, op string, arg value) Expr {
 func literalFieldName(op string, spec value) ([]byte, error) {
 	switch {
 	case IsPath(spec):
-		return nil, mongoerr.New(mongoerr.SetFieldNameIsPath, "'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?", spec.Text())
+		return nil, mongoerr.New(mongoerr.SetFieldNameIsPath,
+			"'%s' is a field path reference which is not allowed in this context. Did you mean {$literal: '%[1]s'}?",
+			spec.Text())
 	case IsOperator(spec) && slices.Contains([]string{"$literal", "$const"}, string(spec.Doc().First().Name)):
 		spec = spec.Doc().First().Value
 	case isDocument(spec) || isArray(spec):
-		return nil, mongoerr.New(mongoerr.SetFieldNameNotConstant, "%s requires 'field' to evaluate to a constant, but got a non-constant argument", op)
+		return nil, mongoerr.New(mongoerr.SetFieldNameNotConstant,
+			"%s requires 'field' to evaluate to a constant, but got a non-constant argument", op)
 	}
 	switch {
 	case !isString(spec):
-		return nil, mongoerr.New(mongoerr.SetFieldNameNotString, "%s requires 'field' to evaluate to type String, but got %s", op, spec.Type)
+		return nil, mongoerr.New(mongoerr.SetFieldNameNotString,
+			"%s requires 'field' to evaluate to type String, but got %s", op, spec.Type)
 	case bytes.IndexByte(spec.TextBytes(), 0) >= 0:
 		return nil, mongoerr.New(mongoerr.SetFieldNameHasNUL, "%s: 'field' cannot contain an embedded null byte", op)
 	}

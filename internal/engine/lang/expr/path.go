@@ -48,7 +48,7 @@ func ReadsOnly(spec rawbson.Value, allowed func(field string) bool) bool {
 		first, _, _ := strings.Cut(spec.Text()[1:], ".")
 		return first != "$ROOT" && first != "$CURRENT" && (rawbson.HasDollar(first) || allowed(first))
 	}
-	if !isDocument(spec) && !isArray(spec) {
+	if !spec.IsContainer() {
 		return true
 	}
 	for name, v := range spec.Doc().All() {
@@ -93,11 +93,13 @@ func CheckFieldName(name string) error {
 	case name == "":
 		return mongoerr.New(mongoerr.PathFieldEmpty, advice+"FieldPath field names may not be empty strings.")
 	case name[0] == '$' && name != "$ref" && name != "$id" && name != "$db":
-		return mongoerr.New(mongoerr.PathFieldHasDollar, advice+"FieldPath field names may not start with '$', given '%s'.", name)
+		return mongoerr.New(mongoerr.PathFieldHasDollar, advice+
+			"FieldPath field names may not start with '$', given '%s'.", name)
 	case strings.Contains(name, "\x00"):
 		return mongoerr.New(mongoerr.PathFieldHasNUL, advice+"FieldPath field names may not contain '%s'.", name)
 	case strings.Contains(name, "."):
-		return mongoerr.New(mongoerr.PathFieldHasDot, advice+"FieldPath field names may not contain '.', given '%s'.", name)
+		return mongoerr.New(mongoerr.PathFieldHasDot, advice+
+			"FieldPath field names may not contain '.', given '%s'.", name)
 	}
 	return nil
 }

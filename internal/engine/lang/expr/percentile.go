@@ -36,7 +36,8 @@ func (c *compiler) ranks(spec value) (ranks []float64) {
 	const text = "The $percentile 'p' field must be an array of numbers from [0.0, 1.0], but found: %s"
 	p, ok := Constant(c.compile(spec))
 	if !ok {
-		c.failf(mongoerr.PercentilesNotConstant, "The $percentile 'p' field must be an array of constant values, but found value: %s.", Describe(spec))
+		c.failf(mongoerr.PercentilesNotConstant,
+			"The $percentile 'p' field must be an array of constant values, but found value: %s.", Describe(spec))
 	}
 	if !isArray(p) || p.Doc().IsEmpty() {
 		c.failf(mongoerr.PercentilesNotArray, text, Describe(p))

@@ -222,7 +222,8 @@ func (m *merger) add(v value) error {
 	case !isDocument(v) && m.inGroup:
 		return mongoerr.New(mongoerr.MergeObjectsAccumulatorNotObject, "$mergeObjects only supports objects")
 	case !isDocument(v):
-		return mongoerr.New(mongoerr.MergeObjectsNotObject, "$mergeObjects requires object inputs, but input %s is of type %s", Describe(v), v.Type)
+		return mongoerr.New(mongoerr.MergeObjectsNotObject,
+			"$mergeObjects requires object inputs, but input %s is of type %s", Describe(v), v.Type)
 	}
 	for it := v.Doc().Iter(); it.Next(); {
 		field := m.slot(it.Name)

@@ -85,22 +85,26 @@ func (p *patternCache) read(pattern, options value) (source, flags string, err e
 	case pattern.Type == rawbson.TypeRegex:
 		source, flags = pattern.Regex()
 	case !pattern.Nullish():
-		return "", "", mongoerr.New(mongoerr.RegexPatternWrongType, "%s needs 'regex' to be of type string or regex", p.op)
+		return "", "", mongoerr.New(mongoerr.RegexPatternWrongType,
+			"%s needs 'regex' to be of type string or regex", p.op)
 	}
 	switch {
 	case options.Nullish():
 	case !isString(options):
 		return "", "", mongoerr.New(mongoerr.RegexOptionsNotString, "%s needs 'options' to be of type string", p.op)
 	case flags != "":
-		return "", "", mongoerr.New(mongoerr.RegexOptionsGivenTwice, "%s: found regex option(s) specified in both 'regex' and 'option' fields", p.op)
+		return "", "", mongoerr.New(mongoerr.RegexOptionsGivenTwice,
+			"%s: found regex option(s) specified in both 'regex' and 'option' fields", p.op)
 	default:
 		flags = options.Text()
 	}
 	switch {
 	case strings.Contains(source, "\x00"):
-		err = mongoerr.New(mongoerr.RegexPatternHasNUL, "%s: regular expression cannot contain an embedded null byte", p.op)
+		err = mongoerr.New(mongoerr.RegexPatternHasNUL,
+			"%s: regular expression cannot contain an embedded null byte", p.op)
 	case strings.Contains(flags, "\x00"):
-		err = mongoerr.New(mongoerr.RegexOptionsHaveNUL, "%s: regular expression options cannot contain an embedded null byte", p.op)
+		err = mongoerr.New(mongoerr.RegexOptionsHaveNUL,
+			"%s: regular expression options cannot contain an embedded null byte", p.op)
 	}
 	return source, flags, err
 }

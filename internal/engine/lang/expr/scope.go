@@ -41,7 +41,8 @@ func (s *Scope) Let(let rawbson.Doc) (*Scope, error) {
 		c := newCompiler(s)
 		e := c.compile(spec)
 		if c.readsRoot {
-			c.failf(mongoerr.CommandLetReadsField, "Command let Expression tried to access a field, but this is not allowed because command let expressions run before the query examines any documents.")
+			c.failf(mongoerr.CommandLetReadsField, "Command let Expression tried to access a field, but this is not "+
+				"allowed because command let expressions run before the query examines any documents.")
 		}
 		if err := c.err(); err != nil {
 			return nil, err
@@ -109,7 +110,8 @@ func (s *Scope) resolve(name string) (Expr, error) {
 		}
 		return &constant{rawbson.Date(s.now)}, nil
 	case "CLUSTER_TIME":
-		return nil, mongoerr.New(mongoerr.ClusterTimeUnavailable, "system variable $$CLUSTER_TIME is not available in standalone mode")
+		return nil, mongoerr.New(mongoerr.ClusterTimeUnavailable,
+			"system variable $$CLUSTER_TIME is not available in standalone mode")
 	case "IDX", "USER_ROLES", "SEARCH_META", "JS_SCOPE", "IS_MR":
 		return nil, mongoerr.Unsupported("the variable $$%s", name)
 	}
@@ -129,11 +131,13 @@ func checkVariable(name string, canStart func(byte) bool) error {
 		return mongoerr.New(mongoerr.FailedToParse, "empty variable names are not allowed")
 	}
 	if !canStart(name[0]) && name[0] < utf8.RuneSelf {
-		return mongoerr.New(mongoerr.FailedToParse, "'%s' starts with an invalid character for a user variable name", name)
+		return mongoerr.New(mongoerr.FailedToParse,
+			"'%s' starts with an invalid character for a user variable name", name)
 	}
 	for _, b := range []byte(name[1:]) {
 		if !isLetter(b) && !isDigit(b) && b != '_' && b < utf8.RuneSelf {
-			return mongoerr.New(mongoerr.FailedToParse, "'%s' contains an invalid character for a variable name: '%c'", name, b)
+			return mongoerr.New(mongoerr.FailedToParse,
+				"'%s' contains an invalid character for a variable name: '%c'", name, b)
 		}
 	}
 	return nil

@@ -183,7 +183,8 @@ func (s *selection) offer(root rawbson.Doc, v value) error {
 	}
 	if s.key != nil {
 		var err error
-		if s.scratch, err = s.key(s.scratch[:0], root, v); err != nil {
+		s.scratch, err = s.key(s.scratch[:0], root, v)
+		if err != nil {
 			return err
 		}
 	}
@@ -195,7 +196,8 @@ func (s *selection) offer(root rawbson.Doc, v value) error {
 	if len(s.kept) == 2*s.limit || s.bytes+c.size() > maxHeld {
 		s.trim()
 	}
-	if s.bytes += c.size(); s.bytes > maxHeld {
+	s.bytes += c.size()
+	if s.bytes > maxHeld {
 		return errHoldsTooMuch()
 	}
 	s.kept = append(s.kept, candidate{bytes.Clone(c.key), c.arrival, v.Clone().OrNull()})
@@ -204,7 +206,8 @@ func (s *selection) offer(root rawbson.Doc, v value) error {
 
 func (s *selection) trim() {
 	slices.SortFunc(s.kept, s.rank)
-	if s.cut = len(s.kept) >= s.limit; s.cut {
+	s.cut = len(s.kept) >= s.limit
+	if s.cut {
 		for _, c := range s.kept[s.limit:] {
 			s.bytes -= c.size()
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
 // metered parses an operator whose function is slow enough to need interrupting.
@@ -29,7 +30,8 @@ func equalsOperands(f function) parser {
 	return func(c *compiler, op string, arg value) Expr {
 		operands := c.operands(arg)
 		if len(operands) < 2 {
-			return c.failf(mongoerr.SetEqualsTooFewArguments, "%s needs at least two arguments had: %d", op, len(operands))
+			return c.failf(mongoerr.SetEqualsTooFewArguments,
+				"%s needs at least two arguments had: %d", op, len(operands))
 		}
 		c.precheck(operands, func(i int, v value) error {
 			return wantEqualsOperand(mongoerr.SetEqualsConstantNotArray, i, v)
@@ -40,7 +42,8 @@ func equalsOperands(f function) parser {
 
 func wantEqualsOperand(code mongoerr.Code, i int, v value) error {
 	if !isArray(v) {
-		return mongoerr.New(code, "All operands of $setEquals must be arrays. %d-th argument is of type: %s", i+1, v.Type)
+		return mongoerr.New(code,
+			"All operands of $setEquals must be arrays. %d-th argument is of type: %s", i+1, v.Type)
 	}
 	return nil
 }
@@ -55,7 +58,7 @@ func (m *meter) setOf(arrays ...value) (set, error) {
 			values = append(values, it.Value)
 		}
 	}
-	err := sortValues(values, m.check, sortkey.Compare)
+	err := interrupt.SortStable(m.check, values, sortkey.Compare)
 	return slices.CompactFunc(values, sortkey.Equal), err
 }
 
@@ -139,7 +142,8 @@ func (m *meter) difference(args []value) (value, error) {
 	for pass, array := range [...]value{args[1], args[0]} {
 		for it := array.Doc().Iter(); b.err == nil && it.Next(); {
 			i, _ := all.find(it.Value)
-			if b.err = m.check.Check(); pass == 1 && !seen[i] {
+			b.err = m.check.Check()
+			if pass == 1 && !seen[i] {
 				b.push(it.Value)
 			}
 			seen[i] = true

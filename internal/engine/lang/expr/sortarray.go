@@ -36,7 +36,8 @@ func parseSortArray(c *compiler, op string, arg value) Expr {
 		case args[0].Nullish():
 			return null()
 		case !isArray(args[0]):
-			return fail(mongoerr.SortArrayInputNotArray, "The input argument to $sortArray must be an array, but was of type: %s", args[0].Type)
+			return fail(mongoerr.SortArrayInputNotArray,
+				"The input argument to $sortArray must be an array, but was of type: %s", args[0].Type)
 		}
 		elements := args[0].Doc().Values()
 		if err := order.Sort(elements, check); err != nil {
@@ -64,7 +65,8 @@ func ParseElementOrder(spec rawbson.Value) (ElementOrder, error) {
 	case spec.IsNumber():
 		return nil, bad("The $sort element value must be either 1 or -1")
 	case !isDocument(spec):
-		return nil, bad("The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort embedded fields")
+		return nil, bad("The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort " +
+			"embedded fields")
 	case spec.Doc().IsEmpty():
 		return nil, bad("The sort pattern is empty when it should be a set of fields.")
 	}
@@ -86,7 +88,7 @@ func ParseElementOrder(spec rawbson.Value) (ElementOrder, error) {
 
 // Sort sorts values stably, unless it is interrupted.
 func (order ElementOrder) Sort(values []rawbson.Value, check *interrupt.Checker) error {
-	return sortValues(values, check, func(a, b value) int {
+	return interrupt.SortStable(check, values, func(a, b value) int {
 		for _, f := range order {
 			if c := sortkey.Compare(f.of(a), f.of(b)); c != 0 {
 				return c * f.direction
@@ -105,15 +107,4 @@ func (f sortField) of(v value) value {
 		v = v.Doc().Get(name)
 	}
 	return v.OrNull()
-}
-
-func sortValues(values []value, check *interrupt.Checker, compare func(a, b value) int) (err error) {
-	slices.SortStableFunc(values, func(a, b value) int {
-		if err != nil {
-			return 0 // The rest of the sort is then quick.
-		}
-		err = check.Check()
-		return compare(a, b)
-	})
-	return err
 }

@@ -61,17 +61,20 @@ func split(input, separator value) (value, error) {
 	case anyNullish(input, separator):
 		return null()
 	case !isString(input):
-		return fail(mongoerr.SplitInputNotString, "$split requires an expression that evaluates to a string as a first argument, found: %s", input.Type)
+		return fail(mongoerr.SplitInputNotString,
+			"$split requires an expression that evaluates to a string as a first argument, found: %s", input.Type)
 	case separator.Type == rawbson.TypeRegex:
 		return value{}, mongoerr.Unsupported("a regular expression in $split")
 	case !isString(separator):
-		return fail(mongoerr.SplitSeparatorNotString, "$split requires an expression that evaluates to a string as a second argument, found: %s", separator.Type)
+		return fail(mongoerr.SplitSeparatorNotString,
+			"$split requires an expression that evaluates to a string as a second argument, found: %s", separator.Type)
 	case len(separator.TextBytes()) == 0:
 		return fail(mongoerr.SplitSeparatorEmpty, "$split requires a non-empty separator")
 	}
 	b := newArray()
 	for part := range bytes.SplitSeq(input.TextBytes(), separator.TextBytes()) {
-		if b.push(rawbson.String(part)); b.err != nil {
+		b.push(rawbson.String(part))
+		if b.err != nil {
 			break
 		}
 	}
@@ -93,14 +96,16 @@ func trim(op string, cut func([]byte, func(rune) bool) []byte) parser {
 		case input.Nullish():
 			return null()
 		case !isString(input):
-			return fail(mongoerr.TrimInputNotString, "%s requires its input to be a string, got %s (of type %s) instead.", op, Describe(input), input.Type)
+			return fail(mongoerr.TrimInputNotString,
+				"%s requires its input to be a string, got %s (of type %s) instead.", op, Describe(input), input.Type)
 		case chars.Missing():
 			isSpace := func(r rune) bool { return strings.ContainsRune(whitespace, r) }
 			return rawbson.String(cut(input.TextBytes(), isSpace)), nil
 		case chars.Nullish():
 			return null()
 		case !isString(chars):
-			return fail(mongoerr.TrimCharsNotString, "%s requires 'chars' to be a string, got %s (of type %s) instead.", op, Describe(chars), chars.Type)
+			return fail(mongoerr.TrimCharsNotString,
+				"%s requires 'chars' to be a string, got %s (of type %s) instead.", op, Describe(chars), chars.Type)
 		}
 		unwanted := map[rune]bool{}
 		for _, r := range string(chars.TextBytes()) {
@@ -121,14 +126,16 @@ func replace(op string, most int) parser {
 			{"replacement", mongoerr.ReplaceMissingReplacement},
 		},
 	}
-	codes := []mongoerr.Code{mongoerr.ReplaceInputNotString, mongoerr.ReplaceFindNotString, mongoerr.ReplacementNotString}
+	codes := []mongoerr.Code{mongoerr.ReplaceInputNotString, mongoerr.ReplaceFindNotString,
+		mongoerr.ReplacementNotString}
 	return s.parser(func(args []value) (value, error) {
 		for i, code := range codes {
 			if i == 1 && args[i].Type == rawbson.TypeRegex {
 				return value{}, mongoerr.Unsupported("a regular expression in %s", op)
 			}
 			if !args[i].Nullish() && !isString(args[i]) {
-				return fail(code, "%s requires that '%s' be a string, found: %s", op, s.params[i].name, Describe(args[i]))
+				return fail(code,
+					"%s requires that '%s' be a string, found: %s", op, s.params[i].name, Describe(args[i]))
 			}
 		}
 		if anyNullish(args...) {

@@ -52,9 +52,11 @@ func substrBytes(args []value) (value, error) {
 	case err != nil:
 		return value{}, err
 	case !args[1].IsNumber():
-		return fail(mongoerr.SubstrStartNotNumber, "$substrBytes:  starting index must be a numeric type (is BSON type %s)", args[1].Type)
+		return fail(mongoerr.SubstrStartNotNumber,
+			"$substrBytes:  starting index must be a numeric type (is BSON type %s)", args[1].Type)
 	case !args[2].IsNumber():
-		return fail(mongoerr.SubstrLengthNotNumber, "$substrBytes:  length must be a numeric type (is BSON type %s)", args[2].Type)
+		return fail(mongoerr.SubstrLengthNotNumber,
+			"$substrBytes:  length must be a numeric type (is BSON type %s)", args[2].Type)
 	}
 	start, err := coerceToLong(args[1])
 	if err != nil {
@@ -69,11 +71,13 @@ func substrBytes(args []value) (value, error) {
 	}
 	text = text[min(start, int64(len(text))):]
 	if len(text) > 0 && !utf8.RuneStart(text[0]) {
-		return fail(mongoerr.SubstrStartInsideCharacter, "$substrBytes:  Invalid range, starting index is a UTF-8 continuation byte.")
+		return fail(mongoerr.SubstrStartInsideCharacter,
+			"$substrBytes:  Invalid range, starting index is a UTF-8 continuation byte.")
 	}
 	if 0 <= length && length < int64(len(text)) {
 		if !utf8.RuneStart(text[length]) {
-			return fail(mongoerr.SubstrEndInsideCharacter, "$substrBytes:  Invalid range, ending index is in the middle of a UTF-8 character.")
+			return fail(mongoerr.SubstrEndInsideCharacter,
+				"$substrBytes:  Invalid range, ending index is in the middle of a UTF-8 character.")
 		}
 		text = text[:length]
 	}
@@ -88,13 +92,17 @@ func substrCP(args []value) (value, error) {
 	case err != nil:
 		return value{}, err
 	case !args[1].IsNumber():
-		return fail(mongoerr.SubstrCPStartNotNumber, "$substrCP: starting index must be a numeric type (is BSON type %s)", args[1].Type)
+		return fail(mongoerr.SubstrCPStartNotNumber,
+			"$substrCP: starting index must be a numeric type (is BSON type %s)", args[1].Type)
 	case !startOK:
-		return fail(mongoerr.SubstrCPStartNotInt32, "$substrCP: starting index cannot be represented as a 32-bit integral value: %s", Describe(args[1]))
+		return fail(mongoerr.SubstrCPStartNotInt32,
+			"$substrCP: starting index cannot be represented as a 32-bit integral value: %s", Describe(args[1]))
 	case !args[2].IsNumber():
-		return fail(mongoerr.SubstrCPLengthNotNumber, "$substrCP: length must be a numeric type (is BSON type %s)", args[2].Type)
+		return fail(mongoerr.SubstrCPLengthNotNumber,
+			"$substrCP: length must be a numeric type (is BSON type %s)", args[2].Type)
 	case !lengthOK:
-		return fail(mongoerr.SubstrCPLengthNotInt32, "$substrCP: length cannot be represented as a 32-bit integral value: %s", Describe(args[2]))
+		return fail(mongoerr.SubstrCPLengthNotInt32,
+			"$substrCP: length cannot be represented as a 32-bit integral value: %s", Describe(args[2]))
 	case length < 0:
 		return fail(mongoerr.SubstrCPLengthNegative, "$substrCP: length must be a nonnegative integer.")
 	case start < 0:
@@ -111,7 +119,9 @@ func searchRange(op string, notWhole, negative mongoerr.Code, args []value) (sta
 		which := [...]string{"starting", "ending"}[i]
 		n, ok := asInt32(v)
 		if !ok {
-			return 0, 0, mongoerr.New(notWhole, "%srequires an integral %s index, found a value of type: %s, with value: %s", op, which, v.Type, Describe(v))
+			return 0, 0, mongoerr.New(notWhole,
+				"%srequires an integral %s index, found a value of type: %s, with value: %s",
+				op, which, v.Type, Describe(v))
 		}
 		if n < 0 {
 			return 0, 0, mongoerr.New(negative, "%s requires a nonnegative %s index, found: %d", op, which, n)
@@ -122,7 +132,8 @@ func searchRange(op string, notWhole, negative mongoerr.Code, args []value) (sta
 }
 
 func indexOfBytes(args []value) (value, error) {
-	start, end, err := textSearchRange("$indexOfBytes", mongoerr.IndexOfBytesInputNotString, mongoerr.IndexOfBytesPartNotString, args)
+	start, end, err := textSearchRange("$indexOfBytes", mongoerr.IndexOfBytesInputNotString,
+		mongoerr.IndexOfBytesPartNotString, args)
 	if err != nil {
 		return value{}, err
 	}
@@ -137,7 +148,8 @@ func indexOfBytes(args []value) (value, error) {
 
 // indexOfCP differs from indexOfBytes in that a match need only start before the end.
 func indexOfCP(args []value) (value, error) {
-	start, end, err := textSearchRange("$indexOfCP", mongoerr.IndexOfCPInputNotString, mongoerr.IndexOfCPPartNotString, args)
+	start, end, err := textSearchRange("$indexOfCP",
+		mongoerr.IndexOfCPInputNotString, mongoerr.IndexOfCPPartNotString, args)
 	if err != nil {
 		return value{}, err
 	}

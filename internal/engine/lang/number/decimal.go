@@ -23,7 +23,7 @@ const doubleDigits = 15
 // digits returns a context that rounds to n digits. It has no traps: what is
 // undefined gives NaN, and what is too large an infinity.
 func digits(n uint32) *apd.Context {
-	return &apd.Context{Precision: n, MaxExponent: apd.MaxExponent, MinExponent: apd.MinExponent, Rounding: apd.RoundHalfEven}
+	return &apd.Context{Precision: n, MaxExponent: apd.MaxExponent, MinExponent: apd.MinExponent, Rounding: HalfEven}
 }
 
 func decimal128() *apd.Context {
@@ -32,12 +32,12 @@ func decimal128() *apd.Context {
 	return c
 }
 
-// exact returns a context with room for the integer quotient of any two decimals.
-func exact() *apd.Context { return digits(maxExponent - minExponent + 2*precision) }
+// A decimalOp sets d to the result of an operation on x and y.
+type decimalOp func(c *apd.Context, d, x, y *apd.Decimal) (apd.Condition, error)
 
-func decimalOp(op func(d, x, y *apd.Decimal) (apd.Condition, error), a, b rawbson.Value) rawbson.Value {
+func (op decimalOp) apply(c *apd.Context, a, b rawbson.Value) rawbson.Value {
 	var d apd.Decimal
-	if _, err := op(&d, unpack(a), unpack(b)); err != nil {
+	if _, err := op(c, &d, unpack(a), unpack(b)); err != nil {
 		d.Form = apd.NaN
 	}
 	return pack(&d)
@@ -45,17 +45,17 @@ func decimalOp(op func(d, x, y *apd.Decimal) (apd.Condition, error), a, b rawbso
 
 // quotient is division that, as IEEE 754 asks and apd does not, drops the
 // trailing zeros of an exact result down to the difference of the exponents.
-func quotient(d, x, y *apd.Decimal) (apd.Condition, error) {
-	condition, err := digits(precision).Quo(d, x, y)
+func quotient(c *apd.Context, d, x, y *apd.Decimal) (apd.Condition, error) {
+	condition, err := c.Quo(d, x, y)
 	if x.Form == apd.Finite && y.Form == apd.Finite && !condition.Inexact() {
-		prefer(d, x.Exponent-y.Exponent)
+		preferExponent(d, x.Exponent-y.Exponent)
 	}
 	return condition, err
 }
 
-// prefer brings the exponent of d as near to the one given as it can come
+// preferExponent brings the exponent of d as near to the one given as it can come
 // without a change of value.
-func prefer(d *apd.Decimal, exponent int32) {
+func preferExponent(d *apd.Decimal, exponent int32) {
 	if d.Form != apd.Finite {
 		return
 	}
@@ -140,7 +140,7 @@ func exactly(v rawbson.Value) *apd.Decimal {
 	}
 	d := fromFloat(v.Double(), precision)
 	if r := v.AsRat(); r != nil && r.Cmp(pack(d).AsRat()) == 0 {
-		prefer(d, 0)
+		preferExponent(d, 0)
 	}
 	return d
 }
@@ -184,6 +184,6 @@ func fit(d *apd.Decimal) {
 		d.Form = apd.NaN
 	}
 	if d.Exponent > maxExponent {
-		prefer(d, maxExponent)
+		preferExponent(d, maxExponent)
 	}
 }

@@ -10,52 +10,56 @@ import (
 )
 
 // The elementary functions give a decimal for a decimal, and otherwise a double.
-// Their results are the nearest to the true ones, on every processor. Package
-// math is often a bit or more off (its log10 of 1000 is below 3), so it answers
-// only for zeros, infinities and NaN. The caller keeps to each function's domain.
+// Their results are the nearest to the true ones, on every processor. The caller
+// keeps to each function's domain.
+//
+// They are computed in series.go because no library gives mongod's answers. With
+// package math the recorded cases of $ln, $sin, $tan, $sinh and $pow fail: it gets
+// the last digit of sin(1000) and of 1.05^10 wrong. So math answers only for zeros,
+// infinities and NaN. Package apd has no trigonometry.
 
 // Bits of working precision.
 const (
-	forDoubles  wide = 128
-	forDecimals wide = 256
+	forDoubles  bigMath = 128
+	forDecimals bigMath = 256
 )
 
 // A Function is an elementary function of one number.
 type Function struct {
 	special func(float64) float64
-	precise func(wide, *big.Float) *big.Float
+	precise func(bigMath, *big.Float) *big.Float
 }
 
 // The elementary functions.
 var (
-	Exp   = Function{math.Exp, wide.exp}
-	Ln    = Function{math.Log, wide.ln}
-	Sin   = Function{math.Sin, wide.sin}
-	Cos   = Function{math.Cos, wide.cos}
-	Tan   = Function{math.Tan, wide.tan}
-	Asin  = Function{math.Asin, wide.asin}
-	Acos  = Function{math.Acos, wide.acos}
-	Atan  = Function{math.Atan, wide.atan}
-	Sinh  = Function{math.Sinh, wide.sinh}
-	Cosh  = Function{math.Cosh, wide.cosh}
-	Tanh  = Function{math.Tanh, wide.tanh}
-	Asinh = Function{math.Asinh, wide.asinh}
-	Acosh = Function{math.Acosh, wide.acosh}
-	Atanh = Function{math.Atanh, wide.atanh}
+	Exp   = Function{math.Exp, bigMath.exp}
+	Ln    = Function{math.Log, bigMath.ln}
+	Sin   = Function{math.Sin, bigMath.sin}
+	Cos   = Function{math.Cos, bigMath.cos}
+	Tan   = Function{math.Tan, bigMath.tan}
+	Asin  = Function{math.Asin, bigMath.asin}
+	Acos  = Function{math.Acos, bigMath.acos}
+	Atan  = Function{math.Atan, bigMath.atan}
+	Sinh  = Function{math.Sinh, bigMath.sinh}
+	Cosh  = Function{math.Cosh, bigMath.cosh}
+	Tanh  = Function{math.Tanh, bigMath.tanh}
+	Asinh = Function{math.Asinh, bigMath.asinh}
+	Acosh = Function{math.Acosh, bigMath.acosh}
+	Atanh = Function{math.Atanh, bigMath.atanh}
 )
 
 // Of returns f(v).
 func (f Function) Of(v rawbson.Value) rawbson.Value {
-	w := wideFor(v.Type)
-	if x := w.ordinary(v); x != nil {
-		return w.round(f.precise(w, x))
+	b := mathFor(v.Type)
+	if x := b.finiteNonzero(v); x != nil {
+		return b.round(f.precise(b, x))
 	}
-	return w.special(f.special(Float(v)))
+	return b.special(f.special(Float(v)))
 }
 
 // Log10 returns the common logarithm of v. That of a decimal power of ten has no trailing zeros.
 func Log10(v rawbson.Value) rawbson.Value {
-	log := Function{math.Log10, wide.log10}.Of(v)
+	log := Function{math.Log10, bigMath.log10}.Of(v)
 	if n, whole := log.AsInt64(); whole && log.Type == rawbson.TypeDecimal {
 		return pack(apd.New(n, 0))
 	}
@@ -64,11 +68,11 @@ func Log10(v rawbson.Value) rawbson.Value {
 
 // Atan2 returns the angle of the point (x, y).
 func Atan2(y, x rawbson.Value) rawbson.Value {
-	w := wideFor(Wider(y.Type, x.Type))
-	if wy, wx := w.ordinary(y), w.ordinary(x); wy != nil && wx != nil {
-		return w.round(w.atan2(wy, wx))
+	b := mathFor(Wider(y.Type, x.Type))
+	if wy, wx := b.finiteNonzero(y), b.finiteNonzero(x); wy != nil && wx != nil {
+		return b.round(b.atan2(wy, wx))
 	}
-	return w.special(math.Atan2(standIn(y), standIn(x)))
+	return b.special(math.Atan2(clampedFloat(y), clampedFloat(x)))
 }
 
 // Sqrt returns the square root of v.
@@ -78,14 +82,14 @@ func Sqrt(v rawbson.Value) rawbson.Value {
 	}
 	d := unpack(v)
 	halfExponent := d.Exponent >> 1
-	if x := forDecimals.ordinary(v); x != nil {
+	if x := forDecimals.finiteNonzero(v); x != nil {
 		root := forDecimals.round(forDecimals.sqrt(x))
 		if r := root.AsRat(); r.Mul(r, r).Cmp(v.AsRat()) != 0 {
 			return root
 		}
 		d = unpack(root)
 	}
-	prefer(d, halfExponent)
+	preferExponent(d, halfExponent)
 	return pack(d)
 }
 
@@ -97,16 +101,16 @@ func Pow(base, exponent rawbson.Value) rawbson.Value {
 			return Integer(t, n)
 		}
 	}
-	w := wideFor(t)
-	x, y := w.ordinary(base), w.ordinary(exponent)
+	b := mathFor(t)
+	x, y := b.finiteNonzero(base), b.finiteNonzero(exponent)
 	if x == nil || y == nil || x.Signbit() && !y.IsInt() {
-		return padded(w.special(math.Pow(standIn(base), standIn(exponent))))
+		return padded(b.special(math.Pow(clampedFloat(base), clampedFloat(exponent))))
 	}
-	power := w.pow(w.abs(x), y)
+	power := b.pow(b.abs(x), y)
 	if n, _ := y.Int(nil); x.Signbit() && n.Bit(0) == 1 {
 		power.Neg(power)
 	}
-	return w.round(power)
+	return b.round(power)
 }
 
 // padded gives a decimal all the trailing zeros that it can have, as mongod's powers do.
@@ -115,7 +119,7 @@ func padded(v rawbson.Value) rawbson.Value {
 		return v
 	}
 	d := unpack(v)
-	prefer(d, minExponent)
+	preferExponent(d, minExponent)
 	return pack(d)
 }
 
@@ -134,35 +138,35 @@ func integerPow(base, exponent int64) (int64, bool) {
 }
 
 // pow multiplies out a small whole power, which is quicker than a logarithm and can be exact.
-func (w wide) pow(x, y *big.Float) *big.Float {
+func (b bigMath) pow(x, y *big.Float) *big.Float {
 	if !y.IsInt() || magnitude(y) > 10 {
-		return w.exp(w.mul(y, w.ln(x)))
+		return b.exp(b.mul(y, b.ln(x)))
 	}
-	n, _ := w.abs(y).Int64()
-	power := w.of(1)
-	for ; n > 0; n, x = n/2, w.mul(x, x) {
+	n, _ := b.abs(y).Int64()
+	power := b.of(1)
+	for ; n > 0; n, x = n/2, b.mul(x, x) {
 		if n%2 == 1 {
 			power.Mul(power, x)
 		}
 	}
 	if y.Signbit() {
-		return w.quo(w.of(1), power)
+		return b.quo(b.of(1), power)
 	}
 	return power
 }
 
-func wideFor(t rawbson.Type) wide {
+func mathFor(t rawbson.Type) bigMath {
 	if t == rawbson.TypeDecimal {
 		return forDecimals
 	}
 	return forDoubles
 }
 
-// ordinary returns v, or nil if it is zero, infinite or NaN.
-func (w wide) ordinary(v rawbson.Value) *big.Float {
-	if w == forDoubles {
+// finiteNonzero returns v, or nil if it is zero, infinite or NaN.
+func (b bigMath) finiteNonzero(v rawbson.Value) *big.Float {
+	if b == forDoubles {
 		if f := Float(v); f != 0 && !math.IsNaN(f) && !math.IsInf(f, 0) {
-			return w.of(f)
+			return b.of(f)
 		}
 		return nil
 	}
@@ -171,11 +175,11 @@ func (w wide) ordinary(v rawbson.Value) *big.Float {
 		return nil
 	}
 	// A large decimal keeps all its bits, on each of which its sine depends.
-	return (w + wide(r.Num().BitLen())).new().SetRat(r)
+	return (b + bigMath(r.Num().BitLen())).new().SetRat(r)
 }
 
-// standIn returns v as a float64 that is zero or infinite only if v is.
-func standIn(v rawbson.Value) float64 {
+// clampedFloat returns v as a float64 that is zero or infinite only if v is.
+func clampedFloat(v rawbson.Value) float64 {
 	f := Float(v)
 	if v.Type == rawbson.TypeDecimal && v.Truthy() && v.AsRat() != nil {
 		return math.Copysign(min(max(math.Abs(f), math.SmallestNonzeroFloat64), math.MaxFloat64), f)
@@ -183,11 +187,11 @@ func standIn(v rawbson.Value) float64 {
 	return f
 }
 
-func (w wide) round(x *big.Float) rawbson.Value {
+func (b bigMath) round(x *big.Float) rawbson.Value {
 	const pastDecimals = 21000 // 2 to this power, and its inverse, are out of their range
 	f, _ := x.Float64()
 	switch {
-	case w == forDoubles:
+	case b == forDoubles:
 		return rawbson.Double(f)
 	case x.IsInf() || x.Sign() == 0 || magnitude(x) > pastDecimals:
 		return pack(fromFloat(f, precision))
@@ -200,24 +204,24 @@ func (w wide) round(x *big.Float) rawbson.Value {
 
 // special converts a function's result for a zero, an infinity or NaN. Those
 // that are not whole are multiples of π/4.
-func (w wide) special(f float64) rawbson.Value {
+func (b bigMath) special(f float64) rawbson.Value {
 	switch {
-	case w == forDoubles:
+	case b == forDoubles:
 		return rawbson.Double(f)
 	case f != math.Trunc(f) && !math.IsNaN(f):
-		return w.round(w.mul(w.pi(), w.of(math.Round(4*f/math.Pi)/4)))
+		return b.round(b.mul(b.pi(), b.of(math.Round(4*f/math.Pi)/4)))
 	}
 	return pack(fromFloat(f, 1))
 }
 
 // Radians converts from degrees.
 func Radians(degrees rawbson.Value) rawbson.Value {
-	w := wideFor(degrees.Type)
-	return Multiply(degrees, Divide(w.round(w.pi()), rawbson.Int32(180)))
+	b := mathFor(degrees.Type)
+	return Multiply(degrees, Divide(b.round(b.pi()), rawbson.Int32(180)))
 }
 
 // Degrees converts from radians.
 func Degrees(radians rawbson.Value) rawbson.Value {
-	w := wideFor(radians.Type)
-	return Multiply(radians, Divide(rawbson.Int32(180), w.round(w.pi())))
+	b := mathFor(radians.Type)
+	return Multiply(radians, Divide(rawbson.Int32(180), b.round(b.pi())))
 }

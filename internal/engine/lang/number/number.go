@@ -9,6 +9,8 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
@@ -49,50 +51,39 @@ func Integer(t rawbson.Type, n int64) rawbson.Value {
 
 // Add returns a + b.
 func Add(a, b rawbson.Value) rawbson.Value {
-	t := Wider(a.Type, b.Type)
-	if t == rawbson.TypeDecimal {
-		return decimalOp(decimal128().Add, a, b)
-	}
-	if IsInteger(t) {
-		if n, ok := AddInt64(long(a), long(b)); ok {
-			return Integer(t, n)
-		}
-	}
-	return rawbson.Double(Float(a) + Float(b))
+	return combine(a, b, AddInt64, func(x, y float64) float64 { return x + y }, (*apd.Context).Add)
 }
 
 // Subtract returns a - b.
 func Subtract(a, b rawbson.Value) rawbson.Value {
-	t := Wider(a.Type, b.Type)
-	if t == rawbson.TypeDecimal {
-		return decimalOp(decimal128().Sub, a, b)
-	}
-	if IsInteger(t) {
-		if n, ok := SubtractInt64(long(a), long(b)); ok {
-			return Integer(t, n)
-		}
-	}
-	return rawbson.Double(Float(a) - Float(b))
+	return combine(a, b, SubtractInt64, func(x, y float64) float64 { return x - y }, (*apd.Context).Sub)
 }
 
 // Multiply returns a × b.
 func Multiply(a, b rawbson.Value) rawbson.Value {
+	return combine(a, b, MultiplyInt64, func(x, y float64) float64 { return x * y }, (*apd.Context).Mul)
+}
+
+// combine applies the form of an operation that suits the types of a and b.
+func combine(a, b rawbson.Value, integers intOp, doubles func(x, y float64) float64, decimals decimalOp) rawbson.Value {
 	t := Wider(a.Type, b.Type)
 	if t == rawbson.TypeDecimal {
-		return decimalOp(decimal128().Mul, a, b)
+		return decimals.apply(decimal128(), a, b)
 	}
 	if IsInteger(t) {
-		if n, ok := MultiplyInt64(long(a), long(b)); ok {
+		if n, ok := integers(long(a), long(b)); ok {
 			return Integer(t, n)
 		}
 	}
-	return rawbson.Double(Float(a) * Float(b))
+	return rawbson.Double(doubles(Float(a), Float(b)))
 }
+
+type intOp func(x, y int64) (result int64, fits bool)
 
 // Divide returns a / b, which is a double unless an operand is a decimal.
 func Divide(a, b rawbson.Value) rawbson.Value {
 	if Wider(a.Type, b.Type) == rawbson.TypeDecimal {
-		return decimalOp(quotient, a, b)
+		return decimalOp(quotient).apply(digits(precision), a, b)
 	}
 	return rawbson.Double(Float(a) / Float(b))
 }
@@ -101,7 +92,8 @@ func Divide(a, b rawbson.Value) rawbson.Value {
 func Mod(a, b rawbson.Value) rawbson.Value {
 	switch t := Wider(a.Type, b.Type); t {
 	case rawbson.TypeDecimal:
-		return decimalOp(exact().Rem, a, b)
+		roomy := digits(maxExponent - minExponent + 2*precision) // It holds the integer quotient of any two decimals.
+		return decimalOp((*apd.Context).Rem).apply(roomy, a, b)
 	case rawbson.TypeDouble:
 		return rawbson.Double(math.Mod(Float(a), Float(b)))
 	default:
@@ -130,5 +122,6 @@ func MultiplyInt64(a, b int64) (int64, bool) {
 
 // IsInf reports whether v is an infinity.
 func IsInf(v rawbson.Value) bool {
-	return v.Type == rawbson.TypeDouble && math.IsInf(v.Double(), 0) || v.Type == rawbson.TypeDecimal && v.Decimal().IsInf() != 0
+	return v.Type == rawbson.TypeDouble && math.IsInf(v.Double(), 0) ||
+		v.Type == rawbson.TypeDecimal && v.Decimal().IsInf() != 0
 }

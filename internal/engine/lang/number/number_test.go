@@ -20,7 +20,8 @@ func decimal(t testing.TB, text string) rawbson.Value {
 }
 
 func TestCheckedIntegersAgreeWithBigInt(t *testing.T) {
-	edges := []int64{0, 1, -1, 2, -2, 1 << 31, 1 << 32, -1 << 32, 3037000499, 3037000500, math.MaxInt64, math.MinInt64, math.MinInt64 + 1}
+	edges := []int64{0, 1, -1, 2, -2, 1 << 31, 1 << 32, -1 << 32, 3037000499, 3037000500, math.MaxInt64, math.MinInt64,
+		math.MinInt64 + 1}
 	for name, op := range map[string]struct {
 		checked func(a, b int64) (int64, bool)
 		exact   func(z, a, b *big.Int) *big.Int
@@ -112,7 +113,8 @@ func TestRoundingDoublesAgreesWithTheirDigits(t *testing.T) {
 	for range 4000 {
 		f, places := float64(random.IntN(2e6)-1e6)/math.Pow10(random.IntN(6)), random.Int32N(5)
 		for _, mode := range []Rounding{HalfEven, HalfAway, TowardZero, Ceiling, Floor} {
-			if got, want := roundFloat(f, places, mode), roundDigits(f, places, mode); math.Float64bits(got) != math.Float64bits(want) {
+			got, want := roundFloat(f, places, mode), roundDigits(f, places, mode)
+			if math.Float64bits(got) != math.Float64bits(want) {
 				t.Errorf("%g to %d places, %s: got %g, want %g", f, places, mode, got, want)
 			}
 		}
@@ -127,7 +129,9 @@ func TestRoundingTheLeastIntGivesALong(t *testing.T) {
 }
 
 func FuzzParseDecimal(f *testing.F) {
-	for _, text := range []string{"1.50", "-0E+9999", "1e-6176", "9.9999999999999999999999999999999999E+6144", "NaN", "-inf", "1e99999"} {
+	for _, text := range []string{
+		"1.50", "-0E+9999", "1e-6176", "9.9999999999999999999999999999999999E+6144", "NaN", "-inf", "1e99999",
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -84,7 +84,7 @@ func quantize(d *apd.Decimal, exponent int32, mode Rounding) {
 		return
 	}
 	if exponent <= d.Exponent || d.IsZero() {
-		prefer(d, exponent)
+		preferExponent(d, exponent)
 		return
 	}
 	// A coefficient two digits shorter than the unit rounds like any that is shorter still.
@@ -109,6 +109,10 @@ func Whole(v rawbson.Value, mode Rounding) rawbson.Value {
 
 // ToInt64 rounds v to an integer, if that fits a long.
 func ToInt64(v rawbson.Value, mode Rounding) (int64, bool) {
+	if v.Type == rawbson.TypeDouble {
+		f := roundToWhole(v.Double(), mode)
+		return int64(f), -(1<<63) <= f && f < 1<<63
+	}
 	return Whole(v, mode).AsInt64()
 }
 

@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strings"
 
@@ -47,13 +48,15 @@ func (o *findOperators) Apply(doc rawbson.Doc) (rawbson.Doc, error) {
 func (p *parser) positional(prefix []string, name string, v rawbson.Value) error {
 	switch {
 	case v.Type == rawbson.TypeDocument:
-		return mongoerr.New(mongoerr.PositionalWithExpression, "positional projection cannot be used with an expression or sub object")
+		return mongoerr.New(mongoerr.PositionalWithExpression,
+			"positional projection cannot be used with an expression or sub object")
 	case !isFlag(v):
 		return mongoerr.New(mongoerr.PositionalWithLiteral, "positional projection cannot be used with a literal")
 	case !v.Truthy():
 		return mongoerr.New(mongoerr.PositionalWithExclusion, "positional projection cannot be used with exclusion")
 	case p.find.positional != nil:
-		return mongoerr.New(mongoerr.PositionalRepeated, "Cannot specify more than one positional projection per query.")
+		return mongoerr.New(mongoerr.PositionalRepeated,
+			"Cannot specify more than one positional projection per query.")
 	case p.find.elemMatch:
 		return mongoerr.New(mongoerr.PositionalAfterElemMatch, "Cannot specify positional operator and $elemMatch.")
 	case name == ".$":
@@ -86,27 +89,23 @@ func (o *findOperators) keepMatched(original, doc rawbson.Doc, path []string) (r
 	if v.Type != rawbson.TypeArray {
 		return doc, nil
 	}
-	position, err := matchedPosition(o.filter, original)
-	if err != nil {
-		return nil, err
+	position := -1
+	if o.filter != nil {
+		var err error
+		_, position, err = o.filter.MatchPosition(original)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if position < 0 {
-		return nil, mongoerr.New(mongoerr.PositionalWithoutMatch, "positional operator '.$' couldn't find a matching element in the array")
+		return nil, mongoerr.New(mongoerr.PositionalWithoutMatch,
+			"positional operator '.$' couldn't find a matching element in the array")
 	}
 	matched := expr.Subarray(v.Doc(), position, 1)
 	if matched.Doc().IsEmpty() {
 		return nil, mongoerr.New(mongoerr.PositionalMismatch, "positional operator '.$' element mismatch")
 	}
 	return replaceField(doc, path[0], matched), nil
-}
-
-// matchedPosition returns the index of the array element by which filter matches doc, or -1.
-func matchedPosition(filter *query.Filter, doc rawbson.Doc) (int, error) {
-	if filter == nil {
-		return -1, nil
-	}
-	_, position, err := filter.MatchPosition(doc)
-	return position, err
 }
 
 // A firstMatch is the value of {name: {$elemMatch: ...}}.
@@ -118,7 +117,8 @@ type firstMatch struct {
 func (p *parser) elemMatch(f field, spec rawbson.Doc) error {
 	switch condition := spec.First(); {
 	case condition.Type != rawbson.TypeDocument:
-		return mongoerr.New(mongoerr.ElemMatchNotObject, "elemMatch: Invalid argument, object required, but got %s", condition.Type)
+		return mongoerr.New(mongoerr.ElemMatchNotObject,
+			"elemMatch: Invalid argument, object required, but got %s", condition.Type)
 	case len(f.path) > 1:
 		return mongoerr.New(mongoerr.ElemMatchOnNestedField, "Cannot use $elemMatch projection on a nested field.")
 	case p.find.positional != nil:
@@ -134,7 +134,7 @@ func (p *parser) elemMatch(f field, spec rawbson.Doc) error {
 
 func (m *firstMatch) Eval(root rawbson.Doc) (rawbson.Value, error) {
 	array := root.Get(m.name)
-	position, err := matchedPosition(m.filter, root)
+	_, position, err := m.filter.MatchPosition(root)
 	if position < 0 || array.Type != rawbson.TypeArray {
 		return rawbson.Value{}, err
 	}
@@ -154,15 +154,17 @@ func (p *parser) slice(f field, spec rawbson.Doc) error {
 	if wellFormed {
 		s.path = f.path
 		p.find.slices = append(p.find.slices, s)
-		if findErr = p.insert(f, node{action: keep}); findErr == nil {
+		findErr = p.insert(f, node{action: keep})
+		if findErr == nil {
 			return nil
 		}
 	}
 	excluding := p.mode == exclusion
 	err := p.operator(f, spec)
 	if mongoerr.Is(err, mongoerr.ArgumentCountOutOfRange) {
-		return mongoerr.During("Invalid $slice syntax. The given syntax "+spec.String()+" did not match the find() syntax because :: "+
-			mongoerr.From(findErr).Code.String()+": "+findErr.Error()+" :: The given syntax did not match the expression $slice syntax.", err)
+		return mongoerr.During(fmt.Sprintf("Invalid $slice syntax. The given syntax %s did not match the "+
+			"find() syntax because :: %s: %v :: The given syntax did not match the expression $slice syntax.",
+			spec, mongoerr.From(findErr).Code, findErr), err)
 	}
 	if wellFormed && !excluding {
 		return findErr
@@ -176,11 +178,13 @@ func parseSlice(arg rawbson.Value) (slice, error) {
 		return slice{skip: min(n, 0), limit: max(n, -n)}, nil
 	}
 	if arg.Type != rawbson.TypeArray {
-		return slice{}, mongoerr.New(mongoerr.SliceProjectionWrongType, "$slice only supports numbers and [skip, limit] arrays")
+		return slice{}, mongoerr.New(mongoerr.SliceProjectionWrongType,
+			"$slice only supports numbers and [skip, limit] arrays")
 	}
 	pair := arg.Doc().Values()
 	if len(pair) != 2 || !pair[0].IsNumber() || !pair[1].IsNumber() || clampedInt(pair[1]) <= 0 {
-		return slice{}, mongoerr.New(mongoerr.SliceProjectionNotPair, "$slice array argument should be of form [skip, limit]")
+		return slice{}, mongoerr.New(mongoerr.SliceProjectionNotPair,
+			"$slice array argument should be of form [skip, limit]")
 	}
 	return slice{skip: clampedInt(pair[0]), limit: clampedInt(pair[1])}, nil
 }

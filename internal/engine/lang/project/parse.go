@@ -61,9 +61,10 @@ func (p *parser) field(prefix []string, name string, v rawbson.Value) error {
 		return mongoerr.New(mongoerr.PositionalInPipeline, "Cannot use positional projection in aggregation projection")
 	}
 	if strings.Contains(name, ".$.") {
-		return mongoerr.New(mongoerr.PositionalInsidePath, "As of 4.4, it's illegal to specify positional operator in the middle of a path."+
-			"Positional projection may only be used at the end, for example: a.b.$. If the query previously used a form like a.b.$.d, "+
-			"remove the parts following the '$' and the results will be equivalent.")
+		return mongoerr.New(mongoerr.PositionalInsidePath,
+			"As of 4.4, it's illegal to specify positional operator in the middle of a path.Positional projection "+
+				"may only be used at the end, for example: a.b.$. If the query previously used a form like "+
+				"a.b.$.d, remove the parts following the '$' and the results will be equivalent.")
 	}
 	if positional {
 		return p.positional(prefix, name, v)
@@ -79,7 +80,8 @@ func (p *parser) field(prefix []string, name string, v rawbson.Value) error {
 	case v.Type == rawbson.TypeDocument:
 		return p.object(f, v.Doc())
 	case p.mode == exclusion:
-		return mongoerr.New(mongoerr.LiteralInExclusion, "Cannot use an expression %s: %s in an exclusion projection", name, v)
+		return mongoerr.New(mongoerr.LiteralInExclusion,
+			"Cannot use an expression %s: %s in an exclusion projection", name, v)
 	}
 	value, err := expr.Compile(v, p.scope)
 	if err != nil {
@@ -111,9 +113,11 @@ func (p *parser) flag(f field, include bool) error {
 	case len(f.path) == 1 && f.name == "_id": // which goes with either mode
 		p.keepID = include
 	case p.mode == exclusion && include:
-		return mongoerr.New(mongoerr.InclusionInExclusion, "Cannot do inclusion on field %s in exclusion projection", f.name)
+		return mongoerr.New(mongoerr.InclusionInExclusion,
+			"Cannot do inclusion on field %s in exclusion projection", f.name)
 	case p.mode == inclusion && !include:
-		return mongoerr.New(mongoerr.ExclusionInInclusion, "Cannot do exclusion on field %s in inclusion projection", f.name)
+		return mongoerr.New(mongoerr.ExclusionInInclusion,
+			"Cannot do exclusion on field %s in inclusion projection", f.name)
 	default:
 		p.mode = wanted
 	}
@@ -150,7 +154,8 @@ func (p *parser) operator(f field, spec rawbson.Doc) error {
 	case mongoerr.Is(err, mongoerr.InvalidPipelineOperator) && strings.HasSuffix(err.Error(), "'"+operator+"'"):
 		return mongoerr.New(mongoerr.ProjectionUnknownExpression, "Unknown expression %s", operator)
 	case p.mode == exclusion && operator != "$meta":
-		return mongoerr.New(mongoerr.ExpressionInExclusion, "Cannot use expression other than $meta in exclusion projection")
+		return mongoerr.New(mongoerr.ExpressionInExclusion,
+			"Cannot use expression other than $meta in exclusion projection")
 	case err != nil:
 		return err
 	}
@@ -169,6 +174,7 @@ func (p *parser) insert(f field, leaf node) error {
 	case len(f.path) - 1:
 		return mongoerr.New(mongoerr.ProjectionPathCollision, "Path collision at %s", f.name)
 	default:
-		return mongoerr.New(mongoerr.ProjectionPrefixCollision, "Path collision at %s remaining portion %s", f.name, strings.Join(f.path[max(collision, 1):], "."))
+		return mongoerr.New(mongoerr.ProjectionPrefixCollision,
+			"Path collision at %s remaining portion %s", f.name, strings.Join(f.path[max(collision, 1):], "."))
 	}
 }

@@ -3,8 +3,6 @@
 package project
 
 import (
-	"strings"
-
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
@@ -34,7 +32,8 @@ func Keeps(stage Transform, field string) bool {
 // CheckSize returns an error if a document that a stage is building has grown too large.
 func CheckSize(size int) error {
 	if size > MaxSize {
-		return mongoerr.New(mongoerr.ExceededMemoryLimit, "a stage would build a document of more than %d bytes", MaxSize)
+		return mongoerr.New(mongoerr.ExceededMemoryLimit,
+			"a stage would build a document of more than %d bytes", MaxSize)
 	}
 	return nil
 }
@@ -45,80 +44,40 @@ func CheckLimits(doc rawbson.Doc) (rawbson.Doc, error) {
 		return nil, err
 	}
 	if doc.DeeperThan(expr.MaxDepth) {
-		return nil, mongoerr.New(mongoerr.Overflow, "a stage would build a document with more than %d levels of nesting", expr.MaxDepth)
+		return nil, mongoerr.New(mongoerr.Overflow,
+			"a stage would build a document with more than %d levels of nesting", expr.MaxDepth)
 	}
 	return doc, nil
 }
 
-type stageCompiler func(name string, spec rawbson.Value, scope *expr.Scope) (Transform, error)
-
-func stageNamed(name string) stageCompiler {
-	switch name {
-	case "$project":
-		return compileProject
-	case "$addFields", "$set":
-		return compileAddFields
-	case "$unset":
-		return compileUnset
-	case "$replaceRoot":
-		return compileReplaceRoot
-	case "$replaceWith":
-		return compileReplaceWith
-	}
-	return nil
-}
-
-// IsStage reports whether [CompileStage] knows the stage.
-func IsStage(name string) bool { return stageNamed(name) != nil }
-
-// CompileStage compiles {name: spec}, where name is $project, $addFields, $set,
-// $unset, $replaceRoot or $replaceWith.
-func CompileStage(name string, spec rawbson.Value, scope *expr.Scope) (Transform, error) {
-	compile := stageNamed(name)
-	if compile == nil {
-		return nil, mongoerr.New(mongoerr.InvalidOptions, "%s is not allowed to be used within an update", name)
-	}
-	return compile(name, spec, scope)
-}
-
-func compileProject(name string, spec rawbson.Value, scope *expr.Scope) (Transform, error) {
-	if spec.Type != rawbson.TypeDocument {
-		return nil, mongoerr.New(mongoerr.ProjectNotObject, "$project specification must be an object")
-	}
-	if spec.Doc().IsEmpty() {
-		return nil, invalid(name, mongoerr.New(mongoerr.ProjectionEmpty, "projection specification must have at least one field"))
-	}
-	t, err := (&parser{scope: scope}).parse(spec.Doc())
-	return t, invalid(name, err)
-}
-
-func compileUnset(name string, spec rawbson.Value, scope *expr.Scope) (Transform, error) {
-	paths := []rawbson.Value{spec}
-	if spec.Type == rawbson.TypeArray {
-		paths = spec.Doc().Values()
-	} else if spec.Type != rawbson.TypeString {
-		return nil, mongoerr.New(mongoerr.UnsetWrongType, "$unset specification must be a string or an array")
-	}
-	if len(paths) == 0 {
-		return nil, mongoerr.New(mongoerr.UnsetEmpty, "$unset specification must be a string or an array with at least one field")
-	}
-	var exclusion rawbson.Builder
-	for _, path := range paths {
-		if path.Type != rawbson.TypeString {
-			return nil, mongoerr.New(mongoerr.UnsetFieldNotString, "$unset specification must be a string or an array containing only string values")
+// SetField adds the fields of doc to b, with v at path. A missing v removes the
+// field. Unlike $set it does not go through arrays: whatever is in the way and
+// is not a document becomes one.
+func SetField(b *rawbson.Builder, doc rawbson.Doc, path []string, v rawbson.Value) {
+	found := false
+	for it := doc.Iter(); it.Next(); {
+		if !found && string(it.Name) == path[0] {
+			found = true
+			overwrite(b, it.Value, path, v)
+		} else {
+			b.Element(it.Name, it.Value)
 		}
-		if strings.Contains(path.Text(), "\x00") {
-			return nil, invalid(name, expr.CheckFieldName(path.Text()))
-		}
-		exclusion.Bool(path.Text(), false)
 	}
-	return compileProject(name, rawbson.Document(exclusion.Doc()), scope)
+	if !found {
+		overwrite(b, rawbson.Value{}, path, v)
+	}
 }
 
-// invalid names the stage in err, which may be nil.
-func invalid(stage string, err error) error {
-	if err == nil {
-		return nil
+func overwrite(b *rawbson.Builder, old rawbson.Value, path []string, v rawbson.Value) {
+	if len(path) == 1 {
+		b.Value(path[0], v)
+		return
 	}
-	return mongoerr.During("Invalid "+stage, err)
+	var inner rawbson.Doc
+	if old.Type == rawbson.TypeDocument {
+		inner = old.Doc()
+	}
+	b.StartDoc(path[0])
+	SetField(b, inner, path[1:], v)
+	b.End()
 }

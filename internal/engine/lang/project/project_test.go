@@ -48,7 +48,8 @@ func TestTransformWorksAfterAnError(t *testing.T) {
 	if got, err := set.Apply(awkward.Doc(`{"a":0,"b":[{}]}`)); err == nil {
 		t.Fatalf("got %s, want an error from $size", got)
 	}
-	if got, err := set.Apply(awkward.Doc(`{"s":[]}`)); err != nil || !bytes.Equal(got, awkward.Doc(`{"s":[],"a":1,"b":{"c":0}}`)) {
+	got, err := set.Apply(awkward.Doc(`{"s":[]}`))
+	if err != nil || !bytes.Equal(got, awkward.Doc(`{"s":[],"a":1,"b":{"c":0}}`)) {
 		t.Errorf("got %s, error %v", got, err)
 	}
 }

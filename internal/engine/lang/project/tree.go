@@ -137,7 +137,8 @@ func (t *tree) fields(n *node, doc rawbson.Doc) error {
 func (t *tree) field(n *node, v rawbson.Value) (err error) {
 	switch {
 	case n.action == compute:
-		if v, err = n.value.Eval(t.input); err != nil {
+		v, err = n.value.Eval(t.input)
+		if err != nil {
 			return err
 		}
 		if err := CheckSize(t.out.Size() + len(v.Data)); err != nil {

@@ -10,17 +10,19 @@ const maxImpliedValues = 10_000
 
 // expression parses {$expr: spec}.
 func (p *parser) expression(dst []Condition, spec rawbson.Value) ([]Condition, error) {
-	if p.hasExpr = true; p.scope == nil {
+	p.hasExpr = true
+	if p.scope == nil {
 		p.scope = expr.NewScope(nil)
 	}
 	e, err := expr.Compile(spec, p.scope)
 	if err != nil {
 		return nil, err
 	}
-	return append(p.implied(dst, spec), Condition{kind: kindDocument, Value: spec, test: func(doc rawbson.Value) (bool, error) {
+	holds := func(doc rawbson.Value) (bool, error) {
 		v, err := e.Eval(doc.Doc())
 		return v.Truthy(), err
-	}}), nil
+	}
+	return append(p.implied(dst, spec), Condition{kind: kindDocument, Value: spec, test: holds}), nil
 }
 
 // implied appends what a planner can use of a valid expression: a condition for
@@ -47,7 +49,8 @@ func (p *parser) implied(dst []Condition, spec rawbson.Value) []Condition {
 		if list.Type != rawbson.TypeArray {
 			break
 		}
-		if p.impliedValues += list.Doc().Len(); p.impliedValues <= maxImpliedValues {
+		p.impliedValues += list.Doc().Len()
+		if p.impliedValues <= maxImpliedValues {
 			dst = append(dst, exprIn(path, list.Doc().Values()))
 		}
 	}
@@ -112,6 +115,6 @@ func (c *Condition) postponeExpr() bool {
 			early = append(early, child)
 		}
 	}
-	copy(c.Children[copy(c.Children, early):], late)
+	copy(c.Children, append(early, late...))
 	return c.isExpr() || late != nil
 }

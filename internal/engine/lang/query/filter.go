@@ -10,6 +10,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 )
 
@@ -17,6 +18,7 @@ import (
 type Op uint8
 
 // Except in OpAnd, OpOr and OpNone, a condition holds if any of the values at its Path passes.
+// Under OpElemMatch, the Path "" stands for the element itself.
 const (
 	OpOther     Op = iota // nothing that the exported fields describe
 	OpAnd                 // all Children hold; the empty filter has none
@@ -31,7 +33,7 @@ const (
 	OpRegex               // text that the regex Value matches, or that very regex
 	OpExists              // not missing
 	OpType                // of a type in Value, which is as the filter gave it
-	OpElemMatch           // an array with an element for which all Children hold; their Path starts there, and is "" for the element
+	OpElemMatch           // an array with an element for which all Children hold; their Path starts there
 	OpExprEq              // implied by an $expr beside it: the expression "$Path" equals Value
 	OpExprGte             // like OpExprEq: it is not below Value, in the order across types
 	OpExprLte             // like OpExprEq: it is not above Value
@@ -148,7 +150,8 @@ func (f *Filter) Match(doc rawbson.Doc) (bool, error) {
 // MatchPosition is like Match, and also returns the array index that the
 // positional operator `$` stands for, or -1 if no element of an array matched.
 func (f *Filter) MatchPosition(doc rawbson.Doc) (matched bool, position int, err error) {
-	if matched, err = f.Match(doc); !matched {
+	matched, err = f.Match(doc)
+	if !matched {
 		return false, -1, err
 	}
 	conditions := f.root.Children
@@ -162,7 +165,8 @@ func (f *Filter) MatchPosition(doc rawbson.Doc) (matched bool, position int, err
 		if c.kind < kindElemFields || last != nil && c.before(last) {
 			continue
 		}
-		if m.position = -1; m.path(c, doc, c.Path) && m.position >= 0 {
+		m.position = -1
+		if m.path(c, doc, c.Path) && m.position >= 0 {
 			last, position = c, m.position
 		}
 	}
@@ -195,4 +199,47 @@ func (c Condition) impossible() bool {
 		return slices.ContainsFunc(c.Children, func(c Condition) bool { return c.Op == OpAnd && len(c.Children) == 0 })
 	}
 	return c.Op == OpIn && c.Value.Doc().IsEmpty()
+}
+
+// Same reports whether two conditions differ at most in order, repetition and
+// spelling. It cannot tell for OpOther, and says no.
+func (c Condition) Same(other Condition) bool {
+	c, other = c.unwrapped(), other.unwrapped()
+	if c.Op != other.Op || c.Path != other.Path {
+		return false
+	}
+	switch c.Op {
+	case OpOther:
+		return false
+	case OpAnd, OpOr, OpNone, OpElemMatch:
+		return covers(c.Children, other.Children) && covers(other.Children, c.Children)
+	case OpExists:
+		return true
+	case OpIn:
+		return slices.EqualFunc(members(c.Value), members(other.Value), sortkey.Equal)
+	case OpType:
+		return slices.Equal(c.Types(), other.Types())
+	}
+	return sortkey.Equal(c.Value, other.Value)
+}
+
+// unwrapped returns an $in of one value as an equality.
+func (c Condition) unwrapped() Condition {
+	if c.Op == OpIn && c.Value.Doc().Len() == 1 {
+		if only := c.Value.Doc().First().Value; only.Type != rawbson.TypeRegex {
+			return Condition{Op: OpEq, Path: c.Path, Value: only}
+		}
+	}
+	return c
+}
+
+func covers(all, some []Condition) bool {
+	return !slices.ContainsFunc(some, func(c Condition) bool { return !slices.ContainsFunc(all, c.Same) })
+}
+
+// members returns the distinct elements of an array, in order.
+func members(array rawbson.Value) []rawbson.Value {
+	values := array.Doc().Values()
+	slices.SortFunc(values, sortkey.Compare)
+	return slices.CompactFunc(values, sortkey.Equal)
 }

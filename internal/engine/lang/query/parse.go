@@ -68,7 +68,8 @@ func (p *parser) topLevel(dst []Condition, name string, v rawbson.Value) ([]Cond
 	case "$where", "$text":
 		return nil, mongoerr.Unsupported("the query operator %s", name)
 	case "$not":
-		return nil, badValue("unknown top level operator: $not. If you are trying to negate an entire expression, use $nor.")
+		return nil, badValue("unknown top level operator: $not. If you are trying to negate an entire expression, " +
+			"use $nor.")
 	}
 	return nil, badValue("unknown top level operator: %s. If you have a field name that starts with a '$' symbol, "+
 		"consider using $getField or $setField.", name)

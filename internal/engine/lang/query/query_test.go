@@ -30,7 +30,8 @@ func compile(t testing.TB, spec string) *Filter {
 }
 
 func describe(c Condition) string {
-	text := [...]string{"other", "and", "or", "none", "eq", "gt", "gte", "lt", "lte", "in", "regex", "exists", "type", "elemMatch", "exprEq"}[c.Op]
+	text := [...]string{"other", "and", "or", "none", "eq", "gt", "gte", "lt", "lte", "in", "regex", "exists", "type",
+		"elemMatch", "exprEq"}[c.Op]
 	if c.Op == OpOther {
 		return text
 	}
@@ -54,7 +55,8 @@ func TestCondition(t *testing.T) {
 		`{"a":{"$gt":1,"$lte":2},"$and":[{"b":{"$all":[3,4]}}]}`:           `and(gt(a 1) lte(a 2) eq(b 3) eq(b 4))`,
 		`{"$or":[{"a":1},{"$or":[{"b":{"$exists":1}},{"c":1}]}]}`:          `or(eq(a 1) exists(b) eq(c 1))`,
 		`{"$or":[{"a":1},{"a":2}]}`:                                        `in(a [ 1, 2 ])`,
-		`{"a":{"$ne":1,"$exists":false,"$type":"int"}}`:                    `and(none(eq(a 1)) none(exists(a)) type(a "int"))`,
+		`{"a":{"$ne":1,"$exists":false}}`:                                  `and(none(eq(a 1)) none(exists(a)))`,
+		`{"a":{"$type":"int"}}`:                                            `type(a "int")`,
 		`{"a":{"$regex":"^x","$options":"s"}}`:                             `regex(a /^x/s)`,
 		`{"a":{"$elemMatch":{"$gte":1,"$lt":2}}}`:                          `elemMatch(a gte(1) lt(2))`,
 		`{"a":{"$elemMatch":{"b.c":1}}}`:                                   `elemMatch(a eq(b.c 1))`,
@@ -77,7 +79,8 @@ func TestRefusesByName(t *testing.T) {
 		"$where": `{"$where":"true"}`, "$text": `{"$text":{"$search":"a"}}`,
 		"$near": `{"a":{"$near":[0,0]}}`, "$geoWithin": `{"a":{"$elemMatch":{"$geoWithin":{}}}}`,
 	} {
-		if _, err := CompileFilter(awkward.Doc(spec), nil); !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
+		_, err := CompileFilter(awkward.Doc(spec), nil)
+		if !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v, want a refusal of %s", spec, err, name)
 		}
 	}
@@ -92,7 +95,9 @@ func TestLongMatchIsInterrupted(t *testing.T) {
 	var check interrupt.Checker
 	check.Reset(ctx, time.Time{})
 	doc := awkward.Doc(`{"s":"ab","a":[` + strings.Repeat(`{},`, 1000) + `1]}`)
-	for _, spec := range []string{`{"a":2}`, `{"a.b":{"$ne":2}}`, `{"a":{"$elemMatch":{"b":2}}}`, `{"s":{"$regex":"a(?=b)"}}`} {
+	for _, spec := range []string{
+		`{"a":2}`, `{"a.b":{"$ne":2}}`, `{"a":{"$elemMatch":{"b":2}}}`, `{"s":{"$regex":"a(?=b)"}}`,
+	} {
 		f, err := CompileFilter(awkward.Doc(spec), expr.NewScope(&check))
 		if err != nil {
 			t.Fatal(err)
@@ -176,7 +181,8 @@ func TestSortRefusesAProductOfLargeArrays(t *testing.T) {
 		t.Fatal(err)
 	}
 	many := strings.Repeat(",1", 1100)
-	if _, err := s.AppendKey(nil, awkward.Doc(`{"a":[{"b":[1`+many+`]}`+many+`]}`)); !mongoerr.Is(err, mongoerr.BadValue) {
+	_, err = s.AppendKey(nil, awkward.Doc(`{"a":[{"b":[1`+many+`]}`+many+`]}`))
+	if !mongoerr.Is(err, mongoerr.BadValue) {
 		t.Errorf("got %v, want BadValue", err)
 	}
 }
@@ -185,8 +191,10 @@ const everyday = `{"_id":7,"name":"Ada Lovelace","email":"ada@example.com","age"
 	"address":{"city":"London","zip":"N1"},"items":[{"sku":"x","n":1},{"sku":"y","n":2}]}`
 
 var everydayFilters = []string{
-	`{"_id":7}`, `{"email":"ada@example.com"}`, `{"age":{"$gte":30,"$lt":40}}`, `{"address.city":{"$in":["Paris","London"]}}`,
-	`{"tags":"c"}`, `{"items":{"$elemMatch":{"sku":"y","n":{"$gt":1}}}}`, `{"name":{"$regex":"^Ada"}}`, `{"age":{"$bitsAnySet":4}}`,
+	`{"_id":7}`, `{"email":"ada@example.com"}`, `{"age":{"$gte":30,"$lt":40}}`,
+	`{"address.city":{"$in":["Paris","London"]}}`,
+	`{"tags":"c"}`, `{"items":{"$elemMatch":{"sku":"y","n":{"$gt":1}}}}`, `{"name":{"$regex":"^Ada"}}`,
+	`{"age":{"$bitsAnySet":4}}`,
 }
 
 func TestAllocations(t *testing.T) {

@@ -1,13 +1,14 @@
 package query
 
 import (
-	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
 // jsonSchema parses {$jsonSchema: spec}, which is draft 4 of JSON Schema with BSON's types.
@@ -140,13 +141,17 @@ func (p *parser) schemaLogic(name string, list rawbson.Value) (test, error) {
 	return func(v rawbson.Value) (bool, error) {
 		passed := 0
 		for _, t := range tests {
-			if ok, err := t(v); err != nil {
+			ok, err := t(v)
+			if err != nil {
 				return false, err
-			} else if ok {
+			}
+			if ok {
 				passed++
 			}
 		}
-		return name == "allOf" && passed == len(tests) || name == "anyOf" && passed > 0 || name == "oneOf" && passed == 1, nil
+		return name == "allOf" && passed == len(tests) ||
+			name == "anyOf" && passed > 0 ||
+			name == "oneOf" && passed == 1, nil
 	}, err
 }
 
@@ -167,7 +172,8 @@ func (p *parser) arrayKeyword(name string, spec rawbson.Value, schema rawbson.Do
 			return !spec.Truthy() || len(unorderedKeys(v.Doc())) == v.Doc().Len(), nil
 		}, checkBool(name, spec)
 	case name == "additionalItems":
-		if rest, err = p.schemaOrBool(name, spec); items.Type != rawbson.TypeArray {
+		rest, err = p.schemaOrBool(name, spec)
+		if items.Type != rawbson.TypeArray {
 			return always, err
 		}
 		positional = slices.Repeat([]test{always}, items.Doc().Len())
@@ -238,14 +244,17 @@ func (p *parser) property(keyword, field string, spec rawbson.Value) (_ test, er
 
 func (p *parser) additionalProperties(spec rawbson.Value, schema rawbson.Doc) (test, error) {
 	var patterns []test
-	for _, pattern := range fieldNames(schema.Get("patternProperties")) {
-		t, err := p.schemaPattern(pattern)
+	for pattern := range fieldsOf(schema.Get("patternProperties")).All() {
+		t, err := p.schemaPattern(string(pattern))
 		if err != nil {
 			return nil, err
 		}
 		patterns = append(patterns, t)
 	}
-	listed := fieldNames(schema.Get("properties"))
+	listed := map[string]bool{}
+	for name := range fieldsOf(schema.Get("properties")).All() {
+		listed[string(name)] = true
+	}
 	t, err := p.schemaOrBool("additionalProperties", spec)
 	return eachField(func(name rawbson.Value) (bool, error) {
 		for _, pattern := range patterns {
@@ -253,20 +262,8 @@ func (p *parser) additionalProperties(spec rawbson.Value, schema rawbson.Doc) (t
 				return false, err
 			}
 		}
-		_, found := slices.BinarySearch(listed, name.Text())
-		return !found, nil
+		return !listed[name.Text()], nil
 	}, t), err
-}
-
-// fieldNames returns the sorted names in v, if it is a document.
-func fieldNames(v rawbson.Value) []string {
-	names := map[string]bool{}
-	if v.Type == rawbson.TypeDocument {
-		for name := range v.Doc().All() {
-			names[string(name)] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(names))
 }
 
 // eachField puts to t the fields of a document whose names pass named.
@@ -286,4 +283,143 @@ func eachField(named, t test) test {
 		}
 		return true, nil
 	}
+}
+
+func checkBool(keyword string, v rawbson.Value) error {
+	if v.Type != rawbson.TypeBool {
+		return keywordType(keyword, "a boolean")
+	}
+	return nil
+}
+
+// distinctStrings checks that a keyword lists some strings, none twice.
+func distinctStrings(keyword string, list rawbson.Value) error {
+	if list.Type != rawbson.TypeArray {
+		return keywordType(keyword, "an array")
+	}
+	for _, v := range list.Doc().All() {
+		if v.Type != rawbson.TypeString {
+			return keywordType(keyword, "an array of strings")
+		}
+	}
+	return distinctValues(keyword, list.Doc())
+}
+
+func distinctValues(keyword string, list rawbson.Doc) error {
+	if list.IsEmpty() || len(unorderedKeys(list)) < list.Len() {
+		return badSchema("'%s' must list at least one value, and none twice", keyword)
+	}
+	return nil
+}
+
+func schemaType(keyword string, spec rawbson.Value, schema rawbson.Doc) (test, error) {
+	if !schema.Get("type").Missing() && !schema.Get("bsonType").Missing() {
+		return nil, badSchema("'type' cannot stand beside 'bsonType'")
+	}
+	if spec.Type == rawbson.TypeString {
+		spec = rawbson.ArrayOf(spec)
+	}
+	if err := distinctStrings(keyword, spec); err != nil {
+		return nil, err
+	}
+	names := spec.Doc().Values()
+	for i, name := range names {
+		switch text := name.Text(); {
+		case text == "integer":
+			return nil, badSchema("'%s' does not support the type 'integer'", keyword)
+		case keyword == "bsonType":
+		case text == "boolean":
+			names[i] = rawbson.String("bool")
+		case !slices.Contains([]string{"object", "array", "number", "string", "null"}, text):
+			return nil, badValue("Unknown type name alias: %s", text)
+		}
+	}
+	return typeTest(keyword, rawbson.ArrayOf(names...))
+}
+
+func schemaRequired(keyword string, list rawbson.Value) (test, error) {
+	return func(doc rawbson.Value) (bool, error) {
+		for _, name := range list.Doc().All() {
+			// To mongod a name is a path.
+			if !new(matcher).path(&Condition{kind: kindExists}, doc.Doc(), name.Text()) {
+				return false, nil
+			}
+		}
+		return true, nil
+	}, distinctStrings(keyword, list)
+}
+
+func schemaEnum(list rawbson.Value) (test, error) {
+	if list.Type != rawbson.TypeArray {
+		return nil, keywordType("enum", "an array")
+	}
+	keys := unorderedKeys(list.Doc())
+	return func(v rawbson.Value) (bool, error) { return keys[unorderedKey(v)], nil }, distinctValues("enum", list.Doc())
+}
+
+func unorderedKeys(list rawbson.Doc) map[string]bool {
+	keys := map[string]bool{}
+	for _, v := range list.All() {
+		keys[unorderedKey(v)] = true
+	}
+	return keys
+}
+
+// unorderedKey is the same for values that JSON takes as equal: the order of fields does not count.
+func unorderedKey(v rawbson.Value) string {
+	if v.Type != rawbson.TypeDocument && v.Type != rawbson.TypeArray {
+		return string(sortkey.Append(nil, v))
+	}
+	var fields []string
+	for name, field := range v.Doc().All() {
+		fields = append(fields, "\x01"+string(name)+"\x00"+unorderedKey(field))
+	}
+	slices.Sort(fields)
+	return string([]byte{byte(sortkey.ClassOf(v.Type))}) + strings.Join(fields, "") + "\x00"
+}
+
+func schemaBound(keyword string, bound rawbson.Value, schema rawbson.Doc) (test, error) {
+	if !bound.IsNumber() {
+		return nil, keywordType(keyword, "a number")
+	}
+	k, strict, exclusive := kindGte, kindGt, "exclusiveMinimum"
+	if keyword == "maximum" {
+		k, strict, exclusive = kindLte, kindLt, "exclusiveMaximum"
+	}
+	if schema.Get(exclusive).Truthy() {
+		k = strict
+	}
+	return onlyFor(bound.Type, func(v rawbson.Value) (bool, error) { return compare(k, v, bound), nil }), nil
+}
+
+func schemaMultiple(spec rawbson.Value) (test, error) {
+	if !spec.IsNumber() {
+		return nil, keywordType("multipleOf", "a number")
+	}
+	// As a decimal a double has 15 digits, so that 0.3 is a multiple of 0.1.
+	divisor := number.ToDecimal(spec).AsRat()
+	if divisor == nil || divisor.Sign() <= 0 {
+		return nil, badSchema("'multipleOf' must have a positive value")
+	}
+	return onlyFor(spec.Type, func(v rawbson.Value) (bool, error) {
+		n := number.ToDecimal(v).AsRat()
+		return n != nil && n.Quo(n, divisor).IsInt(), nil
+	}), nil
+}
+
+// schemaSize compiles minLength, maxItems and their like.
+func schemaSize(keyword string, spec rawbson.Value) (test, error) {
+	bound, err := natural(keyword, spec)
+	what, isMax := strings.CutPrefix(keyword, "max")
+	typ, size := rawbson.TypeDocument, func(v rawbson.Value) int { return v.Doc().Len() }
+	switch strings.TrimPrefix(what, "min") {
+	case "Length":
+		typ, size = rawbson.TypeString, func(v rawbson.Value) int { return utf8.RuneCount(v.TextBytes()) }
+	case "Items":
+		typ = rawbson.TypeArray
+	}
+	return onlyFor(typ, func(v rawbson.Value) (bool, error) {
+		n := int64(size(v))
+		return n == bound || n < bound == isMax, nil
+	}), err
 }

@@ -65,7 +65,7 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 		return Condition{}, err
 	}
 	set := &Set{slices.CompactFunc(values, sortkey.Equal)}
-	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, set: set, test: func(v rawbson.Value) (bool, error) {
+	contains := func(v rawbson.Value) (bool, error) {
 		v = v.OrNull()
 		if _, found := set.Find(v); found {
 			return true, nil
@@ -76,5 +76,6 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 			}
 		}
 		return false, nil
-	}}, nil
+	}
+	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, set: set, test: contains}, nil
 }

@@ -48,7 +48,8 @@ func CompileSort(spec rawbson.Doc) (*Sort, error) {
 		case err != nil:
 			return nil, err
 		case slices.ContainsFunc(s.fields, func(f SortField) bool { return f.Path == field.Path }):
-			return nil, mongoerr.New(mongoerr.SortRepeatedKey, "$sort key must not contain duplicate keys (duplicate: '%s')", field.Path)
+			return nil, mongoerr.New(mongoerr.SortRepeatedKey,
+				"$sort key must not contain duplicate keys (duplicate: '%s')", field.Path)
 		case len(s.fields) == maxSortFields:
 			return nil, mongoerr.New(mongoerr.TooManyKeyFields, "too many compound keys")
 		}
@@ -63,9 +64,11 @@ func parseSortField(path string, v rawbson.Value) (SortField, error) {
 	case v.Type == rawbson.TypeDocument:
 		return SortField{}, refuseMeta(v.Doc().First())
 	case !v.IsNumber():
-		return SortField{}, mongoerr.New(mongoerr.SortOrderNotNumber, "Illegal key in $sort specification: %s: %s", path, v)
+		return SortField{}, mongoerr.New(mongoerr.SortOrderNotNumber,
+			"Illegal key in $sort specification: %s: %s", path, v)
 	case direction != 1 && direction != -1:
-		return SortField{}, mongoerr.New(mongoerr.SortOrderNotOne, "$sort key ordering must be 1 (for ascending) or -1 (for descending)")
+		return SortField{}, mongoerr.New(mongoerr.SortOrderNotOne,
+			"$sort key ordering must be 1 (for ascending) or -1 (for descending)")
 	}
 	return SortField{path, direction < 0}, expr.CheckPath(path)
 }
@@ -75,7 +78,8 @@ func refuseMeta(e rawbson.Element) error {
 		return mongoerr.New(mongoerr.SortExpressionNotMeta, "$meta is the only expression supported by $sort right now")
 	}
 	if e.Identical(rawbson.String("textScore")) {
-		return mongoerr.New(mongoerr.TextScoreUnavailable, "query requires text score metadata, but it is not available")
+		return mongoerr.New(mongoerr.TextScoreUnavailable,
+			"query requires text score metadata, but it is not available")
 	}
 	return mongoerr.Unsupported("sorting by {$meta: %s}", e.Value)
 }
@@ -133,7 +137,8 @@ func (s *Sort) precedes(a, b []place) bool {
 func (s *Sort) search(row []place) error {
 	// A document has fewer elements than bytes. Only a numbered path beside
 	// another, as in {"a.0.b": 1, "a.c": 1}, visits any of them twice.
-	if s.budget--; s.budget < -maxRevisits {
+	s.budget--
+	if s.budget < -maxRevisits {
 		return badValue("cannot sort with keys that combine more than %d array elements", maxRevisits)
 	}
 	array, err := sharedArray(row)
@@ -199,8 +204,9 @@ func (s *Sort) pickNumbered(array rawbson.Doc, row, next []place) (each uint32, 
 		}
 		for it := array.Iter(); it.Next(); {
 			if it.Type == rawbson.TypeDocument && !it.Doc().Get(part).Missing() {
-				return 0, mongoerr.New(mongoerr.AmbiguousArrayField, "Ambiguous field name found in array (do not use numeric field names in "+
-					"embedded elements in an array), field: '%s' for array: %s", part, array)
+				return 0, mongoerr.New(mongoerr.AmbiguousArrayField,
+					"Ambiguous field name found in array (do not use numeric field names in "+
+						"embedded elements in an array), field: '%s' for array: %s", part, array)
 			}
 		}
 		if picked.Type == rawbson.TypeArray && (more || picked.Doc().IsEmpty()) {

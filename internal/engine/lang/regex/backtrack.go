@@ -1,12 +1,12 @@
 package regex
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
 	"github.com/dlclark/regexp2/v2/syntax"
@@ -21,7 +21,7 @@ const (
 )
 
 // clock guards the one goroutine with which regexp2 times every search in the
-// process. Searches hold the read lock.
+// process. Searches hold the read lock. It is global because that goroutine is.
 var clock struct {
 	sync.RWMutex
 	started atomic.Bool
@@ -38,47 +38,62 @@ func StopClock() {
 	}
 }
 
-type backtracker struct{ re *regexp2.Regexp }
-
-func newBacktracker(pattern string) (*backtracker, error) {
-	re, err := regexp2.Compile(pattern, regexp2.RE2, regexp2.OptionMaxBacktrackingStackSize(stackLimit))
+// compileBacktracking compiles the pattern for the backtracking engine, unless that has been done.
+func (re *Regexp) compileBacktracking() error {
+	if re.backtracker != nil {
+		return nil
+	}
+	limit := regexp2.OptionMaxBacktrackingStackSize(stackLimit)
+	compiled, err := regexp2.Compile(re.translation.backtracking, regexp2.RE2, limit)
 	if e, ok := errors.AsType[*syntax.Error](err); ok {
 		// The whole message would quote the translation, which the user never saw.
-		return nil, invalid(fmt.Sprintf(string(e.Code), e.Args...))
+		return invalid(fmt.Sprintf(string(e.Code), e.Args...))
 	} else if err != nil {
-		return nil, invalid(err.Error())
+		return invalid(err.Error())
 	}
-	re.MatchTimeout = timeLimit
-	return &backtracker{re}, nil
+	compiled.MatchTimeout = timeLimit
+	re.backtracker = compiled
+	return nil
 }
 
-// limited runs a search and describes its failure, without quoting the text.
-func limited(search func() error) error {
+// backtrack runs a search by backtracking and describes its failure, without quoting the text.
+func (re *Regexp) backtrack(search func() error) error {
+	const failed = "Error occurred while executing the regular expression: "
+	if err := re.compileBacktracking(); err != nil {
+		return err
+	}
 	clock.RLock()
 	defer clock.RUnlock()
 	clock.started.Store(true)
 	switch err := search(); {
-	case err == nil:
-		return nil
 	case errors.Is(err, regexp2.ErrBacktrackingStackLimit):
-		return mongoerr.New(mongoerr.RegexLimitExceeded, "Error occurred while executing the regular expression: it needs too much memory")
-	default:
-		return mongoerr.New(mongoerr.RegexLimitExceeded, "Error occurred while executing the regular expression: it ran for more than %v", timeLimit)
+		return mongoerr.New(mongoerr.RegexLimitExceeded, failed+"it needs too much memory")
+	case err != nil:
+		return mongoerr.New(mongoerr.RegexLimitExceeded, failed+"it ran for more than %v", timeLimit)
 	}
+	return nil
 }
 
-func (b *backtracker) match(text []byte) (matched bool, err error) {
-	err = limited(func() (err error) {
-		matched, err = b.re.MatchString(string(text))
+func (re *Regexp) matchByBacktracking(text []byte) (matched bool, err error) {
+	err = re.backtrack(func() (err error) {
+		matched, err = re.backtracker.MatchString(string(text))
 		return err
 	})
 	return matched, err
 }
 
-func (b *backtracker) findAll(text []byte, visit func([]int) bool) error {
-	runes, offsets := decode(text)
-	return limited(func() error {
-		return b.re.FindRunesMatches(runes, 0, func(m regexp2.MatchView) bool {
+// FindAll gives visit each match, as from [Regexp.Find], until it returns false.
+// As in $regexFindAll, an empty match may follow another match directly, and no
+// search but the first starts at the end of the text.
+func (re *Regexp) FindAll(text []byte, visit func(positions []int) bool) error {
+	runes := bytes.Runes(text)
+	offsets := make([]int32, 0, len(runes)+1) // of each rune, and of the end
+	for offset := range string(text) {
+		offsets = append(offsets, int32(offset))
+	}
+	offsets = append(offsets, int32(len(text)))
+	return re.backtrack(func() error {
+		return re.backtracker.FindRunesMatches(runes, 0, func(m regexp2.MatchView) bool {
 			positions := make([]int, 0, 2*m.GroupCount())
 			for group := range m.GroupCount() {
 				if start, length, ok := m.GroupRange(group); ok {
@@ -91,14 +106,4 @@ func (b *backtracker) findAll(text []byte, visit func([]int) bool) error {
 			return visit(positions) && start+max(length, 1) < len(runes)
 		})
 	})
-}
-
-// decode returns the runes of text, and the offset of each and of the end.
-func decode(text []byte) (runes []rune, offsets []int32) {
-	count := utf8.RuneCount(text)
-	runes, offsets = make([]rune, 0, count), make([]int32, 0, count+1)
-	for offset, r := range string(text) {
-		runes, offsets = append(runes, r), append(offsets, int32(offset))
-	}
-	return runes, append(offsets, int32(len(text)))
 }

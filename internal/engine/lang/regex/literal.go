@@ -64,11 +64,13 @@ func cutPlain(pattern string) (text []byte, rest string) {
 			quoted, rest, _ = strings.Cut(rest[2:], `\E`)
 			text = append(text, quoted...)
 		case c == '\\' && len(rest) > 1 && !isAlphanumeric(rune(rest[1])):
-			text, rest = append(text, rest[1]), rest[2:]
+			text = append(text, rest[1])
+			rest = rest[2:]
 		case strings.IndexByte(`\^$.|?*+()[{`, c) >= 0:
 			return text, rest
 		default:
-			text, rest = append(text, c), rest[1:]
+			text = append(text, c)
+			rest = rest[1:]
 		}
 	}
 	return text, ""

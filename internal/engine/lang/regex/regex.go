@@ -3,6 +3,10 @@
 // A pattern is translated once. Go's regexp runs the translation in linear time
 // wherever that means the same. Lookaround, backreferences and the like go to
 // a backtracking engine, under limits of time and memory.
+//
+// The translation is our own because PCRE needs cgo, and neither engine reads its
+// syntax: they differ from it in $, \s, \h, named groups, options and what they
+// refuse. The recorded cases in filter_regex.jsonl hold these differences.
 package regex
 
 import (
@@ -10,6 +14,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/dlclark/regexp2/v2"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
@@ -26,8 +32,8 @@ const (
 type Regexp struct {
 	literal     literal
 	translation translation
-	linear      *regexp.Regexp // nil if only backtracking will do
-	backtracker *backtracker   // compiled when first needed
+	linear      *regexp.Regexp  // nil if only backtracking will do
+	backtracker *regexp2.Regexp // compiled when first needed
 }
 
 // Compile parses a pattern with options from "imsxu".
@@ -45,14 +51,12 @@ func Compile(pattern, options string) (*Regexp, error) {
 	}
 	if !t.backtracks && t.programSize() <= maxProgramSize {
 		// Go refuses some valid patterns, such as those that count above 1000.
-		if re.linear, err = regexp.Compile(t.linear); err == nil {
+		re.linear, err = regexp.Compile(t.linear)
+		if err == nil {
 			return re, nil
 		}
 	}
-	if _, err := re.backtracking(); err != nil {
-		return nil, err
-	}
-	return re, nil
+	return re, re.compileBacktracking()
 }
 
 func check(pattern, options string) error {
@@ -100,11 +104,7 @@ func (re *Regexp) Match(text []byte) (bool, error) {
 	case re.linearSuits(text):
 		return re.linear.Match(text), nil
 	}
-	b, err := re.backtracking()
-	if err != nil {
-		return false, err
-	}
-	return b.match(text)
+	return re.matchByBacktracking(text)
 }
 
 // MayBeSlow reports whether a search of text can take long enough that the
@@ -134,26 +134,7 @@ func (re *Regexp) Find(text []byte) ([]int, error) {
 	return first, err
 }
 
-// FindAll gives visit each match, as from [Regexp.Find], until it returns false.
-// As in $regexFindAll, an empty match may follow another match directly, and no
-// search but the first starts at the end of the text.
-func (re *Regexp) FindAll(text []byte, visit func(positions []int) bool) error {
-	b, err := re.backtracking()
-	if err != nil {
-		return err
-	}
-	return b.findAll(text, visit)
-}
-
 func (re *Regexp) linearSuits(text []byte) bool {
 	return re.linear != nil && int64(len(text))*int64(re.translation.programSize()) < maxLinearWork &&
 		(!re.translation.mindsFinalNewline || !bytes.HasSuffix(text, []byte{'\n'}))
-}
-
-func (re *Regexp) backtracking() (*backtracker, error) {
-	var err error
-	if re.backtracker == nil {
-		re.backtracker, err = newBacktracker(re.translation.backtracking)
-	}
-	return re.backtracker, err
 }

@@ -69,7 +69,8 @@ func TestRefusesWhatItCannotRun(t *testing.T) {
 		`\((?R)?\)`: "recursion", `(a)(?1)`: "recursion", `(?<n>a)(?&n)`: "recursion", `a\Kb`: `\K`,
 		`(?|(a)|(b))`: "branch reset", `a(*SKIP)b`: "verbs", `(?J)a`: "(?J)",
 	} {
-		if _, err := Compile(pattern, ""); !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
+		_, err := Compile(pattern, "")
+		if !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
 			t.Errorf("/%s/: got %v, want a refusal of %s", pattern, err, name)
 		}
 	}
@@ -94,7 +95,8 @@ func TestStopClockLeavesNoGoroutine(t *testing.T) {
 	if matched, err := compile(t, `a(?=b)`).Match([]byte("ab")); !matched || err != nil || !running() {
 		t.Fatalf("got %v, %v, with the clock running: %v", matched, err, running())
 	}
-	if StopClock(); running() {
+	StopClock()
+	if running() {
 		t.Error("the clock still runs")
 	}
 }
@@ -102,7 +104,8 @@ func TestStopClockLeavesNoGoroutine(t *testing.T) {
 // FuzzEnginesAgree checks the shortcuts and Go's regexp against backtracking.
 func FuzzEnginesAgree(f *testing.F) {
 	for _, pattern := range []string{
-		`^ab$`, `^a\.b*`, `(?i)[a-c\s]+\b`, `(?<n>a)\k<n>`, `^\Qa\E?(?#)b{1,2}`, `(?x) a # b`, `\p{L}\x{61}|^$`, `(?(?=a)b|c)`,
+		`^ab$`, `^a\.b*`, `(?i)[a-c\s]+\b`, `(?<n>a)\k<n>`, `^\Qa\E?(?#)b{1,2}`, `(?x) a # b`, `\p{L}\x{61}|^$`,
+		`(?(?=a)b|c)`,
 	} {
 		f.Add(pattern, "m", "ab\n")
 		f.Add(pattern, "", "a.B c")
@@ -112,11 +115,10 @@ func FuzzEnginesAgree(f *testing.F) {
 		if err != nil || !utf8.ValidString(text) {
 			return
 		}
-		slow, err := re.backtracking()
-		if err != nil {
+		if err := re.compileBacktracking(); err != nil {
 			t.Fatalf("only Go's regexp takes /%s/%s: %v", pattern, options, err)
 		}
-		want, err := slow.match([]byte(text))
+		want, err := re.matchByBacktracking([]byte(text))
 		if err != nil {
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // PCRE's limits.
@@ -41,13 +42,14 @@ type flags struct {
 type translator struct {
 	translation
 	flags
-	rest       string // what is still to be read
-	out        [2][]byte
+	rest       string  // what is still to be read
 	outer      []flags // of each open group
 	groups     int
 	names      map[string]int
 	unicode    bool // (*UCP): \d, \w, \s and \b go beyond ASCII
 	repeatable bool // a quantifier may come next
+
+	linearOut, backtrackingOut strings.Builder
 }
 
 func translate(pattern, options string) (translation, error) {
@@ -73,7 +75,7 @@ func translate(pattern, options string) (translation, error) {
 	if len(t.outer) > 0 {
 		return translation{}, invalid("missing closing parenthesis")
 	}
-	t.linear, t.backtracking = string(t.out[0]), string(t.out[1])
+	t.linear, t.backtracking = t.linearOut.String(), t.backtrackingOut.String()
 	return t.translation, nil
 }
 
@@ -97,7 +99,8 @@ func (t *translator) until(end string) (text string, found bool) {
 func (t *translator) emit(s string) { t.emitEach(s, s) }
 
 func (t *translator) emitEach(linear, backtracking string) {
-	t.out[0], t.out[1] = append(t.out[0], linear...), append(t.out[1], backtracking...)
+	t.linearOut.WriteString(linear)
+	t.backtrackingOut.WriteString(backtracking)
 }
 
 // emitBacktracking writes something that Go's regexp lacks.
@@ -173,7 +176,7 @@ func (t *translator) single(r rune) {
 func (t *translator) count() error {
 	inside, rest, closed := strings.Cut(t.rest, "}")
 	low, high, ranged := strings.Cut(inside, ",")
-	if !closed || !isDigits(low) || high != "" && !isDigits(high) {
+	if !closed || !rawbson.IsDigits(low) || high != "" && !rawbson.IsDigits(high) {
 		t.atom(quote('{'))
 		return nil
 	}
@@ -195,8 +198,6 @@ func (t *translator) count() error {
 	}
 	return t.quantifier(fmt.Sprintf("{%d,%d}", least, most), false)
 }
-
-func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
 func (t *translator) quantifier(text string, unbounded bool) error {
 	switch {
@@ -255,7 +256,8 @@ func (t *translator) special() error {
 	for _, kind := range [...]string{"=", "!", ">", "<=", "<!"} {
 		if t.take(kind) {
 			err := t.push("(?" + kind)
-			t.backtracks, t.behind = true, kind[0] == '<' || kind == ">" && t.behind
+			t.backtracks = true
+			t.behind = kind[0] == '<' || kind == ">" && t.behind
 			if kind == ">" {
 				t.emit(`(?!\z.)`) // always true; without it regexp2 takes (?>a*)? for (?>a*)
 			}
@@ -286,7 +288,7 @@ func (t *translator) special() error {
 
 func startsWithNumber(s string) bool {
 	s = strings.TrimLeft(s, "+-")
-	return s != "" && isDigits(s[:1])
+	return s != "" && rawbson.IsDigits(s[:1])
 }
 
 func (t *translator) namedGroup(end string) error {
@@ -368,7 +370,8 @@ func (t *translator) options() error {
 		case '-':
 			on = false
 		case 'i':
-			if fold = "i"; !on {
+			fold = "i"
+			if !on {
 				fold = "-i"
 			}
 		case 'm':
@@ -388,7 +391,8 @@ func (t *translator) options() error {
 			t.flags = changed
 			return err
 		case ')':
-			if t.flags, t.repeatable = changed, false; fold != "" {
+			t.flags, t.repeatable = changed, false
+			if fold != "" {
 				t.emit("(?" + fold + ")")
 			}
 			return nil

@@ -65,9 +65,10 @@ func compileElementFilter(spec rawbson.Doc, scope *expr.Scope) (*query.Filter, e
 // identifier returns the name with which all paths in a condition start, given
 // the one found so far, if any.
 func identifier(c query.Condition, found string) (_ string, err error) {
-	if c.Path == "" && (c.Op == query.OpAnd || c.Op == query.OpOr || c.Op == query.OpNone || c.Op == query.OpOther) {
+	if c.Path == "" && slices.Contains([]query.Op{query.OpAnd, query.OpOr, query.OpNone, query.OpOther}, c.Op) {
 		for _, child := range c.Children {
-			if found, err = identifier(child, found); err != nil {
+			found, err = identifier(child, found)
+			if err != nil {
 				break
 			}
 		}
@@ -78,7 +79,8 @@ func identifier(c query.Condition, found string) (_ string, err error) {
 	case found != "" && name != found:
 		return "", failedToParse("Expected a single top-level field name, found '%s' and '%s'", found, name)
 	case !isIdentifier(name):
-		return "", badValue("The top-level field name must be an alphanumeric string beginning with a lowercase letter, found '%s'", name)
+		return "", badValue("The top-level field name must be an alphanumeric string beginning with a lowercase "+
+			"letter, found '%s'", name)
 	}
 	return name, nil
 }

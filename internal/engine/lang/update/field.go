@@ -2,6 +2,8 @@ package update
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -85,6 +87,8 @@ func keepGreater(_ *writer, old, operand rawbson.Value) (rawbson.Value, error) {
 	return old, nil
 }
 
+type arithmetic func(a, b rawbson.Value) rawbson.Value
+
 func checkNumeric(verb string, f field) error {
 	if f.IsNumber() {
 		return nil
@@ -106,7 +110,7 @@ func multiply(w *writer, old, operand rawbson.Value) (rawbson.Value, error) {
 	return w.calculate("$mul", number.Multiply, old, operand)
 }
 
-func (w *writer) calculate(operator string, f func(a, b rawbson.Value) rawbson.Value, old, operand rawbson.Value) (rawbson.Value, error) {
+func (w *writer) calculate(operator string, f arithmetic, old, operand rawbson.Value) (rawbson.Value, error) {
 	if !old.IsNumber() {
 		return old, mongoerr.New(mongoerr.TypeMismatch, "Cannot apply %s to a value of non-numeric type. "+
 			"{%s} has the field '%s' of non-numeric type %s", operator, w.identity(), w.name(), old.Type)
@@ -118,7 +122,8 @@ func (w *writer) calculate(operator string, f func(a, b rawbson.Value) rawbson.V
 		if old.Type == rawbson.TypeInt32 {
 			current = fmt.Sprintf("(NumberInt)%s", old)
 		}
-		return old, badValue("Failed to apply %s operations to current value (%s) for document {%s}", operator, current, w.identity())
+		return old, badValue("Failed to apply %s operations to current value (%s) for document {%s}",
+			operator, current, w.identity())
 	case result.IsNaN():
 		w.rewrote = true
 	case result.Type == old.Type && sortkey.Equal(result, old):
@@ -131,7 +136,8 @@ func parseBit(f field) (operation, error) {
 	const format = "{$bit: {field: {and/or/xor: #}}"
 	switch {
 	case f.Type != rawbson.TypeDocument:
-		return nil, badValue("The $bit modifier is not compatible with a %s. You must pass in an embedded document: %s", f.Type, format)
+		return nil, badValue("The $bit modifier is not compatible with a %s. You must pass in an embedded document: %s",
+			f.Type, format)
 	case f.Doc().IsEmpty():
 		return nil, badValue("You must pass in at least one bitwise operation. The format is: %s", format)
 	}
@@ -150,7 +156,8 @@ func parseBit(f field) (operation, error) {
 
 func applyBits(w *writer, old, operand rawbson.Value) (rawbson.Value, error) {
 	if !old.Missing() && !number.IsInteger(old.Type) {
-		return old, badValue("Cannot apply $bit to a value of non-integral type.%s has the field %s of non-integer type %s",
+		return old, badValue("Cannot apply $bit to a value of non-integral type.%s has the field %s of non-integer "+
+			"type %s",
 			w.identity(), w.name(), old.Type)
 	}
 	n, _ := old.AsInt64()
@@ -191,7 +198,8 @@ func parseCurrentDate(f field) (operation, error) {
 	case t.Identical(rawbson.String("timestamp")):
 		return currentTimestamp, nil
 	}
-	return nil, badValue("The '$type' string field is required to be 'date' or 'timestamp': {$currentDate: {field : {$type: 'date'}}}")
+	return nil, badValue("The '$type' string field is required to be 'date' or 'timestamp': {$currentDate: {field : " +
+		"{$type: 'date'}}}")
 }
 
 func currentDate(w *writer, _, _ rawbson.Value) (rawbson.Value, error) {
@@ -217,4 +225,73 @@ func (c *Clock) Next() rawbson.Value {
 			return rawbson.Timestamp(uint32(next>>32), uint32(next))
 		}
 	}
+}
+
+// parseRename returns the operation for the new path. The old one is simply removed.
+func parseRename(f field) (operation, error) {
+	if f.Type != rawbson.TypeString {
+		return nil, badValue("The 'to' field for $rename must be a string: %s: %s", f.path, f.Value)
+	}
+	from, to := f.path, f.Text()
+	switch {
+	case strings.Contains(to, "\x00"):
+		return nil, mongoerr.New(mongoerr.RenameTargetHasNUL, "Field name can't contain null bytes")
+	case from == to:
+		return nil, badValue("The source and target field for $rename must differ: %s: %s", from, f.Value)
+	case within(from, to) || within(to, from):
+		return nil, badValue("The source and target field for $rename must not be on the same path: %s: %s",
+			from, f.Value)
+	case isDynamic(from):
+		return nil, badValue("The source field for $rename may not be dynamic: %s", from)
+	case isDynamic(to):
+		return nil, badValue("The destination field for $rename may not be dynamic: %s", to)
+	}
+	move := func(w *writer, old, _ rawbson.Value) (rawbson.Value, error) { return w.moveHere(from, old) }
+	return move, checkPath(to, nil)
+}
+
+func isDynamic(path string) bool {
+	isPositional := func(part string) bool { return part == "$" || isElements(part) }
+	return slices.ContainsFunc(strings.Split(path, "."), isPositional)
+}
+
+func (w *writer) moveHere(from string, old rawbson.Value) (rawbson.Value, error) {
+	v, err := w.source(from)
+	if err != nil || v.Missing() {
+		return old, err
+	}
+	for i := len(w.path) - 1; i > 0; i-- {
+		if w.path[i].inArray {
+			return old, w.renameInArray("destination", w.dotted(), w.path[i-1].String())
+		}
+	}
+	w.rewrote = true
+	return v, nil
+}
+
+// source returns the value that $rename takes away from a path.
+func (w *writer) source(path string) (rawbson.Value, error) {
+	v, name, array := rawbson.Document(w.doc), "", ""
+	for part := range strings.SplitSeq(path, ".") {
+		switch {
+		case v.Type == rawbson.TypeArray && rawbson.IsDigits(part):
+			array, part = name, withoutZeros(part)
+		case v.Type != rawbson.TypeDocument:
+			return v, mongoerr.New(mongoerr.PathNotViable,
+				"cannot use the part (%s of %s) to traverse the element ({%[1]s: %[3]s})", name, path, v)
+		}
+		v, name = v.Doc().Get(part), part
+		if v.Missing() {
+			return v, nil
+		}
+	}
+	if array != "" {
+		return v, w.renameInArray("source", path, array)
+	}
+	return v, nil
+}
+
+func (w *writer) renameInArray(end, path, array string) error {
+	return badValue("The %s field cannot be an array element, '%s' in doc with %s has an array field called '%s'",
+		end, path, w.identity(), array)
 }

@@ -36,7 +36,7 @@ func checkAllNames(doc rawbson.Doc, prefix string) error {
 	var previous []byte
 	for it := doc.Iter(); it.Next(); previous = it.Name {
 		err := checkName(it, previous, prefix)
-		if err == nil && (it.Type == rawbson.TypeDocument || it.Type == rawbson.TypeArray) {
+		if err == nil && it.IsContainer() {
 			err = checkAllNames(it.Doc(), prefix+string(it.Name)+".")
 		}
 		if err != nil {
@@ -72,6 +72,8 @@ func dollarError(prefix, name string) error {
 	case "$db":
 		return mongoerr.New(mongoerr.InvalidDBRef, "Found $db field without a $id before it, which is invalid.")
 	}
-	return mongoerr.New(mongoerr.DollarPrefixedFieldName, "The dollar ($) prefixed field '%s' in '%s' is not allowed in the "+
-		"context of an update's replacement document. Consider using an aggregation pipeline with $replaceWith.", name, prefix+name)
+	return mongoerr.New(mongoerr.DollarPrefixedFieldName,
+		"The dollar ($) prefixed field '%s' in '%s' is not allowed in the "+
+			"context of an update's replacement document. Consider using an aggregation pipeline with $replaceWith.",
+		name, prefix+name)
 }

@@ -70,7 +70,8 @@ func CheckShape(spec rawbson.Value, arrayFilters rawbson.Doc) error {
 	for it := arrayFilters.Iter(); it.Next(); {
 		if it.Type != rawbson.TypeDocument {
 			return mongoerr.New(mongoerr.TypeMismatch,
-				"BSON field 'update.updates.arrayFilters.%s' is the wrong type '%s', expected type 'object'", it.Name, it.Type)
+				"BSON field 'update.updates.arrayFilters.%s' is the wrong type '%s', expected type 'object'",
+				it.Name, it.Type)
 		}
 	}
 	if spec.Type == rawbson.TypeDocument {
@@ -145,7 +146,8 @@ func (u *Update) replace(doc rawbson.Doc) (_ rawbson.Doc, err error) {
 		return u.replacement, nil
 	}
 	for _, stage := range u.stages {
-		if doc, err = stage.Apply(doc); err != nil {
+		doc, err = stage.Apply(doc)
+		if err != nil {
 			return nil, err
 		}
 	}

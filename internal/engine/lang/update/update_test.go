@@ -47,8 +47,9 @@ func TestGrowthIsRefusedBeforeItIsAllocated(t *testing.T) {
 		doc, spec string
 		want      mongoerr.Code
 	}{
-		"a far index":       {`{"_id":1,"a":[]}`, `{"$set":{"a.2000000000":1}}`, mongoerr.CannotBackfillArray},
-		"many gaps":         {fields(`"a%d":[]`, 200), `{"$set":` + fields(`"a%d.1400000":1`, 200) + `}`, mongoerr.BSONObjectTooLarge},
+		"a far index": {`{"_id":1,"a":[]}`, `{"$set":{"a.2000000000":1}}`, mongoerr.CannotBackfillArray},
+		"many gaps": {fields(`"a%d":[]`, 200), `{"$set":` + fields(`"a%d.1400000":1`, 200) + `}`,
+			mongoerr.BSONObjectTooLarge},
 		"set in every item": {manyDocs, `{"$set":{"a.$[].b":` + megabyte + `}}`, mongoerr.BSONObjectTooLarge},
 		"push to every one": {manyDocs, `{"$push":{"a.$[].b":` + megabyte + `}}`, mongoerr.BSONObjectTooLarge},
 		"a long new name":   {manyDocs, `{"$set":{"a.$[].` + megabyte[1:] + `:1}}`, mongoerr.BSONObjectTooLarge},
@@ -61,7 +62,8 @@ func TestGrowthIsRefusedBeforeItIsAllocated(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := u.Apply(doc, -1)
 		runtime.ReadMemStats(&after)
-		if allocated := after.TotalAlloc - before.TotalAlloc; !mongoerr.Is(err, c.want) || allocated > 8*rawbson.MaxSize {
+		allocated := after.TotalAlloc - before.TotalAlloc
+		if !mongoerr.Is(err, c.want) || allocated > 8*rawbson.MaxSize {
 			t.Errorf("%s: got %.100v after allocating %d bytes, want %v", name, err, allocated, c.want)
 		}
 	}
@@ -72,7 +74,9 @@ func TestLongUpdateIsInterrupted(t *testing.T) {
 	cancel()
 	var check interrupt.Checker
 	check.Reset(ctx, time.Time{})
-	for _, spec := range []string{`{"$inc":{"a.$[]":1}}`, `{"$pull":{"a":{"$gt":1}}}`, `{"$push":{"a":{"$each":[],"$sort":1}}}`} {
+	for _, spec := range []string{
+		`{"$inc":{"a.$[]":1}}`, `{"$pull":{"a":{"$gt":1}}}`, `{"$push":{"a":{"$each":[],"$sort":1}}}`,
+	} {
 		u, err := Compile(awkward.Value(spec), nil, expr.NewScope(&check), nil)
 		if err == nil {
 			_, err = u.Apply(awkward.Doc(`{"_id":1,"a":[`+strings.Repeat(`1,`, 1000)+`1]}`), -1)
@@ -92,7 +96,8 @@ func TestManyFields(t *testing.T) {
 }
 
 func TestCurrentDate(t *testing.T) {
-	u := compile(t, `{"$currentDate":{"a":true,"b":{"$type":"date"},"c":{"$type":"timestamp"},"d":{"$type":"timestamp"}}}`)
+	u := compile(t,
+		`{"$currentDate":{"a":true,"b":{"$type":"date"},"c":{"$type":"timestamp"},"d":{"$type":"timestamp"}}}`)
 	start := time.Now()
 	doc, err := u.Apply(awkward.Doc(`{"_id":1,"a":"old"}`), -1)
 	if err != nil {
@@ -100,12 +105,14 @@ func TestCurrentDate(t *testing.T) {
 	}
 	end := time.Now()
 	for _, name := range []string{"a", "b"} {
-		if v := doc.Get(name); v.Type != rawbson.TypeDate || v.Int64() < start.UnixMilli() || v.Int64() > end.UnixMilli() {
+		v := doc.Get(name)
+		if v.Type != rawbson.TypeDate || v.Int64() < start.UnixMilli() || v.Int64() > end.UnixMilli() {
 			t.Errorf("%s is %s, want a date near %d", name, v, start.UnixMilli())
 		}
 	}
 	c, d := doc.Get("c"), doc.Get("d")
-	if seconds, _ := c.Timestamp(); int64(seconds) < start.Unix() || int64(seconds) > end.Unix() || sortkey.Compare(c, d) >= 0 {
+	seconds, _ := c.Timestamp()
+	if int64(seconds) < start.Unix() || int64(seconds) > end.Unix() || sortkey.Compare(c, d) >= 0 {
 		t.Errorf("got %s and %s, want ascending timestamps near %d", c, d, start.Unix())
 	}
 }
@@ -187,12 +194,14 @@ func FuzzUpdate(f *testing.F) {
 	none, doc := []byte(rawbson.Empty()), []byte(awkward.Doc(everyday))
 	for _, spec := range append([]string{
 		`{"$rename":{"address.city":"a.b"},"$bit":{"age":{"xor":3}},"$min":{"tags.05":1},"$pop":{"items":-1}}`,
-		`{"$push":{"items":{"$each":[{}],"$sort":{"n":-1},"$slice":-2,"$position":1}},"$addToSet":{"tags":{"$each":[1]}}}`,
+		`{"$push":{"items":{"$each":[{}],"$sort":{"n":-1},"$slice":-2,"$position":1}},` +
+			`"$addToSet":{"tags":{"$each":[1]}}}`,
 		`{"$mul":{"_id.a":2.5},"$pullAll":{"tags":["a"]},"$setOnInsert":{"a":1},"$currentDate":{"b":true}}`,
 	}, everydayUpdates...) {
 		f.Add(false, []byte(awkward.Doc(spec)), none, doc)
 	}
-	f.Add(false, []byte(awkward.Doc(`{"$max":{"items.$[i].n":5,"items.$[].m":1}}`)), awkward.Value(`[{"i.n":1}]`).Data, doc)
+	f.Add(false, []byte(awkward.Doc(`{"$max":{"items.$[i].n":5,"items.$[].m":1}}`)), awkward.Value(`[{"i.n":1}]`).Data,
+		doc)
 	f.Add(true, awkward.Value(`[{"$set":{"a":"$age"}},{"$unset":"_id"}]`).Data, none, doc)
 	f.Fuzz(func(t *testing.T, pipeline bool, spec, arrayFilters, doc []byte) {
 		for _, input := range [][]byte{spec, arrayFilters, doc} {
@@ -224,7 +233,8 @@ func checkStorable(t *testing.T, doc rawbson.Doc, id rawbson.Value) {
 	if err := rawbson.Validate(doc, rawbson.MaxDepth); err != nil {
 		t.Fatal(err)
 	}
-	if normal, err := idrule.Normalize(doc); err != nil || !bytes.Equal(normal, doc) || !sortkey.Equal(doc.Get(idrule.Field), id) {
+	normal, err := idrule.Normalize(doc)
+	if err != nil || !bytes.Equal(normal, doc) || !sortkey.Equal(doc.Get(idrule.Field), id) {
 		t.Errorf("%s cannot be stored under the id %s: %v", doc, id, err)
 	}
 }

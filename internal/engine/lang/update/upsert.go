@@ -16,7 +16,8 @@ import (
 // until the next call.
 func (u *Update) Upsert(filter *query.Filter) (rawbson.Doc, error) {
 	if filter.HasExpr() {
-		return nil, mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$expr is not allowed in the query predicate for an upsert")
+		return nil, mongoerr.New(mongoerr.QueryFeatureNotAllowed,
+			"$expr is not allowed in the query predicate for an upsert")
 	}
 	doc, err := u.seed(filter.Condition())
 	if err != nil {
@@ -34,7 +35,10 @@ func (u *Update) Upsert(filter *query.Filter) (rawbson.Doc, error) {
 	badName := cmp.Or(checkID(doc.Get(idrule.Field)), checkID(id))
 	if u.style == byOperators {
 		doc, err = idrule.Normalize(doc)
-	} else if doc, err = idrule.Upsert(id, doc); mongoerr.Is(err, mongoerr.ImmutableField) {
+	} else {
+		doc, err = idrule.Upsert(id, doc)
+	}
+	if mongoerr.Is(err, mongoerr.ImmutableField) {
 		return nil, err
 	}
 	if err = cmp.Or(badName, err); err != nil {
@@ -94,9 +98,11 @@ func (t *tree) fix(path string, v rawbson.Value) error {
 	n, end := &t.root, -1
 	for part := range strings.SplitSeq(path, ".") {
 		if n.op != nil {
-			return mongoerr.New(mongoerr.NotSingleValueField, prefix+"both paths '%s' and '%s' are matched", path, path[:end])
+			return mongoerr.New(mongoerr.NotSingleValueField, prefix+
+				"both paths '%s' and '%s' are matched", path, path[:end])
 		}
-		n, end = t.child(n, part), end+1+len(part)
+		n = t.child(n, part)
+		end += 1 + len(part)
 	}
 	if n.op != nil {
 		return mongoerr.New(mongoerr.NotSingleValueField, prefix+"path '%s' is matched twice", path)

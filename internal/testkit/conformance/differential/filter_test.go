@@ -47,11 +47,13 @@ func TestPeerRegexes(t *testing.T) {
 			return fmt.Sprintf(`{"_id":%d,"a":%q}`, id, join(5, "a", "a", "b", "A", "1", " ", "\n", "-", "é"))
 		})
 		r := round{setup: []string{`{"insert":"c","documents":[` + docs + `]}`}}
-		tokens := strings.Fields(`a a a b b A 1 é - . . ^ $ | * + ? {2} {1,2} *? ++ \d \w \W \s \S \b \B \n \z \Z \1 \. [ab] [^a] [a-] \p{Ll}
-			(a) (a|b) (b*) (?:ab) (?=a) (?!b) (?<=a) (?<!b) (?>a*) (?i) (?-i) (?m) (?s) (?i:a|b) \Q.\E`)
+		tokens := strings.Fields(`a a a b b A 1 é - . . ^ $ | * + ? {2} {1,2} *? ++ \d \w \W \s \S \b \B \n \z \Z \1
+			\. [ab] [^a] [a-] \p{Ll} (a) (a|b) (b*) (?:ab) (?=a) (?!b) (?<=a) (?<!b) (?>a*) (?i) (?-i) (?m) (?s)
+			(?i:a|b) \Q.\E`)
 		for range 150 {
-			r.commands = append(r.commands, fmt.Sprintf(`{"find":"c","filter":{"a":{"$regex":%q,"$options":%q}},"projection":{"_id":1}}`,
-				join(6, tokens...), join(2, "i", "m", "s", "x")))
+			r.commands = append(r.commands,
+				fmt.Sprintf(`{"find":"c","filter":{"a":{"$regex":%q,"$options":%q}},"projection":{"_id":1}}`,
+					join(6, tokens...), join(2, "i", "m", "s", "x")))
 		}
 		return r
 	}}.run(t)

@@ -31,7 +31,8 @@ func (g filterGenerator) operand() string {
 }
 
 func (g filterGenerator) regex() string {
-	return fmt.Sprintf(`{"$regularExpression":{"pattern":%q,"options":%q}}`, g.Pick("^a", "^ab?$", "b", "^$", "^(?!a)"), g.Pick("", "", "i"))
+	return fmt.Sprintf(`{"$regularExpression":{"pattern":%q,"options":%q}}`, g.Pick("^a", "^ab?$", "b", "^$", "^(?!a)"),
+		g.Pick("", "", "i"))
 }
 
 // member returns what $in or $all may list.
@@ -76,7 +77,8 @@ func (g filterGenerator) operator(depth int) string {
 	case n < 20:
 		return `"$exists":` + g.Pick("true", "false")
 	case n < 21: // A document that starts with $type could be read as old Extended JSON.
-		return `"$exists":true,"$type":` + g.Pick(`"number"`, `"array"`, `"null"`, `"object"`, `["string","int"]`, `"undefined"`)
+		return `"$exists":true,"$type":` +
+			g.Pick(`"number"`, `"array"`, `"null"`, `"object"`, `["string","int"]`, `"undefined"`)
 	}
 	return g.Pick(`"$size":0`, `"$size":1`, `"$size":2`, `"$mod":[2,1]`, `"$mod":[-3,0]`, `"$regex":"^a"`,
 		`"$bitsAllSet":1`, `"$bitsAnySet":[1,63]`, `"$bitsAllClear":2`, `"$bitsAnyClear":[0,70]`)

@@ -47,7 +47,8 @@ func newTwins(t *testing.T, g filterGenerator) *twins {
 		w.paths = append(w.paths, string(name))
 	}
 	partial := fmt.Sprintf(`,"partialFilterExpression":{%q:%s}`, w.path(),
-		g.Pick(`{"$exists":true}`, `{"$gt":0}`, `{"$lte":2}`, `1`, `null`, `{"$in":[1,"a",null]}`, `{"$type":"number"}`))
+		g.Pick(`{"$exists":true}`, `{"$gt":0}`, `{"$lte":2}`, `1`, `null`, `{"$in":[1,"a",null]}`,
+			`{"$type":"number"}`))
 	options := g.Pick("", "", `,"sparse":true`, partial)
 	if len(w.paths) == 1 && w.paths[0] == "_id" {
 		keys, options = `{"_id":1}`, ""
@@ -92,7 +93,8 @@ func (w *twins) must(command string) {
 func (w *twins) ask() {
 	filter := w.filter(w.path, 2)
 	if w.OneIn(10) {
-		filter = fmt.Sprintf(`{"$expr":{"%s":["$%s",{"$literal":%s}]}}`, w.Pick("$eq", "$eq", "$gt", "$gte", "$lt", "$lte"), w.path(), w.operand())
+		filter = fmt.Sprintf(`{"$expr":{"%s":["$%s",{"$literal":%s}]}}`,
+			w.Pick("$eq", "$eq", "$gt", "$gte", "$lt", "$lte"), w.path(), w.operand())
 	} else if w.OneIn(10) {
 		filter = fmt.Sprintf(`{"$expr":{"$in":["$%s",{"$literal":[%s]}]}}`, w.path(), w.List(0, 3, w.operand))
 	}
@@ -110,7 +112,8 @@ func (w *twins) ask() {
 	case 1:
 		verb, rest = "distinct", fmt.Sprintf(`"key":%q,"query":%s`, w.Pick("_id", w.path()), w.Pick(filter, "{}"))
 	case 2:
-		rest = fmt.Sprintf(`"filter":%s,"sort":%s,"skip":%d,"limit":%d`, w.Pick(filter, "{}"), sort, w.IntN(3), w.IntN(6))
+		rest = fmt.Sprintf(`"filter":%s,"sort":%s,"skip":%d,"limit":%d`, w.Pick(filter, "{}"), sort, w.IntN(3),
+			w.IntN(6))
 	case 3:
 		w.askOrder(w.Pick(filter, "{}"))
 		return

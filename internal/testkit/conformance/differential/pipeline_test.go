@@ -27,7 +27,8 @@ func TestPeerPipelines(t *testing.T) {
 		g.Avoid("$undefined", "$minKey", "$maxKey", "$symbol", "$code")
 		r := round{setup: []string{g.Insert("c", 8), g.Insert("f", 6)}}
 		for range 60 {
-			r.commands = append(r.commands, fmt.Sprintf(`{"aggregate":"c","cursor":{},"pipeline":[%s]}`, stageGenerator{g}.stages(2)))
+			r.commands = append(r.commands,
+				fmt.Sprintf(`{"aggregate":"c","cursor":{},"pipeline":[%s]}`, stageGenerator{g}.stages(2)))
 		}
 		return r
 	}, tolerate: onlyFieldOrder}.run(t)
@@ -85,12 +86,15 @@ func (g stageGenerator) make(kind string) string {
 	case "order":
 		return g.Pick("1", "-1")
 	case "filter":
-		return g.fill(`{"<path>":<value>}`, `{"<path>":{"$gte":<value>}}`, `{"<path>":{"$ne":<value>}}`, `{"<path>":{"$exists":<bool>}}`)
+		return g.fill(`{"<path>":<value>}`, `{"<path>":{"$gte":<value>}}`, `{"<path>":{"$ne":<value>}}`,
+			`{"<path>":{"$exists":<bool>}}`)
 	case "expression":
-		return g.fill(`"$<path>"`, `"$<path>"`, `"$<field>"`, `{"$literal":<value>}`, `["$<path>"]`, `{"$type":"$<path>"}`,
+		return g.fill(`"$<path>"`, `"$<path>"`, `"$<field>"`, `{"$literal":<value>}`, `["$<path>"]`,
+			`{"$type":"$<path>"}`,
 			`{"$ifNull":["$<path>","$$REMOVE"]}`, `{"<field>":"$<path>"}`)
 	case "accumulator":
-		return g.fill(`{"$sum":1}`, `{"$push":"$<path>"}`, `{"$first":"$<path>"}`, `{"$last":"$<path>"}`, `{"$max":"$_id"}`)
+		return g.fill(`{"$sum":1}`, `{"$push":"$<path>"}`, `{"$first":"$<path>"}`, `{"$last":"$<path>"}`,
+			`{"$max":"$_id"}`)
 	}
 	panic("no such kind: " + kind)
 }
@@ -111,7 +115,8 @@ func (g stageGenerator) find() string {
 	case 2:
 		projection = g.fields("1", `{"$slice":<signed>}`, `{"$slice":[<signed>,<n>]}`)
 	case 3:
-		projection = g.fill(`{"a":{"$elemMatch":<filter>},"<path>":<bool>}`, `{"<field>":{"$elemMatch":{"$gte":<value>}}}`)
+		projection = g.fill(`{"a":{"$elemMatch":<filter>},"<path>":<bool>}`,
+			`{"<field>":{"$elemMatch":{"$gte":<value>}}}`)
 	default:
 		path := g.Path()
 		filter = g.fill(`{"` + path + `":{"$gte":<value>}}`)
@@ -142,15 +147,20 @@ func (g stageGenerator) stage(depth int) string {
 		return g.nesting(depth)
 	case n == 5:
 		return g.fill(`{"$lookup":{"from":"f","localField":"<path>","foreignField":"<path>","as":"<path>"}}`,
-			`{"$lookup":{"from":"f","localField":"<field>","foreignField":"<field>","as":"b"}},{"$unwind":{"path":"$b","preserveNullAndEmptyArrays":<bool>}}`)
+			`{"$lookup":{"from":"f","localField":"<field>","foreignField":"<field>","as":"b"}},`+
+				`{"$unwind":{"path":"$b","preserveNullAndEmptyArrays":<bool>}}`)
 	case n == 6:
-		return g.fill(`{"$bucket":{"groupBy":"$<path>","boundaries":[0,1,3],"default":"other","output":{"a":<accumulator>}}}`,
+		return g.fill(`{"$bucket":{"groupBy":"$<path>","boundaries":[0,1,3],"default":"other",`+
+			`"output":{"a":<accumulator>}}}`,
 			`{"$bucketAuto":{"groupBy":"$<path>","buckets":<n>}}`, `{"$count":"a"}`,
-			`{"$graphLookup":{"from":"f","startWith":"$<path>","connectFromField":"<path>","connectToField":"<path>","as":"b"}},{"$set":{"b":{"$size":"$b"}}}`)
+			`{"$graphLookup":{"from":"f","startWith":"$<path>","connectFromField":"<path>","connectToField":"<path>",`+
+				`"as":"b"}},{"$set":{"b":{"$size":"$b"}}}`)
 	}
-	return g.fill(`{"$match":<filter>}`, `{"$skip":<n>}`, `{"$limit":<n>}`, `{"$unset":"<path>"}`, `{"$unwind":"$<path>"}`,
+	return g.fill(`{"$match":<filter>}`, `{"$skip":<n>}`, `{"$limit":<n>}`, `{"$unset":"<path>"}`,
+		`{"$unwind":"$<path>"}`,
 		`{"$unwind":{"path":"$<path>","preserveNullAndEmptyArrays":<bool>,"includeArrayIndex":"<path>"}}`,
-		`{"$replaceWith":{"a":<expression>,"b":<expression>}}`, `{"$redact":{"$cond":["$<field>","$$DESCEND","$$PRUNE"]}}`)
+		`{"$replaceWith":{"a":<expression>,"b":<expression>}}`,
+		`{"$redact":{"$cond":["$<field>","$$DESCEND","$$PRUNE"]}}`)
 }
 
 // nesting returns a stage that holds pipelines.
@@ -162,5 +172,6 @@ func (g stageGenerator) nesting(depth int) string {
 	case g.OneIn(2):
 		return `{"$unionWith":{"coll":"f","pipeline":[` + inner + `]}}`
 	}
-	return g.fill(`{"$lookup":{"from":"f","let":{"v":"$<path>"},"as":"<field>","pipeline":[{"$match":{"$expr":{"$eq":["$<path>","$$v"]}}},`) + inner + `]}}`
+	return g.fill(`{"$lookup":{"from":"f","let":{"v":"$<path>"},"as":"<field>",`+
+		`"pipeline":[{"$match":{"$expr":{"$eq":["$<path>","$$v"]}}},`) + inner + `]}}`
 }

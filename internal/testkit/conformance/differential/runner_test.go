@@ -74,7 +74,8 @@ func (c comparison) run(t *testing.T) {
 		for _, d := range r.differences(name, slices.Concat(generated.setup, generated.commands)) {
 			small, independent := r.shrink(d, len(generated.setup))
 			r.report(small)
-			if found++; found == maxDifferences {
+			found++
+			if found == maxDifferences {
 				return
 			}
 			if !independent {
@@ -120,7 +121,8 @@ func (r runner) differences(name string, commands []string) []difference {
 	var all []difference
 	for i, step := range want.Steps {
 		reply := got.Steps[i].Want
-		if !conformance.Same(reply, step.Want) && (r.tolerate == nil || !r.tolerate(commands[i], string(reply), string(step.Want))) {
+		if !conformance.Same(reply, step.Want) &&
+			(r.tolerate == nil || !r.tolerate(commands[i], string(reply), string(step.Want))) {
 			all = append(all, difference{conformance.Case{Name: name, Steps: want.Steps[:i+1]}, reply})
 		}
 	}

@@ -105,7 +105,8 @@ func (g updateGenerator) array() string { return "[" + g.List(0, 3, g.operand) +
 
 func (g updateGenerator) number() string {
 	for {
-		if text := g.Pick(g.Awkward(), g.Everyday()); strings.Contains(text, `{"$number`) && !strings.Contains(text, "$date") ||
+		if text := g.Pick(g.Awkward(), g.Everyday()); strings.Contains(text, `{"$number`) &&
+			!strings.Contains(text, "$date") ||
 			strings.Trim(text, "-0123456789") == "" {
 			return text
 		}

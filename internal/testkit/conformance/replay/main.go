@@ -35,7 +35,8 @@ func run(args []string) error {
 	if flags.Parse(args[1:]) != nil || verb == nil || *uri == "" || flags.NArg() == 0 {
 		return errUsage
 	}
-	client, err := mongo.Connect(options.Client().ApplyURI(*uri).SetDirect(true).SetServerSelectionTimeout(3 * time.Second))
+	settings := options.Client().ApplyURI(*uri).SetDirect(true).SetServerSelectionTimeout(3 * time.Second)
+	client, err := mongo.Connect(settings)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,8 @@ func run(args []string) error {
 // record rewrites a file, but only once all its cases have run.
 func record(client *mongo.Client, path string, cases []conformance.Case) (err error) {
 	for i, c := range cases {
-		if cases[i], err = conformance.Record(client, c); err != nil {
+		cases[i], err = conformance.Record(client, c)
+		if err != nil {
 			return fmt.Errorf("%s: %s: %w", path, c.Name, err)
 		}
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
-// hoist moves what drops documents ahead of the stages that it does not depend
+// pushDown moves what drops documents ahead of the stages that it does not depend
 // on: each condition of a $match, and each $skip and $limit. They may then reach
 // the scan and an index. As on mongod, they also keep the stages that they have
 // passed from the documents on which those would fail.
-func (p *Pipeline) hoist() error {
-	if !mayHoist(p.operators) {
+func (p *Pipeline) pushDown() error {
+	if !mayPushDown(p.operators) {
 		return nil
 	}
 	start := 0 // of the operators among the stages
@@ -34,7 +34,8 @@ func (p *Pipeline) hoist() error {
 	p.operators, p.stages = nil, slices.Clone(p.stages[:start])
 	for _, s := range all {
 		if s.operator != nil {
-			p.operators, p.stages = append(p.operators, s.operator), append(p.stages, s.stage)
+			p.operators = append(p.operators, s.operator)
+			p.stages = append(p.stages, s.stage)
 		}
 		if s.conditions == nil {
 			continue
@@ -49,8 +50,8 @@ func (p *Pipeline) hoist() error {
 	return nil
 }
 
-// mayHoist spares the commonest pipelines the cost of compiling their filter again.
-func mayHoist(operators []operator) bool {
+// mayPushDown spares the commonest pipelines the cost of compiling their filter again.
+func mayPushDown(operators []operator) bool {
 	for i := 1; i < len(operators); i++ {
 		if is[*match](operators[i]) || isWindow(operators[i]) && is[reshape](operators[i-1]) {
 			return true
@@ -94,7 +95,7 @@ func (all steps) addFilter(spec rawbson.Doc, scope *expr.Scope) error {
 			continue
 		}
 		at := len(all) - 1
-		for all[at].letsPass(filter) {
+		for all[at].commutesWith(filter) {
 			at--
 		}
 		all[at].conditions = append(all[at].conditions, rawbson.Document(conditions[i]))
@@ -102,9 +103,9 @@ func (all steps) addFilter(spec rawbson.Doc, scope *expr.Scope) error {
 	return nil
 }
 
-// letsPass reports whether filter has the same effect before s as after it. An
+// commutesWith reports whether filter has the same effect before s as after it. An
 // $expr does not if s drops documents, since it could fail on those.
-func (s step) letsPass(filter *query.Filter) bool {
+func (s step) commutesWith(filter *query.Filter) bool {
 	if filter.HasExpr() && (s.conditions != nil || is[*unwind](s.operator)) {
 		return false
 	}
@@ -144,4 +145,44 @@ func allOf(conditions []rawbson.Value) rawbson.Value {
 		return conditions[0]
 	}
 	return rawbson.Document(rawbson.Field("$and", rawbson.ArrayOf(conditions...)))
+}
+
+// foldIntoScan moves a leading $match and $sort into the scan, and the $skip and
+// $limit stages after them. It follows pushDown, which leaves at most one such $match.
+func (p *Pipeline) foldIntoScan() {
+	if m, ok := first[*match](p.operators); ok {
+		p.folded++
+		if !m.spec.IsEmpty() {
+			p.scan.Filter = m.filter
+		}
+	}
+	if s, ok := first[*sorting](p.operators[p.folded:]); ok {
+		p.folded++
+		p.scan.Sort = s.by
+	}
+	var w window
+	for p.folded < len(p.operators) && w.absorb(p.operators[p.folded]) {
+		p.folded++
+	}
+	p.scan.Skip, p.scan.Limit = w.skip, w.limit
+	p.operators = p.operators[p.folded:]
+}
+
+// fuse lets operators profit from those after them: a sort keeps only what a
+// $limit will take, and a $lookup feeds an $unwind without building an array.
+func fuse(operators []operator) []operator {
+	var fused []operator
+	for i := 0; i < len(operators); i++ {
+		fused = append(fused, operators[i])
+		switch op := operators[i].(type) {
+		case *sorting:
+			op.keep = wanted(operators[i+1:])
+		case *lookup:
+			if u, ok := first[*unwind](operators[i+1:]); ok && slices.Equal(u.path, op.as) {
+				op.unwind = u
+				i++
+			}
+		}
+	}
+	return fused
 }

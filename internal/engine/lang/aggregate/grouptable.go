@@ -1,22 +1,25 @@
 package aggregate
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/extsort"
 )
 
 // What a group costs beyond its key, its _id and its accumulators.
 const groupOverhead = 160
 
-// A table is one run of a [grouping].
+// A groupTable is one run of a [grouping].
 //
 // Groups accumulate in memory until that is full. From then on they stand still,
 // and each further document goes to a sorter under its group's key. Reading the
 // sorter back finishes those groups one at a time, each with its documents in
 // their original order. The other groups follow in the order in which they began.
-type table struct {
+type groupTable struct {
 	*grouping
 	index    map[string]int // into groups
 	groups   []*group       // nil once returned
@@ -27,8 +30,8 @@ type table struct {
 }
 
 func (g *grouping) open(_ Database, in rawbson.Stream) rawbson.Stream {
-	return later(in, func() (rawbson.Stream, error) {
-		t := &table{grouping: g, index: map[string]int{}}
+	return lazyStream(in, func() (rawbson.Stream, error) {
+		t := &groupTable{grouping: g, index: map[string]int{}}
 		err := rawbson.ForEach(in, t.add)
 		if err == nil && t.overflow != nil {
 			err = t.overflow.advance()
@@ -41,7 +44,7 @@ func (g *grouping) open(_ Database, in rawbson.Stream) rawbson.Stream {
 	})
 }
 
-func (t *table) add(doc rawbson.Doc) error {
+func (t *groupTable) add(doc rawbson.Doc) error {
 	key, err := t.key.eval(doc)
 	if err != nil {
 		return err
@@ -55,7 +58,8 @@ func (t *table) add(doc rawbson.Doc) error {
 	}
 	t.size -= g.size
 	err = g.add(doc)
-	if t.size += g.size; err != nil || t.size <= t.options.spillAt() {
+	t.size += g.size
+	if err != nil || t.size <= t.options.spillAt() {
 		return err
 	}
 	if !t.options.AllowDiskUse {
@@ -69,7 +73,7 @@ func (t *table) add(doc rawbson.Doc) error {
 }
 
 // groupOf returns the group of the document whose key was just evaluated.
-func (t *table) groupOf(key []byte) (*group, error) {
+func (t *groupTable) groupOf(key []byte) (*group, error) {
 	if i, ok := t.index[string(key)]; ok {
 		return t.groups[i], nil
 	}
@@ -83,7 +87,7 @@ func (t *table) groupOf(key []byte) (*group, error) {
 	return g, nil
 }
 
-func (t *table) Next() (rawbson.Doc, error) {
+func (t *groupTable) Next() (rawbson.Doc, error) {
 	g, err := t.nextGroup()
 	if g == nil || err != nil {
 		return nil, err
@@ -91,14 +95,16 @@ func (t *table) Next() (rawbson.Doc, error) {
 	return t.outputs.result(&t.out, g)
 }
 
-func (t *table) nextGroup() (g *group, err error) {
+func (t *groupTable) nextGroup() (g *group, err error) {
 	if t.overflow != nil && t.overflow.more {
 		if i, ok := t.index[string(t.overflow.key)]; ok {
 			g, t.groups[i] = t.groups[i], nil
-		} else if g, err = t.outputs.newGroup(t.overflow.value); err != nil {
-			return nil, err
+		} else {
+			g, err = t.outputs.newGroup(t.overflow.value)
 		}
-		_, err = t.overflow.feedTies(g)
+		if err == nil {
+			_, err = t.overflow.addTies(g)
+		}
 		return g, err
 	}
 	for ; g == nil && t.returned < len(t.groups); t.returned++ {
@@ -107,10 +113,55 @@ func (t *table) nextGroup() (g *group, err error) {
 	return g, nil
 }
 
-func (t *table) Close() error {
+func (t *groupTable) Close() error {
 	overflow := t.overflow
-	if t.index, t.groups, t.overflow = nil, nil, nil; overflow == nil {
+	t.index, t.groups, t.overflow = nil, nil, nil
+	if overflow == nil {
 		return nil
 	}
 	return overflow.sorter.Close()
+}
+
+// sortedDocs sorts documents by the value that groups them. In the sorter each is
+//
+//	the document, the value's type, the value
+type sortedDocs struct {
+	sorter  *extsort.Sorter
+	check   *interrupt.Checker
+	scratch []byte
+
+	// What advance found.
+	more  bool
+	key   []byte
+	value rawbson.Value
+	doc   rawbson.Doc
+}
+
+func (s *sortedDocs) add(key []byte, value rawbson.Value, doc rawbson.Doc) error {
+	s.scratch = append(s.scratch[:0], doc...)
+	s.scratch = append(s.scratch, byte(value.Type))
+	s.scratch = append(s.scratch, value.Data...)
+	return s.sorter.Add(key, s.scratch)
+}
+
+func (s *sortedDocs) advance() (err error) {
+	var record []byte
+	s.key, record, s.more, err = s.sorter.Next()
+	if !s.more {
+		return err
+	}
+	s.doc, record, _ = rawbson.Split(record)
+	s.value = rawbson.Value{Type: rawbson.Type(record[0]), Data: record[1:]}
+	return s.check.CheckAfter(len(s.doc))
+}
+
+// addTies adds to g the current document and the others with its key, and counts them.
+func (s *sortedDocs) addTies(g *group) (n int64, err error) {
+	s.scratch = append(s.scratch[:0], s.key...)
+	for ; err == nil && s.more && bytes.Equal(s.key, s.scratch); n++ {
+		if err = g.add(s.doc); err == nil {
+			err = s.advance()
+		}
+	}
+	return n, err
 }

@@ -51,7 +51,8 @@ func (g *Generator) Object(least, most int, name, value func() string) string {
 	var names, fields []string
 	for range least + g.IntN(most-least+1) {
 		if n := name(); !slices.Contains(names, n) {
-			names, fields = append(names, n), append(fields, fmt.Sprintf("%q:%s", n, value()))
+			names = append(names, n)
+			fields = append(fields, fmt.Sprintf("%q:%s", n, value()))
 		}
 	}
 	return "{" + strings.Join(fields, ",") + "}"
@@ -106,5 +107,6 @@ func (g *Generator) Document(id int) string {
 // dozen's _id order is also mongod's insertion order.
 func (g *Generator) Insert(collection string, n int) string {
 	id := 0
-	return fmt.Sprintf(`{"insert":%q,"documents":[%s]}`, collection, g.List(n, n, func() string { id++; return g.Document(id) }))
+	return fmt.Sprintf(`{"insert":%q,"documents":[%s]}`, collection,
+		g.List(n, n, func() string { id++; return g.Document(id) }))
 }
