@@ -28,7 +28,8 @@ type app struct {
 func (a *app) addStoreFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.storeFlag, "store", "",
-		"the store's `location`: a directory, :memory:, or a mongodb:// URI;\nalso --uri (default $DOZEN_STORE, else "+defaultStore+")")
+		"the store's `location`: a directory, :memory:, or a mongodb:// URI;\n"+
+			"also --uri (default $DOZEN_STORE, else "+defaultStore+")")
 	flags.StringVarP(&a.dbFlag, "db", "d", "", "database `name` (default the URI's, else test)")
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "uri" {

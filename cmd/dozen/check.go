@@ -48,7 +48,8 @@ func (a *app) runCheck(ctx context.Context) error {
 	}
 	err = admin.Check(ctx, client, a.dbFlag, func(v admin.Verdict) {
 		if v.Valid {
-			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n", console.Escape(v.Namespace), v.Documents, v.Indexes)
+			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n",
+				console.Escape(v.Namespace), v.Documents, v.Indexes)
 			return
 		}
 		a.printFaults(v.Namespace, v.Faults)

@@ -61,7 +61,8 @@ func TestPeerTools(t *testing.T) {
 	folder := t.TempDir()
 	tool(nil, "mongodump", first, "--out", folder)
 	tool(nil, "mongorestore", mongod, "--stopOnError", "--dir", folder)
-	tool(tool(nil, "mongodump", mongod, "--archive", "--db", "shop"), "mongorestore", second, "--stopOnError", "--archive")
+	archive := tool(nil, "mongodump", mongod, "--archive", "--db", "shop")
+	tool(archive, "mongorestore", second, "--stopOnError", "--archive")
 	for name, uri := range map[string]string{"mongod": mongod, "dozen again": second} {
 		if got := contents(t, peer.Connect(t, uri).Database("shop")); !slices.Equal(got, want) {
 			t.Errorf("in %s:\n%s\nwant\n%s", name, strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -69,7 +70,8 @@ func TestPeerTools(t *testing.T) {
 	}
 
 	export := func(uri, collection string) []byte {
-		return tool(nil, "mongoexport", uri, "-d", "shop", "-c", collection, "--sort", `{"_id":1}`, "--jsonFormat", "canonical")
+		return tool(nil, "mongoexport", uri, "-d", "shop", "-c", collection,
+			"--sort", `{"_id":1}`, "--jsonFormat", "canonical")
 	}
 	exported := export(mongod, "values")
 	tool(exported, "mongoimport", second, "--stopOnError", "-d", "shop", "-c", "imported")

@@ -123,7 +123,8 @@ func (c *clusterTest) readOptions() {
 		c.start(option, "export", "-c", "c").want(exitDone, `"_id":2`)
 		c.start(option, "audit").want(exitDone, "3 documents")
 		c.start(option, "check").want(exitDone, "documents: 3,")
-		c.start(option, "shell", "--eval", "db.c.estimatedDocumentCount() + db.c.find().itcount()").want(exitDone, "^6\n")
+		c.start(option, "shell", "--eval", "db.c.estimatedDocumentCount() + db.c.find().itcount()").
+			want(exitDone, "^6\n")
 	}
 	for _, member := range c.set.Members {
 		if member != c.set.Primary(c) {

@@ -20,7 +20,7 @@ func addCompletion(root *cobra.Command) {
 	cmd.Example = `  source <(dozen completion bash)
   dozen completion zsh > "${fpath[1]}/_dozen"
   dozen completion fish > ~/.config/fish/completions/dozen.fish`
-	// Left to itself, it answers a mistyped shell with success.
+	// Cobra's own command would answer a mistyped shell with success.
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return usageError(cmd, "want bash, zsh, fish or powershell")

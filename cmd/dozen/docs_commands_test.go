@@ -48,8 +48,11 @@ func typeLine(t *testing.T, dir, line, shown string) {
 // commands returns the commands outside a page's console blocks: each line of an
 // sh block, and any other code that starts with a program.
 func (p page) commands() (commands []string) {
-	const program = `^(\w+=\S+ )*(\.ci/|(\.|dozen|go \w+|goreleaser|golangci-lint|git|mongo\w*|node|npm|openssl|curl|docker) )`
-	code := slices.Concat(p.spans(), matches(`(?m)^    +(\S.*)`, p.prose()), matches(`(?m)^(?:\$ )?(.+)`, strings.Join(p.blocks("(?:text)?"), "")))
+	const program = `^(\w+=\S+ )*(\.ci/|` +
+		`(\.|dozen|go \w+|goreleaser|golangci-lint|git|mongo\w*|node|npm|openssl|curl|docker) )`
+	indented := matches(`(?m)^    +(\S.*)`, p.prose())
+	inBlocks := matches(`(?m)^(?:\$ )?(.+)`, strings.Join(p.blocks("(?:text)?"), ""))
+	code := slices.Concat(p.spans(), indented, inBlocks)
 	code = slices.DeleteFunc(code, func(c string) bool { return !regexp.MustCompile(program).MatchString(c) })
 	for _, line := range append(code, matches(`(?m)^(.+)`, strings.Join(p.blocks("sh"), ""))...) {
 		line, _, _ = strings.Cut(line, " #")
@@ -68,18 +71,21 @@ var inCI = map[string]string{
 	"goreleaser release":                                         "goreleaser release --snapshot",
 }
 
-// A rehearsal is a kind of command that TestPeerDocsCommands runs, at a small size.
-type rehearsal struct {
+// A smokeTest is a kind of command that TestPeerDocsCommands runs, at a small size.
+type smokeTest struct {
 	command string // a pattern for the whole command
 	run     string // what is run, in which ${1} is the pattern's first group and $$ a dollar sign
 	want    string // a pattern for a line that it prints
 }
 
-// The first rehearsal that fits a command applies.
-var rehearsals = []rehearsal{
+// The first smokeTest that fits a command applies.
+var smokeTests = []smokeTest{
 	{`go run ./cmd/dozen shell .*|go doc .*`, `${0}`, `\w`},
 	{`go run ./internal/testkit/bench(?: -scale \S+)?(.*)`, `go run ./internal/testkit/bench -scale 0.002${1}`, `^== `},
-	{`(go run ./internal/testkit/conformance/replay .*) URI FILE\.\.\.`, `${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$`},
+	{
+		`(go run ./internal/testkit/conformance/replay .*) URI FILE\.\.\.`,
+		`${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$`,
+	},
 	{`mongodump .*\| mongorestore .*`, `${0}`, `\b3 document\(s\) restored successfully`},
 	{`go test .*-bench (Dump|Rekey|Transfer)\b.*`, `${0} -benchtime 1x -documents 1000`, `^Benchmark`},
 	{`go test .*-bench .*`, `${0} -benchtime 1x`, `^Benchmark`},
@@ -89,15 +95,16 @@ var rehearsals = []rehearsal{
 	{`(?:DOZEN_LONG=1 )?go test .*`, `${0} -list .`, `^Test`},
 }
 
-// rehearsalOf returns the rehearsal that fits a command, with its run filled in.
-func rehearsalOf(command string) (rehearsal, bool) {
-	for _, r := range rehearsals {
-		if pattern := regexp.MustCompile("^(?:" + r.command + ")$"); pattern.MatchString(command) && inCI[command] == "" {
+// smokeTestOf returns the smokeTest that fits a command, with its run filled in.
+func smokeTestOf(command string) (smokeTest, bool) {
+	for _, r := range smokeTests {
+		pattern := regexp.MustCompile("^(?:" + r.command + ")$")
+		if pattern.MatchString(command) && inCI[command] == "" {
 			r.run = pattern.ReplaceAllString(command, r.run)
 			return r, true
 		}
 	}
-	return rehearsal{}, false
+	return smokeTest{}, false
 }
 
 // TestDocsCommandsAreRun fails for a command that neither CI nor TestPeerDocsCommands
@@ -106,15 +113,15 @@ func TestDocsCommandsAreRun(t *testing.T) {
 	ci := readFiles(t, filepath.Join(repository, ".ci", "run"), filepath.Join(repository, ".ci", "release"))
 	eachPage(t, func(t *testing.T, p page) {
 		for _, command := range p.commands() {
-			_, rehearsed := rehearsalOf(command)
+			_, tested := smokeTestOf(command)
 			switch {
-			case rehearsed, command == ".ci/run", inCI[command] != "" && strings.Contains(ci, inCI[command]):
+			case tested, command == ".ci/run", inCI[command] != "" && strings.Contains(ci, inCI[command]):
 			case strings.HasPrefix(command, "dozen ") && slices.Contains(p.spans(), command):
 				if _, err := parseLine(command); err != nil {
 					t.Errorf("%s: %v", command, err)
 				}
 			default:
-				t.Errorf("nothing runs %q: put it in a console block, or give it a rehearsal", command)
+				t.Errorf("nothing runs %q: put it in a console block, or add it to smokeTests", command)
 			}
 		}
 		for _, language := range matches(fenced, p.text) {

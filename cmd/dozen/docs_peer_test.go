@@ -12,7 +12,7 @@ import (
 	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
-// TestPeerDocsCommands runs the rehearsals of the docs' commands in the repository's root.
+// TestPeerDocsCommands runs the smokeTests of the docs' commands in the repository's root.
 func TestPeerDocsCommands(t *testing.T) {
 	from := startServer(t, t.TempDir()).URI()
 	output(t, exec.Command("dozen", "import", "--store", from, filepath.Join(repository, "examples", "users.jsonl")))
@@ -22,7 +22,7 @@ func TestPeerDocsCommands(t *testing.T) {
 	seen := map[string]bool{}
 	for _, p := range pages(t) {
 		for _, command := range p.commands() {
-			r, ok := rehearsalOf(command)
+			r, ok := smokeTestOf(command)
 			if !ok || seen[r.run] {
 				continue
 			}
@@ -32,7 +32,8 @@ func TestPeerDocsCommands(t *testing.T) {
 				casesFile := filepath.Join(t.TempDir(), "cases.jsonl")
 				noError(t, os.WriteFile(casesFile, []byte(cases), 0o600))
 				cmd := exec.Command("bash", "-o", "pipefail", "-c", r.run)
-				cmd.Dir, cmd.Env = repository, append(os.Environ(), "DOZEN_STORE="+t.TempDir(), "FROM="+from, "TO="+to, "CASES="+casesFile)
+				cmd.Dir = repository
+				cmd.Env = append(os.Environ(), "DOZEN_STORE="+t.TempDir(), "FROM="+from, "TO="+to, "CASES="+casesFile)
 				if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile("(?m)"+r.want).Match(out) {
 					t.Errorf("%s: %v; want a line with %s in\n%s", r.run, err, r.want, out)
 				}

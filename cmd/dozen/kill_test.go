@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,80 +24,82 @@ import (
 )
 
 const (
-	scribes = 4
+	writers = 4
 	// embedderStore names the store that a child process of TestKillEmbedder writes to.
 	embedderStore = "DOZEN_TEST_EMBEDDER_STORE"
 )
 
-// A note says that a scribe's nth write was acknowledged.
-type note struct{ scribe, n int64 }
+// An ack says that a writer's nth write was acknowledged.
+type ack struct{ writer, n int64 }
 
-// scribble has each scribe append numbered documents to one indexed collection,
+// writeUntilFailure has each writer append numbered documents to one indexed collection,
 // from where it left off and with the default write concern, until a write fails.
-func scribble(ctx context.Context, client *mongo.Client, acknowledged func(note)) error {
-	notes := client.Database("kill").Collection("notes")
-	_, err := notes.Indexes().CreateOne(ctx, mongo.IndexModel{
-		Keys: bson.D{{Key: "scribe", Value: 1}, {Key: "n", Value: 1}}, Options: options.Index().SetUnique(true),
+func writeUntilFailure(ctx context.Context, client *mongo.Client, acknowledged func(ack)) error {
+	written := client.Database("kill").Collection("written")
+	_, err := written.Indexes().CreateOne(ctx, mongo.IndexModel{
+		Keys: bson.D{{Key: "writer", Value: 1}, {Key: "n", Value: 1}}, Options: options.Index().SetUnique(true),
 	})
 	if err != nil {
 		return err
 	}
-	failures := make(chan error, scribes)
-	for scribe := range int64(scribes) {
+	failures := make(chan error, writers)
+	for writer := range int64(writers) {
 		go func() {
-			n, err := notes.CountDocuments(ctx, bson.M{"scribe": scribe})
+			n, err := written.CountDocuments(ctx, bson.M{"writer": writer})
 			for err == nil {
 				n++
 				// The odd large document makes Pebble change logs and flush.
 				padding := strings.Repeat("x", 100+60_000*int(n%50/49))
-				if _, err = notes.InsertOne(ctx, bson.M{"scribe": scribe, "n": n, "padding": padding}); err == nil {
-					acknowledged(note{scribe, n})
+				_, err = written.InsertOne(ctx, bson.M{"writer": writer, "n": n, "padding": padding})
+				if err == nil {
+					acknowledged(ack{writer, n})
 				}
 			}
 			failures <- err
 		}()
 	}
-	for range scribes {
+	for range writers {
 		err = errors.Join(err, <-failures)
 	}
 	return err
 }
 
-// A tally has the last acknowledged write of each scribe.
-type tally struct {
+// An ackLog has the last acknowledged write of each writer.
+type ackLog struct {
 	mu    sync.Mutex
-	last  [scribes]int64
+	last  [writers]int64
 	total int
 }
 
-// add returns the number of notes so far.
-func (t *tally) add(n note) int {
+// add returns the number of acks so far.
+func (t *ackLog) add(n ack) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.last[n.scribe] = n.n
+	t.last[n.writer] = n.n
 	t.total++
 	return t.total
 }
 
-func (t *tally) now() [scribes]int64 {
+func (t *ackLog) now() [writers]int64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.last
 }
 
-// expectNotes checks that the store has each scribe's notes without a gap, up to at least the given one.
-func expectNotes(t *testing.T, store string, least [scribes]int64) {
+// expectWrites checks that the store has each writer's documents without a gap, up to at least the given one.
+func expectWrites(t *testing.T, store string, least [writers]int64) {
 	t.Helper()
 	withClient(t, store, func(client *mongo.Client) error {
-		notes := client.Database("kill").Collection("notes")
-		for scribe, want := range least {
-			stored, err := notes.CountDocuments(t.Context(), bson.M{"scribe": scribe})
+		written := client.Database("kill").Collection("written")
+		for writer, want := range least {
+			stored, err := written.CountDocuments(t.Context(), bson.M{"writer": writer})
 			if err != nil {
 				return err
 			}
-			beyond, err := notes.CountDocuments(t.Context(), bson.M{"scribe": scribe, "n": bson.M{"$gt": stored}})
+			beyond, err := written.CountDocuments(t.Context(), bson.M{"writer": writer, "n": bson.M{"$gt": stored}})
 			if stored < want || beyond > 0 || err != nil {
-				return errors.Join(err, fmt.Errorf("scribe %d has %d notes, %d of them after a gap; %d were acknowledged", scribe, stored, beyond, want))
+				return cmp.Or(err, fmt.Errorf("writer %d has %d documents, %d after a gap; %d were acknowledged",
+					writer, stored, beyond, want))
 			}
 		}
 		return nil
@@ -108,7 +111,9 @@ func expectSound(t *testing.T, store string) {
 	withClient(t, store, func(client *mongo.Client) error {
 		files, err := admin.CheckFiles(t.Context(), client)
 		faults := files.Faults
-		err = errors.Join(err, admin.Check(t.Context(), client, "kill", func(v admin.Verdict) { faults = append(faults, v.Faults...) }))
+		err = errors.Join(err, admin.Check(t.Context(), client, "kill", func(v admin.Verdict) {
+			faults = append(faults, v.Faults...)
+		}))
 		if len(faults) > 0 {
 			t.Errorf("check found %q", faults)
 		}
@@ -127,24 +132,24 @@ func withClient(t *testing.T, store string, f func(*mongo.Client) error) {
 }
 
 // killRounds calls round with the number of acknowledgements after which to kill the writing process.
-func killRounds(t *testing.T, round func(store string, notes *tally, killAt int)) {
+func killRounds(t *testing.T, round func(store string, acks *ackLog, killAt int)) {
 	t.Parallel()
 	rounds := 3
 	if os.Getenv("DOZEN_LONG") != "" {
 		rounds = 200
 	}
 	store, rng := filepath.Join(t.TempDir(), "store"), rand.New(rand.NewPCG(8, 9))
-	var notes tally
+	var acks ackLog
 	for range rounds {
-		round(store, &notes, notes.total+1+rng.IntN(800))
-		expectNotes(t, store, notes.now())
+		round(store, &acks, acks.total+1+rng.IntN(800))
+		expectWrites(t, store, acks.now())
 	}
 	expectSound(t, store)
-	t.Logf("%d kills lost none of %d acknowledged writes", rounds, notes.total)
+	t.Logf("%d kills lost none of %d acknowledged writes", rounds, acks.total)
 }
 
-// serveAndScribble writes to a real dozen serve until acknowledged returns false, and then kills it.
-func serveAndScribble(t *testing.T, store string, acknowledged func(note) bool) {
+// serveAndWrite writes to a real dozen serve until acknowledged returns false, and then kills it.
+func serveAndWrite(t *testing.T, store string, acknowledged func(ack) bool) {
 	server := startServer(t, store)
 	ctx, cancel := context.WithCancel(t.Context())
 	kill := sync.OnceFunc(func() {
@@ -155,7 +160,7 @@ func serveAndScribble(t *testing.T, store string, acknowledged func(note) bool) 
 	client, err := mongo.Connect(options.Client().ApplyURI(server.URI()))
 	noError(t, err)
 	var enough atomic.Bool
-	err = scribble(ctx, client, func(n note) {
+	err = writeUntilFailure(ctx, client, func(n ack) {
 		if !acknowledged(n) {
 			enough.Store(true)
 			kill()
@@ -168,18 +173,18 @@ func serveAndScribble(t *testing.T, store string, acknowledged func(note) bool) 
 }
 
 func TestKillServe(t *testing.T) {
-	killRounds(t, func(store string, notes *tally, killAt int) {
-		serveAndScribble(t, store, func(n note) bool { return notes.add(n) < killAt })
+	killRounds(t, func(store string, acks *ackLog, killAt int) {
+		serveAndWrite(t, store, func(n ack) bool { return acks.add(n) < killAt })
 	})
 }
 
 func TestKillEmbedder(t *testing.T) {
 	if store := os.Getenv(embedderStore); store != "" {
 		withClient(t, store, func(client *mongo.Client) error {
-			return scribble(t.Context(), client, func(n note) { fmt.Println(n.scribe, n.n) })
+			return writeUntilFailure(t.Context(), client, func(n ack) { fmt.Println(n.writer, n.n) })
 		})
 	}
-	killRounds(t, func(store string, notes *tally, killAt int) {
+	killRounds(t, func(store string, acks *ackLog, killAt int) {
 		child := exec.Command(os.Args[0], "-test.run=^TestKillEmbedder$")
 		child.Env = append(os.Environ(), embedderStore+"="+store)
 		stdout, err := child.StdoutPipe()
@@ -188,14 +193,14 @@ func TestKillEmbedder(t *testing.T) {
 		}
 		noError(t, err)
 		for lines := bufio.NewScanner(stdout); lines.Scan(); {
-			var n note
-			if _, err := fmt.Sscan(lines.Text(), &n.scribe, &n.n); err != nil {
+			var n ack
+			if _, err := fmt.Sscan(lines.Text(), &n.writer, &n.n); err != nil {
 				t.Errorf("the child said: %s", lines.Text())
-			} else if notes.add(n) == killAt {
+			} else if acks.add(n) == killAt {
 				_ = child.Process.Kill() // The loop ends with the lines that it had written.
 			}
 		}
-		if err := child.Wait(); notes.total < killAt {
+		if err := child.Wait(); acks.total < killAt {
 			t.Fatalf("the child ended before the kill: %v", err)
 		}
 	})
@@ -204,21 +209,22 @@ func TestKillEmbedder(t *testing.T) {
 func TestBackupOfAServedStore(t *testing.T) {
 	t.Parallel()
 	store, copies := filepath.Join(t.TempDir(), "store"), t.TempDir()
-	var notes tally
-	var before [][scribes]int64
+	var acks ackLog
+	var before [][writers]int64
 	started, finished := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(finished)
 		<-started
 		for i := range 3 {
-			before = append(before, notes.now())
-			if out, err := exec.Command("dozen", "backup", "--store", store, filepath.Join(copies, fmt.Sprint(i))).CombinedOutput(); err != nil {
+			before = append(before, acks.now())
+			backup := exec.Command("dozen", "backup", "--store", store, filepath.Join(copies, fmt.Sprint(i)))
+			if out, err := backup.CombinedOutput(); err != nil {
 				t.Errorf("dozen backup: %v: %s", err, out)
 			}
 		}
 	}()
-	serveAndScribble(t, store, func(n note) bool {
-		if notes.add(n) == 100 {
+	serveAndWrite(t, store, func(n ack) bool {
+		if acks.add(n) == 100 {
 			close(started)
 		}
 		select {
@@ -229,7 +235,7 @@ func TestBackupOfAServedStore(t *testing.T) {
 		}
 	})
 	for i, least := range before {
-		expectNotes(t, filepath.Join(copies, fmt.Sprint(i)), least)
+		expectWrites(t, filepath.Join(copies, fmt.Sprint(i)), least)
 		expectSound(t, filepath.Join(copies, fmt.Sprint(i)))
 	}
 }

@@ -22,7 +22,9 @@ func scriptParams(dir string) testscript.Params {
 		Dir:                 filepath.Join("testdata", dir),
 		RequireExplicitExec: true,
 		UpdateScripts:       os.Getenv("UPDATE_SCRIPTS") != "",
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": status, "flip": flip, "await": await},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": status, "flip": flip, "await": await,
+		},
 	}
 }
 
@@ -63,7 +65,8 @@ func flip(ts *testscript.TestScript, negated bool, args []string) {
 		ts.Fatalf("usage: flip PATTERN PERCENT")
 	}
 	paths, err := filepath.Glob(ts.MkAbs(args[0]))
-	if ts.Check(err); len(paths) != 1 {
+	ts.Check(err)
+	if len(paths) != 1 {
 		ts.Fatalf("%s matches %q, want one file", args[0], paths)
 	}
 	percent, err := strconv.Atoi(args[1])

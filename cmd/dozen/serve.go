@@ -31,7 +31,8 @@ running commands end and closes the store.`,
 		Args: cobra.MatchAll(noArgument("name the store with --store"), wholeStore),
 		RunE: interruptible(func(cmd *cobra.Command, _ []string) (err error) {
 			delayFirstCollection()
-			if config.Password, err = readPassword(passwordFile); err != nil {
+			config.Password, err = readPassword(passwordFile)
+			if err != nil {
 				return err
 			}
 			config.User = cmp.Or(config.User, os.Getenv("DOZEN_USER"))
@@ -41,9 +42,12 @@ running commands end and closes the store.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&config.Listen, "listen", "127.0.0.1:27017", "`address`: HOST:PORT (port 0 for any free one),\nor the path of a Unix socket")
-	flags.StringVar(&config.User, "user", "", "user `name` that goes with the password (default $DOZEN_USER, else "+admin.DefaultUser+")")
-	flags.StringVar(&passwordFile, "password-file", "", "`file` that holds the password (default: $DOZEN_PASSWORD holds it)")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:27017",
+		"`address`: HOST:PORT (port 0 for any free one),\nor the path of a Unix socket")
+	flags.StringVar(&config.User, "user", "",
+		"user `name` that goes with the password (default $DOZEN_USER, else "+admin.DefaultUser+")")
+	flags.StringVar(&passwordFile, "password-file", "",
+		"`file` that holds the password (default: $DOZEN_PASSWORD holds it)")
 	flags.StringVar(&config.CertFile, "tls-cert", "", "PEM `file` with the server's certificate chain")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "PEM `file` with its private key (default: the certificate's file)")
 	return cmd

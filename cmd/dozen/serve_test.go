@@ -31,9 +31,11 @@ func TestSIGTERMLetsACommandEnd(t *testing.T) {
 	}
 	ended := make(chan error, 1)
 	go func() {
-		ended <- admin.RunCommand(t.Context(), bson.Raw(awkward.Doc(`{"find":"c","maxTimeMS":1000,"filter":`+awkward.EndlessFilter+`}`))).Err()
+		find := awkward.Doc(`{"find":"c","maxTimeMS":1000,"filter":` + awkward.EndlessFilter + `}`)
+		ended <- admin.RunCommand(t.Context(), bson.Raw(find)).Err()
 	}()
-	for running := (struct{ Inprog []bson.Raw }{}); len(running.Inprog) < 2 && len(ended) == 0; { // currentOp lists itself.
+	var running struct{ Inprog []bson.Raw }
+	for len(running.Inprog) < 2 && len(ended) == 0 { // currentOp lists itself.
 		noError(t, admin.RunCommand(t.Context(), bson.M{"currentOp": 1}).Decode(&running))
 	}
 	if err := server.Stop(); err != nil {
@@ -49,7 +51,7 @@ func TestSIGTERMLetsACommandEnd(t *testing.T) {
 
 func TestALostTerminalClosesTheStore(t *testing.T) {
 	if signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // A child would inherit the deafness.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // Otherwise the child would ignore the signal too.
 		defer signal.Ignore(syscall.SIGHUP)
 	}
 	store := filepath.Join(t.TempDir(), "store")

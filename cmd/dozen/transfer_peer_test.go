@@ -47,7 +47,7 @@ func TestPeerTransfer(t *testing.T) {
 		t.Fatal(err)
 	}
 	theirs := func(program string, args ...string) []byte {
-		return toolOutput(t, nil, program, append([]string{"--quiet", "--uri", uri, "-d", "test", "-c", "values"}, args...)...)
+		return toolOutput(t, nil, program, append(args, "--quiet", "--uri", uri, "-d", "test", "-c", "values")...)
 	}
 	relaxed, canonical := theirs("mongoexport"), theirs("mongoexport", "--jsonFormat", "canonical")
 	ids := theirs("mongoexport", "--fields", "_id")
@@ -58,13 +58,15 @@ func TestPeerTransfer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			through := func(input []byte, path string, exportArgs ...string) []byte {
 				toolOutput(t, input, "dozen", "import", "--store", store, "-d", "copy", "-c", "c", "--drop", path)
-				return toolOutput(t, nil, "dozen", append([]string{"export", "--store", store, "-d", "copy", "-c", "c"}, exportArgs...)...)
+				export := []string{"export", "--store", store, "-d", "copy", "-c", "c"}
+				return toolOutput(t, nil, "dozen", append(export, exportArgs...)...)
 			}
 			wantSameOutput(t, "relaxed", through(relaxed, "-"), relaxed)
 			wantSameOutput(t, "pretty array", through(theirs("mongoexport", "--jsonArray", "--pretty"), "-"), relaxed)
 			wantSameOutput(t, "canonical", through(canonical, "-", "--canonical"), canonical)
 			wantSameOutput(t, "CSV", through(theirs("mongoexport", "--type", "csv", "--fields", "_id"), "-"), ids)
-			wantSameOutput(t, "archive", through(theirs("mongodump", "--archive", "--gzip"), "-", "--format", "bson"), stored)
+			archive := theirs("mongodump", "--archive", "--gzip")
+			wantSameOutput(t, "archive", through(archive, "-", "--format", "bson"), stored)
 			wantSameOutput(t, "folder", through(nil, folder, "--format", "bson"), stored)
 		})
 	}
@@ -73,8 +75,9 @@ func TestPeerTransfer(t *testing.T) {
 // TestPeerImportOfShellText reads what mongosh prints.
 func TestPeerImportOfShellText(t *testing.T) {
 	const values = `[{_id: ObjectId("65920080aabbccddee000001"), n: Long("9007199254740993"), d: Decimal128("1.10"),
-		at: new Date(1), far: new Date(4e14), u: UUID("00112233-4455-6677-8899-aabbccddeeff"), b: BinData(128, "AAA="), re: /a[/]/im,
-		ts: Timestamp({t: 1, i: 2}), ref: DBRef("c", 1, "d"), keys: [MinKey(), MaxKey()], code: Code("f"), inf: -Infinity,
+		at: new Date(1), far: new Date(4e14), u: UUID("00112233-4455-6677-8899-aabbccddeeff"),
+		b: BinData(128, "AAA="), re: /a[/]/im, ts: Timestamp({t: 1, i: 2}), ref: DBRef("c", 1, "d"),
+		keys: [MinKey(), MaxKey()], code: Code("f"), inf: -Infinity,
 		"odd key": "it's \"quoted\"\x01", long: "a line of some length, and then another\n".repeat(4)}]`
 	shell := func(script string) []byte {
 		return output(t, peer.Mongosh(t, "--nodb", "--eval", script))
@@ -84,15 +87,18 @@ func TestPeerImportOfShellText(t *testing.T) {
 		toolOutput(t, input, "dozen", "import", "--store", store, "-c", "c")
 		return toolOutput(t, nil, "dozen", "export", "--store", store, "-c", "c", "--canonical")
 	}
-	wantSameOutput(t, "mongosh", through(shell(values)), through(shell("EJSON.stringify("+values+", {relaxed: false})")))
+	canonical := shell("EJSON.stringify(" + values + ", {relaxed: false})")
+	wantSameOutput(t, "mongosh", through(shell(values)), through(canonical))
 }
 
 // BenchmarkTransfer times whole processes: dozen with its own store beside mongoimport and mongoexport with mongod.
 func BenchmarkTransfer(b *testing.B) {
 	uri, dir := peer.Mongod(b).URI(), b.TempDir()
 	in, out := filepath.Join(dir, "in.json"), filepath.Join(dir, "out.json")
-	const customer = `{"_id":{"$oid":"65920080%016x"},"name":"Customer %07[1]d","email":"user%07[1]d@example.com","age":%d,"score":%d.25,` +
-		`"joined":{"$date":"2024-01-31T09:30:00.123Z"},"tags":["new","web"],"address":{"city":"London","zip":"%05d"}}` // 200 bytes of BSON
+	// A customer is 200 bytes of BSON.
+	const customer = `{"_id":{"$oid":"65920080%016x"},"name":"Customer %07[1]d","email":"user%07[1]d@example.com",` +
+		`"age":%d,"score":%d.25,"joined":{"$date":"2024-01-31T09:30:00.123Z"},"tags":["new","web"],` +
+		`"address":{"city":"London","zip":"%05d"}}`
 	writeLines(b, in, *benchDocuments, customer, func(n int) []any { return []any{n, n % 90, n % 1000, n % 100000} })
 	spent := map[string]time.Duration{}
 	timed := func(name, program string, args ...string) {

@@ -4,6 +4,7 @@ package mongoerr
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
@@ -42,10 +43,10 @@ func Is(err error, code Code) bool {
 	return ok && e.Code == code
 }
 
-// Received reports whether err is a driver's error for a reply with the given code.
-func Received(err error, code Code) bool {
+// Received reports whether err is a driver's error for a reply with any of the given codes.
+func Received(err error, codes ...Code) bool {
 	var reply interface{ HasErrorCode(code int) bool }
-	return errors.As(err, &reply) && reply.HasErrorCode(int(code))
+	return errors.As(err, &reply) && slices.ContainsFunc(codes, func(c Code) bool { return reply.HasErrorCode(int(c)) })
 }
 
 // During puts what was being done before err's message, as mongod does.

@@ -5,18 +5,56 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen"
 )
 
 const (
 	rounds       = 5
 	trialTimeout = 5 * time.Minute // for one workload, once, on one server
 )
+
+func wire(h *harness) error {
+	ours, err := h.start("dozen")
+	if err != nil {
+		return err
+	}
+	theirs, err := h.start("mongod")
+	if err != nil {
+		return err
+	}
+	return runWorkloads(h.ctx, ours.client, theirs.client, h.scale, h.workloads)
+}
+
+// inProcess uses a store on disk, as durable as a served one.
+func inProcess(h *harness) (err error) {
+	theirs, err := h.start("mongod")
+	if err != nil {
+		return err
+	}
+	db, err := dozen.Open(filepath.Join(h.dir, "inprocess"))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	ours, err := db.Connect()
+	if err != nil {
+		return err
+	}
+	chosen, err := choose("findone-id-1,insertone,updateone")
+	if err != nil {
+		return err
+	}
+	const longer = 3 // Otherwise a round is over in a few milliseconds.
+	return runWorkloads(h.ctx, ours, theirs.client, longer*h.scale, chosen)
+}
 
 func workloadNames() []string {
 	var names []string
@@ -46,7 +84,8 @@ func choose(only string) ([]workload, error) {
 // their median rates and the ratios. A failure on dozen counts as ratio 0, so a
 // wrong answer cannot score.
 func runWorkloads(ctx context.Context, clientA, clientB *mongo.Client, scale float64, chosen []workload) error {
-	a, b := newServer(clientA), newServer(clientB)
+	a := &server{name: "dozen", db: clientA.Database("bench")}
+	b := &server{name: "mongod", db: clientB.Database("bench")}
 	data := newDataset(scale)
 	var ratios []float64
 	failed := 0
@@ -57,7 +96,7 @@ func runWorkloads(ctx context.Context, clientA, clientB *mongo.Client, scale flo
 			return errors.New("interrupted")
 		}
 		fmt.Printf("%-18s %-5s %11s %11s ", w.name, w.unit, ra, rb)
-		if err := errors.Join(label("dozen", ra.err), label("mongod", rb.err)); err != nil {
+		if err := errors.Join(ra.err, rb.err); err != nil {
 			fmt.Printf("%8s  %s\n", "-", strings.ReplaceAll(err.Error(), "\n", "; "))
 			failed++
 			if ra.err != nil {
@@ -114,11 +153,10 @@ func compare(ctx context.Context, w workload, data *dataset, a, b *server) (ra, 
 
 // A server is one side of the comparison.
 type server struct {
-	db     *mongo.Database
-	shared *mongo.Collection // loaded on first use; see trial.sharedCollection
+	name         string
+	db           *mongo.Database
+	sharedLoaded bool // onShared has filled its collection
 }
-
-func newServer(client *mongo.Client) *server { return &server{db: client.Database("bench")} }
 
 // measure runs w once and returns its operations per second.
 func (s *server) measure(ctx context.Context, w workload, data *dataset, round int) (float64, error) {
@@ -127,25 +165,13 @@ func (s *server) measure(ctx context.Context, w workload, data *dataset, round i
 	defer cancel()
 	defer time.AfterFunc(trialTimeout, cancel).Stop()
 
-	t := &trial{
-		ctx:     ctx,
-		server:  s,
-		data:    data,
-		round:   round,
-		scratch: s.db.Collection(fmt.Sprintf("%s_%d", w.name, round)),
-	}
+	scratch := s.db.Collection(fmt.Sprintf("%s_%d", w.name, round))
+	t := &trial{ctx: ctx, server: s, data: data, round: round, scratch: scratch}
 	runtime.GC()
 	if err := errors.Join(w.run(t), t.scratch.Drop(ctx)); err != nil {
-		return 0, err
+		return 0, fmt.Errorf("%s: %w", s.name, err)
 	}
 	return float64(t.ops) / t.elapsed.Seconds(), nil
-}
-
-func label(name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", name, err)
 }
 
 func median(xs []float64) float64 {

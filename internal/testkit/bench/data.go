@@ -71,23 +71,16 @@ func field(key string, value any) bson.D {
 	return bson.D{{Key: key, Value: value}}
 }
 
-// equalTo returns a filter for documents that agree with doc on key.
-func equalTo(doc bson.Raw, key string) bson.Raw {
-	return marshal(field(key, doc.Lookup(key)))
-}
-
-// withField returns a copy of doc in which the existing field key has value.
-func withField(doc bson.Raw, key string, value any) bson.Raw {
-	var d bson.D
-	if err := bson.Unmarshal(doc, &d); err != nil {
-		panic(err) // Only documents built here are passed in.
-	}
-	for i := range d {
-		if d[i].Key == key {
-			d[i].Value = value
+// withField returns a copy of doc in which the existing field key has another value.
+func withField(doc bson.Raw, key string, value rawbson.Value) bson.Raw {
+	var b rawbson.Builder
+	for name, v := range rawbson.Doc(doc).All() {
+		if string(name) == key {
+			v = value
 		}
+		b.Element(name, v)
 	}
-	return marshal(d)
+	return bson.Raw(b.Doc())
 }
 
 func marshal(d bson.D) bson.Raw {

@@ -13,31 +13,31 @@ import (
 )
 
 // growth times single calls over TCP as one collection grows tenfold.
-func growth(l *lab) error {
-	in, err := l.start("dozen")
+func growth(h *harness) error {
+	in, err := h.start("dozen")
 	if err != nil {
 		return err
 	}
 	c := in.client.Database("bench").Collection("c")
-	calls := max(1, int(20_000*l.scale))
+	calls := max(1, int(20_000*h.scale))
 	var ids []objectid.ID // of document n at index n
 	nextID := func(*rand.Rand) rawbson.Value {
 		ids = append(ids, objectid.New())
 		return rawbson.ObjectID(ids[len(ids)-1])
 	}
 	fmt.Printf("%10s %12s %13s %8s\n", "documents", "findOne µs", "insertOne µs", "peak MB")
-	for _, size := range []float64{1e6 * l.scale, 1e7 * l.scale} {
-		if _, err := fill(l.ctx, c, len(ids), int(size)+1, nextID); err != nil {
+	for _, size := range []float64{1e6 * h.scale, 1e7 * h.scale} {
+		if _, err := fill(h.ctx, c, len(ids), int(size)+1, nextID); err != nil {
 			return err
 		}
 		rng := rand.New(rand.NewPCG(5, 6))
-		find, err := microsPerCall(calls, func() error { return findNumbered(l.ctx, c, ids, rng.IntN(len(ids))) })
+		find, err := microsPerCall(calls, func() error { return findNumbered(h.ctx, c, ids, rng.IntN(len(ids))) })
 		if err != nil {
 			return err
 		}
 		insert, err := microsPerCall(calls, func() error {
 			id := nextID(rng)
-			_, err := c.InsertOne(l.ctx, newDocument(rng, id, len(ids)-1))
+			_, err := c.InsertOne(h.ctx, newDocument(rng, id, len(ids)-1))
 			return err
 		})
 		if err != nil {

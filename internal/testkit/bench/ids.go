@@ -8,7 +8,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/objectid"
@@ -17,9 +16,11 @@ import (
 // An idChoice is one way to identify the documents. All else about them is the same.
 type idChoice struct {
 	name        string
-	id          func(*rand.Rand) rawbson.Value
+	id          idMaker
 	uniqueEmail bool
 }
+
+type idMaker func(*rand.Rand) rawbson.Value
 
 func newObjectID(*rand.Rand) rawbson.Value { return rawbson.ObjectID(objectid.New()) }
 
@@ -30,21 +31,21 @@ var idChoices = []idChoice{
 	{"ObjectId, unique email", newObjectID, true},
 }
 
-func idCosts(l *lab) error {
-	documents := max(batchSize, int(1e6*l.scale))
+func idCosts(h *harness) error {
+	documents := max(batchSize, int(1e6*h.scale))
 	fmt.Printf("%d documents\n%-24s %-8s %10s %8s\n", documents, "id", "server", "inserts/s", "disk MB")
 	for _, choice := range idChoices {
-		for _, name := range serverNames {
-			in, err := l.start(name)
+		for _, name := range []string{"dozen", "mongod"} {
+			in, err := h.start(name)
 			if err != nil {
 				return err
 			}
-			rate, size, err := choice.measure(l.ctx, in.client, documents)
+			rate, size, err := choice.measure(h.ctx, in.client.Database("bench").Collection("c"), documents)
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", choice.name, name, err)
 			}
 			fmt.Printf("%-24s %-8s %10.0f %8.0f\n", choice.name, name, rate, size/1e6)
-			if err := l.clear(); err != nil {
+			if err := h.clear(); err != nil {
 				return err
 			}
 		}
@@ -52,14 +53,13 @@ func idCosts(l *lab) error {
 	return nil
 }
 
-func (choice idChoice) measure(ctx context.Context, client *mongo.Client, documents int) (rate, bytes float64, err error) {
-	c := client.Database("bench").Collection("c")
+func (choice idChoice) measure(ctx context.Context, c *mongo.Collection, count int) (rate, bytes float64, err error) {
 	if choice.uniqueEmail {
-		if _, err := c.Indexes().CreateOne(ctx, mongo.IndexModel{Keys: field("email", 1), Options: options.Index().SetUnique(true)}); err != nil {
+		if _, err := c.Indexes().CreateOne(ctx, uniqueEmailIndex()); err != nil {
 			return 0, 0, err
 		}
 	}
-	elapsed, err := fill(ctx, c, 0, documents, choice.id)
+	elapsed, err := fill(ctx, c, 0, count, choice.id)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -67,18 +67,18 @@ func (choice idChoice) measure(ctx context.Context, client *mongo.Client, docume
 	if err := c.Database().RunCommand(ctx, field("compact", c.Name())).Err(); err != nil {
 		return 0, 0, err
 	}
-	if err := client.Database("admin").RunCommand(ctx, field("fsync", 1)).Err(); err != nil {
+	if err := c.Database().Client().Database("admin").RunCommand(ctx, field("fsync", 1)).Err(); err != nil {
 		return 0, 0, err
 	}
 	stats, err := c.Database().RunCommand(ctx, field("collStats", c.Name())).Raw()
 	if err != nil {
 		return 0, 0, err
 	}
-	return float64(documents) / elapsed.Seconds(), stats.Lookup("totalSize").AsFloat64(), nil
+	return float64(count) / elapsed.Seconds(), stats.Lookup("totalSize").AsFloat64(), nil
 }
 
 // fill inserts the documents numbered from up to to, and returns how long the server took.
-func fill(ctx context.Context, c *mongo.Collection, from, to int, id func(*rand.Rand) rawbson.Value) (elapsed time.Duration, err error) {
+func fill(ctx context.Context, c *mongo.Collection, from, to int, id idMaker) (elapsed time.Duration, err error) {
 	rng := rand.New(rand.NewPCG(uint64(from), 4))
 	var b rawbson.Builder
 	for start := from; start < to; start += batchSize {

@@ -29,10 +29,12 @@ import (
 
 type suite struct {
 	name string
-	run  func(*lab) error
+	run  func(*harness) error
 }
 
-var suites = []suite{{"wire", wire}, {"inprocess", inProcess}, {"startup", startup}, {"ids", idCosts}, {"growth", growth}}
+var suites = []suite{
+	{"wire", wire}, {"inprocess", inProcess}, {"startup", startup}, {"ids", idCosts}, {"growth", growth},
+}
 
 func main() {
 	scale := flag.Float64("scale", 1, "multiply all document and operation counts by `F`")
@@ -65,14 +67,14 @@ func run(scale float64, only string, names []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	l := &lab{ctx: ctx, dir: dir, scale: scale, workloads: chosen}
-	if err := l.install(); err != nil {
+	h := &harness{ctx: ctx, dir: dir, scale: scale, workloads: chosen}
+	if err := h.install(); err != nil {
 		return err
 	}
 	for _, s := range suites {
 		if len(names) == 0 || slices.Contains(names, s.name) {
 			fmt.Printf("\n== %s\n", s.name)
-			if err := errors.Join(s.run(l), l.clear()); err != nil {
+			if err := errors.Join(s.run(h), h.clear()); err != nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
 		}

@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-func startup(l *lab) error {
+func startup(h *harness) error {
 	const settle = time.Second
-	starts := max(1, int(5*l.scale))
+	starts := max(1, int(5*h.scale))
 	fmt.Printf("%-16s %14s %12s\n", "server", "first ping ms", "idle MB")
 	for _, name := range []string{"dozen", linked, "mongod"} {
 		var millis, megabytes []float64
 		for range starts {
 			began := time.Now()
-			in, err := l.start(name)
+			in, err := h.start(name)
 			if err != nil {
 				return err
 			}
@@ -25,7 +25,7 @@ func startup(l *lab) error {
 				return err
 			}
 			megabytes = append(megabytes, idle)
-			if err := l.clear(); err != nil {
+			if err := h.clear(); err != nil {
 				return err
 			}
 		}
@@ -34,7 +34,7 @@ func startup(l *lab) error {
 	var millis []float64
 	for range 51 {
 		began := time.Now()
-		if err := exec.CommandContext(l.ctx, l.binary(), "new").Run(); err != nil {
+		if err := exec.CommandContext(h.ctx, h.binary(), "new").Run(); err != nil {
 			return fmt.Errorf("dozen new: %w", err)
 		}
 		millis = append(millis, millisSince(began))

@@ -71,25 +71,26 @@ func (t *trial) load(c *mongo.Collection, docs []bson.Raw) error {
 	return nil
 }
 
-// sharedCollection returns the collection that read-only workloads share: all
-// of data.oid, with an index on email.
-func (t *trial) sharedCollection() (*mongo.Collection, error) {
-	s := t.server
-	if s.shared == nil {
-		c := s.db.Collection("shared")
-		if err := t.create(c, mongo.IndexModel{Keys: field("email", 1)}); err != nil {
-			return nil, err
+// onShared makes a workload that only reads. All of those share one collection,
+// which holds data.oid and has an index on email.
+func onShared(run func(*trial, *mongo.Collection) error) func(*trial) error {
+	return func(t *trial) error {
+		c := t.server.db.Collection("shared")
+		if !t.server.sharedLoaded {
+			err := t.create(c, mongo.IndexModel{Keys: field("email", 1)})
+			if err = cmp.Or(err, t.load(c, t.data.oid)); err != nil {
+				return errors.Join(err, c.Drop(t.ctx))
+			}
+			t.server.sharedLoaded = true
 		}
-		if err := t.load(c, t.data.oid); err != nil {
-			return nil, errors.Join(err, c.Drop(t.ctx))
-		}
-		s.shared = c
+		return run(t, c)
 	}
-	return s.shared, nil
 }
 
 // each runs a find and passes every document, undecoded, to visit.
-func (t *trial) each(c *mongo.Collection, filter any, opts *options.FindOptionsBuilder, visit func(bson.Raw) error) (err error) {
+func (t *trial) each(
+	c *mongo.Collection, filter any, opts *options.FindOptionsBuilder, visit func(bson.Raw) error,
+) (err error) {
 	cur, err := c.Find(t.ctx, filter, opts)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 // A workload sets itself up, calls trial.timed once, and checks the outcome.
@@ -26,14 +29,14 @@ var workloads = []workload{
 	{"insertone", "call", func(t *trial) error { return insertOne(t, 1200, 1, nil) }},
 	{"insertone-j-1", "call", func(t *trial) error { return insertOne(t, 300, 1, writeconcern.Journaled()) }},
 	{"insertone-j-8", "call", func(t *trial) error { return insertOne(t, 1000, 8, writeconcern.Journaled()) }},
-	{"findone-id-1", "call", func(t *trial) error { return findOne(t, "_id", 1200, 1) }},
-	{"findone-id-8", "call", func(t *trial) error { return findOne(t, "_id", 2400, 8) }},
-	{"range-id", "doc", rangeScan},
-	{"findone-index", "call", func(t *trial) error { return findOne(t, "email", 1000, 1) }},
+	{"findone-id-1", "call", findOne("_id", 1200, 1)},
+	{"findone-id-8", "call", findOne("_id", 2400, 8)},
+	{"range-id", "doc", onShared(rangeScan)},
+	{"findone-index", "call", findOne("email", 1000, 1)},
 	{"updateone", "call", updateOne},
 	{"deleteone", "call", deleteOne},
-	{"filter-scan", "doc", filterScan},
-	{"group", "doc", group},
+	{"filter-scan", "doc", onShared(filterScan)},
+	{"group", "doc", onShared(group)},
 }
 
 // insertMany sends ready-made insert commands, because Collection.InsertMany
@@ -68,21 +71,21 @@ func runInsert(ctx context.Context, db *mongo.Database, command bson.Raw, docume
 	return nil
 }
 
+func uniqueEmailIndex() mongo.IndexModel {
+	return mongo.IndexModel{Keys: field("email", 1), Options: options.Index().SetUnique(true)}
+}
+
 func insertManyUnique(t *trial) error {
-	index := mongo.IndexModel{Keys: field("email", 1), Options: options.Index().SetUnique(true)}
-	if err := insertMany(t, t.data.oid, index); err != nil {
+	if err := insertMany(t, t.data.oid, uniqueEmailIndex()); err != nil {
 		return err
 	}
-	return t.expectRejected(withField(t.data.oid[0], "_id", bson.NewObjectID()), "email")
+	return t.expectRejected(withField(t.data.oid[0], "_id", newObjectID(nil)), "email")
 }
 
 // insertOne uses the default write concern when wc is nil.
 func insertOne(t *trial, calls, clients int, wc *writeconcern.WriteConcern) error {
 	docs := t.data.oid[:t.data.scaled(calls)]
-	c := t.scratch
-	if wc != nil {
-		c = c.Clone(options.Collection().SetWriteConcern(wc))
-	}
+	c := t.scratch.Clone(options.Collection().SetWriteConcern(wc))
 	if err := t.create(c); err != nil {
 		return err
 	}
@@ -98,7 +101,7 @@ func insertOne(t *trial, calls, clients int, wc *writeconcern.WriteConcern) erro
 
 // checkInserted checks that the server stored docs and keeps their ids unique.
 func checkInserted(t *trial, docs []bson.Raw) error {
-	if err := t.expectRejected(withField(docs[len(docs)/2], "email", "other"), "_id"); err != nil {
+	if err := t.expectRejected(withField(docs[len(docs)/2], "email", rawbson.String("other")), "_id"); err != nil {
 		return err
 	}
 	return t.expect(t.scratch, bson.D{}, newDocSet(docs))
@@ -108,32 +111,26 @@ func checkInserted(t *trial, docs []bson.Raw) error {
 func pick(t *trial, docs []bson.Raw, key string, calls int) (picked, filters []bson.Raw) {
 	for _, i := range t.rng().Perm(len(docs))[:t.data.scaled(calls)] {
 		picked = append(picked, docs[i])
-		filters = append(filters, equalTo(docs[i], key))
+		filters = append(filters, marshal(field(key, docs[i].Lookup(key))))
 	}
 	return picked, filters
 }
 
-func findOne(t *trial, key string, calls, clients int) error {
-	c, err := t.sharedCollection()
-	if err != nil {
-		return err
-	}
-	want, filters := pick(t, t.data.oid, key, calls)
-	return t.timed(len(want), len(want), clients, func(i int) error {
-		got, err := c.FindOne(t.ctx, filters[i]).Raw()
-		if err != nil {
-			return err
-		}
-		return same(got, want[i])
+func findOne(key string, calls, clients int) func(*trial) error {
+	return onShared(func(t *trial, c *mongo.Collection) error {
+		want, filters := pick(t, t.data.oid, key, calls)
+		return t.timed(len(want), len(want), clients, func(i int) error {
+			got, err := c.FindOne(t.ctx, filters[i]).Raw()
+			if err != nil {
+				return err
+			}
+			return same(got, want[i])
+		})
 	})
 }
 
 // rangeScan reads random ranges of up to 1000 documents in _id order.
-func rangeScan(t *trial) error {
-	c, err := t.sharedCollection()
-	if err != nil {
-		return err
-	}
+func rangeScan(t *trial, c *mongo.Collection) error {
 	docs, rng := t.data.oid, t.rng()
 	width := min(1000, len(docs)/2)
 	starts := make([]int, t.data.scaled(100))
@@ -174,7 +171,7 @@ func updateOne(t *trial) error {
 	for i, doc := range picked {
 		score := int32(scores + i)
 		updates[i] = marshal(field("$set", field("score", score)))
-		want[doc.Lookup("n").Int32()] = withField(doc, "score", score)
+		want[doc.Lookup("n").Int32()] = withField(doc, "score", rawbson.Int32(score))
 	}
 	err := t.timed(len(picked), len(picked), 1, func(i int) error {
 		res, err := t.scratch.UpdateOne(t.ctx, filters[i], updates[i])
@@ -213,11 +210,7 @@ func deleteOne(t *trial) error {
 }
 
 // filterScan finds about one document in 1000 by a field that has no index.
-func filterScan(t *trial) error {
-	c, err := t.sharedCollection()
-	if err != nil {
-		return err
-	}
+func filterScan(t *trial, c *mongo.Collection) error {
 	const calls = 16
 	docs, rng := t.data.oid, t.rng()
 	filters := make([]bson.Raw, calls)
@@ -237,21 +230,18 @@ func filterScan(t *trial) error {
 }
 
 // group counts the documents and sums their scores for each value of "group".
-func group(t *trial) error {
-	c, err := t.sharedCollection()
-	if err != nil {
-		return err
-	}
+func group(t *trial, c *mongo.Collection) error {
 	type row struct {
 		Group int32 `bson:"_id"`
 		Count int64 `bson:"count"`
 		Total int64 `bson:"total"`
 	}
-	want := map[int32]row{}
+	want := make([]row, groups)
 	for _, doc := range t.data.oid {
 		g := doc.Lookup("group").Int32()
 		want[g] = row{g, want[g].Count + 1, want[g].Total + doc.Lookup("score").AsInt64()}
 	}
+	want = slices.DeleteFunc(want, func(r row) bool { return r.Count == 0 })
 	pipeline := []bson.Raw{marshal(field("$group", bson.D{
 		{Key: "_id", Value: "$group"},
 		{Key: "count", Value: field("$sum", 1)},
@@ -267,17 +257,9 @@ func group(t *trial) error {
 		if err := cur.All(t.ctx, &rows); err != nil {
 			return err
 		}
-		got := map[int32]row{}
-		for _, r := range rows {
-			got[r.Group] = r
-		}
-		if len(rows) != len(want) || len(got) != len(want) {
-			return fmt.Errorf("got %d rows for %d groups, want %d", len(rows), len(got), len(want))
-		}
-		for g := range want {
-			if got[g] != want[g] {
-				return fmt.Errorf("got %+v, want %+v", got[g], want[g])
-			}
+		slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.Group, b.Group) })
+		if !slices.Equal(rows, want) {
+			return fmt.Errorf("got the groups %+v, want %+v", rows, want)
 		}
 		return nil
 	})

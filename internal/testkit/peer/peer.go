@@ -7,6 +7,8 @@
 package peer
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +17,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -33,6 +36,24 @@ func Program(t testing.TB, name string) string {
 		t.Fatalf("%v; install the peers with: . .ci/peers", err)
 	}
 	return path
+}
+
+// Mongosh returns a quiet mongosh with a home of its own, which neither sends
+// telemetry nor looks for updates.
+func Mongosh(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	home := t.TempDir()
+	dir := filepath.Join(home, ".mongodb", "mongosh")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	const config = `{"enableTelemetry":false,"disableGreetingMessage":true,"updateURL":"","snippetIndexSourceURLs":""}`
+	if err := os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), Program(t, "mongosh"), append([]string{"--quiet"}, args...)...)
+	cmd.Env = append(os.Environ(), "HOME="+home)
+	return cmd
 }
 
 // A Server is a mongod, a mongos or a dozen serve that listens on loopback.
@@ -80,6 +101,28 @@ func (s *Server) launch(program string, args []string) error {
 
 // Restart runs a mongod or mongos that has ended again, on the same port and files.
 func (s *Server) Restart() error { return s.launch(s.cmd.Path, s.cmd.Args[1:]) }
+
+// Serve runs the given dozen binary as "dozen serve" on a free loopback port, and waits for its URI.
+func Serve(program, store string) (*Server, error) {
+	var stderr bytes.Buffer
+	s := &Server{cmd: exec.Command(program, "serve", "--store", store, "--listen", "127.0.0.1:0")}
+	s.cmd.Stderr = &stderr
+	stdout, err := s.cmd.StdoutPipe()
+	if err == nil {
+		err = s.cmd.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	uri, err := bufio.NewReader(stdout).ReadString('\n')
+	s.reap()
+	if err != nil {
+		s.Kill()
+		return nil, fmt.Errorf("dozen serve printed no URI: %w\n%s", err, &stderr)
+	}
+	s.Addr = strings.TrimPrefix(strings.TrimSpace(uri), "mongodb://")
+	return s, nil
+}
 
 func (s *Server) reap() {
 	s.done = make(chan struct{})

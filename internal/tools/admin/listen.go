@@ -18,7 +18,7 @@ import (
 const socketSuffix = ".sock"
 
 // listen checks the whole configuration before it opens a port.
-func listen(c ServeConfig) (e entrance, err error) {
+func listen(c ServeConfig) (e endpoint, err error) {
 	secure, err := loadTLS(c)
 	if err != nil {
 		return e, err
@@ -36,7 +36,7 @@ func listen(c ServeConfig) (e entrance, err error) {
 		err = fmt.Errorf("%w; stop what listens there, or choose another address with --listen", err)
 	}
 	if err == nil && secure != nil {
-		e = entrance{tls.NewListener(e.Listener, secure), e.uri + "/?tls=true"}
+		e = endpoint{tls.NewListener(e.Listener, secure), e.uri + "/?tls=true"}
 	}
 	return e, err
 }
@@ -55,26 +55,26 @@ func loadTLS(c ServeConfig) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
 }
 
-func listenTCP(c ServeConfig) (entrance, error) {
+func listenTCP(c ServeConfig) (endpoint, error) {
 	address, err := net.ResolveTCPAddr("tcp", c.Listen)
 	if err != nil {
-		return entrance{}, fmt.Errorf("--listen %s: %w; want HOST:PORT or the path of a Unix socket", c.Listen, err)
+		return endpoint{}, fmt.Errorf("--listen %s: %w; want HOST:PORT or the path of a Unix socket", c.Listen, err)
 	}
 	if err := checkExposure(c, address.IP); err != nil {
-		return entrance{}, err
+		return endpoint{}, err
 	}
 	l, err := net.ListenTCP("tcp", address)
 	if err != nil {
-		return entrance{}, err
+		return endpoint{}, err
 	}
 	host, _, _ := net.SplitHostPort(c.Listen) // It has been resolved.
 	if address.IP == nil || address.IP.IsUnspecified() {
 		host = "localhost"
 	}
-	return entrance{l, "mongodb://" + net.JoinHostPort(host, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))}, nil
+	return endpoint{l, "mongodb://" + net.JoinHostPort(host, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))}, nil
 }
 
-// checkExposure refuses to let strangers in at ip, which is nil for every address of the machine.
+// checkExposure requires a password unless ip is a loopback address. A nil ip means every address of the machine.
 func checkExposure(c ServeConfig, ip net.IP) error {
 	switch {
 	case ip.IsLoopback():
@@ -82,31 +82,32 @@ func checkExposure(c ServeConfig, ip net.IP) error {
 		return fmt.Errorf("refusing to listen on %s, which other machines can reach, without credentials: "+
 			"give --password-file or set DOZEN_PASSWORD, or listen on a loopback address such as 127.0.0.1", c.Listen)
 	case c.CertFile == "":
-		c.Log.Warn("other machines can reach this address, and without --tls-cert the data crosses the network unencrypted")
+		c.Log.Warn("other machines can reach this address, " +
+			"and without --tls-cert the data crosses the network unencrypted")
 	}
 	return nil
 }
 
-func listenUnix(path string) (entrance, error) {
+func listenUnix(path string) (endpoint, error) {
 	if !strings.HasSuffix(path, socketSuffix) {
-		return entrance{}, fmt.Errorf("--listen %s: want HOST:PORT, or the path of a Unix socket, "+
+		return endpoint{}, fmt.Errorf("--listen %s: want HOST:PORT, or the path of a Unix socket, "+
 			"which drivers recognise only if it ends in %s", path, socketSuffix)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
-		return entrance{}, err
+		return endpoint{}, err
 	}
 	if err := removeAbandoned(path); err != nil {
-		return entrance{}, err
+		return endpoint{}, err
 	}
 	l, err := net.Listen("unix", path)
 	if err != nil {
-		return entrance{}, err
+		return endpoint{}, err
 	}
 	if err := os.Chmod(path, 0o600); err != nil {
-		return entrance{}, errors.Join(err, l.Close())
+		return endpoint{}, errors.Join(err, l.Close())
 	}
-	return entrance{l, "mongodb://" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")}, nil
+	return endpoint{l, "mongodb://" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")}, nil
 }
 
 // removeAbandoned removes the socket that a killed server left at path.

@@ -27,8 +27,8 @@ type ServeConfig struct {
 	Log               *slog.Logger
 }
 
-// An entrance is a listener and the URI that leads to it.
-type entrance struct {
+// An endpoint is a listener and the URI that leads to it.
+type endpoint struct {
 	net.Listener
 	uri string
 }
@@ -46,44 +46,46 @@ func Serve(ctx context.Context, c ServeConfig, ready func(uri string)) error {
 		return err
 	}
 	defer release(public)
-	entrances, opts := []entrance{public}, []dozen.Option{dozen.WithLogger(c.Log)}
+	endpoints := []endpoint{public}
+	opts := []dozen.Option{dozen.WithLogger(c.Log)}
 	if c.Password != "" {
 		opts = append(opts, dozen.WithCredentials(cmp.Or(c.User, DefaultUser), c.Password))
 	}
 	if c.Location != target.Memory && (c.Password != "" || c.CertFile != "") {
-		private, credentials, err := privateEntrance(c.Password != "")
+		private, credentials, err := privateEndpoint(c.Password != "")
 		if err != nil {
 			return err
 		}
 		defer release(private)
-		entrances, opts = append(entrances, private), append(opts, credentials...)
+		endpoints = append(endpoints, private)
+		opts = append(opts, credentials...)
 	}
-	db, err := open(c, opts, entrances[len(entrances)-1].uri)
+	db, err := open(c, opts, endpoints[len(endpoints)-1].uri)
 	if err != nil {
 		return err
 	}
 	c.Log.Info("serving", "store", c.Location, "address", public.Addr().String())
 	ready(public.uri)
-	return serve(ctx, c, db, entrances)
+	return serve(ctx, c, db, endpoints)
 }
 
 func release(l net.Listener) { _ = l.Close() } // Serve may have closed it already.
 
-// privateEntrance is for the other dozen commands, which know neither the password
+// privateEndpoint is for the other dozen commands, which know neither the password
 // nor the certificate. Its URI is recorded in the store, so it admits only those
 // who can read the store's files anyway.
-func privateEntrance(protected bool) (entrance, []dozen.Option, error) {
+func privateEndpoint(protected bool) (endpoint, []dozen.Option, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return entrance{}, nil, err
+		return endpoint{}, nil, err
 	}
 	uri := url.URL{Scheme: "mongodb", Host: l.Addr().String(), Path: "/"}
 	if !protected {
-		return entrance{l, uri.String()}, nil, nil
+		return endpoint{l, uri.String()}, nil, nil
 	}
 	user, password := "local-"+rand.Text(), rand.Text()
 	uri.User = url.UserPassword(user, password)
-	return entrance{l, uri.String()}, []dozen.Option{dozen.WithCredentials(user, password)}, nil
+	return endpoint{l, uri.String()}, []dozen.Option{dozen.WithCredentials(user, password)}, nil
 }
 
 // open opens the store, and records in it that uri leads there. A store on a full
@@ -97,14 +99,15 @@ func open(c ServeConfig, opts []dozen.Option, uri string) (*dozen.DB, error) {
 		return nil, err
 	}
 	if err := storedir.SetServer(c.Location, uri); err != nil {
-		c.Log.Warn("other dozen commands cannot reach this server by the store's directory; give them its URI", "cause", err.Error())
+		c.Log.Warn("other dozen commands cannot reach this server by the store's directory; give them its URI",
+			"cause", err.Error())
 	}
 	return db, nil
 }
 
-func serve(ctx context.Context, c ServeConfig, db *dozen.DB, entrances []entrance) (err error) {
-	ended, running := make(chan error), len(entrances)
-	for _, e := range entrances {
+func serve(ctx context.Context, c ServeConfig, db *dozen.DB, endpoints []endpoint) (err error) {
+	ended, running := make(chan error), len(endpoints)
+	for _, e := range endpoints {
 		go func() { ended <- db.Serve(e.Listener) }()
 	}
 	select {

@@ -11,7 +11,8 @@ import (
 
 func TestPeerMongoshAccess(t *testing.T) {
 	checkAccess(t, func(uri string) error {
-		if output, err := peer.Mongosh(t, uri, "--eval", `db.c.insertOne({email: "`+private+`"})`).CombinedOutput(); err != nil {
+		insert := peer.Mongosh(t, uri, "--eval", `db.c.insertOne({email: "`+private+`"})`)
+		if output, err := insert.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, output)
 		}
 		return nil

@@ -43,7 +43,8 @@ func start(t *testing.T, c ServeConfig) string {
 		return ""
 	case uri := <-ready:
 		t.Cleanup(func() {
-			if err := <-ended; err != nil || strings.Contains(log.String(), "p@ss") || strings.Contains(log.String(), private) {
+			err := <-ended
+			if err != nil || strings.Contains(log.String(), "p@ss") || strings.Contains(log.String(), private) {
 				t.Errorf("ended with %v, and logged:\n%s", err, &log)
 			}
 		})
@@ -59,11 +60,13 @@ func certificate(t *testing.T) string {
 	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		IsCA: true, BasicConstraintsValid: true,
 	}
 	cert, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	der, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})...)
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})
+	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})...)
 	file := filepath.Join(t.TempDir(), "cert.pem")
 	if err := errors.Join(certErr, keyErr, os.WriteFile(file, text, 0o600)); err != nil {
 		t.Fatal(err)
@@ -80,7 +83,9 @@ func as(uri, user, password string) string {
 // checkAccess tries each way in with a client that writes a document. The error of a refusal must hold the given words.
 func checkAccess(t *testing.T, write func(uri string) error) {
 	cert := certificate(t)
-	uri := start(t, ServeConfig{Location: target.Memory, Listen: "127.0.0.1:0", User: oddUser, Password: oddPassword, CertFile: cert})
+	uri := start(t, ServeConfig{
+		Location: target.Memory, Listen: "127.0.0.1:0", User: oddUser, Password: oddPassword, CertFile: cert,
+	})
 	trusting := uri + "&tlsCAFile=" + escape(cert)
 	const briefly = "&serverSelectionTimeoutMS=1000"
 	refusals := map[string]string{
@@ -132,9 +137,12 @@ func TestAccess(t *testing.T) {
 
 func TestDirectoryLeadsThroughAProtectedServer(t *testing.T) {
 	cert := certificate(t)
-	for _, c := range []ServeConfig{{Password: oddPassword}, {CertFile: cert}, {Password: oddPassword, CertFile: cert, KeyFile: cert}} {
+	for _, c := range []ServeConfig{
+		{Password: oddPassword}, {CertFile: cert}, {Password: oddPassword, CertFile: cert, KeyFile: cert},
+	} {
 		c.Location, c.Listen = t.TempDir(), "127.0.0.1:0"
-		if start(t, c); writeTo(t.Context(), c.Location) != nil {
+		start(t, c)
+		if writeTo(t.Context(), c.Location) != nil {
 			t.Errorf("cannot write through %+v", c)
 		}
 	}
@@ -160,7 +168,9 @@ func TestMessagesHideAPasswordWithSpaces(t *testing.T) {
 }
 
 func TestExposureNeedsAPassword(t *testing.T) {
-	for address, local := range map[string]bool{"127.0.0.1": true, "::1": true, "": false, "0.0.0.0": false, "::": false, "192.0.2.1": false} {
+	for address, local := range map[string]bool{
+		"127.0.0.1": true, "::1": true, "": false, "0.0.0.0": false, "::": false, "192.0.2.1": false,
+	} {
 		var log bytes.Buffer
 		c, ip := ServeConfig{Log: slog.New(slog.NewTextHandler(&log, nil))}, net.ParseIP(address)
 		if err := checkExposure(c, ip); (err == nil) != local {
@@ -184,7 +194,8 @@ func TestBadConfigurations(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		c.Location, c.Log = target.Memory, slog.New(slog.DiscardHandler)
 		err := Serve(ctx, c, func(string) { cancel() })
-		if cancel(); err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "bell") {
+		cancel()
+		if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "bell") {
 			t.Errorf("got %v, want %q", err, words)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -19,11 +18,11 @@ const (
 	batchBytes   = 1 << 20
 )
 
-// A fate is what became of a record.
-type fate uint8
+// An outcome is what became of a record.
+type outcome uint8
 
 const (
-	inserted fate = iota
+	inserted outcome = iota
 	replaced
 	duplicate
 	rejected
@@ -34,7 +33,7 @@ type entry struct {
 	place        docfile.Place
 	doc          rawbson.Doc // nil if it was rejected before it could be sent
 	text, header []byte
-	fate         fate
+	outcome      outcome
 	cause        string
 }
 
@@ -47,7 +46,7 @@ type batch struct {
 	memory  []byte // of their documents and text
 	command rawbson.Builder
 
-	emptyTimestamp bool
+	emptyTimestamp bool // a document has a top-level Timestamp(0, 0)
 }
 
 func (b *batch) reset() {
@@ -55,7 +54,8 @@ func (b *batch) reset() {
 }
 
 func (b *batch) takes(to *destination, record *docfile.Record) bool {
-	return len(b.entries) == 0 || to == b.to && len(b.entries) < batchRecords && len(b.memory)+len(record.Doc) <= batchBytes
+	hasRoom := len(b.entries) < batchRecords && len(b.memory)+len(record.Doc) <= batchBytes
+	return len(b.entries) == 0 || to == b.to && hasRoom
 }
 
 func (b *batch) copy(data []byte) []byte {
@@ -65,14 +65,14 @@ func (b *batch) copy(data []byte) []byte {
 
 func (b *batch) add(to *destination, record *docfile.Record, keepText bool) {
 	b.to = to
-	e := entry{place: record.Place, header: record.Header, fate: rejected, cause: record.Cause}
+	e := entry{place: record.Place, header: record.Header, outcome: rejected, cause: record.Cause}
 	if record.Doc != nil {
 		if doc, err := idrule.Normalize(record.Doc); err != nil {
 			e.cause = err.Error()
 		} else if len(doc) > rawbson.MaxSize {
 			e.cause = fmt.Sprintf("with an _id the document is larger than the limit of %d MiB", rawbson.MaxSize>>20)
 		} else {
-			e.doc, e.fate = b.copy(doc), inserted
+			e.doc, e.outcome = b.copy(doc), inserted
 			b.sent = append(b.sent, len(b.entries))
 			b.emptyTimestamp = b.emptyTimestamp || hasEmptyTimestamp(doc)
 		}
@@ -97,18 +97,18 @@ func hasEmptyTimestamp(doc rawbson.Doc) bool {
 	return false
 }
 
-// send stores the batch and sets each entry's fate.
-func (b *batch) send(ctx context.Context, s *store, mode Mode) error {
-	reply, refusals, err := s.write(ctx, b.to.database, b.build(mode))
+// send stores the batch and sets each entry's outcome.
+func (b *batch) send(ctx context.Context, s *store) error {
+	reply, refusals, err := s.write(ctx, b.to.database, b.build(s.Mode))
 	// A server does not record an update that changed nothing, so a retry runs it again, even
 	// after a later update of the same document. Sending the batch anew restores their order.
-	for err == nil && mode != Insert && s.retrier.Repeated {
-		_, _, err = s.write(ctx, b.to.database, b.build(mode))
+	for err == nil && s.Mode != Insert && s.retrier.Repeated {
+		_, _, err = s.write(ctx, b.to.database, b.build(s.Mode))
 	}
 	if err != nil {
 		return err
 	}
-	if mode != Insert {
+	if s.Mode != Insert {
 		b.markReplaced(reply.Get("upserted"))
 	}
 	for _, refusal := range refusals {
@@ -116,9 +116,9 @@ func (b *batch) send(ctx context.Context, s *store, mode Mode) error {
 			return refusal
 		}
 		e := &b.entries[b.sent[refusal.Index]]
-		e.fate, e.cause = rejected, cmp.Or(b.to.withRealName(refusal.Message), fmt.Sprintf("E%d", refusal.Code))
+		e.outcome, e.cause = rejected, cmp.Or(b.to.withRealName(refusal.Message), fmt.Sprintf("E%d", refusal.Code))
 		if mongoerr.Code(refusal.Code) == mongoerr.DuplicateKey {
-			e.fate = duplicate
+			e.outcome = duplicate
 		}
 	}
 	return nil
@@ -126,22 +126,21 @@ func (b *batch) send(ctx context.Context, s *store, mode Mode) error {
 
 func (b *batch) markReplaced(upserted rawbson.Value) {
 	for _, i := range b.sent {
-		b.entries[i].fate = replaced
+		b.entries[i].outcome = replaced
 	}
 	for _, v := range upserted.Doc().All() {
 		if n, ok := v.Doc().Get("index").AsInt64(); ok && n < int64(len(b.sent)) {
-			b.entries[b.sent[n]].fate = inserted
+			b.entries[b.sent[n]].outcome = inserted
 		}
 	}
 }
 
 // failsEveryWrite tells the errors that are the store's fault from those that are a document's or an index's.
 func failsEveryWrite(err error) bool {
-	return target.IsTransient(err) || slices.ContainsFunc([]mongoerr.Code{
+	return target.IsTransient(err) || mongoerr.Received(err,
 		mongoerr.InternalError, mongoerr.Unauthorized, mongoerr.MaxTimeMSExpired, mongoerr.InvalidNamespace,
 		mongoerr.OperationFailed, mongoerr.Interrupted, mongoerr.DatabaseDifferCase, mongoerr.OutOfDiskSpace,
-		mongoerr.CommandNotSupportedOnView, mongoerr.WriteConcernTimeout, mongoerr.IndexBuildAborted,
-	}, func(code mongoerr.Code) bool { return mongoerr.Received(err, code) })
+		mongoerr.CommandNotSupportedOnView, mongoerr.WriteConcernTimeout, mongoerr.IndexBuildAborted)
 }
 
 func (b *batch) build(mode Mode) *rawbson.Builder {

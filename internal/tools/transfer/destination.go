@@ -25,10 +25,10 @@ type destination struct {
 	listed         bool // a source says that it holds this collection, even if empty
 	declared       bool // and that source is a dump or script
 
-	prepared bool
+	prepared bool   // it is ready for documents
 	kept     bool   // it is not to be replaced, though others are
-	aside    string // the collection that stands in for it until the end, if any
-	swapped  bool   // that one has taken its place
+	staging  string // the collection that gets its documents until it is replaced, if any
+	renamed  bool   // the staging collection has taken its place
 	counts   Counts
 }
 
@@ -59,33 +59,23 @@ func (d *destination) stagingName() string {
 }
 
 // writeName returns the collection that gets the documents.
-func (d *destination) writeName() string { return cmp.Or(d.aside, d.name) }
+func (d *destination) writeName() string { return cmp.Or(d.staging, d.name) }
 
 // options returns the options of a dump's collection, without those that old servers
 // recorded and that change nothing.
 func (d *destination) options() rawbson.Doc {
-	var b rawbson.Builder
-	if from := d.from[0].Options; from != nil {
-		for name, v := range from.All() {
-			switch string(name) {
-			case "create", "flags", "autoIndexId", "usePowerOf2Sizes":
-				continue
-			case "capped", "size":
-				if !from.Get("capped").Truthy() {
-					continue
-				}
-			case "validationLevel", "validationAction", "validator":
-				if validator := from.Get("validator"); validator.Type != rawbson.TypeDocument || validator.Doc().IsEmpty() {
-					continue
-				}
-			}
-			b.Element(name, v)
-		}
+	options := d.from[0].Options
+	obsolete := []string{"create", "flags", "autoIndexId", "usePowerOf2Sizes"}
+	if !options.Get("capped").Truthy() {
+		obsolete = append(obsolete, "capped", "size")
 	}
-	return b.Doc()
+	if validator := options.Get("validator"); validator.Type != rawbson.TypeDocument || validator.Doc().IsEmpty() {
+		obsolete = append(obsolete, "validator", "validationLevel", "validationAction")
+	}
+	return without(options, obsolete...)
 }
 
-// withRealName keeps the name of the collection that stands in for d out of a server's message.
+// withRealName keeps the name of the staging collection out of a server's message.
 func (d *destination) withRealName(message string) string {
 	return strings.ReplaceAll(message, d.writeName(), d.name)
 }

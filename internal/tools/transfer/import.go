@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"slices"
 	"time"
@@ -68,7 +69,7 @@ type Import struct {
 	Collection      string // in place of the one that the input names, or the file's name
 
 	Mode   Mode
-	Drop   bool // load aside, and replace each collection once all input has been read
+	Drop   bool // load into staging collections, and replace each collection once all input has been read
 	DryRun bool // only read from the store
 
 	Rejects  io.Writer // if set, gets the text of each refused record
@@ -77,12 +78,15 @@ type Import struct {
 	Progress func(bytes int64) // of the sources, since the last call
 }
 
+func (im *Import) notef(format string, args ...any) {
+	im.Notice(docfile.Notice{Text: fmt.Sprintf(format, args...)})
+}
+
 // An importer is a running Import. It fills one batch while another is being stored.
 type importer struct {
-	Import
+	*store
 	routes  routes
-	store   *store
-	dry     *rehearsal
+	dry     dryRun
 	rejects rejectsFile
 
 	filling, spare *batch
@@ -92,19 +96,16 @@ type importer struct {
 // Run imports the sources. The summary is true even after an error: it counts
 // what went in. A source that cannot be read to its end does not keep the next from being read.
 func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, error) {
-	r := &importer{Import: im, filling: new(batch), spare: new(batch)}
-	r.routes = routes{defaultDatabase: im.DefaultDatabase, database: im.Database, collection: im.Collection}
-	r.store = &store{connect: im.Connect, aside: im.Drop, retries: im.RetryWrites, notice: im.Notice}
-	if err := r.store.setConcern(im.WriteConcern); err != nil {
-		return r.summary(), err
-	}
+	r := &importer{store: &store{Import: &im}, filling: new(batch), spare: new(batch)}
+	r.routes = routes{Import: &im, known: map[*docfile.Collection]*destination{}}
+	r.dry = dryRun{store: r.store, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
 	r.rejects.w = im.Rejects
-	if im.DryRun {
-		r.dry = newRehearsal(im.Mode, im.Drop, im.Notice)
+	if err := r.setConcern(); err != nil {
+		return r.summary(), err
 	}
 	err := r.run(ctx, sources)
 	if err != nil && im.Drop && !im.DryRun {
-		err = errors.Join(err, r.store.abandon(ctx, r.routes.all))
+		err = errors.Join(err, r.abandon(ctx, r.routes.all))
 	}
 	return r.summary(), err
 }
@@ -124,10 +125,9 @@ func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 		if err = errors.Join(err, r.drain(writing)); err != nil {
 			return errors.Join(append(damage, readErr, err)...)
 		}
-		if readErr != nil {
-			if damage = append(damage, readErr); r.Drop || ctx.Err() != nil {
-				return errors.Join(damage...)
-			}
+		damage = append(damage, readErr)
+		if readErr != nil && (r.Drop || ctx.Err() != nil) {
+			return errors.Join(damage...)
 		}
 	}
 	if r.Drop {
@@ -138,7 +138,7 @@ func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 	if r.DryRun {
 		return errors.Join(damage...)
 	}
-	return errors.Join(append(damage, r.store.finish(ctx, r.routes.all))...)
+	return errors.Join(append(damage, r.finish(ctx, r.routes.all))...)
 }
 
 // withGrace returns a context that ends a few seconds after ctx does. That lets a write
@@ -153,13 +153,13 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
-// checkReplacements lets only a dump empty a collection. An empty or wrong file is what a failed
-// export leaves, and a script may only index a collection, or fill it by code that is not run.
+// checkReplacements decides whether the input may replace each collection. Only a dump may empty one: an empty
+// file is what a failed export leaves, and a script may fill a collection by code that is not run.
 func (r *importer) checkReplacements(ctx context.Context) error {
 	for _, d := range r.routes.all {
 		switch c := d.counts; {
 		case c.Inserted > 0 && c.Rejected > c.Inserted:
-			if err := r.store.checkNothingToLose(ctx, d); err != nil {
+			if err := r.checkNothingToLose(ctx, d); err != nil {
 				return err
 			}
 		case !d.listed || c.Inserted > 0:
@@ -167,13 +167,14 @@ func (r *importer) checkReplacements(ctx context.Context) error {
 			return fmt.Errorf("the input has no document that could replace those of %s", d)
 		case !slices.ContainsFunc(d.from, func(c *docfile.Collection) bool { return c.Dumped }):
 			d.kept = true
-			r.Notice(docfile.Notice{Text: d.String() + ": not replaced, since the script has no document for it"})
+			r.notef("%s: not replaced, since the script has no document for it", d)
 		}
 	}
 	return nil
 }
 
-// load batches a source's records. readErr says that the source is damaged; err, that the import cannot go on.
+// load reads a source's records while ctx lasts, and stores them while writing does.
+// A readErr means that the source is damaged, and an err that the import cannot go on.
 func (r *importer) load(ctx, writing context.Context, source *docfile.Source) (readErr, err error) {
 	var from *docfile.Collection
 	var to *destination
@@ -193,7 +194,8 @@ func (r *importer) load(ctx, writing context.Context, source *docfile.Source) (r
 				return nil, err
 			}
 			from = record.Collection
-			if to, err = r.routes.find(from); err != nil {
+			to, err = r.routes.find(from)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -211,7 +213,7 @@ func (r *importer) load(ctx, writing context.Context, source *docfile.Source) (r
 // flush starts to store the batch that was being filled, once the one before it is done.
 func (r *importer) flush(ctx context.Context) error {
 	b := r.filling
-	err := r.settle()
+	err := r.awaitBatch()
 	if err == nil && len(b.sent) > 0 {
 		err = r.prepare(ctx, b.to)
 	}
@@ -225,22 +227,11 @@ func (r *importer) flush(ctx context.Context) error {
 	case len(b.sent) == 0:
 		stored <- nil
 	case r.DryRun:
-		stored <- r.dry.try(ctx, r.store.client, b)
+		stored <- r.dry.try(ctx, b)
 	default:
-		go func() { stored <- b.send(ctx, r.store, r.Mode) }()
+		go func() { stored <- b.send(ctx, r.store) }()
 	}
 	return nil
-}
-
-func (r *importer) prepare(ctx context.Context, to *destination) error {
-	if !r.DryRun {
-		return r.store.prepare(ctx, to)
-	}
-	err := r.store.open(ctx)
-	if err == nil && r.Drop && to.counts.Inserted == 0 {
-		err = r.store.checkReplaceable(ctx, to)
-	}
-	return err
 }
 
 // drain stores all that has been read.
@@ -248,11 +239,11 @@ func (r *importer) drain(ctx context.Context) error {
 	if err := r.flush(ctx); err != nil {
 		return err
 	}
-	return r.settle()
+	return r.awaitBatch()
 }
 
-// settle waits for the batch that is being stored, and counts and reports its records.
-func (r *importer) settle() error {
+// awaitBatch waits for the batch that is being stored, and counts and reports its records.
+func (r *importer) awaitBatch() error {
 	if r.stored == nil {
 		return nil
 	}
@@ -260,11 +251,13 @@ func (r *importer) settle() error {
 	r.stored = nil
 	defer b.reset()
 	if err != nil {
-		return fmt.Errorf("%s: store the records from here on in %s, of which some may be there: %w", b.entries[0].place, b.to, err)
+		return fmt.Errorf("%s: store the records from here on in %s, of which some may be there: %w",
+			b.entries[0].place, b.to, err)
 	}
 	for i := range b.entries {
 		e := &b.entries[i]
-		if b.to.counts.count(e.fate); e.fate == duplicate || e.fate == rejected {
+		b.to.counts.count(e.outcome)
+		if e.outcome == duplicate || e.outcome == rejected {
 			r.Refused(e.place, e.cause)
 			err = cmp.Or(err, r.rejects.keep(b, e, len(r.routes.all) > 1))
 		}
@@ -272,9 +265,9 @@ func (r *importer) settle() error {
 	return err
 }
 
-func (c *Counts) count(f fate) {
+func (c *Counts) count(o outcome) {
 	c.Read++
-	switch f {
+	switch o {
 	case inserted:
 		c.Inserted++
 	case replaced:
@@ -290,7 +283,11 @@ func (r *importer) summary() Summary {
 	s := Summary{Collections: []Loaded{}}
 	for _, d := range r.routes.all {
 		c := d.counts
-		s.Counts = Counts{s.Read + c.Read, s.Inserted + c.Inserted, s.Replaced + c.Replaced, s.Duplicates + c.Duplicates, s.Rejected + c.Rejected}
+		s.Read += c.Read
+		s.Inserted += c.Inserted
+		s.Replaced += c.Replaced
+		s.Duplicates += c.Duplicates
+		s.Rejected += c.Rejected
 		if d.declared || d.prepared || r.DryRun && c.Read > c.Rejected {
 			s.Collections = append(s.Collections, Loaded{d.database, d.name, c})
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // A rejectsFile keeps refused records as they were written, so that they can be
-// mended and imported. A row of CSV comes under its header, and BSON as canonical JSON.
+// corrected and imported. A row of CSV comes under its header, and BSON as canonical JSON.
 type rejectsFile struct {
 	w      io.Writer
 	to     *destination

@@ -10,9 +10,7 @@ import (
 
 // routes decide which destination each of the sources' collections goes to.
 type routes struct {
-	defaultDatabase      string
-	database, collection string // chosen by the user
-
+	*Import
 	all           []*destination
 	known         map[*docfile.Collection]*destination
 	firstDeclared *docfile.Collection // the first that a dump or script names
@@ -40,16 +38,15 @@ func (r *routes) find(c *docfile.Collection) (*destination, error) {
 	if err := r.checkMerge(c); err != nil {
 		return nil, err
 	}
-	database, name := cmp.Or(r.database, c.Database, r.defaultDatabase), cmp.Or(r.collection, c.Name)
+	database, name := cmp.Or(r.Database, c.Database, r.DefaultDatabase), cmp.Or(r.Collection, c.Name)
 	i := slices.IndexFunc(r.all, func(d *destination) bool { return d.database == database && d.name == name })
 	if i < 0 {
-		i, r.all = len(r.all), append(r.all, &destination{database: database, name: name})
+		i = len(r.all)
+		r.all = append(r.all, &destination{database: database, name: name})
 	}
 	d := r.all[i]
-	d.from, d.declared = append(d.from, c), d.declared || c.Declared
-	if r.known == nil {
-		r.known = map[*docfile.Collection]*destination{}
-	}
+	d.from = append(d.from, c)
+	d.declared = d.declared || c.Declared
 	r.known[c] = d
 	return d, nil
 }
@@ -61,11 +58,12 @@ func (r *routes) checkMerge(c *docfile.Collection) error {
 	}
 	first := cmp.Or(r.firstDeclared, c)
 	r.firstDeclared = first
+	const advice = "leave it out, and each keeps its name"
 	switch {
-	case r.collection != "" && first.Name != c.Name:
-		return fmt.Errorf("-c would merge the collections %q and %q; leave it out, and each keeps its name", first.Name, c.Name)
-	case r.database != "" && first.Database != c.Database && first.Database != "" && c.Database != "":
-		return fmt.Errorf("-d would merge the databases %q and %q; leave it out, and each keeps its name", first.Database, c.Database)
+	case r.Collection != "" && first.Name != c.Name:
+		return fmt.Errorf("-c would merge the collections %q and %q; %s", first.Name, c.Name, advice)
+	case r.Database != "" && first.Database != c.Database && first.Database != "" && c.Database != "":
+		return fmt.Errorf("-d would merge the databases %q and %q; %s", first.Database, c.Database, advice)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (s *store) stage(ctx context.Context, d *destination) error {
 	if err := s.dropStaging(ctx, d); err != nil {
 		return fmt.Errorf("clear the collection %s, through which --drop loads %s: %w", d.stagingName(), d, err)
 	}
-	d.aside = d.stagingName()
+	d.staging = d.stagingName()
 	return nil
 }
 
@@ -68,10 +68,10 @@ func (s *store) dropStaging(ctx context.Context, d *destination) error {
 // checkStaged makes sure that the staging collection holds what was loaded, no less and no more.
 func (s *store) checkStaged(ctx context.Context, d *destination) error {
 	options := d.options()
-	if d.aside == "" || options.Get("capped").Truthy() || !options.Get("expireAfterSeconds").Missing() {
+	if d.staging == "" || options.Get("capped").Truthy() || !options.Get("expireAfterSeconds").Missing() {
 		return nil
 	}
-	staging := s.client.Database(d.database).Collection(d.aside)
+	staging := s.client.Database(d.database).Collection(d.staging)
 	n, err := staging.EstimatedDocumentCount(ctx)
 	if err == nil && n != d.counts.Inserted { // The estimate can be wrong on a member that has crashed.
 		n, err = staging.CountDocuments(ctx, bson.D{})
@@ -86,7 +86,7 @@ func (s *store) checkStaged(ctx context.Context, d *destination) error {
 // replaceAll renames the staging collections over the old ones. Once it has begun it tries to
 // reach the end even after Ctrl-C, so that the old collections are not mixed with new ones.
 func (s *store) replaceAll(ctx context.Context, all []*destination) error {
-	staged := slices.DeleteFunc(slices.Clone(all), func(d *destination) bool { return d.aside == "" })
+	staged := slices.DeleteFunc(slices.Clone(all), func(d *destination) bool { return d.staging == "" })
 	if len(staged) > 0 && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -106,12 +106,12 @@ func (s *store) replace(ctx context.Context, d *destination) error {
 	ctx, stop := withGrace(ctx)
 	defer stop()
 	var command rawbson.Builder
-	command.String("renameCollection", d.database+"."+d.aside)
+	command.String("renameCollection", d.database+"."+d.staging)
 	command.String("to", d.String())
 	command.Bool("dropTarget", true)
 	err := s.alter(ctx, "admin", &command, mongoerr.NamespaceNotFound)
 	if err == nil || !mongoerr.Received(err, mongoerr.NamespaceNotFound) && s.stagingIsGone(ctx, d) {
-		d.aside, d.swapped = "", true
+		d.staging, d.renamed = "", true
 	}
 	return err
 }
@@ -120,7 +120,7 @@ func (s *store) replace(ctx context.Context, d *destination) error {
 func (s *store) stagingIsGone(ctx context.Context, d *destination) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	names, err := s.client.Database(d.database).ListCollectionNames(ctx, bson.M{"name": d.aside})
+	names, err := s.client.Database(d.database).ListCollectionNames(ctx, bson.M{"name": d.staging})
 	return err == nil && len(names) == 0
 }
 
@@ -129,15 +129,15 @@ func (s *store) abandon(ctx context.Context, all []*destination) error {
 	var left []string
 	var cause error
 	for _, d := range all {
-		if d.aside != "" && cause == nil { // After one failure the store is out of reach, or takes no writes.
+		if d.staging != "" && cause == nil { // After one failure the store is out of reach, or takes no writes.
 			soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 			cause = s.dropStaging(soon, d)
 			cancel()
 		}
-		if d.aside != "" && cause != nil {
-			left = append(left, d.database+"."+d.aside)
+		if d.staging != "" && cause != nil {
+			left = append(left, d.database+"."+d.staging)
 		}
-		if c := &d.counts; !d.swapped {
+		if c := &d.counts; !d.renamed {
 			c.Read -= c.Inserted + c.Replaced
 			c.Inserted, c.Replaced = 0, 0
 		}

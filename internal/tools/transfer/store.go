@@ -19,18 +19,16 @@ import (
 
 // A store makes, fills, indexes and replaces an import's collections.
 type store struct {
-	connect func(context.Context) (*mongo.Client, error)
-	aside   bool
-	retries bool
-	notice  func(docfile.Notice)
+	*Import
 	client  *mongo.Client
 	retrier target.Retrier
 	concern rawbson.Value // missing if the server's default applies
 }
 
-// setConcern takes the user's write concern, but for w=0: the counts need a reply to every write.
-func (s *store) setConcern(concern bson.D) error {
-	concern = slices.DeleteFunc(slices.Clone(concern), func(e bson.E) bool { return e.Key == "w" && e.Value == 0 })
+// setConcern takes the user's write concern, except w=0, because the counts need a reply to every write.
+func (s *store) setConcern() error {
+	unacknowledged := func(e bson.E) bool { return e.Key == "w" && e.Value == 0 }
+	concern := slices.DeleteFunc(slices.Clone(s.WriteConcern), unacknowledged)
 	if len(concern) == 0 {
 		return nil
 	}
@@ -45,7 +43,7 @@ func (s *store) write(
 ) (_ rawbson.Doc, _ mongo.WriteErrors, err error) {
 	command.Value("writeConcern", s.concern)
 	var reply bson.Raw
-	if db := s.client.Database(database); s.retries {
+	if db := s.client.Database(database); s.RetryWrites {
 		reply, err = s.retrier.Write(ctx, db, command.Doc())
 	} else {
 		reply, err = db.RunCommand(ctx, bson.Raw(command.Doc())).Raw()
@@ -64,32 +62,35 @@ func (s *store) alter(ctx context.Context, database string, command *rawbson.Bui
 	repeated := false
 	send := func() error {
 		err := s.client.Database(database).RunCommand(ctx, doc).Err()
-		if repeated && slices.ContainsFunc(done, func(code mongoerr.Code) bool { return mongoerr.Received(err, code) }) {
+		if repeated && mongoerr.Received(err, done...) {
 			return nil
 		}
 		repeated = true
 		return err
 	}
-	if s.retries {
+	if s.RetryWrites {
 		return target.Retry(ctx, send)
 	}
 	return send()
 }
 
-func (s *store) open(ctx context.Context) (err error) {
-	if s.client == nil {
-		s.client, err = s.connect(ctx)
-	}
-	return err
-}
-
-// prepare makes a collection ready for its first documents.
+// prepare makes a collection ready for its first documents. A dry run only connects and checks.
 func (s *store) prepare(ctx context.Context, d *destination) error {
 	if d.prepared {
 		return nil
 	}
-	if err := s.open(ctx); err != nil {
-		return err
+	if s.client == nil {
+		client, err := s.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		s.client = client
+	}
+	switch {
+	case s.DryRun && s.Drop && d.counts.Inserted == 0:
+		return s.checkReplaceable(ctx, d)
+	case s.DryRun:
+		return nil
 	}
 	d.prepared = true
 	create := func(options rawbson.Doc) error { return s.create(ctx, d, options) }
@@ -97,7 +98,7 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 	if d.isView() {
 		return s.apply(d, "the view", options, create)
 	}
-	if s.aside && !d.kept {
+	if s.Drop && !d.kept {
 		if err := s.stage(ctx, d); err != nil {
 			return err
 		}
@@ -131,10 +132,10 @@ func (s *store) apply(d *destination, what string, spec rawbson.Doc, create func
 	// Settings for another server's storage engine change no result, and must not cost a validator or a unique index.
 	portable := without(spec, "storageEngine", "indexOptionDefaults")
 	if portable.Len() < spec.Len() && create(portable) == nil {
-		s.notice(docfile.Notice{Text: fmt.Sprintf("%s: ignored the storage engine settings of %s: %s", d, what, cause)})
+		s.notef("%s: ignored the storage engine settings of %s: %s", d, what, cause)
 		return nil
 	}
-	s.notice(docfile.Notice{Loss: true, Text: fmt.Sprintf("%s: left out %s: %s", d, what, cause)})
+	s.Notice(docfile.Notice{Loss: true, Text: fmt.Sprintf("%s: left out %s: %s", d, what, cause)})
 	return nil
 }
 

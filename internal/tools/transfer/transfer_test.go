@@ -77,7 +77,8 @@ func TestRefusalsKeepTheirLinesAcrossBatches(t *testing.T) {
 		im.DryRun, im.Rejects = dryRun, &rejects
 		im.Refused = func(place docfile.Place, _ string) { gotLines = append(gotLines, place.Line) }
 		summary, err := run(t.Context(), im, strings.NewReader(text.String()))
-		if want := (Counts{Read: lines, Inserted: lines - 4, Duplicates: 2, Rejected: 2}); err != nil || summary.Counts != want {
+		want := Counts{Read: lines, Inserted: lines - 4, Duplicates: 2, Rejected: 2}
+		if err != nil || summary.Counts != want {
 			t.Errorf("dry run %v: got %+v, %v", dryRun, summary, err)
 		}
 		if !slices.Equal(gotLines, wantLines) || rejects.String() != wantRejects.String() {
@@ -220,7 +221,8 @@ func TestEveryWriteHasTheWriteConcern(t *testing.T) {
 		}
 		im := into(client.Database("test"))
 		im.Collection, im.Drop, im.WriteConcern = "", true, concern
-		_, err = run(t.Context(), im, strings.NewReader(`db.createCollection("a"); db.b.insert({}); db.b.createIndex({x: 1})`))
+		const script = `db.createCollection("a"); db.b.insert({}); db.b.createIndex({x: 1})`
+		_, err = run(t.Context(), im, strings.NewReader(script))
 		if err = errors.Join(err, client.Disconnect(t.Context()), db.Close()); err != nil {
 			t.Fatal(err)
 		}

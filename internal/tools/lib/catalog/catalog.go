@@ -1,5 +1,5 @@
 // Package catalog asks a store or a server what a database holds. Every question
-// goes to the primary, and is asked once.
+// goes to the primary. None is retried.
 package catalog
 
 import (
@@ -43,16 +43,15 @@ type List []Collection
 // Collections lists the collections of db. A user who may not list them gets
 // those on which they have a privilege, each marked as Restricted.
 func Collections(ctx context.Context, db *mongo.Database) (List, error) {
-	var command rawbson.Builder
-	command.Int32("listCollections", 1)
-	entries, err := documents(ctx, db, command.Doc())
+	command := rawbson.Field("listCollections", rawbson.Int32(1))
+	entries, err := documents(ctx, db, command)
 	restricted := mongoerr.Received(err, mongoerr.Unauthorized)
 	if restricted {
-		command.Reset()
-		command.Int32("listCollections", 1)
-		command.Bool("nameOnly", true)
-		command.Bool("authorizedCollections", true)
-		entries, err = documents(ctx, db, command.Doc())
+		var own rawbson.Builder
+		own.Elements(command)
+		own.Bool("nameOnly", true)
+		own.Bool("authorizedCollections", true)
+		entries, err = documents(ctx, db, own.Doc())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("list the collections of %q: %w", db.Name(), err)
@@ -67,9 +66,10 @@ func Collections(ctx context.Context, db *mongo.Database) (List, error) {
 			list[i].UUID = info.Doc().Get("uuid").UUIDText()
 		}
 		if restricted && list[i].Type == "collection" {
-			if list[i].Options, err = optionsFromIDIndex(ctx, db, list[i].Name); err != nil {
-				return nil, err
-			}
+			list[i].Options, err = optionsFromIDIndex(ctx, db, list[i].Name)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	slices.SortFunc(list, func(a, b Collection) int { return strings.Compare(a.Name, b.Name) })

@@ -86,7 +86,8 @@ func TestListedIndexKeepsTheSimpleCollation(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `{ createIndexes: "c", indexes: [ { collation: { locale: "simple" } }, { collation: { locale: "en" } } ] }`
+	const want = `{ createIndexes: "c", indexes: ` +
+		`[ { collation: { locale: "simple" } }, { collation: { locale: "en" } } ] }`
 	if got := command.Doc().String(); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -36,7 +36,7 @@ func IsIDIndex(spec rawbson.Doc) bool {
 // It returns nil if there is none, or if the user may not list the indexes.
 func optionsFromIDIndex(ctx context.Context, db *mongo.Database, collection string) (rawbson.Doc, error) {
 	specs, err := allIndexes(ctx, db, collection)
-	if mongoerr.Received(err, mongoerr.Unauthorized) || mongoerr.Received(err, mongoerr.NamespaceNotFound) {
+	if mongoerr.Received(err, mongoerr.Unauthorized, mongoerr.NamespaceNotFound) {
 		return nil, nil
 	}
 	for _, spec := range specs {
@@ -80,6 +80,7 @@ func CreateIndexesCommand(
 // commitQuorum returns how many members an index build is to wait for, or a missing value if the
 // server takes no such number. By default a build waits for all, and so hangs while one is down.
 func commitQuorum(ctx context.Context, db *mongo.Database) (rawbson.Value, error) {
+	const commitQuorumWireVersion = 9 // MongoDB 4.4
 	server, err := DescribeServer(ctx, db)
 	switch {
 	case err != nil || !server.Replicated || server.WireVersion < commitQuorumWireVersion:
@@ -89,9 +90,6 @@ func commitQuorum(ctx context.Context, db *mongo.Database) (rawbson.Value, error
 	}
 	return rawbson.String("majority"), nil
 }
-
-// commitQuorumWireVersion is that of MongoDB 4.4.
-const commitQuorumWireVersion = 9
 
 // A SearchIndex is an index of Atlas Search or Vector Search. It is bound to its
 // collection's UUID, so a collection that takes that one's name does not get it.
@@ -129,11 +127,10 @@ func SearchIndexes(ctx context.Context, db *mongo.Database, collection string) (
 
 // lacksSearch recognises the ways in which servers of different versions refuse $listSearchIndexes.
 func lacksSearch(err error) bool {
-	return slices.ContainsFunc([]mongoerr.Code{
+	return mongoerr.Received(err,
 		mongoerr.Unauthorized, mongoerr.NamespaceNotFound, mongoerr.CommandNotFound, mongoerr.NotImplemented,
 		mongoerr.CommandNotSupported, mongoerr.CommandNotSupportedOnView, mongoerr.APIStrictError, mongoerr.AtlasError,
-		mongoerr.UnknownStage, mongoerr.SearchNotEnabled, mongoerr.SearchOnlyOnAtlas,
-	}, func(code mongoerr.Code) bool { return mongoerr.Received(err, code) })
+		mongoerr.UnknownStage, mongoerr.SearchNotEnabled, mongoerr.SearchOnlyOnAtlas)
 }
 
 // DefaultIndexName returns the name that drivers give an index with this key: a_1_b_-1.

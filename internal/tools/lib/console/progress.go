@@ -7,8 +7,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 )
 
-// patience is how long work may take before a bar is worth drawing.
-const patience = 500 * time.Millisecond
+// drawDelay is how long work may take before a bar is worth drawing.
+const drawDelay = 500 * time.Millisecond
 
 // UnknownTotal is the total of work whose size cannot be told in advance.
 const UnknownTotal = -1
@@ -23,7 +23,8 @@ func NewProgress(terminal io.Writer) *Progress { return &Progress{terminal} }
 type Bar struct {
 	started time.Time
 	done    int64
-	draw    func() *progressbar.ProgressBar
+	total   int64
+	options []progressbar.Option
 	bar     *progressbar.ProgressBar // nil until the work has proved long
 }
 
@@ -47,9 +48,7 @@ func (d *Progress) start(label string, total int64, options ...progressbar.Optio
 	options = append(options, progressbar.OptionSetWriter(d.terminal), progressbar.OptionSetDescription(label),
 		progressbar.OptionSetWidth(20), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
-	return &Bar{started: time.Now(), draw: func() *progressbar.ProgressBar {
-		return progressbar.NewOptions64(total, options...)
-	}}
+	return &Bar{started: time.Now(), total: total, options: options}
 }
 
 // Add counts n more units as done. It reads the clock, so call it per batch.
@@ -58,8 +57,8 @@ func (b *Bar) Add(n int64) {
 		return
 	}
 	b.done += n
-	if b.bar == nil && time.Since(b.started) >= patience {
-		b.bar = b.draw()
+	if b.bar == nil && time.Since(b.started) >= drawDelay {
+		b.bar = progressbar.NewOptions64(b.total, b.options...)
 	}
 	if b.bar != nil {
 		_ = b.bar.Set64(b.done) // Passing an estimated total is no failure of the work.
@@ -69,16 +68,18 @@ func (b *Bar) Add(n int64) {
 // Tick counts one more unit as done. It is cheap enough to call for each document.
 func (b *Bar) Tick() {
 	const ticksPerDraw = 1024
-	if b != nil {
-		if b.done++; b.done%ticksPerDraw == 0 {
-			b.Add(0)
-		}
+	if b == nil {
+		return
+	}
+	b.done++
+	if b.done%ticksPerDraw == 0 {
+		b.Add(0)
 	}
 }
 
 // Clear erases the bar, at the end or to make room for a message. Add draws it again.
 func (b *Bar) Clear() {
 	if b != nil && b.bar != nil {
-		_ = b.bar.Clear() // nor is a terminal that has gone away
+		_ = b.bar.Clear() // A terminal that has gone away is no failure of the work.
 	}
 }

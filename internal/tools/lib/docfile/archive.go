@@ -33,11 +33,10 @@ type archiveReader struct {
 	members  map[string]*member // by namespace
 	order    []string
 	notified map[Notice]bool
-	table    *crc64.Table
 }
 
 func (r *reading) readArchive() error {
-	a := archiveReader{reading: r, members: map[string]*member{}, notified: map[Notice]bool{}, table: crc64.MakeTable(crc64.ECMA)}
+	a := archiveReader{reading: r, members: map[string]*member{}, notified: map[Notice]bool{}}
 	r.in.advance(len(archiveMagic))
 	if err := a.prelude(); err != nil {
 		return err
@@ -115,7 +114,8 @@ func (a *archiveReader) declare(c Collection) *member {
 		a.notify(n)
 	}
 	namespace := c.Database + "." + c.Name
-	a.members[namespace], a.order = m, append(a.order, namespace)
+	a.members[namespace] = m
+	a.order = append(a.order, namespace)
 	return m
 }
 
@@ -134,10 +134,9 @@ func (a *archiveReader) block() error {
 	default:
 		return a.failf("the archive is damaged: a block belongs to %q, which its prelude does not list", namespace)
 	}
-	if m.pending = !header.Get("EOF").Truthy(); !m.pending {
-		if crc, ok := header.Get("CRC").AsInt64(); ok && crc != 0 && uint64(crc) != m.crc {
-			return a.failf("the archive is damaged: the documents of %q do not match their checksum", namespace)
-		}
+	m.pending = !header.Get("EOF").Truthy()
+	if crc, ok := header.Get("CRC").AsInt64(); !m.pending && ok && crc != 0 && uint64(crc) != m.crc {
+		return a.failf("the archive is damaged: the documents of %q do not match their checksum", namespace)
 	}
 	return a.documents(m)
 }
@@ -148,7 +147,7 @@ func (a *archiveReader) documents(m *member) error {
 		if frame == nil {
 			return err
 		}
-		m.crc = crc64.Update(m.crc, a.table, frame)
+		m.crc = crc64.Update(m.crc, crc64.MakeTable(crc64.ECMA), frame)
 		if m.collection == nil {
 			a.in.advance(len(frame))
 		} else if err := a.emitFrame(m.collection, frame); err != nil {

@@ -52,7 +52,7 @@ func reasonToSkip(c *Collection) (n Notice, skip bool) {
 		return Notice{Loss: true, Text: fmt.Sprintf("left out the time series %s, which a dump holds only as "+
 			"the server's buckets; export it as JSON instead", c.Name)}, true
 	case strings.HasPrefix(c.Name, "system."), strings.HasPrefix(c.Name, "$admin.system."):
-		return Notice{Loss: c.Name == "system.js", Text: fmt.Sprintf("skipped %s, which belongs to the server", c.Name)}, true
+		return Notice{Loss: c.Name == "system.js", Text: "skipped " + c.Name + ", which belongs to the server"}, true
 	}
 	return Notice{}, false
 }
@@ -79,7 +79,8 @@ func isDumpFile(s *Source) bool {
 func (f *finder) addDumpFile(s *Source, database string) {
 	stem, extension := splitName(s.Path)
 	metadata := sibling(s.Path, stem+metadataExtension)
-	if s.noData = extension == metadataExtension; s.noData {
+	s.noData = extension == metadataExtension
+	if s.noData {
 		if sibling(s.Path, stem+".bson") != "" {
 			return
 		}
@@ -90,7 +91,8 @@ func (f *finder) addDumpFile(s *Source, database string) {
 		return
 	}
 	c := s.own
-	c.Database, c.Name, c.Declared, c.Dumped = database, stem, database != "", database != ""
+	c.Database, c.Name = database, stem
+	c.Declared, c.Dumped = database != "", database != ""
 	if unescaped, err := url.QueryUnescape(stem); err == nil && strings.Contains(stem, "%") {
 		c.Name = unescaped
 	}

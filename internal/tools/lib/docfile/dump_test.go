@@ -38,7 +38,8 @@ func wantLines(t *testing.T, got string, wants ...string) {
 func TestDumpAndArchiveAgree(t *testing.T) {
 	places := regexp.MustCompile(`(?m)^(notice: )?testdata\S*:( byte \d+)? `)
 	read := func(name string) string {
-		lines := strings.Split(places.ReplaceAllString(transcript(t, Options{}, filepath.Join("testdata", name)), "$1"), "\n")
+		text := transcript(t, Options{}, filepath.Join("testdata", name))
+		lines := strings.Split(places.ReplaceAllString(text, "$1"), "\n")
 		slices.Sort(lines)
 		return strings.Join(lines, "\n")
 	}
@@ -58,7 +59,8 @@ func TestPartsOfADump(t *testing.T) {
 	shop := filepath.Join("testdata", "dump", "shop")
 	wantLines(t, transcript(t, Options{}, shop), "collection shop.users")
 	wantLines(t, readFile(t, "misnamed.bson", archiveBytes(t), Options{}), "collection shop.users")
-	sources, err := Find([]string{filepath.Join(shop, "users.bson.gz"), filepath.Join(shop, "users.metadata.json.gz")}, Options{})
+	pair := []string{filepath.Join(shop, "users.bson.gz"), filepath.Join(shop, "users.metadata.json.gz")}
+	sources, err := Find(pair, Options{})
 	if err != nil || len(sources) != 1 {
 		t.Fatal(sources, err)
 	}
@@ -87,8 +89,8 @@ func TestLargeMetadata(t *testing.T) {
 func TestFolder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, content := range map[string]string{
-		"a.JSON": "{a: 1}", "sub/b.csv": "b\n2\n", "c": "{c: 3}", "README.md": "{d: 4}", "notes.txt": "words", ".hidden.json": "{e: 5}",
-		"db/lost.metadata.json": `{"indexes":[]}`, "photo.metadata.json": "{f: 6}",
+		"a.JSON": "{a: 1}", "sub/b.csv": "b\n2\n", "c": "{c: 3}", "README.md": "{d: 4}", "notes.txt": "words",
+		".hidden.json": "{e: 5}", "db/lost.metadata.json": `{"indexes":[]}`, "photo.metadata.json": "{f: 6}",
 	} {
 		write(t, filepath.Join("in", name), []byte(content))
 	}
@@ -110,7 +112,8 @@ func TestEveryCutOfAnArchiveIsNoticed(t *testing.T) {
 	whole := transcript(t, Options{Stdin: bytes.NewReader(archive)}, Stdin)
 	for n := len(archiveMagic); n < len(archive); n += 3 {
 		// Only a cut between the blocks of skipped collections loses nothing.
-		if got := transcript(t, Options{Stdin: bytes.NewReader(archive[:n])}, Stdin); !strings.Contains(got, "is cut off") && got != whole {
+		got := transcript(t, Options{Stdin: bytes.NewReader(archive[:n])}, Stdin)
+		if !strings.Contains(got, "is cut off") && got != whole {
 			t.Fatalf("cut at %d:\n%s", n, got)
 		}
 	}
@@ -125,21 +128,39 @@ func TestDamage(t *testing.T) {
 		data  []byte
 		wants []string
 	}{
-		"cut BSON":        {slices.Concat(doc, doc[:9]), []string{`byte 0 {"_id":1`, "byte 19: the file is cut off: it ends after 9 of a document's 19"}},
-		"bad value":       {slices.Concat(badBool, doc), []string{"byte 0 rejected", "a bool is 7", `byte 19 {"_id":1`}},
-		"bad length":      {slices.Concat(doc, []byte("\xff\xff\xff\x7f.")), []string{"byte 19: the file is damaged"}},
-		"changed archive": {bytes.Replace(archive, []byte("Bob"), []byte("Rob"), 1), []string{`"shop.users" do not match their checksum`}},
-		"redirected":      {encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), widened), []string{"re-encoded as UTF-16"}},
-		"cut gzip":        {lines[:len(lines)-4], []string{`f:3 {"a":1}`, "f:4: the file is cut off: its gzip data"}},
-		"bomb":            {zstdCompressed(bytes.Repeat([]byte(" "), freeExpansion+4*windowSize)), []string{"expands to more than"}},
-		"layers":          {gzipped(gzipped(gzipped(doc))), []string{"times over"}},
-		"zip":             {[]byte("PK\x03\x04\x00\x00"), []string{"a zip archive"}},
-		"cut line":        {[]byte(`{"a":1}` + "\n" + `{"a":`), []string{"f:2: the file is cut off"}},
-		"bad last line":   {[]byte(`{"a":1}` + "\n" + `{not json`), []string{"f:2 rejected"}},
-		"cut row":         {[]byte("a,b,c\n1,2,3\n4,5"), []string{`"c":3`, "f:3: the file is cut off"}},
-		"Latin-1 CSV":     {[]byte("a,b\n1,caf\xe9\n"), []string{"error: f:2: the text is not UTF-8; name its encoding"}},
-		"one bad row":     {[]byte("a,b\n1,caf\xe9\n2,café\n"), []string{"f:2 rejected", `"b":"café"`}},
-		"Latin-1 JSON":    {[]byte("{\"a\":\"caf\xe9\"}\n"), []string{"f:1 rejected", "--encoding"}},
+		"cut BSON": {
+			slices.Concat(doc, doc[:9]),
+			[]string{`byte 0 {"_id":1`, "byte 19: the file is cut off: it ends after 9 of a document's 19"},
+		},
+		"bad value": {
+			slices.Concat(badBool, doc),
+			[]string{"byte 0 rejected", "a bool is 7", `byte 19 {"_id":1`},
+		},
+		"bad length": {slices.Concat(doc, []byte("\xff\xff\xff\x7f.")), []string{"byte 19: the file is damaged"}},
+		"changed archive": {
+			bytes.Replace(archive, []byte("Bob"), []byte("Rob"), 1),
+			[]string{`"shop.users" do not match their checksum`},
+		},
+		"redirected": {
+			encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), widened),
+			[]string{"re-encoded as UTF-16"},
+		},
+		"cut gzip": {lines[:len(lines)-4], []string{`f:3 {"a":1}`, "f:4: the file is cut off: its gzip data"}},
+		"bomb": {
+			zstdCompressed(bytes.Repeat([]byte(" "), freeExpansion+4*windowSize)),
+			[]string{"expands to more than"},
+		},
+		"layers":        {gzipped(gzipped(gzipped(doc))), []string{"times over"}},
+		"zip":           {[]byte("PK\x03\x04\x00\x00"), []string{"a zip archive"}},
+		"cut line":      {[]byte(`{"a":1}` + "\n" + `{"a":`), []string{"f:2: the file is cut off"}},
+		"bad last line": {[]byte(`{"a":1}` + "\n" + `{not json`), []string{"f:2 rejected"}},
+		"cut row":       {[]byte("a,b,c\n1,2,3\n4,5"), []string{`"c":3`, "f:3: the file is cut off"}},
+		"Latin-1 CSV": {
+			[]byte("a,b\n1,caf\xe9\n"),
+			[]string{"error: f:2: the text is not UTF-8; name its encoding"},
+		},
+		"one bad row":  {[]byte("a,b\n1,caf\xe9\n2,café\n"), []string{"f:2 rejected", `"b":"café"`}},
+		"Latin-1 JSON": {[]byte("{\"a\":\"caf\xe9\"}\n"), []string{"f:1 rejected", "--encoding"}},
 	} {
 		t.Run(name, func(t *testing.T) { wantLines(t, readFile(t, "f", c.data, Options{}), c.wants...) })
 	}

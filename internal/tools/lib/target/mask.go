@@ -36,7 +36,8 @@ func maskURI(uri string) string {
 // quote the part that they could not read.
 func withoutPassword(err error, uri string) error {
 	if strings.Contains(maskURI(uri), "***") && strings.HasPrefix(err.Error(), "error parsing uri") {
-		return errors.New("the URI is malformed; in a password, write % : / ? # [ ] @ as %25 %3A %2F %3F %23 %5B %5D %40")
+		return errors.New("the URI is malformed; " +
+			"in a password, write % : / ? # [ ] @ as %25 %3A %2F %3F %23 %5B %5D %40")
 	}
 	return err
 }

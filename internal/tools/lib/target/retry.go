@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -27,13 +26,12 @@ func IsTransient(err error) bool {
 		errors.As(err, new(driver.RetryablePoolError)):
 		return true
 	}
-	return slices.ContainsFunc([]mongoerr.Code{
+	return mongoerr.Received(err,
 		mongoerr.HostUnreachable, mongoerr.HostNotFound, mongoerr.NetworkTimeout, mongoerr.SocketException,
 		mongoerr.ShutdownInProgress, mongoerr.InterruptedAtShutdown, mongoerr.ExceededTimeLimit,
 		mongoerr.PrimarySteppedDown, mongoerr.InterruptedDueToReplStateChange, mongoerr.NotWritablePrimary,
 		mongoerr.NotPrimaryNoSecondaryOk, mongoerr.NotPrimaryOrSecondary,
-		mongoerr.FailedToSatisfyReadPreference, mongoerr.MajorityNotAvailableYet,
-	}, func(code mongoerr.Code) bool { return mongoerr.Received(err, code) })
+		mongoerr.FailedToSatisfyReadPreference, mongoerr.MajorityNotAvailableYet)
 }
 
 // Retry calls f, which must be safe to repeat, until its error is not transient. A few

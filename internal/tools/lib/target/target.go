@@ -30,10 +30,10 @@ const connectTimeout = 5 * time.Second
 // opened or made until a client is asked for. It is not for concurrent use; its
 // clients are.
 type Target struct {
-	location string
-	client   *mongo.Client
-	db       *dozen.DB // set if this process holds the store
-	standIn  bool      // db is an empty store in memory, in place of one that is not there
+	location    string
+	client      *mongo.Client
+	db          *dozen.DB // set if this process holds the store
+	placeholder bool      // db is an empty store in memory, in place of one that is not there
 
 	parsed         *connstring.ConnString // nil until uri is called
 	readPreference *readpref.ReadPref     // the URI's, if it has one
@@ -72,17 +72,19 @@ func (t *Target) Database() string {
 // Existing returns a client of a store that is already there. If this process
 // holds it, no document expires, so that only the caller's commands change it.
 func (t *Target) Existing(ctx context.Context) (*mongo.Client, error) {
-	absent, err := t.absent()
-	if absent {
-		err = fmt.Errorf("there is no store at %s; name one with --store, or make it with dozen import or dozen shell", t)
-	}
-	if err != nil {
+	switch absent, err := t.absent(); {
+	case err != nil:
 		return nil, err
+	case absent:
+		const advice = "name one with --store, or make it with dozen import or dozen shell"
+		return nil, fmt.Errorf("there is no store at %s; %s", t, advice)
 	}
-	if _, err := t.ForWriting(ctx); err != nil {
-		return nil, err
+	client, err := t.ForWriting(ctx)
+	if err != nil || !t.IsHeld() { // A server's expiry is left as its owner set it.
+		return client, err
 	}
-	return t.client, t.pauseExpiry(ctx)
+	pauseExpiry := bson.D{{Key: "setParameter", Value: 1}, {Key: "ttlMonitorEnabled", Value: false}}
+	return client, client.Database("admin").RunCommand(ctx, pauseExpiry).Err()
 }
 
 // ForScanning is like Existing, for a tool that only reads. The database that it
@@ -96,16 +98,6 @@ func (t *Target) ForScanning(ctx context.Context, database string) (*mongo.Datab
 	return client.Database(database, settings), nil
 }
 
-// pauseExpiry keeps the TTL indexes of a held store from deleting anything
-// until it is closed. A server is left as its owner set it.
-func (t *Target) pauseExpiry(ctx context.Context) error {
-	if !t.IsHeld() {
-		return nil
-	}
-	pause := bson.D{{Key: "setParameter", Value: 1}, {Key: "ttlMonitorEnabled", Value: false}}
-	return t.client.Database("admin").RunCommand(ctx, pause).Err()
-}
-
 // ForReading is like Existing, but a store that is not there reads as an empty
 // one. Ask again before each command: the client changes once the store is made.
 func (t *Target) ForReading(ctx context.Context) (*mongo.Client, error) {
@@ -117,7 +109,7 @@ func (t *Target) ForReading(ctx context.Context) (*mongo.Client, error) {
 		return t.ForWriting(ctx)
 	case t.client == nil:
 		err = t.embed(dozen.OpenMemory())
-		t.standIn = err == nil
+		t.placeholder = err == nil
 	}
 	return t.client, err
 }
@@ -125,7 +117,7 @@ func (t *Target) ForReading(ctx context.Context) (*mongo.Client, error) {
 // ForWriting returns a client, making the store if it is not there.
 func (t *Target) ForWriting(ctx context.Context) (*mongo.Client, error) {
 	var err error
-	if t.standIn {
+	if t.placeholder {
 		err = t.Close()
 	}
 	switch {
@@ -146,7 +138,7 @@ func (t *Target) ForWriting(ctx context.Context) (*mongo.Client, error) {
 }
 
 func (t *Target) absent() (bool, error) {
-	if t.client != nil && !t.standIn || t.IsURI() || t.location == Memory {
+	if t.client != nil && !t.placeholder || t.IsURI() || t.location == Memory {
 		return false, nil
 	}
 	exists, err := storedir.Exists(t.location)
@@ -160,10 +152,11 @@ func (t *Target) embed(db *dozen.DB, err error) error {
 	if err != nil {
 		return err
 	}
-	if t.client, err = db.Connect(); err != nil {
+	client, err := db.Connect()
+	if err != nil {
 		return errors.Join(err, db.Close())
 	}
-	t.db = db
+	t.client, t.db = client, db
 	return nil
 }
 

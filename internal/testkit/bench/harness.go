@@ -15,8 +15,8 @@ import (
 	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
-// A lab starts the servers of a suite, and clears them away afterwards.
-type lab struct {
+// A harness starts the servers of a suite, and clears them away afterwards.
+type harness struct {
 	ctx       context.Context
 	dir       string
 	scale     float64
@@ -31,54 +31,54 @@ type instance struct {
 	dir    string
 }
 
-var serverNames = []string{"dozen", "mongod"}
-
-func (l *lab) binary() string { return filepath.Join(l.dir, "dozen") }
+func (h *harness) binary() string { return filepath.Join(h.dir, "dozen") }
 
 // linked names the file that the linker wrote. Linux keeps it in larger pieces than an
 // installed copy, and so counts more of it as a process's resident memory.
 const linked = "dozen-as-linked"
 
 // install builds dozen as a release does, and copies it as unpacking an archive does.
-func (l *lab) install() error {
-	cmd := exec.CommandContext(l.ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(l.dir, linked), "github.com/dozen/dozen/cmd/dozen")
+func (h *harness) install() error {
+	cmd := exec.CommandContext(h.ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(h.dir, linked),
+		"github.com/dozen/dozen/cmd/dozen")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return err
 	}
-	return exec.CommandContext(l.ctx, "cp", filepath.Join(l.dir, linked), l.binary()).Run()
+	return exec.CommandContext(h.ctx, "cp", filepath.Join(h.dir, linked), h.binary()).Run()
 }
 
 // start starts an empty server with its default settings.
-func (l *lab) start(name string) (*instance, error) {
-	dir, err := os.MkdirTemp(l.dir, name)
+func (h *harness) start(name string) (*instance, error) {
+	dir, err := os.MkdirTemp(h.dir, name)
 	if err != nil {
 		return nil, err
 	}
 	in := &instance{dir: dir}
 	if name == "mongod" {
-		in.Server, err = peer.Start(name, l.dir, "--dbpath", dir)
+		in.Server, err = peer.Start(name, h.dir, "--dbpath", dir)
 	} else {
-		in.Server, err = peer.Serve(filepath.Join(l.dir, name), dir)
+		in.Server, err = peer.Serve(filepath.Join(h.dir, name), dir)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if in.client, err = mongo.Connect(options.Client().ApplyURI(in.URI())); err != nil {
+	in.client, err = mongo.Connect(options.Client().ApplyURI(in.URI()))
+	if err != nil {
 		in.Kill()
 		return nil, err
 	}
-	l.running = append(l.running, in)
-	return in, in.client.Ping(l.ctx, nil)
+	h.running = append(h.running, in)
+	return in, in.client.Ping(h.ctx, nil)
 }
 
-func (l *lab) clear() (err error) {
-	for _, in := range l.running {
-		err = errors.Join(err, in.client.Disconnect(l.ctx))
+func (h *harness) clear() (err error) {
+	for _, in := range h.running {
+		err = errors.Join(err, in.client.Disconnect(h.ctx))
 		in.Kill()
 		err = errors.Join(err, os.RemoveAll(in.dir))
 	}
-	l.running = nil
+	h.running = nil
 	return err
 }
 

@@ -2,44 +2,35 @@ package transfer
 
 import (
 	"context"
-	"fmt"
 	"hash/maphash"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/tools/lib/docfile"
 )
 
 // maxRemembered bounds a dry run's memory. Among so many 64-bit hashes, the chance
 // that two different ids share one is under one in a million.
 const maxRemembered = 4_000_000
 
-// A rehearsal works out the fates of records without writing them.
-type rehearsal struct {
-	mode   Mode
-	drop   bool
-	notice func(docfile.Notice)
-
+// A dryRun works out the outcomes of records without writing them.
+type dryRun struct {
+	*store
 	seed maphash.Seed
-	seen map[uint64]struct{}
+	seen map[uint64]struct{} // the hashes of the ids that would have been inserted
 	key  []byte
 }
 
-func newRehearsal(mode Mode, drop bool, notice func(docfile.Notice)) *rehearsal {
-	return &rehearsal{mode: mode, drop: drop, notice: notice, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
-}
-
-func (r *rehearsal) hash(namespace string, id rawbson.Value) uint64 {
+func (r *dryRun) hash(namespace string, id rawbson.Value) uint64 {
 	r.key = idrule.AppendKey(append(append(r.key[:0], namespace...), 0), id)
 	return maphash.Bytes(r.seed, r.key)
 }
 
-func (r *rehearsal) try(ctx context.Context, client *mongo.Client, b *batch) error {
-	stored, err := r.storedIDs(ctx, client, b)
+// try sets the outcome of each entry in a batch.
+func (r *dryRun) try(ctx context.Context, b *batch) error {
+	stored, err := r.storedIDs(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -51,27 +42,28 @@ func (r *rehearsal) try(ctx context.Context, client *mongo.Client, b *batch) err
 		switch _, seen := r.seen[hash]; {
 		case !seen && !stored[hash]:
 			r.remember(hash)
-		case r.mode == Insert:
-			e.fate, e.cause = duplicate, idrule.Duplicate(namespace, id).Error()
+		case r.Mode == Insert:
+			e.outcome, e.cause = duplicate, idrule.Duplicate(namespace, id).Error()
 		default:
-			e.fate = replaced
+			e.outcome = replaced
 		}
 	}
 	return nil
 }
 
-func (r *rehearsal) remember(hash uint64) {
+func (r *dryRun) remember(hash uint64) {
 	if len(r.seen) == maxRemembered {
 		return
 	}
-	if r.seen[hash] = struct{}{}; len(r.seen) == maxRemembered {
-		r.notice(docfile.Notice{Text: fmt.Sprintf("a dry run finds repeats of only the first %d ids", maxRemembered)})
+	r.seen[hash] = struct{}{}
+	if len(r.seen) == maxRemembered {
+		r.notef("a dry run finds repeats of only the first %d ids", maxRemembered)
 	}
 }
 
 // storedIDs returns the hashes of the batch's ids that its collection already has.
-func (r *rehearsal) storedIDs(ctx context.Context, client *mongo.Client, b *batch) (map[uint64]bool, error) {
-	if r.drop {
+func (r *dryRun) storedIDs(ctx context.Context, b *batch) (map[uint64]bool, error) {
+	if r.Drop {
 		return nil, nil
 	}
 	var ids rawbson.Builder
@@ -80,7 +72,7 @@ func (r *rehearsal) storedIDs(ctx context.Context, client *mongo.Client, b *batc
 		ids.Value("", b.entries[i].doc.First().Value)
 	}
 	filter := rawbson.Field(idrule.Field, wrap("$in", rawbson.Array(ids.Doc())))
-	collection := client.Database(b.to.database).Collection(b.to.name)
+	collection := r.client.Database(b.to.database).Collection(b.to.name)
 	cursor, err := collection.Find(ctx, bson.Raw(filter), options.Find().SetProjection(bson.Raw(idrule.IndexKey())))
 	if err != nil {
 		return nil, err
