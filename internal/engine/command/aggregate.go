@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -23,37 +24,33 @@ type aggregation struct {
 	tx       *storage.Tx
 }
 
-func (c *call) parseAggregation() (g *aggregation, err error) {
-	g = &aggregation{call: c, ns: storage.Namespace{DB: c.DB}}
+func (c *call) parseAggregation() (*aggregation, error) {
+	g := &aggregation{call: c, ns: storage.Namespace{DB: c.DB}}
 	if first := c.Body.First(); !first.IsNumber() {
-		g.ns, err = c.namespace()
+		g.ns = c.namespace()
 	} else if n, _ := first.AsInt64(); n != 1 {
-		err = mongoerr.New(mongoerr.BadValue, "Invalid command format: the 'aggregate' field must specify a collection name or 1")
+		c.fail(mongoerr.BadValue, "Invalid command format: the 'aggregate' field must specify a collection name or 1")
 	}
-	a := c.args()
-	a.keep(err)
-	a.require("pipeline")
-	a.refuseCollation()
-	stages := c.expandCurrentOp(&a, a.array("pipeline"))
-	g.hint, g.noSpill = a.hint(), a.forbidsDiskUse()
-	scope, err := c.scope(&a)
+	c.require("pipeline")
+	c.refuseCollation()
+	stages := c.expandCurrentOp(c.array("pipeline"))
+	g.hint, g.noSpill = c.hint(), c.forbidsDiskUse()
+	scope, err := c.scope()
 	if err != nil {
 		return nil, err
 	}
-	g.pipeline, err = aggregate.Compile(stages, aggregate.Options{Scope: scope, AllowDiskUse: !g.noSpill, SpillDir: c.store.SpillDir()})
+	options := aggregate.Options{Scope: scope, AllowDiskUse: !g.noSpill, SpillDir: c.store.SpillDir()}
+	g.pipeline, err = aggregate.Compile(stages, options)
 	return g, err
 }
 
 func aggregateCommand(c *call) error {
-	a := c.args()
-	size, explaining := a.batchSize(firstBatchSize), a.boolean("explain")
-	if !explaining && !a.has("cursor") && a.has("pipeline") {
-		a.fail(mongoerr.FailedToParse, "The 'cursor' option is required, except for aggregate with the explain argument")
+	size, explaining := c.batchSize(firstBatchSize), c.boolean("explain")
+	if !explaining && !c.has("cursor") && c.has("pipeline") {
+		c.fail(mongoerr.FailedToParse,
+			"The 'cursor' option is required, except for aggregate with the explain argument")
 	}
-	switch {
-	case a.err != nil:
-		return a.err
-	case explaining:
+	if explaining {
 		return explainAggregation(c, false)
 	}
 	g, err := c.parseAggregation()
@@ -74,14 +71,12 @@ func aggregateCommand(c *call) error {
 }
 
 func (g *aggregation) namespaceOf(db, collection string) storage.Namespace {
-	if db == "" {
-		db = g.DB
-	}
-	return storage.Namespace{DB: db, Collection: collection}
+	return storage.Namespace{DB: cmp.Or(db, g.DB), Collection: collection}
 }
 
 func (g *aggregation) plan(collection string, s aggregate.Scan) (*plan.Plan, error) {
-	q := plan.Query{Filter: s.Filter, Sort: s.Sort, Skip: s.Skip, Limit: s.Limit, NoSpill: g.noSpill, CountOnly: s.CountOnly}
+	q := plan.Query{Filter: s.Filter, Sort: s.Sort, Skip: s.Skip, Limit: s.Limit, CountOnly: s.CountOnly}
+	q.NoSpill = g.noSpill
 	if s.Leading {
 		q.Hint = g.hint
 	}
@@ -153,7 +148,8 @@ func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merge
 	}
 	unique, sparse := identifies(g.store.Collection(ns), on)
 	if !unique {
-		return nil, mongoerr.New(mongoerr.MergeOnNotUnique, "Cannot find index to verify that join fields will be unique")
+		return nil, mongoerr.New(mongoerr.MergeOnNotUnique,
+			"Cannot find index to verify that join fields will be unique")
 	}
 	return &merger{call: g.call, ns: ns, scope: expr.NewScope(&g.check), sparse: sparse}, nil
 }
@@ -218,7 +214,8 @@ func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Do
 
 func (m *merger) Close() error {
 	tx := m.tx
-	if m.tx = nil; tx == nil {
+	m.tx = nil
+	if tx == nil {
 		return nil
 	}
 	return errors.Join(tx.Commit(), tx.Close())

@@ -11,22 +11,22 @@ import (
 
 // args reads the fields of a command, or of a document in one. A field that is
 // absent or null reads as its type's zero. So does a wrong one, and the first
-// such fault is kept in err, to be checked once after all fields are read.
+// such fault is kept in err, which is checked before the command does anything.
 type args struct {
 	owner  string // how messages name the document
 	fields rawbson.Doc
+	outer  *args // keeps the faults of a nested document
 	err    error
 }
 
-// argsOf returns the args of a document that may have only the given fields.
-func argsOf(owner string, doc rawbson.Doc, known ...string) args {
-	a := args{owner: owner, fields: doc}
+// nested returns the args of a document within a, which may have only the given fields.
+func (a *args) nested(owner string, doc rawbson.Doc, known ...string) args {
 	for it := doc.Iter(); it.Next() && a.err == nil; {
 		if !slices.Contains(known, string(it.Name)) {
-			a.err = unknownField(owner, it.Name)
+			a.keep(unknownField(owner, it.Name))
 		}
 	}
-	return a
+	return args{owner: owner, fields: doc, outer: a}
 }
 
 func unknownField(owner string, name []byte) error {
@@ -34,7 +34,9 @@ func unknownField(owner string, name []byte) error {
 }
 
 func (a *args) keep(err error) {
-	if a.err == nil {
+	if a.outer != nil {
+		a.outer.keep(err)
+	} else if a.err == nil {
 		a.err = err
 	}
 }
@@ -44,7 +46,8 @@ func (a *args) fail(code mongoerr.Code, format string, values ...any) {
 }
 
 func (a *args) wrongType(name string, v rawbson.Value, want string) {
-	a.fail(mongoerr.TypeMismatch, "BSON field '%s.%s' is the wrong type '%s', expected type '%s'", a.owner, name, v.Type, want)
+	a.fail(mongoerr.TypeMismatch,
+		"BSON field '%s.%s' is the wrong type '%s', expected type '%s'", a.owner, name, v.Type, want)
 }
 
 func (a *args) get(name string) rawbson.Value {
@@ -158,10 +161,9 @@ func (a *args) refuseCollation() { a.keep(index.CheckCollation(a.get("collation"
 
 // batchSize reads cursor.batchSize, or returns otherwise if it is not given.
 func (a *args) batchSize(otherwise int64) int64 {
-	cursor := argsOf("cursor", a.doc("cursor"), "batchSize")
+	cursor := a.nested("cursor", a.doc("cursor"), "batchSize")
 	if cursor.has("batchSize") {
-		otherwise = cursor.count("batchSize")
+		return cursor.count("batchSize")
 	}
-	a.keep(cursor.err)
 	return otherwise
 }

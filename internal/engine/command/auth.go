@@ -33,7 +33,7 @@ func NewUsers(passwords map[string]string) (*Users, error) {
 			return nil, errors.New("credentials need both a user name and a password")
 		}
 		client, err := scram.SHA256.NewClient("", password, "")
-		if err != nil { // which quotes the password
+		if err != nil { // Its message quotes the password.
 			return nil, fmt.Errorf("the password of %q has characters that %s does not allow", name, mechanism)
 		}
 		if u.known[name], err = client.GetStoredCredentialsWithError(u.factors(name)); err != nil {
@@ -60,15 +60,16 @@ func (u *Users) lookUp(name string) (scram.StoredCredentials, error) {
 }
 
 func saslStart(c *call) error {
-	a := c.args()
-	name := a.text("mechanism")
+	name := c.text("mechanism")
 	switch {
-	case a.err != nil:
-		return a.err
+	case c.err != nil:
+		return c.err
 	case c.users == nil:
-		return mongoerr.New(mongoerr.AuthenticationFailed, "Authentication failed: this server has no users; connect without credentials.")
+		return mongoerr.New(mongoerr.AuthenticationFailed,
+			"Authentication failed: this server has no users; connect without credentials.")
 	case name != mechanism:
-		return mongoerr.New(mongoerr.MechanismUnavailable, "dozen does not support the mechanism %s; use %s", name, mechanism)
+		return mongoerr.New(mongoerr.MechanismUnavailable,
+			"dozen does not support the mechanism %s; use %s", name, mechanism)
 	}
 	server, err := scram.SHA256.NewServer(c.users.lookUp)
 	if err != nil {
@@ -79,14 +80,14 @@ func saslStart(c *call) error {
 }
 
 func saslContinue(c *call) error {
-	conn, a := c.conn, c.args()
-	a.require("payload")
-	payload := a.typed("payload", rawbson.TypeBinary)
+	conn := c.conn
+	c.require("payload")
+	payload := c.typed("payload", rawbson.TypeBinary)
 	if conn.conversation == nil {
-		a.fail(mongoerr.ProtocolError, "No SASL session state found")
+		c.fail(mongoerr.ProtocolError, "No SASL session state found")
 	}
-	if a.err != nil {
-		return a.err
+	if c.err != nil {
+		return c.err
 	}
 	_, message := payload.Binary()
 	answer, err := conn.conversation.Step(string(message))
@@ -111,7 +112,6 @@ func logout(c *call) error {
 }
 
 func connectionStatus(c *call) error {
-	a := c.args()
 	var users, roles []rawbson.Value
 	if name := c.conn.user; name != "" {
 		users, roles = []rawbson.Value{inAdmin("user", name)}, []rawbson.Value{inAdmin("role", "root")}
@@ -119,11 +119,11 @@ func connectionStatus(c *call) error {
 	c.reply.StartDoc("authInfo")
 	c.reply.Value("authenticatedUsers", rawbson.ArrayOf(users...))
 	c.reply.Value("authenticatedUserRoles", rawbson.ArrayOf(roles...))
-	if a.flag("showPrivileges") {
+	if c.flag("showPrivileges") {
 		c.reply.Value("authenticatedUserPrivileges", rawbson.ArrayOf())
 	}
 	c.reply.End()
-	return a.err
+	return c.err
 }
 
 func inAdmin(field, name string) rawbson.Value {

@@ -22,24 +22,23 @@ type batch struct {
 	ordered    bool // the first failure ends the batch
 }
 
-func (c *call) parseBatch(a *args, field string) batch {
-	ns, err := c.writableNamespace()
-	a.keep(err)
-	b := batch{ns: ns, ordered: a.boolean("ordered") || !a.has("ordered")}
+func (c *call) parseBatch(field string) batch {
+	b := batch{ns: c.writableNamespace(), ordered: c.boolean("ordered") || !c.has("ordered")}
 	if len(c.Sequences) > 0 {
 		b.statements = c.Sequences[0].Docs
 	} else {
-		a.require(field)
-		b.statements = a.docs(field)
+		c.require(field)
+		b.statements = c.docs(field)
 	}
-	a.keep(CheckBatchSize(len(b.statements)))
+	c.keep(CheckBatchSize(len(b.statements)))
 	return b
 }
 
 // CheckBatchSize refuses a write with too many statements, or none.
 func CheckBatchSize(n int) error {
 	if n == 0 || n > maxWriteBatch {
-		return mongoerr.New(mongoerr.InvalidLength, "Write batch sizes must be between 1 and %d. Got %d operations.", maxWriteBatch, n)
+		return mongoerr.New(mongoerr.InvalidLength,
+			"Write batch sizes must be between 1 and %d. Got %d operations.", maxWriteBatch, n)
 	}
 	return nil
 }
@@ -53,11 +52,12 @@ func (c *call) runBatch(b batch, inTurn bool, run func(tx *storage.Tx, i int) (i
 	failed := false
 	err := c.writing(func(tx *storage.Tx) error {
 		for i := range b.statements {
-			if err := between(tx, inTurn); err != nil {
+			if err := flushBetweenStatements(tx, inTurn); err != nil {
 				return errors.Join(err, tx.Commit())
 			}
 			n, err := run(tx, i)
-			if total += n; err == nil {
+			total += n
+			if err == nil {
 				continue
 			}
 			if endsBatch(err) {
@@ -67,19 +67,21 @@ func (c *call) runBatch(b batch, inTurn bool, run func(tx *storage.Tx, i int) (i
 				failures.ResetArray()
 			}
 			addWriteError(&failures, i, mongoerr.From(err))
-			if failed = true; b.ordered {
+			failed = true
+			if b.ordered {
 				break
 			}
 		}
 		return nil
 	}, b.ns)
-	if c.reply.Int("n", total); failed {
+	c.reply.Int("n", total)
+	if failed {
 		c.reply.Value("writeErrors", rawbson.Array(failures.Doc()))
 	}
 	return err
 }
 
-func between(tx *storage.Tx, inTurn bool) error {
+func flushBetweenStatements(tx *storage.Tx, inTurn bool) error {
 	if err := tx.Checker().Check(); err != nil {
 		return err
 	}

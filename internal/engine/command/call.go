@@ -14,10 +14,11 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-// A call is one run of a command.
+// A call is one run of a command. Its args read the body.
 type call struct {
 	*Executor
 	Request
+	args
 	conn  *Connection
 	name  string
 	op    int32
@@ -32,7 +33,7 @@ type call struct {
 
 func (c *call) identify() (*command, error) {
 	name := c.Body.First().Name
-	cmd, known := commands()[string(name)]
+	cmd, known := c.commands[string(name)]
 	switch {
 	case !c.conn.Admitted() && (!known || !cmd.handshake):
 		return nil, mongoerr.New(mongoerr.Unauthorized, "Command %s requires authentication", name)
@@ -48,20 +49,21 @@ func (c *call) identify() (*command, error) {
 
 // parseCommon takes in the fields that any command may have, and refuses those that cmd does not know.
 func (c *call) parseCommon(cmd *command) error {
+	c.args = args{owner: c.name, fields: c.Body}
 	var seen uint64
 	it := c.Body.Iter()
 	for it.Next(); it.Next(); {
 		if i := slices.Index(cmd.fields, string(it.Name)); i >= 0 {
 			if seen&(1<<i) != 0 {
-				return mongoerr.New(mongoerr.IDLDuplicateField, "BSON field '%s.%s' is a duplicate field", c.name, it.Name)
+				return mongoerr.New(mongoerr.IDLDuplicateField,
+					"BSON field '%s.%s' is a duplicate field", c.name, it.Name)
 			}
 			seen |= 1 << i
 			continue
 		}
-		known, err := c.setCommon(it.Name, it.Value)
-		switch {
-		case err != nil:
-			return err
+		switch known := c.setCommon(it.Name, it.Value); {
+		case c.err != nil:
+			return c.err
 		case known:
 		case slices.Contains(cmd.refused, string(it.Name)):
 			if !asksNothing(it.Value) {
@@ -101,26 +103,27 @@ func (c *call) refuseOption(name string) error {
 	return mongoerr.Unsupported("the %s option of %s", name, c.name)
 }
 
-func (c *call) setCommon(name []byte, v rawbson.Value) (known bool, err error) {
+// setCommon takes in a field that any command may have, and reports whether it is one.
+func (c *call) setCommon(name []byte, v rawbson.Value) bool {
 	switch string(name) {
 	case "$db", "lsid", "$readPreference", "$clusterTime", "comment", "apiStrict", "apiDeprecationErrors":
 		// None changes a result on a standalone server.
 	case "apiVersion":
 		if !v.Identical(rawbson.String("1")) {
-			err = mongoerr.New(mongoerr.APIVersionError, "Cannot accept API version %s", v)
+			c.fail(mongoerr.APIVersionError, "Cannot accept API version %s", v)
 		}
 	case "txnNumber", "startTransaction", "autocommit":
-		err = errNoTransactions()
+		c.keep(errNoTransactions())
 	case "maxTimeMS":
-		c.timeLimit, err = parseTimeLimit(c.args())
+		c.timeLimit = c.parseTimeLimit()
 	case "writeConcern":
-		c.durable, err = parseWriteConcern(c.args())
+		c.durable = c.parseWriteConcern()
 	case "readConcern":
-		err = checkReadConcern(c.args())
+		c.checkReadConcern()
 	default:
-		return false, nil
+		return false
 	}
-	return true, err
+	return true
 }
 
 // Drivers recognise the start of this message, and tell the user to turn retryable writes off.
@@ -129,20 +132,21 @@ func errNoTransactions() error {
 		"Transaction numbers are only allowed on a replica set member or mongos: dozen does not support transactions")
 }
 
-func parseTimeLimit(a args) (time.Duration, error) {
+func (a *args) parseTimeLimit() time.Duration {
 	millis := a.count("maxTimeMS")
 	if _, whole := a.get("maxTimeMS").AsInt64(); !whole && a.has("maxTimeMS") {
 		a.fail(mongoerr.FailedToParse, "maxTimeMS has non-integral value")
 	}
 	if millis > math.MaxInt32 {
-		a.fail(mongoerr.BadValue, "BSON field 'maxTimeMS' value must be <= %d, actual value '%d'", math.MaxInt32, millis)
+		a.fail(mongoerr.BadValue,
+			"BSON field 'maxTimeMS' value must be <= %d, actual value '%d'", math.MaxInt32, millis)
 	}
-	return time.Duration(millis) * time.Millisecond, a.err
+	return time.Duration(millis) * time.Millisecond
 }
 
 // parseWriteConcern reports whether the write must be on the disk before it is acknowledged.
-func parseWriteConcern(outer args) (bool, error) {
-	a := argsOf("WriteConcernOptions", outer.doc("writeConcern"), "w", "j", "fsync", "wtimeout", "provenance")
+func (c *call) parseWriteConcern() bool {
+	a := c.nested("WriteConcernOptions", c.doc("writeConcern"), "w", "j", "fsync", "wtimeout", "provenance")
 	durable := a.flag("j") || a.flag("fsync")
 	switch w := a.get("w"); {
 	case w.Identical(rawbson.String("majority")):
@@ -150,25 +154,23 @@ func parseWriteConcern(outer args) (bool, error) {
 	case w.Type == rawbson.TypeString:
 		a.fail(mongoerr.BadValue, "cannot use non-majority 'w' mode %s when a host is not a member of a replica set", w)
 	case !w.Missing():
-		if n, ok := w.AsFloat64(); !ok || n < 0 || n > 50 {
+		if n, ok := w.AsFloat64(); !ok || n < 0 || n > maxMembers {
 			a.fail(mongoerr.FailedToParse, "w has to be a non-negative number and not greater than 50; found: %s", w)
 		} else if n >= 2 {
 			a.fail(mongoerr.BadValue, "cannot use 'w' > 1 when a host is not replicated")
 		}
 	}
-	return durable, errors.Join(outer.err, a.err)
+	return durable
 }
 
-func checkReadConcern(outer args) error {
-	a := argsOf("readConcern", outer.doc("readConcern"), "level", "afterClusterTime", "atClusterTime", "provenance")
+func (c *call) checkReadConcern() {
+	a := c.nested("readConcern", c.doc("readConcern"), "level", "afterClusterTime", "atClusterTime", "provenance")
 	a.oneOf("level", "local", "available", "majority", "snapshot", "linearizable")
-	if level := a.text("level"); level == "snapshot" || level == "linearizable" || a.has("afterClusterTime") || a.has("atClusterTime") {
+	level := a.text("level")
+	if level == "snapshot" || level == "linearizable" || a.has("afterClusterTime") || a.has("atClusterTime") {
 		a.fail(mongoerr.NotAReplicaSet, "node needs to be a replica set member to use readConcern: %s", a.fields)
 	}
-	return errors.Join(outer.err, a.err)
 }
-
-func (c *call) args() args { return args{owner: c.name, fields: c.Body} }
 
 func (c *call) deadline(limit time.Duration) time.Time {
 	if limit == 0 {
@@ -178,10 +180,10 @@ func (c *call) deadline(limit time.Duration) time.Time {
 }
 
 // scope returns the variables of the command's expressions.
-func (c *call) scope(a *args) (*expr.Scope, error) {
-	let := a.doc("let")
-	if a.err != nil {
-		return nil, a.err
+func (c *call) scope() (*expr.Scope, error) {
+	let := c.doc("let")
+	if c.err != nil {
+		return nil, c.err
 	}
 	scope := expr.NewScope(&c.check)
 	if let.IsEmpty() {
@@ -190,8 +192,11 @@ func (c *call) scope(a *args) (*expr.Scope, error) {
 	return scope.Let(let)
 }
 
-// reading runs f on a snapshot.
+// reading runs f on a snapshot, unless the arguments have a fault.
 func (c *call) reading(f func(*storage.Tx) error) (err error) {
+	if c.err != nil {
+		return c.err
+	}
 	tx, err := c.store.Read(&c.check)
 	if err != nil {
 		return err
@@ -200,13 +205,12 @@ func (c *call) reading(f func(*storage.Tx) error) (err error) {
 	return f(tx)
 }
 
-// writing runs f with the namespaces locked, and commits if it succeeds.
-func (c *call) writing(f func(*storage.Tx) error, namespaces ...storage.Namespace) error {
-	return write(c.store, &c.check, f, namespaces...)
-}
-
-func write(store *storage.Store, check *interrupt.Checker, f func(*storage.Tx) error, namespaces ...storage.Namespace) (err error) {
-	tx, err := store.Write(check, namespaces...)
+// writing runs f with the namespaces locked, and commits if it succeeds, unless the arguments have a fault.
+func (c *call) writing(f func(*storage.Tx) error, namespaces ...storage.Namespace) (err error) {
+	if c.err != nil {
+		return c.err
+	}
+	tx, err := c.store.Write(&c.check, namespaces...)
 	if err != nil {
 		return err
 	}

@@ -13,15 +13,6 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-// changing runs f on the namespace that the command names, unless a holds a fault.
-func (c *call) changing(a *args, f func(*storage.Tx, storage.Namespace) error) error {
-	ns, err := c.writableNamespace()
-	if err = cmp.Or(err, a.err); err != nil {
-		return err
-	}
-	return c.writing(func(tx *storage.Tx) error { return f(tx, ns) }, ns)
-}
-
 // checkValidation checks the options that say how a validator applies.
 func (a *args) checkValidation() {
 	a.oneOf("validationLevel", "off", "strict", "moderate")
@@ -36,12 +27,11 @@ func (a *args) collectionOptions() rawbson.Doc {
 		a.keep(index.CheckStorageEngine(engines))
 		b.Document("storageEngine", engines)
 	}
-	defaults := argsOf("create.indexOptionDefaults", a.doc("indexOptionDefaults"), "storageEngine")
+	defaults := a.nested("create.indexOptionDefaults", a.doc("indexOptionDefaults"), "storageEngine")
 	if engines := defaults.doc("storageEngine"); engines != nil {
 		a.keep(index.CheckStorageEngine(engines))
 		b.Document("indexOptionDefaults", defaults.fields)
 	}
-	a.keep(defaults.err)
 	b.Value("validationLevel", a.get("validationLevel"))
 	b.Value("validationAction", a.get("validationAction"))
 	return b.Doc()
@@ -62,20 +52,22 @@ func otherOptions(ns storage.Namespace) error {
 }
 
 func create(c *call) error {
-	a := c.args()
-	a.refuseCollation()
-	a.checkValidation()
-	if a.has("size") || a.has("max") {
-		a.fail(mongoerr.InvalidOptions, "the 'capped' field needs to be true when either the 'size' or 'max' fields are present")
+	ns := c.writableNamespace()
+	c.refuseCollation()
+	c.checkValidation()
+	if c.has("size") || c.has("max") {
+		c.fail(mongoerr.InvalidOptions,
+			"the 'capped' field needs to be true when either the 'size' or 'max' fields are present")
 	}
-	if a.has("idIndex") {
-		spec, err := index.Parse(a.doc("idIndex"))
-		if a.keep(err); err == nil && !spec.Primary() {
-			a.fail(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", spec.Key)
+	if c.has("idIndex") {
+		spec, err := index.Parse(c.doc("idIndex"))
+		c.keep(err)
+		if err == nil && !spec.Primary() {
+			c.fail(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", spec.Key)
 		}
 	}
-	options := a.collectionOptions()
-	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
+	options := c.collectionOptions()
+	return c.writing(func(tx *storage.Tx) error {
 		if coll := tx.Collection(ns); coll != nil {
 			if coll.Options.IsEmpty() && options.IsEmpty() || bytes.Equal(coll.Options, options) {
 				return nil
@@ -87,14 +79,11 @@ func create(c *call) error {
 			tx.SetOptions(coll, options)
 		}
 		return err
-	})
+	}, ns)
 }
 
 func drop(c *call) error {
-	ns, err := c.namespace()
-	if err != nil {
-		return err
-	}
+	ns := c.namespace()
 	return c.writing(func(tx *storage.Tx) error {
 		if coll := tx.Collection(ns); coll != nil {
 			tx.Drop(coll)
@@ -118,13 +107,9 @@ func (a *args) fullNamespace(name string) storage.Namespace {
 }
 
 func renameCollection(c *call) error {
-	a := c.args()
-	from, to, dropTarget := a.fullNamespace("renameCollection"), a.fullNamespace("to"), a.boolean("dropTarget")
+	from, to, dropTarget := c.fullNamespace("renameCollection"), c.fullNamespace("to"), c.boolean("dropTarget")
 	if from == to {
-		a.fail(mongoerr.IllegalOperation, "Can't rename a collection to itself")
-	}
-	if a.err != nil {
-		return a.err
+		c.fail(mongoerr.IllegalOperation, "Can't rename a collection to itself")
 	}
 	return c.writing(func(tx *storage.Tx) error {
 		source, err := existing(tx, from)
@@ -142,10 +127,10 @@ func renameCollection(c *call) error {
 }
 
 // matching returns the docs that the filter of a list command accepts.
-func (c *call) matching(a *args, docs []rawbson.Doc) (rawbson.Stream, error) {
-	spec := a.doc("filter")
-	if a.err != nil {
-		return nil, a.err
+func (c *call) matching(docs []rawbson.Doc) (rawbson.Stream, error) {
+	spec := c.doc("filter")
+	if c.err != nil {
+		return nil, c.err
 	}
 	filter, err := query.CompileFilter(spec, expr.NewScope(&c.check))
 	if err != nil {
@@ -160,20 +145,22 @@ func (c *call) matching(a *args, docs []rawbson.Doc) (rawbson.Stream, error) {
 }
 
 func listCollections(c *call) error {
-	a := c.args()
-	nameOnly, size := a.flag("nameOnly"), a.batchSize(unlimited)
+	nameOnly, size := c.flag("nameOnly"), c.batchSize(unlimited)
 	var docs []rawbson.Doc
-	for _, coll := range c.collectionsOf(c.DB) {
+	for _, coll := range c.collections() {
 		docs = append(docs, describeCollection(coll))
 	}
-	listed, err := c.matching(&a, docs)
+	listed, err := c.matching(docs)
 	if err != nil {
 		return err
 	}
 	if nameOnly {
-		listed = rawbson.MapStream(listed, func(doc rawbson.Doc) (rawbson.Doc, error) { return pick(doc, "name", "type"), nil })
+		listed = rawbson.MapStream(listed, func(doc rawbson.Doc) (rawbson.Doc, error) {
+			return pick(doc, "name", "type"), nil
+		})
 	}
-	return c.replyList(storage.Namespace{DB: c.DB, Collection: "$cmd.listCollections"}, size, listed)
+	cur := c.newCursor(storage.Namespace{DB: c.DB, Collection: "$cmd.listCollections"})
+	return c.openCursor(cur, size, func(*storage.Tx) (rawbson.Stream, error) { return listed, nil })
 }
 
 func describeCollection(coll *storage.Collection) rawbson.Doc {

@@ -45,26 +45,28 @@ func isRefusal(err error, code mongoerr.Code, words string) bool {
 func TestRefusesByName(t *testing.T) {
 	db := dozentest.New(t)
 	for command, name := range map[string]string{
-		`{"create":"c","capped":true,"size":4096}`:                                                 "capped collections",
-		`{"create":"c","validator":{"a":1}}`:                                                       "validators",
-		`{"create":"c","viewOn":"d","pipeline":[]}`:                                                "views",
-		`{"create":"c","timeseries":{"timeField":"t"}}`:                                            "time-series",
-		`{"create":"c","collation":{"locale":"fr"}}`:                                               "collations",
-		`{"find":"c","collation":{"locale":"en","strength":2}}`:                                    "collations",
-		`{"find":"c","tailable":true}`:                                                             "tailable",
-		`{"find":"c","returnKey":true}`:                                                            "returnKey",
-		`{"find":"c","filter":{"$text":{"$search":"a"}}}`:                                          "$text",
-		`{"delete":"c","deletes":[{"q":{},"limit":0,"collation":{"locale":"en"}}]}`:                "collations",
-		`{"aggregate":"c","pipeline":[{"$changeStream":{}}],"cursor":{}}`:                          "change",
-		`{"createIndexes":"c","indexes":[{"key":{"a":"text"},"name":"a"}]}`:                        "text indexes",
-		`{"createIndexes":"c","indexes":[{"key":{"a":"2dsphere"},"name":"a"}]}`:                    "2dsphere indexes",
-		`{"createIndexes":"c","indexes":[{"key":{"$**":1},"name":"a"}]}`:                           "wildcard indexes",
-		`{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a","collation":{"locale":"en"}}]}`: "collations",
+		`{"create":"c","capped":true,"size":4096}`:                                  "capped collections",
+		`{"create":"c","validator":{"a":1}}`:                                        "validators",
+		`{"create":"c","viewOn":"d","pipeline":[]}`:                                 "views",
+		`{"create":"c","timeseries":{"timeField":"t"}}`:                             "time-series",
+		`{"create":"c","collation":{"locale":"fr"}}`:                                "collations",
+		`{"find":"c","collation":{"locale":"en","strength":2}}`:                     "collations",
+		`{"find":"c","tailable":true}`:                                              "tailable",
+		`{"find":"c","returnKey":true}`:                                             "returnKey",
+		`{"find":"c","filter":{"$text":{"$search":"a"}}}`:                           "$text",
+		`{"delete":"c","deletes":[{"q":{},"limit":0,"collation":{"locale":"en"}}]}`: "collations",
+		`{"aggregate":"c","pipeline":[{"$changeStream":{}}],"cursor":{}}`:           "change",
+		`{"createIndexes":"c","indexes":[{"key":{"a":"text"},"name":"a"}]}`:         "text indexes",
+		`{"createIndexes":"c","indexes":[{"key":{"a":"2dsphere"},"name":"a"}]}`:     "2dsphere indexes",
+		`{"createIndexes":"c","indexes":[{"key":{"$**":1},"name":"a"}]}`:            "wildcard indexes",
+		`{"createIndexes":"c","indexes":[
+			{"key":{"a":1},"name":"a","collation":{"locale":"en"}}]}`: "collations",
 		`{"mapReduce":"c"}`:  "map-reduce",
 		`{"createUser":"u"}`: "users",
 	} {
 		_, err := try(t, db, command)
-		if refusal, ok := errors.AsType[mongo.CommandError](err); !ok || refusal.Code == 0 || !strings.Contains(refusal.Message, name) {
+		refusal, ok := errors.AsType[mongo.CommandError](err)
+		if !ok || refusal.Code == 0 || !strings.Contains(refusal.Message, name) {
 			t.Errorf("%s: got %v, want a refusal that names %s", command, err, name)
 		}
 	}
@@ -75,7 +77,8 @@ func TestRefusesByName(t *testing.T) {
 
 // The catalog would list the first of the two, and the index be built by the second.
 func TestRefusesAnIndexOptionGivenTwice(t *testing.T) {
-	_, err := try(t, dozentest.New(t), `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a","unique":true,"unique":false}]}`)
+	_, err := try(t, dozentest.New(t), `{"createIndexes":"c","indexes":[
+		{"key":{"a":1},"name":"a","unique":true,"unique":false}]}`)
 	if !isRefusal(err, mongoerr.IDLDuplicateField, "'unique'") {
 		t.Errorf("got %v", err)
 	}
@@ -107,11 +110,13 @@ func TestUnsortedResultsComeInIDOrder(t *testing.T) {
 
 func TestCursorReadsOneSnapshot(t *testing.T) {
 	db := dozentest.New(t)
-	do(t, db, `{"insert":"c","documents":[{"_id":1,"a":5},{"_id":2,"a":4},{"_id":3,"a":3},{"_id":4,"a":2},{"_id":5,"a":1}]}`)
+	do(t, db, `{"insert":"c","documents":[
+		{"_id":1,"a":5},{"_id":2,"a":4},{"_id":3,"a":3},{"_id":4,"a":2},{"_id":5,"a":1}]}`)
 	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]}`)
 	cursors := map[string]*mongo.Cursor{}
 	for _, sort := range []string{`{"_id":1}`, `{"a":-1}`} {
-		cursor, err := db.Collection("c").Find(t.Context(), bson.D{}, options.Find().SetBatchSize(2).SetSort(bson.Raw(awkward.Doc(sort))))
+		cursor, err := db.Collection("c").Find(t.Context(), bson.D{},
+			options.Find().SetBatchSize(2).SetSort(bson.Raw(awkward.Doc(sort))))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -163,18 +168,21 @@ func TestLargeResultsComeInBatches(t *testing.T) {
 func TestTTLExpires(t *testing.T) {
 	db := dozentest.New(t)
 	do(t, db.Client().Database("admin"), `{"setParameter":1,"ttlMonitorSleepSecs":1}`)
-	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"at":1},"name":"at","expireAfterSeconds":3600,"partialFilterExpression":{"keep":false}}]}`)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"at":1},"name":"at","expireAfterSeconds":3600,
+		"partialFilterExpression":{"keep":false}}]}`)
 	date := func(age time.Duration) string {
 		return fmt.Sprintf(`{"$date":{"$numberLong":"%d"}}`, time.Now().Add(-age).UnixMilli())
 	}
-	do(t, db, strings.NewReplacer("OLD", date(2*time.Hour), "NEW", date(time.Minute)).Replace(`{"insert":"c","documents":[
+	dates := strings.NewReplacer("OLD", date(2*time.Hour), "NEW", date(time.Minute))
+	do(t, db, dates.Replace(`{"insert":"c","documents":[
 		{"_id":1,"keep":false,"at":OLD}, {"_id":2,"keep":false,"at":[NEW,OLD]}, {"_id":3,"keep":false,"at":NEW},
 		{"_id":4,"keep":true,"at":OLD}, {"_id":5,"keep":false,"at":0}, {"_id":6,"keep":false}]}`))
 	deadline := time.Now().Add(time.Minute)
 	for do(t, db, `{"count":"c"}`).Get("n").Int32() == 6 && time.Now().Before(deadline) {
 		time.Sleep(20 * time.Millisecond)
 	}
-	if got, want := found(t, db, `,"projection":{"_id":1}`), `[ { _id: 3 }, { _id: 4 }, { _id: 5 }, { _id: 6 } ]`; got != want {
+	got, want := found(t, db, `,"projection":{"_id":1}`), `[ { _id: 3 }, { _id: 4 }, { _id: 5 }, { _id: 6 } ]`
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -187,7 +195,8 @@ func TestRenameKeepsUUIDAndIndexes(t *testing.T) {
 	do(t, db.Client().Database("admin"), `{"renameCollection":"test.c","to":"other.d"}`)
 	other := db.Client().Database("other")
 	_, err := try(t, other, `{"insert":"d","documents":[{"a":1}]}`)
-	if after := do(t, other, `{"validate":"d"}`).Get("uuid"); !after.Identical(before) || !isRefusal(err, mongoerr.DuplicateKey, "other.d") {
+	after := do(t, other, `{"validate":"d"}`).Get("uuid")
+	if !after.Identical(before) || !isRefusal(err, mongoerr.DuplicateKey, "other.d") {
 		t.Errorf("the UUID went from %s to %s, and a duplicate got %v", before, after, err)
 	}
 }
@@ -278,7 +287,8 @@ func TestStorageOptionsAreKept(t *testing.T) {
 func TestDollarInACollectionNameIsAlwaysRefused(t *testing.T) {
 	db := dozentest.New(t)
 	for _, command := range []string{
-		`{"count":"a$b"}`, `{"aggregate":"a$b","pipeline":[],"cursor":{}}`, `{"drop":"a$b"}`, `{"listIndexes":"a$b"}`, `{"validate":"a$b"}`,
+		`{"count":"a$b"}`, `{"aggregate":"a$b","pipeline":[],"cursor":{}}`, `{"drop":"a$b"}`,
+		`{"listIndexes":"a$b"}`, `{"validate":"a$b"}`,
 	} {
 		if _, err := try(t, db, command); !isRefusal(err, mongoerr.InvalidNamespace, "a$b") {
 			t.Errorf("%s: got %v", command, err)
@@ -290,7 +300,8 @@ func TestDollarInACollectionNameIsAlwaysRefused(t *testing.T) {
 func TestPartialFilterMayHaveAnImpossibleBranch(t *testing.T) {
 	db := dozentest.New(t)
 	do(t, db, `{"insert":"c","documents":[{"_id":1,"a":1},{"_id":2,"a":2}]}`)
-	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a","partialFilterExpression":{"$or":[{"a":1},{"$alwaysFalse":1}]}}]}`)
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a",
+		"partialFilterExpression":{"$or":[{"a":1},{"$alwaysFalse":1}]}}]}`)
 	if n, _ := do(t, db, `{"count":"c","hint":"a"}`).Get("n").AsInt64(); n != 1 {
 		t.Errorf("the index holds %d documents, want 1", n)
 	}

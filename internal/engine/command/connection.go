@@ -61,7 +61,8 @@ func (e *Executor) Connect(ctx context.Context, client Client) *Connection {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.lastConnection++
-	conn.id, e.connections[conn] = e.lastConnection, struct{}{}
+	conn.id = e.lastConnection
+	e.connections[conn] = struct{}{}
 	return conn
 }
 
@@ -88,8 +89,9 @@ func (conn *Connection) Run(req Request, dst []byte) []byte {
 	reply := c.reply
 	c.reply = rawbson.Builder{} // A cursor keeps c, and must not keep dst with it.
 	if err != nil {
-		// A driver that is told of a shutdown waits for the server to return, which inside the process it never does.
-		if mongoerr.Is(err, mongoerr.Interrupted) && !conn.client.InProcess && errors.Is(context.Cause(conn.parent), ErrClosed) {
+		// A driver that is told of a shutdown waits for the server to return. Inside the process it never would.
+		closing := !conn.client.InProcess && errors.Is(context.Cause(conn.parent), ErrClosed)
+		if closing && mongoerr.Is(err, mongoerr.Interrupted) {
 			err = mongoerr.New(mongoerr.InterruptedAtShutdown, "interrupted at shutdown")
 		}
 		if mongoerr.From(err).Code == mongoerr.InternalError {
@@ -145,15 +147,9 @@ func (c *call) run() (err error) {
 func (conn *Connection) track(c *call) context.Context {
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
-	if conn.running = c; c != nil && conn.ctx.Err() != nil { // killOp ended the last command.
+	conn.running = c
+	if c != nil && conn.ctx.Err() != nil { // killOp ended the last command.
 		conn.ctx, conn.cancel = context.WithCancel(conn.parent)
 	}
 	return conn.ctx
-}
-
-// replaceBody changes the command of a running call, which currentOp may be reading.
-func (conn *Connection) replaceBody(c *call, body rawbson.Doc) {
-	conn.mu.Lock()
-	defer conn.mu.Unlock()
-	c.Body = body
 }

@@ -73,7 +73,8 @@ func (r *rig) expect(want mongoerr.Code, text string) rawbson.Doc {
 // open returns the getMore for the cursor that a command leaves.
 func (r *rig) open(text string) string {
 	r.t.Helper()
-	return fmt.Sprintf(`{"getMore":{"$numberLong":"%s"},"collection":"c"}`, r.expect(0, text).Get("cursor").Doc().Get("id"))
+	return fmt.Sprintf(`{"getMore":{"$numberLong":"%s"},"collection":"c"}`, r.expect(0,
+		text).Get("cursor").Doc().Get("id"))
 }
 
 func TestPanicReleasesLocksAndCursors(t *testing.T) {
@@ -115,7 +116,7 @@ func TestInterruptedMaintenanceIsNoFailure(t *testing.T) {
 		rawbson.Field("dozenBackup", rawbson.String(t.TempDir())),
 	} {
 		db := "test"
-		if commands()[string(body.First().Name)].adminOnly {
+		if r.commands[string(body.First().Name)].adminOnly {
 			db = "admin"
 		}
 		if reply, code := r.run(db, body); code != mongoerr.Interrupted || r.logged.Len() > 0 {
@@ -130,12 +131,13 @@ func TestExpiryRestsOnAFullDisk(t *testing.T) {
 		r := openRig(t, nil, storage.Options{Dir: "data", Create: true, FS: files})
 		r.expect(0, `{"createIndexes":"c","indexes":[{"key":{"at":1},"name":"at","expireAfterSeconds":0}]}`)
 	})
-	r := openRig(t, nil, storage.Options{Dir: "data", FS: errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpCreate {
-			return syscall.ENOSPC
-		}
-		return nil
-	}))})
+	r := openRig(t, nil, storage.Options{Dir: "data", FS: errorfs.Wrap(files,
+		errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if op.Kind == errorfs.OpCreate {
+				return syscall.ENOSPC
+			}
+			return nil
+		}))})
 	r.expect(mongoerr.OutOfDiskSpace, `{"drop":"c"}`)
 	if err := r.expire(t.Context(), time.Now()); err != nil {
 		t.Errorf("a pass would log %v", err)
@@ -161,7 +163,8 @@ func TestIdleCursorsTimeOut(t *testing.T) {
 	r.expect(0, `{"insert":"c","documents":[{},{}]}`)
 	idle, staying := r.open(`{"find":"c","batchSize":1}`), r.open(`{"find":"c","batchSize":1,"noCursorTimeout":true}`)
 	for cutoff, want := range []int{2, 1} {
-		if err := r.cursors.closeIdle(time.Now().Add(time.Duration(2*cutoff-1) * cursorTimeout)); err != nil || r.cursors.count() != want {
+		err := r.cursors.closeIdle(time.Now().Add(time.Duration(2*cutoff-1) * cursorTimeout))
+		if err != nil || r.cursors.count() != want {
 			t.Fatalf("%d cursors are left, want %d: %v", r.cursors.count(), want, err)
 		}
 	}
@@ -199,8 +202,10 @@ func TestIdleCursorsShareABoundOnMemory(t *testing.T) {
 func TestIdleCursorLetsGoOfItsReply(t *testing.T) {
 	r := newRig(t, nil)
 	r.expect(0, `{"insert":"c","documents":[{},{}]}`)
-	reply := weak.Make(&r.conn.Run(Request{DB: "test", Body: awkward.Doc(`{"find":"c","batchSize":1}`)}, make([]byte, 0, 1<<20))[0])
-	if runtime.GC(); r.cursors.count() != 1 || reply.Value() != nil {
+	reply := weak.Make(&r.conn.Run(Request{DB: "test", Body: awkward.Doc(`{"find":"c","batchSize":1}`)}, make([]byte,
+		0, 1<<20))[0])
+	runtime.GC()
+	if r.cursors.count() != 1 || reply.Value() != nil {
 		t.Error("the buffer of the first batch cannot be collected")
 	}
 }
@@ -212,7 +217,7 @@ func TestStrangerCanOnlyShakeHands(t *testing.T) {
 	}
 	r := newRig(t, users)
 	allowed := names("hello isMaster ismaster ping buildInfo buildinfo saslStart saslContinue endSessions")
-	for _, name := range slices.AppendSeq([]string{"noSuchCommand"}, maps.Keys(commands())) {
+	for _, name := range slices.AppendSeq([]string{"noSuchCommand"}, maps.Keys(r.commands)) {
 		reply, code := r.run("admin", rawbson.Field(name, rawbson.String("c")))
 		if (code != mongoerr.Unauthorized) != slices.Contains(allowed, name) {
 			t.Errorf("%s: got %s", name, reply)
@@ -259,7 +264,8 @@ func FuzzCommand(f *testing.F) {
 		}
 	}
 	setUp := []rawbson.Doc{
-		awkward.Doc(`{"insert":"c","documents":[{"_id":1,"a":1,"b":"x"},{"_id":"2","a":[1,{"b":2.5}]},{"_id":3,"a":{"b":null}}]}`),
+		awkward.Doc(`{"insert":"c","documents":[{"_id":1,"a":1,"b":"x"},{"_id":"2","a":[1,{"b":2.5}]},{"_id":3,
+			"a":{"b":null}}]}`),
 		awkward.Doc(`{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]}`),
 	}
 	f.Fuzz(func(t *testing.T, body []byte, admin bool) {
@@ -276,11 +282,12 @@ func FuzzCommand(f *testing.F) {
 		if admin {
 			request.DB = "admin"
 		}
-		reply := rawbson.Doc(r.Connect(ctx, Client{}).Run(request, nil)) // It is not local, so it cannot write a backup.
+		reply := rawbson.Doc(r.Connect(ctx, Client{}).Run(request, nil)) // Not being local, it writes no backup.
 		if err := rawbson.Validate(reply, 2*rawbson.MaxDepth); err != nil || r.logged.Len() > 0 {
 			t.Fatalf("%s: invalid reply (%v) or internal error:\n%s", request.Body, err, &r.logged)
 		}
-		if verdict, code := r.run("test", awkward.Doc(`{"validate":"c"}`)); code == 0 && !verdict.Get("valid").Truthy() {
+		verdict, code := r.run("test", awkward.Doc(`{"validate":"c"}`))
+		if code == 0 && !verdict.Get("valid").Truthy() {
 			t.Fatalf("%s left %s", request.Body, verdict)
 		}
 	})

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -21,7 +22,7 @@ const (
 type cursor struct {
 	ns     storage.Namespace
 	docs   rawbson.Stream
-	tx     *storage.Tx         // may be nil
+	tx     *storage.Tx
 	source *storage.Collection // the cursor dies with it; may be nil
 	left   int64               // documents until the limit
 	held   rawbson.Doc         // one that did not fit the last batch
@@ -59,6 +60,9 @@ func (cur *cursor) close() error {
 // openCursor replies with the first batch of the stream that start returns. The stream
 // reads one snapshot, for as long as the cursor lives.
 func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (rawbson.Stream, error)) error {
+	if c.err != nil {
+		return c.err
+	}
 	return c.replyBatch(cur, "firstBatch", size, func() (err error) {
 		begin := c.store.Read
 		if cur.lookup {
@@ -73,13 +77,6 @@ func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (rawb
 		}
 		return err
 	})
-}
-
-// replyList replies with a cursor over documents that are at hand.
-func (c *call) replyList(ns storage.Namespace, size int64, docs rawbson.Stream) error {
-	cur := c.newCursor(ns)
-	cur.docs = docs
-	return c.replyBatch(cur, "firstBatch", size, func() error { return nil })
 }
 
 // replyBatch calls prepare and replies with up to size documents. However it ends, the
@@ -102,7 +99,7 @@ func (c *call) replyBatch(cur *cursor, field string, size int64, prepare func() 
 	}
 	c.reply.End()
 	var id int64
-	if cur.left > 0 {
+	if cur.left > 0 && !cur.single {
 		if id, err = c.park(cur); err != nil {
 			return err
 		}
@@ -118,12 +115,14 @@ func (cur *cursor) fill(b *rawbson.Builder, size int64) error {
 	start := b.Size()
 	for n := int64(0); n < size && cur.left > 0; n++ {
 		doc := cur.held
-		if cur.held = nil; doc == nil {
-			var err error
-			if doc, err = cur.docs.Next(); doc == nil {
-				cur.left = 0
-				return err
-			}
+		cur.held = nil
+		var err error
+		if doc == nil {
+			doc, err = cur.docs.Next()
+		}
+		if doc == nil {
+			cur.left = 0
+			return err
 		}
 		if len(doc) > rawbson.MaxSize {
 			return tooLarge("a result", doc)
@@ -139,13 +138,8 @@ func (cur *cursor) fill(b *rawbson.Builder, size int64) error {
 }
 
 func (c *call) park(cur *cursor) (id int64, err error) {
-	if cur.single {
-		return 0, nil
-	}
-	if cur.tx != nil {
-		if err := cur.tx.Pause(); err != nil {
-			return 0, err
-		}
+	if err := cur.tx.Pause(); err != nil {
+		return 0, err
 	}
 	if cur.budget > 0 {
 		cur.budget = max(cur.budget-time.Since(c.began), 1)
@@ -154,14 +148,13 @@ func (c *call) park(cur *cursor) (id int64, err error) {
 }
 
 func getMore(c *call) error {
-	a := c.args()
-	a.require("getMore", "collection")
-	id, name, size := a.typed("getMore", rawbson.TypeInt64), a.text("collection"), a.count("batchSize")
+	c.require("getMore", "collection")
+	id, name, size := c.typed("getMore", rawbson.TypeInt64), c.text("collection"), c.count("batchSize")
 	if c.timeLimit > 0 {
-		a.fail(mongoerr.BadValue, "cannot set maxTimeMS on getMore command for a non-awaitData cursor")
+		c.fail(mongoerr.BadValue, "cannot set maxTimeMS on getMore command for a non-awaitData cursor")
 	}
-	if a.err != nil {
-		return a.err
+	if c.err != nil {
+		return c.err
 	}
 	if size == 0 {
 		size = unlimited
@@ -177,28 +170,22 @@ func getMore(c *call) error {
 				return mongoerr.New(mongoerr.QueryPlanKilled, "collection dropped or renamed: %s", cur.ns)
 			}
 		}
-		if cur.tx != nil {
-			if err := cur.tx.Resume(); err != nil {
-				return err
-			}
-		}
-		return cur.check.CheckNow()
+		return cmp.Or(cur.tx.Resume(), cur.check.CheckNow())
 	})
 }
 
 func killCursors(c *call) error {
-	ns := storage.Namespace{DB: c.DB}
-	a := c.args()
-	a.require("cursors")
-	ns.Collection = a.text("killCursors")
+	c.require("cursors")
+	ns := storage.Namespace{DB: c.DB, Collection: c.text("killCursors")}
 	var killed, notFound []rawbson.Value
-	for _, id := range a.array("cursors").All() {
+	for _, id := range c.array("cursors").All() {
 		if id.Type != rawbson.TypeInt64 {
-			a.wrongType("cursors", id, "long")
+			c.wrongType("cursors", id, "long")
 			break
 		}
 		found, err := c.cursors.kill(id.Int64(), ns)
-		if a.keep(err); found {
+		c.keep(err)
+		if found {
 			killed = append(killed, id)
 		} else {
 			notFound = append(notFound, id)
@@ -208,5 +195,5 @@ func killCursors(c *call) error {
 	c.reply.Value("cursorsNotFound", rawbson.ArrayOf(notFound...))
 	c.reply.Value("cursorsAlive", rawbson.ArrayOf())
 	c.reply.Value("cursorsUnknown", rawbson.ArrayOf())
-	return a.err
+	return c.err
 }

@@ -92,7 +92,8 @@ func (t *cursorTable) kill(id int64, ns storage.Namespace) (found bool, err erro
 	if cur == nil || cur.ns != ns {
 		return false, nil
 	}
-	if cur.killed = true; cur.reader != nil {
+	cur.killed = true
+	if cur.reader != nil {
 		cur.reader()
 		return true, nil
 	}

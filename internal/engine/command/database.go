@@ -8,21 +8,19 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-func (c *call) collectionsOf(db string) []*storage.Collection {
-	return slices.DeleteFunc(c.store.Collections(), func(coll *storage.Collection) bool { return coll.Namespace.DB != db })
+func (c *call) collections() []*storage.Collection {
+	elsewhere := func(coll *storage.Collection) bool { return coll.Namespace.DB != c.DB }
+	return slices.DeleteFunc(c.store.Collections(), elsewhere)
 }
 
 func dropDatabase(c *call) error {
 	if v := c.Body.First().Value; !v.IsNumber() {
-		a := c.args()
-		a.wrongType(c.name, v, "number")
-		return a.err
-	}
-	if n, _ := c.Body.First().AsInt64(); n != 1 {
-		return mongoerr.New(mongoerr.DropDatabaseNotOne, "Have to pass 1 as 'drop' parameter")
+		c.wrongType(c.name, v, "number")
+	} else if n, _ := v.AsInt64(); n != 1 {
+		c.fail(mongoerr.DropDatabaseNotOne, "Have to pass 1 as 'drop' parameter")
 	}
 	var namespaces []storage.Namespace
-	for _, coll := range c.collectionsOf(c.DB) {
+	for _, coll := range c.collections() {
 		namespaces = append(namespaces, coll.Namespace)
 	}
 	return c.writing(func(tx *storage.Tx) error {
@@ -36,26 +34,27 @@ func dropDatabase(c *call) error {
 }
 
 func listDatabases(c *call) error {
-	a := c.args()
-	nameOnly := a.flag("nameOnly")
+	nameOnly := c.flag("nameOnly")
 	docs, err := c.describeDatabases()
 	if err != nil {
 		return err
 	}
-	listed, err := c.matching(&a, docs)
+	listed, err := c.matching(docs)
 	if err != nil {
 		return err
 	}
 	var total int64
 	c.reply.StartArray("databases")
 	err = rawbson.ForEach(listed, func(doc rawbson.Doc) error {
-		if total += doc.Get("sizeOnDisk").Int64(); nameOnly {
+		total += doc.Get("sizeOnDisk").Int64()
+		if nameOnly {
 			doc = pick(doc, "name")
 		}
 		c.reply.Document("", doc)
 		return nil
 	})
-	if c.reply.End(); !nameOnly {
+	c.reply.End()
+	if !nameOnly {
 		c.reply.Int64("totalSize", total)
 		c.reply.Int64("totalSizeMb", total>>20)
 	}
@@ -76,7 +75,8 @@ func (c *call) describeDatabases() (docs []rawbson.Doc, err error) {
 		b.String("name", name)
 		b.Int64("sizeOnDisk", sum.onDisk+sum.indexesOnDisk)
 		b.Bool("empty", false)
-		docs, rest = append(docs, b.Doc()), rest[n:]
+		docs = append(docs, b.Doc())
+		rest = rest[n:]
 	}
 	return docs, nil
 }

@@ -6,27 +6,25 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-func parseDelete(statement rawbson.Doc) (selection, error) {
-	a := argsOf("delete.deletes", statement, "q", "limit", "hint", "collation")
+func (c *call) parseDelete(statement rawbson.Doc) selection {
+	a := c.nested("delete.deletes", statement, "q", "limit", "hint", "collation")
 	a.require("q", "limit")
 	s := a.selection("q")
 	limit, exact := a.get("limit").AsInt64()
-	if s.Limit = limit; !exact || limit != 0 && limit != 1 {
+	s.Limit = limit
+	if !exact || limit != 0 && limit != 1 {
 		a.fail(mongoerr.FailedToParse, "The limit field in delete objects must be 0 or 1. Got %s", a.get("limit"))
 	}
-	return s, a.err
+	return s
 }
 
 func deleteCommand(c *call) error {
-	a := c.args()
-	b := c.parseBatch(&a, "deletes")
+	b := c.parseBatch("deletes")
 	selections := make([]selection, len(b.statements))
 	for i, statement := range b.statements {
-		var err error
-		selections[i], err = parseDelete(statement)
-		a.keep(err)
+		selections[i] = c.parseDelete(statement)
 	}
-	scope, err := c.scope(&a)
+	scope, err := c.scope()
 	if err != nil {
 		return err
 	}

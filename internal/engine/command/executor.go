@@ -25,13 +25,14 @@ const maxMembers = 50
 
 // An Executor runs the commands of all connections, and the store's housekeeping.
 type Executor struct {
-	store   *storage.Store
-	log     *slog.Logger
-	users   *Users
-	started time.Time
-	cursors cursorTable
-	expiry  expirySettings
-	clock   update.Clock
+	store    *storage.Store
+	log      *slog.Logger
+	users    *Users
+	commands map[string]*command
+	started  time.Time
+	cursors  cursorTable
+	expiry   expirySettings
+	clock    update.Clock
 
 	mu             sync.Mutex
 	connections    map[*Connection]struct{}
@@ -47,16 +48,17 @@ type Executor struct {
 func New(store *storage.Store, users *Users, log *slog.Logger) *Executor {
 	ctx, stop := context.WithCancel(context.Background())
 	e := &Executor{
-		store: store, log: log, users: users, started: time.Now(),
+		store: store, log: log, users: users, started: time.Now(), commands: commandTable(),
 		connections: map[*Connection]struct{}{}, stop: stop, stopped: make(chan struct{}),
 		cursors: cursorTable{open: map[int64]*cursor{}, maxMemory: maxCursorMemory},
 	}
 	e.expiry.seconds.Store(defaultExpirySeconds)
-	go e.keepHouse(ctx)
+	go e.runPeriodicTasks(ctx)
 	return e
 }
 
-func (e *Executor) keepHouse(ctx context.Context) {
+// runPeriodicTasks closes idle cursors and deletes expired documents, until ctx ends.
+func (e *Executor) runPeriodicTasks(ctx context.Context) {
 	defer close(e.stopped)
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
-	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/plan"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -35,17 +34,18 @@ func (e *Executor) expire(ctx context.Context, now time.Time) (failures error) {
 	if !e.store.Writable() {
 		return nil // Or each pass would add a line to a log that may be on the full disk.
 	}
-	var check interrupt.Checker
-	check.Reset(ctx, time.Time{})
+	c := &call{Executor: e}
+	c.check.Reset(ctx, time.Time{})
 	for _, coll := range e.store.Collections() {
 		for _, ix := range coll.Indexes {
 			for more := ix.ExpireAfter != index.NoExpiry; more; {
 				var deleted int64
-				err := write(e.store, &check, func(tx *storage.Tx) (err error) {
+				err := c.writing(func(tx *storage.Tx) (err error) {
 					deleted, err = expireBatch(tx, coll.Namespace, ix.Name, now)
 					return err
 				}, coll.Namespace)
-				more, failures = err == nil && deleted == expiryBatch, errors.Join(failures, err)
+				failures = errors.Join(failures, err)
+				more = err == nil && deleted == expiryBatch
 			}
 		}
 	}

@@ -13,15 +13,14 @@ import (
 
 // explain describes how a command would find its documents. It never writes.
 func explain(c *call) error {
-	a := c.args()
-	body, verbosity := a.doc("explain"), a.text("verbosity")
-	if !slices.Contains([]string{"", "queryPlanner", "executionStats", "allPlansExecution"}, verbosity) {
-		a.fail(mongoerr.BadValue, "Enumeration value '%s' for field 'explain.verbosity' is not a valid value.", verbosity)
+	body, verbosity := c.doc("explain"), c.text("verbosity")
+	c.oneOf("verbosity", "", "queryPlanner", "executionStats", "allPlansExecution")
+	if c.err != nil {
+		return c.err
 	}
-	if a.err != nil {
-		return a.err
-	}
-	c.conn.replaceBody(c, body)
+	c.conn.mu.Lock() // currentOp may be reading the body.
+	c.Body = body
+	c.conn.mu.Unlock()
 	cmd, err := c.identify()
 	if err == nil {
 		err = c.parseCommon(cmd)
@@ -37,15 +36,11 @@ func explain(c *call) error {
 }
 
 func explainSelection(c *call, run bool) error {
-	a := c.args()
-	s := c.explainedSelection(&a)
-	if _, err := c.compile(&a, &s); err != nil {
+	s := c.explainedSelection()
+	if _, err := c.compile(&s); err != nil {
 		return err
 	}
-	ns, err := c.namespace()
-	if err != nil {
-		return err
-	}
+	ns := c.namespace()
 	return c.reading(func(tx *storage.Tx) error {
 		p, err := plan.New(tx, tx.Collection(ns), s.Query)
 		tallied := c.name == "count" && s.takesAll()
@@ -62,26 +57,22 @@ func explainSelection(c *call, run bool) error {
 	})
 }
 
-func (c *call) explainedSelection(a *args) (s selection) {
+func (c *call) explainedSelection() (s selection) {
 	switch c.name {
 	case "find":
-		return a.findSelection()
+		return c.findSelection()
 	case "count":
-		return a.countSelection()
+		return c.countSelection()
 	case "distinct":
-		return a.distinctSelection()
+		return c.distinctSelection()
 	case "findAndModify":
-		return a.findModifySelection()
+		return c.findModifySelection()
 	case "update":
-		m, err := parseUpdate(a.onlyStatement("updates"))
-		a.keep(err)
-		return m.selection
+		return c.parseUpdate(c.onlyStatement("updates")).selection
 	case "delete":
-		s, err := parseDelete(a.onlyStatement("deletes"))
-		a.keep(err)
-		return s
+		return c.parseDelete(c.onlyStatement("deletes"))
 	}
-	a.fail(mongoerr.IllegalOperation, "Cannot explain cmd: %s", c.name)
+	c.fail(mongoerr.IllegalOperation, "Cannot explain cmd: %s", c.name)
 	return s
 }
 
@@ -123,7 +114,8 @@ func (top consumer) stages(p *plan.Plan, ran bool) rawbson.Doc {
 		return p.Stages(ran)
 	}
 	var b rawbson.Builder
-	if b.String("stage", top.stage); top.counter == "" {
+	b.String("stage", top.stage)
+	if top.counter == "" {
 		return b.Doc()
 	}
 	if ran {
@@ -172,10 +164,10 @@ type reads struct {
 
 func (o *observer) Scan(collection string, s aggregate.Scan) (rawbson.Stream, error) {
 	p, err := o.plan(collection, s)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case s.Leading:
+	}
+	if s.Leading {
 		o.leading = p
 	}
 	switch {
@@ -200,7 +192,9 @@ func (o *observed) Close() error {
 	if p, sum := o.plan, o.sum; p != nil {
 		keys, docs := p.Examined()
 		indexes, scans := p.Indexes()
-		sum.keys, sum.docs, o.plan = sum.keys+keys, sum.docs+docs, nil
+		o.plan = nil
+		sum.keys += keys
+		sum.docs += docs
 		sum.indexes = slices.Compact(slices.Sorted(slices.Values(append(sum.indexes, indexes...))))
 		if scans {
 			sum.collectionScans++
@@ -262,7 +256,8 @@ func (o *observer) write(b *rawbson.Builder) {
 	for _, stage := range rest {
 		b.StartDoc("")
 		b.Elements(stage)
-		if spec := stage.First(); spec.Type == rawbson.TypeDocument && spec.Doc().Get("from").Type == rawbson.TypeString {
+		spec := stage.First()
+		if spec.Type == rawbson.TypeDocument && spec.Doc().Get("from").Type == rawbson.TypeString {
 			o.others[spec.Doc().Get("from").Text()].write(b)
 		}
 		b.End()

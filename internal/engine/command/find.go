@@ -37,20 +37,17 @@ func compileProjection(spec rawbson.Doc, s *selection, scope *expr.Scope) (proje
 }
 
 func find(c *call) error {
-	ns, err := c.namespace()
-	if err != nil {
-		return err
-	}
-	a, cur, size := c.args(), c.newCursor(ns), int64(firstBatchSize)
-	s, fields := a.findSelection(), a.doc("projection")
-	cur.single, cur.noTimeout = a.boolean("singleBatch"), a.boolean("noCursorTimeout")
-	if a.has("batchSize") {
-		size = a.count("batchSize")
+	ns := c.namespace()
+	cur, size := c.newCursor(ns), int64(firstBatchSize)
+	s, fields := c.findSelection(), c.doc("projection")
+	cur.single, cur.noTimeout = c.boolean("singleBatch"), c.boolean("noCursorTimeout")
+	if c.has("batchSize") {
+		size = c.count("batchSize")
 	}
 	if s.Limit > 0 {
 		cur.left = s.Limit
 	}
-	scope, err := c.compile(&a, &s)
+	scope, err := c.compile(&s)
 	if err != nil {
 		return err
 	}
@@ -86,25 +83,19 @@ func (a *args) countSelection() selection {
 }
 
 func count(c *call) error {
-	ns, err := c.namespace()
-	if err != nil {
-		return err
-	}
-	a := c.args()
-	s := a.countSelection()
-	if _, err := c.compile(&a, &s); err != nil {
+	ns := c.namespace()
+	s := c.countSelection()
+	if _, err := c.compile(&s); err != nil {
 		return err
 	}
 	var n int64
-	err = c.reading(func(tx *storage.Tx) error {
+	err := c.reading(func(tx *storage.Tx) (err error) {
 		if !s.takesAll() {
 			n, err = s.count(tx, ns)
 			return err
 		}
 		all, err := countAll(tx, ns)
-		if n = max(all-s.Skip, 0); s.Limit > 0 {
-			n = min(n, s.Limit)
-		}
+		n = s.Kept(all)
 		return err
 	})
 	c.reply.Int("n", n)
@@ -128,19 +119,16 @@ func (a *args) distinctSelection() selection {
 }
 
 func distinct(c *call) error {
-	ns, err := c.namespace()
-	if err != nil {
+	ns := c.namespace()
+	s := c.distinctSelection()
+	if _, err := c.compile(&s); err != nil {
 		return err
 	}
-	a := c.args()
-	s := a.distinctSelection()
-	if _, err := c.compile(&a, &s); err != nil {
-		return err
-	}
-	var values valueSet
-	err = c.reading(func(tx *storage.Tx) error {
+	values := valueSet{seen: map[string]struct{}{}}
+	err := c.reading(func(tx *storage.Tx) error {
 		return s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
-			if query.Values(doc, s.Distinct, values.add); values.size > rawbson.MaxSize {
+			query.Values(doc, s.Distinct, values.add)
+			if values.size > rawbson.MaxSize {
 				return mongoerr.New(mongoerr.DistinctTooLarge, "distinct too big, 16mb cap")
 			}
 			return nil
@@ -165,9 +153,7 @@ func (s *valueSet) add(v rawbson.Value) {
 	if _, seen := s.seen[string(s.key)]; seen {
 		return
 	}
-	if s.seen == nil {
-		s.seen = map[string]struct{}{}
-	}
 	s.seen[string(s.key)] = struct{}{}
-	s.list, s.size = append(s.list, v.Clone()), s.size+len(v.Data)+perElement
+	s.list = append(s.list, v.Clone())
+	s.size += len(v.Data) + perElement
 }

@@ -23,25 +23,25 @@ func (a *args) findModifySelection() selection {
 }
 
 func (c *call) parseFindModify() (*findModify, error) {
-	a := c.args()
-	f := &findModify{remove: a.flag("remove"), wantNew: a.flag("new")}
-	f.selection = a.findModifySelection()
-	if a.has("update") {
-		f.modification = a.modification(f.selection, "update")
+	f := &findModify{remove: c.flag("remove"), wantNew: c.flag("new")}
+	f.selection = c.findModifySelection()
+	if c.has("update") {
+		f.modification = c.modification(f.selection, "update")
 	}
-	f.upsert = a.flag("upsert")
+	f.upsert = c.flag("upsert")
 	switch {
-	case !f.remove && !a.has("update"):
-		a.fail(mongoerr.FailedToParse, "Either an update or remove=true must be specified")
-	case f.remove && (a.has("update") || a.has("arrayFilters")):
-		a.fail(mongoerr.FailedToParse, "Cannot specify both an 'update' and 'remove'=true")
+	case !f.remove && !c.has("update"):
+		c.fail(mongoerr.FailedToParse, "Either an update or remove=true must be specified")
+	case f.remove && (c.has("update") || c.has("arrayFilters")):
+		c.fail(mongoerr.FailedToParse, "Cannot specify both an 'update' and 'remove'=true")
 	case f.remove && f.upsert:
-		a.fail(mongoerr.FailedToParse, "Cannot specify both 'upsert'=true and 'remove'=true")
+		c.fail(mongoerr.FailedToParse, "Cannot specify both 'upsert'=true and 'remove'=true")
 	case f.remove && f.wantNew:
-		a.fail(mongoerr.FailedToParse, "Cannot specify both 'new'=true and 'remove'=true; 'remove' always returns the deleted document")
+		c.fail(mongoerr.FailedToParse,
+			"Cannot specify both 'new'=true and 'remove'=true; 'remove' always returns the deleted document")
 	}
-	fields := a.doc("fields")
-	scope, err := c.scope(&a)
+	fields := c.doc("fields")
+	scope, err := c.scope()
 	switch {
 	case err != nil:
 	case f.remove:
@@ -69,10 +69,7 @@ func hasPositional(projection rawbson.Doc) bool {
 }
 
 func findAndModify(c *call) error {
-	ns, err := c.writableNamespace()
-	if err != nil {
-		return err
-	}
+	ns := c.writableNamespace()
 	f, err := c.parseFindModify()
 	if err != nil {
 		return err

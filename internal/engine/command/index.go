@@ -50,10 +50,10 @@ func (a *args) checkCommitQuorum() {
 }
 
 func createIndexes(c *call) error {
-	a := c.args()
-	a.checkCommitQuorum()
-	specs := a.indexSpecs()
-	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
+	ns := c.writableNamespace()
+	c.checkCommitQuorum()
+	specs := c.indexSpecs()
+	return c.writing(func(tx *storage.Tx) error {
 		isNew := tx.Collection(ns) == nil
 		coll, err := ensure(tx, ns)
 		if err != nil {
@@ -71,7 +71,7 @@ func createIndexes(c *call) error {
 		}
 		c.reply.Bool("createdCollectionAutomatically", isNew)
 		return tx.CreateIndexes(coll, added)
-	})
+	}, ns)
 }
 
 // newSpecs returns those of wanted that coll does not have yet.
@@ -112,6 +112,7 @@ func askedTwice(tx *storage.Tx, coll *storage.Collection, spec *index.Spec) erro
 	return mongoerr.New(code, "Cannot build two identical indexes: %s", spec.Name)
 }
 
+// among reports whether one of the others is the same index as spec. One that is nearly the same is an error.
 func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 	if i := slices.IndexFunc(others, func(other *index.Spec) bool { return other.Name == spec.Name }); i >= 0 {
 		switch other := others[i]; {
@@ -122,25 +123,20 @@ func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 		case other.ExpireAfter != spec.ExpireAfter || other.Hidden != spec.Hidden,
 			!other.StorageEngine.Identical(spec.StorageEngine):
 			return false, mongoerr.New(mongoerr.IndexOptionsConflict,
-				"An equivalent index already exists with the same name but different options. Requested index: %s, existing index: %s",
-				spec.Doc(), other.Doc())
+				"An equivalent index already exists with the same name but different options. "+
+					"Requested index: %s, existing index: %s", spec.Doc(), other.Doc())
 		}
 		return true, nil
 	}
 	if i := slices.IndexFunc(others, spec.SameEntries); i >= 0 {
-		return false, mongoerr.New(mongoerr.IndexOptionsConflict, "Index already exists with a different name: %s", others[i].Name)
+		return false, mongoerr.New(mongoerr.IndexOptionsConflict,
+			"Index already exists with a different name: %s", others[i].Name)
 	}
 	return false, nil
 }
 
 func listIndexes(c *call) error {
-	ns, err := c.namespace()
-	a := c.args()
-	a.keep(err)
-	size := a.batchSize(unlimited)
-	if a.err != nil {
-		return a.err
-	}
+	ns, size := c.namespace(), c.batchSize(unlimited)
 	return c.openCursor(c.newCursor(ns), size, func(tx *storage.Tx) (rawbson.Stream, error) {
 		coll, err := existing(tx, ns)
 		if err != nil {
@@ -189,10 +185,10 @@ func (a *args) indexesToDrop() []rawbson.Value {
 }
 
 func dropIndexes(c *call) error {
-	a := c.args()
-	which := a.indexesToDrop()
+	ns := c.writableNamespace()
+	which := c.indexesToDrop()
 	all := len(which) == 1 && which[0].Identical(rawbson.String("*"))
-	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
+	return c.writing(func(tx *storage.Tx) error {
 		coll, err := existing(tx, ns)
 		if err != nil {
 			return err
@@ -217,22 +213,22 @@ func dropIndexes(c *call) error {
 			}
 		}
 		return nil
-	})
+	}, ns)
 }
 
 // collMod changes an index's expiry, or hides it from the planner.
 func collMod(c *call) error {
-	outer := c.args()
-	outer.checkValidation()
-	a := argsOf("collMod.index", outer.doc("index"), "name", "keyPattern", "expireAfterSeconds", "hidden", "unique", "prepareUnique")
-	a.keep(outer.err)
-	change := indexChange{expireAfter: a.get("expireAfterSeconds"), setsHidden: a.has("hidden"), hidden: a.flag("hidden")}
+	ns := c.writableNamespace()
+	c.checkValidation()
+	a := c.nested("collMod.index", c.doc("index"),
+		"name", "keyPattern", "expireAfterSeconds", "hidden", "unique", "prepareUnique")
+	a.flag("hidden") // It must be a flag, even if there is no such index.
 	which := a.typed("name", rawbson.TypeString)
 	if which.Missing() {
 		which = a.typed("keyPattern", rawbson.TypeDocument)
 	}
 	switch {
-	case !outer.has("index"):
+	case !c.has("index"):
 	case a.has("unique") || a.has("prepareUnique"):
 		a.keep(mongoerr.Unsupported("making an index unique with collMod; drop it and create it again"))
 	case a.has("name") == a.has("keyPattern"):
@@ -242,13 +238,13 @@ func collMod(c *call) error {
 	case a.integer("expireAfterSeconds") < 0:
 		a.fail(mongoerr.InvalidOptions, "TTL index 'expireAfterSeconds' option cannot be less than 0")
 	}
-	return c.changing(&a, func(tx *storage.Tx, ns storage.Namespace) error {
+	return c.writing(func(tx *storage.Tx) error {
 		coll, err := existing(tx, ns)
 		if err != nil {
 			return err
 		}
-		if outer.has("validationLevel") || outer.has("validationAction") {
-			tx.SetOptions(coll, outer.modifiedOptions(coll.Options))
+		if c.has("validationLevel") || c.has("validationAction") {
+			tx.SetOptions(coll, c.modifiedOptions(coll.Options))
 			coll = tx.Collection(ns)
 		}
 		if which.Missing() {
@@ -258,41 +254,35 @@ func collMod(c *call) error {
 		if ix == nil {
 			return cmp.Or(err, mongoerr.New(mongoerr.IndexNotFound, "cannot find index %s for ns %s", which, ns))
 		}
-		spec, err := change.apply(ix.Spec, &c.reply)
+		spec, err := a.changeIndex(ix.Spec, &c.reply)
 		if err == nil {
 			tx.AlterIndex(coll, ix, spec)
 		}
 		return err
-	})
+	}, ns)
 }
 
-// An indexChange is what collMod asks of an index.
-type indexChange struct {
-	expireAfter        rawbson.Value // may be missing
-	setsHidden, hidden bool
-}
-
-// apply returns the changed specification, and adds the old and new values to the reply.
-func (change indexChange) apply(spec *index.Spec, reply *rawbson.Builder) (_ *index.Spec, err error) {
-	if !change.expireAfter.Missing() {
+// changeIndex returns spec as the index option of collMod changes it, and adds the old and new values to the reply.
+func (a *args) changeIndex(spec *index.Spec, reply *rawbson.Builder) (_ *index.Spec, err error) {
+	if a.has("expireAfterSeconds") {
 		if spec.Primary() || len(spec.Fields) > 1 {
 			return nil, mongoerr.New(mongoerr.InvalidOptions, "TTL indexes are single-field indexes, and not on _id")
 		}
 		if spec.ExpireAfter != index.NoExpiry {
 			reply.Int64("expireAfterSeconds_old", spec.ExpireAfter)
 		}
-		if spec, err = spec.With("expireAfterSeconds", change.expireAfter); err != nil {
+		if spec, err = spec.With("expireAfterSeconds", a.get("expireAfterSeconds")); err != nil {
 			return nil, err
 		}
 		reply.Int64("expireAfterSeconds_new", spec.ExpireAfter)
 	}
-	if change.setsHidden && spec.Primary() {
+	if a.has("hidden") && spec.Primary() {
 		return nil, mongoerr.New(mongoerr.BadValue, "can't hide _id index")
 	}
-	if change.setsHidden && change.hidden != spec.Hidden {
+	if hidden := a.flag("hidden"); a.has("hidden") && hidden != spec.Hidden {
 		reply.Bool("hidden_old", spec.Hidden)
-		reply.Bool("hidden_new", change.hidden)
-		return spec.With("hidden", rawbson.Bool(change.hidden))
+		reply.Bool("hidden_new", hidden)
+		return spec.With("hidden", rawbson.Bool(hidden))
 	}
 	return spec, nil
 }

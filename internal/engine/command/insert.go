@@ -9,11 +9,7 @@ import (
 )
 
 func insert(c *call) error {
-	a := c.args()
-	b, keepEmptyTimestamps := c.parseBatch(&a, "documents"), a.boolean("bypassEmptyTsReplacement")
-	if a.err != nil {
-		return a.err
-	}
+	b, keepEmptyTimestamps := c.parseBatch("documents"), c.boolean("bypassEmptyTsReplacement")
 	return c.runBatch(b, false, func(tx *storage.Tx, i int) (int64, error) {
 		doc := b.statements[i]
 		if !keepEmptyTimestamps {
@@ -53,13 +49,15 @@ func checkLimits(doc rawbson.Doc) error {
 	case len(doc) > rawbson.MaxSize:
 		return tooLarge("the document to store", doc)
 	case doc.DeeperThan(rawbson.MaxDepth):
-		return mongoerr.New(mongoerr.Overflow, "cannot store document because it exceeds %d levels of nesting", rawbson.MaxDepth)
+		return mongoerr.New(mongoerr.Overflow,
+			"cannot store document because it exceeds %d levels of nesting", rawbson.MaxDepth)
 	}
 	return nil
 }
 
 func tooLarge(what string, doc rawbson.Doc) error {
-	return mongoerr.New(mongoerr.BSONObjectTooLarge, "%s is too large. size in bytes: %d, max size: %d", what, len(doc), rawbson.MaxSize)
+	return mongoerr.New(mongoerr.BSONObjectTooLarge,
+		"%s is too large. size in bytes: %d, max size: %d", what, len(doc), rawbson.MaxSize)
 }
 
 // fillTimestamps replaces each top-level Timestamp(0, 0) outside _id with the time,

@@ -42,7 +42,8 @@ func padded(text, pad string) bson.Raw {
 
 func expectCode(t *testing.T, db *mongo.Database, text, pad string, want mongoerr.Code) {
 	t.Helper()
-	if err := db.RunCommand(t.Context(), padded(text, pad)).Err(); want == 0 && err != nil || want != 0 && !isRefusal(err, want, "") {
+	err := db.RunCommand(t.Context(), padded(text, pad)).Err()
+	if want == 0 && err != nil || want != 0 && !isRefusal(err, want, "") {
 		t.Errorf("%.200s: got %.200v, want code %d", text, err, want)
 	}
 }
@@ -69,7 +70,8 @@ func TestDocumentSizeLimit(t *testing.T) {
 	} {
 		expectCode(t, db, text, oneMore, mongoerr.BSONObjectTooLarge)
 	}
-	if docs := do(t, db, `{"find":"c"}`).Get("cursor").Doc().Get("firstBatch").Doc().Values(); len(docs) != 1 || len(docs[0].Data) != rawbson.MaxSize {
+	docs := do(t, db, `{"find":"c"}`).Get("cursor").Doc().Get("firstBatch").Doc().Values()
+	if len(docs) != 1 || len(docs[0].Data) != rawbson.MaxSize {
 		t.Errorf("the refused commands changed the collection, which has %d documents", len(docs))
 	}
 }
@@ -95,7 +97,8 @@ func TestNestingLimit(t *testing.T) {
 	nested := func(levels int) string { return strings.Repeat(`{"a":`, levels) + "1" + strings.Repeat("}", levels) }
 	expectCode(t, db, `{"insert":"c","documents":[`+nested(rawbson.MaxDepth)+`]}`, "", 0)
 	expectCode(t, db, `{"insert":"c","documents":[`+nested(rawbson.MaxDepth+1)+`]}`, "", mongoerr.Overflow)
-	expectCode(t, db, `{"update":"c","updates":[{"q":{},"u":{"$set":{"b":`+nested(rawbson.MaxDepth)+`}}}]}`, "", mongoerr.Overflow)
+	expectCode(t, db, `{"update":"c","updates":[{"q":{},"u":{"$set":{"b":`+nested(rawbson.MaxDepth)+`}}}]}`, "",
+		mongoerr.Overflow)
 }
 
 // Go cannot recover from an overflowing stack, so depth that hides in a string must be bounded too.
@@ -128,7 +131,8 @@ func TestDepthInsideAStringIsHarmless(t *testing.T) {
 	} {
 		for _, text := range commands {
 			err := db.RunCommand(t.Context(), padded(text, pad)).Err()
-			if _, refused := errors.AsType[mongo.ServerError](err); err != nil && !refused || isRefusal(err, mongoerr.InternalError, "") {
+			_, refused := errors.AsType[mongo.ServerError](err)
+			if err != nil && !refused || isRefusal(err, mongoerr.InternalError, "") {
 				t.Errorf("%s: %.200v", text, err)
 			}
 		}
@@ -152,7 +156,8 @@ func TestReplyHoldsAWholeBatchOfErrors(t *testing.T) {
 	db := dozentest.New(t)
 	doc := rawbson.Field("_id", rawbson.String(strings.Repeat("x", 100)))
 	same := func(int) rawbson.Doc { return doc }
-	if err := db.RunCommand(t.Context(), batchOf("insert", "documents", most+1, same, `{}`)).Err(); !isRefusal(err, mongoerr.InvalidLength, "") {
+	err := db.RunCommand(t.Context(), batchOf("insert", "documents", most+1, same, `{}`)).Err()
+	if !isRefusal(err, mongoerr.InvalidLength, "") {
 		t.Errorf("one write too many: %.200v", err)
 	}
 	reply, _ := db.RunCommand(t.Context(), batchOf("insert", "documents", most, same, `{"ordered":false}`)).Raw()
@@ -160,7 +165,8 @@ func TestReplyHoldsAWholeBatchOfErrors(t *testing.T) {
 	if len(failures) != most-1 || len(reply) > rawbson.MaxSize {
 		t.Fatalf("got %d write errors in %d bytes", len(failures), len(reply))
 	}
-	if last := failures[most-2].Doc(); last.Get("index").Int32() != most-1 || last.Get("code").Int32() != int32(mongoerr.DuplicateKey) {
+	last := failures[most-2].Doc()
+	if last.Get("index").Int32() != most-1 || last.Get("code").Int32() != int32(mongoerr.DuplicateKey) {
 		t.Errorf("the last write error is %s", last)
 	}
 }
@@ -169,13 +175,16 @@ func TestReplyNamesEveryUpsert(t *testing.T) {
 	const statements, idSize = 60, 900_000
 	db := dozentest.New(t)
 	upsert := func(i int) rawbson.Doc {
-		return awkward.Doc(fmt.Sprintf(`{"q":{"_id":{"$in":[]}},"u":[{"$set":{"_id":{"$concat":["%02d","$$pad"]}}}],"upsert":true}`, i))
+		return awkward.Doc(fmt.Sprintf(`{"q":{"_id":{"$in":[]}},"u":[{"$set":{"_id":{"$concat":["%02d","$$pad"]}}}],
+			"upsert":true}`, i))
 	}
 	rest := fmt.Sprintf(`{"ordered":false,"let":{"pad":"%s"}}`, strings.Repeat("x", idSize))
 	reply, err := db.RunCommand(t.Context(), batchOf("update", "updates", statements, upsert, rest)).Raw()
-	upserted, refused := len(rawbson.Doc(reply).Get("upserted").Doc().Values()), len(rawbson.Doc(reply).Get("writeErrors").Doc().Values())
+	upserted, refused := len(rawbson.Doc(reply).Get("upserted").Doc().Values()),
+		len(rawbson.Doc(reply).Get("writeErrors").Doc().Values())
 	stored := int(do(t, db, `{"count":"c"}`).Get("n").Int32())
-	if !isRefusal(err, mongoerr.BSONObjectTooLarge, "upserted ids") || upserted != stored || upserted+refused != statements ||
+	if !isRefusal(err, mongoerr.BSONObjectTooLarge,
+		"upserted ids") || upserted != stored || upserted+refused != statements ||
 		upserted*idSize < rawbson.MaxSize || len(reply) > command.MaxMessageSize {
 		t.Errorf("%d stored, %d upserted, %d refused, in %d bytes: %.200v", stored, upserted, refused, len(reply), err)
 	}
@@ -228,7 +237,8 @@ func TestTimeLimit(t *testing.T) {
 		`{"delete":"c","deletes":[{"q":FILTER,"limit":0}]`,
 		`{"explain":{"find":"c","filter":FILTER}`,
 	} {
-		expectCode(t, db, strings.Replace(text, "FILTER", awkward.EndlessFilter, 1)+`,"maxTimeMS":10}`, "", mongoerr.MaxTimeMSExpired)
+		expectCode(t, db, strings.Replace(text, "FILTER", awkward.EndlessFilter, 1)+`,"maxTimeMS":10}`, "",
+			mongoerr.MaxTimeMSExpired)
 	}
 	_, getMore := openEndless(t, db, `,"maxTimeMS":200`)
 	expectCode(t, db, strings.TrimSuffix(getMore, "}")+`,"maxTimeMS":10}`, "", mongoerr.BadValue)

@@ -12,10 +12,7 @@ import (
 
 // inspecting runs f on the collection that the command names, which must exist.
 func (c *call) inspecting(f func(*storage.Tx, *storage.Collection) error) error {
-	ns, err := c.namespace()
-	if err != nil {
-		return err
-	}
+	ns := c.namespace()
 	return c.reading(func(tx *storage.Tx) error {
 		coll, err := existing(tx, ns)
 		if err != nil {
@@ -79,11 +76,10 @@ func fsync(c *call) error { return c.store.Sync() }
 
 // backup copies the store into a directory of the server's machine, which only a client on that machine may name.
 func backup(c *call) error {
-	a := c.args()
-	dir := a.text(c.name)
+	dir := c.text(c.name)
 	switch {
-	case a.err != nil:
-		return a.err
+	case c.err != nil:
+		return c.err
 	case !c.conn.client.Local:
 		return mongoerr.New(mongoerr.Unauthorized, "%s may only be run from the machine that holds the store", c.name)
 	case !filepath.IsAbs(dir):

@@ -48,21 +48,21 @@ func checkWritable(ns storage.Namespace) error {
 }
 
 // namespace returns the collection that the command's first field names.
-func (c *call) namespace() (storage.Namespace, error) {
+func (c *call) namespace() storage.Namespace {
 	name := c.Body.First().Value
 	if name.Type != rawbson.TypeString {
-		return storage.Namespace{}, invalidNamespace("Collection name has invalid type %s", name.Type)
+		c.keep(invalidNamespace("Collection name has invalid type %s", name.Type))
+		return storage.Namespace{}
 	}
 	ns := storage.Namespace{DB: c.DB, Collection: name.Text()}
-	return ns, checkNamespace(ns)
+	c.keep(checkNamespace(ns))
+	return ns
 }
 
-func (c *call) writableNamespace() (storage.Namespace, error) {
-	ns, err := c.namespace()
-	if err != nil {
-		return ns, err
-	}
-	return ns, checkWritable(ns)
+func (c *call) writableNamespace() storage.Namespace {
+	ns := c.namespace()
+	c.keep(checkWritable(ns))
+	return ns
 }
 
 // existing returns the collection, which the command cannot do without.

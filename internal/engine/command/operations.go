@@ -24,8 +24,8 @@ func currentOp(c *call) error {
 	var spec rawbson.Builder
 	it := c.Body.Iter()
 	for it.Next(); it.Next(); {
-		common, _ := c.setCommon(it.Name, it.Value) // parseCommon has refused a bad one.
-		if name := string(it.Name); !common && name != "$all" && name != "$ownOps" && !strings.HasPrefix(name, "$truncate") {
+		name, common := string(it.Name), c.setCommon(it.Name, it.Value)
+		if !common && name != "$all" && name != "$ownOps" && !strings.HasPrefix(name, "$truncate") {
 			spec.Element(it.Name, it.Value)
 		}
 	}
@@ -55,21 +55,21 @@ func (e *Executor) operations() (ops []rawbson.Value) {
 }
 
 // expandCurrentOp replaces a pipeline's leading $currentOp by the documents that it stands for.
-func (c *call) expandCurrentOp(a *args, pipeline rawbson.Doc) rawbson.Doc {
+func (c *call) expandCurrentOp(pipeline rawbson.Doc) rawbson.Doc {
 	const name = "$currentOp"
 	first := pipeline.First()
 	if first.Type != rawbson.TypeDocument || string(first.Doc().First().Name) != name {
 		return pipeline
 	}
 	if c.DB != "admin" || !c.Body.First().IsNumber() {
-		a.keep(invalidNamespace("%s must be run against the 'admin' database with {aggregate: 1}", name))
+		c.keep(invalidNamespace("%s must be run against the 'admin' database with {aggregate: 1}", name))
 	}
-	stage := argsOf(name, first.Doc(), name)
-	options := argsOf(name, stage.doc(name), "allUsers", "localOps", "truncateOps", "idleConnections", "idleSessions", "idleCursors")
+	stage := c.nested(name, first.Doc(), name)
+	options := c.nested(name, stage.doc(name),
+		"allUsers", "localOps", "truncateOps", "idleConnections", "idleSessions", "idleCursors")
 	if options.flag("idleConnections") || options.flag("idleCursors") {
-		a.keep(mongoerr.Unsupported("listing idle connections or cursors in %s", name))
+		c.keep(mongoerr.Unsupported("listing idle connections or cursors in %s", name))
 	}
-	a.keep(cmp.Or(stage.err, options.err))
 	stages := pipeline.Values()
 	literal := rawbson.Field("$literal", rawbson.ArrayOf(c.operations()...))
 	stages[0] = rawbson.Document(rawbson.Field("$documents", rawbson.Document(literal)))
@@ -104,7 +104,8 @@ func (conn *Connection) describeOperation() rawbson.Doc {
 	b.String("ns", c.DB+"."+collection)
 	b.StartDoc("command")
 	for name, v := range c.Body.All() {
-		if b.Size()+len(name)+len(v.Data) <= room && string(name) != "payload" { // which is part of somebody's authentication
+		// A payload is part of somebody's authentication.
+		if b.Size()+len(name)+len(v.Data) <= room && string(name) != "payload" {
 			b.Element(name, v)
 		}
 	}
@@ -113,11 +114,10 @@ func (conn *Connection) describeOperation() rawbson.Doc {
 }
 
 func killOp(c *call) error {
-	a := c.args()
-	a.require("op")
-	op := a.integer("op")
-	if a.err != nil {
-		return a.err
+	c.require("op")
+	op := c.integer("op")
+	if c.err != nil {
+		return c.err
 	}
 	for _, conn := range c.allConnections() {
 		conn.mu.Lock()

@@ -29,20 +29,20 @@ func getParameter(c *call) error {
 }
 
 func setParameter(c *call) error {
-	a, before := c.args(), c.parameters()
-	seconds, enabled := a.count("ttlMonitorSleepSecs"), a.flag("ttlMonitorEnabled")
+	before := c.parameters()
+	seconds, enabled := c.count("ttlMonitorSleepSecs"), c.flag("ttlMonitorEnabled")
 	switch {
-	case a.err != nil:
-	case a.has("ttlMonitorSleepSecs") == a.has("ttlMonitorEnabled"):
-		a.fail(mongoerr.InvalidOptions, "set either ttlMonitorSleepSecs or ttlMonitorEnabled")
-	case a.has("ttlMonitorEnabled"):
+	case c.err != nil:
+	case c.has("ttlMonitorSleepSecs") == c.has("ttlMonitorEnabled"):
+		c.fail(mongoerr.InvalidOptions, "set either ttlMonitorSleepSecs or ttlMonitorEnabled")
+	case c.has("ttlMonitorEnabled"):
 		c.reply.Value("was", before.Get("ttlMonitorEnabled"))
 		c.expiry.disabled.Store(!enabled)
 	case seconds < 1:
-		a.fail(mongoerr.BadValue, "ttlMonitorSleepSecs must be at least 1")
+		c.fail(mongoerr.BadValue, "ttlMonitorSleepSecs must be at least 1")
 	default:
 		c.reply.Value("was", before.Get("ttlMonitorSleepSecs"))
 		c.expiry.seconds.Store(seconds)
 	}
-	return a.err
+	return c.err
 }

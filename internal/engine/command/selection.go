@@ -23,7 +23,8 @@ func (a *args) selection(filter string) selection {
 }
 
 func (s *selection) compile(scope *expr.Scope) (err error) {
-	if s.Filter, err = query.CompileFilter(s.filter, scope); err != nil || s.sort.IsEmpty() {
+	s.Filter, err = query.CompileFilter(s.filter, scope)
+	if err != nil || s.sort.IsEmpty() {
 		return err
 	}
 	if !s.sort.Get("$natural").Missing() {
@@ -39,8 +40,8 @@ func (s *selection) compile(scope *expr.Scope) (err error) {
 }
 
 // compile compiles a selection that is the command's only one.
-func (c *call) compile(a *args, s *selection) (*expr.Scope, error) {
-	scope, err := c.scope(a)
+func (c *call) compile(s *selection) (*expr.Scope, error) {
+	scope, err := c.scope()
 	if err != nil {
 		return nil, err
 	}

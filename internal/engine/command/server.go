@@ -137,8 +137,8 @@ func serverStatus(c *call) error {
 
 func listCommands(c *call) error {
 	c.reply.StartDoc("commands")
-	for _, name := range slices.Sorted(maps.Keys(commands())) {
-		if cmd := commands()[name]; cmd.name == name {
+	for _, name := range slices.Sorted(maps.Keys(c.commands)) {
+		if cmd := c.commands[name]; cmd.name == name {
 			c.reply.StartDoc(name)
 			c.reply.String("help", "")
 			c.reply.Bool("requiresAuth", !cmd.handshake)
@@ -160,15 +160,14 @@ func getCmdLineOpts(c *call) error {
 // getLog has only the log that shells ask for when they connect, and no warnings in it.
 func getLog(c *call) error {
 	const only = "startupWarnings"
-	a := c.args()
-	switch name := a.text("getLog"); name {
+	switch name := c.text("getLog"); name {
 	case "*":
 		addStrings(&c.reply, "names", only)
 	case only:
 		c.reply.Int32("totalLinesWritten", 0)
 		addStrings(&c.reply, "log")
 	default:
-		a.fail(mongoerr.OperationFailed, "No log named '%s'", name)
+		c.fail(mongoerr.OperationFailed, "No log named '%s'", name)
 	}
-	return a.err
+	return c.err
 }

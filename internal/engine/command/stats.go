@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"os"
 	"time"
 
@@ -23,8 +24,10 @@ func (c *call) measure(tx *storage.Tx, coll *storage.Collection, sum *sizes) err
 	if err != nil {
 		return err
 	}
-	sum.Documents, sum.Bytes = sum.Documents+tally.Documents, sum.Bytes+tally.Bytes
-	sum.collections, sum.indexes = sum.collections+1, sum.indexes+int64(len(coll.Indexes))
+	sum.Documents += tally.Documents
+	sum.Bytes += tally.Bytes
+	sum.collections++
+	sum.indexes += int64(len(coll.Indexes))
 	sum.byIndex = make([]int64, len(coll.Indexes))
 	for i, ix := range coll.Indexes {
 		size, err := c.store.DiskSize(ix)
@@ -32,7 +35,8 @@ func (c *call) measure(tx *storage.Tx, coll *storage.Collection, sum *sizes) err
 		case err != nil:
 			return err
 		case !ix.Primary():
-			sum.byIndex[i], sum.indexesOnDisk = size, sum.indexesOnDisk+size
+			sum.byIndex[i] = size
+			sum.indexesOnDisk += size
 		case size == 0: // The documents are still only in the log.
 			sum.onDisk += tally.Bytes
 		default:
@@ -63,10 +67,8 @@ func (a *args) scale() int64 {
 }
 
 func dbStats(c *call) error {
-	a := c.args()
-	scale := a.scale()
-	sum, err := c.measureAll(c.collectionsOf(c.DB))
-	a.keep(err)
+	scale := c.scale()
+	sum, err := c.measureAll(c.collections())
 	scaled := func(name string, n int64) { c.reply.Double(name, float64(n)/float64(scale)) }
 	c.reply.String("db", c.DB)
 	c.reply.Int64("collections", sum.collections)
@@ -79,26 +81,21 @@ func dbStats(c *call) error {
 	scaled("indexSize", sum.indexesOnDisk)
 	scaled("totalSize", sum.onDisk+sum.indexesOnDisk)
 	c.reply.Int64("scaleFactor", scale)
-	return a.err
+	return err
 }
 
 func collStats(c *call) error {
-	ns, err := c.namespace()
-	if err != nil {
-		return err
-	}
-	a := c.args()
+	ns, scale := c.namespace(), c.scale()
 	c.reply.String("ns", ns.String())
-	return c.reading(func(tx *storage.Tx) error { return c.addStorageStats(&c.reply, tx, tx.Collection(ns), &a) })
+	return c.reading(func(tx *storage.Tx) error { return c.addStorageStats(&c.reply, tx, tx.Collection(ns), scale) })
 }
 
 // addStorageStats describes coll, which may be nil. The index on _id takes no
 // space, because the collection is stored in its order.
-func (c *call) addStorageStats(b *rawbson.Builder, tx *storage.Tx, coll *storage.Collection, a *args) error {
+func (c *call) addStorageStats(b *rawbson.Builder, tx *storage.Tx, coll *storage.Collection, scale int64) (err error) {
 	var sum sizes
-	scale := a.scale()
 	if coll != nil {
-		a.keep(c.measure(tx, coll, &sum))
+		err = c.measure(tx, coll, &sum)
 	}
 	b.Int("size", sum.Bytes/scale)
 	b.Int("count", sum.Documents)
@@ -118,29 +115,29 @@ func (c *call) addStorageStats(b *rawbson.Builder, tx *storage.Tx, coll *storage
 	b.End()
 	b.Int("totalSize", (sum.onDisk+sum.indexesOnDisk)/scale)
 	b.Int("scaleFactor", scale)
-	return a.err
+	return err
 }
 
 // stageStats returns the document of a $collStats stage.
 func (c *call) stageStats(tx *storage.Tx, ns storage.Namespace, spec rawbson.Doc) (rawbson.Doc, error) {
-	a := argsOf("$collStats", spec, "storageStats", "count", "latencyStats", "queryExecStats")
+	a := c.nested("$collStats", spec, "storageStats", "count", "latencyStats", "queryExecStats")
 	for _, name := range []string{"latencyStats", "queryExecStats"} {
 		if a.has(name) {
 			a.keep(mongoerr.Unsupported("the %s option of $collStats", name))
 		}
 	}
 	coll, err := existing(tx, ns)
-	if a.keep(err); a.err != nil {
-		return nil, a.err
+	if err := cmp.Or(c.err, err); err != nil {
+		return nil, err
 	}
 	var b rawbson.Builder
 	b.String("ns", ns.String())
 	b.String("host", hostName())
 	b.Date("localTime", time.Now().UnixMilli())
 	if a.has("storageStats") {
-		options := argsOf("$collStats.storageStats", a.doc("storageStats"), "scale", "verbose", "waitForLock")
+		options := c.nested("$collStats.storageStats", a.doc("storageStats"), "scale", "verbose", "waitForLock")
 		b.StartDoc("storageStats")
-		a.keep(c.addStorageStats(&b, tx, coll, &options))
+		c.keep(c.addStorageStats(&b, tx, coll, options.scale()))
 		b.End()
 	}
 	if a.doc("count") != nil {
@@ -148,7 +145,7 @@ func (c *call) stageStats(tx *storage.Tx, ns storage.Namespace, spec rawbson.Doc
 		a.keep(err)
 		b.Int("count", tally.Documents)
 	}
-	return b.Doc(), a.err
+	return b.Doc(), c.err
 }
 
 func (g *aggregation) IndexStats(collection string) (docs []rawbson.Doc) {

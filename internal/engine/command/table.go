@@ -1,8 +1,8 @@
 package command
 
 import (
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
@@ -23,25 +23,17 @@ type command struct {
 	counter   counter
 }
 
-var table struct {
-	once   sync.Once
-	byName map[string]*command
-}
-
-func commands() map[string]*command {
-	table.once.Do(func() {
-		table.byName = map[string]*command{}
-		for _, group := range [][]command{dataCommands(), schemaCommands(), serverCommands()} {
-			for i := range group {
-				table.byName[group[i].name] = &group[i]
-			}
-		}
-		for _, name := range []string{"isMaster", "buildInfo", "findAndModify", "dbStats"} {
-			table.byName[strings.ToLower(name)] = table.byName[name]
-		}
-		table.byName["deleteIndexes"] = table.byName["dropIndexes"]
-	})
-	return table.byName
+// commandTable returns the commands by all their names.
+func commandTable() map[string]*command {
+	table := map[string]*command{}
+	for _, cmd := range slices.Concat(dataCommands(), schemaCommands(), serverCommands()) {
+		table[cmd.name] = &cmd
+	}
+	for _, name := range []string{"isMaster", "buildInfo", "findAndModify", "dbStats"} {
+		table[strings.ToLower(name)] = table[name]
+	}
+	table["deleteIndexes"] = table["dropIndexes"]
+	return table
 }
 
 func names(list string) []string { return strings.Fields(list) }
@@ -53,9 +45,11 @@ func dataCommands() []command {
 			fields: names("documents ordered bypassDocumentValidation bypassEmptyTsReplacement")},
 		{name: "update", run: updateCommand, counter: countUpdate, sequence: "updates",
 			fields: names("updates ordered let bypassDocumentValidation bypassEmptyTsReplacement")},
-		{name: "delete", run: deleteCommand, counter: countDelete, sequence: "deletes", fields: names("deletes ordered let")},
+		{name: "delete", run: deleteCommand, counter: countDelete, sequence: "deletes",
+			fields: names("deletes ordered let")},
 		{name: "findAndModify", run: findAndModify,
-			fields: names("query sort remove update new fields upsert arrayFilters hint let collation bypassDocumentValidation")},
+			fields: names("query sort remove update new fields upsert arrayFilters hint let collation " +
+				"bypassDocumentValidation")},
 		{name: "find", run: find, counter: countQuery, keepsBody: true,
 			fields: names("filter limit singleBatch sort projection skip batchSize hint let collation allowDiskUse " +
 				"noCursorTimeout allowPartialResults oplogReplay"),
@@ -73,23 +67,27 @@ func dataCommands() []command {
 func schemaCommands() []command {
 	// validationLevel and validationAction mean nothing without a validator.
 	return []command{
-		{name: "create", run: create, fields: names("idIndex collation validationLevel validationAction size max flags " +
-			"storageEngine indexOptionDefaults"),
+		{name: "create", run: create, fields: names("idIndex collation validationLevel validationAction " +
+			"size max flags storageEngine indexOptionDefaults"),
 			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex " +
 				"changeStreamPreAndPostImages encryptedFields")},
 		{name: "collMod", run: collMod, fields: names("index validationLevel validationAction"),
-			refused: names("validator viewOn pipeline timeseries expireAfterSeconds cappedSize cappedMax changeStreamPreAndPostImages dryRun")},
+			refused: names("validator viewOn pipeline timeseries expireAfterSeconds cappedSize cappedMax " +
+				"changeStreamPreAndPostImages dryRun")},
 		{name: "drop", run: drop},
 		{name: "dropDatabase", run: dropDatabase},
 		{name: "renameCollection", run: renameCollection, adminOnly: true, fields: names("to dropTarget stayTemp")},
-		{name: "listCollections", run: listCollections, keepsBody: true, fields: names("filter nameOnly authorizedCollections cursor")},
-		{name: "listDatabases", run: listDatabases, adminOnly: true, fields: names("filter nameOnly authorizedDatabases")},
+		{name: "listCollections", run: listCollections, keepsBody: true,
+			fields: names("filter nameOnly authorizedCollections cursor")},
+		{name: "listDatabases", run: listDatabases, adminOnly: true,
+			fields: names("filter nameOnly authorizedDatabases")},
 		{name: "createIndexes", run: createIndexes, fields: names("indexes ignoreUnknownIndexOptions commitQuorum")},
 		{name: "dropIndexes", run: dropIndexes, fields: names("index")},
 		{name: "listIndexes", run: listIndexes, fields: names("cursor")},
 		{name: "collStats", run: collStats, fields: names("scale verbose waitForLock")},
 		{name: "dbStats", run: dbStats, fields: names("scale freeStorage")},
-		{name: "validate", run: validate, fields: names("full background checkBSONConformance"), refused: names("repair metadata")},
+		{name: "validate", run: validate, fields: names("full background checkBSONConformance"),
+			refused: names("repair metadata")},
 		{name: "compact", run: compact, fields: names("force")},
 	}
 }
@@ -114,7 +112,8 @@ func serverCommands() []command {
 		{name: "getCmdLineOpts", run: getCmdLineOpts, adminOnly: true},
 		{name: "getLog", run: getLog, adminOnly: true},
 		{name: "getParameter", run: getParameter, adminOnly: true, anyFields: true},
-		{name: "setParameter", run: setParameter, adminOnly: true, fields: names("ttlMonitorSleepSecs ttlMonitorEnabled")},
+		{name: "setParameter", run: setParameter, adminOnly: true,
+			fields: names("ttlMonitorSleepSecs ttlMonitorEnabled")},
 		{name: "currentOp", run: currentOp, adminOnly: true, anyFields: true},
 		{name: "killOp", run: killOp, adminOnly: true, fields: names("op")},
 		{name: "fsync", run: fsync, adminOnly: true, fields: names("async"), refused: names("lock")},
@@ -156,7 +155,8 @@ func refuseCommand(name string) error {
 		return mongoerr.New(mongoerr.CommandNotSupported,
 			"the bulkWrite command needs MongoDB 8.0; use the bulkWrite method of a collection")
 	case strings.HasPrefix(name, "replSet"):
-		return mongoerr.New(mongoerr.NoReplicationEnabled, "not running with --replSet: dozen does not support replication")
+		return mongoerr.New(mongoerr.NoReplicationEnabled,
+			"not running with --replSet: dozen does not support replication")
 	case feature(name) != "":
 		return mongoerr.Unsupported("%s (the %s command)", feature(name), name)
 	}

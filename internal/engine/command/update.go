@@ -31,8 +31,9 @@ func (a *args) modification(s selection, field string) modification {
 	return m
 }
 
-func parseUpdate(statement rawbson.Doc) (modification, error) {
-	a := argsOf("update.updates", statement, "q", "u", "multi", "upsert", "arrayFilters", "hint", "collation", "c", "sort")
+func (c *call) parseUpdate(statement rawbson.Doc) modification {
+	a := c.nested("update.updates", statement,
+		"q", "u", "multi", "upsert", "arrayFilters", "hint", "collation", "c", "sort")
 	a.require("q", "u")
 	m := a.modification(a.selection("q"), "u")
 	m.upsert, m.constants, m.sort = a.boolean("upsert"), a.doc("c"), a.doc("sort")
@@ -41,13 +42,14 @@ func parseUpdate(statement rawbson.Doc) (modification, error) {
 	} else if m.sort != nil {
 		a.fail(mongoerr.FailedToParse, "Cannot specify sort with multi=true")
 	}
-	return m, a.err
+	return m
 }
 
 func (m *modification) compile(scope *expr.Scope, clock *update.Clock) (err error) {
 	m.clock = clock
 	if m.constants != nil && m.spec.Type != rawbson.TypeArray {
-		return mongoerr.New(mongoerr.UpdateConstantsWithoutPipeline, "Constant values may only be specified for pipeline updates")
+		return mongoerr.New(mongoerr.UpdateConstantsWithoutPipeline,
+			"Constant values may only be specified for pipeline updates")
 	}
 	for name, v := range m.constants.All() {
 		scope = scope.Bind(string(name), v)
@@ -116,7 +118,8 @@ func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err
 		if err != nil {
 			return executing("update", err)
 		}
-		if o.matched++; doc != nil || m.update.Rewrote() {
+		o.matched++
+		if doc != nil || m.update.Rewrote() {
 			o.modified++
 		}
 		return tx.FlushIfLarge()
@@ -139,15 +142,12 @@ func executing(command string, err error) error {
 }
 
 func updateCommand(c *call) error {
-	a := c.args()
-	b, keepEmptyTimestamps := c.parseBatch(&a, "updates"), a.boolean("bypassEmptyTsReplacement")
+	b, keepEmptyTimestamps := c.parseBatch("updates"), c.boolean("bypassEmptyTsReplacement")
 	modifications := make([]modification, len(b.statements))
 	for i, statement := range b.statements {
-		var err error
-		modifications[i], err = parseUpdate(statement)
-		a.keep(err)
+		modifications[i] = c.parseUpdate(statement)
 	}
-	scope, err := c.scope(&a)
+	scope, err := c.scope()
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,8 @@ func updateCommand(c *call) error {
 		m := modifications[i]
 		if m.upsert && upsertedBytes > maxUpsertedBytes {
 			return 0, mongoerr.New(mongoerr.BSONObjectTooLarge,
-				"the reply has no room for more than %d bytes of upserted ids; send fewer upserts at a time", maxUpsertedBytes)
+				"the reply has no room for more than %d bytes of upserted ids; send fewer upserts at a time",
+				maxUpsertedBytes)
 		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
 		if err := m.compile(scope, &c.clock); err != nil {

@@ -53,8 +53,8 @@ var primary = sync.OnceValue(func() *Spec {
 	b.Document("key", idrule.IndexKey())
 	b.String("name", idrule.IndexName)
 	return &Spec{
-		Name: idrule.IndexName, Key: idrule.IndexKey(), Unique: true, ExpireAfter: NoExpiry, primary: true, doc: b.Doc(),
-		Fields: []Field{{Path: idrule.Field, parts: []string{idrule.Field}}},
+		Name: idrule.IndexName, Key: idrule.IndexKey(), Unique: true, ExpireAfter: NoExpiry, primary: true,
+		Fields: []Field{{Path: idrule.Field, parts: []string{idrule.Field}}}, doc: b.Doc(),
 	}
 })
 
@@ -108,7 +108,8 @@ func parse(doc rawbson.Doc) (*Spec, error) {
 	var given []string
 	for name, v := range doc.All() {
 		if slices.Contains(given, string(name)) { // mongod takes such an index, and then cannot list it.
-			return nil, mongoerr.New(mongoerr.IDLDuplicateField, "The field '%s' appears twice in an index specification", name)
+			return nil, mongoerr.New(mongoerr.IDLDuplicateField,
+				"The field '%s' appears twice in an index specification", name)
 		}
 		given = append(given, string(name))
 		shown, err := s.setOption(string(name), v)
@@ -218,7 +219,8 @@ func flag(dst *bool, name string, v rawbson.Value) (shown rawbson.Value, err err
 	if v.Type != rawbson.TypeBool && !v.IsNumber() {
 		return shown, wrongType(name, "convertible to bool", v)
 	}
-	if *dst = v.Truthy(); *dst {
+	*dst = v.Truthy()
+	if *dst {
 		shown = rawbson.Bool(true)
 	}
 	return shown, nil
@@ -273,9 +275,11 @@ func (s *Spec) checkCombination() error {
 		return mongoerr.New(mongoerr.BadValue, "The index name '*' is not valid.")
 	case s.Name == idrule.IndexName:
 		return mongoerr.New(mongoerr.BadValue,
-			"The index name '_id_' is reserved for the _id index, which must have key pattern {_id: 1}, found key: %s", s.Key)
+			"The index name '_id_' is reserved for the _id index, which must have key pattern {_id: 1}, found key: %s",
+			s.Key)
 	case s.Unique && s.hashed():
-		return mongoerr.New(mongoerr.HashedIndexUnique, "Currently hashed indexes cannot guarantee uniqueness. Use a regular index.")
+		return mongoerr.New(mongoerr.HashedIndexUnique,
+			"Currently hashed indexes cannot guarantee uniqueness. Use a regular index.")
 	case s.Sparse && s.Partial != nil:
 		return mongoerr.New(mongoerr.CannotCreateIndex, `cannot mix "partialFilterExpression" and "sparse" options`)
 	case s.ExpireAfter != NoExpiry && len(s.Fields) > 1:
@@ -293,7 +297,8 @@ func parsePrimary(s *Spec, doc rawbson.Doc) (*Spec, error) {
 		}
 	}
 	if !Primary().HasKey(s.Key) {
-		return nil, mongoerr.New(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", s.Key)
+		return nil, mongoerr.New(mongoerr.BadValue,
+			"The field 'key' for an _id index must be {_id: 1}, but got %s", s.Key)
 	}
 	return Primary(), nil
 }

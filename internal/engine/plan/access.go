@@ -58,14 +58,16 @@ func newAccess(ix *storage.Index, conditions []query.Condition, builder *boundsB
 			if isChild(f.Path, element.Path) {
 				b, ok = builder.element(element, f.Path)
 			}
-		case !usedArray: // Conditions on two fields of one array may be met by different elements, and so by no one key.
+		case !usedArray: // Different elements may meet the conditions on two fields, and then no one key does.
 			b, ok = builder.indexField(conditions, f.Path, true)
 			usedArray = ok
 		}
 		ranges = min(ranges*b.len(), maxRanges+1)
-		switch leading = leading && ok && (i == 0 || ranges <= maxRanges); {
+		leading = leading && ok && (i == 0 || ranges <= maxRanges)
+		switch {
 		case leading:
-			a.bounds, leading = append(a.bounds, b), b.allPoints()
+			a.bounds = append(a.bounds, b)
+			leading = b.allPoints()
 		case ok:
 			for len(a.bounds)+len(a.later) < i {
 				a.later = append(a.later, spanning(allValues()))
@@ -212,7 +214,8 @@ func (a *access) split(wanted []query.SortField) {
 				finer = append(finer, narrowed)
 			}
 		}
-		if parts = finer; every(parts, func(part *access) bool { return part.order(wanted, false) }) {
+		parts = finer
+		if every(parts, func(part *access) bool { return part.order(wanted, false) }) {
 			a.parts, a.splitFields, a.sorts, a.reverse = parts, i+1, true, parts[0].reverse
 			return
 		}
@@ -248,19 +251,20 @@ func (a *access) keys(n int, r storage.Range) storage.Range {
 	return r
 }
 
-// merit ranks accesses by their shape: equality on more fields, then a range, then later bounds, then the order.
-func (a *access) merit() int {
-	merit := 0
+// score ranks accesses by their shape: equality on more fields, then a range, then later bounds, then the order.
+func (a *access) score() int {
+	const sorts, laterBounds, leadingField = 1, 2, 4
+	score := leadingField * len(a.bounds)
 	for _, b := range a.bounds {
-		if merit += 2; b.allPoints() {
-			merit += 2
+		if b.allPoints() {
+			score += leadingField
 		}
 	}
-	if merit > 0 && a.later != nil {
-		merit++
+	if score > 0 && a.later != nil {
+		score += laterBounds
 	}
-	if merit *= 2; a.sorts {
-		merit++
+	if a.sorts {
+		score += sorts
 	}
-	return merit
+	return score
 }

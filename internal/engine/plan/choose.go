@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"slices"
+	"sort"
 
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -24,21 +25,19 @@ const maxRepeatedValues = 50_000
 // A route reaches all the wanted documents: by one access, or by one for each branch of an $or.
 type route []*access
 
-func (r route) sorts() bool  { return len(r) == 1 && r[0].sorts }
-func (r route) atOnce() bool { return len(r) == 1 && r[0].index.Unique && r[0].single() }
+func (r route) sorts() bool          { return len(r) == 1 && r[0].sorts }
+func (r route) isUniqueLookup() bool { return len(r) == 1 && r[0].index.Unique && r[0].single() }
 
 func (p *Plan) choose(conditions []query.Condition) error {
 	routes := p.candidates(conditions, p.Sort)
-	if !slices.ContainsFunc(routes, route.atOnce) && slices.ContainsFunc(conditions, isOr) {
+	if !slices.ContainsFunc(routes, route.isUniqueLookup) && slices.ContainsFunc(conditions, isOr) {
 		branched, err := p.routeOfOr(conditions)
 		if err != nil {
 			return err
 		}
 		if branched != nil {
-			at := len(routes)
-			if i := slices.IndexFunc(routes, func(r route) bool { return len(r[0].bounds) == 0 }); i >= 0 {
-				at = i
-			}
+			// It goes ahead of the routes that read a whole index, which come last.
+			at := sort.Search(len(routes), func(i int) bool { return len(routes[i][0].bounds) == 0 })
 			routes = slices.Insert(routes, at, branched)
 		}
 	}
@@ -63,12 +62,12 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
 	return p.collection.Indexes[0]
 }
 
-// candidates returns the routes through one index that are better than a scan of the collection, the most promising first.
-func (p *Plan) candidates(conditions []query.Condition, sort *query.Sort) []route {
+// candidates returns the routes through one index that are better than a collection scan, the best first.
+func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) []route {
 	var useful []route
 	builder := &boundsBuilder{check: p.tx.Checker()}
 	consider := func(ix *storage.Index, conditions []query.Condition, builder *boundsBuilder) {
-		a := p.access(ix, conditions, sort, builder)
+		a := p.access(ix, conditions, order, builder)
 		if (len(a.bounds) > 0 || a.sorts || ix.Sparse) && a.complete(conditions) {
 			useful = append(useful, route{a})
 		}
@@ -82,13 +81,14 @@ func (p *Plan) candidates(conditions []query.Condition, sort *query.Sort) []rout
 		equalities := 0
 		for _, c := range conditions {
 			if ix.Multikey&1 != 0 && c.Op == query.OpEq && c.Path == ix.Fields[0].Path {
-				if equalities++; equalities > 1 && equalities <= maxElementTrials {
+				equalities++
+				if equalities > 1 && equalities <= maxElementTrials {
 					consider(ix, append([]query.Condition{c}, conditions...), &boundsBuilder{check: builder.check})
 				}
 			}
 		}
 	}
-	slices.SortStableFunc(useful, func(a, b route) int { return b[0].merit() - a[0].merit() })
+	slices.SortStableFunc(useful, func(a, b route) int { return b[0].score() - a[0].score() })
 	return useful
 }
 
@@ -113,7 +113,7 @@ func (p *Plan) routeOfOr(conditions []query.Condition) (route, error) {
 	return nil, nil
 }
 
-// routeOfBranches returns the best access for each branch together with the other conditions, or nil if a branch has none.
+// routeOfBranches returns the best access for each branch with the other conditions, or nil if one has none.
 func (p *Plan) routeOfBranches(branches, others []query.Condition) (route, error) {
 	var all route
 	conditions := slices.Clone(others)
@@ -139,7 +139,8 @@ func (p *Plan) routeOfBranches(branches, others []query.Condition) (route, error
 func countValues(conditions ...query.Condition) int {
 	n := len(conditions)
 	for _, c := range conditions {
-		if n += countValues(c.Children...); c.Op == query.OpIn {
+		n += countValues(c.Children...)
+		if c.Op == query.OpIn {
 			n += c.Value.Doc().Len()
 		}
 	}
@@ -150,7 +151,7 @@ func countValues(conditions ...query.Condition) int {
 // of the one that runs out first. If none does, it takes the first, or for a query
 // with a limit one that spares the sort.
 func (p *Plan) best(routes []route) (best int, err error) {
-	if i := slices.IndexFunc(routes, route.atOnce); i >= 0 || len(routes) == 1 {
+	if i := slices.IndexFunc(routes, route.isUniqueLookup); i >= 0 || len(routes) == 1 {
 		return max(i, 0), nil
 	}
 	keys := longTrial
@@ -159,11 +160,11 @@ func (p *Plan) best(routes []route) (best int, err error) {
 	}
 	trials := make([]trial, len(routes))
 	for i, r := range routes {
-		trials[i].pending = r
+		trials[i] = trial{newWalker(p.tx, r[0]), r[1:]}
 	}
 	defer func() {
-		for i := range trials {
-			err = errors.Join(err, trials[i].close())
+		for _, t := range trials {
+			err = errors.Join(err, t.walker.Close())
 		}
 	}()
 	for range keys {
@@ -178,29 +179,19 @@ func (p *Plan) best(routes []route) (best int, err error) {
 
 // A trial reads the keys of a route, and no documents.
 type trial struct {
-	pending route
-	walker  *walker // of the first that is pending
+	walker  *walker
+	pending route // the accesses after the walker's
 }
 
 func (t *trial) step(tx *storage.Tx) (bool, error) {
-	for ; len(t.pending) > 0; t.pending = t.pending[1:] {
-		if t.walker == nil {
-			t.walker = newWalker(tx, t.pending[0])
-		}
-		if found, _, err := t.walker.step(); found || err != nil {
+	for {
+		found, _, err := t.walker.step()
+		if found || err != nil || len(t.pending) == 0 {
 			return found, err
 		}
-		if err := t.close(); err != nil {
+		if err := t.walker.Close(); err != nil {
 			return false, err
 		}
+		*t = trial{newWalker(tx, t.pending[0]), t.pending[1:]}
 	}
-	return false, nil
-}
-
-func (t *trial) close() error {
-	w := t.walker
-	if t.walker = nil; w == nil {
-		return nil
-	}
-	return w.Close()
 }

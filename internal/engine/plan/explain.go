@@ -21,13 +21,7 @@ func (p *Plan) Examined() (keys, docs int64) {
 }
 
 // Returned returns how many documents a plan that has run to its end gave.
-func (p *Plan) Returned() int64 {
-	n := max(p.matched-p.Skip, 0)
-	if p.Limit > 0 {
-		n = min(n, p.Limit)
-	}
-	return n
-}
+func (p *Plan) Returned() int64 { return p.Kept(p.matched) }
 
 func (p *Plan) scansCollection(a *access) bool {
 	natural := p.Hint.Missing() || p.Hint.Type == rawbson.TypeDocument && !a.index.HasKey(p.Hint.Doc())

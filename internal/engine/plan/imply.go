@@ -19,7 +19,9 @@ func implies(given []query.Condition, wanted query.Condition) bool {
 	}
 	return slices.ContainsFunc(given, func(c query.Condition) bool {
 		if c.Op == query.OpOr {
-			return every(c.Children, func(branch query.Condition) bool { return implies(conjuncts(nil, branch), wanted) })
+			return every(c.Children, func(branch query.Condition) bool {
+				return implies(conjuncts(nil, branch), wanted)
+			})
 		}
 		return wanted.Op != query.OpOr && c.Path == wanted.Path && narrower(c, wanted)
 	})

@@ -7,6 +7,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -28,6 +29,11 @@ type Query struct {
 
 	CountOnly bool   // the documents will not be read, so empty ones may stand for them
 	Distinct  string // if set, one document for each value at this path is enough
+}
+
+// Kept returns how many of so many matching documents are left after Skip and Limit.
+func (q *Query) Kept(matches int64) int64 {
+	return min(max(matches-q.Skip, 0), cmp.Or(q.Limit, math.MaxInt64))
 }
 
 // A Plan is a query bound to a transaction, which must outlive it. It runs once.
@@ -55,30 +61,26 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	if q.Filter != nil {
 		conditions = conjuncts(conditions, q.Filter.Condition())
 	}
-	if err := p.pickRoute(conditions); err != nil {
+	var err error
+	if !p.Hint.Missing() {
+		err = p.followHint(conditions)
+	} else if i := slices.IndexFunc(conditions, isIDEquality); i >= 0 {
+		p.id = conditions[i].Value
+		return p, nil
+	} else {
+		err = p.choose(conditions)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if (q.CountOnly || q.Skip > 0) && len(p.accesses) == 1 && !p.blocks() && p.accesses[0].proves(conditions, tx.Checker()) &&
-		!p.scansCollection(p.accesses[0]) {
-		if p.unread = q.Skip; q.CountOnly {
+	if (q.CountOnly || q.Skip > 0) && len(p.accesses) == 1 && !p.blocks() &&
+		!p.scansCollection(p.accesses[0]) && p.accesses[0].proves(conditions, tx.Checker()) {
+		p.unread = q.Skip
+		if q.CountOnly {
 			p.unread = math.MaxInt64
 		}
 	}
-	if p.id.Missing() { // An interruption may have cut the planning short.
-		return p, tx.Checker().CheckNow()
-	}
-	return p, nil
-}
-
-func (p *Plan) pickRoute(conditions []query.Condition) error {
-	if !p.Hint.Missing() {
-		return p.followHint(conditions)
-	}
-	if i := slices.IndexFunc(conditions, isIDEquality); i >= 0 {
-		p.id = conditions[i].Value
-		return nil
-	}
-	return p.choose(conditions)
+	return p, tx.Checker().CheckNow() // An interruption may have cut the planning short.
 }
 
 func isIDEquality(c query.Condition) bool { return c.Op == query.OpEq && c.Path == idrule.Field }

@@ -36,13 +36,14 @@ func filled(t *testing.T) *mongo.Database {
 		if n%100 == 0 {
 			rare = fmt.Sprintf(`,"rare":%d`, n)
 		}
-		docs = append(docs, fmt.Sprintf(`{"_id":%d,"n":%[1]d,"ten":%d,"half":%d,"s":"k%03[1]d","tags":[%[1]d,%[4]d],"p":%[1]d,"plain":%[1]d%[5]s,`+
-			`"items":[{"k":%[2]d,"v":%[1]d},{"k":-1,"v":%[4]d}]}`,
+		docs = append(docs, fmt.Sprintf(`{"_id":%d,"n":%[1]d,"ten":%d,"half":%d,"s":"k%03[1]d","tags":[%[1]d,%[4]d],
+			"p":%[1]d,"plain":%[1]d%[5]s,"items":[{"k":%[2]d,"v":%[1]d},{"k":-1,"v":%[4]d}]}`,
 			n, n%10, n%2, n+1, rare))
 	}
 	run(t, db, `{"insert":"c","documents":[`+strings.Join(docs, ",")+`]}`)
 	run(t, db, `{"createIndexes":"c","indexes":[
-		{"name":"half","key":{"half":1}}, {"name":"ten_n","key":{"ten":1,"n":-1}}, {"name":"s","key":{"s":1},"unique":true},
+		{"name":"half","key":{"half":1}}, {"name":"ten_n","key":{"ten":1,"n":-1}},
+		{"name":"s","key":{"s":1},"unique":true},
 		{"name":"n","key":{"n":1}}, {"name":"tags","key":{"tags":1}}, {"name":"rare","key":{"rare":1},"sparse":true},
 		{"name":"items","key":{"items.k":1,"items.v":1}},
 		{"name":"p","key":{"p":1},"partialFilterExpression":{"p":{"$gte":500}}}]}`)
@@ -101,19 +102,20 @@ func TestPlans(t *testing.T) {
 		`"filter":{"n":4},"hint":{"$natural":1}`:                "COLLSCAN 1 0 1000",
 		`"filter":{"n":{"$ne":4,"$gt":990}},"sort":{"plain":1}`: "SORT FETCH IXSCAN n 9 9 9",
 
-		`"filter":{"ten":{"$gt":6},"n":{"$lt":30}},"hint":"ten_n"`:               "FETCH IXSCAN ten_n 9 12 9",
-		`"filter":{"ten":{"$in":[1,2]}},"sort":{"n":1},"limit":3,"hint":"ten_n"`: "LIMIT FETCH SORT_MERGE ten_n ten_n 3 4 3",
-		`"filter":{"half":1,"n":{"$lt":300}}`:                                    "FETCH IXSCAN n 150 300 300",
-		`"filter":{"half":1,"$or":[{"n":1},{"s":"k003"}]}`:                       "FETCH OR n s 2 2 2",
-		`"filter":{"half":{"$ne":1}}`:                                            "FETCH IXSCAN half 500 500 500",
-		`"filter":{"n":{"$not":{"$gt":2}}}`:                                      "FETCH IXSCAN n 3 3 3",
-		`"filter":{"n":{"$exists":false}}`:                                       "FETCH IXSCAN n 0 0 0",
-		`"filter":{"rare":{"$ne":null}}`:                                         "FETCH IXSCAN rare 10 10 10",
-		`"filter":{"_id":{"$type":"string"}}`:                                    "FETCH IXSCAN _id_ 0 0 0",
-		`"filter":{"tags":{"$all":[5,5000]}}`:                                    "FETCH IXSCAN tags 0 0 0",
-		`"filter":{"items":{"$elemMatch":{"k":1,"v":11}}}`:                       "FETCH IXSCAN items 1 1 1",
-		`"sort":{"tags":-1},"limit":1`:                                           "LIMIT FETCH IXSCAN tags 1 1 1",
-		`"sort":{"n":1},"skip":500,"limit":2`:                                    "LIMIT SKIP FETCH IXSCAN n 2 502 2",
+		`"filter":{"ten":{"$gt":6},"n":{"$lt":30}},"hint":"ten_n"`: "FETCH IXSCAN ten_n 9 12 9",
+		`"filter":{"ten":{"$in":[1,2]}},"sort":{"n":1},"limit":3,
+			"hint":"ten_n"`: "LIMIT FETCH SORT_MERGE ten_n ten_n 3 4 3",
+		`"filter":{"half":1,"n":{"$lt":300}}`:              "FETCH IXSCAN n 150 300 300",
+		`"filter":{"half":1,"$or":[{"n":1},{"s":"k003"}]}`: "FETCH OR n s 2 2 2",
+		`"filter":{"half":{"$ne":1}}`:                      "FETCH IXSCAN half 500 500 500",
+		`"filter":{"n":{"$not":{"$gt":2}}}`:                "FETCH IXSCAN n 3 3 3",
+		`"filter":{"n":{"$exists":false}}`:                 "FETCH IXSCAN n 0 0 0",
+		`"filter":{"rare":{"$ne":null}}`:                   "FETCH IXSCAN rare 10 10 10",
+		`"filter":{"_id":{"$type":"string"}}`:              "FETCH IXSCAN _id_ 0 0 0",
+		`"filter":{"tags":{"$all":[5,5000]}}`:              "FETCH IXSCAN tags 0 0 0",
+		`"filter":{"items":{"$elemMatch":{"k":1,"v":11}}}`: "FETCH IXSCAN items 1 1 1",
+		`"sort":{"tags":-1},"limit":1`:                     "LIMIT FETCH IXSCAN tags 1 1 1",
+		`"sort":{"n":1},"skip":500,"limit":2`:              "LIMIT SKIP FETCH IXSCAN n 2 502 2",
 	} {
 		if got := summary(run(t, db, `{"explain":{"find":"c",`+options+`}}`)); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", options, got, want)
@@ -124,15 +126,20 @@ func TestPlans(t *testing.T) {
 func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 	db := filled(t)
 	for command, want := range map[string]string{
-		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$sort":{"n":-1}},{"$limit":2}],"cursor":{}}`:    "LIMIT FETCH IXSCAN ten_n 2 2 2",
-		`{"count":"c","query":{"n":{"$lt":3}}}`:                                                              "COUNT IXSCAN n 3 3 0",
-		`{"count":"c"}`:                                                                                      "RECORD_STORE_FAST_COUNT 0 0 0",
-		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$count":"n"}],"cursor":{}}`:                     "IXSCAN ten_n 100 100 0",
-		`{"aggregate":"c","pipeline":[{"$set":{"x":1}},{"$unwind":"$tags"},{"$match":{"n":3}}],"cursor":{}}`: "FETCH IXSCAN n 1 1 1",
-		`{"aggregate":"c","pipeline":[{"$set":{"n.x":1}},{"$match":{"n":3}}],"cursor":{}}`:                   "COLLSCAN 1000 0 1000",
-		`{"distinct":"c","key":"ten"}`:                                                                       "FETCH IXSCAN ten_n 10 10 10",
-		`{"update":"c","updates":[{"q":{"s":"k001"},"u":{"$set":{"s":"changed"}},"multi":true}]}`:            "UPDATE FETCH IXSCAN s 1 1 1",
-		`{"delete":"c","deletes":[{"q":{"s":"k001"},"limit":0}]}`:                                            "DELETE FETCH IXSCAN s 1 1 1",
+		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$sort":{"n":-1}},
+			{"$limit":2}],"cursor":{}}`: "LIMIT FETCH IXSCAN ten_n 2 2 2",
+		`{"count":"c","query":{"n":{"$lt":3}}}`: "COUNT IXSCAN n 3 3 0",
+		`{"count":"c"}`:                         "RECORD_STORE_FAST_COUNT 0 0 0",
+		`{"aggregate":"c","pipeline":[{"$match":{"ten":3}},{"$count":"n"}],
+			"cursor":{}}`: "IXSCAN ten_n 100 100 0",
+		`{"aggregate":"c","pipeline":[{"$set":{"x":1}},{"$unwind":"$tags"},
+			{"$match":{"n":3}}],"cursor":{}}`: "FETCH IXSCAN n 1 1 1",
+		`{"aggregate":"c","pipeline":[{"$set":{"n.x":1}},{"$match":{"n":3}}],
+			"cursor":{}}`: "COLLSCAN 1000 0 1000",
+		`{"distinct":"c","key":"ten"}`: "FETCH IXSCAN ten_n 10 10 10",
+		`{"update":"c","updates":[{"q":{"s":"k001"},"u":{"$set":{"s":"changed"}},
+			"multi":true}]}`: "UPDATE FETCH IXSCAN s 1 1 1",
+		`{"delete":"c","deletes":[{"q":{"s":"k001"},"limit":0}]}`: "DELETE FETCH IXSCAN s 1 1 1",
 	} {
 		if got := summary(run(t, db, `{"explain":`+command+`}`)); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", command, got, want)
@@ -145,8 +152,10 @@ func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 		`"localField":"n","foreignField":"n"`,
 		`"let":{"v":"$n"},"pipeline":[{"$match":{"$expr":{"$eq":["$n","$$v"]}}}]`,
 	} {
-		explained := run(t, db, `{"explain":{"aggregate":"c","cursor":{},"pipeline":[{"$limit":500},{"$lookup":{"from":"c","as":"j",`+join+`}}]}}`)
-		if got := fmt.Sprint(texts(explained, "stages.indexesUsed"), texts(explained, "stages.totalDocsExamined")); got != "[n] [500]" {
+		explained := run(t, db, `{"explain":{"aggregate":"c","cursor":{},"pipeline":[{"$limit":500},
+			{"$lookup":{"from":"c","as":"j",`+join+`}}]}}`)
+		got := fmt.Sprint(texts(explained, "stages.indexesUsed"), texts(explained, "stages.totalDocsExamined"))
+		if got != "[n] [500]" {
 			t.Errorf("$lookup with %s used %s, want [n] [500]", join, got)
 		}
 	}
@@ -275,7 +284,8 @@ func TestHashedIndexServesRanges(t *testing.T) {
 	db := filled(t)
 	run(t, db, `{"createIndexes":"c","indexes":[{"name":"hashed","key":{"plain":"hashed"}}]}`)
 	const want = "FETCH IXSCAN hashed 3 3 3"
-	if got := summary(run(t, db, `{"explain":{"find":"c","filter":{"plain":{"$lt":3}},"sort":{"plain":-1}}}`)); got != want {
+	got := summary(run(t, db, `{"explain":{"find":"c","filter":{"plain":{"$lt":3}},"sort":{"plain":-1}}}`))
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -286,7 +296,8 @@ func TestValuesDoNotDependOnThePlan(t *testing.T) {
 	run(t, db, `{"createIndexes":"c","indexes":[{"name":"a","key":{"a":1}}]}`)
 	for command, path := range map[string]string{
 		`{"distinct":"c","key":"a"}`: "values",
-		`{"aggregate":"c","pipeline":[{"$match":{"a":"s"}},{"$group":{"_id":"$a"}}],"cursor":{}}`: "cursor.firstBatch._id",
+		`{"aggregate":"c","pipeline":[{"$match":{"a":"s"}},{"$group":{"_id":"$a"}}],
+			"cursor":{}}`: "cursor.firstBatch._id",
 	} {
 		var types []rawbson.Type
 		query.Values(run(t, db, command), path, func(v rawbson.Value) { types = append(types, v.Type) })
@@ -312,7 +323,8 @@ func TestLeapsAndMergesGoOnAcrossBatches(t *testing.T) {
 				return docs
 			}
 			if got, want := read("ten_n"), read("_id_"); len(want) == 0 || !reflect.DeepEqual(got, want) {
-				t.Errorf("%s sorted by %s: the index gives other documents (%d) than a scan (%d)", filter, sort, len(got), len(want))
+				t.Errorf("%s sorted by %s: the index gives other documents (%d) than a scan (%d)", filter, sort,
+					len(got), len(want))
 			}
 		}
 	}

@@ -75,7 +75,7 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 	}
 }
 
-// skipRepeats leaps over the entries that would give distinct the value that it has just had.
+// skipRepeats skips the entries that would give distinct the value that it has just had.
 func (f *fetcher) skipRepeats() error {
 	if f.plan.Distinct == "" || f.walker == nil {
 		return nil
@@ -95,7 +95,8 @@ func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 	if f.lookUp {
 		f.lookUp = false
 		var key [64]byte
-		if f.doc, err = p.tx.Get(nil, p.collection, idrule.AppendKey(key[:0], p.id)); f.doc != nil {
+		f.doc, err = p.tx.Get(nil, p.collection, idrule.AppendKey(key[:0], p.id))
+		if f.doc != nil {
 			p.idsFound++
 		}
 		return f.doc, false, err
@@ -106,7 +107,11 @@ func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 			return nil, false, err
 		}
 		if a == nil {
-			return f.deferred()
+			id, err := f.seen.nextDeferred()
+			if id == nil {
+				return nil, false, err
+			}
+			return f.fetch(id)
 		}
 		if len(p.accesses) == 1 && a.index.Primary() {
 			return f.walker.Doc(), true, nil
@@ -151,14 +156,6 @@ func (f *fetcher) advance() (*access, error) {
 	return nil, nil
 }
 
-func (f *fetcher) deferred() (rawbson.Doc, bool, error) {
-	id, err := f.seen.nextDeferred()
-	if id == nil {
-		return nil, false, err
-	}
-	return f.fetch(id)
-}
-
 func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
 	if f.plan.matched < f.plan.unread {
 		return rawbson.Empty(), false, nil
@@ -166,7 +163,8 @@ func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
 	doc, err := f.plan.tx.Get(f.doc[:0], f.plan.collection, id)
 	if doc == nil && err == nil {
 		err = mongoerr.New(mongoerr.InternalError,
-			"an index of %s has an entry for a document that is not there; run dozen check", f.plan.collection.Namespace)
+			"an index of %s has an entry for a document that is not there; run dozen check",
+			f.plan.collection.Namespace)
 	}
 	f.doc = doc
 	return doc, false, err
@@ -236,7 +234,8 @@ func (s *seenSet) nextDeferred() ([]byte, error) {
 
 func (s *seenSet) close() error {
 	overflow := s.overflow
-	if *s = (seenSet{}); overflow == nil {
+	*s = seenSet{}
+	if overflow == nil {
 		return nil
 	}
 	return overflow.Close()

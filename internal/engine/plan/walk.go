@@ -19,7 +19,7 @@ type entries interface {
 	Close() error
 }
 
-// A walker scans the ranges of an access, and leaps over the keys whose later fields are out of bounds.
+// A walker scans the ranges of an access, and skips the keys whose later fields are out of bounds.
 type walker struct {
 	*storage.Scanner
 	access  *access
@@ -55,7 +55,8 @@ func (w *walker) next() (bool, error) {
 		if !found || err != nil {
 			return false, err
 		}
-		if w.access.keysExamined++; wanted {
+		w.access.keysExamined++
+		if wanted {
 			return true, nil
 		}
 	}
@@ -108,14 +109,15 @@ func (w *walker) field(n int) (prefix, value []byte, err error) {
 	for _, f := range w.access.index.Fields[:n+1] {
 		size := sortkey.Len(key[end:], f.Descending)
 		if size < 0 {
-			return nil, nil, mongoerr.New(mongoerr.InternalError, "the index %s has a damaged key; run dozen check", w.access.index.Name)
+			return nil, nil, mongoerr.New(mongoerr.InternalError,
+				"the index %s has a damaged key; run dozen check", w.access.index.Name)
 		}
 		start, end = end, end+size
 	}
 	return key[:start], key[start:end], nil
 }
 
-// skipAll leaps over the keys that start with prefix.
+// skipAll skips the keys that start with prefix.
 func (w *walker) skipAll(prefix []byte) {
 	if !w.access.reverse {
 		prefix = successor(bytes.Clone(prefix))
@@ -123,7 +125,7 @@ func (w *walker) skipAll(prefix []byte) {
 	w.SkipTo(prefix)
 }
 
-// skipValue leaps over the keys that equal the current one up to and including field n.
+// skipValue skips the keys that equal the current one up to and including field n.
 // Null is not skipped, since it also stands for a missing field.
 func (w *walker) skipValue(n int) error {
 	prefix, value, err := w.field(n)
@@ -140,15 +142,15 @@ func (w *walker) skipValue(n int) error {
 	return nil
 }
 
-// A merger reads the parts of an access side by side, in the order of the fields after those that tell them apart.
+// A merger reads the parts of an access side by side, in the order of the fields after those that differ.
 type merger struct {
 	access  *access
-	lanes   []*lane // those not finished
-	current *lane   // nil at the start
+	inputs  []*mergeInput // those not finished
+	current *mergeInput   // nil at the start
 }
 
-// A lane is one part, with a copy of its current entry, which must outlast a pause.
-type lane struct {
+// A mergeInput is one part, with a copy of its current entry, which must outlast a pause.
+type mergeInput struct {
 	*walker
 	rest, id []byte
 }
@@ -156,52 +158,53 @@ type lane struct {
 func newMerger(tx *storage.Tx, a *access) *merger {
 	m := &merger{access: a}
 	for _, part := range a.parts {
-		m.lanes = append(m.lanes, &lane{walker: newWalker(tx, part)})
+		m.inputs = append(m.inputs, &mergeInput{walker: newWalker(tx, part)})
 	}
 	return m
 }
 
 func (m *merger) next() (bool, error) {
-	spent := []*lane{m.current}
+	spent := []*mergeInput{m.current}
 	if m.current == nil {
-		spent = slices.Clone(m.lanes)
+		spent = slices.Clone(m.inputs)
 	}
-	for _, l := range spent {
-		if err := m.advance(l); err != nil {
+	for _, in := range spent {
+		if err := m.advance(in); err != nil {
 			return false, err
 		}
 	}
-	if len(m.lanes) == 0 {
+	if len(m.inputs) == 0 {
 		return false, nil
 	}
-	byRest := func(a, b *lane) int { return bytes.Compare(a.rest, b.rest) }
+	byRest := func(a, b *mergeInput) int { return bytes.Compare(a.rest, b.rest) }
 	if m.access.reverse {
-		m.current = slices.MaxFunc(m.lanes, byRest)
+		m.current = slices.MaxFunc(m.inputs, byRest)
 	} else {
-		m.current = slices.MinFunc(m.lanes, byRest)
+		m.current = slices.MinFunc(m.inputs, byRest)
 	}
 	return true, nil
 }
 
-func (m *merger) advance(l *lane) error {
-	if found, err := l.next(); !found {
-		m.lanes = slices.DeleteFunc(m.lanes, func(other *lane) bool { return other == l })
-		return errors.Join(err, l.Close())
+func (m *merger) advance(in *mergeInput) error {
+	if found, err := in.next(); !found {
+		m.inputs = slices.DeleteFunc(m.inputs, func(other *mergeInput) bool { return other == in })
+		return errors.Join(err, in.Close())
 	}
-	prefix, value, err := l.field(m.access.splitFields - 1)
+	prefix, value, err := in.field(m.access.splitFields - 1)
 	if err != nil {
 		return err
 	}
-	id, err := l.ID()
-	l.rest, l.id = append(l.rest[:0], l.Key()[len(prefix)+len(value):]...), append(l.id[:0], id...)
+	id, err := in.ID()
+	in.id = append(in.id[:0], id...)
+	in.rest = append(in.rest[:0], in.Key()[len(prefix)+len(value):]...)
 	return err
 }
 
 func (m *merger) ID() ([]byte, error) { return m.current.id, nil }
 
 func (m *merger) Close() (err error) {
-	for _, l := range m.lanes {
-		err = errors.Join(err, l.Close())
+	for _, in := range m.inputs {
+		err = errors.Join(err, in.Close())
 	}
 	return err
 }

@@ -46,8 +46,8 @@ func (s *Server) newConn(socket net.Conn) *conn {
 	c.open, c.hangUp = context.WithCancel(context.Background())
 	ctx, interrupt := context.WithCancel(s.ctx)
 	context.AfterFunc(c.open, interrupt)
-	address := socket.RemoteAddr()
-	c.client = s.executor.Connect(ctx, command.Client{Address: fmt.Sprint(address), Local: IsLocal(socket.LocalAddr())})
+	client := command.Client{Address: fmt.Sprint(socket.RemoteAddr()), Local: IsLocal(socket.LocalAddr())}
+	c.client = s.executor.Connect(ctx, client)
 	return c
 }
 
@@ -134,7 +134,8 @@ func (c *conn) receive(size int) error {
 	for len(c.in) < size {
 		c.in = slices.Grow(c.in, min(size-len(c.in), max(len(c.in), 8*keptSize)))
 		n, err := c.reader.Read(c.in[len(c.in):min(cap(c.in), size)])
-		if c.in = c.in[:len(c.in)+n]; err != nil {
+		c.in = c.in[:len(c.in)+n]
+		if err != nil {
 			return err
 		}
 		if len(c.in)/progressSize != (len(c.in)-n)/progressSize {

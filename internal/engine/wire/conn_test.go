@@ -70,7 +70,8 @@ func TestSlowAndSilentClientsAreDropped(t *testing.T) {
 	t.Parallel()
 	limits := DefaultLimits()
 	limits.Stall, limits.Silence = 1500*time.Millisecond, 1500*time.Millisecond
-	large := msg(0, body(`{"insert":"c","$db":"test"}`), sequence("documents", rawbson.Field("s", rawbson.Binary(0, make([]byte, 1<<20)))))
+	megabyte := rawbson.Field("s", rawbson.Binary(0, make([]byte, 1<<20)))
+	large := msg(0, body(`{"insert":"c","$db":"test"}`), sequence("documents", megabyte))
 	r := newRig(t, limits, nil)
 	resting := r.dial()
 	resting.send(large)
@@ -155,7 +156,8 @@ func TestCloseDrainsAndThenInterrupts(t *testing.T) {
 				r.Close()
 				close(closed)
 			}()
-			if r.await("Close to begin", r.isClosed); drain == patience {
+			r.await("Close to begin", r.isClosed)
+			if drain == patience {
 				release(holder)
 				waiter.expect(0)
 			} else {

@@ -26,18 +26,20 @@ func (x *exchange) sizeLimit() int {
 // It reports whether the connection can go on.
 func (x *exchange) answer(parseErr error) bool {
 	m := &x.message
-	if parseErr != nil {
-		x.refuse(parseErr)
-	} else if x.out = endReply(x.client.Run(m.Request, m.startReply(x.out))); len(x.out) > command.MaxMessageSize {
-		x.refuse(mongoerr.New(mongoerr.BSONObjectTooLarge, "the reply has %d bytes; the limit is %d", len(x.out), command.MaxMessageSize))
+	err := parseErr
+	if err == nil {
+		x.out = endReply(x.client.Run(m.Request, m.startReply(x.out)))
+		if len(x.out) > command.MaxMessageSize {
+			err = mongoerr.New(mongoerr.BSONObjectTooLarge,
+				"the reply has %d bytes; the limit is %d", len(x.out), command.MaxMessageSize)
+		}
+	}
+	if err != nil {
+		x.out = endReply(command.AppendError(m.startReply(x.out), err))
 	}
 	if m.silent {
 		x.out = x.out[:0]
 	}
 	m.Request = command.Request{}
 	return !mongoerr.Is(parseErr, mongoerr.ProtocolError)
-}
-
-func (x *exchange) refuse(err error) {
-	x.out = endReply(command.AppendError(x.message.startReply(x.out), err))
 }

@@ -75,7 +75,8 @@ func (c *inProcess) Read(p []byte) (int, error) {
 		return 0, io.EOF // No reply will ever come.
 	}
 	n := copy(p, c.unread)
-	if c.unread = c.unread[n:]; len(c.unread) == 0 {
+	c.unread = c.unread[n:]
+	if len(c.unread) == 0 {
 		c.out, c.unread = giveBack(c.out), nil
 	}
 	return n, nil
@@ -109,11 +110,14 @@ func (c *inProcess) run() error {
 	}
 	c.out = borrow(c.out)
 	c.answer(c.fault)
-	if c.in = giveBack(c.in); c.hungUp.Load() {
+	c.in = giveBack(c.in)
+	if c.hungUp.Load() {
 		return net.ErrClosed
 	}
-	if c.unread = c.out; c.message.silent {
-		c.out, c.unread = giveBack(c.out), nil
+	if c.message.silent {
+		c.out = giveBack(c.out)
+	} else {
+		c.unread = c.out
 	}
 	return nil
 }

@@ -51,7 +51,8 @@ type message struct {
 func messageSize(header []byte, limit int) (int, error) {
 	size := int(int32(le.Uint32(header)))
 	if size < headerSize || size > limit {
-		return 0, mongoerr.New(mongoerr.ProtocolError, "a message claims %d bytes; the limits are %d and %d", size, headerSize, limit)
+		return 0, mongoerr.New(mongoerr.ProtocolError,
+			"a message claims %d bytes; the limits are %d and %d", size, headerSize, limit)
 	}
 	return size, nil
 }
@@ -180,12 +181,14 @@ func (m *message) parseQuery(b []byte) error {
 	if err := validate(body); err != nil {
 		return err
 	}
-	if first := body.First(); first.Type == rawbson.TypeDocument && strings.TrimPrefix(string(first.Name), "$") == "query" {
+	first := body.First()
+	if first.Type == rawbson.TypeDocument && strings.TrimPrefix(string(first.Name), "$") == "query" {
 		body = first.Doc()
 	}
 	db, isCommand := strings.CutSuffix(string(namespace), ".$cmd")
 	if !isCommand || !isHello(body) {
-		return mongoerr.New(mongoerr.UnsupportedOpQueryCommand, "Unsupported OP_QUERY command: %s. The client driver may require an upgrade.", body.First().Name)
+		return mongoerr.New(mongoerr.UnsupportedOpQueryCommand,
+			"Unsupported OP_QUERY command: %s. The client driver may require an upgrade.", body.First().Name)
 	}
 	m.DB, m.Body = db, body
 	return nil

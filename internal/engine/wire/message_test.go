@@ -18,6 +18,7 @@ type sample struct {
 // samples have the codes of mongod 7.0, except that it hangs up on more than two sequences.
 func samples() map[string]sample {
 	const insert, fatal = `{"insert":"c","$db":"test"}`, mongoerr.ProtocolError
+	const hugeString = "\x00\x0d\x00\x00\x00\x02a\x00\xff\xff\xff\x7f\x00\x00"
 	empty := []byte(rawbson.Empty())
 	deep := rawbson.Empty()
 	for range maxDepth {
@@ -38,7 +39,7 @@ func samples() map[string]sample {
 		"legacy command":     {legacyQuery("test.$cmd", `{"drop":"c"}`), mongoerr.UnsupportedOpQueryCommand},
 		"no database":        {msg(0, body(`{"ping":1}`)), mongoerr.MessageMissingDatabase},
 		"unknown BSON type":  {msg(0, []byte("\x00\x08\x00\x00\x00\x63a\x00\x00")), mongoerr.InvalidBSON},
-		"string claims 2 GB": {msg(0, []byte("\x00\x0d\x00\x00\x00\x02a\x00\xff\xff\xff\x7f\x00\x00")), mongoerr.InvalidBSON},
+		"string claims 2 GB": {msg(0, []byte(hugeString)), mongoerr.InvalidBSON},
 		"too deep":           {msg(0, body(insert), sequence("documents", deep)), mongoerr.Overflow},
 		"empty sequence":     {msg(0, body(insert), sequence("documents")), mongoerr.InvalidLength},
 		"foreign sequence":   {msg(0, body(insert), sequence("updates", empty)), mongoerr.IDLUnknownField},
@@ -77,7 +78,8 @@ func TestBadMessageEndsAtMostItsOwnConnection(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := client{r.dial().TCPConn, t}
 			c.send(s.message)
-			if c.expect(s.want); s.want == mongoerr.ProtocolError {
+			c.expect(s.want)
+			if s.want == mongoerr.ProtocolError {
 				c.expectEnd()
 			} else {
 				c.do(ping)

@@ -47,12 +47,13 @@ type Server struct {
 	listeners map[net.Listener]struct{}
 	conns     map[*conn]struct{}
 	refused   int // of conns
-	watching  bool
+	watching  sync.Once
 }
 
 // NewServer returns a server without connections.
 func NewServer(executor *command.Executor, limits Limits, log *slog.Logger) *Server {
-	s := &Server{executor: executor, log: log, limits: limits, listeners: map[net.Listener]struct{}{}, conns: map[*conn]struct{}{}}
+	s := &Server{executor: executor, log: log, limits: limits}
+	s.listeners, s.conns = map[net.Listener]struct{}{}, map[*conn]struct{}{}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	return s
 }
@@ -100,10 +101,8 @@ func (s *Server) remember(l net.Listener) bool {
 	if s.closed {
 		return false
 	}
-	if s.listeners[l] = struct{}{}; !s.watching {
-		s.watching = true
-		s.workers.Go(s.watch)
-	}
+	s.listeners[l] = struct{}{}
+	s.watching.Do(func() { s.workers.Go(s.watch) })
 	return true
 }
 
@@ -131,14 +130,16 @@ func (s *Server) admit(socket net.Conn) {
 	if full {
 		s.refused++
 		s.log.Warn("refused a connection: too many are open", "limit", s.limits.Connections)
-		c.refusal = mongoerr.New(mongoerr.OperationFailed, "too many open connections: the limit is %d", s.limits.Connections)
+		c.refusal = mongoerr.New(mongoerr.OperationFailed,
+			"too many open connections: the limit is %d", s.limits.Connections)
 	}
 	s.conns[c] = struct{}{}
 	s.workers.Go(func() {
 		c.serve()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if delete(s.conns, c); full {
+		delete(s.conns, c)
+		if full {
 			s.refused--
 		}
 	})
@@ -155,11 +156,7 @@ func (s *Server) watch() {
 		case <-s.ctx.Done():
 			return
 		case now := <-ticker.C:
-			s.mu.Lock()
-			for c := range s.conns {
-				c.inspect(now)
-			}
-			s.mu.Unlock()
+			s.eachConn(func(c *conn) { c.inspect(now) })
 		}
 	}
 }
@@ -196,10 +193,12 @@ func (s *Server) Close() {
 	s.workers.Wait()
 }
 
-func (s *Server) hangUpAll() {
+func (s *Server) hangUpAll() { s.eachConn(func(c *conn) { c.hangUp() }) }
+
+func (s *Server) eachConn(f func(*conn)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for c := range s.conns {
-		c.hangUp()
+		f(c)
 	}
 }
