@@ -169,7 +169,7 @@ func (a *auditor) showKind(c *collection, kind string) string {
 // follows or precedes certain words. The data is in whichever group matches.
 var messageData = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`("(?:\\.|[^"])*"?)|got ([^a-z"].*?)(?: \((?:at|on) \w+ \d+\))?$|` +
-		`the (?:number|integer) (\S*\d\S*)|(\S+) is an id that|(\S+)\(\) is not data`)
+		`the (?:number|integer) (\S*\d\S*)|(\S+) is an id that|(\S+)\(\)(?: is not data|: this is code)`)
 })
 
 // showMessage hides what a reader's message repeats from the data.

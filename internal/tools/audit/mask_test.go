@@ -78,6 +78,7 @@ func TestUnrecognisedSecretsAreMaskedEverywhere(t *testing.T) {
 		},
 		"a key that holds a time": {"c": `{_id: ` + oid(0) + `, ` + word + `: new Date(1700000000000)}`},
 		"a bare word":             {"c": ids("1", word)},
+		"code in a value":         {"c": ids("1", word+"(1)")},
 		"a bad ObjectId":          {"c": ids("1", `ObjectId("`+word+`")`)},
 		"a leading zero":          {"c": ids("1", "0"+digits)},
 		"a bad wrapper":           {"c": ids("1", `{$oid: `+digits+`}`)},
