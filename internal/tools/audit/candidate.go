@@ -129,7 +129,7 @@ func (a *auditor) questions(f *field, yield func(value int, q question)) {
 	}
 	for i, v := range f.sample.values {
 		if f.form == links.MapKey {
-			v = unescapeKey(v)
+			v = links.UnescapeKey(v)
 		}
 		for _, equality := range a.equalities {
 			hash := a.join.hash(equality, v)

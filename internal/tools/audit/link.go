@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -173,7 +172,7 @@ func (a *auditor) eachReference(c *collection, doc rawbson.Doc, visit func(*link
 		}
 		isWordKey := site.Form == links.MapKey && !links.LooksLikeID(site.Value.TextBytes())
 		if site.Form == links.MapKey {
-			site.Value = unescapeKey(site.Value)
+			site.Value = links.UnescapeKey(site.Value)
 		}
 		for _, l := range v.links {
 			// In a field of ids, an embedded document is something else.
@@ -183,17 +182,6 @@ func (a *auditor) eachReference(c *collection, doc rawbson.Doc, visit func(*link
 			}
 		}
 	})
-}
-
-// unescapeKey undoes the ways in which programs write the dots of a map key, which old servers forbade.
-func unescapeKey(key rawbson.Value) rawbson.Value {
-	for _, dot := range [...]string{"\uff0e", "%2E", "%2e", `\u002e`, `\u002E`, "&#46;", "_dot_", ","} {
-		text := key.TextBytes()
-		if bytes.Contains(text, []byte(dot)) && (dot != "," || bytes.Contains(text, []byte("@"))) {
-			return rawbson.String(bytes.ReplaceAll(text, []byte(dot), []byte(".")))
-		}
-	}
-	return key
 }
 
 // recordReferences adds the values of a document's linked fields to the join.

@@ -60,7 +60,7 @@ func (f *Finder) parent(path []byte) *parent {
 
 // addName lists a name as one that is spelled out, or returns nil if it is a key.
 func (f *Finder) addName(p *parent, text []byte, fixed bool) *name {
-	if !fixed && (p.isMap || looksLikeID(text) || len(p.names) >= maxNamesInParent || f.nameCount >= maxNames) {
+	if !fixed && (p.isMap || LooksLikeID(text) || len(p.names) >= maxNamesInParent || f.nameCount >= maxNames) {
 		return nil
 	}
 	n := &name{fixed: fixed}
@@ -80,6 +80,22 @@ func (f *Finder) speaksOfTarget(name string) bool {
 	return NamingOf(f.from.Collection, name, f.search.Target) != Unnamed
 }
 
+// dotEscapes returns what programs write for a dot in a map key, and for nothing else.
+func dotEscapes() []string {
+	return []string{"\uff0e", "%2E", "%2e", `\u002e`, `\u002E`, "&#46;", "_dot_", "_DOT_", "(dot)", "[dot]"}
+}
+
+// UnescapeKey returns a map key with its dots restored, as far as they are certain.
+func UnescapeKey(key rawbson.Value) rawbson.Value {
+	text := key.TextBytes()
+	for _, dot := range append(dotEscapes(), ",") {
+		if bytes.Contains(text, []byte(dot)) && (dot != "," || bytes.Contains(text, []byte("@"))) {
+			return rawbson.String(bytes.ReplaceAll(text, []byte(dot), []byte(".")))
+		}
+	}
+	return key
+}
+
 // findKey looks up a map key. Old servers forbade dots in keys, so programs write something else for them.
 func (f *Finder) findKey(key []byte) (Pair, Fit) {
 	lookUp := func(text []byte) (Pair, Fit) {
@@ -90,7 +106,7 @@ func (f *Finder) findKey(key []byte) (Pair, Fit) {
 	if fit != NoFit || f.search.IDs.matching.Strict {
 		return pair, fit
 	}
-	for _, dot := range [...]string{"%2E", "%2e", `\u002e`, `\u002E`, "&#46;", "_dot_", "_DOT_", "(dot)", "[dot]", ",", "_"} {
+	for _, dot := range append(dotEscapes(), ",", "_") {
 		if !bytes.Contains(key, []byte(dot)) {
 			continue
 		}

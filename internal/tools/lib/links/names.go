@@ -21,10 +21,11 @@ const (
 
 const (
 	idWords     lexicon.List = " id oid uuid guid ref reference key fk pk code no nr number sku slug list "
-	typeWords   lexicon.List = " type kind model collection class table "
 	disclaimers lexicon.List = " n num number count total max min avg sum per sort display is has can legacy external "
-	operations  lexicon.List = " group order filter increment decrement increase decrease multiply divide scale shift step "
-	relatives   lexicon.List = " parent child children ancestor root sibling referrer predecessor successor related replyto "
+	operations  lexicon.List = " group order filter increment decrement increase decrease multiply divide scale " +
+		"shift step "
+	relatives lexicon.List = " parent child children ancestor root sibling referrer predecessor successor related " +
+		"replyto "
 	peers       lexicon.List = " manager boss supervisor mentor friend follower following spouse reportsto "
 	people      lexicon.List = " user account person people member employee staff customer client "
 	ofOnePerson lexicon.List = " profile preference "
@@ -62,7 +63,8 @@ func NamingOf(from, path, to string) Naming {
 	case sameNoun(last, noun),
 		from == to && (relatives.HasNoun(last) || people.HasNoun(noun) && peers.HasNoun(last)),
 		people.HasNoun(noun) && (personRoles.HasNoun(last) || path == from && ofOnePerson.HasNoun(last)),
-		people.HasNoun(noun) && people.HasNoun(last) && !labelWords.Has(lastWord(path)): // An accountNumber is seldom a user's id.
+		// An accountNumber is seldom a user's id.
+		people.HasNoun(noun) && people.HasNoun(last) && !labelWords.Has(lastWord(path)):
 		return ByRole
 	}
 	return Unnamed
@@ -91,23 +93,16 @@ func spells(path string, collection []string) bool {
 // abbreviation, or the last two joined, as in reportsTo, userName and groupBy.
 func role(subject []string) string {
 	last := len(subject) - 1
-	if last > 0 && (subject[last] == "to" || subject[last] == "name" || subject[last] == "by" && operations.Has(subject[last-1])) {
-		return subject[last-1] + subject[last]
+	word := subject[last]
+	if last > 0 && (word == "to" || word == "name" || word == "by" && operations.Has(subject[last-1])) {
+		return subject[last-1] + word
 	}
 	const abbreviations = " acct=account addr=address cat=category cust=customer dept=department emp=employee " +
 		"org=organization prod=product proj=project usr=user "
-	if _, rest, ok := strings.Cut(abbreviations, " "+subject[last]+"="); ok {
-		word, _, _ := strings.Cut(rest, " ")
-		return word
+	if _, rest, ok := strings.Cut(abbreviations, " "+word+"="); ok {
+		word, _, _ = strings.Cut(rest, " ")
 	}
-	return subject[last]
-}
-
-// NamesPeer reports whether a path is like managerId or friends, which in a
-// collection of people most often refers to another of them.
-func NamesPeer(path string) bool {
-	field := subject(path)
-	return len(field) > 0 && peers.HasNoun(role(field))
+	return word
 }
 
 // subject returns the words of the last name in path that says more than "id",
@@ -126,17 +121,6 @@ func withoutID(words []string) []string {
 		words = words[:len(words)-1]
 	}
 	return words
-}
-
-// Stem returns what a reference's path shares with that of a field that says
-// which collection each value refers to, and whether path is of the second sort.
-// The stem of ownerId, owner.id, ownerType and owner.kind is "owner".
-func Stem(path string) (stem string, isType bool) {
-	words := lexicon.Words(path)
-	if last := len(words) - 1; last > 0 && typeWords.Has(words[last]) {
-		words, isType = words[:last], true
-	}
-	return strings.Join(withoutID(words), " "), isType
 }
 
 // endsWith reports whether the field's words end with the collection's, however
@@ -160,8 +144,8 @@ func isPluralOf(plural, singular string) bool { return slices.Contains(singulars
 // singulars returns a word, and each word of which it could be the plural.
 func singulars(word string) []string {
 	endings := [...]struct{ singular, plural string }{
-		{"", "s"}, {"", "es"}, {"y", "ies"}, {"z", "zzes"}, {"f", "ves"}, {"fe", "ves"}, {"sis", "ses"}, {"dex", "dices"},
-		{"person", "people"}, {"child", "children"}, {"criterion", "criteria"},
+		{"", "s"}, {"", "es"}, {"y", "ies"}, {"z", "zzes"}, {"f", "ves"}, {"fe", "ves"},
+		{"sis", "ses"}, {"dex", "dices"}, {"person", "people"}, {"child", "children"}, {"criterion", "criteria"},
 	}
 	words := []string{word}
 	for _, e := range endings {
@@ -211,6 +195,3 @@ func (s *Site) MayHaveKind() bool {
 	}
 	return Distinctive(s.Value) || idWords.HasNoun(lastWord(path)) || NamingOf("", path, "users") == ByRole
 }
-
-// LooksLikeID reports whether a field's name is data, not part of a schema.
-func LooksLikeID(name []byte) bool { return looksLikeID(name) }

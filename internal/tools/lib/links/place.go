@@ -130,8 +130,8 @@ func Segments(path string) []Segment {
 	return segments
 }
 
-// looksLikeID reports whether a field's name is data, not part of a schema.
-func looksLikeID(name []byte) bool {
+// LooksLikeID reports whether a field's name is data, not part of a schema.
+func LooksLikeID(name []byte) bool {
 	if len(name) == 0 {
 		return false
 	}

@@ -45,7 +45,7 @@ func appendKind(dst []byte, v rawbson.Value) []byte {
 			return strconv.AppendInt(dst, n, 10)
 		}
 	}
-	if !v.IsText() || len(v.TextBytes()) > maxKindLength || looksLikeID(v.TextBytes()) {
+	if !v.IsText() || len(v.TextBytes()) > maxKindLength || LooksLikeID(v.TextBytes()) {
 		return dst
 	}
 	for _, r := range string(v.TextBytes()) {
@@ -82,7 +82,7 @@ func (s *Siblings) addFields(site *Site, doc rawbson.Doc, isOuter bool) {
 			continue
 		}
 		field := s.fields[string(it.Name)]
-		if field == nil && len(s.fields) < maxSiblings && !looksLikeID(it.Name) {
+		if field == nil && len(s.fields) < maxSiblings && !LooksLikeID(it.Name) {
 			field = &siblingField{kinds: map[string]bool{}, isOuter: isOuter}
 			s.fields[string(it.Name)] = field
 		}

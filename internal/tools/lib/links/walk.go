@@ -142,7 +142,7 @@ func (w *Walker) field(e rawbson.Element, at location, isTop bool) {
 	case isTop && w.site.InID:
 	case w.Classify != nil:
 		class = w.Classify(w.path, e)
-	case looksLikeID(e.Name):
+	case LooksLikeID(e.Name):
 		class = KeyName
 	}
 	if class != SchemaName {
