@@ -293,6 +293,15 @@ func TestAReferenceInAnotherCaseIsExplained(t *testing.T) {
 	}
 }
 
+func TestMailToAStrangerIsNoBrokenReference(t *testing.T) {
+	d := data{"users": madeIDs(20, email), "outbox": lines(21, func(i int) string {
+		return fmt.Sprintf("{to: %s, handler: %[1]s}", email(i))
+	})}
+	if got := referencesOf(d.audit(t, Options{}), "outbox"); got != "handler>users=20/1" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestRareReferenceInLargeCollection(t *testing.T) {
 	d := data{"users": madeIDs(3, oid), "events": lines(5000, func(i int) string {
 		if i >= 4990 && i < 4993 {
@@ -372,6 +381,9 @@ func TestNumbersThatOnlyLookLikeReferences(t *testing.T) {
 		{"discounts", `discount: %d`, 99, 0},
 		{"discounts", `discountId: %d`, 99, 1},
 		{"orders", `order: %d`, 99, 0},
+		{"levels", `batteryLevel: %d`, 99, 0},
+		{"rooms", `livingRoom: %d`, 99, 0},
+		{"rooms", `room: %d`, 99, 1},
 		{"products", `products: {"7": %d}`, 99, 0},
 		{"users", `userId: %d`, 0, 0},
 		{"users", `userId: %d`, -1, 0},

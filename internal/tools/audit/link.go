@@ -114,7 +114,7 @@ func (a *auditor) variantOf(c *collection, f *field, site *links.Site) *variant 
 	for _, found := range a.candidatesOfKind(c, f, v.kind) {
 		target := found.target
 		l := &link{number: uint64(len(a.links)), from: c, field: f, variant: v, target: target}
-		l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name, target.ids())
+		l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name)
 		l.evidence.Naming, l.evidence.Personal = found.naming, f.isKey() && target.isPersonal()
 		l.rivalled, l.wordKeys = found.held != heldByAny, f.hasWordKey(found)
 		a.links = append(a.links, l)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -150,14 +151,26 @@ func TestNamingOf(t *testing.T) {
 	}
 }
 
-func TestMayCount(t *testing.T) {
-	for path, want := range map[string]bool{
-		"comments": true, "stats.activeUsers": true, "children": true, "staff": true, "bids": true, "lists": true,
-		"userIDs": false, "userids": false, "users.id": false, "users.*": false, "address": false, "status": false,
-		"series": false,
+func TestNamesQuantity(t *testing.T) {
+	for _, c := range []struct {
+		from, to, quantities, references string
+	}{
+		{"posts", "comments", "comments stats.comments comments.* topComment",
+			"comment commentIDs commentids comments.id"},
+		{"posts", "users", "activeUsers staff", "createdBy assignedUser user userList"},
+		{"homes", "rooms", "livingRoom rooms", "room parentRoom livingRoomId"},
+		{"devices", "levels", "level batteryLevel", "levelId"},
+		{"menus", "orders", "order tabOrder", "order_no"},
+		{"order_items", "orders", "orders", "order"},
+		{"returns", "order_items", "orderItems", "orderItem"},
+		{"people", "addresses", "addresses", "address"},
+		{"readings", "readings", "reading", "parent"},
 	} {
-		if got := mayCount(path); got != want {
-			t.Errorf("%s: %t", path, got)
+		for _, path := range strings.Fields(c.quantities + " " + c.references) {
+			want := slices.Contains(strings.Fields(c.quantities), path)
+			if got := namesQuantity(c.from, path, c.to); got != want {
+				t.Errorf("%s.%s to %s: %t", c.from, path, c.to, got)
+			}
 		}
 	}
 }
@@ -193,10 +206,10 @@ func TestVerdict(t *testing.T) {
 		{Evidence{Values: 100, Matches: 60, Distinctive: 60}, FewMatches},
 		{Evidence{Naming: ByRole, Values: 100, Matches: 60, Distinctive: 60}, IsReference},
 		{Evidence{Naming: ByName, Values: 100, Matches: 10, Distinctive: 10}, IsReference},
-		{Evidence{Values: 100, Matches: 100}, Coincidence},
+		{Evidence{Values: 100, Matches: 100}, MayBeData},
 		{Evidence{Naming: ByName, Values: 100, Matches: 60}, IsReference},
 		{Evidence{Naming: ByName, Values: 100, Matches: 10}, FewMatches},
-		{Evidence{Naming: ByName, Values: 100, Matches: 100, Distinctive: 100, ownID: 98}, CopiesOwnID},
+		{Evidence{Naming: ByName, Values: 100, Matches: 100, Distinctive: 100, ownID: 98}, MayBeData},
 	} {
 		if got := c.Verdict(); got != c.want {
 			t.Errorf("%+v: %d, want %d", c.Evidence, got, c.want)

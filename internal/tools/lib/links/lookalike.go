@@ -9,38 +9,30 @@ import (
 
 const labelWords lexicon.List = " code no nr number sku slug "
 
-// mayCount reports whether a path is like comments or stats.followers: a plural,
-// but not of "id". A single number there is likelier a count than a reference.
-func mayCount(path string) bool {
+// namesQuantity reports whether a single number at path, in the collection from, may count or
+// measure something, though the path is named for the collection to. So it is with comments,
+// discount and batteryLevel, and with the values of a map. It is not so with discountId or product.
+func namesQuantity(from, path, to string) bool {
 	const (
-		irregular    lexicon.List = " children people following staff "
-		singularsInS lexicon.List = " alias canvas lens news series species "
+		measures lexicon.List = " balance children credit discount fee following grade level page people price rank " +
+			"rate rating refund score size staff tax tip vote weight year "
+		endInS        lexicon.List = " address alias analysis bus campus canvas class lens news series species status "
+		partsOfOrders lexicon.List = " delivery invoice order payment receipt refund return shipment transaction "
 	)
-	word := lastWord(path)
-	stem, endsInS := strings.CutSuffix(word, "s")
-	singular := singularsInS.Has(word) ||
-		strings.HasSuffix(stem, "s") || strings.HasSuffix(stem, "u") || strings.HasSuffix(stem, "i") // address, status, axis
-	ofIDs := stem == "id" || strings.HasSuffix(stem, "id") && len(stem) > len("grid") // userids, but not bids
-	return irregular.Has(word) || endsInS && !singular && !ofIDs
+	words := lexicon.Words(path[strings.LastIndexByte(path, '.')+1:])
+	switch word := lastWord(path); {
+	case idWords.Has(word), strings.HasSuffix(word, "ids") && word != "bids":
+		return false
+	case word == "", measures.Has(word),
+		strings.HasSuffix(word, "s") && !endInS.Has(word) && !strings.HasSuffix(word, "ss"):
+		return true
+	case word == "order":
+		return !partsOfOrders.Mentions(lexicon.Words(from))
+	case sameNoun(lexicon.Fold(path), lexicon.Fold(from)): // a reading in readings
+		return true
+	}
+	return len(words) > 1 && !relatives.Has(words[0]) && Seniority(to) == 0 && !spells(path, lexicon.Words(to))
 }
-
-// mayMeasure reports whether a path in the collection from is like price or
-// starRating, or is the bare singular of from, as reading is of readings.
-func mayMeasure(from, path string) bool {
-	const measures lexicon.List = " balance credit discount fee grade price rate rating refund score tax tip vote weight "
-	return measures.Has(lastWord(path)) || sameNoun(lexicon.Fold(path), lexicon.Fold(from))
-}
-
-// mayRank reports whether a path in the collection from is like order or tabOrder,
-// which may hold a position in a list, unless from is like payments or order_items.
-func mayRank(from, path string) bool {
-	const partsOfOrders lexicon.List = " delivery invoice lineitem orderdetail orderitem orderline payment receipt refund " +
-		"return shipment transaction "
-	return lastWord(path) == "order" && !partsOfOrders.Mentions(lexicon.Words(from))
-}
-
-// mayFlag reports whether ones and zeros at path may mean yes and no, as under staff but not staff_id.
-func mayFlag(path string) bool { return !idWords.Has(lastWord(path)) }
 
 // NamesKey reports whether path is named for key, the path of a top-level field that may
 // identify documents as their _id does: invoiceNumber for number or

@@ -37,7 +37,7 @@ func (f *Finder) newTally(p Place) *Tally {
 	s := f.search
 	return &Tally{
 		Place: p, selected: f.selected[p],
-		evidence: NewEvidence(p.Collection, p.Path, p.Form, s.Target, s.IDs.Len()),
+		evidence: NewEvidence(p.Collection, p.Path, p.Form, s.Target),
 	}
 }
 
