@@ -52,10 +52,10 @@ type Generator struct {
 	clock   clock
 	entropy io.Reader
 
-	tail   atomic.Uint64 // the last eight bytes of the next id
-	last   atomic.Uint64 // started plus the last second used; 0 before the first id
-	seeded atomic.Bool
-	mu     sync.Mutex // held to seed and to change last
+	sequence atomic.Uint64 // the last eight bytes of the next id
+	last     atomic.Uint64 // started plus the last second used; 0 before the first id
+	seeded   atomic.Bool
+	mu       sync.Mutex // held to seed and to change last
 }
 
 const (
@@ -86,12 +86,12 @@ func (g *Generator) New() (id ID) {
 
 // Fill sets every element of ids to a new id, reading the clock once.
 func (g *Generator) Fill(ids []ID) {
-	seconds, tail := g.reserve(uint64(len(ids)))
+	seconds, sequence := g.reserve(uint64(len(ids)))
 	for len(ids) > 0 {
 		// Only the last four bytes change from id to id, until they overflow.
-		n := int(min(uint64(len(ids)), 1<<32-uint64(uint32(tail))))
-		fillRun(ids[:n], uint64(seconds)<<32|tail>>32, uint32(tail))
-		ids, tail = ids[n:], tail+uint64(n)
+		n := int(min(uint64(len(ids)), 1<<32-uint64(uint32(sequence))))
+		fillRun(ids[:n], uint64(seconds)<<32|sequence>>32, uint32(sequence))
+		ids, sequence = ids[n:], sequence+uint64(n)
 	}
 }
 
@@ -122,7 +122,7 @@ func (g *Generator) NewAt(t time.Time) (id ID, err error) {
 		return ID{}, err
 	}
 	g.ensureSeeded()
-	id.set(seconds, g.tail.Add(1)-1)
+	id.set(seconds, g.sequence.Add(1)-1)
 	return id, nil
 }
 
@@ -136,15 +136,15 @@ func (g *Generator) Reseed() error {
 }
 
 func (g *Generator) seed() error {
-	tail, err := draw(g.entropy)
+	sequence, err := draw(g.entropy)
 	if err != nil {
 		return err
 	}
-	// Leave room for 2^56 ids before the tail overflows, which would be a step back.
-	if tail>>56 == 0xff {
-		tail &^= 1 << 63
+	// Leave room for 2^56 ids before the sequence overflows, which would be a step back.
+	if sequence>>56 == 0xff {
+		sequence &^= 1 << 63
 	}
-	g.tail.Store(tail)
+	g.sequence.Store(sequence)
 	g.seeded.Store(true)
 	return nil
 }
@@ -161,9 +161,9 @@ func (g *Generator) ensureSeeded() {
 	}
 }
 
-// reserve returns the second and the first tail for n consecutive ids. Both
+// reserve returns the second and the first sequence for n consecutive ids. Both
 // only grow, so a call that starts after another has ended gets greater ids.
-func (g *Generator) reserve(n uint64) (seconds uint32, tail uint64) {
+func (g *Generator) reserve(n uint64) (seconds uint32, sequence uint64) {
 	var now int64
 	if g.clock == nil {
 		now = systemSeconds()
@@ -174,7 +174,7 @@ func (g *Generator) reserve(n uint64) (seconds uint32, tail uint64) {
 	if last-(started+uint64(now)) > maxStepBack { // or last is behind, and the difference wraps
 		last = g.advance(clamp(now))
 	}
-	return uint32(last), g.tail.Add(n) - n
+	return uint32(last), g.sequence.Add(n) - n
 }
 
 // advance moves g.last to a time that is later, or much earlier, and returns it.

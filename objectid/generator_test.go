@@ -55,7 +55,7 @@ func newGenerator(t *testing.T, now func() time.Time, seeds ...uint64) *objectid
 	return g
 }
 
-func tail(id objectid.ID) uint64 { return binary.BigEndian.Uint64(id[4:]) }
+func sequence(id objectid.ID) uint64 { return binary.BigEndian.Uint64(id[4:]) }
 
 // A bitmap is a set of numbers, for proofs over more ids than a map should hold.
 type bitmap []uint64
@@ -79,7 +79,8 @@ func TestNewReadsTheExactTime(t *testing.T) {
 	for _, newID := range []func() objectid.ID{objectid.New, zero.New} {
 		before := time.Now().Truncate(time.Second)
 		first, second := newID(), newID()
-		if at := first.Time(); at.Before(before) || at.After(time.Now()) || first.Compare(second) >= 0 || tail(first) == 0 {
+		at := first.Time()
+		if at.Before(before) || at.After(time.Now()) || first.Compare(second) >= 0 || sequence(first) == 0 {
 			t.Errorf("got %v, of %v, and then %v", first, at, second)
 		}
 	}
@@ -108,7 +109,7 @@ func TestNoRepeatsFromManyGoroutines(t *testing.T) {
 						t.Errorf("%v follows %v", id, last)
 						return
 					}
-					seen[w].add(tail(id) - nearWraps)
+					seen[w].add(sequence(id) - nearWraps)
 					last = id
 				}
 			}
@@ -166,7 +167,7 @@ func TestClockSteps(t *testing.T) {
 	} {
 		g := newGenerator(t, readings(c.clock...), 0)
 		for i, want := range c.want {
-			if id := g.New(); id.Time().Unix() != want || tail(id) != uint64(i) {
+			if id := g.New(); id.Time().Unix() != want || sequence(id) != uint64(i) {
 				t.Errorf("%s: id %d is %v, want second %d", name, i, id, want)
 			}
 		}
@@ -185,10 +186,10 @@ func TestNewAtLeavesTheClockAlone(t *testing.T) {
 
 func TestReseed(t *testing.T) {
 	g := newGenerator(t, frozen, 1, nearWraps)
-	if err := g.Reseed(); err != nil || tail(g.New()) != nearWraps {
+	if err := g.Reseed(); err != nil || sequence(g.New()) != nearWraps {
 		t.Errorf("the second seed was not used: %v", err)
 	}
-	if err := g.Reseed(); !errors.Is(err, io.EOF) || tail(g.New()) != nearWraps+1 {
+	if err := g.Reseed(); !errors.Is(err, io.EOF) || sequence(g.New()) != nearWraps+1 {
 		t.Errorf("without entropy the generator must fail and go on: %v", err)
 	}
 	if _, err := objectid.NewGenerator(nil, bytes.NewReader([]byte{1})); !errors.Is(err, io.ErrUnexpectedEOF) {

@@ -18,13 +18,13 @@ const (
 // The zero ID is valid and sorts first. By convention it means "no id".
 type ID [12]byte
 
-// set writes an id's two halves: its seconds, and the eight bytes after them.
+// set writes an id's two halves: its seconds, and its sequence number, which is the eight bytes after them.
 //
 // It stores eight bytes and then four, because that is how the compiler copies an
 // ID, and a load that spans two recent stores stalls the processor.
-func (id *ID) set(seconds uint32, tail uint64) {
-	binary.BigEndian.PutUint64(id[:8], uint64(seconds)<<32|tail>>32)
-	binary.BigEndian.PutUint32(id[8:], uint32(tail))
+func (id *ID) set(seconds uint32, sequence uint64) {
+	binary.BigEndian.PutUint64(id[:8], uint64(seconds)<<32|sequence>>32)
+	binary.BigEndian.PutUint32(id[8:], uint32(sequence))
 }
 
 // Min returns the smallest id of t's second. It is a bound for queries, and not
@@ -34,12 +34,12 @@ func Min(t time.Time) (ID, error) { return bound(t, 0) }
 // Max returns the largest id of t's second, and is otherwise like [Min].
 func Max(t time.Time) (ID, error) { return bound(t, math.MaxUint64) }
 
-func bound(t time.Time, tail uint64) (id ID, err error) {
+func bound(t time.Time, sequence uint64) (id ID, err error) {
 	seconds, err := secondsOf(t)
 	if err != nil {
 		return ID{}, err
 	}
-	id.set(seconds, tail)
+	id.set(seconds, sequence)
 	return id, nil
 }
 

@@ -52,10 +52,13 @@ func TestTimeIsUnsigned(t *testing.T) {
 }
 
 func TestTimeOutOfRange(t *testing.T) {
-	for name, f := range map[string]func(time.Time) (objectid.ID, error){"Min": objectid.Min, "Max": objectid.Max, "NewAt": objectid.NewAt} {
+	for name, f := range map[string]func(time.Time) (objectid.ID, error){
+		"Min": objectid.Min, "Max": objectid.Max, "NewAt": objectid.NewAt,
+	} {
 		for _, at := range []time.Time{{}, time.Unix(0, -1), time.Unix(1<<32, 0), time.Unix(1<<33, 0)} {
 			id, err := f(at)
-			if !id.IsZero() || !errors.Is(err, objectid.ErrRange) || !strings.Contains(err.Error(), at.Format(time.DateOnly)) {
+			if !id.IsZero() || !errors.Is(err, objectid.ErrRange) ||
+				!strings.Contains(err.Error(), at.Format(time.DateOnly)) {
 				t.Errorf("%s(%v) = %v, %v", name, at, id, err)
 			}
 		}

@@ -30,7 +30,8 @@ func plainJSONDigits(data []byte) []byte {
 		if len(data) < len(key) || string(data[:len(key)]) != key {
 			return nil
 		}
-		if data = trimSpace(data[len(key):]); len(data) == 0 || data[0] != ':' {
+		data = trimSpace(data[len(key):])
+		if len(data) == 0 || data[0] != ':' {
 			return nil
 		}
 		data = trimSpace(data[1:])
@@ -83,7 +84,8 @@ func jsonString(data []byte) (string, bool) {
 	}
 	value := next()
 	if value == json.Delim('{') && next() == "$oid" {
-		if value = next(); next() != json.Delim('}') {
+		value = next()
+		if next() != json.Delim('}') {
 			return "", false
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // is safe for concurrent use. Make it with [NewLegacyGenerator].
 type LegacyGenerator struct {
 	clock  clock
-	origin uint64 // machine and process, in their places in an id's tail
+	origin uint64 // machine and process, in their places in an id's sequence
 
 	mu      sync.Mutex
 	counter uint64 // only its low 24 bits are used

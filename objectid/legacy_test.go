@@ -35,7 +35,7 @@ func exhaust(t *testing.T, g *objectid.LegacyGenerator) int {
 					return
 				}
 				for _, id := range ids {
-					seen[w].add(tail(id) % counterValues)
+					seen[w].add(sequence(id) % counterValues)
 				}
 			}
 		})
@@ -56,7 +56,8 @@ func TestLegacyLayout(t *testing.T) {
 	machine := objectid.Decode(other).Machine
 	for i, counter := range []uint32{counterValues - 1, 0} {
 		p := objectid.Decode(ids[i])
-		if !ids[i].Time().Equal(frozen()) || p.Machine != machine || p.Process != uint16(os.Getpid()) || p.Counter != counter {
+		if !ids[i].Time().Equal(frozen()) || p.Machine != machine || p.Process != uint16(os.Getpid()) ||
+			p.Counter != counter {
 			t.Errorf("id %d is %v, with parts %+v", i, ids[i], p)
 		}
 	}

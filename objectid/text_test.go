@@ -96,7 +96,11 @@ func TestAppendWritesOnlyItsOwnBytes(t *testing.T) {
 
 func TestUnmarshalTextAndBinary(t *testing.T) {
 	id := sample
-	for _, err := range []error{id.UnmarshalText([]byte("00000000000000000000000g")), id.UnmarshalBinary([]byte(digits)), id.UnmarshalBinary(nil)} {
+	for _, err := range []error{
+		id.UnmarshalText([]byte("00000000000000000000000g")),
+		id.UnmarshalBinary([]byte(digits)),
+		id.UnmarshalBinary(nil),
+	} {
 		if !errors.Is(err, objectid.ErrSyntax) || id != sample {
 			t.Errorf("bad input gave %v, %v", id, err)
 		}
@@ -106,7 +110,8 @@ func TestUnmarshalTextAndBinary(t *testing.T) {
 	}
 
 	var stream bytes.Buffer
-	if err := errors.Join(gob.NewEncoder(&stream).Encode(sample), gob.NewDecoder(&stream).Decode(&id)); err != nil || id != sample {
+	err := errors.Join(gob.NewEncoder(&stream).Encode(sample), gob.NewDecoder(&stream).Decode(&id))
+	if err != nil || id != sample {
 		t.Errorf("through gob: %v, %v", id, err)
 	}
 }

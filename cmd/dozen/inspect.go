@@ -33,7 +33,8 @@ The exit status is 1 if an ID is not an ObjectId, or if the input holds none.`,
   dozen inspect 'ObjectId("5349b4ddd2781d08c09890f4")' --tz Asia/Tokyo
   tail -f app.log | dozen inspect --brief`,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			if p.zone, err = period.LoadZone(zone); err != nil {
+			p.zone, err = period.LoadZone(zone)
+			if err != nil {
 				return err
 			}
 			p.out = bufio.NewWriter(a.stdout)
@@ -44,7 +45,7 @@ The exit status is 1 if an ID is not an ObjectId, or if the input holds none.`,
 		},
 	}
 	cmd.Flags().BoolVar(&p.asJSON, "json", false, "print a line of JSON for each id")
-	cmd.Flags().BoolVar(&p.brief, "brief", false, "print a line for each id: the id, its time, its age and any warnings")
+	cmd.Flags().BoolVar(&p.brief, "brief", false, "print each id with its time, age and warnings on one line")
 	cmd.Flags().StringVar(&zone, "tz", "local", "time `zone` to show beside UTC: Europe/Paris, +05:30")
 	cmd.MarkFlagsMutuallyExclusive("json", "brief")
 	return cmd

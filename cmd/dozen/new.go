@@ -41,8 +41,8 @@ they ascend.
 					return err
 				}
 				if legacy && count > legacyPerSecond {
-					return fmt.Errorf("-n %d: the legacy layout has only %d ids for one second; leave out --legacy or --at",
-						count, legacyPerSecond)
+					return fmt.Errorf("-n %d: the legacy layout has only %d ids for one second; "+
+						"leave out --legacy or --at", count, legacyPerSecond)
 				}
 				clock = func() time.Time { return t }
 			}
@@ -81,7 +81,10 @@ func idSource(clock func() time.Time, legacy bool) (fill func([]objectid.ID) err
 		return g.Fill, err
 	}
 	g, err := objectid.NewGenerator(clock, nil)
-	return func(ids []objectid.ID) error { g.Fill(ids); return nil }, err
+	return func(ids []objectid.ID) error {
+		g.Fill(ids)
+		return nil
+	}, err
 }
 
 func printIDs(w io.Writer, count int64, fill func([]objectid.ID) error) error {

@@ -62,7 +62,8 @@ func (a *app) printBounds(b period.Bounds, zone *time.Location, asJSON bool) err
 		return err
 	}
 	if isTerminal(a.stdout) {
-		a.notef("from %s up to %s", b.From.Time().In(zone).Format(time.RFC3339), b.To.Time().In(zone).Format(time.RFC3339))
+		a.notef("from %s up to %s",
+			b.From.Time().In(zone).Format(time.RFC3339), b.To.Time().In(zone).Format(time.RFC3339))
 	}
 	_, err := fmt.Fprintf(a.stdout, `{ _id: { $gte: ObjectId("%s"), %s: ObjectId("%s") } }`+"\n", b.From, upper, b.To)
 	return err

@@ -34,7 +34,8 @@ func parse(name, text string) (*ast.Program, error) {
 	return program, err
 }
 
-const strayAwaitMessage = "'await' is only allowed within async functions; leave it out, since every method of db returns its result"
+const strayAwaitMessage = "'await' is only allowed within async functions; " +
+	"leave it out, since every method of db returns its result"
 
 // strayAwait finds an await that made the parser fail at offset. Outside an async
 // function it is a name, so the parser blames the operand that follows it.
@@ -50,7 +51,8 @@ func strayAwait(text string, offset int) (start int, ok bool) {
 
 func endsTooSoon(err error) bool {
 	syntax, ok := errors.AsType[*SyntaxError](err)
-	return ok && (syntax.Message == "Unexpected end of input" || strings.HasPrefix(syntax.Message, "Missing catch or finally"))
+	return ok && (syntax.Message == "Unexpected end of input" ||
+		strings.HasPrefix(syntax.Message, "Missing catch or finally"))
 }
 
 // compile compiles JavaScript. As in mongosh, a top-level let, const or class
@@ -64,7 +66,8 @@ func compile(name, text string) (*goja.Program, error) {
 	for i, statement := range program.Body {
 		if bindings := lexicalBindings(statement); bindings != nil {
 			program.Body[i] = &ast.VariableStatement{Var: statement.Idx0(), List: bindings}
-			program.DeclarationList = append(program.DeclarationList, &ast.VariableDeclaration{Var: statement.Idx0(), List: bindings})
+			declaration := &ast.VariableDeclaration{Var: statement.Idx0(), List: bindings}
+			program.DeclarationList = append(program.DeclarationList, declaration)
 		}
 	}
 	return goja.CompileAST(program, false)

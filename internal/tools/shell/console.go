@@ -17,7 +17,8 @@ func (s *Shell) installConsole() {
 	for name, f := range map[string]js.Func{"log": log, "info": log, "debug": log, "warn": warn, "error": warn} {
 		s.realm.Define(console, name, f)
 	}
-	s.realm.Define(console, "dir", func(args js.Args) any { return log(js.Args{args.At(0)}) }) // options follow the value
+	// What follows the value in console.dir is its options.
+	s.realm.Define(console, "dir", func(args js.Args) any { return log(js.Args{args.At(0)}) })
 	s.realm.Define(console, "assert", func(args js.Args) any {
 		switch {
 		case args.At(0).ToBoolean():
@@ -32,22 +33,10 @@ func (s *Shell) installConsole() {
 		if !ok || dbapi.IsCursor(data) {
 			return log(js.Args{args.At(0)})
 		}
-		s.println(s.out, s.printer.Table(data, s.texts(args.At(1))))
+		s.println(s.out, s.printer.Table(data, args.At(1)))
 		return goja.Undefined()
 	})
 	s.installTimers(console)
-}
-
-// texts returns the elements of v as strings, or nil if it is no array.
-func (s *Shell) texts(v goja.Value) []string {
-	if !js.IsArray(v) {
-		return nil
-	}
-	texts := []string{}
-	for _, element := range s.realm.Elements(v.(*goja.Object)) {
-		texts = append(texts, element.String())
-	}
-	return texts
 }
 
 func (s *Shell) installTimers(console *goja.Object) {

@@ -3,7 +3,6 @@ package shell
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -64,14 +63,14 @@ func (s *Shell) whereInFile(stack []goja.StackFrame) string {
 	return ""
 }
 
-// reword mends goja's commonest messages: it says undefined for null too, and
+// reword improves goja's commonest messages: it says undefined for null too, and
 // does not name what was called when that is no function.
 func (s *Shell) reword(message string, stack []goja.StackFrame) string {
 	if strings.HasPrefix(message, "Cannot read property") && strings.HasSuffix(message, " of undefined") {
 		return message + " or null"
 	}
-	vague := []string{"Object has no member", "Not a function", "Value is not an object", "Dynamic object is not callable"}
-	if len(stack) == 0 || !slices.ContainsFunc(vague, func(start string) bool { return strings.HasPrefix(message, start) }) {
+	if len(stack) == 0 || !hasAnyPrefix(message,
+		"Object has no member", "Not a function", "Value is not an object", "Dynamic object is not callable") {
 		return message
 	}
 	at := stack[0].Position()

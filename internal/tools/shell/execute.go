@@ -17,15 +17,16 @@ import (
 const (
 	defaultMemoryLimit  = 2 << 30
 	memoryCheckInterval = 50 * time.Millisecond
-	patienceToStop      = time.Second
+	stopTimeout         = time.Second
 )
 
-// A fault ends a statement as an uncaught error does, though nothing could catch it.
-type fault string
+// An uncatchable error ends a statement as an uncaught error does, though nothing could catch it.
+type uncatchable string
 
-func (f fault) Error() string { return string(f) }
+func (e uncatchable) Error() string { return string(e) }
 
-const errMemory fault = "RangeError: the statement uses too much memory; read large results with forEach, or raise GOMEMLIMIT"
+const errMemory uncatchable = "RangeError: the statement uses too much memory; " +
+	"read large results with forEach, or raise GOMEMLIMIT"
 
 // errStuck ends the session, since the statement is still running. Goja cannot
 // interrupt a builtin, such as a regular expression that backtracks without end.
@@ -43,8 +44,8 @@ func (s *Shell) execute(ctx context.Context, work func()) error {
 			s.fail(s.rejected[0].Result(), nil)
 		}
 	})
-	if f, ok := errors.AsType[fault](err); ok {
-		fmt.Fprintln(s.diag, f)
+	if failure, ok := errors.AsType[uncatchable](err); ok {
+		fmt.Fprintln(s.diag, failure)
 		return ErrFailed
 	}
 	return err
@@ -93,7 +94,7 @@ func (s *Shell) guard(ctx context.Context, work func()) error {
 			stoppedAt, ended = time.Now(), nil
 			s.realm.Interrupt(cause)
 			cancel(cause)
-		} else if time.Since(stoppedAt) > patienceToStop {
+		} else if time.Since(stoppedAt) > stopTimeout {
 			return errStuck
 		}
 	}
@@ -106,11 +107,11 @@ func panicError(thrown any) error {
 	case *goja.InterruptedError:
 		return thrown.Unwrap()
 	case *goja.StackOverflowError:
-		return fault("RangeError: Maximum call stack size exceeded")
+		return uncatchable("RangeError: Maximum call stack size exceeded")
 	case runtime.Error: // such as an array too long to allocate
-		return fault("InternalError: " + thrown.Error())
+		return uncatchable("InternalError: " + thrown.Error())
 	}
-	return fault("Error: what was thrown threw again when it was printed")
+	return uncatchable("Error: what was thrown threw again when it was printed")
 }
 
 // heapExceeds collects the garbage before it says yes.

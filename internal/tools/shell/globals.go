@@ -115,7 +115,8 @@ func (s *Shell) showCommand(args js.Args) any {
 	case "collections", "tables":
 		text = strings.Join(dbapi.CollectionNames(s.realm.Get("db")), "\n")
 	case "users":
-		text = s.printer.Compact(js.Property(s.realm.Invoke(s.realm.Get("db").ToObject(s.realm.Runtime), "getUsers"), "users"))
+		reply := s.realm.Invoke(s.realm.Get("db").ToObject(s.realm.Runtime), "getUsers")
+		text = s.printer.Compact(js.Property(reply, "users"))
 	case "roles", "profile", "log", "logs":
 		panic(s.realm.Unsupported("show " + topic))
 	default:

@@ -44,18 +44,19 @@ func (s *Shell) RunPiped(ctx context.Context, input io.Reader) error {
 // readStatement returns nil at the end of the input.
 func (s *Shell) readStatement(ctx context.Context, lines *lineReader) (*Statement, error) {
 	var statement Statement
-	var patience <-chan time.Time // set while the statement is complete
+	var chainTimeout <-chan time.Time // set while the statement is complete
 	for {
 		if lines.held == nil {
 			select {
 			case line, ok := <-lines.next:
 				if !ok && (lines.err != nil || statement.Lines() == nil) {
 					return nil, lines.err
-				} else if !ok {
+				}
+				if !ok {
 					return &statement, nil
 				}
 				lines.held = &line
-			case <-patience:
+			case <-chainTimeout:
 				return &statement, nil
 			case <-s.interrupts:
 				return nil, ErrInterrupted
@@ -63,13 +64,13 @@ func (s *Shell) readStatement(ctx context.Context, lines *lineReader) (*Statemen
 				return nil, context.Cause(ctx)
 			}
 		}
-		if patience != nil && !statement.ContinuedBy(*lines.held) {
+		if chainTimeout != nil && !statement.ContinuedBy(*lines.held) {
 			return &statement, nil
 		}
 		statement.Add(*lines.held)
-		lines.held, patience = nil, nil
+		lines.held, chainTimeout = nil, nil
 		if statement.Complete() {
-			patience = time.After(chainWait)
+			chainTimeout = time.After(chainWait)
 		}
 	}
 }

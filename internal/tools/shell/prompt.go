@@ -74,7 +74,8 @@ func (s *Shell) ask(editor *liner.State) (*Statement, error) {
 		if err != nil {
 			return nil, err
 		}
-		if statement.Add(line); statement.Complete() {
+		statement.Add(line)
+		if statement.Complete() {
 			return &statement, nil
 		}
 	}
@@ -82,7 +83,7 @@ func (s *Shell) ask(editor *liner.State) (*Statement, error) {
 
 func (s *Shell) prompt() string {
 	var name string
-	s.realm.Try(func() { name = s.api.Current() }) //nolint:errcheck // If db is a getter that throws, the prompt has no name.
+	_ = s.realm.Try(func() { name = s.api.Current() }) // If db is a getter that throws, the prompt has no name.
 	return strings.Map(func(c rune) rune {
 		if !unicode.IsGraphic(c) {
 			return '?'

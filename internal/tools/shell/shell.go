@@ -114,8 +114,8 @@ func (s *Shell) enter(ctx context.Context, statement *Statement) error {
 	return s.execute(ctx, func() {
 		if statement.Chained() {
 			if !chainable { // _ is then an older value, which the line was not meant for
-				panic(s.realm.Errorf("SyntaxError", "the statement before this line has run and left no value to continue; "+
-					"put the whole in parentheses, or end each line with the dot"))
+				panic(s.realm.Errorf("SyntaxError", "the statement before this line has run and left no value "+
+					"to continue; put the whole in parentheses, or end each line with the dot"))
 			}
 			s.setLast(dbapi.Rewind(s.realm.Get("_")))
 		}
@@ -165,7 +165,8 @@ func (s *Shell) format(v goja.Value, style func(goja.Value) string) string {
 		return style(v)
 	}
 	page, more := dbapi.Page(v, s.pageSize)
-	if s.paged = nil; !more {
+	if !more {
+		s.paged = nil
 		return style(page)
 	}
 	s.paged = v

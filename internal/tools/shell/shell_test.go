@@ -80,7 +80,8 @@ func TestChainedLineSparesAnOlderValue(t *testing.T) {
 		s := newSession(t, ":memory:")
 		s.expect("void db.users.insertOne({})\ndb.users", "test.users")
 		_, _ = s.pipe(before)
-		if got, err := s.pipe(".deleteMany({})"); !errors.Is(err, ErrFailed) || !strings.Contains(got, "no value to continue") {
+		got, err := s.pipe(".deleteMany({})")
+		if !errors.Is(err, ErrFailed) || !strings.Contains(got, "no value to continue") {
 			t.Errorf("after %s: printed %q and returned %v", before, got, err)
 		}
 		s.expect("db.users.countDocuments()", "1")
@@ -88,85 +89,31 @@ func TestChainedLineSparesAnOlderValue(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
-	const overflow = "RangeError: Maximum call stack size exceeded"
-	const strayAwait = "'await' is only allowed within async functions; leave it out, since every method of db returns its result"
-	for input, want := range map[string]string{
-		"function f() { f() }; f()":                                     overflow,
-		"a = []; a[0] = a; a.flat(Infinity)":                            overflow,
-		"o = {toJSON() { return {o} }}; JSON.stringify(o)":              overflow,
-		"a = []; for (i = 0; i < 1e4; i++) a = [a]; a + ''":             overflow,
-		"JSON.parse('['.repeat(1e6))":                                   overflow,
-		"'x'.repeat(2 ** 40)":                                           "RangeError: Invalid string length",
-		"o = {}; for (i = 0; i < 1e4; i++) o = {o}; db.c.insertOne(o)":  "BSONError: the value is nested more than 200 levels deep",
-		"(async () => { throw new Error('late') })(); void 0":           "Error: late",
-		"throw {get message() { throw 1 }, __proto__: Error.prototype}": "Error: what was thrown threw again when it was printed",
-
-		// mongosh stores or returns a wrong value for these.
-		"Long('x')":                                  "BSONError: x is not a 64-bit integer",
-		"NumberLong('99999999999999999999')":         "BSONError: 99999999999999999999 is not a 64-bit integer",
-		"NumberInt(2 ** 31)":                         "BSONError: 2147483648 is not a 32-bit integer",
-		"UUID('x')":                                  "BSONError: x is not a UUID: want 32 hex digits, with or without dashes",
-		"HexData(0, 'xyz')":                          `TypeError: "xyz" is not valid hex`,
-		"db.c.insertOne({d: new Date(NaN)})":         "BSONError: an Invalid Date cannot be converted to BSON",
-		"db.c.insertOne({s: new Set([1])})":          "BSONError: a value of type Set cannot be converted to BSON; use Array.from",
-		"db.c.insertOne({k: new Map().keys()})":      "BSONError: a value of type Map Iterator cannot be converted to BSON; use Array.from",
-		"db.c.insertOne({b: new ArrayBuffer(1)})":    "BSONError: an ArrayBuffer cannot be converted to BSON; use Buffer.from",
-		"db.c.deleteMany((async () => ({a: 1}))())":  "BSONError: a Promise cannot be converted to BSON; await it",
-		"db.c.insertOne({d: new Date(Long(15e11))})": "BSONError: an Invalid Date cannot be converted to BSON",
-		"ISODate(Long(15e11))":                       `MongoshInvalidInputError: [COMMON-10001] "1500000000000" is not a valid ISODate`,
-		"db.c.insertOne(5)":                          "MongoInvalidArgumentError: Only a document can be inserted, not a value of type int",
-
-		"Long(-1, -1, true)":                       "BSONError: the unsigned Long 18446744073709551615 is too large for BSON; use a BigInt",
-		"Buffer.alloc(4).writeUInt32BE(undefined)": "RangeError: undefined is out of range for this integer of 4 bytes",
-		"Buffer.from('0011-2233', 'hex')":          `TypeError: "0011-2233" is not valid hex`,
-		"LegacyJavaUUID('0011')":                   "BSONError: 0011 is not a UUID: want 32 hex digits, with or without dashes",
-
-		"EJSON.stringify(1, {legacy: true})":               "MongoshUnimplementedError: writing EJSON's legacy format is not supported by dozen shell",
-		"x = await db.c.findOne()":                         "SyntaxError: " + strayAwait + " (1:5)",
-		"for await (d of db.c.find()) print(d)":            "SyntaxError: " + strayAwait + " (1:5)",
-		"function f() { print(await g()) }":                "SyntaxError: " + strayAwait + " (1:22)",
-		"(1).toLocaleString('de')":                         "MongoshUnimplementedError: the locale de is not supported by dozen shell",
-		"new Date().toLocaleString('en', {month: 'long'})": "MongoshUnimplementedError: the locale option month is not supported by dozen shell",
-		"'a'.localeCompare('b', 'en', {numeric: true})":    "MongoshUnimplementedError: the locale option numeric is not supported by dozen shell",
-		"db.c.find().forEach(async d => d)":                "MongoshUnimplementedError: an async function in Cursor.forEach() (leave out async and await) is not supported by dozen shell",
-		"db.c.find().map(async d => d)":                    "MongoshUnimplementedError: an async function in Cursor.map() (leave out async and await) is not supported by dozen shell",
-		"DBRef('c', 1).oid = 2":                            "TypeError: DBRef.oid cannot be changed; make a new DBRef",
-		"Timestamp({seconds: 5})":                          "BSONError: a part of a Timestamp is from 0 to 4294967295, not [object Object]",
-		"Long.fromString('1', 1)":                          "BSONError: a radix is from 2 to 36, not 1",
-		"HexData('x', '00')":                               "BSONError: a binary subtype is from 0 to 255, not x",
-		"BinData(0, 'AQID').toUUID()":                      "BSONError: toUUID() needs a UUID, not 3 bytes of subtype 0",
-		"UUID(null)":                                       "BSONError: null is not a UUID: want 32 hex digits, with or without dashes",
-		"NumberDecimal(null)":                              "BSONError: null not a valid Decimal128 string",
-		"quit('failed')":                                   "MongoshInvalidInputError: [COMMON-10001] the exit status must be a number, not failed",
-		"db.c.find().sort([1])":                            "MongoInvalidArgumentError: Invalid sort format: [ 1 ]",
-		"db.c.findOne().a":                                 "TypeError: Cannot read property 'a' of undefined or null",
-		"db.c.insertOne({c: db.c.find()})":                 "BSONError: a Cursor cannot be converted to BSON",
-		"db.runCommand('a\\0')":                            `BSONError: key "a\x00" must not contain null bytes`,
-		"db.c.bulkWrite([{deleteMany: {}}])":               "MongoInvalidArgumentError: deleteMany needs a filter",
-		"db.getMongo().startSession()":                     "MongoshUnimplementedError: Mongo.startSession() is not supported by dozen shell",
-		"throw Error('mongodb://u:secret@host')":           "Error: mongodb://u:***@host",
-	} {
-		got, err := newSession(t, ":memory:").pipe(input + "\n'next'")
-		if got != want+"\nnext" || !errors.Is(err, ErrFailed) {
-			t.Errorf("> %s\n%s\n(%v)\nwant:\n%s", input, got, err, want)
+	for _, e := range readTranscript(t, "errors") {
+		got, err := newSession(t, ":memory:").pipe(e.input + "\n'next'")
+		if want := strings.TrimSpace(e.output); got != want+"\nnext" || !errors.Is(err, ErrFailed) {
+			t.Errorf("> %s\n%s\n(%v)\nwant:\n%s", e.input, got, err, want)
 		}
 	}
 }
 
 func TestPromisesShowTheirState(t *testing.T) {
-	newSession(t, ":memory:").expect("p = Promise.reject(2); p.catch(() => {}); [Promise.resolve(1), p, new Promise(() => {})]",
+	s := newSession(t, ":memory:")
+	s.expect("p = Promise.reject(2); p.catch(() => {}); [Promise.resolve(1), p, new Promise(() => {})]",
 		"[ Promise { 1 }, Promise { <rejected> 2 }, Promise { <pending> } ]")
 }
 
 func TestHelpNeedsNoParentheses(t *testing.T) {
-	if got, err := newSession(t, ":memory:").pipe("db.c.find().help"); err != nil || !strings.HasPrefix(got, "Cursor methods:") {
+	got, err := newSession(t, ":memory:").pipe("db.c.find().help")
+	if err != nil || !strings.HasPrefix(got, "Cursor methods:") {
 		t.Errorf("printed %q and returned %v", got, err)
 	}
 }
 
 func TestConsole(t *testing.T) {
 	s := newSession(t, ":memory:")
-	s.expect("console.assert(1, 'a'); console.assert(0, 'b', 2); console.assert()", "Assertion failed: b 2\nAssertion failed")
+	s.expect("console.assert(1, 'a'); console.assert(0, 'b', 2); console.assert()",
+		"Assertion failed: b 2\nAssertion failed")
 	s.expect("console.dir({a: 1}, {depth: null})", "{ a: 1 }")
 	got, _ := s.pipe("console.time('a'); console.timeEnd('a'); console.timeEnd('a')")
 	if !regexp.MustCompile(`^a: \d+\.\d{3}ms\nWarning: No such label 'a'`).MatchString(got) {
@@ -183,7 +130,8 @@ func TestUnknownOptionIsRefused(t *testing.T) {
 
 func TestEveryWriteIsAcknowledged(t *testing.T) {
 	s := newSession(t, ":memory:")
-	s.expect("void db.c.insertOne({_id: 1}, {w: 0})\ntry { db.c.insertOne({_id: 1}, {w: 0}) } catch (e) { e.code }", "11000")
+	s.expect("void db.c.insertOne({_id: 1}, {w: 0})", "")
+	s.expect("try { db.c.insertOne({_id: 1}, {w: 0}) } catch (e) { e.code }", "11000")
 	s.expect("db.c.deleteOne({}, {writeConcern: {w: 0}})", "{ acknowledged: true, deletedCount: 1 }")
 }
 
@@ -201,7 +149,9 @@ func TestPrintedDBRefReadsBack(t *testing.T) {
 func TestWritesAreSplitIntoBatches(t *testing.T) {
 	s := newSession(t, ":memory:")
 	s.expect(`docs = [0, 1, 2, 3, 0, 5].map(_id => ({_id, text: "x".repeat(3e6)})); void 0
-		try { db.c.insertMany(docs, {ordered: false}) } catch (e) { print(e.writeErrors[0].index, e.result.insertedIds) }`,
+		try { db.c.insertMany(docs, {ordered: false}) } catch (e) {
+			print(e.writeErrors[0].index, e.result.insertedIds)
+		}`,
 		"4 { '0': 0, '1': 1, '2': 2, '3': 3, '5': 5 }")
 }
 
@@ -232,7 +182,8 @@ func TestInterrupt(t *testing.T) {
 
 func TestMemoryLimit(t *testing.T) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(64 << 20))
-	newSession(t, ":memory:").expect("(() => { for (const a = [];;) a.push(new Uint8Array(1e5)) })()\n1", string(errMemory)+"\n1")
+	s := newSession(t, ":memory:")
+	s.expect("(() => { for (const a = [];;) a.push(new Uint8Array(1e5)) })()\n1", string(errMemory)+"\n1")
 }
 
 func TestComplete(t *testing.T) {
@@ -305,5 +256,6 @@ func TestStoredTextCannotActOnATerminal(t *testing.T) {
 
 // The helper scripts for legacy UUIDs were written for the old mongo shell.
 func TestBinaryHasTheOldShellsMethods(t *testing.T) {
-	newSession(t, ":memory:").expect("b = HexData(3, '01ff'); [b.hex(), b.base64(), b.subtype()]", "[ '01ff', 'Af8=', 3 ]")
+	s := newSession(t, ":memory:")
+	s.expect("b = HexData(3, '01ff'); [b.hex(), b.base64(), b.subtype()]", "[ '01ff', 'Af8=', 3 ]")
 }

@@ -65,10 +65,12 @@ func (s *Statement) ContinuedBy(line string) bool {
 	}
 	line = strings.TrimSpace(s.cutContinuationPrompt(line))
 	word := leadingWord(line)
-	startsWithOperator := slices.ContainsFunc([]string{"?", ":", "&&", "||", "+ "}, func(operator string) bool {
-		return strings.HasPrefix(line, operator)
-	})
+	startsWithOperator := hasAnyPrefix(line, "?", ":", "&&", "||", "+ ")
 	return isFiller(line) || isChained(line) || startsWithOperator || word == "else" || word == "finally"
+}
+
+func hasAnyPrefix(s string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
 }
 
 // Chained reports whether the statement starts with ".method", and so needs a value before it.
@@ -159,7 +161,8 @@ func (s *Statement) cutContinuationPrompt(line string) string {
 func cutEllipsis(line string) string {
 	for {
 		rest, ok := strings.CutPrefix(strings.TrimLeft(line, " "), "...")
-		if rest = strings.TrimPrefix(rest, ".."); !ok || rest != "" && rest[0] != ' ' && rest[0] != '\t' {
+		rest = strings.TrimPrefix(rest, "..")
+		if !ok || rest != "" && !hasAnyPrefix(rest, " ", "\t") {
 			return line
 		}
 		line = rest

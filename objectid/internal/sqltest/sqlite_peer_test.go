@@ -58,9 +58,12 @@ func TestPeerSQLiteRoundTrip(t *testing.T) {
 		id, binary := earlier, objectid.Binary{ID: earlier}
 		var nullable sql.Null[objectid.ID]
 		var stored string
-		err := db.QueryRow(`select id, id, id, lower(quote(id)) from t where id is `+c.stored).Scan(&id, &binary, &nullable, &stored)
-		if err != nil || id != c.want || binary.ID != c.want || nullable.V != c.want || nullable.Valid != (stored != "null") {
-			t.Errorf("%#v should be stored as %s, and came back as %v, %v, %v; %v", c.value, c.stored, id, binary, nullable, err)
+		err := db.QueryRow(`select id, id, id, lower(quote(id)) from t where id is `+c.stored).
+			Scan(&id, &binary, &nullable, &stored)
+		if err != nil || id != c.want || binary.ID != c.want || nullable.V != c.want ||
+			nullable.Valid != (stored != "null") {
+			t.Errorf("%#v should be stored as %s, and came back as %v, %v, %v; %v",
+				c.value, c.stored, id, binary, nullable, err)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func appendScriptDate(dst []byte, args []rawbson.Value) ([]byte, error) {
 // parseWrittenDate reads the forms beyond ISO 8601 that JavaScript takes, such as
 // "Jun 23, 1912" and what a Date prints. There, 1/2/2006 is always in January.
 func parseWrittenDate(s string) (period.Date, error) {
-	s, _, _ = strings.Cut(s, " (") // A Date prints its zone's name after the offset.
+	s, _, _ = strings.Cut(s, " (")           // A Date prints its zone's name after the offset.
 	if strings.Trim(s, "0123456789") == "" { // JavaScript does not split 01022006 into parts.
 		return period.ParseDate(s, period.ISO)
 	}

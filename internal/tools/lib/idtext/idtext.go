@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/google/uuid"
+
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -51,6 +53,15 @@ func Parse(s string) (objectid.ID, error) {
 	return objectid.ID{}, fmt.Errorf("%q is not an ObjectId: %s", s, diagnose(inner))
 }
 
+// UUID reads a UUID written in the usual five groups, in either case.
+func UUID(text []byte) (id [16]byte, ok bool) {
+	if len(text) != 36 || text[8] != '-' { // The library takes other forms too, and its errors allocate.
+		return id, false
+	}
+	id, err := uuid.ParseBytes(text)
+	return id, err == nil
+}
+
 // unwrap removes everything that may surround an id's digits.
 func unwrap(s string) (inner string, wrapped bool) {
 	s = strings.TrimSpace(s)
@@ -85,7 +96,8 @@ func unquote(s string) string {
 }
 
 func between(s, opening, closing string) (inner string, ok bool) {
-	if s, ok = strings.CutPrefix(s, opening); !ok {
+	s, ok = strings.CutPrefix(s, opening)
+	if !ok {
 		return "", false
 	}
 	return strings.CutSuffix(s, closing)
@@ -121,7 +133,7 @@ func isHex[T string | []byte](s T) bool {
 }
 
 // The digits and letters of an id come in no order that a processor can predict,
-// so these test a bit rather than branch.
+// so these two functions test a bit rather than branch. BenchmarkMatch measures them.
 
 func isHexDigit(c byte) bool { return hexDigits[c>>6]>>(c&63)&1 != 0 }
 

@@ -37,7 +37,8 @@ func TestMatch(t *testing.T) {
 	for _, pattern := range slices.Concat(bare, wrapped, refused) {
 		s := fill(pattern)
 		id, isWrapped, ok := idtext.Match(s)
-		if ok == slices.Contains(refused, pattern) || ok != (id == sample) || isWrapped != slices.Contains(wrapped, pattern) {
+		if ok == slices.Contains(refused, pattern) || ok != (id == sample) ||
+			isWrapped != slices.Contains(wrapped, pattern) {
 			t.Errorf("Match(%q) = %v, %v, %v", s, id, isWrapped, ok)
 		}
 		if n := testing.AllocsPerRun(10, func() { idtext.Match(s) }); n != 0 {
@@ -168,7 +169,9 @@ func FuzzFind(f *testing.F) {
 }
 
 func BenchmarkMatch(b *testing.B) {
-	for name, s := range map[string]string{"bare": digits, "wrapped": fill(wrapped[0]), "other": "12 High Street, Little Whinging"} {
+	for name, s := range map[string]string{
+		"bare": digits, "wrapped": fill(wrapped[0]), "other": "12 High Street, Little Whinging",
+	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				idtext.Match(s)

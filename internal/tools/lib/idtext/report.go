@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dozen/dozen/internal/tools/lib/console"
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -111,7 +112,8 @@ func (r Report) text() string {
 // warnings lists the signs that the id's time is not when it was made.
 func (r Report) warnings() (warnings []string) {
 	if text := r.text(); text != "" {
-		warnings = append(warnings, fmt.Sprintf("the bytes are printable text, %q: probably a string cast to an ObjectId", text))
+		warnings = append(warnings,
+			fmt.Sprintf("the bytes are printable text, %q: probably a string cast to an ObjectId", text))
 	}
 	if Implausible(r.ID, r.Now) {
 		reason := fmt.Sprintf("before MongoDB's first release, in %d", FirstYear)
@@ -126,4 +128,26 @@ func (r Report) warnings() (warnings []string) {
 		warnings = append(warnings, "only the time is set: usually a bound of a range query")
 	}
 	return warnings
+}
+
+// age says how long before now t is, in its two largest units.
+func age(t, now time.Time) string {
+	now = now.UTC().Truncate(time.Second)
+	if t.After(now) {
+		return age(now, t) + " in the future"
+	}
+	years := now.Year() - t.Year()
+	if t.AddDate(years, 0, 0).After(now) {
+		years--
+	}
+	rest := int(now.Sub(t.AddDate(years, 0, 0)) / time.Second)
+	counts := []int{years, rest / 86400, rest / 3600 % 24, rest / 60 % 60, rest % 60}
+	units := []string{"year", "day", "hour", "minute", "second"}
+	for len(counts) > 1 && counts[0] == 0 {
+		counts, units = counts[1:], units[1:]
+	}
+	if len(counts) == 1 || counts[1] == 0 {
+		return console.Count(counts[0], units[0])
+	}
+	return console.Count(counts[0], units[0]) + " " + console.Count(counts[1], units[1])
 }

@@ -21,20 +21,15 @@ var errUnknown = errors.New("want a date (2024-01-31), a date and time (2024-01-
 
 // parse reads s. A span with a plus sign counts from base.
 func (p Parser) parse(s string, base time.Time) (extent, error) {
-	named, err := p.parseBare(unwrap(s), base)
+	bare := strings.TrimSpace(s)
+	if inner, ok := strings.CutPrefix(bare, "ISODate("); ok { // A shell prints a time in this form.
+		bare = strings.Trim(strings.TrimSuffix(inner, ")"), `"'`)
+	}
+	named, err := p.parseBare(bare, base)
 	if err != nil {
 		return extent{}, fmt.Errorf("cannot read the time %q: %w", s, err)
 	}
 	return named, nil
-}
-
-// unwrap removes spaces, and the ISODate('…') in which a shell prints a time.
-func unwrap(s string) string {
-	s = strings.TrimSpace(s)
-	if inner, ok := strings.CutPrefix(s, "ISODate("); ok {
-		return strings.Trim(strings.TrimSuffix(inner, ")"), `"'`)
-	}
-	return s
 }
 
 func (p Parser) parseBare(s string, base time.Time) (extent, error) {

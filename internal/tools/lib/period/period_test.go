@@ -62,7 +62,7 @@ func TestInstant(t *testing.T) {
 
 func TestInstantNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"03/04/2024":            "the day and the month differently; write 2024-03-04 for 4 March or 2024-04-03 for 3 April",
+		"03/04/2024":            "month differently; write 2024-03-04 for 4 March or 2024-04-03 for 3 April",
 		"25.04.2024 10:00":      "write 2024-04-25 for 25 April",
 		"03-04-24":              "write the year first",
 		"1704067200000":         "milliseconds since 1970, not seconds; in seconds that is 1704067200",

@@ -38,7 +38,7 @@ func Install(r *js.Realm) *Codec {
 	c.installLong()
 	c.installBinary()
 	c.installDates()
-	c.installRareTypes()
+	c.installOtherTypes()
 	c.installEJSON()
 	r.Define(r.GlobalObject(), "bsonsize", func(args js.Args) any { return len(c.Encode(args.At(0)).Data) })
 	return c

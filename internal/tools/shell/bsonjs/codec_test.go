@@ -47,9 +47,10 @@ func TestDifferencesFromMongosh(t *testing.T) {
 	for script, want := range map[string]string{
 		`EJSON.stringify(Long("9007199254740993"))`:                 `{"$numberLong":"9007199254740993"}`,
 		`EJSON.parse("9007199254740993").toString()`:                "9007199254740993",
-		`EJSON.stringify(/a/gs)`:                                    `{"$regularExpression":{"pattern":"a","options":"s"}}`,
 		`UUID("0123456789abcdef0123456789abcdef").toString()`:       "01234567-89ab-cdef-0123-456789abcdef",
 		`[NumberLong("1") instanceof Long, Long(255).toString(16)]`: "true,ff",
+
+		`EJSON.stringify(/a/gs)`: `{"$regularExpression":{"pattern":"a","options":"s"}}`,
 	} {
 		if got, err := c.realm.RunString(script); err != nil || got.String() != want {
 			t.Errorf("%s = %v, %v; want %s", script, got, err, want)

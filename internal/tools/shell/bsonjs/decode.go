@@ -100,7 +100,7 @@ func (c *Codec) regex(v rawbson.Value) *goja.Object {
 }
 
 func (c *Codec) remember(o *goja.Object, origin rawbson.Value) *goja.Object {
-	js.Check(o.DefineDataPropertySymbol(c.originKey, c.origins.Wrap(origin), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
+	js.PutConstant(o, c.originKey, c.origins.Wrap(origin))
 	return o
 }
 

@@ -28,7 +28,9 @@ func (c *Codec) installLong() {
 	})
 
 	installHalves(class)
-	installComparisons(class, func(b box, other goja.Value) int { return cmp.Compare(b.Int64(), c.toLong(other).Int64()) })
+	installComparisons(class, func(b box, other goja.Value) int {
+		return cmp.Compare(b.Int64(), c.toLong(other).Int64())
+	})
 	c.installLongOperators(class)
 	class.Getter("unsigned", func(box) any { return false })
 	for name, f := range map[string]func(int64) any{
@@ -167,9 +169,7 @@ func (c *Codec) newLong(args js.Args) rawbson.Value {
 	switch {
 	case !args.Has(0):
 		return rawbson.Int64(0)
-	case goja.IsString(args[0]):
-		return c.longFromString(js.Args{args[0]})
-	case goja.IsNumber(args.At(1)):
+	case !goja.IsString(args[0]) && goja.IsNumber(args.At(1)):
 		return c.signed(joinHalves(args[0], args[1]), args)
 	}
 	return c.signed(c.toLong(args[0]), args)

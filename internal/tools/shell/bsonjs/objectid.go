@@ -71,8 +71,8 @@ func (c *Codec) newObjectID(args js.Args) rawbson.Value {
 	case goja.IsString(v):
 		panic(c.errorf("input must be a 24 character hex string, 12 byte Uint8Array, or an integer"))
 	case !goja.IsNumber(v):
-		panic(c.realm.InvalidInput(
-			"Argument at position 0 must be of type string or number or object, got %s instead (ObjectId)", otherTypeOf(v)))
+		panic(c.realm.InvalidInput("Argument at position 0 must be of type string or number or object, "+
+			"got %s instead (ObjectId)", otherTypeOf(v)))
 	}
 	id, err := objectid.NewAt(time.Unix(int64(toUint32(v)), 0))
 	if err != nil {

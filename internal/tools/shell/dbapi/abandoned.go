@@ -24,7 +24,8 @@ func (a *abandoned) track(c *cursor) {
 	if c.open.ID() == 0 {
 		return
 	}
-	if a.tracked++; a.tracked%collectEvery == 0 {
+	a.tracked++
+	if a.tracked%collectEvery == 0 {
 		runtime.GC()
 	}
 	runtime.AddCleanup(c, func(open *mongo.Cursor) {

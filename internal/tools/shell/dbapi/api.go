@@ -8,6 +8,8 @@ package dbapi
 import (
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -29,26 +31,27 @@ type API struct {
 	concern   func() rawbson.Value // the URI's write concern, if any
 	abandoned abandoned
 
-	connections  *js.Class[connection]
-	databases    *js.Class[database]
-	collections  *js.Class[collection]
-	explainables *js.Class[explainable]
-	cursors      *js.Class[*cursor]
-	bulks        *js.Class[*bulk]
-	selections   *js.Class[*selection]
+	connections *js.Class[connection]
+	databases   *js.Class[database]
+	collections *js.Class[collection]
+	cursors     *js.Class[*cursor]
+	wrappers    map[reflect.Type]func(any) *goja.Object // by the Go type that a class holds
 }
 
 // Install defines the globals db, which starts as the named database, Mongo and connect.
 // It opens nothing: the store is asked for a client before each command.
 func Install(r *js.Realm, codec *bsonjs.Codec, store *target.Target, db string, warnings io.Writer) *API {
-	a := &API{realm: r, codec: codec, store: store, warnings: warnings, warned: map[string]bool{}, concern: uriConcern(store)}
+	a := &API{realm: r, codec: codec, store: store, warnings: warnings, warned: map[string]bool{}}
+	a.concern = uriConcern(store)
+	a.wrappers = map[reflect.Type]func(any) *goja.Object{}
 	a.connections = newClass(a, "Mongo", connectionMethods())
 	a.databases = newClass(a, "Database", databaseMethods())
-	a.collections = newClass(a, "Collection", readMethods(), writeMethods(), modifyMethods(), indexMethods(), adminMethods())
-	a.explainables = newClass(a, "Explainable", explainMethods())
-	a.cursors = newClass(a, "Cursor", cursorOptions(), cursorMethods())
-	a.bulks = newClass(a, "Bulk", bulkMethods())
-	a.selections = newClass(a, "BulkFindOp", selectionMethods())
+	a.collections = newClass(a, "Collection",
+		slices.Concat(readMethods(), writeMethods(), modifyMethods(), indexMethods(), adminMethods()))
+	newClass(a, "Explainable", explainMethods())
+	a.cursors = newClass(a, "Cursor", append(cursorOptions(), cursorMethods()...))
+	newClass(a, "Bulk", bulkMethods())
+	newClass(a, "BulkFindOp", selectionMethods())
 
 	a.cursors.Iterator((*cursor).next)
 	a.databases.Member = func(d database, name string) goja.Value { return d.member("", name) }
@@ -60,9 +63,9 @@ func Install(r *js.Realm, codec *bsonjs.Codec, store *target.Target, db string, 
 
 // A method is a method of a JavaScript class.
 type method[T any] struct {
-	usage   string // its name and parameters
-	summary string // for help; empty for an old or a second name
-	run     func(self T, in call) any
+	usage   string                    // its name and parameters
+	summary string                    // for help; empty for an old or a second name
+	run     func(self T, in call) any // its result goes through toJS
 }
 
 func (m method[T]) name() string {
@@ -71,15 +74,16 @@ func (m method[T]) name() string {
 }
 
 // newClass makes a class with the given methods, and a help method that lists them.
-func newClass[T any](a *API, class string, tables ...[]method[T]) *js.Class[T] {
+func newClass[T any](a *API, class string, methods []method[T]) *js.Class[T] {
 	c := js.NewClass[T](a.realm, class, nil)
-	for _, table := range tables {
-		for _, m := range table {
-			name := m.name()
-			c.Method(name, func(self T, args js.Args) any { return m.run(self, call{args, a, class + "." + name}) })
-		}
+	a.wrappers[reflect.TypeFor[T]()] = func(self any) *goja.Object { return c.Wrap(self.(T)) }
+	for _, m := range methods {
+		name := m.name()
+		c.Method(name, func(self T, args js.Args) any {
+			return a.toJS(m.run(self, call{args, a, class + "." + name}))
+		})
 	}
-	c.Method("help", func(T, js.Args) any { return help(class, tables) })
+	c.Method("help", func(T, js.Args) any { return help(class, methods) })
 	for _, name := range []string{"toString", "toJSON"} {
 		c.Method(name, func(self T, _ js.Args) any {
 			if s, ok := any(self).(fmt.Stringer); ok {
@@ -91,15 +95,29 @@ func newClass[T any](a *API, class string, tables ...[]method[T]) *js.Class[T] {
 	return c
 }
 
-func help[T any](class string, tables [][]method[T]) string {
+// toJS converts a method's result, if it is BSON, a list of names or one of this package's objects.
+func (a *API) toJS(result any) any {
+	switch v := result.(type) {
+	case rawbson.Doc:
+		return a.codec.DecodeDoc(v)
+	case rawbson.Value:
+		return a.codec.Decode(v)
+	case []string:
+		return js.Array(a.realm, v)
+	}
+	if wrap, ok := a.wrappers[reflect.TypeOf(result)]; ok {
+		return wrap(result)
+	}
+	return result
+}
+
+func help[T any](class string, methods []method[T]) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "%s methods:\n", class)
-	for _, table := range tables {
-		for _, m := range table {
-			if m.summary != "" {
-				fmt.Fprintf(w, "\n  %s\t%s", m.usage, m.summary)
-			}
+	for _, m := range methods {
+		if m.summary != "" {
+			fmt.Fprintf(w, "\n  %s\t%s", m.usage, m.summary)
 		}
 	}
 	js.Check(w.Flush())
@@ -167,7 +185,8 @@ func (c call) text(i int) string {
 }
 
 func (c call) wrongType(i int, want string, got rawbson.Type) *goja.Object {
-	return c.api.realm.InvalidInput("Argument at position %d must be of type %s, got %s instead (%s)", i, want, got, c.method)
+	return c.api.realm.InvalidInput("Argument at position %d must be of type %s, got %s instead (%s)",
+		i, want, got, c.method)
 }
 
 // invalid returns the error that the Node driver gives for a bad argument.

@@ -15,8 +15,8 @@ const (
 	maxBatchBytes  = rawbson.MaxSize / 2
 )
 
-// A tally is the outcome of writes. Its ids are named by the index of their write.
-type tally struct {
+// A writeResult is the outcome of writes. Its ids are named by the index of their write.
+type writeResult struct {
 	insertedIDs, upsertedIDs   []field
 	matched, modified, deleted int
 	failures                   []failure
@@ -52,9 +52,9 @@ func batchLength(writes []write) int {
 }
 
 // writeAll sends the writes in batches. It stops at a failure unless the options say ordered: false.
-func (c collection) writeAll(writes []write, options rawbson.Doc) tally {
+func (c collection) writeAll(writes []write, options rawbson.Doc) writeResult {
 	ordered := options.Get("ordered").Nullish() || options.Get("ordered").Truthy()
-	var t tally
+	var t writeResult
 	for start := 0; start < len(writes) && (!ordered || t.failures == nil); {
 		batch := writes[start : start+batchLength(writes[start:])]
 		t.add(c.db.change(c.writeCommand(batch, options)), batch, start, ordered)
@@ -64,7 +64,7 @@ func (c collection) writeAll(writes []write, options rawbson.Doc) tally {
 }
 
 // add counts the reply to a batch whose first write has the index start.
-func (t *tally) add(reply rawbson.Doc, batch []write, start int, ordered bool) {
+func (t *writeResult) add(reply rawbson.Doc, batch []write, start int, ordered bool) {
 	failed := map[int]bool{}
 	for _, report := range inside(reply.Get("writeErrors")).All() {
 		i := integer(inside(report).Get("index"))
@@ -96,7 +96,7 @@ func (t *tally) add(reply rawbson.Doc, batch []write, start int, ordered bool) {
 }
 
 // counts returns the fields that results and errors share, after insertedCount.
-func (t *tally) counts() []field {
+func (t *writeResult) counts() []field {
 	return []field{
 		number("matchedCount", t.matched), number("modifiedCount", t.modified), number("deletedCount", t.deleted),
 		number("upsertedCount", len(t.upsertedIDs)), embed("upsertedIds", build(t.upsertedIDs...)),
@@ -104,7 +104,7 @@ func (t *tally) counts() []field {
 }
 
 // writeBulk is like writeAll, but throws if a write failed.
-func (c collection) writeBulk(writes []write, options rawbson.Doc) tally {
+func (c collection) writeBulk(writes []write, options rawbson.Doc) writeResult {
 	if len(writes) == 0 {
 		panic(c.db.api.invalid("Invalid BulkOperation, Batch cannot be empty"))
 	}
@@ -116,7 +116,7 @@ func (c collection) writeBulk(writes []write, options rawbson.Doc) tally {
 }
 
 // bulkError returns the Node driver's error, which says what was written in spite of it.
-func (a *API) bulkError(t tally) *goja.Object {
+func (a *API) bulkError(t writeResult) *goja.Object {
 	r := a.realm
 	first, _ := partition(t.failures[0].report, "code", "errmsg")
 	e := a.serverError("MongoBulkWriteError", first)

@@ -18,10 +18,10 @@ func (c collection) bulkWrite(in call) any {
 	return c.bulkResult(writes, in.doc(1))
 }
 
-func (c collection) bulkResult(writes []write, options rawbson.Doc) goja.Value {
+func (c collection) bulkResult(writes []write, options rawbson.Doc) rawbson.Doc {
 	t := c.writeBulk(writes, options)
 	inserts := []field{number("insertedCount", len(t.insertedIDs)), embed("insertedIds", build(t.insertedIDs...))}
-	return c.db.api.acknowledge(append(inserts, t.counts()...)...)
+	return acknowledge(append(inserts, t.counts()...)...)
 }
 
 // bulkOperation reads one element of bulkWrite's array.
@@ -45,7 +45,8 @@ func (a *API) bulkOperation(operation rawbson.Element) write {
 		options := with(without(spec, "filter", "update"), flag("multi", name == "updateMany"))
 		w, unknown = updateWrite(filter(), a.operators(spec.Get("update")), options)
 	case "replaceOne":
-		w, unknown = updateWrite(filter(), a.replacement(spec.Get("replacement")), without(spec, "filter", "replacement"))
+		options := without(spec, "filter", "replacement")
+		w, unknown = updateWrite(filter(), a.replacement(spec.Get("replacement")), options)
 	case "deleteOne":
 		w, unknown = deleteWrite(filter(), 1, without(spec, "filter"))
 	case "deleteMany":
@@ -68,7 +69,7 @@ type bulk struct {
 }
 
 func newBulk(ordered bool) func(collection, call) any {
-	return func(c collection, in call) any { return in.api.bulks.Wrap(&bulk{collection: c, ordered: ordered}) }
+	return func(c collection, _ call) any { return &bulk{collection: c, ordered: ordered} }
 }
 
 func (b *bulk) Pretty(nested func(goja.Value) string) string {
@@ -88,21 +89,23 @@ func bulkMethods() []method[*bulk] {
 			return b.add(in.api.insertWrite(in.api.codec.Encode(in.required(0))))
 		}},
 		{"find(filter)", "choose documents to update or delete", func(b *bulk, in call) any {
-			return in.api.selections.Wrap(&selection{bulk: b, filter: in.requiredDoc(0)})
+			return &selection{bulk: b, filter: in.requiredDoc(0)}
 		}},
 		{"execute(writeConcern)", "run the writes", func(b *bulk, in call) any {
 			if b.executed {
-				panic(in.api.realm.Errorf("MongoBatchReExecutionError", "This batch has already been executed, create new batch to execute"))
+				panic(in.api.realm.Errorf("MongoBatchReExecutionError",
+					"This batch has already been executed, create new batch to execute"))
 			}
 			b.executed = true
-			return b.collection.bulkResult(b.writes, build(flag("ordered", b.ordered), field{"writeConcern", in.value(0)}))
+			options := build(flag("ordered", b.ordered), field{"writeConcern", in.value(0)})
+			return b.collection.bulkResult(b.writes, options)
 		}},
 	}
 }
 
-func (b *bulk) add(w write) goja.Value {
+func (b *bulk) add(w write) *bulk {
 	b.writes = append(b.writes, w)
-	return b.collection.db.api.bulks.Wrap(b)
+	return b
 }
 
 // A selection is the documents that the next write of a bulk applies to.
@@ -113,10 +116,14 @@ type selection struct {
 
 func (*selection) Pretty(func(goja.Value) string) string { return "BulkFindOp" }
 
+func (s *selection) set(option field) *selection {
+	s.options = with(s.options, option)
+	return s
+}
+
 func selectionMethods() []method[*selection] {
-	set := func(s *selection, in call, option field) any {
-		s.options = with(s.options, option)
-		return in.api.selections.Wrap(s)
+	option := func(name string) func(*selection, call) any {
+		return func(s *selection, in call) any { return s.set(field{name, in.value(0)}) }
 	}
 	update := func(multi bool, check func(*API, rawbson.Value) rawbson.Value) func(*selection, call) any {
 		return func(s *selection, in call) any {
@@ -131,11 +138,9 @@ func selectionMethods() []method[*selection] {
 		}
 	}
 	return []method[*selection]{
-		{"upsert()", "insert if nothing matches", func(s *selection, in call) any { return set(s, in, flag("upsert", true)) }},
-		{"hint(index)", "use this index", func(s *selection, in call) any { return set(s, in, field{"hint", in.value(0)}) }},
-		{"arrayFilters(filters)", "define the $[name]s of the update", func(s *selection, in call) any {
-			return set(s, in, field{"arrayFilters", in.value(0)})
-		}},
+		{"upsert()", "insert if none matches", func(s *selection, _ call) any { return s.set(flag("upsert", true)) }},
+		{"hint(index)", "use this index", option("hint")},
+		{"arrayFilters(filters)", "define the $[name]s of the update", option("arrayFilters")},
 		{"updateOne(update)", "update the first match", update(false, (*API).operators)},
 		{"update(update)", "update every match", update(true, (*API).operators)},
 		{"replaceOne(document)", "replace the first match", update(false, (*API).replacement)},

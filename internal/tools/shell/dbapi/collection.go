@@ -22,38 +22,36 @@ func (c collection) command(name string, fields ...field) rawbson.Doc {
 
 func adminMethods() []method[collection] {
 	stat := func(name string) func(collection, call) any {
-		return func(c collection, in call) any { return in.api.codec.Decode(c.stats(nil).Get(name)) }
+		return func(c collection, _ call) any { return c.stats(nil).Get(name) }
 	}
 	return []method[collection]{
 		{"getName()", "the name of this collection", func(c collection, _ call) any { return c.name }},
 		{"getFullName()", "its name with its database's", func(c collection, _ call) any { return c.String() }},
-		{"getDB()", "its database", func(c collection, in call) any { return in.api.databases.Wrap(c.db) }},
-		{"getMongo()", "", func(_ collection, in call) any { return in.api.connections.Wrap(connection{in.api}) }},
+		{"getDB()", "its database", func(c collection, _ call) any { return c.db }},
+		{"getMongo()", "", func(_ collection, in call) any { return connection{in.api} }},
 		{"exists()", "its description, or null", func(c collection, in call) any { return c.info().first(in) }},
 		{"isCapped()", "", collection.isCapped},
 		{"drop()", "delete it, with its indexes", collection.drop},
 		{"renameCollection(name, dropTarget)", "rename it", func(c collection, in call) any {
-			return in.api.codec.DecodeDoc(c.db.admin().change(build(text("renameCollection", c.String()),
-				text("to", collection{c.db, in.text(0)}.String()), field{"dropTarget", in.value(1)})))
+			return c.db.admin().change(build(text("renameCollection", c.String()),
+				text("to", collection{c.db, in.text(0)}.String()), field{"dropTarget", in.value(1)}))
 		}},
-		{"stats(scale)", "counts and sizes", func(c collection, in call) any {
-			return in.api.codec.DecodeDoc(c.stats(scaleOptions(in)))
-		}},
+		{"stats(scale)", "counts and sizes", func(c collection, in call) any { return c.stats(scaleOptions(in)) }},
 		{"dataSize()", "the bytes of its documents", stat("size")},
 		{"storageSize()", "the bytes that they take on disk", stat("storageSize")},
 		{"totalIndexSize()", "the bytes of its indexes", stat("totalIndexSize")},
 		{"totalSize()", "both together", stat("totalSize")},
 		{"validate(options)", "check its documents and indexes", func(c collection, in call) any {
 			if full := in.value(0); full.Type == rawbson.TypeBool {
-				return c.db.show(c.command("validate", field{"full", full}))
+				return c.db.run(c.command("validate", field{"full", full}))
 			}
-			return c.db.show(withOptions(c.command("validate"), in.doc(0)))
+			return c.db.run(withOptions(c.command("validate"), in.doc(0)))
 		}},
 		{"runCommand(name, options)", "send a command on it", func(c collection, in call) any {
 			if !goja.IsString(in.At(0)) {
 				return c.db.runCommand(in)
 			}
-			return c.db.show(withOptions(c.command(in.text(0)), in.doc(1)))
+			return c.db.run(withOptions(c.command(in.text(0)), in.doc(1)))
 		}},
 		{"watch()", "", unsupported[collection]},
 		{"mapReduce()", "", unsupported[collection]},

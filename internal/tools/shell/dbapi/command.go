@@ -23,9 +23,9 @@ func onlyReads(command rawbson.Doc) bool {
 	case "aggregate":
 		return !writesOutput(command)
 	case "find", "getmore", "killcursors", "count", "distinct", "explain",
-		"listcollections", "listdatabases", "listindexes", "listcommands", "collstats", "dbstats", "datasize", "validate",
-		"ping", "hello", "ismaster", "buildinfo", "serverstatus", "hostinfo", "connectionstatus", "currentop",
-		"getparameter", "getcmdlineopts", "getlog", "whatsmyuri", "usersinfo":
+		"listcollections", "listdatabases", "listindexes", "listcommands", "collstats", "dbstats", "datasize",
+		"validate", "ping", "hello", "ismaster", "buildinfo", "serverstatus", "hostinfo", "connectionstatus",
+		"currentop", "getparameter", "getcmdlineopts", "getlog", "whatsmyuri", "usersinfo":
 		return true
 	}
 	return false
@@ -72,9 +72,6 @@ func (d database) run(command rawbson.Doc) rawbson.Doc {
 	d.api.check(err)
 	return reply
 }
-
-// show runs a command and returns its reply in JavaScript.
-func (d database) show(command rawbson.Doc) goja.Value { return d.api.codec.DecodeDoc(d.run(command)) }
 
 // change runs a command that writes, and throws if its write concern was not met.
 func (d database) change(command rawbson.Doc) rawbson.Doc {

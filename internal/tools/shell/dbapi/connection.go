@@ -18,13 +18,9 @@ func (c connection) Pretty(func(goja.Value) string) string { return c.String() }
 
 func connectionMethods() []method[connection] {
 	return []method[connection]{
-		{"getDB(name)", "a database", connection.getDB},
-		{"getDBNames()", "the names of the databases", func(c connection, _ call) any {
-			return js.Array(c.api.realm, c.api.DatabaseNames())
-		}},
-		{"getDBs()", "the databases with their sizes", func(c connection, _ call) any {
-			return c.api.codec.DecodeDoc(c.api.listDatabases(false))
-		}},
+		{"getDB(name)", "a database", func(c connection, in call) any { return c.api.database(in.text(0)) }},
+		{"getDBNames()", "the names of the databases", func(c connection, _ call) any { return c.api.DatabaseNames() }},
+		{"getDBs()", "their names and sizes", func(c connection, _ call) any { return c.api.listDatabases(false) }},
 		{"getCollection(namespace)", "a collection, as database.name", func(c connection, in call) any {
 			db, name, _ := strings.Cut(in.text(0), ".")
 			return c.api.database(db).collection(name)
@@ -36,8 +32,6 @@ func connectionMethods() []method[connection] {
 		{"watch()", "", unsupported[connection]},
 	}
 }
-
-func (c connection) getDB(in call) any { return c.api.databases.Wrap(c.api.database(in.text(0))) }
 
 // installConnect defines Mongo and connect. The database db is what connect gives if it is given no address.
 func (a *API) installConnect(db string) {
@@ -70,8 +64,8 @@ func (a *API) checkAddress(args js.Args) address {
 			return address{}
 		}
 	case !a.store.IsURI() || !given.fits(own):
-		panic(a.realm.Errorf("MongoshUnimplementedError", "a second connection, to %s, is not supported by dozen shell; "+
-			"name that server with --store, or leave out the address to use %s", given.hosts, a.store))
+		panic(a.realm.Errorf("MongoshUnimplementedError", "a second connection, to %s, is not supported by "+
+			"dozen shell; name that server with --store, or leave out the address to use %s", given.hosts, a.store))
 	}
 	return given
 }

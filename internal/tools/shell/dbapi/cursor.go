@@ -59,7 +59,7 @@ func cursorOptions() []method[*cursor] {
 		{"allowPartialResults()", "", toggle("allowPartialResults")},
 		{"returnKey()", "", toggle("returnKey")},
 		{"showRecordId()", "", toggle("showRecordId")},
-		{"pretty()", "", func(c *cursor, in call) any { return in.api.cursors.Wrap(c) }},
+		{"pretty()", "", func(c *cursor, _ call) any { return c }},
 		{"tailable()", "", unsupported[*cursor]},
 		{"readPref()", "", unsupported[*cursor]},
 	}
@@ -75,7 +75,7 @@ func cursorMethods() []method[*cursor] {
 		{"forEach(f)", "call f on each, until it returns false", (*cursor).forEach},
 		{"map(f)", "pass each through f", func(c *cursor, in call) any {
 			c.transforms = append(c.transforms, callback(in))
-			return in.api.cursors.Wrap(c)
+			return c
 		}},
 		{"count()", "count the matches without reading them", (*cursor).count},
 		{"size()", "", (*cursor).count},
@@ -86,7 +86,9 @@ func cursorMethods() []method[*cursor] {
 			}
 			return n
 		}},
-		{"explain(verbosity)", "the plan", func(c *cursor, in call) any { return c.db.explain(c.command, verbosity(in.value(0))) }},
+		{"explain(verbosity)", "the plan", func(c *cursor, in call) any {
+			return c.db.explain(c.command, verbosity(in.value(0)))
+		}},
 		{"finish()", "", func(c *cursor, _ call) any { return c.db.explain(c.command, c.verbosity) }},
 		{"close()", "release the cursor", func(c *cursor, _ call) any {
 			c.close()
@@ -101,7 +103,7 @@ func cursorMethods() []method[*cursor] {
 func (c *cursor) isFind() bool { return string(c.command.First().Name) == "find" }
 
 // set adds an option. On a pipeline, some options are stages instead.
-func (c *cursor) set(name string, v rawbson.Value) goja.Value {
+func (c *cursor) set(name string, v rawbson.Value) *cursor {
 	if c.open != nil {
 		panic(c.db.api.realm.Errorf("MongoCursorInUseError", "Cursor is already initialized"))
 	}
@@ -117,7 +119,7 @@ func (c *cursor) set(name string, v rawbson.Value) goja.Value {
 		}
 	}
 	c.command = c.db.api.withPlainSort(with(c.command, option))
-	return c.db.api.cursors.Wrap(c)
+	return c
 }
 
 func (c *cursor) pipelineWith(stage string, v rawbson.Value) field {
@@ -133,7 +135,8 @@ func (c *cursor) start() {
 	api.abandoned.close(api.realm.Context)
 	open, err := api.store.RunCommandCursor(api.realm.Context, c.db.handle(c.command), c.command)
 	api.check(err)
-	if size := max(integer(c.command.Get("batchSize")), integer(inside(c.command.Get("cursor")).Get("batchSize"))); size > 0 {
+	size := max(integer(c.command.Get("batchSize")), integer(inside(c.command.Get("cursor")).Get("batchSize")))
+	if size > 0 {
 		open.SetBatchSize(int32(size))
 	}
 	c.open = open
@@ -259,7 +262,7 @@ func IsCursor(v goja.Value) bool {
 func Page(v goja.Value, size int) (page goja.Value, more bool) {
 	c, _ := js.Unwrap[*cursor](v)
 	if c.verbosity != "" {
-		return c.db.explain(c.command, c.verbosity), false
+		return c.db.api.codec.DecodeDoc(c.db.explain(c.command, c.verbosity)), false
 	}
 	var values []goja.Value
 	for len(values) < size && c.peek() != nil {
@@ -278,7 +281,8 @@ func Rewind(v goja.Value) goja.Value {
 	if !ok || !onlyReads(c.command) {
 		return v
 	}
-	return c.db.api.cursors.Wrap(&cursor{db: c.db, command: c.command, transforms: c.transforms, verbosity: c.verbosity})
+	unstarted := &cursor{db: c.db, command: c.command, transforms: c.transforms, verbosity: c.verbosity}
+	return c.db.api.cursors.Wrap(unstarted)
 }
 
 // Result returns a value like the one that a method of v gives, if it is a

@@ -21,23 +21,19 @@ func (d database) Pretty(func(goja.Value) string) string { return d.name }
 
 func databaseMethods() []method[database] {
 	status := func(name string) func(database, call) any {
-		return func(d database, in call) any { return d.admin().show(withOptions(build(number(name, 1)), in.doc(0))) }
+		return func(d database, in call) any { return d.admin().run(withOptions(build(number(name, 1)), in.doc(0))) }
 	}
 	named := func(name string) func(database, call) any {
-		return func(d database, in call) any {
-			return d.api.codec.DecodeDoc(d.change(withOptions(build(text(name, in.text(0))), in.doc(1))))
-		}
+		return func(d database, in call) any { return d.change(withOptions(build(text(name, in.text(0))), in.doc(1))) }
 	}
 	return []method[database]{
 		{"getName()", "the name of this database", func(d database, _ call) any { return d.name }},
-		{"getMongo()", "the connection", func(d database, _ call) any { return d.api.connections.Wrap(connection{d.api}) }},
-		{"getSiblingDB(name)", "another database", func(d database, in call) any { return connection{d.api}.getDB(in) }},
+		{"getMongo()", "the connection", func(d database, _ call) any { return connection{d.api} }},
+		{"getSiblingDB(name)", "another database", func(d database, in call) any { return d.api.database(in.text(0)) }},
 		{"getCollection(name)", "a collection, whatever its name", func(d database, in call) any {
 			return d.collection(in.text(0))
 		}},
-		{"getCollectionNames()", "the names of the collections", func(d database, _ call) any {
-			return js.Array(d.api.realm, d.collectionNames())
-		}},
+		{"getCollectionNames()", "its collections' names", func(d database, _ call) any { return d.collectionNames() }},
 		{"getCollectionInfos(filter, nameOnly)", "describe the collections", func(d database, in call) any {
 			nameOnly := in.value(1)
 			if nameOnly.Type == rawbson.TypeDocument {
@@ -48,11 +44,11 @@ func databaseMethods() []method[database] {
 		{"createCollection(name, options)", "make a collection", named("create")},
 		{"createView(name, source, pipeline, options)", "", func(d database, in call) any {
 			view := build(text("create", in.text(0)), text("viewOn", in.text(1)), field{"pipeline", in.value(2)})
-			return d.api.codec.DecodeDoc(d.change(withOptions(view, in.doc(3))))
+			return d.change(withOptions(view, in.doc(3)))
 		}},
 		{"dropDatabase()", "delete this database", func(d database, in call) any {
 			reply := d.change(build(number("dropDatabase", 1), field{"writeConcern", in.value(0)}))
-			return d.api.codec.DecodeDoc(with(reply, text("dropped", d.name)))
+			return with(reply, text("dropped", d.name))
 		}},
 		{"aggregate(pipeline, options)", "run a pipeline that needs no collection", func(d database, in call) any {
 			return d.aggregate(aggregateCommand(rawbson.Int32(1), in))
@@ -62,7 +58,7 @@ func databaseMethods() []method[database] {
 			return d.admin().runCommand(in)
 		}},
 		{"stats(scale)", "counts and sizes", func(d database, in call) any {
-			return d.show(withOptions(build(number("dbStats", 1)), scaleOptions(in)))
+			return d.run(withOptions(build(number("dbStats", 1)), scaleOptions(in)))
 		}},
 		{"version()", "the server's version", func(d database, _ call) any {
 			return d.admin().run(build(number("buildInfo", 1))).Get("version").TextOrEmpty()
@@ -74,20 +70,20 @@ func databaseMethods() []method[database] {
 		{"hostInfo()", "the server's machine", status("hostInfo")},
 		{"currentOp(filter)", "the operations in progress", func(d database, in call) any {
 			if all := in.value(0); all.Type == rawbson.TypeBool {
-				return d.admin().show(build(number("currentOp", 1), field{"$all", all}))
+				return d.admin().run(build(number("currentOp", 1), field{"$all", all}))
 			}
 			return status("currentOp")(d, in)
 		}},
 		{"killOp(id)", "", func(d database, in call) any {
-			return d.admin().show(build(number("killOp", 1), field{"op", in.value(0)}))
+			return d.admin().run(build(number("killOp", 1), field{"op", in.value(0)}))
 		}},
 		{"createUser(user)", "", func(d database, in call) any {
 			user := in.requiredDoc(0)
-			return d.api.codec.DecodeDoc(d.change(withOptions(build(field{"createUser", user.Get("user")}), without(user, "user"))))
+			return d.change(withOptions(build(field{"createUser", user.Get("user")}), without(user, "user")))
 		}},
 		{"updateUser(name, changes)", "", named("updateUser")},
 		{"dropUser(name)", "", named("dropUser")},
-		{"getUsers()", "", func(d database, _ call) any { return d.show(build(number("usersInfo", 1))) }},
+		{"getUsers()", "", func(d database, _ call) any { return d.run(build(number("usersInfo", 1))) }},
 		{"auth()", "", func(d database, _ call) any {
 			panic(d.api.realm.Unsupported("Database.auth() (put the user and password in the URI of --store)"))
 		}},
@@ -108,11 +104,11 @@ func (d database) member(prefix, name string) goja.Value {
 
 func isCollectionName(name string) bool { return name != "" && !strings.ContainsAny(name, "$\x00") }
 
-func (d database) collection(name string) goja.Value {
+func (d database) collection(name string) collection {
 	if !isCollectionName(name) {
 		panic(d.api.realm.InvalidInput("Invalid collection name: %s", name))
 	}
-	return d.api.collections.Wrap(collection{d, name})
+	return collection{d, name}
 }
 
 func (d database) runCommand(in call) any {
@@ -121,7 +117,7 @@ func (d database) runCommand(in call) any {
 		js.Put(command, in.text(0), d.api.realm.ToValue(1))
 		in.Args = js.Args{command}
 	}
-	return d.show(in.requiredDoc(0))
+	return d.run(in.requiredDoc(0))
 }
 
 func (d database) listCollections(filter rawbson.Doc, nameOnly bool) *cursor {

@@ -32,17 +32,17 @@ func explainMethods() []method[explainable] {
 		{"find(filter, projection)", "a cursor that prints as its plan", func(e explainable, in call) any {
 			c := e.collection.db.cursor(e.collection.findCommand(in))
 			c.verbosity = e.verbosity
-			return in.api.cursors.Wrap(c)
+			return c
 		}},
 		{"aggregate(pipeline, options)", "the plan of a pipeline", of(collection.aggregateCommand)},
 		{"count(filter, options)", "the plan of a count", of(collection.countCommand)},
 		{"distinct(field, filter)", "the plan of distinct", of(collection.distinctCommand)},
 		{"update(filter, update, options)", "the plan of an update", ofWrite(legacyUpdate)},
 		{"remove(filter, justOne)", "the plan of a delete", ofWrite(legacyRemove)},
-		{"findAndModify(command)", "the plan of findAndModify", of(collection.findAndModifyCommand)},
-		{"findOneAndUpdate(filter, update, options)", "", of(collection.findOneAndUpdateCommand)},
-		{"findOneAndReplace(filter, document, options)", "", of(collection.findOneAndReplaceCommand)},
-		{"findOneAndDelete(filter, options)", "", of(collection.findOneAndDeleteCommand)},
+		{"findAndModify(command)", "the plan of findAndModify", of(collection.findAndModify)},
+		{"findOneAndUpdate(filter, update, options)", "", of(collection.findAndUpdate)},
+		{"findOneAndReplace(filter, document, options)", "", of(collection.findAndReplace)},
+		{"findOneAndDelete(filter, options)", "", of(collection.findAndDelete)},
 	}
 }
 
@@ -57,6 +57,6 @@ func verbosity(v rawbson.Value) string {
 	return "queryPlanner"
 }
 
-func (d database) explain(command rawbson.Doc, verbosity string) goja.Value {
-	return d.show(build(embed("explain", command), text("verbosity", verbosity)))
+func (d database) explain(command rawbson.Doc, verbosity string) rawbson.Doc {
+	return d.run(build(embed("explain", command), text("verbosity", verbosity)))
 }

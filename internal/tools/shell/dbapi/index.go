@@ -16,7 +16,7 @@ func indexMethods() []method[collection] {
 			if index.value.Type == rawbson.TypeString {
 				index.name = "name"
 			}
-			return in.api.codec.DecodeDoc(c.db.change(c.command("collMod", embed("index", build(index, flag("hidden", hidden))))))
+			return c.db.change(c.command("collMod", embed("index", build(index, flag("hidden", hidden)))))
 		}
 	}
 	return []method[collection]{
@@ -31,10 +31,10 @@ func indexMethods() []method[collection] {
 			for _, key := range in.value(0).Doc().All() {
 				keys = append(keys, inside(key))
 			}
-			return js.Array(in.api.realm, c.createIndexes(in, keys...))
+			return c.createIndexes(in, keys...)
 		}},
 		{"ensureIndex(keys, options)", "", func(c collection, in call) any {
-			return js.Array(in.api.realm, c.createIndexes(in, in.requiredDoc(0)))
+			return c.createIndexes(in, in.requiredDoc(0))
 		}},
 		{"getIndexes()", "describe the indexes", getIndexes},
 		{"getIndexSpecs()", "", getIndexes},
@@ -49,7 +49,8 @@ func indexMethods() []method[collection] {
 		{"dropIndex(nameOrKeys)", "delete an index", func(c collection, in call) any {
 			index := in.api.codec.Encode(in.required(0))
 			if index.TextOrEmpty() == "*" {
-				panic(in.api.realm.InvalidInput("To drop indexes in the collection using '*', use db.collection.dropIndexes()."))
+				panic(in.api.realm.InvalidInput(
+					"To drop indexes in the collection using '*', use db.collection.dropIndexes()."))
 			}
 			return c.dropIndexes(index)
 		}},
@@ -66,8 +67,8 @@ func indexMethods() []method[collection] {
 
 func (c collection) listIndexes() *cursor { return c.db.cursor(c.command("listIndexes")) }
 
-func (c collection) dropIndexes(which rawbson.Value) goja.Value {
-	return c.db.api.codec.DecodeDoc(c.db.change(c.command("dropIndexes", field{"index", which})))
+func (c collection) dropIndexes(which rawbson.Value) rawbson.Doc {
+	return c.db.change(c.command("dropIndexes", field{"index", which}))
 }
 
 // createIndexes takes the options and commit quorum from the call, and returns the names.
@@ -79,6 +80,7 @@ func (c collection) createIndexes(in call, keys ...rawbson.Doc) []string {
 		spec := withOptions(build(embed("key", key), text("name", catalog.DefaultIndexName(key))), ofIndex)
 		specs, names = append(specs, spec), append(names, spec.Get("name").TextOrEmpty())
 	}
-	c.db.change(withOptions(c.command("createIndexes", list("indexes", specs...), field{"commitQuorum", in.value(2)}), ofCommand))
+	command := c.command("createIndexes", list("indexes", specs...), field{"commitQuorum", in.value(2)})
+	c.db.change(withOptions(command, ofCommand))
 	return names
 }

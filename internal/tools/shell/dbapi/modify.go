@@ -4,17 +4,19 @@ import "github.com/dozen/dozen/internal/bsonx/rawbson"
 
 func modifyMethods() []method[collection] {
 	run := func(command func(collection, call) rawbson.Doc) func(collection, call) any {
-		return func(c collection, in call) any { return in.api.codec.Decode(c.db.change(command(c, in)).Get("value")) }
+		return func(c collection, in call) any { return c.db.change(command(c, in)).Get("value") }
 	}
 	return []method[collection]{
-		{"findOneAndUpdate(filter, update, options)", "update a document and return it", run(collection.findOneAndUpdateCommand)},
-		{"findOneAndReplace(filter, document, options)", "replace a document and return it", run(collection.findOneAndReplaceCommand)},
-		{"findOneAndDelete(filter, options)", "delete a document and return it", run(collection.findOneAndDeleteCommand)},
-		{"findAndModify(command)", "any of those three", run(collection.findAndModifyCommand)},
+		{"findOneAndUpdate(filter, update, options)", "update one and return it", run(collection.findAndUpdate)},
+		{"findOneAndReplace(filter, document, options)", "replace one and return it", run(collection.findAndReplace)},
+		{"findOneAndDelete(filter, options)", "delete one and return it", run(collection.findAndDelete)},
+		{"findAndModify(command)", "any of those three", run(collection.findAndModify)},
 	}
 }
 
-func (c collection) findAndModifyCommand(in call) rawbson.Doc {
+// findAndModify returns the command for the method of that name. The next three do the same for findOneAndUpdate,
+// findOneAndReplace and findOneAndDelete.
+func (c collection) findAndModify(in call) rawbson.Doc {
 	spec := in.requiredDoc(0)
 	if spec.Get("query").Missing() { // The server would change whichever document comes first.
 		panic(in.api.realm.InvalidInput(`Missing required property: "query"`))
@@ -22,15 +24,15 @@ func (c collection) findAndModifyCommand(in call) rawbson.Doc {
 	return in.api.withPlainSort(withOptions(c.command("findAndModify"), spec))
 }
 
-func (c collection) findOneAndUpdateCommand(in call) rawbson.Doc {
+func (c collection) findAndUpdate(in call) rawbson.Doc {
 	return c.findOneAnd(in.requiredDoc(0), field{"update", in.api.operators(in.value(1))}, in.doc(2))
 }
 
-func (c collection) findOneAndReplaceCommand(in call) rawbson.Doc {
+func (c collection) findAndReplace(in call) rawbson.Doc {
 	return c.findOneAnd(in.requiredDoc(0), field{"update", in.api.replacement(in.value(1))}, in.doc(2))
 }
 
-func (c collection) findOneAndDeleteCommand(in call) rawbson.Doc {
+func (c collection) findAndDelete(in call) rawbson.Doc {
 	return c.findOneAnd(in.requiredDoc(0), flag("remove", true), in.doc(1))
 }
 

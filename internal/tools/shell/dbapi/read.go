@@ -8,9 +8,9 @@ func readMethods() []method[collection] {
 	count := func(c collection, in call) any { return integer(c.db.run(c.countCommand(in)).Get("n")) }
 	return []method[collection]{
 		{"find(filter, projection, options)", "a cursor over the matching documents", func(c collection, in call) any {
-			return in.api.cursors.Wrap(c.db.cursor(c.findCommand(in)))
+			return c.db.cursor(c.findCommand(in))
 		}},
-		{"findOne(filter, projection, options)", "the first matching document, or null", func(c collection, in call) any {
+		{"findOne(filter, projection, options)", "the first match, or null", func(c collection, in call) any {
 			return c.db.cursor(with(c.findCommand(in), number("limit", 1), flag("singleBatch", true))).first(in)
 		}},
 		{"aggregate(pipeline, options)", "a cursor over the output of a pipeline", func(c collection, in call) any {
@@ -22,10 +22,10 @@ func readMethods() []method[collection] {
 		}},
 		{"count(filter, options)", "", deprecated("countDocuments or estimatedDocumentCount", count)},
 		{"distinct(field, filter, options)", "the different values of a field", func(c collection, in call) any {
-			return in.api.codec.Decode(c.db.run(c.distinctCommand(in)).Get("values"))
+			return c.db.run(c.distinctCommand(in)).Get("values")
 		}},
 		{"explain(verbosity)", "explain the method that is called next", func(c collection, in call) any {
-			return in.api.explainables.Wrap(explainable{c, verbosity(in.value(0))})
+			return explainable{c, verbosity(in.value(0))}
 		}},
 	}
 }
@@ -103,5 +103,5 @@ func (d database) aggregate(command rawbson.Doc) any {
 		c.command = d.api.withConcern(command)
 		c.start()
 	}
-	return d.api.cursors.Wrap(c)
+	return c
 }

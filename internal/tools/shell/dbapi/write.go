@@ -36,7 +36,8 @@ func writeMethods() []method[collection] {
 			return c.insertMany(in)
 		})},
 		{"update(filter, update, options)", "", deprecated("updateOne, updateMany"+orBulk, single(legacyUpdate))},
-		{"remove(filter, justOne)", "", deprecated("deleteOne, deleteMany, findOneAndDelete"+orBulk, single(legacyRemove))},
+		{"remove(filter, justOne)", "",
+			deprecated("deleteOne, deleteMany, findOneAndDelete"+orBulk, single(legacyRemove))},
 	}
 }
 
@@ -128,22 +129,22 @@ func single(parse func(call) (write, rawbson.Doc)) func(collection, call) any {
 		w, options := parse(in)
 		t := c.writeOne(w, options)
 		if w.command == "delete" {
-			return in.api.acknowledge(number("deletedCount", t.deleted))
+			return acknowledge(number("deletedCount", t.deleted))
 		}
 		upserted := rawbson.Null()
 		if len(t.upsertedIDs) > 0 {
 			upserted = t.upsertedIDs[0].value
 		}
-		return in.api.acknowledge(field{"insertedId", upserted}, number("matchedCount", t.matched),
+		return acknowledge(field{"insertedId", upserted}, number("matchedCount", t.matched),
 			number("modifiedCount", t.modified), number("upsertedCount", len(t.upsertedIDs)))
 	}
 }
 
-func (a *API) acknowledge(fields ...field) goja.Value {
-	return a.codec.DecodeDoc(with(build(flag("acknowledged", true)), fields...))
+func acknowledge(fields ...field) rawbson.Doc {
+	return with(build(flag("acknowledged", true)), fields...)
 }
 
-func (c collection) writeOne(w write, options rawbson.Doc) tally {
+func (c collection) writeOne(w write, options rawbson.Doc) writeResult {
 	t := c.writeAll([]write{w}, options)
 	if len(t.failures) > 0 {
 		panic(c.db.api.serverError("MongoServerError", t.failures[0].report))
@@ -153,7 +154,7 @@ func (c collection) writeOne(w write, options rawbson.Doc) tally {
 
 func (c collection) insertOne(in call) any {
 	t := c.writeOne(in.api.insertWrite(in.api.codec.Encode(in.required(0))), in.doc(1))
-	return in.api.acknowledge(field{"insertedId", t.insertedIDs[0].value})
+	return acknowledge(field{"insertedId", t.insertedIDs[0].value})
 }
 
 func (c collection) insertMany(in call) any {
@@ -164,5 +165,5 @@ func (c collection) insertMany(in call) any {
 	for _, doc := range in.api.realm.Elements(in.At(0).(*goja.Object)) {
 		writes = append(writes, in.api.insertWrite(in.api.codec.Encode(doc)))
 	}
-	return in.api.acknowledge(embed("insertedIds", build(c.writeBulk(writes, in.doc(1)).insertedIDs...)))
+	return acknowledge(embed("insertedIds", build(c.writeBulk(writes, in.doc(1)).insertedIDs...)))
 }

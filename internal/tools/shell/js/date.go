@@ -40,11 +40,9 @@ func (r *Realm) patchDate() {
 		},
 	}))
 	// Goja's own instanceof refuses a proxy.
-	hasInstance := r.function("hasInstance", func(call goja.FunctionCall) any {
+	PutConstant(date, goja.SymHasInstance, r.function("hasInstance", func(call goja.FunctionCall) any {
 		return r.Invoke(Property(call.This, "prototype").ToObject(r.Runtime), "isPrototypeOf", call.Argument(0))
-	})
-	const no = goja.FLAG_FALSE
-	Check(date.DefineDataPropertySymbol(goja.SymHasInstance, hasInstance, no, no, no))
+	}))
 	Hide(r.GlobalObject(), "Date", patched)
 	Hide(r.prototypeOf("Date"), "constructor", patched)
 	r.patchDateSetters()

@@ -28,8 +28,8 @@ func (r *Realm) installLocale() {
 		return proceed(call)
 	})
 	const day, clock = "1/2/2006", "3:04:05 PM"
-	for name, layout := range map[string]string{"toLocaleString": day + ", " + clock, "toLocaleDateString": day, "toLocaleTimeString": clock} {
-		r.intercept(r.prototypeOf("Date"), name, func(call goja.FunctionCall, proceed native) goja.Value {
+	for name, layout := range map[string]string{"String": day + ", " + clock, "DateString": day, "TimeString": clock} {
+		r.intercept(r.prototypeOf("Date"), "toLocale"+name, func(call goja.FunctionCall, proceed native) goja.Value {
 			r.localeOptions(call.Arguments)
 			if t, ok := call.This.Export().(time.Time); ok {
 				return r.ToValue(t.Format(layout))

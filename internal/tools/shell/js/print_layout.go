@@ -38,7 +38,8 @@ func (w *walk) fitsOnLine(opening string, entries []string) bool {
 	const slack = 10
 	total := w.indent() + length(opening) + slack
 	for _, entry := range entries {
-		if total += length(entry) + len(separator); total > lineWidth || strings.Contains(entry, "\n") {
+		total += length(entry) + len(separator)
+		if total > lineWidth || strings.Contains(entry, "\n") {
 			return false
 		}
 	}

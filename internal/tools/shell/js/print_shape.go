@@ -42,7 +42,8 @@ func (w *walk) shapeOf(o *goja.Object) shape {
 		return w.collectionShape(o, name, w.value)
 	}
 	if promise, ok := Promise(o); ok {
-		return shape{name: name, opening: name + " {", closing: "}", size: 1, items: func() []string { return []string{w.outcome(promise)} }}
+		items := func() []string { return []string{w.outcome(promise)} }
+		return shape{name: name, opening: name + " {", closing: "}", size: 1, items: items}
 	}
 	s := shape{name: name, atom: w.atom(o, name), opening: "{", closing: "}", keys: o.Keys()}
 	if o.ClassName() == "String" {

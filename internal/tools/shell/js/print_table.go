@@ -10,11 +10,17 @@ import (
 )
 
 // Table writes the properties of data as console.table does, each as a row. If
-// columns is nil, there is one for each field that occurs.
-func (p Printer) Table(data *goja.Object, columns []string) string {
+// columnNames is not an array, there is a column for each field that occurs.
+func (p Printer) Table(data *goja.Object, columnNames goja.Value) string {
+	var columns []string
+	chosen, hasPrimitive := IsArray(columnNames), false
+	if chosen {
+		for _, name := range p.Realm.Elements(columnNames.(*goja.Object)) {
+			columns = append(columns, name.String())
+		}
+	}
 	keys := data.Keys()
 	values := make([]goja.Value, len(keys))
-	chosen, hasPrimitive := columns != nil, false
 	for i, key := range keys {
 		values[i] = Property(data, key)
 		o, ok := values[i].(*goja.Object)

@@ -73,16 +73,16 @@ func Escape(c rune) string {
 
 // quoteKey leaves only plain ASCII names bare. Node quotes those with a $ too.
 func quoteKey(key string) string {
-	if key == "__proto__" {
+	switch key {
+	case "__proto__":
 		return "['__proto__']"
+	case "":
+		return "''"
 	}
 	for i, c := range key {
 		if c > unicode.MaxASCII || c != '_' && !unicode.IsLetter(c) && (i == 0 || !unicode.IsDigit(c)) {
 			return Quote(key)
 		}
-	}
-	if key == "" {
-		return "''"
 	}
 	return key
 }

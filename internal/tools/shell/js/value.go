@@ -115,6 +115,11 @@ func Put(o *goja.Object, name string, v goja.Value) {
 	Check(o.DefineDataProperty(name, v, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE))
 }
 
+// PutConstant gives o a property, named by a symbol, that can be neither enumerated nor changed.
+func PutConstant(o *goja.Object, name *goja.Symbol, v goja.Value) {
+	Check(o.DefineDataPropertySymbol(name, v, goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
+}
+
 // Hide gives o a property that is not enumerable.
 func Hide(o *goja.Object, name string, v goja.Value) {
 	Check(o.DefineDataProperty(name, v, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))

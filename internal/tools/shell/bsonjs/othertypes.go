@@ -11,9 +11,10 @@ import (
 	"github.com/dozen/dozen/internal/tools/shell/js"
 )
 
-func (c *Codec) installRareTypes() {
-	c.class(rawbson.TypeMinKey, "MinKey", func(js.Args) rawbson.Value { return rawbson.Value{Type: rawbson.TypeMinKey} })
-	c.class(rawbson.TypeMaxKey, "MaxKey", func(js.Args) rawbson.Value { return rawbson.Value{Type: rawbson.TypeMaxKey} })
+func (c *Codec) installOtherTypes() {
+	for t, name := range map[rawbson.Type]string{rawbson.TypeMinKey: "MinKey", rawbson.TypeMaxKey: "MaxKey"} {
+		c.class(t, name, func(js.Args) rawbson.Value { return rawbson.Value{Type: t} })
+	}
 
 	symbols := c.class(rawbson.TypeSymbol, "BSONSymbol", func(args js.Args) rawbson.Value {
 		return textValue(rawbson.TypeSymbol, args.TextOr(0, ""))
@@ -148,16 +149,14 @@ func extraFields(ref rawbson.Doc) rawbson.Doc {
 
 func (b box) prettyDBRef(nested func(goja.Value) string) string {
 	ref := b.reference()
-	parts := []rawbson.Value{ref.Get("$ref"), ref.Get("$id")}
-	if db := ref.Get("$db"); !db.Missing() {
-		parts = append(parts, db)
+	var texts []string
+	for _, name := range []string{"$ref", "$id", "$db"} {
+		if part := ref.Get(name); !part.Missing() {
+			texts = append(texts, nested(b.codec.Decode(part)))
+		}
 	}
 	if extra := extraFields(ref); !extra.IsEmpty() {
-		parts = append(parts, rawbson.Document(extra))
-	}
-	texts := make([]string, len(parts))
-	for i, part := range parts {
-		texts[i] = nested(b.codec.Decode(part))
+		texts = append(texts, nested(b.codec.DecodeDoc(extra)))
 	}
 	return "DBRef(" + strings.Join(texts, ", ") + ")"
 }
