@@ -36,17 +36,31 @@ func (c *Codec) installOtherTypes() {
 	c.classes[rawbson.TypeDBPointer] = refs
 	c.showParts(refs, box.reference, "$ref", "$id", "$db")
 	for name, field := range map[string]string{"collection": "$ref", "namespace": "$ref", "oid": "$id", "db": "$db"} {
-		refs.Getter(name, func(b box) any { return c.Decode(b.reference().Get(field)) })
+		refs.Getter(name, func(b box) any { return c.readOnly(b.reference().Get(field)) })
 	}
-	refs.Getter("fields", func(b box) any { return c.DecodeDoc(extraFields(b.reference())) })
+	refs.Getter("fields", func(b box) any { return c.readOnly(rawbson.Document(extraFields(b.reference()))) })
 }
 
 // showParts gives a class the named fields of a document as properties, and the document as its JSON.
 func (c *Codec) showParts(class *js.Class[box], parts func(box) rawbson.Doc, names ...string) {
 	class.Method("toJSON", func(b box, _ js.Args) any { return c.DecodeDoc(parts(b)) })
 	for _, name := range names {
-		class.Getter(name, func(b box) any { return c.Decode(parts(b).Get(name)) })
+		class.Getter(name, func(b box) any { return c.readOnly(parts(b).Get(name)) })
 	}
+}
+
+// readOnly decodes a part of a boxed value. An assignment into it throws, since the box would not see the change.
+func (c *Codec) readOnly(v rawbson.Value) goja.Value {
+	if !isContainer(v) || v.Type == rawbson.TypeDocument && isDBRef(v.Doc()) {
+		return c.Decode(v)
+	}
+	refuse := func(_ *goja.Object, name string) bool {
+		panic(c.realm.NewTypeError("%s cannot be changed inside a DBRef or Code; make a new one", name))
+	}
+	return c.realm.ToValue(c.realm.NewProxy(c.container(v, c.readOnly), &goja.ProxyTrapConfig{
+		DeleteProperty: refuse,
+		DefineProperty: func(o *goja.Object, name string, _ goja.PropertyDescriptor) bool { return refuse(o, name) },
+	}))
 }
 
 // textValue returns a symbol or code, which are laid out as strings are.

@@ -28,7 +28,7 @@ type shape struct {
 func (w *walk) shapeOf(o *goja.Object) shape {
 	r, name := w.Realm, constructorName(o)
 	switch {
-	case o.ClassName() == "Array":
+	case IsArray(o):
 		return w.arrayShape(o, name, extraKeys(o))
 	case r.Is(o, "Buffer"):
 		return shape{atom: buffer(o)}
