@@ -35,10 +35,8 @@ var errNotADate = errors.New("not a date")
 // 09:30:05.123, 9:30, 093005 or 9:30 PM. After that may come an offset: Z, UTC, GMT+0100, +01:00 or +01.
 // A zone that is only named, such as EST, is refused. The error does not quote the text.
 func ParseDate(text string, style Style) (Date, error) {
-	if len(text) > len(time.DateTime) && text[len(time.DateOnly)] == 'T' {
-		if t, err := time.Parse(time.RFC3339, text); err == nil { // Package time has a fast path for this layout.
-			return Date{t, true, true}, nil
-		}
+	if date, ok := parseRFC3339(text); ok {
+		return date, nil
 	}
 	if style != ISO {
 		text = withoutWeekday(text)
@@ -58,6 +56,20 @@ func ParseDate(text string, style Style) (Date, error) {
 	}
 	offset, err := parseOffset(offsetText)
 	return Date{day.Add(clock - offset), true, offsetText != ""}, err
+}
+
+// parseRFC3339 reads the commonest forms by the fast path that package time has for that one layout.
+func parseRFC3339(text string) (Date, bool) {
+	const day = len(time.DateOnly)
+	if len(text) < len(time.DateTime) || text[day] != 'T' && text[day] != ' ' {
+		return Date{}, false
+	}
+	missingOffset := ""
+	if len(text) == len(time.DateTime) && text[len("2024-01-31 09:30")] == ':' {
+		missingOffset = "Z"
+	}
+	t, err := time.Parse(time.RFC3339, text[:day]+"T"+text[day+1:]+missingOffset)
+	return Date{t, true, missingOffset == ""}, err == nil
 }
 
 func withoutWeekday(text string) string {

@@ -20,7 +20,7 @@ func (r *Realm) patchDate() {
 	numericDay := regexp.MustCompile(`^\s*(?:\d{4}[-/.](\d+)[-/.](\d+)|(\d\d?)[-/.](\d\d?)[-/.]\d{4})`)
 	r.intercept(date, "parse", func(call goja.FunctionCall, proceed native) goja.Value {
 		text := call.Argument(0).String()
-		if isLongNumber(text) || !isMonthAndDay(numericDay.FindStringSubmatch(text)) {
+		if isLongNumber(text) || !startsWithISODay(text) && !isMonthAndDay(numericDay.FindStringSubmatch(text)) {
 			return goja.NaN()
 		}
 		return r.placeParsed(text, proceed(call))
@@ -55,8 +55,8 @@ func (r *Realm) patchDateSetters() {
 		setUTC := prototype.Get("setUTC" + part).Export().(native)
 		r.intercept(prototype, "set"+part, func(call goja.FunctionCall, proceed native) goja.Value {
 			t, ok := call.This.Export().(time.Time)
-			if !ok {
-				return proceed(call) // It is an Invalid Date, or no Date.
+			if start, end := t.ZoneBounds(); !ok || start.IsZero() && end.IsZero() {
+				return proceed(call) // It is not a valid Date, or its zone's clocks never change.
 			}
 			_, offset := t.Local().Zone()
 			wall := r.Construct("Date", t.UnixMilli()+int64(offset)*1000)
@@ -83,6 +83,12 @@ func (r *Realm) dateArgument(v goja.Value) goja.Value {
 func isLongNumber(text string) bool {
 	text = strings.TrimLeft(text, " +-")
 	return len(text)-len(strings.TrimLeft(text, "0123456789")) >= 10
+}
+
+// startsWithISODay spares the commonest texts the regular expression.
+func startsWithISODay(text string) bool {
+	_, err := time.Parse(time.DateOnly, text[:min(len(text), len(time.DateOnly))])
+	return err == nil
 }
 
 // isMonthAndDay checks a match of numericDay, if there is one. Goja would read MySQL's 0000-00-00 as 2000-01-01.
