@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -22,6 +23,19 @@ type Verdict struct {
 	Indexes   int      `bson:"nIndexes"`
 	Valid     bool     `bson:"valid"`
 	Faults    []string `bson:"errors"`
+
+	Shards map[string]Verdict `bson:"raw"` // A mongos gives the counts and faults only here.
+}
+
+func (v *Verdict) addUpShards() {
+	for _, name := range slices.Sorted(maps.Keys(v.Shards)) {
+		shard := v.Shards[name]
+		v.Documents += shard.Documents
+		v.Indexes = max(v.Indexes, shard.Indexes)
+		for _, fault := range shard.Faults {
+			v.Faults = append(v.Faults, name+": "+fault)
+		}
+	}
 }
 
 // A FilesVerdict is the result of checking a store's files.
@@ -72,6 +86,7 @@ func Check(ctx context.Context, client *mongo.Client, database string, report fu
 			if err != nil {
 				return fmt.Errorf("check %s: %w", v.Namespace, err)
 			}
+			v.addUpShards()
 			report(v)
 		}
 	}
