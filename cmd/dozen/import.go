@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -96,6 +98,7 @@ func addTableFlags(cmd *cobra.Command, table *sheet.Options) {
 }
 
 func (a *app) runImport(ctx context.Context, f importFlags, paths []string) error {
+	signal.Ignore(syscall.SIGPIPE) // A reader of the messages that goes away, such as head, must not end the import.
 	mode, err := transfer.ParseMode(f.mode)
 	if err != nil {
 		return fmt.Errorf("--mode: %w", err)

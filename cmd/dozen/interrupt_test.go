@@ -4,9 +4,11 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -68,4 +70,18 @@ func TestCtrlCSaysInterrupted(t *testing.T) {
 			t.Errorf("%s said: %s", line, &p.said)
 		}
 	}
+}
+
+func TestImportOutlivesTheReaderOfItsMessages(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	noError(t, errors.Join(err, reader.Close()))
+	dir := t.TempDir()
+	cmd := exec.Command("dozen", "import", "--store", "store", "--drop", "-c", "c")
+	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, strings.NewReader("{_id: 1}\n{_id: 1}\n"), writer
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != exitRejected {
+		t.Errorf("import: %v", err)
+	}
+	noError(t, writer.Close())
+	startDozen(t, dir, "shell", "--store", "store", "--eval", "db.getCollectionNames().join()").want(exitDone, "^c\n")
 }
