@@ -221,6 +221,14 @@ func (c *clusterTest) memberDown() {
 	c.start("", "import", "--drop", "shop.js").want(exitDone, "inserted 4,")
 	c.start("", "check").want(exitDone, "users  documents: 2, indexes: 2")
 	c.start("", "audit").want(exitRejected, "personal-id")
+	const orderOfAnn = `db.orders.countDocuments({user: db.users.findOne({n: 1})._id}) +
+		" " + typeof db.users.findOne()._id`
+	c.start("", "rekey", "plan", "-c", "users", "--keep-as", "email", "--rewrite", "orders.user", "-o", "plan.json").
+		want(exitDone, "")
+	c.start("readPreference=secondaryPreferred wtimeoutMS=60000", "rekey", "apply", "plan.json").want(exitDone, "")
+	c.start("", "shell", "--eval", orderOfAnn).want(exitDone, "^1 object\n")
+	c.start("readConcernLevel=snapshot", "rekey", "undo", "plan.json").want(exitDone, "")
+	c.start("", "shell", "--eval", orderOfAnn).want(exitDone, "^1 string\n")
 
 	c.start("w=3 wtimeoutMS=200", "import", "--drop", "shop.js").want(exitFailed, "replication timed out")
 	c.wantCollections("orders", "users")
@@ -254,5 +262,6 @@ func TestPeerRoleForOneCollection(t *testing.T) {
 	dozen("import", "c.json").want(exitDone, "inserted 1,")
 	dozen("import", "--drop", "c.json").want(exitFailed, "dozen_import.c.*not authorized")
 	dozen("export", "-c", "c").want(exitDone, `"a":1`)
+	dozen("audit", "-c", "c").want(exitDone, "2 documents")
 	dozen("check", "-d", "test").want(exitDone, "^ok +test.c  documents: 2, indexes: 1\n$")
 }

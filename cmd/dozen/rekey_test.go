@@ -27,8 +27,8 @@ func newRekeyShop(t testing.TB, store string, size int) *rekeyShop {
 		s.store = filepath.Join(s.dir, "store")
 	}
 	for name, format := range map[string]string{
-		"users":  `{"_id":"user%d@example.com","n":%d,"name":"Ann Example","city":"Lisbon","bio":"` +
-strings.Repeat("words ", 18) + `"}`,
+		"users": `{"_id":"user%d@example.com","n":%d,"name":"Ann Example","city":"Lisbon","bio":"` +
+			strings.Repeat("words ", 18) + `"}`,
 		"orders": `{"user":"user%d@example.com","n":%d,"status":"shipped","total":19.5}`,
 	} {
 		path := filepath.Join(s.dir, name+".jsonl")
