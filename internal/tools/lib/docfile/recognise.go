@@ -131,6 +131,9 @@ func textFormat(head []byte) format {
 	if hasPrefix(first, "_id") && !bytes.ContainsAny(first, "{}") {
 		return formatTable
 	}
+	if script().declaration.Match(first) {
+		return formatText
+	}
 	const lines = 30
 	inCell := false
 	for i := range lines {

@@ -26,7 +26,7 @@ func trickyNames() []string {
 	return []string{
 		"a", "b", "0", "1", "2fa", "q1", "_ID", "a.b", "a[0]", `a\`, "pH 7.0", "Sales[2023]",
 		"400.5", "a;b", "a|b", "a, b", `"`, "a\nb", "=x", "'=x", "{a}",
-		"string()", "a.string()", "date_ms()", "$oid", "$literal", "a.$oid", "Total", "é",
+		"string()", "a.string()", "date_ms()", "$oid", "$literal", "a.$oid", "Total", "é", "a(", ")",
 	}
 }
 

@@ -15,13 +15,14 @@ import (
 // A script is never run. The reader follows the statements that choose a database or a collection,
 // and takes the documents from the calls that insert some.
 type scriptPatterns struct {
-	prompt     *regexp.Regexp
-	use        *regexp.Regexp // captures the database, bare or as an argument
-	assignment *regexp.Regexp // captures the variable
-	statement  *regexp.Regexp // shows that text is a script
-	changesDB  *regexp.Regexp
-	irrelevant *regexp.Regexp
-	field      *regexp.Regexp // a name and its colon
+	prompt      *regexp.Regexp
+	use         *regexp.Regexp // captures the database, bare or as an argument
+	assignment  *regexp.Regexp // captures the variable
+	declaration *regexp.Regexp
+	statement   *regexp.Regexp // shows that text is a script
+	changesDB   *regexp.Regexp
+	irrelevant  *regexp.Regexp
+	field       *regexp.Regexp // a name and its colon
 }
 
 var script = sync.OnceValue(func() scriptPatterns {
@@ -32,9 +33,10 @@ var script = sync.OnceValue(func() scriptPatterns {
 		members     = `(?:\s*\.[\pL\pN_$]+(?:` + call + `)?|\[\s*` + quoted + `\s*\])*`
 	)
 	return scriptPatterns{
-		prompt:     regexp.MustCompile(`^(?:[\w\-:\[\] ]{0,80}[\w\]])?> `),
-		use:        regexp.MustCompile(`^use(?:[ \t]+([\w\-]+)[ \t]*(?:[;\r\n]|$)|\s*\()`),
-		assignment: regexp.MustCompile(`^` + declaration + `([\w$]+)\s*=\s*`),
+		prompt:      regexp.MustCompile(`^(?:[\w\-:\[\] ]{0,80}[\w\]])?> `),
+		use:         regexp.MustCompile(`^use(?:[ \t]+([\w\-]+)[ \t]*(?:[;\r\n]|$)|\s*\()`),
+		assignment:  regexp.MustCompile(`^` + declaration + `([\w$]+)\s*=\s*`),
+		declaration: regexp.MustCompile(`^(?:var|let|const)\s+[\w$]+\s*=`),
 		statement: regexp.MustCompile(`^(?:db` + members + `\s*\.\w+\s*\(|` +
 			`[\w$]+` + members + `\s*\.(?:insert|insertOne|insertMany|save|createIndex)\s*\(|` +
 			declaration + `[\w$]+\s*=\s*(?:(?:new )?Mongo\(|connect\(|db\.))`),

@@ -105,7 +105,7 @@ func FindHeader(head []byte, complete bool, options Options) (Header, error) {
 		}
 	}
 	if len(readings) == 0 {
-		return Header{}, errors.New("no header row was found in the first MiB")
+		return Header{}, fmt.Errorf("no header was found from row %d to the end of the first MiB", max(firstRow, 1))
 	}
 	slices.SortStableFunc(readings, compareReadings)
 	best := readings[0]

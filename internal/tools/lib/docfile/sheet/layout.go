@@ -90,8 +90,8 @@ func (l *Layout) fill(doc rawbson.Doc) {
 
 func (l *Layout) fillSlot(s *slot, v rawbson.Value, parents []step) {
 	path := append(parents, step{name: s.name})
-	mayNest := len(parents) > 0 || s.name != idrule.Field && isPlainName(s.name)
-	if v.Type == rawbson.TypeDocument && mayNest && len(l.columns) <= maxColumns && s.spread(v.Doc()) {
+	isID := len(parents) == 0 && s.name == idrule.Field
+	if v.Type == rawbson.TypeDocument && !isID && len(l.columns) <= maxColumns && s.spread(v.Doc()) {
 		for name, v := range v.Doc().All() {
 			l.fillSlot(s.byName[string(name)], v, path)
 		}
@@ -162,7 +162,7 @@ func (s *slot) insert(name string, position int) *slot {
 func isNestedName(parent, name string) bool {
 	_, typ, _, err := splitType("parent." + escapeName(name))
 	namesType := typ != typeAuto || err != nil || name == "auto()"
-	return isPlainName(name) && utf8.ValidString(name) && name[0] != '$' &&
+	return dotSeparates(parent, name) && utf8.ValidString(name) && name[0] != '$' &&
 		!namesType && !isNumeral(name) && !isDecimalPoint(parent, name)
 }
 

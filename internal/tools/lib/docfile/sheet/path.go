@@ -20,7 +20,7 @@ type step struct {
 const escapedInName = `.[\`
 
 // parsePath splits a column's name. One that only has a full stop in it, such as
-// "No." or "St. Louis", is a single step.
+// "No.", "St. Louis" or "Weight (kg.)", is a single step.
 func parsePath(name string) []step {
 	path := []step{{}}
 	for rest := name; rest != ""; {
@@ -42,8 +42,10 @@ func parsePath(name string) []step {
 			rest = rest[n:]
 		}
 	}
-	if len(path) > 1 && slices.ContainsFunc(path, func(s step) bool { return !isPlainName(s.name) }) {
-		return []step{{name: name}}
+	for i := 1; i < len(path); i++ {
+		if !dotSeparates(path[i-1].name, path[i].name) {
+			return []step{{name: name}}
+		}
 	}
 	return path
 }
@@ -57,6 +59,11 @@ func cutIndex(text string) (index, rest string) {
 		return index, rest
 	}
 	return "", ""
+}
+
+// dotSeparates reports whether a dot between two names is part of a path, and not a full stop.
+func dotSeparates(before, after string) bool {
+	return isPlainName(before) && isPlainName(after) && strings.Count(before, "(") <= strings.Count(before, ")")
 }
 
 func isPlainName(name string) bool {
