@@ -11,8 +11,6 @@ import (
 	"iter"
 	"strings"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/docfile/sheet"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
@@ -176,12 +174,19 @@ func writeTable(ctx context.Context, w io.Writer, docs documents, style Style, l
 // docs yields the documents that were written to s back to back.
 func (s *scratch) docs(ctx context.Context) documents {
 	return func(yield func(rawbson.Doc, error) bool) {
-		in := bufio.NewReaderSize(s.fromStart(), writeBuffer)
-		for {
-			doc, err := bson.ReadDocument(in)
-			if errors.Is(err, io.EOF) || !yield(rawbson.Doc(doc), cmp.Or(err, ctx.Err())) {
+		in := bufio.NewScanner(s.fromStart())
+		in.Buffer(make([]byte, writeBuffer), 2*maxFrame)
+		in.Split(func(data []byte, _ bool) (int, []byte, error) {
+			doc, _, _ := rawbson.Split(data)
+			return len(doc), doc, ctx.Err()
+		})
+		for in.Scan() {
+			if !yield(in.Bytes(), nil) {
 				return
 			}
+		}
+		if err := in.Err(); err != nil {
+			yield(nil, err)
 		}
 	}
 }
