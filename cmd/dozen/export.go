@@ -29,8 +29,13 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export -c NAME [--format jsonl|json|csv|bson] [--canonical] [-o FILE]",
 		Short: "Write a collection as JSON, CSV or BSON",
 		Long: `Write a collection's documents, by default as mongoexport's relaxed JSON Lines.
-Canonical JSON and BSON come back from 'dozen import' byte for byte. Through CSV, ids
-keep their type, and text that a spreadsheet would run stays text.
+Canonical JSON and BSON come back from 'dozen import' byte for byte. CSV gives back equal
+documents, and text that a spreadsheet would run stays text. A field that the format
+cannot hold is named, and the exit status is 1.
+
+A document that only looks like Extended JSON, such as {"$oid":"x"}, has its $ written
+as \u0024, so that it is read back as a document. A run that is killed leaves a file
+.dozen-*.tmp beside the one that -o names.
 
 --since and --until select by the time in the ObjectId; --until is not included.
 ` + timesHelp,

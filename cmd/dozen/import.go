@@ -37,7 +37,19 @@ mongodump's files, folders and archives; plain, gzip or zstd; UTF-8 or UTF-16.
 
 A file goes into the collection of its name. Dumps and scripts name their own.
 A bad record or a duplicate is reported with its place, the others go in, and the
-exit status is 1.`,
+exit status is 1.
+
+Scripts are never run. Import follows use, connect, new Mongo().getDB, getSiblingDB and
+variables that hold their results, and reads insert, insertOne, insertMany, save,
+createIndex and createCollection. It skips drop() and rejects anything else.
+
+A broken record of JSON Lines ends with its line. A document may span lines there only
+if they are indented. In other text a broken record ends where its brackets close.
+
+In CSV, empty rows and repeats of the header are skipped. A row of totals, or one with
+too many cells, is rejected. A quote inside an unquoted cell is text. In a file whose
+rows end in CRLF, a CRLF inside a quoted cell is read as LF. In a header, a\.b is a name
+with a dot.`,
 		Example: `  dozen import users.json
   dozen import dump/ --drop
   dozen import staff.csv --id badge --types zip:string --rejects refused.csv
