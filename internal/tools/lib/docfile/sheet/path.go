@@ -22,26 +22,29 @@ const escapedInName = `.[\`
 // parsePath splits a column's name. One that only has a full stop in it, such as
 // "No.", "St. Louis" or "Weight (kg.)", is a single step.
 func parsePath(name string) []step {
-	path := []step{{}}
-	for rest := name; rest != ""; {
-		last := &path[len(path)-1]
-		index, afterIndex := cutIndex(rest)
-		switch {
-		case rest[0] == '\\' && len(rest) > 1 && strings.IndexByte(escapedInName, rest[1]) >= 0:
-			last.name += rest[1:2]
-			rest = rest[2:]
-		case index != "" && rest != name:
-			path = append(path, step{name: index, bracketed: true})
-			rest = afterIndex
-		case rest[0] == '.':
-			path = append(path, step{})
-			rest = rest[1:]
+	var path []step
+	var current []byte
+	bracketed := false
+	endStep := func() {
+		path = append(path, step{name: string(current), bracketed: bracketed})
+		current, bracketed = current[:0], false
+	}
+	for i := 0; i < len(name); i++ {
+		switch index := leadingIndex(name[i:]); {
+		case name[i] == '\\' && i+1 < len(name) && strings.IndexByte(escapedInName, name[i+1]) >= 0:
+			i++
+			current = append(current, name[i])
+		case index != "" && i > 0:
+			endStep()
+			current, bracketed = []byte(index), true
+			i += len(index) + len("]")
+		case name[i] == '.':
+			endStep()
 		default:
-			n := 1 + strings.IndexAny(rest[1:]+".", escapedInName)
-			last.name += rest[:n]
-			rest = rest[n:]
+			current = append(current, name[i])
 		}
 	}
+	endStep()
 	for i := 1; i < len(path); i++ {
 		if !dotSeparates(path[i-1].name, path[i].name) {
 			return []step{{name: name}}
@@ -50,15 +53,17 @@ func parsePath(name string) []step {
 	return path
 }
 
-// cutIndex splits off the [0] that text starts with, if that is a whole step.
-func cutIndex(text string) (index, rest string) {
-	inner, opened := strings.CutPrefix(text, "[")
-	index = inner[:leadingDigits(inner)]
-	rest, closed := strings.CutPrefix(inner[len(index):], "]")
-	if opened && closed && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-		return index, rest
+// leadingIndex returns the digits of the [0] that text starts with, if that is a whole step.
+func leadingIndex(text string) string {
+	if text[0] != '[' {
+		return ""
 	}
-	return "", ""
+	index := text[1 : 1+leadingDigits(text[1:])]
+	rest, closed := strings.CutPrefix(text[1+len(index):], "]")
+	if closed && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+		return index
+	}
+	return ""
 }
 
 // dotSeparates reports whether a dot between two names is part of a path, and not a full stop.
