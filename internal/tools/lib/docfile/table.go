@@ -146,7 +146,8 @@ func (t *tableReader) eachRow(use func(text []byte) error) error {
 		}
 		// The last line's missing end means nothing alone, as spreadsheets leave it out.
 		short, unended := len(t.row.Cells) < t.table.Width, t.row.End == t.row.Length
-		if unended && (t.in.err != nil || short && t.short == 0 && t.rows > 0 || t.table.EndsInStump(&t.row)) {
+		firstShort := short && t.short == 0 && t.rows > 0
+		if unended && (t.in.err != nil || firstShort || t.table.EndsInPartOfValue(&t.row)) {
 			return t.cutOff("inside a row")
 		}
 		t.rows++

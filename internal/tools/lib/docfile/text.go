@@ -228,7 +228,7 @@ func (t *textReader) explain(e *extjson.SyntaxError, length int) string {
 	return fmt.Sprintf("%s (at character %d)", cause, utf8.RuneCount(before)+1)
 }
 
-// reject hands over the broken record at the window, unless it is the stump of a file that was cut off.
+// reject hands over the broken record at the window, unless it is the end of a file that was cut off.
 func (t *textReader) reject(c *Collection, fault *extjson.SyntaxError, enclosed bool) error {
 	for {
 		switch n, found := t.brokenLength(fault, enclosed); {

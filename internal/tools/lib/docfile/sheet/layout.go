@@ -88,9 +88,9 @@ func (l *Layout) fill(doc rawbson.Doc) {
 	}
 }
 
-func (l *Layout) fillSlot(s *slot, v rawbson.Value, parents []step) {
-	path := append(parents, step{name: s.name})
-	isID := len(parents) == 0 && s.name == idrule.Field
+func (l *Layout) fillSlot(s *slot, v rawbson.Value, path []step) {
+	path = append(path, step{name: s.name})
+	isID := len(path) == 1 && s.name == idrule.Field
 	if v.Type == rawbson.TypeDocument && !isID && len(l.columns) <= maxColumns && s.spread(v.Doc()) {
 		for name, v := range v.Doc().All() {
 			l.fillSlot(s.byName[string(name)], v, path)

@@ -135,9 +135,9 @@ func (t *Table) RepeatsHeader(row *Row) bool {
 	return t.Row > 0 && (t.Width > 1 || t.Names[0] == idrule.Field) && slices.EqualFunc(row.Cells, t.Names, isName)
 }
 
-// EndsInStump reports whether the last cell of a row is only the start of a value like those above it,
+// EndsInPartOfValue reports whether the last cell of a row is only the start of a value like those above it,
 // such as 2024-01-31T09:3. It is asked before the row is observed. A cut in text or a number cannot be seen.
-func (t *Table) EndsInStump(row *Row) bool {
+func (t *Table) EndsInPartOfValue(row *Row) bool {
 	if len(row.Cells) != t.Width {
 		return false
 	}
@@ -152,13 +152,19 @@ func (t *Table) EndsInStump(row *Row) bool {
 	case kindHex:
 		return strings.Trim(text, "0123456789abcdefABCDEF") == ""
 	case kindObjectID:
-		return strings.HasPrefix("ObjectId(", text[:min(len(text), len("ObjectId("))])
+		return startAlike(text, "ObjectId(")
 	case kindJSON, kindTyped:
 		return text[0] == '{' || text[0] == '['
 	case kindBool:
-		return strings.HasPrefix("true", strings.ToLower(text)) || strings.HasPrefix("false", strings.ToLower(text))
+		return startAlike(text, "true") || startAlike(text, "false")
 	}
 	return false
+}
+
+// startAlike reports whether the shorter of two texts is the start of the other, in any case.
+func startAlike(a, b string) bool {
+	n := min(len(a), len(b))
+	return strings.EqualFold(a[:n], b[:n])
 }
 
 // Observe notes what a row's cells look like.
