@@ -16,7 +16,8 @@ func TestVerdictOfAMongos(t *testing.T) {
 		t.Fatal(err)
 	}
 	v.addUpShards()
-	if v.Valid || v.Documents != 7 || v.Indexes != 3 || !slices.Equal(v.Faults, []string{"b: an index lacks an entry"}) {
+	faults := []string{"b: an index lacks an entry"}
+	if v.Valid || v.Documents != 7 || v.Indexes != 3 || !slices.Equal(v.Faults, faults) {
 		t.Errorf("got %+v", v)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/docfile"
 	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
@@ -34,8 +35,12 @@ func (s *store) stage(ctx context.Context, d *destination) error {
 	return nil
 }
 
-// checkReplaceable refuses to replace a collection that has search indexes, which would go with it.
+// checkReplaceable refuses to replace a collection whose indexes would be lost: those that
+// a damaged dump should have restored, or its search indexes.
 func (s *store) checkReplaceable(ctx context.Context, d *destination) error {
+	if slices.ContainsFunc(d.from, func(c *docfile.Collection) bool { return c.BadMetadata }) {
+		return fmt.Errorf("--drop would leave %s without its indexes and options; repair or remove its metadata", d)
+	}
 	return target.Retry(ctx, func() error {
 		indexes, err := catalog.SearchIndexes(ctx, s.client.Database(d.database), d.name)
 		if len(indexes) > 0 {

@@ -90,6 +90,7 @@ func (a *archiveReader) prelude() error {
 		}
 		c := Collection{Database: entry.Get("db").TextOrEmpty(), Name: entry.Get("collection").TextOrEmpty()}
 		if _, err := parseMetadata([]byte(entry.Get("metadata").TextOrEmpty()), &c); err != nil {
+			c.BadMetadata = true
 			a.notify(Notice{Loss: true, Text: fmt.Sprintf("left out the indexes and options of %q: %v", c.Name, err)})
 		}
 		a.declare(c)
@@ -106,7 +107,8 @@ func (a *archiveReader) declare(c Collection) *member {
 	case !skip:
 		m.collection = a.collection(c.Database, c.Name)
 		if a.readings == 1 {
-			m.collection.Options, m.collection.Indexes, m.collection.Dumped = c.Options, c.Indexes, true
+			m.collection.Options, m.collection.Indexes = c.Options, c.Indexes
+			m.collection.Dumped, m.collection.BadMetadata = true, c.BadMetadata
 		}
 		m.pending = c.Options.Get("viewOn").Missing()
 	case !a.notified[n]:

@@ -98,6 +98,7 @@ func (f *finder) addDumpFile(s *Source, database string) {
 	}
 	if metadata != "" {
 		if err := readMetadata(metadata, c); err != nil {
+			c.BadMetadata = true
 			f.options.notify(metadata, Notice{Loss: true, Text: "left out its indexes and options: " + err.Error()})
 		}
 	}

@@ -58,6 +58,8 @@ type Collection struct {
 
 	Options rawbson.Doc   // those of the create command, or nil
 	Indexes []rawbson.Doc // specifications for createIndexes, _id_ included if a dump lists it
+
+	BadMetadata bool // a dump's options and indexes could not be read
 }
 
 // A Place is where a record starts.
