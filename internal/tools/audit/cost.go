@@ -103,12 +103,19 @@ func (c *collection) unordered() bool {
 // uniqueFields returns the fields that a unique index makes a second key of every document.
 func (c *collection) uniqueFields() (names []string) {
 	for _, index := range c.indexes {
-		key := keyOf(index)
 		everyDocument := !index.Get("sparse").Truthy() && index.Get("partialFilterExpression").Missing()
-		name := string(key.First().Name)
-		if index.Get("unique").Truthy() && everyDocument && key.Len() == 1 && name != idrule.Field {
+		if name := uniqueField(index); name != "" && everyDocument {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// uniqueField returns the field, other than _id, that an index makes unique by itself, or "".
+func uniqueField(index rawbson.Doc) string {
+	key := keyOf(index)
+	if !index.Get("unique").Truthy() || key.Len() != 1 || string(key.First().Name) == idrule.Field {
+		return ""
+	}
+	return string(key.First().Name)
 }

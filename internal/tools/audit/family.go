@@ -95,7 +95,8 @@ func (c *collection) keeps(f *field, found candidate) bool {
 		return !other.sampled() && found.hits() > 0 && (links.Distinctive(f.sample.values[0]) || other.isNamedAfter(c))
 	}
 	indexesUnknown := c.file != "" && c.indexes == nil
-	isUnique := slices.Contains(c.uniqueFields(), f.path) || indexesUnknown && c.seniority > 0
+	isUnique := indexesUnknown && c.seniority > 0 ||
+		slices.ContainsFunc(c.indexes, func(index rawbson.Doc) bool { return uniqueField(index) == f.path })
 	isSenior := cmp.Or(cmp.Compare(c.seniority, other.seniority), cmp.Compare(c.namedBy, other.namedBy)) > 0
 	return isUnique && isSenior
 }
