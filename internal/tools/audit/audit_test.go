@@ -390,6 +390,8 @@ func TestNumbersThatOnlyLookLikeReferences(t *testing.T) {
 		{"users", `by: {$ref: "users", $id: %d}`, 0, 1},
 		{"users", `ownerId: %d, ownerType: "a"`, 99, 0},
 		{"users", `ownerId: %d`, 99, 1},
+		{"users", `ownerId: %d, type: "a"`, 99, 1},
+		{"users", `owner: {id: %d, kind: 2}`, 99, 0},
 		{"invoices", `invoiceNumber: %d`, 99, 0},
 		{"invoices", `invoiceCode: %d`, 99, 1},
 	} {

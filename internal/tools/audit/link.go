@@ -65,12 +65,15 @@ func (f *field) chooseSibling(kinds links.Names) string {
 	if f.siblings == nil {
 		return ""
 	}
+	sibling := f.siblings.Choose(f.path, "", kinds)
 	for _, found := range f.candidates {
-		if sibling := f.siblings.Choose(f.path, found.target.name, kinds); sibling != "" {
-			return sibling
-		}
+		sibling = cmp.Or(sibling, f.siblings.Choose(f.path, found.target.name, kinds))
 	}
-	if sibling := f.siblings.Choose(f.path, "", kinds); len(f.candidates) > 0 || links.IsTypedBy(f.path, sibling) {
+	if sibling == "" || len(f.candidates) == 0 && !links.IsTypedBy(f.path, sibling) {
+		return ""
+	}
+	hasSeveralTargets := len(f.candidates) > 1 && slices.ContainsFunc(f.sample.values, links.Distinctive)
+	if hasSeveralTargets || f.siblings.SpeaksOf(f.path, sibling, kinds) {
 		return sibling
 	}
 	return ""

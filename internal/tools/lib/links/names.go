@@ -182,6 +182,18 @@ func IsTypedBy(path, sibling string) bool {
 		(idWords.HasNoun(word) || vagueWords.HasNoun(word) || strings.HasPrefix(strings.ToLower(sibling), name))
 }
 
+// SpeaksOf reports whether a sibling is about the field at path, and not about its whole document as type
+// may be beside ownerId. It is if their names begin alike, if path ends in a bare id, or if it names a collection.
+func (s *Siblings) SpeaksOf(path, sibling string, names Names) bool {
+	for kind := range s.fields[sibling].kinds {
+		if names.Find(kind) != "" {
+			return true
+		}
+	}
+	own, words := subject(path[strings.LastIndexByte(path, '.')+1:]), lexicon.Words(sibling)
+	return len(own) == 0 || len(words) > 0 && words[0] == own[0]
+}
+
 // MayHaveKind reports whether a sibling could tell which collection the site's value refers to.
 func (s *Site) MayHaveKind() bool {
 	if s.Form != Plain {
