@@ -150,7 +150,8 @@ func (a *app) withPlan(step func(context.Context, *mongo.Client, *rekey.Plan, st
 			return err
 		}
 		if chosen := a.database(); chosen != plan.Database && (a.dbFlag != "" || chosen != "test") {
-			return fmt.Errorf(`the plan is for database %q, not %q; to use it there, edit its "database"`, plan.Database, chosen)
+			return fmt.Errorf(`the plan is for database %q, not %q; to use it there, edit its "database"`,
+				plan.Database, chosen)
 		}
 		client, err := a.target().Existing(cmd.Context())
 		if err != nil {

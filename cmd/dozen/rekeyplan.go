@@ -62,7 +62,8 @@ rekey kept, and over kinds that name another collection.`,
 	flags.StringArrayVar(&answers.Rewrite, "rewrite", nil, "this `place` holds references; may be repeated")
 	flags.StringArrayVar(&answers.Leave, "leave", nil, "this `place` holds data; may be repeated")
 	flags.BoolVar(&answers.LeaveRest, "leave-rest", false, "every other undecided place holds data")
-	flags.StringArrayVar(&request.AlsoDatabases, "also-db", nil, "search the database of this `name` too; may be repeated")
+	flags.StringArrayVar(&request.AlsoDatabases, "also-db", nil,
+		"search the database of this `name` too; may be repeated")
 	flags.StringArrayVar(&request.SkipDatabases, "skip-db", nil,
 		"do not read the databases that fit this `pattern`, such as 'logs_*',\nto look for DBRefs; may be repeated")
 	flags.StringVar((*string)(&request.LegacyUUID), "legacy-uuid", "",
@@ -89,7 +90,8 @@ func (a *app) rekeyPlan(cmd *cobra.Command, request rekey.Request, answers rekey
 			return err
 		}
 		if begun {
-			return fmt.Errorf("%s is the plan of a rekey that has begun, and undo and finish need it; choose another -o", path)
+			return fmt.Errorf("%s is the plan of a rekey that has begun, and undo and finish need it; choose another "+
+				"-o", path)
 		}
 	}
 	plan, changes, err := rekey.MakePlan(ctx, client, request, answers, a.rekeyOptions())

@@ -47,6 +47,15 @@ func (s *Spool) Append(p []byte) (err error) {
 	return nil
 }
 
+// InMemory returns the bytes from start up to end without copying them, or nil if some are in the file.
+// They are valid until the next Append.
+func (s *Spool) InMemory(start, end int64) []byte {
+	if start < s.spilled {
+		return nil
+	}
+	return s.buffered[start-s.spilled : end-s.spilled]
+}
+
 // Read returns the bytes from start up to end, in buf if it has room.
 func (s *Spool) Read(buf []byte, start, end int64) ([]byte, error) {
 	buf = slices.Grow(buf[:0], int(end-start))

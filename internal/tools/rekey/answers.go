@@ -65,7 +65,8 @@ func spell(fields []Field) map[links.Place]string {
 	return spelled
 }
 
-// namedPlaces returns the paths that answers spell out in a collection, so that a search takes none of them for a map's keys.
+// namedPlaces returns the paths that answers spell out in a collection, so that a search takes none of them for a
+// map's keys.
 func (a Answers) namedPlaces(ns namespace) []links.Place {
 	var places []links.Place
 	for _, spelling := range slices.Concat(a.Rewrite, a.Leave) {

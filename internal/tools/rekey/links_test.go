@@ -60,7 +60,8 @@ var linkCases = map[string]func(*fixture){
 			d: "3b241101-e2bb-4255-8caf-4136c566a962", e: {"507f1f77bcf86cd799439011": true}}`)
 		r := Request{Collection: "users", To: ToUUID}
 		f.decides(f.planWith(r, Answers{}), "+ x.a 1/0", "+ x.b 1/0", "+ x.c 1/0", "+ x.d 1/0", "+ x.e 1/0")
-		f.carries(r, Answers{}, "x", `{_id: "x", a: {for: `+oid1+`}, b: {for: `+oid1+`}, c: {$ref: "users", $id: {for: 7}},
+		f.carries(r, Answers{}, "x",
+			`{_id: "x", a: {for: `+oid1+`}, b: {for: `+oid1+`}, c: {$ref: "users", $id: {for: 7}},
 			d: UUID("3b241101-e2bb-4255-8caf-4136c566a962"), e: {"<507f1f77bcf86cd799439011>": true}}`)
 	},
 	"an ObjectId that another collection has is no proof": func(f *fixture) {
@@ -104,11 +105,13 @@ var linkCases = map[string]func(*fixture){
 	},
 	"map keys": func(f *fixture) {
 		f.insert("users", `{_id: "a@example.com"}, {_id: "b_c@example.com"}`)
-		f.insert("docs", `{_id: 1, acl: {"a@example．com": "rw", "b_c@example_com": {by: "a@example.com"}, "z@example.com": 0}},
+		f.insert("docs", `{_id: 1, acl: {"a@example．com": "rw", "b_c@example_com": {by: "a@example.com"},
+			"z@example.com": 0}},
 			{_id: 2, acl: {"A@example%2Ecom": "r"}, "b_c@example.com": "b_c@example.com"}`)
 		f.asks(users, "?+ docs.*:key 1/0", "?+ docs.*:value 1/0", "?+ docs.acl 3/1", "?+ docs.acl.*.by 1/0")
 		f.carries(users, rewriting("docs"), "docs",
-			`{_id: 1, acl: {"<a@example.com>": "rw", "<b_c@example.com>": {by: {for: "a@example.com"}}, "z@example.com": 0}},
+			`{_id: 1, acl: {"<a@example.com>": "rw", "<b_c@example.com>": {by: {for: "a@example.com"}},
+				"z@example.com": 0}},
 			{_id: 2, acl: {"<a@example.com>": "r"}, "<b_c@example.com>": {for: "b_c@example.com"}}`)
 		f.insert("docs", `{_id: 3, acl: {"a@example.com": 1, "A@example.com": 2}}`)
 		f.refusesPlan(users, "two keys of a map")
@@ -164,7 +167,8 @@ var linkCases = map[string]func(*fixture){
 			f.Errorf("got %+v", got)
 		}
 		f.carries(users, rewriting("t.by"), "t",
-			`{_id: 1, by: [{for: "zoë@example.com"}, {for: "zoë@example.com"}, {for: "b@example.com"}, "b@EXAMPLE.com"]}`)
+			`{_id: 1, by: [{for: "zoë@example.com"}, {for: "zoë@example.com"}, {for: "b@example.com"},
+				"b@EXAMPLE.com"]}`)
 	},
 	"distinctive ids inside text": func(f *fixture) {
 		f.insert("users", `{_id: "a@example.com"}, {_id: "+1 415 555 0123"}`)
@@ -182,7 +186,8 @@ var linkCases = map[string]func(*fixture){
 		f.insert("projects", `{_id: 7, title: "Project 7"}, {_id: 12}`)
 		f.insert("tickets", `{_id: "t"}`)
 		docs := func(seven, twelve string) string {
-			return fmt.Sprintf(`{_id: "l", url: "/projects/%[1]s/tickets/12", path: ",%[1]s,%[2]s,", key: "%[1]s:2024-12-12",
+			return fmt.Sprintf(`{_id: "l", url: "/projects/%[1]s/tickets/12", path: ",%[1]s,%[2]s,",
+				key: "%[1]s:2024-12-12",
 				note: "see project %[2]s", street: "7 Main Street", at: "2024-12-12T12:12:12Z"}`, seven, twelve)
 		}
 		f.insert("log", docs("7", "12"))
@@ -227,7 +232,8 @@ var linkCases = map[string]func(*fixture){
 		f.steps(plan, finish)
 		id := strings.TrimSuffix(strings.Fields(to.everything()[0])[2][len(`{"_id":{"$numberInt":"1"},"user":`):], "}")
 		for _, other := range []*fixture{f, from, apart} {
-			if lines := strings.Join(other.everything(), "\n"); !strings.Contains(lines, id) || strings.Contains(lines, "_rekey") {
+			lines := strings.Join(other.everything(), "\n")
+			if !strings.Contains(lines, id) || strings.Contains(lines, "_rekey") {
 				f.Errorf("%s is not in:\n%s", id, lines)
 			}
 		}

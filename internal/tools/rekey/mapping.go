@@ -77,7 +77,9 @@ func (s *server) scanMapping(ctx context.Context, r *run, visit func(links.Pair)
 }
 
 // loadMapping returns a table of what pick makes of each pair of the run's stored mapping, unless that is nil.
-func (s *session) loadMapping(ctx context.Context, pick func(*links.Table, links.Pair) links.Pair) (*links.Table, error) {
+func (s *session) loadMapping(
+	ctx context.Context, pick func(*links.Table, links.Pair) links.Pair,
+) (*links.Table, error) {
 	listed, err := s.list(ctx)
 	if err != nil {
 		return nil, err

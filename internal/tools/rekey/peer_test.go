@@ -142,7 +142,8 @@ var serverCases = map[string]func(*fixture){
 		f.do(`{collMod: "users", validator: {name: {$exists: true}}, validationLevel: "moderate"}`,
 			`{createIndexes: "users", indexes: [{key: {name: 1}, name: "name", unique: true, hidden: true},
 				{key: {name: -1}, name: "bytes", collation: {locale: "simple"}}]}`,
-			`{createIndexes: "orders", indexes: [{key: {note: "text"}, name: "text"}, {key: {at: "2dsphere"}, name: "geo"},
+			`{createIndexes: "orders", indexes: [{key: {note: "text"}, name: "text"}, {key: {at: "2dsphere"},
+				name: "geo"},
 				{key: {"$**": 1}, name: "all"}, {key: {user: "hashed"}, name: "hashed"}]}`)
 		shapes := func() (lines []string) {
 			for _, line := range f.everything() {

@@ -48,7 +48,8 @@ func (f *fixture) refusesPlan(r Request, text string) {
 var planCases = map[string]func(*fixture){
 	"indexes that depend on the old values are named": func(f *fixture) {
 		f.shop()
-		f.do(`{createIndexes: "orders", indexes: [{key: {user: 1, qty: 1}, name: "both"}, {key: {user: 1}, name: "plain"},
+		f.do(`{createIndexes: "orders", indexes: [{key: {user: 1, qty: 1}, name: "both"}, {key: {user: 1},
+			name: "plain"},
 			{key: {qty: 1}, name: "some", partialFilterExpression: {user: {$exists: true}}},
 			{key: {qty: 1, until: 1}, name: "apart"}, {key: {"votes.secret": 1}, name: "votes.secret_1"}]}`)
 		plan := f.plan(Request{Collection: "users"})

@@ -61,7 +61,8 @@ func (s *server) rewrite(ctx context.Context, doing string, c catalog.Collection
 }
 
 func changedDuringCopy(ns namespace) error {
-	return refusef("%q changed during the copy, so it was not swapped; stop every writer, and try again", qualifiedName(ns))
+	return refusef("%q changed during the copy, so it was not swapped; stop every writer, and try again",
+		qualifiedName(ns))
 }
 
 // A rewriter changes the documents of one collection.
@@ -134,7 +135,8 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 		var unique bool
 		r.out, unique = links.Splice(r.out[:0], doc, r.edits)
 		if !unique {
-			return nil, false, refusef("two keys of a map in %q (_id %s) would become one; merge them first", r.Change, masked(id))
+			return nil, false, refusef("two keys of a map in %q (_id %s) would become one; merge them first",
+				r.Change, masked(id))
 		}
 		after = r.out
 	}
@@ -210,7 +212,8 @@ func (r *rewriter) checkStorable(doc rawbson.Doc, oldID rawbson.Value) error {
 	for it.Next(); it.Next(); {
 		if it.Type == rawbson.TypeTimestamp && sortkey.Equal(it.Value, rawbson.Timestamp(0, 0)) {
 			return refusef("a document of %q (_id %s) cannot be copied faithfully: an insert would replace the "+
-				"Timestamp(0, 0) in %q with the current time; give it another value first", r.Change, masked(oldID), it.Name)
+				"Timestamp(0, 0) in %q with the current time; give it another value first", r.Change, masked(oldID),
+				it.Name)
 		}
 	}
 	return nil

@@ -107,7 +107,9 @@ func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *pa
 
 // createIndexes builds indexes on the shadow of c. They are built after the
 // copy, which is faster than keeping them up during it.
-func (s *session) createIndexes(ctx context.Context, c catalog.Collection, shadow namespace, specs []rawbson.Doc) error {
+func (s *session) createIndexes(
+	ctx context.Context, c catalog.Collection, shadow namespace, specs []rawbson.Doc,
+) error {
 	if len(specs) == 0 {
 		return nil
 	}

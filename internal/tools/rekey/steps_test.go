@@ -19,12 +19,16 @@ var stepCases = map[string]func(*fixture){
 		got := f.outcome(plan)
 		f.holds(got, "users document", `
 			{_id: {for: "ann@example.com"}, nick: "ann", login: "ann@example.com", boss: null, was: "ann@example.com"},
-			{_id: {for: "bob@example.com"}, nick: "bob", login: "bob@example.com", boss: {for: "ann@example.com"}, was: "bob@example.com"},
-			{_id: ObjectId("507f1f77bcf86cd799439011"), nick: "cy", boss: {for: "ann@example.com"}, was: "507f1f77bcf86cd799439011"},
+			{_id: {for: "bob@example.com"}, nick: "bob", login: "bob@example.com", boss: {for: "ann@example.com"},
+			was: "bob@example.com"},
+			{_id: ObjectId("507f1f77bcf86cd799439011"), nick: "cy", boss: {for: "ann@example.com"},
+			was: "507f1f77bcf86cd799439011"},
 			{_id: ObjectId("507f1f77bcf86cd799439012"), nick: "di"}`)
 		f.holds(got, "orders document", `
-			{_id: 1, user: {for: "ann@example.com"}, seen: [{for: "bob@example.com"}, ObjectId("507f1f77bcf86cd799439012")], qty: NumberLong(2)},
-			{_id: 2, user: "gone@example.com", lines: [{by: {$ref: "users", $id: {for: "bob@example.com"}}}], until: ISODate("2100-01-01")},
+			{_id: 1, user: {for: "ann@example.com"}, seen: [{for: "bob@example.com"},
+			ObjectId("507f1f77bcf86cd799439012")], qty: NumberLong(2)},
+			{_id: 2, user: "gone@example.com", lines: [{by: {$ref: "users", $id: {for: "bob@example.com"}}}],
+			until: ISODate("2100-01-01")},
 			{_id: 3, user: ObjectId("507f1f77bcf86cd799439011"), votes: {"<ann@example.com>": 1}}`)
 		f.holds(got, "users index", `{v: 2, key: {nick: 1}, name: "nick", unique: true},
 			{v: 2, key: {was: 1}, name: "was_1", unique: true, partialFilterExpression: {was: {$exists: true}}}`)
@@ -32,14 +36,16 @@ var stepCases = map[string]func(*fixture){
 		f.insert("users", `{nick: "no old id"}, {nick: "nor here"}`)
 	},
 	"awkward documents stay byte for byte": func(f *fixture) {
-		const rest = `a: 1, a: 2.0, "": -0.0, "x.y": NaN, $z: {$w: [[], {}]}, in: {t: Timestamp(0, 0)}, r: /a/i, d: NumberDecimal("1.10")`
+		const rest = `a: 1, a: 2.0, "": -0.0, "x.y": NaN, $z: {$w: [[], {}]}, in: {t: Timestamp(0, 0)}, r: /a/i,
+			d: NumberDecimal("1.10")`
 		f.insert("users", `{_id: "ann@example.com", `+rest+`}`)
 		f.insert("notes", `{_id: 1, "a.b": "ann@example.com", a: {b: "x"}, u: "ann@example.com", u: "ann@example.com"}`)
 		plan := f.planWith(Request{Collection: "users"}, rewriting("notes"))
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "users document", `{_id: {for: "ann@example.com"}, `+rest+`}`)
 		f.holds(f.outcome(plan), "notes document",
-			`{_id: 1, "a.b": {for: "ann@example.com"}, a: {b: "x"}, u: {for: "ann@example.com"}, u: {for: "ann@example.com"}}`)
+			`{_id: 1, "a.b": {for: "ann@example.com"}, a: {b: "x"}, u: {for: "ann@example.com"},
+				u: {for: "ann@example.com"}}`)
 	},
 	"to string": func(f *fixture) {
 		f.insert("items", `{_id: ObjectId("507f1f77bcf86cd799439011")}, {_id: 7}, {_id: "x"}, {_id: 1.5},
@@ -47,20 +53,25 @@ var stepCases = map[string]func(*fixture){
 		f.insert("carts", `{_id: 1, items: [ObjectId("507f1f77bcf86cd799439011"), 7.0, "7", "x", 1.5]}`)
 		plan := f.planWith(Request{Collection: "items", To: ToString}, rewriting("carts.items"))
 		f.steps(plan, apply)
-		f.holds(f.outcome(plan), "items document", `{_id: "507f1f77bcf86cd799439011"}, {_id: "7"}, {_id: "x"}, {_id: {for: 1.5}},
+		f.holds(f.outcome(plan), "items document",
+			`{_id: "507f1f77bcf86cd799439011"}, {_id: "7"}, {_id: "x"}, {_id: {for: 1.5}},
 			{_id: "3b241101-e2bb-4255-8caf-4136c566a962"}`)
-		f.holds(f.outcome(plan), "carts document", `{_id: 1, items: ["507f1f77bcf86cd799439011", "7", "7", "x", {for: 1.5}]}`)
+		f.holds(f.outcome(plan), "carts document",
+			`{_id: 1, items: ["507f1f77bcf86cd799439011", "7", "7", "x", {for: 1.5}]}`)
 	},
 	"to uuid, from compound ids and ids that differ only in type": func(f *fixture) {
-		f.insert("items", `{_id: "3B241101-e2bb-4255-8caf-4136c566a962"}, {_id: {k: 1}}, {_id: 7}, {_id: "7"}, {_id: null}`)
+		f.insert("items", `{_id: "3B241101-e2bb-4255-8caf-4136c566a962"}, {_id: {k: 1}}, {_id: 7}, {_id: "7"},
+			{_id: null}`)
 		f.insert("carts", `{_id: 1, items: [{k: 1.0}, 7, "7", null, "3b241101-e2bb-4255-8caf-4136c566a962"]}`)
 		plan := f.planWith(Request{Collection: "items", To: ToUUID}, rewriting("carts.items"))
 		f.steps(plan, apply)
 		f.holds(f.outcome(plan), "carts document",
-			`{_id: 1, items: [{for: {k: 1}}, {for: 7}, {for: "7"}, null, UUID("3b241101-e2bb-4255-8caf-4136c566a962")]}`)
+			`{_id: 1, items: [{for: {k: 1}}, {for: 7}, {for: "7"}, null,
+				UUID("3b241101-e2bb-4255-8caf-4136c566a962")]}`)
 	},
 	"new ObjectIds are dated, and counters keep their order": func(f *fixture) {
-		f.insert("items", `{_id: 1, m: {at: ISODate("2020-01-01")}}, {_id: 2, m: {at: "2020-01-01"}}, {_id: 3, m: {at: ISODate("1960-01-01")}}`)
+		f.insert("items", `{_id: 1, m: {at: ISODate("2020-01-01")}}, {_id: 2, m: {at: "2020-01-01"}}, {_id: 3,
+			m: {at: ISODate("1960-01-01")}}`)
 		plan := f.plan(Request{Collection: "items", TimeFrom: "m.at"})
 		f.steps(plan, apply)
 		lines := f.mapping(plan)
@@ -69,7 +80,8 @@ var stepCases = map[string]func(*fixture){
 			_, id, _ := strings.Cut(line, `"$oid":"`)
 			ids = append(ids, id)
 		}
-		if plan.IDs.Undated != 1 || !slices.IsSorted(ids) || ids[0][:8] != "5e0be100" || ids[1][:8] != "5e0be100" || ids[2] < "6" {
+		if plan.IDs.Undated != 1 || !slices.IsSorted(ids) || ids[0][:8] != "5e0be100" || ids[1][:8] != "5e0be100" ||
+			ids[2] < "6" {
 			f.Errorf("%d undated; mapping %q", plan.IDs.Undated, lines)
 		}
 	},
@@ -89,7 +101,8 @@ var stepCases = map[string]func(*fixture){
 	"a partial index that would stop covering its documents": func(f *fixture) {
 		plan := f.shop()
 		index := func(filter string) {
-			f.do(`{createIndexes: "orders", indexes: [{key: {user: 1}, name: "one", unique: true, partialFilterExpression: ` + filter + `}]}`)
+			f.do(`{createIndexes: "orders", indexes: [{key: {user: 1}, name: "one", unique: true,
+				partialFilterExpression: ` + filter + `}]}`)
 		}
 		for _, filter := range []string{`{user: {$type: "string"}}`, `{$or: [{qty: 9}, {user: "ann@example.com"}]}`} {
 			index(filter)
@@ -136,7 +149,8 @@ var stepCases = map[string]func(*fixture){
 	"undo refuses when another collection has a new id": func(f *fixture) {
 		plan := f.shop()
 		f.steps(plan, apply)
-		f.do(`{aggregate: "users", pipeline: [{$project: {_id: "$nick", author: "$_id"}}, {$out: "reviews"}], cursor: {}}`)
+		f.do(`{aggregate: "users", pipeline: [{$project: {_id: "$nick", author: "$_id"}}, {$out: "reviews"}],
+			cursor: {}}`)
 		f.refuses(undo, plan, `"reviews" has changed since apply`)
 		f.do(`{delete: "reviews", deletes: [{q: {_id: {$in: ["ann", "bob"]}}, limit: 0}]}`)
 		f.steps(plan, undo) // The other two ids keep their digits.
@@ -164,7 +178,8 @@ var stepCases = map[string]func(*fixture){
 		before := f.everything()
 		f.steps(plan, apply)
 		got := strings.Join(f.outcome(plan), "\n")
-		if !strings.Contains(got, `"login":{"for":"bob@example.com"},"boss":"ann@example.com"`) || !strings.Contains(got, before[0]) {
+		if !strings.Contains(got, `"login":{"for":"bob@example.com"},"boss":"ann@example.com"`) ||
+			!strings.Contains(got, before[0]) {
 			f.Error(got)
 		}
 		plan.Fields[0].Rewrite = new(true)
@@ -213,7 +228,8 @@ var stepCases = map[string]func(*fixture){
 			"fields": [{"collection": "notes", "path": "on", "form": "value", "rewrite": true, "matches": 1}]}`))
 		f.must(err)
 		result, err := Apply(f.Context(), f.client, plan, alone)
-		if err != nil || result.Links != 1 || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "notes.text") {
+		if err != nil || result.Links != 1 || len(result.Warnings) != 1 ||
+			!strings.Contains(result.Warnings[0], "notes.text") {
 			f.Fatalf("%+v, %v", result, err)
 		}
 		f.steps(plan, finish)
@@ -275,7 +291,7 @@ var stepCases = map[string]func(*fixture){
 		} {
 			f, calm := newFixture(f.T, f.uri), newFixture(f.T, f.uri)
 			client := f.interfering(c.before, c.n, func() { f.do(c.write) })
-			f.wantError(apply(f.Context(), client, f.shop(), alone), "changed during the copy")
+			f.wantError(apply(f.Context(), client, f.shop(), Options{lease: alone.lease}), "changed during the copy")
 			calm.shop()
 			calm.do(c.write)
 			f.same(f.everything(), calm.everything())
@@ -303,7 +319,8 @@ var stepCases = map[string]func(*fixture){
 		f.insert("orders", `{_id: 4, user: "bob@example.com"}`)
 		f.refuses(undo, plan, "in the middle of the swap")
 		f.steps(plan, apply)
-		if got := strings.Join(f.outcome(plan), "\n"); !strings.Contains(got, `"4"},"user":{"for":"bob@example.com"}}`) {
+		got := strings.Join(f.outcome(plan), "\n")
+		if !strings.Contains(got, `"4"},"user":{"for":"bob@example.com"}}`) {
 			f.Error(got)
 		}
 	},
@@ -324,7 +341,8 @@ var stepCases = map[string]func(*fixture){
 		f.steps(plan, apply)
 		for _, c := range [][2]string{
 			{`{insert: "orders", documents: [{_id: 9}]}`, `{delete: "orders", deletes: [{q: {_id: 9}, limit: 1}]}`},
-			{`{createIndexes: "users", indexes: [{key: {boss: 1}, name: "boss"}]}`, `{dropIndexes: "users", index: "boss"}`},
+			{`{createIndexes: "users", indexes: [{key: {boss: 1}, name: "boss"}]}`,
+				`{dropIndexes: "users", index: "boss"}`},
 		} {
 			f.do(c[0])
 			f.refuses(undo, plan, "has changed since apply")
@@ -385,7 +403,8 @@ var stepCases = map[string]func(*fixture){
 		lookup := func(as string) bson.M {
 			return bson.M{"$lookup": bson.M{"from": "slow", "pipeline": bson.A{}, "as": as}}
 		}
-		slow := bson.D{{Key: "aggregate", Value: "slow"}, {Key: "comment", Value: (&session{server: f.server}).comment()},
+		slow := bson.D{{Key: "aggregate", Value: "slow"},
+			{Key: "comment", Value: (&session{server: f.server}).comment()},
 			{Key: "cursor", Value: bson.M{}}, {Key: "maxTimeMS", Value: 20_000}, {Key: "pipeline", Value: bson.A{
 				lookup("a"), bson.M{"$unwind": "$a"}, lookup("b"), bson.M{"$unwind": "$b"},
 				lookup("c"), bson.M{"$unwind": "$c"}, bson.M{"$count": "n"},

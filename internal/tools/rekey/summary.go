@@ -29,7 +29,8 @@ func (p *Plan) Summarize(w io.Writer, changes []Change) error {
 	}
 	switch undecided := len(p.Undecided()); {
 	case undecided > 0:
-		fmt.Fprintf(out, "\nUndecided: %s. Nothing can be applied until each has an answer.\n", console.Count(undecided, "place"))
+		fmt.Fprintf(out, "\nUndecided: %s. Nothing can be applied until each has an answer.\n",
+			console.Count(undecided, "place"))
 	case len(changes) == 0:
 		fmt.Fprint(out, "\nNothing will change.\n")
 	default:
@@ -98,7 +99,8 @@ func (f Field) remarks() []string {
 // String describes the place of a question, without asking it.
 func (q Question) String() string {
 	counts := append([]string{
-		fmt.Sprintf("%s of %s match", humanize.Comma(q.Matches), console.Count(q.Matches+q.Ambiguous+q.Dangling, "value")),
+		fmt.Sprintf("%s of %s match", humanize.Comma(q.Matches),
+			console.Count(q.Matches+q.Ambiguous+q.Dangling, "value")),
 	}, q.remarks()...)
 	what := q.Reason
 	if q.place().IsWholeID() {
@@ -192,7 +194,8 @@ func changeLines(changes []Change) string {
 	var out strings.Builder
 	for _, c := range changes {
 		fmt.Fprintf(&out, "  %s: %s (%s, %s)\n", console.Escape(c.String()),
-			console.Count(c.Documents, "document"), console.Count(c.IDs, "id"), console.Count(c.References, "reference"))
+			console.Count(c.Documents, "document"), console.Count(c.IDs, "id"),
+			console.Count(c.References, "reference"))
 	}
 	return out.String()
 }

@@ -23,7 +23,7 @@ func (s *session) swapAll(ctx context.Context) error {
 		return err
 	}
 	for _, p := range s.run.Parts {
-		if listed.has(p.original()) {
+		if listed.has(p.original()) || s.Exclusive { // Nobody else can have written to a store that this process holds.
 			continue
 		}
 		same, err := s.matches(ctx, listed, p, p.live(), p.Before, nil)

@@ -77,7 +77,8 @@ func (s *session) objectionToUndo(ctx context.Context, listed listing, p *part) 
 		return expect(p.original(), p.Before,
 			fmt.Sprintf("has lost its original documents: %q has been changed or dropped", p.Original))
 	case !listed.has(p.original()) && phase == swapping && s.run.anyAside(listed):
-		return expect(p.live(), p.Before, "has changed in the middle of the swap, and may hold new ids; run apply to go on")
+		return expect(p.live(), p.Before,
+			"has changed in the middle of the swap, and may hold new ids; run apply to go on")
 	case !listed.has(p.original()) || !listed.has(p.live()):
 		return "", nil
 	case listed.has(p.shadow()):
@@ -115,7 +116,8 @@ func (s *session) checkUnreferenced(ctx context.Context) (err error) {
 		return err
 	}
 	if holders := slices.DeleteFunc(found.fields, func(f Field) bool { return f.Matches == 0 }); len(holders) > 0 {
-		return fmt.Errorf("cannot undo: the collection %q has changed since apply, and the new ids in %s would refer to nothing",
+		return fmt.Errorf("cannot undo: the collection %q has changed since apply, and the new ids in %s would refer "+
+			"to nothing",
 			qualifiedName(holders[0].namespace()), listFields(holders))
 	}
 	return nil

@@ -106,7 +106,8 @@ func (f *Finder) site(site *Site) {
 		f.databases[string(site.Database)] = true
 	}
 	toTarget := string(site.Collection) == f.search.Target && f.databaseOf(site) == ""
-	if site.InID && f.from == (Namespace{Collection: f.search.Target}) || toTarget && site.Form != DBRef || site.Offset < f.skipTo {
+	isOwnID := site.InID && f.from == Namespace{Collection: f.search.Target}
+	if isOwnID || toTarget && site.Form != DBRef || site.Offset < f.skipTo {
 		return
 	}
 	inOtherRef := site.Collection != nil && !toTarget

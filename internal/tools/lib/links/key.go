@@ -25,7 +25,8 @@ func AppendKey(dst []byte, v rawbson.Value) []byte {
 		return appendKeyOf(dst, rawbson.TypeObjectID, append(dst, id[:]...))
 	}
 	if id, ok := idtext.UUID(text); ok {
-		return appendKeyOf(dst, rawbson.TypeBinary, append(append(dst, byte(len(id)), 0, 0, 0, bson.TypeBinaryUUID), id[:]...))
+		header := append(dst, byte(len(id)), 0, 0, 0, bson.TypeBinaryUUID)
+		return appendKeyOf(dst, rawbson.TypeBinary, append(header, id[:]...))
 	}
 	if n, ok := integerText(text); ok {
 		return appendKeyOf(dst, rawbson.TypeInt64, binary.LittleEndian.AppendUint64(dst, uint64(n)))
@@ -87,7 +88,8 @@ func hasRandomCase(text []byte) bool {
 	others, humps, afterLower := 0, 0, false
 	for _, c := range text {
 		if isDigit(c) || 'A' <= c && c <= 'Z' {
-			if others++; afterLower {
+			others++
+			if afterLower {
 				humps++
 			}
 		}

@@ -72,6 +72,7 @@ type Table struct {
 	matching Matching
 	count    int64
 	compound bool  // some old id is a document
+	onlyText bool  // every old id is text that spells no value of another type
 	changes  bool  // some id changes
 	err      error // the first failure to read
 
@@ -90,6 +91,7 @@ type Table struct {
 func NewTable(m Matching) *Table {
 	return &Table{
 		matching: m,
+		onlyText: true,
 		seed:     maphash.MakeSeed(),
 		sorter:   extsort.New(extsort.Options{MemoryLimit: sortMemory}),
 		records:  extsort.NewSpool(spoolMemory),
@@ -110,14 +112,18 @@ func (t *Table) Close() error { return errors.Join(t.err, t.sorter.Close(), t.re
 
 // appendLooseKey appends what all values that fit one id have in common.
 func (t *Table) appendLooseKey(dst []byte, v rawbson.Value) []byte {
-	if v.Type == rawbson.TypeDocument || v.IsText() && !isObjectIDText(v.TextBytes()) {
-		t.folded = AppendMapped(t.folded[:0], v, AppendFolded)
-		v.Data = t.folded
-		if t.matching.Collation != nil && !isRespelling(v) {
-			return t.matching.Collation.AppendKey(dst, v)
-		}
+	if v.Type != rawbson.TypeDocument && (!v.IsText() || isObjectIDText(v.TextBytes())) {
+		return t.appendKey(dst, v)
 	}
-	return t.appendKey(dst, v)
+	t.folded = AppendMapped(t.folded[:0], v, AppendFolded)
+	v.Data = t.folded
+	switch {
+	case isRespelling(v):
+		return t.appendKey(dst, v)
+	case t.matching.Collation == nil && v.IsText():
+		return append(dst, v.Data...) // Nothing sorts by this key, so text needs no encoding.
+	}
+	return t.matching.Collation.AppendKey(dst, v)
 }
 
 func (t *Table) appendKey(dst []byte, v rawbson.Value) []byte {
@@ -142,6 +148,8 @@ func (t *Table) Add(p Pair) error {
 	t.count++
 	t.compound = t.compound || p.Old().Type == rawbson.TypeDocument
 	hash := t.hash(p.Old())
+	folded := rawbson.Value{Type: rawbson.TypeString, Data: t.folded}
+	t.onlyText = t.onlyText && p.Old().IsText() && !isRespelling(p.Old()) && !isRespelling(folded)
 	t.key = binary.BigEndian.AppendUint64(t.key[:0], hash)
 	return t.sorter.Add(t.key, p)
 }
@@ -192,7 +200,7 @@ func (t *Table) bucketOf(hash uint64) int { return int(hash >> (64 - t.bucketBit
 // Find returns the pair whose old id v fits best, which is valid until the next call.
 // The pair is nil unless exactly one id fits that well.
 func (t *Table) Find(v rawbson.Value) (best Pair, bestFit Fit) {
-	if v.IsText() && t.matching.Collation == nil && !t.texts.mayHold(v.TextBytes()) {
+	if t.rulesOut(v) {
 		return nil, NoFit
 	}
 	hash := t.hash(v)
@@ -220,6 +228,14 @@ func (t *Table) Find(v rawbson.Value) (best Pair, bestFit Fit) {
 		return nil, Ambiguous
 	}
 	return best, bestFit
+}
+
+// rulesOut reports, without hashing, that v fits no id.
+func (t *Table) rulesOut(v rawbson.Value) bool {
+	if v.IsText() {
+		return t.matching.Collation == nil && !t.texts.mayHold(v.TextBytes())
+	}
+	return t.onlyText
 }
 
 func (t *Table) fit(v, id rawbson.Value) Fit {
@@ -255,6 +271,9 @@ func (t *Table) All() iter.Seq[Pair] {
 
 // read returns the records of the buckets from first up to end.
 func (t *Table) read(first, end int) []byte {
+	if records := t.records.InMemory(t.ends[first], t.ends[end]); records != nil {
+		return records
+	}
 	if t.err == nil {
 		t.bucket, t.err = t.records.Read(t.bucket, t.ends[first], t.ends[end])
 	}

@@ -27,7 +27,8 @@ func TestTableFindsEachID(t *testing.T) {
 		}
 		for i := range size + 1000 {
 			p, fit := ids.Find(id(i))
-			if exact := fit == Exact; exact != (i < size) || exact != (p != nil) || exact && p.New().Int64() != int64(i) {
+			exact := fit == Exact
+			if exact != (i < size) || exact != (p != nil) || exact && p.New().Int64() != int64(i) {
 				t.Fatalf("id %d of %d: %v, %t", i, size, rawbson.Doc(p), exact)
 			}
 		}

@@ -84,7 +84,17 @@ func marksOf(text []byte) (marks uint64) {
 // mayHold reports whether a text may be an id, or hold one. Its no is certain: for
 // example, no e-mail address is in a text without an @.
 func (x *textIndex) mayHold(text []byte) bool {
-	return x.marks&^marksOf(text) == 0 || utf8.RuneCount(text) < len(text)
+	const atSign = 1 << ('@' - '!')
+	lacksAtSign := x.marks&atSign != 0 && bytes.IndexByte(text, '@') < 0 // the usual case, and a quick one
+	return !lacksAtSign && x.marks&^marksOf(text) == 0 || !isASCII(text)
+}
+
+func isASCII(text []byte) bool {
+	var all byte
+	for _, c := range text {
+		all |= c
+	}
+	return all < utf8.RuneSelf
 }
 
 // appendWords appends the runs of letters and digits in a text. In scripts that are
