@@ -90,8 +90,8 @@ func (a *app) rekeyPlan(cmd *cobra.Command, request rekey.Request, answers rekey
 			return err
 		}
 		if begun {
-			return fmt.Errorf("%s is the plan of a rekey that has begun, and undo and finish need it; choose another "+
-				"-o", path)
+			return fmt.Errorf("%s is the plan of a rekey that has begun, and undo and finish need it; "+
+				"choose another -o", path)
 		}
 	}
 	plan, changes, err := rekey.MakePlan(ctx, client, request, answers, a.rekeyOptions())

@@ -186,9 +186,8 @@ func (s *session) mapping(ctx context.Context) (*links.Table, error) {
 	case mapped.counts.Changed() == 0:
 		err = errNothingToChange
 	default:
-		err = refusef("the plan has been applied and finished, or %q has been replaced by a collection with other "+
-			"ids; "+
-			"to rekey the ids that it has now, plan again", s.plan.Collection)
+		err = refusef("the plan has been applied and finished, or %q has been replaced by a collection "+
+			"with other ids; to rekey the ids that it has now, plan again", s.plan.Collection)
 	}
 	return nil, errors.Join(err, mapped.table.Close())
 }

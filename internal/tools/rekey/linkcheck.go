@@ -52,9 +52,9 @@ func (s *survey) newLinkCheck(ns namespace) (*linkCheck, error) {
 		return nil, err
 	}
 	c := &linkCheck{
-		ids: s.ids, finder: finder, places: s.plan.rewritten(ns), request: s.plan.Request,
-		rekeys: ns == s.plan.target(),
-		seed:   maphash.MakeSeed(), touched: map[string]bool{},
+		ids: s.ids, finder: finder, places: s.plan.rewritten(ns),
+		request: s.plan.Request, rekeys: ns == s.plan.target(),
+		seed: maphash.MakeSeed(), touched: map[string]bool{},
 		sorter: extsort.New(extsort.Options{MemoryLimit: sortMemory}),
 	}
 	class := links.SchemaName
@@ -176,9 +176,8 @@ func (c *linkCheck) conclude(ns namespace) (verified int64, err error) {
 		case err != nil:
 			return 0, err
 		case !ok && cut > 0:
-			return 0, refusef("verification failed: %d of the %d rewritten references in %q do not lead to their "+
-				"documents",
-				cut, cut+verified, qualifiedName(ns))
+			return 0, refusef("verification failed: %d of the %d rewritten references in %q "+
+				"do not lead to their documents", cut, cut+verified, qualifiedName(ns))
 		case !ok:
 			return verified, nil
 		case record[last] == present:

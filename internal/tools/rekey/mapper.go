@@ -140,8 +140,8 @@ func (m *mapper) complete(hash uint64, p links.Pair) (links.Pair, error) {
 	}
 	if other, taken := m.neighbors[string(next.Data)]; taken {
 		return nil, refusef("two ids of %q would become one: %s and %s; merge or delete one of the documents first "+
-			"(dozen audit lists such pairs as near-duplicate)", m.Collection, masked(links.Pair(other).Old()),
-			masked(p.Old()))
+			"(dozen audit lists such pairs as near-duplicate)",
+			m.Collection, masked(links.Pair(other).Old()), masked(p.Old()))
 	}
 	m.neighbors[string(next.Data)] = string(p)
 	return p, nil

@@ -28,9 +28,8 @@ func (s *server) replaceable(ctx context.Context, listed listing, r Request, ns 
 	if ns == r.target() {
 		return c, refusef("cannot rekey %q: it %s", ns.Collection, reason)
 	}
-	return c, refusef("cannot rewrite the references in %q: it %s; to go on without rewriting it, plan with --leave "+
-		"%[1]q",
-		qualifiedName(ns), reason)
+	return c, refusef("cannot rewrite the references in %q: it %s; "+
+		"to go on without rewriting it, plan with --leave %[1]q", qualifiedName(ns), reason)
 }
 
 // whyIrreplaceable says what in its options keeps a copy from taking the place of c, or returns "".

@@ -212,8 +212,8 @@ func (r *rewriter) checkStorable(doc rawbson.Doc, oldID rawbson.Value) error {
 	for it.Next(); it.Next(); {
 		if it.Type == rawbson.TypeTimestamp && sortkey.Equal(it.Value, rawbson.Timestamp(0, 0)) {
 			return refusef("a document of %q (_id %s) cannot be copied faithfully: an insert would replace the "+
-				"Timestamp(0, 0) in %q with the current time; give it another value first", r.Change, masked(oldID),
-				it.Name)
+				"Timestamp(0, 0) in %q with the current time; give it another value first",
+				r.Change, masked(oldID), it.Name)
 		}
 	}
 	return nil

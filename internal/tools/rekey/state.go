@@ -149,9 +149,8 @@ func (s *server) readState(ctx context.Context, database string) (*state, error)
 
 func (s *state) decode(doc rawbson.Doc) error {
 	if version, _ := doc.Get("version").AsInt64(); version < 1 || version > stateVersion {
-		return fmt.Errorf("%q has format version %d, and this dozen reads up to %d; use the dozen that began that "+
-			"rekey",
-			stateCollection, version, stateVersion)
+		return fmt.Errorf("%q has format version %d, and this dozen reads up to %d; "+
+			"use the dozen that began that rekey", stateCollection, version, stateVersion)
 	}
 	if err := bson.Unmarshal(doc, s); err != nil {
 		return fmt.Errorf("read %q: %w", stateCollection, err)

@@ -94,8 +94,8 @@ func (s *survey) isTied(ctx context.Context, database string) (bool, error) {
 	case errors.Is(err, errTied):
 		return true, nil
 	case err != nil:
-		return false, fmt.Errorf("look for DBRefs in the database %q, which --skip-db would leave out: %w", database,
-			err)
+		return false, fmt.Errorf("look for DBRefs in the database %q, which --skip-db would leave out: %w",
+			database, err)
 	}
 	return false, nil
 }

@@ -116,9 +116,8 @@ func (s *session) checkUnreferenced(ctx context.Context) (err error) {
 		return err
 	}
 	if holders := slices.DeleteFunc(found.fields, func(f Field) bool { return f.Matches == 0 }); len(holders) > 0 {
-		return fmt.Errorf("cannot undo: the collection %q has changed since apply, and the new ids in %s would refer "+
-			"to nothing",
-			qualifiedName(holders[0].namespace()), listFields(holders))
+		return fmt.Errorf("cannot undo: the collection %q has changed since apply, "+
+			"and the new ids in %s would refer to nothing", qualifiedName(holders[0].namespace()), listFields(holders))
 	}
 	return nil
 }

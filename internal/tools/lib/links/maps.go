@@ -186,8 +186,8 @@ func (p *parent) judge(documents int64, isTop bool) func(text string, n *name) b
 		withMatches >= several && seldomRecur,
 		withMatches >= few && seldomRecur && noneIsUsual:
 		return all
-	case withMatches >= several && noneIsUsual && withMatches*10 >= int64(len(p.names))*9, len(p.names) >= many &&
-		seldomRecur:
+	case withMatches >= several && noneIsUsual && withMatches*10 >= int64(len(p.names))*9,
+		len(p.names) >= many && seldomRecur:
 		return isRare
 	}
 	return func(text string, n *name) bool {

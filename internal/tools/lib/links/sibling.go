@@ -25,8 +25,7 @@ const (
 	kindWords  lexicon.List = " type kind model collection coll class table entity typ "
 	plainWords lexicon.List = " id ids oid uuid ref refs reference key pk fk name value "
 	vagueWords lexicon.List = " on of about target subject object entity resource item record doc document content " +
-		"parent " +
-		"source owner related "
+		"parent source owner related "
 )
 
 // AppendKind appends what the field called sibling holds beside the site, or beside the document
@@ -143,8 +142,8 @@ func (f *siblingField) rank(name, path, target string, names Names) int {
 		return 3
 	case holdsKinds && (isVague || len(named) > 1):
 		return 2 // object_id and content_type_id
-	case len(named)*2 > len(f.kinds) && len(named) > 1, named[target] && len(f.kinds) > 1 &&
-		len(f.kinds) <= maxUnnamedKinds:
+	case len(named)*2 > len(f.kinds) && len(named) > 1,
+		named[target] && len(f.kinds) > 1 && len(f.kinds) <= maxUnnamedKinds:
 		return 1
 	}
 	return 0
