@@ -113,17 +113,65 @@ func binary(f func(a, b value) (value, error)) parser {
 func variadic(f function) parser { return ranged(0, math.MaxInt, f) }
 
 // untilNull is like variadic, but evaluates no operand after a nullish one.
-func untilNull(f function) parser {
+func untilNull(regroup regrouping, f function) parser {
 	return func(c *compiler, _ string, arg value) Expr {
-		operands := c.operands(arg)
-		// mongod folds the constants that lead the list, and so finds their faults.
-		if i := slices.IndexFunc(operands, varies); i > 1 {
-			c.call(f, operands[:i]...)
+		build := func(operands []Expr) Expr {
+			n := c.newCall(f, operands)
+			n.stopAtNull = len(operands)
+			return c.fold(n, operands...)
 		}
-		n := c.newCall(f, operands)
-		n.stopAtNull = len(operands)
-		return c.fold(n, operands...)
+		return regroup.apply(c, c.operands(arg), build)
 	}
+}
+
+// reordered is like variadic, for an operator that mongod takes to be commutative.
+func reordered(f function) parser {
+	return func(c *compiler, _ string, arg value) Expr {
+		return commutative.apply(c, c.operands(arg), func(operands []Expr) Expr { return c.call(f, operands...) })
+	}
+}
+
+// A regrouping says which constant operands of an operator mongod combines in advance. That
+// shows in how a sum is rounded, and in whether a null or a wrong operand comes first.
+type regrouping int
+
+const (
+	leftToRight regrouping = iota // those at the start
+	associative                   // any that are next to each other
+	commutative                   // all, and they go last
+)
+
+// apply returns what build makes of the regrouped operands.
+func (r regrouping) apply(c *compiler, operands []Expr, build func([]Expr) Expr) Expr {
+	if c.scope.lazy || allConstant(operands) {
+		return build(operands)
+	}
+	if r == leftToRight {
+		if i := slices.IndexFunc(operands, varies); i > 1 {
+			build(operands[:i]) // This only finds their faults.
+		}
+		return build(operands)
+	}
+	var grouped, constants []Expr
+	flush := func() {
+		if len(constants) > 1 {
+			constants = []Expr{build(constants)}
+		}
+		grouped = append(grouped, constants...)
+		constants = nil
+	}
+	for _, e := range operands {
+		if !varies(e) {
+			constants = append(constants, e)
+			continue
+		}
+		if r == associative {
+			flush()
+		}
+		grouped = append(grouped, e)
+	}
+	flush()
+	return build(grouped)
 }
 
 // unlessNull makes a call evaluate its other operands only if the first is not nullish.

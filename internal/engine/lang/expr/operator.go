@@ -40,9 +40,9 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$switch": parseSwitch,
 
 		// arithmetic.go
-		"$add":              untilNull(add),
+		"$add":              untilNull(leftToRight, add),
 		"$subtract":         binary(subtract),
-		"$multiply":         untilNull(multiply),
+		"$multiply":         untilNull(leftToRight, multiply),
 		"$divide":           binary(divide),
 		"$mod":              binary(mod),
 		"$pow":              binary(pow),
@@ -56,9 +56,9 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$floor":            anyNumber(func(v value) value { return number.Whole(v, number.Floor) }),
 		"$round":            unlessNull(ranged(1, 2, rounding("$round", number.HalfEven))),
 		"$trunc":            unlessNull(ranged(1, 2, rounding("$trunc", number.TowardZero))),
-		"$bitAnd":           untilNull(bitwise("$bitAnd", -1, func(a, b int64) int64 { return a & b })),
-		"$bitOr":            untilNull(bitwise("$bitOr", 0, func(a, b int64) int64 { return a | b })),
-		"$bitXor":           untilNull(bitwise("$bitXor", 0, func(a, b int64) int64 { return a ^ b })),
+		"$bitAnd":           untilNull(commutative, bitwise("$bitAnd", -1, func(a, b int64) int64 { return a & b })),
+		"$bitOr":            untilNull(commutative, bitwise("$bitOr", 0, func(a, b int64) int64 { return a | b })),
+		"$bitXor":           untilNull(commutative, bitwise("$bitXor", 0, func(a, b int64) int64 { return a ^ b })),
 		"$bitNot":           numeric(bitNot),
 		"$rand":             parseRand,
 		"$sin":              within("(-inf,inf)", isFinite, number.Sin),
@@ -84,7 +84,7 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$reduce": parseReduce,
 
 		// string.go, substring.go and regex.go
-		"$concat":       untilNull(concat),
+		"$concat":       untilNull(associative, concat),
 		"$toLower":      unary(toLower),
 		"$toUpper":      unary(toUpper),
 		"$strcasecmp":   binary(strcasecmp),
@@ -111,7 +111,7 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$arrayElemAt":  binary(func(a, i value) (value, error) { return elementAt("$arrayElemAt's first", a, i) }),
 		"$first":        unary(func(a value) (value, error) { return elementAt("$first's", a, rawbson.Int32(0)) }),
 		"$last":         unary(func(a value) (value, error) { return elementAt("$last's", a, rawbson.Int32(-1)) }),
-		"$concatArrays": untilNull(concatArrays),
+		"$concatArrays": untilNull(associative, concatArrays),
 		"$in":           binary(in),
 		"$indexOfArray": unlessNull(ranged(2, 4, indexOfArray, checkSearchedArray)),
 		"$range":        ranged(2, 3, integerRange),
@@ -121,8 +121,8 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$sortArray":    parseSortArray,
 
 		// set.go
-		"$setUnion":        metered(untilNull, (*meter).union),
-		"$setIntersection": metered(untilNull, (*meter).intersection),
+		"$setUnion":        metered(anyOrder, (*meter).union),
+		"$setIntersection": metered(anyOrder, (*meter).intersection),
 		"$setDifference":   metered(func(f function) parser { return ranged(2, 2, f) }, (*meter).difference),
 		"$setIsSubset":     metered(subsetOperands, (*meter).isSubset),
 		"$setEquals":       metered(equalsOperands, (*meter).setEquals),
@@ -177,9 +177,9 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$tsIncrement": timestampPart("$tsIncrement", mongoerr.TsIncrementNotTimestamp),
 
 		// reducer.go, selection.go and percentile.go have the accumulators that are also expressions.
-		"$sum":          commutative(reduce(reducerOf("$sum"))),
-		"$min":          commutative(reduce(func() reducer { return &extreme{direction: -1, firstOfTies: true} })),
-		"$max":          commutative(reduce(func() reducer { return &extreme{direction: 1, firstOfTies: true} })),
+		"$sum":          reordered(reduce(reducerOf("$sum"))),
+		"$min":          reordered(reduce(func() reducer { return &extreme{direction: -1, firstOfTies: true} })),
+		"$max":          reordered(reduce(func() reducer { return &extreme{direction: 1, firstOfTies: true} })),
 		"$avg":          variadic(reduce(reducerOf("$avg"))),
 		"$stdDevPop":    variadic(reduce(reducerOf("$stdDevPop"))),
 		"$stdDevSamp":   variadic(reduce(reducerOf("$stdDevSamp"))),

@@ -45,25 +45,6 @@ func reducerOf(op string) func() reducer {
 	return nil
 }
 
-// commutative folds an operator's constant operands into one, which it puts
-// last. mongod does, and the order shows in how a sum is rounded.
-func commutative(f function) parser {
-	return func(c *compiler, _ string, arg value) Expr {
-		var varying, constants []Expr
-		for _, e := range c.operands(arg) {
-			if varies(e) {
-				varying = append(varying, e)
-			} else {
-				constants = append(constants, e)
-			}
-		}
-		if len(varying) > 0 && len(constants) > 1 {
-			constants = []Expr{c.call(f, constants...)}
-		}
-		return c.call(f, append(varying, constants...)...)
-	}
-}
-
 // reduce returns the function that reduces its operands, or the elements of a lone array.
 func reduce(create func() reducer) function {
 	return func(args []value) (value, error) {

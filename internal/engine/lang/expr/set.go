@@ -26,6 +26,8 @@ func subsetOperands(f function) parser {
 	})
 }
 
+func anyOrder(f function) parser { return untilNull(commutative, f) }
+
 func equalsOperands(f function) parser {
 	return func(c *compiler, op string, arg value) Expr {
 		operands := c.operands(arg)
