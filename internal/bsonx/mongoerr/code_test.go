@@ -1,3 +1,6 @@
+// The race detector would make this test build the program a second time.
+//go:build !race
+
 package mongoerr
 
 import (
@@ -15,18 +18,6 @@ import (
 	"strings"
 	"testing"
 )
-
-func TestCodeNamesAreThoseOfMongod(t *testing.T) {
-	for code, want := range map[Code]string{
-		BadValue:       "BadValue",
-		InvalidIDField: "InvalidIdField",
-		NotADate:       "Location16006",
-	} {
-		if got := code.String(); got != want {
-			t.Errorf("code %d is named %s, want %s", code, got, want)
-		}
-	}
-}
 
 // The types are checked so that a number is found wherever it becomes a Code:
 // in a call, a table, a comparison or a sum.

@@ -1,6 +1,7 @@
 package regex
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,7 +20,7 @@ const (
 )
 
 // escape reads what follows a backslash outside a class.
-func (t *translator) escape() error {
+func (t *translator) escape() {
 	switch {
 	case t.take("Q"):
 		quoted, _ := t.until(`\E`)
@@ -44,20 +45,29 @@ func (t *translator) escape() error {
 		t.backtracks = true
 		t.atom(`(?>\r\n|(?s:.)\p{M}*)`)
 	case t.take("K"):
-		return unsupported(`\K`)
+		t.unsupported(`\K`)
 	case t.take("g<"), t.take("g'"):
-		return unsupported("recursion")
+		t.unsupported("recursion")
 	case t.take("k<"):
-		return t.reference(">")
+		t.backreference(t.group(">"))
 	case t.take("k'"):
-		return t.reference("'")
+		t.backreference(t.group("'"))
 	case t.take("k{"), t.take("g{"):
-		return t.reference("}")
+		t.backreference(t.group("}"))
 	case t.numberedReference():
+	case t.take("N"):
+		t.atom(`[^\n]`)
+	case t.unicode && t.take("W"):
+		t.atom("[^" + unicodeWord + "]")
+	case t.unicode && t.take("S"):
+		t.atom("[^" + horizontal + vertical + "]")
 	default:
-		return t.escapedSet()
+		if m := t.escapedMember(); m.set != "" {
+			t.atom("(?-i:[" + m.set + "])") // PCRE does not fold the case of a set.
+		} else {
+			t.atom(quote(m.char))
+		}
 	}
-	return nil
 }
 
 // boundary writes \b or \B; in the spelled out form, W stands for a word's character.
@@ -91,29 +101,6 @@ func (t *translator) numberedReference() bool {
 	return true
 }
 
-// escapedSet reads an escape that stands for one character or a choice of them.
-func (t *translator) escapedSet() error {
-	switch {
-	case t.take("N"):
-		t.atom(`[^\n]`)
-	case t.unicode && t.take("W"):
-		t.atom("[^" + unicodeWord + "]")
-	case t.unicode && t.take("S"):
-		t.atom("[^" + horizontal + vertical + "]")
-	default:
-		m, err := t.escapedMember()
-		if err != nil {
-			return err
-		}
-		if m.set != "" {
-			t.atom("(?-i:[" + m.set + "])") // PCRE does not fold the case of a set.
-		} else {
-			t.atom(quote(m.char))
-		}
-	}
-	return nil
-}
-
 // A member of a class is a set of characters or, if that is empty, just one.
 type member struct {
 	set  string
@@ -121,69 +108,58 @@ type member struct {
 }
 
 // escapedMember reads the escapes that mean the same inside a class and outside.
-func (t *translator) escapedMember() (member, error) {
+func (t *translator) escapedMember() member {
 	if t.rest == "" {
-		return member{}, invalid(`\ at end of pattern`)
-	}
-	if '0' <= t.rest[0] && t.rest[0] <= '7' {
-		return t.code(8, 3), nil
+		t.invalid(`\ at end of pattern`)
+	} else if '0' <= t.rest[0] && t.rest[0] <= '7' {
+		return t.code(8, 3)
 	}
 	r := t.next()
-	if i := strings.IndexRune("abefnrt", r); i >= 0 {
-		return member{char: rune("\a\b\x1b\f\n\r\t"[i])}, nil
-	}
-	switch {
+	switch control := strings.IndexRune("abefnrt", r); {
+	case control >= 0:
+		return member{char: rune("\a\b\x1b\f\n\r\t"[control])}
 	case strings.ContainsRune("dDwWsShHvV", r):
-		return t.shorthand(r)
+		return member{set: t.shorthand(r)}
 	case r == 'p' || r == 'P':
-		return t.property(r == 'P')
+		return member{set: t.property(r == 'P')}
 	case r == 'x' && t.take("{"):
 		return t.bracedCode(16)
 	case r == 'o' && t.take("{"):
 		return t.bracedCode(8)
 	case r == 'x':
-		return t.code(16, 2), nil
+		return t.code(16, 2)
 	case r == 'c' && t.rest != "" && t.rest[0] < utf8.RuneSelf:
-		return member{char: unicode.ToUpper(t.next()) ^ 0x40}, nil
+		return member{char: unicode.ToUpper(t.next()) ^ 0x40}
 	case strings.ContainsRune("FLlUu", r):
-		return member{}, invalid(`PCRE2 does not support \F, \L, \l, \N{name}, \U, or \u`)
+		t.invalid(`PCRE2 does not support \F, \L, \l, \N{name}, \U, or \u`)
 	case isAlphanumeric(r) && r > '9':
-		return member{}, invalid(`unrecognized character follows \`)
+		t.invalid(`unrecognized character follows \`)
 	}
-	return member{char: r}, nil
+	return member{char: r}
 }
 
-func (t *translator) shorthand(letter rune) (member, error) {
-	var ascii, wide string
-	switch letter {
-	case 'h':
-		return member{set: horizontal}, nil
-	case 'H':
-		return member{set: notHorizontal}, nil
-	case 'v':
-		return member{set: vertical}, nil
-	case 'V':
-		return member{set: notVertical}, nil
-	case 'd':
-		ascii, wide = `\d`, `\p{Nd}`
-	case 'D':
-		ascii, wide = `\D`, `\P{Nd}`
-	case 'w':
-		ascii, wide = `\w`, unicodeWord
-	case 'W':
-		ascii = `\W`
-	case 's': // Go's \s lacks the vertical tab.
-		ascii, wide = `\t-\r\x{20}`, horizontal+vertical
-	case 'S':
-		ascii = `\x{0}-\x{8}\x{e}-\x{1f}\x{21}-\x{10ffff}`
+// shorthands has the set for \d and its kin, as it usually is and after (*UCP).
+var shorthands = [...]struct{ ascii, unicode string }{
+	'h': {horizontal, horizontal},
+	'H': {notHorizontal, notHorizontal},
+	'v': {vertical, vertical},
+	'V': {notVertical, notVertical},
+	'd': {`\d`, `\p{Nd}`},
+	'D': {`\D`, `\P{Nd}`},
+	'w': {`\w`, unicodeWord},
+	'W': {`\W`, ""},
+	's': {`\t-\r\x{20}`, horizontal + vertical}, // Go's \s lacks the vertical tab.
+	'S': {`\x{0}-\x{8}\x{e}-\x{1f}\x{21}-\x{10ffff}`, ""},
+}
+
+func (t *translator) shorthand(letter rune) (set string) {
+	if !t.unicode {
+		return shorthands[letter].ascii
 	}
-	switch {
-	case !t.unicode:
-		return member{set: ascii}, nil
-	case wide == "":
-		return member{}, unsupported(fmt.Sprintf(`\%c inside a class after (*UCP)`, letter))
+	if shorthands[letter].unicode == "" {
+		t.unsupported(fmt.Sprintf(`\%c inside a class after (*UCP)`, letter))
 	}
-	return member{set: wide}, nil
+	return shorthands[letter].unicode
 }
 
 // code reads a character's number of at most the given count of digits.
@@ -199,17 +175,17 @@ func (t *translator) code(base, digits int) member {
 	return m
 }
 
-func (t *translator) bracedCode(base int) (member, error) {
+func (t *translator) bracedCode(base int) member {
 	digits, closed := t.until("}")
 	n, err := strconv.ParseUint(digits, base, 31)
 	if !closed || err != nil || !utf8.ValidRune(rune(n)) {
-		return member{}, invalid(`\x{} or \o{} does not hold the number of a character`)
+		t.invalid(`\x{} or \o{} does not hold the number of a character`)
 	}
-	return member{char: rune(n)}, nil
+	return member{char: rune(n)}
 }
 
 // property reads what follows \p or \P.
-func (t *translator) property(negated bool) (member, error) {
+func (t *translator) property(negated bool) (set string) {
 	name, closed := string(t.next()), true
 	if name == "{" {
 		name, closed = t.until("}")
@@ -217,12 +193,12 @@ func (t *translator) property(negated bool) (member, error) {
 	name, inverted := strings.CutPrefix(name, "^")
 	name = propertyName(name)
 	if !closed || name == "" {
-		return member{}, invalid(`unknown property after \P or \p`)
+		t.invalid(`unknown property after \P or \p`)
 	}
 	if negated != inverted {
-		return member{set: `\P{` + name + `}`}, nil
+		return `\P{` + name + `}`
 	}
-	return member{set: `\p{` + name + `}`}, nil
+	return `\p{` + name + `}`
 }
 
 // propertyName returns Go's spelling of a category or script, or "" if there is none.
@@ -244,29 +220,24 @@ func propertyName(name string) string {
 }
 
 // class reads what follows an opening bracket.
-func (t *translator) class() error {
+func (t *translator) class() {
 	if _, ok := posixName("[" + t.rest); ok {
-		return invalid("POSIX named classes are supported only within a class")
+		t.invalid("POSIX named classes are supported only within a class")
 	}
 	out := []byte("[")
 	if t.take("^") {
 		out = append(out, '^')
 	}
-	for start := len(out); len(out) == start || !t.take("]"); {
-		members, err := t.classItem()
-		if err != nil {
-			return err
-		}
-		out = append(out, members...)
+	for start := len(out); t.err == nil && (len(out) == start || !t.take("]")); {
+		out = append(out, t.classItem()...)
 	}
 	t.atom(string(out) + "]")
-	return nil
 }
 
 // classItem reads a quotation, a range or a member.
-func (t *translator) classItem() (string, error) {
+func (t *translator) classItem() string {
 	if t.take(`\E`) {
-		return "", nil
+		return ""
 	}
 	if t.take(`\Q`) {
 		quoted, _ := t.until(`\E`)
@@ -274,68 +245,54 @@ func (t *translator) classItem() (string, error) {
 		for _, r := range quoted {
 			all.WriteString(quote(r))
 		}
-		return all.String(), nil
+		return all.String()
 	}
-	low, err := t.member()
-	switch {
-	case err != nil:
-		return "", err
-	case !strings.HasPrefix(t.rest, "-]") && t.take("-"):
-		return t.rangeFrom(low)
-	case low.set != "":
-		return low.set, nil
+	low := t.member()
+	if strings.HasPrefix(t.rest, "-]") || !t.take("-") {
+		return cmp.Or(low.set, quote(low.char))
 	}
-	return quote(low.char), nil
+	high := t.member()
+	if low.set != "" || high.set != "" {
+		t.invalid("invalid range in character class")
+	} else if high.char < low.char {
+		t.invalid("range out of order in character class")
+	}
+	return quote(low.char) + "-" + quote(high.char)
 }
 
-func (t *translator) rangeFrom(low member) (string, error) {
-	high, err := t.member()
-	switch {
-	case err != nil:
-		return "", err
-	case low.set != "" || high.set != "":
-		return "", invalid("invalid range in character class")
-	case high.char < low.char:
-		return "", invalid("range out of order in character class")
-	}
-	return quote(low.char) + "-" + quote(high.char), nil
-}
-
-func (t *translator) member() (member, error) {
-	if name, ok := posixName(t.rest); ok {
+func (t *translator) member() member {
+	switch name, isPOSIX := posixName(t.rest); {
+	case isPOSIX:
 		t.until(":]")
-		return t.posixClass(name)
-	}
-	switch {
-	case t.rest == "":
-		return member{}, invalid("missing terminating ] for character class")
+		return member{set: t.posixClass(name)}
 	case t.take(`\`):
 		return t.escapedMember()
+	case t.rest == "":
+		t.invalid("missing terminating ] for character class")
 	}
-	return member{char: t.next()}, nil
+	return member{char: t.next()}
 }
 
-func (t *translator) posixClass(name string) (member, error) {
+func (t *translator) posixClass(name string) (set string) {
 	const known = " alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit "
 	switch {
 	case !strings.Contains(known, " "+strings.TrimPrefix(name, "^")+" "):
-		return member{}, invalid("unknown POSIX class name")
+		t.invalid("unknown POSIX class name")
 	case !t.unicode:
-		return member{set: "[:" + name + ":]"}, nil
-	}
-	switch name {
-	case "alpha":
-		return member{set: `\p{L}`}, nil
-	case "alnum":
-		return member{set: `\p{L}\p{N}`}, nil
-	case "lower":
-		return member{set: `\p{Ll}`}, nil
-	case "upper":
-		return member{set: `\p{Lu}`}, nil
-	case "digit", "space", "word":
+	case name == "alpha":
+		return `\p{L}`
+	case name == "alnum":
+		return `\p{L}\p{N}`
+	case name == "lower":
+		return `\p{Ll}`
+	case name == "upper":
+		return `\p{Lu}`
+	case name == "digit", name == "space", name == "word":
 		return t.shorthand(rune(name[0]))
+	default:
+		t.unsupported("[:" + name + ":] after (*UCP)")
 	}
-	return member{}, unsupported("[:" + name + ":] after (*UCP)")
+	return "[:" + name + ":]"
 }
 
 // posixName returns the name in the [:name:] with which s starts.

@@ -1,6 +1,7 @@
 package regex
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -46,14 +47,15 @@ type translator struct {
 	outer      []flags // of each open group
 	groups     int
 	names      map[string]int
-	unicode    bool // (*UCP): \d, \w, \s and \b go beyond ASCII
-	repeatable bool // a quantifier may come next
+	unicode    bool  // (*UCP): \d, \w, \s and \b go beyond ASCII
+	repeatable bool  // a quantifier may come next
+	err        error // see fail
 
 	linearOut, backtrackingOut strings.Builder
 }
 
 func translate(pattern, options string) (translation, error) {
-	t := translator{rest: pattern, translation: translation{copies: 1}}
+	t := translator{rest: pattern, names: map[string]int{}, translation: translation{copies: 1}}
 	t.multiline = strings.Contains(options, "m")
 	t.dotAll = strings.Contains(options, "s")
 	t.extended = strings.Contains(options, "x")
@@ -68,15 +70,13 @@ func translate(pattern, options string) (translation, error) {
 		}
 	}
 	for t.rest != "" {
-		if err := t.item(); err != nil {
-			return translation{}, err
-		}
+		t.item()
 	}
 	if len(t.outer) > 0 {
-		return translation{}, invalid("missing closing parenthesis")
+		t.invalid("missing closing parenthesis")
 	}
 	t.linear, t.backtracking = t.linearOut.String(), t.backtrackingOut.String()
-	return t.translation, nil
+	return t.translation, t.err
 }
 
 func (t *translator) take(prefix string) (found bool) {
@@ -128,31 +128,23 @@ func quote(r rune) string {
 	return fmt.Sprintf(`\x{%x}`, r)
 }
 
-func (t *translator) item() error {
+func (t *translator) item() {
 	switch r := t.next(); {
 	case t.extended && strings.ContainsRune(" \t\n\v\f\r", r):
 	case t.extended && r == '#':
 		t.until("\n")
 	case r == '\\':
-		return t.escape()
+		t.escape()
 	case r == '[':
-		return t.class()
+		t.class()
 	case r == '(':
-		return t.open()
+		t.open()
 	case r == ')':
-		return t.close()
+		t.close()
 	case r == '*' || r == '+' || r == '?':
-		return t.quantifier(string(r), r != '?')
+		t.quantifier(string(r), r != '?')
 	case r == '{':
-		return t.count()
-	default:
-		t.single(r)
-	}
-	return nil
-}
-
-func (t *translator) single(r rune) {
-	switch {
+		t.count()
 	case r == '|':
 		t.anchor("|", "|")
 	case r == '^' && t.multiline:
@@ -173,38 +165,37 @@ func (t *translator) single(r rune) {
 }
 
 // count reads what follows a brace, which is itself unless it starts {n}, {n,} or {n,m}.
-func (t *translator) count() error {
+func (t *translator) count() {
 	inside, rest, closed := strings.Cut(t.rest, "}")
 	low, high, ranged := strings.Cut(inside, ",")
 	if !closed || !rawbson.IsDigits(low) || high != "" && !rawbson.IsDigits(high) {
 		t.atom(quote('{'))
-		return nil
+		return
 	}
 	t.rest = rest
 	// A number too long to parse comes back as the largest int.
 	least, _ := strconv.Atoi(low)
 	most, _ := strconv.Atoi(high)
-	if max(least, most) > maxRepeat {
-		return invalid("number too big in {} quantifier")
-	}
 	t.copies = min(t.copies*max(least, most, 1), maxCopies)
 	switch {
+	case max(least, most) > maxRepeat:
+		t.invalid("number too big in {} quantifier")
 	case !ranged:
-		return t.quantifier(fmt.Sprintf("{%d}", least), false)
+		t.quantifier(fmt.Sprintf("{%d}", least), false)
 	case high == "":
-		return t.quantifier(fmt.Sprintf("{%d,}", least), true)
+		t.quantifier(fmt.Sprintf("{%d,}", least), true)
 	case most < least:
-		return invalid("numbers out of order in {} quantifier")
+		t.invalid("numbers out of order in {} quantifier")
+	default:
+		t.quantifier(fmt.Sprintf("{%d,%d}", least, most), false)
 	}
-	return t.quantifier(fmt.Sprintf("{%d,%d}", least, most), false)
 }
 
-func (t *translator) quantifier(text string, unbounded bool) error {
-	switch {
-	case !t.repeatable:
-		return invalid("quantifier does not follow a repeatable item")
-	case unbounded && t.behind:
-		return invalid("lookbehind assertion is not fixed length")
+func (t *translator) quantifier(text string, unbounded bool) {
+	if !t.repeatable {
+		t.invalid("quantifier does not follow a repeatable item")
+	} else if unbounded && t.behind {
+		t.invalid("lookbehind assertion is not fixed length")
 	}
 	t.emit(text)
 	if t.take("+") {
@@ -213,77 +204,74 @@ func (t *translator) quantifier(text string, unbounded bool) error {
 		t.emit("?")
 	}
 	t.repeatable = false
-	return nil
 }
 
-func (t *translator) push(text string) error {
+func (t *translator) push(text string) {
 	if len(t.outer) == maxNesting {
-		return invalid("parentheses are too deeply nested")
+		t.invalid("parentheses are too deeply nested")
 	}
 	t.outer = append(t.outer, t.flags)
 	t.anchor(text, text)
-	return nil
 }
 
-func (t *translator) close() error {
+func (t *translator) close() {
 	last := len(t.outer) - 1
 	if last < 0 {
-		return invalid("unmatched closing parenthesis")
+		t.invalid("unmatched closing parenthesis")
+		return
 	}
 	t.flags, t.outer = t.outer[last], t.outer[:last]
 	t.atom(")")
-	return nil
 }
 
 // open reads what follows an opening parenthesis.
-func (t *translator) open() error {
+func (t *translator) open() {
 	switch {
 	case len(t.rest) > 1 && t.rest[0] == '*' && isAlphanumeric(rune(t.rest[1])):
-		return unsupported("verbs such as (*SKIP)")
+		t.unsupported("verbs such as (*SKIP)")
 	case t.take("?"):
-		return t.special()
+		t.special()
 	case t.noCapture:
-		return t.push("(?:")
+		t.push("(?:")
+	default:
+		t.groups++
+		t.push("(")
 	}
-	t.groups++
-	return t.push("(")
 }
 
-func unsupported(what string) error { return mongoerr.Unsupported("%s in a regular expression", what) }
-
 // special reads what follows "(?".
-func (t *translator) special() error {
+func (t *translator) special() {
 	for _, kind := range [...]string{"=", "!", ">", "<=", "<!"} {
 		if t.take(kind) {
-			err := t.push("(?" + kind)
+			t.push("(?" + kind)
 			t.backtracks = true
 			t.behind = kind[0] == '<' || kind == ">" && t.behind
 			if kind == ">" {
 				t.emit(`(?!\z.)`) // always true; without it regexp2 takes (?>a*)? for (?>a*)
 			}
-			return err
+			return
 		}
 	}
 	switch {
 	case t.take("#"):
 		if _, closed := t.until(")"); !closed {
-			return invalid("missing ) after (?# comment")
+			t.invalid("missing ) after (?# comment")
 		}
-		return nil
 	case t.take("<"), t.take("P<"):
-		return t.namedGroup(">")
+		t.namedGroup(">")
 	case t.take("'"):
-		return t.namedGroup("'")
+		t.namedGroup("'")
 	case t.take("P="):
-		return t.reference(")")
+		t.backreference(t.group(")"))
 	case t.take("|"):
-		return unsupported("the branch reset (?|")
+		t.unsupported("the branch reset (?|")
 	case t.take("("):
-		return t.conditional()
+		t.conditional()
 	case t.take("R"), t.take("&"), t.take("P>"), startsWithNumber(t.rest):
-		return unsupported("recursion")
+		t.unsupported("recursion")
+	default:
+		t.options()
 	}
-	return t.options()
 }
 
 func startsWithNumber(s string) bool {
@@ -291,28 +279,26 @@ func startsWithNumber(s string) bool {
 	return s != "" && rawbson.IsDigits(s[:1])
 }
 
-func (t *translator) namedGroup(end string) error {
+func (t *translator) namedGroup(end string) {
 	name, closed := t.until(end)
 	notWord := func(r rune) bool { return r < utf8.RuneSelf && r != '_' && !isAlphanumeric(r) }
 	switch {
 	case !closed || strings.ContainsFunc(name, notWord):
-		return invalid("syntax error in subpattern name (missing terminator?)")
+		t.invalid("syntax error in subpattern name (missing terminator?)")
 	case name == "":
-		return invalid("subpattern name expected")
+		t.invalid("subpattern name expected")
 	case startsWithNumber(name):
-		return invalid("subpattern name must start with a non-digit")
+		t.invalid("subpattern name must start with a non-digit")
 	case t.names[name] != 0:
-		return invalid("two named subpatterns have the same name (PCRE2_DUPNAMES not set)")
-	case t.names == nil:
-		t.names = map[string]int{}
+		t.invalid("two named subpatterns have the same name (PCRE2_DUPNAMES not set)")
 	}
 	t.groups++
 	t.names[name] = t.groups
-	return t.push("(")
+	t.push("(")
 }
 
 // group reads the name or number of a group, up to end.
-func (t *translator) group(end string) (int, error) {
+func (t *translator) group(end string) int {
 	name, closed := t.until(end)
 	n, err := strconv.Atoi(name)
 	switch {
@@ -324,15 +310,9 @@ func (t *translator) group(end string) (int, error) {
 		n += t.groups
 	}
 	if !closed || n <= 0 {
-		return 0, invalid("reference to non-existent subpattern")
+		t.invalid("reference to non-existent subpattern")
 	}
-	return n, nil
-}
-
-func (t *translator) reference(end string) error {
-	n, err := t.group(end)
-	t.backreference(n)
-	return err
+	return n
 }
 
 func (t *translator) backreference(group int) {
@@ -341,26 +321,21 @@ func (t *translator) backreference(group int) {
 }
 
 // conditional reads what follows "(?(".
-func (t *translator) conditional() error {
+func (t *translator) conditional() {
 	t.backtracks = true
 	switch {
 	case t.take("R)"), t.take("R&"), t.take("DEFINE)"):
-		return unsupported("recursion")
+		t.unsupported("recursion")
 	case t.take("?"):
-		if err := t.push("(?"); err != nil {
-			return err
-		}
-		return t.special()
+		t.push("(?")
+		t.special()
+	default:
+		t.push(fmt.Sprintf("(?(%d)", t.group(")")))
 	}
-	n, err := t.group(")")
-	if err != nil {
-		return err
-	}
-	return t.push(fmt.Sprintf("(?(%d)", n))
 }
 
 // options reads the rest of (?i-s) or of the opening of (?i-s:...).
-func (t *translator) options() error {
+func (t *translator) options() {
 	changed, on, fold := t.flags, true, ""
 	if t.take("^") {
 		changed, fold = flags{ungreedy: t.ungreedy, behind: t.behind}, "-i"
@@ -385,20 +360,32 @@ func (t *translator) options() error {
 		case 'n':
 			changed.noCapture = on
 		case 'J':
-			return unsupported("the option (?J)")
+			t.unsupported("the option (?J)")
 		case ':':
-			err := t.push("(?" + fold + ":")
+			t.push("(?" + fold + ":")
 			t.flags = changed
-			return err
+			return
 		case ')':
 			t.flags, t.repeatable = changed, false
 			if fold != "" {
 				t.emit("(?" + fold + ")")
 			}
-			return nil
+			return
 		default:
-			return invalid("unrecognized character after (? or (?-")
+			t.invalid("unrecognized character after (? or (?-")
 		}
 	}
-	return invalid("missing closing parenthesis")
+	t.invalid("missing closing parenthesis")
+}
+
+// fail records the first error, and ends the translation by dropping the rest of the pattern.
+func (t *translator) fail(err error) {
+	t.err = cmp.Or(t.err, err)
+	t.rest = ""
+}
+
+func (t *translator) invalid(cause string) { t.fail(invalid(cause)) }
+
+func (t *translator) unsupported(what string) {
+	t.fail(mongoerr.Unsupported("%s in a regular expression", what))
 }
