@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -40,7 +41,14 @@ func parseLet(c *compiler, op string, arg value) Expr {
 		names = append(names, string(name))
 	}
 	definitions := c.compileEach(specs[0].Doc().Values()...)
+	earlier := len(c.reads)
 	in, variables := c.body(specs[1], names, definitions...)
+	for i := range variables {
+		// mongod does not evaluate a variable that nothing reads, so its errors go unseen.
+		if !c.scope.lazy && !slices.Contains(c.reads[earlier:], Expr(&variables[i])) {
+			definitions[i] = &constant{}
+		}
+	}
 	if allConstant(definitions) {
 		return in
 	}

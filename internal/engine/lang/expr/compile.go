@@ -17,6 +17,7 @@ type compiler struct {
 	scope     *Scope
 	meter     *meter
 	readsRoot bool
+	reads     []Expr // the variables that the parts compiled so far can read
 	parseErr  error
 	foldErr   error // the first from evaluating a constant part
 }
@@ -54,7 +55,12 @@ func (c *compiler) compile(spec value) Expr {
 	case isArray(spec):
 		return c.call(arrayOf, c.operands(spec)...)
 	case IsOperator(spec):
-		return c.operator(spec.Doc())
+		earlier := len(c.reads)
+		e := c.operator(spec.Doc())
+		if !varies(e) {
+			c.reads = c.reads[:earlier]
+		}
+		return e
 	case isDocument(spec):
 		return c.document(spec.Doc())
 	}

@@ -62,18 +62,40 @@ func (n *choice) Eval(root rawbson.Doc) (value, error) {
 }
 
 func parseCond(c *compiler, op string, arg value) Expr {
-	var operands []Expr
-	if isDocument(arg) {
-		operands = c.named(op, arg, signature{
+	var specs []value
+	switch {
+	case isDocument(arg):
+		specs = c.arguments(op, arg, signature{
 			unknown: template{mongoerr.CondUnknownArgument, unrecognizedParameter},
 			params: []param{
 				{"if", mongoerr.CondMissingIf}, {"then", mongoerr.CondMissingThen}, {"else", mongoerr.CondMissingElse},
 			},
 		})
-	} else {
-		operands = c.counted(op, arg, 3, 3)
+	case isArray(arg) && arg.Doc().Len() == 3:
+		specs = arg.Doc().Values()
+	default:
+		return c.call(nil, c.counted(op, arg, 3, 3)...) // This reports the wrong count.
 	}
-	return c.fold(&choice{[]branch{{operands[0], operands[1]}}, operands[2]}, operands...)
+	when := c.compile(specs[0])
+	then := c.compileBranch(specs[1], always(when, false))
+	otherwise := c.compileBranch(specs[2], always(when, true))
+	switch {
+	case always(when, true):
+		return then
+	case always(when, false):
+		return otherwise
+	}
+	return &choice{[]branch{{when, then}}, otherwise}
+}
+
+// compileBranch compiles a part of $cond. A dead one does not count as reading its variables.
+func (c *compiler) compileBranch(spec value, dead bool) Expr {
+	earlier := len(c.reads)
+	e := c.compile(spec)
+	if dead {
+		c.reads = c.reads[:earlier]
+	}
+	return e
 }
 
 func parseSwitch(c *compiler, op string, arg value) Expr {
@@ -107,7 +129,7 @@ func parseSwitch(c *compiler, op string, arg value) Expr {
 
 // addBranch drops a branch that can never be taken, with the errors of its constant parts.
 func (n *choice) addBranch(c *compiler, spec value) {
-	earlier := c.foldErr
+	earlierErr, earlierReads := c.foldErr, len(c.reads)
 	operands := c.named("$switch", spec, signature{
 		notObject: template{mongoerr.BranchNotObject, "$switch expected each branch to be an object, found: {type}"},
 		unknown:   template{mongoerr.BranchUnknownArgument, "$switch found an unknown argument to a branch: {name}"},
@@ -115,7 +137,8 @@ func (n *choice) addBranch(c *compiler, spec value) {
 		params:    []param{{"case", mongoerr.BranchMissingCase}, {"then", mongoerr.BranchMissingThen}},
 	})
 	if last := len(n.branches) - 1; always(operands[0], false) || last >= 0 && always(n.branches[last].when, true) {
-		c.foldErr = earlier
+		c.foldErr = earlierErr
+		c.reads = c.reads[:earlierReads]
 	} else {
 		n.branches = append(n.branches, branch{operands[0], operands[1]})
 	}

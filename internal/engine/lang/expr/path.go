@@ -28,6 +28,9 @@ func (c *compiler) path(text string) Expr {
 	}
 	_, isRoot := from.(wholeDocument)
 	c.readsRoot = c.readsRoot || isRoot
+	if _, ok := from.(*variable); ok {
+		c.reads = append(c.reads, from)
+	}
 	if !dotted {
 		return from
 	}

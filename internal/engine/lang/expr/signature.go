@@ -16,6 +16,7 @@ type signature struct {
 	missing            string // the message for a required parameter that is left out, if not missingParameter
 	params             []param
 	unsupported        []string // the parameters that the operator gained after 7.0
+	neverFolded        bool     // mongod does not evaluate the operator in advance, even if it is constant
 }
 
 // A template is an error whose text may hold {op}, the {name} of an argument,
@@ -108,6 +109,9 @@ func (s signature) parser(f function) parser {
 			case p.required == 0 && operands[i] != nil:
 				n.operands[i] = neverMissing{operands[i]}
 			}
+		}
+		if s.neverFolded {
+			return n
 		}
 		e := c.fold(n, operands...)
 		c.precheck(operands, func(i int, v value) (err error) {

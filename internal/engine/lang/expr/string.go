@@ -125,6 +125,7 @@ func replace(op string, most int) parser {
 			{"input", mongoerr.ReplaceMissingInput}, {"find", mongoerr.ReplaceMissingFind},
 			{"replacement", mongoerr.ReplaceMissingReplacement},
 		},
+		neverFolded: true,
 	}
 	codes := []mongoerr.Code{mongoerr.ReplaceInputNotString, mongoerr.ReplaceFindNotString,
 		mongoerr.ReplacementNotString}
