@@ -59,8 +59,9 @@ func (d Doc) First() Element {
 func (d Doc) Get(name string) Value {
 	for i := 4; i < len(d)-1; {
 		t := Type(d[i])
-		start := i + 1
-		for i = start; d[i] != 0; {
+		i++
+		start := i
+		for d[i] != 0 {
 			i++
 		}
 		found := string(d[start:i]) == name

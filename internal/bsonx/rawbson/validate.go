@@ -43,7 +43,8 @@ func validateDoc(b []byte, depth int) *InvalidError {
 		if t == TypeMissing || typeNames[t] == "" {
 			return &InvalidError{Offset: i, Cause: fmt.Sprintf("unknown type 0x%02x", byte(t))}
 		}
-		for i++; b[i] != 0; {
+		i++
+		for b[i] != 0 {
 			i++
 		}
 		if i == end {

@@ -164,7 +164,8 @@ func (r *keyReader) number() {
 }
 
 func (r *keyReader) text() {
-	for r.pastZero(); r.next() == 0xFF; {
+	r.pastZero()
+	for r.next() == 0xFF {
 		r.pastZero()
 	}
 }

@@ -114,11 +114,12 @@ func (t *groupTable) nextGroup() (g *group, err error) {
 }
 
 func (t *groupTable) Close() error {
+	t.index, t.groups = nil, nil
 	overflow := t.overflow
-	t.index, t.groups, t.overflow = nil, nil, nil
 	if overflow == nil {
 		return nil
 	}
+	t.overflow = nil
 	return overflow.sorter.Close()
 }
 

@@ -55,11 +55,11 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 	if err != nil {
 		return err
 	}
-	err = checkParameters("$lookup", spec, parameter{name: "from"}, parameter{name: "pipeline"},
-		parameter{name: "as", kind: rawbson.TypeString, required: true},
-		parameter{name: "let", kind: rawbson.TypeDocument},
-		parameter{name: "localField", kind: rawbson.TypeString},
-		parameter{name: "foreignField", kind: rawbson.TypeString})
+	err = checkParameters("$lookup", spec, []parameter{
+		{name: "from"}, {name: "pipeline"}, {name: "as", kind: rawbson.TypeString, required: true},
+		{name: "let", kind: rawbson.TypeDocument}, {name: "localField", kind: rawbson.TypeString},
+		{name: "foreignField", kind: rawbson.TypeString},
+	})
 	if err != nil {
 		return err
 	}
@@ -217,8 +217,9 @@ func compileUnionWith(spec rawbson.Value, o Options) (*unionWith, error) {
 		return nil, mongoerr.New(mongoerr.FailedToParse,
 			"the $unionWith stage specification must be an object or string, but found %s", spec.Type)
 	}
-	err := checkParameters("$unionWith", spec.Doc(), parameter{name: "coll", kind: rawbson.TypeString},
-		parameter{name: "pipeline"})
+	err := checkParameters("$unionWith", spec.Doc(), []parameter{
+		{name: "coll", kind: rawbson.TypeString}, {name: "pipeline"},
+	})
 	if err != nil {
 		return nil, err
 	}

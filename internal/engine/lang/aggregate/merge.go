@@ -34,9 +34,10 @@ func compileMerge(spec rawbson.Value, o Options) (sink, error) {
 			"$merge requires a string or object argument, but found %s", spec.Type)
 	}
 	doc := spec.Doc()
-	err := checkParameters("$merge", doc, parameter{name: "into", required: true}, parameter{name: "on"},
-		parameter{name: "whenMatched"},
-		parameter{name: "whenNotMatched", kind: rawbson.TypeString}, parameter{name: "let", kind: rawbson.TypeDocument})
+	err := checkParameters("$merge", doc, []parameter{
+		{name: "into", required: true}, {name: "on"}, {name: "whenMatched"},
+		{name: "whenNotMatched", kind: rawbson.TypeString}, {name: "let", kind: rawbson.TypeDocument},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +53,9 @@ func (m *merge) setInto(v rawbson.Value) error {
 	switch v.Type {
 	case rawbson.TypeString:
 	case rawbson.TypeDocument:
-		err := checkParameters("into", v.Doc(), parameter{name: "db", kind: rawbson.TypeString},
-			parameter{name: "coll", kind: rawbson.TypeString})
+		err := checkParameters("into", v.Doc(), []parameter{
+			{name: "db", kind: rawbson.TypeString}, {name: "coll", kind: rawbson.TypeString},
+		})
 		if err != nil {
 			return err
 		}

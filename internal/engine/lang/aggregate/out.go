@@ -33,9 +33,10 @@ func compileOut(spec rawbson.Value) (sink, error) {
 		if !spec.Doc().Get("timeseries").Missing() {
 			return nil, mongoerr.Unsupported("time series collections")
 		}
-		err := checkParameters("$out", spec.Doc(),
-			parameter{name: "coll", kind: rawbson.TypeString, required: true},
-			parameter{name: "db", kind: rawbson.TypeString, required: true})
+		err := checkParameters("$out", spec.Doc(), []parameter{
+			{name: "coll", kind: rawbson.TypeString, required: true},
+			{name: "db", kind: rawbson.TypeString, required: true},
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -17,7 +17,7 @@ type parameter struct {
 }
 
 // checkParameters checks spec in the words that mongod's newer stages share.
-func checkParameters(stage string, spec rawbson.Doc, parameters ...parameter) error {
+func checkParameters(stage string, spec rawbson.Doc, parameters []parameter) error {
 	seen := make([]bool, len(parameters))
 	for name, v := range spec.All() {
 		i := slices.IndexFunc(parameters, func(p parameter) bool { return p.name == string(name) })

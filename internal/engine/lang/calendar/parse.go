@@ -18,6 +18,32 @@ var notations = [...]string{
 	`T?H:I(?::S(?:\.F)?)?`, `T?H\.I\.S`, `TH`, `T?hi(?:s(?:\.F)?)?`, `H(?::I(?::S(?:\.F)?)?)?\s*P`, `@U(?:\.F)?`,
 }
 
+// symbols has the pattern for each letter of a notation. The first pair keeps \s from being taken for the letter.
+var symbols = [...]string{
+	`\s`, `\s`,
+	" ", `[\s.,-]*`,
+	"Y", `(?P<year>\d{4})`,
+	"E", `(?P<year>[+-]\d{4,8})`,
+	"y", `(?P<year>\d{1,4})\b`,
+	"M", `(?P<month>1[0-2]|0?\d)`,
+	"m", `(?P<month>1[0-2]|0\d)`,
+	"N", `(?P<name>(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)`,
+	"D", `(?P<day>3[01]|[0-2]?\d)`,
+	"d", `(?P<day>3[01]|[0-2]\d)`,
+	"O", `(?:st|nd|rd|th)?\b`,
+	"v", `(?P<week>\d\d)`,
+	"u", `(?P<day>[1-7])`,
+	"H", `(?P<hour>2[0-4]|[01]?\d)`,
+	"h", `(?P<hour>2[0-4]|[01]\d)`,
+	"I", `(?P<minute>[0-5]?\d)`,
+	"i", `(?P<minute>[0-5]\d)`,
+	"S", `(?P<second>60|[0-5]?\d)`,
+	"s", `(?P<second>60|[0-5]\d)`,
+	"F", `(?P<fraction>\d+)`,
+	"P", `(?P<half>[ap])\.?m\b\.?`,
+	"U", `(?P<unix>\d{1,15})`,
+}
+
 var patterns = sync.OnceValue(func() (compiled []*regexp.Regexp) {
 	expand := strings.NewReplacer(symbols[:]...)
 	for _, notation := range notations {
@@ -141,32 +167,6 @@ func setOnce(part *int, has *bool, n int, kind string) (problem string) {
 	}
 	*part, *has = n, true
 	return ""
-}
-
-// symbols has the pattern for each letter of a notation. The first pair keeps \s from being taken for the letter.
-var symbols = [...]string{
-	`\s`, `\s`,
-	" ", `[\s.,-]*`,
-	"Y", `(?P<year>\d{4})`,
-	"E", `(?P<year>[+-]\d{4,8})`,
-	"y", `(?P<year>\d{1,4})\b`,
-	"M", `(?P<month>1[0-2]|0?\d)`,
-	"m", `(?P<month>1[0-2]|0\d)`,
-	"N", `(?P<name>(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)`,
-	"D", `(?P<day>3[01]|[0-2]?\d)`,
-	"d", `(?P<day>3[01]|[0-2]\d)`,
-	"O", `(?:st|nd|rd|th)?\b`,
-	"v", `(?P<week>\d\d)`,
-	"u", `(?P<day>[1-7])`,
-	"H", `(?P<hour>2[0-4]|[01]?\d)`,
-	"h", `(?P<hour>2[0-4]|[01]\d)`,
-	"I", `(?P<minute>[0-5]?\d)`,
-	"i", `(?P<minute>[0-5]\d)`,
-	"S", `(?P<second>60|[0-5]?\d)`,
-	"s", `(?P<second>60|[0-5]\d)`,
-	"F", `(?P<fraction>\d+)`,
-	"P", `(?P<half>[ap])\.?m\b\.?`,
-	"U", `(?P<unix>\d{1,15})`,
 }
 
 // A dateParser holds what has been found in a date string so far.

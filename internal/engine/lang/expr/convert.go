@@ -45,6 +45,10 @@ func timestampPart(op string, notTimestamp mongoerr.Code) parser {
 	})
 }
 
+func conversion(to rawbson.Type) parser {
+	return nullable(func(v value) (value, error) { return convert(v, to) })
+}
+
 func convertParser() parser {
 	const code = mongoerr.FailedToParse
 	return signature{
@@ -64,10 +68,6 @@ func convertParser() parser {
 		}
 		return convert(args[0], to)
 	})
-}
-
-func conversion(to rawbson.Type) parser {
-	return nullable(func(v value) (value, error) { return convert(v, to) })
 }
 
 func targetType(to value) (rawbson.Type, error) {

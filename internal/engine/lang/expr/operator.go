@@ -121,8 +121,8 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$sortArray":    parseSortArray,
 
 		// set.go
-		"$setUnion":        metered(anyOrder, (*meter).union),
-		"$setIntersection": metered(anyOrder, (*meter).intersection),
+		"$setUnion":        metered(commutativeOperands, (*meter).union),
+		"$setIntersection": metered(commutativeOperands, (*meter).intersection),
 		"$setDifference":   metered(func(f function) parser { return ranged(2, 2, f) }, (*meter).difference),
 		"$setIsSubset":     metered(subsetOperands, (*meter).isSubset),
 		"$setEquals":       metered(equalsOperands, (*meter).setEquals),

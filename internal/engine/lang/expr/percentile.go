@@ -8,6 +8,11 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
+func parsePercentile(c *compiler, op string, arg value) Expr {
+	input, newReducer := c.percentiles(op, arg)
+	return c.newCall(reduce(newReducer), []Expr{input})
+}
+
 // percentiles compiles the argument of $percentile or $median.
 func (c *compiler) percentiles(op string, arg value) (input Expr, newReducer func() reducer) {
 	const required = mongoerr.IDLFailedToParse
@@ -83,9 +88,4 @@ func (p *percentiles) result() (value, error) {
 		return values[0].OrNull(), nil
 	}
 	return arrayOf(values)
-}
-
-func parsePercentile(c *compiler, op string, arg value) Expr {
-	input, newReducer := c.percentiles(op, arg)
-	return c.newCall(reduce(newReducer), []Expr{input})
 }

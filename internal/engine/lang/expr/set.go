@@ -26,7 +26,7 @@ func subsetOperands(f function) parser {
 	})
 }
 
-func anyOrder(f function) parser { return untilNull(commutative, f) }
+func commutativeOperands(f function) parser { return untilNull(commutative, f) }
 
 func equalsOperands(f function) parser {
 	return func(c *compiler, op string, arg value) Expr {

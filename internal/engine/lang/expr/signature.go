@@ -19,6 +19,11 @@ type signature struct {
 	neverFolded        bool     // mongod does not evaluate the operator in advance, even if it is constant
 }
 
+type param struct {
+	name     string
+	required mongoerr.Code // the error if it is left out; zero if it is optional
+}
+
 // A template is an error whose text may hold {op}, the {name} of an argument,
 // and the {type} and {value} of what was given.
 type template struct {
@@ -64,11 +69,6 @@ func (s signature) bind(op string, arg value, specs []value) error {
 		}
 	}
 	return nil
-}
-
-type param struct {
-	name     string
-	required mongoerr.Code // the error if it is left out; zero if it is optional
 }
 
 // Wordings that several operators share.

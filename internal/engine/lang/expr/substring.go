@@ -131,6 +131,19 @@ func searchRange(op string, notWhole, negative mongoerr.Code, args []value) (sta
 	return bounds[0], bounds[1], nil
 }
 
+// textSearchRange checks the operands of $indexOfBytes or $indexOfCP. For a null text it returns errNullInput.
+func textSearchRange(op string, textCode, partCode mongoerr.Code, args []value) (start, end int, err error) {
+	switch {
+	case args[0].Nullish():
+		return 0, 0, errNullInput
+	case !isString(args[0]):
+		return 0, 0, mongoerr.New(textCode, "%s requires a string as the first argument, found: %s", op, args[0].Type)
+	case !isString(args[1]):
+		return 0, 0, mongoerr.New(partCode, "%s requires a string as the second argument, found: %s", op, args[1].Type)
+	}
+	return searchRange(op, mongoerr.IndexOfBoundNotInteger, mongoerr.IndexOfBoundNegative, args)
+}
+
 func indexOfBytes(args []value) (value, error) {
 	start, end, err := textSearchRange("$indexOfBytes", mongoerr.IndexOfBytesInputNotString,
 		mongoerr.IndexOfBytesPartNotString, args)
@@ -164,17 +177,4 @@ func indexOfCP(args []value) (value, error) {
 		}
 	}
 	return rawbson.Int(-1), nil
-}
-
-// textSearchRange checks the operands of $indexOfBytes or $indexOfCP. For a null text it returns errNullInput.
-func textSearchRange(op string, textCode, partCode mongoerr.Code, args []value) (start, end int, err error) {
-	switch {
-	case args[0].Nullish():
-		return 0, 0, errNullInput
-	case !isString(args[0]):
-		return 0, 0, mongoerr.New(textCode, "%s requires a string as the first argument, found: %s", op, args[0].Type)
-	case !isString(args[1]):
-		return 0, 0, mongoerr.New(partCode, "%s requires a string as the second argument, found: %s", op, args[1].Type)
-	}
-	return searchRange(op, mongoerr.IndexOfBoundNotInteger, mongoerr.IndexOfBoundNegative, args)
 }

@@ -7,6 +7,7 @@ package query
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -135,7 +136,7 @@ func (c *Condition) readsOnly(allowed func(field string) bool) bool {
 	case c.kind == kindDocument:
 		return c.isExpr() && expr.ReadsOnly(c.Value, allowed)
 	}
-	first, _, _ := cutPart(c.Path)
+	first, _, _ := strings.Cut(c.Path, ".")
 	return allowed(first)
 }
 

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"strings"
+
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/interrupt"
@@ -72,7 +74,7 @@ func (m *matcher) path(c *Condition, doc rawbson.Doc, path string) bool {
 // there, and into the element that its first part numbers. Other elements yield
 // no value, not even a missing one, so {"a.b": null} does not match {a: [1]}.
 func (m *matcher) through(c *Condition, array rawbson.Doc, path string) bool {
-	part, rest, more := cutPart(path)
+	part, rest, more := strings.Cut(path, ".")
 	for it, i := array.Iter(), 0; it.Next() && !m.stopped(); i++ {
 		if it.Type == rawbson.TypeDocument && m.path(c, it.Doc(), path) {
 			m.position = i
@@ -171,22 +173,11 @@ func compare(k kind, v, operand rawbson.Value) bool {
 	return k != kindLt && k != kindGt
 }
 
-// cutPart splits a dotted path after its first part. Unlike strings.Cut it is
-// inlined, which BenchmarkFilter shows to matter.
-func cutPart(path string) (part, rest string, more bool) {
-	for i := range len(path) {
-		if path[i] == '.' {
-			return path[:i], path[i+1:], true
-		}
-	}
-	return path, "", false
-}
-
 // descend follows a path through embedded documents. It returns the value at
 // the end, or else the first array on the way and what remains of the path.
 func descend(doc rawbson.Doc, path string) (v rawbson.Value, rest string) {
 	for {
-		part, rest, more := cutPart(path)
+		part, rest, more := strings.Cut(path, ".")
 		v := doc.Get(part)
 		switch {
 		case !more || v.Type == rawbson.TypeArray:
@@ -202,9 +193,9 @@ func descend(doc rawbson.Doc, path string) (v rawbson.Value, rest string) {
 // An array at the end gives its elements. In an array on the way, a number picks
 // that element and any other name looks in each document.
 func Values(doc rawbson.Doc, path string, visit func(rawbson.Value)) {
-	part, rest, more := cutPart(path)
+	part, rest, more := strings.Cut(path, ".")
 	v := doc.Get(part)
-	switch next, _, _ := cutPart(rest); {
+	switch next, _, _ := strings.Cut(rest, "."); {
 	case v.Type != rawbson.TypeArray && !more:
 		if !v.Missing() {
 			visit(v)

@@ -2,6 +2,7 @@ package query
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -193,7 +194,7 @@ func (s *Sort) pickNumbered(array rawbson.Doc, row, next []place) (each uint32, 
 		if !p.open {
 			continue
 		}
-		part, rest, more := cutPart(p.rest)
+		part, rest, more := strings.Cut(p.rest, ".")
 		var picked rawbson.Value
 		if part != "" && part[0] <= '9' && !s.NamesOnly {
 			picked = array.Get(part)

@@ -57,7 +57,8 @@ func leadingLiteral(pattern, options string) literal {
 
 // cutPlain returns the characters at the start of a pattern that stand for themselves.
 func cutPlain(pattern string) (text []byte, rest string) {
-	for rest = pattern; rest != ""; {
+	rest = pattern
+	for rest != "" {
 		switch c := rest[0]; {
 		case strings.HasPrefix(rest, `\Q`):
 			var quoted string

@@ -79,6 +79,18 @@ func translate(pattern, options string) (translation, error) {
 	return t.translation, t.err
 }
 
+// fail records the first error, and ends the translation by dropping the rest of the pattern.
+func (t *translator) fail(err error) {
+	t.err = cmp.Or(t.err, err)
+	t.rest = ""
+}
+
+func (t *translator) invalid(cause string) { t.fail(invalid(cause)) }
+
+func (t *translator) unsupported(what string) {
+	t.fail(mongoerr.Unsupported("%s in a regular expression", what))
+}
+
 func (t *translator) take(prefix string) (found bool) {
 	t.rest, found = strings.CutPrefix(t.rest, prefix)
 	return found
@@ -376,16 +388,4 @@ func (t *translator) options() {
 		}
 	}
 	t.invalid("missing closing parenthesis")
-}
-
-// fail records the first error, and ends the translation by dropping the rest of the pattern.
-func (t *translator) fail(err error) {
-	t.err = cmp.Or(t.err, err)
-	t.rest = ""
-}
-
-func (t *translator) invalid(cause string) { t.fail(invalid(cause)) }
-
-func (t *translator) unsupported(what string) {
-	t.fail(mongoerr.Unsupported("%s in a regular expression", what))
 }

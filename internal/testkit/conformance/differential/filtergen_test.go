@@ -20,7 +20,10 @@ func (g filterGenerator) document(id int) string {
 // insert returns a command that inserts n documents, with ids from 1.
 func (g filterGenerator) insert(n int) string {
 	id := 0
-	return fmt.Sprintf(`{"insert":"c","documents":[%s]}`, g.List(n, n, func() string { id++; return g.document(id) }))
+	return fmt.Sprintf(`{"insert":"c","documents":[%s]}`, g.List(n, n, func() string {
+		id++
+		return g.document(id)
+	}))
 }
 
 func (g filterGenerator) operand() string {

@@ -108,5 +108,8 @@ func (g *Generator) Document(id int) string {
 func (g *Generator) Insert(collection string, n int) string {
 	id := 0
 	return fmt.Sprintf(`{"insert":%q,"documents":[%s]}`, collection,
-		g.List(n, n, func() string { id++; return g.Document(id) }))
+		g.List(n, n, func() string {
+			id++
+			return g.Document(id)
+		}))
 }
