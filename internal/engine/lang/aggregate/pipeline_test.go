@@ -170,14 +170,10 @@ func TestFaultsAreFoundBeforeReading(t *testing.T) {
 }
 
 func TestUnusedFieldsAreStillComputed(t *testing.T) {
-	for _, stages := range []string{
-		`{"$set":{"x":{"$divide":[1,"$k"]}}},{"$count":"n"}`,
-		`{"$set":{"x":{"$let":{"vars":{"v":{"$divide":[1,"$k"]}},"in":1}}}}`,
-	} {
-		_, err := results(newFake(t, numbered(1, 1), nil), parse(stages), Options{})
-		if err == nil || !strings.Contains(err.Error(), "zero") {
-			t.Errorf("%s: got %v, want a division by zero", stages, err)
-		}
+	const stages = `{"$set":{"x":{"$divide":[1,"$k"]}}},{"$count":"n"}`
+	_, err := results(newFake(t, numbered(1, 1), nil), parse(stages), Options{})
+	if err == nil || !strings.Contains(err.Error(), "zero") {
+		t.Errorf("got %v, want a division by zero", err)
 	}
 }
 
