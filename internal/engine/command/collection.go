@@ -37,11 +37,15 @@ func (a *args) collectionOptions() rawbson.Doc {
 	return b.Doc()
 }
 
+func storageOptions(options rawbson.Doc) rawbson.Doc {
+	return pick(options, "storageEngine", "indexOptionDefaults")
+}
+
 // modifiedOptions returns the options of a collection after a collMod, which sets both validation options at once.
 func (a *args) modifiedOptions(old rawbson.Doc) rawbson.Doc {
 	var b rawbson.Builder
 	kept := args{fields: old}
-	b.Elements(pick(old, "storageEngine", "indexOptionDefaults"))
+	b.Elements(storageOptions(old))
 	b.String("validationLevel", cmp.Or(a.text("validationLevel"), kept.text("validationLevel"), "strict"))
 	b.String("validationAction", cmp.Or(a.text("validationAction"), kept.text("validationAction"), "error"))
 	return b.Doc()
@@ -69,7 +73,8 @@ func create(c *call) error {
 	options := c.collectionOptions()
 	return c.writing(func(tx *storage.Tx) error {
 		if coll := tx.Collection(ns); coll != nil {
-			if coll.Options.IsEmpty() && options.IsEmpty() || bytes.Equal(coll.Options, options) {
+			// The validation options are not compared, since older stores did not keep them.
+			if bytes.Equal(storageOptions(coll.Options), storageOptions(options)) {
 				return nil
 			}
 			return otherOptions(ns)

@@ -243,7 +243,15 @@ func TestValidationOptionsAreKept(t *testing.T) {
 			t.Errorf("after %s: got %s, want %s", step.command, got, step.want)
 		}
 	}
-	expectCode(t, db, `{"create":"c","validationLevel":"strict"}`, "", mongoerr.NamespaceExists)
+}
+
+func TestRepeatedCreateIgnoresValidationOptions(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, `{"create":"c"}`)
+	do(t, db, `{"create":"c","validationLevel":"moderate","validationAction":"warn"}`)
+	do(t, db, `{"collMod":"c","validationLevel":"off"}`)
+	do(t, db, `{"create":"c"}`)
+	expectCode(t, db, `{"create":"c","storageEngine":{"wiredTiger":{}}}`, "", mongoerr.NamespaceExists)
 }
 
 func TestStorageOptionsAreKept(t *testing.T) {
