@@ -47,9 +47,8 @@ A broken record of JSON Lines ends with its line. A document may span lines ther
 if they are indented. In other text a broken record ends where its brackets close.
 
 In CSV, empty rows and repeats of the header are skipped. A row of totals, or one with
-too many cells, is rejected. A quote inside an unquoted cell is text. In a file whose
-rows end in CRLF, a CRLF inside a quoted cell is read as LF. In a header, a\.b is a name
-with a dot.`,
+too many cells, is rejected. A quote inside an unquoted cell is text. In a header,
+a\.b is a name with a dot.`,
 		Example: `  dozen import users.json
   dozen import dump/ --drop
   dozen import staff.csv --id badge --types zip:string --rejects refused.csv

@@ -92,6 +92,11 @@ func TestSamples(t *testing.T) {
 	}
 }
 
+func TestLineEndsInsideACellAreKept(t *testing.T) {
+	got := readFile(t, "f.csv", []byte("_id,s\r\n1,\"a\r\nb\nc\rd\"\r\n"), Options{})
+	wantLines(t, got, `{"_id":1,"s":"a\r\nb\nc\rd"}`)
+}
+
 func TestUTF16WithoutAMarkMustBeNamed(t *testing.T) {
 	data := encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), []byte("{\"a\":\"café\"}\n"))
 	wantLines(t, readFile(t, "f", data, Options{}), "give --encoding utf-16le")

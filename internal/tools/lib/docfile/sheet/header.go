@@ -66,7 +66,6 @@ type sample struct {
 	apart      bool // an empty row follows
 	spaced     bool // a space follows each separator, as in prose
 	bare       bool // the first cell is not in quotes
-	lineEnd    string
 }
 
 // A reading is the start of a table as one separator splits it.
@@ -167,9 +166,8 @@ func sampleTable(head []byte, complete bool, separator byte, firstRow int) []sam
 func newSample(row *Row, line []byte, separator byte) sample {
 	separators := bytes.Count(line, []byte{separator})
 	s := sample{
-		spaced:  separators > 0 && bytes.Count(line, []byte{separator, ' '}) == separators,
-		bare:    line[0] != '"',
-		lineEnd: string(line[row.Length:]),
+		spaced: separators > 0 && bytes.Count(line, []byte{separator, ' '}) == separators,
+		bare:   line[0] != '"',
 	}
 	for _, cell := range row.Cells {
 		text := strings.TrimFunc(string(cell), extjson.IsSpace)
@@ -194,7 +192,7 @@ func newReading(separator byte, rows []sample, options Options) reading {
 		}
 		r.Names = options.Fields
 	}
-	r.Dialect = Dialect{Separator: separator, Padded: r.first.spaced, LineEnd: r.first.lineEnd, Width: len(r.Names)}
+	r.Dialect = Dialect{Separator: separator, Padded: r.first.spaced, Width: len(r.Names)}
 	r.fit = r.measure()
 	return r
 }

@@ -16,8 +16,7 @@ import (
 type Dialect struct {
 	Separator byte
 	Padded    bool // spaces follow each separator
-	LineEnd   string
-	Width     int // cells in the header
+	Width     int  // cells in the header
 }
 
 // A Row is a split row. It points into the text, and into memory that the next Split reuses.
@@ -57,7 +56,7 @@ func (d Dialect) Split(text []byte, complete bool, row *Row) bool {
 			case after == len(text) && !complete:
 				return false
 			case closing < len(text) && d.plainEnd(text, after) == after:
-				cell, end, quoted = d.unescape(text[pos+1:closing], row), after, true
+				cell, end, quoted = unescape(text[pos+1:closing], row), after, true
 			case !d.startsWithQuotedWord(cell, closing-pos):
 				return d.broken(text, pos, closing, complete, row)
 			}
@@ -124,12 +123,8 @@ func (d Dialect) startsWithQuotedWord(cell []byte, closing int) bool {
 	return closing < len(cell) && (cell[len(cell)-1] != '"' || d.Separator == '\t') && cell[closing-1] != '\\'
 }
 
-// unescape halves doubled quotes. Line ends like the file's own become LF, as
-// whatever converted the file converted those too.
-func (d Dialect) unescape(quoted []byte, row *Row) []byte {
-	if d.LineEnd != "\n" && d.LineEnd != "" && bytes.IndexByte(quoted, '\r') >= 0 {
-		quoted = bytes.ReplaceAll(quoted, []byte(d.LineEnd), []byte("\n"))
-	}
+// unescape halves doubled quotes.
+func unescape(quoted []byte, row *Row) []byte {
 	if bytes.IndexByte(quoted, '"') < 0 {
 		return quoted
 	}
