@@ -70,7 +70,7 @@ func spellings() [][2]string {
 		{"{/* 1 */ é: 'it\\'s\\n' +\n '\\x41', // note\r b: `\"'`,}", `{"é":"it's\nA","b":"\"'"}`},
 		{`{"$price":1,"$oid":"x"}`, `{"$price":1,"$oid":"x"}`},
 		{`{"$regex":"a"}`, `{"$regex":"a"}`},
-		{`"\ud83d\ude00\ud83d"`, `"😀\ufffd"`},
+		{`"\ud83d\ude00"`, `"😀"`},
 	}
 }
 
@@ -103,6 +103,9 @@ func TestRefusals(t *testing.T) {
 	}
 	for text, cause := range map[string]string{
 		`{a: 007}`:                             "leading zero",
+		`{a: "\ud83d"}`:                        "half a surrogate pair",
+		`{a: "\ud83d..de00"}`:                  "half a surrogate pair",
+		`{a: "\ude00\ud83d"}`:                  "half a surrogate pair",
 		`{a: 1e999}`:                           "too large for a double",
 		`{a: ` + strings.Repeat("7", 35) + `}`: "exactly",
 		`{a: NumberInt(2147483648)}`:           "32-bit",

@@ -196,26 +196,37 @@ func (p *Parser) escape() error {
 	return nil
 }
 
-// codePoint reads an escape of hex digits. Half a surrogate pair, which UTF-8
-// cannot hold, becomes U+FFFD as in other JSON readers.
+// codePoint reads an escape of hex digits. It refuses half a surrogate pair, which UTF-8 cannot hold.
 func (p *Parser) codePoint(digits int) error {
 	r, ok := hexEscape(p.text[p.pos:], digits)
 	if !ok {
-		if rest := p.text[p.pos:]; len(rest) < 2+digits && !bytes.ContainsAny(rest, "\"'\r\n") {
+		if endsEarly(p.text[p.pos:], 2+digits) {
 			return p.truncated("inside a string")
 		}
 		return failAt(p.pos, "want %d hex digits after %s", digits, p.text[p.pos:p.pos+2])
 	}
 	p.pos += 2 + digits
-	if utf16.IsSurrogate(r) && bytes.HasPrefix(p.text[p.pos:], []byte(`\u`)) {
-		low, _ := hexEscape(p.text[p.pos:], 4)
-		r = utf16.DecodeRune(r, low)
-		if r != utf8.RuneError {
-			p.pos += 6
+	if utf16.IsSurrogate(r) {
+		const length = len(`\udc00`)
+		rest := p.text[p.pos:]
+		if endsEarly(rest, length) {
+			return p.truncated("inside a string")
 		}
+		low, _ := hexEscape(rest, 4)
+		r = utf16.DecodeRune(r, low)
+		if r == utf8.RuneError || !bytes.HasPrefix(rest, []byte(`\u`)) {
+			return failAt(p.pos-length, "a string has half a surrogate pair, which UTF-8 cannot hold; "+
+				"remove that escape, or write \\ufffd for it")
+		}
+		p.pos += length
 	}
 	p.out = utf8.AppendRune(p.out, r)
 	return nil
+}
+
+// endsEarly reports whether the text, and not the string in it, ends before an escape of that length could.
+func endsEarly(text []byte, length int) bool {
+	return len(text) < length && !bytes.ContainsAny(text, "\"'\r\n")
 }
 
 func hexEscape(text []byte, digits int) (rune, bool) {
