@@ -68,8 +68,11 @@ func (g generator) addFields(b *rawbson.Builder, depth int) {
 	}
 }
 
-// describe spells documents as export would, but with their top-level fields sorted, since CSV has one order for all.
+// describe spells documents with all that the style must keep. CSV has one order for all top-level fields.
 func describe(docs []rawbson.Doc, style Style) []string {
+	if style.Format == CSV || style.Format == BSON {
+		style.Mode = extjson.Canonical
+	}
 	var texts []string
 	for _, doc := range docs {
 		var fields []string
@@ -84,7 +87,7 @@ func describe(docs []rawbson.Doc, style Style) []string {
 	return texts
 }
 
-// TestRandomDocumentsComeBack allows only what relaxed Extended JSON allows: a small long may come back as an int.
+// TestRandomDocumentsComeBack allows one change, which the standard asks of relaxed JSON: a small long is an int.
 func TestRandomDocumentsComeBack(t *testing.T) {
 	names, values := trickyNames(), trickyValues()
 	for seed := range uint64(300) {
@@ -122,6 +125,23 @@ func TestCSVKeepsCommonValuesPlain(t *testing.T) {
 1,10001,"","20",1.10,7,1,,3
 2,94105,7,2.5,,"{""$literal"":""n/a""}",1,2,3
 3,"{""$literal"":null}",ok,,,8,,,
+`
+	if got := written(t, docs, Style{Format: CSV}); string(got) != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	wantRoundTrip(t, Style{Format: CSV}, docs...)
+}
+
+func TestSmallLongsComeBackFromCSV(t *testing.T) {
+	docs := []rawbson.Doc{
+		awkward.Doc(`{"_id":1,"views":{"$numberLong":"5"},"n":1,"list":[1,{"$numberLong":"2"}]}`),
+		awkward.Doc(`{"_id":2,"views":{"$numberLong":"6"},"n":3000000000}`),
+		awkward.Doc(`{"_id":3,"views":3000000000,"n":{"$numberLong":"7"}}`),
+	}
+	const want = `_id,views.long(),n,list
+1,5,1,"[1,{""$numberLong"":""2""}]"
+2,6,3000000000,
+3,3000000000,"{""$numberLong"":""7""}",
 `
 	if got := written(t, docs, Style{Format: CSV}); string(got) != want {
 		t.Errorf("got\n%swant\n%s", got, want)

@@ -13,7 +13,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// A Mode is one of the two forms of Extended JSON.
+// A Mode is a form of Extended JSON.
 type Mode int
 
 const (
@@ -21,6 +21,8 @@ const (
 	Relaxed Mode = iota
 	// Canonical keeps every type.
 	Canonical
+	// Exact is Relaxed, except that a long which an int could hold keeps its type.
+	Exact
 )
 
 // AppendDoc appends d as Extended JSON on one line.
@@ -56,9 +58,12 @@ func AppendValue(dst []byte, v rawbson.Value, mode Mode) []byte {
 	case rawbson.TypeInt32:
 		return writeInteger(dst, `{"$numberInt":"`, int64(v.Int32()), mode)
 	case rawbson.TypeInt64:
+		if mode == Exact && IsSmallLong(v) {
+			mode = Canonical
+		}
 		return writeInteger(dst, `{"$numberLong":"`, v.Int64(), mode)
 	case rawbson.TypeDouble:
-		if f := v.Double(); mode == Relaxed && !math.IsNaN(f) && !math.IsInf(f, 0) {
+		if f := v.Double(); mode != Canonical && !math.IsNaN(f) && !math.IsInf(f, 0) {
 			return writeDouble(dst, f)
 		}
 		return append(writeDouble(append(dst, `{"$numberDouble":"`...), v.Double()), `"}`...)
@@ -70,6 +75,11 @@ func AppendValue(dst []byte, v rawbson.Value, mode Mode) []byte {
 		return append(dst, "null"...)
 	}
 	return append(writeRare(append(dst, '{'), v, mode), '}')
+}
+
+// IsSmallLong reports whether v is a long whose digits alone would be read as an int.
+func IsSmallLong(v rawbson.Value) bool {
+	return v.Type == rawbson.TypeInt64 && v.Int64() == int64(int32(v.Int64()))
 }
 
 // writeRare appends what stands between the braces of a wrapper.
@@ -125,7 +135,7 @@ func writeArray(dst []byte, array rawbson.Doc, mode Mode) []byte {
 }
 
 func writeInteger(dst []byte, wrapper string, n int64, mode Mode) []byte {
-	if mode == Relaxed {
+	if mode != Canonical {
 		return strconv.AppendInt(dst, n, 10)
 	}
 	return append(strconv.AppendInt(append(dst, wrapper...), n, 10), `"}`...)

@@ -39,6 +39,9 @@ type slot struct {
 // NewLayout returns a layout with the given dotted paths as its columns or, given none,
 // a column for every field that occurs. It calls lost for each field that CSV cannot hold.
 func NewLayout(fields []string, mode extjson.Mode, lost func(field, cause string)) *Layout {
+	if mode == extjson.Relaxed {
+		mode = extjson.Exact
+	}
 	l := &Layout{mode: mode, lost: lost, chosen: len(fields) > 0}
 	for _, field := range fields {
 		l.columns = append(l.columns, newOutColumn(field, parsePath(field), mode))

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -52,11 +53,15 @@ func (c *outColumn) plainType() Type {
 			return typeDate
 		}
 	case rawbson.TypeInt32, rawbson.TypeInt64, rawbson.TypeDouble:
-		if c.mode == extjson.Relaxed {
+		switch {
+		case c.mode == extjson.Canonical:
+		case extjson.IsSmallLong(v), v.Type == rawbson.TypeInt64 && c.plain == typeLong:
+			return typeLong
+		default:
 			return typeNumber
 		}
 	case rawbson.TypeDecimal:
-		if f, _ := v.AsFloat64(); c.mode == extjson.Relaxed && !math.IsInf(f, 0) {
+		if f, _ := v.AsFloat64(); c.mode != extjson.Canonical && !math.IsInf(f, 0) {
 			return typeDecimal
 		}
 	}
@@ -80,7 +85,8 @@ func (c *outColumn) observe() {
 func (c *outColumn) decide() {
 	c.counts[typeAuto] = -1
 	c.plain = Type(slices.Index(c.counts[:], slices.Max(c.counts[:])))
-	c.declared = !c.id && (c.plain == typeDecimal || c.plain == typeString && c.lookalike && !c.words)
+	suggestsOther := c.plain == typeString && c.lookalike && !c.words
+	c.declared = !c.id && (suggestsOther || c.plain == typeDecimal || c.plain == typeLong)
 }
 
 // header names a type as mongoimport does.
@@ -117,6 +123,8 @@ func (c *outColumn) appendValue(dst []byte, mayQuote bool) (cell []byte, quote b
 		return time.UnixMilli(v.Int64()).UTC().AppendFormat(dst, "2006-01-02T15:04:05.000Z"), false
 	case typeDecimal:
 		return append(dst, v.Decimal().String()...), false
+	case typeLong:
+		return strconv.AppendInt(dst, v.Int64(), 10), false
 	}
 	return extjson.AppendValue(dst, v, c.mode), quote
 }
@@ -125,9 +133,7 @@ func (c *outColumn) appendValue(dst []byte, mayQuote bool) (cell []byte, quote b
 func (c *outColumn) appendID(dst []byte) []byte {
 	switch v := c.value; v.Type {
 	case rawbson.TypeInt32, rawbson.TypeInt64:
-		n, _ := v.AsInt64()
-		keepsWidth := (n == int64(int32(n))) == (v.Type == rawbson.TypeInt32)
-		if keepsWidth && len(c.path) == 1 && c.counts[typeString] == 0 {
+		if !extjson.IsSmallLong(v) && len(c.path) == 1 && c.counts[typeString] == 0 {
 			return extjson.AppendValue(dst, v, extjson.Relaxed)
 		}
 	case rawbson.TypeString:
