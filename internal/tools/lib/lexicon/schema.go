@@ -55,3 +55,17 @@ func IsIdentifier(name string) bool {
 	}
 	return digits <= 2 && digits < len(name)
 }
+
+// labelWords say what the rows of a table are. They are usual in a header and unlikely in a cell.
+const labelWords List = " id name label title description code email category item product sample specimen " +
+	"probe muestra echantillon subject gene dose wavelength station city country region date time day month year "
+
+// IsColumnLabel reports whether text is plainly the name of a table's column, as Sample and customer_id are.
+func IsColumnLabel(text string) bool {
+	words := Words(text)
+	if len(words) == 0 || strings.ContainsAny(text, "0123456789@") {
+		return false
+	}
+	last := words[len(words)-1]
+	return last == "id" || last == "name" || len(words) == 1 && labelWords.Has(last)
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
 const (
@@ -296,7 +297,19 @@ func (r reading) mayBeOneColumn() bool {
 		return false
 	}
 	// Names above values show that this is a header.
-	return !slices.ContainsFunc(r.rows, func(s sample) bool { return slices.ContainsFunc(s.cells, isValue) })
+	holdsValue := func(s sample) bool { return slices.ContainsFunc(s.cells, isValue) }
+	return !hasLabel(r.first, r.rows) && (len(r.rows) == 0 || !most(r.rows, holdsValue))
+}
+
+// hasLabel reports whether a supposed header has a cell that is plainly a column's name, unlike those under it.
+func hasLabel(header sample, rows []sample) bool {
+	for i := range header.cells {
+		isLabel := func(s sample) bool { return i < len(s.cells) && lexicon.IsColumnLabel(s.cells[i]) }
+		if isLabel(header) && !slices.ContainsFunc(rows, isLabel) {
+			return true
+		}
+	}
+	return false
 }
 
 func isValue(cell string) bool { return valueKind(cell) != 0 }
@@ -317,7 +330,7 @@ func valueKind(cell string) kind {
 }
 
 // holdsValues reports whether a supposed header has a cell that is a value like those under it.
-// Years are names, and so are the points of a scale.
+// Years are names, and so are the points of a scale and the numbers beside a label.
 func holdsValues(header sample, rows []sample) bool {
 	if header.namesID("") {
 		return false
@@ -335,7 +348,7 @@ func holdsValues(header sample, rows []sample) bool {
 			return true
 		}
 	}
-	return len(numbers) > 0 && !isScale(header, rows, numbers)
+	return len(numbers) > 0 && !isScale(header, rows, numbers) && !hasLabel(header, rows)
 }
 
 // isScale reports whether the numbers in these columns of a header are points such as wavelengths or days.
