@@ -61,8 +61,14 @@ func (t *textReader) joinsLines(text []byte) bool {
 		return false
 	}
 	last := lastLine(text)
+	// A person may leave out the indents of a list, but still give each element and the closing brackets a line.
+	second := afterLine(text)
+	isElement := hasPrefix(second, "{") && bytes.HasSuffix(second[:lineLength(second)], []byte("},"))
+	if isElement && len(bytes.Trim(last, "]} ")) == 0 {
+		return t.swallowedLine(text) > 0
+	}
 	if isPrettyPrinted(text) {
-		return t.swallowedLine(text) > 0 || t.isStrictLines() && startsField(afterLine(text)) && string(last) != "}"
+		return t.swallowedLine(text) > 0 || t.isStrictLines() && startsField(second) && string(last) != "}"
 	}
 	opening := openingOf(text)
 	return t.isStrictLines() || t.swallowedLine(text) > 0 || opening != nil && bytes.HasPrefix(last, opening)
