@@ -69,7 +69,12 @@ func (f *files) inDatabase() string {
 	return fmt.Sprintf(" of the database %q", f.database)
 }
 
-func (f *files) notice(n docfile.Notice) { f.Warn(console.Escape(f.showMessage(n.Text))) }
+// notice leaves out advice on columns, whose flags the audit does not have.
+func (f *files) notice(n docfile.Notice) {
+	if !n.Columns {
+		f.Warn(console.Escape(f.showMessage(n.Text)))
+	}
+}
 
 // count learns the size of each collection, to draw an even sample from it.
 func (f *files) count(ctx context.Context) error {

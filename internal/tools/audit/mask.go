@@ -192,8 +192,9 @@ func (a *auditor) showMessage(message string) string {
 }
 
 // maskQuoted masks a text, but not a single character in quotes, which is where a parser stopped.
+// Nor does it mask the name of the id's column, or the tab that separates columns.
 func maskQuoted(text string) string {
-	if len(text) == len("'x'") && text[0] == '\'' {
+	if len(text) == len("'x'") && text[0] == '\'' || text == `"_id"` || text == `"\t"` {
 		return text
 	}
 	return links.Mask(text)

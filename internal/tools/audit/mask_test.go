@@ -116,9 +116,17 @@ func TestWhatIsHarmlessIsShown(t *testing.T) {
 	}
 }
 
+func TestAuditDoesNotAdviseTheFlagsOfImport(t *testing.T) {
+	said := everythingSaid(t, data{"c.csv": "id;net\na;1,5\n"}, Options{})
+	if strings.Contains(said, "--types") || strings.Contains(said, "--id") {
+		t.Errorf("got\n%.600s", said)
+	}
+}
+
 func TestMaskingLeavesAReadersOwnWords(t *testing.T) {
 	for cause, want := range map[string]string{
 		`want 1970 on, got "ann@x.org" (at column 9)`:        `want 1970 on, got "***@*.***" (at column 9)`,
+		`column "_id": "ann" is not of type int`:             `column "_id": "***" is not of type int`,
 		`want a UUID, got 4155552 (at character 18)`:         `want a UUID, got ******* (at character 18)`,
 		`c.jsonl:1234: want a value, got '}' (on line 1235)`: `c.jsonl:1234: want a value, got '}' (on line 1235)`,
 	} {

@@ -45,8 +45,9 @@ type Options struct {
 
 // A Notice is a line for the user.
 type Notice struct {
-	Text string
-	Loss bool // the user's own data was left out
+	Text    string
+	Loss    bool // the user's own data was left out
+	Columns bool // it says how a table's columns were read, and how to import them otherwise
 }
 
 // A Collection is where records belong. Each of a source's collections has one address.

@@ -48,7 +48,7 @@ func (r *reading) readTable() error {
 		r.noticef("read as CSV with %s", header)
 	}
 	for _, notice := range notices {
-		r.noticef("%s", notice)
+		r.notify(Notice{Text: notice, Columns: true})
 	}
 	r.in, t.rows, t.short = again.window, 0, 0
 	r.ownCollection()
