@@ -34,8 +34,9 @@ spelling of any place that needs more:
   log.resource:text          in one form: value, dbref, key or text
   billing/invoices.user      in another database
 
+Naming a sibling in an answer divides the field by it, if plan has not.
 The narrowest answer counts. A wide --rewrite passes over ids that an earlier
-rekey kept, and over kinds that name another collection.`,
+rekey kept. A kind that names another collection needs an answer of its own.`,
 		Example: `  dozen rekey plan -c users --keep-as email --time-from createdAt -o users.plan.json
   dozen rekey plan -c users --rewrite orders.user --leave-rest -o users.plan.json
   dozen rekey plan -c sessions --to uuid -o sessions.plan.json`,
@@ -96,8 +97,8 @@ func (a *app) rekeyPlan(cmd *cobra.Command, request rekey.Request, answers rekey
 	}
 	plan, changes, err := rekey.MakePlan(ctx, client, request, answers, a.rekeyOptions())
 	if err != nil {
-		if plan != nil && answers.Ask != nil && len(plan.AnswerFlags()) > 0 {
-			a.notef("to plan again with the same answers, run:\n%s", a.planCommandLine(cmd, plan))
+		if plan != nil && answers.Ask != nil && len(plan.AnswerFlags(false)) > 0 {
+			a.notef("to plan again with the answers so far, run:\n%s", a.planCommandLine(cmd, plan.AnswerFlags(false)))
 		}
 		return err
 	}
@@ -109,15 +110,15 @@ func (a *app) rekeyPlan(cmd *cobra.Command, request rekey.Request, answers rekey
 	}
 	if len(plan.Undecided()) > 0 {
 		a.notef("wrote the plan, but it needs answers. The suggestions are guesses from names and counts; "+
-			"correct them and run:\n%s", a.planCommandLine(cmd, plan))
+			"correct them and run:\n%s", a.planCommandLine(cmd, plan.AnswerFlags(true)))
 		return errRejected
 	}
 	a.notef("wrote the plan; read it, stop every writer, and run: %s", a.rekeyStep("apply", path))
 	return nil
 }
 
-// planCommandLine returns the command that was run, with an answer or a suggestion for each place.
-func (a *app) planCommandLine(cmd *cobra.Command, plan *rekey.Plan) string {
+// planCommandLine returns the command that was run, with these answers in place of its own.
+func (a *app) planCommandLine(cmd *cobra.Command, answers [][2]string) string {
 	var line strings.Builder
 	line.WriteString("dozen rekey plan" + a.storeArgument())
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -138,7 +139,7 @@ func (a *app) planCommandLine(cmd *cobra.Command, plan *rekey.Plan) string {
 			line.WriteString(" " + name + " " + console.ShellWord(flag.Value.String()))
 		}
 	})
-	for _, answer := range plan.AnswerFlags() {
+	for _, answer := range answers {
 		line.WriteString(" " + answer[0] + " " + console.ShellWord(answer[1]))
 	}
 	return line.String()

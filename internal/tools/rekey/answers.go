@@ -65,14 +65,20 @@ func spell(fields []Field) map[links.Place]string {
 	return spelled
 }
 
-// namedPlaces returns the paths that answers spell out in a collection, so that a search takes none of them for a
-// map's keys.
+// namedPlaces returns the paths and siblings that answers spell out in a collection, for a search to keep.
 func (a Answers) namedPlaces(ns namespace) []links.Place {
 	var places []links.Place
 	for _, spelling := range slices.Concat(a.Rewrite, a.Leave) {
-		if path, ok := strings.CutPrefix(spelling, qualifiedName(ns)+"."); ok {
-			places = append(places, links.Place{Namespace: ns, Path: path})
+		rest, ok := strings.CutPrefix(spelling, qualifiedName(ns)+".")
+		if !ok {
+			continue
 		}
+		place := links.Place{Namespace: ns, Path: rest}
+		path, when, _ := strings.Cut(rest, "[")
+		if sibling, _, ok := strings.Cut(when, "="); ok && !strings.HasPrefix(sibling, "$") {
+			place.Path, place.Sibling = path, sibling
+		}
+		places = append(places, place)
 	}
 	return places
 }
@@ -105,7 +111,10 @@ func (p *Plan) take(a Answers) error {
 			f.decide(false, "", "--leave names it")
 		case isOwn && p.obstacle(*f) != "":
 			return fmt.Errorf("%q cannot be rewritten: %s", f, p.obstacle(*f))
-		case rewrite >= 0 && f.Rewrite == nil && f.Proof != byReferent && (isOwn || !f.needsOwn):
+		case rewrite < 0 || f.Rewrite != nil || f.Proof == byReferent || !isOwn && f.isOldIDKey:
+		case !isOwn && f.namesOther && (rewrite == 0 || f.place().HasOwnKind()):
+			f.passedOver = true
+		default:
 			f.decide(true, "", "--rewrite names it")
 		}
 	}
@@ -144,7 +153,9 @@ func (p *Plan) askAbout(ctx context.Context, a Answers) error {
 	undecided := p.Undecided()
 	if a.LeaveRest {
 		for _, f := range undecided {
-			f.decide(false, "", "--leave-rest covers it")
+			if !f.passedOver {
+				f.decide(false, "", "--leave-rest covers it")
+			}
 		}
 	}
 	if a.LeaveRest || a.Ask == nil {
@@ -172,14 +183,14 @@ func (p *Plan) askAbout(ctx context.Context, a Answers) error {
 	return nil
 }
 
-// AnswerFlags returns a flag and its place for each answer that would make this plan again. For an
-// undecided place it gives the suggestion.
-func (p *Plan) AnswerFlags() [][2]string {
+// AnswerFlags returns a flag and its place for each answer that would make this plan again. If suggest
+// is set, it gives the suggestion for each undecided place too.
+func (p *Plan) AnswerFlags(suggest bool) [][2]string {
 	var rewrite, leave [][2]string
 	spelled := spell(p.Fields)
 	for _, f := range p.Fields {
 		switch {
-		case f.Proof != "" || p.obstacle(f) != "":
+		case f.Proof != "" || p.obstacle(f) != "" || f.Rewrite == nil && !suggest:
 		case f.rewrites() || f.Rewrite == nil && f.Suggest:
 			rewrite = append(rewrite, [2]string{"--rewrite", spelled[f.place()]})
 		default:

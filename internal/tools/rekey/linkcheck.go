@@ -143,21 +143,26 @@ func (c *linkCheck) notice(site *links.Site) {
 		return
 	}
 	if site.Form == links.MapKey {
-		c.add(present, site.Slot, links.MapKey, site.Value.TextBytes())
+		c.noticeText(site, links.MapKey)
 		return
 	}
 	if site.Value.Type == c.request.To.bsonType() {
 		c.add(present, site.Slot, links.Plain, site.Value.Data)
 	}
-	if !c.hasText || !site.Value.IsText() {
-		return
+	if c.hasText && site.Value.IsText() {
+		c.noticeText(site, links.Text)
 	}
+}
+
+// noticeText notes a text, and each ObjectId and UUID in it.
+func (c *linkCheck) noticeText(site *links.Site, form links.Form) {
+	c.add(present, site.Slot, form, site.Value.TextBytes())
 	const objectIDLength, uuidLength = 24, 36
 	for text := site.Value.TextBytes(); len(text) >= objectIDLength; text = text[1:] {
 		if _, _, ok := idtext.MatchBytes(text[:objectIDLength]); ok {
-			c.add(present, site.Slot, links.Text, text[:objectIDLength])
+			c.add(present, site.Slot, form, text[:objectIDLength])
 		} else if _, ok := idtext.UUID(text[:min(len(text), uuidLength)]); ok {
-			c.add(present, site.Slot, links.Text, text[:uuidLength])
+			c.add(present, site.Slot, form, text[:uuidLength])
 		}
 	}
 }

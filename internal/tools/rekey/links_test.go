@@ -120,6 +120,7 @@ var linkCases = map[string]func(*fixture){
 		f.insert("users", `{_id: "ann"}, {_id: "bob"}, {_id: "owner"}`)
 		f.insert("teams", `{_id: 1, bosses: {ann: "bob", bob: "ann", secret: "ann"}, meta: {owner: "ann"},
 			seats: {"12B": "ann", "Secret Agent": "bob"}, "2faOwner": "bob"}`)
+		f.insert("pets", `{owners: {secretOne: "ann", secretTwo: "bob"}, phones: {"+4915112345": "ann", x: 1}}`)
 		for _, key := range []string{"secretA", "secretB", "secretC", "secretD"} {
 			f.insert("pets", fmt.Sprintf(`{vets: {%s: {who: "ann"}}, mail: {from: "ann", to: "bob"}}`, key))
 		}
@@ -127,8 +128,8 @@ var linkCases = map[string]func(*fixture){
 		for _, field := range f.planWith(users, Answers{}).Fields {
 			paths = append(paths, field.String())
 		}
-		f.same(paths, strings.Fields("pets.mail.from pets.mail.to pets.vets.*.who teams.2faOwner teams.bosses "+
-			"teams.bosses.* teams.meta teams.meta.owner teams.seats.*"))
+		f.same(paths, strings.Fields("pets.mail.from pets.mail.to pets.owners.* pets.phones.* pets.vets.*.who "+
+			"teams.2faOwner teams.bosses teams.bosses.* teams.meta teams.meta.owner teams.seats.*"))
 		f.carries(users, rewriting("teams.bosses.*", "teams.meta.owner", "pets.vets.*.who"), "teams",
 			`{_id: 1, bosses: {ann: {for: "bob"}, bob: {for: "ann"}, secret: {for: "ann"}}, meta: {owner: {for: "ann"}},
 			seats: {"12B": "ann", "Secret Agent": "bob"}, "2faOwner": "bob"}`)
@@ -142,7 +143,7 @@ var linkCases = map[string]func(*fixture){
 			{`item_type: "%[2]s", item_id: [%[1]s]`, "notes.item_id[item_type="},
 			{`subject: {id: %s, kind: "%s"}`, "notes.subject.id[kind="},
 			{`subject: {id: %s}, subjectModel: "%s"`, "notes.subject.id[subjectModel="},
-			{`ziel: %s, art: "%s"`, "notes.ziel[art="},
+			{`target: %s, art: "%s"`, "notes.target[art="},
 		} {
 			docs := func(id string) string {
 				return fmt.Sprintf(`{_id: "a", %s}, {_id: "b", %s}`,
@@ -151,7 +152,8 @@ var linkCases = map[string]func(*fixture){
 			f.insert("notes", docs("7"))
 			f.asks(projects, "?+ "+c.place+"Project] 1/0", "?- "+c.place+"Ticket] 1/0")
 			f.carries(projects, rewriting(c.place+"Project]"), "notes", docs("{for: 7}"))
-			f.carries(projects, rewriting("notes"), "notes", docs("{for: 7}"))
+			path, _, _ := strings.Cut(c.place, "[")
+			f.decides(f.planWith(projects, rewriting(path)), "+ "+c.place+"Project] 1/0", "?- "+c.place+"Ticket] 1/0")
 			f.do(`{drop: "notes"}`)
 		}
 		f.insert("notes", `{projectId: 7, type: "ticket", n: 7}, {projectId: 7, type: "other"}, {on: 7}`)
@@ -159,6 +161,38 @@ var linkCases = map[string]func(*fixture){
 		f.decides(plan, "+ notes.n 1/0", "+ notes.on 1/0", "+ notes.projectId 2/0")
 		f.insert("notes", `{on: 7, onType: "Ticket"}`)
 		f.refuses(apply, plan, "notes.on[onType=Ticket]")
+	},
+	"siblings with short or unusual kinds": func(f *fixture) {
+		f.insert("projects", `{_id: 7}`)
+		f.insert("tickets", `{_id: "t"}`)
+		f.insert("a", `{on: 7, t: "P"}, {on: 7, t: "T"}`)
+		f.insert("b", `{targetId: 7, action: "project.created"}, {targetId: 7, action: "ticket.closed"}`)
+		f.insert("c", `{ziel: 7, art: "Project"}, {ziel: 7, art: "Ticket"}`)
+		f.insert("d", `{x: 7, y: "one"}, {x: 7, y: "two"}`)
+		f.insert("e", `{r: ["proj:7", "tkt:7"]}`)
+		f.decides(f.planWith(Request{Collection: "projects"}, Answers{Rewrite: []string{"c.ziel", "d.x[y=one]"}}),
+			"?+ a.on[t=P] 1/0", "?- a.on[t=T] 1/0",
+			"?+ b.targetId[action=project.created] 1/0", "?- b.targetId[action=ticket.closed] 1/0",
+			"+ c.ziel[art=Project] 1/0", "+ c.ziel[art=Ticket] 1/0", "+ d.x[y=one] 1/0", "?- d.x[y=two] 1/0",
+			"?+ e.r[$prefix=projects] 1/0", "?- e.r[$prefix=tickets] 1/0")
+	},
+	"a sibling of another field, or one that holds data, divides nothing": func(f *fixture) {
+		f.insert("users", `{_id: "a@example.com"}`)
+		f.insert("posts", `{_id: 1, subject: "a@example.com", type: "secret", from: "a@example.com", title: "Users"},
+			{_id: 2, from: "a@example.com", title: "A secret plan"}`)
+		f.insert("likes", `{by: "a@example.com", owner: "a@example.com", targetType: "Post"},
+			{by: "a@example.com", owner: "a@example.com", targetType: "User"}`)
+		f.decides(f.planWith(users, rewriting("likes", "posts.subject")),
+			"+ likes.by 2/0", "+ likes.owner 2/0", "- posts.from 2/0", "+ posts.subject 1/0")
+	},
+	"ids inside keys and URLs": func(f *fixture) {
+		f.insert("users", `{_id: "a@example.com"}, {_id: 7}`)
+		docs := func(a, encoded, seven string) string {
+			return fmt.Sprintf(`{_id: "d", m: {"user:%[1]s": "%[1]s/x", "user:%[3]s": true, "user_%[3]s": true},
+				line_7: true, s: ["/u/%[2]s?q=100%%25", "org1_%[1]s", "avatars/%[1]s.png"]}`, a, encoded, seven)
+		}
+		f.insert("docs", docs("a@example.com", "a%40example.com", "7"))
+		f.carries(users, rewriting("docs"), "docs", docs("<a@example.com>", "<a@example.com>", "<7>"))
 	},
 	"case, spaces and Unicode form": func(f *fixture) {
 		f.insert("users", `{_id: "zoë@example.com"}, {_id: "b@example.com"}, {_id: "B@example.com"}`)
@@ -192,9 +226,10 @@ var linkCases = map[string]func(*fixture){
 		}
 		f.insert("log", docs("7", "12"))
 		projects := Request{Collection: "projects"}
-		f.asks(projects, "?- log.key 1/0", "?- log.note 1/0", "?- log.path 2/0",
+		f.asks(projects, "?- log.key 1/0", "?+ log.note 1/0", "?- log.path 2/0",
 			"?+ log.url[$prefix=projects] 1/0", "?- log.url[$prefix=tickets] 1/0")
-		f.carries(projects, rewriting("log"), "log", docs("<7>", "<12>"))
+		f.carries(projects, Answers{Rewrite: []string{"log"}, Leave: []string{"log.url[$prefix=tickets]"}},
+			"log", docs("<7>", "<12>"))
 	},
 	"other databases": func(f *fixture) {
 		to, from, apart := newFixture(f.T, f.uri), newFixture(f.T, f.uri), newFixture(f.T, f.uri)
@@ -229,6 +264,7 @@ var linkCases = map[string]func(*fixture){
 		if err != nil || result.Links != 3 {
 			f.Fatalf("%+v, %v", result, err)
 		}
+		plan.AlsoDatabases = append(plan.AlsoDatabases, "dropped")
 		f.steps(plan, finish)
 		id := strings.TrimSuffix(strings.Fields(to.everything()[0])[2][len(`{"_id":{"$numberInt":"1"},"user":`):], "}")
 		for _, other := range []*fixture{f, from, apart} {

@@ -71,7 +71,8 @@ type Field struct {
 
 	// A survey knows more than a plan's file holds.
 	tally      *links.Tally
-	needsOwn   bool // only an answer that names this very place may rewrite it
+	namesOther bool // its kind names a collection other than the plan's
+	passedOver bool // a wider --rewrite names it, but may not have meant it
 	isOldIDKey bool // an earlier rekey kept old ids here
 }
 
@@ -108,8 +109,9 @@ func fieldsByPlace(fields []Field) map[links.Place]*Field {
 // Undecided returns the places that wait for an answer.
 func (p *Plan) Undecided() []*Field {
 	var undecided []*Field
+	index := fieldsByPlace(p.Fields)
 	for i, f := range p.Fields {
-		if f.Rewrite == nil && f.Proof != byReferent {
+		if referent, _ := f.place().Referent(); f.Rewrite == nil && index[referent] == nil {
 			undecided = append(undecided, &p.Fields[i])
 		}
 	}

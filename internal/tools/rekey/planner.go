@@ -47,7 +47,7 @@ func MakePlan(
 	}
 	prove(plan.Fields)
 	if err := plan.askAbout(ctx, answers); err != nil {
-		return nil, nil, err
+		return plan, nil, err
 	}
 	plan.followReferents()
 	if plan.Dependents, err = found.dependents(ctx); err != nil {
@@ -116,10 +116,8 @@ func (p *Plan) checkSpelling(found []Field) error {
 // checkDecided refuses a plan that has undecided places.
 func (p *Plan) checkDecided() error {
 	var undecided []Field
-	for _, f := range p.Fields {
-		if f.Rewrite == nil {
-			undecided = append(undecided, f)
-		}
+	for _, f := range p.Undecided() {
+		undecided = append(undecided, *f)
 	}
 	if len(undecided) == 0 {
 		return nil

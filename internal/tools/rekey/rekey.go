@@ -28,6 +28,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
@@ -69,6 +70,9 @@ func isRefusal(err error) bool {
 func masked(id rawbson.Value) string {
 	if id.IsText() {
 		return fmt.Sprintf("%.60q", links.Mask(id.Text()))
+	}
+	if id.Type == rawbson.TypeObjectID && !idtext.Printable(id.ObjectID()) {
+		return fmt.Sprintf("ObjectId(\"%x\")", id.Data)
 	}
 	return "of type " + id.Type.String()
 }

@@ -3,7 +3,9 @@ package rekey
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -79,10 +81,7 @@ type rewriter struct {
 
 	edits       []links.Edit
 	values, out []byte
-	// The string in which pieces are being replaced: its offset, its type, its new text so far, and what is left of it.
-	textOffset int
-	textType   rawbson.Type
-	text, rest []byte
+	text        textEdit
 }
 
 func (s *survey) newRewriter(ns namespace) (*rewriter, error) {
@@ -135,8 +134,7 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 		var unique bool
 		r.out, unique = links.Splice(r.out[:0], doc, r.edits)
 		if !unique {
-			return nil, false, refusef("two keys of a map in %q (_id %s) would become one; merge them first",
-				r.Change, masked(id))
+			return nil, false, r.keysCollide(id)
 		}
 		after = r.out
 	}
@@ -157,39 +155,61 @@ func (r *rewriter) match(m *links.Match) {
 	} else {
 		r.References++
 	}
-	if m.Offset != r.textOffset {
+	if m.Offset != r.text.offset || m.Tally.Form != r.text.form {
 		r.endText()
 	}
-	switch m.Tally.Form {
-	case links.Text:
-		whole := m.Site.Value.TextBytes()
-		if r.textOffset == 0 {
-			r.textOffset, r.textType, r.text, r.rest = m.Offset, m.Site.Value.Type, r.text[:0], whole
-		}
-		r.text = append(r.text, whole[len(whole)-len(r.rest):m.Start]...)
-		r.text, r.rest = links.AppendText(r.text, m.Pair.New()), whole[m.End:]
-	case links.MapKey:
-		start := len(r.values)
-		r.values = links.AppendText(r.values, m.Pair.New())
-		r.edits = append(r.edits, links.Edit{Offset: m.Offset, Name: r.values[start:]})
-	default:
+	if m.IsText() {
+		r.text.replace(m)
+	} else {
 		r.replace(m.Offset, m.Pair.New())
 	}
 }
 
-// endText makes the edit for the string in which pieces were being replaced, if there is one.
-func (r *rewriter) endText() {
-	if r.textOffset != 0 {
-		r.text = append(r.text, r.rest...)
-		r.replace(r.textOffset, rawbson.Value{Type: r.textType, Data: rawbson.String(r.text).Data})
-		r.textOffset = 0
+// A textEdit is a string or a key in which pieces are being replaced.
+type textEdit struct {
+	offset     int // 0 if there is none
+	form       links.Form
+	bsonType   rawbson.Type
+	done, rest []byte // its new text so far, and what is left of the old
+}
+
+func (e *textEdit) replace(m *links.Match) {
+	whole := m.Site.Value.TextBytes()
+	if e.offset == 0 {
+		*e = textEdit{m.Offset, m.Tally.Form, m.Site.Value.Type, e.done[:0], slices.Clone(whole)}
 	}
+	taken := len(whole) - len(e.rest)
+	e.done = links.AppendText(append(e.done, whole[taken:m.Start]...), m.Pair.New())
+	e.rest = e.rest[cmp.Or(m.End, len(whole))-taken:]
+}
+
+// endText makes the edit for the string or key in which pieces were being replaced, if there is one.
+func (r *rewriter) endText() {
+	switch e := &r.text; {
+	case e.offset == 0:
+	case e.form == links.MapKey:
+		r.edits = append(r.edits, links.Edit{Offset: e.offset, Name: slices.Concat(e.done, e.rest)})
+	default:
+		r.replace(e.offset, rawbson.Value{Type: e.bsonType, Data: rawbson.String(append(e.done, e.rest...)).Data})
+	}
+	r.text.offset = 0
 }
 
 func (r *rewriter) replace(offset int, v rawbson.Value) {
 	start := len(r.values)
 	r.values = append(r.values, v.Data...)
 	r.edits = append(r.edits, links.Edit{Offset: offset, Value: rawbson.Value{Type: v.Type, Data: r.values[start:]}})
+}
+
+func (r *rewriter) keysCollide(id rawbson.Value) error {
+	var maps []string
+	for _, p := range r.places {
+		if p.Form == links.MapKey {
+			maps = append(maps, fmt.Sprintf("%q", r.String()+"."+cmp.Or(p.Path, "*")))
+		}
+	}
+	return refusef("two keys of a map in %s would become one, in the document with _id %s; merge them first",
+		strings.Join(slices.Compact(maps), " or "), masked(id))
 }
 
 // idOf returns a document's _id, and refuses if an insert would move or add it.

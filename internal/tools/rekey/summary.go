@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/dozen/dozen/internal/tools/lib/console"
+	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // Summarize tells a person what a plan from MakePlan will do.
@@ -89,7 +90,13 @@ func (f Field) remarks() []string {
 	}
 	add(f.WrongType, "value", "of the wrong type")
 	add(f.Loose, "value", "in another case, spacing or spelling")
-	add(f.Ambiguous, "ambiguous value", "that will stay, since no single id fits")
+	add(f.Ambiguous, "ambiguous value", "that will stay: several ids fit, or one fits only a part of an address")
+	if f.Form == links.DBRef && f.Rewrite != nil && !f.rewrites() && f.Proof == "" {
+		add(f.Changes, "DBRef", "that will lead nowhere")
+	}
+	if f.passedOver && f.Rewrite == nil {
+		remarks = append(remarks, "its kind names another collection, so it needs an answer of its own")
+	}
 	if f.rewrites() && f.place().IsWholeID() {
 		add(f.Dangling, "document", "that will keep an id of its own")
 	}

@@ -49,7 +49,7 @@ func (s *survey) run(ctx context.Context) error {
 		return fmt.Errorf("list the databases: %w", err)
 	}
 	for _, name := range s.plan.AlsoDatabases {
-		if !slices.Contains(names, name) {
+		if isPlanning := s.plan.Fields == nil; isPlanning && !slices.Contains(names, name) {
 			return refusef("--also-db %q: there is no such database, or you may not read it", name)
 		}
 	}
@@ -215,8 +215,8 @@ func (s *survey) newField(search *links.Search, t *links.Tally, specs []rawbson.
 	if t.Sibling != "" {
 		f.When = map[string]string{t.Sibling: t.Kind}
 	}
-	named := search.Names.Find(t.Kind)
-	f.needsOwn = f.isOldIDKey || named != "" && named != s.plan.Collection
+	named := search.Named(t)
+	f.namesOther = named != "" && named != s.plan.Collection
 	f.Suggest = !f.isOldIDKey && search.Suggests(t)
 	if obstacle := s.plan.obstacle(f); obstacle != "" {
 		f.Suggest = false

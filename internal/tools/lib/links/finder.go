@@ -16,8 +16,10 @@ type Match struct {
 	Value rawbson.Value // the site's value, or the piece of it
 	Pair  Pair          // nil if the fit is Ambiguous
 	Fit   Fit
-	// Start and End are where a piece lies in the site's text.
+	// Start and End are where a piece lies in the site's text or key. End is 0 for a whole one.
 	Start, End int
+
+	prefixKind string // see [piece]
 }
 
 // IsText reports whether the match is a key or a piece of text, so that only text can replace it.
@@ -122,13 +124,27 @@ func (f *Finder) site(site *Site) {
 	} else {
 		f.match.Pair, f.match.Fit = f.search.IDs.Find(site.Value)
 	}
-	fit := f.match.Fit
-	f.report(site.Form, inOtherRef, site.Path, "")
-	if fit == NoFit && mayHoldText && !f.search.IDs.matching.Strict {
-		f.texts.scan(site.Value.TextBytes(), func(p *piece) {
-			f.match = Match{Site: site, Value: p.value, Pair: p.pair, Fit: p.fit, Start: p.start, End: p.end}
-			f.report(Text, inOtherRef, f.textPath(site), p.kind)
+	if f.match.Fit == NoFit && site.Form == MapKey {
+		f.scanKey(site.Value.TextBytes(), func(p *piece) {
+			f.setPiece(site, p)
+			f.report(MapKey, inOtherRef, site.Path)
 		})
+		if f.match.Fit != NoFit {
+			return
+		}
+	}
+	f.report(site.Form, inOtherRef, site.Path)
+	if f.match.Fit == NoFit && mayHoldText && !f.search.IDs.matching.Strict {
+		f.texts.scan(site.Value.TextBytes(), func(p *piece) {
+			f.setPiece(site, p)
+			f.report(Text, inOtherRef, f.textPath(site))
+		})
+	}
+}
+
+func (f *Finder) setPiece(site *Site, p *piece) {
+	f.match = Match{
+		Site: site, Value: p.value, Pair: p.pair, Fit: p.fit, Start: p.start, End: p.end, prefixKind: p.kind,
 	}
 }
 
@@ -158,7 +174,7 @@ func (f *Finder) has(form Form, inOtherRef bool, path []byte) bool {
 }
 
 // report finds the place of the current match, which may be a miss, and passes it on.
-func (f *Finder) report(form Form, inOtherRef bool, path []byte, textKind string) {
+func (f *Finder) report(form Form, inOtherRef bool, path []byte) {
 	m := &f.match
 	f.key = appendFieldKey(f.key[:0], form, inOtherRef, path)
 	at := f.fields[string(f.key)]
@@ -168,7 +184,7 @@ func (f *Finder) report(form Form, inOtherRef bool, path []byte, textKind string
 		}
 		at = f.addField(string(f.key))
 	}
-	sibling, kind := f.kindOf(at, inOtherRef, textKind)
+	sibling, kind := f.kindOf(at, inOtherRef)
 	m.Tally = at.tallies[string(kind)]
 	if m.Tally == nil {
 		if m.Fit == NoFit && len(at.tallies) > maxKinds {
@@ -183,8 +199,8 @@ func (f *Finder) report(form Form, inOtherRef bool, path []byte, textKind string
 	case f.selected != nil && m.Value.Type == rawbson.TypeDocument:
 		f.skipTo = m.Offset + len(m.Value.Data)
 	case f.selected != nil || m.Fit == NoFit || sibling != "":
-	case form == Text:
-		at.kinds[textKind] = true
+	case m.IsText():
+		at.kinds[m.prefixKind] = true
 	case form == Plain:
 		at.candidates.Add(m.Site)
 	}
@@ -192,7 +208,7 @@ func (f *Finder) report(form Form, inOtherRef bool, path []byte, textKind string
 }
 
 // kindOf returns what tells the current match's place from the others of its field.
-func (f *Finder) kindOf(at *field, inOtherRef bool, textKind string) (sibling string, kind []byte) {
+func (f *Finder) kindOf(at *field, inOtherRef bool) (sibling string, kind []byte) {
 	site := f.match.Site
 	f.key = f.key[:0]
 	switch {
@@ -203,7 +219,7 @@ func (f *Finder) kindOf(at *field, inOtherRef bool, textKind string) (sibling st
 		}
 		return RefSibling, append(f.key, site.Collection...)
 	case at.sibling == PrefixSibling:
-		return at.sibling, append(f.key, textKind...)
+		return at.sibling, append(f.key, f.match.prefixKind...)
 	case at.sibling != "":
 		return at.sibling, site.AppendKind(f.key, at.sibling)
 	}

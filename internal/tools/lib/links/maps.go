@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
 // This file tells the keys of a map, which are data, from the names of a schema. A key is written
@@ -28,7 +29,7 @@ type parent struct {
 type name struct {
 	class   NameClass
 	count   int64
-	fixed   bool // it stays spelled out: a person has written it, or it speaks of the ids' collection
+	fixed   bool // it stays spelled out: a person has written it, or it is plainly a programmer's
 	matches bool // there are ids at it or below it
 }
 
@@ -64,9 +65,17 @@ func (f *Finder) addName(p *parent, text []byte, fixed bool) *name {
 		return nil
 	}
 	n := &name{fixed: fixed}
-	if _, fit := f.findKey(text); fit != NoFit {
-		// meta.owner stays a path, though a user is called owner.
-		n.class, n.fixed = SpelledName, fixed || f.speaksOfTarget(string(text))
+	_, fit := f.findKey(text)
+	isData := fit != NoFit
+	if fit == NoFit {
+		f.scanKey(text, func(p *piece) {
+			fit = p.fit
+			isData = isData || Distinctive(p.value) || !lexicon.IsIdentifier(string(text))
+		})
+	}
+	if fit != NoFit {
+		// meta.owner stays a path though a user is called owner, and so does player_1.
+		n.class, n.fixed = SpelledName, fixed || !isData || f.isSchemaName(string(text))
 		if !n.fixed {
 			return nil
 		}
@@ -76,8 +85,24 @@ func (f *Finder) addName(p *parent, text []byte, fixed bool) *name {
 	return n
 }
 
-func (f *Finder) speaksOfTarget(name string) bool {
-	return NamingOf(f.from.Collection, name, f.search.Target) != Unnamed
+// isSchemaName reports whether a name is plainly a programmer's, or speaks of the ids' collection.
+func (f *Finder) isSchemaName(name string) bool {
+	isCollection := func(word string) bool { return f.search.Names.Find(word) != "" }
+	return lexicon.IsIdentifier(name) && (lexicon.IsSchemaName(name, isCollection) ||
+		NamingOf(f.from.Collection, name, f.search.Target) != Unnamed)
+}
+
+// scanKey calls visit for each id inside a key, as in "project:7". In a name such as address_2, a number
+// or a short word counts only after the name of the ids' collection.
+func (f *Finder) scanKey(key []byte, visit func(*piece)) {
+	if f.search.IDs.matching.Strict {
+		return
+	}
+	f.texts.scan(key, func(p *piece) {
+		if Distinctive(p.value) || p.kind == f.search.Target || bytes.ContainsAny(key, ":/|#,;=") {
+			visit(p)
+		}
+	})
 }
 
 // dotEscapes returns what programs write for a dot in a map key, and for nothing else.
@@ -134,9 +159,9 @@ func (f *Finder) markMaps(found []*Tally) (changed bool) {
 		}
 	}
 	for path, p := range onTheWay {
-		isKey := p.judge(f.documentsAt(path), path == "")
+		isKey := p.judge(f.documentsAt(path), path == "", f.isSchemaName)
 		for text, n := range p.names {
-			if !n.fixed && isKey(text, n) && !f.speaksOfTarget(text) {
+			if !n.fixed && isKey(text, n) && !f.isSchemaName(text) {
 				delete(p.names, text)
 				p.isMap = true
 				changed = changed || n.matches
@@ -162,10 +187,12 @@ func (f *Finder) documentsAt(path string) int64 {
 
 // judge returns the test for the names that are keys. It takes few for keys that are not,
 // since that could join a field of references and a field of data in one place.
-func (p *parent) judge(documents int64, isTop bool) func(text string, n *name) bool {
+func (p *parent) judge(documents int64, isTop bool, isSchemaName func(string) bool) func(text string, n *name) bool {
 	const few, several, many = 3, 5, 32
 	var occurrences, commonest, withMatches int64
-	for _, n := range p.names {
+	anyIsSchema := false
+	for text, n := range p.names {
+		anyIsSchema = anyIsSchema || isSchemaName(text)
 		occurrences += n.count
 		commonest = max(commonest, n.count)
 		if n.matches {
@@ -184,7 +211,7 @@ func (p *parent) judge(documents int64, isTop bool) func(text string, n *name) b
 	case p.mixed:
 	case p.keys >= occurrences, // Most of its names are ids, or look like them.
 		withMatches >= several && seldomRecur,
-		withMatches >= few && seldomRecur && noneIsUsual:
+		withMatches > 1 && withMatches == int64(len(p.names)) && !anyIsSchema:
 		return all
 	case withMatches >= several && noneIsUsual && withMatches*10 >= int64(len(p.names))*9,
 		len(p.names) >= many && seldomRecur:

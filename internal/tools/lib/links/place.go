@@ -136,7 +136,8 @@ func LooksLikeID(name []byte) bool {
 		return false
 	}
 	const mostInAName = 4 // digits; a token has more, and billingAddressLine2 fewer
-	return isDigit(name[0]) && !isNumberedWord(name) || slices.Contains(name[1:], '@') ||
+	isPhoneNumber := name[0] == '+' && countDigits(name) > mostInAName
+	return isPhoneNumber || isDigit(name[0]) && !isNumberedWord(name) || slices.Contains(name[1:], '@') ||
 		len(name) >= minDistinctiveText && countDigits(name) > mostInAName || isObjectIDText(name)
 }
 

@@ -110,7 +110,7 @@ func (f *Finder) chooseSiblings(found []*Tally) (changed bool) {
 		switch field := f.fields[key]; {
 		case t.Form == Plain:
 			sibling = field.candidates.Choose(t.Path, target, f.search.Names)
-		case t.Form == Text && (len(field.kinds) > 1 || !field.kinds[""] && !field.kinds[target]):
+		case t.Form != DBRef && (len(field.kinds) > 1 || !field.kinds[""] && !field.kinds[target]):
 			sibling = PrefixSibling
 		}
 		if sibling != "" {

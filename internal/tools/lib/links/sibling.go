@@ -60,6 +60,8 @@ func appendKind(dst []byte, v rawbson.Value) []byte {
 type Siblings struct {
 	fields map[string]*siblingField
 	kind   []byte
+	// byChance is set if a value is a number or a short word, which many collections may have as an id.
+	byChance bool
 }
 
 type siblingField struct {
@@ -72,6 +74,7 @@ func (s *Siblings) Add(site *Site) {
 	if s.fields == nil {
 		s.fields = map[string]*siblingField{}
 	}
+	s.byChance = s.byChance || !Distinctive(site.Value)
 	s.addFields(site, site.holder, false)
 	s.addFields(site, site.outer, true)
 }
@@ -104,45 +107,85 @@ func (s *Siblings) addFields(site *Site, doc rawbson.Doc, isOuter bool) {
 func (s *Siblings) Choose(path, target string, names Names) string {
 	best, bestRank := "", 0
 	for _, name := range slices.Sorted(maps.Keys(s.fields)) {
-		if rank := s.fields[name].rank(name, path, target, names); rank > bestRank {
+		if rank := s.fields[name].rank(name, path, target, names, s.byChance); rank > bestRank {
 			best, bestRank = name, rank
 		}
 	}
 	return best
 }
 
-// rank says how surely the field tells the targets of path apart, or 0 if nothing suggests it.
-func (f *siblingField) rank(name, path, target string, names Names) int {
+// A fieldName is what the name of a field says about its values.
+type fieldName struct {
+	name    string
+	subject []string // its words, without those for "id"
+	isBare  bool     // it has no others, as in owner.id
+}
+
+// nameOf reads the last name of a path. For a bare one, the subject may be taken from the name before it.
+func nameOf(path string, lookOutside bool) fieldName {
 	segments := Segments(path)
 	last := len(segments) - 1
-	subject := trimWords(lexicon.Words(segments[last].Name), plainWords)
-	isBare := len(subject) == 0 // as in owner.id
-	if isBare && last > 0 && f.isOuter {
-		subject = trimWords(lexicon.Words(segments[last-1].Name), plainWords)
+	n := fieldName{name: segments[last].Name}
+	n.subject = trimWords(lexicon.Words(n.name), plainWords)
+	n.isBare = len(n.subject) == 0
+	if n.isBare && last > 0 && lookOutside {
+		n.subject = trimWords(lexicon.Words(segments[last-1].Name), plainWords)
 	}
-	if len(f.kinds) == 0 || f.isOuter && !isBare {
-		return 0
-	}
+	return n
+}
+
+// isVague reports whether the name leaves open what the field refers to.
+func (n fieldName) isVague() bool { return n.isBare || vagueWords.HasNoun(n.subject[len(n.subject)-1]) }
+
+// kindStem returns "on" for a name like onType, and whether the name ends in a word for a kind at all.
+func kindStem(name string) (stem []string, holdsKinds bool) {
 	words := trimWords(lexicon.Words(name), plainWords)
-	stem := trimWords(words, kindWords)
-	holdsKinds := len(stem) < len(words)
+	stem = trimWords(words, kindWords)
+	return stem, len(stem) < len(words)
+}
+
+// HasOwnKind reports whether the place's kind plainly describes its values, and not just their document.
+func (p Place) HasOwnKind() bool {
+	if p.Sibling == "" || p.Sibling == RefSibling || p.Sibling == PrefixSibling {
+		return p.Sibling == PrefixSibling
+	}
+	field := nameOf(p.Path, false)
+	stem, _ := kindStem(p.Sibling)
+	return field.isVague() || slices.Equal(stem, field.subject)
+}
+
+// rank says how surely the field tells the targets of path apart, or 0 if nothing suggests it.
+func (f *siblingField) rank(name, path, target string, names Names, byChance bool) int {
+	field := nameOf(path, f.isOuter)
+	stem, holdsKinds := kindStem(name)
+	switch {
+	case len(f.kinds) == 0 || f.isOuter && !field.isBare:
+		return 0
+	case holdsKinds && slices.Equal(stem, field.subject):
+		return 4 // on and onType; owner.id and owner.kind
+	case holdsKinds && len(stem) > 0 && !field.isBare && !slices.Equal(field.subject, []string{"object"}):
+		return 0 // targetType belongs to a field called target, but content_type_id goes with object_id.
+	case names.Find(field.name) != "", !field.isVague() && NamingOf("", path, target) != Unnamed:
+		return 0 // userId and createdBy say by themselves what they refer to.
+	}
 	named := map[string]bool{}
 	for kind := range f.kinds {
-		if collection := names.Find(kind); collection != "" {
+		collection := names.Find(kind)
+		if collection == "" && field.isVague() {
+			collection = names.FindShortened(kind)
+		}
+		if collection != "" {
 			named[collection] = true
+		} else if strings.Contains(kind, " ") {
+			return 0 // A phrase is data, which a plan must not show.
 		}
 	}
-	isVague := isBare || vagueWords.HasNoun(subject[len(subject)-1])
 	switch {
-	case holdsKinds && slices.Equal(stem, subject):
-		return 4 // on and onType; owner.id and owner.kind
-	case names.Find(segments[last].Name) != "":
-		return 0 // userId says by itself what it refers to.
 	case holdsKinds && named[target]:
 		return 3
-	case holdsKinds && (isVague || len(named) > 1):
-		return 2 // object_id and content_type_id
-	case len(named)*2 > len(f.kinds) && len(named) > 1,
+	case holdsKinds && (len(named) > 1 || field.isVague() && byChance):
+		return 2
+	case len(named) > 1 && (field.isVague() || len(named)*2 > len(f.kinds)),
 		named[target] && len(f.kinds) > 1 && len(f.kinds) <= maxUnnamedKinds:
 		return 1
 	}
@@ -155,38 +198,4 @@ func trimWords(words []string, list lexicon.List) []string {
 		words = words[:len(words)-1]
 	}
 	return words
-}
-
-// Names finds a collection by the name of its kind of document.
-type Names map[string]string
-
-// NewNames returns the Names of some collections.
-func NewNames(collections ...string) Names {
-	names := Names{}
-	for _, collection := range collections {
-		names[strings.Join(lexicon.Words(collection), "")] = collection
-	}
-	return names
-}
-
-// Find returns the collection that a kind names, or "". All of Project, projects, project_id
-// and App\Models\Project name the collection projects.
-func (n Names) Find(kind string) string {
-	words := lexicon.Words(kind[strings.LastIndexAny(kind, `.:\/`)+1:])
-	if len(words) > 1 {
-		words = trimWords(words, " id ids ")
-	}
-	noun := strings.Join(words, "")
-	if noun == "" {
-		return ""
-	}
-	for _, form := range []string{
-		noun, noun + "s", noun + "es", strings.TrimSuffix(noun, "y") + "ies", strings.TrimSuffix(noun, "s"),
-		strings.Replace(noun, "person", "people", 1),
-	} {
-		if collection, ok := n[form]; ok {
-			return collection
-		}
-	}
-	return ""
 }

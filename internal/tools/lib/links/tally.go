@@ -1,6 +1,7 @@
 package links
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -29,8 +30,9 @@ type Tally struct {
 	OwnIDs             int64    // the matches that repeat the _id of their own document
 	Examples           []string // masked
 
-	evidence Evidence
-	selected bool
+	evidence    Evidence
+	selected    bool
+	afterTarget int64 // the pieces of text that follow the name of the ids' collection
 }
 
 func (f *Finder) newTally(p Place) *Tally {
@@ -61,6 +63,9 @@ func (f *Finder) count(m *Match) {
 		m.Value.Type != f.texts.ownID.Type && ids.sameKey(ids.appendKey, m.Value, f.texts.ownID)
 	t.evidence.AddMatch(m.Value, id, m.Position(isOwn))
 	t.Matches++
+	if m.prefixKind == f.search.Target {
+		t.afterTarget++
+	}
 	if isOwn && !m.InID {
 		t.OwnIDs++
 	}
@@ -75,6 +80,7 @@ func (f *Finder) count(m *Match) {
 	}
 	t.Changes++
 	switch {
+	case m.End > 0: // An id inside a text or a key has no proof.
 	case m.Fit >= Respelled && isObjectIDOrUUID(m.Value) && ids.KeepsValue(m.Pair):
 		t.Retypes++
 	case id.Type == rawbson.TypeObjectID || m.Value.Type == rawbson.TypeObjectID:
@@ -95,7 +101,7 @@ func (t *Tally) addExample(m *Match) {
 	const context = 12 // bytes on each side of a piece of text
 	example := "(" + m.Value.Type.String() + ")"
 	switch text := AppendText(nil, m.Site.Value); {
-	case t.Form == Text:
+	case m.End > 0:
 		example = `"` + Mask(string(text[max(m.Start-context, 0):min(m.End+context, len(text))])) + `"`
 	case m.Value.IsText():
 		example = `"` + Mask(string(text)) + `"`
@@ -110,10 +116,21 @@ func (t *Tally) addExample(m *Match) {
 // contactWords name the fields in which an address or a number is there to be used.
 const contactWords lexicon.List = " email mail address contact phone mobile tel to from cc bcc recipient login "
 
+// Named returns the collection that a place's kind names, or "".
+func (s *Search) Named(t *Tally) string {
+	if t.Sibling == RefSibling {
+		return ""
+	}
+	return cmp.Or(s.Names.Find(t.Kind), s.Names.FindShortened(t.Kind))
+}
+
 // Suggests reports whether the names and counts of a place point to references. It is a guess, for a person to weigh.
 func (s *Search) Suggests(t *Tally) bool {
-	if named := s.Names.Find(t.Kind); named != "" && t.Sibling != RefSibling {
+	if named := s.Named(t); named != "" && t.HasOwnKind() {
 		return named == s.Target
+	}
+	if t.afterTarget*2 > t.Matches {
+		return true
 	}
 	e := &t.evidence
 	words := lexicon.Words(t.Path)

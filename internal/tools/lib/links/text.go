@@ -2,6 +2,7 @@ package links
 
 import (
 	"bytes"
+	"encoding/hex"
 	"hash/maphash"
 	"math/bits"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
 // This file finds ids inside longer text. A text is cut into words, and the pieces that start
@@ -117,11 +119,12 @@ func appendWords(words []span, text []byte) []span {
 	return words
 }
 
-// unitPattern matches what is one thing, though it has several words: an e-mail address, a UUID, a date or a time.
+// unitPattern matches what is one thing, though it has several words: an e-mail address, a UUID,
+// an escape in a URL, a date or a time.
 var unitPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`[\p{Latin}\d][\p{Latin}\d._%+-]*@([\p{Latin}\d-]+\.)+\p{Latin}{2,}` +
 		`|[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}` +
-		`|\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d:\d\d(\.\d+)?([+-]\d\d:?\d\d)?`)
+		`|%[[:xdigit:]]{2}|\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d:\d\d(\.\d+)?([+-]\d\d:?\d\d)?`)
 })
 
 // A piece is a part of a text that fits an id.
@@ -149,10 +152,34 @@ type textScanner struct {
 }
 
 // scan calls visit for each piece of text that fits an id, from left to right.
+// If there is none, it looks again with the escapes of a URL, such as %40, decoded.
 func (s *textScanner) scan(text []byte, visit func(*piece)) {
+	if s.scanAsWritten(text, visit) || bytes.IndexByte(text, '%') < 0 {
+		return
+	}
+	var decoded []byte
+	var offsets []int // in text, of each byte of decoded and of its end
+	for i := 0; i < len(text); i++ {
+		decoded, offsets = append(decoded, text[i]), append(offsets, i)
+		if text[i] != '%' || i+2 >= len(text) {
+			continue
+		}
+		if n, _ := hex.Decode(decoded[len(decoded)-1:], text[i+1:i+3]); n == 1 {
+			i += 2
+		}
+	}
+	offsets = append(offsets, len(text))
+	s.scanAsWritten(decoded, func(p *piece) {
+		written := *p
+		written.span = span{offsets[p.start], offsets[p.end]}
+		visit(&written)
+	})
+}
+
+func (s *textScanner) scanAsWritten(text []byte, visit func(*piece)) (found bool) {
 	index := &s.ids.texts
 	if index.wordCounts == 0 || !index.mayHold(text) {
-		return
+		return false
 	}
 	s.text, s.words, s.haveUnits = text, appendWords(s.words[:0], text), false
 	s.isList = !bytes.ContainsFunc(text, unicode.IsLetter)
@@ -166,6 +193,7 @@ func (s *textScanner) scan(text []byte, visit func(*piece)) {
 			taken = p.end
 		}
 	}
+	return taken > 0
 }
 
 // longestAt returns the longest piece that begins with a word and fits an id. The text before from is taken.
@@ -207,9 +235,12 @@ func (s *textScanner) lookUp(at span) piece {
 
 // judge reports whether a piece stands for its id, going by the text around it.
 func (s *textScanner) judge(p *piece) bool {
-	kind, isInside := s.kindBefore(p.start), s.isInsideUnit(p.span)
+	kind := s.kindBefore(p.start)
+	before, after := s.restOfUnit(p.span)
 	if Distinctive(p.value) {
-		if isInside && kind == "" { // jo.ann@example.org is someone else's address, or else a key made of two parts.
+		// jo.ann@example.org is someone else's address. user_ann@…, org1-ann@… and ann@example.org.png are keys.
+		isKeyPrefix := bytes.ContainsAny(before, "0123456789") && !bytes.HasSuffix(before, []byte("."))
+		if len(before) > 0 && kind == "" && !isKeyPrefix || len(after) > 0 && !fileEndings.Has(string(after[1:])) {
 			p.pair, p.fit = nil, Ambiguous
 		}
 		return true
@@ -217,20 +248,26 @@ func (s *textScanner) judge(p *piece) bool {
 	// Any sentence has numbers and short words. They count only where a program seems to have put them.
 	p.kind = kind
 	isNamed := kind != "" && !s.ids.sameKey(AppendKey, p.value, s.ownID)
-	return !isInside && (isNamed || s.isJoined(p.span) || s.isList)
+	return len(before)+len(after) == 0 && (isNamed || s.isJoined(p.span) || s.isList)
 }
 
-func (s *textScanner) isInsideUnit(at span) bool {
+const fileEndings lexicon.List = " png jpg jpeg gif webp svg pdf json csv txt html xml log eml vcf "
+
+// restOfUnit returns the text before and after a piece, within the match of unitPattern that holds it.
+func (s *textScanner) restOfUnit(at span) (before, after []byte) {
 	if !s.haveUnits {
 		s.units, s.haveUnits = unitPattern().FindAllIndex(s.text, -1), true
 	}
 	for len(s.units) > 0 && s.units[0][1] < at.end {
 		s.units = s.units[1:]
 	}
-	return len(s.units) > 0 && s.units[0][0] <= at.start && s.units[0][1]-s.units[0][0] > at.end-at.start
+	if len(s.units) == 0 || s.units[0][0] > at.start {
+		return nil, nil
+	}
+	return s.text[s.units[0][0]:at.start], s.text[at.end:s.units[0][1]]
 }
 
-// kindBefore returns the collection that is named just before an offset, as in /projects/7 and project_id=7.
+// kindBefore returns the collection that is named just before an offset, as in /projects/7, project_id=7 and proj:7.
 func (s *textScanner) kindBefore(offset int) string {
 	const longestGap = 3
 	before := s.text[max(offset-maxKindLength, 0):offset]
@@ -239,7 +276,11 @@ func (s *textScanner) kindBefore(offset int) string {
 		return ""
 	}
 	rest := bytes.TrimRightFunc(label, func(r rune) bool { return unicode.IsLetter(r) || r == '_' })
-	return s.names.Find(string(label[len(rest):]))
+	word := string(label[len(rest):])
+	if collection := s.names.Find(word); collection != "" || !bytes.HasSuffix(before, []byte(":")) {
+		return collection
+	}
+	return s.names.FindShortened(word)
 }
 
 // isJoined reports whether punctuation ties a piece to its surroundings, as in #7, @ann and 7/12.
