@@ -32,9 +32,22 @@ func weighted(modulus int, weights ...int) func(string) bool {
 	return func(s string) bool { return weigh(digitsOf(s), weights...)%modulus == 0 }
 }
 
-// remainder11 returns the test that the digit after the weighted ones is their sum modulo 11.
-func remainder11(weights ...int) func(string) bool {
-	return func(s string) bool { return weigh(s, weights...)%11%10 == digit(s, len(weights)) }
+// checkDigit returns the test that the weighted digits are followed by the character that
+// their sum picks from a table. The sum is taken modulo the table's length.
+func checkDigit(table string, weights ...int) func(string) bool {
+	return func(s string) bool { return table[weigh(s, weights...)%len(table)] == s[len(weights)] }
+}
+
+// The tables that several issuers use.
+const (
+	remainder10  = "0123456789"
+	remainder11  = "01234567890"
+	complement11 = "00987654321"
+)
+
+// both returns the test for a number with two check digits.
+func both(first, second func(string) bool) func(string) bool {
+	return func(s string) bool { return first(s) && second(s) }
 }
 
 func luhn(s string) bool {
@@ -119,8 +132,6 @@ func validNPI(s string) bool { return luhn("80840" + s) }
 
 func validDEA(s string) bool { return weigh(s[2:], 1, 2, 1, 2, 1, 2)%10 == digit(s, 8) }
 
-func validMedicareAU(s string) bool { return weigh(s, 1, 3, 7, 9, 1, 3, 7, 9)%10 == digit(s, 8) }
-
 func validKVNR(s string) bool {
 	digits := strconv.Itoa(100 + int(s[0]-'A') + 1)[1:] + s[1:9]
 	sum := 0
@@ -130,21 +141,6 @@ func validKVNR(s string) bool {
 	}
 	return sum%10 == digit(s, 9)
 }
-
-// checkMod11 reports whether a check digit modulo 11 follows the weighted digits.
-func checkMod11(s string, weights ...int) bool {
-	return weigh(s, weights...)*10%11%10 == digit(s, len(weights))
-}
-
-func validCPF(s string) bool {
-	return checkMod11(s, 10, 9, 8, 7, 6, 5, 4, 3, 2) && checkMod11(s, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)
-}
-
-func validCNPJ(s string) bool {
-	return checkMod11(s, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2) && checkMod11(s, 6, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2)
-}
-
-func validNIFPT(s string) bool { return checkMod11(s, 9, 8, 7, 6, 5, 4, 3, 2) }
 
 func validDNI(s string) bool {
 	digits := s[:8]
@@ -162,15 +158,6 @@ func validBelgian(s string) bool {
 
 func validHETU(s string) bool {
 	return "0123456789ABCDEFHJKLMNPRSTUVWXY"[number(s[:6]+s[len(s)-4:len(s)-1])%31] == s[len(s)-1]
-}
-
-func validChinese(s string) bool {
-	return "10X98765432"[weigh(s, 7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)%11] == s[17]
-}
-
-func validTCKN(s string) bool {
-	return weigh(s, 7, 9, 7, 9, 7, 9, 7, 9, 7)%10 == digit(s, 9) &&
-		weigh(s, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)%10 == digit(s, 10)
 }
 
 func validRUT(s string) bool {
@@ -197,14 +184,6 @@ func validPPS(s string) bool {
 	return "WABCDEFGHIJKLMNOPQRSTUV"[sum%23] == s[7]
 }
 
-func validCNP(s string) bool {
-	return "01234567891"[weigh(s, 2, 7, 9, 1, 4, 6, 3, 5, 8, 2, 7, 9)%11] == s[12]
-}
-
-func validThai(s string) bool {
-	return (11-weigh(s, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)%11)%10 == digit(s, 12)
-}
-
 func validABN(s string) bool { return weigh(s, 10, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19)%89 == 10 }
 
 func validSNILS(s string) bool { return weigh(s, 9, 8, 7, 6, 5, 4, 3, 2, 1)%101%100 == number(s[9:]) }
@@ -221,7 +200,6 @@ func validGermanVAT(s string) bool  { return mod1110(s[2:]) }
 func validFrenchVAT(s string) bool  { return (12+3*mod97(s[4:]))%97 == number(s[2:4]) }
 func validItalianVAT(s string) bool { return luhn(digitsOf(s)) }
 func validSwedish(s string) bool    { return luhn(s[len(s)-10:]) }
-func validJapanese(s string) bool   { return checkMod11(s, 6, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2) }
 func validUTR(s string) bool {
 	return "21987654321"[weigh(s[1:], 6, 7, 8, 9, 10, 5, 4, 3, 2)%11] == s[0]
 }
@@ -230,8 +208,4 @@ func validUTR(s string) bool {
 func validTaiwanese(s string) bool {
 	place := 10 + strings.IndexByte("ABCDEFGHJKLMNPQRSTUVXYWZIO", s[0])
 	return (place/10+place%10*9+weigh(s[1:], 8, 7, 6, 5, 4, 3, 2, 1, 1))%10 == 0
-}
-
-func validLatvian(s string) bool {
-	return (1+weigh(s, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9))%11%10 == digit(s, 10)
 }
