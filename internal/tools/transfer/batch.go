@@ -188,7 +188,7 @@ func addUpsert(c *rawbson.Builder, doc rawbson.Doc, mode Mode) {
 // hasDollarName finds a field such as $schema, which a server takes in an insert but not in a plain replacement.
 func hasDollarName(doc rawbson.Doc) bool {
 	for it := doc.Iter(); it.Next(); {
-		if len(it.Name) > 0 && it.Name[0] == '$' {
+		if rawbson.HasDollar(it.Name) {
 			return true
 		}
 	}

@@ -29,7 +29,7 @@ type destination struct {
 	kept     bool   // it is not to be replaced, though others are
 	staging  string // the collection that gets its documents until it is replaced, if any
 	renamed  bool   // the staging collection has taken its place
-	counts   Counts
+	counts   tally
 }
 
 func (d *destination) String() string { return d.database + "." + d.name }

@@ -157,7 +157,7 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 // file is what a failed export leaves, and a script may fill a collection by code that is not run.
 func (r *importer) checkReplacements(ctx context.Context) error {
 	for _, d := range r.routes.all {
-		switch c := d.counts; {
+		switch c := d.counts.report(); {
 		case c.Inserted > 0 && c.Rejected > c.Inserted:
 			if err := r.checkNothingToLose(ctx, d); err != nil {
 				return err
@@ -256,7 +256,7 @@ func (r *importer) awaitBatch() error {
 	}
 	for i := range b.entries {
 		e := &b.entries[i]
-		b.to.counts.count(e.outcome)
+		b.to.counts[e.outcome]++
 		if e.outcome == duplicate || e.outcome == rejected {
 			r.Refused(e.place, e.cause)
 			err = cmp.Or(err, r.rejects.keep(b, e, len(r.routes.all) > 1))
@@ -265,32 +265,26 @@ func (r *importer) awaitBatch() error {
 	return err
 }
 
-func (c *Counts) count(o outcome) {
-	c.Read++
-	switch o {
-	case inserted:
-		c.Inserted++
-	case replaced:
-		c.Replaced++
-	case duplicate:
-		c.Duplicates++
-	case rejected:
-		c.Rejected++
-	}
+// A tally counts records by their outcome.
+type tally [rejected + 1]int64
+
+func (t tally) report() Counts {
+	read := t[inserted] + t[replaced] + t[duplicate] + t[rejected]
+	return Counts{read, t[inserted], t[replaced], t[duplicate], t[rejected]}
 }
 
 func (r *importer) summary() Summary {
 	s := Summary{Collections: []Loaded{}}
+	var total tally
 	for _, d := range r.routes.all {
-		c := d.counts
-		s.Read += c.Read
-		s.Inserted += c.Inserted
-		s.Replaced += c.Replaced
-		s.Duplicates += c.Duplicates
-		s.Rejected += c.Rejected
+		for outcome, n := range d.counts {
+			total[outcome] += n
+		}
+		c := d.counts.report()
 		if d.declared || d.prepared || r.DryRun && c.Read > c.Rejected {
 			s.Collections = append(s.Collections, Loaded{d.database, d.name, c})
 		}
 	}
+	s.Counts = total.report()
 	return s
 }

@@ -78,12 +78,12 @@ func (s *store) checkStaged(ctx context.Context, d *destination) error {
 	}
 	staging := s.client.Database(d.database).Collection(d.staging)
 	n, err := staging.EstimatedDocumentCount(ctx)
-	if err == nil && n != d.counts.Inserted { // The estimate can be wrong on a member that has crashed.
+	if err == nil && n != d.counts[inserted] { // The estimate can be wrong on a member that has crashed.
 		n, err = staging.CountDocuments(ctx, bson.D{})
 	}
-	if err == nil && n != d.counts.Inserted {
+	if err == nil && n != d.counts[inserted] {
 		return fmt.Errorf("%d documents were loaded, but %d are there; "+
-			"another import of it is running, or an election has rolled back writes", d.counts.Inserted, n)
+			"another import of it is running, or an election has rolled back writes", d.counts[inserted], n)
 	}
 	return err
 }
@@ -142,9 +142,8 @@ func (s *store) abandon(ctx context.Context, all []*destination) error {
 		if d.staging != "" && cause != nil {
 			left = append(left, d.database+"."+d.staging)
 		}
-		if c := &d.counts; !d.renamed {
-			c.Read -= c.Inserted + c.Replaced
-			c.Inserted, c.Replaced = 0, 0
+		if !d.renamed {
+			d.counts[inserted], d.counts[replaced] = 0, 0
 		}
 	}
 	if cause != nil {

@@ -87,7 +87,7 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 		s.client = client
 	}
 	switch {
-	case s.DryRun && s.Drop && d.counts.Inserted == 0:
+	case s.DryRun && s.Drop && d.counts[inserted] == 0:
 		return s.checkReplaceable(ctx, d)
 	case s.DryRun:
 		return nil
@@ -165,7 +165,7 @@ func (s *store) complete(ctx context.Context, d *destination) error {
 	if err := s.prepare(ctx, d); err != nil || d.isView() {
 		return err
 	}
-	if d.counts.Inserted+d.counts.Replaced == 0 {
+	if d.counts[inserted]+d.counts[replaced] == 0 {
 		if err := s.create(ctx, d, nil); err != nil && !mongoerr.Received(err, mongoerr.NamespaceExists) {
 			return err
 		}
