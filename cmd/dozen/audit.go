@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -78,10 +79,14 @@ func rulesHelp() string {
 	return help.String()
 }
 
-func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) error {
-	write, err := a.reportWriter(f.format)
-	if err != nil {
-		return err
+func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) (err error) {
+	write, known := map[string]func(*report.Report, io.Writer) error{
+		"text": func(r *report.Report, w io.Writer) error { return r.WriteText(w, a.reportTerminal()) },
+		"json": (*report.Report).WriteJSON,
+		"html": (*report.Report).WriteHTML,
+	}[f.format]
+	if !known {
+		return fmt.Errorf("--format: want text, json or html, got %q", f.format)
 	}
 	failOn, fails := report.ParseSeverity(f.failOn)
 	if !fails && f.failOn != "none" {
@@ -111,8 +116,8 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) error 
 	if err != nil {
 		return err
 	}
-	if err := write(r); err != nil {
-		return err
+	if err := write(r, a.stdout); err != nil {
+		return fmt.Errorf("write the report: %w", err)
 	}
 	if r.Rejected > 0 || fails && r.Reaches(failOn) {
 		return errRejected
@@ -136,28 +141,12 @@ func (a *app) auditStore(ctx context.Context, o audit.Options) (*report.Report, 
 	return r, err
 }
 
-func (a *app) reportWriter(format string) (func(*report.Report) error, error) {
-	switch format {
-	case "text":
-		return func(r *report.Report) error { return r.WriteText(a.stdout, a.reportTerminal()) }, nil
-	case "json":
-		return func(r *report.Report) error { return r.WriteJSON(a.stdout) }, nil
-	case "html":
-		return func(r *report.Report) error { return r.WriteHTML(a.stdout) }, nil
-	}
-	return nil, fmt.Errorf("--format: want text, json or html, got %q", format)
-}
-
 func (a *app) reportTerminal() report.Terminal {
 	const widest = 110
-	out, ok := a.stdout.(*os.File)
-	if !ok {
+	if !isTerminal(a.stdout) {
 		return report.Terminal{}
 	}
-	width, _, err := term.GetSize(int(out.Fd()))
-	if err != nil {
-		return report.Terminal{}
-	}
+	width, _, _ := term.GetSize(int(a.stdout.(*os.File).Fd())) // Without a width, nothing is wrapped.
 	return report.Terminal{Width: min(width, widest), Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 

@@ -34,7 +34,7 @@ func completeFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompD
 func completeFileFlags(cmd *cobra.Command) {
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if value, _ := pflag.UnquoteUsage(flag); value == "file" || value == "location" {
-			completeFlag(cmd, flag.Name, completeFiles)
+			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, completeFiles))
 		}
 	})
 	for _, sub := range cmd.Commands() {
@@ -44,11 +44,6 @@ func completeFileFlags(cmd *cobra.Command) {
 
 // completeWords has Tab offer the values that a flag takes.
 func completeWords(cmd *cobra.Command, flag string, words ...string) {
-	completeFlag(cmd, flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
-	if err := cmd.RegisterFlagCompletionFunc(flag, complete); err != nil {
-		panic(err) // The command has no such flag.
-	}
+	complete := cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete)) // It fails only if there is no such flag.
 }

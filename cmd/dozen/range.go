@@ -34,16 +34,12 @@ and any other time means from then until now. A TO such as +7d counts from FROM.
 			}
 			return nil
 		},
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			parser, err := timeParser(zone)
 			if err != nil {
 				return err
 			}
-			to := ""
-			if len(args) == 2 {
-				to = args[1]
-			}
-			bounds, err := parser.Range(args[0], to)
+			bounds, err := parser.Range(args[0], cmd.Flags().Arg(1))
 			if err != nil {
 				return err
 			}

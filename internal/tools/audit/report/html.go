@@ -2,7 +2,6 @@ package report
 
 import (
 	_ "embed"
-	"fmt"
 	"html/template"
 	"io"
 
@@ -30,11 +29,8 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"totals":     (*Report).totals,
 		"types":      Collection.typeChart,
 	}).Parse(page)
-	if err == nil {
-		err = t.Execute(w, r)
-	}
 	if err != nil {
-		return fmt.Errorf("write the report: %w", err)
+		return err
 	}
-	return nil
+	return t.Execute(w, r)
 }

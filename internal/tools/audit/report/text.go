@@ -42,10 +42,7 @@ func (r *Report) WriteText(w io.Writer, terminal Terminal) error {
 	for _, note := range r.footnotes() {
 		t.prose("", 0, note)
 	}
-	if err := t.Flush(); err != nil {
-		return fmt.Errorf("write the report: %w", err)
-	}
-	return nil
+	return t.Flush()
 }
 
 func (t textWriter) collection(c Collection) {
@@ -88,24 +85,21 @@ func (t textWriter) finding(f Finding) {
 	severity := t.paint(severityColors[f.Severity], fmt.Sprintf("%-*s", margin-2, strings.ToUpper(f.Severity.String())))
 	fmt.Fprintln(t)
 	t.prose("  "+severity, margin, f.Rule+": "+f.Summary)
-	for i, line := range f.Evidence {
-		t.entry(firstOnly(i, "why"), line)
+	heading := "why"
+	for _, line := range f.Evidence {
+		t.entry(heading, line)
+		heading = ""
 	}
-	for i, example := range f.Examples {
-		fmt.Fprintln(t, t.heading(firstOnly(i, "such as"))+console.Escape(example))
+	heading = "such as"
+	for _, example := range f.Examples {
+		fmt.Fprintln(t, t.heading(heading)+console.Escape(example))
+		heading = ""
 	}
 	next := f.nextStep()
 	t.entry("next", next.Advice)
 	if next.Command != "" { // never wrapped, so that it can be pasted
 		fmt.Fprintln(t, t.heading("")+t.paint(bold, next.Command))
 	}
-}
-
-func firstOnly(i int, heading string) string {
-	if i > 0 {
-		return ""
-	}
-	return heading
 }
 
 func (t textWriter) heading(name string) string {

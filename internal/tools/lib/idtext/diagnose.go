@@ -14,10 +14,9 @@ func diagnose(s string) string {
 	if version, ok := uuidVersion(s); ok {
 		return fmt.Sprintf("it is a UUID%s, which has 16 bytes where an ObjectId has 12", version)
 	}
-	if isHex(s) {
-		return fmt.Sprintf("want 24 hex digits, got %d%s", len(s), guessFromLength(s))
-	}
 	switch {
+	case isHex(s):
+		return fmt.Sprintf("want 24 hex digits, got %d%s", len(s), guessFromLength(s))
 	case len(s) == len("0x")+hexLen && strings.EqualFold(s[:2], "0x") && isHex(s[2:]):
 		return "want 24 hex digits without the 0x"
 	case len(s) == 26 && s[0] <= '7' && only(strings.ToUpper(s), "0123456789ABCDEFGHJKMNPQRSTVWXYZ"):
@@ -34,21 +33,16 @@ func diagnose(s string) string {
 
 // guessFromLength names what else a run of hex digits may be.
 func guessFromLength(s string) string {
-	switch n := len(s); {
-	case n == hexLen-1:
-		return "; one is missing"
-	case n == hexLen+1:
-		return "; that is one too many"
-	case n == 32:
-		return "; it may be a UUID without its hyphens, or an MD5 hash"
-	case n == 40:
-		return "; it may be a SHA-1 hash, such as a Git commit"
-	case n == 64:
-		return "; it may be a SHA-256 hash"
-	case 17 <= n && n <= 19 && only(s, "0123456789"):
+	if 17 <= len(s) && len(s) <= 19 && only(s, "0123456789") {
 		return "; it may be a 64-bit number, such as a Snowflake id"
 	}
-	return ""
+	return map[int]string{
+		hexLen - 1: "; one is missing",
+		hexLen + 1: "; that is one too many",
+		32:         "; it may be a UUID without its hyphens, or an MD5 hash",
+		40:         "; it may be a SHA-1 hash, such as a Git commit",
+		64:         "; it may be a SHA-256 hash",
+	}[len(s)]
 }
 
 // uuidVersion reports whether s is a UUID, with its version in words if it has one.

@@ -22,9 +22,6 @@ const hexLen = 24
 // Wrapped is true if the text itself says that it is an ObjectId, by ObjectId(…)
 // or $oid. Bare or quoted digits might be meant as a string.
 func Match(s string) (id objectid.ID, wrapped, ok bool) {
-	if len(s) < hexLen {
-		return objectid.ID{}, false, false
-	}
 	if len(s) > hexLen {
 		s, wrapped = unwrap(s)
 	}
@@ -96,11 +93,9 @@ func unquote(s string) string {
 }
 
 func between(s, opening, closing string) (inner string, ok bool) {
-	s, ok = strings.CutPrefix(s, opening)
-	if !ok {
-		return "", false
-	}
-	return strings.CutSuffix(s, closing)
+	s, opened := strings.CutPrefix(s, opening)
+	s, closed := strings.CutSuffix(s, closing)
+	return s, opened && closed
 }
 
 // callArgument returns x from ObjectId(x).
@@ -115,12 +110,9 @@ func callArgument(s string) (string, bool) {
 
 // oidValue returns x from {"$oid": x}.
 func oidValue(s string) (string, bool) {
-	field, ok := between(s, "{", "}")
-	if !ok {
-		return "", false
-	}
-	key, value, ok := strings.Cut(field, ":")
-	return value, ok && unquote(key) == "$oid"
+	field, braced := between(s, "{", "}")
+	key, value, hasColon := strings.Cut(field, ":")
+	return value, braced && hasColon && unquote(key) == "$oid"
 }
 
 func isHex[T string | []byte](s T) bool {

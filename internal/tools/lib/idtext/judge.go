@@ -1,9 +1,9 @@
 package idtext
 
 import (
+	"bytes"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/dozen/dozen/objectid"
 )
@@ -12,16 +12,10 @@ import (
 // Latin letters in UTF-8. Several drivers turn any 12-byte string, such as
 // "ann@test.org", into such an id. About one real id in 40,000 is printable by chance.
 func Printable(id objectid.ID) bool {
-	const lastLatin = 0x17f // other scripts would let in many more random bytes
-	for rest := id[:]; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
-		ascii := ' ' <= r && r <= '~'
-		if !ascii && (r > lastLatin || !unicode.IsLetter(r)) {
-			return false
-		}
-		rest = rest[size:]
-	}
-	return true
+	const lastLatin = 0x17f // Other scripts would let in many more random bytes.
+	return !bytes.ContainsFunc(id[:], func(r rune) bool {
+		return (r < ' ' || r > '~') && (r > lastLatin || !unicode.IsLetter(r))
+	})
 }
 
 // FirstYear is the year of MongoDB's first release.

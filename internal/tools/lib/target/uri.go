@@ -41,11 +41,7 @@ func (t *Target) WriteConcern() bson.D {
 
 // WriteTimeout returns how long the URI lets a write wait for other members, or 0 for no limit.
 func (t *Target) WriteTimeout() time.Duration {
-	uri, err := connstring.Parse(t.location)
-	if err != nil {
-		return 0
-	}
-	millis, _ := writeTimeout(uri) // A malformed one stops the connection.
+	millis, _ := writeTimeout(t.uri()) // A malformed one stops the connection.
 	return time.Duration(millis) * time.Millisecond
 }
 

@@ -27,14 +27,10 @@ func (c *Codec) decode(v rawbson.Value, scalar func(rawbson.Value) goja.Value) g
 	switch {
 	case v.Type == rawbson.TypeDocument && isDBRef(v.Doc()):
 		return c.box(v)
-	case isContainer(v):
+	case v.IsContainer():
 		return c.container(v, func(v rawbson.Value) goja.Value { return c.decode(v, scalar) })
 	}
 	return scalar(v)
-}
-
-func isContainer(v rawbson.Value) bool {
-	return v.Type == rawbson.TypeDocument || v.Type == rawbson.TypeArray
 }
 
 // container returns a document or an array with each value converted.
@@ -89,11 +85,8 @@ func (c *Codec) date(v rawbson.Value) *goja.Object {
 // regex returns a RegExp, or a BSONRegExp for what JavaScript cannot express.
 func (c *Codec) regex(v rawbson.Value) *goja.Object {
 	pattern, options := v.Regex()
-	if strings.Trim(options, sharedRegexFlags) != "" {
-		return c.box(v)
-	}
 	re, err := c.realm.New(c.realm.Builtin("RegExp"), c.realm.ToValue(pattern), c.realm.ToValue(options))
-	if err != nil {
+	if err != nil || strings.Trim(options, sharedRegexFlags) != "" {
 		return c.box(v)
 	}
 	return c.remember(re, v)

@@ -52,7 +52,7 @@ func (c *Codec) serialize(args js.Args) goja.Value {
 // extended returns v as plain JSON values.
 func (c *Codec) extended(v rawbson.Value, relaxed bool) goja.Value {
 	switch {
-	case isContainer(v):
+	case v.IsContainer():
 		return c.container(v, func(v rawbson.Value) goja.Value { return c.extended(v, relaxed) })
 	case v.Type == rawbson.TypeString, v.Type == rawbson.TypeInt32 && relaxed:
 		return c.scalar(v)

@@ -183,7 +183,7 @@ func (e *encoder) field(name string, v goja.Value, lossy map[string]rawbson.Valu
 
 // lossyFields returns the fields whose primitives may not encode to the same bytes.
 func lossyFields(origin rawbson.Value) map[string]rawbson.Value {
-	if !isContainer(origin) {
+	if !origin.IsContainer() {
 		return nil
 	}
 	lossy := map[string]rawbson.Value{}
@@ -198,7 +198,7 @@ func lossyFields(origin rawbson.Value) map[string]rawbson.Value {
 
 // inStoredOrder undoes JavaScript's moving of numeric keys to the front. New keys go last.
 func inStoredOrder(keys []string, origin rawbson.Value) []string {
-	if len(keys) == 0 || !isContainer(origin) {
+	if len(keys) == 0 || !origin.IsContainer() {
 		return keys
 	}
 	if _, err := strconv.ParseUint(keys[0], 10, 32); err != nil {

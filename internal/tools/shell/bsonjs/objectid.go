@@ -25,7 +25,7 @@ func (c *Codec) installObjectID() {
 	class.Method("toString", func(b box, args js.Args) any { return r.EncodeText(b.Data, args.TextOr(0, "hex")) })
 	class.Method("inspect", func(b box, _ js.Args) any { return `ObjectId("` + hex.EncodeToString(b.Data) + `")` })
 	class.Method("getTimestamp", func(b box, _ js.Args) any {
-		return c.date(rawbson.Date(objectid.ID(b.ObjectID()).Time().UnixMilli()))
+		return r.Construct("Date", objectid.ID(b.ObjectID()).Time().UnixMilli())
 	})
 	class.Method("equals", func(b box, args js.Args) any {
 		other, ok := asObjectID(args.At(0))

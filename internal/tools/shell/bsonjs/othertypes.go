@@ -51,7 +51,7 @@ func (c *Codec) showParts(class *js.Class[box], parts func(box) rawbson.Doc, nam
 
 // readOnly decodes a part of a boxed value. An assignment into it throws, since the box would not see the change.
 func (c *Codec) readOnly(v rawbson.Value) goja.Value {
-	if !isContainer(v) || v.Type == rawbson.TypeDocument && isDBRef(v.Doc()) {
+	if !v.IsContainer() || v.Type == rawbson.TypeDocument && isDBRef(v.Doc()) {
 		return c.Decode(v)
 	}
 	refuse := func(_ *goja.Object, name string) bool {

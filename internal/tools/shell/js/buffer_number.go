@@ -1,8 +1,10 @@
 package js
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -39,8 +41,9 @@ func (r *Realm) defineNumberFormat(name string, f numberFormat) {
 	r.bufferMethod("write"+name, func(b []byte, args Args) any {
 		start, end := r.numberBounds(f, b, args.At(1), args.At(2))
 		bits := r.numberBits(f, end-start, args.At(0))
-		for i := range end - start {
-			b[start+i] = byte(bits >> f.shift(i, end-start))
+		copy(b[start:end], binary.LittleEndian.AppendUint64(nil, bits))
+		if !f.littleEndian {
+			slices.Reverse(b[start:end])
 		}
 		return end
 	})
@@ -61,20 +64,13 @@ func (r *Realm) numberBounds(f numberFormat, b []byte, offset, size goja.Value) 
 	return start, start + f.size
 }
 
-// shift returns the position in a number of the lowest bit of its byte i.
-func (f numberFormat) shift(i, size int) int {
-	if f.littleEndian {
-		return 8 * i
-	}
-	return 8 * (size - 1 - i)
-}
-
 func (f numberFormat) read(b []byte) any {
-	var bits uint64
-	for i, c := range b {
-		bits |= uint64(c) << f.shift(i, len(b))
+	var word [8]byte
+	copy(word[:], b)
+	if !f.littleEndian {
+		slices.Reverse(word[:len(b)])
 	}
-	unused := 64 - 8*len(b)
+	bits, unused := binary.LittleEndian.Uint64(word[:]), 64-8*len(b)
 	switch {
 	case f.float && f.size == 4:
 		return float64(math.Float32frombits(uint32(bits)))

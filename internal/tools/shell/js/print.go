@@ -98,10 +98,9 @@ func (p Printer) checkSize(written int) {
 }
 
 func (w *walk) primitive(v goja.Value) string {
-	if symbol, ok := v.(*goja.Symbol); ok {
-		return "Symbol(" + symbol.String() + ")"
-	}
-	switch {
+	switch _, isSymbol := v.(*goja.Symbol); {
+	case isSymbol:
+		return "Symbol(" + v.String() + ")"
 	case goja.IsString(v):
 		return w.text(v.String())
 	case goja.IsBigInt(v):
