@@ -92,18 +92,30 @@ func (re *Regexp) FindAll(text []byte, visit func(positions []int) bool) error {
 		offsets = append(offsets, int32(offset))
 	}
 	offsets = append(offsets, int32(len(text)))
-	return re.backtrack(func() error {
-		return re.backtracker.FindRunesMatches(runes, 0, func(m regexp2.MatchView) bool {
-			positions := make([]int, 0, 2*m.GroupCount())
-			for group := range m.GroupCount() {
-				if start, length, ok := m.GroupRange(group); ok {
-					positions = append(positions, int(offsets[start]), int(offsets[start+length]))
-				} else {
-					positions = append(positions, -1, -1)
-				}
+	next := 0 // where the engine must start again, or -1
+	found := func(m regexp2.MatchView) bool {
+		positions := make([]int, 0, 2*m.GroupCount())
+		for group := range m.GroupCount() {
+			if start, length, ok := m.GroupRange(group); ok {
+				positions = append(positions, int(offsets[start]), int(offsets[start+length]))
+			} else {
+				positions = append(positions, -1, -1)
 			}
-			start, length, _ := m.GroupRange(0)
-			return visit(positions) && start+max(length, 1) < len(runes)
-		})
+		}
+		start, length, _ := m.GroupRange(0)
+		more := visit(positions) && start+max(length, 1) < len(runes)
+		if more && length == 0 { // The engine would step over a character too, but leave \G behind.
+			next = start + 1
+			return false
+		}
+		return more
+	}
+	return re.backtrack(func() (err error) {
+		for next >= 0 && err == nil {
+			start := next
+			next = -1
+			err = re.backtracker.FindRunesMatches(runes, start, found)
+		}
+		return err
 	})
 }

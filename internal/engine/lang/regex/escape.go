@@ -19,6 +19,15 @@ const (
 	unicodeWord = `\p{L}\p{N}_`
 )
 
+// grapheme is \X: a cluster as in Unicode's annex 29, except that on mongod adjacent pictographs are one.
+// The backtracking engine has \X only in a mode whose \d and \w differ from PCRE's.
+const (
+	grapheme = `(?>(?-i:\r\n|[\r\n\p{GCB=Control}]|\p{GCB=Prepend}*(?:` + hangul + `|\p{GCB=RI}{2}|` + pictographs +
+		`|[^\r\n\p{GCB=Control}])[\p{GCB=Extend}\x{200d}\p{GCB=SpacingMark}]*))`
+	hangul      = `\p{GCB=L}*(?:[\p{GCB=V}\p{GCB=LV}]\p{GCB=V}*|\p{GCB=LVT})\p{GCB=T}*|\p{GCB=L}+|\p{GCB=T}+`
+	pictographs = `\p{ExtPict}(?:[\p{GCB=Extend}\x{200d}]*\p{ExtPict})*`
+)
+
 // escape reads what follows a backslash outside a class.
 func (t *translator) escape() {
 	switch {
@@ -28,8 +37,10 @@ func (t *translator) escape() {
 			t.atom(quote(r))
 		}
 	case t.take("E"):
-	case t.take("A"), t.take("G"):
+	case t.take("A"):
 		t.anchor(`\A`, `\A`)
+	case t.take("G"):
+		t.anchor(`\A`, `\G`) // They are the same in the first search, and the linear engine makes no other.
 	case t.take("z"):
 		t.anchor(`\z`, `\z`)
 	case t.take("Z"):
@@ -43,7 +54,7 @@ func (t *translator) escape() {
 		t.atom(`(?>\r\n|[` + vertical + `])`)
 	case t.take("X"):
 		t.backtracks = true
-		t.atom(`(?>\r\n|(?s:.)\p{M}*)`)
+		t.atom(grapheme)
 	case t.take("K"):
 		t.unsupported(`\K`)
 	case t.take("g<"), t.take("g'"):
@@ -224,14 +235,35 @@ func (t *translator) class() {
 	if _, ok := posixName("[" + t.rest); ok {
 		t.invalid("POSIX named classes are supported only within a class")
 	}
-	out := []byte("[")
+	open := "["
 	if t.take("^") {
-		out = append(out, '^')
+		open = "[^"
 	}
-	for start := len(out); t.err == nil && (len(out) == start || !t.take("]")); {
-		out = append(out, t.classItem()...)
+	var folded, exact []byte // PCRE does not fold the case of a property.
+	for t.err == nil && (len(folded)+len(exact) == 0 || !t.take("]")) {
+		item := t.classItem()
+		if t.ignoreCase && isCaseProperty(item) {
+			exact = append(exact, item...)
+		} else {
+			folded = append(folded, item...)
+		}
 	}
-	t.atom(string(out) + "]")
+	switch {
+	case len(exact) == 0:
+		t.atom(open + string(folded) + "]")
+	case len(folded) == 0:
+		t.atom("(?-i:" + open + string(exact) + "])")
+	case open == "[":
+		t.atom(fmt.Sprintf("(?:[%s]|(?-i:[%s]))", folded, exact))
+	default:
+		t.backtracks = true
+		t.atom(fmt.Sprintf("(?:(?!(?-i:[%s]))[^%s])", exact, folded))
+	}
+}
+
+// isCaseProperty reports whether a set is that of upper, lower or title case, or its complement.
+func isCaseProperty(set string) bool {
+	return strings.HasSuffix(set, "{Lu}") || strings.HasSuffix(set, "{Ll}") || strings.HasSuffix(set, "{Lt}")
 }
 
 // classItem reads a quotation, a range or a member.

@@ -37,6 +37,7 @@ func (t *translation) programSize() int { return len(t.linear) * t.copies }
 // flags are the options in force at a place in a pattern.
 type flags struct {
 	multiline, dotAll, extended, ungreedy, noCapture bool
+	ignoreCase                                       bool
 	behind                                           bool // inside a lookbehind
 }
 
@@ -59,7 +60,8 @@ func translate(pattern, options string) (translation, error) {
 	t.multiline = strings.Contains(options, "m")
 	t.dotAll = strings.Contains(options, "s")
 	t.extended = strings.Contains(options, "x")
-	if strings.Contains(options, "i") {
+	t.ignoreCase = strings.Contains(options, "i")
+	if t.ignoreCase {
 		t.emit("(?i)")
 	}
 	for {
@@ -357,6 +359,7 @@ func (t *translator) options() {
 		case '-':
 			on = false
 		case 'i':
+			changed.ignoreCase = on
 			fold = "i"
 			if !on {
 				fold = "-i"
