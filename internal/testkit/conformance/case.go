@@ -92,13 +92,10 @@ func tokens(text []byte) []json.Token {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.UseNumber()
 	var all []json.Token
-	for {
-		t, err := dec.Token()
-		if err != nil {
-			return all
-		}
+	for t, err := dec.Token(); err == nil; t, err = dec.Token() {
 		all = append(all, t)
 	}
+	return all
 }
 
 const stepTimeout = 30 * time.Second

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -81,3 +82,56 @@ func (d *destination) withRealName(message string) string {
 }
 
 func (d *destination) isView() bool { return !d.options().Get("viewOn").Missing() }
+
+// routeAll finds the destinations of the collections that a source is so far known to have.
+func (s *store) routeAll(source *docfile.Source) error {
+	for _, c := range source.Collections() {
+		d, err := s.route(c)
+		if err == nil {
+			err = d.checkName()
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", source.Name(), err)
+		}
+		d.listed = true
+	}
+	return nil
+}
+
+// route decides which destination one of the sources' collections goes to.
+func (s *store) route(c *docfile.Collection) (*destination, error) {
+	if d := s.routes[c]; d != nil {
+		return d, nil
+	}
+	if err := s.checkMerge(c); err != nil {
+		return nil, err
+	}
+	database, name := cmp.Or(s.Database, c.Database, s.DefaultDatabase), cmp.Or(s.Collection, c.Name)
+	i := slices.IndexFunc(s.destinations, func(d *destination) bool { return d.database == database && d.name == name })
+	if i < 0 {
+		i = len(s.destinations)
+		s.destinations = append(s.destinations, &destination{database: database, name: name})
+	}
+	d := s.destinations[i]
+	d.from = append(d.from, c)
+	d.declared = d.declared || c.Declared
+	s.routes[c] = d
+	return d, nil
+}
+
+// checkMerge refuses a choice of name that would mix up a dump's collections.
+func (s *store) checkMerge(c *docfile.Collection) error {
+	if !c.Declared {
+		return nil
+	}
+	first := cmp.Or(s.firstDeclared, c)
+	s.firstDeclared = first
+	const advice = "leave it out, and each keeps its name"
+	switch {
+	case s.Collection != "" && first.Name != c.Name:
+		return fmt.Errorf("-c would merge the collections %q and %q; %s", first.Name, c.Name, advice)
+	case s.Database != "" && first.Database != c.Database && first.Database != "" && c.Database != "":
+		return fmt.Errorf("-d would merge the databases %q and %q; %s", first.Database, c.Database, advice)
+	}
+	return nil
+}

@@ -85,7 +85,6 @@ func (im *Import) notef(format string, args ...any) {
 // An importer is a running Import. It fills one batch while another is being stored.
 type importer struct {
 	*store
-	routes  routes
 	dry     dryRun
 	rejects rejectsFile
 
@@ -97,7 +96,7 @@ type importer struct {
 // what went in. A source that cannot be read to its end does not keep the next from being read.
 func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, error) {
 	r := &importer{store: &store{Import: &im}, filling: new(batch), spare: new(batch)}
-	r.routes = routes{Import: &im, known: map[*docfile.Collection]*destination{}}
+	r.routes = map[*docfile.Collection]*destination{}
 	r.dry = dryRun{store: r.store, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
 	r.rejects.w = im.Rejects
 	if err := r.setConcern(); err != nil {
@@ -105,14 +104,14 @@ func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, e
 	}
 	err := r.run(ctx, sources)
 	if err != nil && im.Drop && !im.DryRun {
-		err = errors.Join(err, r.abandon(ctx, r.routes.all))
+		err = errors.Join(err, r.abandon(ctx))
 	}
 	return r.summary(), err
 }
 
 func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 	for _, source := range sources {
-		if err := r.routes.add(source); err != nil {
+		if err := r.routeAll(source); err != nil {
 			return err
 		}
 	}
@@ -138,7 +137,7 @@ func (r *importer) run(ctx context.Context, sources []*docfile.Source) error {
 	if r.DryRun {
 		return errors.Join(damage...)
 	}
-	return errors.Join(append(damage, r.finish(ctx, r.routes.all))...)
+	return errors.Join(append(damage, r.finish(ctx))...)
 }
 
 // withGrace returns a context that ends a few seconds after ctx does. That lets a write
@@ -156,7 +155,7 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 // checkReplacements decides whether the input may replace each collection. Only a dump may empty one: an empty
 // file is what a failed export leaves, and a script may fill a collection by code that is not run.
 func (r *importer) checkReplacements(ctx context.Context) error {
-	for _, d := range r.routes.all {
+	for _, d := range r.destinations {
 		switch c := d.counts.report(); {
 		case c.Inserted > 0 && c.Rejected > c.Inserted:
 			if err := r.checkNothingToLose(ctx, d); err != nil {
@@ -190,11 +189,11 @@ func (r *importer) load(ctx, writing context.Context, source *docfile.Source) (r
 			return readErr, nil
 		}
 		if record.Collection != from {
-			if err := r.routes.add(source); err != nil {
+			if err := r.routeAll(source); err != nil {
 				return nil, err
 			}
 			from = record.Collection
-			to, err = r.routes.find(from)
+			to, err = r.route(from)
 			if err != nil {
 				return nil, err
 			}
@@ -207,7 +206,7 @@ func (r *importer) load(ctx, writing context.Context, source *docfile.Source) (r
 		}
 		r.filling.add(to, record, r.Rejects != nil)
 	}
-	return nil, r.routes.add(source)
+	return nil, r.routeAll(source)
 }
 
 // flush starts to store the batch that was being filled, once the one before it is done.
@@ -259,7 +258,7 @@ func (r *importer) awaitBatch() error {
 		b.to.counts[e.outcome]++
 		if e.outcome == duplicate || e.outcome == rejected {
 			r.Refused(e.place, e.cause)
-			err = cmp.Or(err, r.rejects.keep(b, e, len(r.routes.all) > 1))
+			err = cmp.Or(err, r.rejects.keep(b, e, len(r.destinations) > 1))
 		}
 	}
 	return err
@@ -276,7 +275,7 @@ func (t tally) report() Counts {
 func (r *importer) summary() Summary {
 	s := Summary{Collections: []Loaded{}}
 	var total tally
-	for _, d := range r.routes.all {
+	for _, d := range r.destinations {
 		for outcome, n := range d.counts {
 			total[outcome] += n
 		}

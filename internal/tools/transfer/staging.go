@@ -90,8 +90,8 @@ func (s *store) checkStaged(ctx context.Context, d *destination) error {
 
 // replaceAll renames the staging collections over the old ones. Once it has begun it tries to
 // reach the end even after Ctrl-C, so that the old collections are not mixed with new ones.
-func (s *store) replaceAll(ctx context.Context, all []*destination) error {
-	staged := slices.DeleteFunc(slices.Clone(all), func(d *destination) bool { return d.staging == "" })
+func (s *store) replaceAll(ctx context.Context) error {
+	staged := slices.DeleteFunc(slices.Clone(s.destinations), func(d *destination) bool { return d.staging == "" })
 	if len(staged) > 0 && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -130,10 +130,10 @@ func (s *store) stagingIsGone(ctx context.Context, d *destination) bool {
 }
 
 // abandon drops the staging collections, even after Ctrl-C, and takes their documents out of the counts.
-func (s *store) abandon(ctx context.Context, all []*destination) error {
+func (s *store) abandon(ctx context.Context) error {
 	var left []string
 	var cause error
-	for _, d := range all {
+	for _, d := range s.destinations {
 		if d.staging != "" && cause == nil { // After one failure the store is out of reach, or takes no writes.
 			soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 			cause = s.dropStaging(soon, d)

@@ -17,12 +17,16 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/target"
 )
 
-// A store makes, fills, indexes and replaces an import's collections.
+// A store names, makes, fills, indexes and replaces an import's collections.
 type store struct {
 	*Import
 	client  *mongo.Client
 	retrier target.Retrier
 	concern rawbson.Value // missing if the server's default applies
+
+	destinations  []*destination
+	routes        map[*docfile.Collection]*destination
+	firstDeclared *docfile.Collection // the first that a dump or script names
 }
 
 // setConcern takes the user's write concern, except w=0, because the counts need a reply to every write.
@@ -150,15 +154,15 @@ func without(doc rawbson.Doc, names ...string) rawbson.Doc {
 }
 
 // finish makes the empty collections and the indexes, and only then replaces any old collection.
-func (s *store) finish(ctx context.Context, all []*destination) error {
-	for _, d := range all {
+func (s *store) finish(ctx context.Context) error {
+	for _, d := range s.destinations {
 		if d.prepared || d.declared {
 			if err := s.complete(ctx, d); err != nil {
 				return fmt.Errorf("%s: %w", d, err)
 			}
 		}
 	}
-	return s.replaceAll(ctx, all)
+	return s.replaceAll(ctx)
 }
 
 func (s *store) complete(ctx context.Context, d *destination) error {
