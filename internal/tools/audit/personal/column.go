@@ -15,6 +15,7 @@ package personal
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"strconv"
 	"time"
@@ -221,4 +222,37 @@ func (c *Column) Verdict() Verdict {
 func Resembles(v rawbson.Value) bool {
 	rows := []row{{id: appendLeaves(nil, "", v, maxIDBytes), weight: 1}}
 	return len(judge(profile{people: true}, rows)) > 0
+}
+
+// Kinds is a set of kinds of personal data.
+type Kinds uint16
+
+// The kinds, in the order in which they are reported.
+const (
+	Email Kinds = 1 << iota
+	Phone
+	SSN
+	TaxID
+	GovernmentID
+	Name
+	Address
+	MedicalID
+	Card
+	IBAN
+	BirthDate
+	IP
+)
+
+var kindNames = [...]string{
+	"email", "phone", "ssn", "tax-id", "government-id", "name",
+	"address", "medical-id", "card", "iban", "birth-date", "ip",
+}
+
+// Names returns the name of each kind in the set.
+func (k Kinds) Names() []string {
+	var names []string
+	for rest := uint16(k); rest != 0; rest &= rest - 1 {
+		names = append(names, kindNames[bits.TrailingZeros16(rest)])
+	}
+	return names
 }
