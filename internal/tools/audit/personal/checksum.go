@@ -19,8 +19,8 @@ func number(s string) int {
 	return n
 }
 
-// weigh returns the sum of the first digits of s, each times its weight.
-func weigh(s string, weights ...int) (sum int) {
+// weightedSum returns the sum of the first digits of s, each times its weight.
+func weightedSum(s string, weights ...int) (sum int) {
 	for i, w := range weights {
 		sum += digit(s, i) * w
 	}
@@ -29,13 +29,13 @@ func weigh(s string, weights ...int) (sum int) {
 
 // weighted returns the test that the weighted sum of digits divides by modulus.
 func weighted(modulus int, weights ...int) func(string) bool {
-	return func(s string) bool { return weigh(digitsOf(s), weights...)%modulus == 0 }
+	return func(s string) bool { return weightedSum(digitsOf(s), weights...)%modulus == 0 }
 }
 
 // checkDigit returns the test that the weighted digits are followed by the character that
 // their sum picks from a table. The sum is taken modulo the table's length.
 func checkDigit(table string, weights ...int) func(string) bool {
-	return func(s string) bool { return table[weigh(s, weights...)%len(table)] == s[len(weights)] }
+	return func(s string) bool { return table[weightedSum(s, weights...)%len(table)] == s[len(weights)] }
 }
 
 // The tables that several issuers use.
@@ -130,7 +130,7 @@ func validEIN(s string) bool {
 
 func validNPI(s string) bool { return luhn("80840" + s) }
 
-func validDEA(s string) bool { return weigh(s[2:], 1, 2, 1, 2, 1, 2)%10 == digit(s, 8) }
+func validDEA(s string) bool { return weightedSum(s[2:], 1, 2, 1, 2, 1, 2)%10 == digit(s, 8) }
 
 func validKVNR(s string) bool {
 	digits := strconv.Itoa(100 + int(s[0]-'A') + 1)[1:] + s[1:9]
@@ -162,11 +162,11 @@ func validHETU(s string) bool {
 
 func validRUT(s string) bool {
 	s = strings.Repeat("0", 9-len(s)) + s
-	return "0K987654321"[weigh(s, 3, 2, 7, 6, 5, 4, 3, 2)%11] == s[8]
+	return "0K987654321"[weightedSum(s, 3, 2, 7, 6, 5, 4, 3, 2)%11] == s[8]
 }
 
 func validNRIC(s string) bool {
-	sum, letters := weigh(s[1:], 2, 7, 6, 5, 4, 3, 2), "JZIHGFEDCBA"
+	sum, letters := weightedSum(s[1:], 2, 7, 6, 5, 4, 3, 2), "JZIHGFEDCBA"
 	if s[0] == 'T' || s[0] == 'G' {
 		sum += 4
 	}
@@ -177,21 +177,23 @@ func validNRIC(s string) bool {
 }
 
 func validPPS(s string) bool {
-	sum := weigh(s, 8, 7, 6, 5, 4, 3, 2)
+	sum := weightedSum(s, 8, 7, 6, 5, 4, 3, 2)
 	if len(s) == 9 && s[8] != 'W' {
 		sum += 9 * int(s[8]-'A'+1)
 	}
 	return "WABCDEFGHIJKLMNOPQRSTUV"[sum%23] == s[7]
 }
 
-func validABN(s string) bool { return weigh(s, 10, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19)%89 == 10 }
+func validABN(s string) bool { return weightedSum(s, 10, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19)%89 == 10 }
 
-func validSNILS(s string) bool { return weigh(s, 9, 8, 7, 6, 5, 4, 3, 2, 1)%101%100 == number(s[9:]) }
+func validSNILS(s string) bool {
+	return weightedSum(s, 9, 8, 7, 6, 5, 4, 3, 2, 1)%101%100 == number(s[9:])
+}
 
 func validBaltic(s string) bool {
-	check := weigh(s, 1, 2, 3, 4, 5, 6, 7, 8, 9, 1) % 11
+	check := weightedSum(s, 1, 2, 3, 4, 5, 6, 7, 8, 9, 1) % 11
 	if check == 10 {
-		check = weigh(s, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3) % 11 % 10
+		check = weightedSum(s, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3) % 11 % 10
 	}
 	return check == digit(s, 10)
 }
@@ -201,11 +203,11 @@ func validFrenchVAT(s string) bool  { return (12+3*mod97(s[4:]))%97 == number(s[
 func validItalianVAT(s string) bool { return luhn(digitsOf(s)) }
 func validSwedish(s string) bool    { return luhn(s[len(s)-10:]) }
 func validUTR(s string) bool {
-	return "21987654321"[weigh(s[1:], 6, 7, 8, 9, 10, 5, 4, 3, 2)%11] == s[0]
+	return "21987654321"[weightedSum(s[1:], 6, 7, 8, 9, 10, 5, 4, 3, 2)%11] == s[0]
 }
 
 // validTaiwanese reads the letter as a number from 10, in the order in which the letters were assigned.
 func validTaiwanese(s string) bool {
 	place := 10 + strings.IndexByte("ABCDEFGHJKLMNPQRSTUVXYWZIO", s[0])
-	return (place/10+place%10*9+weigh(s[1:], 8, 7, 6, 5, 4, 3, 2, 1, 1))%10 == 0
+	return (place/10+place%10*9+weightedSum(s[1:], 8, 7, 6, 5, 4, 3, 2, 1, 1))%10 == 0
 }

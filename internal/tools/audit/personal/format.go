@@ -50,14 +50,14 @@ func (s *subcolumn) format(f *format, codes []*part) []match {
 		return nil
 	}
 	strength := t.significance
-	strays := len(t.hits) >= 2 && 4*len(t.hits) < s.rows && t.passing == 1 // among the things' own ids
+	isMinority := len(t.hits) >= 2 && 4*len(t.hits) < s.rows && t.passing == 1 // They lie among the ids of things.
 	switch {
-	case t.written && (!s.things || strays || !f.loose && t.significance >= suggestive) &&
+	case t.written && (!s.things || isMinority || !f.loose && t.significance >= suggestive) &&
 		(!f.loose || t.hinted || s.people || t.passing > 0.95):
 		strength += written
 	case f.hintOnly && t.hinted && !s.things && !s.keepsElsewhere(f.kinds) && !strings.Contains(t.hits[0].text, "."):
 		return matchIf(f.kinds, t.hits, hinted, "they have the form of %s, and the collection's name says so", f.name)
-	case f.hintOnly, f.loose && !s.believesLoose(f, t), !f.loose && !s.believesChecked(t):
+	case f.hintOnly, f.loose && !s.acceptsLoose(f, t), !f.loose && !s.acceptsStrict(t):
 		return nil
 	}
 	if t.hinted {
@@ -104,15 +104,15 @@ func (s *subcolumn) try(f *format, codes []*part) (t trial, ok bool) {
 	return t, true
 }
 
-// standOut reports whether the hits are most of the subcolumn's long numbers, and not
+// areMostNumbers reports whether the hits are most of the subcolumn's long numbers, and not
 // a few that chance picked from numbers of all sorts.
-func (s *subcolumn) standOut(hits []*part) bool {
+func (s *subcolumn) areMostNumbers(hits []*part) bool {
 	numbers := where(s.parts, func(p *part) bool { return len(p.compact) >= 6 && allDigits(p.compact) })
 	return share(hits, numbers) >= mostPass
 }
 
-// believesChecked decides on a format whose rules few other values meet.
-func (s *subcolumn) believesChecked(t trial) bool {
+// acceptsStrict decides on a format whose rules few other values meet.
+func (s *subcolumn) acceptsStrict(t trial) bool {
 	// The numbers of things have Luhn's check digit too.
 	passesLuhn := func(p *part) bool { return allDigits(p.compact) && luhn(p.compact) }
 	if s.things && !t.hinted && shareWhere(t.hits, passesLuhn) > 0.9 {
@@ -120,11 +120,11 @@ func (s *subcolumn) believesChecked(t trial) bool {
 	}
 	// A few among ids of quite another kind are worth a lower bar.
 	pointedTo := t.hinted || s.people || !s.things && s.depth <= 1 && len(s.parts) >= 10 && share(t.hits, s.parts) < 0.5
-	return t.significance >= significant || t.significance >= suggestive && pointedTo && s.standOut(t.hits)
+	return t.significance >= significant || t.significance >= suggestive && pointedTo && s.areMostNumbers(t.hits)
 }
 
-// believesLoose decides on a format that many other values meet too.
-func (s *subcolumn) believesLoose(f *format, t trial) bool {
+// acceptsLoose decides on a format that many other values meet too.
+func (s *subcolumn) acceptsLoose(f *format, t trial) bool {
 	switch {
 	case s.things || t.passing < 0.98 || len(t.hits) < 3:
 		return false
@@ -132,7 +132,7 @@ func (s *subcolumn) believesLoose(f *format, t trial) bool {
 		varied := distinct(t.hits, func(p *part) string { return p.compact[:2] }) >= 3
 		return t.hinted || s.people || varied && t.significance >= significant
 	}
-	return allDigits(t.hits[0].text) && s.standOut(t.hits) &&
+	return allDigits(t.hits[0].text) && s.areMostNumbers(t.hits) &&
 		(s.about(f.kinds) || (t.hinted || s.people && f.hints == "") && t.significance >= suggestive)
 }
 

@@ -35,21 +35,21 @@ func judge(in profile, rows []row) []match {
 	}
 	var matches []match
 	names := labelCache{}
-	subcolumns := cut(in, rows)
+	subcolumns := splitIDs(in, rows)
 	for _, s := range subcolumns {
 		names.labelParts(s, rows, fields)
 		found := slices.Concat(s.byLabel(), s.emails(), s.ips(), s.packedIPs(rows), s.formats(), s.phones(),
 			s.streets(), s.names(), s.namesFromFields(rows, names), s.birthDatesFromFields(rows, names), s.hashes(rows))
-		matches = append(matches, s.locate(found)...)
+		matches = append(matches, s.noteEncoding(found)...)
 	}
 	for _, s := range subcolumns {
-		matches = append(matches, s.locate(s.birthDates(matches))...)
+		matches = append(matches, s.noteEncoding(s.birthDates(matches))...)
 	}
 	return dropOverlaps(matches)
 }
 
-// locate adds to each match's reason how its parts were hidden.
-func (s *subcolumn) locate(matches []match) []match {
+// noteEncoding adds to each match's reason how its parts were encoded.
+func (s *subcolumn) noteEncoding(matches []match) []match {
 	if s.encoding != "" {
 		for i := range matches {
 			matches[i].why += ", once decoded from " + s.encoding

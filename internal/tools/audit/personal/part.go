@@ -47,35 +47,35 @@ const (
 	maxSubcolumns = 400
 )
 
-// A splitter cuts ids into parts and files them in subcolumns.
+// A splitter cuts ids into parts and adds them to subcolumns.
 type splitter struct {
 	profile
 	subcolumns []*subcolumn
 	byPlace    map[place]*subcolumn
 	row        int
 	weight     float64
-	seen       map[string]bool // texts already filed for this leaf
+	seen       map[string]bool // texts already added for this leaf
 }
 
-func cut(s profile, rows []row) []*subcolumn {
+func splitIDs(s profile, rows []row) []*subcolumn {
 	c := splitter{profile: s, byPlace: map[place]*subcolumn{}, seen: map[string]bool{}}
 	for i, r := range rows {
 		c.row, c.weight = i, r.weight
-		for _, l := range slices.Concat(r.id, rejoined(r.id)) {
+		for _, l := range slices.Concat(r.id, joinedValues(r.id)) {
 			clear(c.seen)
 			at := place{steps: l.path}
 			if l.binary && !isText([]byte(l.text)) {
 				l.text = hex.EncodeToString([]byte(l.text))
 			}
-			c.file(at, l, "")
+			c.add(at, l, "")
 		}
 	}
 	return c.subcolumns
 }
 
-// rejoined returns the values that a compound id spreads over neighbouring keys:
+// joinedValues returns the values that a compound id spreads over neighbouring keys:
 // a calling code and its number, or a street and its house.
-func rejoined(id []leaf) (whole []leaf) {
+func joinedValues(id []leaf) (whole []leaf) {
 	const callingCodes lexicon.List = " cc country countrycode callingcode dialcode diallingcode dialingcode isd ddi " +
 		"prefix "
 	for i := 1; i < len(id); i++ {
@@ -93,8 +93,8 @@ func rejoined(id []leaf) (whole []leaf) {
 	return whole
 }
 
-func (c *splitter) file(at place, l leaf, prefix string) {
-	l.text = strings.TrimSpace(plain(l.text))
+func (c *splitter) add(at place, l leaf, prefix string) {
+	l.text = strings.TrimSpace(asciiForms(l.text))
 	if len(l.text) < 2 || at.depth > maxDepth || c.seen[l.text] {
 		return
 	}
@@ -116,16 +116,16 @@ func (c *splitter) file(at place, l leaf, prefix string) {
 	if text, encoding := decode(l.text); encoding != "" {
 		inner := at.then(encoding)
 		inner.encoding = encoding
-		c.file(inner, leaf{path: l.path, text: text}, prefix)
+		c.add(inner, leaf{path: l.path, text: text}, prefix)
 	}
 	if !isOpaque(l.text) {
 		c.split(at, l, prefix)
 	}
 }
 
-// split files the pieces of a text, cut at the strongest separators that it has.
+// split adds the pieces of a text, cut at the strongest separators that it has.
 func (c *splitter) split(at place, l leaf, prefix string) {
-	piece := func(step, text, prefix string) { c.file(at.then(step), leaf{path: l.path, text: text}, prefix) }
+	piece := func(step, text, prefix string) { c.add(at.then(step), leaf{path: l.path, text: text}, prefix) }
 	pieces := func(step, separators string) bool {
 		list := strings.FieldsFunc(l.text, func(r rune) bool { return strings.ContainsRune(separators, r) })
 		if !strings.ContainsAny(l.text, separators) || len(list) > 2*maxPieces {

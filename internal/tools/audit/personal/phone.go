@@ -133,8 +133,8 @@ func (s *subcolumn) writtenPhones(numbers []*part) []match {
 type reading struct {
 	what  string
 	valid func(digits string) bool
-	// telling is set if a column that fits it is rarely anything else, even where the plan has few gaps.
-	telling bool
+	// conclusive is set if a column that fits it is rarely anything else, even where the plan has few gaps.
+	conclusive bool
 }
 
 func readings() []reading {
@@ -194,7 +194,7 @@ func (s *subcolumn) plannedPhones(numbers []*part) (best []match) {
 		chance := chanceOf(numbers, fixed, r.valid)
 		odds := significance(len(hits), len(numbers), chance)
 		// A plan with few gaps surprises nobody, but a prefix or a name may speak for it.
-		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (r.telling || s.about(Phone) || looksDialled(hits)) {
+		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (r.conclusive || s.about(Phone) || looksDialled(hits)) {
 			odds += significant + 2*forManyPlans
 		}
 		if odds > needed {

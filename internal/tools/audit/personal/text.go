@@ -16,9 +16,9 @@ func isText(b []byte) bool {
 	return len(b) > 0 && utf8.Valid(b)
 }
 
-// plain spells digits and punctuation in ASCII, and drops the invisible marks
+// asciiForms spells digits and punctuation in ASCII, and drops the invisible marks
 // that come along when a number is copied from a screen.
-func plain(text string) string {
+func asciiForms(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r < utf8.RuneSelf:

@@ -86,14 +86,14 @@ func unquote(s string) string {
 		return s
 	}
 	for _, q := range &quotes {
-		if inner, ok := between(s, q[0], q[1]); ok {
+		if inner, ok := cutEnclosing(s, q[0], q[1]); ok {
 			return inner
 		}
 	}
 	return s
 }
 
-func between(s, opening, closing string) (inner string, ok bool) {
+func cutEnclosing(s, opening, closing string) (inner string, ok bool) {
 	s, opened := strings.CutPrefix(s, opening)
 	s, closed := strings.CutSuffix(s, closing)
 	return s, opened && closed
@@ -106,12 +106,12 @@ func callArgument(s string) (string, bool) {
 	if len(s) < len(name) || !strings.EqualFold(s[:len(name)], name) {
 		return "", false
 	}
-	return between(strings.TrimSpace(s[len(name):]), "(", ")")
+	return cutEnclosing(strings.TrimSpace(s[len(name):]), "(", ")")
 }
 
 // oidValue returns x from {"$oid": x}.
 func oidValue(s string) (string, bool) {
-	field, braced := between(s, "{", "}")
+	field, braced := cutEnclosing(s, "{", "}")
 	key, value, hasColon := strings.Cut(field, ":")
 	return value, braced && hasColon && unquote(key) == "$oid"
 }
@@ -155,9 +155,9 @@ func diagnose(s string) string {
 		return fmt.Sprintf("want 24 hex digits, got %d%s", len(s), guessFromLength(s))
 	case len(s) == len("0x")+hexLen && strings.EqualFold(s[:2], "0x") && isHex(s[2:]):
 		return "want 24 hex digits without the 0x"
-	case len(s) == 26 && s[0] <= '7' && only(strings.ToUpper(s), "0123456789ABCDEFGHJKMNPQRSTVWXYZ"):
+	case len(s) == 26 && s[0] <= '7' && hasOnly(strings.ToUpper(s), "0123456789ABCDEFGHJKMNPQRSTVWXYZ"):
 		return "it looks like a ULID, which has 16 bytes where an ObjectId has 12"
-	case len(s) == 20 && only(s, "0123456789abcdefghijklmnopqrstuv") && only(s[19:], "0g"):
+	case len(s) == 20 && hasOnly(s, "0123456789abcdefghijklmnopqrstuv") && hasOnly(s[19:], "0g"):
 		return "it looks like an xid, which spells its 12 bytes in base 32 where an ObjectId uses hex"
 	case len(s) == hexLen/2:
 		return "it is 12 bytes of text, not 24 hex digits; some drivers wrongly take such text for an id's bytes"
@@ -169,7 +169,7 @@ func diagnose(s string) string {
 
 // guessFromLength names what else a run of hex digits may be.
 func guessFromLength(s string) string {
-	if 17 <= len(s) && len(s) <= 19 && only(s, "0123456789") {
+	if 17 <= len(s) && len(s) <= 19 && hasOnly(s, "0123456789") {
 		return "; it may be a 64-bit number, such as a Snowflake id"
 	}
 	return map[int]string{
@@ -183,18 +183,18 @@ func guessFromLength(s string) string {
 
 // uuidVersion reports whether s is a UUID, with its version in words if it has one.
 func uuidVersion(s string) (string, bool) {
-	if inner, ok := between(s, "UUID(", ")"); ok {
+	if inner, ok := cutEnclosing(s, "UUID(", ")"); ok {
 		s = unquote(inner)
-	} else if inner, ok := between(s, "{", "}"); ok {
+	} else if inner, ok := cutEnclosing(s, "{", "}"); ok {
 		s = inner
 	}
 	if _, ok := UUID([]byte(s)); !ok {
 		return "", false
 	}
-	if version := s[14:15]; only(version, "12345678") && only(s[19:20], "89abAB") {
+	if version := s[14:15]; hasOnly(version, "12345678") && hasOnly(s[19:20], "89abAB") {
 		return " (version " + version + ")", true
 	}
 	return "", true
 }
 
-func only(s, alphabet string) bool { return strings.Trim(s, alphabet) == "" }
+func hasOnly(s, alphabet string) bool { return strings.Trim(s, alphabet) == "" }

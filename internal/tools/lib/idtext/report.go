@@ -43,7 +43,7 @@ func (r Report) Draw(w io.Writer) error {
 	}
 	fmt.Fprintf(&b, drawing, id[:4], id[4:7], id[7:9], id[9:])
 	fmt.Fprintf(&b, "  UTC      %s (Unix %d)\n", t.Format(time.RFC3339), t.Unix())
-	fmt.Fprintf(&b, "  local    %s\n", local(t.In(r.Now.Location())))
+	fmt.Fprintf(&b, "  local    %s\n", localTime(t.In(r.Now.Location())))
 	fmt.Fprintf(&b, "  age      %s\n", age(t, r.Now))
 	fmt.Fprintf(&b, "  counter  %d\n", parts.Counter)
 	fmt.Fprintf(&b, "  either   random value %x\n", parts.Random)
@@ -56,8 +56,8 @@ func (r Report) Draw(w io.Writer) error {
 	return err
 }
 
-// local formats t with its offset, and its zone's abbreviation unless that is the offset again.
-func local(t time.Time) string {
+// localTime formats t with its offset, and its zone's abbreviation unless that is the offset again.
+func localTime(t time.Time) string {
 	s := t.Format("Mon 2006-01-02 15:04:05 -07:00")
 	if name, _ := t.Zone(); name != "" && !strings.ContainsAny(name, "+-") {
 		s += " " + name

@@ -41,9 +41,9 @@ func (p Parser) parseBare(s string, base time.Time) (extent, error) {
 	case "now":
 		return extent{start: now}, nil
 	case "today":
-		return between(today, today.AddDate(0, 0, 1), zone), nil
+		return wholeDays(today, today.AddDate(0, 0, 1), zone), nil
 	case "yesterday":
-		return between(today.AddDate(0, 0, -1), today, zone), nil
+		return wholeDays(today.AddDate(0, 0, -1), today, zone), nil
 	}
 	whole, fraction, dotted := strings.Cut(s, ".")
 	isDate := !dotted && (len(s) == len("2024") || len(s) == len("20240131"))
@@ -73,13 +73,13 @@ func parseCalendar(s string, zone *time.Location) (extent, error) {
 		t, err := locateExactly(date.Time, zone)
 		return extent{start: t}, err
 	default:
-		return between(date.Time, date.AddDate(0, 0, 1), zone), nil
+		return wholeDays(date.Time, date.AddDate(0, 0, 1), zone), nil
 	}
 	if year, err := time.Parse("2006", s); err == nil {
-		return between(year, year.AddDate(1, 0, 0), zone), nil
+		return wholeDays(year, year.AddDate(1, 0, 0), zone), nil
 	}
 	if month, err := parseAny(s, "2006-1", "2006/1", "Jan 2006", "January 2006"); err == nil {
-		return between(month, month.AddDate(0, 1, 0), zone), nil
+		return wholeDays(month, month.AddDate(0, 1, 0), zone), nil
 	}
 	if err := refuseYearLast(s); err != nil {
 		return extent{}, err
@@ -90,8 +90,8 @@ func parseCalendar(s string, zone *time.Location) (extent, error) {
 	return extent{}, dateErr
 }
 
-// between returns the extent between two midnights by the clocks of zone.
-func between(from, to time.Time, zone *time.Location) extent {
+// wholeDays returns the extent between two midnights by the clocks of zone.
+func wholeDays(from, to time.Time, zone *time.Location) extent {
 	start, _ := Locate(from, zone)
 	end, _ := Locate(to, zone)
 	return extent{start, end}
