@@ -116,6 +116,9 @@ var planUsers = strings.Fields("rekey plan -c users --keep-as email --rewrite or
 const writersCue = "must be stopped"
 
 func TestRekeySurvivesKills(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long sweep")
+	}
 	t.Parallel()
 	s := newRekeyShop(t, "", 1000)
 	before := s.export("users") + s.export("orders")

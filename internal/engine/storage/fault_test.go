@@ -110,6 +110,9 @@ func faultsOf(t *testing.T, w workload) (all []fault) {
 }
 
 func TestFaultAtEveryKindOfOperation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long sweep")
+	}
 	t.Parallel()
 	workloads := []workload{newWorkload(t, mixedSteps())}
 	if long {

@@ -84,6 +84,9 @@ func survivals(n int) []int {
 }
 
 func TestPowerLossAtEveryOperation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long sweep")
+	}
 	for name, steps := range map[string][]step{"mixed": mixedSteps(), "large": largeSteps()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -108,7 +108,11 @@ func (f *fixture) render(columns []column, style idStyle, rekeyed bool) map[stri
 
 func TestRandomSchemas(t *testing.T) {
 	t.Parallel()
-	testRandomSchemas(t, embedded(t), 60)
+	seeds := uint64(60)
+	if testing.Short() {
+		seeds = 5
+	}
+	testRandomSchemas(t, embedded(t), seeds)
 }
 
 // testRandomSchemas checks that without answers no data changes and no link is cut,

@@ -13,6 +13,9 @@ func TestEmbedded(t *testing.T) {
 }
 
 func TestCrashes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long sweep")
+	}
 	t.Parallel()
 	testCrashes(t, embedded(t), crashStride)
 }

@@ -107,6 +107,9 @@ func measure(t *testing.T, columns []labelledColumn) (recall, falseAlarms float6
 }
 
 func TestAccuracyOnTuningSets(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long sweep")
+	}
 	t.Parallel()
 	columns := sampleCorpus(t)
 	paths, err := filepath.Glob("testdata/tuning*.txt.gz")
