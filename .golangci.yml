@@ -36,18 +36,22 @@ linters:
           list-mode: strict
           files: ["**/objectid/*.go", "!$test"]
           allow: [$gostd]
-        values:
+        disk:
           list-mode: lax
-          files: ["**/internal/bsonx/**", "**/internal/extsort/**", "**/internal/storedir/**", "!$test"]
+          files: ["**/internal/extsort/**", "**/internal/storedir/**", "!$test"]
           deny: &module
             - pkg: github.com/dozen/dozen
               desc: this import points up or across the layers; see docs/architecture.md
+        values:
+          list-mode: lax
+          files: ["**/internal/bsonx/**", "**/internal/engine/interrupt/**", "!$test"]
+          deny: *module
           allow:
             - github.com/dozen/dozen/objectid
             - github.com/dozen/dozen/internal/bsonx
         language:
           list-mode: lax
-          files: ["**/internal/engine/lang/**", "**/internal/engine/interrupt/**", "**/internal/engine/index/**", "!$test"]
+          files: ["**/internal/engine/lang/**", "**/internal/engine/index/**", "!$test"]
           deny: *module
           allow:
             - github.com/dozen/dozen/objectid
@@ -71,11 +75,21 @@ linters:
           deny:
             - {pkg: github.com/dozen/dozen/internal/engine/lang/aggregate, desc: the planner knows no pipelines}
             - {pkg: github.com/dozen/dozen/internal/engine/command, desc: commands are above the planner}
+        below-wire:
+          list-mode: lax
+          files: ["**/internal/engine/command/**", "**/internal/engine/plan/**", "!$test"]
+          deny:
+            - {pkg: github.com/dozen/dozen/internal/engine/wire, desc: connections are above commands}
         engine:
           list-mode: lax
           files: ["**/internal/engine/**", "!$test"]
-          deny:
-            - {pkg: github.com/dozen/dozen/internal/tools, desc: the tools are above the engine}
+          deny: *module
+          allow:
+            - github.com/dozen/dozen/objectid
+            - github.com/dozen/dozen/internal/bsonx
+            - github.com/dozen/dozen/internal/extsort
+            - github.com/dozen/dozen/internal/storedir
+            - github.com/dozen/dozen/internal/engine
         tools:
           list-mode: lax
           files: ["**/internal/tools/**", "**/cmd/**", "!$test"]
@@ -104,6 +118,7 @@ linters:
           files: ["!**/internal/testkit/**", "!$test"]
           deny:
             - {pkg: github.com/dozen/dozen/internal/testkit, desc: the product imports no test support}
+            - {pkg: github.com/dozen/dozen/dozentest, desc: the product imports no test support}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
