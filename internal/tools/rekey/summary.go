@@ -105,10 +105,8 @@ func (f Field) remarks() []string {
 
 // String describes the place of a question, without asking it.
 func (q Question) String() string {
-	counts := append([]string{
-		fmt.Sprintf("%s of %s match", humanize.Comma(q.Matches),
-			console.Count(q.Matches+q.Ambiguous+q.Dangling, "value")),
-	}, q.remarks()...)
+	total := console.Count(q.Matches+q.Ambiguous+q.Dangling, "value")
+	counts := append([]string{humanize.Comma(q.Matches) + " of " + total}, q.remarks()...)
 	what := q.Reason
 	if q.place().IsWholeID() {
 		what = "a rewrite gives both collections the same new ids"
@@ -116,7 +114,7 @@ func (q Question) String() string {
 	lines := []string{
 		fmt.Sprintf("(%d of %d) %s", q.Number, q.Total, q.Spelling),
 		fmt.Sprintf("  form        %s; %s", q.Form, what),
-		"  counts      " + strings.Join(counts, "; "),
+		"  matches     " + strings.Join(counts, "; "),
 		"  such as     " + strings.Join(q.Examples, ", "),
 		"  suggestion  " + q.suggestion(),
 	}

@@ -115,7 +115,7 @@ func (f *Finder) site(site *Site) {
 	inOtherRef := site.Collection != nil && !toTarget
 	mayHoldText := site.Value.IsText() && site.Form != MapKey && !toTarget
 	if f.selected != nil && !f.has(site.Form, inOtherRef, site.Path) &&
-		!(mayHoldText && f.has(Text, inOtherRef, f.textPath(site))) {
+		(!mayHoldText || !f.has(Text, inOtherRef, f.textPath(site))) {
 		return
 	}
 	f.match = Match{Site: site, Value: site.Value}

@@ -25,8 +25,8 @@ func AppendKey(dst []byte, v rawbson.Value) []byte {
 		return appendKeyOf(dst, rawbson.TypeObjectID, append(dst, id[:]...))
 	}
 	if id, ok := idtext.UUID(text); ok {
-		header := append(dst, byte(len(id)), 0, 0, 0, bson.TypeBinaryUUID)
-		return appendKeyOf(dst, rawbson.TypeBinary, append(header, id[:]...))
+		header := [...]byte{byte(len(id)), 0, 0, 0, bson.TypeBinaryUUID}
+		return appendKeyOf(dst, rawbson.TypeBinary, append(append(dst, header[:]...), id[:]...))
 	}
 	if n, ok := integerText(text); ok {
 		return appendKeyOf(dst, rawbson.TypeInt64, binary.LittleEndian.AppendUint64(dst, uint64(n)))

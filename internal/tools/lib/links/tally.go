@@ -1,6 +1,7 @@
 package links
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -8,7 +9,10 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
-const maxExamples = 3
+const (
+	maxExamples = 3
+	proseSample = 100 // the first matches of a place, which tell whether it holds sentences
+)
 
 // Counts says how the values of a place fit the ids.
 type Counts struct {
@@ -32,6 +36,7 @@ type Tally struct {
 
 	evidence    Evidence
 	selected    bool
+	inProse     int64 // the pieces of text that stand among sentences
 	afterTarget int64 // the pieces of text that follow the name of the ids' collection
 }
 
@@ -65,6 +70,9 @@ func (f *Finder) count(m *Match) {
 	t.Matches++
 	if m.prefixKind == f.search.Target {
 		t.afterTarget++
+	}
+	if t.Form == Text && t.Matches <= proseSample && bytes.ContainsRune(m.Site.Value.TextBytes(), ' ') {
+		t.inProse++
 	}
 	if isOwn && !m.InID {
 		t.OwnIDs++
@@ -129,8 +137,8 @@ func (s *Search) Suggests(t *Tally) bool {
 	if named := s.Named(t); named != "" && t.HasOwnKind() {
 		return named == s.Target
 	}
-	if t.afterTarget*2 > t.Matches {
-		return true
+	if isLabelled := t.afterTarget*2 > t.Matches; isLabelled || t.inProse*2 > min(t.Matches, proseSample) {
+		return isLabelled
 	}
 	e := &t.evidence
 	words := lexicon.Words(t.Path)
