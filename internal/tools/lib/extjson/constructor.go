@@ -66,12 +66,12 @@ func (p *Parser) call(name []byte, offset int) (rawbson.Type, error) {
 			args.at[args.count] = it.Value
 		}
 	}
-	t, data, err := construct(p.scratch[:0], string(name), args)
+	v, err := construct(p.scratch[:0], string(name), args)
 	if err != nil {
 		return 0, failAt(offset, "%s(): %v", shown(name), err)
 	}
-	p.scratch, p.out = data, append(p.out[:start], data...)
-	return t, nil
+	p.scratch, p.out = v.Data, append(p.out[:start], v.Data...)
+	return v.Type, nil
 }
 
 // arguments reads a call's arguments as an array. The digits of NumberDecimal(1.10)
@@ -95,130 +95,112 @@ func (p *Parser) arguments(name []byte) error {
 
 var errNotData = errors.New("this is code, not data, and it is never run")
 
-func construct(dst []byte, name string, args arguments) (rawbson.Type, []byte, error) {
+func construct(dst []byte, name string, args arguments) (v rawbson.Value, err error) {
 	switch {
 	case args.count == 0 && name == "MinKey":
-		return rawbson.TypeMinKey, dst, nil
+		return rawbson.Value{Type: rawbson.TypeMinKey, Data: dst}, nil
 	case args.count == 0 && name == "MaxKey":
-		return rawbson.TypeMaxKey, dst, nil
+		return rawbson.Value{Type: rawbson.TypeMaxKey, Data: dst}, nil
 	case args.count == 0:
-		return 0, nil, errors.New("without an argument it has a value only when it is run; write the value in")
+		return v, errors.New("without an argument it has a value only when it is run; write the value in")
 	case name == "Date" && args.count <= len(args.at):
-		out, err := appendScriptDate(dst, args.at[:args.count])
-		return rawbson.TypeDate, out, err
+		data, err := appendScriptDate(dst, args.at[:args.count])
+		return rawbson.Value{Type: rawbson.TypeDate, Data: data}, err
 	case name == "DBRef" && args.count >= 2 && args.count <= 4:
-		return appendDBRef(dst, args.at[0], args.at[1], args.at[2], args.at[3])
+		return makeDBRef(dst, args.at[0], args.at[1], args.at[2], args.at[3])
 	case args.count == 1 && !rawbson.HasDollar(name):
 		return constructFromOne(dst, name, args.at[0])
 	case args.count == 2:
 		return constructFromTwo(dst, name, args.at[0], args.at[1])
 	}
-	return 0, nil, errNotData
+	return v, errNotData
 }
 
-func constructFromOne(dst []byte, name string, v rawbson.Value) (t rawbson.Type, out []byte, err error) {
+func constructFromOne(dst []byte, name string, v rawbson.Value) (rawbson.Value, error) {
 	if t, convert := converterFor(name); convert != nil {
-		out, err = convert(dst, v)
-		return t, out, err
+		data, err := convert(dst, v)
+		return rawbson.Value{Type: t, Data: data}, err
 	}
 	switch name {
 	case "Timestamp":
 		seconds, increment, _ := pair(v, "t", "i")
-		return constructFromTwo(dst, name, seconds, increment)
+		return makeTimestamp(dst, seconds, increment)
 	case "Code", "RegExp", "BSONRegExp":
 		return constructFromTwo(dst, name, v, rawbson.Value{})
 	case "Binary.createFromBase64", "Binary.createFromHexString", "Binary.fromPackedBits":
 		return constructFromTwo(dst, name, v, rawbson.Int32(0))
 	case "Binary.fromInt8Array":
-		out, err = appendVector(dst, vectorInt8, v, rawbson.Int32(0))
-		return rawbson.TypeBinary, out, err
+		return makeVector(dst, vectorInt8, v, rawbson.Int32(0))
 	case "Binary.fromFloat32Array":
-		out, err = appendVector(dst, vectorFloat32, v, rawbson.Int32(0))
-		return rawbson.TypeBinary, out, err
+		return makeVector(dst, vectorFloat32, v, rawbson.Int32(0))
 	case "Float32Array", "Int8Array", "Uint8Array":
-		if v.Type != rawbson.TypeArray {
-			return 0, nil, want("an array", v)
-		}
-		return v.Type, append(dst, v.Data...), nil
-	}
-	out, err = constructUUID(dst, name, v)
-	return rawbson.TypeBinary, out, err
-}
-
-func constructUUID(dst []byte, name string, v rawbson.Value) ([]byte, error) {
-	switch name {
+		return rawbson.Array(append(dst, v.Data...)), wantType(rawbson.TypeArray, "an array", v)
 	case "UUID":
-		return appendUUID(dst, v, subtypeUUID)
+		return makeUUID(dst, v, subtypeUUID)
 	case "MD5":
-		return appendUUID(dst, v, subtypeMD5)
+		return makeUUID(dst, v, subtypeMD5)
 	case "LUUID", "PYUUID", "LegacyPythonUUID":
-		return appendUUID(dst, v, subtypeOldUUID)
+		return makeUUID(dst, v, subtypeOldUUID)
 	case "JUUID", "LegacyJavaUUID":
-		return appendUUID(dst, v, subtypeOldUUID, 8, 8)
+		return makeUUID(dst, v, subtypeOldUUID, 8, 8)
 	case "NUUID", "CSUUID", "LegacyCSharpUUID":
-		return appendUUID(dst, v, subtypeOldUUID, 4, 2, 2)
+		return makeUUID(dst, v, subtypeOldUUID, 4, 2, 2)
 	}
-	return nil, errNotData
+	return rawbson.Value{}, errNotData
 }
 
-func constructFromTwo(dst []byte, name string, a, b rawbson.Value) (t rawbson.Type, out []byte, err error) {
-	t = rawbson.TypeBinary
+func constructFromTwo(dst []byte, name string, a, b rawbson.Value) (rawbson.Value, error) {
 	switch name {
 	case "BinData":
-		out, err = appendEncoded(dst, a, b, inBase64)
+		return fromBase64(dst, b, a)
 	case "HexData":
-		out, err = appendEncoded(dst, a, b, inHex)
+		return fromHex(dst, b, a)
 	case "Binary.createFromBase64":
-		out, err = appendEncoded(dst, b, a, inBase64)
+		return fromBase64(dst, a, b)
 	case "Binary.createFromHexString":
-		out, err = appendEncoded(dst, b, a, inHex)
+		return fromHex(dst, a, b)
 	case "Buffer.from", "Binary":
-		out, err = appendBuffer(dst, a, b)
+		return fromBuffer(dst, a, b)
 	case "Timestamp":
-		t = rawbson.TypeTimestamp
-		out, err = appendTimestamp(dst, a, b)
+		return makeTimestamp(dst, a, b)
 	case "RegExp", "BSONRegExp":
-		t = rawbson.TypeRegex
-		out, err = appendRegexParts(dst, a, b)
+		return makeRegex(dst, a, b)
 	case "DBPointer":
-		t = rawbson.TypeDBPointer
-		out, err = appendDBPointer(dst, a, b)
+		return makeDBPointer(dst, a, b)
 	case "Code":
-		return appendCode(dst, a, b)
+		return makeCode(dst, a, b)
 	case "Binary.fromPackedBits":
-		out, err = appendVector(dst, vectorBits, a, b)
-	default:
-		err = errNotData
+		return makeVector(dst, vectorBits, a, b)
 	}
-	return t, out, err
+	return rawbson.Value{}, errNotData
 }
 
-// appendBuffer reads either call of Binary(Buffer.from("00ff", "hex"), 0), which mongosh 1 prints.
-func appendBuffer(dst []byte, a, b rawbson.Value) ([]byte, error) {
+// fromBuffer reads either call of Binary(Buffer.from("00ff", "hex"), 0), which mongosh 1 prints.
+func fromBuffer(dst []byte, a, b rawbson.Value) (rawbson.Value, error) {
 	switch {
 	case a.Type == rawbson.TypeBinary:
 		_, data := a.Binary()
 		subtype, err := subtypeOf(b)
-		return appendBinary(dst, subtype, data), err
+		return makeBinary(dst, subtype, data), err
 	case b.Identical(rawbson.String("hex")):
-		return appendEncoded(dst, rawbson.Int32(0), a, inHex)
+		return fromHex(dst, a, rawbson.Int32(0))
 	case b.Identical(rawbson.String("base64")):
-		return appendEncoded(dst, rawbson.Int32(0), a, inBase64)
+		return fromBase64(dst, a, rawbson.Int32(0))
 	}
-	return nil, errNotData
+	return rawbson.Value{}, errNotData
 }
 
-func appendDBRef(dst []byte, collection, id, database, fields rawbson.Value) (rawbson.Type, []byte, error) {
+func makeDBRef(dst []byte, collection, id, database, fields rawbson.Value) (rawbson.Value, error) {
 	if database.Type == rawbson.TypeDocument && fields.Missing() { // as mongosh prints one without a database
 		database, fields = fields, database
 	}
 	switch {
 	case collection.Type != rawbson.TypeString:
-		return 0, nil, want("a collection's name", collection)
+		return rawbson.Value{}, want("a collection's name", collection)
 	case !database.Nullish() && database.Type != rawbson.TypeString:
-		return 0, nil, want("a database's name", database)
+		return rawbson.Value{}, want("a database's name", database)
 	case !fields.Missing() && fields.Type != rawbson.TypeDocument:
-		return 0, nil, want("a document of further fields", fields)
+		return rawbson.Value{}, want("a document of further fields", fields)
 	}
 	var b rawbson.Builder
 	b.AppendTo(dst)
@@ -227,8 +209,6 @@ func appendDBRef(dst []byte, collection, id, database, fields rawbson.Value) (ra
 	if !database.Nullish() {
 		b.Value("$db", database)
 	}
-	if !fields.Missing() {
-		b.Elements(fields.Doc())
-	}
-	return rawbson.TypeDocument, b.Bytes(), nil
+	b.Elements(fields.Doc())
+	return rawbson.Document(b.Bytes()), nil
 }

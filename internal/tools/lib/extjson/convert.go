@@ -2,6 +2,7 @@ package extjson
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
@@ -14,8 +15,8 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// The functions here append the BSON bytes of a value made from its parts, which
-// are the fields of a wrapper or the arguments of a constructor.
+// The functions here make a value from its parts, which are the fields of a wrapper or the
+// arguments of a constructor. Its bytes are appended to dst. After an error they mean nothing.
 
 // Binary subtypes.
 const (
@@ -36,6 +37,14 @@ func want(what string, got rawbson.Value) error {
 		return fmt.Errorf("want %s, got %q", what, AppendValue(nil, got, Relaxed))
 	}
 	return fmt.Errorf("want %s, got a value of type %s", what, got.Type)
+}
+
+// wantType returns an error unless v is of type t, which what describes.
+func wantType(t rawbson.Type, what string, v rawbson.Value) error {
+	if v.Type != t {
+		return want(what, v)
+	}
+	return nil
 }
 
 // converterFor returns the type that a wrapper's key or a constructor's name stands for, and how to make
@@ -70,22 +79,17 @@ func appendObjectID(dst []byte, v rawbson.Value) ([]byte, error) {
 }
 
 func appendText(dst []byte, v rawbson.Value) ([]byte, error) {
-	if v.Type != rawbson.TypeString {
-		return nil, want("a string", v)
-	}
-	return append(dst, v.Data...), nil
+	return append(dst, v.Data...), wantType(rawbson.TypeString, "a string", v)
 }
 
-func appendCode(dst []byte, code, scope rawbson.Value) (rawbson.Type, []byte, error) {
+func makeCode(dst []byte, code, scope rawbson.Value) (rawbson.Value, error) {
 	if scope.Missing() {
-		out, err := appendText(dst, code)
-		return rawbson.TypeCode, out, err
+		data, err := appendText(dst, code)
+		return rawbson.Value{Type: rawbson.TypeCode, Data: data}, err
 	}
-	if scope.Type != rawbson.TypeDocument {
-		return 0, nil, want("a document as the scope", scope)
-	}
-	out, err := appendText(binary.LittleEndian.AppendUint32(dst, uint32(4+len(code.Data)+len(scope.Data))), code)
-	return rawbson.TypeCodeWithScope, append(out, scope.Data...), err
+	data, err := appendText(binary.LittleEndian.AppendUint32(dst, uint32(4+len(code.Data)+len(scope.Data))), code)
+	err = cmp.Or(wantType(rawbson.TypeDocument, "a document as the scope", scope), err)
+	return rawbson.Value{Type: rawbson.TypeCodeWithScope, Data: append(data, scope.Data...)}, err
 }
 
 func appendRegex(dst, pattern, options []byte) ([]byte, error) {
@@ -98,36 +102,33 @@ func appendRegex(dst, pattern, options []byte) ([]byte, error) {
 	return append(append(dst, string(sorted)...), 0), nil
 }
 
-func appendRegexParts(dst []byte, pattern, options rawbson.Value) ([]byte, error) {
+func makeRegex(dst []byte, pattern, options rawbson.Value) (rawbson.Value, error) {
 	if options.Missing() {
 		options = rawbson.String("")
 	}
-	if pattern.Type != rawbson.TypeString {
-		return nil, want("a pattern", pattern)
+	err := cmp.Or(wantType(rawbson.TypeString, "a pattern", pattern),
+		wantType(rawbson.TypeString, "a string of options", options))
+	if err == nil {
+		dst, err = appendRegex(dst, pattern.TextBytes(), options.TextBytes())
 	}
-	if options.Type != rawbson.TypeString {
-		return nil, want("a string of options", options)
-	}
-	return appendRegex(dst, pattern.TextBytes(), options.TextBytes())
+	return rawbson.Value{Type: rawbson.TypeRegex, Data: dst}, err
 }
 
-func appendTimestamp(dst []byte, seconds, increment rawbson.Value) ([]byte, error) {
+func makeTimestamp(dst []byte, seconds, increment rawbson.Value) (rawbson.Value, error) {
 	for _, part := range [...]rawbson.Value{increment, seconds} {
 		n, ok := part.AsInt64()
 		if !ok || n < 0 || n > math.MaxUint32 {
-			return nil, want("an unsigned 32-bit integer for each of t and i", part)
+			return rawbson.Value{}, want("an unsigned 32-bit integer for each of t and i", part)
 		}
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(n))
 	}
-	return dst, nil
+	return rawbson.Value{Type: rawbson.TypeTimestamp, Data: dst}, nil
 }
 
-func appendDBPointer(dst []byte, namespace, id rawbson.Value) ([]byte, error) {
-	if id.Type != rawbson.TypeObjectID {
-		return nil, want("an ObjectId", id)
-	}
-	out, err := appendText(dst, namespace)
-	return append(out, id.Data...), err
+func makeDBPointer(dst []byte, namespace, id rawbson.Value) (rawbson.Value, error) {
+	data, err := appendText(dst, namespace)
+	err = cmp.Or(wantType(rawbson.TypeObjectID, "an ObjectId", id), err)
+	return rawbson.Value{Type: rawbson.TypeDBPointer, Data: append(data, id.Data...)}, err
 }
 
 // subtypeOf reads a binary subtype, which is a number or hex digits in a string.
@@ -144,60 +145,50 @@ func subtypeOf(v rawbson.Value) (byte, error) {
 	return byte(n), nil
 }
 
-// An encoding is a way to spell bytes.
-type encoding int
+func fromBase64(dst []byte, text, subtype rawbson.Value) (rawbson.Value, error) {
+	return decodeBinary(dst, text, subtype, "base64", base64.StdEncoding.AppendDecode)
+}
 
-const (
-	inBase64 encoding = iota
-	inHex
-)
+func fromHex(dst []byte, text, subtype rawbson.Value) (rawbson.Value, error) {
+	return decodeBinary(dst, text, subtype, "hex digits", hex.AppendDecode)
+}
 
-func (e encoding) decode(v rawbson.Value) ([]byte, error) {
-	name, decode := "base64", base64.StdEncoding.AppendDecode
-	if e == inHex {
-		name, decode = "hex digits", hex.AppendDecode
-	}
-	if v.Type == rawbson.TypeString {
-		if data, err := decode(nil, v.TextBytes()); err == nil {
-			return data, nil
+func decodeBinary(
+	dst []byte, text, subtype rawbson.Value, encoding string, decode func(dst, text []byte) ([]byte, error),
+) (rawbson.Value, error) {
+	if text.Type == rawbson.TypeString {
+		if data, err := decode(nil, text.TextBytes()); err == nil {
+			kind, err := subtypeOf(subtype)
+			return makeBinary(dst, kind, data), err
 		}
 	}
-	return nil, want(name, v)
+	return rawbson.Value{}, want(encoding, text)
 }
 
-func appendEncoded(dst []byte, subtype, text rawbson.Value, e encoding) ([]byte, error) {
-	data, err := e.decode(text)
-	if err != nil {
-		return nil, err
-	}
-	kind, err := subtypeOf(subtype)
-	return appendBinary(dst, kind, data), err
-}
-
-func appendBinary(dst []byte, subtype byte, data []byte) []byte {
+func makeBinary(dst []byte, subtype byte, data []byte) rawbson.Value {
 	if subtype == subtypeOld {
-		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(data)+4)), subtype)
-		return append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), data...)
+		data = append(binary.LittleEndian.AppendUint32(nil, uint32(len(data))), data...)
 	}
-	return append(append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), subtype), data...)
+	dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), subtype)
+	return rawbson.Value{Type: rawbson.TypeBinary, Data: append(dst, data...)}
 }
 
-// appendUUID appends a UUID. The legacy drivers of Java and .NET stored runs of
+// makeUUID makes a UUID. The legacy drivers of Java and .NET stored runs of
 // its bytes backwards: reversed gives the lengths of those runs.
-func appendUUID(dst []byte, v rawbson.Value, subtype byte, reversed ...int) ([]byte, error) {
+func makeUUID(dst []byte, v rawbson.Value, subtype byte, reversed ...int) (rawbson.Value, error) {
 	if v.Type != rawbson.TypeString {
-		return nil, want("a UUID", v)
+		return rawbson.Value{}, want("a UUID", v)
 	}
 	data, err := hex.AppendDecode(nil, bytes.ReplaceAll(v.TextBytes(), []byte("-"), nil))
 	if err != nil || len(data) != 16 {
-		return nil, want("a UUID", v)
+		return rawbson.Value{}, want("a UUID", v)
 	}
 	rest := data
 	for _, n := range reversed {
 		slices.Reverse(rest[:n])
 		rest = rest[n:]
 	}
-	return appendBinary(dst, subtype, data), nil
+	return makeBinary(dst, subtype, data), nil
 }
 
 // The types of a vector's elements. A vector is its type, the number of unused bits at its end, and the elements.
@@ -207,13 +198,13 @@ const (
 	vectorFloat32 = 0x27
 )
 
-func appendVector(dst []byte, kind byte, elements, padding rawbson.Value) ([]byte, error) {
+func makeVector(dst []byte, kind byte, elements, padding rawbson.Value) (rawbson.Value, error) {
 	if elements.Type != rawbson.TypeArray {
-		return nil, want("an array", elements)
+		return rawbson.Value{}, want("an array", elements)
 	}
 	unused, ok := padding.AsInt64()
 	if !ok || unused < 0 || unused > 7 {
-		return nil, want("from 0 to 7 bits of padding", padding)
+		return rawbson.Value{}, want("from 0 to 7 bits of padding", padding)
 	}
 	data := []byte{kind, byte(unused)}
 	for _, v := range elements.Doc().All() {
@@ -225,8 +216,8 @@ func appendVector(dst []byte, kind byte, elements, padding rawbson.Value) ([]byt
 		case isInteger && (kind == vectorInt8 && n == int64(int8(n)) || kind == vectorBits && n == int64(uint8(n))):
 			data = append(data, byte(n))
 		default:
-			return nil, want("a number that fits the vector", v)
+			return rawbson.Value{}, want("a number that fits the vector", v)
 		}
 	}
-	return appendBinary(dst, subtypeVector, data), nil
+	return makeBinary(dst, subtypeVector, data), nil
 }

@@ -74,7 +74,7 @@ func (p *Parser) Value(text []byte) (v rawbson.Value, n int, err error) {
 	if len(v.Data) > rawbson.MaxSize {
 		return rawbson.Value{}, 0, tooLarge()
 	}
-	if (v.Type == rawbson.TypeDocument || v.Type == rawbson.TypeArray) && v.Doc().DeeperThan(rawbson.MaxDepth) {
+	if v.IsContainer() && v.Doc().DeeperThan(rawbson.MaxDepth) {
 		return rawbson.Value{}, 0, tooDeep()
 	}
 	return v, p.pos, nil
@@ -121,7 +121,7 @@ func (p *Parser) unexpected(want string) error {
 	}
 	r, size := utf8.DecodeRune(rest)
 	if r == utf8.RuneError && size == 1 {
-		return p.notUTF8(p.pos)
+		return failAt(p.pos, NotUTF8)
 	}
 	return failAt(p.pos, "want %s, got %q", want, r)
 }
@@ -229,12 +229,12 @@ func (p *Parser) object() (rawbson.Type, error) {
 	if !mayWrap || !isWrapper(p.out[start:]) {
 		return rawbson.TypeDocument, nil
 	}
-	t, data, err := unwrap(p.scratch[:0], p.out[start:])
+	v, err := unwrap(p.scratch[:0], p.out[start:])
 	if err != nil {
 		return 0, failAt(offset, "%s: %v", rawbson.Doc(p.out[start:]).First().Name, err)
 	}
-	p.scratch, p.out = data, append(p.out[:start], data...)
-	return t, nil
+	p.scratch, p.out = v.Data, append(p.out[:start], v.Data...)
+	return v.Type, nil
 }
 
 // startsWithDollar reports whether a key begins with a plain $. One spelled
@@ -261,7 +261,7 @@ func (p *Parser) key() error {
 			return p.unexpected("a field name or '}'")
 		}
 		if p.pos < len(p.text) && !utf8.Valid(name) {
-			return p.notUTF8(offset)
+			return failAt(offset, NotUTF8)
 		}
 		p.out = append(p.out, name...)
 	}

@@ -84,8 +84,6 @@ func (p *Parser) name() []byte {
 // NotUTF8 is the cause given for text in another encoding.
 const NotUTF8 = "the text is not UTF-8"
 
-func (p *Parser) notUTF8(offset int) error { return failAt(offset, NotUTF8) }
-
 // stringValue reads a string. mongosh prints a long one in pieces joined by +.
 func (p *Parser) stringValue() error {
 	start := len(p.out)
@@ -163,7 +161,7 @@ func (p *Parser) special(quote byte) error {
 	case r == '\\':
 		return p.escape()
 	case r == utf8.RuneError && size == 1:
-		return p.notUTF8(p.pos)
+		return failAt(p.pos, NotUTF8)
 	case (r == '\n' || r == '\r') && quote != '`':
 		return failAt(p.pos, "the line ends inside a string")
 	case r == 0:
@@ -251,7 +249,7 @@ func (p *Parser) regexLiteral() error {
 		case c == '/' && !inClass:
 			pattern := p.text[start+1 : p.pos]
 			if !utf8.Valid(pattern) {
-				return p.notUTF8(start)
+				return failAt(start, NotUTF8)
 			}
 			p.pos++
 			out, err := appendRegex(p.out, pattern, p.name())

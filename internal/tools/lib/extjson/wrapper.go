@@ -1,7 +1,6 @@
 package extjson
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -26,8 +25,8 @@ func isWrapper(d rawbson.Doc) bool {
 	return false
 }
 
-// unwrap appends the value that a wrapper stands for.
-func unwrap(dst []byte, d rawbson.Doc) (t rawbson.Type, out []byte, err error) {
+// unwrap returns the value that a wrapper stands for.
+func unwrap(dst []byte, d rawbson.Doc) (rawbson.Value, error) {
 	it := d.Iter()
 	it.Next()
 	first := it.Element
@@ -36,17 +35,15 @@ func unwrap(dst []byte, d rawbson.Doc) (t rawbson.Type, out []byte, err error) {
 	}
 	whole := rawbson.Document(d)
 	if pattern, options, ok := pair(whole, "$regex", "$options"); ok {
-		out, err = appendRegexParts(dst, pattern, options)
-		return rawbson.TypeRegex, out, err
+		return makeRegex(dst, pattern, options)
 	}
 	if data, subtype, ok := pair(whole, "$binary", "$type"); ok {
-		out, err = appendEncoded(dst, subtype, data, inBase64)
-		return rawbson.TypeBinary, out, err
+		return fromBase64(dst, data, subtype)
 	}
 	if code, scope, ok := pair(whole, "$code", "$scope"); ok {
-		return appendCode(dst, code, scope)
+		return makeCode(dst, code, scope)
 	}
-	return 0, nil, fmt.Errorf("want no other field beside it, got %q", shown(it.Name))
+	return rawbson.Value{}, fmt.Errorf("want no other field beside it, got %q", shown(it.Name))
 }
 
 // pair returns the fields of a document that has exactly these two.
@@ -58,24 +55,30 @@ func pair(v rawbson.Value, first, second string) (a, b rawbson.Value, ok bool) {
 	return a, b, !a.Missing() && !b.Missing()
 }
 
-func unwrapOne(dst []byte, e rawbson.Element) (t rawbson.Type, out []byte, err error) {
+func unwrapOne(dst []byte, e rawbson.Element) (rawbson.Value, error) {
 	if t, convert := converterFor(string(e.Name)); convert != nil {
-		out, err = convert(dst, e.Value)
-		return t, out, err
+		data, err := convert(dst, e.Value)
+		return rawbson.Value{Type: t, Data: data}, err
 	}
 	switch v := e.Value; string(e.Name) {
 	case "$uuid":
-		return constructFromOne(dst, "UUID", v)
+		return makeUUID(dst, v, subtypeUUID)
 	case "$code":
-		return appendCode(dst, v, rawbson.Value{})
+		return makeCode(dst, v, rawbson.Value{})
 	case "$minKey":
-		return rawbson.TypeMinKey, dst, wantExactly(v, rawbson.Int32(1))
+		return rawbson.Value{Type: rawbson.TypeMinKey, Data: dst}, wantExactly(v, rawbson.Int32(1))
 	case "$maxKey":
-		return rawbson.TypeMaxKey, dst, wantExactly(v, rawbson.Int32(1))
+		return rawbson.Value{Type: rawbson.TypeMaxKey, Data: dst}, wantExactly(v, rawbson.Int32(1))
 	case "$undefined":
-		return rawbson.TypeUndefined, dst, wantExactly(v, rawbson.Bool(true))
+		return rawbson.Value{Type: rawbson.TypeUndefined, Data: dst}, wantExactly(v, rawbson.Bool(true))
+	case "$binary":
+		return unwrapPair(dst, v, "base64", "subType", ", or $type beside it", fromBase64)
+	case "$timestamp":
+		return unwrapPair(dst, v, "t", "i", "", makeTimestamp)
+	case "$regularExpression":
+		return unwrapPair(dst, v, "pattern", "options", "", makeRegex)
 	}
-	return unwrapPair(dst, e)
+	return unwrapPair(dst, e.Value, "$ref", "$id", "", makeDBPointer)
 }
 
 func wantExactly(got, wanted rawbson.Value) error {
@@ -85,31 +88,13 @@ func wantExactly(got, wanted rawbson.Value) error {
 	return want(string(AppendValue(nil, wanted, Relaxed)), got)
 }
 
-// unwrapPair reads the wrappers that hold a document of two fields.
-func unwrapPair(dst []byte, e rawbson.Element) (t rawbson.Type, out []byte, err error) {
-	switch string(e.Name) {
-	case "$binary":
-		if data, subtype, ok := pair(e.Value, "base64", "subType"); ok {
-			out, err = appendEncoded(dst, subtype, data, inBase64)
-			return rawbson.TypeBinary, out, err
-		}
-		return 0, nil, errors.New("want the fields base64 and subType, or $type beside it")
-	case "$timestamp":
-		if seconds, increment, ok := pair(e.Value, "t", "i"); ok {
-			out, err = appendTimestamp(dst, seconds, increment)
-			return rawbson.TypeTimestamp, out, err
-		}
-		return 0, nil, errors.New("want the fields t and i")
-	case "$regularExpression":
-		if pattern, options, ok := pair(e.Value, "pattern", "options"); ok {
-			out, err = appendRegexParts(dst, pattern, options)
-			return rawbson.TypeRegex, out, err
-		}
-		return 0, nil, errors.New("want the fields pattern and options")
+// unwrapPair makes a value from a document of two fields. The error for any other v ends in hint.
+func unwrapPair(
+	dst []byte, v rawbson.Value, first, second, hint string,
+	makeValue func(dst []byte, a, b rawbson.Value) (rawbson.Value, error),
+) (rawbson.Value, error) {
+	if a, b, ok := pair(v, first, second); ok {
+		return makeValue(dst, a, b)
 	}
-	if namespace, id, ok := pair(e.Value, "$ref", "$id"); ok {
-		out, err = appendDBPointer(dst, namespace, id)
-		return rawbson.TypeDBPointer, out, err
-	}
-	return 0, nil, errors.New("want the fields $ref and $id")
+	return rawbson.Value{}, fmt.Errorf("want the fields %s and %s%s", first, second, hint)
 }
