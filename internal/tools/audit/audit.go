@@ -234,7 +234,7 @@ func (a *auditor) describe(c *collection) report.Collection {
 		d.Notes = append(d.Notes, "No document has an _id; an import would give each an ObjectId.")
 	}
 	for t, ids := range c.types {
-		d.Types[typeName(t)] = ids.count
+		d.Types[t.String()] = ids.count
 	}
 	if c.follows != nil {
 		d.Follows = c.follows.name
@@ -258,5 +258,3 @@ func (a *auditor) describe(c *collection) report.Collection {
 	}
 	return d
 }
-
-func typeName(t rawbson.Type) string { return cmp.Or(t.String(), "missing") }

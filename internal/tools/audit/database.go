@@ -135,7 +135,7 @@ func (d *database) readCollection(ctx context.Context, c *collection, p pass) er
 func (d *database) prepare(ctx context.Context, c *collection) (err error) {
 	c.indexes, err = catalog.Indexes(ctx, d.db, c.name)
 	// A collection that was just dropped reads as empty, and a role may allow find alone.
-	if mongoerr.Received(err, mongoerr.NamespaceNotFound) || mongoerr.Received(err, mongoerr.Unauthorized) {
+	if mongoerr.Received(err, mongoerr.NamespaceNotFound, mongoerr.Unauthorized) {
 		err = nil
 	}
 	if err != nil || c.audited {

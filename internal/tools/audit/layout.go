@@ -28,7 +28,7 @@ func layoutOf(doc rawbson.Doc, isArray bool) (layout uint64) {
 		if n := len(it.Name); !isArray && n > 0 {
 			h |= uint64(it.Name[0])<<8 | uint64(it.Name[n/2])<<16 | uint64(it.Name[n-1])<<24 | uint64(n)<<32
 		}
-		if it.Type == rawbson.TypeDocument || it.Type == rawbson.TypeArray {
+		if it.IsContainer() {
 			h ^= layoutOf(it.Doc(), it.Type == rawbson.TypeArray)
 		}
 		if isArray {

@@ -10,8 +10,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/personal"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
@@ -39,7 +37,7 @@ func (e checker) showIDs(ids []rawbson.Value) (shown []string) {
 func (a *auditor) show(c *collection, path string, v rawbson.Value, sensitive bool) string {
 	const longest = 120 // characters
 	var text string
-	if v.Type == rawbson.TypeDocument || v.Type == rawbson.TypeArray {
+	if v.IsContainer() {
 		text = a.showContents(c, path, v, sensitive)
 	} else {
 		text = showScalar(v, a.Reveal || isPlaceholder(v) || !sensitive && a.isOpaque(v))
@@ -59,8 +57,8 @@ func (a *auditor) isOpaque(v rawbson.Value) bool {
 	case rawbson.TypeObjectID:
 		return a.isGenerated(v.ObjectID())
 	case rawbson.TypeBinary:
-		subtype, data := v.Binary()
-		return subtype == bson.TypeBinaryUUID && len(data) == 16 && isRandomUUID([16]byte(data))
+		_, data := v.Binary()
+		return v.IsUUID() && isRandomUUID([16]byte(data))
 	case rawbson.TypeString:
 		if id, _, ok := idtext.MatchBytes(v.TextBytes()); ok {
 			return a.isGenerated(id)

@@ -75,16 +75,14 @@ func (c *collection) hasNaturalKeys(texts [][]byte) bool {
 // idTexts spells the values that could have been drawn at random.
 func idTexts(values []rawbson.Value) (texts [][]byte) {
 	for _, v := range values {
-		switch {
+		switch n, isInteger := v.AsInt64(); {
 		case v.Type == rawbson.TypeString:
 			texts = append(texts, v.TextBytes())
 		case v.Type == rawbson.TypeBinary:
 			_, data := v.Binary()
 			texts = append(texts, hex.AppendEncode(nil, data))
-		case v.IsNumber():
-			if n, ok := v.AsInt64(); ok {
-				texts = append(texts, strconv.AppendInt(nil, n, 10))
-			}
+		case isInteger:
+			texts = append(texts, strconv.AppendInt(nil, n, 10))
 		}
 	}
 	return texts

@@ -182,18 +182,12 @@ func parseMetadata(text []byte, c *Collection) (name string, err error) {
 	if options := doc.Get("options"); options.Type == rawbson.TypeDocument {
 		c.Options = options.Doc()
 	}
-	c.Indexes = documentsIn(doc.Get("indexes"))
-	return doc.Get("collectionName").TextOrEmpty(), nil
-}
-
-func documentsIn(array rawbson.Value) []rawbson.Doc {
-	var docs []rawbson.Doc
-	if array.Type == rawbson.TypeArray {
-		for _, v := range array.Doc().All() {
-			if v.Type == rawbson.TypeDocument {
-				docs = append(docs, v.Doc())
+	if indexes := doc.Get("indexes"); indexes.Type == rawbson.TypeArray {
+		for _, index := range indexes.Doc().All() {
+			if index.Type == rawbson.TypeDocument {
+				c.Indexes = append(c.Indexes, index.Doc())
 			}
 		}
 	}
-	return docs
+	return doc.Get("collectionName").TextOrEmpty(), nil
 }

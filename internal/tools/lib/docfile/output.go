@@ -23,10 +23,9 @@ type Output struct {
 	file       *os.File
 	compressor io.Closer
 	direct     bool // a device or pipe, which cannot be replaced
-	closed     bool
 }
 
-// Create starts a file. Commit or Discard must follow.
+// Create starts a file. Either Commit or Discard must follow.
 func Create(path string) (*Output, error) {
 	extension := strings.ToLower(filepath.Ext(path))
 	if slices.Contains([]string{".bz2", ".xz", ".zip", ".7z"}, extension) {
@@ -80,17 +79,10 @@ func (o *Output) Commit() error {
 	if o.compressor != nil {
 		err = o.compressor.Close()
 	}
-	if err == nil && !o.direct {
-		err = o.file.Sync()
-	}
-	if err != nil {
-		return errors.Join(err, o.Discard())
-	}
-	o.closed = true
-	err = o.file.Close()
 	if o.direct {
-		return err
+		return errors.Join(err, o.file.Close())
 	}
+	err = errors.Join(err, o.file.Sync(), o.file.Close())
 	if err == nil {
 		err = os.Rename(o.file.Name(), o.path)
 	}
@@ -100,15 +92,10 @@ func (o *Output) Commit() error {
 	return nil
 }
 
-// Discard removes what was written. After Commit it does nothing.
+// Discard removes what was written.
 func (o *Output) Discard() error {
-	if o.closed {
-		return nil
-	}
-	o.closed = true
-	err := o.file.Close()
 	if o.direct {
-		return err
+		return o.file.Close()
 	}
-	return errors.Join(err, os.Remove(o.file.Name()))
+	return errors.Join(o.file.Close(), os.Remove(o.file.Name()))
 }

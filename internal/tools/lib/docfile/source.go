@@ -13,6 +13,7 @@
 package docfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,12 +136,8 @@ func (s *Source) Records(ctx context.Context) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		s.readings++
 		r := &reading{Source: s, ctx: ctx, yield: yield}
-		err := r.run()
-		if err != nil && ctx.Err() != nil && !errors.Is(err, errStopped) {
-			err = context.Cause(ctx)
-		}
-		if err != nil && !errors.Is(err, errStopped) {
-			yield(nil, err)
+		if err := r.run(); err != nil && !errors.Is(err, errStopped) {
+			yield(nil, cmp.Or(context.Cause(ctx), err))
 		}
 	}
 }

@@ -170,23 +170,3 @@ func writeTable(ctx context.Context, w io.Writer, docs documents, style Style, l
 	}
 	return writeEach(w, kept.docs(ctx), lost.watch(layout.AppendRow))
 }
-
-// docs yields the documents that were written to s back to back.
-func (s *scratch) docs(ctx context.Context) documents {
-	return func(yield func(rawbson.Doc, error) bool) {
-		in := bufio.NewScanner(s.fromStart())
-		in.Buffer(make([]byte, writeBuffer), 2*maxFrame)
-		in.Split(func(data []byte, _ bool) (int, []byte, error) {
-			doc, _, _ := rawbson.Split(data)
-			return len(doc), doc, ctx.Err()
-		})
-		for in.Scan() {
-			if !yield(in.Bytes(), nil) {
-				return
-			}
-		}
-		if err := in.Err(); err != nil {
-			yield(nil, err)
-		}
-	}
-}

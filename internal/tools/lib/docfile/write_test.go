@@ -153,11 +153,11 @@ func TestOutputReplacesOnlyOnCommit(t *testing.T) {
 				t.Fatal(err)
 			}
 			_, err = out.Write([]byte("{new: 1}"))
-			want := `{"old":1}`
+			want, end := `{"old":1}`, out.Discard
 			if commit {
-				want, err = `{"new":1}`, errors.Join(err, out.Commit())
+				want, end = `{"new":1}`, out.Commit
 			}
-			if err = errors.Join(err, out.Discard()); err != nil {
+			if err = errors.Join(err, end()); err != nil {
 				t.Fatal(err)
 			}
 			wantLines(t, transcript(t, Options{}, path), want)

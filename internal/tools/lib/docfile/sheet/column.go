@@ -75,7 +75,7 @@ func (c *column) convert(t Type, k kind, text []byte) error {
 	if c.precise && (t == typeNumber || t == typeNumberComma) {
 		t, text = typeDecimal, t.plainNumber(text)
 	}
-	bsonType, data, err := t.parseAs(c.buf[:0], text, c.format)
+	bsonType, data, err := t.parse(c.buf[:0], text, c.format)
 	switch {
 	case err != nil && k == kindScientific && t == typeObjectID:
 		return c.destroyed(text)

@@ -3,18 +3,7 @@ package sheet
 import (
 	"bytes"
 	"strconv"
-
-	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
-
-func (t Type) parseNumber(dst, text []byte) (rawbson.Type, []byte, error) {
-	text = t.plainNumber(text)
-	if string(text) == "NaN" || string(text) == "-0" {
-		return typeDouble.parse(dst, text)
-	}
-	return extjson.AppendNumber(dst, text)
-}
 
 // plainNumber respells a number of t, which is typeNumber or typeNumberComma, as
 // JSON would have it. It returns nil if text is none.
@@ -60,7 +49,7 @@ func exactType(text []byte, k kind) Type {
 	if printsDouble(text) {
 		return typeDouble
 	}
-	if _, _, err := typeDecimal.parse(nil, text); err == nil {
+	if _, _, err := typeDecimal.parse(nil, text, ""); err == nil {
 		return typeDecimal
 	}
 	return typeString

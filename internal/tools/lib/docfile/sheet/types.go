@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/binary"
@@ -53,17 +54,8 @@ func TypeNames() string { return strings.Join(typeNames[1:], ", ") }
 // typeNamed also takes the names of mongoimport's typed headers.
 func typeNamed(name string) (Type, bool) {
 	name = strings.ToLower(strings.TrimSpace(name))
-	switch name {
-	case "int32":
-		return typeInt, true
-	case "int64":
-		return typeLong, true
-	case "boolean":
-		return typeBool, true
-	case "date_go":
-		return typeDate, true
-	}
-	i := slices.Index(typeNames[:], name)
+	alias := map[string]string{"int32": "int", "int64": "long", "boolean": "bool", "date_go": "date"}[name]
+	i := slices.Index(typeNames[:], cmp.Or(alias, name))
 	return Type(i), i >= 0
 }
 
@@ -112,19 +104,6 @@ func splitType(header string) (name string, t Type, format string, err error) {
 
 var errWrongType = errors.New("wrong type")
 
-// parseAs is parse for a column whose header may give a date's layout or a binary value's encoding.
-func (t Type) parseAs(dst, text []byte, format string) (rawbson.Type, []byte, error) {
-	switch {
-	case t == typeDate && format != "":
-		at, err := parseLayout(format, string(text))
-		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(at.UnixMilli())), err
-	case t == typeBinary:
-		data, err := decodeBinary(string(text), format)
-		return rawbson.TypeBinary, append(dst, rawbson.Binary(0, data).Data...), err
-	}
-	return t.parse(dst, text)
-}
-
 // parseLayout refuses a zone that is only named, such as EST, which package time would take for UTC.
 func parseLayout(layout, text string) (time.Time, error) {
 	at, err := time.ParseInLocation(layout, text, time.UTC)
@@ -147,8 +126,12 @@ func decodeBinary(text, encoding string) ([]byte, error) {
 }
 
 // parse appends the value that text, which is trimmed and not empty, has as a t.
-func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
+// The format, if a header gave one, is a date's layout or a binary value's encoding.
+func (t Type) parse(dst, text []byte, format string) (rawbson.Type, []byte, error) {
 	switch t {
+	case typeBinary:
+		data, err := decodeBinary(string(text), format)
+		return rawbson.TypeBinary, append(dst, rawbson.Binary(0, data).Data...), err
 	case typeObjectID:
 		id, err := idtext.Parse(string(text))
 		return rawbson.TypeObjectID, append(dst, id[:]...), err
@@ -165,11 +148,19 @@ func (t Type) parse(dst, text []byte) (rawbson.Type, []byte, error) {
 		data, err := extjson.AppendDecimal(dst, rawbson.String(text))
 		return rawbson.TypeDecimal, data, err
 	case typeNumber, typeNumberComma:
-		return t.parseNumber(dst, text)
+		text = t.plainNumber(text)
+		if string(text) == "NaN" || string(text) == "-0" {
+			return typeDouble.parse(dst, text, "")
+		}
+		return extjson.AppendNumber(dst, text)
 	case typeBool:
 		b, err := strconv.ParseBool(string(text))
 		return rawbson.TypeBool, append(dst, rawbson.Bool(b).Data...), err
 	case typeDate, typeDayFirst, typeMonthFirst:
+		if t == typeDate && format != "" {
+			at, err := parseLayout(format, string(text))
+			return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(at.UnixMilli())), err
+		}
 		date, err := t.parseDate(string(text))
 		return rawbson.TypeDate, binary.LittleEndian.AppendUint64(dst, uint64(date.UnixMilli())), err
 	}
