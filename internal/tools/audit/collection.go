@@ -39,13 +39,13 @@ type collection struct {
 	seniority int // see [links.Seniority]
 	family
 
-	read     int64
-	types    map[rawbson.Type]*tally
-	lastType rawbson.Type // with lastOf, spares a look-up in types
-	lastOf   *tally
-	idBytes  int64
-	previous rawbson.Value // the last id
-	descents int64         // ids that were smaller than the one before
+	read       int64
+	types      map[rawbson.Type]*tally
+	lastType   rawbson.Type // with lastOf, spares a look-up in types
+	lastOf     *tally
+	idBytes    int64
+	previous   rawbson.Value // the last id
+	outOfOrder int64         // ids that were smaller than the one before
 
 	invalid, placeholders    tally
 	hexStrings, wrappedTexts tally // ObjectIds as text
@@ -111,7 +111,7 @@ func (c *collection) isComplete() bool { return !c.unread && !c.sampled() }
 func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 	c.read++
 	c.tallyOf(id.Type).add(id)
-	if c.layouts.worthWalking(doc) {
+	if c.layouts.shouldWalk(doc) {
 		c.sampleFields(doc)
 	}
 	if id.Missing() {
@@ -120,7 +120,7 @@ func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 	c.column.Add(id, doc)
 	c.idBytes += int64(len(id.Data))
 	if c.previous.Type == id.Type && sortkey.Compare(id, c.previous) < 0 {
-		c.descents++
+		c.outOfOrder++
 	}
 	c.previous = rawbson.Value{Type: id.Type, Data: append(c.previous.Data[:0], id.Data...)}
 	if c.audited || c.file != "" { // Otherwise the document has nothing but its id.

@@ -14,7 +14,7 @@ import (
 
 const objectIDBytes = 12
 
-// costs gathers in one finding everything that makes the ids dearer than ObjectIds.
+// costs gathers in one finding everything that makes the ids cost more than ObjectIds.
 func (e checker) costs() []report.Finding {
 	if e.ids() == 0 {
 		return nil
@@ -97,7 +97,7 @@ func (c *collection) unordered() bool {
 	if p.count < fewestToJudge || p.count*2 < c.ids() || p.counter || c.stringified().count*2 > p.count {
 		return false
 	}
-	return p.unordered || !c.sampled() && c.descents*10 > c.ids()*3
+	return p.unordered || !c.sampled() && c.outOfOrder*10 > c.ids()*3
 }
 
 // uniqueFields returns the fields that a unique index makes a second key of every document.

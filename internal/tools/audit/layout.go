@@ -9,7 +9,7 @@ type layouts struct {
 	skipped int
 }
 
-func (l *layouts) worthWalking(doc rawbson.Doc) bool {
+func (l *layouts) shouldWalk(doc rawbson.Doc) bool {
 	const allOfFirst, thenOneIn = 255, 31
 	if seen := &l.seen[layoutOf(doc, false)>>32%uint64(len(l.seen))]; *seen < allOfFirst {
 		*seen++

@@ -218,9 +218,9 @@ func (c *collection) chooseReferences() {
 	for _, f := range c.fields.list {
 		byKind := map[string]*link{}
 		for _, v := range f.variants {
-			standing := slices.DeleteFunc(slices.Clone(v.links), func(l *link) bool { return !l.stands() })
-			if len(standing) > 0 {
-				byKind[v.kind] = slices.MaxFunc(standing, compareLinks)
+			supported := slices.DeleteFunc(slices.Clone(v.links), func(l *link) bool { return !l.isSupported() })
+			if len(supported) > 0 {
+				byKind[v.kind] = slices.MaxFunc(supported, compareLinks)
 			}
 		}
 		for _, kind := range slices.Sorted(maps.Keys(byKind)) {
@@ -236,8 +236,8 @@ func compareLinks(a, b *link) int {
 		compareSeniority(a.target, b.target))
 }
 
-// stands reports whether the counts bear the link out.
-func (l *link) stands() bool {
+// isSupported reports whether the counts show that the link is a reference.
+func (l *link) isSupported() bool {
 	e := &l.evidence
 	var elsewhere int64 // the most matches that a rival has
 	for _, other := range l.variant.links {

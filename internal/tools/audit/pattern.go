@@ -35,7 +35,7 @@ func (c *collection) findPattern() pattern {
 	texts := idTexts(values)
 	if numbers, ok := numbersIn(texts); ok {
 		// A clustered collection is read in the order of its ids, however they were made.
-		ascending := (c.file != "" || !c.clustered) && c.descents*20 < p.count
+		ascending := (c.file != "" || !c.clustered) && c.outOfOrder*20 < p.count
 		p.counter, p.bits = judgeNumbers(numbers, size, ascending)
 		p.unordered = p.bits > 0
 	} else if len(texts) >= fewestToJudge {

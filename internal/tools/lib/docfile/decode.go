@@ -21,7 +21,7 @@ const (
 // A stream is a source's content, decompressed and, if it is text, in UTF-8.
 type stream struct {
 	*window
-	format  format
+	format  inputFormat
 	closers []io.Closer
 }
 

@@ -146,7 +146,7 @@ func holdsDocuments(s *Source) bool {
 }
 
 // peek returns the start of a file's content.
-func (s *Source) peek() ([]byte, format, error) {
+func (s *Source) peek() ([]byte, inputFormat, error) {
 	r := reading{Source: s, ctx: context.Background()}
 	stream, err := r.open()
 	if err != nil {

@@ -77,7 +77,7 @@ func (r *reading) openRaw() (io.ReadCloser, error) {
 		return pipe, nil
 	}
 	defer func() { _ = pipe.Close() }() // Closing an io.Pipe cannot fail.
-	spool, err := newScratch()
+	spool, err := newTempFile()
 	if err != nil {
 		return nil, err
 	}

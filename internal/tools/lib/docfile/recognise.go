@@ -11,10 +11,11 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 )
 
-type format int
+// An inputFormat is what the content of a file is recognised as. A [Format] is for writing.
+type inputFormat int
 
 const (
-	formatText format = iota // JSON, shell text and scripts, in any mixture
+	formatText inputFormat = iota // JSON, shell text and scripts, in any mixture
 	formatTable
 	formatBSON
 	formatArchive
@@ -119,7 +120,7 @@ func foreignText(head []byte) error {
 
 // textFormat tells documents from a table. A few lines of something else, such as
 // a tool's log, may come before the documents.
-func textFormat(head []byte) format {
+func textFormat(head []byte) inputFormat {
 	text := head[extjson.Space(head):]
 	if n := fenceLength(text); n > 0 {
 		text = text[n+extjson.Space(text[n:]):]

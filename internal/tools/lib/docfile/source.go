@@ -97,9 +97,9 @@ type Source struct {
 	options     Options
 	own         *Collection // the collection of records that name none
 	collections []*Collection
-	pipe        bool     // it can be opened only once
-	noData      bool     // a dump has the collection's metadata and nothing else
-	spool       *scratch // the copy of a pipe
+	pipe        bool      // it can be opened only once
+	noData      bool      // a dump has the collection's metadata and nothing else
+	spool       *tempFile // the copy of a pipe
 	readings    int
 	bytesRead   atomic.Int64
 }

@@ -77,7 +77,7 @@ func (t *tableReader) start(header sheet.Header) (err error) {
 func (t *tableReader) firstPass() (*stream, error) {
 	reopen := t.open
 	if t.pipe && t.spool == nil {
-		copied, err := newScratch()
+		copied, err := newTempFile()
 		if err != nil {
 			return nil, err
 		}

@@ -150,7 +150,7 @@ func writeArray(w io.Writer, docs documents, appendJSON appender) (int64, error)
 // spelling of ids depend on all of them, and a second query might find others.
 func writeTable(ctx context.Context, w io.Writer, docs documents, style Style, lost *losses) (_ int64, err error) {
 	layout := sheet.NewLayout(style.Fields, style.Mode, lost.add)
-	kept, err := newScratch()
+	kept, err := newTempFile()
 	if err != nil {
 		return 0, err
 	}

@@ -12,21 +12,21 @@ import (
 	"github.com/dozen/dozen/internal/extsort"
 )
 
-// A scratch is a temporary file that is written once and read any number of times. Close removes it.
-type scratch struct{ *os.File }
+// A tempFile is written once and read any number of times. Close removes it.
+type tempFile struct{ *os.File }
 
-func newScratch() (*scratch, error) {
+func newTempFile() (*tempFile, error) {
 	f, err := extsort.TempFile("")
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary file: %w", err)
 	}
-	return &scratch{f}, nil
+	return &tempFile{f}, nil
 }
 
-func (s *scratch) fromStart() io.Reader { return io.NewSectionReader(s, 0, math.MaxInt64) }
+func (s *tempFile) fromStart() io.Reader { return io.NewSectionReader(s, 0, math.MaxInt64) }
 
 // docs yields the documents that were written to s back to back.
-func (s *scratch) docs(ctx context.Context) documents {
+func (s *tempFile) docs(ctx context.Context) documents {
 	return func(yield func(rawbson.Doc, error) bool) {
 		in := bufio.NewScanner(s.fromStart())
 		in.Buffer(make([]byte, writeBuffer), 2*maxFrame)
