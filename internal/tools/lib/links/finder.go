@@ -50,6 +50,7 @@ type Finder struct {
 	documents int64
 	siblings  map[string]string // by appendFieldKey
 	fields    map[string]*field // by appendFieldKey
+	last      *field            // the one that was looked up last
 	databases map[string]bool   // those that DBRefs name
 
 	selected  map[Place]bool // nil while searching, when every place counts
@@ -61,6 +62,9 @@ type Finder struct {
 
 // A field is the places that share a path and a form.
 type field struct {
+	key        string
+	next       *field // see [Finder.field]
+	latest     *Tally // the one of tallies that was used last
 	sibling    string
 	tallies    map[string]*Tally // by kind
 	candidates Siblings
@@ -81,7 +85,7 @@ func (p Place) fieldKey() string {
 
 // Select ends the search, and limits the finder to some places.
 func (f *Finder) Select(places []Place) {
-	f.selected, f.fields = map[Place]bool{}, map[string]*field{}
+	f.selected, f.fields, f.last = map[Place]bool{}, map[string]*field{}, new(field)
 	for _, p := range places {
 		f.selected[p] = true
 		f.addField(p.fieldKey())
@@ -89,7 +93,7 @@ func (f *Finder) Select(places []Place) {
 }
 
 func (f *Finder) addField(key string) *field {
-	f.fields[key] = &field{sibling: f.siblings[key], tallies: map[string]*Tally{}, kinds: map[string]bool{}}
+	f.fields[key] = &field{key: key, sibling: f.siblings[key], tallies: map[string]*Tally{}, kinds: map[string]bool{}}
 	return f.fields[key]
 }
 
@@ -114,8 +118,8 @@ func (f *Finder) site(site *Site) {
 	}
 	inOtherRef := site.Collection != nil && !toTarget
 	mayHoldText := site.Value.IsText() && site.Form != MapKey && !toTarget
-	if f.selected != nil && !f.has(site.Form, inOtherRef, site.Path) &&
-		(!mayHoldText || !f.has(Text, inOtherRef, f.textPath(site))) {
+	if f.selected != nil && f.field(site.Form, inOtherRef, site.Path) == nil &&
+		(!mayHoldText || f.field(Text, inOtherRef, f.textPath(site)) == nil) {
 		return
 	}
 	f.match = Match{Site: site, Value: site.Value}
@@ -168,16 +172,24 @@ func (f *Finder) textPath(site *Site) []byte {
 	return f.text
 }
 
-func (f *Finder) has(form Form, inOtherRef bool, path []byte) bool {
+// field returns a field that is known, or nil, and leaves its key in f.key. Documents mostly have
+// their fields in one order, so the one that followed the last field before is tried first.
+func (f *Finder) field(form Form, inOtherRef bool, path []byte) *field {
 	f.key = appendFieldKey(f.key[:0], form, inOtherRef, path)
-	return f.fields[string(f.key)] != nil
+	found := f.last.next
+	if found == nil || found.key != string(f.key) {
+		found = f.fields[string(f.key)]
+	}
+	if found != nil {
+		f.last.next, f.last = found, found
+	}
+	return found
 }
 
 // report finds the place of the current match, which may be a miss, and passes it on.
 func (f *Finder) report(form Form, inOtherRef bool, path []byte) {
 	m := &f.match
-	f.key = appendFieldKey(f.key[:0], form, inOtherRef, path)
-	at := f.fields[string(f.key)]
+	at := f.field(form, inOtherRef, path)
 	if at == nil {
 		if f.selected != nil || m.Fit == NoFit && len(f.fields) >= maxFields {
 			return
@@ -185,7 +197,10 @@ func (f *Finder) report(form Form, inOtherRef bool, path []byte) {
 		at = f.addField(string(f.key))
 	}
 	sibling, kind := f.kindOf(at, inOtherRef)
-	m.Tally = at.tallies[string(kind)]
+	m.Tally = at.latest
+	if m.Tally == nil || m.Tally.Kind != string(kind) {
+		m.Tally = at.tallies[string(kind)]
+	}
 	if m.Tally == nil {
 		if m.Fit == NoFit && len(at.tallies) > maxKinds {
 			return
@@ -193,6 +208,7 @@ func (f *Finder) report(form Form, inOtherRef bool, path []byte) {
 		m.Tally = f.newTally(Place{f.from, string(path), form, sibling, string(kind)})
 		at.tallies[string(kind)] = m.Tally
 	}
+	at.latest = m.Tally
 	switch {
 	case f.selected != nil && (!m.Tally.selected || m.Fit == NoFit):
 		return

@@ -76,7 +76,7 @@ func (s *Search) newFinder(from Namespace) *Finder {
 
 // restart forgets what has been counted, and keeps what has been decided.
 func (f *Finder) restart() {
-	f.fields, f.documents = map[string]*field{}, 0
+	f.fields, f.last, f.documents = map[string]*field{}, new(field), 0
 	for _, p := range f.parents {
 		p.keys = 0
 		for _, n := range p.names {

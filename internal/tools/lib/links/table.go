@@ -80,8 +80,9 @@ type Table struct {
 	sorter     *extsort.Sorter
 	records    *extsort.Spool
 	bucketBits int
-	ends       []int64 // bucket i lies between ends[i] and ends[i+1]
-	filter     extsort.BloomFilter
+	ends       []int64             // bucket i lies between ends[i] and ends[i+1]
+	spilled    bool                // records are in a file
+	filter     extsort.BloomFilter // spares most misses a read of that
 	texts      textIndex
 
 	key, otherKey, folded, bucket []byte
@@ -157,7 +158,7 @@ func (t *Table) Add(p Pair) error {
 // Seal ends adding. Unless complete is nil, each pair passes through it, and what it returns is
 // stored. They come in a random order, in which those that one value could fit share a hash and are adjacent.
 func (t *Table) Seal(complete func(hash uint64, p Pair) (Pair, error)) error {
-	t.bucketBits = min(max(bits.Len64(uint64(t.count))-2, 0), maxBucketBits)
+	t.bucketBits = min(bits.Len64(uint64(t.count)), maxBucketBits) // Each record of a bucket costs a cache miss.
 	t.ends = make([]int64, 1<<t.bucketBits+1)
 	t.filter = extsort.NewBloomFilter(int(min(t.count, maxFilterKeys)))
 	t.texts = newTextIndex(int(min(t.count, maxFilterKeys)))
@@ -182,6 +183,7 @@ func (t *Table) Seal(complete func(hash uint64, p Pair) (Pair, error)) error {
 	for i := range t.ends[1:] {
 		t.ends[i+1] = max(t.ends[i+1], t.ends[i]) // An empty bucket ends where it starts.
 	}
+	t.spilled = t.records.InMemory(0, t.records.Size()) == nil
 	return t.sorter.Close()
 }
 
@@ -204,7 +206,7 @@ func (t *Table) Find(v rawbson.Value) (best Pair, bestFit Fit) {
 		return nil, NoFit
 	}
 	hash := t.hash(v)
-	if !t.filter.MayContain(hash) {
+	if t.spilled && !t.filter.MayContain(hash) {
 		return nil, NoFit
 	}
 	bucket, tied := t.bucketOf(hash), false
