@@ -17,11 +17,20 @@ import (
 //	collection, FF                the number of documents and their bytes (two uvarints)
 //	unique index, key             the id key
 //	other index, key, id key      the length of the id key (uvarint)
+//	FFFFFF00                      a time that no commit has passed (8 bytes)
+//	FFFFFF01, session, slot       a receipt; see receipt.go
 //
 // Id keys and index keys come from package sortkey.
 type table uint32
 
-const catalogTable table = 0
+const (
+	catalogTable table = 0
+
+	// No collection or index gets a number from here on. Releases that do not know these tables leave them alone.
+	firstReservedTable table = 0xFFFFFF00
+	clockTable               = firstReservedTable
+	receiptTable             = firstReservedTable + 1
+)
 
 const (
 	tableSize = 4

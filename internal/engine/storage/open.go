@@ -30,7 +30,7 @@ func Open(o Options) (_ *Store, err error) {
 	if err != nil {
 		return nil, cmp.Or(s.health.cause(), openError(err))
 	}
-	err = s.loadCatalog()
+	err = cmp.Or(s.loadCatalog(), s.loadClock())
 	s.wrote.Store(false)
 	switch {
 	case o.Create && s.health.cause() != nil:

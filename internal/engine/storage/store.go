@@ -54,6 +54,11 @@ type Store struct {
 	locks     lockTable
 	spillDir  string
 
+	// committing puts the commits in one order: that of their times, of the log and of the history.
+	committing sync.Mutex
+	now        atomic.Uint64 // see Now
+	timeBound  Timestamp     // as stored in clockTable
+
 	// publishing makes a change of the catalog and the batch that stores it one
 	// step for a reader, which takes both the catalog and a snapshot.
 	publishing sync.RWMutex

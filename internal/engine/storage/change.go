@@ -1,0 +1,47 @@
+package storage
+
+import (
+	"time"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// A Commit describes what one batch changes, for the history that is written with it.
+type Commit struct {
+	Time      Timestamp
+	Wall      time.Time
+	Session   rawbson.Doc // the lsid of a session's transaction; nil for other writes
+	TxnNumber int64
+	Changes   []Change // in the order in which they were made
+}
+
+// A Change is one change of a document or of the catalog.
+type Change struct {
+	Kind ChangeKind
+	// Collection is the collection after the change, or before it was dropped.
+	// For DatabaseDropped it has only the name of the database.
+	Collection    *Collection
+	Before, After rawbson.Doc // the document; nil where there is none
+	// Previous is the collection before it was Renamed or Modified.
+	Previous *Collection
+	// Index is the index that was created, dropped or modified, if any.
+	Index *Index
+}
+
+// A ChangeKind says what a [Change] did.
+type ChangeKind uint8
+
+// The kinds of change. A rename over another collection comes after that one's Dropped.
+const (
+	Inserted ChangeKind = iota + 1
+	Updated
+	Replaced
+	Deleted
+	Created
+	Dropped
+	Renamed
+	DatabaseDropped
+	IndexCreated
+	IndexDropped
+	Modified
+)
