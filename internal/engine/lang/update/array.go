@@ -200,6 +200,9 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 			w.dotted(), old.Type, w.identity())
 	}
 	w.rewrote = len(p.values) > 0 || p.order != nil && !old.Missing() && !old.Doc().IsEmpty()
+	if p.order == nil {
+		w.kept = p.keeps(old.Doc())
+	}
 	if p.position == math.MaxInt64 && p.slice == math.MaxInt64 && p.order == nil {
 		return w.array(old.Doc(), p.values)
 	}
@@ -216,6 +219,16 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 		values = values[:cut]
 	}
 	return w.array(nil, values)
+}
+
+// keeps returns the length of an array to which p, without a sort, does nothing but append. Otherwise it returns 0.
+func (p *push) keeps(array rawbson.Doc) int {
+	length := array.Len()
+	total := int64(length + len(p.values))
+	if clamp(p.position, length) < length || -total < p.slice && p.slice < total {
+		return 0
+	}
+	return length
 }
 
 // clamp returns the place among length elements that is n from the start, or from

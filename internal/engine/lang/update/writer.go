@@ -32,6 +32,10 @@ type writer struct {
 	scratch rawbson.Builder
 	rewrote bool // set by an operation that counts as a change, whatever it returns
 
+	delta deltaWriter
+	whole bool // the delta is to have the whole of the value that was written last
+	kept  int  // if not 0, that value is an array that has only grown beyond this many elements
+
 	// When path goes on past a value that cannot hold its next part, that value
 	// is the obstacle, and the first obstacleDepth parts lead to it.
 	obstacle      rawbson.Value
@@ -58,15 +62,18 @@ func (s step) String() string {
 func (w *writer) run(root *node, t target) (rawbson.Doc, error) {
 	const headroom = 64
 	if cap(w.buf) < len(t.doc)+headroom/2 {
-		w.buf = make([]byte, 0, len(t.doc)+headroom)
+		room := make([]byte, len(t.doc)+2*headroom)
+		w.delta, w.buf = room[:0:headroom], room[headroom:headroom]
 	}
 	w.target = t
-	w.rewrote = false
+	w.rewrote, w.whole, w.kept = false, false, 0
 	w.obstacle = rawbson.Value{}
 	w.buf, w.path, w.seen = w.buf[:0], w.pathRoom[:0], w.seenRoom[:0]
+	outermost := w.delta.start()
 	if err := w.container(root, rawbson.Document(t.doc)); err != nil {
 		return nil, err
 	}
+	w.delta.close(outermost)
 	return w.buf, w.reserve(0)
 }
 
@@ -87,9 +94,13 @@ func (w *writer) reserve(n int) error {
 func (w *writer) element(s step, n *node, old rawbson.Value) (written bool, err error) {
 	start := len(w.buf)
 	w.header(rawbson.TypeNull, s)
+	valueStart, inner := len(w.buf), w.delta.open(s, old.Type)
 	w.path = append(w.path, s)
 	t, err := w.value(n, old)
 	w.path = w.path[:len(w.path)-1]
+	if err == nil {
+		w.record(s, inner, old, rawbson.Value{Type: t, Data: w.buf[valueStart:]})
+	}
 	switch {
 	case err == nil && t != rawbson.TypeMissing:
 		w.buf[start] = byte(t)
@@ -100,6 +111,27 @@ func (w *writer) element(s step, n *node, old rawbson.Value) (written bool, err 
 		return false, err
 	}
 	return true, nil
+}
+
+// record ends the delta that was opened for the value of s, which was old and is now v.
+func (w *writer) record(s step, inner nestedDelta, old, v rawbson.Value) {
+	switch {
+	case w.kept > 0:
+		for it, i := v.Doc().Iter(), 0; it.Next(); i++ {
+			if i >= w.kept {
+				w.delta.add(markUpdated, step{index: i, inArray: true}, it.Value)
+			}
+		}
+		w.delta.close(inner)
+	case old.Missing() && v.Missing():
+		w.delta.cancel(inner)
+	case old.Missing() || w.whole:
+		w.delta.cancel(inner)
+		w.delta.change(s, old, v)
+	default:
+		w.delta.close(inner)
+	}
+	w.whole, w.kept = false, 0
 }
 
 func (w *writer) header(t rawbson.Type, s step) {
@@ -158,6 +190,7 @@ func (w *writer) leaf(n *node, old rawbson.Value) (rawbson.Type, error) {
 	w.rewrote = false
 	v, err := n.op(w, old, n.operand)
 	if err == nil && (w.rewrote || !v.Identical(old)) {
+		w.whole = true
 		err = w.checkChange(v)
 	}
 	w.rewrote = w.rewrote || earlier
@@ -322,8 +355,9 @@ func (w *writer) elements(n *node, old rawbson.Value) error {
 	case old.Type != rawbson.TypeArray:
 		return badValue("Cannot apply array updates to non-array element %s: %s", w.name(), old)
 	}
-	start := w.open()
+	start, changed := w.open(), 0
 	for it, i := old.Doc().Iter(), 0; it.Next(); i++ {
+		recorded := len(w.delta)
 		child, err := w.choose(n, i, it.Value)
 		if err != nil {
 			return err
@@ -334,8 +368,12 @@ func (w *writer) elements(n *node, old rawbson.Value) error {
 		} else if _, err := w.element(s, child, it.Value); err != nil {
 			return err
 		}
+		if len(w.delta) > recorded {
+			changed++
+		}
 	}
 	w.close(start)
+	w.whole = changed > 1 // as mongod reports it
 	return nil
 }
 
