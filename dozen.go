@@ -14,8 +14,8 @@
 // the disk within 100 ms, or before the acknowledgement if its write concern is
 // j: true or w: "majority".
 //
-// dozen presents itself as a standalone MongoDB 7.0. What it lacks, such as
-// transactions and change streams, it refuses by name; see docs/compatibility.md.
+// dozen presents itself as a standalone MongoDB 7.0 that also has transactions and
+// change streams. What it lacks, it refuses by name; see docs/compatibility.md.
 // Package dozentest gives a test a store of its own.
 package dozen
 
@@ -67,8 +67,9 @@ func Version() string { return command.Version() }
 type Option func(*settings)
 
 type settings struct {
-	log       *slog.Logger
-	passwords map[string]string
+	log        *slog.Logger
+	passwords  map[string]string
+	replicaSet command.ReplicaSet
 }
 
 // WithLogger has the store log its failures, and refused connections and
@@ -82,6 +83,15 @@ func WithLogger(log *slog.Logger) Option {
 // stored, and the clients of [DB.Connect] need no password.
 func WithCredentials(user, password string) Option {
 	return func(s *settings) { s.passwords[user] = password }
+}
+
+// WithReplicaSet presents the store as a one-node replica set, for clients that insist on one.
+// Transactions and change streams do not need it.
+//
+// Such clients go on to dial the address that the set announces. That is host, as HOST:PORT,
+// or if host is "" the address on which [DB.Serve] accepted their connection.
+func WithReplicaSet(name, host string) Option {
+	return func(s *settings) { s.replicaSet = command.ReplicaSet{Name: name, Host: host} }
 }
 
 // Open opens the store in dir, and makes one if dir is missing or empty. Only one
@@ -128,6 +138,7 @@ func open(opts []Option, dir string) (_ *DB, err error) {
 		return nil, err
 	}
 	db.executor = command.New(db.store, users, s.log)
+	db.executor.PresentAs(s.replicaSet)
 	db.server = wire.NewServer(db.executor, wire.DefaultLimits(), s.log)
 	db.close = sync.OnceValue(db.shutDown)
 	return db, nil

@@ -23,9 +23,14 @@ Other dozen commands that are given the store's directory connect through it.
 
 It listens on loopback or a Unix socket. Any other address needs a password, from
 --password-file or $DOZEN_PASSWORD, and should have TLS. Ctrl-C or SIGTERM lets
-running commands end and closes the store.`,
+running commands end and closes the store.
+
+Transactions and change streams always work. Use --replica-set for clients that
+insist on a replica set, such as Prisma, or a URI with ?replicaSet=NAME. They dial
+the address that the set announces, so behind a forwarded port give --advertise.`,
 		Example: `  dozen serve
   dozen serve --store :memory: --listen 127.0.0.1:0
+  dozen serve --replica-set rs0
   dozen serve --listen /run/app/dozen.sock
   dozen serve --listen :27017 --user app --password-file secret --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.MatchAll(noArgument("name the store with --store"), wholeStore),
@@ -44,6 +49,9 @@ running commands end and closes the store.`,
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:27017",
 		"`address`: HOST:PORT (port 0 for any free one),\nor the path of a Unix socket")
+	flags.StringVar(&config.ReplicaSet, "replica-set", "", "present a one-node replica set with this `name`")
+	flags.StringVar(&config.Advertise, "advertise", "",
+		"`HOST:PORT` that the replica set announces (default: the address it listens on)")
 	flags.StringVar(&config.User, "user", "",
 		"user `name` that goes with the password (default $DOZEN_USER, else "+admin.DefaultUser+")")
 	flags.StringVar(&passwordFile, "password-file", "",

@@ -19,12 +19,14 @@ const (
 	AuthenticationFailed                     Code = 18
 	IllegalOperation                         Code = 20
 	InvalidBSON                              Code = 22
+	AlreadyInitialized                       Code = 23
 	NamespaceNotFound                        Code = 26
 	IndexNotFound                            Code = 27
 	PathNotViable                            Code = 28
 	CannotBackfillArray                      Code = 34
 	ConflictingUpdateOperators               Code = 40
 	CursorNotFound                           Code = 43
+	NoMatchingDocument                       Code = 47
 	NamespaceExists                          Code = 48
 	MaxTimeMSExpired                         Code = 50
 	DollarPrefixedFieldName                  Code = 52
@@ -39,10 +41,12 @@ const (
 	InvalidOptions                           Code = 72
 	InvalidNamespace                         Code = 73
 	NoReplicationEnabled                     Code = 76
+	UnknownReplWriteConcern                  Code = 79
 	IndexOptionsConflict                     Code = 85
 	IndexKeySpecsConflict                    Code = 86
 	ShutdownInProgress                       Code = 91
 	OperationFailed                          Code = 96
+	UnsatisfiableWriteConcern                Code = 100
 	NotExactValueField                       Code = 111
 	CommandNotSupported                      Code = 115
 	NotAReplicaSet                           Code = 123
@@ -59,6 +63,10 @@ const (
 	CursorKilled                             Code = 237
 	NotImplemented                           Code = 238
 	ConversionFailure                        Code = 241
+	InvalidResumeToken                       Code = 260
+	UnsatisfiableCommitQuorum                Code = 278
+	ChangeStreamFatalError                   Code = 280
+	ChangeStreamHistoryLost                  Code = 286
 	QueryExceededMemoryLimitNoDiskUseAllowed Code = 292
 	APIVersionError                          Code = 322
 	MechanismUnavailable                     Code = 334
@@ -101,12 +109,14 @@ var names = [...]struct {
 	{AuthenticationFailed, "AuthenticationFailed"},
 	{IllegalOperation, "IllegalOperation"},
 	{InvalidBSON, "InvalidBSON"},
+	{AlreadyInitialized, "AlreadyInitialized"},
 	{NamespaceNotFound, "NamespaceNotFound"},
 	{IndexNotFound, "IndexNotFound"},
 	{PathNotViable, "PathNotViable"},
 	{CannotBackfillArray, "CannotBackfillArray"},
 	{ConflictingUpdateOperators, "ConflictingUpdateOperators"},
 	{CursorNotFound, "CursorNotFound"},
+	{NoMatchingDocument, "NoMatchingDocument"},
 	{NamespaceExists, "NamespaceExists"},
 	{MaxTimeMSExpired, "MaxTimeMSExpired"},
 	{DollarPrefixedFieldName, "DollarPrefixedFieldName"},
@@ -121,10 +131,12 @@ var names = [...]struct {
 	{InvalidOptions, "InvalidOptions"},
 	{InvalidNamespace, "InvalidNamespace"},
 	{NoReplicationEnabled, "NoReplicationEnabled"},
+	{UnknownReplWriteConcern, "UnknownReplWriteConcern"},
 	{IndexOptionsConflict, "IndexOptionsConflict"},
 	{IndexKeySpecsConflict, "IndexKeySpecsConflict"},
 	{ShutdownInProgress, "ShutdownInProgress"},
 	{OperationFailed, "OperationFailed"},
+	{UnsatisfiableWriteConcern, "UnsatisfiableWriteConcern"},
 	{NotExactValueField, "NotExactValueField"},
 	{CommandNotSupported, "CommandNotSupported"},
 	{NotAReplicaSet, "NotAReplicaSet"},
@@ -141,6 +153,10 @@ var names = [...]struct {
 	{CursorKilled, "CursorKilled"},
 	{NotImplemented, "NotImplemented"},
 	{ConversionFailure, "ConversionFailure"},
+	{InvalidResumeToken, "InvalidResumeToken"},
+	{UnsatisfiableCommitQuorum, "UnsatisfiableCommitQuorum"},
+	{ChangeStreamFatalError, "ChangeStreamFatalError"},
+	{ChangeStreamHistoryLost, "ChangeStreamHistoryLost"},
 	{QueryExceededMemoryLimitNoDiskUseAllowed, "QueryExceededMemoryLimitNoDiskUseAllowed"},
 	{APIVersionError, "APIVersionError"},
 	{MechanismUnavailable, "MechanismUnavailable"},

@@ -170,3 +170,13 @@ const (
 	ReplaceRootNotObject        Code = 40229
 	NewRootNotObject            Code = 40228
 )
+
+// Change streams.
+const (
+	ChangeStreamNotObject  Code = 6188500
+	ResumeTokenWithoutData Code = 40647
+	TwoResumeTokens        Code = 50865
+	TokenAndOperationTime  Code = 40674
+	SplitEventNotEmpty     Code = 7182800
+	SplitEventNotLast      Code = 7182802
+)

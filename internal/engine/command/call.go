@@ -29,6 +29,8 @@ type call struct {
 
 	timeLimit time.Duration // 0 for none
 	durable   bool          // the write concern waits for the disk
+
+	unmetConcern error // why a one-node replica set cannot meet the write concern
 }
 
 func (c *call) identify() (*command, error) {
@@ -151,11 +153,15 @@ func (c *call) parseWriteConcern() bool {
 	switch w := a.get("w"); {
 	case w.Identical(rawbson.String("majority")):
 		durable = true
+	case w.Type == rawbson.TypeString && c.isReplicaSet():
+		c.unmetConcern = errUnknownMode(w)
 	case w.Type == rawbson.TypeString:
 		a.fail(mongoerr.BadValue, "cannot use non-majority 'w' mode %s when a host is not a member of a replica set", w)
 	case !w.Missing():
 		if n, ok := w.AsFloat64(); !ok || n < 0 || n > maxMembers {
 			a.fail(mongoerr.FailedToParse, "w has to be a non-negative number and not greater than 50; found: %s", w)
+		} else if n >= 2 && c.isReplicaSet() {
+			c.unmetConcern = mongoerr.New(mongoerr.UnsatisfiableWriteConcern, "Not enough data-bearing nodes")
 		} else if n >= 2 {
 			a.fail(mongoerr.BadValue, "cannot use 'w' > 1 when a host is not replicated")
 		}

@@ -32,8 +32,9 @@ type Sequence struct {
 // A Client says who is at the other end of a connection.
 type Client struct {
 	Address   string
-	InProcess bool // it needs no password
-	Local     bool // it is on this machine
+	Reached   string // the server's address, as near as is known to the one that the client dialled
+	InProcess bool   // it needs no password
+	Local     bool   // it is on this machine
 }
 
 // A Connection is the state of one client connection. It runs one command at a time.
@@ -98,6 +99,9 @@ func (conn *Connection) Run(req Request, dst []byte) []byte {
 			conn.executor.logFailure(c.name, err)
 		}
 		return AppendError(dst, err)
+	}
+	if c.unmetConcern != nil {
+		addConcernError(&reply, c.unmetConcern)
 	}
 	reply.Double("ok", 1)
 	return reply.Bytes()

@@ -34,6 +34,8 @@ type Executor struct {
 	expiry   expirySettings
 	clock    update.Clock
 
+	replicaSet ReplicaSet
+
 	mu             sync.Mutex
 	connections    map[*Connection]struct{}
 	lastConnection int32

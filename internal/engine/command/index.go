@@ -33,19 +33,23 @@ func (a *args) indexSpecs() []*index.Spec {
 	return specs
 }
 
-// checkCommitQuorum refuses every quorum, as a standalone mongod does.
-func (a *args) checkCommitQuorum() {
-	quorum := a.get("commitQuorum")
+// checkCommitQuorum accepts a quorum that one member of a replica set meets. A standalone mongod refuses them all.
+func (c *call) checkCommitQuorum() {
+	quorum := c.get("commitQuorum")
 	members, numeric := quorum.AsFloat64()
 	switch {
 	case quorum.Missing():
 	case !numeric && quorum.Type != rawbson.TypeString:
-		a.wrongType("commitQuorum", quorum, "number or string")
+		c.wrongType("commitQuorum", quorum, "number or string")
 	case members < 0 || members > maxMembers:
-		a.fail(mongoerr.FailedToParse,
+		c.fail(mongoerr.FailedToParse,
 			"commitQuorum has to be a non-negative number and not greater than %d", maxMembers)
-	default:
-		a.fail(mongoerr.BadValue, "Standalones can't specify commitQuorum")
+	case !c.isReplicaSet():
+		c.fail(mongoerr.BadValue, "Standalones can't specify commitQuorum")
+	case members >= 2:
+		c.fail(mongoerr.UnsatisfiableCommitQuorum, "Not enough data-bearing nodes to satisfy commit quorum")
+	case !numeric && quorum.Text() != "majority" && quorum.Text() != "votingMembers":
+		c.keep(errUnknownMode(quorum))
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
-// dozen presents itself as this standalone MongoDB.
+// dozen presents itself as this version of MongoDB.
 const (
 	mongoMajor  = 7
 	wireVersion = 21
@@ -44,6 +44,9 @@ func hello(c *call) error {
 		b.Bool("isWritablePrimary", true)
 	} else {
 		b.Bool("ismaster", true)
+	}
+	if c.isReplicaSet() {
+		c.describeMember()
 	}
 	if c.Body.Get("helloOk").Truthy() {
 		b.Bool("helloOk", true)
@@ -118,6 +121,12 @@ func serverStatus(c *call) error {
 	b.Int64("uptimeMillis", uptime.Milliseconds())
 	b.Date("localTime", c.began.UnixMilli())
 	b.Document("connections", rawbson.Field("current", rawbson.Int(int64(len(c.allConnections())))))
+	if c.isReplicaSet() {
+		b.StartDoc("repl")
+		b.Bool("isWritablePrimary", true)
+		c.describeMember()
+		b.End()
+	}
 	b.StartDoc("opcounters")
 	for kind, name := range [counterKinds]string{"command", "insert", "query", "update", "delete", "getmore"} {
 		b.Int64(name, c.counters[kind].Load())

@@ -26,7 +26,7 @@ type command struct {
 // commandTable returns the commands by all their names.
 func commandTable() map[string]*command {
 	table := map[string]*command{}
-	for _, cmd := range slices.Concat(dataCommands(), schemaCommands(), serverCommands()) {
+	for _, cmd := range slices.Concat(dataCommands(), schemaCommands(), serverCommands(), replicaSetCommands()) {
 		table[cmd.name] = &cmd
 	}
 	for _, name := range []string{"isMaster", "buildInfo", "findAndModify", "dbStats"} {
@@ -155,8 +155,7 @@ func refuseCommand(name string) error {
 		return mongoerr.New(mongoerr.CommandNotSupported,
 			"the bulkWrite command needs MongoDB 8.0; use the bulkWrite method of a collection")
 	case strings.HasPrefix(name, "replSet"):
-		return mongoerr.New(mongoerr.NoReplicationEnabled,
-			"not running with --replSet: dozen does not support replication")
+		return mongoerr.New(mongoerr.NoReplicationEnabled, "dozen does not support replication (the %s command)", name)
 	case feature(name) != "":
 		return mongoerr.Unsupported("%s (the %s command)", feature(name), name)
 	}

@@ -46,8 +46,10 @@ func (s *Server) newConn(socket net.Conn) *conn {
 	c.open, c.hangUp = context.WithCancel(context.Background())
 	ctx, interrupt := context.WithCancel(s.ctx)
 	context.AfterFunc(c.open, interrupt)
-	client := command.Client{Address: fmt.Sprint(socket.RemoteAddr()), Local: IsLocal(socket.LocalAddr())}
-	c.client = s.executor.Connect(ctx, client)
+	local := socket.LocalAddr()
+	c.client = s.executor.Connect(ctx, command.Client{
+		Address: fmt.Sprint(socket.RemoteAddr()), Reached: fmt.Sprint(local), Local: IsLocal(local),
+	})
 	return c
 }
 

@@ -24,7 +24,8 @@ import (
 func (s *Server) Dial() net.Conn {
 	c := &inProcess{server: s}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
-	c.client = s.executor.Connect(c.ctx, command.Client{Address: address{}.String(), InProcess: true, Local: true})
+	name := address{}.String()
+	c.client = s.executor.Connect(c.ctx, command.Client{Address: name, Reached: name, InProcess: true, Local: true})
 	return c
 }
 

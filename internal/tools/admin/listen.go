@@ -36,7 +36,7 @@ func listen(c ServeConfig) (e endpoint, err error) {
 		err = fmt.Errorf("%w; stop what listens there, or choose another address with --listen", err)
 	}
 	if err == nil && secure != nil {
-		e = endpoint{tls.NewListener(e.Listener, secure), e.uri + "/?tls=true"}
+		e.Listener, e.uri = tls.NewListener(e.Listener, secure), withOption(e.uri, "tls", "true")
 	}
 	return e, err
 }
@@ -68,10 +68,12 @@ func listenTCP(c ServeConfig) (endpoint, error) {
 		return endpoint{}, err
 	}
 	host, _, _ := net.SplitHostPort(c.Listen) // It has been resolved.
+	port := strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
 	if address.IP == nil || address.IP.IsUnspecified() {
-		host = "localhost"
+		return endpoint{Listener: l, uri: "mongodb://localhost:" + port}, nil
 	}
-	return endpoint{l, "mongodb://" + net.JoinHostPort(host, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))}, nil
+	host = net.JoinHostPort(host, port)
+	return endpoint{Listener: l, uri: "mongodb://" + host, host: host}, nil
 }
 
 // checkExposure requires a password unless ip is a loopback address. A nil ip means every address of the machine.
@@ -107,7 +109,7 @@ func listenUnix(path string) (endpoint, error) {
 	if err := os.Chmod(path, 0o600); err != nil {
 		return endpoint{}, errors.Join(err, l.Close())
 	}
-	return endpoint{l, "mongodb://" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")}, nil
+	return endpoint{Listener: l, uri: "mongodb://" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")}, nil
 }
 
 // removeAbandoned removes the socket that a killed server left at path.

@@ -6,9 +6,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
+	"strconv"
+	"strings"
 
 	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/internal/storedir"
@@ -24,13 +27,16 @@ type ServeConfig struct {
 	Listen            string // HOST:PORT, or the path of a Unix socket
 	User, Password    string
 	CertFile, KeyFile string
+	ReplicaSet        string // the name of the one-node replica set to present, or ""
+	Advertise         string // HOST:PORT of that node, if its clients cannot dial Listen
 	Log               *slog.Logger
 }
 
 // An endpoint is a listener and the URI that leads to it.
 type endpoint struct {
 	net.Listener
-	uri string
+	uri  string
+	host string // its HOST:PORT as the user named it; "" for a Unix socket, or for every address of the machine
 }
 
 // Serve serves until ctx ends. It calls ready with the URI once clients can connect.
@@ -41,13 +47,16 @@ func Serve(ctx context.Context, c ServeConfig, ready func(uri string)) error {
 	case c.User != "" && c.Password == "":
 		return errors.New("a user needs a password: give --password-file or set DOZEN_PASSWORD")
 	}
+	if err := checkReplicaSet(c); err != nil {
+		return err
+	}
 	public, err := listen(c)
 	if err != nil {
 		return err
 	}
 	defer release(public)
 	endpoints := []endpoint{public}
-	opts := []dozen.Option{dozen.WithLogger(c.Log)}
+	opts := []dozen.Option{dozen.WithLogger(c.Log), dozen.WithReplicaSet(c.ReplicaSet, cmp.Or(c.Advertise, public.host))}
 	if c.Password != "" {
 		opts = append(opts, dozen.WithCredentials(cmp.Or(c.User, DefaultUser), c.Password))
 	}
@@ -60,13 +69,44 @@ func Serve(ctx context.Context, c ServeConfig, ready func(uri string)) error {
 		endpoints = append(endpoints, private)
 		opts = append(opts, credentials...)
 	}
-	db, err := open(c, opts, endpoints[len(endpoints)-1].uri)
+	local, announced := endpoints[len(endpoints)-1].uri, public.uri
+	if c.ReplicaSet != "" {
+		local = withOption(local, "directConnection", "true")
+		announced = withOption(announced, "replicaSet", c.ReplicaSet)
+	}
+	db, err := open(c, opts, local)
 	if err != nil {
 		return err
 	}
 	c.Log.Info("serving", "store", c.Location, "address", public.Addr().String())
-	ready(public.uri)
+	ready(announced)
 	return serve(ctx, c, db, endpoints)
+}
+
+func checkReplicaSet(c ServeConfig) error {
+	if strings.Contains(c.ReplicaSet, "/") {
+		return fmt.Errorf("--replica-set %s: want only a name, such as rs0", c.ReplicaSet)
+	}
+	if c.Advertise == "" {
+		return nil
+	}
+	if c.ReplicaSet == "" {
+		return errors.New("--advertise needs --replica-set; a standalone server announces no address")
+	}
+	host, port, _ := net.SplitHostPort(c.Advertise) // After an error both are empty.
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
+		return fmt.Errorf("--advertise %s: want the HOST:PORT that clients dial", c.Advertise)
+	}
+	return nil
+}
+
+// withOption adds an option to a MongoDB URI, whose host may be a path that package url would refuse.
+func withOption(uri, name, value string) string {
+	separator := "&"
+	if !strings.Contains(uri, "?") {
+		uri, separator = strings.TrimSuffix(uri, "/"), "/?"
+	}
+	return uri + separator + name + "=" + url.QueryEscape(value)
 }
 
 func release(l net.Listener) { _ = l.Close() } // Serve may have closed it already.
@@ -81,11 +121,11 @@ func privateEndpoint(protected bool) (endpoint, []dozen.Option, error) {
 	}
 	uri := url.URL{Scheme: "mongodb", Host: l.Addr().String(), Path: "/"}
 	if !protected {
-		return endpoint{l, uri.String()}, nil, nil
+		return endpoint{Listener: l, uri: uri.String()}, nil, nil
 	}
 	user, password := "local-"+rand.Text(), rand.Text()
 	uri.User = url.UserPassword(user, password)
-	return endpoint{l, uri.String()}, []dozen.Option{dozen.WithCredentials(user, password)}, nil
+	return endpoint{Listener: l, uri: uri.String()}, []dozen.Option{dozen.WithCredentials(user, password)}, nil
 }
 
 // open opens the store, and records in it that uri leads there. A store on a full
