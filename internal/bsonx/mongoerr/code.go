@@ -48,7 +48,9 @@ const (
 	OperationFailed                          Code = 96
 	UnsatisfiableWriteConcern                Code = 100
 	NotExactValueField                       Code = 111
+	WriteConflict                            Code = 112
 	CommandNotSupported                      Code = 115
+	ConflictingOperationInProgress           Code = 117
 	NotAReplicaSet                           Code = 123
 	CursorInUse                              Code = 143
 	ExceededMemoryLimit                      Code = 146
@@ -58,12 +60,19 @@ const (
 	QueryPlanKilled                          Code = 175
 	AmbiguousIndexKeyPattern                 Code = 181
 	InvalidIndexSpecificationOption          Code = 197
+	IncompleteTransactionHistory             Code = 217
 	QueryFeatureNotAllowed                   Code = 224
+	TransactionTooOld                        Code = 225
 	MaxSubPipelineDepthExceeded              Code = 232
 	CursorKilled                             Code = 237
 	NotImplemented                           Code = 238
+	SnapshotTooOld                           Code = 239
 	ConversionFailure                        Code = 241
+	NoSuchTransaction                        Code = 251
+	TransactionCommitted                     Code = 256
 	InvalidResumeToken                       Code = 260
+	TooManyLogicalSessions                   Code = 261
+	OperationNotSupportedInTransaction       Code = 263
 	UnsatisfiableCommitQuorum                Code = 278
 	ChangeStreamFatalError                   Code = 280
 	ChangeStreamHistoryLost                  Code = 286
@@ -71,6 +80,7 @@ const (
 	APIVersionError                          Code = 322
 	MechanismUnavailable                     Code = 334
 	UnsupportedOpQueryCommand                Code = 352
+	TransactionTooLargeForCache              Code = 388
 	BSONObjectTooLarge                       Code = 10334
 	DuplicateKey                             Code = 11000
 	InterruptedAtShutdown                    Code = 11600
@@ -82,6 +92,7 @@ const (
 	IDLDuplicateField                        Code = 40413
 	IDLFailedToParse                         Code = 40414
 	IDLUnknownField                          Code = 40415
+	NotARetryableWriteCommand                Code = 50768
 )
 
 // String returns the codeName that goes with the code in a reply.
@@ -138,7 +149,9 @@ var names = [...]struct {
 	{OperationFailed, "OperationFailed"},
 	{UnsatisfiableWriteConcern, "UnsatisfiableWriteConcern"},
 	{NotExactValueField, "NotExactValueField"},
+	{WriteConflict, "WriteConflict"},
 	{CommandNotSupported, "CommandNotSupported"},
+	{ConflictingOperationInProgress, "ConflictingOperationInProgress"},
 	{NotAReplicaSet, "NotAReplicaSet"},
 	{CursorInUse, "CursorInUse"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
@@ -148,12 +161,19 @@ var names = [...]struct {
 	{QueryPlanKilled, "QueryPlanKilled"},
 	{AmbiguousIndexKeyPattern, "AmbiguousIndexKeyPattern"},
 	{InvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
+	{IncompleteTransactionHistory, "IncompleteTransactionHistory"},
 	{QueryFeatureNotAllowed, "QueryFeatureNotAllowed"},
+	{TransactionTooOld, "TransactionTooOld"},
 	{MaxSubPipelineDepthExceeded, "MaxSubPipelineDepthExceeded"},
 	{CursorKilled, "CursorKilled"},
 	{NotImplemented, "NotImplemented"},
+	{SnapshotTooOld, "SnapshotTooOld"},
 	{ConversionFailure, "ConversionFailure"},
+	{NoSuchTransaction, "NoSuchTransaction"},
+	{TransactionCommitted, "TransactionCommitted"},
 	{InvalidResumeToken, "InvalidResumeToken"},
+	{TooManyLogicalSessions, "TooManyLogicalSessions"},
+	{OperationNotSupportedInTransaction, "OperationNotSupportedInTransaction"},
 	{UnsatisfiableCommitQuorum, "UnsatisfiableCommitQuorum"},
 	{ChangeStreamFatalError, "ChangeStreamFatalError"},
 	{ChangeStreamHistoryLost, "ChangeStreamHistoryLost"},
@@ -161,6 +181,7 @@ var names = [...]struct {
 	{APIVersionError, "APIVersionError"},
 	{MechanismUnavailable, "MechanismUnavailable"},
 	{UnsupportedOpQueryCommand, "UnsupportedOpQueryCommand"},
+	{TransactionTooLargeForCache, "TransactionTooLargeForCache"},
 	{BSONObjectTooLarge, "BSONObjectTooLarge"},
 	{DuplicateKey, "DuplicateKey"},
 	{InterruptedAtShutdown, "InterruptedAtShutdown"},
@@ -172,4 +193,5 @@ var names = [...]struct {
 	{IDLDuplicateField, "IDLDuplicateField"},
 	{IDLFailedToParse, "IDLFailedToParse"},
 	{IDLUnknownField, "IDLUnknownField"},
+	{NotARetryableWriteCommand, "NotARetryableWriteCommand"},
 }

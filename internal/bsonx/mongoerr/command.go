@@ -13,6 +13,14 @@ const (
 	DistinctTooLarge         Code = 17217
 )
 
+// Sessions.
+const (
+	CursorOutsideTransaction      Code = 50740
+	CursorNotOfTransaction        Code = 50741
+	CursorOfOtherTransaction      Code = 50742
+	SystemCollectionInTransaction Code = 50791
+)
+
 // Indexes and sort keys.
 const (
 	HashedIndexOnArray   Code = 16766

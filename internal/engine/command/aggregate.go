@@ -33,6 +33,7 @@ func (c *call) parseAggregation() (*aggregation, error) {
 	}
 	c.require("pipeline")
 	c.refuseCollation()
+	c.checkStages(c.array("pipeline"))
 	stages := c.expandCurrentOp(c.array("pipeline"))
 	g.hint, g.noSpill = c.hint(), c.forbidsDiskUse()
 	scope, err := c.scope()
@@ -115,7 +116,7 @@ func (g *aggregation) Replace(db, collection string, docs rawbson.Stream) error 
 	ns := g.namespaceOf(db, collection)
 	err := checkWritable(ns)
 	if err == nil {
-		err = g.writing(func(tx *storage.Tx) error { return g.replaceCollection(tx, ns, docs) }, ns)
+		err = g.alteringLater(func(tx *storage.Tx) error { return g.replaceCollection(tx, ns, docs) }, ns)
 	}
 	return errors.Join(err, docs.Close())
 }
@@ -136,9 +137,12 @@ func (g *aggregation) replaceCollection(tx *storage.Tx, ns storage.Namespace, do
 		return tx.FlushIfLarge()
 	})
 	if err == nil {
-		tx.Swap(staged)
+		err = tx.Exclude()
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return tx.Rename(staged, ns)
 }
 
 func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merger, error) {
@@ -170,7 +174,7 @@ func identifies(coll *storage.Collection, paths []string) (unique, sparse bool) 
 	return unique, sparse
 }
 
-// A merger holds the target of a $merge from its first write to its end.
+// A merger is a writer of the target of a $merge from its first write to its end.
 type merger struct {
 	*call
 	ns     storage.Namespace
@@ -191,25 +195,37 @@ func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Do
 	if err := s.compile(m.scope); err != nil {
 		return err
 	}
-	old, err := s.first(m.tx, m.ns)
-	if err != nil {
+	if err := m.tx.Refresh(); err != nil {
 		return err
 	}
-	doc, err := decide(old)
-	switch {
-	case doc == nil || err != nil:
-		return err
-	case old == nil:
-		_, err = insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
-	default:
-		if doc, err = idrule.Replace(old.First().Value, doc); err == nil {
-			_, err = replaceIn(m.tx, m.tx.Collection(m.ns), old, doc)
-		}
-	}
-	if err != nil {
+	if err := retrying(m.tx, func() error { return m.upsert(&s, decide) }); err != nil {
 		return err
 	}
 	return m.tx.Flush()
+}
+
+func (m *merger) upsert(s *selection, decide func(rawbson.Doc) (rawbson.Doc, error)) error {
+	matched := false
+	err := s.change(m.tx, m.ns, func(coll *storage.Collection, old rawbson.Doc) error {
+		matched = true
+		doc, err := decide(old)
+		if doc == nil || err != nil {
+			return err
+		}
+		doc, err = idrule.Replace(old.First().Value, doc)
+		if err == nil {
+			_, err = storeChanged(m.tx.Update, coll, old, doc)
+		}
+		return err
+	})
+	if matched || err != nil {
+		return err
+	}
+	doc, err := decide(nil)
+	if doc != nil && err == nil {
+		_, err = insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
+	}
+	return err
 }
 
 func (m *merger) Close() error {

@@ -1,8 +1,10 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 
+	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -43,50 +45,89 @@ func CheckBatchSize(n int) error {
 	return nil
 }
 
-// runBatch calls run for each statement, in one transaction, and adds the sum of
-// their counts and their failures to the reply. With inTurn, each sees the changes
-// of those before it.
-func (c *call) runBatch(b batch, inTurn bool, run func(tx *storage.Tx, i int) (int64, error)) error {
+// An outcome counts what a statement did.
+type outcome struct {
+	matched, modified int64
+	upserted          rawbson.Value // the id, or missing
+}
+
+// runBatch calls run for each statement, and adds the sum of their counts and their failures to the
+// reply. If done is not nil, it gets each outcome. With inTurn, each statement sees the changes before it.
+func (c *call) runBatch(b batch, inTurn bool, run statementFunc, done func(i int, o outcome)) error {
 	var total int64
 	var failures rawbson.Builder
-	failed := false
-	err := c.writing(func(tx *storage.Tx) error {
+	err := c.writing(b.ns, func(tx *storage.Tx) error {
 		for i := range b.statements {
-			if err := flushBetweenStatements(tx, inTurn); err != nil {
+			if err := betweenStatements(tx, i, inTurn); err != nil {
 				return errors.Join(err, tx.Commit())
 			}
-			n, err := run(tx, i)
-			total += n
+			o, err := c.runStatement(tx, i, run)
+			total += o.matched
+			if done != nil {
+				done(i, o)
+			}
 			if err == nil {
 				continue
 			}
 			if endsBatch(err) {
 				return errors.Join(err, tx.Commit())
 			}
-			if !failed {
+			if !c.hadWriteError {
 				failures.ResetArray()
 			}
 			addWriteError(&failures, i, mongoerr.From(err))
-			failed = true
-			if b.ordered {
+			c.hadWriteError = true
+			if b.ordered || c.txn != nil {
 				break
 			}
 		}
 		return nil
-	}, b.ns)
+	})
 	c.reply.Int("n", total)
-	if failed {
+	if c.hadWriteError {
 		c.reply.Value("writeErrors", rawbson.Array(failures.Doc()))
 	}
 	return err
 }
 
-func flushBetweenStatements(tx *storage.Tx, inTurn bool) error {
-	if err := tx.Checker().Check(); err != nil {
+// A statementFunc runs the ith statement of a batch.
+type statementFunc func(tx *storage.Tx, i int) (outcome, error)
+
+// runStatement runs a statement, unless an earlier attempt at the command has.
+func (c *call) runStatement(tx *storage.Tx, i int, run statementFunc) (o outcome, err error) {
+	switch result, done, err := c.earlierResult(i); {
+	case err != nil:
+		return outcome{}, err
+	case done && result == nil:
+		return outcome{matched: 1, modified: 1}, nil
+	case done:
+		return outcome{matched: 1, upserted: result.First().Value}, nil
+	}
+	err = retrying(tx, func() (err error) {
+		o, err = run(tx, i)
+		return err
+	})
+	if err == nil && c.isRetryable() {
+		var result rawbson.Doc
+		if !o.upserted.Missing() {
+			result = rawbson.Field(idrule.Field, o.upserted)
+		}
+		c.addReceipt(tx, i, result)
+	}
+	return o, err
+}
+
+// betweenStatements comes before statement i.
+func betweenStatements(tx *storage.Tx, i int, inTurn bool) error {
+	const refreshEvery = 1024 // The store remembers what others write until each writer has refreshed.
+	if err := tx.Checker().Check(); err != nil || i == 0 {
 		return err
 	}
-	if inTurn {
-		return tx.Flush()
+	switch {
+	case inTurn:
+		return cmp.Or(tx.Flush(), tx.Refresh())
+	case i%refreshEvery == 0:
+		return cmp.Or(tx.FlushIfLarge(), tx.Refresh())
 	}
 	return tx.FlushIfLarge()
 }
@@ -94,7 +135,8 @@ func flushBetweenStatements(tx *storage.Tx, inTurn bool) error {
 // endsBatch reports whether err is not the statement's fault.
 func endsBatch(err error) bool {
 	switch mongoerr.From(err).Code {
-	case mongoerr.InternalError, mongoerr.OutOfDiskSpace, mongoerr.Interrupted, mongoerr.MaxTimeMSExpired:
+	case mongoerr.InternalError, mongoerr.OutOfDiskSpace, mongoerr.Interrupted, mongoerr.MaxTimeMSExpired,
+		mongoerr.WriteConflict, mongoerr.TransactionTooLargeForCache:
 		return true
 	}
 	return false

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -27,6 +28,15 @@ type call struct {
 	check interrupt.Checker
 	reply rawbson.Builder
 
+	sessionFields
+	readConcern
+	session       *session          // nil without a txnNumber
+	txn           *transaction      // nil outside an open one
+	receipts      []storage.Receipt // of an earlier attempt at a retryable write
+	operationTime storage.Timestamp // of its last commit
+	onData        bool              // it is a command that reads or writes documents
+	hadWriteError bool
+
 	timeLimit time.Duration // 0 for none
 	durable   bool          // the write concern waits for the disk
 
@@ -42,7 +52,7 @@ func (c *call) identify() (*command, error) {
 	case !known:
 		return nil, refuseCommand(string(name))
 	}
-	c.name = cmd.name
+	c.name, c.onData = cmd.name, cmd.sessions != 0 && !cmd.handshake
 	if cmd.adminOnly && c.DB != "admin" {
 		return nil, mongoerr.New(mongoerr.Unauthorized, "%s may only be run against the admin database.", name)
 	}
@@ -85,7 +95,7 @@ func (c *call) parseCommon(cmd *command) error {
 			return unknownField(c.name, []byte(s.Name))
 		}
 	}
-	return nil
+	return cmp.Or(c.checkSessionFields(cmd), c.checkReadConcern(cmd))
 }
 
 // asksNothing reports whether v leaves an option off.
@@ -108,30 +118,28 @@ func (c *call) refuseOption(name string) error {
 // setCommon takes in a field that any command may have, and reports whether it is one.
 func (c *call) setCommon(name []byte, v rawbson.Value) bool {
 	switch string(name) {
-	case "$db", "lsid", "$readPreference", "$clusterTime", "comment", "apiStrict", "apiDeprecationErrors":
-		// None changes a result on a standalone server.
+	case "$db", "$readPreference", "comment", "apiStrict", "apiDeprecationErrors":
+		// None changes a result on a single node.
+	case "$clusterTime":
+		c.usesTimes = true
 	case "apiVersion":
 		if !v.Identical(rawbson.String("1")) {
 			c.fail(mongoerr.APIVersionError, "Cannot accept API version %s", v)
 		}
+	case "lsid":
+		c.lsid = c.sessionID("OperationSessionInfo.lsid", v)
 	case "txnNumber", "startTransaction", "autocommit":
-		c.keep(errNoTransactions())
+		c.setTransactionField(string(name))
 	case "maxTimeMS":
 		c.timeLimit = c.parseTimeLimit()
 	case "writeConcern":
 		c.durable = c.parseWriteConcern()
 	case "readConcern":
-		c.checkReadConcern()
+		c.parseReadConcern()
 	default:
 		return false
 	}
 	return true
-}
-
-// Drivers recognise the start of this message, and tell the user to turn retryable writes off.
-func errNoTransactions() error {
-	return mongoerr.New(mongoerr.IllegalOperation,
-		"Transaction numbers are only allowed on a replica set member or mongos: dozen does not support transactions")
 }
 
 func (a *args) parseTimeLimit() time.Duration {
@@ -169,15 +177,6 @@ func (c *call) parseWriteConcern() bool {
 	return durable
 }
 
-func (c *call) checkReadConcern() {
-	a := c.nested("readConcern", c.doc("readConcern"), "level", "afterClusterTime", "atClusterTime", "provenance")
-	a.oneOf("level", "local", "available", "majority", "snapshot", "linearizable")
-	level := a.text("level")
-	if level == "snapshot" || level == "linearizable" || a.has("afterClusterTime") || a.has("atClusterTime") {
-		a.fail(mongoerr.NotAReplicaSet, "node needs to be a replica set member to use readConcern: %s", a.fields)
-	}
-}
-
 func (c *call) deadline(limit time.Duration) time.Time {
 	if limit == 0 {
 		return time.Time{}
@@ -203,7 +202,7 @@ func (c *call) reading(f func(*storage.Tx) error) (err error) {
 	if c.err != nil {
 		return c.err
 	}
-	tx, err := c.store.Read(&c.check)
+	tx, err := c.read()
 	if err != nil {
 		return err
 	}
@@ -211,18 +210,64 @@ func (c *call) reading(f func(*storage.Tx) error) (err error) {
 	return f(tx)
 }
 
-// writing runs f with the namespaces locked, and commits if it succeeds, unless the arguments have a fault.
-func (c *call) writing(f func(*storage.Tx) error, namespaces ...storage.Namespace) (err error) {
+// writing runs f as a writer of ns, and commits if it succeeds, unless the arguments have a fault.
+// In a transaction the commit is left to that.
+func (c *call) writing(ns storage.Namespace, f func(*storage.Tx) error) (err error) {
 	if c.err != nil {
 		return c.err
 	}
-	tx, err := c.store.Write(&c.check, namespaces...)
+	var tx *storage.Tx
+	if c.txn != nil {
+		tx, err = c.joinTransaction(ns)
+	} else {
+		tx, err = c.store.Write(&c.check, ns)
+	}
 	if err != nil {
 		return err
 	}
+	return c.commitAfter(tx, f)
+}
+
+// altering is like writing, for a change of the catalog that the namespaces' writers must stay out of.
+func (c *call) altering(f func(*storage.Tx) error, namespaces ...storage.Namespace) error {
+	return c.alteringLater(func(tx *storage.Tx) error {
+		if err := tx.Exclude(); err != nil {
+			return err
+		}
+		return f(tx)
+	}, namespaces...)
+}
+
+// alteringLater is like altering, but leaves it to f to exclude the writers when it must.
+func (c *call) alteringLater(f func(*storage.Tx) error, namespaces ...storage.Namespace) error {
+	if c.err != nil {
+		return c.err
+	}
+	tx, err := c.store.Alter(&c.check, namespaces...)
+	if err != nil {
+		return err
+	}
+	return c.commitAfter(tx, f)
+}
+
+func (c *call) commitAfter(tx *storage.Tx, f func(*storage.Tx) error) (err error) {
 	defer func() { err = errors.Join(err, tx.Close()) }()
 	if err := f(tx); err != nil {
 		return err
 	}
-	return tx.Commit()
+	err = tx.Commit()
+	c.operationTime = tx.Time()
+	return err
+}
+
+// retrying runs a statement again for as long as other writers make it stale. It has then changed nothing.
+func retrying(tx *storage.Tx, statement func() error) error {
+	for {
+		if err := statement(); !errors.Is(err, storage.ErrStale) {
+			return err
+		}
+		if err := cmp.Or(tx.Checker().Check(), tx.Refresh()); err != nil {
+			return err
+		}
+	}
 }

@@ -71,25 +71,27 @@ func create(c *call) error {
 		}
 	}
 	options := c.collectionOptions()
-	return c.writing(func(tx *storage.Tx) error {
-		if coll := tx.Collection(ns); coll != nil {
-			// The validation options are not compared, since older stores did not keep them.
-			if bytes.Equal(storageOptions(coll.Options), storageOptions(options)) {
-				return nil
-			}
-			return otherOptions(ns)
-		}
-		coll, err := tx.Create(ns)
-		if err == nil && !options.IsEmpty() {
-			tx.SetOptions(coll, options)
-		}
+	c.checkSchemaChange()
+	return c.writing(ns, func(tx *storage.Tx) error {
+		return retrying(tx, func() error { return createUnlessSame(tx, ns, options) })
+	})
+}
+
+func createUnlessSame(tx *storage.Tx, ns storage.Namespace, options rawbson.Doc) error {
+	coll := tx.Collection(ns)
+	switch {
+	case coll == nil:
+		_, err := tx.Create(ns, options)
 		return err
-	}, ns)
+	case bytes.Equal(storageOptions(coll.Options), storageOptions(options)):
+		return nil // The validation options are not compared, since older stores did not keep them.
+	}
+	return otherOptions(ns)
 }
 
 func drop(c *call) error {
 	ns := c.namespace()
-	return c.writing(func(tx *storage.Tx) error {
+	return c.altering(func(tx *storage.Tx) error {
 		if coll := tx.Collection(ns); coll != nil {
 			tx.Drop(coll)
 			c.reply.Int("nIndexesWas", int64(len(coll.Indexes)))
@@ -116,16 +118,13 @@ func renameCollection(c *call) error {
 	if from == to {
 		c.fail(mongoerr.IllegalOperation, "Can't rename a collection to itself")
 	}
-	return c.writing(func(tx *storage.Tx) error {
+	return c.altering(func(tx *storage.Tx) error {
 		source, err := existing(tx, from)
 		if err != nil {
 			return err
 		}
-		if target := tx.Collection(to); target != nil {
-			if !dropTarget {
-				return mongoerr.New(mongoerr.NamespaceExists, "target namespace exists")
-			}
-			tx.Drop(target)
+		if tx.Collection(to) != nil && !dropTarget {
+			return mongoerr.New(mongoerr.NamespaceExists, "target namespace exists")
 		}
 		return tx.Rename(source, to)
 	}, from, to)

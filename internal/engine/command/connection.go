@@ -98,18 +98,25 @@ func (conn *Connection) Run(req Request, dst []byte) []byte {
 		if mongoerr.From(err).Code == mongoerr.InternalError {
 			conn.executor.logFailure(c.name, err)
 		}
-		return AppendError(dst, err)
+		return AppendError(dst, c.labelled(err))
 	}
 	if c.unmetConcern != nil {
 		addConcernError(&reply, c.unmetConcern)
 	}
 	reply.Double("ok", 1)
+	c.addTimes(&reply)
 	return reply.Bytes()
 }
 
 // logFailure logs only the code, since a message may quote a document.
 func (e *Executor) logFailure(during string, err error) {
 	e.log.Error("operation failed", "operation", during, "code", mongoerr.From(err).Code.String())
+}
+
+func (e *Executor) logIfFailed(during string, err error) {
+	if err != nil {
+		e.logFailure(during, err)
+	}
 }
 
 // panicked logs the stack of a recovered panic, but not its value, and returns the error for it.
@@ -138,7 +145,12 @@ func (c *call) run() (err error) {
 	c.counters[cmd.counter].Add(1)
 	c.ctx = c.conn.track(c)
 	c.check.Reset(c.ctx, c.deadline(c.timeLimit))
-	if err := cmd.run(c); err != nil {
+	if c.numbered {
+		err = c.runNumbered(cmd)
+	} else {
+		err = cmd.run(c)
+	}
+	if err != nil {
 		return err
 	}
 	if c.durable {
@@ -156,4 +168,13 @@ func (conn *Connection) track(c *call) context.Context {
 		conn.ctx, conn.cancel = context.WithCancel(conn.parent)
 	}
 	return conn.ctx
+}
+
+// interrupt ends the running command, if there is one and doomed picks it.
+func (conn *Connection) interrupt(doomed func(*call) bool) {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	if conn.running != nil && doomed(conn.running) {
+		conn.cancel()
+	}
 }

@@ -29,6 +29,10 @@ type cursor struct {
 	check  *interrupt.Checker
 	budget time.Duration // what remains of maxTimeMS, or 0
 
+	lsid      storage.SessionID
+	txn       *transaction // the cursor dies with it; may be nil
+	fixedTime bool         // it outlives its collection, as part of a snapshot read or a transaction
+
 	noTimeout   bool // it stays however long it is idle
 	single      bool // it ends after one batch
 	lookup      bool // it reads one document, for its first batch
@@ -43,7 +47,10 @@ type cursor struct {
 }
 
 func (c *call) newCursor(ns storage.Namespace) *cursor {
-	return &cursor{ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit, commandSize: len(c.Body)}
+	return &cursor{
+		ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit, commandSize: len(c.Body),
+		lsid: c.lsid, txn: c.txn, fixedTime: c.txn != nil || c.readLevel == "snapshot",
+	}
 }
 
 func (cur *cursor) close() error {
@@ -64,11 +71,12 @@ func (c *call) openCursor(cur *cursor, size int64, start func(*storage.Tx) (rawb
 		return c.err
 	}
 	return c.replyBatch(cur, "firstBatch", size, func() (err error) {
-		begin := c.store.Read
-		if cur.lookup {
-			begin = c.store.ReadOne
+		if cur.lookup && !cur.fixedTime {
+			cur.tx, err = c.store.ReadOne(&c.check)
+		} else {
+			cur.tx, err = c.read()
 		}
-		if cur.tx, err = begin(&c.check); err != nil {
+		if err != nil {
 			return err
 		}
 		docs, err := start(cur.tx)
@@ -107,6 +115,7 @@ func (c *call) replyBatch(cur *cursor, field string, size int64, prepare func() 
 	kept = id != 0
 	c.reply.Int64("id", id)
 	c.reply.String("ns", cur.ns.String())
+	c.addReadTime()
 	c.reply.End()
 	return nil
 }
@@ -144,6 +153,9 @@ func (c *call) park(cur *cursor) (id int64, err error) {
 	if cur.budget > 0 {
 		cur.budget = max(cur.budget-time.Since(c.began), 1)
 	}
+	if cur.txn != nil {
+		cur.txn.hasCursors = true
+	}
 	return c.cursors.park(cur)
 }
 
@@ -159,13 +171,13 @@ func getMore(c *call) error {
 	if size == 0 {
 		size = unlimited
 	}
-	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name}, c.conn.cancel)
+	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name}, c.txn, c.conn.cancel)
 	if err != nil {
 		return err
 	}
 	return c.replyBatch(cur, "nextBatch", size, func() error {
 		cur.check.Reset(c.ctx, c.deadline(cur.budget))
-		if cur.source != nil {
+		if cur.source != nil && !cur.fixedTime {
 			if now := c.store.Collection(cur.ns); now == nil || !now.UUID.Identical(cur.source.UUID) {
 				return mongoerr.New(mongoerr.QueryPlanKilled, "collection dropped or renamed: %s", cur.ns)
 			}

@@ -53,8 +53,10 @@ func (t *cursorTable) park(cur *cursor) (int64, error) {
 	return cur.id, nil
 }
 
-// take hands a cursor to a getMore, which interrupt ends.
-func (t *cursorTable) take(id int64, ns storage.Namespace, interrupt context.CancelFunc) (*cursor, error) {
+// take hands a cursor to a getMore, which is part of txn unless that is nil, and which interrupt ends.
+func (t *cursorTable) take(
+	id int64, ns storage.Namespace, txn *transaction, interrupt context.CancelFunc,
+) (*cursor, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	cur := t.open[id]
@@ -64,6 +66,15 @@ func (t *cursorTable) take(id int64, ns storage.Namespace, interrupt context.Can
 	case cur.ns != ns:
 		return nil, mongoerr.New(mongoerr.Unauthorized,
 			"Requested getMore on namespace '%s', but cursor belongs to a different namespace %s", ns, cur.ns)
+	case cur.txn != nil && txn == nil:
+		return nil, mongoerr.New(mongoerr.CursorOutsideTransaction,
+			"Cannot run getMore on cursor %d, which was created in a transaction, without a txnNumber", id)
+	case cur.txn == nil && txn != nil:
+		return nil, mongoerr.New(mongoerr.CursorNotOfTransaction,
+			"Cannot run getMore on cursor %d, which was not created in a transaction, in a transaction", id)
+	case cur.txn != txn:
+		return nil, mongoerr.New(mongoerr.CursorOfOtherTransaction,
+			"Cannot run getMore on cursor %d, which was created in another transaction", id)
 	case cur.reader != nil:
 		return nil, mongoerr.New(mongoerr.CursorInUse, "cursor id %d is already in use", id)
 	}

@@ -23,12 +23,8 @@ func dropDatabase(c *call) error {
 	for _, coll := range c.collections() {
 		namespaces = append(namespaces, coll.Namespace)
 	}
-	return c.writing(func(tx *storage.Tx) error {
-		for _, ns := range namespaces {
-			if coll := tx.Collection(ns); coll != nil {
-				tx.Drop(coll)
-			}
-		}
+	return c.altering(func(tx *storage.Tx) error {
+		tx.DropDatabase(c.DB)
 		return nil
 	}, namespaces...)
 }

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -28,23 +30,23 @@ func deleteCommand(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.runBatch(b, true, func(tx *storage.Tx, i int) (int64, error) {
+	return c.runBatch(b, true, func(tx *storage.Tx, i int) (outcome, error) {
 		s := selections[i]
-		if err := s.compile(scope); err != nil {
-			return 0, err
+		if err := cmp.Or(c.checkRetryable(&s), s.compile(scope)); err != nil {
+			return outcome{}, err
 		}
-		return deleteSelected(tx, b.ns, &s)
-	})
+		n, err := deleteSelected(tx, b.ns, &s)
+		return outcome{matched: n}, err
+	}, nil)
 }
 
 func deleteSelected(tx *storage.Tx, ns storage.Namespace, s *selection) (n int64, err error) {
-	coll := tx.Collection(ns)
-	err = s.each(tx, coll, func(doc rawbson.Doc) error {
-		if err := tx.Delete(coll, doc); err != nil {
-			return err
+	err = s.change(tx, ns, func(coll *storage.Collection, doc rawbson.Doc) error {
+		err := tx.Delete(coll, doc)
+		if err == nil {
+			n++
 		}
-		n++
-		return tx.FlushIfLarge()
+		return err
 	})
 	return n, err
 }

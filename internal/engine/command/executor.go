@@ -31,6 +31,7 @@ type Executor struct {
 	commands map[string]*command
 	started  time.Time
 	cursors  cursorTable
+	sessions sessionTable
 	expiry   expirySettings
 	clock    update.Clock
 
@@ -52,14 +53,16 @@ func New(store *storage.Store, users *Users, log *slog.Logger) *Executor {
 	e := &Executor{
 		store: store, log: log, users: users, started: time.Now(), commands: commandTable(),
 		connections: map[*Connection]struct{}{}, stop: stop, stopped: make(chan struct{}),
-		cursors: cursorTable{open: map[int64]*cursor{}, maxMemory: maxCursorMemory},
+		cursors:  cursorTable{open: map[int64]*cursor{}, maxMemory: maxCursorMemory},
+		sessions: sessionTable{open: map[storage.SessionID]*session{}},
 	}
 	e.expiry.seconds.Store(defaultExpirySeconds)
+	e.sessions.lifetimeSeconds.Store(defaultLifetimeSeconds)
 	go e.runPeriodicTasks(ctx)
 	return e
 }
 
-// runPeriodicTasks closes idle cursors and deletes expired documents, until ctx ends.
+// runPeriodicTasks ends idle cursors and sessions and deletes expired documents, until ctx ends.
 func (e *Executor) runPeriodicTasks(ctx context.Context) {
 	defer close(e.stopped)
 	ticker := time.NewTicker(time.Second)
@@ -70,6 +73,9 @@ func (e *Executor) runPeriodicTasks(ctx context.Context) {
 			return
 		case now := <-ticker.C:
 			err := e.cursors.closeIdle(now.Add(-cursorTimeout))
+			if ticks%sessionSweepSeconds == 0 {
+				err = errors.Join(err, e.store.ExpireSnapshots(now), e.expireSessions(now))
+			}
 			if !e.expiry.disabled.Load() && ticks%e.expiry.seconds.Load() == 0 {
 				err = errors.Join(err, e.expire(ctx, now))
 			}
@@ -80,9 +86,9 @@ func (e *Executor) runPeriodicTasks(ctx context.Context) {
 	}
 }
 
-// Close stops the housekeeping and closes the cursors. No command may be running.
+// Close stops the housekeeping, aborts the transactions and closes the cursors. No command may be running.
 func (e *Executor) Close() error {
 	e.stop()
 	<-e.stopped
-	return e.cursors.closeAll()
+	return errors.Join(e.abortSessions(nil), e.cursors.closeAll())
 }

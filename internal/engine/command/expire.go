@@ -15,7 +15,7 @@ import (
 
 const (
 	defaultExpirySeconds = 5
-	expiryBatch          = 5000 // documents deleted before other writers get a turn
+	expiryBatch          = 5000 // documents deleted before a change of the collection gets a turn
 )
 
 // expirySettings are those of setParameter.
@@ -40,10 +40,10 @@ func (e *Executor) expire(ctx context.Context, now time.Time) (failures error) {
 		for _, ix := range coll.Indexes {
 			for more := ix.ExpireAfter != index.NoExpiry; more; {
 				var deleted int64
-				err := c.writing(func(tx *storage.Tx) (err error) {
+				err := c.writing(coll.Namespace, func(tx *storage.Tx) (err error) {
 					deleted, err = expireBatch(tx, coll.Namespace, ix.Name, now)
 					return err
-				}, coll.Namespace)
+				})
 				failures = errors.Join(failures, err)
 				more = err == nil && deleted == expiryBatch
 			}

@@ -136,6 +136,7 @@ func distinct(c *call) error {
 	})
 	slices.SortFunc(values.list, sortkey.Compare)
 	c.reply.Value("values", rawbson.ArrayOf(values.list...))
+	c.addReadTime()
 	return err
 }
 

@@ -74,34 +74,51 @@ func findAndModify(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.writing(func(tx *storage.Tx) error {
-		old, err := f.first(tx, ns)
+	return c.writing(ns, func(tx *storage.Tx) error {
+		if result, done, err := c.earlierResult(0); done {
+			c.reply.Elements(result)
+			return err
+		}
+		var old, doc rawbson.Doc
+		err := retrying(tx, func() (err error) {
+			old, doc, err = f.run(tx, ns)
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		doc, err := f.change(tx, ns, old)
-		if err != nil {
-			return executing("findAndModify", err)
+		if !c.isRetryable() {
+			return f.answer(&c.reply, old, doc)
 		}
-		return f.answer(&c.reply, old, doc)
-	}, ns)
+		var result rawbson.Builder
+		if err := f.answer(&result, old, doc); err != nil {
+			return err
+		}
+		answer := result.Doc()
+		c.addReceipt(tx, 0, answer)
+		c.reply.Elements(answer)
+		return nil
+	})
 }
 
-// change returns the document as it is afterwards, or nil if there is none.
-func (f *findModify) change(tx *storage.Tx, ns storage.Namespace, old rawbson.Doc) (rawbson.Doc, error) {
-	switch {
-	case old == nil && f.upsert:
-		return f.insert(tx, ns)
-	case old == nil:
-		return nil, nil
-	case f.remove:
-		return nil, tx.Delete(tx.Collection(ns), old)
+// run returns the document as it was and as it is afterwards, each nil if there is none.
+func (f *findModify) run(tx *storage.Tx, ns storage.Namespace) (old, doc rawbson.Doc, err error) {
+	err = f.change(tx, ns, func(coll *storage.Collection, found rawbson.Doc) (err error) {
+		old = found.Clone()
+		if f.remove {
+			return executing("findAndModify", tx.Delete(coll, old))
+		}
+		doc, err = f.apply(tx, coll, old)
+		if doc == nil {
+			doc = old
+		}
+		return executing("findAndModify", err)
+	})
+	if err == nil && old == nil && f.upsert {
+		doc, err = f.insert(tx, ns)
+		err = executing("findAndModify", err)
 	}
-	doc, err := f.apply(tx, tx.Collection(ns), old)
-	if doc == nil {
-		doc = old
-	}
-	return doc, err
+	return old, doc, err
 }
 
 func (f *findModify) answer(b *rawbson.Builder, old, doc rawbson.Doc) (err error) {

@@ -57,25 +57,48 @@ func createIndexes(c *call) error {
 	ns := c.writableNamespace()
 	c.checkCommitQuorum()
 	specs := c.indexSpecs()
-	return c.writing(func(tx *storage.Tx) error {
-		isNew := tx.Collection(ns) == nil
-		coll, err := ensure(tx, ns)
-		if err != nil {
-			return err
+	c.checkSchemaChange()
+	if c.txn != nil {
+		return c.writing(ns, func(tx *storage.Tx) error { return c.addIndexes(tx, ns, specs) })
+	}
+	return c.alteringLater(func(tx *storage.Tx) error {
+		if tx.Collection(ns) == nil {
+			if err := tx.Exclude(); err != nil {
+				return err
+			}
 		}
-		added, err := newSpecs(tx, coll, specs)
-		if err != nil {
-			return err
-		}
-		c.reply.Int("numIndexesBefore", int64(len(coll.Indexes)))
-		c.reply.Int("numIndexesAfter", int64(len(coll.Indexes)+len(added)))
-		if len(added) == 0 && !isNew {
-			c.reply.String("note", "all indexes already exist")
-			return nil
-		}
-		c.reply.Bool("createdCollectionAutomatically", isNew)
-		return tx.CreateIndexes(coll, added)
+		return c.addIndexes(tx, ns, specs)
 	}, ns)
+}
+
+func (c *call) addIndexes(tx *storage.Tx, ns storage.Namespace, specs []*index.Spec) error {
+	isNew := tx.Collection(ns) == nil
+	coll, err := ensure(tx, ns)
+	if err != nil {
+		return err
+	}
+	added, err := newSpecs(tx, coll, specs)
+	if err != nil {
+		return err
+	}
+	c.reply.Int("numIndexesBefore", int64(len(coll.Indexes)))
+	c.reply.Int("numIndexesAfter", int64(len(coll.Indexes)+len(added)))
+	if len(added) == 0 && !isNew {
+		c.reply.String("note", "all indexes already exist")
+		return nil
+	}
+	if c.txn != nil {
+		size, err := tx.Size(coll)
+		if err != nil {
+			return err
+		}
+		if !tx.IsNew(coll) || size.Documents > 0 {
+			return notInTransaction("Cannot create new indexes on existing or non-empty collection %s "+
+				"in a multi-document transaction.", ns)
+		}
+	}
+	c.reply.Bool("createdCollectionAutomatically", isNew)
+	return tx.CreateIndexes(coll, added)
 }
 
 // newSpecs returns those of wanted that coll does not have yet.
@@ -192,7 +215,7 @@ func dropIndexes(c *call) error {
 	ns := c.writableNamespace()
 	which := c.indexesToDrop()
 	all := len(which) == 1 && which[0].Identical(rawbson.String("*"))
-	return c.writing(func(tx *storage.Tx) error {
+	return c.altering(func(tx *storage.Tx) error {
 		coll, err := existing(tx, ns)
 		if err != nil {
 			return err
@@ -242,7 +265,7 @@ func collMod(c *call) error {
 	case a.integer("expireAfterSeconds") < 0:
 		a.fail(mongoerr.InvalidOptions, "TTL index 'expireAfterSeconds' option cannot be less than 0")
 	}
-	return c.writing(func(tx *storage.Tx) error {
+	return c.altering(func(tx *storage.Tx) error {
 		coll, err := existing(tx, ns)
 		if err != nil {
 			return err

@@ -10,16 +10,16 @@ import (
 
 func insert(c *call) error {
 	b, keepEmptyTimestamps := c.parseBatch("documents"), c.boolean("bypassEmptyTsReplacement")
-	return c.runBatch(b, false, func(tx *storage.Tx, i int) (int64, error) {
+	return c.runBatch(b, false, func(tx *storage.Tx, i int) (outcome, error) {
 		doc := b.statements[i]
 		if !keepEmptyTimestamps {
 			doc = fillTimestamps(doc, &c.clock)
 		}
 		if _, err := insertInto(tx, b.ns, doc); err != nil {
-			return 0, err
+			return outcome{}, err
 		}
-		return 1, nil
-	})
+		return outcome{matched: 1}, nil
+	}, nil)
 }
 
 // insertInto stores doc under the _id rules, and returns it as stored. Only a

@@ -78,5 +78,5 @@ func ensure(tx *storage.Tx, ns storage.Namespace) (*storage.Collection, error) {
 	if coll := tx.Collection(ns); coll != nil {
 		return coll, nil
 	}
-	return tx.Create(ns)
+	return tx.Create(ns, nil)
 }

@@ -120,11 +120,7 @@ func killOp(c *call) error {
 		return c.err
 	}
 	for _, conn := range c.allConnections() {
-		conn.mu.Lock()
-		if conn.running != nil && int64(conn.running.op) == op {
-			conn.cancel()
-		}
-		conn.mu.Unlock()
+		conn.interrupt(func(running *call) bool { return int64(running.op) == op })
 	}
 	c.reply.String("info", "attempting to kill op")
 	return nil

@@ -1,6 +1,10 @@
 package command
 
 import (
+	"math"
+	"slices"
+	"strings"
+
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
@@ -11,6 +15,7 @@ func (e *Executor) parameters() rawbson.Doc {
 	addStrings(&b, "authenticationMechanisms", mechanism)
 	b.Bool("ttlMonitorEnabled", !e.expiry.disabled.Load())
 	b.Int("ttlMonitorSleepSecs", e.expiry.seconds.Load())
+	b.Int("transactionLifetimeLimitSeconds", e.sessions.lifetimeSeconds.Load())
 	return b.Doc()
 }
 
@@ -29,20 +34,27 @@ func getParameter(c *call) error {
 }
 
 func setParameter(c *call) error {
-	before := c.parameters()
-	seconds, enabled := c.count("ttlMonitorSleepSecs"), c.flag("ttlMonitorEnabled")
-	switch {
+	given := slices.DeleteFunc(slices.Clone(c.commands[c.name].fields), func(name string) bool { return !c.has(name) })
+	if len(given) != 1 {
+		return mongoerr.New(mongoerr.InvalidOptions,
+			"set exactly one of %s", strings.Join(c.commands[c.name].fields, ", "))
+	}
+	name := given[0]
+	c.reply.Value("was", c.parameters().Get(name))
+	if name == "ttlMonitorEnabled" {
+		if enabled := c.flag(name); c.err == nil {
+			c.expiry.disabled.Store(!enabled)
+		}
+		return c.err
+	}
+	switch seconds := c.count(name); {
 	case c.err != nil:
-	case c.has("ttlMonitorSleepSecs") == c.has("ttlMonitorEnabled"):
-		c.fail(mongoerr.InvalidOptions, "set either ttlMonitorSleepSecs or ttlMonitorEnabled")
-	case c.has("ttlMonitorEnabled"):
-		c.reply.Value("was", before.Get("ttlMonitorEnabled"))
-		c.expiry.disabled.Store(!enabled)
-	case seconds < 1:
-		c.fail(mongoerr.BadValue, "ttlMonitorSleepSecs must be at least 1")
-	default:
-		c.reply.Value("was", before.Get("ttlMonitorSleepSecs"))
+	case seconds < 1 || seconds > math.MaxInt32:
+		c.fail(mongoerr.BadValue, "%s must be at least 1, and at most %d", name, math.MaxInt32)
+	case name == "ttlMonitorSleepSecs":
 		c.expiry.seconds.Store(seconds)
+	default:
+		c.sessions.lifetimeSeconds.Store(seconds)
 	}
 	return c.err
 }

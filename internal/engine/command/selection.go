@@ -1,6 +1,10 @@
 package command
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
+
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -60,13 +64,55 @@ func (s *selection) each(tx *storage.Tx, coll *storage.Collection, f func(rawbso
 	return rawbson.ForEach(p.Run(), f)
 }
 
-// first returns a copy of the first selected document, or nil. The limit must be 1.
-func (s *selection) first(tx *storage.Tx, ns storage.Namespace) (found rawbson.Doc, err error) {
-	err = s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
-		found = doc.Clone()
-		return nil
+// A changeFunc changes one stored document. If it returns storage.ErrStale, it has done nothing.
+type changeFunc func(coll *storage.Collection, doc rawbson.Doc) error
+
+// change calls f for every selected document, as it is when f changes it. It returns
+// storage.ErrStale if the limit is 1 and another writer has taken the document out of the selection.
+func (s *selection) change(tx *storage.Tx, ns storage.Namespace, f changeFunc) error {
+	if !s.IsLookup() {
+		if err := tx.Pin(); err != nil {
+			return err
+		}
+	}
+	coll := tx.Collection(ns)
+	return s.each(tx, coll, func(doc rawbson.Doc) error {
+		err := f(coll, doc)
+		for errors.Is(err, storage.ErrStale) {
+			doc, err = s.reread(tx, coll, doc)
+			if doc == nil {
+				break
+			}
+			err = f(coll, doc)
+		}
+		if err != nil || s.Limit == 1 {
+			return err
+		}
+		return tx.FlushIfLarge()
 	})
-	return found, err
+}
+
+// reread returns the latest version of a selected document, if that is still selected.
+func (s *selection) reread(tx *storage.Tx, coll *storage.Collection, old rawbson.Doc) (rawbson.Doc, error) {
+	doc, err := tx.Latest(coll, old)
+	selected := doc != nil && err == nil
+	if selected {
+		selected, err = s.Filter.Match(doc)
+	}
+	if selected && s.Sort != nil {
+		was, oldErr := s.Sort.AppendKey(nil, old)
+		is, newErr := s.Sort.AppendKey(nil, doc)
+		selected, err = bytes.Equal(was, is), cmp.Or(oldErr, newErr)
+	}
+	switch err := cmp.Or(err, tx.Checker().Check()); {
+	case err != nil:
+		return nil, err
+	case selected:
+		return doc, nil
+	case s.Limit == 1 || s.IsLookup():
+		return nil, storage.ErrStale
+	}
+	return nil, nil
 }
 
 func (s *selection) count(tx *storage.Tx, ns storage.Namespace) (n int64, err error) {

@@ -21,12 +21,24 @@ type command struct {
 	adminOnly bool
 	keepsBody bool // a cursor may point into the request after the reply
 	counter   counter
+	sessions  sessionUse
 }
+
+// A sessionUse is a set of the things that a command may be in a session.
+type sessionUse uint8
+
+const (
+	transactional sessionUse = 1 << iota // part of a transaction
+	ending                               // the end of a transaction
+	retryable                            // a retryable write
+	snapshotRead                         // a read at a given time, outside a transaction
+)
 
 // commandTable returns the commands by all their names.
 func commandTable() map[string]*command {
 	table := map[string]*command{}
-	for _, cmd := range slices.Concat(dataCommands(), schemaCommands(), serverCommands(), replicaSetCommands()) {
+	all := slices.Concat(dataCommands(), schemaCommands(), sessionCommands(), serverCommands(), replicaSetCommands())
+	for _, cmd := range all {
 		table[cmd.name] = &cmd
 	}
 	for _, name := range []string{"isMaster", "buildInfo", "findAndModify", "dbStats"} {
@@ -39,27 +51,29 @@ func commandTable() map[string]*command {
 func names(list string) []string { return strings.Fields(list) }
 
 func dataCommands() []command {
+	const write, read = transactional | retryable, transactional | snapshotRead
 	// There are no validators to bypass, and no shards to give partial results.
 	return []command{
-		{name: "insert", run: insert, counter: countInsert, sequence: "documents",
+		{name: "insert", run: insert, counter: countInsert, sequence: "documents", sessions: write,
 			fields: names("documents ordered bypassDocumentValidation bypassEmptyTsReplacement")},
-		{name: "update", run: updateCommand, counter: countUpdate, sequence: "updates",
+		{name: "update", run: updateCommand, counter: countUpdate, sequence: "updates", sessions: write,
 			fields: names("updates ordered let bypassDocumentValidation bypassEmptyTsReplacement")},
-		{name: "delete", run: deleteCommand, counter: countDelete, sequence: "deletes",
+		{name: "delete", run: deleteCommand, counter: countDelete, sequence: "deletes", sessions: write,
 			fields: names("deletes ordered let")},
-		{name: "findAndModify", run: findAndModify,
+		{name: "findAndModify", run: findAndModify, sessions: write,
 			fields: names("query sort remove update new fields upsert arrayFilters hint let collation " +
 				"bypassDocumentValidation")},
-		{name: "find", run: find, counter: countQuery, keepsBody: true,
+		{name: "find", run: find, counter: countQuery, keepsBody: true, sessions: read,
 			fields: names("filter limit singleBatch sort projection skip batchSize hint let collation allowDiskUse " +
 				"noCursorTimeout allowPartialResults oplogReplay"),
 			refused: names("tailable awaitData min max returnKey showRecordId")},
-		{name: "aggregate", run: aggregateCommand, keepsBody: true,
+		{name: "aggregate", run: aggregateCommand, keepsBody: true, sessions: read,
 			fields: names("pipeline cursor allowDiskUse hint let collation explain bypassDocumentValidation")},
 		{name: "count", run: count, fields: names("query skip limit hint collation fields")},
-		{name: "distinct", run: distinct, fields: names("key query hint collation")},
-		{name: "getMore", run: getMore, counter: countGetMore, fields: names("collection batchSize")},
-		{name: "killCursors", run: killCursors, fields: names("cursors")},
+		{name: "distinct", run: distinct, sessions: read, fields: names("key query hint collation")},
+		{name: "getMore", run: getMore, counter: countGetMore, sessions: transactional,
+			fields: names("collection batchSize")},
+		{name: "killCursors", run: killCursors, sessions: transactional, fields: names("cursors")},
 		{name: "explain", run: explain, fields: names("verbosity")},
 	}
 }
@@ -67,8 +81,9 @@ func dataCommands() []command {
 func schemaCommands() []command {
 	// validationLevel and validationAction mean nothing without a validator.
 	return []command{
-		{name: "create", run: create, fields: names("idIndex collation validationLevel validationAction " +
-			"size max flags storageEngine indexOptionDefaults"),
+		{name: "create", run: create, sessions: transactional,
+			fields: names("idIndex collation validationLevel validationAction " +
+				"size max flags storageEngine indexOptionDefaults"),
 			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex " +
 				"changeStreamPreAndPostImages encryptedFields")},
 		{name: "collMod", run: collMod, fields: names("index validationLevel validationAction"),
@@ -81,7 +96,8 @@ func schemaCommands() []command {
 			fields: names("filter nameOnly authorizedCollections cursor")},
 		{name: "listDatabases", run: listDatabases, adminOnly: true,
 			fields: names("filter nameOnly authorizedDatabases")},
-		{name: "createIndexes", run: createIndexes, fields: names("indexes ignoreUnknownIndexOptions commitQuorum")},
+		{name: "createIndexes", run: createIndexes, sessions: transactional,
+			fields: names("indexes ignoreUnknownIndexOptions commitQuorum")},
 		{name: "dropIndexes", run: dropIndexes, fields: names("index")},
 		{name: "listIndexes", run: listIndexes, fields: names("cursor")},
 		{name: "collStats", run: collStats, fields: names("scale verbose waitForLock")},
@@ -92,19 +108,33 @@ func schemaCommands() []command {
 	}
 }
 
+func sessionCommands() []command {
+	const end = transactional | ending | retryable
+	return []command{
+		{name: "commitTransaction", run: commitTransaction, adminOnly: true, sessions: end,
+			fields: names("recoveryToken")},
+		{name: "abortTransaction", run: abortTransaction, adminOnly: true, sessions: end,
+			fields: names("recoveryToken")},
+		{name: "startSession", run: startSession},
+		// A session that is forgotten loses nothing but the answers to retries.
+		{name: "refreshSessions", run: acknowledge},
+		{name: "endSessions", run: endSessions, handshake: true},
+		{name: "killSessions", run: killSessions},
+		{name: "killAllSessions", run: killAllSessions},
+		{name: "killAllSessionsByPattern", run: killAllSessions},
+	}
+}
+
 func serverCommands() []command {
 	return []command{
-		{name: "hello", run: hello, handshake: true, anyFields: true},
-		{name: "isMaster", run: hello, handshake: true, anyFields: true},
+		{name: "hello", run: hello, sessions: transactional, handshake: true, anyFields: true},
+		{name: "isMaster", run: hello, sessions: transactional, handshake: true, anyFields: true},
 		{name: "ping", run: acknowledge, handshake: true, anyFields: true},
-		{name: "buildInfo", run: buildInfo, handshake: true, anyFields: true},
+		{name: "buildInfo", run: buildInfo, sessions: transactional, handshake: true, anyFields: true},
 		{name: "saslStart", run: saslStart, handshake: true, fields: names("mechanism payload options autoAuthorize")},
 		{name: "saslContinue", run: saslContinue, handshake: true, fields: names("conversationId payload")},
 		{name: "logout", run: logout},
-		// Logical sessions hold no state here, as there are no transactions or retryable writes.
-		{name: "endSessions", run: acknowledge, handshake: true},
-		{name: "refreshSessions", run: acknowledge},
-		{name: "connectionStatus", run: connectionStatus, fields: names("showPrivileges")},
+		{name: "connectionStatus", run: connectionStatus, sessions: transactional, fields: names("showPrivileges")},
 		{name: "whatsmyuri", run: whatsMyURI},
 		{name: "hostInfo", run: hostInfo},
 		{name: "serverStatus", run: serverStatus, anyFields: true},
@@ -113,7 +143,7 @@ func serverCommands() []command {
 		{name: "getLog", run: getLog, adminOnly: true},
 		{name: "getParameter", run: getParameter, adminOnly: true, anyFields: true},
 		{name: "setParameter", run: setParameter, adminOnly: true,
-			fields: names("ttlMonitorSleepSecs ttlMonitorEnabled")},
+			fields: names("ttlMonitorSleepSecs ttlMonitorEnabled transactionLifetimeLimitSeconds")},
 		{name: "currentOp", run: currentOp, adminOnly: true, anyFields: true},
 		{name: "killOp", run: killOp, adminOnly: true, fields: names("op")},
 		{name: "fsync", run: fsync, adminOnly: true, fields: names("async"), refused: names("lock")},
@@ -149,8 +179,6 @@ func feature(name string) string {
 
 func refuseCommand(name string) error {
 	switch {
-	case name == "commitTransaction" || name == "abortTransaction":
-		return errNoTransactions()
 	case name == "bulkWrite":
 		return mongoerr.New(mongoerr.CommandNotSupported,
 			"the bulkWrite command needs MongoDB 8.0; use the bulkWrite method of a collection")

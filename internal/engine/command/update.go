@@ -2,6 +2,8 @@ package command
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -76,18 +78,23 @@ func (m *modification) apply(tx *storage.Tx, coll *storage.Collection, old rawbs
 	if err != nil {
 		return nil, err
 	}
-	return replaceIn(tx, coll, old, m.stamped(doc))
+	if m.update.IsReplacement() {
+		return storeChanged(tx.Replace, coll, old, m.stamped(doc))
+	}
+	return storeChanged(tx.Update, coll, old, doc)
 }
 
-// replaceIn stores doc, whose id equals that of old. It returns nil if they are the same.
-func replaceIn(tx *storage.Tx, coll *storage.Collection, old, doc rawbson.Doc) (rawbson.Doc, error) {
+// storeChanged stores doc, whose id equals that of old. It returns nil if they are the same.
+func storeChanged(
+	store func(coll *storage.Collection, old, doc rawbson.Doc) error, coll *storage.Collection, old, doc rawbson.Doc,
+) (rawbson.Doc, error) {
 	if bytes.Equal(doc, old) {
 		return nil, nil
 	}
 	if err := checkLimits(doc); err != nil {
 		return nil, err
 	}
-	return doc, tx.Replace(coll, old, doc)
+	return doc, store(coll, old, doc)
 }
 
 func (m *modification) stamped(doc rawbson.Doc) rawbson.Doc {
@@ -102,18 +109,16 @@ func (m *modification) insert(tx *storage.Tx, ns storage.Namespace) (rawbson.Doc
 	if err != nil {
 		return nil, err
 	}
+	if coll := tx.Collection(ns); coll != nil && !m.IsLookup() {
+		if err := tx.ClaimUpsert(coll, m.filter); err != nil {
+			return nil, err
+		}
+	}
 	return insertInto(tx, ns, m.stamped(doc))
 }
 
-// An outcome counts what a modification did.
-type outcome struct {
-	matched, modified int64
-	upserted          rawbson.Value // the id, or missing
-}
-
 func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err error) {
-	coll := tx.Collection(ns)
-	err = m.each(tx, coll, func(old rawbson.Doc) error {
+	err = m.change(tx, ns, func(coll *storage.Collection, old rawbson.Doc) error {
 		doc, err := m.apply(tx, coll, old)
 		if err != nil {
 			return executing("update", err)
@@ -122,7 +127,7 @@ func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err
 		if doc != nil || m.update.Rewrote() {
 			o.modified++
 		}
-		return tx.FlushIfLarge()
+		return nil
 	})
 	if err != nil {
 		return outcome{}, err // mongod too counts nothing of a statement that fails halfway.
@@ -138,6 +143,9 @@ func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err
 }
 
 func executing(command string, err error) error {
+	if err == nil || errors.Is(err, storage.ErrStale) {
+		return err
+	}
 	return mongoerr.During("Plan executor error during "+command, err)
 }
 
@@ -154,18 +162,19 @@ func updateCommand(c *call) error {
 	var modified int64
 	var upserted []rawbson.Value
 	upsertedBytes := 0
-	err = c.runBatch(b, true, func(tx *storage.Tx, i int) (int64, error) {
+	err = c.runBatch(b, true, func(tx *storage.Tx, i int) (outcome, error) {
 		m := modifications[i]
 		if m.upsert && upsertedBytes > maxUpsertedBytes {
-			return 0, mongoerr.New(mongoerr.BSONObjectTooLarge,
+			return outcome{}, mongoerr.New(mongoerr.BSONObjectTooLarge,
 				"the reply has no room for more than %d bytes of upserted ids; send fewer upserts at a time",
 				maxUpsertedBytes)
 		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
-		if err := m.compile(scope, &c.clock); err != nil {
-			return 0, err
+		if err := cmp.Or(c.checkRetryable(&m.selection), m.compile(scope, &c.clock)); err != nil {
+			return outcome{}, err
 		}
-		o, err := m.run(tx, b.ns)
+		return m.run(tx, b.ns)
+	}, func(i int, o outcome) {
 		modified += o.modified
 		if !o.upserted.Missing() {
 			var entry rawbson.Builder
@@ -174,7 +183,6 @@ func updateCommand(c *call) error {
 			upserted = append(upserted, rawbson.Document(entry.Doc()))
 			upsertedBytes += len(upserted[len(upserted)-1].Data)
 		}
-		return o.matched, err
 	})
 	if upserted != nil {
 		c.reply.Value("upserted", rawbson.ArrayOf(upserted...))

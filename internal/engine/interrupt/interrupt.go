@@ -87,24 +87,19 @@ func checked[T any](c *Checker, compare func(a, b T) int, err *error) func(a, b 
 	}
 }
 
-// Send blocks until ch takes a value or the command is interrupted.
-func (c *Checker) Send(ch chan<- struct{}) error {
+// Wait calls wait with a context that ends when the command is interrupted, and then is CheckNow.
+func (c *Checker) Wait(wait func(context.Context)) error {
 	if c == nil || c.ctx == nil {
-		ch <- struct{}{}
+		wait(context.Background())
 		return nil
 	}
-	var expired <-chan time.Time
+	ctx := c.ctx
 	if !c.deadline.IsZero() {
-		timer := time.NewTimer(time.Until(c.deadline))
-		defer timer.Stop()
-		expired = timer.C
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, c.deadline)
+		defer cancel()
 	}
-	select {
-	case ch <- struct{}{}:
-		return nil
-	case <-c.ctx.Done():
-	case <-expired:
-	}
+	wait(ctx)
 	return c.CheckNow()
 }
 

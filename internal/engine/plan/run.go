@@ -51,6 +51,9 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 	p := f.plan
 	for {
 		doc, borrowed, err := f.candidate()
+		if errors.Is(err, errDeleted) {
+			continue
+		}
 		if doc == nil || err != nil {
 			return nil, err
 		}
@@ -156,11 +159,17 @@ func (f *fetcher) advance() (*access, error) {
 	return nil, nil
 }
 
+// errDeleted stands for a document that a session has deleted between two batches of its own cursor.
+var errDeleted = errors.New("the document was deleted")
+
 func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
 	if f.plan.matched < f.plan.unread {
 		return rawbson.Empty(), false, nil
 	}
 	doc, err := f.plan.tx.Get(f.doc[:0], f.plan.collection, id)
+	if doc == nil && err == nil && f.plan.tx.IsLong() {
+		return nil, false, errDeleted
+	}
 	if doc == nil && err == nil {
 		err = mongoerr.New(mongoerr.InternalError,
 			"an index of %s has an entry for a document that is not there; run dozen check",

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dozen/dozen/internal/extsort"
@@ -20,6 +21,7 @@ const (
 // in a table. It spares a load of random ids or unique keys nearly all its lookups.
 // One that is nil, or has run out of memory, rules nothing out.
 type scalableBloom struct {
+	mu       sync.Mutex
 	seed     maphash.Seed
 	filters  []extsort.BloomFilter // nil once it has run out of memory
 	capacity int                   // of the last filter, in keys
@@ -47,7 +49,12 @@ func (b *scalableBloom) addFilter(capacity int) {
 }
 
 func (b *scalableBloom) add(key []byte) {
-	if b == nil || b.filters == nil {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.filters == nil {
 		return
 	}
 	b.filters[len(b.filters)-1].Add(maphash.Bytes(b.seed, key))
@@ -59,9 +66,12 @@ func (b *scalableBloom) add(key []byte) {
 
 // lacks reports whether key is certainly not in the table.
 func (b *scalableBloom) lacks(key []byte) bool {
-	if b == nil || b.filters == nil {
+	if b == nil {
 		return false
 	}
 	hash := maphash.Bytes(b.seed, key)
-	return !slices.ContainsFunc(b.filters, func(f extsort.BloomFilter) bool { return f.MayContain(hash) })
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.filters != nil &&
+		!slices.ContainsFunc(b.filters, func(f extsort.BloomFilter) bool { return f.MayContain(hash) })
 }

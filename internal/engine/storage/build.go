@@ -17,38 +17,36 @@ const (
 	smallDocumentSize = 1 << 10
 )
 
-// CreateIndexes builds indexes over the documents of c. They appear together at
-// the next flush, and after an error or a crash before it none does. Readers go
-// on meanwhile; the collection's other writers wait.
+// CreateIndexes builds indexes over the documents of c. They appear together at the next flush, and
+// after an error or a crash before it none does. The collection's writers go on until the last moment.
+// A long transaction may index only an empty collection that it has made.
 func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
 	c = c.clone()
+	var changes []Change
 	for _, spec := range specs {
 		ix, err := tx.newIndex(spec)
 		if err != nil {
 			return err
 		}
 		c.Indexes = append(c.Indexes, ix)
+		changes = append(changes, Change{Kind: IndexCreated, Index: ix})
 	}
-	for _, ix := range c.Indexes[len(c.Indexes)-len(specs):] {
-		if err := tx.buildIndex(c, ix); err != nil {
+	if !tx.IsNew(c) {
+		if err := tx.buildBesideWriters(c, c.Indexes[len(c.Indexes)-len(specs):]); err != nil {
 			return err
 		}
 	}
-	tx.publish(c)
+	tx.publish(c, changes...)
 	return nil
 }
 
-// buildIndex writes the entries of ix in order, which is fast and brings duplicates together.
-func (tx *Tx) buildIndex(c *Collection, ix *Index) (err error) {
+// buildIndex writes the entries that ix has in a snapshot. It writes them in
+// order, which is fast and brings duplicates together.
+func (tx *Tx) buildIndex(snapshot *Tx, c *Collection, ix *Index) (err error) {
 	sorter := extsort.New(extsort.Options{MemoryLimit: sortMemory, Dir: tx.SpillDir()})
 	defer func() { err = errors.Join(err, sorter.Close()) }()
-	checkSize := func(doc rawbson.Doc, id []byte) error {
-		if len(doc) <= smallDocumentSize {
-			return nil
-		}
-		return tx.makeNewKeys(c.secondary(), doc, id, index.MaxEntriesSize)
-	}
-	ix.Multikey, err = tx.eachExpectedEntry(c, ix, checkSize, sorter.Add)
+	checkSize := func(doc rawbson.Doc, id []byte) error { return tx.checkEntriesSize(c, doc, id) }
+	ix.Multikey, err = snapshot.eachExpectedEntry(c, ix, checkSize, sorter.Add)
 	if err != nil {
 		return err
 	}
@@ -59,7 +57,7 @@ func (tx *Tx) buildIndex(c *Collection, ix *Index) (err error) {
 			return err
 		}
 		if ix.Unique && bytes.Equal(key, previous) {
-			doc, err := tx.Get(nil, c, value)
+			doc, err := snapshot.Get(nil, c, value)
 			if err != nil {
 				return err
 			}
@@ -72,6 +70,13 @@ func (tx *Tx) buildIndex(c *Collection, ix *Index) (err error) {
 			return err
 		}
 	}
+}
+
+func (tx *Tx) checkEntriesSize(c *Collection, doc rawbson.Doc, id []byte) error {
+	if len(doc) <= smallDocumentSize {
+		return nil
+	}
+	return tx.makeNewKeys(c.secondary(), doc, id, index.MaxEntriesSize)
 }
 
 // eachExpectedEntry calls f with the entries that the documents of c give ix, and returns what

@@ -35,15 +35,9 @@ type Collection struct {
 	Options   rawbson.Doc // those of create, as listCollections shows them; may be nil
 	Indexes   []*Index    // the first is the one on _id
 
-	table table
-	cache *writerCache
-}
-
-// A writerCache is what the holder of a collection's lock remembers for the next one.
-type writerCache struct {
-	loaded bool
-	size   CollectionSize
-	maxKey []byte // no document's key is above this, so an ascending insert needs no lookup
+	table    table
+	revision int // counts the changes of name, options and indexes since Open
+	cache    *writerCache
 }
 
 // An Index is an index of a Collection, and like it never changes.
@@ -54,7 +48,7 @@ type Index struct {
 	Usage    *Usage // shared with the versions of the index before and after
 
 	table table
-	bloom *scalableBloom // nil unless it is unique and was made since Open; guarded by the collection's lock
+	bloom *scalableBloom // nil unless it is unique and was made since Open
 }
 
 // Usage counts the queries that have read an index since it was made or the store was opened.
@@ -83,6 +77,24 @@ func (c *Collection) clone() *Collection {
 	changed := *c
 	changed.Indexes = slices.Clone(c.Indexes)
 	return &changed
+}
+
+// withMultikeyOf returns c with the arrays that other writers have marked in current, which may be nil.
+func (c *Collection) withMultikeyOf(current *Collection) *Collection {
+	if current == nil {
+		return c
+	}
+	for i, ix := range c.Indexes {
+		for _, other := range current.Indexes {
+			if other.table == ix.table && other.Multikey&^ix.Multikey != 0 {
+				marked := *ix
+				marked.Multikey |= other.Multikey
+				c = c.clone()
+				c.Indexes[i] = &marked
+			}
+		}
+	}
+	return c
 }
 
 // entry returns {db, name, uuid, options, indexes: [{table, multikey, spec}]}, without the index on _id.
@@ -158,7 +170,7 @@ func (c catalog) with(changes catalog) (catalog, error) {
 				return nil, err
 			}
 		}
-		next[ns] = coll
+		next[ns] = coll.withMultikeyOf(c[ns])
 	}
 	return next, nil
 }

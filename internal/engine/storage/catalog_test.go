@@ -17,7 +17,7 @@ func TestOnlyOneOfTwoDatabasesThatDifferInCaseIsMade(t *testing.T) {
 		tx, err := r.store.Write(nil, ns)
 		check(t, err)
 		defer func() { check(t, tx.Close()) }()
-		_, err = tx.Create(ns)
+		_, err = tx.Create(ns, nil)
 		check(t, err)
 		writers = append(writers, tx)
 	}

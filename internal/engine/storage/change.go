@@ -8,6 +8,7 @@ import (
 
 // A Commit describes what one batch changes, for the history that is written with it.
 type Commit struct {
+	// Time is that of the first change. In a long transaction the others share it; otherwise each has the next.
 	Time      Timestamp
 	Wall      time.Time
 	Session   rawbson.Doc // the lsid of a session's transaction; nil for other writes
@@ -24,6 +25,8 @@ type Change struct {
 	Before, After rawbson.Doc // the document; nil where there is none
 	// Previous is the collection before it was Renamed or Modified.
 	Previous *Collection
+	// Target is the collection that a Renamed one has taken the place of, if any. It gets no Dropped.
+	Target *Collection
 	// Index is the index that was created, dropped or modified, if any.
 	Index *Index
 }
@@ -31,7 +34,7 @@ type Change struct {
 // A ChangeKind says what a [Change] did.
 type ChangeKind uint8
 
-// The kinds of change. A rename over another collection comes after that one's Dropped.
+// The kinds of change.
 const (
 	Inserted ChangeKind = iota + 1
 	Updated

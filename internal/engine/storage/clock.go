@@ -2,7 +2,6 @@ package storage
 
 import (
 	"encoding/binary"
-	"errors"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -29,29 +28,25 @@ func (s *Store) Now() Timestamp { return Timestamp(s.now.Load()) }
 
 // loadClock starts the clock after every time that was given out. The stored bound covers a
 // system clock that was set back. The nanoseconds cover the commits that a power loss undid.
-func (s *Store) loadClock() error {
+func (s *Store) loadClock() {
 	wall := time.Now()
-	s.now.Store(uint64(wall.Unix())<<32 | uint64(wall.Nanosecond()))
-	value, closer, err := s.db.Get(clockTable.key(nil))
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil
+	start := uint64(wall.Unix())<<32 | uint64(wall.Nanosecond())
+	// A damaged file that hides the bound must not keep the rest of the store from being read.
+	bound, _ := s.get(s.db, nil, clockTable.key(nil))
+	if len(bound) == 8 {
+		start = max(start, binary.BigEndian.Uint64(bound))
 	}
-	if err != nil {
-		return err
-	}
-	if len(value) != 8 {
-		return errors.Join(errDamagedEntry, closer.Close())
-	}
-	s.now.Store(max(s.now.Load(), binary.BigEndian.Uint64(value)))
-	return closer.Close()
+	s.now.Store(start)
+	s.logged.Store(start)
 }
 
-// nextTime returns the time for the commit of b. The caller holds s.committing.
-func (s *Store) nextTime(b *pebble.Batch, wall time.Time) Timestamp {
-	t := max(s.Now(), Timestamp(wall.Unix())<<32) + 1
-	if t > s.timeBound {
-		s.timeBound = t + clockLease
+// nextTimes returns the first and last of n times for the commit of b. The caller holds s.committing.
+func (s *Store) nextTimes(b *pebble.Batch, wall time.Time, n int) (first, last Timestamp) {
+	first = max(s.Now(), Timestamp(wall.Unix())<<32) + 1
+	last = first + Timestamp(n-1)
+	if last > s.timeBound {
+		s.timeBound = last + clockLease
 		_ = b.Set(clockTable.key(nil), binary.BigEndian.AppendUint64(nil, uint64(s.timeBound)), nil)
 	}
-	return t
+	return first, last
 }

@@ -5,28 +5,48 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
 )
 
-// flushSize is how many bytes a transaction gathers before [Tx.FlushIfLarge] flushes them.
-const flushSize = 1 << 20
+const (
+	// flushSize is how many bytes a short transaction gathers before [Tx.FlushIfLarge] commits them.
+	flushSize = 1 << 20
+	// busyFlushSize takes its place while others are writing, since they wait for each commit.
+	busyFlushSize = 32 << 10
+)
 
 // changes is the part of a Tx that only a writer has.
 type changes struct {
-	locks       []*namespaceLock
+	claimant
+	locks     []heldLock
+	exclusive bool      // its namespaces have no other writers
+	lastTime  Timestamp // of the store when the transaction began or last flushed
+
+	long      bool
+	session   rawbson.Doc
+	txnNumber int64
+	size      int64 // its share of Store.longSize
+
+	// These describe what the next flush commits.
 	batch       *pebble.Batch
-	edited      catalog // collections changed since the last flush; nil if dropped
+	log         []Change
+	images      []byte  // holds the Before documents of log
+	edited      catalog // nil for a collection that is dropped
 	sizeChanges []sizeChange
+	receipt     Receipt // the last, which may still grow
+	receipted   int     // how much of log has receipts
 	// batchKeys has the keys that the first batchIndexed bytes of the batch set (true) or delete.
 	batchKeys    map[string]bool
 	batchIndexed int
-	lookups      *pebble.Iterator // for checks of uniqueness, until the next flush
+
+	lookups *pebble.Iterator // for checks of uniqueness
 	// building has the tables that are not in the catalog yet. Close deletes them.
 	building []table
-	unlogged bool // a flush has not been handed to the operating system
 
 	generators       []*index.Generator
 	oldKeys, newKeys []index.Keys // scratch: the keys of a document in each index
@@ -43,7 +63,7 @@ func (c sizeChange) isZero() bool { return c.CollectionSize == CollectionSize{} 
 
 var changesPool = sync.Pool{New: func() any { return &changes{batchKeys: map[string]bool{}} }}
 
-// The methods of an unindexed batch cannot fail.
+// The methods of a batch fail only past 4 GiB, which the limits on documents and transactions rule out.
 
 func (tx *Tx) set(key, value []byte) { _ = tx.writes().Set(key, value, nil) }
 func (tx *Tx) delete(key []byte)     { _ = tx.writes().Delete(key, nil) }
@@ -60,34 +80,156 @@ func (tx *Tx) writes() *pebble.Batch {
 	return tx.batch
 }
 
-// Flush makes the changes so far visible, all at once. Until Commit, a crash may
-// undo them, all at once.
-func (tx *Tx) Flush() error { return tx.flush(pebble.NoSync) }
+// Flush makes the changes so far visible, all at once, and frees their documents for other writers.
+// Until Commit, a crash may undo them, all at once. In a long transaction it does nothing.
+func (tx *Tx) Flush() error {
+	if tx.long {
+		return nil
+	}
+	return tx.flush(false)
+}
 
-// FlushIfLarge keeps the memory of a long run of changes bounded.
+// FlushIfLarge keeps the memory of a long run of changes bounded, and lets in a writer that waits for one of them.
 func (tx *Tx) FlushIfLarge() error {
-	if tx.batch == nil || tx.batch.Len() < flushSize {
+	if tx.long || tx.batch == nil {
 		return nil
 	}
-	return tx.Flush()
+	size := tx.batch.Len() + len(tx.images)
+	if size >= flushSize || tx.wanted.Load() || size >= busyFlushSize && tx.store.Now() != tx.lastTime {
+		return tx.Commit()
+	}
+	return nil
 }
 
-// Commit is like Flush, but once it returns the changes survive the death of the
-// process. They reach the disk within 100 ms, or at [Store.Sync].
+// Commit is like Flush, but once it returns the changes survive the death of the process, and
+// so does all that they rest on. They reach the disk within 100 ms, or at [Store.Sync].
+// A long transaction can only be closed afterwards.
 func (tx *Tx) Commit() error {
-	if tx.store.journal == nil {
-		return tx.Flush()
-	}
-	if tx.unlogged && tx.batch == nil {
-		_ = tx.writes().LogData(nil, nil) // Pebble ignores an empty batch.
-	}
-	return tx.flush(pebble.Sync)
-}
-
-func (tx *Tx) flush(how *pebble.WriteOptions) error {
-	if tx.batch == nil {
+	if tx.parent != nil {
 		return nil
 	}
+	if tx.long {
+		if err := tx.prepareLong(); err != nil {
+			return err
+		}
+	}
+	if tx.hasChanges() {
+		return tx.flush(true)
+	}
+	return errors.Join(tx.flush(false), tx.store.logCommits())
+}
+
+// Time returns the time of the transaction's last commit, or of its start.
+func (tx *Tx) Time() Timestamp { return tx.lastTime }
+
+func (tx *Tx) hasChanges() bool { return tx.batch != nil && !tx.batch.Empty() || len(tx.edited) > 0 }
+
+// flush is the one way by which changes enter the store. With wait, it returns once they are in the log.
+func (tx *Tx) flush(wait bool) error {
+	s := tx.store
+	if !tx.hasChanges() {
+		s.claims.release(&tx.claimant, false)
+		return nil
+	}
+	logging := wait && s.journal != nil
+	err := s.waitForRoom() // It may wait, so it comes before any lock that others need.
+	if err == nil {
+		err = tx.apply(logging)
+	}
+	// The next writer of these documents need not wait for the log, in which its commit comes later.
+	s.claims.release(&tx.claimant, err == nil)
+	if err == nil && logging {
+		if err := tx.batch.SyncWait(); err != nil {
+			s.health.freeze(explain(err))
+		}
+		err = s.health.frozen()
+	}
+	if err == nil && (logging || s.journal == nil) {
+		s.noteLogged(tx.lastTime)
+	}
+	return errors.Join(err, tx.resetBatch())
+}
+
+// apply completes the batch with what depends on the order of commits, and makes it visible.
+func (tx *Tx) apply(logging bool) error {
+	s, b := tx.store, tx.writes()
+	tx.storeReceipt()
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	next, err := tx.storeCatalog()
+	if err != nil {
+		return err
+	}
+	for _, build := range s.builds {
+		build.noteChanges(b)
+	}
+	tx.storeSizes()
+	commit := &s.pending
+	*commit = Commit{Wall: time.Now(), Session: tx.session, TxnNumber: tx.txnNumber, Changes: tx.log}
+	defer func() { *commit = Commit{} }()
+	times := 1
+	if !tx.long {
+		times = max(len(tx.log), 1)
+	}
+	commit.Time, tx.lastTime = s.nextTimes(b, commit.Wall, times)
+	if len(tx.log) > 0 {
+		if err := s.recordHistory(b, commit); err != nil {
+			s.timeBound = 0 // The batch may have had the new one.
+			return err
+		}
+	}
+	if next != nil {
+		s.publishing.Lock()
+		defer s.publishing.Unlock()
+	}
+	if err := tx.submit(logging); err != nil {
+		return err
+	}
+	if next != nil {
+		s.catalog.Store(next)
+		tx.catalog = *next
+	}
+	for _, change := range tx.sizeChanges {
+		change.collection.cache.size = change.CollectionSize
+	}
+	s.now.Store(uint64(tx.lastTime))
+	return nil
+}
+
+// submit hands the batch to Pebble. With logging, Pebble goes on to write it to the log, and SyncWait must follow.
+func (tx *Tx) submit(logging bool) error {
+	s := tx.store
+	if !logging {
+		return s.commitNow(tx.batch, pebble.NoSync)
+	}
+	s.noteWrite()
+	err := cmp.Or(s.db.ApplyNoSyncWait(tx.batch, pebble.Sync), s.health.frozen())
+	if err != nil {
+		tx.batch = nil // Pebble may still be using it, or never finish with it.
+	}
+	return err
+}
+
+// storeCatalog adds the edited collections to the batch. It returns the next catalog, or nil if there are none.
+func (tx *Tx) storeCatalog() (*catalog, error) {
+	if len(tx.edited) == 0 {
+		return nil, nil
+	}
+	next, err := tx.store.catalog.Load().with(tx.edited)
+	if err != nil {
+		return nil, err
+	}
+	for ns := range tx.edited {
+		if c := next[ns]; c != nil {
+			tx.set(c.table.entryKey(), c.entry())
+		}
+	}
+	tx.set(catalogTable.key(nil), table(tx.store.lastTable.Load()).key(nil))
+	return &next, nil
+}
+
+// storeSizes turns the changes of size into the new sizes, and adds them to the batch.
+func (tx *Tx) storeSizes() {
 	tx.sizeChanges = slices.DeleteFunc(tx.sizeChanges, sizeChange.isZero)
 	for i := range tx.sizeChanges {
 		change := &tx.sizeChanges[i]
@@ -96,39 +238,34 @@ func (tx *Tx) flush(how *pebble.WriteOptions) error {
 		tx.key, tx.value = change.collection.table.key(tx.key[:0], sizeMark), change.append(tx.value[:0])
 		tx.set(tx.key, tx.value)
 	}
-	err := tx.apply(how)
+}
+
+// logCommits returns once every visible commit is in the log.
+func (s *Store) logCommits() error {
+	now := s.Now()
+	if s.journal == nil || Timestamp(s.logged.Load()) >= now {
+		return nil
+	}
+	b := s.db.NewBatch()
+	_ = b.LogData(nil, nil) // Pebble ignores an empty batch.
+	err := errors.Join(s.commitNow(b, pebble.Sync), b.Close())
 	if err == nil {
-		for _, change := range tx.sizeChanges {
-			change.collection.cache.size = change.CollectionSize
+		s.noteLogged(now)
+	}
+	return err
+}
+
+func (s *Store) noteLogged(t Timestamp) {
+	for {
+		logged := s.logged.Load()
+		if logged >= uint64(t) || s.logged.CompareAndSwap(logged, uint64(t)) {
+			break
 		}
-		tx.unlogged = !how.Sync
 	}
-	return errors.Join(err, tx.resetBatch())
+	s.announceCommit(t)
 }
 
-func (tx *Tx) apply(how *pebble.WriteOptions) error {
-	s := tx.store
-	if len(tx.edited) == 0 {
-		return s.commit(tx.batch, how)
-	}
-	if err := s.waitForRoom(); err != nil { // It may wait, and readers must not wait with it.
-		return err
-	}
-	s.publishing.Lock()
-	defer s.publishing.Unlock()
-	next, err := s.catalog.Load().with(tx.edited)
-	if err != nil {
-		return err
-	}
-	tx.set(catalogTable.key(nil), table(s.lastTable.Load()).key(nil))
-	if err := s.commitNow(tx.batch, how); err != nil {
-		return err
-	}
-	s.catalog.Store(&next)
-	tx.catalog = next
-	return nil
-}
-
+// commit applies a batch that changes no document.
 func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
 	if err := s.waitForRoom(); err != nil {
 		return err
@@ -138,41 +275,52 @@ func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
 
 // commitNow checks the store's health afterwards because Pebble does not return the errors of a commit.
 func (s *Store) commitNow(b *pebble.Batch, how *pebble.WriteOptions) error {
+	s.noteWrite()
+	return cmp.Or(b.Commit(how), s.health.frozen())
+}
+
+func (s *Store) noteWrite() {
 	if !s.wrote.Load() {
 		s.wrote.Store(true)
 	}
-	return cmp.Or(b.Commit(how), s.health.frozen())
 }
 
 // resetBatch drops the batch and all that describes it.
 func (tx *Tx) resetBatch() error {
-	var err error
+	err := tx.closeLookups()
 	if tx.batch != nil {
-		err = tx.batch.Close()
-	}
-	if tx.lookups != nil {
-		err = errors.Join(err, tx.lookups.Close())
+		err = errors.Join(err, tx.batch.Close())
 	}
 	clear(tx.batchKeys)
 	clear(tx.sizeChanges)
-	tx.batch, tx.lookups, tx.edited = nil, nil, nil
+	clear(tx.log)
+	tx.batch, tx.edited = nil, nil
 	tx.sizeChanges, tx.batchIndexed = tx.sizeChanges[:0], 0
+	tx.log, tx.images = tx.log[:0], tx.images[:0]
+	tx.receipt, tx.receipted = Receipt{}, 0
 	return err
 }
 
 func (tx *Tx) endWriting() error {
-	err := tx.resetBatch()
-	for _, t := range tx.building {
-		err = errors.Join(err, tx.store.discard(t))
+	s, c := tx.store, tx.changes
+	err := errors.Join(tx.closeView(), tx.resetBatch())
+	s.claims.release(&c.claimant, false)
+	s.claims.end(&c.claimant)
+	for _, t := range c.building {
+		err = errors.Join(err, s.discard(t))
 	}
-	for _, l := range tx.locks {
-		tx.store.locks.unlock(l)
+	for _, l := range c.locks {
+		s.locks.unlock(l)
 	}
-	c := tx.changes
+	tx.changes = nil
+	if c.long { // Its statements may outlive it, in cursors.
+		s.longSize.Add(-c.size)
+		*c = changes{long: true}
+		return err
+	}
 	clear(c.generators)
 	c.locks, c.generators = c.locks[:0], c.generators[:0]
-	c.building, c.unlogged = nil, false
-	tx.changes = nil
+	c.building, c.exclusive = nil, false
 	changesPool.Put(c)
 	return err
 }

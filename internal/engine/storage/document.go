@@ -2,7 +2,6 @@ package storage
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -12,96 +11,141 @@ import (
 	"github.com/dozen/dozen/internal/engine/index"
 )
 
-// Insert adds a document that idrule has normalized. Like Replace and Delete, it
-// changes nothing if it returns an error.
-func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
+// Insert adds a document that idrule has normalized. Like Update, Replace and Delete, it changes nothing
+// if it returns an error, which may be [ErrStale]. After an error a long transaction can only be closed.
+func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error { return tx.write(Inserted, c, nil, doc) }
+
+// Update stores doc, the result of update operators, in place of old, which has an equal id.
+func (tx *Tx) Update(c *Collection, old, doc rawbson.Doc) error {
+	return tx.write(Updated, c, old, doc)
+}
+
+// Replace is like Update for a document that was given whole.
+func (tx *Tx) Replace(c *Collection, old, doc rawbson.Doc) error {
+	return tx.write(Replaced, c, old, doc)
+}
+
+// Delete removes the stored document old.
+func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error { return tx.write(Deleted, c, old, nil) }
+
+func (tx *Tx) write(kind ChangeKind, c *Collection, old, doc rawbson.Doc) error {
+	if err := c.cache.load(tx.store, c.table); err != nil {
+		return err
+	}
+	claimed := len(tx.written)
+	var err error
+	if old == nil {
+		err = tx.claimNew(c, doc)
+	} else {
+		err = tx.claimStored(c, old)
+	}
+	if err == nil {
+		err = tx.reindex(c, old, doc)
+	}
+	if err != nil {
+		tx.written = tx.written[:min(claimed, len(tx.written))]
+		return err
+	}
+	tx.key = c.table.key(tx.key[:0], tx.id...)
+	size := tx.sizeChange(c)
+	size.Bytes += int64(len(doc) - len(old))
+	switch {
+	case old == nil:
+		size.Documents++
+		c.Indexes[0].bloom.add(tx.key)
+		tx.set(tx.key, doc)
+	case doc == nil:
+		size.Documents--
+		tx.delete(tx.key)
+	default:
+		tx.set(tx.key, doc)
+	}
+	tx.logDocument(kind, c, old, len(doc))
+	return tx.checkSize()
+}
+
+// isPrivate reports whether c is still being built, so that nobody else can see it.
+func (tx *Tx) isPrivate(c *Collection) bool { return slices.Contains(tx.building, c.table) }
+
+// claimNew claims the id of doc, which must be free, and leaves its key in tx.id.
+func (tx *Tx) claimNew(c *Collection, doc rawbson.Doc) error {
 	id := doc.First().Value
 	tx.id = idrule.AppendKey(tx.id[:0], id)
 	if len(tx.id) > index.MaxKeySize {
 		return index.KeyTooLong(idrule.IndexName, len(tx.id))
 	}
-	if err := tx.loadCache(c); err != nil {
+	tx.key = c.table.key(tx.key[:0], tx.id...)
+	stale, err := tx.claimIn(c, tx.key)
+	if err != nil || c.cache.raiseMaxKey(tx.key) {
 		return err
 	}
-	tx.key = c.table.key(tx.key[:0], tx.id...)
-	ascending := bytes.Compare(tx.key, c.cache.maxKey) > 0
-	if !ascending {
-		if taken, err := tx.exists(c.Indexes[0], tx.key); err != nil {
-			return err
-		} else if taken {
-			return idrule.Duplicate(c.Namespace.String(), id)
-		}
-	}
-	if err := tx.reindex(c, nil, doc); err != nil {
+	switch taken, err := tx.exists(c.Indexes[0], tx.key); {
+	case !taken || err != nil:
 		return err
+	case stale:
+		return ErrStale // An upsert should find the document, and update it.
 	}
-	tx.key = c.table.key(tx.key[:0], tx.id...)
-	if ascending {
-		c.cache.maxKey = append(c.cache.maxKey[:0], tx.key...)
-	}
-	c.Indexes[0].bloom.add(tx.key)
-	tx.set(tx.key, doc)
-	tx.addSize(c, 1, len(doc))
-	return nil
+	return idrule.Duplicate(c.Namespace.String(), id)
 }
 
-// Replace stores doc in place of old, which has an equal id. A nil doc deletes old.
-func (tx *Tx) Replace(c *Collection, old, doc rawbson.Doc) error {
+// claimStored claims old, which must be the latest version of its document, and leaves its id key in tx.id.
+func (tx *Tx) claimStored(c *Collection, old rawbson.Doc) error {
 	tx.id = idrule.AppendKey(tx.id[:0], old.First().Value)
-	if err := tx.loadCache(c); err != nil {
-		return err
-	}
-	if err := tx.reindex(c, old, doc); err != nil {
-		return err
-	}
 	tx.key = c.table.key(tx.key[:0], tx.id...)
-	if doc == nil {
-		tx.delete(tx.key)
-		tx.addSize(c, -1, -len(old))
-	} else {
-		tx.set(tx.key, doc)
-		tx.addSize(c, 0, len(doc)-len(old))
-	}
-	return nil
-}
-
-// Delete removes the stored document old.
-func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error { return tx.Replace(c, old, nil) }
-
-func (tx *Tx) loadCache(c *Collection) error {
-	if c.cache.loaded {
-		return nil
-	}
-	stored, err := tx.Size(c)
-	if err != nil {
+	if stale, err := tx.claimIn(c, tx.key); !stale {
 		return err
 	}
-	s := tx.Scan(c.Indexes[0], []Range{{}}, true)
-	found, err := s.Next()
-	if found {
-		c.cache.maxKey = bytes.Clone(s.it.Key())
+	latest, err := tx.store.get(tx.store.db, tx.value[:0], tx.key)
+	if err == nil && !bytes.Equal(latest, old) {
+		return ErrStale
 	}
-	err = errors.Join(err, s.Close())
-	c.cache.size = stored
-	c.cache.loaded = err == nil
 	return err
 }
 
-func (tx *Tx) addSize(c *Collection, documents, size int) {
+// claimIn is claim for a key of c or of one of its indexes.
+func (tx *Tx) claimIn(c *Collection, key []byte) (stale bool, err error) {
+	if tx.isPrivate(c) {
+		return false, nil
+	}
+	stale, err = tx.claim(key)
+	if stale {
+		err = tx.closeLookups() // They may be older than the other writer's commit.
+	}
+	return stale && err == nil, err
+}
+
+// logDocument logs a change whose new document, of the given size, is the last thing in the batch.
+func (tx *Tx) logDocument(kind ChangeKind, c *Collection, old rawbson.Doc, size int) {
+	change := Change{Kind: kind, Collection: c}
+	if old != nil {
+		tx.images = append(tx.images, old...)
+		change.Before = tx.images[len(tx.images)-len(old):]
+	}
+	if size > 0 {
+		batch := tx.batch.Repr()
+		change.After = batch[len(batch)-size:]
+	}
+	tx.log = append(tx.log, change)
+}
+
+func (tx *Tx) sizeChange(c *Collection) *sizeChange {
 	i := slices.IndexFunc(tx.sizeChanges, func(s sizeChange) bool { return s.collection.table == c.table })
 	if i < 0 {
 		i = len(tx.sizeChanges)
 		tx.sizeChanges = append(tx.sizeChanges, sizeChange{collection: c})
 	}
-	tx.sizeChanges[i].Documents += int64(documents)
-	tx.sizeChanges[i].Bytes += int64(size)
+	return &tx.sizeChanges[i]
 }
 
-// exists reports whether key is stored or about to be. It seeks with an iterator
-// because Pebble's Get does not consult the bloom filters of the bottom level.
+// exists reports whether key, which the transaction has claimed, is stored or about to be. It seeks
+// with an iterator because Pebble's Get does not consult the bloom filters of the bottom level.
 func (tx *Tx) exists(ix *Index, key []byte) (bool, error) {
 	if ix.bloom.lacks(key) {
 		return false, nil
+	}
+	if tx.long {
+		value, err := tx.get(nil, key)
+		return value != nil, err
 	}
 	if err := tx.indexBatch(); err != nil {
 		return false, err
@@ -110,13 +154,22 @@ func (tx *Tx) exists(ix *Index, key []byte) (bool, error) {
 		return set, nil
 	}
 	if tx.lookups == nil {
-		it, err := tx.reader.NewIter(&pebble.IterOptions{UseL6Filters: true})
+		it, err := tx.store.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
 		if err != nil {
 			return false, err
 		}
 		tx.lookups = it
 	}
 	return tx.lookups.SeekPrefixGE(key), tx.store.health.readError(tx.lookups.Error())
+}
+
+func (tx *Tx) closeLookups() error {
+	lookups := tx.lookups
+	tx.lookups = nil
+	if lookups == nil {
+		return nil
+	}
+	return lookups.Close()
 }
 
 // indexBatch brings tx.batchKeys up to date with the batch. A run of ascending ids never needs it.

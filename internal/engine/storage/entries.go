@@ -29,7 +29,7 @@ func (tx *Tx) reindex(c *Collection, old, doc rawbson.Doc) error {
 		return err
 	}
 	for i, ix := range indexes {
-		if err := tx.checkUnique(c, ix, doc, &tx.newKeys[i], &tx.oldKeys[i]); err != nil {
+		if err := tx.claimUnique(c, ix, old == nil, doc, &tx.newKeys[i], &tx.oldKeys[i]); err != nil {
 			return err
 		}
 	}
@@ -96,15 +96,29 @@ func (tx *Tx) generator(ix *Index) (*index.Generator, error) {
 	return g, err
 }
 
-func (tx *Tx) checkUnique(c *Collection, ix *Index, doc rawbson.Doc, keys, olds *index.Keys) error {
+// claimUnique claims the keys of a unique index that a document gives up, and those that it takes, which must be free.
+func (tx *Tx) claimUnique(c *Collection, ix *Index, inserting bool, doc rawbson.Doc, keys, olds *index.Keys) error {
 	if !ix.Unique {
 		return nil
 	}
+	for key := range olds.Without(keys) {
+		tx.key = ix.table.key(tx.key[:0], key...)
+		if _, err := tx.claimIn(c, tx.key); err != nil {
+			return err
+		}
+	}
 	for key := range keys.Without(olds) {
 		tx.key = ix.table.key(tx.key[:0], key...)
-		if taken, err := tx.exists(ix, tx.key); err != nil {
+		stale, err := tx.claimIn(c, tx.key)
+		if err != nil {
 			return err
-		} else if taken {
+		}
+		switch taken, err := tx.exists(ix, tx.key); {
+		case err != nil:
+			return err
+		case taken && stale && inserting:
+			return ErrStale // An upsert should find the document, and update it.
+		case taken:
 			return duplicate(c, ix, doc, key)
 		}
 	}
@@ -117,7 +131,7 @@ func duplicate(c *Collection, ix *Index, doc rawbson.Doc, key []byte) error {
 
 // markMultikey records, with the document that brings them, that index i has arrays.
 func (tx *Tx) markMultikey(c *Collection, i int, arrays uint32) {
-	if slices.Contains(tx.building, c.table) {
+	if tx.isPrivate(c) {
 		c.Indexes[i].Multikey |= arrays // Nobody else can see it yet.
 		return
 	}
@@ -126,6 +140,6 @@ func (tx *Tx) markMultikey(c *Collection, i int, arrays uint32) {
 		marked.Multikey |= arrays
 		c = c.clone()
 		c.Indexes[i] = &marked
-		tx.publish(c)
+		tx.edit(c.Namespace, c)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
 // Writable reports whether the store takes writes. One that has stopped has logged why.
@@ -53,6 +55,7 @@ func (s *Store) openFallback() (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
+	r.loadClock()
 	if err := r.loadCatalog(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -60,8 +63,11 @@ func (s *Store) openFallback() (_ *Store, err error) {
 }
 
 // Resume reports whether a transaction that was paused may go on. It may not if
-// its snapshot could hold a write that has failed since.
+// its snapshot could hold a write that has failed since, or if it is a statement of a long one that has ended.
 func (tx *Tx) Resume() error {
+	if tx.parent != nil && tx.parent.changes == nil {
+		return mongoerr.New(mongoerr.CursorKilled, "the transaction of the cursor has ended")
+	}
 	if lost := tx.store.health.frozen(); lost != nil && tx.store.wrote.Load() {
 		return lost
 	}

@@ -30,7 +30,8 @@ func Open(o Options) (_ *Store, err error) {
 	if err != nil {
 		return nil, cmp.Or(s.health.cause(), openError(err))
 	}
-	err = cmp.Or(s.loadCatalog(), s.loadClock())
+	s.loadClock()
+	err = s.loadCatalog()
 	s.wrote.Store(false)
 	switch {
 	case o.Create && s.health.cause() != nil:
@@ -117,9 +118,9 @@ func (s *Store) Close() error {
 // shutDown releases as much as Open got.
 func (s *Store) shutDown() error {
 	s.health.close()
-	var err error
+	err := s.kept.dropAll()
 	if s.fallback != nil {
-		err = s.fallback.Close()
+		err = errors.Join(err, s.fallback.Close())
 	}
 	if s.db != nil {
 		err = errors.Join(err, s.db.Close())

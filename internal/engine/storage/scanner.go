@@ -46,6 +46,12 @@ func (s *Scanner) Next() (bool, error) {
 	if err := s.tx.check.Check(); err != nil {
 		return false, err
 	}
+	// A writer that waits for one of this transaction's documents should not wait for the rest of its search.
+	if tx := s.tx; tx.changes != nil && !tx.long && tx.wanted.Load() {
+		if err := tx.Commit(); err != nil {
+			return false, err
+		}
+	}
 	for len(s.ranges) > 0 {
 		if !s.inside {
 			if err := s.enter(); err != nil {
@@ -101,7 +107,7 @@ func (s *Scanner) enter() error {
 	if s.it != nil {
 		s.it.SetBounds(start, end)
 	} else {
-		it, err := s.tx.reader.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
+		it, err := s.tx.newIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
 		if err != nil {
 			return err
 		}

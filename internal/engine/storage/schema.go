@@ -12,14 +12,25 @@ import (
 	"github.com/dozen/dozen/internal/engine/index"
 )
 
-// Create adds an empty collection. The name must be free.
-func (tx *Tx) Create(ns Namespace) (*Collection, error) {
-	c, err := tx.newCollection(ns)
-	if err == nil {
-		tx.publish(c)
+// Create adds an empty collection with the given options, which may be nil. The name must be free.
+// It returns ErrStale if another writer has taken it since. A long transaction learns that at its commit.
+func (tx *Tx) Create(ns Namespace, options rawbson.Doc) (*Collection, error) {
+	if !tx.long && !tx.exclusive {
+		if err := tx.claimName(ns); err != nil {
+			return nil, err
+		}
 	}
-	return c, err
+	c, err := tx.newCollection(ns)
+	if err != nil {
+		return nil, err
+	}
+	c.Options = options
+	tx.publish(c, Change{Kind: Created})
+	return c, nil
 }
+
+// IsNew reports whether c is one that the transaction has made and not yet committed.
+func (tx *Tx) IsNew(c *Collection) bool { return tx.catalog[c.Namespace] == nil }
 
 func (tx *Tx) newCollection(ns Namespace) (*Collection, error) {
 	if err := tx.catalog.checkCase(ns.DB); err != nil {
@@ -32,7 +43,7 @@ func (tx *Tx) newCollection(ns Namespace) (*Collection, error) {
 	c := newCollection(ns, t)
 	id := uuid.New()
 	c.UUID = rawbson.Binary(bson.TypeBinaryUUID, id[:])
-	c.cache.loaded = true
+	c.cache.loaded.Store(true)
 	c.Indexes[0].bloom = newScalableBloom(&tx.store.bloomBytes)
 	return c, nil
 }
@@ -46,15 +57,16 @@ func (s *Store) newTable() (table, error) {
 	return table(s.lastTable.Add(1)), nil
 }
 
-// publish makes c the description of its namespace at the next flush.
-func (tx *Tx) publish(c *Collection) {
+// publish makes c, which nobody else has yet, the description of its namespace at the next flush, and logs why.
+func (tx *Tx) publish(c *Collection, changes ...Change) {
+	c.revision++
 	tx.edit(c.Namespace, c)
-	tx.set(c.table.entryKey(), c.entry())
+	for _, change := range changes {
+		change.Collection = c
+		tx.log = append(tx.log, change)
+	}
 	for _, ix := range c.Indexes {
-		if i := slices.Index(tx.building, ix.table); i >= 0 {
-			tx.delete(ix.table.pendingKey())
-			tx.building = slices.Delete(tx.building, i, i+1)
-		}
+		tx.finishBuilding(ix.table)
 	}
 }
 
@@ -71,8 +83,20 @@ func (tx *Tx) startBuilding(t table) {
 	tx.set(t.pendingKey(), nil)
 }
 
+func (tx *Tx) finishBuilding(t table) {
+	if i := slices.Index(tx.building, t); i >= 0 {
+		tx.delete(t.pendingKey())
+		tx.building = slices.Delete(tx.building, i, i+1)
+	}
+}
+
 // Drop removes a collection with its documents and indexes.
 func (tx *Tx) Drop(c *Collection) {
+	tx.log = append(tx.log, Change{Kind: Dropped, Collection: c})
+	tx.remove(c)
+}
+
+func (tx *Tx) remove(c *Collection) {
 	tx.edit(c.Namespace, nil)
 	tx.delete(c.table.entryKey())
 	for _, ix := range c.Indexes {
@@ -80,26 +104,43 @@ func (tx *Tx) Drop(c *Collection) {
 	}
 }
 
-// Rename moves c to a name that is free, with its UUID, documents and indexes.
+// DropDatabase drops the collections in the transaction's namespaces, which are those of db.
+func (tx *Tx) DropDatabase(db string) {
+	for _, l := range tx.locks {
+		if c := tx.Collection(l.ns); c != nil {
+			tx.Drop(c)
+		}
+	}
+	if len(tx.log) > 0 {
+		tx.log = append(tx.log, Change{Kind: DatabaseDropped, Collection: &Collection{Namespace: Namespace{DB: db}}})
+	}
+}
+
+// Rename moves c, with its UUID, documents and indexes, in place of whatever has the name to.
 func (tx *Tx) Rename(c *Collection, to Namespace) error {
 	if err := tx.catalog.checkCase(to.DB); err != nil {
 		return err
 	}
+	target := tx.Collection(to)
+	if target != nil {
+		tx.remove(target)
+	}
 	tx.edit(c.Namespace, nil)
-	c = c.clone()
-	c.Namespace = to
-	tx.publish(c)
+	renamed := c.clone()
+	renamed.Namespace = to
+	tx.publish(renamed, Change{Kind: Renamed, Previous: c, Target: target})
 	return nil
 }
 
-// Stage returns an empty collection with the name, options and indexes of ns that nobody
-// else can see. Fill it with Insert and put it in place with [Tx.Swap].
+// Stage returns an empty collection with the options and indexes of ns, which others see only in the
+// history, under a temporary name. Fill it with Insert and put it in place with Exclude and Rename.
 func (tx *Tx) Stage(ns Namespace) (*Collection, error) {
-	staged, err := tx.newCollection(ns)
+	staged, err := tx.newCollection(Namespace{ns.DB, "tmp.agg_out." + uuid.NewString()})
 	if err != nil {
 		return nil, err
 	}
 	tx.startBuilding(staged.table)
+	tx.log = append(tx.log, Change{Kind: Created, Collection: staged})
 	if old := tx.Collection(ns); old != nil {
 		staged.Options = old.Options
 		for _, ix := range old.secondary() {
@@ -108,17 +149,10 @@ func (tx *Tx) Stage(ns Namespace) (*Collection, error) {
 				return nil, err
 			}
 			staged.Indexes = append(staged.Indexes, added)
+			tx.log = append(tx.log, Change{Kind: IndexCreated, Collection: staged, Index: added})
 		}
 	}
 	return staged, nil
-}
-
-// Swap puts a staged collection in place of the one with its name, if any.
-func (tx *Tx) Swap(staged *Collection) {
-	if old := tx.Collection(staged.Namespace); old != nil {
-		tx.Drop(old)
-	}
-	tx.publish(staged)
 }
 
 func (tx *Tx) newIndex(spec *index.Spec) (*Index, error) {
@@ -139,22 +173,22 @@ func (tx *Tx) DropIndex(c *Collection, ix *Index) *Collection {
 	c = c.clone()
 	c.Indexes = slices.DeleteFunc(c.Indexes, func(other *Index) bool { return other.table == ix.table })
 	deleteTable(tx.writes(), ix.table)
-	tx.publish(c)
+	tx.publish(c, Change{Kind: IndexDropped, Index: ix})
 	return c
 }
 
 // SetOptions replaces the options of c, and takes over their bytes.
 func (tx *Tx) SetOptions(c *Collection, options rawbson.Doc) {
-	c = c.clone()
-	c.Options = options
-	tx.publish(c)
+	next := c.clone()
+	next.Options = options
+	tx.publish(next, Change{Kind: Modified, Previous: c})
 }
 
 // AlterIndex gives an index a specification that has the same entries.
 func (tx *Tx) AlterIndex(c *Collection, ix *Index, spec *index.Spec) {
 	altered := *ix
 	altered.Spec = spec
-	c = c.clone()
-	c.Indexes[slices.Index(c.Indexes, ix)] = &altered
-	tx.publish(c)
+	next := c.clone()
+	next.Indexes[slices.Index(c.Indexes, ix)] = &altered
+	tx.publish(next, Change{Kind: Modified, Previous: c, Index: &altered})
 }

@@ -24,7 +24,7 @@ func (s *Store) DiskSize(ix *Index) (int64, error) {
 }
 
 // Compact rewrites all of the store's files, so that nothing that was deleted
-// stays in any of them, except what an open cursor can still see.
+// stays in any of them, except what an open cursor or transaction can still see.
 func (s *Store) Compact(ctx context.Context) error {
 	if err := cmp.Or(s.health.check(), ctx.Err()); err != nil {
 		return err
@@ -32,7 +32,10 @@ func (s *Store) Compact(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.health.writable, cancel)()
-	err := s.rewriteTables(ctx)
+	err := errors.Join(s.kept.dropAll(), s.eraseResults())
+	if err == nil {
+		err = s.rewriteTables(ctx)
+	}
 	if err == nil && s.journal != nil {
 		err = s.renewManifest(ctx)
 	}

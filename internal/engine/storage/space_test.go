@@ -83,6 +83,7 @@ func TestDeletedIDsLingerWithoutCompact(t *testing.T) {
 	r := newRig(t, mem)
 	id := rand.Text()
 	r.do(t, `{"createIndexes":"old","indexes":[{"key":{"ref":1},"name":"ref"}]}`)
+	check(t, r.reopen()) // The document is then the first key of a table, which the manifest names.
 	r.do(t, `{"insert":"old","documents":[{"_id":%q,"ref":%[1]q}]}`, id)
 	check(t, r.reopen())
 	r.do(t, `{"delete":"old","deletes":[{"q":{},"limit":0}]}`)

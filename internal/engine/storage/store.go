@@ -1,13 +1,14 @@
 // Package storage keeps collections, their indexes and the catalog in Pebble.
 //
-// All access is through a [Tx]. Readers see a snapshot and never wait. Writers
-// take turns on each collection, so a document, its index entries and the checks
-// of uniqueness form one step. See keys.go for what is stored, and journal.go for
-// when it reaches the disk.
+// All access is through a [Tx]. Readers see a snapshot and never wait. Writers wait
+// only for the same document or unique key; see claim.go. A document, its index entries
+// and its history change in one commit; see commit.go. See keys.go for what is stored,
+// and journal.go for when it reaches the disk.
 package storage
 
 import (
 	"errors"
+	"hash/maphash"
 	"io"
 	"log/slog"
 	"sync"
@@ -52,11 +53,17 @@ type Store struct {
 	compactor compactor
 	wrote     atomic.Bool // a commit has begun since Open
 	locks     lockTable
+	claims    claimTable
+	kept      keptSnapshots
+	longSize  atomic.Int64 // the memory of all long transactions
 	spillDir  string
 
 	// committing puts the commits in one order: that of their times, of the log and of the history.
 	committing sync.Mutex
 	now        atomic.Uint64 // see Now
+	logged     atomic.Uint64 // the commits up to this time are in the log
+	builds     []*buildLog   // of the indexes that are being built beside writers
+	pending    Commit        // the one that is being applied, kept here to spare an allocation
 	timeBound  Timestamp     // as stored in clockTable
 
 	// publishing makes a change of the catalog and the batch that stores it one
@@ -71,7 +78,11 @@ type Store struct {
 }
 
 func newStore(log *slog.Logger) *Store {
-	return &Store{health: newHealth(log), locks: lockTable{locks: map[Namespace]*namespaceLock{}}}
+	return &Store{
+		health: newHealth(log),
+		locks:  lockTable{locks: map[Namespace]*namespaceLock{}},
+		claims: claimTable{seed: maphash.MakeSeed(), claims: map[uint64]claim{}},
+	}
 }
 
 func (s *Store) pebbleOptions() *pebble.Options {
@@ -105,6 +116,9 @@ func (s *Store) Persistent() bool { return s.journal != nil }
 
 // Sync returns once every committed write is on the disk.
 func (s *Store) Sync() error {
+	if err := s.logCommits(); err != nil {
+		return err
+	}
 	if s.journal != nil {
 		s.journal.awaited.Store(true)
 		s.journal.sync()

@@ -1,12 +1,14 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 )
@@ -14,14 +16,18 @@ import (
 // A Tx is the one way to the data, for one goroutine at a time.
 //
 // One from [Store.Read] sees a snapshot, and one from [Store.ReadOne] a single document.
-// One from [Store.Write] holds its namespaces against other writers and gathers changes,
-// which become visible, to itself too, all at once at each Flush or Commit.
+//
+// One from [Store.Write] or [Store.Alter] is short: it serves one command. It gathers changes,
+// which become visible, to itself too, all at once at each Flush or Commit. One from
+// [Store.Begin] is long: it serves a session, and commits once.
 type Tx struct {
 	store    *Store
 	check    *interrupt.Checker
 	catalog  catalog
 	reader   pebble.Reader
-	snapshot *pebble.Snapshot
+	snapshot *sharedSnapshot
+	view     *pebble.Iterator // takes the place of reader for a writer; see openView
+	parent   *Tx              // the long transaction, in one of its statements
 	scanners []*Scanner
 	key      []byte // scratch
 
@@ -36,8 +42,8 @@ func (s *Store) Read(check *interrupt.Checker) (*Tx, error) {
 	}
 	s.publishing.RLock()
 	defer s.publishing.RUnlock()
-	snapshot := s.db.NewSnapshot()
-	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: snapshot, snapshot: snapshot}, nil
+	snapshot := s.newSnapshot()
+	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: snapshot.Snapshot, snapshot: snapshot}, nil
 }
 
 // ReadOne is a cheaper Read for a transaction whose only read is one Get, which
@@ -50,25 +56,60 @@ func (s *Store) ReadOne(check *interrupt.Checker) (*Tx, error) {
 	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: s.db}, nil
 }
 
-// Write starts a transaction that may read and change the given namespaces, once
-// their other writers have ended.
-func (s *Store) Write(check *interrupt.Checker, namespaces ...Namespace) (*Tx, error) {
-	tx := &Tx{store: s, check: check, reader: s.db, changes: changesPool.Get().(*changes)}
-	if len(namespaces) > 1 { // One order for all writers rules out deadlock.
-		namespaces = slices.Compact(slices.SortedFunc(slices.Values(namespaces), Namespace.compare))
+// Write starts a short transaction that may make the collection ns and change its documents.
+// It reads the latest of each document, so it must call [Tx.Pin] before it scans.
+func (s *Store) Write(check *interrupt.Checker, ns Namespace) (*Tx, error) {
+	tx := s.newShort(check)
+	err := tx.lock(ns, false)
+	if err == nil {
+		err = cmp.Or(s.health.check(), tx.Refresh())
 	}
-	for _, ns := range namespaces {
-		l, err := s.locks.lock(check, ns)
-		if err != nil {
+	if err != nil {
+		return nil, errors.Join(err, tx.Close())
+	}
+	return tx, nil
+}
+
+// Alter starts a short transaction that may change the given namespaces in the catalog, once others
+// that do have ended. Their writers go on until it calls [Tx.Exclude], as it must before such a change.
+func (s *Store) Alter(check *interrupt.Checker, namespaces ...Namespace) (*Tx, error) {
+	tx := s.newShort(check)
+	// One order for all rules out deadlock.
+	for _, ns := range slices.Compact(slices.SortedFunc(slices.Values(namespaces), Namespace.compare)) {
+		if err := tx.lock(ns, true); err != nil {
 			return nil, errors.Join(err, tx.Close())
 		}
-		tx.locks = append(tx.locks, l)
 	}
 	if err := s.health.check(); err != nil {
 		return nil, errors.Join(err, tx.Close())
 	}
 	tx.catalog = *s.catalog.Load()
 	return tx, nil
+}
+
+func (s *Store) newShort(check *interrupt.Checker) *Tx {
+	tx := &Tx{store: s, check: check, reader: s.db, changes: changesPool.Get().(*changes)}
+	tx.lastTime = s.Now()
+	return tx
+}
+
+// Refresh lets a short transaction see what has been committed by now, and undoes [Tx.Pin].
+// What it has read before must not be passed to Replace afterwards. In a long one it does nothing.
+func (tx *Tx) Refresh() error {
+	if tx.long {
+		return nil
+	}
+	tx.store.claims.begin(&tx.claimant)
+	tx.catalog = *tx.store.catalog.Load()
+	return errors.Join(tx.closeView(), tx.closeLookups())
+}
+
+// Pin makes a short transaction read the store as it is now, so that indexes and documents agree.
+func (tx *Tx) Pin() error {
+	if tx.view != nil {
+		return nil
+	}
+	return tx.openView(tx.store.db)
 }
 
 // Collection returns the collection with the given name as it is now, or nil.
@@ -111,24 +152,42 @@ func (tx *Tx) Get(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
 	return tx.get(dst, tx.key)
 }
 
+// Latest returns the last committed version of doc, or nil if it has been deleted.
+func (tx *Tx) Latest(c *Collection, doc rawbson.Doc) (rawbson.Doc, error) {
+	tx.key = idrule.AppendKey(c.table.key(tx.key[:0]), doc.First().Value)
+	return tx.store.get(tx.store.db, nil, tx.key)
+}
+
 func (tx *Tx) get(dst, key []byte) ([]byte, error) {
-	value, closer, err := tx.reader.Get(key)
+	if tx.view != nil {
+		return tx.getFromView(dst, key)
+	}
+	return tx.store.get(tx.reader, dst, key)
+}
+
+func (s *Store) get(from pebble.Reader, dst, key []byte) ([]byte, error) {
+	value, closer, err := from.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, tx.store.health.readError(err)
+		return nil, s.health.readError(err)
 	}
 	return append(dst, value...), closer.Close()
 }
 
 // Size returns the size of c, without a scan.
-func (tx *Tx) Size(c *Collection) (CollectionSize, error) {
+func (tx *Tx) Size(c *Collection) (size CollectionSize, err error) {
 	value, err := tx.get(nil, c.table.key(nil, sizeMark))
-	if value == nil {
-		return CollectionSize{}, err
+	if value != nil && err == nil {
+		size, err = parseSize(value)
 	}
-	return parseSize(value)
+	if tx.IsLong() {
+		own := tx.sizeChange(c)
+		size.Documents += own.Documents
+		size.Bytes += own.Bytes
+	}
+	return size, err
 }
 
 // Pause lets go of the memory that open scanners pin, for a cursor that waits for
@@ -148,10 +207,10 @@ func (tx *Tx) Close() error {
 		err = errors.Join(err, tx.scanners[0].Close())
 	}
 	if tx.snapshot != nil {
-		err = errors.Join(err, tx.snapshot.Close())
+		err = errors.Join(err, tx.snapshot.release())
 		tx.snapshot = nil
 	}
-	if tx.changes != nil {
+	if tx.changes != nil && tx.parent == nil {
 		err = errors.Join(err, tx.endWriting())
 	}
 	return err

@@ -1,0 +1,120 @@
+package storage
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/engine/interrupt"
+)
+
+const (
+	snapshotLifetime = 5 * time.Minute // as mongod's minSnapshotHistoryWindowInSeconds
+	maxKeptSnapshots = 1000
+)
+
+// A sharedSnapshot is closed by the last of its users.
+type sharedSnapshot struct {
+	*pebble.Snapshot
+	users atomic.Int32
+}
+
+func (s *sharedSnapshot) release() error {
+	if s.users.Add(-1) > 0 {
+		return nil
+	}
+	return s.Close()
+}
+
+// keptSnapshots are the states of the store that [Store.ReadAt] can return to.
+type keptSnapshots struct {
+	mu   sync.Mutex
+	list []keptSnapshot // in order of time
+}
+
+type keptSnapshot struct {
+	time     Timestamp
+	lastUsed time.Time
+	snapshot *sharedSnapshot
+	catalog  catalog
+}
+
+// ReadAt is like [Store.Read] for the given time, or for now if that is zero, and returns
+// the time. A time in the past can be read only if ReadAt has read it in the last minutes.
+func (s *Store) ReadAt(check *interrupt.Checker, at Timestamp) (*Tx, Timestamp, error) {
+	s, err := s.readable()
+	if err != nil {
+		return nil, 0, err
+	}
+	s.kept.mu.Lock()
+	defer s.kept.mu.Unlock()
+	if at == 0 || at >= s.Now() {
+		now := s.keepSnapshot()
+		if at > now {
+			return nil, 0, mongoerr.New(mongoerr.InvalidOptions,
+				"readConcern atClusterTime value must not be greater than the current clusterTime")
+		}
+		if at == 0 {
+			at = now
+		}
+	}
+	i := slices.IndexFunc(s.kept.list, func(k keptSnapshot) bool { return k.time == at })
+	if i < 0 {
+		return nil, 0, mongoerr.New(mongoerr.SnapshotTooOld, "Read timestamp %s is no longer available: "+
+			"dozen keeps a past time only if a snapshot read has used it in the last %v", at.Value(), snapshotLifetime)
+	}
+	k := &s.kept.list[i]
+	k.lastUsed = time.Now()
+	k.snapshot.users.Add(1)
+	tx := &Tx{store: s, check: check, catalog: k.catalog, reader: k.snapshot.Snapshot, snapshot: k.snapshot}
+	if len(s.kept.list) > maxKeptSnapshots {
+		err = s.kept.list[0].snapshot.release()
+		s.kept.list = slices.Delete(s.kept.list, 0, 1)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, tx.Close())
+	}
+	return tx, at, nil
+}
+
+// keepSnapshot makes sure that the present is kept, and returns its time.
+func (s *Store) keepSnapshot() Timestamp {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	now, list := s.Now(), s.kept.list
+	if len(list) == 0 || list[len(list)-1].time != now {
+		s.kept.list = append(list, keptSnapshot{time: now, snapshot: s.newSnapshot(), catalog: *s.catalog.Load()})
+	}
+	return now
+}
+
+func (s *Store) newSnapshot() *sharedSnapshot {
+	snapshot := &sharedSnapshot{Snapshot: s.db.NewSnapshot()}
+	snapshot.users.Store(1)
+	return snapshot
+}
+
+// ExpireSnapshots lets go of the past times that nobody has read for a while.
+func (s *Store) ExpireSnapshots(now time.Time) error {
+	return s.kept.drop(func(k keptSnapshot) bool { return now.Sub(k.lastUsed) > snapshotLifetime })
+}
+
+func (k *keptSnapshots) dropAll() error { return k.drop(func(keptSnapshot) bool { return true }) }
+
+func (k *keptSnapshots) drop(doomed func(keptSnapshot) bool) (err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.list = slices.DeleteFunc(k.list, func(kept keptSnapshot) bool {
+		if !doomed(kept) {
+			return false
+		}
+		err = errors.Join(err, kept.snapshot.release())
+		return true
+	})
+	return err
+}
