@@ -181,6 +181,7 @@ func (db *DB) shutDown() error {
 	db.closed = true
 	clients := db.clients
 	db.mu.Unlock()
+	db.executor.StopWaiting()
 	db.server.Close()
 	var disconnecting sync.WaitGroup
 	for _, c := range clients {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -24,13 +25,20 @@ type aggregation struct {
 	tx       *storage.Tx
 }
 
-func (c *call) parseAggregation() (*aggregation, error) {
-	g := &aggregation{call: c, ns: storage.Namespace{DB: c.DB}}
-	if first := c.Body.First(); !first.IsNumber() {
-		g.ns = c.namespace()
-	} else if n, _ := first.AsInt64(); n != 1 {
+// aggregatedNamespace returns what an aggregate command reads, which has no collection for {aggregate: 1}.
+func (c *call) aggregatedNamespace() storage.Namespace {
+	first := c.Body.First()
+	if !first.IsNumber() {
+		return c.namespace()
+	}
+	if n, _ := first.AsInt64(); n != 1 {
 		c.fail(mongoerr.BadValue, "Invalid command format: the 'aggregate' field must specify a collection name or 1")
 	}
+	return storage.Namespace{DB: c.DB}
+}
+
+func (c *call) parseAggregation() (*aggregation, error) {
+	g := &aggregation{call: c, ns: c.aggregatedNamespace()}
 	c.require("pipeline")
 	c.refuseCollation()
 	c.checkStages(c.array("pipeline"))
@@ -53,6 +61,9 @@ func aggregateCommand(c *call) error {
 	}
 	if explaining {
 		return explainAggregation(c, false)
+	}
+	if aggregate.WatchesChanges(c.array("pipeline")) {
+		return c.watch(size)
 	}
 	g, err := c.parseAggregation()
 	if err != nil {
@@ -185,7 +196,7 @@ type merger struct {
 
 func (m *merger) Sparse() bool { return m.sparse }
 
-func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Doc, error)) (err error) {
+func (m *merger) Upsert(filter rawbson.Doc, decide aggregate.Decision) (err error) {
 	if m.tx == nil {
 		if m.tx, err = m.store.Write(&m.check, m.ns); err != nil {
 			return err
@@ -204,24 +215,24 @@ func (m *merger) Upsert(filter rawbson.Doc, decide func(rawbson.Doc) (rawbson.Do
 	return m.tx.Flush()
 }
 
-func (m *merger) upsert(s *selection, decide func(rawbson.Doc) (rawbson.Doc, error)) error {
+func (m *merger) upsert(s *selection, decide aggregate.Decision) error {
 	matched := false
 	err := s.change(m.tx, m.ns, func(coll *storage.Collection, old rawbson.Doc) error {
 		matched = true
-		doc, err := decide(old)
+		doc, delta, err := decide(old)
 		if doc == nil || err != nil {
 			return err
 		}
 		doc, err = idrule.Replace(old.First().Value, doc)
-		if err == nil {
-			_, err = storeChanged(m.tx.Update, coll, old, doc)
+		if err != nil || bytes.Equal(doc, old) {
+			return err
 		}
-		return err
+		return storeUpdate(m.tx, coll, old, doc, delta)
 	})
 	if matched || err != nil {
 		return err
 	}
-	doc, err := decide(nil)
+	doc, _, err := decide(nil)
 	if doc != nil && err == nil {
 		_, err = insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
 	}

@@ -19,8 +19,8 @@ func (a *args) checkValidation() {
 	a.oneOf("validationAction", "error", "warn", "errorAndLog")
 }
 
-// collectionOptions returns the options of create that a collection keeps. They are meant for
-// MongoDB's storage engines and validators and have no effect here, but they come back out in a dump.
+// collectionOptions returns the options of create that a collection keeps. Those meant for
+// MongoDB's storage engines and validators have no effect here, but they come back out in a dump.
 func (a *args) collectionOptions() rawbson.Doc {
 	var b rawbson.Builder
 	if engines := a.doc("storageEngine"); !engines.IsEmpty() {
@@ -34,6 +34,7 @@ func (a *args) collectionOptions() rawbson.Doc {
 	}
 	b.Value("validationLevel", a.get("validationLevel"))
 	b.Value("validationAction", a.get("validationAction"))
+	b.Value(storage.ImagesOption, a.imagesOption())
 	return b.Doc()
 }
 
@@ -46,8 +47,17 @@ func (a *args) modifiedOptions(old rawbson.Doc) rawbson.Doc {
 	var b rawbson.Builder
 	kept := args{fields: old}
 	b.Elements(storageOptions(old))
-	b.String("validationLevel", cmp.Or(a.text("validationLevel"), kept.text("validationLevel"), "strict"))
-	b.String("validationAction", cmp.Or(a.text("validationAction"), kept.text("validationAction"), "error"))
+	if a.has("validationLevel") || a.has("validationAction") {
+		b.String("validationLevel", cmp.Or(a.text("validationLevel"), kept.text("validationLevel"), "strict"))
+		b.String("validationAction", cmp.Or(a.text("validationAction"), kept.text("validationAction"), "error"))
+	} else {
+		b.Elements(pick(old, "validationLevel", "validationAction"))
+	}
+	if a.has(storage.ImagesOption) {
+		b.Value(storage.ImagesOption, a.imagesOption())
+	} else {
+		b.Value(storage.ImagesOption, kept.imagesOption())
+	}
 	return b.Doc()
 }
 
@@ -83,7 +93,8 @@ func createUnlessSame(tx *storage.Tx, ns storage.Namespace, options rawbson.Doc)
 	case coll == nil:
 		_, err := tx.Create(ns, options)
 		return err
-	case bytes.Equal(storageOptions(coll.Options), storageOptions(options)):
+	case bytes.Equal(storageOptions(coll.Options), storageOptions(options)) &&
+		coll.Options.Get(storage.ImagesOption).Identical(options.Get(storage.ImagesOption)):
 		return nil // The validation options are not compared, since older stores did not keep them.
 	}
 	return otherOptions(ns)

@@ -55,7 +55,6 @@ func TestRefusesByName(t *testing.T) {
 		`{"find":"c","returnKey":true}`:                                             "returnKey",
 		`{"find":"c","filter":{"$text":{"$search":"a"}}}`:                           "$text",
 		`{"delete":"c","deletes":[{"q":{},"limit":0,"collation":{"locale":"en"}}]}`: "collations",
-		`{"aggregate":"c","pipeline":[{"$changeStream":{}}],"cursor":{}}`:           "change",
 		`{"createIndexes":"c","indexes":[{"key":{"a":"text"},"name":"a"}]}`:         "text indexes",
 		`{"createIndexes":"c","indexes":[{"key":{"a":"2dsphere"},"name":"a"}]}`:     "2dsphere indexes",
 		`{"createIndexes":"c","indexes":[{"key":{"$**":1},"name":"a"}]}`:            "wildcard indexes",

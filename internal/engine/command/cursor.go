@@ -9,6 +9,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/changestream"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
@@ -32,6 +33,8 @@ type cursor struct {
 	lsid      storage.SessionID
 	txn       *transaction // the cursor dies with it; may be nil
 	fixedTime bool         // it outlives its collection, as part of a snapshot read or a transaction
+
+	changes *changestream.Stream // in place of docs and tx
 
 	noTimeout   bool // it stays however long it is idle
 	single      bool // it ends after one batch
@@ -102,10 +105,18 @@ func (c *call) replyBatch(cur *cursor, field string, size int64, prepare func() 
 	}
 	c.reply.StartDoc("cursor")
 	c.reply.StartArray(field)
-	if err := cur.fill(&c.reply, size); err != nil {
+	if cur.changes != nil {
+		err = c.fillEvents(cur, size)
+	} else {
+		err = cur.fill(&c.reply, size)
+	}
+	if err != nil {
 		return err
 	}
 	c.reply.End()
+	if cur.changes != nil {
+		c.reply.Document("postBatchResumeToken", cur.changes.Token())
+	}
 	var id int64
 	if cur.left > 0 && !cur.single {
 		if id, err = c.park(cur); err != nil {
@@ -147,6 +158,9 @@ func (cur *cursor) fill(b *rawbson.Builder, size int64) error {
 }
 
 func (c *call) park(cur *cursor) (id int64, err error) {
+	if cur.changes != nil {
+		return c.cursors.park(cur)
+	}
 	if err := cur.tx.Pause(); err != nil {
 		return 0, err
 	}
@@ -162,9 +176,6 @@ func (c *call) park(cur *cursor) (id int64, err error) {
 func getMore(c *call) error {
 	c.require("getMore", "collection")
 	id, name, size := c.typed("getMore", rawbson.TypeInt64), c.text("collection"), c.count("batchSize")
-	if c.timeLimit > 0 {
-		c.fail(mongoerr.BadValue, "cannot set maxTimeMS on getMore command for a non-awaitData cursor")
-	}
 	if c.err != nil {
 		return c.err
 	}
@@ -177,6 +188,12 @@ func getMore(c *call) error {
 	}
 	return c.replyBatch(cur, "nextBatch", size, func() error {
 		cur.check.Reset(c.ctx, c.deadline(cur.budget))
+		if cur.changes != nil {
+			return nil
+		}
+		if c.timeLimit > 0 {
+			return mongoerr.New(mongoerr.BadValue, "cannot set maxTimeMS on getMore command for a non-awaitData cursor")
+		}
 		if cur.source != nil && !cur.fixedTime {
 			if now := c.store.Collection(cur.ns); now == nil || !now.UUID.Identical(cur.source.UUID) {
 				return mongoerr.New(mongoerr.QueryPlanKilled, "collection dropped or renamed: %s", cur.ns)

@@ -43,6 +43,7 @@ type Executor struct {
 	lastOp         atomic.Int32
 	counters       [counterKinds]atomic.Int64
 
+	closing chan struct{} // see StopWaiting
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
@@ -53,6 +54,7 @@ func New(store *storage.Store, users *Users, log *slog.Logger) *Executor {
 	e := &Executor{
 		store: store, log: log, users: users, started: time.Now(), commands: commandTable(),
 		connections: map[*Connection]struct{}{}, stop: stop, stopped: make(chan struct{}),
+		closing:  make(chan struct{}),
 		cursors:  cursorTable{open: map[int64]*cursor{}, maxMemory: maxCursorMemory},
 		sessions: sessionTable{open: map[storage.SessionID]*session{}},
 	}

@@ -209,9 +209,9 @@ func (*observer) Merge(_, _ string, _ []string) (aggregate.Merger, error) { retu
 
 type discarder struct{}
 
-func (discarder) Upsert(rawbson.Doc, func(rawbson.Doc) (rawbson.Doc, error)) error { return nil }
-func (discarder) Sparse() bool                                                     { return false }
-func (discarder) Close() error                                                     { return nil }
+func (discarder) Upsert(rawbson.Doc, aggregate.Decision) error { return nil }
+func (discarder) Sparse() bool                                 { return false }
+func (discarder) Close() error                                 { return nil }
 
 func explainAggregation(c *call, run bool) error {
 	g, err := c.parseAggregation()

@@ -243,10 +243,11 @@ func dropIndexes(c *call) error {
 	}, ns)
 }
 
-// collMod changes an index's expiry, or hides it from the planner.
+// collMod changes a collection's options or an index's expiry, or hides an index from the planner.
 func collMod(c *call) error {
 	ns := c.writableNamespace()
 	c.checkValidation()
+	c.imagesOption()
 	a := c.nested("collMod.index", c.doc("index"),
 		"name", "keyPattern", "expireAfterSeconds", "hidden", "unique", "prepareUnique")
 	a.flag("hidden") // It must be a flag, even if there is no such index.
@@ -270,23 +271,52 @@ func collMod(c *call) error {
 		if err != nil {
 			return err
 		}
-		if c.has("validationLevel") || c.has("validationAction") {
-			tx.SetOptions(coll, c.modifiedOptions(coll.Options))
-			coll = tx.Collection(ns)
+		var old, spec *index.Spec
+		if !which.Missing() {
+			ix, err := findIndex(coll, which)
+			if ix == nil {
+				return cmp.Or(err, mongoerr.New(mongoerr.IndexNotFound, "cannot find index %s for ns %s", which, ns))
+			}
+			old = ix.Spec
+			if spec, err = a.changeIndex(old, &c.reply); err != nil {
+				return err
+			}
 		}
-		if which.Missing() {
-			return nil
-		}
-		ix, err := findIndex(coll, which)
-		if ix == nil {
-			return cmp.Or(err, mongoerr.New(mongoerr.IndexNotFound, "cannot find index %s for ns %s", which, ns))
-		}
-		spec, err := a.changeIndex(ix.Spec, &c.reply)
-		if err == nil {
-			tx.AlterIndex(coll, ix, spec)
-		}
-		return err
+		request, earlier := c.describeModification(coll, old)
+		tx.Modify(coll, c.modifiedOptions(coll.Options), spec, request, earlier)
+		return nil
 	}, ns)
+}
+
+// describeModification returns the operationDescription and the stateBeforeChange
+// of a collMod's event. The index that it changes may be nil.
+func (c *call) describeModification(coll *storage.Collection, ix *index.Spec) (request, earlier rawbson.Doc) {
+	var asked, was rawbson.Builder
+	asked.Elements(pick(c.Body, "validationLevel", "validationAction", storage.ImagesOption))
+	was.StartDoc("collectionOptions")
+	was.Value("uuid", coll.UUID)
+	was.Elements(coll.Options)
+	was.End()
+	if ix == nil {
+		return asked.Doc(), was.Doc()
+	}
+	change := args{fields: c.doc("index")}
+	asked.StartDoc("index")
+	asked.String("name", ix.Name)
+	was.StartDoc("indexOptions")
+	if change.has("expireAfterSeconds") {
+		asked.Int64("expireAfterSeconds", change.integer("expireAfterSeconds"))
+		if ix.ExpireAfter != index.NoExpiry {
+			was.Int64("expireAfterSeconds", ix.ExpireAfter)
+		}
+	}
+	if change.has("hidden") {
+		asked.Bool("hidden", change.flag("hidden"))
+		was.Bool("hidden", ix.Hidden)
+	}
+	asked.End()
+	was.End()
+	return asked.Doc(), was.Doc()
 }
 
 // changeIndex returns spec as the index option of collMod changes it, and adds the old and new values to the reply.

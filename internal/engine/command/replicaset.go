@@ -30,6 +30,7 @@ func replicaSetCommands() []command {
 	return []command{
 		{name: "replSetGetStatus", run: asMember(replSetGetStatus), adminOnly: true, fields: names("initialSync")},
 		{name: "replSetGetConfig", run: asMember(replSetGetConfig), adminOnly: true},
+		{name: "replSetResizeOplog", run: resizeHistory, adminOnly: true, fields: names("size")},
 		{name: "replSetInitiate", run: asMember(replSetInitiate), adminOnly: true},
 	}
 }
@@ -52,11 +53,13 @@ func (c *call) memberHost() string { return cmp.Or(c.replicaSet.Host, c.conn.cli
 
 // addOpTime adds the time of the last write, as a position in a replica set's log.
 func (c *call) addOpTime(name, dateName string) {
+	last := c.store.Now().Value()
+	seconds, _ := last.Timestamp()
 	c.reply.StartDoc(name)
-	c.reply.Value("ts", rawbson.Timestamp(uint32(c.began.Unix()), 0))
+	c.reply.Value("ts", last)
 	c.reply.Int64("t", electionTerm)
 	c.reply.End()
-	c.reply.Date(dateName, c.began.Truncate(time.Second).UnixMilli())
+	c.reply.Date(dateName, time.Unix(int64(seconds), 0).UnixMilli())
 }
 
 // describeMember adds the fields of hello by which drivers discover a replica set.

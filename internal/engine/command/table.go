@@ -83,12 +83,12 @@ func schemaCommands() []command {
 	return []command{
 		{name: "create", run: create, sessions: transactional,
 			fields: names("idIndex collation validationLevel validationAction " +
-				"size max flags storageEngine indexOptionDefaults"),
+				"size max flags storageEngine indexOptionDefaults changeStreamPreAndPostImages"),
 			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex " +
-				"changeStreamPreAndPostImages encryptedFields")},
-		{name: "collMod", run: collMod, fields: names("index validationLevel validationAction"),
-			refused: names("validator viewOn pipeline timeseries expireAfterSeconds cappedSize cappedMax " +
-				"changeStreamPreAndPostImages dryRun")},
+				"encryptedFields")},
+		{name: "collMod", run: collMod,
+			fields:  names("index validationLevel validationAction changeStreamPreAndPostImages"),
+			refused: names("validator viewOn pipeline timeseries expireAfterSeconds cappedSize cappedMax dryRun")},
 		{name: "drop", run: drop},
 		{name: "dropDatabase", run: dropDatabase},
 		{name: "renameCollection", run: renameCollection, adminOnly: true, fields: names("to dropTarget stayTemp")},
@@ -163,8 +163,6 @@ func feature(name string) string {
 		return "views"
 	case "timeseries", "expireAfterSeconds":
 		return "time-series collections"
-	case "changeStreamPreAndPostImages":
-		return "change streams"
 	case "mapReduce", "mapreduce":
 		return "map-reduce"
 	case "createUser", "updateUser", "dropUser", "usersInfo", "createRole", "dropRole", "rolesInfo", "grantRolesToUser":

@@ -78,23 +78,19 @@ func (m *modification) apply(tx *storage.Tx, coll *storage.Collection, old rawbs
 	if err != nil {
 		return nil, err
 	}
-	if m.update.IsReplacement() {
-		return storeChanged(tx.Replace, coll, old, m.stamped(doc))
-	}
-	return storeChanged(tx.Update, coll, old, doc)
-}
-
-// storeChanged stores doc, whose id equals that of old. It returns nil if they are the same.
-func storeChanged(
-	store func(coll *storage.Collection, old, doc rawbson.Doc) error, coll *storage.Collection, old, doc rawbson.Doc,
-) (rawbson.Doc, error) {
-	if bytes.Equal(doc, old) {
+	doc = m.stamped(doc)
+	if bytes.Equal(doc, old) && !m.update.Rewrote() {
 		return nil, nil
 	}
+	return doc, storeUpdate(tx, coll, old, doc, m.update.Delta(old, doc))
+}
+
+// storeUpdate stores doc, whose id equals that of old.
+func storeUpdate(tx *storage.Tx, coll *storage.Collection, old, doc, delta rawbson.Doc) error {
 	if err := checkLimits(doc); err != nil {
-		return nil, err
+		return err
 	}
-	return doc, store(coll, old, doc)
+	return tx.Update(coll, old, doc, delta)
 }
 
 func (m *modification) stamped(doc rawbson.Doc) rawbson.Doc {
@@ -124,7 +120,7 @@ func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err
 			return executing("update", err)
 		}
 		o.matched++
-		if doc != nil || m.update.Rewrote() {
+		if doc != nil {
 			o.modified++
 		}
 		return nil

@@ -22,21 +22,23 @@ const (
 // A long transaction may index only an empty collection that it has made.
 func (tx *Tx) CreateIndexes(c *Collection, specs []*index.Spec) error {
 	c = c.clone()
-	var changes []Change
+	size, err := tx.Size(c)
+	if err != nil {
+		return err
+	}
 	for _, spec := range specs {
 		ix, err := tx.newIndex(spec)
 		if err != nil {
 			return err
 		}
 		c.Indexes = append(c.Indexes, ix)
-		changes = append(changes, Change{Kind: IndexCreated, Index: ix})
 	}
 	if !tx.IsNew(c) {
 		if err := tx.buildBesideWriters(c, c.Indexes[len(c.Indexes)-len(specs):]); err != nil {
 			return err
 		}
 	}
-	tx.publish(c, changes...)
+	tx.publish(c, indexCreations(specs, size)...)
 	return nil
 }
 

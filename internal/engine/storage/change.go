@@ -22,19 +22,17 @@ type Change struct {
 	// Collection is the collection after the change, or before it was dropped.
 	// For DatabaseDropped it has only the name of the database.
 	Collection    *Collection
-	Before, After rawbson.Doc // the document; nil where there is none
-	// Previous is the collection before it was Renamed or Modified.
+	Before, After rawbson.Doc // the document; nil where there is none. See Modify for its Before.
+	// Previous is the collection before it was Renamed. One whose place it takes gets no Dropped.
 	Previous *Collection
-	// Target is the collection that a Renamed one has taken the place of, if any. It gets no Dropped.
-	Target *Collection
-	// Index is the index that was created, dropped or modified, if any.
-	Index *Index
+	// Details is the delta of an update, or the operationDescription of a change of the catalog.
+	Details rawbson.Doc
 }
 
 // A ChangeKind says what a [Change] did.
 type ChangeKind uint8
 
-// The kinds of change.
+// The kinds of change. The history stores their numbers.
 const (
 	Inserted ChangeKind = iota + 1
 	Updated

@@ -35,7 +35,7 @@ type changes struct {
 	// These describe what the next flush commits.
 	batch       *pebble.Batch
 	log         []Change
-	images      []byte  // holds the Before documents of log
+	images      []byte  // holds the Before and Details of the documents in log
 	edited      catalog // nil for a collection that is dropped
 	sizeChanges []sizeChange
 	receipt     Receipt // the last, which may still grow

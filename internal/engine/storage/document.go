@@ -11,24 +11,27 @@ import (
 	"github.com/dozen/dozen/internal/engine/index"
 )
 
-// Insert adds a document that idrule has normalized. Like Update, Replace and Delete, it changes nothing
+// Insert adds a document that idrule has normalized. Like Update and Delete, it changes nothing
 // if it returns an error, which may be [ErrStale]. After an error a long transaction can only be closed.
-func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error { return tx.write(Inserted, c, nil, doc) }
-
-// Update stores doc, the result of update operators, in place of old, which has an equal id.
-func (tx *Tx) Update(c *Collection, old, doc rawbson.Doc) error {
-	return tx.write(Updated, c, old, doc)
+func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
+	return tx.write(Inserted, c, nil, doc, nil)
 }
 
-// Replace is like Update for a document that was given whole.
-func (tx *Tx) Replace(c *Collection, old, doc rawbson.Doc) error {
-	return tx.write(Replaced, c, old, doc)
+// Update stores doc in place of old, which has an equal id. The delta says what
+// has changed, for the history. Without one, doc counts as a replacement.
+func (tx *Tx) Update(c *Collection, old, doc, delta rawbson.Doc) error {
+	if delta == nil {
+		return tx.write(Replaced, c, old, doc, nil)
+	}
+	return tx.write(Updated, c, old, doc, delta)
 }
 
 // Delete removes the stored document old.
-func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error { return tx.write(Deleted, c, old, nil) }
+func (tx *Tx) Delete(c *Collection, old rawbson.Doc) error {
+	return tx.write(Deleted, c, old, nil, nil)
+}
 
-func (tx *Tx) write(kind ChangeKind, c *Collection, old, doc rawbson.Doc) error {
+func (tx *Tx) write(kind ChangeKind, c *Collection, old, doc, delta rawbson.Doc) error {
 	if err := c.cache.load(tx.store, c.table); err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (tx *Tx) write(kind ChangeKind, c *Collection, old, doc rawbson.Doc) error 
 	default:
 		tx.set(tx.key, doc)
 	}
-	tx.logDocument(kind, c, old, len(doc))
+	tx.logDocument(kind, c, old, delta, len(doc))
 	return tx.checkSize()
 }
 
@@ -115,17 +118,22 @@ func (tx *Tx) claimIn(c *Collection, key []byte) (stale bool, err error) {
 }
 
 // logDocument logs a change whose new document, of the given size, is the last thing in the batch.
-func (tx *Tx) logDocument(kind ChangeKind, c *Collection, old rawbson.Doc, size int) {
-	change := Change{Kind: kind, Collection: c}
-	if old != nil {
-		tx.images = append(tx.images, old...)
-		change.Before = tx.images[len(tx.images)-len(old):]
-	}
+func (tx *Tx) logDocument(kind ChangeKind, c *Collection, old, delta rawbson.Doc, size int) {
+	change := Change{Kind: kind, Collection: c, Before: tx.keep(old), Details: tx.keep(delta)}
 	if size > 0 {
 		batch := tx.batch.Repr()
 		change.After = batch[len(batch)-size:]
 	}
 	tx.log = append(tx.log, change)
+}
+
+// keep returns a copy of doc, which may be nil, that is valid until the next flush.
+func (tx *Tx) keep(doc rawbson.Doc) rawbson.Doc {
+	if doc == nil {
+		return nil
+	}
+	tx.images = append(tx.images, doc...)
+	return tx.images[len(tx.images)-len(doc):]
 }
 
 func (tx *Tx) sizeChange(c *Collection) *sizeChange {

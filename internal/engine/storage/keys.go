@@ -19,6 +19,8 @@ import (
 //	other index, key, id key      the length of the id key (uvarint)
 //	FFFFFF00                      a time that no commit has passed (8 bytes)
 //	FFFFFF01, session, slot       a receipt; see receipt.go
+//	FFFFFF10                      the state of the history; see history.go
+//	FFFFFF11, position            an event; see event.go
 //
 // Id keys and index keys come from package sortkey.
 type table uint32
@@ -30,6 +32,8 @@ const (
 	firstReservedTable table = 0xFFFFFF00
 	clockTable               = firstReservedTable
 	receiptTable             = firstReservedTable + 1
+	historyTable             = firstReservedTable + 0x10
+	eventTable               = historyTable + 1
 )
 
 const (

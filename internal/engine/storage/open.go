@@ -32,6 +32,7 @@ func Open(o Options) (_ *Store, err error) {
 	}
 	s.loadClock()
 	err = s.loadCatalog()
+	s.loadHistory()
 	s.wrote.Store(false)
 	switch {
 	case o.Create && s.health.cause() != nil:

@@ -25,7 +25,7 @@ func (tx *Tx) Create(ns Namespace, options rawbson.Doc) (*Collection, error) {
 		return nil, err
 	}
 	c.Options = options
-	tx.publish(c, Change{Kind: Created})
+	tx.publish(c, Change{Kind: Created, Details: describeCreation(c)})
 	return c, nil
 }
 
@@ -128,7 +128,7 @@ func (tx *Tx) Rename(c *Collection, to Namespace) error {
 	tx.edit(c.Namespace, nil)
 	renamed := c.clone()
 	renamed.Namespace = to
-	tx.publish(renamed, Change{Kind: Renamed, Previous: c, Target: target})
+	tx.publish(renamed, Change{Kind: Renamed, Previous: c, Details: describeRename(to, target)})
 	return nil
 }
 
@@ -140,16 +140,19 @@ func (tx *Tx) Stage(ns Namespace) (*Collection, error) {
 		return nil, err
 	}
 	tx.startBuilding(staged.table)
-	tx.log = append(tx.log, Change{Kind: Created, Collection: staged})
-	if old := tx.Collection(ns); old != nil {
+	old := tx.Collection(ns)
+	if old != nil {
 		staged.Options = old.Options
+	}
+	tx.log = append(tx.log, Change{Kind: Created, Collection: staged, Details: describeCreation(staged)})
+	if old != nil {
 		for _, ix := range old.secondary() {
 			added, err := tx.newIndex(ix.Spec)
 			if err != nil {
 				return nil, err
 			}
 			staged.Indexes = append(staged.Indexes, added)
-			tx.log = append(tx.log, Change{Kind: IndexCreated, Collection: staged, Index: added})
+			tx.log = append(tx.log, Change{Kind: IndexCreated, Collection: staged, Details: describeIndexes(ix.Spec)})
 		}
 	}
 	return staged, nil
@@ -173,22 +176,21 @@ func (tx *Tx) DropIndex(c *Collection, ix *Index) *Collection {
 	c = c.clone()
 	c.Indexes = slices.DeleteFunc(c.Indexes, func(other *Index) bool { return other.table == ix.table })
 	deleteTable(tx.writes(), ix.table)
-	tx.publish(c, Change{Kind: IndexDropped, Index: ix})
+	tx.publish(c, Change{Kind: IndexDropped, Details: describeIndexes(ix.Spec)})
 	return c
 }
 
-// SetOptions replaces the options of c, and takes over their bytes.
-func (tx *Tx) SetOptions(c *Collection, options rawbson.Doc) {
+// Modify replaces the options of c, and takes over their bytes. Unless spec is nil, it also gives that to the
+// index of the same name, which must have the same entries. The history gets the request and the earlier state.
+func (tx *Tx) Modify(c *Collection, options rawbson.Doc, spec *index.Spec, request, earlier rawbson.Doc) {
 	next := c.clone()
 	next.Options = options
-	tx.publish(next, Change{Kind: Modified, Previous: c})
-}
-
-// AlterIndex gives an index a specification that has the same entries.
-func (tx *Tx) AlterIndex(c *Collection, ix *Index, spec *index.Spec) {
-	altered := *ix
-	altered.Spec = spec
-	next := c.clone()
-	next.Indexes[slices.Index(c.Indexes, ix)] = &altered
-	tx.publish(next, Change{Kind: Modified, Previous: c, Index: &altered})
+	for i, ix := range next.Indexes {
+		if spec != nil && ix.Name == spec.Name {
+			altered := *ix
+			altered.Spec = spec
+			next.Indexes[i] = &altered
+		}
+	}
+	tx.publish(next, Change{Kind: Modified, Details: request, Before: earlier})
 }

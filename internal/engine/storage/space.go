@@ -25,8 +25,12 @@ func (s *Store) DiskSize(ix *Index) (int64, error) {
 
 // Compact rewrites all of the store's files, so that nothing that was deleted
 // stays in any of them, except what an open cursor or transaction can still see.
+// It first clears the history, which has deleted documents too.
 func (s *Store) Compact(ctx context.Context) error {
 	if err := cmp.Or(s.health.check(), ctx.Err()); err != nil {
+		return err
+	}
+	if err := s.clearHistory(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

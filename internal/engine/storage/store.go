@@ -65,6 +65,7 @@ type Store struct {
 	builds     []*buildLog   // of the indexes that are being built beside writers
 	pending    Commit        // the one that is being applied, kept here to spare an allocation
 	timeBound  Timestamp     // as stored in clockTable
+	history    history
 
 	// publishing makes a change of the catalog and the batch that stores it one
 	// step for a reader, which takes both the catalog and a snapshot.

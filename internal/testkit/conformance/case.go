@@ -108,6 +108,11 @@ func Record(client *mongo.Client, c Case) (_ Case, err error) {
 			err = dropErr
 		}
 	}()
+	if strings.Contains(names.commands, startPlaceholder) {
+		if names.start, err = nextClusterTime(client.Database(names.db)); err != nil {
+			return c, err
+		}
+	}
 	c.Steps = slices.Clone(c.Steps)
 	for i, step := range c.Steps {
 		c.Steps[i].Want, err = run(client, names, step)
@@ -165,8 +170,10 @@ func send(db *mongo.Database, command rawbson.Doc) (r reply, err error) {
 	defer cancel()
 	defer time.AfterFunc(stepTimeout, cancel).Stop()
 
-	switch string(command.First().Name) {
-	case "find", "aggregate", "listIndexes", "listCollections":
+	switch name := string(command.First().Name); {
+	case opensChangeStream(command):
+		r.docs, err = firstEvents(ctx, db, command)
+	case slices.Contains([]string{"find", "aggregate", "listIndexes", "listCollections"}, name):
 		var cursor *mongo.Cursor
 		cursor, err = db.RunCommandCursor(ctx, bson.Raw(command))
 		if err == nil {

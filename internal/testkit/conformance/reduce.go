@@ -30,6 +30,8 @@ func (p *placeholders) reduce(command rawbson.Doc, r reply) (got []byte, err err
 	case r.body != nil:
 		text = p.pick(rawbson.Doc(r.body), "ok", "code", "codeName", "keyPattern", "keyValue",
 			"n", "nModified", "upserted", "value", "values", "lastErrorObject", "writeErrors")
+	case opensChangeStream(command):
+		text = `{"ok":1,"ordered":` + maskEvents(array(docs)) + `}`
 	case isSorted(command):
 		text = `{"ok":1,"ordered":` + array(docs) + `}`
 	default:
@@ -150,6 +152,7 @@ func quote(s string) string         { return render(rawbson.String(s)) }
 type placeholders struct {
 	db       string
 	commands string   // the case's commands in lower case; ids found here are literal
+	start    string   // the value of startPlaceholder
 	ids      []string // generated ids in hex; ids[0] is {{id1}}
 }
 
@@ -168,6 +171,7 @@ func (p *placeholders) expand(text string) string {
 	for i, id := range p.ids {
 		text = strings.ReplaceAll(text, idPlaceholder(i), id)
 	}
+	text = strings.ReplaceAll(text, startPlaceholder, p.start)
 	return strings.ReplaceAll(text, "{{db}}", p.db)
 }
 

@@ -212,11 +212,12 @@ func (m *merge) writeOne(merger Merger, doc rawbson.Doc) (err error) {
 		// Match nothing and insert, so that the unique index reports the collision.
 		filter = equalsAny(idrule.Field, nil)
 	}
-	err = merger.Upsert(filter, func(stored rawbson.Doc) (rawbson.Doc, error) {
-		if stored == nil {
-			return m.unmatched(doc)
+	err = merger.Upsert(filter, func(stored rawbson.Doc) (result, delta rawbson.Doc, err error) {
+		if stored != nil {
+			return m.matched(stored, doc)
 		}
-		return m.matched(stored, doc)
+		result, err = m.unmatched(doc)
+		return result, nil, err
 	})
 	switch {
 	case mongoerr.Is(err, mongoerr.ImmutableField):
@@ -286,7 +287,7 @@ func (m *merge) unmatched(doc rawbson.Doc) (rawbson.Doc, error) {
 	return u.Upsert(everything)
 }
 
-func (m *merge) matched(stored, doc rawbson.Doc) (rawbson.Doc, error) {
+func (m *merge) matched(stored, doc rawbson.Doc) (result, delta rawbson.Doc, err error) {
 	switch m.whenMatched {
 	case "replace":
 		return applyUpdate(stored, replacementBy(doc, stored.Get(idrule.Field)), m.scope)
@@ -295,11 +296,11 @@ func (m *merge) matched(stored, doc rawbson.Doc) (rawbson.Doc, error) {
 	case "pipeline":
 		scope, err := m.let.bind(m.scope, doc)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		return applyUpdate(stored, m.pipeline, scope.Bind("new", rawbson.Document(doc)))
 	}
-	return nil, nil
+	return nil, nil, nil
 }
 
 // replacementBy returns doc with its _id, or else the stored one, first. An
@@ -314,10 +315,14 @@ func replacementBy(doc rawbson.Doc, id rawbson.Value) rawbson.Value {
 	return rawbson.Document(b.Doc())
 }
 
-func applyUpdate(stored rawbson.Doc, spec rawbson.Value, scope *expr.Scope) (rawbson.Doc, error) {
+func applyUpdate(stored rawbson.Doc, spec rawbson.Value, scope *expr.Scope) (doc, delta rawbson.Doc, err error) {
 	u, err := update.Compile(spec, nil, scope, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return u.Apply(stored, -1)
+	doc, err = u.Apply(stored, -1)
+	if err != nil {
+		return nil, nil, err
+	}
+	return doc, u.Delta(stored, doc), nil
 }

@@ -89,8 +89,10 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 	for i, stage := range stages {
 		name := nameOf(stage)
 		switch {
-		case isSource(name) && i > 0:
-			return nil, mongoerr.New(mongoerr.StageNotFirst, "%s is only valid as the first stage in a pipeline", name)
+		case (isSource(name) || name == changeStreamStage) && i > 0:
+			return nil, errNotFirst(name)
+		case name == splitEventStage:
+			return nil, mongoerr.New(mongoerr.IllegalOperation, "%s can only be used in a $changeStream pipeline", name)
 		case isSink(name) && i < len(stages)-1:
 			return nil, mongoerr.New(mongoerr.StageNotLast, "%s can only be the final stage in the pipeline", name)
 		}
@@ -99,6 +101,10 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 		}
 	}
 	return p, p.pushDown()
+}
+
+func errNotFirst(name string) error {
+	return mongoerr.New(mongoerr.StageNotFirst, "%s is only valid as the first stage in a pipeline", name)
 }
 
 // Writes reports whether the pipeline ends in $out or $merge.
@@ -192,12 +198,15 @@ type Scan struct {
 	Leading bool
 }
 
+// A Decision returns the document to put in place of a stored one, and the delta of that update, if it has one.
+type Decision func(stored rawbson.Doc) (doc, delta rawbson.Doc, err error)
+
 // A Merger writes the results of $merge.
 type Merger interface {
 	// Upsert calls decide with the stored document that matches filter, or with nil.
 	// Unless decide returns nil, it stores the result in that document's place under
 	// the _id rules. Each call is atomic.
-	Upsert(filter rawbson.Doc, decide func(stored rawbson.Doc) (rawbson.Doc, error)) error
+	Upsert(filter rawbson.Doc, decide Decision) error
 	// Sparse reports whether the unique index leaves out documents that lack its fields.
 	Sparse() bool
 	Close() error

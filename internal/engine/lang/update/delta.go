@@ -93,27 +93,6 @@ func (u *Update) Delta(old, doc rawbson.Doc) rawbson.Doc {
 	return nil
 }
 
-// PipelineDelta is [Update.Delta] for a pipeline that made doc of old.
-func PipelineDelta(old, doc rawbson.Doc) rawbson.Doc { return new(deltaWriter).compare(old, doc) }
-
-// FieldDelta is [Update.Delta] for a $set of whole fields that made doc of old.
-func FieldDelta(old, doc rawbson.Doc) rawbson.Doc {
-	var d deltaWriter
-	outermost := d.start()
-	before := old.Iter()
-	for name, v := range doc.All() {
-		var was rawbson.Value
-		if before.Next() {
-			was = before.Value
-		}
-		if !v.Identical(was) {
-			d.change(step{name: string(name)}, was, v)
-		}
-	}
-	d.close(outermost)
-	return rawbson.Doc(d)
-}
-
 // mongod reports a difference only if, in the form in which it logs it, that is smaller than the new
 // value. The compare methods return that size, for which these were measured.
 const (

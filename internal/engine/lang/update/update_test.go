@@ -223,9 +223,24 @@ func FuzzUpdate(f *testing.F) {
 		if stored, err := idrule.Normalize(doc); err == nil {
 			if updated, err := u.Apply(stored, 1); err == nil {
 				checkStorable(t, updated, stored.Get(idrule.Field))
+				checkDelta(t, u, stored, updated)
 			}
 		}
 	})
+}
+
+func checkDelta(t *testing.T, u *Update, old, doc rawbson.Doc) {
+	t.Helper()
+	delta := u.Delta(old, doc)
+	if delta == nil {
+		return
+	}
+	if delta.IsEmpty() && !bytes.Equal(old, doc) {
+		t.Errorf("%s became %s, with an empty delta", old, doc)
+	}
+	if err := rawbson.Validate(Describe(delta, true), 2*rawbson.MaxDepth); err != nil {
+		t.Error(err)
+	}
 }
 
 func checkStorable(t *testing.T, doc rawbson.Doc, id rawbson.Value) {
