@@ -67,6 +67,7 @@ func (a *app) runShell(ctx context.Context, scripts, files []string, quiet bool)
 	sh := shell.New(shell.Config{
 		Store: a.target(), Database: a.database(), Stdout: a.stdout, Stderr: a.stderr, Interrupts: interrupts,
 	})
+	defer sh.Close()
 
 	for i, script := range scripts {
 		if err := sh.Eval(ctx, script, i == len(scripts)-1); err != nil {

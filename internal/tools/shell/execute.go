@@ -95,6 +95,7 @@ func (s *Shell) guard(ctx context.Context, work func()) error {
 			s.realm.Interrupt(cause)
 			cancel(cause)
 		} else if time.Since(stoppedAt) > stopTimeout {
+			s.stuck = true
 			return errStuck
 		}
 	}

@@ -64,6 +64,7 @@ type Shell struct {
 	pageSize int
 
 	chainable bool // _ is the value of the last statement
+	stuck     bool // see errStuck
 }
 
 // New returns a shell. It does not open the store.
@@ -84,6 +85,13 @@ func New(c Config) *Shell {
 	s.api = dbapi.Install(s.realm, codec, c.Store, c.Database, s.diag)
 	s.installGlobals()
 	return s
+}
+
+// Close undoes the transactions that scripts have left open. It leaves the store to its owner.
+func (s *Shell) Close() {
+	if !s.stuck { // The statement that is still running has the sessions.
+		s.api.EndSessions()
+	}
 }
 
 // Eval runs a script, up to its first error. If echo is set it prints the last value.

@@ -15,9 +15,10 @@ import (
 
 // RunCommand runs a user's command in a database of the target's client. Unlike the driver's
 // RunCommand, it follows the URI's readPreference, readConcernLevel, retryReads and retryWrites.
+// A write in a session of the caller's is sent only once.
 func (t *Target) RunCommand(ctx context.Context, db *mongo.Database, command rawbson.Doc) (bson.Raw, error) {
 	switch name := string(command.First().Name); {
-	case t.RetriesWrites() && isRetryableWrite(command):
+	case t.RetriesWrites() && isRetryableWrite(command) && mongo.SessionFromContext(ctx) == nil:
 		return t.retrier.Write(ctx, db, command)
 	case name != "count" && name != "distinct": // The user's own getMore would not find a cursor on a secondary.
 		return db.RunCommand(ctx, bson.Raw(command)).Raw()
@@ -47,6 +48,9 @@ func (t *Target) RunCommandCursor(ctx context.Context, db *mongo.Database, comma
 func (t *Target) query(
 	ctx context.Context, command rawbson.Doc, run func(bson.Raw, *options.RunCmdOptionsBuilder) error,
 ) error {
+	if session := mongo.SessionFromContext(ctx); session != nil && session.TransactionRunning() {
+		return run(bson.Raw(command), options.RunCmd()) // The transaction has options of its own, and is retried whole.
+	}
 	if level := t.readConcern().Level; level != "" && command.Get("readConcern").Missing() {
 		command = withField(command, "readConcern", rawbson.Document(rawbson.Field("level", rawbson.String(level))))
 	}

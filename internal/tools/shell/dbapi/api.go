@@ -30,6 +30,7 @@ type API struct {
 	warned    map[string]bool
 	concern   func() rawbson.Value // the URI's write concern, if any
 	abandoned abandoned
+	open      []*session
 
 	connections *js.Class[connection]
 	databases   *js.Class[database]
@@ -50,6 +51,8 @@ func Install(r *js.Realm, codec *bsonjs.Codec, store *target.Target, db string, 
 		slices.Concat(readMethods(), writeMethods(), modifyMethods(), indexMethods(), adminMethods()))
 	newClass(a, "Explainable", explainMethods())
 	a.cursors = newClass(a, "Cursor", append(cursorOptions(), cursorMethods()...))
+	newClass(a, "ChangeStreamCursor", streamMethods()).Iterator((*changeStream).next)
+	newClass(a, "Session", sessionMethods()).Getter("id", func(s *session) any { return a.toJS(s.id) })
 	newClass(a, "Bulk", bulkMethods())
 	newClass(a, "BulkFindOp", selectionMethods())
 
@@ -57,7 +60,7 @@ func Install(r *js.Realm, codec *bsonjs.Codec, store *target.Target, db string, 
 	a.databases.Member = func(d database, name string) goja.Value { return d.member("", name) }
 	a.collections.Member = func(c collection, name string) goja.Value { return c.db.member(c.name+".", name) }
 	a.installConnect(db)
-	a.setCurrent(database{a, db})
+	a.setCurrent(database{api: a, name: db})
 	return a
 }
 

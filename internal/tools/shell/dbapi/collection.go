@@ -53,7 +53,7 @@ func adminMethods() []method[collection] {
 			}
 			return c.db.run(withOptions(c.command(in.text(0)), in.doc(1)))
 		}},
-		{"watch()", "", unsupported[collection]},
+		{"watch(pipeline, options)", "follow its changes", collection.watch},
 		{"mapReduce()", "", unsupported[collection]},
 	}
 }
@@ -73,7 +73,7 @@ func (c collection) stats(options rawbson.Doc) rawbson.Doc {
 }
 
 func (c collection) drop(in call) any {
-	reply, err := c.db.try(in.api.withConcern(withOptions(c.command("drop"), in.doc(0))))
+	reply, err := c.db.try(c.db.withConcern(withOptions(c.command("drop"), in.doc(0))))
 	if mongoerr.Received(err, mongoerr.NamespaceNotFound) {
 		return false // before MongoDB 7.0
 	}

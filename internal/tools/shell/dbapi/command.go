@@ -1,7 +1,9 @@
 package dbapi
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 
@@ -46,17 +48,22 @@ func (d database) handle(command rawbson.Doc) *mongo.Database {
 	if onlyReads(command) {
 		open = d.api.store.ForReading
 	}
-	client, err := open(d.api.realm.Context)
+	return d.api.client(open).Database(d.name)
+}
+
+// client ends the statement if the store cannot be opened.
+func (a *API) client(open func(context.Context) (*mongo.Client, error)) *mongo.Client {
+	client, err := open(a.realm.Context)
 	if err != nil {
-		d.api.realm.Poll()
-		d.api.realm.Abort(err)
+		a.realm.Poll()
+		a.realm.Abort(err)
 	}
-	return client.Database(d.name)
+	return client
 }
 
 // try sends a command. A reply that lists write errors is no error.
 func (d database) try(command rawbson.Doc) (rawbson.Doc, error) {
-	reply, err := d.api.store.RunCommand(d.api.realm.Context, d.handle(command), command)
+	reply, err := d.api.store.RunCommand(d.context(), d.handle(command), command)
 	if failed, ok := errors.AsType[mongo.WriteException](err); ok {
 		reply, err = failed.Raw, nil
 	}
@@ -75,20 +82,20 @@ func (d database) run(command rawbson.Doc) rawbson.Doc {
 
 // change runs a command that writes, and throws if its write concern was not met.
 func (d database) change(command rawbson.Doc) rawbson.Doc {
-	reply := d.run(d.api.withConcern(command))
+	reply := d.run(d.withConcern(command))
 	d.api.checkConcern(reply)
 	return reply
 }
 
 // withConcern gathers the loose options w, j and wtimeout into a write concern,
-// and gives a command that has none the URI's.
-func (a *API) withConcern(command rawbson.Doc) rawbson.Doc {
+// and gives a command that has none the URI's, except in a transaction.
+func (d database) withConcern(command rawbson.Doc) rawbson.Doc {
 	loose, command := partition(command, "w", "j", "wtimeout")
 	concern := command.Get("writeConcern")
 	if !loose.IsEmpty() {
 		concern = rawbson.Document(withOptions(inside(concern), loose))
-	} else if concern.Missing() {
-		concern = a.concern()
+	} else if concern.Missing() && !d.inTransaction() {
+		concern = d.api.concern()
 	}
 	if concern.Type == rawbson.TypeDocument {
 		concern = rawbson.Document(plainConcern(concern.Doc()))
@@ -149,5 +156,8 @@ func (a *API) serverError(name string, failure rawbson.Doc) *goja.Object {
 	}
 	js.Hide(e, "errmsg", e.Get("message"))
 	js.Hide(e, "errorResponse", a.codec.DecodeDoc(failure))
+	a.realm.Define(e, "hasErrorLabel", func(args js.Args) any {
+		return slices.ContainsFunc(inside(failure.Get("errorLabels")).Values(), rawbson.String(args.TextOr(0, "")).Identical)
+	})
 	return e
 }

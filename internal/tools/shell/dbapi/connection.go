@@ -27,9 +27,9 @@ func connectionMethods() []method[connection] {
 		}},
 		{"getURI()", "the store, with any password masked", func(c connection, _ call) any { return c.String() }},
 		{"close()", "", func(connection, call) any { return goja.Undefined() }},
-		{"startSession()", "", unsupported[connection]},
+		{"startSession(options)", "a session, for transactions", startSession},
 		{"setReadPref()", "", unsupported[connection]},
-		{"watch()", "", unsupported[connection]},
+		{"watch(pipeline, options)", "follow the changes of every database", connection.watch},
 	}
 }
 

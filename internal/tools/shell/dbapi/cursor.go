@@ -133,7 +133,7 @@ func (c *cursor) start() {
 		panic(api.realm.InvalidInput("an explained cursor has no documents; use finish()"))
 	}
 	api.abandoned.close(api.realm.Context)
-	open, err := api.store.RunCommandCursor(api.realm.Context, c.db.handle(c.command), c.command)
+	open, err := api.store.RunCommandCursor(c.db.context(), c.db.handle(c.command), c.command)
 	api.check(err)
 	size := max(integer(c.command.Get("batchSize")), integer(inside(c.command.Get("cursor")).Get("batchSize")))
 	if size > 0 {
@@ -221,9 +221,12 @@ func callback(in call) goja.Value {
 	return in.At(0)
 }
 
-func (c *cursor) forEach(in call) any {
+func (c *cursor) forEach(in call) any { return forEach(in, c.next) }
+
+// forEach calls the function that was given on each value, until next returns nil or the function false.
+func forEach(in call, next func() goja.Value) any {
 	r, f := in.api.realm, callback(in)
-	for v := c.next(); v != nil; v = c.next() {
+	for v := next(); v != nil; v = next() {
 		if r.Call(f, goja.Undefined(), v).StrictEquals(r.ToValue(false)) {
 			break
 		}

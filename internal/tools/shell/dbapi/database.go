@@ -12,8 +12,9 @@ import (
 )
 
 type database struct {
-	api  *API
-	name string
+	api     *API
+	name    string
+	session *session // nil outside an explicit one
 }
 
 func (d database) String() string                        { return d.name }
@@ -29,7 +30,7 @@ func databaseMethods() []method[database] {
 	return []method[database]{
 		{"getName()", "the name of this database", func(d database, _ call) any { return d.name }},
 		{"getMongo()", "the connection", func(d database, _ call) any { return connection{d.api} }},
-		{"getSiblingDB(name)", "another database", func(d database, in call) any { return d.api.database(in.text(0)) }},
+		{"getSiblingDB(name)", "another database", func(d database, in call) any { return d.sibling(in.text(0)) }},
 		{"getCollection(name)", "a collection, whatever its name", func(d database, in call) any {
 			return d.collection(in.text(0))
 		}},
@@ -87,11 +88,23 @@ func databaseMethods() []method[database] {
 		{"auth()", "", func(d database, _ call) any {
 			panic(d.api.realm.Unsupported("Database.auth() (put the user and password in the URI of --store)"))
 		}},
-		{"watch()", "", unsupported[database]},
+		{"watch(pipeline, options)", "follow the changes of its collections", database.watch},
+		{"getSession()", "", func(d database, _ call) any {
+			if d.session == nil {
+				return goja.Undefined()
+			}
+			return d.session
+		}},
 	}
 }
 
-func (d database) admin() database { return database{d.api, "admin"} }
+func (d database) admin() database { return d.sibling("admin") }
+
+// sibling returns another database in the same session.
+func (d database) sibling(name string) database {
+	d.name = d.api.database(name).name
+	return d
+}
 
 // member makes db.name and db.name.part collections. As in mongosh, a name
 // that starts with an underscore needs getCollection.
@@ -146,11 +159,11 @@ func (a *API) database(name string) database {
 	if name == "" || strings.ContainsAny(name, "/\\. \"$\x00") {
 		panic(a.realm.InvalidInput("Invalid database name: %s", name))
 	}
-	return database{a, name}
+	return database{api: a, name: name}
 }
 
 func (a *API) listDatabases(nameOnly bool) rawbson.Doc {
-	return database{a, "admin"}.run(build(number("listDatabases", 1), flag("nameOnly", nameOnly)))
+	return a.database("admin").run(build(number("listDatabases", 1), flag("nameOnly", nameOnly)))
 }
 
 // DatabaseNames lists the databases.

@@ -100,7 +100,7 @@ func (d database) aggregate(command rawbson.Doc) any {
 	}
 	c := d.cursor(command)
 	if writesOutput(command) {
-		c.command = d.api.withConcern(command)
+		c.command = d.withConcern(command)
 		c.start()
 	}
 	return c

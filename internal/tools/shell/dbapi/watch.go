@@ -1,0 +1,181 @@
+package dbapi
+
+import (
+	"context"
+	"time"
+
+	"github.com/dop251/goja"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
+
+// A changeStream is the driver's, which resumes by itself after an election or a lost connection.
+type changeStream struct {
+	api    *API
+	on     string
+	open   *mongo.ChangeStream
+	peeked rawbson.Doc
+	token  rawbson.Doc // that of the last event that the script has taken, or a later one
+	closed bool
+}
+
+func (w *changeStream) Pretty(func(goja.Value) string) string { return "ChangeStreamCursor on " + w.on }
+
+// A watcher is the driver's client, database or collection.
+type watcher interface {
+	Watch(context.Context, any, ...options.Lister[options.ChangeStreamOptions]) (*mongo.ChangeStream, error)
+}
+
+func (c connection) watch(in call) any {
+	return c.api.database("admin").openStream(c.api.client(c.api.store.ForWriting), c.String(), in)
+}
+
+func (d database) watch(in call) any {
+	return d.openStream(d.api.client(d.api.store.ForWriting).Database(d.name), d.name, in)
+}
+
+func (c collection) watch(in call) any {
+	return c.db.openStream(in.api.client(in.api.store.ForWriting).Database(c.db.name).Collection(c.name), c.name, in)
+}
+
+// openStream takes a pipeline and options, or either alone.
+func (d database) openStream(source watcher, name string, in call) *changeStream {
+	pipeline, given := in.value(0), in.doc(1)
+	if pipeline.Type == rawbson.TypeDocument {
+		pipeline, given = rawbson.Value{}, pipeline.Doc()
+	} else if !pipeline.Missing() && pipeline.Type != rawbson.TypeArray {
+		panic(in.wrongType(0, "array", pipeline.Type))
+	}
+	stages := []bson.RawValue{}
+	for _, stage := range inside(pipeline).All() {
+		stages = append(stages, stage.Raw())
+	}
+	open, err := source.Watch(d.context(), stages, streamOptions(given))
+	d.api.check(err)
+	return &changeStream{api: d.api, on: name, open: open, token: rawbson.Doc(open.ResumeToken()).Clone()}
+}
+
+// streamOptions tells the driver those options that it acts on, and passes the others to the server.
+func streamOptions(given rawbson.Doc) *options.ChangeStreamOptionsBuilder {
+	settings, ofStage, ofCommand := options.ChangeStream(), bson.M{}, bson.M{}
+	for key, v := range withOptions(nil, given).All() {
+		switch name := string(key); {
+		case name == "resumeAfter" && v.Type == rawbson.TypeDocument:
+			settings.SetResumeAfter(bson.Raw(v.Doc()))
+		case name == "startAfter" && v.Type == rawbson.TypeDocument:
+			settings.SetStartAfter(bson.Raw(v.Doc()))
+		case name == "startAtOperationTime" && v.Type == rawbson.TypeTimestamp:
+			seconds, increment := v.Timestamp()
+			settings.SetStartAtOperationTime(&bson.Timestamp{T: seconds, I: increment})
+		case name == "batchSize" && v.IsNumber():
+			settings.SetBatchSize(int32(integer(v)))
+		case name == "maxAwaitTimeMS" && v.IsNumber():
+			settings.SetMaxAwaitTime(time.Duration(integer(v)) * time.Millisecond)
+		case name == "collation" || name == "comment":
+			ofCommand[name] = v.Raw()
+		default:
+			ofStage[name] = v.Raw()
+		}
+	}
+	return settings.SetCustomPipeline(ofStage).SetCustom(ofCommand)
+}
+
+func streamMethods() []method[*changeStream] {
+	isClosed := func(w *changeStream, _ call) any { return w.closed }
+	itself := func(w *changeStream, _ call) any { return w }
+	return []method[*changeStream]{
+		{"next()", "wait for the next event", func(w *changeStream, _ call) any {
+			if w.closed {
+				panic(w.api.realm.Errorf("MongoAPIError", "ChangeStream is closed"))
+			}
+			return w.next()
+		}},
+		{"tryNext()", "the next event, or null", func(w *changeStream, _ call) any {
+			if w.closed {
+				panic(w.api.realm.Errorf("MongoshRuntimeError", "Cannot call tryNext on closed cursor"))
+			}
+			w.poll()
+			return w.take()
+		}},
+		{"hasNext()", "wait until there is an event", func(w *changeStream, _ call) any { return w.wait() }},
+		{"forEach(f)", "call f on each event, until it returns false", func(w *changeStream, in call) any {
+			return forEach(in, w.next)
+		}},
+		{"itcount()", "take the events that are there, and count them", func(w *changeStream, _ call) any {
+			n := 0
+			for ; w.poll(); n++ {
+				w.take()
+			}
+			return n
+		}},
+		{"getResumeToken()", "what to give as resumeAfter to go on from here", func(w *changeStream, _ call) any {
+			if w.token.IsEmpty() {
+				return nil
+			}
+			return w.token
+		}},
+		{"close()", "stop watching", func(w *changeStream, _ call) any {
+			w.close()
+			return goja.Undefined()
+		}},
+		{"isClosed()", "", isClosed},
+		{"isExhausted()", "", isClosed},
+		{"disableBlockWarnings()", "", itself},
+		{"pretty()", "", itself},
+	}
+}
+
+// poll asks the server once, unless an event is at hand, and reports whether there is one.
+func (w *changeStream) poll() bool {
+	if w.peeked != nil || w.closed {
+		return w.peeked != nil
+	}
+	w.api.realm.Poll()
+	if w.open.TryNext(w.api.realm.Context) {
+		w.api.check(rawbson.Validate(w.open.Current, maxReplyDepth))
+		w.peeked = rawbson.Doc(w.open.Current).Clone()
+		return true
+	}
+	w.token = rawbson.Doc(w.open.ResumeToken()).Clone()
+	if err := w.open.Err(); err != nil || w.open.ID() == 0 {
+		w.close()
+		w.api.check(err)
+	}
+	return false
+}
+
+// wait reports whether an event has come, and is false only once the stream has ended.
+func (w *changeStream) wait() bool {
+	for !w.closed {
+		if w.poll() {
+			return true
+		}
+	}
+	return false
+}
+
+// take returns the event that is at hand, or nil.
+func (w *changeStream) take() goja.Value {
+	event := w.peeked
+	if event == nil {
+		return nil
+	}
+	w.peeked, w.token = nil, rawbson.Doc(w.open.ResumeToken()).Clone()
+	if w.open.ID() == 0 && w.open.RemainingBatchLength() == 0 {
+		w.close()
+	}
+	return w.api.codec.DecodeDoc(event)
+}
+
+func (w *changeStream) next() goja.Value {
+	w.wait()
+	return w.take()
+}
+
+func (w *changeStream) close() {
+	w.closed, w.peeked = true, nil
+	_ = w.open.Close(w.api.realm.Context) // If this fails, the server drops the cursor when it has been idle.
+}
