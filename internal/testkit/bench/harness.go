@@ -48,15 +48,15 @@ func (h *harness) install() error {
 	return exec.CommandContext(h.ctx, "cp", filepath.Join(h.dir, linked), h.binary()).Run()
 }
 
-// start starts an empty server with its default settings.
-func (h *harness) start(name string) (*instance, error) {
+// start starts an empty server with its default settings. Only a mongod takes more arguments.
+func (h *harness) start(name string, args ...string) (*instance, error) {
 	dir, err := os.MkdirTemp(h.dir, name)
 	if err != nil {
 		return nil, err
 	}
 	in := &instance{dir: dir}
 	if name == "mongod" {
-		in.Server, err = peer.Start(name, h.dir, "--dbpath", dir)
+		in.Server, err = peer.Start(name, h.dir, append(args, "--dbpath", dir)...)
 	} else {
 		in.Server, err = peer.Serve(filepath.Join(h.dir, name), dir)
 	}

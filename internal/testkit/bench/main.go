@@ -7,6 +7,7 @@
 //
 //	wire       14 workloads over TCP; -scale and -only apply
 //	inprocess  single calls through Connect, against mongod over TCP
+//	replicaset two-document transactions, and an event's way to its watcher, against a one-node replica set
 //	startup    time to the first ping, idle memory, and dozen new as a process
 //	ids        insert rate and disk size for four choices of id
 //	growth     10 million documents against 1 million, on dozen alone
@@ -33,7 +34,8 @@ type suite struct {
 }
 
 var suites = []suite{
-	{"wire", wire}, {"inprocess", inProcess}, {"startup", startup}, {"ids", idCosts}, {"growth", growth},
+	{"wire", wire}, {"inprocess", inProcess}, {"replicaset", replicaSet},
+	{"startup", startup}, {"ids", idCosts}, {"growth", growth},
 }
 
 func main() {
