@@ -33,18 +33,37 @@ func served(t *testing.T) string {
 
 func TestPeerClients(t *testing.T) {
 	uri := served(t)
-	script := func(name string) string { return filepath.Join("testdata", "clients", name+".js") }
 	for name, cmd := range map[string]*exec.Cmd{
-		"mongosh":  peer.Mongosh(t, uri, script("mongosh")),
-		"driver":   exec.Command(peer.Program(t, "node"), script("driver"), uri),
-		"mongoose": exec.Command(peer.Program(t, "node"), script("mongoose"), uri),
+		"mongosh":  peer.Mongosh(t, uri, clientScript("mongosh")),
+		"driver":   exec.Command(peer.Program(t, "node"), clientScript("driver"), uri),
+		"mongoose": exec.Command(peer.Program(t, "node"), clientScript("mongoose"), uri),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if out, err := cmd.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), "passed\n") {
-				t.Errorf("%v\n%s", err, out)
-			}
+			wantPassed(t, cmd)
 		})
+	}
+}
+
+// TestPeerSessions uses transactions and change streams on both forms of the server.
+func TestPeerSessions(t *testing.T) {
+	for name, uri := range map[string]string{
+		"standalone":  "mongodb://" + startServer(t, t.TempDir()).Addr,
+		"replica set": "mongodb://" + startServer(t, t.TempDir(), "--replica-set", "rs0").Addr + "/?replicaSet=rs0",
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantPassed(t, exec.CommandContext(t.Context(), peer.Program(t, "node"), clientScript("sessions"), uri))
+			wantPassed(t, peer.Mongosh(t, uri, clientScript("mongosh-sessions")))
+		})
+	}
+}
+
+func clientScript(name string) string { return filepath.Join("testdata", "clients", name+".js") }
+
+func wantPassed(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), "passed\n") {
+		t.Errorf("%s: %v\n%s", cmd, err, out)
 	}
 }
 

@@ -75,9 +75,9 @@ func (p *process) want(status int, pattern string) {
 }
 
 // startServer runs dozen serve, at most until the end of the test.
-func startServer(t *testing.T, store string) *peer.Server {
+func startServer(t *testing.T, store string, flags ...string) *peer.Server {
 	t.Helper()
-	server, err := peer.Serve("dozen", store)
+	server, err := peer.Serve("dozen", store, flags...)
 	noError(t, err)
 	t.Cleanup(server.Kill)
 	return server

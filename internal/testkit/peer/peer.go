@@ -103,9 +103,10 @@ func (s *Server) launch(program string, args []string) error {
 func (s *Server) Restart() error { return s.launch(s.cmd.Path, s.cmd.Args[1:]) }
 
 // Serve runs the given dozen binary as "dozen serve" on a free loopback port, and waits for its URI.
-func Serve(program, store string) (*Server, error) {
+func Serve(program, store string, flags ...string) (*Server, error) {
 	var stderr bytes.Buffer
-	s := &Server{cmd: exec.Command(program, "serve", "--store", store, "--listen", "127.0.0.1:0")}
+	args := append([]string{"serve", "--store", store, "--listen", "127.0.0.1:0"}, flags...)
+	s := &Server{cmd: exec.Command(program, args...)}
 	s.cmd.Stderr = &stderr
 	stdout, err := s.cmd.StdoutPipe()
 	if err == nil {
@@ -120,7 +121,7 @@ func Serve(program, store string) (*Server, error) {
 		s.Kill()
 		return nil, fmt.Errorf("dozen serve printed no URI: %w\n%s", err, &stderr)
 	}
-	s.Addr = strings.TrimPrefix(strings.TrimSpace(uri), "mongodb://")
+	s.Addr, _, _ = strings.Cut(strings.TrimPrefix(strings.TrimSpace(uri), "mongodb://"), "/")
 	return s, nil
 }
 
