@@ -84,10 +84,10 @@ func (d *deltaWriter) cancel(n nestedDelta) { *d = (*d)[:n.element] }
 // Delta returns what the last Apply changed, given its argument and its result. It returns nil if
 // mongod reports the change as a replacement. The result is valid until the next call of Apply.
 func (u *Update) Delta(old, doc rawbson.Doc) rawbson.Doc {
-	switch u.style {
-	case byOperators:
+	switch {
+	case u.style == byOperators:
 		return rawbson.Doc(u.writer.delta)
-	case byPipeline:
+	case u.style == byPipeline && !u.movedID:
 		return u.writer.delta.compare(old, doc)
 	}
 	return nil

@@ -31,6 +31,7 @@ type Update struct {
 	stages      []project.Transform
 	tree        tree
 	writer      writer
+	movedID     bool // the last Apply had to put the id back in its place
 }
 
 // Compile compiles spec, a document or a pipeline, into which the result points.
@@ -132,7 +133,8 @@ func (u *Update) Apply(doc rawbson.Doc, position int) (rawbson.Doc, error) {
 		return nil, err
 	}
 	// mongod looks for a change before it puts the id in its place.
-	u.writer.rewrote = !result.IsEmpty() && string(result.First().Name) != idrule.Field
+	u.movedID = string(result.First().Name) != idrule.Field
+	u.writer.rewrote = !result.IsEmpty() && u.movedID
 	return idrule.Replace(id, result)
 }
 

@@ -371,9 +371,12 @@ func (w *writer) elements(n *node, old rawbson.Value) error {
 		if len(w.delta) > recorded {
 			changed++
 		}
+		if changed > 1 { // mongod then reports the whole array.
+			w.delta = w.delta[:recorded]
+		}
 	}
 	w.close(start)
-	w.whole = changed > 1 // as mongod reports it
+	w.whole = changed > 1
 	return nil
 }
 
