@@ -30,14 +30,15 @@ const (
 //
 // Store.committing guards the fields that are not atomic.
 type history struct {
-	size     int64
-	stored   bool
-	floor    Position  // every event after it is kept
-	head     Position  // of the last event
-	segments []segment // the full ones, oldest first
-	filled   int64     // bytes since the last full segment
-	unread   atomic.Int64
-	scratch  []byte
+	size       int64
+	stored     bool
+	unreadable bool      // see dropUnreadable
+	floor      Position  // every event after it is kept
+	head       Position  // of the last event
+	segments   []segment // the full ones, oldest first
+	filled     int64     // bytes since the last full segment
+	unread     atomic.Int64
+	scratch    []byte
 
 	recent, older []byte   // if not stored: each event's position, its length (4 bytes) and the event
 	olderEnd      Position // of the last event that is not in recent
@@ -71,6 +72,7 @@ func (h *history) covers(after Position) bool {
 // recordHistory adds the history of c to its batch. The caller holds s.committing.
 func (s *Store) recordHistory(b *pebble.Batch, c *Commit) error {
 	h := &s.history
+	h.dropUnreadable(b)
 	if h.stored && h.unread.Load() > h.size+h.size/segmentsPerHistory {
 		h.stored = false
 		h.forget(b)
@@ -174,40 +176,57 @@ func (h *history) parse(state []byte) error {
 		return nil
 	}
 	h.floor = ParsePosition(state[8:])
+	h.head = h.floor
 	for entry := range slices.Chunk(state[segmentEntrySize:], segmentEntrySize) {
 		h.segments = append(h.segments, segment{ParsePosition(entry), int64(binary.BigEndian.Uint64(entry[PositionSize:]))})
 	}
 	return nil
 }
 
-// loadHistory follows loadCatalog and loadClock.
-func (s *Store) loadHistory() (err error) {
+// loadHistory follows loadCatalog and loadClock. A history that cannot be read counts
+// as lost, and does not keep the rest of the store from being used.
+func (s *Store) loadHistory() {
 	h := &s.history
-	h.size = historySizeOnDisk
+	size, now := int64(historySizeOnDisk), EndOf(s.Now())
 	if s.journal == nil {
-		h.size = historySizeInMemory
+		size = historySizeInMemory
 	}
+	h.size = size
 	if s.lastTable.Load() != 0 { // Otherwise the store is new, and its history is complete.
-		h.floor = EndOf(s.Now())
+		h.floor, h.head = now, now
 	}
-	start, _ := historyTable.bounds()
-	_, end := eventTable.bounds()
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
-	if err != nil {
-		return err
+	if h.load(s.db) != nil {
+		*h = history{size: size, floor: now, head: now, unreadable: true}
 	}
-	defer func() { err = errors.Join(err, it.Close()) }()
-	if it.First() {
-		err = h.parse(it.Value())
-	}
-	h.head, h.olderEnd = h.floor, h.floor
-	if err == nil && h.stored && it.Last() && len(it.Key()) > tableSize {
-		err = h.resumeAfter(it.Key(), it.Value())
-	}
+	h.olderEnd = h.head
 	h.publishFloor()
 	s.now.Store(uint64(max(s.Now(), h.head.Time) + 1)) // The history must cover the time that replies give.
 	s.logged.Store(s.now.Load())
-	return err
+}
+
+func (h *history) load(db *pebble.DB) error {
+	start, _ := historyTable.bounds()
+	_, end := eventTable.bounds()
+	it, err := db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
+	if err != nil {
+		return err
+	}
+	if it.First() {
+		err = h.parse(it.Value())
+	}
+	if err == nil && h.stored && it.Last() && len(it.Key()) > tableSize {
+		err = h.resumeAfter(it.Key(), it.Value())
+	}
+	return errors.Join(err, it.Close())
+}
+
+// dropUnreadable deletes a history that Open could not read. A later
+// Open might, and would miss what has happened since.
+func (h *history) dropUnreadable(b *pebble.Batch) {
+	if h.unreadable {
+		h.unreadable = false
+		h.forget(b)
+	}
 }
 
 // resumeAfter takes up the segment of the last stored event.
@@ -235,6 +254,7 @@ func (s *Store) changeHistory(change func(*history, *pebble.Batch)) error {
 	}
 	b := s.db.NewBatch()
 	s.committing.Lock()
+	s.history.dropUnreadable(b)
 	change(&s.history, b)
 	err := s.commitNow(b, how)
 	s.history.publishFloor()
