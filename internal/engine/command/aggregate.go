@@ -42,7 +42,7 @@ func (c *call) parseAggregation() (*aggregation, error) {
 	c.require("pipeline")
 	c.refuseCollation()
 	c.checkStages(c.array("pipeline"))
-	stages := c.expandCurrentOp(c.array("pipeline"))
+	stages := c.expandServerStage(c.array("pipeline"))
 	g.hint, g.noSpill = c.hint(), c.forbidsDiskUse()
 	scope, err := c.scope()
 	if err != nil {
@@ -68,6 +68,9 @@ func aggregateCommand(c *call) error {
 	g, err := c.parseAggregation()
 	if err != nil {
 		return err
+	}
+	if g.pipeline.Writes() && c.readLevel == "linearizable" {
+		return mongoerr.New(mongoerr.InvalidOptions, "$out and $merge cannot be used with a 'linearizable' read concern")
 	}
 	if g.pipeline.Writes() {
 		size = unlimited // It returns nothing, and must run now.

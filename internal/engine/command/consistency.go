@@ -75,11 +75,12 @@ func (c *call) addReadTime() {
 }
 
 // addTimes adds the times that causal consistency rests on. A replica set sends both in every reply.
-// Otherwise they are kept to the commands on data, and $clusterTime, which drivers then send
+// Otherwise they are kept to the commands on data and to pings, and $clusterTime, which drivers then send
 // back with every command, to the clients that show a use for it.
 func (c *call) addTimes(b *rawbson.Builder) {
 	always := c.isReplicaSet()
-	if !always && (c.lsid == storage.SessionID{} || !c.onData) {
+	asksTime := c.name == "ping" || c.name == "hello" || c.name == "isMaster" // as clients do before they watch
+	if !always && (c.lsid == storage.SessionID{} || !c.onData && !asksTime) {
 		return
 	}
 	now := c.store.Now()

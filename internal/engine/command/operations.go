@@ -7,10 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
+	"github.com/dozen/dozen/internal/engine/storage"
 )
 
 func (e *Executor) allConnections() []*Connection {
@@ -54,26 +57,66 @@ func (e *Executor) operations() (ops []rawbson.Value) {
 	return ops
 }
 
-// expandCurrentOp replaces a pipeline's leading $currentOp by the documents that it stands for.
-func (c *call) expandCurrentOp(pipeline rawbson.Doc) rawbson.Doc {
-	const name = "$currentOp"
+// expandServerStage replaces a pipeline's leading $currentOp or $listLocalSessions by the documents that it stands for.
+func (c *call) expandServerStage(pipeline rawbson.Doc) rawbson.Doc {
 	first := pipeline.First()
-	if first.Type != rawbson.TypeDocument || string(first.Doc().First().Name) != name {
+	if first.Type != rawbson.TypeDocument {
 		return pipeline
 	}
+	var docs []rawbson.Value
+	switch string(first.Doc().First().Name) {
+	case "$currentOp":
+		docs = c.currentOpStage(first.Doc())
+	case "$listLocalSessions":
+		docs = c.localSessionsStage(first.Doc())
+	default:
+		return pipeline
+	}
+	stages := pipeline.Values()
+	literal := rawbson.Field("$literal", rawbson.ArrayOf(docs...))
+	stages[0] = rawbson.Document(rawbson.Field("$documents", rawbson.Document(literal)))
+	return rawbson.ArrayOf(stages...).Doc()
+}
+
+func (c *call) currentOpStage(spec rawbson.Doc) []rawbson.Value {
+	const name = "$currentOp"
 	if c.DB != "admin" || !c.Body.First().IsNumber() {
 		c.keep(invalidNamespace("%s must be run against the 'admin' database with {aggregate: 1}", name))
 	}
-	stage := c.nested(name, first.Doc(), name)
+	stage := c.nested(name, spec, name)
 	options := c.nested(name, stage.doc(name),
 		"allUsers", "localOps", "truncateOps", "idleConnections", "idleSessions", "idleCursors")
 	if options.flag("idleConnections") || options.flag("idleCursors") {
 		c.keep(mongoerr.Unsupported("listing idle connections or cursors in %s", name))
 	}
-	stages := pipeline.Values()
-	literal := rawbson.Field("$literal", rawbson.ArrayOf(c.operations()...))
-	stages[0] = rawbson.Document(rawbson.Field("$documents", rawbson.Document(literal)))
-	return rawbson.ArrayOf(stages...).Doc()
+	return c.operations()
+}
+
+// localSessionsStage lists the caller's session, and those of which the server keeps a state. They belong to no user.
+func (c *call) localSessionsStage(spec rawbson.Doc) (docs []rawbson.Value) {
+	const name = "$listLocalSessions"
+	if !c.Body.First().IsNumber() {
+		c.keep(invalidNamespace("%s must be run against the database with {aggregate: 1}, not a collection", name))
+	}
+	stage := c.nested(name, spec, name)
+	if options := c.nested(name, stage.doc(name), "allUsers", "users"); options.has("users") {
+		c.keep(mongoerr.Unsupported("choosing sessions by user in %s", name))
+	}
+	lastUse := map[storage.SessionID]time.Time{}
+	c.sessions.mu.Lock()
+	for id, s := range c.sessions.open {
+		lastUse[id] = s.lastUsed
+	}
+	c.sessions.mu.Unlock()
+	lastUse[c.lsid] = c.began
+	delete(lastUse, storage.SessionID{})
+	for id, used := range lastUse {
+		var b rawbson.Builder
+		b.Document("_id", rawbson.Field("id", rawbson.Binary(bson.TypeBinaryUUID, id[:])))
+		b.Date("lastUse", used.UnixMilli())
+		docs = append(docs, rawbson.Document(b.Doc()))
+	}
+	return docs
 }
 
 // describeOperation returns nil if the connection is idle.

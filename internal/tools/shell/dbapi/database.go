@@ -22,7 +22,9 @@ func (d database) Pretty(func(goja.Value) string) string { return d.name }
 
 func databaseMethods() []method[database] {
 	status := func(name string) func(database, call) any {
-		return func(d database, in call) any { return d.admin().run(withOptions(build(number(name, 1)), in.doc(0))) }
+		return func(d database, in call) any {
+			return d.api.reply(d.admin().run(withOptions(build(number(name, 1)), in.doc(0))))
+		}
 	}
 	named := func(name string) func(database, call) any {
 		return func(d database, in call) any { return d.change(withOptions(build(text(name, in.text(0))), in.doc(1))) }
@@ -130,7 +132,19 @@ func (d database) runCommand(in call) any {
 		js.Put(command, in.text(0), d.api.realm.ToValue(1))
 		in.Args = js.Args{command}
 	}
-	return d.run(in.requiredDoc(0))
+	return d.api.reply(d.run(in.requiredDoc(0)))
+}
+
+// reply converts the reply to a command. A standalone dozen adds an operationTime, which
+// a standalone mongod does not. A script can read it, but it is not printed.
+func (a *API) reply(doc rawbson.Doc) *goja.Object {
+	time := doc.Get("operationTime")
+	if time.Missing() || !doc.Get("$clusterTime").Missing() {
+		return a.codec.DecodeDoc(doc)
+	}
+	reply := a.codec.DecodeDoc(without(doc, "operationTime"))
+	js.Hide(reply, "operationTime", a.codec.Decode(time))
+	return reply
 }
 
 func (d database) listCollections(filter rawbson.Doc, nameOnly bool) *cursor {

@@ -49,9 +49,12 @@ func (d database) openStream(source watcher, name string, in call) *changeStream
 	} else if !pipeline.Missing() && pipeline.Type != rawbson.TypeArray {
 		panic(in.wrongType(0, "array", pipeline.Type))
 	}
-	stages := []bson.RawValue{}
+	stages := []bson.Raw{}
 	for _, stage := range inside(pipeline).All() {
-		stages = append(stages, stage.Raw())
+		if stage.Type != rawbson.TypeDocument {
+			panic(d.api.invalid("All pipeline stages must be objects"))
+		}
+		stages = append(stages, bson.Raw(stage.Doc()))
 	}
 	open, err := source.Watch(d.context(), stages, streamOptions(given))
 	d.api.check(err)
