@@ -83,22 +83,6 @@ func TestRefusesAnIndexOptionGivenTwice(t *testing.T) {
 	}
 }
 
-func TestRefusesTransactions(t *testing.T) {
-	db := dozentest.New(t)
-	session, err := db.Client().StartSession()
-	if err == nil {
-		err = session.StartTransaction()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer session.EndSession(t.Context())
-	_, err = db.Collection("c").InsertOne(mongo.NewSessionContext(t.Context(), session), bson.D{})
-	if got := found(t, db, ""); !isRefusal(err, mongoerr.IllegalOperation, "transactions") || got != "[]" {
-		t.Errorf("got %v, and the collection holds %s", err, got)
-	}
-}
-
 func TestUnsortedResultsComeInIDOrder(t *testing.T) {
 	db := dozentest.New(t)
 	do(t, db, `{"insert":"c","documents":[{"_id":"a"},{"_id":2},{"_id":1}]}`)

@@ -246,28 +246,45 @@ func TestTimeLimit(t *testing.T) {
 	expectCode(t, db, getMore, "", mongoerr.CursorNotFound)
 }
 
-func TestTimeLimitWhileWaitingForALock(t *testing.T) {
+func TestTimeLimitWhileWaitingForATransaction(t *testing.T) {
 	db := withOneDocument(t)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	start(ctx, t, db, endless)
-	for { // until the endless command has the lock
-		if _, err := try(t, db, `{"delete":"c","deletes":[{"q":{"_id":2},"limit":1}],"maxTimeMS":10}`); err != nil {
-			break
-		}
+	session, err := db.Client().StartSession()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.EndSession(t.Context())
+	if err := session.StartTransaction(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := db.Collection("c").DeleteOne(mongo.NewSessionContext(t.Context(), session), bson.D{}); err != nil {
+		t.Fatal(err)
 	}
 	for _, text := range []string{
-		`{"insert":"c","documents":[{}]`,
+		`{"insert":"c","documents":[{"_id":1}]`,
 		`{"findAndModify":"c","remove":true`,
 		`{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]`,
-		`{"aggregate":"c","pipeline":[{"$merge":"c"}],"cursor":{}`,
+		`{"aggregate":"c","pipeline":[{"$set":{"a":1}},{"$merge":"c"}],"cursor":{}`,
 		`{"drop":"c"`,
 		`{"dropDatabase":1`,
 	} {
 		expectCode(t, db, text+`,"maxTimeMS":10}`, "", mongoerr.MaxTimeMSExpired)
 	}
-	do(t, db, `{"insert":"other","documents":[{}]}`)
 	if got := found(t, db, ""); got != "[ { _id: 1 } ]" {
+		t.Errorf("a reader found %s", got)
+	}
+}
+
+func TestEndlessWriteHoldsUpNoOtherWriter(t *testing.T) {
+	db := withOneDocument(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	start(ctx, t, db, endless)
+	do(t, db, `{"insert":"c","documents":[{"_id":2}]}`)
+	do(t, db, `{"update":"c","updates":[{"q":{},"u":{"$set":{"a":1}},"multi":true}]}`)
+	// An index build waits for the endless write, and still lets others through.
+	start(ctx, t, db, `{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]}`)
+	do(t, db, `{"delete":"c","deletes":[{"q":{"_id":1},"limit":1}]}`)
+	if got := found(t, db, ""); got != "[ { _id: 2, a: 1 } ]" {
 		t.Errorf("a reader found %s", got)
 	}
 }

@@ -109,7 +109,8 @@ func (r *rig) run(body rawbson.Doc) (rawbson.Doc, error) {
 	conn := r.executor.Connect(context.Background(), command.Client{InProcess: true, Local: true})
 	defer conn.Close()
 	db := "db"
-	if name := string(body.First().Name); name == "renameCollection" || name == "fsync" {
+	if name := string(body.First().Name); name == "renameCollection" || name == "fsync" ||
+		strings.HasSuffix(name, "Transaction") {
 		db = "admin"
 	}
 	reply := rawbson.Doc(conn.Run(command.Request{DB: db, Body: body}, nil))
