@@ -52,6 +52,7 @@ const (
 	CommandNotSupported                      Code = 115
 	ConflictingOperationInProgress           Code = 117
 	NotAReplicaSet                           Code = 123
+	CommandFailed                            Code = 125
 	CursorInUse                              Code = 143
 	ExceededMemoryLimit                      Code = 146
 	DurationOverflow                         Code = 159
@@ -153,6 +154,7 @@ var names = [...]struct {
 	{CommandNotSupported, "CommandNotSupported"},
 	{ConflictingOperationInProgress, "ConflictingOperationInProgress"},
 	{NotAReplicaSet, "NotAReplicaSet"},
+	{CommandFailed, "CommandFailed"},
 	{CursorInUse, "CursorInUse"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
 	{DurationOverflow, "DurationOverflow"},

@@ -16,7 +16,7 @@ const (
 // Sessions.
 const (
 	CursorOutsideTransaction      Code = 50740
-	CursorNotOfTransaction        Code = 50741
+	CursorNotOfTransaction        Code = 50739
 	CursorOfOtherTransaction      Code = 50742
 	SystemCollectionInTransaction Code = 50791
 )

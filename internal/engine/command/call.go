@@ -52,7 +52,7 @@ func (c *call) identify() (*command, error) {
 	case !known:
 		return nil, refuseCommand(string(name))
 	}
-	c.name, c.onData = cmd.name, cmd.sessions != 0 && !cmd.handshake
+	c.name, c.onData = cmd.name, cmd.sessions != 0
 	if cmd.adminOnly && c.DB != "admin" {
 		return nil, mongoerr.New(mongoerr.Unauthorized, "%s may only be run against the admin database.", name)
 	}
@@ -74,16 +74,17 @@ func (c *call) parseCommon(cmd *command) error {
 			continue
 		}
 		switch known := c.setCommon(it.Name, it.Value); {
-		case c.err != nil:
-			return c.err
 		case known:
 		case slices.Contains(cmd.refused, string(it.Name)):
 			if !asksNothing(it.Value) {
-				return c.refuseOption(string(it.Name))
+				c.keep(c.refuseOption(string(it.Name)))
 			}
 		case !cmd.anyFields:
-			return unknownField(c.name, it.Name)
+			c.keep(unknownField(c.name, it.Name))
 		}
+	}
+	if c.err != nil && !c.inTransaction { // In a transaction the fault must also abort it.
+		return c.err
 	}
 	for _, s := range c.Sequences {
 		switch {

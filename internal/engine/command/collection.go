@@ -93,6 +93,8 @@ func createUnlessSame(tx *storage.Tx, ns storage.Namespace, options rawbson.Doc)
 	case coll == nil:
 		_, err := tx.Create(ns, options)
 		return err
+	case tx.IsLong():
+		return mongoerr.New(mongoerr.NamespaceExists, "Collection %s already exists.", ns)
 	case bytes.Equal(storageOptions(coll.Options), storageOptions(options)) &&
 		coll.Options.Get(storage.ImagesOption).Identical(options.Get(storage.ImagesOption)):
 		return nil // The validation options are not compared, since older stores did not keep them.

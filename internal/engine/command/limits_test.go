@@ -256,11 +256,14 @@ func TestTimeLimitWhileWaitingForATransaction(t *testing.T) {
 	if err := session.StartTransaction(); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := db.Collection("c").DeleteOne(mongo.NewSessionContext(t.Context(), session), bson.D{}); err != nil {
+	_, err = db.Collection("c").BulkWrite(mongo.NewSessionContext(t.Context(), session), []mongo.WriteModel{
+		mongo.NewDeleteOneModel().SetFilter(bson.D{}), mongo.NewInsertOneModel().SetDocument(bson.M{"_id": 2}),
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
-		`{"insert":"c","documents":[{"_id":1}]`,
+		`{"insert":"c","documents":[{"_id":2}]`,
 		`{"findAndModify":"c","remove":true`,
 		`{"createIndexes":"c","indexes":[{"key":{"a":1},"name":"a"}]`,
 		`{"aggregate":"c","pipeline":[{"$set":{"a":1}},{"$merge":"c"}],"cursor":{}`,

@@ -25,9 +25,10 @@ func (e *Executor) allConnections() []*Connection {
 // currentOp lists the running commands. The request's other fields are a filter on them.
 func currentOp(c *call) error {
 	var spec rawbson.Builder
+	scratch := call{Executor: c.Executor, args: c.args} // Other connections are reading the session fields of c.
 	it := c.Body.Iter()
 	for it.Next(); it.Next(); {
-		name, common := string(it.Name), c.setCommon(it.Name, it.Value)
+		name, common := string(it.Name), scratch.setCommon(it.Name, it.Value)
 		if !common && name != "$all" && name != "$ownOps" && !strings.HasPrefix(name, "$truncate") {
 			spec.Element(it.Name, it.Value)
 		}

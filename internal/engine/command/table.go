@@ -109,7 +109,7 @@ func schemaCommands() []command {
 }
 
 func sessionCommands() []command {
-	const end = transactional | ending | retryable
+	const end = transactional | ending
 	return []command{
 		{name: "commitTransaction", run: commitTransaction, adminOnly: true, sessions: end,
 			fields: names("recoveryToken")},
@@ -127,14 +127,14 @@ func sessionCommands() []command {
 
 func serverCommands() []command {
 	return []command{
-		{name: "hello", run: hello, sessions: transactional, handshake: true, anyFields: true},
-		{name: "isMaster", run: hello, sessions: transactional, handshake: true, anyFields: true},
+		{name: "hello", run: hello, handshake: true, anyFields: true},
+		{name: "isMaster", run: hello, handshake: true, anyFields: true},
 		{name: "ping", run: acknowledge, handshake: true, anyFields: true},
-		{name: "buildInfo", run: buildInfo, sessions: transactional, handshake: true, anyFields: true},
+		{name: "buildInfo", run: buildInfo, handshake: true, anyFields: true},
 		{name: "saslStart", run: saslStart, handshake: true, fields: names("mechanism payload options autoAuthorize")},
 		{name: "saslContinue", run: saslContinue, handshake: true, fields: names("conversationId payload")},
 		{name: "logout", run: logout},
-		{name: "connectionStatus", run: connectionStatus, sessions: transactional, fields: names("showPrivileges")},
+		{name: "connectionStatus", run: connectionStatus, fields: names("showPrivileges")},
 		{name: "whatsmyuri", run: whatsMyURI},
 		{name: "hostInfo", run: hostInfo},
 		{name: "serverStatus", run: serverStatus, anyFields: true},

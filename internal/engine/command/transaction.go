@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -92,7 +93,7 @@ func (c *call) runNumbered(cmd *command) error {
 	}
 	defer c.sessions.checkIn(s)
 	if err := c.advance(s); err != nil {
-		return err
+		return cmp.Or(c.err, err)
 	}
 	c.session, c.txn = s, s.txn
 	succeeded := false
@@ -102,9 +103,10 @@ func (c *call) runNumbered(cmd *command) error {
 		}
 	}()
 	if c.inTransaction && cmd.sessions&ending == 0 {
-		if err := c.checkOpen(); err != nil {
-			return err
-		}
+		c.keep(c.checkOpen())
+	}
+	if c.err != nil {
+		return c.err
 	}
 	err = cmd.run(c)
 	succeeded = err == nil && !c.hadWriteError
@@ -195,7 +197,7 @@ func (e *Executor) endTransaction(s *session, state txnState) (err error) {
 func (c *call) checkOpen() error {
 	switch {
 	case !c.inTransaction:
-		return mongoerr.New(mongoerr.InvalidOptions, "%s must be run within a transaction", c.name)
+		return mongoerr.New(mongoerr.CommandFailed, "%s must be run within a transaction", c.name)
 	case c.session.state == txnCommitted:
 		return mongoerr.New(mongoerr.TransactionCommitted,
 			"Transaction with { txnNumber: %d } has been committed.", c.txnNumber)
@@ -258,7 +260,7 @@ func (c *call) checkStages(pipeline rawbson.Doc) {
 			continue
 		}
 		switch name := string(stage.Doc().First().Name); name {
-		case "$out", "$merge", "$changeStream", "$collStats", "$indexStats", "$currentOp":
+		case "$out", "$merge", "$unionWith", "$changeStream", "$collStats", "$indexStats", "$currentOp":
 			c.keep(notInTransaction("Stage not supported inside of a multi-document transaction: %s", name))
 		}
 	}

@@ -52,6 +52,7 @@ type recentWrite struct{ hash, commit uint64 }
 type claimant struct {
 	held    []uint64
 	written []uint64    // those of held that the batch changes
+	open    atomic.Bool // it is a long transaction that has not begun to commit
 	wanted  atomic.Bool // another writer waits for one of held
 
 	// The table's lock guards these.
@@ -106,6 +107,15 @@ func (t *claimTable) take(w *claimant, key []byte) (keyState, <-chan struct{}) {
 		return perhapsChanged, nil
 	}
 	return unchanged, nil
+}
+
+// heldBySession reports whether an open long transaction has key, and nobody has written it since w began to read.
+func (t *claimTable) heldBySession(w *claimant, key []byte) bool {
+	hash := maphash.Bytes(t.seed, key)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c := t.claims[hash]
+	return c.owner != nil && c.owner.open.Load() && max(c.commit, t.forgotten) <= w.since
 }
 
 // release frees the claims of w. If it has committed, that must be visible already.

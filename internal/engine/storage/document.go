@@ -78,17 +78,51 @@ func (tx *Tx) claimNew(c *Collection, doc rawbson.Doc) error {
 		return index.KeyTooLong(idrule.IndexName, len(tx.id))
 	}
 	tx.key = c.table.key(tx.key[:0], tx.id...)
-	stale, err := tx.claimIn(c, tx.key)
-	if err != nil || c.cache.raiseMaxKey(tx.key) {
-		return err
+	taken, err := tx.claimFree(c, c.Indexes[0], tx.key, true)
+	if taken {
+		return idrule.Duplicate(c.Namespace.String(), id)
 	}
-	switch taken, err := tx.exists(c.Indexes[0], tx.key); {
-	case !taken || err != nil:
-		return err
-	case stale:
-		return ErrStale // An upsert should find the document, and update it.
+	return err
+}
+
+// claimFree claims a key of a unique index, unless some document has taken it.
+func (tx *Tx) claimFree(c *Collection, ix *Index, key []byte, inserting bool) (taken bool, err error) {
+	exists := func() (bool, error) {
+		if ix.Primary() && c.cache.raiseMaxKey(key) {
+			return false, nil
+		}
+		return tx.exists(ix, key)
 	}
-	return idrule.Duplicate(c.Namespace.String(), id)
+	// As on mongod, a key that is plainly taken causes neither a conflict nor a wait for a session.
+	if tx.long {
+		if taken, err := exists(); taken || err != nil {
+			return taken, err
+		}
+		_, err := tx.claim(key)
+		return false, err
+	}
+	if taken, err := tx.isStoredUnderSession(key); taken || err != nil {
+		return taken, err
+	}
+	stale, err := tx.claimIn(c, key)
+	if err != nil {
+		return false, err
+	}
+	taken, err = exists()
+	if taken && stale && inserting {
+		return false, ErrStale // An upsert should find the document, and update it.
+	}
+	return taken, err
+}
+
+// isStoredUnderSession reports whether key is claimed by an open long transaction, and was stored when tx began to read.
+func (tx *Tx) isStoredUnderSession(key []byte) (bool, error) {
+	s := tx.store
+	if s.longSize.Load() == 0 || !s.claims.heldBySession(&tx.claimant, key) {
+		return false, nil
+	}
+	value, err := s.get(s.db, nil, key)
+	return value != nil && s.claims.heldBySession(&tx.claimant, key), err // The session may have committed it since.
 }
 
 // claimStored claims old, which must be the latest version of its document, and leaves its id key in tx.id.
@@ -145,8 +179,8 @@ func (tx *Tx) sizeChange(c *Collection) *sizeChange {
 	return &tx.sizeChanges[i]
 }
 
-// exists reports whether key, which the transaction has claimed, is stored or about to be. It seeks
-// with an iterator because Pebble's Get does not consult the bloom filters of the bottom level.
+// exists reports whether key is stored or about to be. It seeks with an iterator
+// because Pebble's Get does not consult the bloom filters of the bottom level.
 func (tx *Tx) exists(ix *Index, key []byte) (bool, error) {
 	if ix.bloom.lacks(key) {
 		return false, nil

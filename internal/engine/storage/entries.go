@@ -109,15 +109,9 @@ func (tx *Tx) claimUnique(c *Collection, ix *Index, inserting bool, doc rawbson.
 	}
 	for key := range keys.Without(olds) {
 		tx.key = ix.table.key(tx.key[:0], key...)
-		stale, err := tx.claimIn(c, tx.key)
-		if err != nil {
-			return err
-		}
-		switch taken, err := tx.exists(ix, tx.key); {
+		switch taken, err := tx.claimFree(c, ix, tx.key, inserting); {
 		case err != nil:
 			return err
-		case taken && stale && inserting:
-			return ErrStale // An upsert should find the document, and update it.
 		case taken:
 			return duplicate(c, ix, doc, key)
 		}

@@ -133,14 +133,16 @@ func checkSnapshotIsolation(history []record, final state) error {
 
 // Even registers are in collection c0 and odd ones in c1. A register has no document until it is written.
 func writeRegister(rng *rand.Rand, register int, writer int32) string {
-	return fmt.Sprintf(`{"update":"c%d","updates":[{"q":{%q:%d},"upsert":true,
-		"u":{"$set":{"writer":%d},"$inc":{"writes":1},"$setOnInsert":{%q:%[3]d}}}]}`,
-		register%2, "k", register, writer, []string{"_id", "other"}[rng.IntN(2)])
+	return fmt.Sprintf(`{"update":"c%d","updates":[{"q":{"k":%d},"upsert":true,
+		"u":{"$set":{"writer":%d},"$inc":{"writes":1},"$setOnInsert":{%q:%[2]d}}}]}`,
+		register%2, register, writer, []string{"_id", "other"}[rng.IntN(2)])
 }
 
 func readRegisters(rng *rand.Rand) string {
 	first := []string{`{"$match":{}}`, `{"$match":{"k":{"$gte":0}}}`, `{"$sort":{"writer":-1}}`}[rng.IntN(3)]
-	return `{"aggregate":"c0","cursor":{},"pipeline":[` + first + `,{"$unionWith":"c1"}]}`
+	return fmt.Sprintf(`{"aggregate":"one","cursor":{},"pipeline":[
+		{"$lookup":{"from":"c0","pipeline":[%s],"as":"even"}},{"$lookup":{"from":"c1","pipeline":[%[1]s],"as":"odd"}},
+		{"$project":{"all":{"$concatArrays":["$even","$odd"]}}},{"$unwind":"$all"},{"$replaceWith":"$all"}]}`, first)
 }
 
 func parseState(reply rawbson.Doc) *state {
@@ -196,6 +198,7 @@ func (c *client) randomTransaction(rng *rand.Rand, r *record) error {
 func randomHistory(t *testing.T, seed uint64) (history []record, final state) {
 	const clients, each = 6, 60
 	r := newRig(t, vfs.NewMem())
+	r.insert(t, "one", 0, 1, 0)
 	for _, name := range []string{"c0", "c1"} {
 		r.do(t, `{"createIndexes":%q,"indexes":[
 			{"key":{"k":1},"name":"k","unique":true},{"key":{"writer":1},"name":"writer"}]}`, name)

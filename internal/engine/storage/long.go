@@ -30,6 +30,7 @@ func (s *Store) Begin(session rawbson.Doc, txnNumber int64) (*Tx, error) {
 	tx := &Tx{store: s, reader: s.db}
 	tx.changes = &changes{long: true, batch: s.db.NewIndexedBatch(), session: session, txnNumber: txnNumber}
 	tx.lastTime = s.Now()
+	tx.open.Store(true)
 	s.claims.begin(&tx.claimant)
 	if err := errors.Join(tx.openView(tx.batch), tx.checkSize()); err != nil {
 		return nil, errors.Join(err, tx.Close())
@@ -100,6 +101,7 @@ func (tx *Tx) checkSize() error {
 
 // prepareLong readies a long transaction for its commit.
 func (tx *Tx) prepareLong() error {
+	tx.open.Store(false)
 	for ns := range tx.edited {
 		if tx.catalog[ns] != nil {
 			continue
