@@ -71,9 +71,7 @@ type changeFunc func(coll *storage.Collection, doc rawbson.Doc) error
 // storage.ErrStale if the limit is 1 and another writer has taken the document out of the selection.
 func (s *selection) change(tx *storage.Tx, ns storage.Namespace, f changeFunc) error {
 	if !s.IsLookup() {
-		if err := tx.Pin(); err != nil {
-			return err
-		}
+		tx.Pin()
 	}
 	coll := tx.Collection(ns)
 	return s.each(tx, coll, func(doc rawbson.Doc) error {

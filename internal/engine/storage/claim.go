@@ -57,6 +57,7 @@ type claimant struct {
 
 	// The table's lock guards these.
 	place    *list.Element
+	listed   int           // how many of held are in the table; a writer that is alone leaves them out
 	since    uint64        // the writer has seen this commit and all before it
 	released chan struct{} // nil unless somebody waits
 }
@@ -76,10 +77,21 @@ func (t *claimTable) begin(w *claimant) {
 	defer t.mu.Unlock()
 	w.since = t.commits
 	if w.place == nil {
+		if t.writers.Len() == 1 {
+			t.list(t.writers.Front().Value.(*claimant))
+		}
 		w.place = t.writers.PushBack(w)
 	} else {
 		t.writers.MoveToBack(w.place)
 	}
+}
+
+// list enters the claims that w took while it was alone.
+func (t *claimTable) list(w *claimant) {
+	for _, hash := range w.held[w.listed:] {
+		t.claims[hash] = claim{owner: w}
+	}
+	w.listed = len(w.held)
 }
 
 // take gives key to w. If another writer has it, take returns a channel that is closed once it is free.
@@ -87,11 +99,17 @@ func (t *claimTable) take(w *claimant, key []byte) (keyState, <-chan struct{}) {
 	hash := maphash.Bytes(t.seed, key)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.writers.Len() == 1 && w.since == t.commits { // Nobody can have the key, or have written it.
+		w.held, w.written = append(w.held, hash), append(w.written, hash)
+		return unchanged, nil
+	}
+	t.list(w)
 	c := t.claims[hash]
 	switch {
 	case c.owner == nil:
 		t.claims[hash] = claim{owner: w, commit: c.commit}
 		w.held = append(w.held, hash)
+		w.listed++
 	case c.owner != w:
 		if c.owner.released == nil {
 			c.owner.released = make(chan struct{})
@@ -132,17 +150,18 @@ func (t *claimTable) release(w *claimant, committed bool) {
 			t.recent = append(t.recent, recentWrite{hash, t.commits})
 		}
 	}
-	for _, hash := range w.held {
+	for _, hash := range w.held[:w.listed] {
 		if len(t.recent) == 0 {
 			delete(t.claims, hash)
 		} else {
 			t.put(hash, claim{commit: t.claims[hash].commit})
 		}
 	}
-	if len(t.claims) == 0 && len(w.held) > maxRecentWrites/4 {
+	if len(t.claims) == 0 && w.listed > maxRecentWrites/4 {
 		t.claims = map[uint64]claim{} // A map never shrinks.
 	}
 	w.held, w.written = w.held[:0], w.written[:0]
+	w.listed = 0
 	w.wanted.Store(false)
 	if w.released != nil {
 		close(w.released)

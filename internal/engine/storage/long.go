@@ -32,7 +32,7 @@ func (s *Store) Begin(session rawbson.Doc, txnNumber int64) (*Tx, error) {
 	tx.lastTime = s.Now()
 	tx.open.Store(true)
 	s.claims.begin(&tx.claimant)
-	if err := errors.Join(tx.openView(tx.batch), tx.checkSize()); err != nil {
+	if err := errors.Join(tx.openView(), tx.checkSize()); err != nil {
 		return nil, errors.Join(err, tx.Close())
 	}
 	return tx, nil
@@ -113,15 +113,15 @@ func (tx *Tx) prepareLong() error {
 	return tx.closeView()
 }
 
-// openView fixes what the transaction reads, and the catalog that goes with it.
+// openView fixes what a long transaction reads, and the catalog that goes with it.
 //
 // The view is an iterator that all others are cloned from. Unlike a snapshot it can have a batch
 // laid over it. It keeps Pebble's current memtables in memory, so it suits no idle cursor.
-func (tx *Tx) openView(source pebble.Reader) (err error) {
+func (tx *Tx) openView() (err error) {
 	tx.store.publishing.RLock()
 	defer tx.store.publishing.RUnlock()
 	tx.catalog = *tx.store.catalog.Load()
-	tx.view, err = source.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	tx.view, err = tx.batch.NewIter(&pebble.IterOptions{UseL6Filters: true})
 	return err
 }
 
@@ -135,9 +135,7 @@ func (tx *Tx) closeView() error {
 }
 
 func (tx *Tx) getFromView(dst, key []byte) ([]byte, error) {
-	if tx.long {
-		tx.view.SetOptions(&pebble.IterOptions{UseL6Filters: true}) // This brings in the batch's latest changes.
-	}
+	tx.view.SetOptions(&pebble.IterOptions{UseL6Filters: true}) // This brings in the batch's latest changes.
 	if !tx.view.SeekPrefixGE(key) {
 		return nil, tx.store.health.readError(tx.view.Error())
 	}

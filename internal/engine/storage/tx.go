@@ -26,7 +26,7 @@ type Tx struct {
 	catalog  catalog
 	reader   pebble.Reader
 	snapshot *sharedSnapshot
-	view     *pebble.Iterator // takes the place of reader for a writer; see openView
+	view     *pebble.Iterator // takes the place of reader in a long transaction; see openView
 	parent   *Tx              // the long transaction, in one of its statements
 	scanners []*Scanner
 	key      []byte // scratch
@@ -40,10 +40,9 @@ func (s *Store) Read(check *interrupt.Checker) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.publishing.RLock()
-	defer s.publishing.RUnlock()
-	snapshot := s.newSnapshot()
-	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: snapshot.Snapshot, snapshot: snapshot}, nil
+	tx := &Tx{store: s, check: check}
+	tx.openSnapshot()
+	return tx, nil
 }
 
 // ReadOne is a cheaper Read for a transaction whose only read is one Get, which
@@ -101,15 +100,31 @@ func (tx *Tx) Refresh() error {
 	}
 	tx.store.claims.begin(&tx.claimant)
 	tx.catalog = *tx.store.catalog.Load()
-	return errors.Join(tx.closeView(), tx.closeLookups())
+	return errors.Join(tx.closeSnapshot(), tx.closeLookups())
 }
 
 // Pin makes a short transaction read the store as it is now, so that indexes and documents agree.
-func (tx *Tx) Pin() error {
-	if tx.view != nil {
+func (tx *Tx) Pin() {
+	if !tx.long && tx.snapshot == nil {
+		tx.openSnapshot()
+	}
+}
+
+// openSnapshot fixes what the transaction reads, and the catalog that goes with it.
+func (tx *Tx) openSnapshot() {
+	tx.store.publishing.RLock()
+	defer tx.store.publishing.RUnlock()
+	tx.catalog, tx.snapshot = *tx.store.catalog.Load(), tx.store.newSnapshot()
+	tx.reader = tx.snapshot.Snapshot
+}
+
+func (tx *Tx) closeSnapshot() error {
+	snapshot := tx.snapshot
+	if snapshot == nil {
 		return nil
 	}
-	return tx.openView(tx.store.db)
+	tx.snapshot, tx.reader = nil, tx.store.db
+	return snapshot.release()
 }
 
 // Collection returns the collection with the given name as it is now, or nil.
@@ -206,10 +221,7 @@ func (tx *Tx) Close() error {
 	for len(tx.scanners) > 0 {
 		err = errors.Join(err, tx.scanners[0].Close())
 	}
-	if tx.snapshot != nil {
-		err = errors.Join(err, tx.snapshot.release())
-		tx.snapshot = nil
-	}
+	err = errors.Join(err, tx.closeSnapshot())
 	if tx.changes != nil && tx.parent == nil {
 		err = errors.Join(err, tx.endWriting())
 	}
