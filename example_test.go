@@ -66,3 +66,40 @@ func ExampleOpen() {
 	}
 	// Output: 1 <nil>
 }
+
+func ExampleDB_Connect_transaction() {
+	db, err := dozen.OpenMemory()
+	if err != nil {
+		log.Fatal(err)
+	}
+	client, err := db.Connect()
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := context.Background()
+	stock, orders := client.Database("shop").Collection("stock"), client.Database("shop").Collection("orders")
+	if _, err := stock.InsertOne(ctx, bson.M{"_id": "0-201-63361-2", "left": 3}); err != nil {
+		log.Fatal(err)
+	}
+
+	session, err := client.StartSession()
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = session.WithTransaction(ctx, func(ctx context.Context) (any, error) {
+		if _, err := stock.UpdateByID(ctx, "0-201-63361-2", bson.M{"$inc": bson.M{"left": -1}}); err != nil {
+			return nil, err
+		}
+		return orders.InsertOne(ctx, bson.M{"book": "0-201-63361-2"})
+	})
+	session.EndSession(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	fmt.Println(orders.CountDocuments(ctx, bson.M{}))
+	if err := db.Close(); err != nil {
+		log.Fatal(err)
+	}
+	// Output: 1 <nil>
+}

@@ -25,8 +25,8 @@ async function main(client) {
   await c.insertOne({ _id: 5 }, { writeConcern: { w: 'majority' } });
   assert.deepEqual(await c.find().sort({ _id: -1 }).batchSize(1).map((d) => d._id).toArray(), [5, 4, 3, 1]);
 
-  await assert.rejects(client.withSession((session) => session.withTransaction(() => c.insertOne({ _id: 6 }, { session }))));
-  assert.equal(await c.countDocuments({ _id: 6 }), 0);
+  await client.withSession((session) => session.withTransaction(() => c.insertOne({ _id: 6 }, { session })));
+  assert.equal(await c.countDocuments({ _id: 6 }), 1);
 
   const bucket = new GridFSBucket(db);
   const content = Buffer.alloc(1 << 20, 'dozen');
