@@ -1,6 +1,8 @@
 package command
 
 import (
+	"bytes"
+
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -77,6 +79,9 @@ func fillTimestamps(doc rawbson.Doc, clock *update.Clock) rawbson.Doc {
 }
 
 func hasEmptyTimestamp(doc rawbson.Doc) bool {
+	if bytes.IndexByte(doc, byte(rawbson.TypeTimestamp)) < 0 { // This is several times faster than the walk.
+		return false
+	}
 	for it := doc.Iter(); it.Next(); {
 		if isEmptyTimestamp(it.Element) {
 			return true
