@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -97,55 +98,84 @@ func (b *indexBuild) nextRound() (entries int, err error) {
 	return entries, nil
 }
 
-// closeIn catches up until little is left, or the writers prove to be faster.
+// closeIn catches up until little is left, or it no longer gains on the writers.
 func (b *indexBuild) closeIn() error {
-	const few, mostRounds = 100, 10
-	for range mostRounds {
-		if entries, err := b.catchUp(); entries <= few || err != nil {
+	const few = 100
+	for previous := math.MaxInt; ; {
+		entries, err := b.catchUp()
+		if entries <= few || entries > previous/2 || err != nil {
 			return err
 		}
+		previous = entries
 	}
-	return nil
 }
 
-// catchUp brings the indexes to a new snapshot. All old entries go before any new one comes,
-// so two documents collide in a unique index only if they do in that snapshot.
+// catchUp brings the indexes to a new snapshot. The documents that change a unique key all leave
+// the indexes before any comes back, so two collide only if they do in that snapshot.
 func (b *indexBuild) catchUp() (entries int, err error) {
-	before := b.snapshot
+	tx, before := b.tx, b.snapshot
 	entries, err = b.nextRound()
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, before.Close()) }()
-	if entries == 0 {
-		return 0, nil
+	unique := slices.DeleteFunc(slices.Clone(b.target.secondary()), func(ix *Index) bool { return !ix.Unique })
+	if len(unique) > 0 {
+		err = b.eachChanged(before, func(old, doc rawbson.Doc) error {
+			if moves, err := tx.changesKeys(unique, old, doc); !moves || err != nil {
+				return err
+			}
+			return tx.reindex(b.target, old, nil)
+		})
 	}
-	err = b.eachChanged(before, func(old rawbson.Doc) error { return b.tx.reindex(b.target, old, nil) })
 	if err != nil {
 		return 0, err
 	}
-	return entries, b.eachChanged(b.snapshot, func(doc rawbson.Doc) error {
-		if err := b.tx.checkEntriesSize(b.collection, doc, b.tx.id); err != nil {
+	return entries, b.eachChanged(before, func(old, doc rawbson.Doc) error {
+		moves, err := tx.changesKeys(unique, old, doc)
+		if err := cmp.Or(err, tx.checkEntriesSize(b.collection, doc, tx.id)); err != nil {
 			return err
 		}
-		return b.tx.reindex(b.target, nil, doc)
+		if moves {
+			old = nil
+		}
+		return tx.reindex(b.target, old, doc)
 	})
 }
 
-// eachChanged calls f with what source has of the documents in the last round, each with its id key in b.tx.id.
-func (b *indexBuild) eachChanged(source *Tx, f func(rawbson.Doc) error) (err error) {
+// changesKeys reports whether old, a version of the document tx.id, has a key in some index that doc lacks.
+func (tx *Tx) changesKeys(indexes []*Index, old, doc rawbson.Doc) (bool, error) {
+	_, oldErr := tx.makeKeys(&tx.oldKeys, indexes, old, tx.id, maxStoredEntriesSize)
+	_, newErr := tx.makeKeys(&tx.newKeys, indexes, doc, tx.id, maxStoredEntriesSize)
+	if err := cmp.Or(oldErr, newErr); err != nil {
+		return false, err
+	}
+	for i := range indexes {
+		for range tx.oldKeys[i].Without(&tx.newKeys[i]) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// eachChanged calls f with each document of the last round as it was before and is now, either of
+// which may be nil. Its id key is then in b.tx.id.
+func (b *indexBuild) eachChanged(before *Tx, f func(old, doc rawbson.Doc) error) (err error) {
 	start, end := binary.BigEndian.AppendUint32(nil, b.log.round-1), binary.BigEndian.AppendUint32(nil, b.log.round)
 	ids := b.snapshot.Scan(&Index{table: b.log.table}, []Range{{start, end}}, false)
 	defer func() { err = errors.Join(err, ids.Close()) }()
-	var doc rawbson.Doc
+	var old, doc rawbson.Doc
 	for {
 		if found, err := ids.Next(); !found {
 			return err
 		}
 		b.tx.id = append(b.tx.id[:0], ids.Key()[len(start):]...)
-		doc, err = source.Get(doc[:0], b.collection, b.tx.id)
-		if doc != nil && err == nil {
-			err = f(doc)
+		old, err = before.Get(old[:0], b.collection, b.tx.id)
+		if err == nil {
+			doc, err = b.snapshot.Get(doc[:0], b.collection, b.tx.id)
+		}
+		if err == nil {
+			err = f(old, doc)
 		}
 		if err := cmp.Or(err, b.tx.FlushIfLarge()); err != nil {
 			return err

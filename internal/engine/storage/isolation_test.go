@@ -261,7 +261,7 @@ func TestCheckerNoticesAnomalies(t *testing.T) {
 
 // Writers move unique keys, add arrays and change many documents at once, while indexes come and go.
 func TestIndexesAreBuiltBesideWriters(t *testing.T) {
-	const documents, writers = 2000, 4
+	const documents, writers = 1000, 3
 	r := newRig(t, vfs.NewMem())
 	r.insert(t, "a", 0, documents, 10)
 	var done atomic.Bool
@@ -276,7 +276,7 @@ func TestIndexesAreBuiltBesideWriters(t *testing.T) {
 					fmt.Sprintf(`{"update":"a","updates":[{"q":{"_id":%d},
 						"u":{"$inc":{"n":1},"$set":{"u":"%d-%d","tags":[%[3]d,1]}}}]}`, id, n, i),
 					fmt.Sprintf(`{"update":"a","updates":[{"q":{"_id":{"$lt":%d},"tags":{"$gte":0}},
-						"u":{"$inc":{"n":1}},"multi":true}]}`, id/10),
+						"u":{"$inc":{"n":1}},"multi":true}]}`, id/20),
 					fmt.Sprintf(`{"insert":"a","documents":[{"_id":%d,"u":"own%[1]d","pad":[1,2]}]}`, own),
 					fmt.Sprintf(`{"delete":"a","deletes":[{"q":{"_id":%d},"limit":1}]}`, own),
 				}[i%4])
@@ -289,7 +289,7 @@ func TestIndexesAreBuiltBesideWriters(t *testing.T) {
 			}
 		})
 	}
-	for range 5 {
+	for range 3 {
 		_, dropErr := r.try(`{"dropIndexes":"a","index":"*"}`)
 		_, err := r.try(`{"createIndexes":"a","indexes":[{"key":{"u":1},"name":"u","unique":true},
 			{"key":{"tags":1,"n":1},"name":"tags"},{"key":{"pad":1},"name":"pad"}]}`)

@@ -99,12 +99,15 @@ func (tx *Tx) Exclude() error { return tx.exclude(func() error { return nil }) }
 // far, lets them run as long, and tries again. It calls prepare before each try.
 func (tx *Tx) exclude(prepare func() error) error {
 	const leastPatience = 2 * time.Millisecond
-	var waited time.Duration
+	var began time.Time
 	for !tx.exclusive {
 		if err := prepare(); err != nil {
 			return err
 		}
-		patience := max(leastPatience, waited/8)
+		if began.IsZero() {
+			began = time.Now()
+		}
+		patience := max(leastPatience, time.Since(began)/8)
 		err := tx.check.Wait(func(ctx context.Context) {
 			tx.exclusive = tx.lockOutWriters(ctx, patience)
 			if !tx.exclusive {
@@ -116,7 +119,6 @@ func (tx *Tx) exclude(prepare func() error) error {
 		if err != nil {
 			return err
 		}
-		waited += 2 * patience
 	}
 	tx.catalog = *tx.store.catalog.Load()
 	return nil
