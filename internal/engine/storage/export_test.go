@@ -46,7 +46,7 @@ func (s *Store) Leftovers() (n int, err error) {
 	}
 	for it.First(); it.Valid(); it.Next() {
 		t, rest := table(binary.BigEndian.Uint32(it.Key())), it.Key()[tableSize:]
-		if t == catalogTable && len(rest) > 0 && rest[0] == pendingMark ||
+		if t == catalogTable && len(rest) > 0 && rest[0] == pendingMark && rest[1] != 0xFF ||
 			t != catalogTable && t < firstReservedTable && !slices.Contains(live, t) {
 			n++
 		}

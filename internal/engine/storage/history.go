@@ -283,6 +283,10 @@ func (s *Store) KeepHistory() error {
 		h.stored, h.recent, h.older = true, nil, nil
 		h.unread.Store(0)
 		h.save(b)
+		// A release that keeps no history would leave a gap in it. It takes
+		// these tables for half built, and deletes them.
+		_ = b.Set(historyTable.pendingKey(), nil, nil)
+		_ = b.Set(eventTable.pendingKey(), nil, nil)
 	})
 }
 

@@ -51,7 +51,7 @@ func adminMethods() []method[collection] {
 			if !goja.IsString(in.At(0)) {
 				return c.db.runCommand(in)
 			}
-			return c.db.run(withOptions(c.command(in.text(0)), in.doc(1)))
+			return in.api.reply(c.db.run(withOptions(c.command(in.text(0)), in.doc(1))))
 		}},
 		{"watch(pipeline, options)", "follow its changes", collection.watch},
 		{"mapReduce()", "", unsupported[collection]},

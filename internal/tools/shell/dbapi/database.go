@@ -27,7 +27,9 @@ func databaseMethods() []method[database] {
 		}
 	}
 	named := func(name string) func(database, call) any {
-		return func(d database, in call) any { return d.change(withOptions(build(text(name, in.text(0))), in.doc(1))) }
+		return func(d database, in call) any {
+			return d.api.reply(d.change(withOptions(build(text(name, in.text(0))), in.doc(1))))
+		}
 	}
 	return []method[database]{
 		{"getName()", "the name of this database", func(d database, _ call) any { return d.name }},
