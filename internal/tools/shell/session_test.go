@@ -1,10 +1,40 @@
 package shell
 
-import "testing"
+import (
+	"net"
+	"testing"
+
+	"github.com/dozen/dozen"
+)
+
+// servedReplicaSet returns the URI of a store, which the shell treats as it does any replica set.
+func servedReplicaSet(t *testing.T) string {
+	db, err := dozen.OpenMemory(dozen.WithReplicaSet("rs0", ""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = db.Serve(l) }() // A failure shows in the test's commands.
+	t.Cleanup(func() {
+		if err := db.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return "mongodb://" + l.Addr().String() + "/?replicaSet=rs0&w=majority&readConcernLevel=local"
+}
+
+func onBothStores(t *testing.T, test func(*session)) {
+	t.Run("embedded", func(t *testing.T) { test(newSession(t, ":memory:")) })
+	t.Run("replica set", func(t *testing.T) { test(newSession(t, servedReplicaSet(t))) })
+}
+
+func TestSessions(t *testing.T) { onBothStores(t, checkSessions) }
 
 // The values and messages are those that mongosh printed on a replica set.
-func TestSessions(t *testing.T) {
-	s := newSession(t, ":memory:")
+func checkSessions(s *session) {
 	s.expect("void db.c.insertOne({_id: 1, n: 1})", "")
 	s.expect("s = db.getMongo().startSession(); c = s.getDatabase('test').c; Object.keys(s.id)", "[ 'id' ]")
 	s.expect("s.commitTransaction()", "MongoTransactionError: No transaction started")
@@ -41,8 +71,9 @@ func TestAwaitInATransactionWritesNothing(t *testing.T) {
 	s.expect("db.c.countDocuments()", "0")
 }
 
-func TestWatch(t *testing.T) {
-	s := newSession(t, ":memory:")
+func TestWatch(t *testing.T) { onBothStores(t, checkWatch) }
+
+func checkWatch(s *session) {
 	s.expect("w = db.c.watch([{$unset: 'ns'}], {fullDocument: 'updateLookup', maxAwaitTimeMS: 1})",
 		"ChangeStreamCursor on c")
 	s.expect("w.tryNext()", "null")

@@ -8,6 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
@@ -24,25 +25,30 @@ type changeStream struct {
 
 func (w *changeStream) Pretty(func(goja.Value) string) string { return "ChangeStreamCursor on " + w.on }
 
-// A watcher is the driver's client, database or collection.
+// A watcher is the driver's database or collection.
 type watcher interface {
 	Watch(context.Context, any, ...options.Lister[options.ChangeStreamOptions]) (*mongo.ChangeStream, error)
 }
 
-func (c connection) watch(in call) any {
-	return c.api.database("admin").openStream(c.api.client(c.api.store.ForWriting), c.String(), in)
+// watched returns the driver's database with the only read concern that a change stream takes, whatever the client's.
+func (d database) watched() *mongo.Database {
+	majority := options.Database().SetReadConcern(readconcern.Majority())
+	return d.api.client(d.api.store.ForWriting).Database(d.name, majority)
 }
 
-func (d database) watch(in call) any {
-	return d.openStream(d.api.client(d.api.store.ForWriting).Database(d.name), d.name, in)
+func (c connection) watch(in call) any {
+	admin := c.api.database("admin")
+	return admin.openStream(admin.watched(), c.String(), in, flag("allChangesForCluster", true))
 }
+
+func (d database) watch(in call) any { return d.openStream(d.watched(), d.name, in) }
 
 func (c collection) watch(in call) any {
-	return c.db.openStream(in.api.client(in.api.store.ForWriting).Database(c.db.name).Collection(c.name), c.name, in)
+	return c.db.openStream(c.db.watched().Collection(c.name), c.name, in)
 }
 
 // openStream takes a pipeline and options, or either alone.
-func (d database) openStream(source watcher, name string, in call) *changeStream {
+func (d database) openStream(source watcher, name string, in call, more ...field) *changeStream {
 	pipeline, given := in.value(0), in.doc(1)
 	if pipeline.Type == rawbson.TypeDocument {
 		pipeline, given = rawbson.Value{}, pipeline.Doc()
@@ -56,7 +62,7 @@ func (d database) openStream(source watcher, name string, in call) *changeStream
 		}
 		stages = append(stages, bson.Raw(stage.Doc()))
 	}
-	open, err := source.Watch(d.context(), stages, streamOptions(given))
+	open, err := source.Watch(d.context(), stages, streamOptions(with(given, more...)))
 	d.api.check(err)
 	return &changeStream{api: d.api, on: name, open: open, token: rawbson.Doc(open.ResumeToken()).Clone()}
 }
