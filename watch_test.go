@@ -123,7 +123,8 @@ func TestFirstWatchReachesBackOnlyAsFarAsItCan(t *testing.T) {
 	late := operationTime(t, books)
 	insertIDs(t, books, 0, 3)
 	for _, lost := range []*bson.Timestamp{beforeRestart, early} {
-		wantRefusedStart(t, books, options.ChangeStream().SetStartAtOperationTime(lost), mongoerr.ChangeStreamHistoryLost)
+		wantRefusedStart(t, books, options.ChangeStream().SetStartAtOperationTime(lost),
+			mongoerr.ChangeStreamHistoryLost)
 	}
 	wantInserts(t, watch(t, books, options.ChangeStream().SetStartAtOperationTime(late)), 17, 3)
 }
@@ -171,7 +172,8 @@ func TestCompactClearsTheHistory(t *testing.T) {
 	wantInserts(t, stream, 1)
 	wantInserts(t, watch(t, books, options.ChangeStream().SetResumeAfter(tokenOf(deleted))), 1)
 	wantInserts(t, watch(t, books, options.ChangeStream().SetStartAtOperationTime(now)), 1)
-	wantRefusedStart(t, books, options.ChangeStream().SetResumeAfter(tokenOf(inserted)), mongoerr.ChangeStreamHistoryLost)
+	wantRefusedStart(t, books, options.ChangeStream().SetResumeAfter(tokenOf(inserted)),
+		mongoerr.ChangeStreamHistoryLost)
 	noError(t, db.Close())
 	noError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

@@ -70,7 +70,8 @@ func aggregateCommand(c *call) error {
 		return err
 	}
 	if g.pipeline.Writes() && c.readLevel == "linearizable" {
-		return mongoerr.New(mongoerr.InvalidOptions, "$out and $merge cannot be used with a 'linearizable' read concern")
+		return mongoerr.New(mongoerr.InvalidOptions,
+			"$out and $merge cannot be used with a 'linearizable' read concern")
 	}
 	if g.pipeline.Writes() {
 		size = unlimited // It returns nothing, and must run now.

@@ -178,7 +178,8 @@ func (h *history) parse(state []byte) error {
 	h.floor = ParsePosition(state[8:])
 	h.head = h.floor
 	for entry := range slices.Chunk(state[segmentEntrySize:], segmentEntrySize) {
-		h.segments = append(h.segments, segment{ParsePosition(entry), int64(binary.BigEndian.Uint64(entry[PositionSize:]))})
+		size := int64(binary.BigEndian.Uint64(entry[PositionSize:]))
+		h.segments = append(h.segments, segment{ParsePosition(entry), size})
 	}
 	return nil
 }

@@ -56,7 +56,8 @@ func Serve(ctx context.Context, c ServeConfig, ready func(uri string)) error {
 	}
 	defer release(public)
 	endpoints := []endpoint{public}
-	opts := []dozen.Option{dozen.WithLogger(c.Log), dozen.WithReplicaSet(c.ReplicaSet, cmp.Or(c.Advertise, public.host))}
+	member := cmp.Or(c.Advertise, public.host)
+	opts := []dozen.Option{dozen.WithLogger(c.Log), dozen.WithReplicaSet(c.ReplicaSet, member)}
 	if c.Password != "" {
 		opts = append(opts, dozen.WithCredentials(cmp.Or(c.User, DefaultUser), c.Password))
 	}

@@ -157,7 +157,8 @@ func (a *API) serverError(name string, failure rawbson.Doc) *goja.Object {
 	js.Hide(e, "errmsg", e.Get("message"))
 	js.Hide(e, "errorResponse", a.codec.DecodeDoc(failure))
 	a.realm.Define(e, "hasErrorLabel", func(args js.Args) any {
-		return slices.ContainsFunc(inside(failure.Get("errorLabels")).Values(), rawbson.String(args.TextOr(0, "")).Identical)
+		labels := inside(failure.Get("errorLabels")).Values()
+		return slices.ContainsFunc(labels, rawbson.String(args.TextOr(0, "")).Identical)
 	})
 	return e
 }
