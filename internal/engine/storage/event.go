@@ -80,40 +80,65 @@ func (c *Commit) position(i int) Position {
 //	1 byte     the kind
 //	1 byte     the type of the id
 //	8 parts    database, collection, UUID, id, details, before, after, session: each a uvarint and so many bytes
-const eventHeaderSize = 26
+const (
+	kindOffset      = 24
+	eventHeaderSize = 26
+)
 
-// appendEvent appends the stored form of a change of c, with zero for the size of its segment.
-func (c *Commit) appendEvent(dst []byte, change *Change) []byte {
-	coll, before, after := change.Collection, change.Before, change.After
-	var id rawbson.Value
-	switch change.Kind {
-	case Updated, Replaced, Deleted:
-		id = before.First().Value
-		if !coll.keepsImages() {
-			before = nil
-		}
-		if before == nil && change.Kind == Updated {
-			after = nil
-		}
-	case Renamed:
-		coll = change.Previous
-	}
+// An eventEncoder writes the events of one commit. Most start as the one before did, so it keeps that start.
+type eventEncoder struct {
+	commit     *Commit
+	collection *Collection
+	images     bool
+	start      []byte // up to the id
+}
+
+func (e *eventEncoder) reset(c *Commit) { e.commit, e.collection = c, nil }
+
+func (e *eventEncoder) startCollection(coll *Collection) {
 	var uuid []byte
 	if !coll.UUID.Missing() {
 		_, uuid = coll.UUID.Binary()
 	}
-	dst = binary.BigEndian.AppendUint64(dst, 0)
-	dst = binary.BigEndian.AppendUint64(dst, uint64(c.Wall.UnixMilli()))
-	dst = binary.BigEndian.AppendUint64(dst, uint64(c.TxnNumber))
-	dst = append(dst, byte(change.Kind), byte(id.Type))
-	dst = appendPart(appendPart(dst, coll.Namespace.DB), coll.Namespace.Collection)
-	for _, part := range [...][]byte{uuid, id.Data, change.Details, before, after, c.Session} {
-		dst = appendPart(dst, part)
-	}
-	return dst
+	start := binary.BigEndian.AppendUint64(e.start[:0], 0)
+	start = binary.BigEndian.AppendUint64(start, uint64(e.commit.Wall.UnixMilli()))
+	start = binary.BigEndian.AppendUint64(start, uint64(e.commit.TxnNumber))
+	start = appendPart(append(start, 0, 0), coll.Namespace.DB)
+	e.start = appendPart(appendPart(start, coll.Namespace.Collection), uuid)
+	e.collection, e.images = coll, coll.keepsImages()
 }
 
-func appendPart[S string | []byte](dst []byte, part S) []byte {
+// append appends the stored form of the change with the index i, with zero for the size of its segment.
+func (e *eventEncoder) append(dst []byte, i int) []byte {
+	change := &e.commit.Changes[i]
+	coll, before, after := change.Collection, change.Before, change.After
+	if change.Kind == Renamed {
+		coll = change.Previous
+	}
+	if coll != e.collection {
+		e.startCollection(coll)
+	}
+	var id rawbson.Value
+	if change.Kind == Updated || change.Kind == Replaced || change.Kind == Deleted {
+		id = before.First().Value
+		if !e.images {
+			before = nil
+		}
+		if !e.images && change.Kind == Updated {
+			after = nil
+		}
+	}
+	at := len(dst)
+	dst = append(dst, e.start...)
+	dst[at+kindOffset], dst[at+kindOffset+1] = byte(change.Kind), byte(id.Type)
+	dst = appendPart(appendPart(dst, id.Data), change.Details)
+	return appendPart(appendPart(appendPart(dst, before), after), e.commit.Session)
+}
+
+func appendPart[S ~string | ~[]byte](dst []byte, part S) []byte {
+	if len(part) == 0 {
+		return append(dst, 0)
+	}
 	return append(binary.AppendUvarint(dst, uint64(len(part))), part...)
 }
 
@@ -147,9 +172,9 @@ func parseEvent(key, value []byte) (Event, error) {
 		Position:   ParsePosition(key[tableSize:]),
 		WallMillis: int64(binary.BigEndian.Uint64(value[8:])),
 		TxnNumber:  int64(binary.BigEndian.Uint64(value[16:])),
-		Kind:       ChangeKind(value[24]),
+		Kind:       ChangeKind(value[kindOffset]),
 		DB:         parts[0], Collection: parts[1], UUID: parts[2],
-		ID:      rawbson.Value{Type: rawbson.Type(value[25]), Data: parts[3]},
+		ID:      rawbson.Value{Type: rawbson.Type(value[kindOffset+1]), Data: parts[3]},
 		Details: parts[4], Before: parts[5], After: parts[6], Session: parts[7],
 	}
 	if e.Kind == Inserted {

@@ -18,7 +18,7 @@ const (
 	// segmentsPerHistory is in how many steps the oldest events are deleted.
 	segmentsPerHistory = 16
 	// recentSize is how many bytes of events a store that nobody watches keeps at least, and half of the most.
-	recentSize = 2 << 20
+	recentSize = 1 << 20
 )
 
 // A history is the store's latest changes, in the order of their commits.
@@ -38,6 +38,7 @@ type history struct {
 	segments   []segment // the full ones, oldest first
 	filled     int64     // bytes since the last full segment
 	unread     atomic.Int64
+	encoder    eventEncoder
 	scratch    []byte
 
 	recent, older []byte   // if not stored: each event's position, its length (4 bytes) and the event
@@ -72,6 +73,7 @@ func (h *history) covers(after Position) bool {
 // recordHistory adds the history of c to its batch. The caller holds s.committing.
 func (s *Store) recordHistory(b *pebble.Batch, c *Commit) error {
 	h := &s.history
+	h.encoder.reset(c)
 	h.dropUnreadable(b)
 	if h.stored && h.unread.Load() > h.size+h.size/segmentsPerHistory {
 		h.stored = false
@@ -82,7 +84,7 @@ func (s *Store) recordHistory(b *pebble.Batch, c *Commit) error {
 		return nil
 	}
 	for i := range c.Changes {
-		h.scratch = c.appendEvent(h.scratch[:0], &c.Changes[i])
+		h.scratch = h.encoder.append(h.scratch[:0], i)
 		h.write(b, c.position(i), h.scratch)
 	}
 	if cap(h.scratch) > recentSize {
@@ -110,7 +112,7 @@ func (h *history) remember(c *Commit) {
 		h.head = c.position(i)
 		h.recent = append(h.head.Append(h.recent), 0, 0, 0, 0)
 		start := len(h.recent)
-		h.recent = c.appendEvent(h.recent, &c.Changes[i])
+		h.recent = h.encoder.append(h.recent, i)
 		binary.BigEndian.PutUint32(h.recent[start-4:], uint32(len(h.recent)-start))
 	}
 }
