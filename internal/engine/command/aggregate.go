@@ -41,7 +41,6 @@ func (c *call) parseAggregation() (*aggregation, error) {
 	g := &aggregation{call: c, ns: c.aggregatedNamespace()}
 	c.require("pipeline")
 	c.refuseCollation()
-	c.checkStages(c.array("pipeline"))
 	stages := c.expandServerStage(c.array("pipeline"))
 	g.hint, g.noSpill = c.hint(), c.forbidsDiskUse()
 	scope, err := c.scope()
@@ -58,6 +57,10 @@ func aggregateCommand(c *call) error {
 	if !explaining && !c.has("cursor") && c.has("pipeline") {
 		c.fail(mongoerr.FailedToParse,
 			"The 'cursor' option is required, except for aggregate with the explain argument")
+	}
+	c.checkStages(c.array("pipeline"))
+	if c.err != nil && c.txn != nil {
+		return c.err
 	}
 	if explaining {
 		return explainAggregation(c, false)

@@ -44,7 +44,8 @@ func (c *call) parseReadConcern() {
 func (c *call) checkReadConcern(cmd *command) error {
 	switch {
 	case c.inTransaction && !c.starting && c.hasReadConcern:
-		return mongoerr.New(mongoerr.InvalidOptions, "Only the first command in a transaction may specify a readConcern")
+		return mongoerr.New(mongoerr.InvalidOptions,
+			"Only the first command in a transaction may specify a readConcern")
 	case c.inTransaction && (c.readLevel == "available" || c.readLevel == "linearizable"):
 		return mongoerr.New(mongoerr.InvalidOptions, "The readConcern level must be either 'local' (default), "+
 			"'majority' or 'snapshot' in order to run in a transaction")

@@ -182,7 +182,7 @@ func getMore(c *call) error {
 	if size == 0 {
 		size = unlimited
 	}
-	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name}, c.txn, c.conn.cancel)
+	cur, err := c.cursors.take(id.Int64(), storage.Namespace{DB: c.DB, Collection: name}, c)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"context"
 	"errors"
 	"math/rand/v2"
 	"sync"
@@ -53,10 +52,8 @@ func (t *cursorTable) park(cur *cursor) (int64, error) {
 	return cur.id, nil
 }
 
-// take hands a cursor to a getMore, which is part of txn unless that is nil, and which interrupt ends.
-func (t *cursorTable) take(
-	id int64, ns storage.Namespace, txn *transaction, interrupt context.CancelFunc,
-) (*cursor, error) {
+// take hands a cursor to the getMore c. A refusal leaves the cursor as it was.
+func (t *cursorTable) take(id int64, ns storage.Namespace, c *call) (*cursor, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	cur := t.open[id]
@@ -66,19 +63,22 @@ func (t *cursorTable) take(
 	case cur.ns != ns:
 		return nil, mongoerr.New(mongoerr.Unauthorized,
 			"Requested getMore on namespace '%s', but cursor belongs to a different namespace %s", ns, cur.ns)
-	case cur.txn != nil && txn == nil:
+	case cur.txn != nil && c.txn == nil:
 		return nil, mongoerr.New(mongoerr.CursorOutsideTransaction,
 			"Cannot run getMore on cursor %d, which was created in a transaction, without a txnNumber", id)
-	case cur.txn == nil && txn != nil:
+	case cur.txn == nil && c.txn != nil:
 		return nil, mongoerr.New(mongoerr.CursorNotOfTransaction,
 			"Cannot run getMore on cursor %d, which was not created in a transaction, in a transaction", id)
-	case cur.txn != txn:
+	case cur.txn != c.txn:
 		return nil, mongoerr.New(mongoerr.CursorOfOtherTransaction,
 			"Cannot run getMore on cursor %d, which was created in another transaction", id)
+	case cur.changes == nil && c.timeLimit > 0:
+		return nil, mongoerr.New(mongoerr.BadValue,
+			"cannot set maxTimeMS on getMore command for a non-awaitData cursor")
 	case cur.reader != nil:
 		return nil, mongoerr.New(mongoerr.CursorInUse, "cursor id %d is already in use", id)
 	}
-	cur.reader = interrupt
+	cur.reader = c.conn.cancel
 	return cur, nil
 }
 

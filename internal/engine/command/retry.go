@@ -43,7 +43,8 @@ func (c *call) addReceipt(tx *storage.Tx, i int, result rawbson.Doc) {
 // checkRetryable refuses a statement that may change many documents, since one receipt could not cover them.
 func (c *call) checkRetryable(s *selection) error {
 	if c.isRetryable() && s.Limit != 1 {
-		return mongoerr.New(mongoerr.InvalidOptions, "Cannot use (or request) retryable writes with multi=true or limit=0")
+		return mongoerr.New(mongoerr.InvalidOptions,
+			"Cannot use (or request) retryable writes with multi=true or limit=0")
 	}
 	return nil
 }

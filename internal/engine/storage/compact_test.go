@@ -41,7 +41,7 @@ func TestCompactRewritesEveryTableOfALargeStore(t *testing.T) {
 			t.Errorf("%s was not rewritten", name)
 		}
 	}
-	it, err := s.db.NewIter(nil)
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: table(1).key(nil), UpperBound: table(2).key(nil)})
 	must(err)
 	found := 0
 	for it.First(); it.Valid(); it.Next() {

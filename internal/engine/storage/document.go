@@ -115,7 +115,8 @@ func (tx *Tx) claimFree(c *Collection, ix *Index, key []byte, inserting bool) (t
 	return taken, err
 }
 
-// isStoredUnderSession reports whether key is claimed by an open long transaction, and was stored when tx began to read.
+// isStoredUnderSession reports whether key is claimed by an open long transaction,
+// and was stored when tx began to read.
 func (tx *Tx) isStoredUnderSession(key []byte) (bool, error) {
 	s := tx.store
 	if s.longSize.Load() == 0 || !s.claims.heldBySession(&tx.claimant, key) {

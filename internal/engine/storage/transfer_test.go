@@ -151,7 +151,7 @@ func (b *bank) audit(t *testing.T, r *rig, killedOnly bool) {
 		if tl.inDoubt {
 			most++
 			if _, err := tl.statement(`{"commitTransaction":1}`); (err == nil) != (stored == most) {
-				t.Errorf("teller %d has %d of %d transfers, and the retry of its last commit got %v", i, stored, most, err)
+				t.Errorf("teller %d has %d of %d transfers, and its retried commit got %v", i, stored, most, err)
 			}
 		}
 		if stored < least || stored > most {
@@ -183,7 +183,7 @@ func TestTransfersSurviveCrashes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(16, 0))
 	for n := 0; n < crashes && !t.Failed(); n++ {
 		percent := []int{100, 0, 50}[n%3]
-		left := b.runUntilCrash(t, r, site, 1+rng.IntN(40), percent, uint64(n))
+		left := b.runUntilCrash(t, r, site, 1+rng.IntN(100), percent, uint64(n))
 		check(t, r.close())
 		if left == nil {
 			t.FailNow() // A client has said why.
