@@ -100,6 +100,8 @@ func TestLoad(t *testing.T) {
 	var done atomic.Int64
 	var over atomic.Bool
 	var memory []uint64
+	// The workers can starve the sampler, whose collections yield to them, so they also stop by the clock.
+	defer time.AfterFunc(duration+5*time.Second, func() { over.Store(true) }).Stop()
 	together(loadConnections+1, func(worker int) {
 		if worker == loadConnections {
 			for range samples {

@@ -186,13 +186,6 @@ func getMore(c *call) error {
 	if err != nil {
 		return err
 	}
-	if c.timeLimit > 0 && cur.changes == nil {
-		if _, err := c.cursors.park(cur); err != nil { // It was killed meanwhile.
-			c.cursors.remove(cur)
-			return errors.Join(err, cur.close())
-		}
-		return mongoerr.New(mongoerr.BadValue, "cannot set maxTimeMS on getMore command for a non-awaitData cursor")
-	}
 	return c.replyBatch(cur, "nextBatch", size, func() error {
 		cur.check.Reset(c.ctx, c.deadline(cur.budget))
 		if cur.changes != nil {

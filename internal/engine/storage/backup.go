@@ -70,10 +70,10 @@ func (s *Store) backup(check *interrupt.Checker, files vfs.FS, dir string) (err 
 	return err
 }
 
-// copyTo leaves out the history. It has deleted documents, and a watcher must not
+// copyTo leaves out the receipts and the history. They have deleted documents, and a watcher must not
 // resume on a copy that lacks what the watcher has seen since.
 func (tx *Tx) copyTo(target *Store) (err error) {
-	it, err := tx.reader.NewIter(&pebble.IterOptions{UpperBound: historyTable.key(nil)})
+	it, err := tx.reader.NewIter(&pebble.IterOptions{UpperBound: receiptTable.key(nil)})
 	if err != nil {
 		return err
 	}

@@ -235,13 +235,18 @@ func TestRetryAfterAKillIsAnsweredFromItsReceipt(t *testing.T) {
 	}
 }
 
-func TestCompactErasesTheIDsInReceipts(t *testing.T) {
+func TestIDsInReceiptsReachNoBackupAndCompactErasesThem(t *testing.T) {
 	t.Parallel()
 	c := newRig(t, vfs.NewMem()).newClient()
 	const id, remove = "name@example.com-0123456789", `{"findAndModify":"a","remove":true}`
 	c.do(t, `{"insert":"a","documents":[{"_id":%q}]}`, id)
 	_, err := c.retryable(remove)
 	check(t, err)
+	backup := vfs.NewMem()
+	check(t, c.store.BackupTo(backup, "/"))
+	if names := takeSnapshot(t, backup).holders([]string{id}); len(names) > 0 {
+		t.Errorf("the id is in %v of the backup", names)
+	}
 	c.do(t, `{"compact":"a"}`)
 	_, err = c.retryable(remove)
 	wantCode(t, err, mongoerr.IncompleteTransactionHistory)
