@@ -105,6 +105,8 @@ func TestWatchResumesAfterARestart(t *testing.T) {
 
 	other := dozentest.New(t).Collection("books")
 	wantRefusedStart(t, other, options.ChangeStream().SetResumeAfter(tokenOf(first)), mongoerr.ChangeStreamFatalError)
+	wantRefusedStart(t, other, options.ChangeStream().SetResumeAfter(bson.Raw(opening)),
+		mongoerr.ChangeStreamFatalError)
 }
 
 func TestFirstWatchReachesBackOnlyAsFarAsItCan(t *testing.T) {
@@ -210,6 +212,24 @@ func TestWatchAcrossAnInvalidation(t *testing.T) {
 	nextEvent(t, watch(t, c, options.ChangeStream().SetResumeAfter(tokenOf(dropped))), "invalidate")
 	wantRefusedStart(t, c, options.ChangeStream().SetResumeAfter(tokenOf(invalidated)), mongoerr.InvalidResumeToken)
 	wantInserts(t, watch(t, c, options.ChangeStream().SetStartAfter(tokenOf(invalidated))), 2)
+}
+
+func TestWatchSeesAFailedOutUndone(t *testing.T) {
+	db := dozentest.New(t)
+	source, target := db.Collection("source"), db.Collection("target")
+	insertIDs(t, source, 1<<20, 1, 2)
+	insertIDs(t, target, 0, 7)
+	stream, err := db.Watch(t.Context(), mongo.Pipeline{})
+	noError(t, err)
+	_, err = source.Aggregate(t.Context(), []bson.M{{"$set": bson.M{"_id": 1}}, {"$out": "target"}})
+	if !mongo.IsDuplicateKeyError(err) {
+		t.Fatalf("got %v, want a duplicate key", err)
+	}
+	inserted, dropped := wantInserts(t, stream, 1), nextEvent(t, stream, "drop")
+	if !inserted.Lookup("ns").Equal(dropped.Lookup("ns")) {
+		t.Errorf("inserted into %s, and dropped %s", inserted.Lookup("ns"), dropped.Lookup("ns"))
+	}
+	noError(t, target.FindOne(t.Context(), bson.M{"_id": 7}).Err())
 }
 
 func TestWatchSplitsALargeEvent(t *testing.T) {

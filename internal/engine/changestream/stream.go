@@ -84,7 +84,15 @@ func Open(store *storage.Store, check *interrupt.Checker, o Options) (*Stream, e
 	if err != nil {
 		return nil, err
 	}
-	return s, r.Close()
+	if s.token.kind == betweenEvents && s.token.uuid != store.HistoryID() {
+		err = errTokenNotFound()
+	}
+	return s, errors.Join(err, r.Close())
+}
+
+// tokenAt returns the token of a position up to which the stream has no more events.
+func (s *Stream) tokenAt(p storage.Position) token {
+	return token{Position: p, kind: betweenEvents, uuid: s.store.HistoryID()}
 }
 
 func (s *Stream) findStart() (err error) {
@@ -98,9 +106,9 @@ func (s *Stream) findStart() (err error) {
 				"'resumeAfter' is not allowed from an invalidate notification; use 'startAfter'")
 		}
 	case !s.StartAt.Missing():
-		s.token = token{Position: storage.EndOf(max(storage.TimestampOf(s.StartAt), 1) - 1), kind: betweenEvents}
+		s.token = s.tokenAt(storage.EndOf(max(storage.TimestampOf(s.StartAt), 1) - 1))
 	default:
-		s.token = token{Position: storage.EndOf(s.store.Now()), kind: betweenEvents}
+		s.token = s.tokenAt(storage.EndOf(s.store.Now()))
 	}
 	return err
 }
@@ -172,7 +180,7 @@ func (s *Stream) advance(r *storage.HistoryReader) error {
 			return errTokenNotFound()
 		case !found:
 			if s.scanned != s.token.Position || r.End.Time > s.token.Time || s.token.kind == afterInvalidation {
-				s.token = token{Position: r.End, kind: betweenEvents}
+				s.token = s.tokenAt(r.End)
 			}
 			s.scanned = s.token.Position
 			return nil

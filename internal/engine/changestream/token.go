@@ -16,7 +16,7 @@ import (
 //	12 bytes   the position
 //	1 byte     the kind
 //	4 bytes    the number of the fragment, or 0 for an event that is not split
-//	16 bytes   the UUID of the event's collection, or zeros
+//	16 bytes   the UUID of the event's collection or zeros; between events, the id of the history
 //
 // The tokens of a stream ascend as text. Unlike mongod's, they hold no _id.
 type token struct {

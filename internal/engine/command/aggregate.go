@@ -158,7 +158,8 @@ func (g *aggregation) replaceCollection(tx *storage.Tx, ns storage.Namespace, do
 		err = tx.Exclude()
 	}
 	if err != nil {
-		return err
+		tx.Drop(staged) // Watchers may have seen its documents.
+		return cmp.Or(err, tx.Commit())
 	}
 	return tx.Rename(staged, ns)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/google/uuid"
 )
 
 const (
@@ -30,6 +31,7 @@ const (
 //
 // Store.committing guards the fields that are not atomic.
 type history struct {
+	id         uuid.UUID // tells it from the history of another store; fixed after Open
 	size       int64
 	stored     bool
 	unreadable bool      // see dropUnreadable
@@ -154,12 +156,15 @@ func (h *history) forget(b *pebble.Batch) {
 	h.save(b)
 }
 
-// The state of the history is its size (8 bytes) and, if it is stored, its floor,
+// The state of the history is its size (8 bytes), its id (16 bytes) and, if it is stored, its floor,
 // and then the end and the size (8 bytes) of each full segment.
-const segmentEntrySize = PositionSize + 8
+const (
+	stateHeaderSize  = 24
+	segmentEntrySize = PositionSize + 8
+)
 
 func (h *history) save(b *pebble.Batch) {
-	state := binary.BigEndian.AppendUint64(nil, uint64(h.size))
+	state := append(binary.BigEndian.AppendUint64(nil, uint64(h.size)), h.id[:]...)
 	if h.stored {
 		state = h.floor.Append(state)
 	}
@@ -170,16 +175,18 @@ func (h *history) save(b *pebble.Batch) {
 }
 
 func (h *history) parse(state []byte) error {
-	if len(state) != 8 && (len(state) == 0 || len(state)%segmentEntrySize != 0) {
+	rest := len(state) - stateHeaderSize
+	if rest < 0 || rest > 0 && rest%segmentEntrySize != PositionSize {
 		return errDamagedEntry
 	}
-	h.size, h.stored = int64(binary.BigEndian.Uint64(state)), len(state) > 8
+	h.size, h.stored = int64(binary.BigEndian.Uint64(state)), rest > 0
+	h.id = uuid.UUID(state[8:])
 	if !h.stored {
 		return nil
 	}
-	h.floor = ParsePosition(state[8:])
+	h.floor = ParsePosition(state[stateHeaderSize:])
 	h.head = h.floor
-	for entry := range slices.Chunk(state[segmentEntrySize:], segmentEntrySize) {
+	for entry := range slices.Chunk(state[stateHeaderSize+PositionSize:], segmentEntrySize) {
 		size := int64(binary.BigEndian.Uint64(entry[PositionSize:]))
 		h.segments = append(h.segments, segment{ParsePosition(entry), size})
 	}
@@ -194,12 +201,12 @@ func (s *Store) loadHistory() {
 	if s.journal == nil {
 		size = historySizeInMemory
 	}
-	h.size = size
+	h.id, h.size = uuid.New(), size
 	if s.lastTable.Load() != 0 { // Otherwise the store is new, and its history is complete.
 		h.floor, h.head = now, now
 	}
 	if h.load(s.db) != nil {
-		*h = history{size: size, floor: now, head: now, unreadable: true}
+		*h = history{id: uuid.New(), size: size, floor: now, head: now, unreadable: true}
 	}
 	h.olderEnd = h.head
 	h.publishFloor()
@@ -292,6 +299,9 @@ func (s *Store) KeepHistory() error {
 		_ = b.Set(eventTable.pendingKey(), nil, nil)
 	})
 }
+
+// HistoryID returns what tells the store's history from any other. It lasts once [Store.KeepHistory] has been called.
+func (s *Store) HistoryID() [16]byte { return s.history.id }
 
 // ResizeHistory sets how many bytes of events the store keeps, also after it is opened again.
 func (s *Store) ResizeHistory(size int64) error {

@@ -30,7 +30,9 @@ func replicaSet(h *harness) error {
 	return runWorkloads(h.ctx, ours.client, theirs.client, h.scale, []workload{
 		{"transfer-w1", "txn", func(t *trial) error { return transfer(t, 600, writeconcern.W1()) }},
 		{"transfer-majority", "txn", func(t *trial) error { return transfer(t, 300, writeconcern.Majority()) }},
-		{"watch", "event", watch},
+		// mongod sends an event once it is on the disk, which with w: 1 waits for its journal's timer.
+		{"watch-w1", "event", func(t *trial) error { return watch(t, 30, writeconcern.W1()) }},
+		{"watch-majority", "event", func(t *trial) error { return watch(t, 300, writeconcern.Majority()) }},
 	})
 }
 
@@ -95,7 +97,7 @@ func transfer(t *trial, count int, concern *writeconcern.WriteConcern) error {
 
 // watch sends each insert once a waiting watcher has the event of the last. So
 // the rate is one over the mean time from a write to its event.
-func watch(t *trial) error {
+func watch(t *trial, count int, concern *writeconcern.WriteConcern) error {
 	if err := t.create(t.scratch); err != nil {
 		return err
 	}
@@ -103,7 +105,7 @@ func watch(t *trial) error {
 	if err != nil {
 		return err
 	}
-	docs := t.data.oid[:min(t.data.scaled(200), len(t.data.oid))]
+	docs := t.data.oid[:min(t.data.scaled(count), len(t.data.oid))]
 	ctx, stop := context.WithCancel(t.ctx)
 	arrived := make(chan error)
 	go func() {
@@ -113,7 +115,7 @@ func watch(t *trial) error {
 			arrived <- same(got, docs[i])
 		}
 	}()
-	c := t.scratch.Clone(options.Collection().SetWriteConcern(writeconcern.W1()))
+	c := t.scratch.Clone(options.Collection().SetWriteConcern(concern))
 	err = t.timed(len(docs), len(docs), 1, func(i int) error {
 		if _, err := c.InsertOne(t.ctx, docs[i]); err != nil {
 			return err

@@ -52,11 +52,10 @@ func (d *deltaWriter) change(s step, old, v rawbson.Value) {
 // A nestedDelta is the place of a delta within a deltaWriter.
 type nestedDelta struct{ element, body int }
 
-// start begins the outermost delta.
-func (d *deltaWriter) start() nestedDelta {
-	*d = append((*d)[:0], 0, 0, 0, 0)
-	return nestedDelta{}
-}
+// start begins the outermost delta, which finish ends.
+func (d *deltaWriter) start() { *d = append((*d)[:0], 0, 0, 0, 0) }
+
+func (d *deltaWriter) finish() { d.close(nestedDelta{}) }
 
 // open begins the delta of the value of s, which has the type t.
 func (d *deltaWriter) open(s step, t rawbson.Type) nestedDelta {
@@ -105,11 +104,11 @@ const (
 func elementSize(name string, valueSize int) int { return 2 + len(name) + valueSize }
 
 func (d *deltaWriter) compare(old, doc rawbson.Doc) rawbson.Doc {
-	outermost := d.start()
+	d.start()
 	if d.compareDocuments(old, doc)+loggedOverhead >= len(doc) {
 		return nil
 	}
-	d.close(outermost)
+	d.finish()
 	return rawbson.Doc(*d)
 }
 

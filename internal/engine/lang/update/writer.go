@@ -69,11 +69,11 @@ func (w *writer) run(root *node, t target) (rawbson.Doc, error) {
 	w.rewrote, w.whole, w.kept = false, false, 0
 	w.obstacle = rawbson.Value{}
 	w.buf, w.path, w.seen = w.buf[:0], w.pathRoom[:0], w.seenRoom[:0]
-	outermost := w.delta.start()
+	w.delta.start()
 	if err := w.container(root, rawbson.Document(t.doc)); err != nil {
 		return nil, err
 	}
-	w.delta.close(outermost)
+	w.delta.finish()
 	return w.buf, w.reserve(0)
 }
 

@@ -13,7 +13,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
-	driversession "go.mongodb.org/mongo-driver/v2/x/mongo/driver/session"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/shell/js"
@@ -199,11 +198,9 @@ func driverConcern(concern rawbson.Doc) *writeconcern.WriteConcern {
 
 // checkTransaction is check, with the Node driver's error for a step that comes out of turn.
 func (a *API) checkTransaction(err error) {
-	outOfTurn := []error{
-		driversession.ErrNoTransactStarted, driversession.ErrTransactInProgress, driversession.ErrAbortAfterCommit,
-		driversession.ErrAbortTwice, driversession.ErrCommitAfterAbort,
-	}
-	if slices.ContainsFunc(outOfTurn, func(known error) bool { return errors.Is(err, known) }) {
+	// The driver does not export these errors, which come from no server.
+	_, fromServer := errors.AsType[mongo.ServerError](err)
+	if err != nil && !fromServer && strings.Contains(strings.ToLower(err.Error()), "transaction") {
 		message := err.Error()
 		panic(a.realm.Errorf("MongoTransactionError", "%s%s", strings.ToUpper(message[:1]), message[1:]))
 	}
