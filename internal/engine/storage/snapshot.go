@@ -88,7 +88,8 @@ func (s *Store) keepSnapshot() Timestamp {
 	defer s.committing.Unlock()
 	now, list := s.Now(), s.kept.list
 	if len(list) == 0 || list[len(list)-1].time != now {
-		s.kept.list = append(list, keptSnapshot{time: now, snapshot: s.newSnapshot(), catalog: *s.catalog.Load()})
+		present := keptSnapshot{time: now, snapshot: s.newSnapshot(), catalog: *s.catalog.Load()}
+		s.kept.list = append(s.kept.list, present)
 	}
 	return now
 }
