@@ -173,10 +173,7 @@ func (tx *Tx) apply(logging bool) error {
 	}
 	commit.Time, tx.lastTime = s.nextTimes(b, commit.Wall, times)
 	if len(tx.log) > 0 {
-		if err := s.recordHistory(b, commit); err != nil {
-			s.timeBound = 0 // The batch may have had the new one.
-			return err
-		}
+		s.recordHistory(b, commit)
 	}
 	if next != nil {
 		s.publishing.Lock()

@@ -73,7 +73,7 @@ func (h *history) covers(after Position) bool {
 }
 
 // recordHistory adds the history of c to its batch. The caller holds s.committing.
-func (s *Store) recordHistory(b *pebble.Batch, c *Commit) error {
+func (s *Store) recordHistory(b *pebble.Batch, c *Commit) {
 	h := &s.history
 	h.encoder.reset(c)
 	h.dropUnreadable(b)
@@ -83,7 +83,7 @@ func (s *Store) recordHistory(b *pebble.Batch, c *Commit) error {
 	}
 	if !h.stored {
 		h.remember(c)
-		return nil
+		return
 	}
 	for i := range c.Changes {
 		h.scratch = h.encoder.append(h.scratch[:0], i)
@@ -97,7 +97,6 @@ func (s *Store) recordHistory(b *pebble.Batch, c *Commit) error {
 		h.filled = 0
 		h.trim(b)
 	}
-	return nil
 }
 
 // remember keeps the events of c in memory.
