@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -167,6 +168,35 @@ func TestTTLExpires(t *testing.T) {
 	got, want := found(t, db, `,"projection":{"_id":1}`), `[ { _id: 3 }, { _id: 4 }, { _id: 5 }, { _id: 6 } ]`
 	if got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestTransactionStopsNoOtherExpiry(t *testing.T) {
+	t.Parallel()
+	db := dozentest.New(t)
+	admin := db.Client().Database("admin")
+	do(t, admin, `{"setParameter":1,"ttlMonitorEnabled":false}`)
+	for _, name := range []string{"a", "c"} {
+		do(t, db, `{"createIndexes":"`+name+`","indexes":[{"key":{"at":1},"name":"at","expireAfterSeconds":1}]}`)
+		do(t, db, `{"insert":"`+name+`","documents":[{"_id":1,"at":{"$date":{"$numberLong":"0"}}}]}`)
+	}
+	session, err := db.Client().StartSession()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.EndSession(t.Context())
+	_, err = session.WithTransaction(t.Context(), func(ctx context.Context) (any, error) {
+		result, err := db.Collection("a").UpdateByID(ctx, 1, bson.M{"$unset": bson.M{"at": 1}})
+		do(t, admin, `{"setParameter":1,"ttlMonitorSleepSecs":1}`)
+		do(t, admin, `{"setParameter":1,"ttlMonitorEnabled":true}`)
+		for do(t, db, `{"count":"c"}`).Get("n").Int32() == 1 {
+			time.Sleep(20 * time.Millisecond)
+		}
+		return result, err
+	})
+	// Had the expiry waited for the transaction's lifetime to end, it would have deleted this one too.
+	if kept := do(t, db, `{"count":"a"}`).Get("n").Int32(); err != nil || kept != 1 {
+		t.Errorf("%d documents are kept: %v", kept, err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
@@ -17,6 +18,10 @@ const (
 	defaultExpirySeconds = 5
 	expiryBatch          = 5000 // documents deleted before a change of the collection gets a turn
 )
+
+// expiryPatience bounds one batch, so that a document that a transaction holds does not stop the expiry of
+// other collections. What is left waits for the next pass.
+const expiryPatience = 2 * time.Second
 
 // expirySettings are those of setParameter.
 type expirySettings struct {
@@ -35,16 +40,18 @@ func (e *Executor) expire(ctx context.Context, now time.Time) (failures error) {
 		return nil // Or each pass would add a line to a log that may be on the full disk.
 	}
 	c := &call{Executor: e}
-	c.check.Reset(ctx, time.Time{})
 	for _, coll := range e.store.Collections() {
 		for _, ix := range coll.Indexes {
 			for more := ix.ExpireAfter != index.NoExpiry; more; {
+				c.check.Reset(ctx, time.Now().Add(expiryPatience))
 				var deleted int64
 				err := c.writing(coll.Namespace, func(tx *storage.Tx) (err error) {
 					deleted, err = expireBatch(tx, coll.Namespace, ix.Name, now)
 					return err
 				})
-				failures = errors.Join(failures, err)
+				if !mongoerr.Is(err, mongoerr.MaxTimeMSExpired) {
+					failures = errors.Join(failures, err)
+				}
 				more = err == nil && deleted == expiryBatch
 			}
 		}

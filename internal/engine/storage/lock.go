@@ -26,29 +26,55 @@ type namespaceLock struct {
 	schema  *semaphore.Weighted // held by the one transaction that may alter the collection
 	writers *semaphore.Weighted // shared by those that change documents
 	users   int                 // the holders and those waiting
+	cohort  *cohort             // the one that new writers join
+}
+
+// A cohort is the writers that came to a namespace during some time. The table's lock guards it.
+type cohort struct {
+	writers int
+	ended   chan struct{} // nil until somebody waits for them all to end
 }
 
 // A heldLock is a transaction's share of a namespaceLock.
 type heldLock struct {
 	*namespaceLock
 	altering bool
-	weight   int64 // of writers
+	weight   int64   // of writers
+	joined   *cohort // nil unless it is a writer
 }
 
-func (t *lockTable) join(ns Namespace) *namespaceLock {
+func (t *lockTable) join(ns Namespace, altering bool) heldLock {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	l := t.locks[ns]
 	if l == nil {
 		l, t.spare = t.spare, nil
 		if l == nil {
-			l = &namespaceLock{schema: semaphore.NewWeighted(1), writers: semaphore.NewWeighted(allWriters)}
+			l = &namespaceLock{
+				schema: semaphore.NewWeighted(1), writers: semaphore.NewWeighted(allWriters), cohort: new(cohort),
+			}
 		}
 		l.ns = ns
 		t.locks[ns] = l
 	}
 	l.users++
-	return l
+	if altering {
+		return heldLock{namespaceLock: l}
+	}
+	l.cohort.writers++
+	return heldLock{namespaceLock: l, joined: l.cohort}
+}
+
+// presentWriters returns a channel that is closed once the writers that a namespace has now have all ended.
+func (t *lockTable) presentWriters(l *namespaceLock) <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	present := l.cohort
+	present.ended, l.cohort = make(chan struct{}), new(cohort)
+	if present.writers == 0 {
+		close(present.ended)
+	}
+	return present.ended
 }
 
 func (t *lockTable) unlock(l heldLock) {
@@ -60,6 +86,12 @@ func (t *lockTable) unlock(l heldLock) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if c := l.joined; c != nil {
+		c.writers--
+		if c.writers == 0 && c.ended != nil {
+			close(c.ended)
+		}
+	}
 	l.users--
 	if l.users == 0 {
 		delete(t.locks, l.ns)
@@ -69,7 +101,7 @@ func (t *lockTable) unlock(l heldLock) {
 
 // lock takes ns for altering it, or else as one of its writers.
 func (tx *Tx) lock(ns Namespace, altering bool) (err error) {
-	l := heldLock{namespaceLock: tx.store.locks.join(ns)}
+	l := tx.store.locks.join(ns, altering)
 	wanted := l.writers
 	if altering {
 		wanted = l.schema
@@ -94,33 +126,44 @@ func (tx *Tx) hasLocked(ns Namespace) bool {
 // writers, open transactions included, and keeps new ones out until it ends.
 func (tx *Tx) Exclude() error { return tx.exclude(func() error { return nil }) }
 
-// exclude holds new writers back while it waits, or it might never get its turn. So that they do not
-// stall behind a long writer, it gives up after an eighth of the time that it has waited so
-// far, lets them run as long, and tries again. It calls prepare before each try.
+// exclude first lets the present writers end, however long they take, and holds nobody back meanwhile.
+// Then it holds new writers back for a moment, or it might never get its turn. If that is not enough, it
+// starts again, with twice the patience. It calls prepare before each try, and at times while it waits.
 func (tx *Tx) exclude(prepare func() error) error {
-	const leastPatience = 2 * time.Millisecond
-	var began time.Time
-	for !tx.exclusive {
-		if err := prepare(); err != nil {
-			return err
-		}
-		if began.IsZero() {
-			began = time.Now()
-		}
-		patience := max(leastPatience, time.Since(began)/8)
-		err := tx.check.Wait(func(ctx context.Context) {
-			tx.exclusive = tx.lockOutWriters(ctx, patience)
-			if !tx.exclusive {
-				pause, cancel := context.WithTimeout(ctx, patience)
-				defer cancel()
-				<-pause.Done()
+	for patience := 2 * time.Millisecond; !tx.exclusive; patience *= 2 {
+		for _, l := range tx.locks {
+			if err := tx.await(tx.store.locks.presentWriters(l.namespaceLock), prepare); err != nil {
+				return err
 			}
-		})
+		}
+		err := tx.check.Wait(func(ctx context.Context) { tx.exclusive = tx.lockOutWriters(ctx, patience) })
 		if err != nil {
 			return err
 		}
 	}
 	tx.catalog = *tx.store.catalog.Load()
+	return nil
+}
+
+// await waits until ended is closed. It calls meanwhile every so often, and once at the end.
+func (tx *Tx) await(ended <-chan struct{}, meanwhile func() error) error {
+	const interval = 100 * time.Millisecond
+	for done := false; !done; {
+		err := tx.check.Wait(func(ctx context.Context) {
+			select {
+			case <-ended:
+				done = true
+			case <-ctx.Done():
+			case <-time.After(interval):
+			}
+		})
+		if err == nil {
+			err = meanwhile()
+		}
+		if err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 
 const (
 	insertOne = `{"insert":"c","documents":[{}],"$db":"test"}`
-	// endless holds the lock of c, if that has a document, until it is interrupted.
+	// endless keeps writing to c, if that has a document, until it is interrupted.
 	endless = `{"delete":"c","deletes":[{"q":` + awkward.EndlessFilter + `,"limit":1}],"$db":"test"}`
 )
 
@@ -149,7 +149,7 @@ func TestCloseDrainsAndThenInterrupts(t *testing.T) {
 			observer.do(insertOne)
 			holder.send(msg(0, body(endless)))
 			r.awaitRunning(observer, 1)
-			waiter.send(msg(0, body(insertOne)))
+			waiter.send(msg(0, body(`{"drop":"c","$db":"test"}`)))
 			r.awaitRunning(observer, 2)
 			closed := make(chan struct{})
 			go func() {
