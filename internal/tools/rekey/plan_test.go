@@ -162,6 +162,12 @@ func TestReadPlanRefuses(t *testing.T) {
 	}
 }
 
+func TestReadPlanWithAByteOrderMark(t *testing.T) {
+	if plan, err := ReadPlan(strings.NewReader("\ufeff" + goodPlan)); err != nil || !plan.Fields[0].rewrites() {
+		t.Errorf("got %+v, %v", plan, err)
+	}
+}
+
 func FuzzReadPlan(f *testing.F) {
 	f.Add(goodPlan)
 	f.Fuzz(func(t *testing.T, text string) {

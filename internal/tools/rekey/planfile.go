@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // The formats of a plan. Format 1 has no undecided places, and lists neither ids in text, nor
@@ -20,7 +23,8 @@ const maxPlanSize = 64 << 20
 
 // ReadPlan reads and checks a plan file.
 func ReadPlan(r io.Reader) (*Plan, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxPlanSize))
+	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop)) // as an editor on Windows may save it
+	data, err := io.ReadAll(io.LimitReader(text, maxPlanSize))
 	if err != nil {
 		return nil, err
 	}
