@@ -67,6 +67,7 @@ linters:
             - github.com/dozen/dozen/internal/bsonx
             - github.com/dozen/dozen/internal/extsort
             - github.com/dozen/dozen/internal/storedir
+            - github.com/dozen/dozen/internal/engine/collopt
             - github.com/dozen/dozen/internal/engine/index
             - github.com/dozen/dozen/internal/engine/interrupt
         plan:

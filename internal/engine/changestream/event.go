@@ -11,6 +11,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/lang/update"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
@@ -196,7 +197,7 @@ func (o *Options) checkImages(e *storage.Event) error {
 		return nil
 	}
 	return mongoerr.New(mongoerr.NoMatchingDocument, "Change stream was configured to require a %s-image, but none "+
-		"was found for an event of %s.%s; enable %s on the collection", which, e.DB, e.Collection, storage.ImagesOption)
+		"was found for an event of %s.%s; enable %s on the collection", which, e.DB, e.Collection, collopt.ImagesOption)
 }
 
 // split divides an event that is too large among fragments, with its smallest fields first.

@@ -114,19 +114,6 @@ func (c *call) fillEvents(cur *cursor, size int64) error {
 // StopWaiting makes the commands that wait for a change event return, now and from now on. Call it at most once.
 func (e *Executor) StopWaiting() { close(e.closing) }
 
-// imagesOption returns changeStreamPreAndPostImages as a collection keeps it: missing unless it is enabled.
-func (a *args) imagesOption() rawbson.Value {
-	if !a.has(storage.ImagesOption) {
-		return rawbson.Value{}
-	}
-	images := a.nested(a.owner+"."+storage.ImagesOption, a.doc(storage.ImagesOption), "enabled")
-	images.require("enabled")
-	if !images.boolean("enabled") {
-		return rawbson.Value{}
-	}
-	return rawbson.Document(images.fields)
-}
-
 // resizeHistory is replSetResizeOplog, which unlike on mongod needs no replica set and takes small sizes.
 func resizeHistory(c *call) error {
 	const mostMegabytes = 1 << 30

@@ -1,8 +1,6 @@
 package command
 
 import (
-	"bytes"
-	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -12,95 +10,6 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
-
-// checkValidation checks the options that say how a validator applies.
-func (a *args) checkValidation() {
-	a.oneOf("validationLevel", "off", "strict", "moderate")
-	a.oneOf("validationAction", "error", "warn", "errorAndLog")
-}
-
-// collectionOptions returns the options of create that a collection keeps. Those meant for
-// MongoDB's storage engines and validators have no effect here, but they come back out in a dump.
-func (a *args) collectionOptions() rawbson.Doc {
-	var b rawbson.Builder
-	if engines := a.doc("storageEngine"); !engines.IsEmpty() {
-		a.keep(index.CheckStorageEngine(engines))
-		b.Document("storageEngine", engines)
-	}
-	defaults := a.nested("create.indexOptionDefaults", a.doc("indexOptionDefaults"), "storageEngine")
-	if engines := defaults.doc("storageEngine"); engines != nil {
-		a.keep(index.CheckStorageEngine(engines))
-		b.Document("indexOptionDefaults", defaults.fields)
-	}
-	b.Value("validationLevel", a.get("validationLevel"))
-	b.Value("validationAction", a.get("validationAction"))
-	b.Value(storage.ImagesOption, a.imagesOption())
-	return b.Doc()
-}
-
-func storageOptions(options rawbson.Doc) rawbson.Doc {
-	return pick(options, "storageEngine", "indexOptionDefaults")
-}
-
-// modifiedOptions returns the options of a collection after a collMod, which sets both validation options at once.
-func (a *args) modifiedOptions(old rawbson.Doc) rawbson.Doc {
-	var b rawbson.Builder
-	kept := args{fields: old}
-	b.Elements(storageOptions(old))
-	if a.has("validationLevel") || a.has("validationAction") {
-		b.String("validationLevel", cmp.Or(a.text("validationLevel"), kept.text("validationLevel"), "strict"))
-		b.String("validationAction", cmp.Or(a.text("validationAction"), kept.text("validationAction"), "error"))
-	} else {
-		b.Elements(pick(old, "validationLevel", "validationAction"))
-	}
-	if a.has(storage.ImagesOption) {
-		b.Value(storage.ImagesOption, a.imagesOption())
-	} else {
-		b.Value(storage.ImagesOption, kept.imagesOption())
-	}
-	return b.Doc()
-}
-
-func otherOptions(ns storage.Namespace) error {
-	return mongoerr.New(mongoerr.NamespaceExists, "namespace %s already exists, but with different options", ns)
-}
-
-func create(c *call) error {
-	ns := c.writableNamespace()
-	c.refuseCollation()
-	c.checkValidation()
-	if c.has("size") || c.has("max") {
-		c.fail(mongoerr.InvalidOptions,
-			"the 'capped' field needs to be true when either the 'size' or 'max' fields are present")
-	}
-	if c.has("idIndex") {
-		spec, err := index.Parse(c.doc("idIndex"))
-		c.keep(err)
-		if err == nil && !spec.Primary() {
-			c.fail(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", spec.Key)
-		}
-	}
-	options := c.collectionOptions()
-	c.checkSchemaChange()
-	return c.writing(ns, func(tx *storage.Tx) error {
-		return retrying(tx, func() error { return createUnlessSame(tx, ns, options) })
-	})
-}
-
-func createUnlessSame(tx *storage.Tx, ns storage.Namespace, options rawbson.Doc) error {
-	coll := tx.Collection(ns)
-	switch {
-	case coll == nil:
-		_, err := tx.Create(ns, options)
-		return err
-	case tx.IsLong():
-		return mongoerr.New(mongoerr.NamespaceExists, "Collection %s already exists.", ns)
-	case bytes.Equal(storageOptions(coll.Options), storageOptions(options)) &&
-		coll.Options.Get(storage.ImagesOption).Identical(options.Get(storage.ImagesOption)):
-		return nil // The validation options are not compared, since older stores did not keep them.
-	}
-	return otherOptions(ns)
-}
 
 func drop(c *call) error {
 	ns := c.namespace()
@@ -184,7 +93,7 @@ func describeCollection(coll *storage.Collection) rawbson.Doc {
 	var b rawbson.Builder
 	b.String("name", coll.Namespace.Collection)
 	b.String("type", "collection")
-	b.Document("options", coll.Options)
+	b.Document("options", coll.Options.Doc())
 	b.StartDoc("info")
 	b.Bool("readOnly", false)
 	b.Value("uuid", coll.UUID)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
@@ -78,5 +79,5 @@ func ensure(tx *storage.Tx, ns storage.Namespace) (*storage.Collection, error) {
 	if coll := tx.Collection(ns); coll != nil {
 		return coll, nil
 	}
-	return tx.Create(ns, nil)
+	return tx.Create(ns, collopt.Options{})
 }

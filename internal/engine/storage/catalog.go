@@ -15,6 +15,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/index"
 )
 
@@ -32,8 +33,8 @@ func (ns Namespace) compare(other Namespace) int {
 type Collection struct {
 	Namespace Namespace
 	UUID      rawbson.Value
-	Options   rawbson.Doc // those of create, as listCollections shows them; may be nil
-	Indexes   []*Index    // the first is the one on _id
+	Options   collopt.Options
+	Indexes   []*Index // the first is the one on _id
 
 	table    table
 	revision int // counts the changes of name, options and indexes since Open
@@ -103,8 +104,8 @@ func (c *Collection) entry() rawbson.Doc {
 	b.String("db", c.Namespace.DB)
 	b.String("name", c.Namespace.Collection)
 	b.Value("uuid", c.UUID)
-	if !c.Options.IsEmpty() {
-		b.Document("options", c.Options)
+	if options := c.Options.Doc(); !options.IsEmpty() {
+		b.Document("options", options)
 	}
 	b.StartArray("indexes")
 	for _, ix := range c.secondary() {
@@ -130,7 +131,10 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 	c := newCollection(Namespace{db.Text(), name.Text()}, t)
 	c.UUID = uuid.Clone()
 	if options := entry.Get("options"); options.Type == rawbson.TypeDocument {
-		c.Options = options.Doc().Clone()
+		var err error
+		if c.Options, err = collopt.Parse(options.Doc()); err != nil {
+			return nil, fmt.Errorf("the options of %s: %w", c.Namespace, err)
+		}
 	}
 	for _, v := range indexes.Doc().All() {
 		if v.Type != rawbson.TypeDocument || v.Doc().Get("spec").Type != rawbson.TypeDocument {

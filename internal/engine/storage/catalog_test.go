@@ -6,6 +6,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
@@ -17,7 +18,7 @@ func TestOnlyOneOfTwoDatabasesThatDifferInCaseIsMade(t *testing.T) {
 		tx, err := r.store.Write(nil, ns)
 		check(t, err)
 		defer func() { check(t, tx.Close()) }()
-		_, err = tx.Create(ns, nil)
+		_, err = tx.Create(ns, collopt.Options{})
 		check(t, err)
 		writers = append(writers, tx)
 	}

@@ -9,7 +9,7 @@ import (
 
 func describeCreation(c *Collection) rawbson.Doc {
 	var b rawbson.Builder
-	b.Elements(c.Options)
+	b.Elements(c.Options.Doc())
 	b.Document("idIndex", index.Primary().Doc())
 	return b.Doc()
 }

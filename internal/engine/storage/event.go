@@ -57,13 +57,6 @@ type Event struct {
 	TxnNumber     int64
 }
 
-// ImagesOption is the option of a collection that has its events keep whole documents.
-const ImagesOption = "changeStreamPreAndPostImages"
-
-func (c *Collection) keepsImages() bool {
-	return !c.Options.IsEmpty() && !c.Options.Get(ImagesOption).Missing()
-}
-
 // position returns the place of the change with the index i.
 func (c *Commit) position(i int) Position {
 	if c.Session != nil {
@@ -105,7 +98,7 @@ func (e *eventEncoder) startCollection(coll *Collection) {
 	start = binary.BigEndian.AppendUint64(start, uint64(e.commit.TxnNumber))
 	start = appendPart(append(start, 0, 0), coll.Namespace.DB)
 	e.start = appendPart(appendPart(start, coll.Namespace.Collection), uuid)
-	e.collection, e.images = coll, coll.keepsImages()
+	e.collection, e.images = coll, coll.Options.KeepsImages
 }
 
 // append appends the stored form of the change with the index i, with zero for the size of its segment.

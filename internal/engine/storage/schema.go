@@ -9,12 +9,13 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/index"
 )
 
-// Create adds an empty collection with the given options, which may be nil. The name must be free.
+// Create adds an empty collection with the given options. The name must be free.
 // It returns ErrStale if another writer has taken it since. A long transaction learns that at its commit.
-func (tx *Tx) Create(ns Namespace, options rawbson.Doc) (*Collection, error) {
+func (tx *Tx) Create(ns Namespace, options collopt.Options) (*Collection, error) {
 	if !tx.long && !tx.exclusive {
 		if err := tx.claimName(ns); err != nil {
 			return nil, err
@@ -180,9 +181,9 @@ func (tx *Tx) DropIndex(c *Collection, ix *Index) *Collection {
 	return c
 }
 
-// Modify replaces the options of c, and takes over their bytes. Unless spec is nil, it also gives that to the
+// Modify replaces the options of c. Unless spec is nil, it also gives that to the
 // index of the same name, which must have the same entries. The history gets the request and the earlier state.
-func (tx *Tx) Modify(c *Collection, options rawbson.Doc, spec *index.Spec, request, earlier rawbson.Doc) {
+func (tx *Tx) Modify(c *Collection, options collopt.Options, spec *index.Spec, request, earlier rawbson.Doc) {
 	next := c.clone()
 	next.Options = options
 	for i, ix := range next.Indexes {

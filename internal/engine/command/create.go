@@ -1,0 +1,49 @@
+package command
+
+import (
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/engine/collopt"
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/engine/storage"
+)
+
+func create(c *call) error {
+	ns := c.writableNamespace()
+	options, err := collopt.Parse(c.Body)
+	c.keep(err)
+	c.checkIDIndex()
+	c.checkSchemaChange()
+	return c.writing(ns, func(tx *storage.Tx) error {
+		return retrying(tx, func() error { return createUnlessSame(tx, ns, options) })
+	})
+}
+
+// checkIDIndex checks the option idIndex, which can only describe the index that every collection gets.
+func (a *args) checkIDIndex() {
+	if !a.has("idIndex") {
+		return
+	}
+	spec, err := index.Parse(a.doc("idIndex"))
+	a.keep(err)
+	if err == nil && !spec.Primary() {
+		a.fail(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", spec.Key)
+	}
+}
+
+func createUnlessSame(tx *storage.Tx, ns storage.Namespace, options collopt.Options) error {
+	coll := tx.Collection(ns)
+	switch {
+	case coll == nil:
+		_, err := tx.Create(ns, options)
+		return err
+	case tx.IsLong():
+		return mongoerr.New(mongoerr.NamespaceExists, "Collection %s already exists.", ns)
+	case coll.Options.Satisfy(options):
+		return nil
+	}
+	return otherOptions(ns)
+}
+
+func otherOptions(ns storage.Namespace) error {
+	return mongoerr.New(mongoerr.NamespaceExists, "namespace %s already exists, but with different options", ns)
+}
