@@ -4,6 +4,7 @@
 package idrule
 
 import (
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -22,8 +23,11 @@ func IndexKey() rawbson.Doc { return rawbson.Field(Field, rawbson.Int32(1)) }
 
 // AppendKey appends the bytes under which id is stored. Two ids are the same id
 // exactly if these are equal: 1, Long(1), 1.0 and Decimal128("1") are one id,
-// and a string is never an ObjectId.
-func AppendKey(dst []byte, id rawbson.Value) []byte { return sortkey.Append(dst, id) }
+// and a string is never an ObjectId. Strings compare under the collation of the
+// collection, so at strength 2 "Ann" and "ann" are one id.
+func AppendKey(dst []byte, id rawbson.Value, c *collation.Collation) []byte {
+	return c.AppendKey(dst, id)
+}
 
 // Check returns the error with which MongoDB refuses id, or nil.
 func Check(id rawbson.Value) error {

@@ -56,6 +56,7 @@ const (
 	CursorInUse                              Code = 143
 	ExceededMemoryLimit                      Code = 146
 	DurationOverflow                         Code = 159
+	IncompatibleCollationVersion             Code = 161
 	InvalidPipelineOperator                  Code = 168
 	CannotIndexParallelArrays                Code = 171
 	QueryPlanKilled                          Code = 175
@@ -158,6 +159,7 @@ var names = [...]struct {
 	{CursorInUse, "CursorInUse"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
 	{DurationOverflow, "DurationOverflow"},
+	{IncompatibleCollationVersion, "IncompatibleCollationVersion"},
 	{InvalidPipelineOperator, "InvalidPipelineOperator"},
 	{CannotIndexParallelArrays, "CannotIndexParallelArrays"},
 	{QueryPlanKilled, "QueryPlanKilled"},

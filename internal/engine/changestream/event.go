@@ -180,7 +180,7 @@ func (s *Stream) lookUp(e *storage.Event) (doc rawbson.Doc, err error) {
 		return nil, err
 	}
 	if coll := tx.Collection(storage.Namespace{DB: string(e.DB), Collection: string(e.Collection)}); coll != nil {
-		doc, err = tx.Get(nil, coll, idrule.AppendKey(nil, e.ID))
+		doc, err = tx.Get(nil, coll, coll.AppendIDKey(nil, e.ID))
 	}
 	return doc, errors.Join(err, tx.Close())
 }

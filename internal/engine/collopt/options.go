@@ -3,6 +3,7 @@
 package collopt
 
 import (
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -15,7 +16,8 @@ const ImagesOption = "changeStreamPreAndPostImages"
 // Options are checked options. They own their bytes, and nothing that they point to ever
 // changes. The zero value describes an ordinary collection.
 type Options struct {
-	View        *View // nil for a collection
+	View        *View                // nil for a collection
+	Collation   *collation.Collation // the default of its queries and indexes, and that of its ids
 	Validation  Validation
 	KeepsImages bool // see ImagesOption
 
@@ -30,12 +32,12 @@ func Parse(doc rawbson.Doc) (Options, error) {
 	if r.has("size") || r.has("max") {
 		r.invalid("the 'capped' field needs to be true when either the 'size' or 'max' fields are present")
 	}
-	r.keep(index.CheckCollation(r.get("collation")))
+	o.Collation = r.collation()
 	o.KeepsImages = r.images()
 	o.storageEngine, o.indexDefaults = r.engineOptions()
 	o.Validation = r.validation()
 	if view := r.view(); view != nil {
-		o = Options{View: view} // mongod drops what a view has no use for.
+		o = Options{View: view, Collation: o.Collation} // mongod drops what a view has no use for.
 	}
 	return o, *r.err
 }
@@ -53,6 +55,7 @@ func (o *Options) Doc() rawbson.Doc {
 	addUnlessEmpty(&b, "indexOptionDefaults", o.indexDefaults)
 	o.Validation.add(&b)
 	o.View.add(&b)
+	b.Value("collation", o.Collation.Value())
 	return b.Doc()
 }
 
@@ -83,6 +86,16 @@ func (o Options) Modify(request rawbson.Doc) (Options, error) {
 		o.KeepsImages = r.images()
 	}
 	return o, *r.err
+}
+
+func (r reader) collation() *collation.Collation {
+	spec := r.doc("collation")
+	if spec == nil {
+		return nil
+	}
+	c, err := collation.Parse(spec)
+	r.keep(err)
+	return c
 }
 
 func (r reader) images() bool {

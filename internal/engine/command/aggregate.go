@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -18,11 +19,12 @@ import (
 // An aggregation is a parsed aggregate command, and the database that its pipeline sees.
 type aggregation struct {
 	*call
-	ns       storage.Namespace // its Collection is "" for {aggregate: 1}
-	pipeline *aggregate.Pipeline
-	hint     rawbson.Value
-	noSpill  bool
-	tx       *storage.Tx
+	ns        storage.Namespace // its Collection is "" for {aggregate: 1}
+	pipeline  *aggregate.Pipeline
+	hint      rawbson.Value
+	collation *collation.Collation // of the whole pipeline, whatever other collections it reads
+	noSpill   bool
+	tx        *storage.Tx
 }
 
 // aggregatedNamespace returns what an aggregate command reads, which has no collection for {aggregate: 1}.
@@ -40,10 +42,10 @@ func (c *call) aggregatedNamespace() storage.Namespace {
 func (c *call) parseAggregation() (*aggregation, error) {
 	g := &aggregation{call: c, ns: c.aggregatedNamespace()}
 	c.require("pipeline")
-	c.refuseCollation()
+	g.collation = c.collationOption().or(c.defaultCollation(g.ns))
 	stages := c.expandServerStage(c.array("pipeline"))
 	g.hint, g.noSpill = c.hint(), c.forbidsDiskUse()
-	scope, err := c.scope()
+	scope, err := c.collatedScope(g.collation)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +124,7 @@ func (g *aggregation) Count(collection string) (int64, error) {
 func (g *aggregation) Indexed(collection, path string) bool {
 	coll := g.tx.Collection(g.namespaceOf("", collection))
 	return coll != nil && slices.ContainsFunc(coll.Indexes, func(ix *storage.Index) bool {
-		return ix.Fields[0].Path == path && !ix.Hidden && ix.Partial == nil
+		return ix.Fields[0].Path == path && !ix.Hidden && ix.Partial == nil && ix.Collation.Same(g.collation)
 	})
 }
 
@@ -169,23 +171,23 @@ func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merge
 	if err := checkWritable(ns); err != nil {
 		return nil, err
 	}
-	unique, sparse := identifies(g.store.Collection(ns), on)
+	unique, sparse := identifies(g.store.Collection(ns), on, g.collation)
 	if !unique {
 		return nil, mongoerr.New(mongoerr.MergeOnNotUnique,
 			"Cannot find index to verify that join fields will be unique")
 	}
-	return &merger{call: g.call, ns: ns, scope: expr.NewScope(&g.check), sparse: sparse}, nil
+	return &merger{call: g.call, ns: ns, scope: expr.NewScope(&g.check).Collated(g.collation), sparse: sparse}, nil
 }
 
 // identifies reports whether a unique index of coll, which may be nil, has exactly
-// the given fields, and whether every such index is sparse.
-func identifies(coll *storage.Collection, paths []string) (unique, sparse bool) {
+// the given fields and collation, and whether every such index is sparse.
+func identifies(coll *storage.Collection, paths []string, order *collation.Collation) (unique, sparse bool) {
 	if coll == nil {
 		return slices.Equal(paths, []string{idrule.Field}), false
 	}
 	sparse = true
 	for _, ix := range coll.Indexes {
-		if ix.Unique && ix.Partial == nil && len(ix.Fields) == len(paths) &&
+		if ix.Unique && ix.Partial == nil && len(ix.Fields) == len(paths) && ix.Collation.Same(order) &&
 			!slices.ContainsFunc(paths, func(path string) bool { return ix.Key.Get(path).Missing() }) {
 			unique, sparse = true, sparse && ix.Sparse
 		}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/engine/index"
 )
 
 // args reads the fields of a command, or of a document in one. A field that is
@@ -156,8 +155,6 @@ func (a *args) hint() rawbson.Value {
 	}
 	return v
 }
-
-func (a *args) refuseCollation() { a.keep(index.CheckCollation(a.get("collation"))) }
 
 // batchSize reads cursor.batchSize, or returns otherwise if it is not given.
 func (a *args) batchSize(otherwise int64) int64 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
@@ -186,12 +187,15 @@ func (c *call) deadline(limit time.Duration) time.Time {
 }
 
 // scope returns the variables of the command's expressions.
-func (c *call) scope() (*expr.Scope, error) {
+func (c *call) scope() (*expr.Scope, error) { return c.collatedScope(nil) }
+
+// collatedScope is like scope, with strings compared under order.
+func (c *call) collatedScope(order *collation.Collation) (*expr.Scope, error) {
 	let := c.doc("let")
 	if c.err != nil {
 		return nil, c.err
 	}
-	scope := expr.NewScope(&c.check)
+	scope := expr.NewScope(&c.check).Collated(order)
 	if let.IsEmpty() {
 		return scope, nil
 	}

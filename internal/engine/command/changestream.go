@@ -17,8 +17,7 @@ const defaultAwaitTime = time.Second
 // watch opens the change stream of an aggregate command.
 func (c *call) watch(size int64) error {
 	ns := c.aggregatedNamespace()
-	c.refuseCollation()
-	scope, err := c.scope()
+	scope, err := c.collatedScope(c.collationOption().or(nil)) // A change stream takes no default from its collection.
 	if err != nil {
 		return err
 	}

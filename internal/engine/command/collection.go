@@ -98,6 +98,6 @@ func describeCollection(coll *storage.Collection) rawbson.Doc {
 	b.Bool("readOnly", false)
 	b.Value("uuid", coll.UUID)
 	b.End()
-	b.Document("idIndex", index.Primary().Doc())
+	b.Document("idIndex", index.PrimaryUnder(coll.Options.Collation).Doc())
 	return b.Doc()
 }

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/index"
@@ -11,7 +12,7 @@ func create(c *call) error {
 	ns := c.writableNamespace()
 	options, err := collopt.Parse(c.Body)
 	c.keep(err)
-	c.checkIDIndex()
+	c.checkIDIndex(options.Collation)
 	c.checkSchemaChange()
 	return c.writing(ns, func(tx *storage.Tx) error {
 		return retrying(tx, func() error { return createUnlessSame(tx, ns, options) })
@@ -19,14 +20,18 @@ func create(c *call) error {
 }
 
 // checkIDIndex checks the option idIndex, which can only describe the index that every collection gets.
-func (a *args) checkIDIndex() {
+func (a *args) checkIDIndex(ofCollection *collation.Collation) {
 	if !a.has("idIndex") {
 		return
 	}
 	spec, err := index.Parse(a.doc("idIndex"))
-	a.keep(err)
-	if err == nil && !spec.Primary() {
+	switch {
+	case err != nil:
+		a.keep(err)
+	case !spec.Primary():
 		a.fail(mongoerr.BadValue, "The field 'key' for an _id index must be {_id: 1}, but got %s", spec.Key)
+	case !a.doc("idIndex").Get("collation").Missing() && !spec.Collation.Same(ofCollection):
+		a.fail(mongoerr.BadValue, "'idIndex' must have the same collation as the collection.")
 	}
 }
 

@@ -32,7 +32,7 @@ func deleteCommand(c *call) error {
 	}
 	return c.runBatch(b, true, func(tx *storage.Tx, i int) (outcome, error) {
 		s := selections[i]
-		if err := cmp.Or(c.checkRetryable(&s), s.compile(scope)); err != nil {
+		if err := cmp.Or(c.checkRetryable(&s), s.compile(s.scopeIn(tx.Collection(b.ns), scope))); err != nil {
 			return outcome{}, err
 		}
 		n, err := deleteSelected(tx, b.ns, &s)

@@ -77,7 +77,7 @@ func expireBatch(tx *storage.Tx, ns storage.Namespace, indexName string, now tim
 	if !ix.Hidden {
 		s.Hint = rawbson.String(ix.Name)
 	}
-	if err := s.compile(expr.NewScope(tx.Checker())); err != nil {
+	if err := s.compile(expr.NewScope(tx.Checker()).Collated(ix.Collation)); err != nil {
 		return 0, err
 	}
 	return deleteSelected(tx, ns, &s)

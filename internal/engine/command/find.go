@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/project"
 	"github.com/dozen/dozen/internal/engine/lang/query"
@@ -124,7 +124,7 @@ func distinct(c *call) error {
 	if _, err := c.compile(&s); err != nil {
 		return err
 	}
-	values := valueSet{seen: map[string]struct{}{}}
+	values := valueSet{seen: map[string]struct{}{}, order: s.Collation()}
 	err := c.reading(func(tx *storage.Tx) error {
 		return s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
 			query.Values(doc, s.Distinct, values.add)
@@ -134,7 +134,7 @@ func distinct(c *call) error {
 			return nil
 		})
 	})
-	slices.SortFunc(values.list, sortkey.Compare)
+	slices.SortFunc(values.list, values.order.Compare)
 	c.reply.Value("values", rawbson.ArrayOf(values.list...))
 	c.addReadTime()
 	return err
@@ -142,15 +142,16 @@ func distinct(c *call) error {
 
 // A valueSet keeps the first of each group of equal values.
 type valueSet struct {
-	list []rawbson.Value
-	size int // about that of the list as an array
-	seen map[string]struct{}
-	key  []byte
+	list  []rawbson.Value
+	size  int // about that of the list as an array
+	seen  map[string]struct{}
+	key   []byte
+	order *collation.Collation
 }
 
 func (s *valueSet) add(v rawbson.Value) {
 	const perElement = 9 // its type and its name
-	s.key = sortkey.Append(s.key[:0], v)
+	s.key = s.order.AppendKey(s.key[:0], v)
 	if _, seen := s.seen[string(s.key)]; seen {
 		return
 	}

@@ -41,7 +41,7 @@ func (c *call) parseFindModify() (*findModify, error) {
 			"Cannot specify both 'new'=true and 'remove'=true; 'remove' always returns the deleted document")
 	}
 	fields := c.doc("fields")
-	scope, err := c.scope()
+	scope, err := c.collatedScope(f.collation.or(c.defaultCollation(c.namespace())))
 	switch {
 	case err != nil:
 	case f.remove:

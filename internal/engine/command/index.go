@@ -107,6 +107,10 @@ func newSpecs(tx *storage.Tx, coll *storage.Collection, wanted []*index.Spec) ([
 		all = append(all, ix.Spec)
 	}
 	for _, spec := range wanted {
+		spec, err := spec.In(coll.Collation())
+		if err != nil {
+			return nil, err
+		}
 		present, err := among(spec, all)
 		if err != nil {
 			return nil, err

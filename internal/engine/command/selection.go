@@ -18,12 +18,20 @@ import (
 type selection struct {
 	plan.Query
 	filter, sort rawbson.Doc
+	collation    collationOption
 }
 
 // selection reads the filter in the named field, and the hint and collation.
 func (a *args) selection(filter string) selection {
-	a.refuseCollation()
-	return selection{Query: plan.Query{Hint: a.hint()}, filter: a.doc(filter)}
+	return selection{Query: plan.Query{Hint: a.hint()}, filter: a.doc(filter), collation: a.collationOption()}
+}
+
+// IsLookup reports whether the plan is sure to read with one Get, whatever the collation of the collection.
+func (s *selection) IsLookup() bool { return s.Query.IsLookup() && !s.collation.given }
+
+// scopeIn returns the scope of a statement that runs on coll, which may be nil.
+func (s *selection) scopeIn(coll *storage.Collection, command *expr.Scope) *expr.Scope {
+	return command.Collated(s.collation.or(coll.Collation()))
 }
 
 func (s *selection) compile(scope *expr.Scope) (err error) {
@@ -39,13 +47,13 @@ func (s *selection) compile(scope *expr.Scope) (err error) {
 		s.Hint = natural
 		return nil
 	}
-	s.Sort, err = query.CompileSort(s.sort)
+	s.Sort, err = query.CompileSort(s.sort, scope)
 	return err
 }
 
 // compile compiles a selection that is the command's only one.
 func (c *call) compile(s *selection) (*expr.Scope, error) {
-	scope, err := c.scope()
+	scope, err := c.collatedScope(s.collation.or(c.defaultCollation(c.namespace())))
 	if err != nil {
 		return nil, err
 	}

@@ -166,7 +166,8 @@ func updateCommand(c *call) error {
 				maxUpsertedBytes)
 		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
-		if err := cmp.Or(c.checkRetryable(&m.selection), m.compile(scope, &c.clock)); err != nil {
+		collated := m.scopeIn(tx.Collection(b.ns), scope)
+		if err := cmp.Or(c.checkRetryable(&m.selection), m.compile(collated, &c.clock)); err != nil {
 			return outcome{}, err
 		}
 		return m.run(tx, b.ns)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
@@ -100,7 +99,7 @@ func (s *Spec) Generator() (*Generator, error) {
 		return g, nil
 	}
 	var err error
-	g.partial, err = query.CompileFilter(s.Partial, expr.NewScope(nil))
+	g.partial, err = query.CompileFilter(s.Partial, expr.NewScope(nil).Collated(s.Collation))
 	return g, err
 }
 
@@ -234,9 +233,9 @@ func (g *Generator) emit(fields []pathState) error {
 	start := len(k.chunk)
 	for i, p := range fields {
 		if g.spec.Fields[i].Descending {
-			k.chunk = sortkey.AppendDescending(k.chunk, p.indexed())
+			k.chunk = g.spec.Collation.AppendDescending(k.chunk, p.indexed())
 		} else {
-			k.chunk = sortkey.Append(k.chunk, p.indexed())
+			k.chunk = g.spec.Collation.AppendKey(k.chunk, p.indexed())
 		}
 	}
 	key := k.chunk[start:]

@@ -15,7 +15,7 @@ func (s *Spec) setPartial(v rawbson.Value) error {
 	if v.Type != rawbson.TypeDocument {
 		return wrongType("partialFilterExpression", "an object", v)
 	}
-	filter, err := query.CompileFilter(v.Doc(), expr.NewScope(nil))
+	filter, err := query.CompileFilter(v.Doc(), expr.NewScope(nil).Collated(s.Collation))
 	if err != nil {
 		return err
 	}
@@ -29,6 +29,9 @@ func (s *Spec) setPartial(v rawbson.Value) error {
 	s.Partial, s.Condition = v.Doc(), filter.Condition()
 	if !allowedInPartial(s.Condition) {
 		return mongoerr.New(mongoerr.CannotCreateIndex, "Expression not supported in partial index: %s", v)
+	}
+	if s.Collation != nil {
+		s.Condition = s.Condition.ForIndex(s.Collation, s.Collation)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -24,16 +25,18 @@ type Spec struct {
 	Name          string
 	Key           rawbson.Doc // the key pattern as it was given
 	Fields        []Field
+	Collation     *collation.Collation // of its keys and its partial filter
 	Unique        bool
 	Sparse        bool
 	Hidden        bool            // from the planner
 	ExpireAfter   int64           // seconds, or NoExpiry
 	Partial       rawbson.Doc     // the partialFilterExpression, or nil
-	Condition     query.Condition // Partial, parsed
+	Condition     query.Condition // Partial, parsed, in terms of the keys
 	StorageEngine rawbson.Value   // options for MongoDB's engines, which have no effect here; may be missing
 
-	primary bool
-	doc     rawbson.Doc
+	primary  bool
+	inherits bool // it names no collation; see In
+	doc      rawbson.Doc
 }
 
 // A Field is one part of a key pattern.
@@ -76,6 +79,7 @@ func (s *Spec) HasKey(pattern rawbson.Doc) bool {
 // SameEntries reports whether two indexes hold and enforce the same.
 func (s *Spec) SameEntries(other *Spec) bool {
 	return s.HasKey(other.Key) && s.Unique == other.Unique && s.Sparse == other.Sparse &&
+		s.Collation.Same(other.Collation) &&
 		(s.Partial == nil) == (other.Partial == nil) && (s.Partial == nil || s.Condition.Same(other.Condition))
 }
 
@@ -93,7 +97,7 @@ func (s *Spec) With(option string, v rawbson.Value) (*Spec, error) {
 }
 
 // Parse checks one element of the indexes of createIndexes. For a specification
-// of the index on _id, under whatever name, it returns [Primary].
+// of the index on _id, under whatever name, it returns one like [PrimaryUnder].
 func Parse(doc rawbson.Doc) (*Spec, error) {
 	s, err := parse(doc.Clone())
 	if err != nil {
@@ -104,6 +108,9 @@ func Parse(doc rawbson.Doc) (*Spec, error) {
 
 func parse(doc rawbson.Doc) (*Spec, error) {
 	s := &Spec{ExpireAfter: NoExpiry}
+	if err := s.setCollation(doc); err != nil {
+		return nil, err
+	}
 	var options rawbson.Builder
 	var given []string
 	for name, v := range doc.All() {
@@ -196,7 +203,7 @@ func (s *Spec) setOption(name string, v rawbson.Value) (shown rawbson.Value, err
 	case "partialFilterExpression":
 		return v, s.setPartial(v)
 	case "collation":
-		return shown, CheckCollation(v)
+		return s.Collation.Value(), nil
 	case "storageEngine":
 		if v.Type != rawbson.TypeDocument || v.Doc().IsEmpty() {
 			return shown, mongoerr.New(mongoerr.CannotCreateIndex,
@@ -228,20 +235,6 @@ func flag(dst *bool, name string, v rawbson.Value) (shown rawbson.Value, err err
 
 func wrongType(option, want string, v rawbson.Value) error {
 	return mongoerr.New(mongoerr.TypeMismatch, "The field '%s' must be %s, but got %s", option, want, v.Type)
-}
-
-// CheckCollation refuses any collation but the simple one, which compares bytes.
-func CheckCollation(v rawbson.Value) error {
-	if v.Nullish() {
-		return nil
-	}
-	if v.Type != rawbson.TypeDocument {
-		return wrongType("collation", "an object", v)
-	}
-	if d := v.Doc(); d.IsEmpty() || d.Len() == 1 && d.Get("locale").Identical(rawbson.String("simple")) {
-		return nil
-	}
-	return mongoerr.Unsupported("collations")
 }
 
 // CheckStorageEngine checks the shape of a storageEngine option, which has a document for each engine.
@@ -300,5 +293,7 @@ func parsePrimary(s *Spec, doc rawbson.Doc) (*Spec, error) {
 		return nil, mongoerr.New(mongoerr.BadValue,
 			"The field 'key' for an _id index must be {_id: 1}, but got %s", s.Key)
 	}
-	return Primary(), nil
+	parsed := *PrimaryUnder(s.Collation)
+	parsed.inherits = s.inherits
+	return &parsed, nil
 }

@@ -54,7 +54,7 @@ func (p *Plan) choose(conditions []query.Condition) error {
 // wholeIndex returns the index to read from end to end when none narrows the search.
 func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
 	for _, ix := range p.collection.Indexes {
-		if len(conditions) == 0 && ix.Fields[0].Path == p.Distinct &&
+		if len(conditions) == 0 && ix.Fields[0].Path == p.Distinct && p.tellsApart(ix) &&
 			ix.Multikey == 0 && !ix.Unique && !ix.Hidden && !ix.Sparse && ix.Partial == nil {
 			return ix
 		}
@@ -67,6 +67,7 @@ func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) []rou
 	var useful []route
 	builder := &boundsBuilder{check: p.tx.Checker()}
 	consider := func(ix *storage.Index, conditions []query.Condition, builder *boundsBuilder) {
+		conditions, builder = p.forIndex(ix, conditions, builder)
 		a := p.access(ix, conditions, order, builder)
 		if (len(a.bounds) > 0 || a.sorts || ix.Sparse) && a.complete(conditions) {
 			useful = append(useful, route{a})

@@ -64,7 +64,7 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	var err error
 	if !p.Hint.Missing() {
 		err = p.followHint(conditions)
-	} else if i := slices.IndexFunc(conditions, isIDEquality); i >= 0 {
+	} else if i := slices.IndexFunc(conditions, p.findsID); i >= 0 {
 		p.id = conditions[i].Value
 		return p, nil
 	} else {
@@ -73,8 +73,7 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if (q.CountOnly || q.Skip > 0) && len(p.accesses) == 1 && !p.blocks() &&
-		!p.scansCollection(p.accesses[0]) && p.accesses[0].proves(conditions, tx.Checker()) {
+	if (q.CountOnly || q.Skip > 0) && p.provenByKeys(conditions) {
 		p.unread = q.Skip
 		if q.CountOnly {
 			p.unread = math.MaxInt64
@@ -83,16 +82,26 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	return p, tx.Checker().CheckNow() // An interruption may have cut the planning short.
 }
 
+// provenByKeys reports whether the keys alone give the matching documents, in their order.
+func (p *Plan) provenByKeys(conditions []query.Condition) bool {
+	if len(p.accesses) != 1 || p.blocks() || p.scansCollection(p.accesses[0]) {
+		return false
+	}
+	conditions, _ = p.forIndex(p.accesses[0].index, conditions, &boundsBuilder{})
+	return p.accesses[0].proves(conditions, p.tx.Checker())
+}
+
 func isIDEquality(c query.Condition) bool { return c.Op == query.OpEq && c.Path == idrule.Field }
 
-// IsLookup reports whether q is a plain {_id: value}, whose plan reads with one Get.
+// IsLookup reports whether q is a plain {_id: value}, whose plan reads with one Get
+// if it has the collation of the collection.
 func (q *Query) IsLookup() bool {
 	return q.Hint.Missing() && q.Filter != nil && isIDEquality(q.Filter.Condition())
 }
 
 func (p *Plan) access(ix *storage.Index, conditions []query.Condition, sort *query.Sort, bb *boundsBuilder) *access {
 	a := newAccess(ix, conditions, bb)
-	if sort != nil && !a.order(sort.Fields(), p.Limit > 0) {
+	if sort != nil && a.canOrder(sort) && !a.order(sort.Fields(), p.Limit > 0) {
 		a.split(sort.Fields())
 	}
 	return a
@@ -110,7 +119,8 @@ func (p *Plan) followHint(conditions []query.Condition) error {
 	for _, ix := range p.collection.Indexes {
 		named := p.Hint.Type == rawbson.TypeString && ix.Name == p.Hint.Text()
 		if !ix.Hidden && (named || p.Hint.Type == rawbson.TypeDocument && ix.HasKey(p.Hint.Doc())) {
-			p.accesses = append(p.accesses, p.access(ix, conditions, p.Sort, &boundsBuilder{check: p.tx.Checker()}))
+			onKeys, builder := p.forIndex(ix, conditions, &boundsBuilder{check: p.tx.Checker()})
+			p.accesses = append(p.accesses, p.access(ix, onKeys, p.Sort, builder))
 		}
 	}
 	switch len(p.accesses) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 
-	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/query"
@@ -80,7 +79,7 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 
 // skipRepeats skips the entries that would give distinct the value that it has just had.
 func (f *fetcher) skipRepeats() error {
-	if f.plan.Distinct == "" || f.walker == nil {
+	if f.plan.Distinct == "" || f.walker == nil || !f.plan.tellsApart(f.walker.access.index) {
 		return nil
 	}
 	a := f.walker.access
@@ -98,7 +97,7 @@ func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 	if f.lookUp {
 		f.lookUp = false
 		var key [64]byte
-		f.doc, err = p.tx.Get(nil, p.collection, idrule.AppendKey(key[:0], p.id))
+		f.doc, err = p.tx.Get(nil, p.collection, p.collection.AppendIDKey(key[:0], p.id))
 		if f.doc != nil {
 			p.idsFound++
 		}

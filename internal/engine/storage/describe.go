@@ -10,7 +10,7 @@ import (
 func describeCreation(c *Collection) rawbson.Doc {
 	var b rawbson.Builder
 	b.Elements(c.Options.Doc())
-	b.Document("idIndex", index.Primary().Doc())
+	b.Document("idIndex", index.PrimaryUnder(c.Collation()).Doc())
 	return b.Doc()
 }
 

@@ -73,7 +73,7 @@ func (tx *Tx) isPrivate(c *Collection) bool { return slices.Contains(tx.building
 // claimNew claims the id of doc, which must be free, and leaves its key in tx.id.
 func (tx *Tx) claimNew(c *Collection, doc rawbson.Doc) error {
 	id := doc.First().Value
-	tx.id = idrule.AppendKey(tx.id[:0], id)
+	tx.id = c.AppendIDKey(tx.id[:0], id)
 	if len(tx.id) > index.MaxKeySize {
 		return index.KeyTooLong(idrule.IndexName, len(tx.id))
 	}
@@ -128,7 +128,7 @@ func (tx *Tx) isStoredUnderSession(key []byte) (bool, error) {
 
 // claimStored claims old, which must be the latest version of its document, and leaves its id key in tx.id.
 func (tx *Tx) claimStored(c *Collection, old rawbson.Doc) error {
-	tx.id = idrule.AppendKey(tx.id[:0], old.First().Value)
+	tx.id = c.AppendIDKey(tx.id[:0], old.First().Value)
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	if stale, err := tx.claimIn(c, tx.key); !stale {
 		return err

@@ -25,7 +25,7 @@ func (tx *Tx) Create(ns Namespace, options collopt.Options) (*Collection, error)
 	if err != nil {
 		return nil, err
 	}
-	c.Options = options
+	c.setOptions(options)
 	tx.publish(c, Change{Kind: Created, Details: describeCreation(c)})
 	return c, nil
 }
@@ -143,7 +143,7 @@ func (tx *Tx) Stage(ns Namespace) (*Collection, error) {
 	tx.startBuilding(staged.table)
 	old := tx.Collection(ns)
 	if old != nil {
-		staged.Options = old.Options
+		staged.setOptions(old.Options)
 	}
 	tx.log = append(tx.log, Change{Kind: Created, Collection: staged, Details: describeCreation(staged)})
 	if old != nil {

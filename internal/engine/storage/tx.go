@@ -8,7 +8,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 )
@@ -169,7 +168,7 @@ func (tx *Tx) Get(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
 
 // Latest returns the last committed version of doc, or nil if it has been deleted.
 func (tx *Tx) Latest(c *Collection, doc rawbson.Doc) (rawbson.Doc, error) {
-	tx.key = idrule.AppendKey(c.table.key(tx.key[:0]), doc.First().Value)
+	tx.key = c.AppendIDKey(c.table.key(tx.key[:0]), doc.First().Value)
 	return tx.store.get(tx.store.db, nil, tx.key)
 }
 

@@ -71,7 +71,7 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Validation) error {
 		size += int64(len(doc))
 		if rawbson.Validate(doc, rawbson.MaxDepth) != nil {
 			malformed++
-		} else if !hasValidID(doc, s.Key()) {
+		} else if !c.hasValidID(doc, s.Key()) {
 			misfiled++
 		}
 		return nil
@@ -91,9 +91,9 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Validation) error {
 }
 
 // hasValidID reports whether doc keeps the _id rules and belongs under the given id key.
-func hasValidID(doc rawbson.Doc, key []byte) bool {
+func (c *Collection) hasValidID(doc rawbson.Doc, key []byte) bool {
 	stored, err := idrule.Normalize(doc)
-	return err == nil && bytes.Equal(stored, doc) && bytes.Equal(idrule.AppendKey(nil, doc.First().Value), key)
+	return err == nil && bytes.Equal(stored, doc) && bytes.Equal(c.AppendIDKey(nil, doc.First().Value), key)
 }
 
 // verifyIndex compares the entries that ix has with those that it should have, and

@@ -24,7 +24,7 @@ type dryRun struct {
 }
 
 func (r *dryRun) hash(namespace string, id rawbson.Value) uint64 {
-	r.key = idrule.AppendKey(append(append(r.key[:0], namespace...), 0), id)
+	r.key = idrule.AppendKey(append(append(r.key[:0], namespace...), 0), id, nil)
 	return maphash.Bytes(r.seed, r.key)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -15,6 +16,7 @@ import (
 // A bucketOf is the expression that finds a document's $bucket.
 type bucketOf struct {
 	groupBy    expr.Expr
+	order      *collation.Collation
 	boundaries []rawbson.Value
 	fallback   rawbson.Value // missing if there is no default
 }
@@ -24,7 +26,7 @@ func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 		return nil, mongoerr.New(mongoerr.BucketNotObject,
 			"Argument to $bucket stage must be an object, but found type: %s.", spec.Type)
 	}
-	b := new(bucketOf)
+	b := &bucketOf{order: o.Scope.Collation()}
 	for name, v := range spec.Doc().All() {
 		if err := b.setOption(string(name), v, o.Scope); err != nil {
 			return nil, err
@@ -43,7 +45,7 @@ func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sortedGroups(&grouping{keyOf(b), outputs, o}, "_id", 1)
+	return sortedGroups(&grouping{keyOf(b, o.Scope), outputs, o}, "_id", 1)
 }
 
 func (b *bucketOf) setOption(name string, v rawbson.Value, scope *expr.Scope) (err error) {
@@ -106,7 +108,7 @@ func compileBoundaries(spec rawbson.Value, scope *expr.Scope) ([]rawbson.Value, 
 			return nil, mongoerr.New(mongoerr.BucketBoundariesMixTypes, "All values in the the 'boundaries' option "+
 				"to $bucket must have the same type. Found conflicting types %s and %s.",
 				lower.Type, upper.Type)
-		case sortkey.Compare(lower, upper) >= 0:
+		case scope.Collation().Compare(lower, upper) >= 0:
 			return nil, mongoerr.New(mongoerr.BucketBoundariesUnsorted, "The 'boundaries' option to $bucket must be "+
 				"sorted, but elements %d and %d are not in ascending order (%s is not less than %s).",
 				i, i+1, expr.Describe(lower), expr.Describe(upper))
@@ -117,7 +119,7 @@ func compileBoundaries(spec rawbson.Value, scope *expr.Scope) ([]rawbson.Value, 
 
 // find returns the index of the boundary that starts v's bucket, if v is in one.
 func (b *bucketOf) find(v rawbson.Value) (i int, inside bool) {
-	i, exact := slices.BinarySearchFunc(b.boundaries, v, sortkey.Compare)
+	i, exact := slices.BinarySearchFunc(b.boundaries, v, b.order.Compare)
 	if !exact {
 		i--
 	}
@@ -176,7 +178,7 @@ func (b *bucketAuto) setOption(name string, v rawbson.Value) error {
 				"defined as a $-prefixed path or an expression object, but found: %s", v)
 		}
 		groupBy, err := expr.Compile(v, b.options.Scope)
-		b.key = keyOf(groupBy)
+		b.key = keyOf(groupBy, b.options.Scope)
 		return err
 	case "buckets":
 		return b.setBuckets(v)

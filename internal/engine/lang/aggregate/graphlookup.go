@@ -145,7 +145,7 @@ func (s *search) isNew(set map[string]bool, v rawbson.Value) bool {
 // follow adds the values at path in doc to the frontier.
 func (s *search) follow(doc rawbson.Doc, path string) {
 	query.Values(doc, path, func(v rawbson.Value) {
-		if s.isNew(s.asked, v) {
+		if s.isNew(s.asked, s.options.Scope.Collation().Comparable(v)) {
 			s.frontier = append(s.frontier, v.Clone())
 		}
 	})

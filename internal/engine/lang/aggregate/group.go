@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/project"
 	"github.com/dozen/dozen/internal/engine/lang/query"
@@ -53,16 +53,19 @@ type groupKey struct {
 	names  []string        // of the parts; nil unless the _id is a document
 	values []rawbson.Value // of the parts, for the last document
 	bytes  []byte
+	order  *collation.Collation
 }
 
-func keyOf(e expr.Expr) groupKey { return groupKey{parts: []expr.Expr{e}} }
+func keyOf(e expr.Expr, scope *expr.Scope) groupKey {
+	return groupKey{parts: []expr.Expr{e}, order: scope.Collation()}
+}
 
 func compileGroupKey(spec rawbson.Value, scope *expr.Scope) (groupKey, error) {
 	whole, err := expr.Compile(spec, scope)
 	if err != nil || spec.Type != rawbson.TypeDocument || spec.Doc().IsEmpty() || expr.IsOperator(spec) {
-		return keyOf(whole), err
+		return keyOf(whole, scope), err
 	}
-	var k groupKey
+	k := groupKey{order: scope.Collation()}
 	for name, v := range spec.Doc().All() {
 		if v.IsNumber() || v.Type == rawbson.TypeBool {
 			return k, mongoerr.New(mongoerr.GroupIDIsInclusion, "$group does not support inclusion-style expressions")
@@ -89,7 +92,7 @@ func (k *groupKey) eval(doc rawbson.Doc) ([]byte, error) {
 			v = v.OrNull()
 		}
 		k.values = append(k.values, v)
-		k.bytes = sortkey.Append(k.bytes, v)
+		k.bytes = k.order.AppendKey(k.bytes, v)
 	}
 	return k.bytes, nil
 }
@@ -108,7 +111,7 @@ func (k *groupKey) id() rawbson.Value {
 
 // sortedGroups returns an operator that groups and then sorts by one field.
 func sortedGroups(g *grouping, field string, direction int32) (operator, error) {
-	by, err := query.CompileSort(rawbson.Field(field, rawbson.Int32(direction)))
+	by, err := query.CompileSort(rawbson.Field(field, rawbson.Int32(direction)), g.options.Scope)
 	return operatorFunc(func(db Database, in rawbson.Stream) rawbson.Stream {
 		return sortByKey(g.open(db, in), by.AppendKey, 0, g.options)
 	}), err
@@ -134,7 +137,7 @@ func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sortedGroups(&grouping{keyOf(key), counted, o}, "count", -1)
+	return sortedGroups(&grouping{keyOf(key, o.Scope), counted, o}, "count", -1)
 }
 
 // outputs are the accumulated fields of a group or a bucket.
@@ -171,8 +174,8 @@ func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) erro
 	return cmp.Or(err, scope.Checker().Check())
 }
 
-func compileSortKey(spec rawbson.Doc) (expr.SortKey, error) {
-	by, err := query.CompileSort(spec)
+func compileSortKey(spec rawbson.Doc, scope *expr.Scope) (expr.SortKey, error) {
+	by, err := query.CompileSort(spec, scope)
 	if err != nil {
 		return nil, err
 	}

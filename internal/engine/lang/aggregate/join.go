@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 )
 
 const (
@@ -102,6 +102,7 @@ type hashedDocs struct {
 	byValue map[string][]int // ascending indexes into docs
 	size    int
 	key     []byte
+	order   *collation.Collation
 }
 
 var errTooLarge = errors.New("the collection does not fit in memory")
@@ -113,13 +114,13 @@ func hashCollection(db Database, l *lookup) (*hashedDocs, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &hashedDocs{byValue: map[string][]int{}}
+	h := &hashedDocs{byValue: map[string][]int{}, order: l.options.Scope.Collation()}
 	var values []rawbson.Value
 	err = rawbson.ForEach(all, func(doc rawbson.Doc) error {
 		h.size += len(doc)
 		values = appendValues(values[:0], doc, l.foreignField)
 		for _, v := range values {
-			h.key = sortkey.Append(h.key[:0], v)
+			h.key = h.order.AppendKey(h.key[:0], v)
 			h.byValue[string(h.key)] = append(h.byValue[string(h.key)], len(h.docs))
 			h.size += perValue + len(h.key)
 		}
@@ -136,10 +137,10 @@ func hashCollection(db Database, l *lookup) (*hashedDocs, error) {
 }
 
 func (h *hashedDocs) find(values []rawbson.Value) rawbson.Stream {
-	slices.SortFunc(values, sortkey.Compare)
+	slices.SortFunc(values, h.order.Compare)
 	var found []int
-	for _, v := range slices.CompactFunc(values, sortkey.Equal) {
-		h.key = sortkey.Append(h.key[:0], v)
+	for _, v := range slices.CompactFunc(values, h.order.Equal) {
+		h.key = h.order.AppendKey(h.key[:0], v)
 		found = append(found, h.byValue[string(h.key)]...)
 	}
 	slices.Sort(found)

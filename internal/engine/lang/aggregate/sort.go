@@ -30,7 +30,7 @@ func compileSort(spec rawbson.Value, o Options) (*sorting, error) {
 	if !spec.Doc().Get("$natural").Missing() { // which only find knows
 		return nil, expr.CheckFieldName("$natural")
 	}
-	by, err := query.CompileSort(spec.Doc())
+	by, err := query.CompileSort(spec.Doc(), o.Scope)
 	return &sorting{by: by, options: o}, err
 }
 

@@ -28,7 +28,7 @@ type SortKey func(dst []byte, doc rawbson.Doc) ([]byte, error)
 
 // A SortCompiler compiles the specification of a $sort, which the sortBy of
 // $top and its kin follows. Sorting is built on this package, and so is passed in.
-type SortCompiler func(spec rawbson.Doc) (SortKey, error)
+type SortCompiler func(spec rawbson.Doc, s *Scope) (SortKey, error)
 
 // CompileAccumulator compiles {name: arg}, and returns a function that makes
 // the accumulator for each new group.
@@ -40,7 +40,7 @@ func CompileAccumulator(name string, arg rawbson.Value, s *Scope, sorts SortComp
 
 func (c *compiler) accumulator(op string, arg value, sorts SortCompiler) func() Accumulator {
 	var input Expr
-	newReducer := reducerOf(op)
+	newReducer := reducerOf(op, c.scope.collation)
 	switch {
 	case isArray(arg):
 		c.failf(mongoerr.AccumulatorNotUnary, "The %s accumulator is a unary operator", op)

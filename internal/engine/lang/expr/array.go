@@ -3,9 +3,9 @@ package expr
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
@@ -60,20 +60,22 @@ func concatArrays(args []value) (value, error) {
 }
 
 // indexOf returns the first index from start and before end at which array has v, or -1.
-func indexOf(array rawbson.Doc, v value, start, end int) int {
+func indexOf(array rawbson.Doc, v value, start, end int, order *collation.Collation) int {
 	for i, it := 0, array.Iter(); i < end && it.Next(); i++ {
-		if i >= start && sortkey.Equal(it.Value, v) {
+		if i >= start && order.Equal(it.Value, v) {
 			return i
 		}
 	}
 	return -1
 }
 
-func in(v, array value) (value, error) {
-	if !isArray(array) {
-		return fail(mongoerr.InNotArray, "$in requires an array as a second argument, found: %s", array.Type)
-	}
-	return rawbson.Bool(indexOf(array.Doc(), v, 0, len(array.Data)) >= 0), nil
+func in(order *collation.Collation) parser {
+	return binary(func(v, array value) (value, error) {
+		if !isArray(array) {
+			return fail(mongoerr.InNotArray, "$in requires an array as a second argument, found: %s", array.Type)
+		}
+		return rawbson.Bool(indexOf(array.Doc(), v, 0, len(array.Data), order) >= 0), nil
+	})
 }
 
 func checkSearchedArray(i int, v value) error {
@@ -84,7 +86,12 @@ func checkSearchedArray(i int, v value) error {
 	return nil
 }
 
-func indexOfArray(args []value) (value, error) {
+func indexOfArray(order *collation.Collation) parser {
+	search := func(args []value) (value, error) { return searchArray(args, order) }
+	return unlessNull(ranged(2, 4, search, checkSearchedArray))
+}
+
+func searchArray(args []value, order *collation.Collation) (value, error) {
 	switch {
 	case args[0].Nullish():
 		return null()
@@ -94,7 +101,7 @@ func indexOfArray(args []value) (value, error) {
 	}
 	start, end, err := searchRange("$indexOfArray", mongoerr.IndexOfArrayBoundNotInteger,
 		mongoerr.IndexOfArrayBoundNegative, args)
-	return rawbson.Int(int64(indexOf(args[0].Doc(), args[1], start, end))), err
+	return rawbson.Int(int64(indexOf(args[0].Doc(), args[1], start, end, order))), err
 }
 
 func integerRange(args []value) (value, error) {

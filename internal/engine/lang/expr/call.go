@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
@@ -107,6 +108,11 @@ func unary(f func(value) (value, error)) parser {
 
 func binary(f func(a, b value) (value, error)) parser {
 	return ranged(2, 2, func(args []value) (value, error) { return f(args[0], args[1]) })
+}
+
+// collated parses an operator that compares values, with the parser that build makes for the collation.
+func collated(build func(*collation.Collation) parser) parser {
+	return func(c *compiler, op string, arg value) Expr { return build(c.scope.collation)(c, op, arg) }
 }
 
 // variadic parses an operator of any number of operands.

@@ -134,7 +134,7 @@ func TestRandomNumbersVary(t *testing.T) {
 		`[50,true,true]`)
 }
 
-func sortByID(rawbson.Doc) (SortKey, error) {
+func sortByID(rawbson.Doc, *Scope) (SortKey, error) {
 	return func(dst []byte, doc rawbson.Doc) ([]byte, error) { return sortkey.Append(dst, doc.Get("_id")), nil }, nil
 }
 

@@ -3,13 +3,19 @@ package expr
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 )
 
 func comparison(holds func(int) bool) parser {
-	return binary(func(a, b value) (value, error) { return rawbson.Bool(holds(sortkey.Compare(a, b))), nil })
+	return collated(func(order *collation.Collation) parser {
+		return binary(func(a, b value) (value, error) { return rawbson.Bool(holds(order.Compare(a, b))), nil })
+	})
+}
+
+func threeWayComparison(order *collation.Collation) parser {
+	return binary(func(a, b value) (value, error) { return rawbson.Int32(int32(order.Compare(a, b))), nil })
 }
 
 // shortCircuit parses $and or $or. One operand with the deciding truth gives the result.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/calendar"
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
@@ -31,7 +30,7 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$gte":    comparison(func(c int) bool { return c >= 0 }),
 		"$lt":     comparison(func(c int) bool { return c < 0 }),
 		"$lte":    comparison(func(c int) bool { return c <= 0 }),
-		"$cmp":    binary(func(a, b value) (value, error) { return rawbson.Int32(int32(sortkey.Compare(a, b))), nil }),
+		"$cmp":    collated(threeWayComparison),
 		"$and":    shortCircuit(false),
 		"$or":     shortCircuit(true),
 		"$not":    unary(func(v value) (value, error) { return rawbson.Bool(!v.Truthy()), nil }),
@@ -112,8 +111,8 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$first":        unary(func(a value) (value, error) { return elementAt("$first's", a, rawbson.Int32(0)) }),
 		"$last":         unary(func(a value) (value, error) { return elementAt("$last's", a, rawbson.Int32(-1)) }),
 		"$concatArrays": untilNull(associative, concatArrays),
-		"$in":           binary(in),
-		"$indexOfArray": unlessNull(ranged(2, 4, indexOfArray, checkSearchedArray)),
+		"$in":           collated(in),
+		"$indexOfArray": collated(indexOfArray),
 		"$range":        ranged(2, 3, integerRange),
 		"$reverseArray": nullable(reverseArray),
 		"$slice":        ranged(2, 3, slice),
@@ -121,11 +120,11 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$sortArray":    parseSortArray,
 
 		// set.go
-		"$setUnion":        metered(commutativeOperands, (*meter).union),
-		"$setIntersection": metered(commutativeOperands, (*meter).intersection),
-		"$setDifference":   metered(func(f function) parser { return ranged(2, 2, f) }, (*meter).difference),
-		"$setIsSubset":     metered(subsetOperands, (*meter).isSubset),
-		"$setEquals":       metered(equalsOperands, (*meter).setEquals),
+		"$setUnion":        onSets(commutativeOperands, setAlgebra.union),
+		"$setIntersection": onSets(commutativeOperands, setAlgebra.intersection),
+		"$setDifference":   onSets(func(f function) parser { return ranged(2, 2, f) }, setAlgebra.difference),
+		"$setIsSubset":     onSets(subsetOperands, setAlgebra.isSubset),
+		"$setEquals":       onSets(equalsOperands, setAlgebra.setEquals),
 		"$allElementsTrue": unary(anyElementIs(false, mongoerr.AllElementsNotArray, "$allElementsTrue")),
 		"$anyElementTrue":  unary(anyElementIs(true, mongoerr.AnyElementNotArray, "$anyElementTrue")),
 
@@ -177,12 +176,12 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$tsIncrement": timestampPart("$tsIncrement", mongoerr.TsIncrementNotTimestamp),
 
 		// reducer.go, selection.go and percentile.go have the accumulators that are also expressions.
-		"$sum":          reordered(reduce(reducerOf("$sum"))),
-		"$min":          reordered(reduce(func() reducer { return &extreme{direction: -1, firstOfTies: true} })),
-		"$max":          reordered(reduce(func() reducer { return &extreme{direction: 1, firstOfTies: true} })),
-		"$avg":          variadic(reduce(reducerOf("$avg"))),
-		"$stdDevPop":    variadic(reduce(reducerOf("$stdDevPop"))),
-		"$stdDevSamp":   variadic(reduce(reducerOf("$stdDevSamp"))),
+		"$sum":          reordered(reduce(reducerOf("$sum", nil))),
+		"$min":          extremeOperand(-1),
+		"$max":          extremeOperand(1),
+		"$avg":          variadic(reduce(reducerOf("$avg", nil))),
+		"$stdDevPop":    variadic(reduce(reducerOf("$stdDevPop", nil))),
+		"$stdDevSamp":   variadic(reduce(reducerOf("$stdDevSamp", nil))),
 		"$mergeObjects": variadic(reduce(func() reducer { return new(merger) })),
 		"$firstN":       parseSelectElements,
 		"$lastN":        parseSelectElements,

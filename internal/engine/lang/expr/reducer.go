@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
@@ -19,7 +19,7 @@ type reducer interface {
 }
 
 // reducerOf returns what makes the reducer of an accumulator with a plain argument.
-func reducerOf(op string) func() reducer {
+func reducerOf(op string, order *collation.Collation) func() reducer {
 	switch op {
 	case "$sum":
 		return func() reducer { return new(sum) }
@@ -30,15 +30,15 @@ func reducerOf(op string) func() reducer {
 	case "$stdDevSamp":
 		return func() reducer { return &deviation{lostFreedom: 1} }
 	case "$min":
-		return func() reducer { return &extreme{direction: -1} }
+		return func() reducer { return &extreme{direction: -1, order: order} }
 	case "$max":
-		return func() reducer { return &extreme{direction: 1} }
+		return func() reducer { return &extreme{direction: 1, order: order} }
 	case "$first", "$last": // The first is the last of one; see [reduction].
 		return func() reducer { return new(last) }
 	case "$push":
 		return func() reducer { return new(list) }
 	case "$addToSet":
-		return func() reducer { return &distinct{seen: map[string]struct{}{}} }
+		return func() reducer { return &distinct{seen: map[string]struct{}{}, order: order} }
 	case "$mergeObjects":
 		return func() reducer { return &merger{inGroup: true} }
 	}
@@ -125,15 +125,26 @@ func (l *last) add(v value) error {
 
 type extreme struct {
 	last
+	order       *collation.Collation
 	direction   int
 	firstOfTies bool // of 1 and 1.0, mongod's expressions keep the first and its groups the last
+}
+
+// extremeOperand parses the expression $min, with the direction -1, or $max.
+func extremeOperand(direction int) parser {
+	return collated(func(order *collation.Collation) parser {
+		return reordered(reduce(func() reducer {
+			return &extreme{order: order, direction: direction, firstOfTies: true}
+		}))
+	})
 }
 
 func (e *extreme) add(v value) error {
 	if v.Nullish() {
 		return nil
 	}
-	if lead := sortkey.Compare(v, e.kept) * e.direction; !e.kept.Missing() && (lead < 0 || lead == 0 && e.firstOfTies) {
+	lead := e.order.Compare(v, e.kept) * e.direction
+	if !e.kept.Missing() && (lead < 0 || lead == 0 && e.firstOfTies) {
 		return nil
 	}
 	return e.last.add(v)
@@ -170,6 +181,7 @@ func (l *list) result() (value, error) {
 
 type distinct struct {
 	list
+	order    *collation.Collation
 	seen     map[string]struct{} // by sort key
 	key      []byte
 	keysSize int
@@ -178,7 +190,7 @@ type distinct struct {
 func (d *distinct) size() int { return d.list.size() + d.keysSize }
 
 func (d *distinct) add(v value) error {
-	d.key = sortkey.Append(d.key[:0], v)
+	d.key = d.order.AppendKey(d.key[:0], v)
 	if _, ok := d.seen[string(d.key)]; ok || v.Missing() {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
@@ -13,12 +14,13 @@ import (
 // new Scope and leaves the old one as it was. All the scopes that derive from
 // one [NewScope] belong to one command, and to one goroutine at a time.
 type Scope struct {
-	check    *interrupt.Checker
-	outer    *Scope
-	name     string
-	variable Expr  // gives the value of name
-	now      int64 // $$NOW once it has been read; only in the outermost scope
-	lazy     bool  // see Lazy
+	check     *interrupt.Checker
+	collation *collation.Collation
+	outer     *Scope
+	name      string
+	variable  Expr  // gives the value of name
+	now       int64 // $$NOW once it has been read; only in the outermost scope
+	lazy      bool  // see Lazy
 }
 
 // NewScope returns the scope of a command, with only the system variables.
@@ -30,6 +32,24 @@ func (s *Scope) Checker() *interrupt.Checker {
 		return nil
 	}
 	return s.check
+}
+
+// Collation returns how strings compare. It is the simple one if s is nil.
+func (s *Scope) Collation() *collation.Collation {
+	if s == nil {
+		return nil
+	}
+	return s.collation
+}
+
+// Collated returns a scope with the variables of s, in which strings compare under c.
+func (s *Scope) Collated(c *collation.Collation) *Scope {
+	if c == s.collation {
+		return s
+	}
+	collated := s.with("", nil) // No variable has that name.
+	collated.collation = c
+	return collated
 }
 
 // Let adds the variables of a command's let option, which may be nil.
@@ -75,7 +95,7 @@ func (s *Scope) Lazy() *Scope {
 }
 
 func (s *Scope) with(name string, variable Expr) *Scope {
-	return &Scope{check: s.check, outer: s, name: name, variable: variable, lazy: s.lazy}
+	return &Scope{check: s.check, collation: s.collation, outer: s, name: name, variable: variable, lazy: s.lazy}
 }
 
 // A variable is set by the operator that binds it, before that evaluates its body.

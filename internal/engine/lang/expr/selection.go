@@ -9,7 +9,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
 
@@ -31,7 +30,8 @@ func (c *compiler) valueSelector(op string, arg value) *selector {
 	notObject := mongoerr.FirstNNotObject
 	if op == "$minN" || op == "$maxN" {
 		notObject = mongoerr.MinNNotObject
-		s.key = func(dst []byte, _ rawbson.Doc, v value) ([]byte, error) { return sortkey.Append(dst, v), nil }
+		order := c.scope.collation
+		s.key = func(dst []byte, _ rawbson.Doc, v value) ([]byte, error) { return order.AppendKey(dst, v), nil }
 		s.skipNulls = true
 	}
 	operands := c.named(op, arg, signature{
@@ -84,7 +84,7 @@ func (c *compiler) documentSelector(op string, arg value, sorts SortCompiler) *s
 	if specs[1].Doc().IsEmpty() {
 		c.failf(mongoerr.TopSortByEmpty, "Value for 'sortBy' must be a non-empty object")
 	}
-	key, err := sorts(specs[1].Doc())
+	key, err := sorts(specs[1].Doc(), c.scope)
 	if err != nil {
 		c.fail(err)
 	}

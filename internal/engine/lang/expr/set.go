@@ -3,16 +3,22 @@ package expr
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
-// metered parses an operator whose function is slow enough to need interrupting.
-func metered(shape func(function) parser, f func(*meter, []value) (value, error)) parser {
+// A setAlgebra has the functions of the set operators.
+type setAlgebra struct {
+	check *interrupt.Checker
+	order *collation.Collation
+}
+
+// onSets parses a set operator.
+func onSets(shape func(function) parser, f func(setAlgebra, []value) (value, error)) parser {
 	return func(c *compiler, op string, arg value) Expr {
-		m := c.meter
+		m := setAlgebra{c.meter.check, c.scope.collation}
 		return shape(func(args []value) (value, error) { return f(m, args) })(c, op, arg)
 	}
 }
@@ -53,21 +59,23 @@ func wantEqualsOperand(code mongoerr.Code, i int, v value) error {
 // A set is sorted, and has the first of each group of equal values.
 type set []value
 
-func (m *meter) setOf(arrays ...value) (set, error) {
+func (m setAlgebra) setOf(arrays ...value) (set, error) {
 	var values []value
 	for _, array := range arrays {
 		for it := array.Doc().Iter(); it.Next(); {
 			values = append(values, it.Value)
 		}
 	}
-	err := interrupt.SortStable(m.check, values, sortkey.Compare)
-	return slices.CompactFunc(values, sortkey.Equal), err
+	err := interrupt.SortStable(m.check, values, m.order.Compare)
+	return slices.CompactFunc(values, m.order.Equal), err
 }
 
-func (s set) find(v value) (int, bool) { return slices.BinarySearchFunc(s, v, sortkey.Compare) }
+func (m setAlgebra) find(s set, v value) (int, bool) {
+	return slices.BinarySearchFunc(s, v, m.order.Compare)
+}
 
-func (s set) lacks(v value) bool {
-	_, found := s.find(v)
+func (m setAlgebra) lacks(s set, v value) bool {
+	_, found := m.find(s, v)
 	return !found
 }
 
@@ -83,7 +91,7 @@ func wantArrays(code mongoerr.Code, op string, args []value) (err error) {
 	return err
 }
 
-func (m *meter) union(args []value) (value, error) {
+func (m setAlgebra) union(args []value) (value, error) {
 	if err := wantArrays(mongoerr.SetUnionNotArray, "$setUnion", args); err != nil {
 		return value{}, err
 	}
@@ -94,7 +102,7 @@ func (m *meter) union(args []value) (value, error) {
 	return arrayOf(s)
 }
 
-func (m *meter) intersection(args []value) (value, error) {
+func (m setAlgebra) intersection(args []value) (value, error) {
 	if err := wantArrays(mongoerr.SetIntersectionNotArray, "$setIntersection", args); err != nil {
 		return value{}, err
 	}
@@ -108,7 +116,7 @@ func (m *meter) intersection(args []value) (value, error) {
 			common, s = s, common
 		}
 		if i > 0 {
-			common = slices.DeleteFunc(common, s.lacks)
+			common = slices.DeleteFunc(common, func(v value) bool { return m.lacks(s, v) })
 		}
 	}
 	return arrayOf(common)
@@ -127,7 +135,7 @@ func wantTwoArrays(op string, first, second mongoerr.Code, args []value) error {
 }
 
 // difference keeps the order of its first operand.
-func (m *meter) difference(args []value) (value, error) {
+func (m setAlgebra) difference(args []value) (value, error) {
 	if anyNullish(args...) {
 		return null()
 	}
@@ -143,7 +151,7 @@ func (m *meter) difference(args []value) (value, error) {
 	b := newArray()
 	for pass, array := range [...]value{args[1], args[0]} {
 		for it := array.Doc().Iter(); b.err == nil && it.Next(); {
-			i, _ := all.find(it.Value)
+			i, _ := m.find(all, it.Value)
 			b.err = m.check.Check()
 			if pass == 1 && !seen[i] {
 				b.push(it.Value)
@@ -154,21 +162,21 @@ func (m *meter) difference(args []value) (value, error) {
 	return b.finish()
 }
 
-func (m *meter) isSubset(args []value) (value, error) {
+func (m setAlgebra) isSubset(args []value) (value, error) {
 	const first, second = mongoerr.SetIsSubsetFirstNotArray, mongoerr.SetIsSubsetSecondNotArray
 	if err := wantTwoArrays("$setIsSubset", first, second, args); err != nil {
 		return value{}, err
 	}
 	whole, err := m.setOf(args[1])
 	for it := args[0].Doc().Iter(); err == nil && it.Next(); err = m.check.Check() {
-		if whole.lacks(it.Value) {
+		if m.lacks(whole, it.Value) {
 			return rawbson.Bool(false), nil
 		}
 	}
 	return rawbson.Bool(true), err
 }
 
-func (m *meter) setEquals(args []value) (value, error) {
+func (m setAlgebra) setEquals(args []value) (value, error) {
 	var first set
 	for i, array := range args {
 		if err := wantEqualsOperand(mongoerr.SetEqualsNotArray, i, array); err != nil {
@@ -178,7 +186,7 @@ func (m *meter) setEquals(args []value) (value, error) {
 		if i == 0 {
 			first = s
 		}
-		if err != nil || !slices.EqualFunc(first, s, sortkey.Equal) {
+		if err != nil || !slices.EqualFunc(first, s, m.order.Equal) {
 			return rawbson.Bool(false), err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/number"
 )
@@ -30,7 +29,7 @@ func parseSortArray(c *compiler, op string, arg value) Expr {
 	default:
 		return c.failf(mongoerr.SortArrayPatternInvalid, "BadValue: %v", err)
 	}
-	check := c.meter.check
+	scope := c.scope
 	return c.newCall(func(args []value) (value, error) {
 		switch {
 		case args[0].Nullish():
@@ -40,7 +39,7 @@ func parseSortArray(c *compiler, op string, arg value) Expr {
 				"The input argument to $sortArray must be an array, but was of type: %s", args[0].Type)
 		}
 		elements := args[0].Doc().Values()
-		if err := order.Sort(elements, check); err != nil {
+		if err := order.Sort(elements, scope); err != nil {
 			return value{}, err
 		}
 		return arrayOf(elements)
@@ -86,11 +85,11 @@ func ParseElementOrder(spec rawbson.Value) (ElementOrder, error) {
 	return order, nil
 }
 
-// Sort sorts values stably, unless it is interrupted.
-func (order ElementOrder) Sort(values []rawbson.Value, check *interrupt.Checker) error {
-	return interrupt.SortStable(check, values, func(a, b value) int {
+// Sort sorts values stably under the collation of the scope, unless it is interrupted.
+func (order ElementOrder) Sort(values []rawbson.Value, scope *Scope) error {
+	return interrupt.SortStable(scope.Checker(), values, func(a, b value) int {
 		for _, f := range order {
-			if c := sortkey.Compare(f.of(a), f.of(b)); c != 0 {
+			if c := scope.Collation().Compare(f.of(a), f.of(b)); c != 0 {
 				return c * f.direction
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -90,8 +91,8 @@ type Filter struct {
 }
 
 // CompileFilter compiles spec, into which the result points. A nil spec matches
-// every document. The scope supplies $expr's variables and the interruption of
-// long matches; it may be nil.
+// every document. The scope supplies $expr's variables, the collation and the
+// interruption of long matches; it may be nil.
 func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 	f := new(Filter)
 	p := parser{scope: scope}
@@ -100,7 +101,7 @@ func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 		return nil, err
 	}
 	f.root, f.hasExpr, f.hasSchema = allOf(conditions), p.hasExpr, p.hasSchema
-	f.matcher.check = scope.Checker()
+	f.matcher.check, f.matcher.collation = scope.Checker(), scope.Collation()
 	if f.hasExpr {
 		f.root.postponeExpr()
 	}
@@ -109,6 +110,9 @@ func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 
 // Condition returns the parsed filter, which the caller must not change.
 func (f *Filter) Condition() Condition { return f.root }
+
+// Collation returns the collation under which the filter compares strings.
+func (f *Filter) Collation() *collation.Collation { return f.matcher.collation }
 
 // HasExpr reports whether the filter uses $expr, which an upsert does not allow.
 func (f *Filter) HasExpr() bool { return f.hasExpr }

@@ -3,6 +3,7 @@ package query
 import (
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/interrupt"
@@ -11,9 +12,10 @@ import (
 // A matcher holds the state of one match. Once err is set, the answers of its
 // methods mean nothing, and they return without further work.
 type matcher struct {
-	check    *interrupt.Checker
-	err      error
-	position int // of the last element that matched, in the outermost array of its path
+	check     *interrupt.Checker
+	collation *collation.Collation
+	err       error
+	position  int // of the last element that matched, in the outermost array of its path
 }
 
 // stopped reports whether a loop should give up.
@@ -97,7 +99,7 @@ func (m *matcher) through(c *Condition, array rawbson.Doc, path string) bool {
 func (m *matcher) value(c *Condition, v rawbson.Value) bool {
 	switch c.kind {
 	case kindEq, kindLt, kindLte, kindGt, kindGte:
-		return compare(c.kind, v, c.Value)
+		return compare(c.kind, v, c.Value, m.collation)
 	case kindExists:
 		return !v.Missing()
 	case kindElemFields, kindElemValue:
@@ -145,7 +147,7 @@ func (m *matcher) run(t test, v rawbson.Value) (passed bool) {
 
 // compare reports whether v stands to operand as k says. Values of different
 // classes are not ordered, and neither is NaN, which equals only itself.
-func compare(k kind, v, operand rawbson.Value) bool {
+func compare(k kind, v, operand rawbson.Value, by *collation.Collation) bool {
 	var order int
 	switch class := sortkey.ClassOf(operand.Type); {
 	case class != sortkey.ClassOf(v.Type):
@@ -158,11 +160,11 @@ func compare(k kind, v, operand rawbson.Value) bool {
 			return false
 		}
 	case k == kindEq:
-		return sortkey.Equal(v, operand)
+		return by.Equal(v, operand)
 	case class == sortkey.ClassNumber && v.IsNaN() != operand.IsNaN():
 		return false
 	default:
-		order = sortkey.Compare(v, operand)
+		order = by.Compare(v, operand)
 	}
 	switch {
 	case order < 0:

@@ -84,7 +84,7 @@ func TestRefusesByName(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal of %s", spec, err, name)
 		}
 	}
-	if _, err := CompileSort(awkward.Doc(`{"a":{"$meta":"randVal"}}`)); !mongoerr.Is(err, mongoerr.NotImplemented) {
+	if _, err := CompileSort(awkward.Doc(`{"a":{"$meta":"randVal"}}`), nil); !mongoerr.Is(err, mongoerr.NotImplemented) {
 		t.Errorf("sort by $meta: got %v, want a refusal", err)
 	}
 }
@@ -156,7 +156,7 @@ func TestInAgreesWithEq(t *testing.T) {
 
 func TestSortKeyOfAnArrayIsThatOfItsExtreme(t *testing.T) {
 	for _, direction := range []int{1, -1} {
-		s, err := CompileSort(rawbson.Field("a", rawbson.Int(int64(direction))))
+		s, err := CompileSort(rawbson.Field("a", rawbson.Int(int64(direction))), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -176,7 +176,7 @@ func TestSortKeyOfAnArrayIsThatOfItsExtreme(t *testing.T) {
 }
 
 func TestSortRefusesAProductOfLargeArrays(t *testing.T) {
-	s, err := CompileSort(awkward.Doc(`{"a.0.b":1,"a.c":1}`))
+	s, err := CompileSort(awkward.Doc(`{"a.0.b":1,"a.c":1}`), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -266,7 +266,7 @@ func FuzzSort(f *testing.F) {
 		if rawbson.Validate(spec, rawbson.MaxDepth) != nil || rawbson.Validate(doc, rawbson.MaxDepth) != nil {
 			return
 		}
-		s, err := CompileSort(spec)
+		s, err := CompileSort(spec, nil)
 		if err != nil {
 			return
 		}

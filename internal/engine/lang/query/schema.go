@@ -287,7 +287,7 @@ func (s *schemaParser) bound(keyword string, bound rawbson.Value, k, strict kind
 	if exclusive {
 		k = strict
 	}
-	return onlyFor(bound.Type, func(v rawbson.Value) (bool, error) { return compare(k, v, bound), nil })
+	return onlyFor(bound.Type, func(v rawbson.Value) (bool, error) { return compare(k, v, bound, nil), nil })
 }
 
 func (s *schemaParser) multipleOf(spec rawbson.Value) test {

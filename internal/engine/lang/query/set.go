@@ -3,28 +3,35 @@ package query
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
 // A Set holds values under MongoDB's equality. It points into their bytes.
-type Set struct{ sorted []rawbson.Value }
+type Set struct {
+	sorted    []rawbson.Value // as collation.Comparable gives them
+	collation *collation.Collation
+}
 
 // NewSet returns the set of the values, and takes over the slice.
-func NewSet(values []rawbson.Value) Set {
+func NewSet(values []rawbson.Value, c *collation.Collation) Set {
+	for i, v := range values {
+		values[i] = c.Comparable(v)
+	}
 	slices.SortFunc(values, sortkey.Compare)
-	return Set{values}
+	return Set{values, c}
 }
 
 // Find reports whether the set holds a value equal to v. If so, all such values
 // have the same rank, which is less than the number of values given to NewSet.
 func (s Set) Find(v rawbson.Value) (rank int, found bool) {
-	return slices.BinarySearchFunc(s.sorted, v, sortkey.Compare)
+	return slices.BinarySearchFunc(s.sorted, s.collation.Comparable(v), sortkey.Compare)
 }
 
 // Sorted returns the distinct values of an OpIn in order, without its regular expressions.
-// The caller must not change them.
+// Their strings are the keys of the filter's collation. The caller must not change them.
 func (c Condition) Sorted() []rawbson.Value { return c.set.sorted }
 
 // inOperator parses $in or $nin.
@@ -52,7 +59,7 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 	var regexes []test
 	for it := list.Doc().Iter(); it.Next(); {
 		if it.Type != rawbson.TypeRegex {
-			values = append(values, it.Value)
+			values = append(values, p.scope.Collation().Comparable(it.Value))
 			continue
 		}
 		c, err := p.regex(path, it.Value)
@@ -64,7 +71,7 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 	if err := interrupt.Sort(p.scope.Checker(), values, sortkey.Compare); err != nil {
 		return Condition{}, err
 	}
-	set := &Set{slices.CompactFunc(values, sortkey.Equal)}
+	set := &Set{slices.CompactFunc(values, sortkey.Equal), p.scope.Collation()}
 	contains := func(v rawbson.Value) (bool, error) {
 		v = v.OrNull()
 		if _, found := set.Find(v); found {

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 )
 
@@ -26,10 +26,11 @@ type Sort struct {
 	// NamesOnly makes a number in a path a field's name, and never an array's position.
 	NamesOnly bool
 
-	fields []SortField
-	places []place // a stack of rows, each with a place for every field
-	best   []place // the row that sorts first so far
-	budget int     // how many more rows a document may give
+	collation *collation.Collation
+	fields    []SortField
+	places    []place // a stack of rows, each with a place for every field
+	best      []place // the row that sorts first so far
+	budget    int     // how many more rows a document may give
 }
 
 // A place is how far a field's path has been followed: to its value, or to an
@@ -40,9 +41,9 @@ type place struct {
 	open  bool // value is an array whose elements count, not itself
 }
 
-// CompileSort compiles a specification such as {a: 1, "b.c": -1}.
-func CompileSort(spec rawbson.Doc) (*Sort, error) {
-	s := new(Sort)
+// CompileSort compiles a specification such as {a: 1, "b.c": -1}. The scope supplies the collation; it may be nil.
+func CompileSort(spec rawbson.Doc, scope *expr.Scope) (*Sort, error) {
+	s := &Sort{collation: scope.Collation()}
 	for it := spec.Iter(); it.Next(); {
 		field, err := parseSortField(string(it.Name), it.Value)
 		switch {
@@ -88,6 +89,9 @@ func refuseMeta(e rawbson.Element) error {
 // Fields returns the keys in order. The caller must not change them.
 func (s *Sort) Fields() []SortField { return s.fields }
 
+// Collation returns the collation under which strings sort.
+func (s *Sort) Collation() *collation.Collation { return s.collation }
+
 // AppendKey appends bytes that compare as doc sorts. A missing field counts as
 // null, and an empty array as less than that. Of a document with arrays it is
 // the key that sorts first among those that an index on the fields would hold,
@@ -113,9 +117,9 @@ func follow(doc rawbson.Doc, path string) place {
 func (s *Sort) appendRow(dst []byte, row []place) []byte {
 	for i, p := range row {
 		if s.fields[i].Descending {
-			dst = sortkey.AppendDescending(dst, p.value)
+			dst = s.collation.AppendDescending(dst, p.value)
 		} else {
-			dst = sortkey.Append(dst, p.value)
+			dst = s.collation.AppendKey(dst, p.value)
 		}
 	}
 	return dst
@@ -126,7 +130,7 @@ func (s *Sort) precedes(a, b []place) bool {
 	for i, field := range s.fields {
 		// Identical is immediate for a value that the rows share, however large.
 		if x, y := a[i].value, b[i].value; !x.Identical(y) {
-			if order := sortkey.Compare(x, y); order != 0 {
+			if order := s.collation.Compare(x, y); order != 0 {
 				return order < 0 != field.Descending
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
@@ -26,7 +25,7 @@ func parseAddToSet(f field) (operation, error) {
 			values = each.Doc().Values()
 		}
 	}
-	set := query.NewSet(slices.Clone(values))
+	set := query.NewSet(slices.Clone(values), f.scope.Collation())
 	return func(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 		if !old.Missing() && old.Type != rawbson.TypeArray {
 			return old, badValue("Cannot apply $addToSet to non-array field. Field named '%s' has non-array type %s",
@@ -126,14 +125,14 @@ func parsePull(f field) (operation, error) {
 			return filter.Match(v.Doc())
 		}), err
 	}
-	return pull(func(v rawbson.Value) (bool, error) { return sortkey.Equal(v, f.Value), nil }), nil
+	return pull(func(v rawbson.Value) (bool, error) { return f.scope.Collation().Equal(v, f.Value), nil }), nil
 }
 
 func parsePullAll(f field) (operation, error) {
 	if f.Type != rawbson.TypeArray {
 		return nil, badValue("$pullAll requires an array argument but was given a %s", f.Type)
 	}
-	set := query.NewSet(f.Doc().Values())
+	set := query.NewSet(f.Doc().Values(), f.scope.Collation())
 	return pull(func(v rawbson.Value) (bool, error) {
 		_, found := set.Find(v)
 		return found, nil
@@ -146,10 +145,11 @@ type push struct {
 	position int64             // from the end if negative
 	slice    int64             // how many to keep, from the end if negative
 	order    expr.ElementOrder // nil for no $sort
+	scope    *expr.Scope
 }
 
 func parsePush(f field) (operation, error) {
-	p := &push{position: math.MaxInt64, slice: math.MaxInt64}
+	p := &push{position: math.MaxInt64, slice: math.MaxInt64, scope: f.scope}
 	if f.Type != rawbson.TypeDocument || f.Doc().Get("$each").Missing() {
 		p.values = []rawbson.Value{f.Value}
 		return p.apply, nil
@@ -209,7 +209,7 @@ func (p *push) apply(w *writer, old, _ rawbson.Value) (rawbson.Value, error) {
 	values := old.Doc().Values()
 	values = slices.Insert(values, clamp(p.position, len(values)), p.values...)
 	if p.order != nil {
-		if err := p.order.Sort(values, w.check); err != nil {
+		if err := p.order.Sort(values, p.scope); err != nil {
 			return old, err
 		}
 	}

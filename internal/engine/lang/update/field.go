@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -33,9 +34,9 @@ func parserOf(operator []byte) parser {
 	case "$unset":
 		return func(field) (operation, error) { return remove, nil }
 	case "$min":
-		return func(field) (operation, error) { return keepLesser, nil }
+		return func(f field) (operation, error) { return keepExtreme(-1, f.scope.Collation()), nil }
 	case "$max":
-		return func(field) (operation, error) { return keepGreater, nil }
+		return func(f field) (operation, error) { return keepExtreme(1, f.scope.Collation()), nil }
 	case "$inc":
 		return func(f field) (operation, error) { return increment, checkNumeric("increment", f) }
 	case "$mul":
@@ -73,18 +74,14 @@ func setOnInsert(w *writer, old, operand rawbson.Value) (rawbson.Value, error) {
 	return old, nil
 }
 
-func keepLesser(_ *writer, old, operand rawbson.Value) (rawbson.Value, error) {
-	if old.Missing() || sortkey.Compare(operand, old) < 0 {
-		return operand, nil
+// keepExtreme returns the operation of $min, with the direction -1, or of $max.
+func keepExtreme(direction int, order *collation.Collation) operation {
+	return func(_ *writer, old, operand rawbson.Value) (rawbson.Value, error) {
+		if old.Missing() || order.Compare(operand, old) == direction {
+			return operand, nil
+		}
+		return old, nil
 	}
-	return old, nil
-}
-
-func keepGreater(_ *writer, old, operand rawbson.Value) (rawbson.Value, error) {
-	if old.Missing() || sortkey.Compare(operand, old) > 0 {
-		return operand, nil
-	}
-	return old, nil
 }
 
 type arithmetic func(a, b rawbson.Value) rawbson.Value

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
@@ -19,7 +19,7 @@ func (u *Update) Upsert(filter *query.Filter) (rawbson.Doc, error) {
 		return nil, mongoerr.New(mongoerr.QueryFeatureNotAllowed,
 			"$expr is not allowed in the query predicate for an upsert")
 	}
-	doc, err := u.seed(filter.Condition())
+	doc, err := u.seed(filter.Condition(), filter.Collation())
 	if err != nil {
 		return nil, err
 	}
@@ -49,14 +49,14 @@ func (u *Update) Upsert(filter *query.Filter) (rawbson.Doc, error) {
 
 // seed returns a document of the equalities that a filter requires, in the order
 // of their names. A replacement takes only the id.
-func (u *Update) seed(filter query.Condition) (rawbson.Doc, error) {
+func (u *Update) seed(filter query.Condition, order *collation.Collation) (rawbson.Doc, error) {
 	conditions := []query.Condition{filter}
 	if filter.Op == query.OpAnd {
 		conditions = filter.Children
 	}
 	var t tree
 	for _, c := range conditions {
-		v := fixedValue(c)
+		v := fixedValue(c, order)
 		switch {
 		case v.Missing():
 		case u.style == byReplacement && within(c.Path, idrule.Field):
@@ -74,14 +74,14 @@ func (u *Update) seed(filter query.Condition) (rawbson.Doc, error) {
 }
 
 // fixedValue returns the one value that passes c, if there is just one.
-func fixedValue(c query.Condition) (only rawbson.Value) {
+func fixedValue(c query.Condition, order *collation.Collation) (only rawbson.Value) {
 	switch c.Op {
 	case query.OpEq:
 		return c.Value
 	case query.OpIn:
 		only = c.Value.Doc().First().Value
 		for it := c.Value.Doc().Iter(); it.Next(); {
-			if it.Type == rawbson.TypeRegex || !sortkey.Equal(it.Value, only) {
+			if it.Type == rawbson.TypeRegex || !order.Equal(it.Value, only) {
 				return rawbson.Value{}
 			}
 		}

@@ -153,7 +153,7 @@ func (w *twins) simpleFilter() string {
 // askOrder sorts by the fields that an index can supply, with nothing to break ties.
 func (w *twins) askOrder(filter string) {
 	spec := w.Pick(w.index, w.keys(func() string { return w.Pick(w.paths...) }, 2))
-	sort, err := query.CompileSort(awkward.Doc(spec))
+	sort, err := query.CompileSort(awkward.Doc(spec), nil)
 	if err != nil {
 		w.t.Fatal(err)
 	}

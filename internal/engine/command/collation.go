@@ -1,0 +1,39 @@
+package command
+
+import (
+	"github.com/dozen/dozen/internal/bsonx/collation"
+	"github.com/dozen/dozen/internal/engine/storage"
+)
+
+// A collationOption is the collation that a command or a statement asks for.
+type collationOption struct {
+	given bool // or else the default applies
+	named *collation.Collation
+}
+
+// collationOption reads the field collation. An empty one asks for the default.
+func (a *args) collationOption() collationOption {
+	spec := a.doc("collation")
+	if spec.IsEmpty() {
+		return collationOption{}
+	}
+	named, err := collation.Parse(spec)
+	a.keep(err)
+	return collationOption{given: true, named: named}
+}
+
+// or returns the collation that applies, given that of the collection or the view.
+func (o collationOption) or(byDefault *collation.Collation) *collation.Collation {
+	if o.given {
+		return o.named
+	}
+	return byDefault
+}
+
+// defaultCollation returns the collation of a collection, for a command that compiles before it reads.
+func (c *call) defaultCollation(ns storage.Namespace) *collation.Collation {
+	if c.txn != nil {
+		return c.txn.tx.Collection(ns).Collation()
+	}
+	return c.store.Collection(ns).Collation()
+}
