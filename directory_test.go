@@ -51,7 +51,7 @@ func TestOpenRefusesAndLeavesUntouched(t *testing.T) {
 		store bool
 		files map[string]string
 	}{
-		"format version 2, from a newer dozen": {true, map[string]string{"FORMAT": "dozen store format 2\n"}},
+		"format version 3, from a newer dozen": {true, map[string]string{"FORMAT": "dozen store format 3\n"}},
 		"its FORMAT file does not say":         {true, map[string]string{"FORMAT": "dozen store f\x00rmat 1\n"}},
 		`not a dozen store: it holds "notes"`:  {false, map[string]string{"notes": "mine"}},
 		`not a dozen store: it holds "data"`:   {false, map[string]string{"data/table.csv": "a,b"}},

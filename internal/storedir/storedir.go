@@ -1,8 +1,8 @@
 // Package storedir knows what a store's directory holds:
 //
-//	FORMAT   "dozen store format 1"; called FORMAT.new until the store is complete
+//	FORMAT   "dozen store format 2"; called FORMAT.new until the store is complete
 //	SERVER   the URI of the dozen serve that holds the store, while one does
-//	data/    Pebble's files
+//	data/    Pebble's files and the logs
 package storedir
 
 import (
@@ -17,7 +17,7 @@ import (
 )
 
 // formatVersion is the format that this build writes, and the newest that it reads.
-const formatVersion = 1
+const formatVersion = 2
 
 // The names in a store's directory.
 const (

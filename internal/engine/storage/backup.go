@@ -84,10 +84,10 @@ func (tx *Tx) copyTo(target *Store) (err error) {
 		if b.Len() < flushSize {
 			continue
 		}
-		if err := errors.Join(target.commit(b, pebble.NoSync), tx.check.CheckNow()); err != nil {
+		if err := errors.Join(target.commit(b), tx.check.CheckNow()); err != nil {
 			return err
 		}
 		b.Reset()
 	}
-	return errors.Join(target.commit(b, pebble.Sync), tx.check.CheckNow(), tx.Resume())
+	return errors.Join(target.commit(b), tx.check.CheckNow(), tx.Resume())
 }

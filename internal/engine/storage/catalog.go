@@ -215,9 +215,6 @@ func (s *Store) loadEntry(into catalog, key, value []byte) error {
 		return errDamagedEntry
 	}
 	t := table(binary.BigEndian.Uint32(key[1:]))
-	if t >= firstReservedTable {
-		return nil // This mark is for earlier releases; see KeepHistory.
-	}
 	if key[0] == pendingMark {
 		if err := s.discard(t); s.health.check() == nil {
 			return err

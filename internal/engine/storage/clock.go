@@ -37,7 +37,6 @@ func (s *Store) loadClock() {
 		start = max(start, binary.BigEndian.Uint64(bound))
 	}
 	s.now.Store(start)
-	s.logged.Store(start)
 }
 
 // nextTimes returns the first and last of n times for the commit of b. The caller holds s.committing.

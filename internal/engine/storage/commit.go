@@ -116,7 +116,7 @@ func (tx *Tx) Commit() error {
 	if tx.hasChanges() {
 		return tx.flush(true)
 	}
-	return errors.Join(tx.flush(false), tx.store.logCommits())
+	return errors.Join(tx.flush(false), tx.store.writeLog())
 }
 
 // Time returns the time of the transaction's last commit, or of its start.
@@ -124,34 +124,26 @@ func (tx *Tx) Time() Timestamp { return tx.lastTime }
 
 func (tx *Tx) hasChanges() bool { return tx.batch != nil && !tx.batch.Empty() || len(tx.edited) > 0 }
 
-// flush is the one way by which changes enter the store. With wait, it returns once they are in the log.
-func (tx *Tx) flush(wait bool) error {
+// flush is the one way by which changes enter the store. With writeNow, they are in the log before they are visible.
+func (tx *Tx) flush(writeNow bool) error {
 	s := tx.store
 	if !tx.hasChanges() {
 		s.claims.release(&tx.claimant, false)
 		return nil
 	}
-	logging := wait && s.journal != nil
 	err := s.waitForRoom() // It may wait, so it comes before any lock that others need.
 	if err == nil {
-		err = tx.apply(logging)
+		err = tx.apply(writeNow)
 	}
-	// The next writer of these documents need not wait for the log, in which its commit comes later.
 	s.claims.release(&tx.claimant, err == nil)
-	if err == nil && logging {
-		if err := tx.batch.SyncWait(); err != nil {
-			s.health.freeze(explain(err))
-		}
-		err = s.health.frozen()
-	}
-	if err == nil && (logging || s.journal == nil) {
-		s.noteLogged(tx.lastTime)
+	if err == nil {
+		s.announceCommit()
 	}
 	return errors.Join(err, tx.resetBatch())
 }
 
 // apply completes the batch with what depends on the order of commits, and makes it visible.
-func (tx *Tx) apply(logging bool) error {
+func (tx *Tx) apply(writeNow bool) error {
 	s, b := tx.store, tx.writes()
 	tx.storeReceipt()
 	s.committing.Lock()
@@ -179,7 +171,7 @@ func (tx *Tx) apply(logging bool) error {
 		s.publishing.Lock()
 		defer s.publishing.Unlock()
 	}
-	if err := tx.submit(logging); err != nil {
+	if err := s.submit(b, writeNow); err != nil {
 		return err
 	}
 	if next != nil {
@@ -191,20 +183,6 @@ func (tx *Tx) apply(logging bool) error {
 	}
 	s.now.Store(uint64(tx.lastTime))
 	return nil
-}
-
-// submit hands the batch to Pebble. With logging, Pebble goes on to write it to the log, and SyncWait must follow.
-func (tx *Tx) submit(logging bool) error {
-	s := tx.store
-	if !logging {
-		return s.commitNow(tx.batch, pebble.NoSync)
-	}
-	s.noteWrite()
-	err := cmp.Or(s.db.ApplyNoSyncWait(tx.batch, pebble.Sync), s.health.frozen())
-	if err != nil {
-		tx.batch = nil // Pebble may still be using it, or never finish with it.
-	}
-	return err
 }
 
 // storeCatalog adds the edited collections to the batch. It returns the next catalog, or nil if there are none.
@@ -237,49 +215,32 @@ func (tx *Tx) storeSizes() {
 	}
 }
 
-// logCommits returns once every visible commit is in the log.
-func (s *Store) logCommits() error {
-	now := s.Now()
-	if s.journal == nil || Timestamp(s.logged.Load()) >= now {
+// writeLog returns once every visible commit is in the log.
+func (s *Store) writeLog() error {
+	if s.journal == nil {
 		return nil
 	}
-	b := s.db.NewBatch()
-	_ = b.LogData(nil, nil) // Pebble ignores an empty batch.
-	err := errors.Join(s.commitNow(b, pebble.Sync), b.Close())
-	if err == nil {
-		s.noteLogged(now)
-	}
-	return err
+	s.journal.write()
+	return s.health.frozen()
 }
 
-func (s *Store) noteLogged(t Timestamp) {
-	for {
-		logged := s.logged.Load()
-		if logged >= uint64(t) || s.logged.CompareAndSwap(logged, uint64(t)) {
-			break
-		}
-	}
-	s.announceCommit(t)
-}
-
-// commit applies a batch that changes no document.
-func (s *Store) commit(b *pebble.Batch, how *pebble.WriteOptions) error {
+// commit applies a batch that changes no document, and that nobody waits to see in the log.
+func (s *Store) commit(b *pebble.Batch) error {
 	if err := s.waitForRoom(); err != nil {
 		return err
 	}
-	return s.commitNow(b, how)
+	return s.submit(b, false)
 }
 
-// commitNow checks the store's health afterwards because Pebble does not return the errors of a commit.
-func (s *Store) commitNow(b *pebble.Batch, how *pebble.WriteOptions) error {
-	s.noteWrite()
-	return cmp.Or(b.Commit(how), s.health.frozen())
-}
-
-func (s *Store) noteWrite() {
+// submit makes b visible, by way of the journal if there is one.
+func (s *Store) submit(b *pebble.Batch, writeNow bool) error {
 	if !s.wrote.Load() {
 		s.wrote.Store(true)
 	}
+	if s.journal != nil {
+		return s.journal.commit(b, writeNow)
+	}
+	return cmp.Or(b.Commit(pebble.NoSync), s.health.frozen())
 }
 
 // resetBatch drops the batch and all that describes it.
@@ -327,5 +288,5 @@ func (s *Store) discard(t table) error {
 	b := s.db.NewBatch()
 	deleteTable(b, t)
 	_ = b.Delete(t.pendingKey(), nil)
-	return errors.Join(s.commit(b, pebble.NoSync), b.Close())
+	return errors.Join(s.commit(b), b.Close())
 }

@@ -31,7 +31,7 @@ func crashedStore(t *testing.T) (files snapshot, state string) {
 	r.insert(t, "a", 5, 6, 0)
 	for {
 		files = killed(t, mem)
-		logs := files.named(".log")
+		logs := files.named(".wal")
 		if len(logs) == 1 &&
 			strings.Contains(string(files["SYNCED"]), fmt.Sprint(logs[0], " ", len(files[logs[0]]), " ")) {
 			return files, r.mustState(t)
@@ -102,7 +102,7 @@ func TestFlippedBytesAreReported(t *testing.T) {
 	if long {
 		masks = append(masks, 0x02, 0x80, 0xFF)
 	}
-	for _, kind := range []string{".sst", ".log", "MANIFEST"} {
+	for _, kind := range []string{".sst", ".wal", "MANIFEST"} {
 		if len(files.named(kind)) == 0 {
 			t.Fatalf("the store has no %s file", kind)
 		}
@@ -130,9 +130,7 @@ func TestFilesWithoutDataCannotStopAStoreFromOpening(t *testing.T) {
 	closed := takeSnapshot(t, r.files)
 	for how, files := range map[string]snapshot{"crashed": crashed, "closed": closed} {
 		names := slices.Concat(files.named("OPTIONS"), files.named("marker"), []string{"SYNCED", "LOCK"})
-		if how == "closed" {
-			names = append(names, files.named(".log")...)
-		}
+		names = append(names, files.named(".log")...) // Pebble makes a log of its own, which stays empty.
 		for _, name := range names {
 			for damage, content := range map[string][]byte{
 				"missing":   nil,
@@ -154,7 +152,7 @@ func TestOpenRefusesIncompleteFilesAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	files, _ := crashedStore(t)
 	cases := map[string]snapshot{}
-	for _, name := range slices.Concat(files.named(".sst"), files.named(".log"), files.named("MANIFEST")) {
+	for _, name := range slices.Concat(files.named(".sst"), files.named(".wal"), files.named("MANIFEST")) {
 		cases[name+" missing"] = files.with(name, nil)
 		for _, size := range []int{0, len(files[name]) / 2, len(files[name]) - 1} {
 			cases[fmt.Sprint(name, " cut to ", size)] = files.with(name, files[name][:size])
@@ -182,7 +180,7 @@ func TestOpenRefusesIncompleteFilesAndChangesNothing(t *testing.T) {
 
 func TestDeletingTheSyncRecordSalvagesTheStartOfALog(t *testing.T) {
 	files, _ := crashedStore(t)
-	log := files.named(".log")[0]
+	log := files.named(".wal")[0]
 	r := &rig{files: files.flipped(log, len(files[log])-1, 1).with("SYNCED", nil).restore(t)}
 	check(t, r.open())
 	if n, _ := r.do(t, `{"count":"a"}`).Get("n").AsInt64(); n != 5 {

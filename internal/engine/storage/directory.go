@@ -26,7 +26,7 @@ func OpenDir(dir string, log *slog.Logger) (*Store, error) {
 	}
 	var s *Store
 	if exists {
-		s, err = Open(Options{Dir: filepath.Join(dir, storedir.DataDir), Logger: log})
+		s, err = openExisting(systemFiles(), dir, log)
 	} else {
 		s, err = create(systemFiles(), dir, log)
 	}
@@ -37,6 +37,11 @@ func OpenDir(dir string, log *slog.Logger) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+func openExisting(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
+	upgrade := func() error { return upgradeFormat(files, dir) }
+	return Open(Options{Dir: files.PathJoin(dir, storedir.DataDir), FS: files, Logger: log, BeforeWrite: upgrade})
 }
 
 // create makes a store in dir. If a crash interrupts it, the next call takes it up again.
@@ -55,6 +60,28 @@ func create(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// upgradeFormat marks a store with this build's format, which includes every earlier one. It waits
+// for the first write, so that an older dozen can still open a store that this one has only read.
+func upgradeFormat(files vfs.FS, dir string) error {
+	format, err := readFile(files, files.PathJoin(dir, storedir.FormatFile))
+	if err != nil || string(format) == storedir.Format() {
+		return err
+	}
+	if err := writeFormat(files, dir); err != nil {
+		return err
+	}
+	return markComplete(files, dir)
+}
+
+func readFile(files vfs.FS, path string) ([]byte, error) {
+	f, err := files.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(f)
+	return content, errors.Join(err, f.Close())
 }
 
 // writeFormat writes the FORMAT file under the name that it has until the store is complete.

@@ -18,12 +18,13 @@ import (
 // compactionOutput is the category in which Pebble creates a compaction's tables.
 const compactionOutput vfs.DiskWriteCategory = "pebble-compaction"
 
-func isLog(name string) bool      { return strings.HasSuffix(name, ".log") }
 func isTable(name string) bool    { return strings.HasSuffix(name, ".sst") }
 func isManifest(name string) bool { return strings.HasPrefix(name, "MANIFEST-") }
 
-// isAppended reports whether a file grows while it is in use, and so is in the sync record.
-func isAppended(name string) bool { return isLog(name) || isManifest(name) }
+// isAppended reports whether a file may be in the sync record. Pebble's own logs are, in a store of format 1.
+func isAppended(name string) bool {
+	return isManifest(name) || strings.HasSuffix(name, logSuffix) || strings.HasSuffix(name, ".log")
+}
 
 // A disk is a store's directory as Pebble sees it: one where writing never fails.
 //
@@ -63,7 +64,19 @@ func (d *disk) waitForChanges() {
 	defer d.changing.Unlock()
 }
 
+func (d *disk) path(name string) string { return d.PathJoin(d.dir, name) }
+
 func (d *disk) Unwrap() vfs.FS { return d.FS }
+
+// List freezes the store instead of failing. Pebble lists the directory at the end
+// of Open, and if that fails the background work that it has started panics.
+func (d *disk) List(dir string) ([]string, error) {
+	names, err := d.FS.List(dir)
+	if err != nil {
+		d.health.freeze(err)
+	}
+	return names, nil
+}
 
 // Lock does nothing, since the store has locked the directory already.
 func (*disk) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
@@ -81,7 +94,7 @@ func (d *disk) Create(path string, category vfs.DiskWriteCategory) (vfs.File, er
 
 func (d *disk) create(path string, category vfs.DiskWriteCategory) *file {
 	name := d.PathBase(path)
-	f := &file{File: vfs.NewMemFile(nil), disk: d, content: filePrefix{name: name}, checksummed: isAppended(name)}
+	f := &file{File: vfs.NewMemFile(nil), disk: d, content: filePrefix{name: name}, checksummed: isManifest(name)}
 	d.change(func() error {
 		created, err := d.FS.Create(path, category)
 		if err != nil {
@@ -145,10 +158,10 @@ func (d *disk) manifestCreated(info pebble.ManifestCreateInfo) {
 	if info.Err != nil {
 		return
 	}
-	names, _ := d.List(d.dir) // What stays goes with the next manifest.
+	names, _ := d.FS.List(d.dir) // What stays goes with the next manifest.
 	for _, name := range names {
 		if isManifest(name) && name != d.PathBase(info.Path) {
-			_ = d.Remove(d.PathJoin(d.dir, name))
+			_ = d.Remove(d.path(name))
 		}
 	}
 	d.manifests.Add(1)
@@ -158,7 +171,7 @@ func (d *disk) manifestCreated(info pebble.ManifestCreateInfo) {
 // so a copying tool may leave them out. Their names give the format, which is fixed, and the
 // current manifest, which is beyond doubt only if there is no other.
 func (d *disk) restoreMarkers(format pebble.FormatMajorVersion) error {
-	names, err := d.List(d.dir)
+	names, err := d.FS.List(d.dir)
 	manifests := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isManifest(name) })
 	if err != nil || len(manifests) != 1 {
 		return err
@@ -182,33 +195,20 @@ func (d *disk) restoreMarkers(format pebble.FormatMajorVersion) error {
 type file struct {
 	vfs.File
 	disk        *disk
-	onDisk      bool // it was made before the store froze
-	checksummed bool // the sync record lists it
-
-	mu      sync.Mutex
-	content filePrefix
-}
-
-// written returns what has been handed to the operating system.
-func (f *file) written() filePrefix {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.content
+	onDisk      bool       // it was made before the store froze
+	checksummed bool       // the sync record lists it
+	content     filePrefix // what has been handed to the operating system
 }
 
 func (f *file) Write(p []byte) (int, error) {
-	next := f.content
 	if f.checksummed {
-		next.size += int64(len(p))
-		next.sum = crc32.Update(next.sum, f.disk.syncRecord.crc, p)
+		f.content.size += int64(len(p))
+		f.content.sum = crc32.Update(f.content.sum, f.disk.syncRecord.crc, p)
 	}
 	f.disk.change(func() error {
 		_, err := f.File.Write(p)
 		return err
 	})
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.content = next
 	return len(p), nil
 }
 
@@ -218,7 +218,7 @@ func (f *file) SyncData() error { return f.syncWith(f.File.SyncData) }
 func (f *file) syncWith(sync func() error) error {
 	f.disk.change(sync)
 	if f.checksummed {
-		f.disk.recordSynced(f.written())
+		f.disk.recordSynced(f.content)
 	}
 	return nil
 }
@@ -240,7 +240,7 @@ func (f *file) Close() error {
 		d.health.freeze(err)
 	}
 	if f.onDisk && isTable(f.content.name) && d.health.frozen() != nil {
-		_ = d.FS.Remove(d.PathJoin(d.dir, f.content.name)) // No manifest will name it, and the disk may be full.
+		_ = d.FS.Remove(d.path(f.content.name)) // No manifest will name it, and the disk may be full.
 	}
 	return nil
 }

@@ -20,6 +20,10 @@ func Create(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 	return create(files, dir, log)
 }
 
+func OpenExisting(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
+	return openExisting(files, dir, log)
+}
+
 func (s *Store) BackupTo(files vfs.FS, dir string) error { return s.backup(nil, files, dir) }
 
 func (s *Store) Pebble() *pebble.DB { return s.db }
@@ -46,7 +50,7 @@ func (s *Store) Leftovers() (n int, err error) {
 	}
 	for it.First(); it.Valid(); it.Next() {
 		t, rest := table(binary.BigEndian.Uint32(it.Key())), it.Key()[tableSize:]
-		if t == catalogTable && len(rest) > 0 && rest[0] == pendingMark && rest[1] != 0xFF ||
+		if t == catalogTable && len(rest) > 0 && rest[0] == pendingMark ||
 			t != catalogTable && t < firstReservedTable && !slices.Contains(live, t) {
 			n++
 		}

@@ -8,6 +8,9 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 )
 
+// neverFlushed is a size of memtable that the records in a store's logs do not come near. Memtables start small.
+const neverFlushed = 2<<30 - 1<<20
+
 // Writable reports whether the store takes writes. One that has stopped has logged why.
 func (s *Store) Writable() bool { return s.health.check() == nil }
 
@@ -45,15 +48,26 @@ func (s *Store) visibleCatalog() catalog {
 }
 
 func (s *Store) openFallback() (_ *Store, err error) {
-	s.journal.waitForChanges()
+	s.disk.waitForChanges()
+	logs, err := s.disk.listLogs()
+	if err != nil {
+		return nil, err
+	}
 	r := newStore(s.health.log)
 	r.spillDir = s.spillDir
 	r.health.failure.Store(s.health.failure.Load())
 	opts := r.pebbleOptions()
-	opts.FS, opts.ReadOnly = s.journal.disk, true
-	r.db, err = pebble.Open(s.journal.dir, opts)
+	// The frozen disk would drop a flush, so what is replayed must stay in memory.
+	opts.MemTableSize, opts.FlushDelayDeleteRange = neverFlushed, 0
+	opts.FS, opts.ReadOnly, opts.ErrorIfNotExists = s.disk, len(logs) == 0, true
+	r.db, err = pebble.Open(s.disk.dir, opts)
 	if err != nil {
 		return nil, err
+	}
+	if len(logs) > 0 {
+		if _, err := s.disk.replay(r.db, logs); err != nil {
+			return nil, errors.Join(explain(err), r.Close())
+		}
 	}
 	r.loadClock()
 	if err := r.loadCatalog(); err != nil {

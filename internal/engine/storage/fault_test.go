@@ -181,10 +181,9 @@ func TestFailedWriteIsNeverServed(t *testing.T) {
 	r.insert(t, "a", 0, 3, 0)
 	want := r.mustState(t)
 
-	// The write is visible in memory while the log is being written.
 	writing, proceed := make(chan struct{}), make(chan struct{})
 	d.fail(func(op errorfs.Op) error {
-		if op.Kind != errorfs.OpFileWrite {
+		if op.Kind != errorfs.OpFileWriteAt || !strings.HasSuffix(op.Path, ".wal") {
 			return nil
 		}
 		close(writing)

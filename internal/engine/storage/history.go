@@ -210,7 +210,6 @@ func (s *Store) loadHistory() {
 	h.olderEnd = h.head
 	h.publishFloor()
 	s.now.Store(uint64(max(s.Now(), h.head.Time) + 1)) // The history must cover the time that replies give.
-	s.logged.Store(s.now.Load())
 }
 
 func (h *history) load(db *pebble.DB) error {
@@ -257,15 +256,11 @@ func (s *Store) changeHistory(change func(*history, *pebble.Batch)) error {
 	if err := s.waitForRoom(); err != nil {
 		return err
 	}
-	how := pebble.NoSync
-	if s.journal != nil {
-		how = pebble.Sync
-	}
 	b := s.db.NewBatch()
 	s.committing.Lock()
 	s.history.dropUnreadable(b)
 	change(&s.history, b)
-	err := s.commitNow(b, how)
+	err := s.submit(b, true)
 	s.history.publishFloor()
 	s.committing.Unlock()
 	return cmp.Or(err, b.Close(), s.Sync())
@@ -292,10 +287,6 @@ func (s *Store) KeepHistory() error {
 		h.stored, h.recent, h.older = true, nil, nil
 		h.unread.Store(0)
 		h.save(b)
-		// A release that keeps no history would leave a gap in it. It takes
-		// these tables for half built, and deletes them.
-		_ = b.Set(historyTable.pendingKey(), nil, nil)
-		_ = b.Set(eventTable.pendingKey(), nil, nil)
 	})
 }
 
@@ -319,8 +310,8 @@ func (s *Store) clearHistory() error {
 	})
 }
 
-// announceCommit is called once the commits up to a time are visible and in the log.
-func (s *Store) announceCommit(Timestamp) {
+// announceCommit wakes those who wait for [Store.NextCommit].
+func (s *Store) announceCommit() {
 	if s.history.committed.Load() == nil {
 		return
 	}

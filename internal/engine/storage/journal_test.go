@@ -1,6 +1,10 @@
 package storage
 
 import (
+	"bytes"
+	"errors"
+	"hash/crc32"
+	"io/fs"
 	"log/slog"
 	"sync/atomic"
 	"syscall"
@@ -12,14 +16,11 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
 
-const logName = "000001.log"
-
-// A journalRig is a journal with one log, on a clock that only Sleep moves.
+// A journalRig is a journal on a clock that only Sleep moves.
 type journalRig struct {
 	*journal
 	t     *testing.T
 	mem   *vfs.MemFS
-	log   vfs.File
 	syncs atomic.Int64
 	full  atomic.Bool
 }
@@ -28,10 +29,10 @@ func withJournal(t *testing.T, f func(*testing.T, *journalRig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &journalRig{t: t, mem: vfs.NewCrashableMem()}
 		files := errorfs.Wrap(r.mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
-			if op.Path == logName && op.Kind == errorfs.OpFileWrite && r.full.Load() {
+			if op.Path == logName(1) && op.Kind == errorfs.OpFileWriteAt && r.full.Load() {
 				return syscall.ENOSPC
 			}
-			if op.Path == logName && (op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpFileSync) {
+			if op.Path == logName(1) && op.Kind == errorfs.OpFileSyncData {
 				r.syncs.Add(1)
 			}
 			return nil
@@ -39,13 +40,10 @@ func withJournal(t *testing.T, f func(*testing.T, *journalRig)) {
 		syncRecord, err := readSyncRecord(files, "")
 		r.check(err)
 		health := newHealth(slog.New(slog.DiscardHandler))
-		r.journal = newJournal(&disk{FS: files, health: health, syncRecord: syncRecord})
-		r.log, err = r.Create(logName, vfs.WriteCategoryUnspecified)
-		r.check(err)
-		r.check(syncDir(files, ""))
+		r.journal = newJournal(&disk{FS: files, health: health, syncRecord: syncRecord}, nil)
 		f(t, r)
-		r.check(r.log.Close())
 		r.check(r.close())
+		r.check(syncRecord.close())
 	})
 }
 
@@ -56,19 +54,21 @@ func (r *journalRig) check(err error) {
 	}
 }
 
-// commit does what Pebble does for a commit of one byte.
+// commit logs a record of one byte. Every other one is left in the buffer.
 func (r *journalRig) commit() {
-	_, err := r.log.Write([]byte{1})
-	r.check(err)
-	r.check(r.log.SyncData())
+	r.lastRecord++
+	r.append([]byte{1}, r.lastRecord%2 == 1)
 }
 
 // durable returns how many commits would outlive a power loss.
 func (r *journalRig) durable() int {
 	synctest.Wait()
-	info, err := r.mem.CrashClone(vfs.CrashCloneCfg{}).Stat(logName)
+	info, err := r.mem.CrashClone(vfs.CrashCloneCfg{}).Stat(logName(1))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0
+	}
 	r.check(err)
-	return int(info.Size())
+	return int(info.Size()) / (recordHeaderSize + 1)
 }
 
 // The sync must begin within 50 ms, whether writes come in a stream or after a pause.
@@ -114,12 +114,26 @@ func TestJournalKeepsItsPromiseOnAFullDisk(t *testing.T) {
 		r.commit()
 		r.full.Store(true)
 		r.commit()
+		r.write()
 		r.full.Store(false)
 		r.commit() // It must not land behind the hole.
 		time.Sleep(syncDelay)
-		if r.durable() != 1 || r.health.frozen() == nil {
+		if r.durable() != 1 || r.disk.health.frozen() == nil {
 			t.Errorf("got %d commits on the disk and failure %v, want only the first and a failure",
-				r.durable(), r.health.frozen())
+				r.durable(), r.disk.health.frozen())
+		}
+	})
+}
+
+func FuzzCutRecord(f *testing.F) {
+	crc := crc32.MakeTable(crc32.Castagnoli)
+	f.Add(append(appendRecordHeader(nil, []byte("batch"), crc), "batch and more"...))
+	f.Add(make([]byte, 20))
+	f.Fuzz(func(t *testing.T, log []byte) {
+		batch, rest := cutRecord(log, crc)
+		again := append(append(appendRecordHeader(nil, batch, crc), batch...), rest...)
+		if batch != nil && !bytes.Equal(again, log) {
+			t.Errorf("%x was read as %x and %x", log, batch, rest)
 		}
 	})
 }

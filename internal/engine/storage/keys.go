@@ -7,7 +7,7 @@ import (
 
 // Every key starts with the 4-byte, big-endian number of a table. A collection
 // is a table, and so is each of its indexes but the one on _id, which is the
-// collection itself. Numbers are never reused. This is format 1:
+// collection itself. Numbers are never reused. This is format 2:
 //
 //	key                           value
 //	0                             the last table number given out (4 bytes)
@@ -19,6 +19,7 @@ import (
 //	other index, key, id key      the length of the id key (uvarint)
 //	FFFFFF00                      a time that no commit has passed (8 bytes)
 //	FFFFFF01, session, slot       a receipt; see receipt.go
+//	FFFFFF02                      the number of the last record of the log (8 bytes); see journal.go
 //	FFFFFF10                      the state of the history; see history.go
 //	FFFFFF11, position            an event; see event.go
 //
@@ -28,10 +29,11 @@ type table uint32
 const (
 	catalogTable table = 0
 
-	// No collection or index gets a number from here on. Releases that do not know these tables leave them alone.
+	// No collection or index gets a number from here on.
 	firstReservedTable table = 0xFFFFFF00
 	clockTable               = firstReservedTable
 	receiptTable             = firstReservedTable + 1
+	positionTable            = firstReservedTable + 2
 	historyTable             = firstReservedTable + 0x10
 	eventTable               = historyTable + 1
 )

@@ -22,11 +22,16 @@ func Open(o Options) (_ *Store, err error) {
 	}()
 	opts := s.pebbleOptions()
 	if o.Dir == "" {
-		opts.FS, opts.DisableWAL = vfs.NewMem(), true
+		opts.FS = vfs.NewMem()
 	} else if err := s.useDisk(o, opts); err != nil {
 		return nil, err
 	}
 	s.db, err = pebble.Open(o.Dir, opts)
+	if err == nil && s.disk != nil {
+		s.journal = newJournal(s.disk, s.db)
+		s.journal.beforeWrite = o.BeforeWrite
+		err = s.journal.recover()
+	}
 	if err != nil {
 		return nil, cmp.Or(s.health.cause(), openError(err))
 	}
@@ -71,17 +76,17 @@ func (s *Store) useDisk(o Options, opts *pebble.Options) (err error) {
 	}
 	defaults := opts.Clone()
 	defaults.EnsureDefaults()
-	s.journal = newJournal(&disk{
+	s.disk = &disk{
 		FS: files, dir: o.Dir, health: s.health, syncRecord: syncRecord,
 		format: opts.FormatMajorVersion.MaxTableFormat(), reading: defaults.MakeReaderOptions(),
-	})
-	opts.FS, opts.ErrorIfNotExists = s.journal, !o.Create
-	opts.EventListener.ManifestCreated = s.journal.manifestCreated
+	}
+	opts.FS, opts.ErrorIfNotExists = s.disk, !o.Create
+	opts.EventListener.ManifestCreated = s.disk.manifestCreated
 	opts.MaxManifestFileSize = 1 // Renew it as soon as it is mostly history; see renewManifest.
 	if o.Create {
 		return nil
 	}
-	return openError(s.journal.restoreMarkers(opts.FormatMajorVersion))
+	return openError(s.disk.restoreMarkers(opts.FormatMajorVersion))
 }
 
 // openError blames the files for whatever the operating system did not cause.
@@ -111,7 +116,7 @@ func (s *Store) Close() error {
 	var err error
 	if s.journal != nil && s.health.frozen() == nil {
 		// Tables are smaller than the log, open at once, and lose only a block to a bad byte.
-		err = s.db.Flush()
+		err = s.journal.checkpoint()
 	}
 	return errors.Join(err, s.shutDown(), s.health.check())
 }
@@ -123,11 +128,14 @@ func (s *Store) shutDown() error {
 	if s.fallback != nil {
 		err = errors.Join(err, s.fallback.Close())
 	}
+	if s.journal != nil {
+		err = errors.Join(err, s.journal.close())
+	}
 	if s.db != nil {
 		err = errors.Join(err, s.db.Close())
 	}
-	if s.journal != nil {
-		err = errors.Join(err, s.journal.close())
+	if s.disk != nil {
+		err = errors.Join(err, s.disk.syncRecord.close())
 	}
 	if s.dirLock != nil {
 		err = errors.Join(err, s.dirLock.Close())

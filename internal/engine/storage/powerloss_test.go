@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -40,6 +41,9 @@ func newCrashSite(mem *vfs.MemFS) *crashSite {
 		defer s.mu.Unlock()
 		if op.Kind == errorfs.OpRemove && !strings.Contains(op.Path, "marker") {
 			s.removed = append(s.removed, op.Path)
+		}
+		if op.Kind == errorfs.OpCreate { // A log that held no whole record leaves its name to the next.
+			s.removed = slices.DeleteFunc(s.removed, func(path string) bool { return path == op.Path })
 		}
 		if s.before != nil {
 			s.before()
@@ -97,9 +101,6 @@ func TestPowerLossAtEveryOperation(t *testing.T) {
 			site.watch(func() {
 				operations++
 				for _, percent := range survivals(operations) {
-					if name == "large" && percent == 50 && !long {
-						continue // Pebble spends half a second on each large torn record, looking for a flipped bit.
-					}
 					least := p.durable.Load()
 					if percent == 100 {
 						least = p.acknowledged.Load()

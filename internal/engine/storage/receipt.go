@@ -168,5 +168,5 @@ func (s *Store) replaceReceipt(old Receipt, value []byte) error {
 	} else {
 		_ = b.Set(key, value, nil)
 	}
-	return errors.Join(s.commitNow(b, pebble.NoSync), b.Close())
+	return errors.Join(s.submit(b, false), b.Close())
 }

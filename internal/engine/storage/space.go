@@ -55,7 +55,7 @@ func outerKeys() (below, above []byte) { return []byte{0}, table(math.MaxUint32)
 // is still there afterwards gets a key inside it: its first, and a zero.
 func (s *Store) rewriteTables(ctx context.Context) error {
 	const rounds = 10 // Two are enough, unless background work takes the deletions away first.
-	if err := s.db.Flush(); err != nil {
+	if err := s.checkpoint(); err != nil {
 		return err
 	}
 	below, above := outerKeys()
@@ -91,7 +91,7 @@ func (s *Store) rewriteTables(ctx context.Context) error {
 // is after a few flushes.
 func (s *Store) renewManifest(ctx context.Context) error {
 	below, _ := outerKeys()
-	for before := s.journal.manifests.Load(); s.journal.manifests.Load() == before; {
+	for before := s.disk.manifests.Load(); s.disk.manifests.Load() == before; {
 		if err := cmp.Or(ctx.Err(), s.flushDeletes(below)); err != nil {
 			return err
 		}
@@ -104,8 +104,16 @@ func (s *Store) flushDeletes(keys ...[]byte) error {
 	for _, key := range keys {
 		_ = b.Delete(key, nil)
 	}
-	if err := errors.Join(s.commit(b, pebble.NoSync), b.Close()); err != nil {
+	if err := errors.Join(s.commit(b), b.Close()); err != nil {
 		return err
 	}
-	return s.db.Flush()
+	return s.checkpoint()
+}
+
+// checkpoint moves all commits into tables, so that no log has them any more.
+func (s *Store) checkpoint() error {
+	if s.journal == nil {
+		return s.db.Flush()
+	}
+	return s.journal.checkpoint()
 }

@@ -89,7 +89,7 @@ func TestDeletedIDsLingerWithoutCompact(t *testing.T) {
 	r.do(t, `{"delete":"old","deletes":[{"q":{},"limit":0}]}`)
 	files := killed(t, mem)
 	holders := files.holders([]string{id})
-	for _, kind := range []string{".sst", ".log", "MANIFEST"} {
+	for _, kind := range []string{".sst", ".wal", "MANIFEST"} {
 		if !slices.ContainsFunc(files.named(kind), func(name string) bool { return slices.Contains(holders, name) }) {
 			t.Errorf("the id is in %v, and in no %s file", holders, kind)
 		}
@@ -110,7 +110,7 @@ func TestShortSessionsDoNotPileUpFiles(t *testing.T) {
 			check(t, r.close())
 			files := takeSnapshot(t, r.files)
 			most = max(most, len(files))
-			if logs := files.named(".log"); len(logs) != 1 || len(files[logs[0]]) > 11 {
+			if logs := files.named(".wal"); len(logs) > 0 {
 				t.Fatalf("Close left data in the logs %v", logs)
 			}
 		}

@@ -42,12 +42,15 @@ type Options struct {
 	Create bool   // Dir may hold no store yet
 	FS     vfs.FS // the operating system's if nil
 	Logger *slog.Logger
+	// BeforeWrite, unless it is nil, is called once, before the first commit reaches the disk.
+	BeforeWrite func() error
 }
 
 // A Store is safe for concurrent use. Every Tx must end before Close.
 type Store struct {
 	db        *pebble.DB
 	dirLock   io.Closer
+	disk      *disk    // nil in memory
 	journal   *journal // nil in memory
 	health    *health
 	compactor compactor
@@ -61,7 +64,6 @@ type Store struct {
 	// committing puts the commits in one order: that of their times, of the log and of the history.
 	committing sync.Mutex
 	now        atomic.Uint64 // see Now
-	logged     atomic.Uint64 // the commits up to this time are in the log
 	builds     []*buildLog   // of the indexes that are being built beside writers
 	pending    Commit        // the one that is being applied, kept here to spare an allocation
 	timeBound  Timestamp     // as stored in clockTable
@@ -88,14 +90,13 @@ func newStore(log *slog.Logger) *Store {
 
 func (s *Store) pebbleOptions() *pebble.Options {
 	opts := &pebble.Options{
-		// Later formats record in the log how far it was synced, which the journal's deferred syncs would make untrue.
 		FormatMajorVersion:          pebble.FormatFlushableIngestExcises,
+		DisableWAL:                  true, // See journal.
 		CacheSize:                   cacheSize,
 		MemTableSize:                memTableSize,
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       4,
 		FlushDelayDeleteRange:       10 * time.Second,
-		Cleaner:                     newDeletingCleaner(pebble.DeleteCleaner{}.Clean),
 	}
 	opts.Levels[0].BlockSize, opts.Levels[0].IndexBlockSize = blockSize, indexSize
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
@@ -117,23 +118,9 @@ func (s *Store) Persistent() bool { return s.journal != nil }
 
 // Sync returns once every committed write is on the disk.
 func (s *Store) Sync() error {
-	if err := s.logCommits(); err != nil {
-		return err
-	}
 	if s.journal != nil {
 		s.journal.awaited.Store(true)
 		s.journal.sync()
 	}
 	return s.health.frozen()
 }
-
-// A deletingCleaner deletes obsolete files. Pebble takes it for an archiver, and so
-// does not keep old logs, with their deleted documents, for reuse.
-// T is Pebble's file type, which it does not export.
-type deletingCleaner[T any] struct{ pebble.ArchiveCleaner }
-
-func newDeletingCleaner[T any](func(vfs.FS, T, string) error) deletingCleaner[T] {
-	return deletingCleaner[T]{}
-}
-
-func (deletingCleaner[T]) Clean(fs vfs.FS, _ T, path string) error { return fs.Remove(path) }

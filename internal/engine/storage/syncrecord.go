@@ -29,13 +29,13 @@ type filePrefix struct {
 
 // A syncRecord says how much of each log and manifest is known to be on the disk.
 //
-// A crash may tear the end of these files, so Pebble takes any damage in them for
+// A crash may tear the end of these files, so a reader takes any damage in them for
 // such an end, and silently drops all that follows. The sync record tells the two apart.
 // It is text, padded with newlines:
 //
 //	1c291ca3                      the CRC-32C of the rest
 //	MANIFEST-000004 311 8a9136aa  a file, a size, and the CRC-32C of that many bytes
-//	000007.log 90210 e3069283
+//	000000000007.wal 90210 e3069283
 //
 // It is written after the syncs that it tells of, so an old sync record is still true
 // and needs no sync of its own, except before one of its files is removed. A

@@ -76,12 +76,12 @@ func (s *Store) VerifyFiles(check *interrupt.Checker) (files int, faults []error
 	if err != nil {
 		return 0, nil, err
 	}
-	files, faults = s.journal.syncRecord.verify()
+	files, faults = s.disk.syncRecord.verify()
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
 		if err := check.CheckNow(); err != nil {
 			return 0, nil, err
 		}
-		fault := s.journal.verifyTable(name)
+		fault := s.disk.verifyTable(name)
 		if fault == nil {
 			continue
 		}
@@ -106,7 +106,7 @@ func (d *disk) verifyTable(name string) error {
 }
 
 func (d *disk) readTable(name string) error {
-	f, err := d.Open(d.PathJoin(d.dir, name))
+	f, err := d.Open(d.path(name))
 	if err != nil {
 		return err
 	}

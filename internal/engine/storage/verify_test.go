@@ -77,9 +77,9 @@ func TestVerifyFindsWrongEntries(t *testing.T) {
 		db, ix := r.store.Pebble(), r.store.Collections()[0].Index(c.index)
 		changed := c.change(entries(t, db, ix))
 		start, end := ix.Bounds()
-		err := db.DeleteRange(start, end, nil)
+		err := db.DeleteRange(start, end, pebble.NoSync)
 		for _, e := range changed {
-			err = errors.Join(err, db.Set(e.key, e.value, nil))
+			err = errors.Join(err, db.Set(e.key, e.value, pebble.NoSync))
 		}
 		check(t, err)
 
