@@ -10,6 +10,7 @@ type Code int32
 const (
 	InternalError                            Code = 1
 	BadValue                                 Code = 2
+	NoSuchKey                                Code = 4
 	FailedToParse                            Code = 9
 	Unauthorized                             Code = 13
 	TypeMismatch                             Code = 14
@@ -62,6 +63,7 @@ const (
 	QueryPlanKilled                          Code = 175
 	AmbiguousIndexKeyPattern                 Code = 181
 	InvalidIndexSpecificationOption          Code = 197
+	CannotBuildIndexKeys                     Code = 201
 	IncompleteTransactionHistory             Code = 217
 	QueryFeatureNotAllowed                   Code = 224
 	TransactionTooOld                        Code = 225
@@ -78,6 +80,7 @@ const (
 	UnsatisfiableCommitQuorum                Code = 278
 	ChangeStreamFatalError                   Code = 280
 	ChangeStreamHistoryLost                  Code = 286
+	NoQueryExecutionPlans                    Code = 291
 	QueryExceededMemoryLimitNoDiskUseAllowed Code = 292
 	APIVersionError                          Code = 322
 	MechanismUnavailable                     Code = 334
@@ -113,6 +116,7 @@ var names = [...]struct {
 }{
 	{InternalError, "InternalError"},
 	{BadValue, "BadValue"},
+	{NoSuchKey, "NoSuchKey"},
 	{FailedToParse, "FailedToParse"},
 	{Unauthorized, "Unauthorized"},
 	{TypeMismatch, "TypeMismatch"},
@@ -165,6 +169,7 @@ var names = [...]struct {
 	{QueryPlanKilled, "QueryPlanKilled"},
 	{AmbiguousIndexKeyPattern, "AmbiguousIndexKeyPattern"},
 	{InvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
+	{CannotBuildIndexKeys, "CannotBuildIndexKeys"},
 	{IncompleteTransactionHistory, "IncompleteTransactionHistory"},
 	{QueryFeatureNotAllowed, "QueryFeatureNotAllowed"},
 	{TransactionTooOld, "TransactionTooOld"},
@@ -181,6 +186,7 @@ var names = [...]struct {
 	{UnsatisfiableCommitQuorum, "UnsatisfiableCommitQuorum"},
 	{ChangeStreamFatalError, "ChangeStreamFatalError"},
 	{ChangeStreamHistoryLost, "ChangeStreamHistoryLost"},
+	{NoQueryExecutionPlans, "NoQueryExecutionPlans"},
 	{QueryExceededMemoryLimitNoDiskUseAllowed, "QueryExceededMemoryLimitNoDiskUseAllowed"},
 	{APIVersionError, "APIVersionError"},
 	{MechanismUnavailable, "MechanismUnavailable"},

@@ -106,7 +106,6 @@ const (
 	SortOrderNotNumber    Code = 15974
 	SortOrderNotOne       Code = 15975
 	SortExpressionNotMeta Code = 17312
-	TextScoreUnavailable  Code = 40218
 	SkipInvalid           Code = 5107200
 	LimitInvalid          Code = 5107201
 	LimitNotPositive      Code = 15958

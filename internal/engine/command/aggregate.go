@@ -97,7 +97,7 @@ func (g *aggregation) namespaceOf(db, collection string) storage.Namespace {
 
 func (g *aggregation) plan(collection string, s aggregate.Scan) (*plan.Plan, error) {
 	q := plan.Query{Filter: s.Filter, Sort: s.Sort, Skip: s.Skip, Limit: s.Limit, CountOnly: s.CountOnly}
-	q.NoSpill = g.noSpill
+	q.NoSpill, q.Scope = g.noSpill, s.Scope
 	if s.Leading {
 		q.Hint = g.hint
 	}
@@ -124,7 +124,8 @@ func (g *aggregation) Count(collection string) (int64, error) {
 func (g *aggregation) Indexed(collection, path string) bool {
 	coll := g.tx.Collection(g.namespaceOf("", collection))
 	return coll != nil && slices.ContainsFunc(coll.Indexes, func(ix *storage.Index) bool {
-		return ix.Fields[0].Path == path && !ix.Hidden && ix.Partial == nil && ix.Collation.Same(g.collation)
+		return ix.Kind == nil && ix.Fields[0].Path == path &&
+			!ix.Hidden && ix.Partial == nil && ix.Collation.Same(g.collation)
 	})
 }
 
@@ -187,7 +188,8 @@ func identifies(coll *storage.Collection, paths []string, order *collation.Colla
 	}
 	sparse = true
 	for _, ix := range coll.Indexes {
-		if ix.Unique && ix.Partial == nil && len(ix.Fields) == len(paths) && ix.Collation.Same(order) &&
+		if ix.Unique && ix.Partial == nil && ix.Kind == nil &&
+			len(ix.Fields) == len(paths) && ix.Collation.Same(order) &&
 			!slices.ContainsFunc(paths, func(path string) bool { return ix.Key.Get(path).Missing() }) {
 			unique, sparse = true, sparse && ix.Sparse
 		}

@@ -35,6 +35,7 @@ func (s *selection) scopeIn(coll *storage.Collection, command *expr.Scope) *expr
 }
 
 func (s *selection) compile(scope *expr.Scope) (err error) {
+	s.Scope = scope
 	s.Filter, err = query.CompileFilter(s.filter, scope)
 	if err != nil || s.sort.IsEmpty() {
 		return err

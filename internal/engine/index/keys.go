@@ -79,6 +79,7 @@ func (k *Keys) Without(other *Keys) iter.Seq[[]byte] {
 type Generator struct {
 	spec    *Spec
 	partial *query.Filter
+	ofKind  keyFunc // nil for an ordinary index
 	into    *Keys
 	levels  []pathState // for each array being expanded, where each field stands
 	// found, if set, is told the values behind each key.
@@ -95,11 +96,13 @@ type pathState struct {
 // Generator returns a new generator of the index's keys.
 func (s *Spec) Generator() (*Generator, error) {
 	g := &Generator{spec: s}
-	if s.Partial == nil {
-		return g, nil
-	}
 	var err error
-	g.partial, err = query.CompileFilter(s.Partial, expr.NewScope(nil).Collated(s.Collation))
+	if s.Kind != nil {
+		g.ofKind, err = s.Kind.generator(s)
+	}
+	if s.Partial != nil && err == nil {
+		g.partial, err = query.CompileFilter(s.Partial, expr.NewScope(nil).Collated(s.Collation))
+	}
 	return g, err
 }
 
@@ -116,11 +119,7 @@ func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
 			return err
 		}
 	}
-	g.into, g.levels = into, g.levels[:0]
-	for _, f := range g.spec.Fields {
-		g.levels = append(g.levels, pathState{value: rawbson.Document(doc), rest: f.parts})
-	}
-	if err := g.expand(g.levels); err != nil {
+	if err := g.generate(doc, into); err != nil {
 		return err
 	}
 	if into.Multikey != 0 && g.spec.hashed() {
@@ -133,6 +132,17 @@ func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
 		into.sorted, into.repeats = distinct, len(into.sorted)-len(distinct)
 	}
 	return nil
+}
+
+func (g *Generator) generate(doc rawbson.Doc, into *Keys) error {
+	if g.ofKind != nil {
+		return g.ofKind(doc, into)
+	}
+	g.into, g.levels = into, g.levels[:0]
+	for _, f := range g.spec.Fields {
+		g.levels = append(g.levels, pathState{value: rawbson.Document(doc), rest: f.parts})
+	}
+	return g.expand(g.levels)
 }
 
 // expand walks each field to its value or to an array, and goes on with each element of that array.
@@ -260,10 +270,14 @@ func (p pathState) indexed() rawbson.Value {
 }
 
 // Values returns the values behind one of the keys of doc, named as in the key pattern.
+// Other bytes may follow the key. It returns an empty document for an index with a Kind.
 func (s *Spec) Values(doc rawbson.Doc, key []byte) rawbson.Doc {
+	if s.Kind != nil {
+		return rawbson.Empty()
+	}
 	var values rawbson.Doc
 	g := Generator{spec: s, found: func(candidate []byte, fields []pathState) {
-		if values != nil || !bytes.Equal(candidate, key) {
+		if values != nil || !bytes.HasPrefix(key, candidate) {
 			return
 		}
 		var b rawbson.Builder

@@ -43,10 +43,10 @@ func parseField(path string, direction rawbson.Value) (Field, error) {
 		direction = rawbson.Int32(1)
 	}
 	if direction.Type == rawbson.TypeString {
-		if kind := direction.Text(); slices.Contains([]string{"text", "2d", "2dsphere"}, kind) {
-			return f, mongoerr.Unsupported("%s indexes", kind)
+		f.Plugin, direction = direction.Text(), rawbson.Int32(1)
+		if !slices.Contains([]string{"text", "2d", "2dsphere"}, f.Plugin) {
+			return f, mongoerr.New(mongoerr.CannotCreateIndex, "Unknown index plugin '%s'", f.Plugin)
 		}
-		return f, mongoerr.New(mongoerr.CannotCreateIndex, "Unknown index plugin '%s'", direction.Text())
 	}
 	sign, numeric := direction.AsFloat64()
 	if !numeric || !(sign > 0 || sign < 0) {
@@ -59,8 +59,9 @@ func parseField(path string, direction rawbson.Value) (Field, error) {
 		switch {
 		case part == "":
 			return f, mongoerr.New(mongoerr.CannotCreateIndex, "Index keys cannot contain an empty field.")
-		case part == "$**":
-			return f, mongoerr.Unsupported("wildcard indexes")
+		case path == "$**" && f.Plugin == "text":
+		case part == "$**" && i == len(f.parts)-1 && f.Plugin == "" && !f.Hashed:
+			f.Plugin = "wildcard"
 		case part[0] == '$' && !inDBRef:
 			return f, mongoerr.New(mongoerr.CannotCreateIndex,
 				"Index key contains an illegal field name: field name starts with '$'.")

@@ -26,6 +26,7 @@ type Spec struct {
 	Key           rawbson.Doc // the key pattern as it was given
 	Fields        []Field
 	Collation     *collation.Collation // of its keys and its partial filter
+	Kind          Kind                 // nil for an ordinary index
 	Unique        bool
 	Sparse        bool
 	Hidden        bool            // from the planner
@@ -43,7 +44,8 @@ type Spec struct {
 type Field struct {
 	Path       string
 	Descending bool
-	Hashed     bool // stored as an ascending field that refuses arrays, since there are no shards to spread over
+	Hashed     bool   // stored as an ascending field that refuses arrays, since there are no shards to spread over
+	Plugin     string // "text", "2d", "2dsphere" or "wildcard" if it gives the index a Kind
 	parts      []string
 }
 
@@ -79,7 +81,7 @@ func (s *Spec) HasKey(pattern rawbson.Doc) bool {
 // SameEntries reports whether two indexes hold and enforce the same.
 func (s *Spec) SameEntries(other *Spec) bool {
 	return s.HasKey(other.Key) && s.Unique == other.Unique && s.Sparse == other.Sparse &&
-		s.Collation.Same(other.Collation) &&
+		s.Collation.Same(other.Collation) && sameKind(s.Kind, other.Kind) &&
 		(s.Partial == nil) == (other.Partial == nil) && (s.Partial == nil || s.Condition.Same(other.Condition))
 }
 
@@ -140,19 +142,24 @@ func parse(doc rawbson.Doc) (*Spec, error) {
 	if err := s.checkCombination(); err != nil {
 		return nil, err
 	}
+	listed, err := s.parseKind(options.Doc())
+	if err != nil {
+		return nil, err
+	}
 	var b rawbson.Builder
 	version, _ := doc.Get("v").AsInt64()
 	b.Int("v", cmp.Or(version, 2))
 	b.Document("key", s.Key)
 	b.String("name", s.Name)
-	b.Elements(options.Doc())
+	b.Elements(listed)
 	s.doc = b.Doc()
 	return s, nil
 }
 
 // KnownOption reports whether MongoDB has an index option of that name.
 func KnownOption(name string) bool {
-	return slices.Contains(supportedOptions, name) || slices.Contains(unsupportedOptions, name)
+	return slices.Contains(supportedOptions, name) || slices.Contains(kindOptions, name) ||
+		slices.Contains(unsupportedOptions, name)
 }
 
 var (
@@ -161,8 +168,6 @@ var (
 		"expireAfterSeconds", "partialFilterExpression", "collation", "storageEngine",
 	}
 	unsupportedOptions = []string{
-		"weights", "default_language", "language_override", "textIndexVersion", "2dsphereIndexVersion", "bits", "min",
-		"max", "bucketSize", "coarsestIndexedLevel", "finestIndexedLevel", "wildcardProjection",
 		"clustered", "prepareUnique",
 	}
 )
@@ -212,6 +217,9 @@ func (s *Spec) setOption(name string, v rawbson.Value) (shown rawbson.Value, err
 		s.StorageEngine = v
 		return v, CheckStorageEngine(v.Doc())
 	default:
+		if slices.Contains(kindOptions, name) {
+			return v, nil
+		}
 		if KnownOption(name) {
 			return shown, mongoerr.Unsupported("the index option %s", name)
 		}

@@ -20,6 +20,7 @@ const (
 // An access is a way through one index to a superset of the wanted documents.
 type access struct {
 	index   *storage.Index
+	source  source   // if not nil, it finds the entries
 	bounds  []bounds // for a prefix of its fields; all but the last hold only points
 	later   []bounds // for the fields after those, as far as any is bounded
 	sorts   bool     // it yields the wanted order
@@ -119,8 +120,11 @@ func (a *access) boundsAt(field int) (bounds, bool) {
 // proves reports whether every document that the access reaches is sure to meet the conditions.
 func (a *access) proves(conditions []query.Condition, check *interrupt.Checker) bool {
 	return every(conditions, func(c query.Condition) bool {
+		if a.source != nil {
+			return c.Op != query.OpOther && c.Op == a.source.answers()
+		}
 		i := slices.IndexFunc(a.index.Fields, func(f index.Field) bool { return f.Path == c.Path && !f.Positional() })
-		if i < 0 {
+		if i < 0 || a.index.Fields[i].Plugin != "" {
 			return false
 		}
 		read, bounded := a.boundsAt(i)
@@ -156,6 +160,9 @@ func (a *access) fixed(field int) bool {
 
 // single reports whether the access reads one key, which no document has twice.
 func (a *access) single() bool {
+	if a.index.Kind != nil {
+		return false
+	}
 	for i := range a.index.Fields {
 		if !a.fixed(i) {
 			return false

@@ -29,7 +29,10 @@ func (r route) sorts() bool          { return len(r) == 1 && r[0].sorts }
 func (r route) isUniqueLookup() bool { return len(r) == 1 && r[0].index.Unique && r[0].single() }
 
 func (p *Plan) choose(conditions []query.Condition) error {
-	routes := p.candidates(conditions, p.Sort)
+	routes, err := p.candidates(conditions, p.Sort)
+	if err != nil {
+		return err
+	}
 	if !slices.ContainsFunc(routes, route.isUniqueLookup) && slices.ContainsFunc(conditions, isOr) {
 		branched, err := p.routeOfOr(conditions)
 		if err != nil {
@@ -54,7 +57,7 @@ func (p *Plan) choose(conditions []query.Condition) error {
 // wholeIndex returns the index to read from end to end when none narrows the search.
 func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
 	for _, ix := range p.collection.Indexes {
-		if len(conditions) == 0 && ix.Fields[0].Path == p.Distinct && p.tellsApart(ix) &&
+		if len(conditions) == 0 && ix.Kind == nil && ix.Fields[0].Path == p.Distinct && p.tellsApart(ix) &&
 			ix.Multikey == 0 && !ix.Unique && !ix.Hidden && !ix.Sparse && ix.Partial == nil {
 			return ix
 		}
@@ -63,7 +66,7 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
 }
 
 // candidates returns the routes through one index that are better than a collection scan, the best first.
-func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) []route {
+func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) ([]route, error) {
 	var useful []route
 	builder := &boundsBuilder{check: p.tx.Checker()}
 	consider := func(ix *storage.Index, conditions []query.Condition, builder *boundsBuilder) {
@@ -75,6 +78,16 @@ func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) []rou
 	}
 	for _, ix := range p.collection.Indexes {
 		if ix.Hidden {
+			continue
+		}
+		if ix.Kind != nil {
+			accesses, err := p.accessesOfKind(ix, conditions, order)
+			if err != nil {
+				return nil, err
+			}
+			for _, a := range accesses {
+				useful = append(useful, route{a})
+			}
 			continue
 		}
 		consider(ix, conditions, builder)
@@ -90,7 +103,7 @@ func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) []rou
 		}
 	}
 	slices.SortStableFunc(useful, func(a, b route) int { return b[0].score() - a[0].score() })
-	return useful
+	return useful, nil
 }
 
 func isOr(c query.Condition) bool { return c.Op == query.OpOr }
@@ -123,9 +136,9 @@ func (p *Plan) routeOfBranches(branches, others []query.Condition) (route, error
 			return nil, err
 		}
 		conditions = conjuncts(conditions[:len(others)], branch)
-		routes := p.candidates(conditions, nil)
+		routes, err := p.candidates(conditions, nil)
 		if len(routes) == 0 {
-			return nil, nil
+			return nil, err
 		}
 		best, err := p.best(routes)
 		if err != nil {
@@ -161,16 +174,16 @@ func (p *Plan) best(routes []route) (best int, err error) {
 	}
 	trials := make([]trial, len(routes))
 	for i, r := range routes {
-		trials[i] = trial{newWalker(p.tx, r[0]), r[1:]}
+		trials[i] = p.newTrial(r)
 	}
 	defer func() {
 		for _, t := range trials {
-			err = errors.Join(err, t.walker.Close())
+			err = errors.Join(err, t.entries.Close())
 		}
 	}()
 	for range keys {
 		for i := range trials {
-			if found, err := trials[i].step(p.tx); !found {
+			if found, err := trials[i].step(p); !found {
 				return i, err
 			}
 		}
@@ -180,19 +193,31 @@ func (p *Plan) best(routes []route) (best int, err error) {
 
 // A trial reads the keys of a route, and no documents.
 type trial struct {
-	walker  *walker
-	pending route // the accesses after the walker's
+	entries entries
+	pending route // the accesses after that of entries
 }
 
-func (t *trial) step(tx *storage.Tx) (bool, error) {
+func (p *Plan) newTrial(r route) trial {
+	if r[0].source == nil {
+		return trial{newWalker(p.tx, r[0]), r[1:]}
+	}
+	uncounted := *r[0]
+	return trial{uncounted.source.open(p, &uncounted), r[1:]}
+}
+
+func (t *trial) step(p *Plan) (found bool, err error) {
 	for {
-		found, _, err := t.walker.step()
+		if w, ok := t.entries.(*walker); ok {
+			found, _, err = w.step()
+		} else {
+			found, err = t.entries.next()
+		}
 		if found || err != nil || len(t.pending) == 0 {
 			return found, err
 		}
-		if err := t.walker.Close(); err != nil {
+		if err := t.entries.Close(); err != nil {
 			return false, err
 		}
-		*t = trial{newWalker(tx, t.pending[0]), t.pending[1:]}
+		*t = p.newTrial(t.pending)
 	}
 }

@@ -34,8 +34,12 @@ func (p *Plan) Stages(ran bool) rawbson.Doc {
 	tree := e.source(p.accesses)
 	if p.blocks() {
 		var pattern rawbson.Builder
-		for _, f := range p.Sort.Fields() {
-			pattern.Int32(f.Path, sign(f.Descending))
+		for i, f := range p.Sort.Fields() {
+			if f.Meta == "" {
+				pattern.Int32(f.Path, sign(f.Descending))
+			} else {
+				pattern.Document(fmt.Sprint("$computed", i), rawbson.Field("$meta", rawbson.String(f.Meta)))
+			}
 		}
 		tree = e.stage("SORT", p.matched, tree, rawbson.Field("sortPattern", rawbson.Document(pattern.Doc())))
 	}
@@ -113,7 +117,7 @@ func (e explainer) source(accesses route) rawbson.Doc {
 		return e.stage("FETCH", e.matched, e.combined("OR", accesses), examined)
 	case e.scansCollection(accesses[0]):
 		return e.stage("COLLSCAN", e.matched, nil, direction(accesses[0]), examined)
-	case e.CountOnly && e.unread > 0:
+	case e.CountOnly && e.unread > 0, accesses[0].source != nil:
 		return e.indexScan(accesses[0])
 	}
 	return e.stage("FETCH", e.matched, e.indexScan(accesses[0]), examined)
@@ -125,6 +129,9 @@ func (e explainer) combined(name string, accesses []*access) rawbson.Doc {
 }
 
 func (e explainer) indexScan(a *access) rawbson.Doc {
+	if a.source != nil {
+		return a.source.stages(e, a)
+	}
 	if a.parts != nil {
 		return e.combined("SORT_MERGE", a.parts)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
@@ -22,6 +23,7 @@ import (
 type Query struct {
 	Filter      *query.Filter // nil for all
 	Sort        *query.Sort   // nil for any order
+	Scope       *expr.Scope   // says what metadata is wanted; nil for none
 	Skip, Limit int64         // 0 for none
 	// Hint is an index's name or key pattern, {$natural: 1 or -1}, or missing.
 	Hint    rawbson.Value
@@ -41,6 +43,7 @@ type Plan struct {
 	Query
 	tx         *storage.Tx
 	collection *storage.Collection // nil if it does not exist
+	meta       *expr.Meta
 
 	id       rawbson.Value // the one id to look up, or else:
 	accesses route
@@ -52,7 +55,7 @@ type Plan struct {
 
 // New plans q on c, which is nil for a collection that does not exist.
 func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
-	p := &Plan{Query: q, tx: tx, collection: c}
+	p := &Plan{Query: q, tx: tx, collection: c, meta: q.Scope.Meta()}
 	if c == nil {
 		return p, nil
 	}
@@ -61,13 +64,16 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	if q.Filter != nil {
 		conditions = conjuncts(conditions, q.Filter.Condition())
 	}
-	var err error
-	if !p.Hint.Missing() {
+	required, err := p.requiredRoute(conditions)
+	switch i := slices.IndexFunc(conditions, p.findsID); {
+	case required != nil || err != nil:
+		p.accesses = required
+	case !p.Hint.Missing():
 		err = p.followHint(conditions)
-	} else if i := slices.IndexFunc(conditions, p.findsID); i >= 0 {
+	case i >= 0:
 		p.id = conditions[i].Value
 		return p, nil
-	} else {
+	default:
 		err = p.choose(conditions)
 	}
 	if err != nil {
@@ -116,20 +122,36 @@ func (p *Plan) followHint(conditions []query.Condition) error {
 		p.accesses = []*access{{index: p.collection.Indexes[0], reverse: direction < 0}}
 		return nil
 	}
+	var hinted []*storage.Index
 	for _, ix := range p.collection.Indexes {
 		named := p.Hint.Type == rawbson.TypeString && ix.Name == p.Hint.Text()
 		if !ix.Hidden && (named || p.Hint.Type == rawbson.TypeDocument && ix.HasKey(p.Hint.Doc())) {
-			onKeys, builder := p.forIndex(ix, conditions, &boundsBuilder{check: p.tx.Checker()})
-			p.accesses = append(p.accesses, p.access(ix, onKeys, p.Sort, builder))
+			hinted = append(hinted, ix)
 		}
 	}
-	switch len(p.accesses) {
+	switch len(hinted) {
 	case 0:
 		return mongoerr.New(mongoerr.BadValue, "hint provided does not correspond to an existing index")
 	case 1:
-		return nil
+		return p.use(hinted[0], conditions)
 	}
 	return mongoerr.New(mongoerr.IndexNotFound, "Hint matched multiple indexes, must hint by index name.")
+}
+
+// use makes the plan go through an index that the hint names.
+func (p *Plan) use(ix *storage.Index, conditions []query.Condition) error {
+	if ix.Kind == nil {
+		onKeys, builder := p.forIndex(ix, conditions, &boundsBuilder{check: p.tx.Checker()})
+		p.accesses = route{p.access(ix, onKeys, p.Sort, builder)}
+		return nil
+	}
+	accesses, err := p.accessesOfKind(ix, conditions, p.Sort)
+	if len(accesses) == 0 {
+		return cmp.Or(err, mongoerr.New(mongoerr.NoQueryExecutionPlans,
+			"the hinted index %s cannot answer this query", ix.Name))
+	}
+	p.accesses = accesses[:1]
+	return nil
 }
 
 // blocks reports whether the documents must all be read and sorted before the first is returned.

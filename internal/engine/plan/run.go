@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 
@@ -23,7 +24,7 @@ func (p *Plan) Run() rawbson.Stream {
 			keep = p.Skip + p.Limit
 		}
 		options := extsort.Options{MemoryLimit: query.SortMemory, Dir: p.tx.SpillDir(), NoSpill: p.NoSpill, Keep: keep}
-		docs = query.Sorted(docs, p.Sort.AppendKey, options, p.tx.Checker())
+		docs = query.Sorted(docs, p.Sort.AppendKey, options, p.tx.Checker(), p.meta)
 	}
 	if p.Skip > 0 {
 		docs = rawbson.SkipStream(docs, p.Skip)
@@ -49,6 +50,7 @@ type fetcher struct {
 func (f *fetcher) Next() (rawbson.Doc, error) {
 	p := f.plan
 	for {
+		p.meta.Clear()
 		doc, borrowed, err := f.candidate()
 		if errors.Is(err, errDeleted) {
 			continue
@@ -62,7 +64,7 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 		}
 		p.docsExamined++
 		if p.Filter != nil {
-			if matches, err := p.Filter.Match(doc); err != nil {
+			if matches, err := p.Filter.MatchGiven(doc, f.given()); err != nil {
 				return nil, err
 			} else if !matches {
 				continue
@@ -73,7 +75,7 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 			f.doc = append(f.doc[:0], doc...)
 		}
 		p.tx.Checker().Hold(&f.held, cap(f.doc)+f.seen.size)
-		return f.doc, f.skipRepeats()
+		return f.doc, cmp.Or(f.setMeta(), f.skipRepeats())
 	}
 }
 
@@ -84,7 +86,7 @@ func (f *fetcher) skipRepeats() error {
 	}
 	a := f.walker.access
 	for i, field := range a.index.Fields {
-		if field.Path == f.plan.Distinct && !a.multikey(i) && !a.index.Primary() {
+		if field.Path == f.plan.Distinct && field.Plugin == "" && !a.multikey(i) && !a.index.Primary() {
 			return f.walker.skipValue(i)
 		}
 	}
@@ -122,12 +124,15 @@ func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 		if err != nil {
 			return nil, false, err
 		}
-		if len(p.accesses) > 1 || a.index.Multikey != 0 && !a.single() {
+		if len(p.accesses) > 1 || a.source == nil && a.index.Multikey != 0 && !a.single() {
 			if fresh, err := f.seen.add(id, p); err != nil {
 				return nil, false, err
 			} else if !fresh {
 				continue
 			}
+		}
+		if e, ok := f.entries.(fetchingEntries); ok && e.fetched() != nil {
+			return e.fetched(), true, nil
 		}
 		return f.fetch(id)
 	}
@@ -139,6 +144,8 @@ func (f *fetcher) advance() (*access, error) {
 		a := f.pending[0]
 		switch {
 		case f.entries != nil:
+		case a.source != nil:
+			f.entries = a.source.open(f.plan, a)
 		case a.parts != nil:
 			f.entries = newMerger(f.plan.tx, a)
 		default:

@@ -217,7 +217,7 @@ func (b *bucketAuto) setBuckets(v rawbson.Value) error {
 
 func (b *bucketAuto) open(_ Database, in rawbson.Stream) rawbson.Stream {
 	return lazyStream(in, func() (rawbson.Stream, error) {
-		docs := &sortedDocs{sorter: b.options.newSorter(0), check: b.options.Scope.Checker()}
+		docs := b.options.newSortedDocs()
 		var total int64
 		err := rawbson.ForEach(in, func(doc rawbson.Doc) error {
 			total++

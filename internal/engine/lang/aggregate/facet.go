@@ -85,6 +85,7 @@ func (f *facets) open(db Database, in rawbson.Stream) rawbson.Stream {
 // pipeline is a coroutine that pauses whenever it wants the next document.
 type tee struct {
 	current rawbson.Doc // nil after the last
+	meta    []byte      // its metadata, which a pipeline may change
 	results []rawbson.Builder
 	size    int // of the results
 	options Options
@@ -107,10 +108,13 @@ func (t *tee) run(db Database, in rawbson.Stream, pipelines [][]operator) error 
 			return t.err
 		}
 		var err error
+		meta := t.options.Scope.Meta()
+		meta.Restore(t.meta) // The stage before may have more documents to make of the last.
 		t.current, err = in.Next()
 		if err != nil {
 			return err
 		}
+		t.meta = meta.Append(t.meta[:0])
 	}
 }
 
@@ -123,6 +127,7 @@ func (t *tee) branch(db Database, operators []operator, result *rawbson.Builder)
 			if !pause(struct{}{}) {
 				return nil, errAbandoned
 			}
+			t.options.Scope.Meta().Restore(t.meta)
 			return t.current, nil
 		}}
 		result.ResetArray()

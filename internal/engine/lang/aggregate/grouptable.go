@@ -7,6 +7,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/extsort"
 )
 
@@ -68,7 +69,7 @@ func (t *groupTable) add(doc rawbson.Doc) error {
 	}
 	small := t.options
 	small.memoryLimit = max(t.options.memory()/4, 1)
-	t.overflow = &sortedDocs{sorter: small.newSorter(0), check: t.options.Scope.Checker()}
+	t.overflow = small.newSortedDocs()
 	return nil
 }
 
@@ -125,10 +126,11 @@ func (t *groupTable) Close() error {
 
 // sortedDocs sorts documents by the value that groups them. In the sorter each is
 //
-//	the document, the value's type, the value
+//	the document, its metadata if any is read, the value's type, the value
 type sortedDocs struct {
 	sorter  *extsort.Sorter
 	check   *interrupt.Checker
+	meta    *expr.Meta
 	scratch []byte
 
 	// What advance found.
@@ -136,10 +138,15 @@ type sortedDocs struct {
 	key   []byte
 	value rawbson.Value
 	doc   rawbson.Doc
+	saved []byte // its metadata
+}
+
+func (o Options) newSortedDocs() *sortedDocs {
+	return &sortedDocs{sorter: o.newSorter(0), check: o.Scope.Checker(), meta: o.Scope.Meta()}
 }
 
 func (s *sortedDocs) add(key []byte, value rawbson.Value, doc rawbson.Doc) error {
-	s.scratch = append(s.scratch[:0], doc...)
+	s.scratch = s.meta.Append(append(s.scratch[:0], doc...))
 	s.scratch = append(s.scratch, byte(value.Type))
 	s.scratch = append(s.scratch, value.Data...)
 	return s.sorter.Add(key, s.scratch)
@@ -152,6 +159,9 @@ func (s *sortedDocs) advance() (err error) {
 		return err
 	}
 	s.doc, record, _ = rawbson.Split(record)
+	if s.meta != nil {
+		s.saved, record, _ = rawbson.Split(record)
+	}
 	s.value = rawbson.Value{Type: rawbson.Type(record[0]), Data: record[1:]}
 	return s.check.CheckAfter(len(s.doc))
 }
@@ -160,6 +170,7 @@ func (s *sortedDocs) advance() (err error) {
 func (s *sortedDocs) addTies(g *group) (n int64, err error) {
 	s.scratch = append(s.scratch[:0], s.key...)
 	for ; err == nil && s.more && bytes.Equal(s.key, s.scratch); n++ {
+		s.meta.Restore(s.saved)
 		if err = g.add(s.doc); err == nil {
 			err = s.advance()
 		}

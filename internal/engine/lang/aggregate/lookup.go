@@ -34,7 +34,7 @@ func compileLookup(spec rawbson.Value, o Options) (*lookup, error) {
 		return nil, err
 	}
 	o = l.options
-	o.Scope = l.let.declare(o.Scope)
+	o.Scope = l.let.declare(o.Scope.Apart())
 	p, err := compileStages(l.stages, o)
 	if err != nil {
 		return nil, err
@@ -138,7 +138,7 @@ func (l *lookup) localValues(doc rawbson.Doc) []rawbson.Value {
 func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ rawbson.Stream, err error) {
 	o := l.options
 	o.held = new(*o.held) // What this run holds goes with it.
-	o.Scope, err = l.let.bind(o.Scope, doc)
+	o.Scope, err = l.let.bind(o.Scope.Apart(), doc)
 	if err != nil {
 		return nil, err
 	}
@@ -247,6 +247,7 @@ func (u *unionWith) open(db Database, in rawbson.Stream) rawbson.Stream {
 		doc, err := current.Next()
 		if doc == nil && err == nil {
 			current = other
+			u.pipeline.options.Scope.Meta().Clear()
 			return other.Next()
 		}
 		return doc, err

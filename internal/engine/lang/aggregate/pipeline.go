@@ -100,6 +100,7 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 			return nil, err
 		}
 	}
+	p.forgetMeta()
 	return p, p.pushDown()
 }
 
@@ -163,7 +164,7 @@ func (p *Pipeline) start(db Database, collection string) (rawbson.Stream, []oper
 		return c.result(n), p.operators[1:], err
 	}
 	scan := p.scan
-	scan.CountOnly = counts
+	scan.CountOnly, scan.Scope = counts, p.options.Scope
 	in, err := db.Scan(collection, scan)
 	return in, p.operators, err
 }
@@ -192,6 +193,8 @@ type Scan struct {
 	Filter      *query.Filter
 	Sort        *query.Sort
 	Skip, Limit int64
+	// Scope says what metadata of the documents is wanted.
+	Scope *expr.Scope
 	// CountOnly says that the documents will not be read, so empty ones may stand for them.
 	CountOnly bool
 	// Leading marks the top pipeline's own scan, to which the command's hint and explain apply.

@@ -45,7 +45,7 @@ func (o Options) sorterOptions(keep int64) extsort.Options {
 func (o Options) newSorter(keep int64) *extsort.Sorter { return extsort.New(o.sorterOptions(keep)) }
 
 func sortByKey(in rawbson.Stream, appendKey query.KeyFunc, keep int64, o Options) rawbson.Stream {
-	return query.Sorted(in, appendKey, o.sorterOptions(keep), o.Scope.Checker())
+	return query.Sorted(in, appendKey, o.sorterOptions(keep), o.Scope.Checker(), o.Scope.Meta())
 }
 
 // compileSample compiles $sample, as a sort by a random key that keeps the first few.
@@ -70,7 +70,11 @@ func compileSample(spec rawbson.Value, o Options) (operator, error) {
 		return nil, mongoerr.New(mongoerr.SampleMissingSize, "$sample stage must specify a size")
 	}
 	randomKey := func(dst []byte, _ rawbson.Doc) ([]byte, error) {
-		return binary.BigEndian.AppendUint64(dst, rand.Uint64()), nil
+		draw := rand.Float64()
+		if meta := o.Scope.Meta(); meta.Wants(expr.RandVal) {
+			meta.Set(expr.RandVal, rawbson.Double(draw))
+		}
+		return binary.BigEndian.AppendUint64(dst, ^math.Float64bits(draw)), nil // The greatest comes first.
 	}
 	return operatorFunc(func(_ Database, in rawbson.Stream) rawbson.Stream {
 		return sortByKey(in, randomKey, int64(min(size, 1<<62)), o)

@@ -67,7 +67,7 @@ func TestPercentilesAreExact(t *testing.T) {
 func TestUnsupportedIsRefusedByName(t *testing.T) {
 	for spec, name := range map[string]string{
 		`{"$function":{"body":"f","args":[],"lang":"js"}}`:                     "$function",
-		`{"$meta":"textScore"}`:                                                "$meta",
+		`{"$meta":"searchScore"}`:                                              "$meta",
 		`{"$toHashedIndexKey":1}`:                                              "$toHashedIndexKey",
 		`{"$toUUID":"$a"}`:                                                     "$toUUID",
 		`{"$map":{"input":[],"in":"$$IDX"}}`:                                   "$$IDX",

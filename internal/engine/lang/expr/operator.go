@@ -158,6 +158,9 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$dateDiff":       unlessNull(dateDiff("$dateDiff")),
 		"$dateTrunc":      unlessNull(dateTrunc("$dateTrunc")),
 
+		// meta.go
+		"$meta": parseMeta,
+
 		// convert.go
 		"$type":        unary(func(v value) (value, error) { return rawbson.String(v.Type.String()), nil }),
 		"$isNumber":    unary(func(v value) (value, error) { return rawbson.Bool(v.IsNumber()), nil }),
@@ -192,8 +195,8 @@ var operators = sync.OnceValue(func() map[string]parser {
 	}
 })
 
-// unsupportedOperators are those that MongoDB has and dozen lacks. All but the first three came after 7.0.
-const unsupportedOperators = `$function $meta $toHashedIndexKey $toUUID $toArray $toObject $subtype $createObjectId
+// unsupportedOperators are those that MongoDB has and dozen lacks. All but the first two came after 7.0.
+const unsupportedOperators = `$function $toHashedIndexKey $toUUID $toArray $toObject $subtype $createObjectId
 	$createUUID $currentDate $sigmoid $hash $hexHash $serializeEJSON $deserializeEJSON $top $topN $bottom $bottomN
 	$similarityCosine $similarityDotProduct $similarityEuclidean $encStrContains $encStrEndsWith $encStrNormalizedEq
 	$encStrStartsWith`

@@ -18,9 +18,11 @@ type Scope struct {
 	collation *collation.Collation
 	outer     *Scope
 	name      string
-	variable  Expr  // gives the value of name
-	now       int64 // $$NOW once it has been read; only in the outermost scope
-	lazy      bool  // see Lazy
+	variable  Expr      // gives the value of name
+	now       int64     // $$NOW once it has been read; only in the outermost scope
+	lazy      bool      // see Lazy
+	apart     bool      // see Apart
+	metadata  metaScope // only in the outermost scope, and in one that is apart
 }
 
 // NewScope returns the scope of a command, with only the system variables.

@@ -20,11 +20,12 @@ const (
 
 // A parser compiles one projection, of find or of $project.
 type parser struct {
-	scope  *expr.Scope
-	find   *findOperators // nil in a pipeline, which does not allow them
-	root   node
-	mode   mode
-	keepID bool // the projection says {_id: 1}
+	scope    *expr.Scope
+	find     *findOperators // nil in a pipeline, which does not allow them
+	root     node
+	mode     mode
+	keepID   bool // the projection says {_id: 1}
+	includes bool // it is an inclusion unless a field says otherwise
 }
 
 // A field is where the parser stands.
@@ -37,7 +38,7 @@ func (p *parser) parse(spec rawbson.Doc) (Transform, error) {
 	if err := p.fields(nil, spec); err != nil {
 		return nil, err
 	}
-	if p.mode == undecided && (p.keepID || p.find != nil && p.find.elemMatch && p.find.slices == nil) {
+	if p.mode == undecided && (p.keepID || p.includes || p.find != nil && p.find.elemMatch && p.find.slices == nil) {
 		p.mode = inclusion
 	}
 	if p.mode == inclusion && p.root.child([]byte("_id")) == nil {
@@ -158,6 +159,9 @@ func (p *parser) operator(f field, spec rawbson.Doc) error {
 			"Cannot use expression other than $meta in exclusion projection")
 	case err != nil:
 		return err
+	case operator == "$meta": // which goes with either mode
+		p.includes = p.includes || p.find == nil
+		return p.insert(f, node{action: compute, value: value})
 	}
 	return p.compute(f, value)
 }

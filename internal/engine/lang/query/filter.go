@@ -145,9 +145,13 @@ func (c *Condition) readsOnly(allowed func(field string) bool) bool {
 }
 
 // Match reports whether doc passes the filter.
-func (f *Filter) Match(doc rawbson.Doc) (bool, error) {
+func (f *Filter) Match(doc rawbson.Doc) (bool, error) { return f.MatchGiven(doc, OpOther) }
+
+// MatchGiven is like Match, for a document that is known to meet the filter's one condition
+// with that Op. OpOther stands for none.
+func (f *Filter) MatchGiven(doc rawbson.Doc, given Op) (bool, error) {
 	m := &f.matcher
-	m.err = nil
+	m.err, m.given = nil, given
 	matched := m.document(&f.root, doc)
 	return matched && m.err == nil, m.err
 }

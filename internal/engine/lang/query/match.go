@@ -15,6 +15,7 @@ type matcher struct {
 	check     *interrupt.Checker
 	collation *collation.Collation
 	err       error
+	given     Op  // see [Filter.MatchGiven]
 	position  int // of the last element that matched, in the outermost array of its path
 }
 
@@ -28,6 +29,9 @@ func (m *matcher) stopped() bool {
 
 // document reports whether c holds for doc.
 func (m *matcher) document(c *Condition, doc rawbson.Doc) bool {
+	if c.Op == m.given && c.Op != OpOther {
+		return true
+	}
 	switch c.kind {
 	case kindAll:
 		return m.all(c.Children, doc)

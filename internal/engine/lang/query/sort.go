@@ -17,8 +17,11 @@ const (
 
 // A SortField is one key of a sort.
 type SortField struct {
-	Path       string
+	Path       string // "" if it is by metadata
 	Descending bool
+	Meta       string // the name in {$meta: name}, or ""
+
+	readMeta expr.Expr
 }
 
 // A Sort is a compiled sort specification, for one goroutine at a time.
@@ -27,6 +30,7 @@ type Sort struct {
 	NamesOnly bool
 
 	collation *collation.Collation
+	scope     *expr.Scope
 	fields    []SortField
 	places    []place // a stack of rows, each with a place for every field
 	best      []place // the row that sorts first so far
@@ -41,15 +45,17 @@ type place struct {
 	open  bool // value is an array whose elements count, not itself
 }
 
-// CompileSort compiles a specification such as {a: 1, "b.c": -1}. The scope supplies the collation; it may be nil.
+// CompileSort compiles a specification such as {a: 1, "b.c": -1}. The scope supplies the collation
+// and the metadata of documents; it may be nil.
 func CompileSort(spec rawbson.Doc, scope *expr.Scope) (*Sort, error) {
-	s := &Sort{collation: scope.Collation()}
+	s := &Sort{collation: scope.Collation(), scope: scope}
+	scope.OfferMeta(expr.SortValues)
 	for it := spec.Iter(); it.Next(); {
-		field, err := parseSortField(string(it.Name), it.Value)
+		field, err := parseSortField(string(it.Name), it.Value, scope)
 		switch {
 		case err != nil:
 			return nil, err
-		case slices.ContainsFunc(s.fields, func(f SortField) bool { return f.Path == field.Path }):
+		case field.Meta == "" && slices.ContainsFunc(s.fields, func(f SortField) bool { return f.Path == field.Path }):
 			return nil, mongoerr.New(mongoerr.SortRepeatedKey,
 				"$sort key must not contain duplicate keys (duplicate: '%s')", field.Path)
 		case len(s.fields) == maxSortFields:
@@ -60,11 +66,11 @@ func CompileSort(spec rawbson.Doc, scope *expr.Scope) (*Sort, error) {
 	return s, nil
 }
 
-func parseSortField(path string, v rawbson.Value) (SortField, error) {
+func parseSortField(path string, v rawbson.Value, scope *expr.Scope) (SortField, error) {
 	direction, _ := truncate(v)
 	switch {
 	case v.Type == rawbson.TypeDocument:
-		return SortField{}, refuseMeta(v.Doc().First())
+		return parseMetaField(v.Doc(), scope)
 	case !v.IsNumber():
 		return SortField{}, mongoerr.New(mongoerr.SortOrderNotNumber,
 			"Illegal key in $sort specification: %s: %s", path, v)
@@ -72,18 +78,7 @@ func parseSortField(path string, v rawbson.Value) (SortField, error) {
 		return SortField{}, mongoerr.New(mongoerr.SortOrderNotOne,
 			"$sort key ordering must be 1 (for ascending) or -1 (for descending)")
 	}
-	return SortField{path, direction < 0}, expr.CheckPath(path)
-}
-
-func refuseMeta(e rawbson.Element) error {
-	if string(e.Name) != "$meta" {
-		return mongoerr.New(mongoerr.SortExpressionNotMeta, "$meta is the only expression supported by $sort right now")
-	}
-	if e.Identical(rawbson.String("textScore")) {
-		return mongoerr.New(mongoerr.TextScoreUnavailable,
-			"query requires text score metadata, but it is not available")
-	}
-	return mongoerr.Unsupported("sorting by {$meta: %s}", e.Value)
+	return SortField{Path: path, Descending: direction < 0}, expr.CheckPath(path)
 }
 
 // Fields returns the keys in order. The caller must not change them.
@@ -99,14 +94,26 @@ func (s *Sort) Collation() *collation.Collation { return s.collation }
 func (s *Sort) AppendKey(dst []byte, doc rawbson.Doc) ([]byte, error) {
 	s.places = s.places[:0]
 	for _, field := range s.fields {
-		s.places = append(s.places, follow(doc, field.Path))
+		if field.readMeta == nil {
+			s.places = append(s.places, follow(doc, field.Path))
+			continue
+		}
+		v, err := field.readMeta.Eval(doc)
+		if err != nil {
+			return dst, err
+		}
+		s.places = append(s.places, place{value: v.OrNull()})
 	}
-	if !slices.ContainsFunc(s.places, func(p place) bool { return p.open }) {
-		return s.appendRow(dst, s.places), nil
+	row := s.places
+	if slices.ContainsFunc(row, func(p place) bool { return p.open }) {
+		s.best, s.budget = s.best[:0], len(doc)
+		if err := s.search(row); err != nil {
+			return dst, err
+		}
+		row = s.best
 	}
-	s.best, s.budget = s.best[:0], len(doc)
-	err := s.search(s.places)
-	return s.appendRow(dst, s.best), err
+	s.setSortKey(row)
+	return s.appendRow(dst, row), nil
 }
 
 func follow(doc rawbson.Doc, path string) place {

@@ -7,6 +7,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/extsort"
 )
 
@@ -17,9 +18,11 @@ const SortMemory = 100 << 20
 type KeyFunc func(dst []byte, doc rawbson.Doc) ([]byte, error)
 
 // Sorted returns the documents of in, which it owns, in the order of their keys.
-// Those that tie stay in the order in which they came.
-func Sorted(in rawbson.Stream, appendKey KeyFunc, o extsort.Options, check *interrupt.Checker) rawbson.Stream {
-	return &sortedStream{in: in, appendKey: appendKey, options: o, check: check}
+// Those that tie stay in the order in which they came. Each keeps what it had in meta, which may be nil.
+func Sorted(
+	in rawbson.Stream, appendKey KeyFunc, o extsort.Options, check *interrupt.Checker, meta *expr.Meta,
+) rawbson.Stream {
+	return &sortedStream{in: in, appendKey: appendKey, options: o, check: check, meta: meta}
 }
 
 // SortError turns an error of a sorter that may hold limit bytes into one for the client.
@@ -36,6 +39,7 @@ type sortedStream struct {
 	appendKey KeyFunc
 	options   extsort.Options
 	check     *interrupt.Checker
+	meta      *expr.Meta
 	sorter    *extsort.Sorter // nil until the first document is wanted
 	held      int
 }
@@ -47,7 +51,8 @@ func (s *sortedStream) Next() (rawbson.Doc, error) {
 		}
 		s.check.Hold(&s.held, s.sorter.Memory())
 	}
-	_, doc, _, err := s.sorter.Next()
+	_, packed, _, err := s.sorter.Next()
+	doc := s.meta.Unpack(packed)
 	return doc, cmp.Or(err, s.check.CheckAfter(len(doc)))
 }
 
@@ -59,7 +64,7 @@ func (s *sortedStream) readAll() error {
 		if err != nil {
 			return err
 		}
-		return s.sorter.Add(key, doc)
+		return s.sorter.Add(key, s.meta.Pack(doc))
 	})
 }
 

@@ -1,0 +1,44 @@
+package plan
+
+import (
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/query"
+	"github.com/dozen/dozen/internal/engine/storage"
+)
+
+// A source finds the documents of an access in a way of its own, in place of a walk within bounds.
+type source interface {
+	// open returns entries that name each document once. They count the keys that they read in the
+	// access's keysExamined, and put each document's metadata in p.meta.
+	open(p *Plan, a *access) entries
+	// answers returns the Op of the filter's one condition that all those documents meet, or OpOther.
+	answers() query.Op
+	// stages describes the source to explain.
+	stages(e explainer, a *access) rawbson.Doc
+}
+
+// fetchingEntries may have had to read the current entry's document, and spare the plan doing so again.
+type fetchingEntries interface {
+	// fetched returns the document, valid until the next entry, or nil if it was not read.
+	fetched() rawbson.Doc
+}
+
+// requiredRoute returns the route for conditions that only one kind of index can answer, and otherwise nil.
+// It comes before hints and ids.
+func (p *Plan) requiredRoute(conditions []query.Condition) (route, error) {
+	return nil, nil
+}
+
+// accessesOfKind returns the ways through an index with a Kind to all documents that meet the conditions.
+// They compete with those through other indexes. The order may be nil.
+func (p *Plan) accessesOfKind(ix *storage.Index, conditions []query.Condition, order *query.Sort) ([]*access, error) {
+	return nil, nil
+}
+
+// given returns the Op of the condition that the current document is known to meet, or OpOther.
+func (f *fetcher) given() query.Op {
+	if len(f.pending) == 0 || f.pending[0].source == nil {
+		return query.OpOther
+	}
+	return f.pending[0].source.answers()
+}
