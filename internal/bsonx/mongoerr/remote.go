@@ -4,6 +4,8 @@ package mongoerr
 const (
 	HostUnreachable                 Code = 6
 	HostNotFound                    Code = 7
+	LockTimeout                     Code = 24
+	LockBusy                        Code = 46
 	WriteConcernTimeout             Code = 64
 	NetworkTimeout                  Code = 89
 	FailedToSatisfyReadPreference   Code = 133
@@ -17,6 +19,8 @@ const (
 	SocketException                 Code = 9001
 	NotWritablePrimary              Code = 10107
 	InterruptedDueToReplStateChange Code = 11602
+	IndexBuildInProgress            Code = 12587
+	StaleConfig                     Code = 13388
 	NotPrimaryNoSecondaryOk         Code = 13435
 	NotPrimaryOrSecondary           Code = 13436
 	SearchNotEnabled                Code = 31082

@@ -248,6 +248,5 @@ func (s *survey) finder(ns namespace) (*links.Finder, error) {
 	if finder == nil {
 		return nil, refusef("the collection %q has been dropped", qualifiedName(ns))
 	}
-	finder.Select(s.plan.rewritten(ns))
-	return finder, nil
+	return finder.Select(s.plan.rewritten(ns)), nil
 }

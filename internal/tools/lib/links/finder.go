@@ -54,6 +54,7 @@ type Finder struct {
 	databases map[string]bool   // those that DBRefs name
 
 	selected  map[Place]bool // nil while searching, when every place counts
+	unsettled func(uint64)   // see [Finder.Watch]
 	visit     func(*Match)
 	match     Match
 	skipTo    int // the end of the last embedded document that matched as a whole
@@ -83,13 +84,20 @@ func (p Place) fieldKey() string {
 	return string(appendFieldKey(nil, p.Form, p.Sibling == RefSibling, p.Path))
 }
 
-// Select ends the search, and limits the finder to some places.
-func (f *Finder) Select(places []Place) {
-	f.selected, f.fields, f.last = map[Place]bool{}, map[string]*field{}, new(field)
-	for _, p := range places {
-		f.selected[p] = true
-		f.addField(p.fieldKey())
+// Select returns a finder that is limited to some places. The two share what they know of the
+// collection's names, so they are not for concurrent use either.
+func (f *Finder) Select(places []Place) *Finder {
+	limited := &Finder{
+		search: f.search, from: f.from, texts: textScanner{ids: f.texts.ids, names: f.texts.names},
+		parents: f.parents, nameCount: f.nameCount, siblings: f.siblings, databases: f.databases,
+		selected: map[Place]bool{}, fields: map[string]*field{}, last: new(field),
 	}
+	limited.walker = Walker{InsideDBRefs: true, Classify: limited.classify}
+	for _, p := range places {
+		limited.selected[p] = true
+		limited.addField(p.fieldKey())
+	}
+	return limited
 }
 
 func (f *Finder) addField(key string) *field {
@@ -102,6 +110,7 @@ func (f *Finder) Find(doc rawbson.Doc, visit func(*Match)) error {
 	if f.selected == nil || len(f.selected) > 0 {
 		f.documents++
 		f.visit, f.skipTo, f.texts.ownID = visit, 0, doc.Get("_id").OrNull()
+		f.walker.Documents = f.search.IDs.compound
 		f.walker.Walk(doc, f.site)
 	}
 	return f.search.IDs.Err()
@@ -126,13 +135,14 @@ func (f *Finder) site(site *Site) {
 	if site.Form == MapKey {
 		f.match.Pair, f.match.Fit = f.findKey(site.Value.TextBytes())
 	} else {
-		f.match.Pair, f.match.Fit = f.search.IDs.Find(site.Value)
+		f.match.Pair, f.match.Fit = f.lookUp(site.Value)
 	}
 	if f.match.Fit == NoFit && site.Form == MapKey {
 		f.scanKey(site.Value.TextBytes(), func(p *piece) {
 			f.setPiece(site, p)
 			f.report(MapKey, inOtherRef, site.Path)
 		})
+		f.watchText(site.Value.TextBytes())
 		if f.match.Fit != NoFit {
 			return
 		}
@@ -143,6 +153,9 @@ func (f *Finder) site(site *Site) {
 			f.setPiece(site, p)
 			f.report(Text, inOtherRef, f.textPath(site))
 		})
+		if f.unsettled != nil && f.field(Text, inOtherRef, f.textPath(site)) != nil {
+			f.watchText(site.Value.TextBytes())
+		}
 	}
 }
 

@@ -40,7 +40,7 @@ func UnescapeKey(key rawbson.Value) rawbson.Value {
 func (f *Finder) findKey(key []byte) (Pair, Fit) {
 	lookUp := func(text []byte) (Pair, Fit) {
 		f.text = appendString(f.text[:0], text)
-		return f.search.IDs.Find(rawbson.Value{Type: rawbson.TypeString, Data: f.text})
+		return f.lookUp(rawbson.Value{Type: rawbson.TypeString, Data: f.text})
 	}
 	pair, fit := lookUp(key)
 	if fit != NoFit || f.search.IDs.matching.Strict {

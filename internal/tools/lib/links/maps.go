@@ -46,6 +46,9 @@ func (f *Finder) classify(path []byte, field rawbson.Element) NameClass {
 	n.count++
 	p.mixed = p.mixed || p.valueType != rawbson.TypeMissing && p.valueType != field.Type
 	p.valueType = field.Type
+	if f.unsettled != nil && n.class == SchemaName && f.field(MapKey, false, path) != nil {
+		return SpelledName // It fitted no id when it was first seen, but may fit a later one.
+	}
 	return n.class
 }
 

@@ -40,12 +40,12 @@ func (s *Search) Collection(from Namespace, scan Scan) (Result, error) {
 			if len(f.fields) > 2*maxFields {
 				return fmt.Errorf("more than %d different fields of %q hold ids", maxFields, from.Collection)
 			}
-			return f.Find(doc, f.count)
+			return f.Count(doc)
 		})
 		if err != nil {
 			return Result{}, err
 		}
-		found := f.found()
+		found := f.Found()
 		if !f.markMaps(found) && !f.chooseSiblings(found) {
 			return Result{found, slices.Sorted(maps.Keys(f.databases)), f}, nil
 		}
@@ -57,7 +57,7 @@ func (s *Search) newFinder(from Namespace) *Finder {
 		search: s, from: from, texts: textScanner{ids: s.IDs, names: s.Names},
 		parents: map[string]*parent{}, siblings: map[string]string{}, databases: map[string]bool{},
 	}
-	f.walker = Walker{Documents: s.IDs.compound, InsideDBRefs: true, Classify: f.classify}
+	f.walker = Walker{InsideDBRefs: true, Classify: f.classify}
 	for _, known := range s.Known {
 		if known.Namespace != from {
 			continue
@@ -85,7 +85,8 @@ func (f *Finder) restart() {
 	}
 }
 
-func (f *Finder) found() []*Tally {
+// Found returns the tallies of the places that hold ids, in order.
+func (f *Finder) Found() []*Tally {
 	var found []*Tally
 	for _, field := range f.fields {
 		for _, t := range field.tallies {

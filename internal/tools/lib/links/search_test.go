@@ -41,9 +41,9 @@ func FuzzSearch(f *testing.F) {
 			places = append(places, tally.Place)
 			counted += tally.Matches + tally.Ambiguous
 		}
-		result.Finder.Select(places)
+		selected := result.Finder.Select(places)
 		ends := map[Form]int{}
-		err = result.Finder.Find(doc, func(m *Match) {
+		err = selected.Find(doc, func(m *Match) {
 			visited++
 			if m.Start < ends[m.Tally.Form] || m.Start > m.End || m.End > len(m.Site.Value.TextBytes()) {
 				t.Errorf("a piece from %d to %d follows one that ends at %d", m.Start, m.End, ends[m.Tally.Form])

@@ -84,8 +84,9 @@ type Table struct {
 	spilled    bool                // records are in a file
 	filter     extsort.BloomFilter // spares most misses a read of that
 	texts      textIndex
+	late       *extsort.Multimap // the records added after Seal, if there are any
 
-	key, otherKey, folded, bucket []byte
+	key, otherKey, folded, bucket, joined []byte
 }
 
 // NewTable returns an empty table.
@@ -109,7 +110,13 @@ func (t *Table) Changes() bool { return t.changes }
 func (t *Table) Err() error { return t.err }
 
 // Close releases the table's files.
-func (t *Table) Close() error { return errors.Join(t.err, t.sorter.Close(), t.records.Close()) }
+func (t *Table) Close() error {
+	err := errors.Join(t.err, t.sorter.Close(), t.records.Close())
+	if t.late != nil {
+		err = errors.Join(err, t.late.Close())
+	}
+	return err
+}
 
 // appendLooseKey appends what all values that fit one id have in common.
 func (t *Table) appendLooseKey(dst []byte, v rawbson.Value) []byte {
@@ -146,17 +153,24 @@ func (t *Table) sameKey(appendKey func([]byte, rawbson.Value) []byte, a, b rawbs
 
 // Add copies a pair into the table.
 func (t *Table) Add(p Pair) error {
+	hash := t.admit(p)
+	t.key = binary.BigEndian.AppendUint64(t.key[:0], hash)
+	return t.sorter.Add(t.key, p)
+}
+
+// admit counts a pair, and returns its hash.
+func (t *Table) admit(p Pair) uint64 {
 	t.count++
 	t.compound = t.compound || p.Old().Type == rawbson.TypeDocument
 	hash := t.hash(p.Old())
 	folded := rawbson.Value{Type: rawbson.TypeString, Data: t.folded}
 	t.onlyText = t.onlyText && p.Old().IsText() && !isRespelling(p.Old()) && !isRespelling(folded)
-	t.key = binary.BigEndian.AppendUint64(t.key[:0], hash)
-	return t.sorter.Add(t.key, p)
+	return hash
 }
 
-// Seal ends adding. Unless complete is nil, each pair passes through it, and what it returns is
-// stored. They come in a random order, in which those that one value could fit share a hash and are adjacent.
+// Seal ends adding. Unless complete is nil, each pair passes through it, and what it returns is stored,
+// unless that is nil. They come in a random order, in which those that one value could fit share a hash and
+// are adjacent.
 func (t *Table) Seal(complete func(hash uint64, p Pair) (Pair, error)) error {
 	t.bucketBits = min(bits.Len64(uint64(t.count)), maxBucketBits) // Each record of a bucket costs a cache miss.
 	t.ends = make([]int64, 1<<t.bucketBits+1)
@@ -176,6 +190,10 @@ func (t *Table) Seal(complete func(hash uint64, p Pair) (Pair, error)) error {
 				return err
 			}
 		}
+		if p == nil {
+			t.count--
+			continue
+		}
 		if err := t.store(key, p); err != nil {
 			return err
 		}
@@ -191,10 +209,14 @@ func (t *Table) store(key []byte, p Pair) error {
 	err := errors.Join(t.records.Append(key), t.records.Append(p))
 	hash := binary.BigEndian.Uint64(key)
 	t.ends[t.bucketOf(hash)+1] = t.records.Size()
+	t.index(hash, p)
+	return err
+}
+
+func (t *Table) index(hash uint64, p Pair) {
 	t.filter.Add(hash)
 	t.texts.add(t.matching.LegacyUUIDs.Standard(p.Old()))
 	t.changes = t.changes || p.Changes()
-	return err
 }
 
 func (t *Table) bucketOf(hash uint64) int { return int(hash >> (64 - t.bucketBits)) }
@@ -210,7 +232,7 @@ func (t *Table) Find(v rawbson.Value) (best Pair, bestFit Fit) {
 		return nil, NoFit
 	}
 	bucket, tied := t.bucketOf(hash), false
-	for rest := t.read(bucket, bucket+1); len(rest) > 0; {
+	for rest := t.withLate(t.read(bucket, bucket+1), hash); len(rest) > 0; {
 		recordHash := binary.BigEndian.Uint64(rest)
 		var p Pair
 		p, rest = splitRecord(rest)

@@ -43,13 +43,18 @@ func newTextIndex(ids int) textIndex {
 	return textIndex{seed: maphash.MakeSeed(), firstWords: extsort.NewBloomFilter(ids), marks: ^uint64(0)}
 }
 
-func (x *textIndex) add(id rawbson.Value) {
+// appendIndexedText appends the text by which an id is found in other texts.
+func appendIndexedText(dst []byte, id rawbson.Value) []byte {
 	if id.IsText() {
 		if oid, _, ok := idtext.MatchBytes(id.TextBytes()); ok {
 			id = rawbson.ObjectID(oid)
 		}
 	}
-	x.text = AppendText(x.text[:0], id)
+	return AppendText(dst, id)
+}
+
+func (x *textIndex) add(id rawbson.Value) {
+	x.text = appendIndexedText(x.text[:0], id)
 	if len(x.text) == 0 {
 		return
 	}
@@ -157,8 +162,16 @@ func (s *textScanner) scan(text []byte, visit func(*piece)) {
 	if s.scanAsWritten(text, visit) || bytes.IndexByte(text, '%') < 0 {
 		return
 	}
-	var decoded []byte
-	var offsets []int // in text, of each byte of decoded and of its end
+	decoded, offsets := unescapeURL(text)
+	s.scanAsWritten(decoded, func(p *piece) {
+		written := *p
+		written.span = span{offsets[p.start], offsets[p.end]}
+		visit(&written)
+	})
+}
+
+// unescapeURL decodes the escapes in a text. It also returns the offset in text of each decoded byte, and of the end.
+func unescapeURL(text []byte) (decoded []byte, offsets []int) {
 	for i := 0; i < len(text); i++ {
 		decoded, offsets = append(decoded, text[i]), append(offsets, i)
 		if text[i] != '%' || i+2 >= len(text) {
@@ -168,12 +181,7 @@ func (s *textScanner) scan(text []byte, visit func(*piece)) {
 			i += 2
 		}
 	}
-	offsets = append(offsets, len(text))
-	s.scanAsWritten(decoded, func(p *piece) {
-		written := *p
-		written.span = span{offsets[p.start], offsets[p.end]}
-		visit(&written)
-	})
+	return decoded, append(offsets, len(text))
 }
 
 func (s *textScanner) scanAsWritten(text []byte, visit func(*piece)) (found bool) {
