@@ -52,8 +52,10 @@ const (
 	WriteConflict                            Code = 112
 	CommandNotSupported                      Code = 115
 	ConflictingOperationInProgress           Code = 117
+	DocumentValidationFailure                Code = 121
 	NotAReplicaSet                           Code = 123
 	CommandFailed                            Code = 125
+	CappedPositionLost                       Code = 136
 	CursorInUse                              Code = 143
 	ExceededMemoryLimit                      Code = 146
 	DurationOverflow                         Code = 159
@@ -72,6 +74,7 @@ const (
 	NotImplemented                           Code = 238
 	SnapshotTooOld                           Code = 239
 	ConversionFailure                        Code = 241
+	SnapshotUnavailable                      Code = 246
 	NoSuchTransaction                        Code = 251
 	TransactionCommitted                     Code = 256
 	InvalidResumeToken                       Code = 260
@@ -158,11 +161,14 @@ var names = [...]struct {
 	{WriteConflict, "WriteConflict"},
 	{CommandNotSupported, "CommandNotSupported"},
 	{ConflictingOperationInProgress, "ConflictingOperationInProgress"},
+	{DocumentValidationFailure, "DocumentValidationFailure"},
 	{NotAReplicaSet, "NotAReplicaSet"},
 	{CommandFailed, "CommandFailed"},
+	{CappedPositionLost, "CappedPositionLost"},
 	{CursorInUse, "CursorInUse"},
 	{ExceededMemoryLimit, "ExceededMemoryLimit"},
 	{DurationOverflow, "DurationOverflow"},
+	{CommandNotSupportedOnView, "CommandNotSupportedOnView"},
 	{IncompatibleCollationVersion, "IncompatibleCollationVersion"},
 	{InvalidPipelineOperator, "InvalidPipelineOperator"},
 	{CannotIndexParallelArrays, "CannotIndexParallelArrays"},
@@ -178,6 +184,7 @@ var names = [...]struct {
 	{NotImplemented, "NotImplemented"},
 	{SnapshotTooOld, "SnapshotTooOld"},
 	{ConversionFailure, "ConversionFailure"},
+	{SnapshotUnavailable, "SnapshotUnavailable"},
 	{NoSuchTransaction, "NoSuchTransaction"},
 	{TransactionCommitted, "TransactionCommitted"},
 	{InvalidResumeToken, "InvalidResumeToken"},

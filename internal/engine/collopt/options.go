@@ -21,6 +21,12 @@ type Options struct {
 	Validation  Validation
 	KeepsImages bool // see ImagesOption
 
+	// A collection is of one of these kinds at most.
+	Capped      *Capped
+	Clustered   *Clustered
+	TimeSeries  *TimeSeries
+	ExpireAfter *int64 // seconds, for the last two kinds; nil for never
+
 	// These are meant for MongoDB's storage engines. They have no effect, but come back out in a dump.
 	storageEngine, indexDefaults rawbson.Doc
 }
@@ -29,9 +35,10 @@ type Options struct {
 func Parse(doc rawbson.Doc) (Options, error) {
 	r := newReader("create", doc.Clone())
 	var o Options
-	if r.has("size") || r.has("max") {
-		r.invalid("the 'capped' field needs to be true when either the 'size' or 'max' fields are present")
-	}
+	o.Capped = r.capped()
+	o.TimeSeries = r.timeSeries()
+	o.Clustered = r.clustered()
+	o.ExpireAfter = r.expiry(&o)
 	o.Collation = r.collation()
 	o.KeepsImages = r.images()
 	o.storageEngine, o.indexDefaults = r.engineOptions()
@@ -48,6 +55,7 @@ func Parse(doc rawbson.Doc) (Options, error) {
 // validationLevel, validationAction, viewOn, pipeline, collation, clusteredIndex, expireAfterSeconds, timeseries.
 func (o *Options) Doc() rawbson.Doc {
 	var b rawbson.Builder
+	o.Capped.add(&b)
 	if o.KeepsImages {
 		b.Document(ImagesOption, rawbson.Field("enabled", rawbson.Bool(true)))
 	}
@@ -56,6 +64,11 @@ func (o *Options) Doc() rawbson.Doc {
 	o.Validation.add(&b)
 	o.View.add(&b)
 	b.Value("collation", o.Collation.Value())
+	o.Clustered.add(&b)
+	if o.ExpireAfter != nil {
+		b.Int64(expiryOption, *o.ExpireAfter)
+	}
+	o.TimeSeries.add(&b)
 	return b.Doc()
 }
 
@@ -81,6 +94,9 @@ func (o Options) Modify(request rawbson.Doc) (Options, error) {
 		return o, *r.err
 	}
 	r.refuse("option only supported on a view", "viewOn", "pipeline")
+	o.Capped = r.modifiedCapped(o.Capped)
+	o.TimeSeries = r.modifiedTimeSeries(o.TimeSeries)
+	o.ExpireAfter = r.modifiedExpiry(&o)
 	o.Validation = r.modifiedValidation(o.Validation)
 	if r.has(ImagesOption) {
 		o.KeepsImages = r.images()

@@ -101,7 +101,7 @@ func (g *aggregation) plan(collection string, s aggregate.Scan) (*plan.Plan, err
 	if s.Leading {
 		q.Hint = g.hint
 	}
-	return plan.New(g.tx, g.tx.Collection(g.namespaceOf("", collection)), q)
+	return g.planRead(g.tx, g.namespaceOf("", collection), q)
 }
 
 func (g *aggregation) Scan(collection string, s aggregate.Scan) (rawbson.Stream, error) {
@@ -114,11 +114,11 @@ func (g *aggregation) Scan(collection string, s aggregate.Scan) (rawbson.Stream,
 
 func (g *aggregation) Count(collection string) (int64, error) {
 	if g.hint.Missing() || collection != g.ns.Collection {
-		return countAll(g.tx, g.namespaceOf("", collection))
+		return g.countAll(g.tx, g.namespaceOf("", collection))
 	}
 	// A hinted index must exist, and may leave documents out.
 	s := selection{Query: plan.Query{Hint: g.hint}}
-	return s.count(g.tx, g.ns)
+	return g.countSelected(g.tx, g.ns, &s)
 }
 
 func (g *aggregation) Indexed(collection, path string) bool {
@@ -133,43 +133,9 @@ func (g *aggregation) Stats(collection string, spec rawbson.Doc) (rawbson.Doc, e
 	return g.stageStats(g.tx, g.namespaceOf("", collection), spec)
 }
 
-func (g *aggregation) Replace(db, collection string, docs rawbson.Stream) error {
-	ns := g.namespaceOf(db, collection)
-	err := checkWritable(ns)
-	if err == nil {
-		err = g.alteringLater(func(tx *storage.Tx) error { return g.replaceCollection(tx, ns, docs) }, ns)
-	}
-	return errors.Join(err, docs.Close())
-}
-
-func (g *aggregation) replaceCollection(tx *storage.Tx, ns storage.Namespace, docs rawbson.Stream) error {
-	staged, err := tx.Stage(ns)
-	if err != nil {
-		return err
-	}
-	err = rawbson.ForEach(docs, func(doc rawbson.Doc) error {
-		doc, err := storable(fillTimestamps(doc, &g.clock))
-		if err == nil {
-			err = tx.Insert(staged, doc)
-		}
-		if err != nil {
-			return err
-		}
-		return tx.FlushIfLarge()
-	})
-	if err == nil {
-		err = tx.Exclude()
-	}
-	if err != nil {
-		tx.Drop(staged) // Watchers may have seen its documents.
-		return cmp.Or(err, tx.Commit())
-	}
-	return tx.Rename(staged, ns)
-}
-
 func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merger, error) {
 	ns := g.namespaceOf(db, collection)
-	if err := checkWritable(ns); err != nil {
+	if err := cmp.Or(checkWritable(ns), refuseMergeToSeries(g.store.Collection(ns))); err != nil {
 		return nil, err
 	}
 	unique, sparse := identifies(g.store.Collection(ns), on, g.collation)
@@ -230,6 +196,9 @@ func (m *merger) Upsert(filter rawbson.Doc, decide aggregate.Decision) (err erro
 func (m *merger) upsert(s *selection, decide aggregate.Decision) error {
 	matched := false
 	err := s.change(m.tx, m.ns, func(coll *storage.Collection, old rawbson.Doc) error {
+		if err := refuseMergeToSeries(coll); err != nil { // It may have been made since the start.
+			return err
+		}
 		matched = true
 		doc, delta, err := decide(old)
 		if doc == nil || err != nil {

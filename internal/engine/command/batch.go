@@ -25,7 +25,12 @@ type batch struct {
 }
 
 func (c *call) parseBatch(field string) batch {
-	b := batch{ns: c.writableNamespace(), ordered: c.boolean("ordered") || !c.has("ordered")}
+	b := batch{ns: c.namespace(), ordered: c.boolean("ordered") || !c.has("ordered")}
+	if c.name == "update" {
+		c.keep(checkWritable(b.ns))
+	} else {
+		c.keep(checkWritable(holder(b.ns)))
+	}
 	if len(c.Sequences) > 0 {
 		b.statements = c.Sequences[0].Docs
 	} else {
@@ -56,7 +61,7 @@ type outcome struct {
 func (c *call) runBatch(b batch, inTurn bool, run statementFunc, done func(i int, o outcome)) error {
 	var total int64
 	var failures rawbson.Builder
-	err := c.writing(b.ns, func(tx *storage.Tx) error {
+	err := c.writing(holder(b.ns), func(tx *storage.Tx) error {
 		for i := range b.statements {
 			if err := betweenStatements(tx, i, inTurn); err != nil {
 				return errors.Join(err, tx.Commit())

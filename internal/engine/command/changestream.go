@@ -2,7 +2,6 @@ package command
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -11,12 +10,10 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-// defaultAwaitTime is how long a getMore without maxTimeMS waits for an event.
-const defaultAwaitTime = time.Second
-
 // watch opens the change stream of an aggregate command.
 func (c *call) watch(size int64) error {
 	ns := c.aggregatedNamespace()
+	c.keep(refuseTimeSeries(c.store.Collection(ns)))
 	scope, err := c.collatedScope(c.collationOption().or(nil)) // A change stream takes no default from its collection.
 	if err != nil {
 		return err
@@ -83,34 +80,17 @@ func imageNamed(name string) changestream.Image {
 	return changestream.NoImage
 }
 
-// fillEvents adds a batch of a change stream to the reply. A getMore waits for the first event, up to its maxTimeMS.
-func (c *call) fillEvents(cur *cursor, size int64) error {
-	var expired <-chan time.Time
-	for waits := c.name == "getMore"; ; {
-		committed := c.store.NextCommit()
-		n, err := cur.changes.Fill(&c.reply, size)
-		if cur.changes.Ended() {
-			cur.left = 0
-		}
-		if err != nil || n > 0 || cur.left == 0 || !waits {
-			return err
-		}
-		if expired == nil {
-			expired = time.After(time.Until(c.deadline(cmp.Or(c.timeLimit, defaultAwaitTime))))
-		}
-		select {
-		case <-committed:
-		case <-expired:
-			return nil
-		case <-c.closing:
-			return nil
-		case <-c.ctx.Done():
-			return cur.check.CheckNow()
-		}
+// fillEvents adds a batch of a change stream to the reply.
+func (c *call) fillEvents(cur *cursor, size int64) (int64, error) {
+	n, err := cur.changes.Fill(&c.reply, size)
+	if cur.changes.Ended() {
+		cur.left = 0
 	}
+	return n, err
 }
 
-// StopWaiting makes the commands that wait for a change event return, now and from now on. Call it at most once.
+// StopWaiting makes the commands that wait for a change event or a capped collection return,
+// now and from now on. Call it at most once.
 func (e *Executor) StopWaiting() { close(e.closing) }
 
 // resizeHistory is replSetResizeOplog, which unlike on mongod needs no replica set and takes small sizes.

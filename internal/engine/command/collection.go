@@ -1,26 +1,27 @@
 package command
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/timeseries"
 )
 
 func drop(c *call) error {
 	ns := c.namespace()
 	return c.altering(func(tx *storage.Tx) error {
-		if coll := tx.Collection(ns); coll != nil {
+		if coll := cmp.Or(tx.Collection(ns), seriesOfBuckets(tx, ns)); coll != nil {
 			tx.Drop(coll)
-			c.reply.Int("nIndexesWas", int64(len(coll.Indexes)))
+			c.reply.Int("nIndexesWas", coll.IndexCount())
 			c.reply.String("ns", ns.String())
 		}
 		return nil
-	}, ns)
+	}, holder(ns))
 }
 
 func (a *args) fullNamespace(name string) storage.Namespace {
@@ -42,10 +43,10 @@ func renameCollection(c *call) error {
 	}
 	return c.altering(func(tx *storage.Tx) error {
 		source, err := existing(tx, from)
-		if err != nil {
+		if err := cmp.Or(err, refuseTimeSeries(source)); err != nil {
 			return err
 		}
-		if tx.Collection(to) != nil && !dropTarget {
+		if target := tx.Collection(to); target != nil && (!dropTarget || target.IsTimeSeries()) {
 			return mongoerr.New(mongoerr.NamespaceExists, "target namespace exists")
 		}
 		return tx.Rename(source, to)
@@ -74,7 +75,12 @@ func listCollections(c *call) error {
 	nameOnly, size := c.flag("nameOnly"), c.batchSize(unlimited)
 	var docs []rawbson.Doc
 	for _, coll := range c.collections() {
-		docs = append(docs, describeCollection(coll))
+		if coll.IsTimeSeries() {
+			own, buckets := timeseries.Describe(coll)
+			docs = append(docs, own, buckets)
+		} else {
+			docs = append(docs, describeCollection(coll))
+		}
 	}
 	listed, err := c.matching(docs)
 	if err != nil {
@@ -98,6 +104,8 @@ func describeCollection(coll *storage.Collection) rawbson.Doc {
 	b.Bool("readOnly", false)
 	b.Value("uuid", coll.UUID)
 	b.End()
-	b.Document("idIndex", index.PrimaryUnder(coll.Options.Collation).Doc())
+	if coll.HasIDIndex() {
+		b.Document("idIndex", coll.Indexes[0].Doc())
+	}
 	return b.Doc()
 }

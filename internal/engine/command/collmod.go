@@ -46,6 +46,9 @@ func collMod(c *call) error {
 			if ix == nil {
 				return cmp.Or(err, mongoerr.New(mongoerr.IndexNotFound, "cannot find index %s for ns %s", which, ns))
 			}
+			if ix.Primary() && coll.Options.Clustered != nil && a.has("hidden") {
+				return mongoerr.New(mongoerr.ClusteredIndexHidden, "A clusteredIndex cannot be hidden")
+			}
 			old = ix.Spec
 			if spec, err = a.changeIndex(old, &c.reply); err != nil {
 				return err
@@ -61,7 +64,8 @@ func collMod(c *call) error {
 // of a collMod's event. The index that it changes may be nil.
 func (c *call) describeModification(coll *storage.Collection, ix *index.Spec) (request, earlier rawbson.Doc) {
 	var asked, was rawbson.Builder
-	asked.Elements(pick(c.Body, "validationLevel", "validationAction", collopt.ImagesOption))
+	asked.Elements(pick(c.Body, "validationLevel", "validationAction", collopt.ImagesOption,
+		"expireAfterSeconds", "cappedSize", "cappedMax"))
 	was.StartDoc("collectionOptions")
 	was.Value("uuid", coll.UUID)
 	was.Elements(coll.Options.Doc())

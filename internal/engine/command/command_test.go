@@ -46,18 +46,15 @@ func isRefusal(err error, code mongoerr.Code, words string) bool {
 func TestRefusesByName(t *testing.T) {
 	db := dozentest.New(t)
 	for command, name := range map[string]string{
-		`{"create":"c","capped":true,"size":4096}`:                              "capped collections",
 		`{"create":"c","validator":{"a":1}}`:                                    "validators",
 		`{"create":"c","viewOn":"d","pipeline":[]}`:                             "views",
-		`{"create":"c","timeseries":{"timeField":"t"}}`:                         "time-series",
-		`{"find":"c","tailable":true}`:                                          "tailable",
 		`{"find":"c","returnKey":true}`:                                         "returnKey",
 		`{"find":"c","filter":{"$text":{"$search":"a"}}}`:                       "$text",
 		`{"createIndexes":"c","indexes":[{"key":{"a":"text"},"name":"a"}]}`:     "text indexes",
 		`{"createIndexes":"c","indexes":[{"key":{"a":"2dsphere"},"name":"a"}]}`: "2dsphere indexes",
 		`{"createIndexes":"c","indexes":[{"key":{"$**":1},"name":"a"}]}`:        "wildcard indexes",
-		`{"mapReduce":"c"}`:                                                     "map-reduce",
-		`{"createUser":"u"}`:                                                    "users",
+		`{"mapReduce":"c"}`:  "map-reduce",
+		`{"createUser":"u"}`: "users",
 	} {
 		_, err := try(t, db, command)
 		refusal, ok := errors.AsType[mongo.CommandError](err)

@@ -6,6 +6,7 @@ import (
 	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/timeseries"
 )
 
 func create(c *call) error {
@@ -14,6 +15,9 @@ func create(c *call) error {
 	c.keep(err)
 	c.checkIDIndex(options.Collation)
 	c.checkSchemaChange()
+	if c.txn != nil && options.TimeSeries != nil {
+		c.keep(notInTransaction("Cannot create a time-series collection in a multi-document transaction."))
+	}
 	return c.writing(ns, func(tx *storage.Tx) error {
 		return retrying(tx, func() error { return createUnlessSame(tx, ns, options) })
 	})
@@ -39,14 +43,25 @@ func createUnlessSame(tx *storage.Tx, ns storage.Namespace, options collopt.Opti
 	coll := tx.Collection(ns)
 	switch {
 	case coll == nil:
-		_, err := tx.Create(ns, options)
-		return err
+		return createCollection(tx, ns, options)
 	case tx.IsLong():
 		return mongoerr.New(mongoerr.NamespaceExists, "Collection %s already exists.", ns)
 	case coll.Options.Satisfy(options):
 		return nil
 	}
 	return otherOptions(ns)
+}
+
+func createCollection(tx *storage.Tx, ns storage.Namespace, options collopt.Options) error {
+	indexes, err := timeseries.FirstIndexes(options)
+	if err != nil {
+		return err
+	}
+	coll, err := tx.Create(ns, options)
+	if err != nil || len(indexes) == 0 {
+		return err
+	}
+	return tx.CreateIndexes(coll, indexes)
 }
 
 func otherOptions(ns storage.Namespace) error {

@@ -17,6 +17,8 @@ import (
 const (
 	firstBatchSize = 101
 	unlimited      = math.MaxInt64
+	// defaultAwaitTime is how long a getMore without maxTimeMS waits, if its cursor awaits data.
+	defaultAwaitTime = time.Second
 )
 
 // A cursor holds a result between two batches, and the snapshot that it reads.
@@ -35,6 +37,7 @@ type cursor struct {
 	fixedTime bool         // it outlives its collection, as part of a snapshot read or a transaction
 
 	changes *changestream.Stream // in place of docs and tx
+	tail    *tailing             // in place of tx
 
 	noTimeout   bool // it stays however long it is idle
 	single      bool // it ends after one batch
@@ -105,10 +108,13 @@ func (c *call) replyBatch(cur *cursor, field string, size int64, prepare func() 
 	}
 	c.reply.StartDoc("cursor")
 	c.reply.StartArray(field)
-	if cur.changes != nil {
-		err = c.fillEvents(cur, size)
-	} else {
-		err = cur.fill(&c.reply, size)
+	switch {
+	case cur.changes != nil:
+		err = c.fillWaiting(cur, size, c.fillEvents)
+	case cur.tail != nil:
+		err = c.fillWaiting(cur, size, c.fillTail)
+	default:
+		_, err = cur.fill(&c.reply, size)
 	}
 	if err != nil {
 		return err
@@ -131,21 +137,21 @@ func (c *call) replyBatch(cur *cursor, field string, size int64, prepare func() 
 	return nil
 }
 
-func (cur *cursor) fill(b *rawbson.Builder, size int64) error {
+// fill adds up to size documents to b, and returns how many.
+func (cur *cursor) fill(b *rawbson.Builder, size int64) (n int64, err error) {
 	start := b.Size()
-	for n := int64(0); n < size && cur.left > 0; n++ {
+	for ; n < size && cur.left > 0; n++ {
 		doc := cur.held
 		cur.held = nil
-		var err error
 		if doc == nil {
 			doc, err = cur.docs.Next()
 		}
 		if doc == nil {
 			cur.left = 0
-			return err
+			return n, err
 		}
 		if len(doc) > rawbson.MaxSize {
-			return tooLarge("a result", doc)
+			return n, tooLarge("a result", doc)
 		}
 		if n > 0 && b.Size()-start+len(doc) > rawbson.MaxSize {
 			cur.held = doc // It stays valid until the stream moves.
@@ -154,11 +160,47 @@ func (cur *cursor) fill(b *rawbson.Builder, size int64) error {
 		b.Document("", doc)
 		cur.left--
 	}
+	return n, nil
+}
+
+// awaits reports whether a getMore waits for more when there is none.
+func (cur *cursor) awaits() bool { return cur.changes != nil || cur.tail != nil && cur.tail.awaits }
+
+// fillWaiting adds a batch of a cursor that follows new commits. If the cursor
+// awaits them, a getMore waits for its first document, up to its maxTimeMS.
+func (c *call) fillWaiting(cur *cursor, size int64, fill func(*cursor, int64) (int64, error)) error {
+	var expired <-chan time.Time
+	for waits := c.name == "getMore" && cur.awaits(); ; {
+		committed := c.store.NextCommit()
+		n, err := fill(cur, size)
+		if err != nil || n > 0 || cur.left == 0 || !waits {
+			return err
+		}
+		if expired == nil {
+			expired = time.After(time.Until(c.deadline(cmp.Or(c.timeLimit, defaultAwaitTime))))
+		}
+		select {
+		case <-committed:
+		case <-expired:
+			return nil
+		case <-c.closing:
+			return nil
+		case <-c.ctx.Done():
+			return cur.check.CheckNow()
+		}
+	}
+}
+
+// checkSource fails unless now, which may be nil, is the collection that the cursor began to read.
+func (cur *cursor) checkSource(now *storage.Collection) error {
+	if now == nil || !now.UUID.Identical(cur.source.UUID) {
+		return mongoerr.New(mongoerr.QueryPlanKilled, "collection dropped or renamed: %s", cur.ns)
+	}
 	return nil
 }
 
 func (c *call) park(cur *cursor) (id int64, err error) {
-	if cur.changes != nil {
+	if cur.tx == nil {
 		return c.cursors.park(cur)
 	}
 	if err := cur.tx.Pause(); err != nil {
@@ -188,12 +230,12 @@ func getMore(c *call) error {
 	}
 	return c.replyBatch(cur, "nextBatch", size, func() error {
 		cur.check.Reset(c.ctx, c.deadline(cur.budget))
-		if cur.changes != nil {
+		if cur.tx == nil {
 			return nil
 		}
 		if cur.source != nil && !cur.fixedTime {
-			if now := c.store.Collection(cur.ns); now == nil || !now.UUID.Identical(cur.source.UUID) {
-				return mongoerr.New(mongoerr.QueryPlanKilled, "collection dropped or renamed: %s", cur.ns)
+			if err := cur.checkSource(c.store.Collection(cur.ns)); err != nil {
+				return err
 			}
 		}
 		return cmp.Or(cur.tx.Resume(), cur.check.CheckNow())

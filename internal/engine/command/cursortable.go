@@ -72,7 +72,7 @@ func (t *cursorTable) take(id int64, ns storage.Namespace, c *call) (*cursor, er
 	case cur.txn != c.txn:
 		return nil, mongoerr.New(mongoerr.CursorOfOtherTransaction,
 			"Cannot run getMore on cursor %d, which was created in another transaction", id)
-	case cur.changes == nil && c.timeLimit > 0:
+	case !cur.awaits() && c.timeLimit > 0:
 		return nil, mongoerr.New(mongoerr.BadValue,
 			"cannot set maxTimeMS on getMore command for a non-awaitData cursor")
 	case cur.reader != nil:

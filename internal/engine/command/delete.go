@@ -35,7 +35,15 @@ func deleteCommand(c *call) error {
 		if err := cmp.Or(c.checkRetryable(&s), s.compile(s.scopeIn(tx.Collection(b.ns), scope))); err != nil {
 			return outcome{}, err
 		}
-		n, err := deleteSelected(tx, b.ns, &s)
+		if tx.CheckWritable(tx.Collection(b.ns)) != nil {
+			return outcome{}, mongoerr.New(mongoerr.IllegalOperation,
+				"Cannot remove from a capped collection in a multi-document transaction: %s", b.ns)
+		}
+		remove := deleteSelected
+		if namesBuckets(b.ns) {
+			remove = c.deleteBuckets
+		}
+		n, err := remove(tx, b.ns, &s)
 		return outcome{matched: n}, err
 	}, nil)
 }

@@ -42,7 +42,7 @@ func explainSelection(c *call, run bool) error {
 	}
 	ns := c.namespace()
 	return c.reading(func(tx *storage.Tx) error {
-		p, err := plan.New(tx, tx.Collection(ns), s.Query)
+		p, err := c.planRead(tx, ns, s.Query)
 		tallied := c.name == "count" && s.takesAll()
 		if err == nil && run && !tallied {
 			err = drain(p.Run())
@@ -203,7 +203,7 @@ func (o *observed) Close() error {
 	return o.Stream.Close()
 }
 
-func (*observer) Replace(_, _ string, docs rawbson.Stream) error { return drain(docs) }
+func (*observer) Replace(_, _ string, _ rawbson.Doc, docs rawbson.Stream) error { return drain(docs) }
 
 func (*observer) Merge(_, _ string, _ []string) (aggregate.Merger, error) { return discarder{}, nil }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/project"
 	"github.com/dozen/dozen/internal/engine/lang/query"
-	"github.com/dozen/dozen/internal/engine/plan"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
@@ -55,10 +54,13 @@ func find(c *call) error {
 	if err != nil {
 		return err
 	}
-	cur.lookup = size > 0 && s.IsLookup()
+	if c.checkTailable(&s) {
+		return c.openTail(cur, size, &s, projection)
+	}
+	cur.lookup = size > 0 && s.IsLookup() && !c.store.Collection(holder(ns)).IsTimeSeries()
 	return c.openCursor(cur, size, func(tx *storage.Tx) (rawbson.Stream, error) {
 		cur.source = tx.Collection(ns)
-		p, err := plan.New(tx, cur.source, s.Query)
+		p, err := c.planRead(tx, ns, s.Query)
 		switch {
 		case err != nil:
 			return nil, err
@@ -91,10 +93,10 @@ func count(c *call) error {
 	var n int64
 	err := c.reading(func(tx *storage.Tx) (err error) {
 		if !s.takesAll() {
-			n, err = s.count(tx, ns)
+			n, err = c.countSelected(tx, ns, &s)
 			return err
 		}
-		all, err := countAll(tx, ns)
+		all, err := c.countAll(tx, ns)
 		n = s.Kept(all)
 		return err
 	})
@@ -102,7 +104,10 @@ func count(c *call) error {
 	return err
 }
 
-func countAll(tx *storage.Tx, ns storage.Namespace) (int64, error) {
+func (c *call) countAll(tx *storage.Tx, ns storage.Namespace) (int64, error) {
+	if namesBuckets(ns) {
+		return c.countSelected(tx, ns, &selection{})
+	}
 	coll := tx.Collection(ns)
 	if coll == nil {
 		return 0, nil
@@ -126,7 +131,7 @@ func distinct(c *call) error {
 	}
 	values := valueSet{seen: map[string]struct{}{}, order: s.Collation()}
 	err := c.reading(func(tx *storage.Tx) error {
-		return s.each(tx, tx.Collection(ns), func(doc rawbson.Doc) error {
+		return c.eachSelected(tx, ns, &s, func(doc rawbson.Doc) error {
 			query.Values(doc, s.Distinct, values.add)
 			if values.size > rawbson.MaxSize {
 				return mongoerr.New(mongoerr.DistinctTooLarge, "distinct too big, 16mb cap")

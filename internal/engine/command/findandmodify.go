@@ -103,12 +103,18 @@ func findAndModify(c *call) error {
 
 // run returns the document as it was and as it is afterwards, each nil if there is none.
 func (f *findModify) run(tx *storage.Tx, ns storage.Namespace) (old, doc rawbson.Doc, err error) {
-	err = f.change(tx, ns, func(coll *storage.Collection, found rawbson.Doc) (err error) {
-		old = found.Clone()
-		if f.remove {
-			return executing("findAndModify", tx.Delete(coll, old))
+	if !f.remove {
+		if err := f.checkSeries(tx.Collection(ns)); err != nil {
+			return nil, nil, err
 		}
-		doc, err = f.apply(tx, coll, old)
+	}
+	err = f.change(tx, ns, func(coll *storage.Collection, found rawbson.Doc) (err error) {
+		found = found.Clone()
+		old = coll.Visible(found)
+		if f.remove {
+			return executing("findAndModify", tx.Delete(coll, found))
+		}
+		doc, err = f.apply(tx, coll, found)
 		if doc == nil {
 			doc = old
 		}

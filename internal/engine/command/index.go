@@ -7,11 +7,13 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/timeseries"
 )
 
 const maxIndexes = 64
 
-func (a *args) indexSpecs() []*index.Spec {
+// indexSpecs reads the indexes that are wanted for coll, which may be nil.
+func (a *args) indexSpecs(coll *storage.Collection) []*index.Spec {
 	a.require("indexes")
 	lenient := a.flag("ignoreUnknownIndexOptions")
 	var specs []*index.Spec
@@ -22,7 +24,7 @@ func (a *args) indexSpecs() []*index.Spec {
 				known.Element(name, v)
 			}
 		}
-		spec, err := index.Parse(known.Doc())
+		spec, err := parseIndex(coll, known.Doc())
 		a.keep(err)
 		specs = append(specs, spec)
 	}
@@ -55,7 +57,7 @@ func (c *call) checkCommitQuorum() {
 func createIndexes(c *call) error {
 	ns := c.writableNamespace()
 	c.checkCommitQuorum()
-	specs := c.indexSpecs()
+	specs := c.indexSpecs(c.store.Collection(ns))
 	c.checkSchemaChange()
 	if c.txn != nil {
 		return c.writing(ns, func(tx *storage.Tx) error { return c.addIndexes(tx, ns, specs) })
@@ -80,8 +82,8 @@ func (c *call) addIndexes(tx *storage.Tx, ns storage.Namespace, specs []*index.S
 	if err != nil {
 		return err
 	}
-	c.reply.Int("numIndexesBefore", int64(len(coll.Indexes)))
-	c.reply.Int("numIndexesAfter", int64(len(coll.Indexes)+len(added)))
+	c.reply.Int("numIndexesBefore", coll.IndexCount())
+	c.reply.Int("numIndexesAfter", coll.IndexCount()+int64(len(added)))
 	if len(added) == 0 && !isNew {
 		c.reply.String("note", "all indexes already exist")
 		return nil
@@ -111,7 +113,13 @@ func newSpecs(tx *storage.Tx, coll *storage.Collection, wanted []*index.Spec) ([
 		if err != nil {
 			return nil, err
 		}
+		if spec.Primary() {
+			continue
+		}
 		present, err := among(spec, all)
+		if !present && err == nil && coll.IsTimeSeries() {
+			err = timeseries.CheckIndex(tx, coll, spec)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -168,13 +176,17 @@ func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 func listIndexes(c *call) error {
 	ns, size := c.namespace(), c.batchSize(unlimited)
 	return c.openCursor(c.newCursor(ns), size, func(tx *storage.Tx) (rawbson.Stream, error) {
-		coll, err := existing(tx, ns)
+		coll, err := existingHolder(tx, ns)
 		if err != nil {
 			return nil, err
 		}
 		var docs []rawbson.Doc
-		for _, ix := range coll.Indexes {
-			docs = append(docs, ix.Doc())
+		for _, ix := range coll.ListedIndexes() {
+			if namesBuckets(ns) {
+				docs = append(docs, timeseries.IndexOfBuckets(coll, ix.Spec))
+			} else {
+				docs = append(docs, ix.Doc())
+			}
 		}
 		return rawbson.StreamOf(docs...), nil
 	})
@@ -223,7 +235,7 @@ func dropIndexes(c *call) error {
 		if err != nil {
 			return err
 		}
-		c.reply.Int("nIndexesWas", int64(len(coll.Indexes)))
+		c.reply.Int("nIndexesWas", coll.IndexCount())
 		if all {
 			c.reply.String("msg", "non-_id indexes dropped for collection")
 			for _, ix := range coll.Indexes[1:] {
@@ -237,7 +249,7 @@ func dropIndexes(c *call) error {
 				return err
 			case ix == nil: // As on mongod 8, where dropping is idempotent.
 			case ix.Primary():
-				return mongoerr.New(mongoerr.InvalidOptions, "cannot drop _id index")
+				return refuseDropOfPrimary(coll)
 			default:
 				coll = tx.DropIndex(coll, ix)
 			}

@@ -8,16 +8,24 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/update"
 	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/engine/timeseries"
 )
 
 func insert(c *call) error {
 	b, keepEmptyTimestamps := c.parseBatch("documents"), c.boolean("bypassEmptyTsReplacement")
+	ofBuckets := namesBuckets(b.ns)
 	return c.runBatch(b, false, func(tx *storage.Tx, i int) (outcome, error) {
 		doc := b.statements[i]
-		if !keepEmptyTimestamps {
-			doc = fillTimestamps(doc, &c.clock)
+		var err error
+		switch {
+		case ofBuckets:
+			err = insertBucket(tx, b.ns, doc)
+		case keepEmptyTimestamps || !hasEmptyTimestamp(doc) || tx.Collection(b.ns).IsTimeSeries():
+			_, err = insertInto(tx, b.ns, doc)
+		default:
+			_, err = insertInto(tx, b.ns, fillTimestamps(doc, &c.clock))
 		}
-		if _, err := insertInto(tx, b.ns, doc); err != nil {
+		if err != nil {
 			return outcome{}, err
 		}
 		return outcome{matched: 1}, nil
@@ -27,13 +35,18 @@ func insert(c *call) error {
 // insertInto stores doc under the _id rules, and returns it as stored. Only a
 // document that passes them creates the collection.
 func insertInto(tx *storage.Tx, ns storage.Namespace, doc rawbson.Doc) (rawbson.Doc, error) {
+	coll := tx.Collection(ns)
+	if coll.IsTimeSeries() {
+		return doc, timeseries.Insert(tx, coll, doc)
+	}
 	doc, err := storable(doc)
 	if err != nil {
 		return nil, err
 	}
-	coll, err := ensure(tx, ns)
-	if err != nil {
-		return nil, err
+	if coll == nil {
+		if coll, err = ensure(tx, ns); err != nil {
+			return nil, err
+		}
 	}
 	return doc, tx.Insert(coll, doc)
 }

@@ -14,7 +14,7 @@ import (
 func (c *call) inspecting(f func(*storage.Tx, *storage.Collection) error) error {
 	ns := c.namespace()
 	return c.reading(func(tx *storage.Tx) error {
-		coll, err := existing(tx, ns)
+		coll, err := existingHolder(tx, ns)
 		if err != nil {
 			return err
 		}
@@ -28,10 +28,12 @@ func validate(c *call) error {
 		c.reply.String("ns", coll.Namespace.String())
 		c.reply.Value("uuid", coll.UUID)
 		c.reply.Int("nrecords", verdict.Documents)
-		c.reply.Int("nIndexes", int64(len(coll.Indexes)))
+		c.reply.Int("nIndexes", coll.IndexCount())
 		c.reply.StartDoc("keysPerIndex")
 		for i, ix := range coll.Indexes {
-			c.reply.Int(ix.Name, verdict.Keys[i])
+			if i > 0 || coll.HasIDIndex() {
+				c.reply.Int(ix.Name, verdict.Keys[i])
+			}
 		}
 		c.reply.End()
 		c.reply.Bool("valid", len(verdict.Faults) == 0)

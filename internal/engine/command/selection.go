@@ -64,9 +64,9 @@ func (c *call) compile(s *selection) (*expr.Scope, error) {
 // takesAll reports whether the collection's tally can stand for a count of the selection.
 func (s *selection) takesAll() bool { return s.filter.IsEmpty() && s.Hint.Missing() }
 
-// each calls f for every selected document of coll, which may be nil.
-func (s *selection) each(tx *storage.Tx, coll *storage.Collection, f func(rawbson.Doc) error) error {
-	p, err := plan.New(tx, coll, s.Query)
+// eachSelected calls f for every selected document, which f only reads.
+func (c *call) eachSelected(tx *storage.Tx, ns storage.Namespace, s *selection, f func(rawbson.Doc) error) error {
+	p, err := c.planRead(tx, ns, s.Query)
 	if err != nil {
 		return err
 	}
@@ -79,11 +79,19 @@ type changeFunc func(coll *storage.Collection, doc rawbson.Doc) error
 // change calls f for every selected document, as it is when f changes it. It returns
 // storage.ErrStale if the limit is 1 and another writer has taken the document out of the selection.
 func (s *selection) change(tx *storage.Tx, ns storage.Namespace, f changeFunc) error {
-	if !s.IsLookup() {
+	if !s.IsLookup() || tx.Collection(ns).IsTimeSeries() {
 		tx.Pin()
 	}
 	coll := tx.Collection(ns)
-	return s.each(tx, coll, func(doc rawbson.Doc) error {
+	if err := tx.CheckWritable(coll); err != nil {
+		return err
+	}
+	s.Stored = true
+	p, err := plan.New(tx, coll, s.Query)
+	if err != nil {
+		return err
+	}
+	return rawbson.ForEach(p.Run(), func(doc rawbson.Doc) error {
 		err := f(coll, doc)
 		for errors.Is(err, storage.ErrStale) {
 			doc, err = s.reread(tx, coll, doc)
@@ -104,7 +112,7 @@ func (s *selection) reread(tx *storage.Tx, coll *storage.Collection, old rawbson
 	doc, err := tx.Latest(coll, old)
 	selected := doc != nil && err == nil
 	if selected {
-		selected, err = s.Filter.Match(doc)
+		selected, err = s.Filter.Match(coll.Visible(doc))
 	}
 	if selected && s.Sort != nil {
 		was, oldErr := s.Sort.AppendKey(nil, old)
@@ -116,15 +124,15 @@ func (s *selection) reread(tx *storage.Tx, coll *storage.Collection, old rawbson
 		return nil, err
 	case selected:
 		return doc, nil
-	case s.Limit == 1 || s.IsLookup():
+	case s.Limit == 1 || s.IsLookup() && !coll.IsTimeSeries():
 		return nil, storage.ErrStale
 	}
 	return nil, nil
 }
 
-func (s *selection) count(tx *storage.Tx, ns storage.Namespace) (n int64, err error) {
+func (c *call) countSelected(tx *storage.Tx, ns storage.Namespace, s *selection) (n int64, err error) {
 	s.CountOnly = true
-	err = s.each(tx, tx.Collection(ns), func(rawbson.Doc) error {
+	err = c.eachSelected(tx, ns, s, func(rawbson.Doc) error {
 		n++
 		return nil
 	})

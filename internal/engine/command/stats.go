@@ -27,7 +27,7 @@ func (c *call) measure(tx *storage.Tx, coll *storage.Collection, sum *sizes) err
 	sum.Documents += tally.Documents
 	sum.Bytes += tally.Bytes
 	sum.collections++
-	sum.indexes += int64(len(coll.Indexes))
+	sum.indexes += coll.IndexCount()
 	sum.byIndex = make([]int64, len(coll.Indexes))
 	for i, ix := range coll.Indexes {
 		size, err := c.store.DiskSize(ix)
@@ -87,7 +87,9 @@ func dbStats(c *call) error {
 func collStats(c *call) error {
 	ns, scale := c.namespace(), c.scale()
 	c.reply.String("ns", ns.String())
-	return c.reading(func(tx *storage.Tx) error { return c.addStorageStats(&c.reply, tx, tx.Collection(ns), scale) })
+	return c.reading(func(tx *storage.Tx) error {
+		return c.addStorageStats(&c.reply, tx, cmp.Or(tx.Collection(ns), seriesOfBuckets(tx, ns)), scale)
+	})
 }
 
 // addStorageStats describes coll, which may be nil. The index on _id takes no
@@ -104,13 +106,16 @@ func (c *call) addStorageStats(b *rawbson.Builder, tx *storage.Tx, coll *storage
 	}
 	b.Int("numOrphanDocs", 0)
 	b.Int("storageSize", sum.onDisk/scale)
-	b.Bool("capped", false)
+	addCappedStats(b, coll, scale)
+	addSeriesStats(b, coll, sum.Documents)
 	b.Int("nindexes", sum.indexes)
 	b.Value("indexBuilds", rawbson.ArrayOf())
 	b.Int("totalIndexSize", sum.indexesOnDisk/scale)
 	b.StartDoc("indexSizes")
 	for i, size := range sum.byIndex {
-		b.Int(coll.Indexes[i].Name, size/scale)
+		if i > 0 || coll.HasIDIndex() {
+			b.Int(coll.Indexes[i].Name, size/scale)
+		}
 	}
 	b.End()
 	b.Int("totalSize", (sum.onDisk+sum.indexesOnDisk)/scale)
@@ -126,7 +131,7 @@ func (c *call) stageStats(tx *storage.Tx, ns storage.Namespace, spec rawbson.Doc
 			a.keep(mongoerr.Unsupported("the %s option of $collStats", name))
 		}
 	}
-	coll, err := existing(tx, ns)
+	coll, err := existingHolder(tx, ns)
 	if err := cmp.Or(c.err, err); err != nil {
 		return nil, err
 	}
@@ -153,7 +158,7 @@ func (g *aggregation) IndexStats(collection string) (docs []rawbson.Doc) {
 	if coll == nil {
 		return nil
 	}
-	for _, ix := range coll.Indexes {
+	for _, ix := range coll.ListedIndexes() {
 		var b rawbson.Builder
 		b.String("name", ix.Name)
 		b.Document("key", ix.Key)

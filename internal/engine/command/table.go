@@ -65,8 +65,8 @@ func dataCommands() []command {
 				"bypassDocumentValidation")},
 		{name: "find", run: find, counter: countQuery, keepsBody: true, sessions: read,
 			fields: names("filter limit singleBatch sort projection skip batchSize hint let collation allowDiskUse " +
-				"noCursorTimeout allowPartialResults oplogReplay"),
-			refused: names("tailable awaitData min max returnKey showRecordId")},
+				"noCursorTimeout allowPartialResults oplogReplay tailable awaitData"),
+			refused: names("min max returnKey showRecordId")},
 		{name: "aggregate", run: aggregateCommand, keepsBody: true, sessions: read,
 			fields: names("pipeline cursor allowDiskUse hint let collation explain bypassDocumentValidation")},
 		{name: "count", run: count, fields: names("query skip limit hint collation fields")},
@@ -83,12 +83,15 @@ func schemaCommands() []command {
 	return []command{
 		{name: "create", run: create, sessions: transactional,
 			fields: names("idIndex collation validationLevel validationAction " +
-				"size max flags storageEngine indexOptionDefaults changeStreamPreAndPostImages"),
-			refused: names("capped validator viewOn pipeline timeseries expireAfterSeconds clusteredIndex " +
-				"encryptedFields")},
+				"capped size max clusteredIndex timeseries expireAfterSeconds " +
+				"flags storageEngine indexOptionDefaults changeStreamPreAndPostImages"),
+			refused: names("validator viewOn pipeline encryptedFields")},
 		{name: "collMod", run: collMod,
-			fields:  names("index validationLevel validationAction changeStreamPreAndPostImages"),
-			refused: names("validator viewOn pipeline timeseries expireAfterSeconds cappedSize cappedMax dryRun")},
+			fields: names("index validationLevel validationAction changeStreamPreAndPostImages " +
+				"cappedSize cappedMax timeseries timeseriesBucketsMayHaveMixedSchemaData expireAfterSeconds"),
+			refused: names("validator viewOn pipeline dryRun")},
+		{name: "convertToCapped", run: convertToCapped, fields: names("size")},
+		{name: "cloneCollectionAsCapped", run: cloneCollectionAsCapped, fields: names("toCollection size")},
 		{name: "drop", run: drop},
 		{name: "dropDatabase", run: dropDatabase},
 		{name: "renameCollection", run: renameCollection, adminOnly: true, fields: names("to dropTarget stayTemp")},
@@ -155,14 +158,10 @@ func serverCommands() []command {
 // feature names what a refused option or command belongs to, or returns "".
 func feature(name string) string {
 	switch name {
-	case "capped", "cappedSize", "cappedMax", "tailable", "awaitData", "convertToCapped", "cloneCollectionAsCapped":
-		return "capped collections"
 	case "validator":
 		return "validators"
 	case "viewOn", "pipeline":
 		return "views"
-	case "timeseries", "expireAfterSeconds":
-		return "time-series collections"
 	case "mapReduce", "mapreduce":
 		return "map-reduce"
 	case "createUser", "updateUser", "dropUser", "usersInfo", "createRole", "dropRole", "rolesInfo", "grantRolesToUser":

@@ -238,6 +238,9 @@ func (c *call) joinTransaction(ns storage.Namespace) (*storage.Tx, error) {
 		return nil, mongoerr.New(mongoerr.SystemCollectionInTransaction,
 			"Cannot write to system collection %s within a transaction.", ns)
 	}
+	if err := checkSeriesInTransaction(c.txn.tx.Collection(ns)); err != nil {
+		return nil, err
+	}
 	tx := c.txn.tx.Statement(&c.check)
 	return tx, tx.Join(ns)
 }

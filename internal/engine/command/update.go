@@ -65,8 +65,8 @@ func (m *modification) compile(scope *expr.Scope, clock *update.Clock) (err erro
 	return m.selection.compile(scope)
 }
 
-// apply updates the stored document old. It returns the new one, or nil if nothing changes.
-func (m *modification) apply(tx *storage.Tx, coll *storage.Collection, old rawbson.Doc) (rawbson.Doc, error) {
+// updated returns what the update makes of a selected document.
+func (m *modification) updated(old rawbson.Doc) (rawbson.Doc, error) {
 	position := -1
 	if m.update.Positional() {
 		var err error
@@ -74,7 +74,15 @@ func (m *modification) apply(tx *storage.Tx, coll *storage.Collection, old rawbs
 			return nil, err
 		}
 	}
-	doc, err := m.update.Apply(old, position)
+	return m.update.Apply(old, position)
+}
+
+// apply updates the stored document old. It returns the new one, or nil if nothing changes.
+func (m *modification) apply(tx *storage.Tx, coll *storage.Collection, old rawbson.Doc) (rawbson.Doc, error) {
+	if coll.IsTimeSeries() {
+		return m.applyToMeta(tx, coll, old)
+	}
+	doc, err := m.updated(old)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +175,8 @@ func updateCommand(c *call) error {
 		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
 		collated := m.scopeIn(tx.Collection(b.ns), scope)
-		if err := cmp.Or(c.checkRetryable(&m.selection), m.compile(collated, &c.clock)); err != nil {
+		err := cmp.Or(m.checkSeries(tx.Collection(b.ns)), c.checkRetryable(&m.selection), m.compile(collated, &c.clock))
+		if err != nil {
 			return outcome{}, err
 		}
 		return m.run(tx, b.ns)

@@ -95,20 +95,25 @@ func (s *Spec) With(option string, v rawbson.Value) (*Spec, error) {
 		b.Element(name, old)
 	}
 	b.Value(option, v)
-	return Parse(b.Doc())
+	return parseAs(b.Doc(), !s.primary)
 }
 
 // Parse checks one element of the indexes of createIndexes. For a specification
 // of the index on _id, under whatever name, it returns one like [PrimaryUnder].
-func Parse(doc rawbson.Doc) (*Spec, error) {
-	s, err := parse(doc.Clone())
+func Parse(doc rawbson.Doc) (*Spec, error) { return parseAs(doc, false) }
+
+// ParseSecondary is like Parse, but takes _id for a field like any other, as it is in a time series.
+func ParseSecondary(doc rawbson.Doc) (*Spec, error) { return parseAs(doc, true) }
+
+func parseAs(doc rawbson.Doc, secondary bool) (*Spec, error) {
+	s, err := parse(doc.Clone(), secondary)
 	if err != nil {
 		return nil, mongoerr.During("Error in specification "+doc.String(), err)
 	}
 	return s, nil
 }
 
-func parse(doc rawbson.Doc) (*Spec, error) {
+func parse(doc rawbson.Doc, secondary bool) (*Spec, error) {
 	s := &Spec{ExpireAfter: NoExpiry}
 	if err := s.setCollation(doc); err != nil {
 		return nil, err
@@ -136,7 +141,8 @@ func parse(doc rawbson.Doc) (*Spec, error) {
 	if s.Name == "" || strings.Contains(s.Name, "\x00") {
 		return nil, mongoerr.New(mongoerr.CannotCreateIndex, "index name cannot be empty or contain NUL bytes")
 	}
-	if direction, _ := s.Key.Get(idrule.Field).AsInt64(); len(s.Fields) == 1 && (direction == 1 || direction == -1) {
+	direction, _ := s.Key.Get(idrule.Field).AsInt64()
+	if !secondary && len(s.Fields) == 1 && (direction == 1 || direction == -1) {
 		return parsePrimary(s, doc)
 	}
 	if err := s.checkCombination(); err != nil {

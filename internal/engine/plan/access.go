@@ -193,7 +193,7 @@ func (a *access) order(wanted []query.SortField, limited bool) bool {
 		}
 	}
 	// No two documents share an id, so whatever is to be sorted after it needs no sorting.
-	a.sorts = len(wanted) == 0 || a.index.Primary() && directed
+	a.sorts = len(wanted) == 0 || a.index.Primary() && a.index.Unique && directed
 	a.reverse = reverse && a.sorts
 	return a.sorts
 }

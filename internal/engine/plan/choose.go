@@ -62,7 +62,10 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
 			return ix
 		}
 	}
-	return p.collection.Indexes[0]
+	if p.CountOnly {
+		return p.collection.Indexes[0]
+	}
+	return p.collection.Natural()
 }
 
 // candidates returns the routes through one index that are better than a collection scan, the best first.

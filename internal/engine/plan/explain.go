@@ -25,7 +25,7 @@ func (p *Plan) Returned() int64 { return p.Kept(p.matched) }
 
 func (p *Plan) scansCollection(a *access) bool {
 	natural := p.Hint.Missing() || p.Hint.Type == rawbson.TypeDocument && !a.index.HasKey(p.Hint.Doc())
-	return a.index.Primary() && len(a.bounds) == 0 && !a.sorts && natural
+	return (a.index.Primary() || a.index == p.collection.Natural()) && len(a.bounds) == 0 && !a.sorts && natural
 }
 
 // Stages describes the plan as MongoDB's tree of stages, with what each did if it has run.
@@ -109,6 +109,8 @@ func (e explainer) count(name string, n int64) rawbson.Doc {
 func (e explainer) source(accesses route) rawbson.Doc {
 	examined := e.count("docsExamined", e.docsExamined)
 	switch {
+	case e.input != nil:
+		return e.stage("COLLSCAN", e.matched, nil, examined)
 	case e.collection == nil:
 		return e.stage("EOF", 0, nil)
 	case len(accesses) == 0:

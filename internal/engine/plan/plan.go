@@ -31,6 +31,8 @@ type Query struct {
 
 	CountOnly bool   // the documents will not be read, so empty ones may stand for them
 	Distinct  string // if set, one document for each value at this path is enough
+	// Stored asks for the measurements of a time series as they are stored, so that they can be changed.
+	Stored bool
 }
 
 // Kept returns how many of so many matching documents are left after Skip and Limit.
@@ -45,7 +47,8 @@ type Plan struct {
 	collection *storage.Collection // nil if it does not exist
 	meta       *expr.Meta
 
-	id       rawbson.Value // the one id to look up, or else:
+	input    rawbson.Stream // the documents of a plan from Over, or else:
+	id       rawbson.Value  // the one id to look up, or else:
 	accesses route
 	rejected []route
 	unread   int64 // how many of the first matches need not be fetched
@@ -70,7 +73,7 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 		p.accesses = required
 	case !p.Hint.Missing():
 		err = p.followHint(conditions)
-	case i >= 0:
+	case i >= 0 && !c.IsTimeSeries():
 		p.id = conditions[i].Value
 		return p, nil
 	default:
@@ -97,6 +100,11 @@ func (p *Plan) provenByKeys(conditions []query.Condition) bool {
 	return p.accesses[0].proves(conditions, p.tx.Checker())
 }
 
+// Over plans q on documents that no collection holds, and so without indexes or hints. The plan closes input.
+func Over(tx *storage.Tx, input rawbson.Stream, q Query) *Plan {
+	return &Plan{Query: q, tx: tx, meta: q.Scope.Meta(), input: input}
+}
+
 func isIDEquality(c query.Condition) bool { return c.Op == query.OpEq && c.Path == idrule.Field }
 
 // IsLookup reports whether q is a plain {_id: value}, whose plan reads with one Get
@@ -119,7 +127,7 @@ func (p *Plan) followHint(conditions []query.Condition) error {
 		if direction != 1 && direction != -1 || p.Hint.Doc().Len() > 1 {
 			return mongoerr.New(mongoerr.BadValue, "$natural cannot be set to a value other than -1 or 1.")
 		}
-		p.accesses = []*access{{index: p.collection.Indexes[0], reverse: direction < 0}}
+		p.accesses = []*access{{index: p.collection.Natural(), reverse: direction < 0}}
 		return nil
 	}
 	var hinted []*storage.Index
@@ -156,5 +164,5 @@ func (p *Plan) use(ix *storage.Index, conditions []query.Condition) error {
 
 // blocks reports whether the documents must all be read and sorted before the first is returned.
 func (p *Plan) blocks() bool {
-	return p.Sort != nil && len(p.accesses) > 0 && !p.accesses.sorts()
+	return p.Sort != nil && (p.input != nil || len(p.accesses) > 0 && !p.accesses.sorts())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/query"
+	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/extsort"
 )
 
@@ -44,6 +45,7 @@ type fetcher struct {
 	walker  *walker // entries, unless they are merged
 	seen    seenSet
 	doc     []byte
+	visible []byte // doc as clients see it, in a time series
 	held    int
 }
 
@@ -63,18 +65,25 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 			return doc, nil
 		}
 		p.docsExamined++
+		visible, inSeries := doc, p.collection.IsTimeSeries()
+		if inSeries {
+			f.visible = storage.AppendMeasurement(f.visible[:0], doc)
+			visible = f.visible
+		}
 		if p.Filter != nil {
-			if matches, err := p.Filter.MatchGiven(doc, f.given()); err != nil {
+			if matches, err := p.Filter.MatchGiven(visible, f.given()); err != nil {
 				return nil, err
 			} else if !matches {
 				continue
 			}
 		}
 		p.matched++
-		if borrowed {
+		if inSeries && !p.Stored {
+			f.doc, f.visible = f.visible, f.doc
+		} else if borrowed {
 			f.doc = append(f.doc[:0], doc...)
 		}
-		p.tx.Checker().Hold(&f.held, cap(f.doc)+f.seen.size)
+		p.tx.Checker().Hold(&f.held, cap(f.doc)+cap(f.visible)+f.seen.size)
 		return f.doc, cmp.Or(f.setMeta(), f.skipRepeats())
 	}
 }
@@ -96,6 +105,10 @@ func (f *fetcher) skipRepeats() error {
 // candidate returns the next document to put to the filter: in f.doc, or borrowed from the scanner.
 func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 	p := f.plan
+	if p.input != nil {
+		doc, err = p.input.Next()
+		return doc, true, err
+	}
 	if f.lookUp {
 		f.lookUp = false
 		var key [64]byte
@@ -189,6 +202,9 @@ func (f *fetcher) Close() error {
 	f.pending, f.lookUp = nil, false
 	f.plan.tx.Checker().Hold(&f.held, 0)
 	err := f.seen.close()
+	if f.plan.input != nil {
+		err = errors.Join(err, f.plan.input.Close())
+	}
 	if f.entries != nil {
 		err = errors.Join(err, f.entries.Close())
 	}

@@ -33,7 +33,7 @@ func (l *buildLog) noteChanges(b *pebble.Batch) {
 		if !ok {
 			return
 		}
-		if len(key) > tableSize && table(binary.BigEndian.Uint32(key)) == l.collection {
+		if len(key) > tableSize && table(binary.BigEndian.Uint32(key)) == l.collection && key[tableSize] != sizeMark {
 			entry = append(binary.BigEndian.AppendUint32(l.table.key(entry[:0]), l.round), key[tableSize:]...)
 			_ = b.Set(entry, nil, nil)
 			l.pending++

@@ -13,6 +13,7 @@ import (
 type writerCache struct {
 	loaded atomic.Bool
 	size   CollectionSize // once it is loaded, guarded by Store.committing
+	capped cappedBatch    // belongs to the writer whose turn it is; see takeTurn
 
 	mu     sync.Mutex
 	maxKey []byte // no document's key is above this, so an ascending insert needs no lookup

@@ -34,11 +34,13 @@ type Collection struct {
 	Namespace Namespace
 	UUID      rawbson.Value
 	Options   collopt.Options
-	Indexes   []*Index // the first is the one on _id
+	Indexes   []*Index // the first is the primary one: on _id, or on the time of a time series
 
 	table    table
 	revision int // counts the changes of name, options and indexes since Open
 	cache    *writerCache
+
+	insertions *Index // nil unless it is capped; see Natural
 }
 
 // An Index is an index of a Collection, and like it never changes.
@@ -50,6 +52,8 @@ type Index struct {
 
 	table table
 	bloom *scalableBloom // nil unless it is unique and was made since Open
+
+	insertions bool // it is the order of a capped collection, in the table of that
 }
 
 // Usage counts the queries that have read an index since it was made or the store was opened.
@@ -131,16 +135,17 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 	c := newCollection(Namespace{db.Text(), name.Text()}, t)
 	c.UUID = uuid.Clone()
 	if options := entry.Get("options"); options.Type == rawbson.TypeDocument {
-		var err error
-		if c.Options, err = collopt.Parse(options.Doc()); err != nil {
+		parsed, err := collopt.Parse(options.Doc())
+		if err != nil {
 			return nil, fmt.Errorf("the options of %s: %w", c.Namespace, err)
 		}
+		c.setOptions(parsed)
 	}
 	for _, v := range indexes.Doc().All() {
 		if v.Type != rawbson.TypeDocument || v.Doc().Get("spec").Type != rawbson.TypeDocument {
 			return nil, errDamagedEntry
 		}
-		spec, err := index.Parse(v.Doc().Get("spec").Doc())
+		spec, err := index.ParseSecondary(v.Doc().Get("spec").Doc())
 		if err != nil {
 			return nil, fmt.Errorf("an index of %s: %w", c.Namespace, err)
 		}

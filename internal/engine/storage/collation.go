@@ -4,8 +4,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/engine/collopt"
-	"github.com/dozen/dozen/internal/engine/index"
 )
 
 // Collation returns the collation of c's ids, which is also the default of its queries and
@@ -20,10 +18,4 @@ func (c *Collection) Collation() *collation.Collation {
 // AppendIDKey appends the key under which c stores the document with the given id.
 func (c *Collection) AppendIDKey(dst []byte, id rawbson.Value) []byte {
 	return idrule.AppendKey(dst, id, c.Collation())
-}
-
-// setOptions gives a new collection its options, and the index on _id that goes with them.
-func (c *Collection) setOptions(options collopt.Options) {
-	c.Options = options
-	c.Indexes[0].Spec = index.PrimaryUnder(options.Collation)
 }

@@ -10,7 +10,9 @@ import (
 func describeCreation(c *Collection) rawbson.Doc {
 	var b rawbson.Builder
 	b.Elements(c.Options.Doc())
-	b.Document("idIndex", index.PrimaryUnder(c.Collation()).Doc())
+	if c.HasIDIndex() {
+		b.Document("idIndex", c.Indexes[0].Doc())
+	}
 	return b.Doc()
 }
 

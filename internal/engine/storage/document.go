@@ -11,8 +11,8 @@ import (
 	"github.com/dozen/dozen/internal/engine/index"
 )
 
-// Insert adds a document that idrule has normalized. Like Update and Delete, it changes nothing
-// if it returns an error, which may be [ErrStale]. After an error a long transaction can only be closed.
+// Insert adds a document that idrule has normalized, or a [StoredMeasurement]. Like Update and Delete, it changes
+// nothing if it returns an error, which may be [ErrStale]. After an error a long transaction can only be closed.
 func (tx *Tx) Insert(c *Collection, doc rawbson.Doc) error {
 	return tx.write(Inserted, c, nil, doc, nil)
 }
@@ -35,6 +35,14 @@ func (tx *Tx) write(kind ChangeKind, c *Collection, old, doc, delta rawbson.Doc)
 	if err := c.cache.load(tx.store, c.table); err != nil {
 		return err
 	}
+	if c.Options.Capped != nil {
+		return tx.writeCapped(kind, c, old, doc, delta)
+	}
+	return tx.writeDocument(kind, c, old, doc, delta)
+}
+
+// writeDocument leaves the id key of the document in tx.id.
+func (tx *Tx) writeDocument(kind ChangeKind, c *Collection, old, doc, delta rawbson.Doc) error {
 	claimed := len(tx.written)
 	var err error
 	if old == nil {
@@ -49,6 +57,12 @@ func (tx *Tx) write(kind ChangeKind, c *Collection, old, doc, delta rawbson.Doc)
 		tx.written = tx.written[:min(claimed, len(tx.written))]
 		return err
 	}
+	tx.putDocument(kind, c, old, doc, delta)
+	return tx.checkSize()
+}
+
+// putDocument adds the change of the document tx.id to the batch, once it is claimed and indexed.
+func (tx *Tx) putDocument(kind ChangeKind, c *Collection, old, doc, delta rawbson.Doc) {
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	size := tx.sizeChange(c)
 	size.Bytes += int64(len(doc) - len(old))
@@ -64,7 +78,6 @@ func (tx *Tx) write(kind ChangeKind, c *Collection, old, doc, delta rawbson.Doc)
 		tx.set(tx.key, doc)
 	}
 	tx.logDocument(kind, c, old, delta, len(doc))
-	return tx.checkSize()
 }
 
 // isPrivate reports whether c is still being built, so that nobody else can see it.
@@ -72,15 +85,14 @@ func (tx *Tx) isPrivate(c *Collection) bool { return slices.Contains(tx.building
 
 // claimNew claims the id of doc, which must be free, and leaves its key in tx.id.
 func (tx *Tx) claimNew(c *Collection, doc rawbson.Doc) error {
-	id := doc.First().Value
-	tx.id = c.AppendIDKey(tx.id[:0], id)
+	tx.id = c.appendKeyOf(tx.id[:0], doc)
 	if len(tx.id) > index.MaxKeySize {
 		return index.KeyTooLong(idrule.IndexName, len(tx.id))
 	}
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	taken, err := tx.claimFree(c, c.Indexes[0], tx.key, true)
 	if taken {
-		return idrule.Duplicate(c.Namespace.String(), id)
+		return idrule.Duplicate(c.Namespace.String(), doc.First().Value)
 	}
 	return err
 }
@@ -128,7 +140,7 @@ func (tx *Tx) isStoredUnderSession(key []byte) (bool, error) {
 
 // claimStored claims old, which must be the latest version of its document, and leaves its id key in tx.id.
 func (tx *Tx) claimStored(c *Collection, old rawbson.Doc) error {
-	tx.id = c.AppendIDKey(tx.id[:0], old.First().Value)
+	tx.id = c.appendKeyOf(tx.id[:0], old)
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	if stale, err := tx.claimIn(c, tx.key); !stale {
 		return err

@@ -97,7 +97,7 @@ func (e *eventEncoder) startCollection(coll *Collection) {
 	start = binary.BigEndian.AppendUint64(start, uint64(e.commit.Wall.UnixMilli()))
 	start = binary.BigEndian.AppendUint64(start, uint64(e.commit.TxnNumber))
 	start = appendPart(append(start, 0, 0), coll.Namespace.DB)
-	e.start = appendPart(appendPart(start, coll.Namespace.Collection), uuid)
+	e.start = appendPart(appendPart(start, coll.historyName()), uuid)
 	e.collection, e.images = coll, coll.Options.KeepsImages
 }
 

@@ -15,6 +15,7 @@ import (
 //	0, 'p', table                 empty: the table is being built, and Open deletes it
 //	collection, id key            the document
 //	collection, FF                the number of documents and their bytes (two uvarints)
+//	collection, FF, ...           the order of a capped collection; see capped.go
 //	unique index, key             the id key
 //	other index, key, id key      the length of the id key (uvarint)
 //	FFFFFF00                      a time that no commit has passed (8 bytes)
@@ -23,7 +24,7 @@ import (
 //	FFFFFF10                      the state of the history; see history.go
 //	FFFFFF11, position            an event; see event.go
 //
-// Id keys and index keys come from package sortkey.
+// Id keys and index keys come from package sortkey. For those of a time series, see timeseries.go.
 type table uint32
 
 const (

@@ -98,6 +98,12 @@ func (s *Scanner) enter() error {
 	if s.reverse {
 		r = s.ranges[len(s.ranges)-1]
 	}
+	if s.index.insertions {
+		var err error
+		if r, err = s.tx.insertionRange(s.index.table, r.Start); err != nil {
+			return err
+		}
+	}
 	if r.End == nil {
 		r.End = []byte{sizeMark}
 	}

@@ -136,25 +136,33 @@ func (tx *Tx) Rename(c *Collection, to Namespace) error {
 // Stage returns an empty collection with the options and indexes of ns, which others see only in the
 // history, under a temporary name. Fill it with Insert and put it in place with Exclude and Rename.
 func (tx *Tx) Stage(ns Namespace) (*Collection, error) {
-	staged, err := tx.newCollection(Namespace{ns.DB, "tmp.agg_out." + uuid.NewString()})
+	old := tx.Collection(ns)
+	if old == nil {
+		return tx.StageNew(ns.DB, collopt.Options{}, nil)
+	}
+	var specs []*index.Spec
+	for _, ix := range old.secondary() {
+		specs = append(specs, ix.Spec)
+	}
+	return tx.StageNew(ns.DB, old.Options, specs)
+}
+
+// StageNew is like Stage, with the given options and secondary indexes.
+func (tx *Tx) StageNew(db string, options collopt.Options, specs []*index.Spec) (*Collection, error) {
+	staged, err := tx.newCollection(Namespace{db, "tmp.agg_out." + uuid.NewString()})
 	if err != nil {
 		return nil, err
 	}
 	tx.startBuilding(staged.table)
-	old := tx.Collection(ns)
-	if old != nil {
-		staged.setOptions(old.Options)
-	}
+	staged.setOptions(options)
 	tx.log = append(tx.log, Change{Kind: Created, Collection: staged, Details: describeCreation(staged)})
-	if old != nil {
-		for _, ix := range old.secondary() {
-			added, err := tx.newIndex(ix.Spec)
-			if err != nil {
-				return nil, err
-			}
-			staged.Indexes = append(staged.Indexes, added)
-			tx.log = append(tx.log, Change{Kind: IndexCreated, Collection: staged, Details: describeIndexes(ix.Spec)})
+	for _, spec := range specs {
+		added, err := tx.newIndex(spec)
+		if err != nil {
+			return nil, err
 		}
+		staged.Indexes = append(staged.Indexes, added)
+		tx.log = append(tx.log, Change{Kind: IndexCreated, Collection: staged, Details: describeIndexes(spec)})
 	}
 	return staged, nil
 }
@@ -185,7 +193,7 @@ func (tx *Tx) DropIndex(c *Collection, ix *Index) *Collection {
 // index of the same name, which must have the same entries. The history gets the request and the earlier state.
 func (tx *Tx) Modify(c *Collection, options collopt.Options, spec *index.Spec, request, earlier rawbson.Doc) {
 	next := c.clone()
-	next.Options = options
+	next.setOptions(options)
 	for i, ix := range next.Indexes {
 		if spec != nil && ix.Name == spec.Name {
 			altered := *ix

@@ -168,7 +168,7 @@ func (tx *Tx) Get(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
 
 // Latest returns the last committed version of doc, or nil if it has been deleted.
 func (tx *Tx) Latest(c *Collection, doc rawbson.Doc) (rawbson.Doc, error) {
-	tx.key = c.AppendIDKey(c.table.key(tx.key[:0]), doc.First().Value)
+	tx.key = c.appendKeyOf(c.table.key(tx.key[:0]), doc)
 	return tx.store.get(tx.store.db, nil, tx.key)
 }
 

@@ -29,6 +29,11 @@ func (tx *Tx) Verify(c *Collection) (Validation, error) {
 		err = tx.recordFault(&v, "the documents", err)
 		return v, err // The keys of a malformed document cannot be made.
 	}
+	if c.insertions != nil {
+		if err := tx.recordFault(&v, "the order of insertion", tx.verifyOrder(c, &v)); err != nil {
+			return v, err
+		}
+	}
 	for i, ix := range c.secondary() {
 		v.Keys[i+1], err = tx.verifyIndex(c, ix, &v)
 		if err := tx.recordFault(&v, "index "+ix.Name, err); err != nil {
@@ -92,6 +97,9 @@ func (tx *Tx) verifyDocuments(c *Collection, v *Validation) error {
 
 // hasValidID reports whether doc keeps the _id rules and belongs under the given id key.
 func (c *Collection) hasValidID(doc rawbson.Doc, key []byte) bool {
+	if c.IsTimeSeries() {
+		return c.isStoredMeasurement(doc) && bytes.Equal(appendMeasurementKey(nil, doc), key)
+	}
 	stored, err := idrule.Normalize(doc)
 	return err == nil && bytes.Equal(stored, doc) && bytes.Equal(c.AppendIDKey(nil, doc.First().Value), key)
 }

@@ -68,9 +68,9 @@ func (*fakeDatabase) IndexStats(string) []rawbson.Doc { return nil }
 
 var errNotFaked = mongoerr.Unsupported("this in a fake database")
 
-func (*fakeDatabase) Stats(string, rawbson.Doc) (rawbson.Doc, error) { return nil, errNotFaked }
-func (*fakeDatabase) Replace(string, string, rawbson.Stream) error   { return errNotFaked }
-func (*fakeDatabase) Merge(string, string, []string) (Merger, error) { return nil, errNotFaked }
+func (*fakeDatabase) Stats(string, rawbson.Doc) (rawbson.Doc, error)             { return nil, errNotFaked }
+func (*fakeDatabase) Replace(_, _ string, _ rawbson.Doc, _ rawbson.Stream) error { return errNotFaked }
+func (*fakeDatabase) Merge(string, string, []string) (Merger, error)             { return nil, errNotFaked }
 
 // numbered returns n documents {_id: i, k: i mod keys}.
 func numbered(n, keys int) []rawbson.Doc {

@@ -27,19 +27,19 @@ func targetOf(spec rawbson.Value) (t target) {
 }
 
 func compileOut(spec rawbson.Value) (sink, error) {
+	var timeSeries rawbson.Doc
 	switch spec.Type {
 	case rawbson.TypeString:
 	case rawbson.TypeDocument:
-		if !spec.Doc().Get("timeseries").Missing() {
-			return nil, mongoerr.Unsupported("time series collections")
-		}
 		err := checkParameters("$out", spec.Doc(), []parameter{
 			{name: "coll", kind: rawbson.TypeString, required: true},
 			{name: "db", kind: rawbson.TypeString, required: true},
+			{name: "timeseries", kind: rawbson.TypeDocument},
 		})
 		if err != nil {
 			return nil, err
 		}
+		timeSeries = spec.Doc().Get("timeseries").Doc()
 	default:
 		return nil, mongoerr.New(mongoerr.OutWrongType,
 			"$out only supports a string or object argument, but found %s", spec.Type)
@@ -56,5 +56,5 @@ func compileOut(spec rawbson.Value) (sink, error) {
 	case t.isInternal():
 		return nil, mongoerr.New(mongoerr.OutToInternalDatabase, "Can't $out to internal database: %s", t.db)
 	}
-	return func(db Database, in rawbson.Stream) error { return db.Replace(t.db, t.collection, in) }, nil
+	return func(db Database, in rawbson.Stream) error { return db.Replace(t.db, t.collection, timeSeries, in) }, nil
 }

@@ -182,7 +182,8 @@ type Database interface {
 	// IndexStats returns the documents of $indexStats.
 	IndexStats(collection string) []rawbson.Doc
 	// Replace atomically makes docs the contents of a collection. An empty db is the current one.
-	Replace(db, collection string, docs rawbson.Stream) error
+	// Unless timeSeries is nil, the collection is to be a time series with those options.
+	Replace(db, collection string, timeSeries rawbson.Doc, docs rawbson.Stream) error
 	// Merge prepares to write to a collection, which must have a unique index on the given fields.
 	Merge(db, collection string, on []string) (Merger, error)
 }

@@ -147,7 +147,6 @@ func TestUnsupportedStagesAreRefusedByName(t *testing.T) {
 		`{"$geoNear":{}}`:         "$geoNear",
 		`{"$changeStream":{}}`:    "$changeStream",
 		`{"$bucketAuto":{"groupBy":"$k","buckets":1,"granularity":"R5"}}`: "granularity",
-		`{"$out":{"db":"d","coll":"o","timeseries":{"timeField":"t"}}}`:   "time series",
 	} {
 		_, err := Compile(parse(stage), Options{Scope: expr.NewScope(nil)})
 		if !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
