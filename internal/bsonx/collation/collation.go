@@ -1,8 +1,10 @@
 // Package collation compares text by the rules of a language, as MongoDB's collations do.
+//
+// It is the Unicode Collation Algorithm with the weights of the ICU release that MongoDB has, and its keys are
+// MongoDB's, byte for byte. x/text cannot serve: its tables are older, and it gets several options wrong.
 package collation
 
 import (
-	"bytes"
 	"encoding/binary"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -15,7 +17,8 @@ import (
 // The nil Collation is MongoDB's simple one, which compares bytes. Every method takes it.
 type Collation struct {
 	settings
-	doc rawbson.Doc
+	locale locale
+	doc    rawbson.Doc
 }
 
 // Doc returns the specification with every option spelled out, as MongoDB lists it.
@@ -37,6 +40,15 @@ func (c *Collation) Value() rawbson.Value {
 // Same reports whether two collations have the same locale and options.
 func (c *Collation) Same(other *Collation) bool {
 	return c == other || c != nil && other != nil && c.settings == other.settings
+}
+
+// Fingerprint returns a text that changes whenever a release of dozen gives some string another key under c.
+// Whoever stores keys stores this with them. It is "" for the simple collation, whose keys never change.
+func (c *Collation) Fingerprint() string {
+	if c == nil {
+		return ""
+	}
+	return c.locale.fingerprint
 }
 
 // Compare returns -1, 0 or 1 as the key of a is before, equal to or after that of b.
@@ -119,8 +131,4 @@ func AppendMapped(dst []byte, v rawbson.Value, appendText func(dst, text []byte)
 		dst = append(dst, v.Data...)
 	}
 	return dst
-}
-
-func (c *Collation) compareText(a, b []byte) int {
-	return bytes.Compare(c.appendText(nil, a), c.appendText(nil, b))
 }

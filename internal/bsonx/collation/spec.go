@@ -45,17 +45,18 @@ func Parse(spec rawbson.Doc) (*Collation, error) {
 	case s.locale == simple:
 		return nil, nil
 	}
-	s, err := defaultsOf(s.locale)
+	l, err := localeNamed(s.locale)
 	if err != nil {
 		return nil, err
 	}
+	s = l.defaults
 	if err := s.read(spec); err != nil { // Now over the defaults of the locale.
 		return nil, err
 	}
 	if err := s.check(spec); err != nil {
 		return nil, err
 	}
-	return &Collation{settings: s, doc: s.expand()}, nil
+	return &Collation{settings: s, locale: l, doc: s.expand()}, nil
 }
 
 // Of returns the collation in the options of a collection or an index, or nil if they have none.

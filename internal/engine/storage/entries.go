@@ -120,7 +120,7 @@ func (tx *Tx) claimUnique(c *Collection, ix *Index, inserting bool, doc rawbson.
 }
 
 func duplicate(c *Collection, ix *Index, doc rawbson.Doc, key []byte) error {
-	return mongoerr.Duplicate(c.Namespace.String(), ix.Name, ix.Key, ix.Values(doc, key))
+	return ix.Collation.Duplicate(c.Namespace.String(), ix.Name, ix.Key, ix.Values(doc, key))
 }
 
 // markMultikey records, with the document that brings them, that index i has arrays.

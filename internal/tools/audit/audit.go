@@ -21,6 +21,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/tools/audit/report"
@@ -107,11 +108,16 @@ func newAuditor(name string, o Options) *auditor {
 func (a *auditor) register(o origin) *collection {
 	c := newCollection(o, uint32(len(a.collections)), a.Now)
 	c.audited = !o.missing && (a.Collection == "" || a.Collection == o.name)
-	collation := string(o.options.Get("collation").Data)
-	if a.equalities[collation] == nil {
-		a.equalities[collation] = newEquality(o.options)
+	order, err := collation.Of(o.options)
+	if err != nil {
+		a.report.Notes = append(a.report.Notes,
+			fmt.Sprintf("The ids of %s were compared byte by byte, without its collation: %v.", o.name, err))
 	}
-	c.equality = a.equalities[collation]
+	spec := string(order.Doc())
+	if a.equalities[spec] == nil {
+		a.equalities[spec] = newEquality(order)
+	}
+	c.equality = a.equalities[spec]
 	a.collections = append(a.collections, c)
 	if c.audited {
 		a.audited = append(a.audited, c)

@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
@@ -50,16 +51,13 @@ type entry struct {
 
 // An equality is a collation, with what it takes to make loose keys that agree with it.
 type equality struct {
-	collation   *links.Collation
+	collation   *collation.Collation
 	ignoresCase bool // Its own rules for case may differ from Unicode's, as in Turkish.
 	numeric     bool // "007" equals "7".
 }
 
-func newEquality(options rawbson.Doc) *equality {
-	c := links.NewCollation(options)
-	equal := func(a, b string) bool {
-		return bytes.Equal(c.AppendKey(nil, rawbson.String(a)), c.AppendKey(nil, rawbson.String(b)))
-	}
+func newEquality(c *collation.Collation) *equality {
+	equal := func(a, b string) bool { return c.Equal(rawbson.String(a), rawbson.String(b)) }
 	return &equality{collation: c, ignoresCase: equal("a", "A"), numeric: equal("07", "7")}
 }
 
@@ -107,7 +105,7 @@ func (j *mergeJoin) hash(e *equality, v rawbson.Value) uint64 {
 
 func (j *mergeJoin) setGroup(collection uint32, e *equality, v rawbson.Value) {
 	if v.IsText() && !isObjectIDCall(v.TextBytes()) || v.Type == rawbson.TypeDocument {
-		j.folded = links.AppendMapped(j.folded[:0], v, e.appendFolded)
+		j.folded = collation.AppendMapped(j.folded[:0], v, e.appendFolded)
 		v.Data = j.folded
 	}
 	j.key = binary.BigEndian.AppendUint32(j.key[:0], collection)
@@ -170,6 +168,9 @@ func (j *mergeJoin) next() (e entry, ok bool, err error) {
 
 // appendFolded appends text in one case and one Unicode form, without spaces or invisible characters.
 func (e *equality) appendFolded(dst, text []byte) []byte {
+	if !utf8.Valid(text) {
+		return append(dst, text...)
+	}
 	if e.numeric && len(text) > 0 && len(bytes.Trim(text, "0123456789")) == 0 {
 		text = text[len(text)-max(1, len(bytes.TrimLeft(text, "0"))):]
 	}

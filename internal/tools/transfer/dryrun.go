@@ -7,8 +7,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // maxRemembered bounds a dry run's memory. Among so many 64-bit hashes, the chance
@@ -18,19 +20,24 @@ const maxRemembered = 4_000_000
 // A dryRun works out the outcomes of records without writing them.
 type dryRun struct {
 	*store
-	seed maphash.Seed
-	seen map[uint64]struct{} // the hashes of the ids that would have been inserted
-	key  []byte
+	seed       maphash.Seed
+	seen       map[uint64]struct{} // the hashes of the ids that would have been inserted
+	key        []byte
+	collations map[*destination]*collation.Collation
 }
 
-func (r *dryRun) hash(namespace string, id rawbson.Value) uint64 {
-	r.key = idrule.AppendKey(append(append(r.key[:0], namespace...), 0), id, nil)
+func (r *dryRun) hash(namespace string, id rawbson.Value, order *collation.Collation) uint64 {
+	r.key = idrule.AppendKey(append(append(r.key[:0], namespace...), 0), id, order)
 	return maphash.Bytes(r.seed, r.key)
 }
 
 // try sets the outcome of each entry in a batch.
 func (r *dryRun) try(ctx context.Context, b *batch) error {
-	stored, err := r.storedIDs(ctx, b)
+	order, err := r.collationOf(ctx, b.to)
+	if err != nil {
+		return err
+	}
+	stored, err := r.storedIDs(ctx, b, order)
 	if err != nil {
 		return err
 	}
@@ -38,7 +45,7 @@ func (r *dryRun) try(ctx context.Context, b *batch) error {
 	for _, i := range b.sent {
 		e := &b.entries[i]
 		id := e.doc.First().Value
-		hash := r.hash(namespace, id)
+		hash := r.hash(namespace, id, order)
 		switch _, seen := r.seen[hash]; {
 		case !seen && !stored[hash]:
 			r.remember(hash)
@@ -49,6 +56,27 @@ func (r *dryRun) try(ctx context.Context, b *batch) error {
 		}
 	}
 	return nil
+}
+
+// collationOf returns the collation under which the ids of d would be compared.
+func (r *dryRun) collationOf(ctx context.Context, d *destination) (*collation.Collation, error) {
+	if order, known := r.collations[d]; known {
+		return order, nil
+	}
+	listed, err := catalog.Collections(ctx, r.client.Database(d.database))
+	if err != nil {
+		return nil, err
+	}
+	options := d.options()
+	if existing, found := listed.Get(d.name); found && !r.Drop {
+		options = existing.Options
+	}
+	order, err := collation.Of(options)
+	if err != nil {
+		r.notef("the dry run compares the ids of %s byte by byte, without its collation: %v", d, err)
+	}
+	r.collations[d] = order
+	return order, nil
 }
 
 func (r *dryRun) remember(hash uint64) {
@@ -62,7 +90,7 @@ func (r *dryRun) remember(hash uint64) {
 }
 
 // storedIDs returns the hashes of the batch's ids that its collection already has.
-func (r *dryRun) storedIDs(ctx context.Context, b *batch) (map[uint64]bool, error) {
+func (r *dryRun) storedIDs(ctx context.Context, b *batch, order *collation.Collation) (map[uint64]bool, error) {
 	if r.Drop {
 		return nil, nil
 	}
@@ -79,7 +107,7 @@ func (r *dryRun) storedIDs(ctx context.Context, b *batch) (map[uint64]bool, erro
 	}
 	stored := map[uint64]bool{}
 	for cursor.Next(ctx) {
-		stored[r.hash(b.to.String(), rawbson.Doc(cursor.Current).Get(idrule.Field))] = true
+		stored[r.hash(b.to.String(), rawbson.Doc(cursor.Current).Get(idrule.Field), order)] = true
 	}
 	return stored, cursor.Err()
 }

@@ -14,6 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/tools/lib/docfile"
 )
 
@@ -98,6 +99,7 @@ func (im Import) Run(ctx context.Context, sources []*docfile.Source) (Summary, e
 	r := &importer{store: &store{Import: &im}, filling: new(batch), spare: new(batch)}
 	r.routes = map[*docfile.Collection]*destination{}
 	r.dry = dryRun{store: r.store, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
+	r.dry.collations = map[*destination]*collation.Collation{}
 	r.rejects.w = im.Rejects
 	if err := r.setConcern(); err != nil {
 		return r.summary(), err

@@ -10,8 +10,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/dozentest"
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/testkit/awkward"
 )
@@ -22,7 +23,7 @@ func TestIndexesChangeNoAnswer(t *testing.T) {
 	seed := setting(t, "DOZEN_SEED", 1)
 	for n := range setting(t, "DOZEN_ROUNDS", 30) {
 		t.Run(fmt.Sprintf("seed %d, round %d", seed, n), func(t *testing.T) {
-			w := newTwins(t, filterGenerator{NewGenerator(seed, n)})
+			w := newTwins(t, filterGenerator{NewGenerator(seed, n)}, false)
 			for range 60 {
 				w.ask()
 			}
@@ -38,22 +39,32 @@ type twins struct {
 	paths []string // of the index
 	index string
 	whole bool // the index has every document, and so may be hinted
+
+	collated  bool                 // the collections, the index and the questions may have collations
+	byDefault *collation.Collation // that of the collections
+	asked     *collation.Collation // that of the current question
 }
 
-func newTwins(t *testing.T, g filterGenerator) *twins {
-	w := &twins{filterGenerator: g, t: t, db: dozentest.New(t)}
+func newTwins(t *testing.T, g filterGenerator, collated bool) *twins {
+	w := &twins{filterGenerator: g, t: t, db: dozentest.New(t), collated: collated}
+	w.byDefault = w.pickCollation()
+	for _, name := range []string{"plain", "indexed"} {
+		w.must(fmt.Sprintf(`{"create":%q,%s}`, name, collationField(w.byDefault)))
+	}
 	keys := g.keys(func() string { return g.Pick(g.Path(), g.Path(), "a.a", "a.b", "c.a", "_id") }, 3)
 	for name := range awkward.Doc(keys).All() {
 		w.paths = append(w.paths, string(name))
 	}
 	partial := fmt.Sprintf(`,"partialFilterExpression":{%q:%s}`, w.path(),
 		g.Pick(`{"$exists":true}`, `{"$gt":0}`, `{"$lte":2}`, `1`, `null`, `{"$in":[1,"a",null]}`,
-			`{"$type":"number"}`))
+			`{"$type":"number"}`, `{"$gte":"b"}`))
 	options := g.Pick("", "", `,"sparse":true`, partial)
+	w.whole = options == ""
+	options += "," + collationField(w.pickCollation())
 	if len(w.paths) == 1 && w.paths[0] == "_id" {
-		keys, options = `{"_id":1}`, ""
+		keys, options, w.whole = `{"_id":1}`, "", true
 	}
-	w.index, w.whole = keys, options == ""
+	w.index = keys
 	w.must(fmt.Sprintf(`{"createIndexes":"indexed","indexes":[{"name":"i","key":%s%s}]}`, keys, options))
 	t.Logf("index: %s%s", keys, options)
 
@@ -91,6 +102,7 @@ func (w *twins) must(command string) {
 
 // ask compares the answers to one random command.
 func (w *twins) ask() {
+	w.asked = w.pickCollation()
 	filter := w.filter(w.path, 2)
 	if w.OneIn(10) {
 		filter = fmt.Sprintf(`{"$expr":{"%s":["$%s",{"$literal":%s}]}}`,
@@ -118,6 +130,7 @@ func (w *twins) ask() {
 		w.askOrder(w.Pick(filter, "{}"))
 		return
 	}
+	rest += "," + collationField(w.asked)
 	want, err := w.run(fmt.Sprintf(`{%q:"plain",%s}`, verb, rest))
 	if err != nil {
 		return // An index may skip the document that fails.
@@ -126,7 +139,7 @@ func (w *twins) ask() {
 		rest += `,"hint":` + w.index
 	}
 	command := fmt.Sprintf(`{%q:"indexed",%s}`, verb, rest)
-	if got, err := w.run(command); err != nil || !sortkey.Equal(answer(got), answer(want)) {
+	if got, err := w.run(command); err != nil || !w.asked.Equal(answer(got), answer(want)) {
 		w.t.Errorf("%s\nwith the index: %s, %v\nwithout it: %s", command, answer(got), err, answer(want))
 	}
 }
@@ -153,11 +166,11 @@ func (w *twins) simpleFilter() string {
 // askOrder sorts by the fields that an index can supply, with nothing to break ties.
 func (w *twins) askOrder(filter string) {
 	spec := w.Pick(w.index, w.keys(func() string { return w.Pick(w.paths...) }, 2))
-	sort, err := query.CompileSort(awkward.Doc(spec), nil)
+	sort, err := query.CompileSort(awkward.Doc(spec), expr.NewScope(nil).Collated(w.asked))
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	window := fmt.Sprintf(`"skip":%d,"limit":%d`, w.IntN(3), w.IntN(2)*9)
+	window := fmt.Sprintf(`"skip":%d,"limit":%d,%s`, w.IntN(3), w.IntN(2)*9, collationField(w.asked))
 	keys := func(collection string) (all []string, err error) {
 		reply, err := w.run(fmt.Sprintf(`{"find":%q,"filter":%s,"sort":%s,%s}`, collection, filter, spec, window))
 		for it := answer(reply).Doc().Iter(); err == nil && it.Next(); {

@@ -10,7 +10,11 @@ import (
 )
 
 // AppendFolded appends text in one case and one Unicode form, without its outer spaces.
+// Text that is not UTF-8 stays as it is.
 func AppendFolded(dst, text []byte) []byte {
+	if !utf8.Valid(text) {
+		return append(dst, text...)
+	}
 	text = bytes.TrimSpace(text)
 	start := len(dst)
 	for _, c := range text {

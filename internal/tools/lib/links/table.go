@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math/bits"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/extsort"
@@ -58,9 +59,9 @@ const (
 
 // Matching says which values a [Table] takes for an id.
 type Matching struct {
-	Collation   *Collation // that of the ids' collection
-	LegacyUUIDs UUIDOrder  // if set, a legacy UUID is a spelling of the UUID that it stands for
-	Strict      bool       // nothing looser than Respelled fits
+	Collation   *collation.Collation // that of the ids' collection
+	LegacyUUIDs UUIDOrder            // if set, a legacy UUID is a spelling of the UUID that it stands for
+	Strict      bool                 // nothing looser than Respelled fits
 }
 
 // A Table finds the pair of an old id, in memory or in one read of a temporary file.
@@ -123,7 +124,7 @@ func (t *Table) appendLooseKey(dst []byte, v rawbson.Value) []byte {
 	if v.Type != rawbson.TypeDocument && (!v.IsText() || isObjectIDText(v.TextBytes())) {
 		return t.appendKey(dst, v)
 	}
-	t.folded = AppendMapped(t.folded[:0], v, AppendFolded)
+	t.folded = collation.AppendMapped(t.folded[:0], v, AppendFolded)
 	v.Data = t.folded
 	switch {
 	case isRespelling(v):
