@@ -19,7 +19,8 @@ const (
 // formats finds the parts that follow an issuer's rules.
 func (s *subcolumn) formats() (matches []match) {
 	codes := where(s.parts, func(p *part) bool {
-		return countDigits(p.compact) >= 4 && 7 <= len(p.compact) && len(p.compact) <= 34 && !isOpaque(p.text)
+		return countDigits(p.compact) >= 4 && 7 <= len(p.compact) && len(p.compact) <= 34 && !isOpaque(p.text) &&
+			(allDigits(p.text) || !isDate(p.text))
 	})
 	if len(codes) == 0 {
 		return nil
@@ -74,7 +75,10 @@ func (s *subcolumn) format(f *format, codes []*part) []match {
 func (s *subcolumn) try(f *format, codes []*part) (t trial, ok bool) {
 	accepts := f.accepts
 	if codes[0].number { // Numbers have lost their leading zeros.
-		accepts = func(text string) bool { return f.accepts(text) || f.accepts("0"+text) || f.accepts("00"+text) }
+		someWhole := slices.ContainsFunc(codes, func(p *part) bool { return f.accepts(p.compact) })
+		accepts = func(text string) bool {
+			return f.accepts(text) || f.accepts("0"+text) || someWhole && f.accepts("00"+text)
+		}
 	}
 	t.hits = where(codes, func(p *part) bool { return accepts(p.compact) })
 	if len(t.hits) == 0 {

@@ -144,7 +144,12 @@ func hasFamilyEnding(word string) bool {
 	return len(word) >= 6 && slices.ContainsFunc(endings[:], func(e string) bool { return strings.HasSuffix(word, e) })
 }
 
-// joinedScore is score for a name without separators: janedoe, jdoe, 王小明.
+// isLoneName reports whether a word is a given or a family name by itself.
+func isLoneName(word string) bool {
+	return len(word) > 2 && (familyNames()[word] || givenNames()[word]) || hasFamilyEnding(word)
+}
+
+// joinedScore is score for a name without separators: janedoe, jdoe, janed, 王小明.
 func joinedScore(word string) (best float64) {
 	runes := []rune(word)
 	ideographic := unicode.In(runes[0], unicode.Han, unicode.Hangul)
@@ -156,9 +161,10 @@ func joinedScore(word string) (best float64) {
 		switch {
 		case ideographic && familyNames()[head] && len(runes)-i <= 3 && !strings.ContainsAny(tail, "市省县県区區町村州시군구"):
 			return 1
-		case i >= 3 && len(runes)-i >= 3 && givenNames()[head] && familyNames()[tail]:
+		case i >= 3 && len(runes)-i >= 3 &&
+			(givenNames()[head] && familyNames()[tail] || familyNames()[head] && givenNames()[tail]):
 			return 1
-		case i == 1 && len(runes) >= 5 && familyNames()[tail]:
+		case len(runes) >= 5 && (i == 1 && familyNames()[tail] || i == len(runes)-1 && givenNames()[head]):
 			best = 0.8
 		}
 	}
@@ -187,11 +193,20 @@ func (s *subcolumn) names() (matches []match) {
 }
 
 func (s *subcolumn) namesInStyle(group []personName) []match {
+	// Many words are also someone's name, so it takes a column of them, and most of it unless it is about people.
+	takesLoneNames := len(group) >= 5 && 2*len(group) > s.rows && (s.depth == 0 || s.people)
+	loneName := 0.7
+	if s.people {
+		loneName = 1
+	}
 	var first, last float64
 	var hits []*part
 	firstWords, lastWords := map[string]bool{}, map[string]bool{}
 	for _, n := range group {
 		a, b := n.score(true), n.score(false)
+		if len(n.words) == 1 && takesLoneNames && isLoneName(n.words[0]) {
+			a, b = max(a, loneName), max(b, loneName)
+		}
 		if max(a, b) == 1 { // Some columns mix the two orders.
 			a, b = max(a, 0.8), max(b, 0.8)
 		}
@@ -209,7 +224,7 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 			return nil
 		}
 	case s.people:
-		needed = 0.45
+		needed = 0.35
 	case s.things:
 		needed = 0.85
 	}

@@ -38,9 +38,9 @@ func newProfile(collection string, rows []row) profile {
 		}
 	}
 	const ofPlaces lexicon.List = " population pop elevation founded industry ticker headquarters "
-	const ofPeople lexicon.List = " firstname lastname surname dob birthdate dateofbirth gender salary age "
+	const ofPeople lexicon.List = " gender salary age "
 	s.places = ofPlaces.Mentions(s.fields)
-	s.people = !s.places && ofPeople.Mentions(s.fields)
+	s.people = !s.places && (s.fieldKinds&(Name|BirthDate) != 0 || ofPeople.Mentions(s.fields))
 	s.machines = !s.people && describesMachines(s.fields)
 	return s
 }
