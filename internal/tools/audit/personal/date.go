@@ -66,15 +66,15 @@ func (s *subcolumn) birthDates(others []match) []match {
 	}
 	slices.Sort(years)
 	// Records of events are recent, or cover a few years; births are neither.
-	const narrowestSpread, latestMedian = 12, 2008
+	const narrowestSpread, latestMedian = 5, 2008
 	spread := years[len(years)*9/10] - years[len(years)/10]
 	aged := spread >= narrowestSpread && years[len(years)/2] <= latestMedian
 	besidePerson := slices.ContainsFunc(others, func(c match) bool { return share(c.hits, dates) >= 0.5 })
-	otherDate := slices.ContainsFunc(dates[0].labels, func(l label) bool {
+	otherDate := s.fieldKinds&BirthDate != 0 || slices.ContainsFunc(dates[0].labels, func(l label) bool {
 		return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
 	})
 	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
-		return matchIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over decades, as birth dates are")
+		return matchIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over the years, as birth dates are")
 	}
 	return nil
 }

@@ -23,7 +23,8 @@ var labelWords = [...]struct {
 }{
 	{IP, " ip ipv ipaddress ipaddr remoteaddr remoteaddress clientaddr clientaddress "},
 	{Email, " email mail emailaddress mailaddress correo courriel "},
-	{0, " macaddress walletaddress contractaddress memoryaddress baseaddress sku "},
+	{0, " macaddress walletaddress contractaddress memoryaddress baseaddress sku placeofbirth cityofbirth " +
+		"countryofbirth "},
 	{SSN, " ssn social socialsecurity socsec "},
 	{TaxID | GovernmentID, " cpf codicefiscale fiscalcode steuerid steueridentifikationsnummer "},
 	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip cnpj rfc cuit cuil utr " +
@@ -50,7 +51,8 @@ var labelWords = [...]struct {
 	{BirthDate, lexicon.BirthDates},
 	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname " +
 		"lname personname patientname customername employeename studentname contactname holdername guestname " +
-		"membername vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto "},
+		"membername vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto username screenname " +
+		"nickname "},
 	{Address, " address addr street addressline streetline strasse adresse anschrift domicilio direccion endereco " +
 		"indirizzo "},
 }
@@ -233,8 +235,9 @@ func (s *subcolumn) byLabel() (matches []match) {
 		}
 	}
 	for _, r := range reasons {
-		// Random tokens behind a prefix fit now and then.
-		if 2*len(hits[r]) >= named[r] {
+		// Random tokens behind a prefix fit now and then, and any words could be a name or an address.
+		isStray := r.kinds&(Name|Address) != 0 && len(hits[r]) < min(3, s.rows)
+		if 2*len(hits[r]) >= named[r] && !isStray {
 			matches = append(matches, matchIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source,
 				strings.Join(r.kinds.Names(), " or "))...)
 		}
@@ -270,7 +273,7 @@ func (s *subcolumn) couldBe(kinds Kinds, p *part) bool {
 	case IP:
 		return !s.machines && p.number && digits >= 8 && digits <= 10
 	case Name:
-		return digits == 0 && length >= 2
+		return 2*digits < length && length >= 2
 	case Address:
 		return !s.places && len(lexicon.Words(p.text)) >= 2 && strings.Contains(p.text, " ")
 	}

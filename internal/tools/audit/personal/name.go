@@ -149,6 +149,17 @@ func isLoneName(word string) bool {
 	return len(word) > 2 && (familyNames()[word] || givenNames()[word]) || hasFamilyEnding(word)
 }
 
+// beginsWithName reports whether a word is a name with more after it, as user names are. An initial may come first.
+func beginsWithName(word string) bool {
+	const shortest = 5
+	for end := shortest; end <= len(word); end++ {
+		if givenNames()[word[:end]] || familyNames()[word[:end]] || end > shortest && familyNames()[word[1:end]] {
+			return true
+		}
+	}
+	return false
+}
+
 // joinedScore is score for a name without separators: janedoe, jdoe, janed, 王小明.
 func joinedScore(word string) (best float64) {
 	runes := []rune(word)
@@ -207,6 +218,9 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 		if len(n.words) == 1 && takesLoneNames && isLoneName(n.words[0]) {
 			a, b = max(a, loneName), max(b, loneName)
 		}
+		if s.people && takesLoneNames && max(a, b) == 0 && beginsWithName(n.words[0]) {
+			a, b = 0.5, 0.5
+		}
 		if max(a, b) == 1 { // Some columns mix the two orders.
 			a, b = max(a, 0.8), max(b, 0.8)
 		}
@@ -223,8 +237,10 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 		if len(group) < 2 && !s.people || s.depth > 0 && len(group) < 3 {
 			return nil
 		}
-	case s.people:
+	case s.people && takesLoneNames && len(group[0].words) == 1: // The lists lack many, and nothing is half known.
 		needed = 0.35
+	case s.people:
+		needed = 0.45
 	case s.things:
 		needed = 0.85
 	}

@@ -119,11 +119,16 @@ func (s *subcolumn) writtenPhones(numbers []*part) []match {
 	hits := where(numbers, func(p *part) bool {
 		long := len(p.compact) >= 10 || len(p.compact) == 9 && (s.people || strings.Contains(p.text, " "))
 		trunked := !padded && long && len(p.compact) <= 13 && forms.trunked.MatchString(p.text)
-		return trunked || forms.northAmerican.MatchString(p.text) || forms.grouped.MatchString(p.text)
+		local := s.people && len(p.text) == len("555-0100") && p.text[3] == '-' && p.text[0] >= '2'
+		return trunked || local || forms.northAmerican.MatchString(p.text) || forms.grouped.MatchString(p.text)
 	})
 	// Part numbers and NHS numbers come in groups of 3, 3 and 4 too.
 	bracketed := where(hits, func(p *part) bool { return strings.Contains(p.text, "(") })
-	if len(bracketed) == 0 && (s.things || share(hits, peersOf(hits, numbers)) < 0.95) {
+	needed := 0.95
+	if s.people {
+		needed = 0.6
+	}
+	if len(bracketed) == 0 && (s.things || share(hits, peersOf(hits, numbers)) < needed) {
 		return nil
 	}
 	return matchIf(Phone, hits, significant, "they are written as telephone numbers are")
