@@ -9,6 +9,7 @@ import (
 type collationOption struct {
 	given bool // or else the default applies
 	named *collation.Collation
+	err   error // of a statement, which as on mongod fails by itself when its turn comes
 }
 
 // collationOption reads the field collation. An empty one asks for the default.
@@ -18,8 +19,10 @@ func (a *args) collationOption() collationOption {
 		return collationOption{}
 	}
 	named, err := collation.Parse(spec)
-	a.keep(err)
-	return collationOption{given: true, named: named}
+	if a.outer == nil {
+		a.keep(err)
+	}
+	return collationOption{given: true, named: named, err: err}
 }
 
 // or returns the collation that applies, given that of the collection or the view.

@@ -131,6 +131,7 @@ func (c *call) describe(ns storage.Namespace, filter rawbson.Doc, p *plan.Plan, 
 	b.StartDoc("queryPlanner")
 	b.String("namespace", ns.String())
 	b.Document("parsedQuery", filter)
+	b.Value("collation", p.Collation().Value())
 	b.Document("winningPlan", top.stages(p, false))
 	b.Value("rejectedPlans", rawbson.ArrayOf(p.Rejected()...))
 	b.End()

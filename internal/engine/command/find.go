@@ -17,8 +17,9 @@ func (a *args) findSelection() selection {
 	s := a.selection("filter")
 	s.sort, s.Skip, s.Limit = a.doc("sort"), a.count("skip"), a.count("limit")
 	s.NoSpill = a.forbidsDiskUse()
+	documents := []string{"filter", "sort", "projection", "collation"}
 	for it := a.fields.Iter(); it.Next(); {
-		if it.Type == rawbson.TypeNull && slices.Contains([]string{"filter", "sort", "projection"}, string(it.Name)) {
+		if it.Type == rawbson.TypeNull && slices.Contains(documents, string(it.Name)) {
 			a.wrongType(string(it.Name), it.Value, "object") // mongod takes null for the other options.
 		}
 	}

@@ -35,6 +35,9 @@ func (s *selection) scopeIn(coll *storage.Collection, command *expr.Scope) *expr
 }
 
 func (s *selection) compile(scope *expr.Scope) (err error) {
+	if s.collation.err != nil {
+		return s.collation.err
+	}
 	s.Scope = scope
 	s.Filter, err = query.CompileFilter(s.filter, scope)
 	if err != nil || s.sort.IsEmpty() {

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -141,6 +142,7 @@ func (e explainer) indexScan(a *access) rawbson.Doc {
 	var b rawbson.Builder
 	b.Document("keyPattern", ix.Key)
 	b.String("indexName", ix.Name)
+	b.Value("collation", ix.Collation.Value())
 	b.Bool("isMultiKey", ix.Multikey != 0)
 	b.Bool("isUnique", ix.Unique)
 	b.Bool("isSparse", ix.Sparse)
@@ -152,7 +154,7 @@ func (e explainer) indexScan(a *access) rawbson.Doc {
 		if !bounded {
 			listed = spanning(allValues())
 		}
-		texts := e.list(listed.len(), func(n int) rawbson.Value { return rawbson.String(listed.at(n).String()) })
+		texts := e.list(listed.len(), func(n int) rawbson.Value { return rawbson.String(listed.at(n).describe(ix.Collation != nil)) })
 		if f.Descending != a.reverse {
 			slices.Reverse(texts)
 		}
@@ -176,9 +178,9 @@ func sign(descending bool) int32 {
 	return 1
 }
 
-// String writes the interval as explain shows it: [1, 1], ("a", max string] or ["ab", "ab"…].
-func (i interval) String() string {
-	open, low, high, closing := "[", i.low.String(), i.high.String(), "]"
+// describe writes the interval as explain shows it: [1, 1], ("a", max string] or ["ab", "ab"…].
+func (i interval) describe(collated bool) string {
+	open, low, high, closing := "[", i.low.describe(collated), i.high.describe(collated), "]"
 	if i.low.side == after {
 		open = "("
 	}
@@ -191,8 +193,12 @@ func (i interval) String() string {
 	return fmt.Sprintf("%s%s, %s%s", open, low, high, closing)
 }
 
-func (e edge) String() string {
+func (e edge) describe(collated bool) string {
 	switch {
+	case e.extent != typeClass && collated && e.value.IsText():
+		return fmt.Sprintf("CollationKey(0x%x)", e.value.TextBytes())
+	case e.extent != typeClass && collated:
+		return strings.ToValidUTF8(e.value.String(), "\ufffd")
 	case e.extent != typeClass:
 		return e.value.String()
 	case e.side == after:
