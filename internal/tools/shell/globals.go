@@ -113,7 +113,7 @@ func (s *Shell) showCommand(args js.Args) any {
 	case "dbs", "databases":
 		text = s.api.DatabaseTable()
 	case "collections", "tables":
-		text = strings.Join(dbapi.CollectionNames(s.realm.Get("db")), "\n")
+		text = dbapi.CollectionTable(s.realm.Get("db"))
 	case "users":
 		reply := s.realm.Invoke(s.realm.Get("db").ToObject(s.realm.Runtime), "getUsers")
 		text = s.printer.Compact(js.Property(reply, "users"))

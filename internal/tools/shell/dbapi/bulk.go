@@ -139,6 +139,7 @@ func selectionMethods() []method[*selection] {
 	}
 	return []method[*selection]{
 		{"upsert()", "insert if none matches", func(s *selection, _ call) any { return s.set(flag("upsert", true)) }},
+		{"collation(rules)", "compare strings by these rules", option("collation")},
 		{"hint(index)", "use this index", option("hint")},
 		{"arrayFilters(filters)", "define the $[name]s of the update", option("arrayFilters")},
 		{"updateOne(update)", "update the first match", update(false, (*API).operators)},

@@ -30,7 +30,10 @@ func adminMethods() []method[collection] {
 		{"getDB()", "its database", func(c collection, _ call) any { return c.db }},
 		{"getMongo()", "", func(_ collection, in call) any { return connection{in.api} }},
 		{"exists()", "its description, or null", func(c collection, in call) any { return c.info().first(in) }},
-		{"isCapped()", "", collection.isCapped},
+		{"isCapped()", "whether it has a fixed size", collection.isCapped},
+		{"convertToCapped(size)", "give it a fixed size, in bytes", func(c collection, in call) any {
+			return c.db.change(c.command("convertToCapped", field{"size", in.api.codec.Encode(in.required(0))}))
+		}},
 		{"drop()", "delete it, with its indexes", collection.drop},
 		{"renameCollection(name, dropTarget)", "rename it", func(c collection, in call) any {
 			return c.db.admin().change(build(text("renameCollection", c.String()),
@@ -60,12 +63,12 @@ func adminMethods() []method[collection] {
 
 func (c collection) info() *cursor { return c.db.listCollections(build(text("name", c.name)), false) }
 
-func (c collection) isCapped(call) any {
-	capped := false
-	for info := range c.info().documents {
-		capped = inside(info.Get("options")).Get("capped").Truthy()
+func (c collection) isCapped(in call) any {
+	info := c.info().take()
+	if info == nil {
+		panic(in.api.realm.Errorf("MongoshRuntimeError", "collection %s not found", c))
 	}
-	return capped
+	return inside(info.Get("options")).Get("capped").Truthy()
 }
 
 func (c collection) stats(options rawbson.Doc) rawbson.Doc {

@@ -2,6 +2,7 @@ package dbapi
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dop251/goja"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -16,6 +17,7 @@ type cursor struct {
 	command    rawbson.Doc
 	transforms []goja.Value // the functions given to map
 	verbosity  string       // if set, the cursor prints as its plan
+	maxAwait   time.Duration
 
 	open   *mongo.Cursor
 	peeked rawbson.Doc
@@ -34,7 +36,7 @@ func cursorOptions() []method[*cursor] {
 	toggle := func(name string) func(*cursor, call) any {
 		return func(c *cursor, in call) any { return c.set(name, rawbson.Bool(!in.Has(0) || in.At(0).ToBoolean())) }
 	}
-	return []method[*cursor]{
+	return append([]method[*cursor]{
 		{"sort(keys)", "order the documents", option("sort")},
 		{"skip(n)", "pass over the first n", option("skip")},
 		{"limit(n)", "stop after n", func(c *cursor, in call) any {
@@ -51,26 +53,27 @@ func cursorOptions() []method[*cursor] {
 		{"maxTimeMS(ms)", "give up after this long", option("maxTimeMS")},
 		{"comment(text)", "label the command", option("comment")},
 		{"allowDiskUse(allow)", "let a large sort use the disk", toggle("allowDiskUse")},
-		{"collation(rules)", "", option("collation")},
+		{"collation(rules)", "compare strings by these rules", option("collation")},
 		{"readConcern(level)", "", func(c *cursor, in call) any {
 			return c.set("readConcern", rawbson.Document(build(text("level", in.text(0)))))
 		}},
 		{"noCursorTimeout()", "", toggle("noCursorTimeout")},
 		{"allowPartialResults()", "", toggle("allowPartialResults")},
-		{"returnKey()", "", toggle("returnKey")},
-		{"showRecordId()", "", toggle("showRecordId")},
+		{"returnKey()", "give the index keys in place of the documents", toggle("returnKey")},
+		{"showRecordId()", "add $recordId to each document", toggle("showRecordId")},
 		{"pretty()", "", func(c *cursor, _ call) any { return c }},
-		{"tailable()", "", unsupported[*cursor]},
 		{"readPref()", "", unsupported[*cursor]},
-	}
+	}, tailableOptions()...)
 }
 
 func cursorMethods() []method[*cursor] {
-	next := func(c *cursor, _ call) any { return c.next() }
 	return []method[*cursor]{
-		{"hasNext()", "whether a document is left", func(c *cursor, _ call) any { return c.peek() != nil }},
-		{"next()", "the next document, or null", next},
-		{"tryNext()", "", next},
+		{"hasNext()", "whether a document is left", func(c *cursor, _ call) any { return c.wait() }},
+		{"next()", "the next document, or null", func(c *cursor, _ call) any {
+			c.wait()
+			return c.next()
+		}},
+		{"tryNext()", "like next, but never waits", func(c *cursor, _ call) any { return c.next() }},
 		{"toArray()", "all the documents that are left", (*cursor).toArray},
 		{"forEach(f)", "call f on each, until it returns false", (*cursor).forEach},
 		{"map(f)", "pass each through f", func(c *cursor, in call) any {
@@ -95,7 +98,12 @@ func cursorMethods() []method[*cursor] {
 			return goja.Undefined()
 		}},
 		{"isClosed()", "", func(c *cursor, _ call) any { return c.closed }},
-		{"isExhausted()", "", func(c *cursor, _ call) any { return c.closed || c.open != nil && c.peek() == nil }},
+		{"isExhausted()", "", func(c *cursor, _ call) any {
+			if c.open != nil {
+				c.peek() // It closes the cursor at the end.
+			}
+			return c.closed
+		}},
 		{"objsLeftInBatch()", "", (*cursor).buffered},
 	}
 }
@@ -139,6 +147,9 @@ func (c *cursor) start() {
 	if size > 0 {
 		open.SetBatchSize(int32(size))
 	}
+	if c.maxAwait > 0 && c.command.Get("awaitData").Truthy() {
+		open.SetMaxAwaitTime(c.maxAwait)
+	}
 	c.open = open
 	api.abandoned.track(c)
 }
@@ -153,9 +164,7 @@ func (c *cursor) peek() rawbson.Doc {
 	}
 	api := c.db.api
 	api.realm.Poll()
-	if !c.open.Next(api.realm.Context) {
-		api.check(c.open.Err())
-		c.close()
+	if !c.advance() {
 		return nil
 	}
 	api.check(rawbson.Validate(c.open.Current, maxReplyDepth))

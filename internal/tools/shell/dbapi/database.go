@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dop251/goja"
 
@@ -47,7 +48,7 @@ func databaseMethods() []method[database] {
 			return d.listCollections(in.doc(0), nameOnly.Truthy()).toArray(in)
 		}},
 		{"createCollection(name, options)", "make a collection", named("create")},
-		{"createView(name, source, pipeline, options)", "", func(d database, in call) any {
+		{"createView(name, source, pipeline, options)", "make a view", func(d database, in call) any {
 			view := build(text("create", in.text(0)), text("viewOn", in.text(1)), field{"pipeline", in.value(2)})
 			return d.change(withOptions(view, in.doc(3)))
 		}},
@@ -241,4 +242,34 @@ func CollectionNames(v goja.Value) []string {
 		return nil
 	}
 	return d.collectionNames()
+}
+
+// CollectionTable returns a line for each collection of v, if it is a database. As in
+// mongosh, views and time series are marked, and the server's own collections come last.
+func CollectionTable(v goja.Value) string {
+	d, ok := js.Unwrap[database](v)
+	if !ok {
+		return ""
+	}
+	var own, system []string
+	marks, width := map[string]string{}, 0
+	for info := range d.listCollections(rawbson.Empty(), true).documents {
+		name := info.Get("name").TextOrEmpty()
+		marks[name] = map[string]string{"view": "[view]", "timeseries": "[time-series]"}[info.Get("type").TextOrEmpty()]
+		width = max(width, utf8.RuneCountInString(name))
+		if strings.HasPrefix(name, "system.") {
+			system = append(system, name)
+		} else {
+			own = append(own, name)
+		}
+	}
+	slices.Sort(own)
+	slices.Sort(system)
+	lines := slices.Concat(own, system)
+	for i, name := range lines {
+		if marks[name] != "" {
+			lines[i] = fmt.Sprintf("%-*s  %s", width, name, marks[name])
+		}
+	}
+	return strings.Join(lines, "\n")
 }
