@@ -42,7 +42,7 @@ func Parse(doc rawbson.Doc) (Options, error) {
 	o.Collation = r.collation()
 	o.KeepsImages = r.images()
 	o.storageEngine, o.indexDefaults = r.engineOptions()
-	o.Validation = r.validation()
+	o.Validation = r.validation(o.Collation)
 	if view := r.view(); view != nil {
 		o = Options{View: view, Collation: o.Collation} // mongod drops what a view has no use for.
 	}
@@ -80,8 +80,8 @@ func addUnlessEmpty(b *rawbson.Builder, name string, doc rawbson.Doc) {
 
 // Satisfy reports whether a create command that asks for wanted may take a collection with o for its own work.
 func (o *Options) Satisfy(wanted Options) bool {
-	if o.Validation.isZero() && wanted.Validation.Filter == nil {
-		wanted.Validation = Validation{} // The first release stored neither the level nor the action.
+	if o.Validation.Validator == nil && wanted.Validation.Validator == nil {
+		wanted.Validation = o.Validation // The first release stored neither the level nor the action.
 	}
 	return sortkey.Equal(rawbson.Document(o.Doc()), rawbson.Document(wanted.Doc()))
 }
@@ -97,7 +97,7 @@ func (o Options) Modify(request rawbson.Doc) (Options, error) {
 	o.Capped = r.modifiedCapped(o.Capped)
 	o.TimeSeries = r.modifiedTimeSeries(o.TimeSeries)
 	o.ExpireAfter = r.modifiedExpiry(&o)
-	o.Validation = r.modifiedValidation(o.Validation)
+	o.Validation = r.modifiedValidation(o.Validation, o.Collation)
 	if r.has(ImagesOption) {
 		o.KeepsImages = r.images()
 	}

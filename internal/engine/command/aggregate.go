@@ -208,14 +208,14 @@ func (m *merger) upsert(s *selection, decide aggregate.Decision) error {
 		if err != nil || bytes.Equal(doc, old) {
 			return err
 		}
-		return storeUpdate(m.tx, coll, old, doc, delta)
+		return m.storeUpdate(m.tx, coll, old, doc, delta)
 	})
 	if matched || err != nil {
 		return err
 	}
 	doc, _, err := decide(nil)
 	if doc != nil && err == nil {
-		_, err = insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
+		_, err = m.insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
 	}
 	return err
 }

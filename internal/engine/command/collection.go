@@ -46,6 +46,9 @@ func renameCollection(c *call) error {
 		if err := cmp.Or(err, refuseTimeSeries(source)); err != nil {
 			return err
 		}
+		if err := checkValidatorAllowed(to, source.Options); err != nil {
+			return err
+		}
 		if target := tx.Collection(to); target != nil && (!dropTarget || target.IsTimeSeries()) {
 			return mongoerr.New(mongoerr.NamespaceExists, "target namespace exists")
 		}

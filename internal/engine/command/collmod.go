@@ -37,7 +37,7 @@ func collMod(c *call) error {
 			return err
 		}
 		options, err := coll.Options.Modify(c.Body)
-		if err != nil {
+		if err := cmp.Or(err, checkValidatorAllowed(ns, options)); err != nil {
 			return err
 		}
 		var old, spec *index.Spec
@@ -64,7 +64,7 @@ func collMod(c *call) error {
 // of a collMod's event. The index that it changes may be nil.
 func (c *call) describeModification(coll *storage.Collection, ix *index.Spec) (request, earlier rawbson.Doc) {
 	var asked, was rawbson.Builder
-	asked.Elements(pick(c.Body, "validationLevel", "validationAction", collopt.ImagesOption,
+	asked.Elements(pick(c.Body, "validator", "validationLevel", "validationAction", collopt.ImagesOption,
 		"expireAfterSeconds", "cappedSize", "cappedMax"))
 	was.StartDoc("collectionOptions")
 	was.Value("uuid", coll.UUID)

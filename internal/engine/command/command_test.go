@@ -46,7 +46,6 @@ func isRefusal(err error, code mongoerr.Code, words string) bool {
 func TestRefusesByName(t *testing.T) {
 	db := dozentest.New(t)
 	for command, name := range map[string]string{
-		`{"create":"c","validator":{"a":1}}`:                                    "validators",
 		`{"create":"c","viewOn":"d","pipeline":[]}`:                             "views",
 		`{"find":"c","returnKey":true}`:                                         "returnKey",
 		`{"find":"c","filter":{"$text":{"$search":"a"}}}`:                       "$text",

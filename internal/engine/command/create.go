@@ -13,6 +13,7 @@ func create(c *call) error {
 	ns := c.writableNamespace()
 	options, err := collopt.Parse(c.Body)
 	c.keep(err)
+	c.keep(checkValidatorAllowed(ns, options))
 	c.checkIDIndex(options.Collation)
 	c.checkSchemaChange()
 	if c.txn != nil && options.TimeSeries != nil {

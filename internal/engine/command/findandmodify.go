@@ -47,7 +47,7 @@ func (c *call) parseFindModify() (*findModify, error) {
 	case f.remove:
 		err = f.selection.compile(scope)
 	default:
-		err = f.compile(scope, &c.clock)
+		err = f.compile(c, scope)
 	}
 	if err != nil {
 		return nil, err

@@ -21,9 +21,9 @@ func insert(c *call) error {
 		case ofBuckets:
 			err = insertBucket(tx, b.ns, doc)
 		case keepEmptyTimestamps || !hasEmptyTimestamp(doc) || tx.Collection(b.ns).IsTimeSeries():
-			_, err = insertInto(tx, b.ns, doc)
+			_, err = c.insertInto(tx, b.ns, doc)
 		default:
-			_, err = insertInto(tx, b.ns, fillTimestamps(doc, &c.clock))
+			_, err = c.insertInto(tx, b.ns, fillTimestamps(doc, &c.clock))
 		}
 		if err != nil {
 			return outcome{}, err
@@ -32,9 +32,9 @@ func insert(c *call) error {
 	}, nil)
 }
 
-// insertInto stores doc under the _id rules, and returns it as stored. Only a
-// document that passes them creates the collection.
-func insertInto(tx *storage.Tx, ns storage.Namespace, doc rawbson.Doc) (rawbson.Doc, error) {
+// insertInto stores doc under the _id rules and the validator, and returns it as stored.
+// Only a document that passes them creates the collection.
+func (c *call) insertInto(tx *storage.Tx, ns storage.Namespace, doc rawbson.Doc) (rawbson.Doc, error) {
 	coll := tx.Collection(ns)
 	if coll.IsTimeSeries() {
 		return doc, timeseries.Insert(tx, coll, doc)
@@ -47,6 +47,9 @@ func insertInto(tx *storage.Tx, ns storage.Namespace, doc rawbson.Doc) (rawbson.
 		if coll, err = ensure(tx, ns); err != nil {
 			return nil, err
 		}
+	}
+	if err := c.validateDocument(coll, nil, doc); err != nil {
+		return nil, err
 	}
 	return doc, tx.Insert(coll, doc)
 }

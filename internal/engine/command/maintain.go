@@ -27,6 +27,11 @@ func validate(c *call) error {
 		verdict, err := tx.Verify(coll)
 		c.reply.String("ns", coll.Namespace.String())
 		c.reply.Value("uuid", coll.UUID)
+		var invalid int64
+		if err == nil && len(verdict.Faults) == 0 { // A damaged document cannot be judged.
+			invalid, err = c.countInvalid(tx, coll)
+		}
+		c.reply.Int("nNonCompliantDocuments", invalid)
 		c.reply.Int("nrecords", verdict.Documents)
 		c.reply.Int("nIndexes", coll.IndexCount())
 		c.reply.StartDoc("keysPerIndex")
@@ -38,7 +43,11 @@ func validate(c *call) error {
 		c.reply.End()
 		c.reply.Bool("valid", len(verdict.Faults) == 0)
 		c.reply.Bool("repaired", false)
-		addStrings(&c.reply, "warnings")
+		var warnings []string
+		if invalid > 0 {
+			warnings = append(warnings, "Detected one or more documents not compliant with the collection's schema.")
+		}
+		addStrings(&c.reply, "warnings", warnings...)
 		addStrings(&c.reply, "errors", verdict.Faults...)
 		return err
 	})

@@ -65,6 +65,9 @@ func (g *aggregation) output(tx *storage.Tx, staged *storage.Collection, doc raw
 	if err != nil {
 		return err
 	}
+	if err := g.validateDocument(staged, nil, doc); err != nil {
+		return err
+	}
 	return tx.Insert(staged, doc)
 }
 

@@ -52,14 +52,14 @@ func names(list string) []string { return strings.Fields(list) }
 
 func dataCommands() []command {
 	const write, read = transactional | retryable, transactional | snapshotRead
-	// There are no validators to bypass, and no shards to give partial results.
+	// There are no shards to give partial results.
 	return []command{
 		{name: "insert", run: insert, counter: countInsert, sequence: "documents", sessions: write,
 			fields: names("documents ordered bypassDocumentValidation bypassEmptyTsReplacement")},
 		{name: "update", run: updateCommand, counter: countUpdate, sequence: "updates", sessions: write,
 			fields: names("updates ordered let bypassDocumentValidation bypassEmptyTsReplacement")},
 		{name: "delete", run: deleteCommand, counter: countDelete, sequence: "deletes", sessions: write,
-			fields: names("deletes ordered let")},
+			fields: names("deletes ordered let bypassDocumentValidation")},
 		{name: "findAndModify", run: findAndModify, sessions: write,
 			fields: names("query sort remove update new fields upsert arrayFilters hint let collation " +
 				"bypassDocumentValidation")},
@@ -79,17 +79,16 @@ func dataCommands() []command {
 }
 
 func schemaCommands() []command {
-	// validationLevel and validationAction mean nothing without a validator.
 	return []command{
 		{name: "create", run: create, sessions: transactional,
-			fields: names("idIndex collation validationLevel validationAction " +
+			fields: names("idIndex collation validator validationLevel validationAction " +
 				"capped size max clusteredIndex timeseries expireAfterSeconds " +
 				"flags storageEngine indexOptionDefaults changeStreamPreAndPostImages"),
-			refused: names("validator viewOn pipeline encryptedFields")},
+			refused: names("viewOn pipeline encryptedFields")},
 		{name: "collMod", run: collMod,
-			fields: names("index validationLevel validationAction changeStreamPreAndPostImages " +
+			fields: names("index validator validationLevel validationAction changeStreamPreAndPostImages " +
 				"cappedSize cappedMax timeseries timeseriesBucketsMayHaveMixedSchemaData expireAfterSeconds"),
-			refused: names("validator viewOn pipeline dryRun")},
+			refused: names("viewOn pipeline dryRun")},
 		{name: "convertToCapped", run: convertToCapped, fields: names("size")},
 		{name: "cloneCollectionAsCapped", run: cloneCollectionAsCapped, fields: names("toCollection size")},
 		{name: "drop", run: drop},
@@ -158,8 +157,6 @@ func serverCommands() []command {
 // feature names what a refused option or command belongs to, or returns "".
 func feature(name string) string {
 	switch name {
-	case "validator":
-		return "validators"
 	case "viewOn", "pipeline":
 		return "views"
 	case "mapReduce", "mapreduce":

@@ -22,7 +22,7 @@ type modification struct {
 	upsert              bool
 	keepEmptyTimestamps bool
 
-	clock  *update.Clock
+	call   *call
 	update *update.Update
 }
 
@@ -47,8 +47,8 @@ func (c *call) parseUpdate(statement rawbson.Doc) modification {
 	return m
 }
 
-func (m *modification) compile(scope *expr.Scope, clock *update.Clock) (err error) {
-	m.clock = clock
+func (m *modification) compile(c *call, scope *expr.Scope) (err error) {
+	m.call = c
 	if m.constants != nil && m.spec.Type != rawbson.TypeArray {
 		return mongoerr.New(mongoerr.UpdateConstantsWithoutPipeline,
 			"Constant values may only be specified for pipeline updates")
@@ -56,7 +56,7 @@ func (m *modification) compile(scope *expr.Scope, clock *update.Clock) (err erro
 	for name, v := range m.constants.All() {
 		scope = scope.Bind(string(name), v)
 	}
-	if m.update, err = update.Compile(m.spec, m.arrayFilters, scope, clock); err != nil {
+	if m.update, err = update.Compile(m.spec, m.arrayFilters, scope, &c.clock); err != nil {
 		return err
 	}
 	if m.Limit == 0 && m.update.IsReplacement() {
@@ -90,12 +90,15 @@ func (m *modification) apply(tx *storage.Tx, coll *storage.Collection, old rawbs
 	if bytes.Equal(doc, old) && !m.update.Rewrote() {
 		return nil, nil
 	}
-	return doc, storeUpdate(tx, coll, old, doc, m.update.Delta(old, doc))
+	return doc, m.call.storeUpdate(tx, coll, old, doc, m.update.Delta(old, doc))
 }
 
 // storeUpdate stores doc, whose id equals that of old.
-func storeUpdate(tx *storage.Tx, coll *storage.Collection, old, doc, delta rawbson.Doc) error {
+func (c *call) storeUpdate(tx *storage.Tx, coll *storage.Collection, old, doc, delta rawbson.Doc) error {
 	if err := checkLimits(doc); err != nil {
+		return err
+	}
+	if err := c.validateDocument(coll, old, doc); err != nil {
 		return err
 	}
 	return tx.Update(coll, old, doc, delta)
@@ -105,7 +108,7 @@ func (m *modification) stamped(doc rawbson.Doc) rawbson.Doc {
 	if m.keepEmptyTimestamps || !m.update.IsReplacement() {
 		return doc
 	}
-	return fillTimestamps(doc, m.clock)
+	return fillTimestamps(doc, &m.call.clock)
 }
 
 func (m *modification) insert(tx *storage.Tx, ns storage.Namespace) (rawbson.Doc, error) {
@@ -118,7 +121,7 @@ func (m *modification) insert(tx *storage.Tx, ns storage.Namespace) (rawbson.Doc
 			return nil, err
 		}
 	}
-	return insertInto(tx, ns, m.stamped(doc))
+	return m.call.insertInto(tx, ns, m.stamped(doc))
 }
 
 func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err error) {
@@ -175,7 +178,7 @@ func updateCommand(c *call) error {
 		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
 		collated := m.scopeIn(tx.Collection(b.ns), scope)
-		err := cmp.Or(m.checkSeries(tx.Collection(b.ns)), c.checkRetryable(&m.selection), m.compile(collated, &c.clock))
+		err := cmp.Or(m.checkSeries(tx.Collection(b.ns)), c.checkRetryable(&m.selection), m.compile(c, collated))
 		if err != nil {
 			return outcome{}, err
 		}

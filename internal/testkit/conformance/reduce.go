@@ -29,7 +29,8 @@ func (p *placeholders) reduce(command rawbson.Doc, r reply) (got []byte, err err
 	switch {
 	case r.body != nil:
 		text = p.pick(rawbson.Doc(r.body), "ok", "code", "codeName", "keyPattern", "keyValue",
-			"n", "nModified", "upserted", "value", "values", "lastErrorObject", "writeErrors")
+			"n", "nModified", "upserted", "value", "values", "lastErrorObject", "writeErrors", "errInfo", "violations",
+			"nNonCompliantDocuments")
 	case opensChangeStream(command):
 		text = `{"ok":1,"ordered":` + maskEvents(array(docs)) + `}`
 	case isSorted(command):
@@ -67,7 +68,7 @@ func (p *placeholders) renderField(name string, v rawbson.Value) string {
 	case "lastErrorObject":
 		return p.pick(v.Doc(), "n", "updatedExisting", "upserted")
 	case "writeErrors":
-		return p.pickEach(v, "index", "code", "keyPattern", "keyValue", "errmsg")
+		return p.pickEach(v, "index", "code", "keyPattern", "keyValue", "errInfo", "errmsg")
 	case "upserted":
 		if v.Type == rawbson.TypeArray { // In lastErrorObject it is the _id itself.
 			return p.pickEach(v, "index", "_id")

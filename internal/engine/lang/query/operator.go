@@ -146,7 +146,7 @@ func (p *parser) elemMatch(path string, v rawbson.Value) (c Condition, err error
 	defer func(was bool) { p.nested = was }(p.nested)
 	p.nested = true
 	c = Condition{Op: OpElemMatch, kind: kindElemValue, Path: path}
-	if listsOperators(v) && !isTopLevel(string(v.Doc().First().Name)) {
+	if ListsOperators(v) && !isTopLevel(string(v.Doc().First().Name)) {
 		c.Children, err = p.operators(nil, "", v.Doc())
 		return c, err
 	}

@@ -32,7 +32,7 @@ func (p *parser) filter(dst []Condition, spec rawbson.Doc) (_ []Condition, err e
 			dst, err = p.topLevel(dst, string(it.Name), it.Value)
 		case len(it.Name) >= rawbson.MaxDepth && bytes.Count(it.Name, []byte(".")) >= rawbson.MaxDepth:
 			err = mongoerr.New(mongoerr.FilterPathTooLong, "FieldPath is too long")
-		case listsOperators(it.Value):
+		case ListsOperators(it.Value):
 			dst, err = p.operators(dst, string(it.Name), it.Doc())
 		default:
 			dst, err = p.plain(dst, string(it.Name), it.Value)
@@ -41,8 +41,8 @@ func (p *parser) filter(dst []Condition, spec rawbson.Doc) (_ []Condition, err e
 	return dst, err
 }
 
-// listsOperators reports whether v is like {$gt: 1}, rather than a value to equal.
-func listsOperators(v rawbson.Value) bool {
+// ListsOperators reports whether v is like {$gt: 1}, rather than a value to equal.
+func ListsOperators(v rawbson.Value) bool {
 	return expr.IsOperator(v) && (v.Doc().Get("$ref").Missing() || v.Doc().Get("$id").Missing())
 }
 

@@ -43,7 +43,7 @@ func (p *parser) inOperator(path, name string, list rawbson.Value) (Condition, e
 		switch {
 		case it.Type == rawbson.TypeUndefined:
 			return Condition{}, badValue("Cannot insert undefined into InListData")
-		case listsOperators(it.Value):
+		case ListsOperators(it.Value):
 			return Condition{}, badValue("cannot nest $ under $in")
 		}
 	}
