@@ -48,7 +48,7 @@ func writeUntilFailure(ctx context.Context, client *mongo.Client, acknowledged f
 			n, err := written.CountDocuments(ctx, bson.M{"writer": writer})
 			for err == nil {
 				n++
-				// The odd large document makes Pebble change logs and flush.
+				// The odd large document makes the store change logs and flush.
 				padding := strings.Repeat("x", 100+60_000*int(n%50/49))
 				_, err = written.InsertOne(ctx, bson.M{"writer": writer, "n": n, "padding": padding})
 				if err == nil {
@@ -77,6 +77,12 @@ func (t *ackLog) add(n ack) int {
 	defer t.mu.Unlock()
 	t.last[n.writer] = n.n
 	t.total++
+	return t.total
+}
+
+func (t *ackLog) count() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return t.total
 }
 
