@@ -70,6 +70,7 @@ type settings struct {
 	log        *slog.Logger
 	passwords  map[string]string
 	replicaSet command.ReplicaSet
+	cacheSize  int64
 }
 
 // WithLogger has the store log its failures, and refused connections and
@@ -92,6 +93,12 @@ func WithCredentials(user, password string) Option {
 // or if host is "" the address on which [DB.Serve] accepted their connection.
 func WithReplicaSet(name, host string) Option {
 	return func(s *settings) { s.replicaSet = command.ReplicaSet{Name: name, Host: host} }
+}
+
+// WithCacheSize bounds how many bytes of its files the store keeps in memory. By default that is an eighth
+// of the machine's memory, the container's limit or GOMEMLIMIT, whichever is least, and at most 8 GiB.
+func WithCacheSize(bytes int64) Option {
+	return func(s *settings) { s.cacheSize = bytes }
 }
 
 // Open opens the store in dir, and makes one if dir is missing or empty. Only one
@@ -129,10 +136,11 @@ func open(opts []Option, dir string) (_ *DB, err error) {
 		}
 	}
 	db := &DB{protected: users != nil}
+	options := storage.Options{Logger: s.log, CacheSize: s.cacheSize}
 	if dir == "" {
-		db.store, err = storage.Open(storage.Options{Logger: s.log})
+		db.store, err = storage.Open(options)
 	} else {
-		db.store, err = storage.OpenDir(dir, s.log)
+		db.store, err = storage.OpenDir(dir, options)
 	}
 	if err != nil {
 		return nil, err

@@ -74,6 +74,7 @@ func (e *Executor) runPeriodicTasks(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
+			e.store.ReleaseIdleMemory(now)
 			err := e.cursors.closeIdle(now.Add(-cursorTimeout))
 			if ticks%sessionSweepSeconds == 0 {
 				err = errors.Join(err, e.store.ExpireSnapshots(now), e.expireSessions(now))

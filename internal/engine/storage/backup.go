@@ -46,7 +46,7 @@ func (s *Store) backup(check *interrupt.Checker, files vfs.FS, dir string) (err 
 	}
 	data := files.PathJoin(dir, storedir.DataDir)
 	quiet := slog.New(slog.DiscardHandler) // Its failures are the caller's, not this store's.
-	target, err := Open(Options{Dir: data, Create: true, FS: files, Logger: quiet})
+	target, err := Open(Options{Dir: data, Create: true, FS: files, Logger: quiet, CacheSize: leastCache})
 	switch { // Another backup may have got there first.
 	case errors.Is(err, ErrLocked):
 		return errNotEmpty

@@ -12,7 +12,7 @@ import (
 // Pebble splits a table that overlaps many others, so here the outer keys alone would leave most untouched.
 func TestCompactRewritesEveryTableOfALargeStore(t *testing.T) {
 	const keys = 3000
-	s := &Store{health: newHealth(slog.New(slog.DiscardHandler))}
+	s := newStore(slog.New(slog.DiscardHandler), leastCache)
 	opts := s.pebbleOptions()
 	opts.FS, opts.DisableWAL, opts.FlushSplitBytes = vfs.NewMem(), true, 1<<10
 	opts.TargetFileSizes[0], opts.LBaseMaxBytes = 1<<10, 1<<10

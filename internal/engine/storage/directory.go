@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,8 +13,8 @@ import (
 	"github.com/dozen/dozen/internal/storedir"
 )
 
-// OpenDir opens the store in dir, or makes one if dir is missing or empty.
-func OpenDir(dir string, log *slog.Logger) (*Store, error) {
+// OpenDir opens the store in dir, or makes one if dir is missing or empty. Of o it uses Logger and CacheSize.
+func OpenDir(dir string, o Options) (*Store, error) {
 	dir, err := filepath.Abs(dir) // The program may change its working directory.
 	if err != nil {
 		return nil, err
@@ -26,9 +25,9 @@ func OpenDir(dir string, log *slog.Logger) (*Store, error) {
 	}
 	var s *Store
 	if exists {
-		s, err = openExisting(systemFiles(), dir, log)
+		s, err = openExisting(systemFiles(), dir, o)
 	} else {
-		s, err = create(systemFiles(), dir, log)
+		s, err = create(systemFiles(), dir, o)
 	}
 	if err != nil {
 		return nil, err
@@ -39,20 +38,22 @@ func OpenDir(dir string, log *slog.Logger) (*Store, error) {
 	return s, nil
 }
 
-func openExisting(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
-	upgrade := func() error { return upgradeFormat(files, dir) }
-	return Open(Options{Dir: files.PathJoin(dir, storedir.DataDir), FS: files, Logger: log, BeforeWrite: upgrade})
+func openExisting(files vfs.FS, dir string, o Options) (*Store, error) {
+	o.Dir, o.FS = files.PathJoin(dir, storedir.DataDir), files
+	o.BeforeWrite = func() error { return upgradeFormat(files, dir) }
+	return Open(o)
 }
 
 // create makes a store in dir. If a crash interrupts it, the next call takes it up again.
-func create(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
+func create(files vfs.FS, dir string, o Options) (*Store, error) {
 	if err := makeDir(files, dir); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(writeFormat(files, dir), syncDir(files, dir)); err != nil {
 		return nil, err
 	}
-	s, err := Open(Options{Dir: files.PathJoin(dir, storedir.DataDir), Create: true, FS: files, Logger: log})
+	o.Dir, o.FS, o.Create = files.PathJoin(dir, storedir.DataDir), files, true
+	s, err := Open(o)
 	if err != nil {
 		return nil, err
 	}

@@ -66,18 +66,55 @@ func (tx *Tx) putDocument(kind ChangeKind, c *Collection, old, doc, delta rawbso
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	size := tx.sizeChange(c)
 	size.Bytes += int64(len(doc) - len(old))
+	change := Change{Kind: kind, Collection: c, Before: tx.keep(old), Details: tx.keep(delta)}
 	switch {
 	case old == nil:
 		size.Documents++
 		c.Indexes[0].bloom.add(tx.key)
-		tx.set(tx.key, doc)
+		change.After = tx.setDocument(doc)
 	case doc == nil:
 		size.Documents--
 		tx.delete(tx.key)
+	case tx.patchDocument(old, doc):
+		change.After = tx.keep(doc)
 	default:
-		tx.set(tx.key, doc)
+		change.After = tx.setDocument(doc)
 	}
-	tx.logDocument(kind, c, old, delta, len(doc))
+	tx.log = append(tx.log, change)
+}
+
+// setDocument stores doc under tx.key, and returns its copy in the batch.
+func (tx *Tx) setDocument(doc rawbson.Doc) rawbson.Doc {
+	tx.set(tx.key, doc)
+	batch := tx.batch.Repr()
+	return batch[len(batch)-len(doc):]
+}
+
+// patchDocument stores under tx.key only what has changed from old to doc, and reports whether that was worth it.
+func (tx *Tx) patchDocument(old, doc rawbson.Doc) bool {
+	if tx.long {
+		return false
+	}
+	patch := makePatch(old, doc)
+	if patch == nil || !tx.isLatest(old) {
+		return false
+	}
+	_ = tx.writes().Merge(tx.key, patch, nil)
+	return true
+}
+
+// isLatest reports whether old is sure to be the last version under tx.key. A patch would ruin any other.
+func (tx *Tx) isLatest(old rawbson.Doc) bool {
+	err := tx.indexBatch()
+	if _, inBatch := tx.batchKeys[string(tx.key)]; inBatch || err != nil {
+		return false
+	}
+	stored, closer, err := tx.store.db.Get(tx.key)
+	if err != nil {
+		return false
+	}
+	same := bytes.Equal(stored, old)
+	return closer.Close() == nil && same
 }
 
 // isPrivate reports whether c is still being built, so that nobody else can see it.
@@ -164,16 +201,6 @@ func (tx *Tx) claimIn(c *Collection, key []byte) (stale bool, err error) {
 	return stale && err == nil, err
 }
 
-// logDocument logs a change whose new document, of the given size, is the last thing in the batch.
-func (tx *Tx) logDocument(kind ChangeKind, c *Collection, old, delta rawbson.Doc, size int) {
-	change := Change{Kind: kind, Collection: c, Before: tx.keep(old), Details: tx.keep(delta)}
-	if size > 0 {
-		batch := tx.batch.Repr()
-		change.After = batch[len(batch)-size:]
-	}
-	tx.log = append(tx.log, change)
-}
-
 // keep returns a copy of doc, which may be nil, that is valid until the next flush.
 func (tx *Tx) keep(doc rawbson.Doc) rawbson.Doc {
 	if doc == nil {
@@ -239,6 +266,6 @@ func (tx *Tx) indexBatch() error {
 			return err
 		}
 		tx.batchIndexed += before - len(unread)
-		tx.batchKeys[string(key)] = kind == pebble.InternalKeyKindSet
+		tx.batchKeys[string(key)] = kind == pebble.InternalKeyKindSet || kind == pebble.InternalKeyKindMerge
 	}
 }

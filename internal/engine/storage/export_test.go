@@ -17,11 +17,11 @@ import (
 const MaxSublevels = maxSublevels
 
 func Create(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
-	return create(files, dir, log)
+	return create(files, dir, Options{Logger: log})
 }
 
 func OpenExisting(files vfs.FS, dir string, log *slog.Logger) (*Store, error) {
-	return openExisting(files, dir, log)
+	return openExisting(files, dir, Options{Logger: log})
 }
 
 func (s *Store) BackupTo(files vfs.FS, dir string) error { return s.backup(nil, files, dir) }

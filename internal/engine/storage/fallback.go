@@ -53,7 +53,7 @@ func (s *Store) openFallback() (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := newStore(s.health.log)
+	r := newStore(s.health.log, s.cache.MaxSize())
 	r.spillDir = s.spillDir
 	r.health.failure.Store(s.health.failure.Load())
 	opts := r.pebbleOptions()
@@ -62,7 +62,7 @@ func (s *Store) openFallback() (_ *Store, err error) {
 	opts.FS, opts.ReadOnly, opts.ErrorIfNotExists = s.disk, len(logs) == 0, true
 	r.db, err = pebble.Open(s.disk.dir, opts)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, r.Close())
 	}
 	if len(logs) > 0 {
 		if _, err := s.disk.replay(r.db, logs); err != nil {

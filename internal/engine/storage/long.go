@@ -27,6 +27,7 @@ func (s *Store) Begin(session rawbson.Doc, txnNumber int64) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.cache.noteUse()
 	tx := &Tx{store: s, reader: s.db}
 	tx.changes = &changes{long: true, batch: s.db.NewIndexedBatch(), session: session, txnNumber: txnNumber}
 	tx.lastTime = s.Now()

@@ -14,7 +14,7 @@ import (
 // Open opens a store, and undoes whatever a crash left half built. An existing
 // store opens even if its disk takes no writes, and then refuses them.
 func Open(o Options) (_ *Store, err error) {
-	s := newStore(o.Logger)
+	s := newStore(o.Logger, o.cacheSize())
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.shutDown())
@@ -124,6 +124,8 @@ func (s *Store) Close() error {
 // shutDown releases as much as Open got.
 func (s *Store) shutDown() error {
 	s.health.close()
+	s.sweeper.close()
+	defer s.cache.Unref()
 	err := s.kept.dropAll()
 	if s.fallback != nil {
 		err = errors.Join(err, s.fallback.Close())

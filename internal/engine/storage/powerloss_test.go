@@ -206,7 +206,7 @@ func TestPowerLossWhileMakingAStore(t *testing.T) {
 		t.Errorf("a power loss right after it was made left no store: %v", err)
 	}
 	for _, dir := range dirs {
-		s, err := storage.OpenDir(dir, quiet)
+		s, err := storage.OpenDir(dir, storage.Options{Logger: quiet})
 		if err == nil {
 			err = errors.Join(faults(s), s.Close())
 		}

@@ -23,11 +23,12 @@ type Scanner struct {
 	ranges  []Range // those not finished, the current one first (last, in reverse)
 	reverse bool
 
-	it     *pebble.Iterator
-	inside bool   // it stands in the current range
-	resume []byte // where it stood when it was paused
-	skip   []byte // where the next step goes, if not empty
-	bounds []byte // scratch
+	it         *pebble.Iterator
+	inside     bool   // it stands in the current range
+	resume     []byte // where it stood when it was paused
+	skip       []byte // where the next step goes, if not empty
+	start, end []byte // the bounds of it
+	origin     []byte // where it began
 }
 
 // Scan returns a scanner over ranges, which must be in ascending order and apart.
@@ -107,17 +108,11 @@ func (s *Scanner) enter() error {
 	if r.End == nil {
 		r.End = []byte{sizeMark}
 	}
-	s.bounds = s.index.table.key(s.index.table.key(s.bounds[:0], r.Start...), r.End...)
-	split := tableSize + len(r.Start)
-	start, end := s.bounds[:split], s.bounds[split:]
+	s.start, s.end = s.index.table.key(s.start[:0], r.Start...), s.index.table.key(s.end[:0], r.End...)
 	if s.it != nil {
-		s.it.SetBounds(start, end)
-	} else {
-		it, err := s.tx.newIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
-		if err != nil {
-			return err
-		}
-		s.it = it
+		s.it.SetBounds(s.start, s.end)
+	} else if err := s.open(); err != nil {
+		return err
 	}
 	switch {
 	case s.resume != nil && s.reverse:
@@ -132,6 +127,39 @@ func (s *Scanner) enter() error {
 	s.inside = true
 	s.resume, s.skip = nil, s.skip[:0]
 	return nil
+}
+
+func (s *Scanner) open() (err error) {
+	origin := s.start
+	switch {
+	case s.resume != nil:
+		origin = s.resume
+	case s.reverse:
+		origin = s.end
+	}
+	s.origin = append(s.origin[:0], origin...)
+	s.it, err = s.tx.newIter(&pebble.IterOptions{LowerBound: s.start, UpperBound: s.end})
+	return err
+}
+
+// reportDeadSteps tells the sweeper if most of the way that the iterator has come held nothing.
+func (s *Scanner) reportDeadSteps() {
+	taken := stepsOf(s.it)
+	if !taken.mostlyDead() {
+		return
+	}
+	reached := s.end
+	switch {
+	case s.it.Valid():
+		reached = s.it.Key()
+	case s.reverse:
+		reached = s.start
+	}
+	first, last := s.origin, reached
+	if s.reverse {
+		first, last = reached, s.origin
+	}
+	s.tx.store.noteDeadSteps(taken.dead, first, last)
 }
 
 func (s *Scanner) leave() {
@@ -153,6 +181,7 @@ func (s *Scanner) pause() error {
 	if s.it == nil {
 		return nil
 	}
+	s.reportDeadSteps()
 	if s.inside {
 		s.resume = bytes.Clone(s.it.Key())
 	}

@@ -30,7 +30,6 @@ var ErrDamaged = errors.New("it is damaged")
 var errDataMissing = damaged(errors.New("its data files are missing"))
 
 const (
-	cacheSize    = 96 << 20
 	memTableSize = 16 << 20
 	blockSize    = 16 << 10  // scans twice as fast as with Pebble's 4 KiB
 	indexSize    = 128 << 10 // most tables then have one index block, and a lookup one step less
@@ -42,6 +41,8 @@ type Options struct {
 	Create bool   // Dir may hold no store yet
 	FS     vfs.FS // the operating system's if nil
 	Logger *slog.Logger
+	// CacheSize is how many bytes of blocks may stay in memory. If it is 0, that depends on the machine.
+	CacheSize int64
 	// BeforeWrite, unless it is nil, is called once, before the first commit reaches the disk.
 	BeforeWrite func() error
 }
@@ -54,6 +55,8 @@ type Store struct {
 	journal   *journal // nil in memory
 	health    *health
 	compactor compactor
+	sweeper   sweeper
+	cache     blockCache
 	wrote     atomic.Bool // a commit has begun since Open
 	locks     lockTable
 	claims    claimTable
@@ -80,11 +83,13 @@ type Store struct {
 	fallback   *Store // serves reads once the store is frozen; see readable
 }
 
-func newStore(log *slog.Logger) *Store {
+func newStore(log *slog.Logger, cacheSize int64) *Store {
 	return &Store{
-		health: newHealth(log),
-		locks:  lockTable{locks: map[Namespace]*namespaceLock{}},
-		claims: claimTable{seed: maphash.MakeSeed(), claims: map[uint64]claim{}},
+		health:  newHealth(log),
+		cache:   blockCache{Cache: pebble.NewCache(cacheSize)},
+		sweeper: sweeper{debts: map[table]sweepDebt{}},
+		locks:   lockTable{locks: map[Namespace]*namespaceLock{}},
+		claims:  claimTable{seed: maphash.MakeSeed(), claims: map[uint64]claim{}},
 	}
 }
 
@@ -92,7 +97,8 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	opts := &pebble.Options{
 		FormatMajorVersion:          pebble.FormatFlushableIngestExcises,
 		DisableWAL:                  true, // See journal.
-		CacheSize:                   cacheSize,
+		Cache:                       s.cache.Cache,
+		Merger:                      patchMerger(),
 		MemTableSize:                memTableSize,
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       4,

@@ -39,6 +39,7 @@ func (s *Store) Read(check *interrupt.Checker) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.cache.noteUse()
 	tx := &Tx{store: s, check: check}
 	tx.openSnapshot()
 	return tx, nil
@@ -51,6 +52,7 @@ func (s *Store) ReadOne(check *interrupt.Checker) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.cache.noteUse()
 	return &Tx{store: s, check: check, catalog: *s.catalog.Load(), reader: s.db}, nil
 }
 
@@ -86,6 +88,7 @@ func (s *Store) Alter(check *interrupt.Checker, namespaces ...Namespace) (*Tx, e
 }
 
 func (s *Store) newShort(check *interrupt.Checker) *Tx {
+	s.cache.noteUse()
 	tx := &Tx{store: s, check: check, reader: s.db, changes: changesPool.Get().(*changes)}
 	tx.lastTime = s.Now()
 	return tx
@@ -207,6 +210,7 @@ func (tx *Tx) Size(c *Collection) (size CollectionSize, err error) {
 // Pause lets go of the memory that open scanners pin, for a cursor that waits for
 // its client. They go on from where they were, in the same snapshot.
 func (tx *Tx) Pause() error {
+	tx.store.cache.noteUse()
 	var err error
 	for _, s := range tx.scanners {
 		err = errors.Join(err, s.pause())

@@ -12,7 +12,7 @@ import (
 	"github.com/dozen/dozen/internal/storedir"
 )
 
-// releasedStore returns a copy of a store of format 1. The first release wrote it, and was killed with a write in its log.
+// releasedStore returns a copy of a store that the first release wrote, and left with a write in its log.
 func releasedStore(t *testing.T) *vfs.MemFS {
 	mem := vfs.NewCrashableMem()
 	_, err := vfs.Clone(vfs.Default, mem, "../../../cmd/dozen/testdata/format1/dozen.db", "/", vfs.CloneSync)

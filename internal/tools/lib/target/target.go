@@ -26,6 +26,9 @@ const Memory = ":memory:"
 
 const connectTimeout = 5 * time.Second
 
+// cacheSize is that of a store that a tool opens. Tools mostly read each block once, and promise bounded memory.
+const cacheSize = 96 << 20
+
 // A Target is a store directory, a store in memory, or a server. Nothing is
 // opened or made until a client is asked for. It is not for concurrent use; its
 // clients are.
@@ -127,7 +130,7 @@ func (t *Target) ForWriting(ctx context.Context) (*mongo.Client, error) {
 	case t.location == Memory:
 		err = t.embed(dozen.OpenMemory())
 	default:
-		err = t.embed(dozen.Open(t.location))
+		err = t.embed(dozen.Open(t.location, dozen.WithCacheSize(cacheSize)))
 		if errors.Is(err, dozen.ErrLocked) {
 			if uri := storedir.Server(t.location); uri != "" {
 				err = t.dial(ctx, uri)
