@@ -9,6 +9,8 @@ import (
 // Once they outgrow its memory limit they move to a temporary file. It is for
 // one goroutine at a time, and must be closed.
 type Spool struct {
+	Dir string // of the file; "" is the system's temporary directory
+
 	limit    int
 	file     *os.File
 	spilled  int64  // the bytes in file
@@ -32,7 +34,7 @@ func (s *Spool) Append(p []byte) (err error) {
 		return nil
 	}
 	if s.file == nil {
-		s.file, err = TempFile("")
+		s.file, err = TempFile(s.Dir)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/granularity"
 	"github.com/dozen/dozen/internal/engine/lang/project"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
@@ -145,6 +146,7 @@ func (b *bucketOf) Eval(root rawbson.Doc) (rawbson.Value, error) {
 type bucketAuto struct {
 	key     groupKey
 	buckets int64
+	series  *granularity.Series // or nil
 	outputs outputs
 	options Options
 }
@@ -193,7 +195,9 @@ func (b *bucketAuto) setOption(name string, v rawbson.Value) error {
 			return mongoerr.New(mongoerr.BucketAutoGranularityNotString,
 				"The $bucketAuto 'granularity' field must be a string, but found type: %s", v.Type)
 		}
-		return mongoerr.Unsupported("the granularity option of $bucketAuto")
+		var err error
+		b.series, err = granularity.Parse(v.Text())
+		return err
 	}
 	return mongoerr.New(mongoerr.BucketAutoUnknownArgument, "Unrecognized option to $bucketAuto: %s", name)
 }
@@ -222,6 +226,9 @@ func (b *bucketAuto) open(_ Database, in rawbson.Stream) rawbson.Stream {
 		err := rawbson.ForEach(in, func(doc rawbson.Doc) error {
 			total++
 			key, err := b.key.eval(doc)
+			if err == nil && b.series != nil {
+				err = granularity.Check(b.key.id())
+			}
 			if err != nil {
 				return err
 			}
@@ -242,6 +249,7 @@ func (b *bucketAuto) open(_ Database, in rawbson.Stream) rawbson.Stream {
 func (b *bucketAuto) divide(docs *sortedDocs, total int64) rawbson.Stream {
 	share, left := max(1, (2*total+b.buckets)/(2*b.buckets)), b.buckets
 	var out rawbson.Builder
+	rounded := &rounding{series: b.series}
 	return funcStream{close: docs.sorter.Close, next: func() (rawbson.Doc, error) {
 		if !docs.more {
 			return nil, nil
@@ -250,7 +258,7 @@ func (b *bucketAuto) divide(docs *sortedDocs, total int64) rawbson.Stream {
 		if left == 0 {
 			share = total
 		}
-		g, err := b.fill(docs, share)
+		g, err := b.fill(docs, share, rounded)
 		if err != nil {
 			return nil, err
 		}
@@ -258,21 +266,28 @@ func (b *bucketAuto) divide(docs *sortedDocs, total int64) rawbson.Stream {
 	}}
 }
 
-func (b *bucketAuto) fill(docs *sortedDocs, share int64) (*group, error) {
-	var id rawbson.Builder
-	id.Value("min", docs.value)
+func (b *bucketAuto) fill(docs *sortedDocs, share int64, rounded *rounding) (*group, error) {
+	lower := docs.value.Clone()
+	var greatest rawbson.Value
 	g, err := b.outputs.newGroup(rawbson.Value{})
 	if err != nil {
 		return nil, err
 	}
 	for taken := int64(0); docs.more && taken < share; {
+		greatest = rawbson.Value{Type: docs.value.Type, Data: append(greatest.Data[:0], docs.value.Data...)}
 		n, err := docs.addTies(g)
 		if err != nil {
 			return nil, err
 		}
 		taken += n
 	}
-	id.Value("max", docs.value) // the next bucket's least, or else the greatest of all
+	upper := docs.value // the next bucket's least, or else the greatest of all
+	if b.series != nil {
+		lower, upper, err = rounded.finish(g, docs, lower, greatest)
+	}
+	var id rawbson.Builder
+	id.Value("min", lower)
+	id.Value("max", upper)
 	g.id = rawbson.Document(id.Doc())
-	return g, nil
+	return g, err
 }

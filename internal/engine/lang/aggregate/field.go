@@ -9,18 +9,6 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
 
-// nested returns the value at path, going through documents only.
-func nested(doc rawbson.Doc, path []string) rawbson.Value {
-	v := rawbson.Document(doc)
-	for _, name := range path {
-		if v.Type != rawbson.TypeDocument {
-			return rawbson.Value{}
-		}
-		v = v.Doc().Get(name)
-	}
-	return v
-}
-
 // withField returns doc with v at path, built in b.
 func withField(b *rawbson.Builder, doc rawbson.Doc, path []string, v rawbson.Value) (rawbson.Doc, error) {
 	b.Reset()

@@ -242,12 +242,12 @@ func (m *merge) filterFor(doc rawbson.Doc, sparse bool) (rawbson.Doc, error) {
 	for _, field := range m.on {
 		path := strings.Split(field, ".")
 		for i := range path {
-			if nested(doc, path[:i+1]).Type == rawbson.TypeArray {
+			if project.Nested(doc, path[:i+1]).Type == rawbson.TypeArray {
 				return nil, mongoerr.New(mongoerr.MergeOnValueIsArray,
 					"$merge write error: 'on' field '%s' is an array", field)
 			}
 		}
-		v := nested(doc, path)
+		v := project.Nested(doc, path)
 		if sparse && v.Nullish() {
 			return nil, mongoerr.New(mongoerr.MergeOnValueMissing, "$merge write error: 'on' field '%s' cannot be "+
 				"missing, null or undefined if supporting index is sparse", field)

@@ -143,10 +143,9 @@ func TestSampleIsUniform(t *testing.T) {
 
 func TestUnsupportedStagesAreRefusedByName(t *testing.T) {
 	for stage, name := range map[string]string{
-		`{"$setWindowFields":{}}`: "$setWindowFields",
-		`{"$geoNear":{}}`:         "$geoNear",
-		`{"$changeStream":{}}`:    "$changeStream",
-		`{"$bucketAuto":{"groupBy":"$k","buckets":1,"granularity":"R5"}}`: "granularity",
+		`{"$search":{}}`:       "$search",
+		`{"$geoNear":{}}`:      "$geoNear",
+		`{"$changeStream":{}}`: "$changeStream",
 	} {
 		_, err := Compile(parse(stage), Options{Scope: expr.NewScope(nil)})
 		if !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {

@@ -104,6 +104,12 @@ func compileOperator(name string, spec rawbson.Value, o Options) (operator, erro
 		return compileBucket(spec, o)
 	case "$bucketAuto":
 		return compileBucketAuto(spec, o)
+	case "$setWindowFields":
+		return compileSetWindowFields(spec, o)
+	case "$fill":
+		return compileFill(spec, o)
+	case "$densify":
+		return compileDensify(spec, o)
 	case "$lookup":
 		return compileLookup(spec, o)
 	case "$graphLookup":

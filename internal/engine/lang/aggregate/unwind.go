@@ -6,6 +6,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/project"
 )
 
 // An unwind is $unwind.
@@ -75,7 +76,7 @@ func (u *unwind) setOption(name string, v rawbson.Value) (err error) {
 func (u *unwind) open(_ Database, in rawbson.Stream) rawbson.Stream {
 	var rest rawbson.Builder
 	return flatMap(in, func(doc rawbson.Doc) (rawbson.Stream, error) {
-		v := nested(doc, u.path)
+		v := project.Nested(doc, u.path)
 		if v.Type != rawbson.TypeArray {
 			if v.Nullish() && !u.preserve {
 				return rawbson.StreamOf(), nil

@@ -20,6 +20,7 @@ type call struct {
 	operands []Expr // nil for one that was left out, whose value is missing
 	args     []value
 	meter    *meter
+	operator string // if it is associative; see [regrouping]
 	// If one of the first stopAtNull operands is nullish, the rest are taken
 	// for missing, so that their errors go unseen.
 	stopAtNull int
@@ -120,64 +121,21 @@ func variadic(f function) parser { return ranged(0, math.MaxInt, f) }
 
 // untilNull is like variadic, but evaluates no operand after a nullish one.
 func untilNull(regroup regrouping, f function) parser {
-	return func(c *compiler, _ string, arg value) Expr {
+	return func(c *compiler, op string, arg value) Expr {
 		build := func(operands []Expr) Expr {
 			n := c.newCall(f, operands)
 			n.stopAtNull = len(operands)
 			return c.fold(n, operands...)
 		}
-		return regroup.apply(c, c.operands(arg), build)
+		return regroup.apply(c, op, c.operands(arg), build)
 	}
 }
 
 // reordered is like variadic, for an operator that mongod takes to be commutative.
 func reordered(f function) parser {
-	return func(c *compiler, _ string, arg value) Expr {
-		return commutative.apply(c, c.operands(arg), func(operands []Expr) Expr { return c.call(f, operands...) })
+	return func(c *compiler, op string, arg value) Expr {
+		return commutative.apply(c, op, c.operands(arg), func(operands []Expr) Expr { return c.call(f, operands...) })
 	}
-}
-
-// A regrouping says which constant operands of an operator mongod combines in advance. That
-// shows in how a sum is rounded, and in whether a null or a wrong operand comes first.
-type regrouping int
-
-const (
-	leftToRight regrouping = iota // those at the start
-	associative                   // any that are next to each other
-	commutative                   // all, and they go last
-)
-
-// apply returns what build makes of the regrouped operands.
-func (r regrouping) apply(c *compiler, operands []Expr, build func([]Expr) Expr) Expr {
-	if c.scope.lazy || allConstant(operands) {
-		return build(operands)
-	}
-	if r == leftToRight {
-		if i := slices.IndexFunc(operands, varies); i > 1 {
-			build(operands[:i]) // This only finds their faults.
-		}
-		return build(operands)
-	}
-	var grouped, constants []Expr
-	flush := func() {
-		if len(constants) > 1 {
-			constants = []Expr{build(constants)}
-		}
-		grouped = append(grouped, constants...)
-		constants = nil
-	}
-	for _, e := range operands {
-		if !varies(e) {
-			constants = append(constants, e)
-			continue
-		}
-		if r == associative {
-			flush()
-		}
-		grouped = append(grouped, e)
-	}
-	flush()
-	return build(grouped)
 }
 
 // unlessNull makes a call evaluate its other operands only if the first is not nullish.

@@ -131,9 +131,9 @@ var operators = sync.OnceValue(func() map[string]parser {
 		// object.go
 		"$objectToArray": nullable(objectToArray),
 		"$arrayToObject": nullable(arrayToObject),
-		"$getField":      parseGetField,
-		"$setField":      parseSetField,
-		"$unsetField":    parseSetField,
+		"$getField":      asWritten(parseGetField),
+		"$setField":      asWritten(parseSetField),
+		"$unsetField":    asWritten(parseSetField),
 
 		// date.go and dateunit.go
 		"$year":           datePart(time.Time.Year, rawbson.Int),
@@ -186,12 +186,12 @@ var operators = sync.OnceValue(func() map[string]parser {
 		"$stdDevPop":    variadic(reduce(reducerOf("$stdDevPop", nil))),
 		"$stdDevSamp":   variadic(reduce(reducerOf("$stdDevSamp", nil))),
 		"$mergeObjects": variadic(reduce(func() reducer { return new(merger) })),
-		"$firstN":       parseSelectElements,
-		"$lastN":        parseSelectElements,
-		"$minN":         parseSelectElements,
-		"$maxN":         parseSelectElements,
-		"$median":       parsePercentile,
-		"$percentile":   parsePercentile,
+		"$firstN":       asWritten(parseSelectElements),
+		"$lastN":        asWritten(parseSelectElements),
+		"$minN":         asWritten(parseSelectElements),
+		"$maxN":         asWritten(parseSelectElements),
+		"$median":       asWritten(parsePercentile),
+		"$percentile":   asWritten(parsePercentile),
 	}
 })
 

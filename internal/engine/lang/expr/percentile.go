@@ -81,7 +81,7 @@ func (p *percentiles) result() (value, error) {
 	values := make([]value, len(p.ranks))
 	for i, rank := range p.ranks {
 		if n := len(p.samples); n > 0 {
-			values[i] = rawbson.Double(p.samples[max(0, int(math.Ceil(rank*float64(n)))-1)])
+			values[i] = rawbson.Double(p.samples[NearestRank(rank, n)])
 		}
 	}
 	if p.single {
@@ -89,3 +89,6 @@ func (p *percentiles) result() (value, error) {
 	}
 	return arrayOf(values)
 }
+
+// NearestRank returns the index of a percentile, whose rank is from 0 to 1, among n sorted values.
+func NearestRank(rank float64, n int) int { return max(0, int(math.Ceil(rank*float64(n)))-1) }

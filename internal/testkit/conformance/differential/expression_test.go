@@ -13,13 +13,13 @@ import (
 const projected = `{"$project":{"v":<operation>}},{"$sort":{"_id":1}}`
 
 func TestPeerOperators(t *testing.T) {
-	comparison{rounds: 5,
+	comparison{rounds: 5, tolerate: lastDigitOfPower,
 		generate: func(g *Generator) round { return newExpressionGenerator(g).round(2, projected, 1) }}.run(t)
 }
 
 // Of several faults in one expression, dozen and mongod may report different ones.
 func TestPeerNestedExpressions(t *testing.T) {
-	comparison{rounds: 10, tolerate: bothRefuse, generate: func(g *Generator) round {
+	comparison{rounds: 10, tolerate: anyOf(bothRefuse, lastDigitOfPower), generate: func(g *Generator) round {
 		return newExpressionGenerator(g).round(2, projected, 2+g.IntN(2))
 	}}.run(t)
 }
@@ -32,7 +32,7 @@ func TestPeerAccumulators(t *testing.T) {
 		r := newExpressionGenerator(g).round(7, `{"$group":{"_id":{"$mod":["$_id",2]},"v":<accumulator>}}`, 2)
 		r.commands = slices.DeleteFunc(r.commands, makesSet.MatchString)
 		return r
-	}, tolerate: bothRefuse}.run(t)
+	}, tolerate: anyOf(bothRefuse, lastDigitOfPower, equalExtremes), rewordings: []rewording{inClassicEngine}}.run(t)
 }
 
 func bothRefuse(_, dozen, mongod string) bool {

@@ -34,7 +34,7 @@ func TestPeerSorts(t *testing.T) {
 }
 
 func TestPeerRegexes(t *testing.T) {
-	comparison{rounds: 3, generate: func(g *Generator) round {
+	comparison{rounds: 3, rewordings: []rewording{withoutShortcuts}, generate: func(g *Generator) round {
 		join := func(most int, tokens ...string) (text string) {
 			for range g.IntN(most + 1) {
 				text += g.Pick(tokens...)

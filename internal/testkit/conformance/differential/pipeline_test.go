@@ -31,7 +31,7 @@ func TestPeerPipelines(t *testing.T) {
 				fmt.Sprintf(`{"aggregate":"c","cursor":{},"pipeline":[%s]}`, stageGenerator{g}.stages(2)))
 		}
 		return r
-	}, tolerate: onlyFieldOrder}.run(t)
+	}, tolerate: onlyFieldOrder, rewordings: []rewording{stageByStage}}.run(t)
 }
 
 // onlyFieldOrder excuses the order of fields after several changes. On mongod a

@@ -58,15 +58,18 @@ type round struct {
 
 // A comparison runs rounds on both servers.
 type comparison struct {
-	rounds   int // unless DOZEN_ROUNDS is set
-	generate func(*Generator) round
-	// tolerate, if not nil, excuses a known difference between two reduced replies.
-	tolerate func(command, dozen, mongod string) bool
+	rounds     int // unless DOZEN_ROUNDS is set
+	generate   func(*Generator) round
+	tolerate   tolerance // may be nil
+	rewordings []rewording
 }
+
+// A tolerance excuses a known difference between two reduced replies.
+type tolerance func(command, dozen, mongod string) bool
 
 // run reports each difference as a small case, ready for a file in testdata.
 func (c comparison) run(t *testing.T) {
-	r := runner{t, dozentest.New(t).Client(), peer.Connect(t, mongodURI), c.tolerate}
+	r := runner{t, dozentest.New(t).Client(), peer.Connect(t, mongodURI), c}
 	seed, found := setting(t, "DOZEN_SEED", 1), 0
 	for n := range setting(t, "DOZEN_ROUNDS", uint64(c.rounds)) {
 		name := fmt.Sprintf("%s, seed %d, round %d", t.Name(), seed, n)
@@ -88,7 +91,11 @@ func (c comparison) run(t *testing.T) {
 type runner struct {
 	t             *testing.T
 	dozen, mongod *mongo.Client
-	tolerate      func(command, dozen, mongod string) bool
+	comparison
+}
+
+func (c comparison) agree(command string, dozen, mongod []byte) bool {
+	return conformance.Same(dozen, mongod) || c.tolerate != nil && c.tolerate(command, string(dozen), string(mongod))
 }
 
 // A difference is a case recorded from mongod, to whose last step dozen replied otherwise.
@@ -121,8 +128,7 @@ func (r runner) differences(name string, commands []string) []difference {
 	var all []difference
 	for i, step := range want.Steps {
 		reply := got.Steps[i].Want
-		if !conformance.Same(reply, step.Want) &&
-			(r.tolerate == nil || !r.tolerate(commands[i], string(reply), string(step.Want))) {
+		if !r.agree(commands[i], reply, step.Want) && !r.hasSecondOpinion(commands[:i+1], reply) {
 			all = append(all, difference{conformance.Case{Name: name, Steps: want.Steps[:i+1]}, reply})
 		}
 	}
