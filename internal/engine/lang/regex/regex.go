@@ -34,6 +34,8 @@ type Regexp struct {
 	translation translation
 	linear      *regexp.Regexp  // nil if only backtracking will do
 	backtracker *regexp2.Regexp // compiled when first needed
+	searched    int64           // bytes that Match has given to linear
+	dfa         *dfa            // takes the place of linear in Match, once that has searched enough
 }
 
 // Compile parses a pattern with options from "imsxu".
@@ -102,9 +104,24 @@ func (re *Regexp) Match(text []byte) (bool, error) {
 	case re.literal.anchored && re.literal.index(text) < 0:
 		return false, nil
 	case re.linearSuits(text):
-		return re.linear.Match(text), nil
+		return re.matchInLinearTime(text), nil
 	}
 	return re.matchByBacktracking(text)
+}
+
+func (re *Regexp) matchInLinearTime(text []byte) bool {
+	const dfaGrowth = 8 // A dfa may take so many times the memory of its pattern.
+	if re.searched < dfaWarmUp && re.searched+int64(len(text)) >= dfaWarmUp {
+		re.dfa = newDFA(re.translation.linear, dfaGrowth*re.Size())
+	}
+	re.searched += int64(len(text))
+	if re.dfa != nil {
+		if matched, known := re.dfa.match(text); known {
+			return matched
+		}
+		re.dfa = nil
+	}
+	return re.linear.Match(text)
 }
 
 // MayBeSlow reports whether a search of text can take long enough that the
