@@ -16,9 +16,12 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// maxUnpacked bounds the bytes that one bucket may unpack to. MongoDB fills one to 12 MiB at most,
-// but does not count the meta value, which each measurement repeats.
-const maxUnpacked = 256 << 20
+// What one bucket may unpack to. MongoDB fills one with 1,000 measurements or 12 MiB at
+// most, unless it is told otherwise. It does not count the meta value, which each measurement repeats.
+const (
+	maxUnpackedRows  = 100_000
+	maxUnpackedBytes = 256 << 20
+)
 
 // Fields names the two fields that have a meaning in a time series.
 type Fields struct {
@@ -48,6 +51,9 @@ func Unpack(bucket rawbson.Doc, fields Fields) ([]rawbson.Doc, error) {
 		}
 		if doc == nil {
 			break
+		}
+		if len(measurements) == maxUnpackedRows {
+			return nil, fmt.Errorf("the bucket has more than %d measurements", maxUnpackedRows)
 		}
 		measurements = append(measurements, doc)
 	}
@@ -124,7 +130,7 @@ func valuesOf(v rawbson.Value) values {
 
 // next returns the next measurement, or nil after the last.
 func (u *unpacker) next() (rawbson.Doc, error) {
-	const perRow, perValue = 64, 4 // What they cost in memory and in time, even if they are empty.
+	const perValue = 4 // It takes time even if it is missing.
 	time, more, err := u.times.Next()
 	switch {
 	case err != nil:
@@ -145,9 +151,9 @@ func (u *unpacker) next() (rawbson.Doc, error) {
 		u.row.Element(f.name, v)
 		u.cost += perValue + f.Cost()
 	}
-	u.cost += perRow + u.row.Size()
-	if u.cost > maxUnpacked {
-		return nil, fmt.Errorf("the bucket unpacks to more than %d MiB", maxUnpacked>>20)
+	u.cost += u.row.Size()
+	if u.cost > maxUnpackedBytes {
+		return nil, fmt.Errorf("the bucket unpacks to more than %d MiB", maxUnpackedBytes>>20)
 	}
 	return u.row.Doc().Clone(), nil
 }

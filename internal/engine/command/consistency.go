@@ -107,7 +107,7 @@ func (c *call) labelled(err error) error {
 	statement := c.inTransaction && c.name != "commitTransaction" && c.name != "abortTransaction"
 	switch {
 	case c.inTransaction && (e.Code == mongoerr.WriteConflict || e.Code == mongoerr.NoSuchTransaction),
-		statement && shutdown:
+		statement && (shutdown || e.Code == mongoerr.SnapshotUnavailable):
 		addStrings(&b, "errorLabels", "TransientTransactionError")
 	case c.numbered && shutdown:
 		addStrings(&b, "errorLabels", "RetryableWriteError")

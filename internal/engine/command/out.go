@@ -73,7 +73,8 @@ func (g *aggregation) output(tx *storage.Tx, staged *storage.Collection, doc raw
 
 // replaceWith fills a staged collection by calling insert for each of docs, and puts it in the place of ns.
 func replaceWith(
-	tx *storage.Tx, staged *storage.Collection, ns storage.Namespace, docs rawbson.Stream, insert func(rawbson.Doc) error,
+	tx *storage.Tx, staged *storage.Collection, ns storage.Namespace, docs rawbson.Stream,
+	insert func(rawbson.Doc) error,
 ) error {
 	err := rawbson.ForEach(docs, func(doc rawbson.Doc) error {
 		if err := insert(doc); err != nil {

@@ -175,8 +175,9 @@ func (tx *Tx) exceeds(c *Collection, margin CollectionSize) bool {
 }
 
 // shrink brings a collection whose limits were lowered close to them, in batches of bounded size.
+// The rest goes with the insert that is to follow, and so only if that succeeds.
 func (tx *Tx) shrink(c *Collection) error {
-	for tx.exceeds(c, CollectionSize{Documents: 1, Bytes: flushSize}) {
+	for tx.exceeds(c, CollectionSize{Documents: 1000, Bytes: flushSize}) {
 		if err := tx.evict(c); err != nil {
 			return err
 		}

@@ -91,7 +91,7 @@ func TestPowerLossAtEveryOperation(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a long sweep")
 	}
-	for name, steps := range map[string][]step{"mixed": mixedSteps(), "large": largeSteps()} {
+	for name, steps := range map[string][]step{"mixed": mixedSteps(), "large": largeSteps(), "kinds": kindSteps()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w, site := newWorkload(t, steps), newCrashSite(vfs.NewCrashableMem())
