@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -20,6 +19,7 @@ func (a *app) rekeyCommand() *cobra.Command {
 		Long: `Change a collection's ids and every reference to them.
 
 Write a plan, and answer its questions. Stop every writer, and apply the plan.
+Or apply it with --online while they go on, and cut over when it is ready.
 Check the result, and then either undo it or finish. Each step can be killed and
 run again.`,
 		Example: `  dozen rekey plan -c users --keep-as email -o users.plan.json
@@ -31,71 +31,12 @@ run again.`,
 			if len(args) > 0 {
 				return unknownCommand(cmd, args[0])
 			}
-			return usageError(cmd, "rekey needs a step: plan, apply, undo or finish")
+			return usageError(cmd, "rekey needs a step: plan, apply, cutover, undo or finish")
 		},
 	}
-	cmd.AddCommand(a.rekeyPlanCommand(), a.rekeyApplyCommand(), a.rekeyUndoCommand(), a.rekeyFinishCommand())
+	cmd.AddCommand(a.rekeyPlanCommand(), a.rekeyApplyCommand(), a.rekeyCutoverCommand(), a.rekeyUndoCommand(),
+		a.rekeyFinishCommand())
 	return cmd
-}
-
-func (a *app) rekeyApplyCommand() *cobra.Command {
-	var mappingPath string
-	cmd := &cobra.Command{
-		Use:   "apply PLAN",
-		Short: "Carry out a plan, keeping the originals until finish",
-		Long: `Carry out a plan. Every writer to the database must be stopped.
-
-Each collection that changes is copied and swapped in, and its original is kept
-until finish. Then every rewritten reference is shown to lead to the same
-document as before. If apply is killed or loses its connection, run it again.
-
-Apply searches again, and changes nothing if it finds a place that the plan has
-not decided. It exits with 1 if it saw writes during the swap.`,
-		Example: `  dozen rekey apply users.plan.json
-  dozen rekey apply users.plan.json --mapping users.ids.jsonl`,
-		Args:              oneArgument("the plan's file"),
-		ValidArgsFunction: completeFiles,
-		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, path string) error {
-			return a.rekeyApply(ctx, client, plan, path, mappingPath)
-		}),
-	}
-	cmd.Flags().StringVar(&mappingPath, "mapping", "",
-		"write each old and new id to this `file`, as JSON Lines with mode 0600")
-	return cmd
-}
-
-func (a *app) rekeyApply(ctx context.Context, client *mongo.Client, plan *rekey.Plan, path, mappingPath string) error {
-	if mappingPath != "" {
-		if err := checkReplaceable(mappingPath); err != nil {
-			return err
-		}
-		if _, err := readPlan(mappingPath); err == nil {
-			return fmt.Errorf("--mapping %s would overwrite a plan", mappingPath)
-		}
-	}
-	result, err := rekey.Apply(ctx, client, plan, a.rekeyOptions())
-	if err != nil {
-		return err
-	}
-	if err := result.Summarize(a.stdout); err != nil || len(result.Changes) == 0 {
-		return err
-	}
-	if mappingPath != "" {
-		err := writePrivately(mappingPath, func(w io.Writer) error { return rekey.WriteMapping(ctx, client, plan, w) })
-		if err != nil {
-			return fmt.Errorf("the plan is applied, but its mapping was not written; run apply again: %w", err)
-		}
-		a.notef("wrote the mapping to %s; it is as sensitive as the old ids", mappingPath)
-	}
-	for _, warning := range result.Warnings {
-		a.notef("warning: %s", warning)
-	}
-	a.notef("the originals are kept; to go back, before writers start, run: %s", a.rekeyStep("undo", path))
-	a.notef("when you are satisfied, delete them and the mapping with: %s", a.rekeyStep("finish", path))
-	if len(result.Warnings) > 0 {
-		return errRejected
-	}
-	return nil
 }
 
 func (a *app) rekeyUndoCommand() *cobra.Command {
@@ -104,7 +45,10 @@ func (a *app) rekeyUndoCommand() *cobra.Command {
 		Short: "Put back the documents and indexes as they were before apply",
 		Long: `Put back the documents and indexes as they were before apply, even if apply did
 not end. Every writer must be stopped. If a collection has changed since apply,
-undo refuses and changes nothing.`,
+undo refuses and changes nothing.
+
+Before the cut-over of an online rekey, writers may go on. Then undo stops
+apply --online, and removes its copies.`,
 		Example:           "  dozen rekey undo users.plan.json",
 		Args:              oneArgument("the plan's file"),
 		ValidArgsFunction: completeFiles,
@@ -128,7 +72,9 @@ func (a *app) rekeyFinishCommand() *cobra.Command {
 		Use:   "finish PLAN",
 		Short: "Delete the originals and the mapping; after this there is no undo",
 		Long: `Search for old ids that remain, delete the originals and the mapping of an
-applied plan, and compact the embedded store. After this there is no undo.`,
+applied plan, and compact the embedded store. After this there is no undo.
+
+After an online rekey it also takes off the validators that refuse old ids.`,
 		Example:           "  dozen rekey finish users.plan.json",
 		Args:              oneArgument("the plan's file"),
 		ValidArgsFunction: completeFiles,

@@ -69,6 +69,8 @@ rekey kept. A kind that names another collection needs an answer of its own.`,
 		"do not read the databases that fit this `pattern`, such as 'logs_*',\nto look for DBRefs; may be repeated")
 	flags.StringVar((*string)(&request.LegacyUUID), "legacy-uuid", "",
 		"the `driver` that wrote UUIDs of subtype 3: csharp, java or python")
+	flags.StringArrayVar(&answers.HashShardKeys, "hash-shard-key", nil,
+		"give the new `collection` a hashed shard key; may be repeated")
 	flags.BoolVar(&request.AllowGuessable, "allow-guessable", false,
 		"allow ObjectIds although the collection's name suggests secret tokens")
 	completeWords(cmd, "to", "objectid", "string", "uuid")

@@ -16,6 +16,7 @@ import (
 type Answers struct {
 	Rewrite, Leave []string // spellings of places
 	LeaveRest      bool     // every place that is still undecided holds data
+	HashShardKeys  []string // the collections whose new shard key is to be hashed
 	// Ask, if set, is called for each place that is still undecided. A nil answer ends the questions.
 	Ask func(context.Context, Question) (rewrite *bool, err error)
 }

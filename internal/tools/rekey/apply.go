@@ -23,6 +23,8 @@ type Applied struct {
 	Already bool
 	// Warnings tell of writes made during the swap, and of places that keep old ids though nobody said so.
 	Warnings []string
+	// Online is nil unless the plan was applied while writers went on.
+	Online *CutoverReport
 }
 
 // Apply carries out a plan, or goes on from where an earlier call stopped. If
@@ -33,7 +35,7 @@ func Apply(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (Ap
 		return result, err
 	}
 	err := withSession(ctx, client, plan, o, func(s *session) error {
-		if err := s.begin(ctx); err != nil {
+		if err := s.begin(ctx, nil); err != nil {
 			return err
 		}
 		already := s.run.Phase == applied
@@ -55,8 +57,8 @@ func Apply(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (Ap
 
 var errNothingToChange = errors.New("nothing to change")
 
-// begin records a new run, or checks that the recorded one can go on.
-func (s *session) begin(ctx context.Context) error {
+// begin records a new run, which is online unless that is nil, or checks that the recorded one can go on.
+func (s *session) begin(ctx context.Context, online *onlineRun) error {
 	if s.run != nil && s.run.Phase == undoing {
 		listed, err := s.listParts(ctx)
 		if err == nil && !s.run.anyAside(listed) {
@@ -68,8 +70,8 @@ func (s *session) begin(ctx context.Context) error {
 	}
 	switch {
 	case s.run == nil:
-		return s.record(ctx)
-	case s.run.Phase.command() != "apply":
+		return s.record(ctx, online)
+	case s.run.Phase.command() != "apply", s.run.Phase != applied && (online == nil) != (s.run.Online == nil):
 		return s.run.interrupted()
 	case s.run.Decisions != s.plan.decisions():
 		return errors.New("the plan has been edited since apply began; take the edit back, or undo and then apply")
@@ -77,7 +79,7 @@ func (s *session) begin(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) record(ctx context.Context) error {
+func (s *session) record(ctx context.Context, online *onlineRun) error {
 	listed, err := s.list(ctx, s.plan.collections()...)
 	if err != nil {
 		return err
@@ -87,6 +89,7 @@ func (s *session) record(ctx context.Context) error {
 	}
 	r := &run{
 		Plan: s.plan.ID, Decisions: s.plan.decisions(), Collection: s.plan.Collection, Phase: copying, Loose: true,
+		Online: online,
 	}
 	for _, list := range listed {
 		for _, c := range list {
@@ -96,8 +99,10 @@ func (s *session) record(ctx context.Context) error {
 			}
 		}
 	}
-	if r.TTLs, err = s.findTTLs(ctx, listed, s.plan.collections()); err != nil {
-		return err
+	if online == nil {
+		if r.TTLs, err = s.findTTLs(ctx, listed, s.plan.collections()); err != nil {
+			return err
+		}
 	}
 	s.run, s.state.Runs = r, append(s.state.Runs, r)
 	return s.save(ctx)
@@ -198,15 +203,42 @@ func (s *session) checkPlan(ctx context.Context, ids *links.Table) (*survey, err
 	if err != nil {
 		return nil, err
 	}
+	found, err := s.surveyOriginals(ctx, listed, ids)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkAnswered(found, s.run.anyAside(listed)); err != nil || s.run.Mapping != "" {
+		return found, err
+	}
+	return found, s.plan.checkSpelling(found.fields)
+}
+
+func (s *session) surveyOriginals(ctx context.Context, listed listing, ids *links.Table) (*survey, error) {
 	found := s.newSurvey(s.plan, ids)
 	for _, p := range s.run.Parts {
-		if listed.has(p.original()) {
+		if s.run.isAside(listed, p) {
 			found.standIns[p.live()] = p.Original
 		}
 	}
-	if err := found.run(ctx); err != nil {
-		return nil, err
+	return found, found.run(ctx)
+}
+
+// checkAnswered refuses the places of a survey that have no decision. If it is too late for that, it records them.
+func (s *session) checkAnswered(found *survey, isSwapping bool) error {
+	unanswered := s.unanswered(found)
+	// In the middle of a swap the only safe way is forward, and a run of format 1 goes on as it began.
+	canStop := !isSwapping && s.run.Loose
+	if canStop && slices.ContainsFunc(unanswered, s.plan.couldList) {
+		return s.stale(unanswered)
 	}
+	s.run.Unanswered = nil
+	for _, f := range unanswered {
+		s.run.Unanswered = append(s.run.Unanswered, f.String())
+	}
+	return nil
+}
+
+func (s *session) unanswered(found *survey) []Field {
 	unanswered := s.plan.unanswered(found.fields)
 	if s.run.Mapping != "" { // The parts are settled, so a collection that is not among them cannot be rewritten.
 		for _, f := range found.fields {
@@ -215,43 +247,45 @@ func (s *session) checkPlan(ctx context.Context, ids *links.Table) (*survey, err
 			}
 		}
 	}
-	// In the middle of a swap the only safe way is forward, and a run of format 1 goes on as it began.
-	canStop := !s.run.anyAside(listed) && s.run.Loose
-	if canStop && slices.ContainsFunc(unanswered, s.plan.couldList) {
-		return nil, refusef("the plan is stale: it has no valid decision about %s; plan again", listFields(unanswered))
+	return unanswered
+}
+
+func (s *session) stale(unanswered []Field) error {
+	remedy := "plan again"
+	if s.run.Online != nil && s.run.Mapping != "" {
+		remedy = `if that is data, give it an entry with "rewrite": false and no "proof"; otherwise undo, and plan again`
 	}
-	s.run.Unanswered = nil
-	for _, f := range unanswered {
-		s.run.Unanswered = append(s.run.Unanswered, f.String())
-	}
-	if s.run.Mapping != "" {
-		return found, nil
-	}
-	return found, s.plan.checkSpelling(found.fields)
+	return refusef("the plan is stale: it has no valid decision about %s; %s", listFields(unanswered), remedy)
 }
 
 // storeParts stores the mapping, and the list of the collections that change.
 func (s *session) storeParts(ctx context.Context, found *survey) error {
 	var parts []*part
 	for _, ns := range s.plan.touched(found.ids.Changes(), found.fields) {
-		parts = append(parts, &part{
-			Change:   Change{Database: ns.Database, Collection: ns.Collection},
-			Original: s.run.prefix(originalKind) + ns.Collection,
-		})
+		parts = append(parts, s.run.newPart(ns))
 	}
 	if len(parts) == 0 {
 		return errNothingToChange
 	}
-	mapping := s.run.prefix(mappingKind) + s.attempt
-	if err := s.storeMapping(ctx, mapping, found.ids); err != nil {
+	if err := s.storeMapping(ctx, found.ids); err != nil {
 		return err
 	}
-	s.run.Mapping, s.run.IDs, s.run.Parts = mapping, found.ids.Len(), parts
+	s.run.Parts = parts
 	return s.save(ctx)
+}
+
+func (r *run) newPart(ns namespace) *part {
+	return &part{
+		Change:   Change{Database: ns.Database, Collection: ns.Collection},
+		Original: r.prefix(originalKind) + ns.Collection,
+	}
 }
 
 func (r *run) report() Applied {
 	var result Applied
+	if r.Online != nil {
+		result.Online, result.Warnings = &r.Online.CutoverReport, slices.Clone(r.Online.Warnings)
+	}
 	for _, p := range r.Parts {
 		result.Changes = append(result.Changes, p.Change)
 		result.Links += p.Links

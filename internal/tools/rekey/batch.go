@@ -2,7 +2,12 @@ package rekey
 
 import (
 	"context"
+	"errors"
 
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/extsort"
 )
@@ -11,6 +16,8 @@ import (
 const (
 	batchSize  = 4 << 20
 	batchCount = 20_000
+	// An application waits less behind small batches.
+	onlineBatchCount = 2_000
 )
 
 // A batch collects documents for one command.
@@ -38,19 +45,35 @@ func (b *batch) take() rawbson.Value {
 	return rawbson.Array(b.array.Doc())
 }
 
-// An inserter writes documents to a collection in batches, and fills one while the last is on its way.
+// An inserter writes documents to a collection in batches, and fills one while others are on their way.
 // It must be flushed, or else waited for.
 type inserter struct {
 	*session
 	into             namespace
 	bypassValidation bool
-	batch            batch
-	cmd              rawbson.Builder
-	sent             chan error // nil unless an insert is under way
+	// skipDuplicates passes over a document that a unique index refuses. That makes a batch safe to send again.
+	skipDuplicates bool
+	paced          bool // the throttle applies
+
+	batch   batch
+	limit   int
+	senders *errgroup.Group
+	failed  context.Context // ends when a sender has failed
+}
+
+func (s *session) newInserter(into namespace) *inserter {
+	in := &inserter{session: s, into: into, limit: batchCount}
+	if s.run.Online != nil {
+		in.limit, in.skipDuplicates = onlineBatchCount, true
+	}
+	in.limit = s.throttle.batchLimit(in.limit)
+	in.senders, in.failed = errgroup.WithContext(context.Background())
+	in.senders.SetLimit(s.lanes())
+	return in
 }
 
 func (in *inserter) add(ctx context.Context, doc rawbson.Doc) error {
-	if !in.batch.hasRoomFor(len(doc)) {
+	if in.batch.count >= in.limit || !in.batch.hasRoomFor(len(doc)) {
 		if err := in.send(ctx); err != nil {
 			return err
 		}
@@ -60,50 +83,78 @@ func (in *inserter) add(ctx context.Context, doc rawbson.Doc) error {
 }
 
 // addSorted adds the documents in a sorter, of which there are at most total.
-func (in *inserter) addSorted(ctx context.Context, sorted *extsort.Sorter, total int64) error {
-	bar := in.Progress.Documents("writing in _id order", total)
-	defer bar.Clear()
+func (in *inserter) addSorted(ctx context.Context, sorted *extsort.Sorter, ns namespace, total int64) error {
+	m := in.newMeter("writing", ns, total)
+	defer m.bar.Clear()
+	add := m.counting(func(doc rawbson.Doc) error { return in.add(ctx, doc) })
 	for {
 		_, doc, ok, err := sorted.Next()
 		if !ok {
 			return err
 		}
-		if err := in.add(ctx, doc); err != nil {
+		if err := add(doc); err != nil {
 			return err
 		}
-		bar.Tick()
 	}
 }
 
 func (in *inserter) send(ctx context.Context) error {
-	if err := in.wait(); err != nil || in.batch.count == 0 {
-		return err
+	switch {
+	case in.failed.Err() != nil:
+		return in.wait()
+	case in.batch.count == 0:
+		return nil
+	case in.paced:
+		if err := in.throttle.wait(ctx, in.batch.count); err != nil {
+			return err
+		}
 	}
-	in.cmd.Reset()
-	in.cmd.String("insert", in.into.Collection)
-	in.cmd.Value("documents", in.batch.take())
-	if in.bypassValidation {
-		in.cmd.Bool("bypassDocumentValidation", true)
-	}
-	sent := make(chan error, 1)
-	in.sent = sent
-	go func() { sent <- in.write(ctx, in.into.Database, &in.cmd) }()
+	cmd := in.seal(insertCommand(in.into, in.batch.take(), in.bypassValidation))
+	in.senders.Go(func() error {
+		return in.persist(ctx, func() error {
+			err := in.writeDocuments(ctx, in.into.Database, cmd)
+			if _, only := duplicatesIn(err); only && in.skipDuplicates {
+				return nil
+			}
+			return err
+		})
+	})
 	return nil
 }
 
-// wait returns the result of the insert that is under way, if there is one.
-func (in *inserter) wait() error {
-	if in.sent == nil {
-		return nil
-	}
-	err := <-in.sent
-	in.sent = nil
-	return err
-}
+// wait returns the result of the inserts that are under way. It ends adding.
+func (in *inserter) wait() error { return in.senders.Wait() }
 
 func (in *inserter) flush(ctx context.Context) error {
 	if err := in.send(ctx); err != nil {
 		return err
 	}
 	return in.wait()
+}
+
+// insertCommand is unordered, so that a mongos sends to all shards at once.
+func insertCommand(into namespace, docs rawbson.Value, bypassValidation bool) *rawbson.Builder {
+	cmd := command("insert", into.Collection)
+	cmd.Value("documents", docs)
+	cmd.Bool("ordered", false)
+	if bypassValidation {
+		cmd.Bool("bypassDocumentValidation", true)
+	}
+	return cmd
+}
+
+// duplicatesIn returns the positions of the documents that an insert refused for a duplicate key,
+// and whether nothing else went wrong.
+func duplicatesIn(err error) (positions []int, only bool) {
+	failure, ok := errors.AsType[mongo.WriteException](err)
+	if !ok || failure.WriteConcernError != nil {
+		return nil, err == nil
+	}
+	for _, refused := range failure.WriteErrors {
+		if !mongoerr.Received(refused, mongoerr.DuplicateKey) {
+			return nil, false
+		}
+		positions = append(positions, refused.Index)
+	}
+	return positions, true
 }

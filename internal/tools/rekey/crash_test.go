@@ -34,8 +34,14 @@ type line struct {
 
 // newLine connects, and calls before with the name of each command about to be sent.
 func (f *fixture) newLine(before func(l *line, name string)) *line {
+	return f.newCommandLine(func(l *line, name string, _ rawbson.Doc) { before(l, name) })
+}
+
+func (f *fixture) newCommandLine(before func(l *line, name string, cmd rawbson.Doc)) *line {
 	l := new(line)
-	started := func(_ context.Context, e *event.CommandStartedEvent) { before(l, e.CommandName) }
+	started := func(_ context.Context, e *event.CommandStartedEvent) {
+		before(l, e.CommandName, rawbson.Doc(e.Command))
+	}
 	l.client = f.connect(options.Client().SetDialer(l).SetServerMonitoringMode(options.ServerMonitoringModePoll).
 		SetMonitor(&event.CommandMonitor{Started: started}))
 	return l

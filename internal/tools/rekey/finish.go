@@ -17,6 +17,7 @@ import (
 type Finished struct {
 	Already   bool // nothing of the plan was left
 	Compacted bool // the store is the embedded one, and its files no longer hold the originals
+	Unguarded bool // the run was online, and its validators against old ids have been taken off
 	// Remains tells of each place in which a search found old ids. It is nil if there could be no search.
 	Remains []string
 	// Others are the collections of other plans that are applied, whose originals may hold these old ids.
@@ -52,7 +53,11 @@ func Finish(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (F
 		if err := s.enter(ctx, finishing); err != nil {
 			return err
 		}
-		if err := s.dropAll(ctx, []string{mappingKind, shadowKind, originalKind}); err != nil {
+		if err := s.removeGuards(ctx); err != nil {
+			return err
+		}
+		result.Unguarded = s.run.Online != nil
+		if err := s.dropAll(ctx, []string{mappingKind, shadowKind, originalKind, markerKind}); err != nil {
 			return err
 		}
 		if result.Compacted, err = s.compact(ctx); err != nil {

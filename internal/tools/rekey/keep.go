@@ -2,11 +2,15 @@ package rekey
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
+
+// keptSuffix ends the name of the index on a --keep-as field, if the usual name is taken or it is not unique.
+const keptSuffix = "_kept"
 
 // A keeper puts old ids into the --keep-as field, and sees to it that a unique
 // index can be built there.
@@ -15,6 +19,9 @@ type keeper struct {
 	ids     *links.Table
 	others  repeatFinder // what the field holds in documents whose id stays
 	builder rawbson.Builder
+	// trustsIndex leaves uniqueness to the index. While writers go on, a value may be seen in two documents
+	// that never held it at once.
+	trustsIndex bool
 }
 
 // keep returns doc with its old id in the field, if it was rekeyed.
@@ -25,7 +32,7 @@ func (k *keeper) keep(doc rawbson.Doc, oldID rawbson.Value, rekeyed bool) (rawbs
 		k.builder.Elements(doc)
 		k.builder.Value(k.KeepAs, oldID)
 		return k.builder.Doc(), nil
-	case held.Missing(), rekeyed && sortkey.Equal(held, oldID):
+	case held.Missing(), rekeyed && sortkey.Equal(held, oldID), !rekeyed && k.trustsIndex:
 		return doc, nil
 	case rekeyed || k.isTaken(held):
 		return nil, refusef("--keep-as %q: that field already holds something else in a document of %q (_id %s); "+
@@ -62,14 +69,15 @@ func keepIndex(field string) (key, filter rawbson.Value) {
 func hasKeepIndex(specs []rawbson.Doc, field string) bool {
 	key, filter := keepIndex(field)
 	return slices.ContainsFunc(specs, func(spec rawbson.Doc) bool {
-		return spec.Get("unique").Truthy() && sortkey.Equal(spec.Get("key"), key) &&
+		isOurs := spec.Get("unique").Truthy() || strings.HasSuffix(indexName(spec), keptSuffix)
+		return isOurs && sortkey.Equal(spec.Get("key"), key) &&
 			sortkey.Equal(spec.Get("partialFilterExpression"), filter)
 	})
 }
 
-// withKeepIndex adds to a collection's indexes the unique one on the --keep-as field, unless
+// withKeepIndex adds to a collection's indexes the one on the --keep-as field, unless
 // it is there. It takes the collection's collation, so that it lets in no more than _id did.
-func withKeepIndex(specs []rawbson.Doc, field string, collation rawbson.Value) []rawbson.Doc {
+func withKeepIndex(specs []rawbson.Doc, field string, collation rawbson.Value, unique bool) []rawbson.Doc {
 	sameCollation := slices.DeleteFunc(slices.Clone(specs), func(spec rawbson.Doc) bool {
 		return !spec.Get("collation").Identical(collation)
 	})
@@ -78,13 +86,18 @@ func withKeepIndex(specs []rawbson.Doc, field string, collation rawbson.Value) [
 	}
 	key, filter := keepIndex(field)
 	name := field + "_1"
+	if !unique {
+		name += keptSuffix
+	}
 	for slices.ContainsFunc(specs, func(spec rawbson.Doc) bool { return indexName(spec) == name }) {
-		name += "_kept"
+		name += keptSuffix
 	}
 	var spec rawbson.Builder
 	spec.Value("key", key)
 	spec.String("name", name)
-	spec.Bool("unique", true)
+	if unique {
+		spec.Bool("unique", true)
+	}
 	spec.Value("partialFilterExpression", filter)
 	spec.Value("collation", collation)
 	return append(slices.Clip(specs), spec.Doc())

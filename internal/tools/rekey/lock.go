@@ -43,6 +43,9 @@ func (s *session) acquire(ctx context.Context) error {
 		case first == nil:
 			first = held
 			expiry, err = s.expiry(ctx, held)
+			if left := time.Until(expiry).Seconds(); err == nil && left > 0 {
+				s.notef("another rekey holds the lock; waiting up to %.0f s to see whether it is alive", max(left, 1))
+			}
 		default:
 			err = sleep(ctx, s.lease/pollsPerLease)
 		}
@@ -66,14 +69,11 @@ func (s *session) createState(ctx context.Context) error {
 }
 
 // expiry returns when, by this machine's clock, a lock runs out.
-func (s *session) expiry(ctx context.Context, held *lock) (time.Time, error) {
+func (s *server) expiry(ctx context.Context, held *lock) (time.Time, error) {
 	hello, err := s.call(ctx, "admin", bareCommand("hello"))
 	left := s.lease
 	if now := hello.Get("localTime"); now.Type == rawbson.TypeDate {
 		left -= max(time.UnixMilli(now.Int64()).Sub(held.Renewed), 0)
-	}
-	if err == nil && left > 0 {
-		s.notef("another rekey holds the lock; waiting up to %.0f s to see whether it is alive", max(left.Seconds(), 1))
 	}
 	return time.Now().Add(left), err
 }
@@ -97,7 +97,7 @@ func renewal(set bson.M) bson.M {
 }
 
 // modifyState returns the state after an update, or nil if the filter does not match.
-func (s *session) modifyState(ctx context.Context, filter, update bson.M) (rawbson.Doc, error) {
+func (s *server) modifyState(ctx context.Context, filter, update bson.M) (rawbson.Doc, error) {
 	arguments, err := bson.Marshal(bson.M{"query": filter, "update": update, "new": true})
 	if err != nil {
 		return nil, err
@@ -121,7 +121,12 @@ func (s *session) whileHeld(ctx context.Context, update bson.M) error {
 }
 
 func (s *session) renew(ctx context.Context) error {
-	return s.whileHeld(ctx, renewal(bson.M{"lock.attempt": s.attempt}))
+	sent := time.Now()
+	err := s.whileHeld(ctx, renewal(bson.M{"lock.attempt": s.attempt}))
+	if err == nil {
+		s.renewed.Store(&sent)
+	}
+	return err
 }
 
 // keepAlive renews the lock until stop is closed. It need not report a failure,
@@ -174,12 +179,4 @@ func (s *session) awaitPredecessors(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }

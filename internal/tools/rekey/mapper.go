@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
@@ -30,7 +31,7 @@ func (s *server) readIDs(
 		return reading, err
 	}
 	digest := idDigest{salt: plan.ID}
-	err = s.scan(ctx, "reading ids of", plan.target(), func(doc rawbson.Doc) error {
+	err = s.scanRanges(ctx, "reading ids of", c, plan.target(), 1, func(doc rawbson.Doc) error {
 		id, err := idOf(doc, plan.target())
 		if err != nil {
 			return err
@@ -63,9 +64,11 @@ type mapper struct {
 	undated int64
 	builder rawbson.Builder
 
-	// The pairs of the latest hash, by their new ids. No others can collide.
+	// The old ids of the latest hash, and its pairs by their new ids. No others can collide.
 	hash      uint64
+	seen      map[string]bool
 	neighbors map[string]string
+	key       []byte
 }
 
 // mapIDs reads the ids of the plan's collection, and makes a table of them and their new ones.
@@ -75,8 +78,12 @@ func (s *server) mapIDs(ctx context.Context, plan *Plan) (idReading, error) {
 		return idReading{}, err
 	}
 	c, _ := listed.get(plan.target())
-	m := mapper{Request: plan.Request, neighbors: map[string]string{}}
-	m.table = links.NewTable(links.Matching{Collation: links.NewCollation(c.Options), LegacyUUIDs: plan.LegacyUUID})
+	order, err := collationOf(c)
+	if err != nil {
+		return idReading{}, err
+	}
+	m := mapper{Request: plan.Request, seen: map[string]bool{}, neighbors: map[string]string{}}
+	m.table = links.NewTable(links.Matching{Collation: order, LegacyUUIDs: plan.LegacyUUID})
 	reading, err := s.readIDs(ctx, plan, m.add)
 	reading.counts.Undated, reading.table = m.undated, m.table
 	if err == nil {
@@ -107,9 +114,8 @@ func (m *mapper) check(counts IDCounts) error {
 // place holds the date for it, or nothing.
 func (m *mapper) add(doc rawbson.Doc, id, next rawbson.Value) (err error) {
 	if next.Missing() {
-		if m.To != ToObjectID && links.IsLegacyUUID(id) {
-			return refusef("%q has legacy UUIDs (binary subtype 3), whose byte order depends on the driver that wrote "+
-				"them; to keep their values, plan with --legacy-uuid csharp, java or python", m.Collection)
+		if err := m.checkMintable(id); err != nil {
+			return err
 		}
 		if m.TimeFrom != "" {
 			next = creationTime(doc, m.TimeFrom)
@@ -128,15 +134,31 @@ func (m *mapper) add(doc rawbson.Doc, id, next rawbson.Value) (err error) {
 	return m.table.Add(links.MakePair(&m.builder, id, next))
 }
 
+// checkMintable refuses to give an unrelated id to one whose value may be meant to stay.
+func (r Request) checkMintable(id rawbson.Value) error {
+	if r.To != ToObjectID && links.IsLegacyUUID(id) {
+		return refusef("%q has legacy UUIDs (binary subtype 3), whose byte order depends on the driver that wrote "+
+			"them; to keep their values, plan with --legacy-uuid csharp, java or python", r.Collection)
+	}
+	return nil
+}
+
 func (m *mapper) complete(hash uint64, p links.Pair) (links.Pair, error) {
+	if hash != m.hash {
+		m.hash = hash
+		clear(m.seen)
+		clear(m.neighbors)
+	}
+	// A document that was deleted and inserted again as the ids were read may have come twice.
+	m.key = sortkey.Append(m.key[:0], p.Old())
+	if m.seen[string(m.key)] {
+		return nil, nil
+	}
+	m.seen[string(m.key)] = true
 	next := p.New()
 	if next.Missing() || next.Type == rawbson.TypeDate {
 		minted, err := m.To.mint(next)
 		return links.MakePair(&m.builder, p.Old(), minted), err
-	}
-	if hash != m.hash {
-		m.hash = hash
-		clear(m.neighbors)
 	}
 	if other, taken := m.neighbors[string(next.Data)]; taken {
 		return nil, refusef("two ids of %q would become one: %s and %s; merge or delete one of the documents first "+

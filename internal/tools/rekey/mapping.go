@@ -13,17 +13,19 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/lib/links"
+	"github.com/dozen/dozen/objectid"
 )
 
 // chunkSize is the size at which a document of the stored mapping,
 // {_id: N, pairs: [...]}, is full.
 const chunkSize = 256 << 10
 
-// storeMapping writes a table to a new collection.
-func (s *session) storeMapping(ctx context.Context, name string, ids *links.Table) (err error) {
+// storeMapping writes a table to a new collection, and makes that the run's mapping.
+func (s *session) storeMapping(ctx context.Context, ids *links.Table) (err error) {
+	name := s.run.prefix(mappingKind) + s.attempt
 	bar := s.Progress.Documents("storing the mapping", ids.Len())
 	defer bar.Clear()
-	out := inserter{session: s, into: namespace{Collection: name}}
+	out := s.newInserter(namespace{Collection: name})
 	defer func() { err = cmp.Or(err, out.wait()) }()
 	var pairs, chunk rawbson.Builder
 	var number int64
@@ -48,6 +50,20 @@ func (s *session) storeMapping(ctx context.Context, name string, ids *links.Tabl
 	if err := cmp.Or(ids.Err(), addChunk()); err != nil {
 		return err
 	}
+	if err := out.flush(ctx); err != nil {
+		return err
+	}
+	s.run.Mapping, s.run.IDs = name, ids.Len()
+	return nil
+}
+
+// extendMapping stores more pairs, as a chunk whose _id is an ObjectId. The run's count of ids leaves them out.
+func (s *session) extendMapping(ctx context.Context, pairs []rawbson.Value) error {
+	var chunk rawbson.Builder
+	chunk.Value("_id", rawbson.ObjectID(objectid.New()))
+	chunk.Value("pairs", rawbson.ArrayOf(pairs...))
+	out := s.newInserter(s.run.mapping())
+	out.batch.add(chunk.Doc())
 	return out.flush(ctx)
 }
 
@@ -63,7 +79,9 @@ func (s *server) scanMapping(ctx context.Context, r *run, visit func(links.Pair)
 			if v.Type != rawbson.TypeDocument || links.Pair(v.Doc()).New().Missing() {
 				continue
 			}
-			count++
+			if chunk.Get("_id").IsNumber() {
+				count++
+			}
 			if err := visit(links.Pair(v.Doc())); err != nil {
 				return err
 			}
@@ -88,9 +106,11 @@ func (s *session) loadMapping(
 	if p := s.run.part(s.plan.target()); !ok && p != nil {
 		c, _ = listed.get(p.original())
 	}
-	ids := links.NewTable(links.Matching{
-		Collation: links.NewCollation(c.Options), LegacyUUIDs: s.plan.LegacyUUID, Strict: !s.run.Loose,
-	})
+	order, err := collationOf(c)
+	if err != nil {
+		return nil, err
+	}
+	ids := links.NewTable(links.Matching{Collation: order, LegacyUUIDs: s.plan.LegacyUUID, Strict: !s.run.Loose})
 	err = s.scanMapping(ctx, s.run, func(p links.Pair) error {
 		if picked := pick(ids, p); picked != nil {
 			return ids.Add(picked)

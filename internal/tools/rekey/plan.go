@@ -25,6 +25,7 @@ type Plan struct {
 	IDs        IDCounts    `json:"ids"`
 	Fields     []Field     `json:"fields"`
 	Dependents []Dependent `json:"dependents,omitempty"`
+	ShardKeys  []ShardKey  `json:"shardKeys,omitempty"`
 }
 
 // A Request is what the user asks for.
@@ -210,6 +211,11 @@ func (p *Plan) decisions() string {
 			line += fmt.Sprintf(" %q %q", f.Database, f.When)
 		}
 		lines = append(lines, line)
+	}
+	for _, k := range p.ShardKeys {
+		if k.Hash {
+			lines = append(lines, fmt.Sprintf("hash %q %q", k.Database, k.Collection))
+		}
 	}
 	slices.Sort(lines)
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))

@@ -21,6 +21,9 @@ func MakePlan(
 		return nil, nil, err
 	}
 	s := newServer(client, r.Database, o)
+	if err := s.describe(ctx); err != nil {
+		return nil, nil, err
+	}
 	current, err := s.readState(ctx, "")
 	if err != nil {
 		return nil, nil, err
@@ -53,6 +56,9 @@ func MakePlan(
 	if plan.Dependents, err = found.dependents(ctx); err != nil {
 		return plan, nil, err
 	}
+	if err := found.shardKeys(ctx, answers.HashShardKeys); err != nil {
+		return plan, nil, err
+	}
 	changes, err := found.rehearse(ctx)
 	return plan, changes, err
 }
@@ -68,6 +74,11 @@ func (s *survey) rehearse(ctx context.Context) ([]Change, error) {
 		r, err := s.newRewriter(ns)
 		if err != nil {
 			return nil, err
+		}
+		if key := s.plan.shardKey(ns); key != nil {
+			if _, err := s.plan.shadowBlueprint(blueprint{Layout: key.layout}, r); err != nil {
+				return nil, err
+			}
 		}
 		r.rehearsal = true
 		if err := s.rewrite(ctx, "checking", c, r, func(_, _ rawbson.Doc) error { return nil }); err != nil {

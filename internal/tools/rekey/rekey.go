@@ -13,10 +13,13 @@
 //	_rekey.PLAN.map.ATTEMPT           the mapping from old ids to new
 //	_rekey.PLAN.new.ATTEMPT.NAME      a shadow, in the database of NAME
 //	_rekey.PLAN.old.NAME              an original, likewise
+//	_rekey.PLAN.mark.ATTEMPT          the markers of an online run, in each of its databases
 //
 // ATTEMPT differs for each process, so a late write by a dead one lands in a
 // collection that nobody uses. Which renames have happened is read from the names
 // that exist, and is not recorded.
+//
+// [ApplyOnline] does the same while writers go on, until [Cutover]. See online.go.
 //
 // Old ids may be personal data. A plan holds none, and a message only masked ones.
 package rekey
@@ -45,8 +48,14 @@ type Options struct {
 	Exclusive bool
 	// WriteTimeout limits the wait for a majority to acknowledge a write. Zero means no limit.
 	WriteTimeout time.Duration
+	// MaxRate limits the documents that are copied in a second. Zero means no limit.
+	MaxRate int
+	// MaxLag pauses the copy while a secondary is further behind. Zero means no limit.
+	MaxLag time.Duration
 
-	lease time.Duration // how long a silent lock holder is taken to be alive; 0 means defaultLease
+	lease      time.Duration // how long a silent lock holder is taken to be alive; 0 means defaultLease
+	patience   time.Duration // how long passing failures are waited out; for an online rekey, 0 means defaultPatience
+	leastRange int64         // the fewest documents that are worth a range of their own; 0 means defaultLeastRange
 }
 
 func (o Options) notef(format string, args ...any) {

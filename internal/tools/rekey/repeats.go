@@ -3,15 +3,15 @@ package rekey
 import (
 	"bytes"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/extsort"
-	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // A repeatFinder tells, in bounded memory, whether a unique index would take some values.
 // The zero value is ready, and must be closed.
 type repeatFinder struct {
-	collation *links.Collation
+	collation *collation.Collation
 	sorter    *extsort.Sorter
 	key       []byte
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
@@ -49,23 +49,21 @@ func whyIrreplaceable(c catalog.Collection) string {
 	return ""
 }
 
+// collationOf returns the collation of a collection, and refuses one that cannot be reproduced exactly.
+func collationOf(c catalog.Collection) (*collation.Collation, error) {
+	order, err := collation.Of(c.Options)
+	if err != nil {
+		return nil, refusef("cannot tell which values the collation of %q takes for equal: %w", c.Name, err)
+	}
+	return order, nil
+}
+
 // whyBound says what the server has bound to a collection and would not give to a copy, or returns "".
 func (s *server) whyBound(ctx context.Context, ns namespace) (string, error) {
 	searchIndexes, err := catalog.SearchIndexes(ctx, s.database(ns.Database), ns.Collection)
 	if len(searchIndexes) > 0 {
 		return fmt.Sprintf("has the Atlas Search index %q, which would stay with the original "+
 			"(save its definition, drop it, and create it again afterwards)", searchIndexes[0].Name), nil
-	}
-	if err != nil {
-		return "", err
-	}
-	hello, err := s.call(ctx, "admin", bareCommand("hello"))
-	if err != nil || !hello.Get("msg").Identical(rawbson.String("isdbgrid")) {
-		return "", err
-	}
-	stats, err := s.call(ctx, ns.Database, command("collStats", ns.Collection))
-	if stats.Get("sharded").Truthy() {
-		return "is sharded, and a copy would not be", nil
 	}
 	return "", err
 }

@@ -37,10 +37,19 @@ func (s *server) rewrite(ctx context.Context, doing string, c catalog.Collection
 	if err != nil {
 		return err
 	}
-	r.keeper.others.collation = links.NewCollation(c.Options)
-	newIDs.collation = r.keeper.others.collation
-	err = s.scan(ctx, doing, r.live(), func(before rawbson.Doc) error {
+	if newIDs.collation, err = collationOf(c); err != nil {
+		return err
+	}
+	r.keeper.others.collation = newIDs.collation
+	lanes := s.lanes()
+	if r.rehearsal {
+		lanes = s.readingLanes()
+	}
+	err = s.scanRanges(ctx, doing, c, r.live(), lanes, func(before rawbson.Doc) error {
 		after, changed, err := r.document(before)
+		if isRefusal(err) && r.postpone != nil {
+			return r.postpone(before.Get("_id"))
+		}
 		if err == nil && changed {
 			err = validator.add(ctx, before, after)
 		}
@@ -78,6 +87,11 @@ type rewriter struct {
 	keeper   keeper
 	// rehearsal is set while planning, when writers may still be adding ids.
 	rehearsal bool
+	// These are set while writers go on. postpone takes the id of a document that cannot be rewritten as it is
+	// now. observe sees each reference that is rewritten, and unsettled the hashes of the current document.
+	postpone  func(id rawbson.Value) error
+	observe   func(*links.Match)
+	unsettled []uint64
 
 	edits       []links.Edit
 	values, out []byte
@@ -98,6 +112,20 @@ func (s *survey) newRewriter(ns namespace) (*rewriter, error) {
 	return r, err
 }
 
+func (r *rewriter) changesIDs() bool { return r.rekeys || r.editsIDs }
+
+// preview returns doc rewritten, or nil if it cannot be. It is not counted.
+func (r *rewriter) preview(doc rawbson.Doc) rawbson.Doc {
+	counts, trusts := r.Change, r.keeper.trustsIndex
+	defer func() { r.Change, r.keeper.trustsIndex = counts, trusts }()
+	r.keeper.trustsIndex = true
+	after, _, err := r.document(doc)
+	if err != nil {
+		return nil
+	}
+	return after
+}
+
 // keeps reports whether old ids go into a --keep-as field of this collection.
 func (r *rewriter) keeps() bool { return r.rekeys && r.keeper.KeepAs != "" && r.ids.Changes() }
 
@@ -107,7 +135,7 @@ const idOffset = 4 + 1 + len("_id\x00")
 
 // document returns doc rewritten, which is valid until the next call.
 func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, err error) {
-	r.edits, r.values = r.edits[:0], r.values[:0]
+	r.edits, r.values, r.unsettled = r.edits[:0], r.values[:0], r.unsettled[:0]
 	id, err := idOf(doc, r.live())
 	if err != nil {
 		return nil, false, err
@@ -149,6 +177,9 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 func (r *rewriter) match(m *links.Match) {
 	if !m.Changes() {
 		return
+	}
+	if r.observe != nil {
+		r.observe(m)
 	}
 	if m.Tally.IsWholeID() {
 		r.IDs++

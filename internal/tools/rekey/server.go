@@ -12,7 +12,6 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
-	"github.com/dozen/dozen/internal/tools/lib/console"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
@@ -32,16 +31,27 @@ func qualifiedName(ns namespace) string {
 // Every command goes to the primary, whatever the URI's read preference.
 type server struct {
 	Options
+	deployment
 	client *mongo.Client
 	home   string // the plan's database
+
+	// These are set for an online rekey.
+	reports   bool           // progress goes into notes if there is no terminal
+	readAfter bson.Timestamp // see [server.find]
 }
 
 func newServer(client *mongo.Client, database string, o Options) *server {
+	o.lease = cmp.Or(o.lease, defaultLease)
+	o.leastRange = cmp.Or(o.leastRange, defaultLeastRange)
 	return &server{Options: o, client: client, home: database}
 }
 
 func (s *server) database(name string) *mongo.Database {
 	return s.client.Database(cmp.Or(name, s.home))
+}
+
+func (s *server) fullName(ns namespace) string {
+	return s.database(ns.Database).Name() + "." + ns.Collection
 }
 
 // A listing holds the collections of some databases.
@@ -98,27 +108,40 @@ func bareCommand(name string) *rawbson.Builder {
 	return b
 }
 
+// field returns a document of one field.
+func field(name string, v rawbson.Value) rawbson.Value {
+	return rawbson.Document(rawbson.Field(name, v))
+}
+
 // call runs a command and returns its reply.
 func (s *server) call(ctx context.Context, database string, cmd *rawbson.Builder) (rawbson.Doc, error) {
-	doc := cmd.Doc()
+	return s.send(ctx, database, cmd.Doc())
+}
+
+func (s *server) send(ctx context.Context, database string, doc rawbson.Doc) (rawbson.Doc, error) {
 	reply, err := s.database(database).RunCommand(ctx, bson.Raw(doc)).Raw()
 	return rawbson.Doc(reply), failure(doc, err)
 }
 
-// each runs a command and visits the documents of its cursor, each of which is valid during
-// its visit. The next batch is fetched while one is being visited.
+// each runs a command and visits the documents of its cursor, each of which is valid during its visit.
 func (s *server) each(ctx context.Context, database string, cmd *rawbson.Builder, visit func(rawbson.Doc) error) error {
+	return s.eachBatch(ctx, database, cmd, func(docs []byte) error { return visitAll(docs, visit) })
+}
+
+// eachBatch visits the documents of a command's cursor a batch at a time, and fetches the next meanwhile.
+func (s *server) eachBatch(ctx context.Context, database string, cmd *rawbson.Builder, visit func([]byte) error) error {
 	doc := cmd.Doc()
 	cursor, err := s.database(database).RunCommandCursor(ctx, bson.Raw(doc))
 	if err != nil {
 		return failure(doc, err)
 	}
-	defer cursor.Close(ctx)             //nolint:errcheck // The server drops an abandoned cursor by itself.
-	cursor.SetBatchSize(batchCount / 4) // smaller than the default, to keep memory low
+	defer cursor.Close(ctx) //nolint:errcheck // The server drops an abandoned cursor by itself.
 	fetch := func(batch []byte) []byte {
-		for cursor.Next(ctx) {
+		for count := 1; cursor.Next(ctx); count++ {
 			batch = append(batch, cursor.Current...)
 			if cursor.RemainingBatchLength() == 0 {
+				// The next batch is smaller than the default, to keep memory low.
+				cursor.SetBatchSize(int32(min(batchSize/2/(len(batch)/count)+1, batchCount/4)))
 				break
 			}
 		}
@@ -128,7 +151,7 @@ func (s *server) each(ctx context.Context, database string, cmd *rawbson.Builder
 	for current = fetch(nil); len(current) > 0; current, next = next, current {
 		var fetcher sync.WaitGroup
 		fetcher.Go(func() { next = fetch(next[:0]) })
-		err := visitAll(current, visit)
+		err := visit(current)
 		fetcher.Wait()
 		if err != nil {
 			return err
@@ -148,29 +171,6 @@ func visitAll(docs []byte, visit func(rawbson.Doc) error) error {
 		}
 		docs = rest
 	}
-}
-
-// scan visits every document of a collection, and shows its progress.
-func (s *server) scan(ctx context.Context, doing string, ns namespace, visit func(rawbson.Doc) error) error {
-	total := int64(console.UnknownTotal)
-	if s.Progress != nil && !strings.Contains(ns.Collection, mappingKind) {
-		if n, err := s.count(ctx, ns); err == nil {
-			total = n
-		}
-	}
-	bar := s.Progress.Documents(fmt.Sprintf("%s %q", doing, qualifiedName(ns)), total)
-	defer bar.Clear()
-	return s.each(ctx, ns.Database, command("find", ns.Collection), func(doc rawbson.Doc) error {
-		bar.Tick()
-		return visit(doc)
-	})
-}
-
-// count estimates the number of documents in a collection.
-func (s *server) count(ctx context.Context, ns namespace) (int64, error) {
-	reply, err := s.call(ctx, ns.Database, command("count", ns.Collection))
-	n, _ := reply.Get("n").AsInt64()
-	return n, err
 }
 
 // A commandError is the failure of a command. Its text stops before any document

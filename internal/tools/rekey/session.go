@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -22,6 +24,12 @@ type session struct {
 	attempt string
 	state   state
 	run     *run // the plan's, or nil if it has not begun
+
+	// passedOver has the collections that an online run's plan rewrites, and that no copy can replace.
+	passedOver map[namespace]bool
+
+	throttle throttle
+	renewed  atomic.Pointer[time.Time] // when the last renewal of the lock was sent
 }
 
 // withSession calls work while holding the lock.
@@ -29,12 +37,18 @@ func withSession(ctx context.Context, client *mongo.Client, plan *Plan, o Option
 	if err := plan.check(); err != nil {
 		return err
 	}
-	o.lease = cmp.Or(o.lease, defaultLease)
 	s := &session{server: newServer(client, plan.Database, o), plan: plan, attempt: newToken()}
+	s.throttle.server = s.server
+	if err := s.describe(ctx); err != nil {
+		return err
+	}
 	if err := s.acquire(ctx); err != nil {
 		return err
 	}
 	s.run = s.state.run(plan.ID)
+	if s.run != nil && s.run.Online != nil {
+		s.patience = cmp.Or(s.patience, defaultPatience)
+	}
 
 	var renewer sync.WaitGroup
 	stop := make(chan struct{})
@@ -69,7 +83,9 @@ func (s *session) checkSameCollection() error {
 
 // save stores the runs.
 func (s *session) save(ctx context.Context) error {
-	return s.whileHeld(ctx, renewal(bson.M{"version": stateVersion, "runs": s.state.Runs}))
+	return s.persist(ctx, func() error {
+		return s.whileHeld(ctx, renewal(bson.M{"version": stateVersion, "runs": s.state.Runs}))
+	})
 }
 
 // enter stores the run's new phase.
@@ -89,7 +105,7 @@ func (s *session) forget(ctx context.Context) error {
 func (s *session) comment() string { return "dozen rekey " + s.home }
 
 // durable makes a command wait until a majority has its write.
-func (s *session) durable(cmd *rawbson.Builder) *rawbson.Builder {
+func (s *server) durable(cmd *rawbson.Builder) *rawbson.Builder {
 	cmd.StartDoc("writeConcern")
 	cmd.String("w", "majority")
 	if s.WriteTimeout > 0 {
@@ -105,8 +121,25 @@ func (s *session) write(ctx context.Context, database string, cmd *rawbson.Build
 	if err := s.renew(ctx); err != nil {
 		return err
 	}
+	_, err := s.send(ctx, database, s.seal(cmd))
+	return err
+}
+
+// seal ends a command that changes something.
+func (s *session) seal(cmd *rawbson.Builder) rawbson.Doc {
 	cmd.String("comment", s.comment())
-	_, err := s.call(ctx, database, s.durable(cmd))
+	return s.durable(cmd).Doc()
+}
+
+// writeDocuments is like write, for the many commands that are sent in a hurry. It renews the lock
+// only if that may be about to run out.
+func (s *session) writeDocuments(ctx context.Context, database string, sealed rawbson.Doc) error {
+	if last := s.renewed.Load(); last == nil || time.Since(*last) > s.lease/2 {
+		if err := s.renew(ctx); err != nil {
+			return err
+		}
+	}
+	_, err := s.send(ctx, database, sealed)
 	return err
 }
 
@@ -115,6 +148,9 @@ func (s *session) listParts(ctx context.Context) (listing, error) {
 	var collections []namespace
 	for _, p := range s.run.Parts {
 		collections = append(collections, p.live())
+	}
+	if s.run.Online != nil {
+		collections = append(collections, s.plan.collections()...)
 	}
 	return s.list(ctx, collections...)
 }
@@ -149,9 +185,15 @@ func (s *session) dropAll(ctx context.Context, kinds []string, keep ...string) e
 
 // rename gives a collection another name in its database.
 func (s *session) rename(ctx context.Context, from namespace, to string, dropTarget bool) error {
-	database := s.database(from.Database).Name()
-	cmd := command("renameCollection", database+"."+from.Collection)
-	cmd.String("to", database+"."+to)
+	target := s.fullName(namespace{Database: from.Database, Collection: to})
+	if s.sharded() {
+		// Whoever may not read the zones cannot have sharded collections in the plan.
+		if err := s.cluster().ClearZones(ctx, target); err != nil && !mongoerr.Received(err, mongoerr.Unauthorized) {
+			return err
+		}
+	}
+	cmd := command("renameCollection", s.fullName(from))
+	cmd.String("to", target)
 	cmd.Bool("dropTarget", dropTarget)
 	return s.write(ctx, "admin", cmd)
 }

@@ -35,7 +35,7 @@ func (s *session) buildShadow(ctx context.Context, found *survey, p *part) error
 	if err != nil {
 		return err
 	}
-	specs, err := s.indexes(ctx, p.live())
+	before, err := s.blueprintOf(ctx, c, p.live())
 	if err != nil {
 		return err
 	}
@@ -43,17 +43,15 @@ func (s *session) buildShadow(ctx context.Context, found *survey, p *part) error
 	if err != nil {
 		return err
 	}
-	built := part{Change: r.Change, Original: p.Original, Shadow: s.run.prefix(shadowKind) + s.attempt + "." + c.Name}
-	built.Before.Shape = s.run.shape(p, c.Options, specs)
-	if r.keeps() {
-		specs = withKeepIndex(specs, s.plan.KeepAs, c.Options.Get("collation"))
+	after, err := s.plan.shadowBlueprint(before, r)
+	if err != nil {
+		return err
 	}
-	built.After.Shape = s.run.shape(p, c.Options, specs)
+	built := part{Change: r.Change, Original: p.Original, Shadow: s.shadowName(p)}
+	built.Before.Shape = s.run.shape(p, before.Options, before.Indexes)
+	built.After.Shape = s.run.shape(p, after.Options, after.Indexes)
 
-	err = s.copyDocuments(ctx, c, &built, r)
-	if err == nil {
-		err = s.createIndexes(ctx, c, built.shadow(), specs)
-	}
+	err = s.fillShadow(ctx, c, &built, after, r)
 	if mongoerr.Received(err, mongoerr.DuplicateKey) {
 		return refusef("two documents of %q would become equal under a unique index: %w", p, err)
 	}
@@ -67,30 +65,26 @@ func (s *session) buildShadow(ctx context.Context, found *survey, p *part) error
 	return s.save(ctx)
 }
 
-func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *part, r *rewriter) (err error) {
-	create := command("create", p.Shadow)
-	create.Elements(c.Options)
-	if err := s.write(ctx, p.Database, create); err != nil {
+func (s *session) shadowName(p *part) string {
+	return s.run.prefix(shadowKind) + s.attempt + "." + p.Collection
+}
+
+// fillShadow builds the indexes after the copy, which is faster than keeping them up during it. But a sharded
+// collection gets them first, or a chunk that moves meanwhile could reach a shard that lacks them.
+func (s *session) fillShadow(ctx context.Context, c catalog.Collection, p *part, b blueprint, r *rewriter) error {
+	var later []rawbson.Doc
+	if b.Layout == nil {
+		b.Indexes, later = nil, b.Indexes
+	}
+	if err := s.create(ctx, p.shadow(), b, p.live(), r.preview); err != nil {
 		return err
 	}
-	// New ids come in no order. The embedded store keeps documents in _id order,
-	// and takes them several times faster so. A server keeps the order they had.
-	embedded, err := catalog.IsEmbedded(ctx, s.database(""))
-	if err != nil {
-		return err
-	}
-	out := inserter{session: s, into: p.shadow(), bypassValidation: hasValidator(c)}
-	sorted := extsort.New(extsort.Options{MemoryLimit: sortMemory})
-	defer func() { err = cmp.Or(err, out.wait(), sorted.Close()) }()
-	var key []byte
-	err = s.rewrite(ctx, "copying", c, r, func(before, after rawbson.Doc) error {
+	out := s.newInserter(p.shadow())
+	out.bypassValidation = hasValidator(c)
+	err := s.copyDocuments(ctx, c, r, out, func(before, after rawbson.Doc) error {
 		p.Before.add(before)
 		p.After.add(after)
-		if embedded && (r.rekeys || r.editsIDs) {
-			key = sortkey.Append(key[:0], after.First().Value)
-			return sorted.Add(key, after)
-		}
-		return out.add(ctx, after)
+		return nil
 	})
 	if err != nil {
 		return err
@@ -99,25 +93,39 @@ func (s *session) copyDocuments(ctx context.Context, c catalog.Collection, p *pa
 		return changedDuringCopy(p.live())
 	}
 	p.Change = r.Change
-	if err := out.addSorted(ctx, sorted, p.After.Count); err != nil {
-		return err
-	}
-	return out.flush(ctx)
+	return s.createIndexes(ctx, p.shadow(), b.Options, later)
 }
 
-// createIndexes builds indexes on the shadow of c. They are built after the
-// copy, which is faster than keeping them up during it.
-func (s *session) createIndexes(
-	ctx context.Context, c catalog.Collection, shadow namespace, specs []rawbson.Doc,
-) error {
-	if len(specs) == 0 {
-		return nil
-	}
-	cmd, err := catalog.CreateIndexesCommand(ctx, s.database(shadow.Database), shadow.Collection, c.Options, specs)
+// copyDocuments writes what r makes of each document of a collection to out, which it flushes.
+// It calls visit with each, as it is and as it is written.
+func (s *session) copyDocuments(
+	ctx context.Context, c catalog.Collection, r *rewriter, out *inserter, visit func(before, after rawbson.Doc) error,
+) (err error) {
+	out.paced = true
+	sorted := extsort.New(extsort.Options{MemoryLimit: sortMemory})
+	defer func() { err = cmp.Or(err, out.wait(), sorted.Close()) }()
+	var key []byte
+	var count int64
+	err = s.rewrite(ctx, "copying", c, r, func(before, after rawbson.Doc) error {
+		if err := visit(before, after); err != nil {
+			return err
+		}
+		// New ids come in no order. The embedded store keeps documents in _id order,
+		// and takes them several times faster so.
+		if s.embedded && r.changesIDs() && s.MaxRate <= 0 {
+			count++
+			key = sortkey.Append(key[:0], after.First().Value)
+			return sorted.Add(key, after)
+		}
+		return out.add(ctx, after)
+	})
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, shadow.Database, cmd)
+	if err := out.addSorted(ctx, sorted, r.live(), count); err != nil {
+		return err
+	}
+	return out.flush(ctx)
 }
 
 func (s *session) verifyShadow(ctx context.Context, p *part) error {

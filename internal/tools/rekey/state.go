@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// A state of format 1 reads as one of format 2 whose runs are not Loose, and keep to one database.
-	stateVersion = 2
+	// Format 2 has no online runs. In format 1, runs are not Loose either, and keep to one database.
+	stateVersion = 3
 	stateID      = "state"
 )
 
@@ -25,6 +25,7 @@ const (
 	mappingKind     = ".map."
 	shadowKind      = ".new."
 	originalKind    = ".old."
+	markerKind      = ".mark."
 
 	maxNamespace = 255
 	nameOverhead = len(catalog.RekeyPrefix) + 2*tokenSize + len(shadowKind) + 2*tokenSize + len(".")
@@ -37,6 +38,8 @@ type state struct {
 	Version int    `bson:"version"`
 	Runs    []*run `bson:"runs"`
 	Lock    *lock  `bson:"lock"`
+	// Request is written by another process than the lock's holder.
+	Request *request `bson:"request"`
 }
 
 type lock struct {
@@ -48,12 +51,18 @@ type lock struct {
 //
 //	copying → swapping → verified → applied → finishing → (gone)
 //	   └──────────┴──────────┴─────────┴────→ undoing ──→ (gone)
+//
+// An online run has two more between copying and swapping, and goes back from the second to the first:
+//
+//	copying → following ⇄ fenced → swapping
 type phase string
 
 const (
-	copying   phase = "copying"   // TTL indexes are suspended; nothing has been renamed
+	copying   phase = "copying"   // TTL indexes are suspended, unless it is online; nothing has been renamed
+	following phase = "following" // the copies have caught up, at least once
+	fenced    phase = "fenced"    // any of the fences may be up
 	swapping  phase = "swapping"  // any of the renames may have happened
-	verified  phase = "verified"  // all have; TTL indexes are being restored
+	verified  phase = "verified"  // all have; fences are being lifted, and TTL indexes restored
 	applied   phase = "applied"   // at rest
 	undoing   phase = "undoing"   // originals are being renamed back
 	finishing phase = "finishing" // originals are being dropped
@@ -86,6 +95,8 @@ type run struct {
 	Unanswered []string `bson:"unanswered"`
 	// Remains is what the search of Finish found, kept for when it is run again without the mapping.
 	Remains []string `bson:"remains"`
+	// Online is nil for a run that needs writers stopped.
+	Online *onlineRun `bson:"online,omitempty"`
 }
 
 // A part is a collection that a run replaces.
@@ -99,6 +110,8 @@ type part struct {
 	// What the last verification of Apply found, if writers were not stopped.
 	LateWrites  bool `bson:"lateWrites"`  // the collection was written to after its swap
 	StrayWrites bool `bson:"strayWrites"` // the original was, just before
+	// Online is set in an online run once the shadow and the original have been created, empty.
+	Online *onlinePart `bson:"online,omitempty"`
 }
 
 func (p *part) original() namespace { return namespace{Database: p.Database, Collection: p.Original} }
@@ -118,8 +131,12 @@ func (r *run) part(ns namespace) *part {
 func (r *run) prefix(kind string) string { return catalog.RekeyPrefix + r.Plan + kind }
 
 func (r *run) interrupted() error {
+	command := r.Phase.command()
+	if r.Online != nil && command == "apply" {
+		command += " --online"
+	}
 	return fmt.Errorf("a rekey of %q (plan %s) is under way or was interrupted; "+
-		"complete it with 'dozen rekey %s' and its plan", r.Collection, r.Plan, r.Phase.command())
+		"complete it with 'dozen rekey %s' and its plan", r.Collection, r.Plan, command)
 }
 
 func (s *state) run(plan string) *run {

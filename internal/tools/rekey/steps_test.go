@@ -354,8 +354,8 @@ var stepCases = map[string]func(*fixture){
 	"originals outlive a lost or newer state": func(f *fixture) {
 		plan := f.shop()
 		f.steps(plan, apply)
-		f.do(`{update: "_rekey.state", updates: [{q: {}, u: {$set: {version: 3}}}]}`)
-		f.refuses(finish, plan, "format version 3")
+		f.do(`{update: "_rekey.state", updates: [{q: {}, u: {$set: {version: 4}}}]}`)
+		f.refuses(finish, plan, "format version 4")
 		f.do(`{drop: "_rekey.state"}`)
 		f.refuses(apply, plan, "has no record of it")
 	},

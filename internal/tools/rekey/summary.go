@@ -28,6 +28,14 @@ func (p *Plan) Summarize(w io.Writer, changes []Change) error {
 	for _, d := range p.Dependents {
 		fmt.Fprintf(out, "  %s: %s\n", console.Escape(d.String()), d.Reason)
 	}
+	if len(p.ShardKeys) > 0 {
+		fmt.Fprint(out, "\nShard keys:\n")
+	}
+	for _, k := range p.ShardKeys {
+		for _, remark := range k.remarks() {
+			fmt.Fprintf(out, "  %s\n", console.Escape(remark))
+		}
+	}
 	switch undecided := len(p.Undecided()); {
 	case undecided > 0:
 		fmt.Fprintf(out, "\nUndecided: %s. Nothing can be applied until each has an answer.\n",
@@ -170,7 +178,11 @@ func (p *Plan) idLines() []string {
 	add(p.IDs.New-p.IDs.Undated, "document", "get "+minted)
 	add(p.IDs.Undated, "document", "get a new ObjectId, dated now for want of "+console.Escape(p.TimeFrom))
 	if p.KeepAs != "" {
-		add(p.IDs.Changed(), "id", "be kept in "+console.Escape(p.KeepAs)+", under a unique index")
+		index := "a unique index"
+		if key := p.shardKey(p.target()); key != nil && !canBeUnique(key.layout, p.KeepAs) {
+			index = "an index that cannot be unique, since it is not the shard key"
+		}
+		add(p.IDs.Changed(), "id", "be kept in "+console.Escape(p.KeepAs)+", under "+index)
 	}
 	return lines
 }
@@ -180,6 +192,13 @@ func (r Applied) Summarize(w io.Writer) error {
 	text := changeLines(r.Changes)
 	if r.Links > 0 {
 		text += "Verified " + console.Count(r.Links, "link") + ": each leads to the same document as before.\n"
+	}
+	if o := r.Online; o != nil {
+		text += "Those counts are from before the cut-over. " + console.Count(o.Carried, "later change") +
+			" were carried over, and verified one by one.\n"
+		if o.Pause > 0 {
+			text += fmt.Sprintf("Writers were paused for %d ms.\n", o.Pause.Milliseconds())
+		}
 	}
 	switch {
 	case len(r.Changes) == 0:
@@ -213,6 +232,9 @@ func (f Finished) Summarize(w io.Writer) error {
 		text = "Already finished: no originals and no mapping are kept.\n"
 	case f.Compacted:
 		text = "Finished: the originals and the mapping are deleted, and the store is compacted.\n"
+	}
+	if f.Unguarded {
+		text += "The validators are as they were before the cut-over, so old ids are no longer refused.\n"
 	}
 	switch {
 	case f.Remains == nil:

@@ -28,15 +28,25 @@ type survey struct {
 	standIns map[namespace]string
 
 	fields  []Field // undecided, unless something keeps them from being rewritten
-	finders map[namespace]*links.Finder
-	listing listing
-	named   map[string]bool // the databases that DBRefs in the plan's name
+	sources []*searched
+	// searches are those of the databases that were searched.
+	searches map[string]links.Search
+	listing  listing
+	named    map[string]bool // the databases that DBRefs in the plan's name
+}
+
+// A searched is a collection in which a survey has looked for ids.
+type searched struct {
+	namespace namespace
+	search    *links.Search
+	finder    *links.Finder
+	specs     []rawbson.Doc
 }
 
 func (s *server) newSurvey(plan *Plan, ids *links.Table) *survey {
 	return &survey{
 		server: s, plan: plan, ids: ids, standIns: map[namespace]string{},
-		fields: []Field{}, finders: map[namespace]*links.Finder{}, listing: listing{}, named: map[string]bool{},
+		searches: map[string]links.Search{}, listing: listing{}, named: map[string]bool{},
 	}
 }
 
@@ -63,8 +73,52 @@ func (s *survey) run(ctx context.Context) error {
 			return err
 		}
 	}
-	s.linkReferents()
+	s.gather()
 	return nil
+}
+
+// gather makes the fields from what the finders have counted so far.
+func (s *survey) gather() {
+	s.fields = []Field{}
+	for _, source := range s.sources {
+		for _, t := range source.finder.Found() {
+			s.fields = append(s.fields, s.newField(source.search, t, source.specs))
+		}
+	}
+	s.linkReferents()
+}
+
+func (s *survey) source(ns namespace) *searched {
+	if i := slices.IndexFunc(s.sources, func(source *searched) bool { return source.namespace == ns }); i >= 0 {
+		return s.sources[i]
+	}
+	return nil
+}
+
+// counter returns a function that goes on with the search of a collection, in documents written since.
+// Its database must have been searched.
+func (s *survey) counter(ns namespace) (func(rawbson.Doc) error, error) {
+	if source := s.source(ns); source != nil {
+		return source.finder.Count, nil
+	}
+	search := s.searchOf(ns)
+	result, err := search.Collection(ns, func(func(rawbson.Doc) error) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	s.sources = append(s.sources, &searched{namespace: ns, search: search, finder: result.Finder})
+	return result.Finder.Count, nil
+}
+
+func (s *survey) searchOf(ns namespace) *links.Search {
+	search := s.searches[ns.Database]
+	search.Known = s.answers.namedPlaces(ns)
+	for _, f := range s.plan.Fields {
+		if f.namespace() == ns {
+			search.Known = append(search.Known, f.place())
+		}
+	}
+	return &search
 }
 
 // isTied reports whether another database is to be searched. Unless it was named, that takes reading it.
@@ -142,13 +196,13 @@ func (s *survey) searchDatabase(ctx context.Context, database string) error {
 		}
 	}
 	collections := s.collectionsOf(database)
-	search := links.Search{
+	s.searches[database] = links.Search{
 		IDs: s.ids, Database: s.home, Target: s.plan.Collection,
 		Names:         links.NewNames(slices.Concat(collections, s.collectionsOf(""))...),
 		KnownAreWhole: s.plan.Version == firstPlanVersion,
 	}
 	for _, name := range collections {
-		if err := s.searchCollection(ctx, search, namespace{Database: database, Collection: name}); err != nil {
+		if err := s.searchCollection(ctx, namespace{Database: database, Collection: name}); err != nil {
 			return err
 		}
 	}
@@ -171,7 +225,7 @@ func (s *survey) collectionsOf(database string) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-func (s *survey) searchCollection(ctx context.Context, search links.Search, ns namespace) error {
+func (s *survey) searchCollection(ctx context.Context, ns namespace) error {
 	source := ns
 	if standIn, ok := s.standIns[ns]; ok {
 		source.Collection = standIn
@@ -179,12 +233,7 @@ func (s *survey) searchCollection(ctx context.Context, search links.Search, ns n
 	if source.Collection == "" {
 		return nil
 	}
-	search.Known = s.answers.namedPlaces(ns)
-	for _, f := range s.plan.Fields {
-		if f.namespace() == ns {
-			search.Known = append(search.Known, f.place())
-		}
-	}
+	search := s.searchOf(ns)
 	result, err := search.Collection(ns, func(visit func(rawbson.Doc) error) error {
 		return s.scan(ctx, "searching", source, visit)
 	})
@@ -194,16 +243,11 @@ func (s *survey) searchCollection(ctx context.Context, search links.Search, ns n
 	for _, name := range result.Databases {
 		s.named[name] = s.named[name] || ns.Database == ""
 	}
-	if len(result.Tallies)+len(search.Known) > 0 || ns == s.plan.target() {
-		s.finders[ns] = result.Finder
-	}
-	if len(result.Tallies) == 0 {
+	if len(result.Tallies)+len(search.Known) == 0 && ns != s.plan.target() {
 		return nil
 	}
 	specs, err := s.indexes(ctx, source)
-	for _, t := range result.Tallies {
-		s.fields = append(s.fields, s.newField(&search, t, specs))
-	}
+	s.sources = append(s.sources, &searched{ns, search, result.Finder, specs})
 	return err
 }
 
@@ -244,9 +288,9 @@ func (s *survey) linkReferents() {
 
 // finder returns the finder of the places in a collection that the plan rewrites.
 func (s *survey) finder(ns namespace) (*links.Finder, error) {
-	finder := s.finders[ns]
-	if finder == nil {
+	source := s.source(ns)
+	if source == nil {
 		return nil, refusef("the collection %q has been dropped", qualifiedName(ns))
 	}
-	return finder.Select(s.plan.rewritten(ns)), nil
+	return source.finder.Select(s.plan.rewritten(ns)), nil
 }

@@ -10,9 +10,18 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// anyAside reports whether any original has been renamed out of its place.
+// isAside reports whether a part's documents, as they were before the rekey, are only in its original.
+func (r *run) isAside(listed listing, p *part) bool {
+	if r.Online == nil {
+		return listed.has(p.original())
+	}
+	live, _ := listed.get(p.live())
+	return r.Online.Committed && listed.has(p.original()) && live.UUID != p.Online.Source
+}
+
+// anyAside reports whether any part has been swapped, or is being swapped.
 func (r *run) anyAside(listed listing) bool {
-	return slices.ContainsFunc(r.Parts, func(p *part) bool { return listed.has(p.original()) })
+	return slices.ContainsFunc(r.Parts, func(p *part) bool { return r.isAside(listed, p) })
 }
 
 // swapAll puts every shadow in its collection's place, unless a collection is

@@ -34,13 +34,33 @@ func (s *server) findTTLs(ctx context.Context, listed listing, collections []nam
 		if err != nil {
 			return nil, err
 		}
-		for _, spec := range specs {
-			if seconds, ok := expireAfter(spec); ok {
-				found = append(found, ttl{ns.Database, ns.Collection, indexName(spec), seconds})
-			}
-		}
+		found = append(found, ttlsOf(ns, specs)...)
 	}
 	return found, nil
+}
+
+func ttlsOf(ns namespace, specs []rawbson.Doc) (found []ttl) {
+	for _, spec := range specs {
+		if seconds, ok := expireAfter(spec); ok {
+			found = append(found, ttl{ns.Database, ns.Collection, indexName(spec), seconds})
+		}
+	}
+	return found
+}
+
+// suspended returns an index that is like spec, but deletes nothing.
+func suspended(spec rawbson.Doc) rawbson.Doc {
+	if _, active := expireAfter(spec); !active {
+		return spec
+	}
+	var b rawbson.Builder
+	for name, v := range spec.All() {
+		if string(name) == "expireAfterSeconds" {
+			v = rawbson.Int32(suspendedSeconds)
+		}
+		b.Element(name, v)
+	}
+	return b.Doc()
 }
 
 func expireAfter(spec rawbson.Doc) (seconds int64, ok bool) {

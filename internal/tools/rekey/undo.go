@@ -18,6 +18,9 @@ import (
 // or not that ended. If that would lose a write made since, it changes nothing
 // and fails. It reports false if the plan was not applied.
 func Undo(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (undone bool, err error) {
+	if err := stopFollower(ctx, client, plan, o); err != nil {
+		return false, err
+	}
 	err = withSession(ctx, client, plan, o, func(s *session) error {
 		if s.run == nil {
 			done, err := s.looksFinished(ctx)
@@ -29,13 +32,16 @@ func Undo(ctx context.Context, client *mongo.Client, plan *Plan, o Options) (und
 		if s.run.Phase == finishing {
 			return fmt.Errorf("cannot undo once finish has begun: %w", s.run.interrupted())
 		}
+		undone = true
+		if s.run.Online != nil {
+			return s.undoOnline(ctx)
+		}
 		if err := s.checkUnreferenced(ctx); err != nil {
 			return err
 		}
-		undone = true
 		return s.undo(ctx)
 	})
-	return undone, err
+	return undone && err == nil, err
 }
 
 func (s *session) undo(ctx context.Context) error {
@@ -132,16 +138,19 @@ func (s *session) revert(ctx context.Context) error {
 		return err
 	}
 	for _, p := range slices.Backward(s.run.Parts) {
-		if listed.has(p.original()) {
+		if s.run.isAside(listed, p) {
 			if err := s.rename(ctx, p.original(), p.Collection, true); err != nil {
 				return err
 			}
 		}
 	}
-	if err := s.restoreTTLs(ctx); err != nil {
+	kinds := []string{mappingKind, shadowKind}
+	if s.run.Online != nil { // Its originals are mirrors, and its sources' TTL indexes were never suspended.
+		kinds = append(kinds, originalKind, markerKind)
+	} else if err := s.restoreTTLs(ctx); err != nil {
 		return err
 	}
-	if err := s.dropAll(ctx, []string{mappingKind, shadowKind}); err != nil {
+	if err := s.dropAll(ctx, kinds); err != nil {
 		return err
 	}
 	return s.forget(ctx)

@@ -70,7 +70,7 @@ func (v *validator) flush(ctx context.Context) error {
 	}
 	before, after := v.before.take(), v.after.take()
 	for _, r := range v.rules {
-		if err := v.check(ctx, r, before, after); err != nil {
+		if err := v.persist(ctx, func() error { return v.check(ctx, r, before, after) }); err != nil {
 			return err
 		}
 	}
@@ -137,9 +137,6 @@ func idBytes(doc rawbson.Doc) string {
 // The pipeline runs on the collection to get its collation, and reads one
 // document only to replace it.
 func (v *validator) refused(ctx context.Context, r rule, docs rawbson.Value) (map[string]bool, error) {
-	field := func(name string, value rawbson.Value) rawbson.Value {
-		return rawbson.Document(rawbson.Field(name, value))
-	}
 	cmd := command("aggregate", v.collection.Collection)
 	cmd.Value("pipeline", rawbson.ArrayOf(
 		field("$limit", rawbson.Int32(1)),

@@ -1,0 +1,78 @@
+package rekey
+
+import (
+	"context"
+	"errors"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/rekey/shard"
+)
+
+const (
+	maxLanes          = 12 // each holds a few batches in memory
+	onlineWireVersion = 17 // MongoDB 6.0, whose change streams tell of indexes and options
+)
+
+// A deployment is what a client is connected to.
+type deployment struct {
+	embedded    bool // dozen's own store, opened or served
+	replicated  bool
+	shards      int // 0 unless it is a mongos
+	wireVersion int64
+}
+
+// describe finds out the deployment, once. It must be called before any concurrent work.
+func (s *server) describe(ctx context.Context) error {
+	if s.wireVersion > 0 {
+		return nil
+	}
+	hello, err := s.call(ctx, "admin", bareCommand("hello"))
+	if err != nil {
+		return err
+	}
+	d := deployment{replicated: !hello.Get("setName").Missing()}
+	d.wireVersion, _ = hello.Get("maxWireVersion").AsInt64()
+	if hello.Get("msg").Identical(rawbson.String("isdbgrid")) {
+		d.replicated = true
+		d.shards, err = shard.Count(ctx, s.client)
+		if mongoerr.Received(err, mongoerr.Unauthorized) { // Unsharded collections need no role for that.
+			err = nil
+		}
+		d.shards = max(d.shards, 1)
+	} else {
+		d.embedded, err = catalog.IsEmbedded(ctx, s.database(""))
+	}
+	if err == nil {
+		s.deployment = d
+	}
+	return err
+}
+
+func (d deployment) sharded() bool { return d.shards > 0 }
+
+// lanes returns how many ranges of a collection are read at once, and how many batches are written.
+// The embedded store is quickest with documents in the order of their ids.
+func (d deployment) lanes() int {
+	if d.embedded {
+		return 1
+	}
+	return min(2*max(d.shards, 1), maxLanes)
+}
+
+// readingLanes is like lanes, where nothing is written. Then one server is quickest with one plain scan.
+func (d deployment) readingLanes() int { return min(max(d.shards, 1), maxLanes) }
+
+func (d deployment) checkOnline() error {
+	switch {
+	case d.embedded:
+	case !d.replicated:
+		return errors.New("an online rekey follows change streams, and a standalone mongod has none; " +
+			"convert it to a replica set, which may have one member, or stop the writers and apply without --online")
+	case d.wireVersion < onlineWireVersion:
+		return errors.New("an online rekey needs the change streams of MongoDB 6.0 or later; " +
+			"stop the writers and apply without --online")
+	}
+	return nil
+}

@@ -1,0 +1,266 @@
+package fence
+
+import (
+	"bytes"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/links"
+)
+
+const (
+	maxPrefixes = 8 // a place with more holds sentences
+	maxPrefix   = 40
+	maxDepth    = 6 // each level doubles a schema, since it may be an array
+)
+
+// A Guard learns what old ids look like, and makes validators that refuse them. Those hold no id.
+// A validator cannot look an id up, so it goes by type and shape.
+type Guard struct {
+	to     rawbson.Type
+	ids    look
+	places map[links.Place]*look
+}
+
+// A look is what some old ids, or their spellings in a place, have in common.
+type look struct {
+	types      map[string]bool // by their names in $jsonSchema
+	legacyUUID bool
+	nonAddress bool // one is not an e-mail address
+	nonInteger bool
+
+	prefixes map[string]bool // the texts before them, in a key or a longer text
+	inProse  bool            // those are too many, or may be data
+}
+
+// NewGuard returns a guard for a rekey to ObjectIds, strings or binary UUIDs.
+func NewGuard(to rawbson.Type) *Guard { return &Guard{to: to, places: map[links.Place]*look{}} }
+
+// AddID learns from an id that changes.
+func (g *Guard) AddID(id rawbson.Value) { g.ids.add(id) }
+
+// AddMatch learns from a reference that is rewritten.
+func (g *Guard) AddMatch(m *links.Match) {
+	l := g.places[m.Tally.Place]
+	if l == nil {
+		l = &look{prefixes: map[string]bool{}}
+		g.places[m.Tally.Place] = l
+	}
+	if !m.IsText() {
+		l.add(m.Value)
+		return
+	}
+	prefix := m.Site.Value.TextBytes()[:m.Start]
+	if l.inProse || l.prefixes[string(prefix)] {
+		return
+	}
+	l.prefixes[string(prefix)] = true
+	l.inProse = len(l.prefixes) > maxPrefixes || len(prefix) > maxPrefix || bytes.ContainsAny(prefix, " @")
+}
+
+func (l *look) add(v rawbson.Value) {
+	if l.types == nil {
+		l.types = map[string]bool{}
+	}
+	if v.IsNumber() {
+		l.types["number"] = true
+	} else {
+		l.types[v.Type.String()] = true
+	}
+	l.legacyUUID = l.legacyUUID || links.IsLegacyUUID(v)
+	l.nonAddress = l.nonAddress || !v.IsText() || bytes.IndexByte(v.TextBytes(), '@') < 0
+	l.nonInteger = l.nonInteger || !v.IsNumber()
+}
+
+// Validator returns the guard of a collection in which some places are rewritten, or nil if it has nothing
+// to refuse. It also returns the places in which it cannot tell an old id from data.
+// The ids are those of the collection target, and isTarget says that this is it.
+func (g *Guard) Validator(places []links.Place, target string, isTarget bool) (rawbson.Doc, []links.Place, error) {
+	var schemas, filters bson.A
+	var unguarded []links.Place
+	if isTarget && len(g.ids.types) > 0 {
+		schemas = append(schemas, property("_id", doc("bsonType", g.to.String())))
+		filters = g.appendLegacyFilter(filters, "_id")
+	}
+	for _, p := range places {
+		before := len(schemas) + len(filters)
+		if schema := g.schemaOf(p, target); schema != nil {
+			schemas = append(schemas, schema)
+		}
+		if p.Form == links.Plain && p.Sibling == "" && !strings.ContainsAny(p.Path, `*\$`) {
+			filters = g.appendLegacyFilter(filters, p.Path)
+		}
+		if len(schemas)+len(filters) == before {
+			unguarded = append(unguarded, p)
+		}
+	}
+	if len(schemas)+len(filters) == 0 {
+		return nil, unguarded, nil
+	}
+	schema := doc("description", "dozen rekey has changed the ids of "+target+"; an old id is refused")
+	if len(schemas) > 0 {
+		schema = append(schema, bson.E{Key: "allOf", Value: schemas})
+	}
+	validator := doc("$jsonSchema", schema)
+	if len(filters) > 0 {
+		validator = append(validator, bson.E{Key: "$nor", Value: filters})
+	}
+	encoded, err := bson.Marshal(validator)
+	return encoded, unguarded, err
+}
+
+// appendLegacyFilter appends a filter for legacy UUIDs, where only their subtype tells them from the new ids.
+// Binary values sort by length, and then by subtype.
+func (g *Guard) appendLegacyFilter(filters bson.A, path string) bson.A {
+	if !g.ids.legacyUUID || g.to != rawbson.TypeBinary {
+		return filters
+	}
+	least := func(subtype byte) bson.Binary { return bson.Binary{Subtype: subtype, Data: make([]byte, 16)} }
+	return append(filters, doc(path, bson.D{
+		{Key: "$gte", Value: least(bson.TypeBinaryUUIDOld)}, {Key: "$lt", Value: least(bson.TypeBinaryUUID)},
+	}))
+}
+
+// schemaOf returns the schema of a document that has no old id in a place, or nil.
+func (g *Guard) schemaOf(p links.Place, target string) bson.D {
+	segments := links.Segments(p.Path)
+	schema := g.leafOf(p, target)
+	switch {
+	case schema == nil || len(segments) > maxDepth:
+		return nil
+	case p.Path == "":
+		return schema
+	}
+	if p.Sibling == "" || p.Sibling == links.RefSibling || p.Sibling == links.PrefixSibling {
+		return under(segments, schema)
+	}
+	// A sibling lies beside the value, or else beside the document that holds it.
+	last := len(segments) - 1
+	field := under(segments[last:], schema)
+	if p.Kind == "" {
+		field = doc("anyOf", bson.A{hasField(p.Sibling), field})
+	} else {
+		field = doc("anyOf", bson.A{doc("not", hasKind(p)), field})
+	}
+	if last == 0 {
+		return field
+	}
+	outer := doc("anyOf", bson.A{hasField(p.Sibling), under(segments[last-1:last], field)})
+	if p.Kind != "" {
+		unlabelled := doc("anyOf", bson.A{hasField(p.Sibling), under(segments[last:], schema)})
+		labelledOutside := doc("anyOf", bson.A{doc("not", hasKind(p)), under(segments[last-1:last], unlabelled)})
+		outer = doc("allOf", bson.A{under(segments[last-1:last], field), labelledOutside})
+	}
+	return under(segments[:last-1], outer)
+}
+
+// under returns the schema of a document whose values at a path, also in arrays, fit a schema.
+func under(path []links.Segment, schema bson.D) bson.D {
+	for _, segment := range slices.Backward(path) {
+		schema = append(slices.Clip(schema), bson.E{Key: "items", Value: schema})
+		if segment.IsKey {
+			schema = doc("additionalProperties", schema)
+		} else {
+			schema = property(segment.Name, schema)
+		}
+	}
+	return schema
+}
+
+func hasField(name string) bson.D { return doc("required", bson.A{name}) }
+
+// hasKind returns the schema of a document whose sibling holds a place's kind.
+func hasKind(p links.Place) bson.D {
+	kinds := bson.A{p.Kind}
+	if code, err := strconv.Atoi(p.Kind); err == nil {
+		kinds = append(kinds, code)
+	}
+	return append(property(p.Sibling, doc("enum", kinds)), hasField(p.Sibling)...)
+}
+
+// leafOf returns the schema of what a place's field may hold, or nil.
+func (g *Guard) leafOf(p links.Place, target string) bson.D {
+	seen := g.places[p]
+	if seen == nil {
+		seen = new(look)
+	}
+	if p.Form == links.Text || p.Form == links.MapKey {
+		return g.textLeaf(p, seen)
+	}
+	old := g.oldValue(seen)
+	switch {
+	case old == nil:
+		return nil
+	case p.Form == links.Plain:
+		return doc("not", old)
+	case p.Sibling == links.RefSibling:
+		target = p.Kind[strings.IndexByte(p.Kind, '/')+1:]
+	}
+	leadsElsewhere := property("$ref", doc("not", doc("enum", bson.A{target})))
+	return doc("anyOf", bson.A{leadsElsewhere, property("$id", doc("not", old))})
+}
+
+// oldValue returns a schema that old ids fit, as a place has spelled them too, and new ones do not.
+func (g *Guard) oldValue(seen *look) bson.D {
+	types := map[string]bool{}
+	maps.Copy(types, g.ids.types)
+	maps.Copy(types, seen.types)
+	delete(types, g.to.String())
+	delete(types, rawbson.TypeNull.String()) // One document may have it as its id, but it refers to nothing.
+	if len(types) == 0 {
+		return nil
+	}
+	pattern := "."
+	if !g.ids.nonAddress && !seen.nonAddress {
+		pattern = "@" // A placeholder such as "system" is no old id.
+	}
+	return bson.D{{Key: "bsonType", Value: slices.Sorted(maps.Keys(types))}, {Key: "pattern", Value: pattern}}
+}
+
+// textLeaf refuses a key or a text that begins as those with an old id did, and has no new id there.
+func (g *Guard) textLeaf(p links.Place, seen *look) bson.D {
+	prefixes := slices.Sorted(maps.Keys(seen.prefixes))
+	if len(prefixes) == 0 && p.Form == links.MapKey {
+		prefixes = []string{""}
+	}
+	old := `.`
+	switch {
+	case len(prefixes) == 0 || seen.inProse || len(g.ids.types) == 0 || g.to == rawbson.TypeString:
+		return nil
+	case !g.ids.nonAddress:
+		old = `\S*(@|%40)`
+	case !g.ids.nonInteger:
+		old = `-?\d`
+	case prefixes[0] == "" && (p.Form == links.Text || p.Path == ""):
+		return nil // It would refuse any other text, or any field.
+	}
+	for i, prefix := range prefixes {
+		prefixes[i] = regexp.QuoteMeta(prefix)
+	}
+	newID := `[0-9a-f]{24}`
+	if g.to == rawbson.TypeBinary {
+		newID = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
+	}
+	anyPrefix := "(" + strings.Join(prefixes, "|") + ")"
+	pattern := "^(?!" + anyPrefix + newID + ")" + anyPrefix + old
+	if p.Form == links.MapKey {
+		return doc("patternProperties", doc(pattern, doc("not", bson.D{})))
+	}
+	return doc("not", bson.D{{Key: "bsonType", Value: "string"}, {Key: "pattern", Value: pattern}})
+}
+
+// property returns the schema of a document whose field, if it is there, fits a schema.
+func property(name string, schema bson.D) bson.D {
+	if strings.ContainsAny(name, ".$") || name == "" { // The keyword properties would take it for a path.
+		return doc("patternProperties", doc("^"+regexp.QuoteMeta(name)+"$", schema))
+	}
+	return doc("properties", doc(name, schema))
+}
+
+func doc(name string, value any) bson.D { return bson.D{{Key: name, Value: value}} }
