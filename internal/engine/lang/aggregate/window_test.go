@@ -54,8 +54,8 @@ func TestSlidingWindowsAgreeWithGroups(t *testing.T) {
 		"$percentile":{"input":"$k","p":[0,0.4,1],"method":"approximate"}`) {
 		got := mustRun(t, db, windowed(operator, fmt.Sprintf("[%d,%d]", -before, after))+`,{"$unset":"k"}`, Options{})
 		for id := 0; id < n; id += 7 {
-			want := mustRun(t, db, fmt.Sprintf(`{"$match":{"_id":{"$gte":%d,"$lte":%d}}},{"$group":{"_id":%d,"v":{%s}}}`,
-				id-before, id+after, id, operator), Options{})
+			const group = `{"$match":{"_id":{"$gte":%d,"$lte":%d}}},{"$group":{"_id":%d,"v":{%s}}}`
+			want := mustRun(t, db, fmt.Sprintf(group, id-before, id+after, id, operator), Options{})
 			if got[id] != want[0] {
 				t.Fatalf("%s: got %s, want %s", operator, got[id], want[0])
 			}
@@ -84,7 +84,8 @@ func TestPartitionsSpillButWindowsDoNot(t *testing.T) {
 		}
 	}
 	small.AllowDiskUse = false
-	if _, err := results(db, parse(stage), small); !mongoerr.Is(err, mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed) {
+	_, err := results(db, parse(stage), small)
+	if !mongoerr.Is(err, mongoerr.QueryExceededMemoryLimitNoDiskUseAllowed) {
 		t.Errorf("without a disk: got %v", err)
 	}
 }
@@ -127,7 +128,8 @@ func docsOf(texts ...string) (docs []rawbson.Doc) {
 func TestDensifyRepeatsNoValue(t *testing.T) {
 	db := newFake(t, docsOf(`{"p":"a","x":1}`, `{"p":"b","x":2}`, `{"p":"b","x":3}`), nil)
 	wantResults(t, db, `{"$densify":{"field":"x","partitionByFields":["p"],"range":{"step":1,"bounds":"full"}}}`,
-		`{"p":"a","x":1}`, `{"p":"b","x":1}`, `{"p":"b","x":2}`, `{"p":"b","x":3}`, `{"p":"a","x":2}`, `{"p":"a","x":3}`)
+		`{"p":"a","x":1}`, `{"p":"b","x":1}`, `{"p":"b","x":2}`, `{"p":"b","x":3}`,
+		`{"p":"a","x":2}`, `{"p":"a","x":3}`)
 }
 
 // The second window ends before the first does, and mongod finds it empty.

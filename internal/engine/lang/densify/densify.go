@@ -62,8 +62,8 @@ func Compile(spec rawbson.Value, o Options) (*Stage, error) {
 func (s *Stage) setPartition(field string, paths []string) error {
 	if len(paths) == 0 {
 		if s.sequence.extent == ofPartition {
-			return mongoerr.New(mongoerr.DensifyNeedsPartitions, "One cannot specify the bounds as 'partition' without "+
-				"specifying a non-empty array of partitionByFields. You may have meant to specify 'full' bounds.")
+			return mongoerr.New(mongoerr.DensifyNeedsPartitions,
+				"One cannot specify the bounds as 'partition' without a non-empty array of partitionByFields.")
 		}
 		return nil
 	}

@@ -77,7 +77,8 @@ func (c compiler) parseRange(span, unit value) (b bounds, err error) {
 	case err != nil:
 		return b, err
 	case !c.sortsByOneField():
-		return b, mongoerr.New(mongoerr.WindowRangeNeedsOneSortField, "Range-based bounds require sortBy a single field")
+		return b, mongoerr.New(mongoerr.WindowRangeNeedsOneSortField,
+			"Range-based bounds require sortBy a single field")
 	case c.sortBy.Fields()[0].Descending:
 		return b, mongoerr.New(mongoerr.WindowRangeNeedsAscending, "Range-based bounds require an ascending sortBy")
 	}

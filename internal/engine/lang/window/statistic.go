@@ -75,19 +75,20 @@ func (d *deviation) update(input value, direction int64) {
 		d.notFinite += direction
 		return
 	}
-	before := d.count
+	before := float64(d.count)
 	d.count += direction
 	if d.count == 0 {
 		d.sum, d.squares = number.Sum{}, number.Sum{}
 		return
 	}
-	sign := float64(direction)
-	if before > 0 {
-		// The outer conversion forbids a fused multiply-add.
-		distance := float64(float64(before)*number.Float(input)) - number.Float(d.sum.Total())
-		d.squares.Add(rawbson.Double(distance * distance * sign / (float64(d.count) * float64(before))))
+	if before == 0 { // mongod keeps the type of the first input only, which shows in the last digits.
+		d.sum.Add(input)
+		return
 	}
-	d.sum.Add(number.Multiply(input, rawbson.Int(direction)))
+	x, sign := number.Float(input), float64(direction)
+	distance := float64(before*x) - number.Float(d.sum.Total()) // The conversion forbids a fused multiply-add.
+	d.squares.Add(rawbson.Double(distance * distance * sign / (float64(d.count) * before)))
+	d.sum.Add(rawbson.Double(x * sign))
 }
 
 func (d *deviation) value() value {

@@ -43,8 +43,9 @@ func (g seriesGenerator) insert(n int) string {
 		x += 1 + g.IntN(4)
 		t += (1 + g.Int64N(20)) * day
 		return fmt.Sprintf(`{"_id":%d,"x":%s,"t":{"$date":{"$numberLong":"%d"}},"whole":%d,"real":%.2f,"mixed":%s,`+
-			`"size":%s,"any":%s%s%s}`, id, g.typed(x), t, g.IntN(9)-2, g.Float64()*100-20, g.number(), g.size(),
-			g.Value(), g.Pick(`,"p":"a"`, `,"p":"a"`, `,"p":"b"`, `,"p":null`, ""),
+			`"finite":%s,"size":%s,"any":%s%s%s}`, id, g.typed(x), t, g.IntN(9)-2, g.Float64()*100-20, g.number(),
+			g.finite(), g.size(), g.Value(),
+			g.Pick(`,"p":"a"`, `,"p":"a"`, `,"p":"b"`, `,"p":null`, ""),
 			g.Pick(`,"gaps":`+g.number(), `,"gaps":7`, `,"gaps":null`, ""))
 	})
 	return `{"insert":"c","documents":[` + docs + `]}`
@@ -58,7 +59,12 @@ func (g seriesGenerator) number() string {
 	if g.OneIn(25) {
 		return g.Pick(`{"$numberDouble":"NaN"}`, `{"$numberDouble":"Infinity"}`, `{"$numberDouble":"-Infinity"}`)
 	}
-	return g.Pick("0", "1", "1.0", "-7", "0.1", "2.5", "2147483647", `{"$numberLong":"5"}`, `{"$numberDecimal":"19.99"}`)
+	return g.finite()
+}
+
+func (g seriesGenerator) finite() string {
+	return g.Pick("0", "1", "1.0", "-7", "0.1", "2.5", "2147483647", `{"$numberLong":"5"}`,
+		`{"$numberDecimal":"19.99"}`)
 }
 
 // size returns a number that is not negative, of any magnitude.
@@ -86,6 +92,7 @@ func (g seriesGenerator) setWindowFields() string {
 	}
 	operator = strings.NewReplacer(
 		"<number>", g.pickField(`"$whole" "$real" "$mixed" "$gaps"`), "<other>", g.pickField(`"$whole" "$real" "$x"`),
+		"<finite>", g.pickField(`"$whole" "$real" "$finite"`),
 		"<any>", g.pickField(`"$any" "$any.a" "$mixed" "$gaps"`), "<n>", g.Pick("1", "2", "3"), "<unit>", unit,
 		"<order>", g.pickField(`{"whole":1} {"gaps":-1} {"any":1,"whole":-1}`), "<by>", strconv.Itoa(g.IntN(7)-3),
 	).Replace(operator)
@@ -118,9 +125,10 @@ func (g seriesGenerator) window() (sortBy, window string) {
 
 // Percentiles get no NaN, which mongod puts wherever its search happens to end. Nor are they asked
 // for the rank 1, for which its estimate is positive even if all the values are negative.
+// Deviations and covariances get only finite numbers: on mongod a NaN that has left the window still shows.
 const (
-	summaries = `"$sum":<number> "$avg":<number> "$count":{} "$stdDevPop":<number> "$stdDevSamp":<number>
-		"$covariancePop":[<number>,<other>] "$covarianceSamp":[<other>,<number>] "$min":<any> "$max":<any>
+	summaries = `"$sum":<number> "$avg":<number> "$count":{} "$stdDevPop":<finite> "$stdDevSamp":<finite>
+		"$covariancePop":[<finite>,<other>] "$covarianceSamp":[<other>,<finite>] "$min":<any> "$max":<any>
 		"$derivative":{"input":<number><unit>} "$integral":{"input":<number><unit>} "$first":<any> "$last":<any>
 		"$push":<any> "$addToSet":<any> "$firstN":{"input":<any>,"n":<n>} "$lastN":{"input":<any>,"n":<n>}
 		"$minN":{"input":<any>,"n":<n>} "$maxN":{"input":<any>,"n":<n>} "$top":{"output":"$_id","sortBy":<order>}
