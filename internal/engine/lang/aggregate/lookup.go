@@ -8,6 +8,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/param"
 	"github.com/dozen/dozen/internal/engine/lang/project"
 )
 
@@ -55,11 +56,10 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 	if err != nil {
 		return err
 	}
-	err = checkParameters("$lookup", spec, []parameter{
-		{name: "from"}, {name: "pipeline"}, {name: "as", kind: rawbson.TypeString, required: true},
-		{name: "let", kind: rawbson.TypeDocument}, {name: "localField", kind: rawbson.TypeString},
-		{name: "foreignField", kind: rawbson.TypeString},
-	})
+	err = param.Check("$lookup", spec,
+		param.Optional("from"), param.Optional("pipeline"), param.Required("as", rawbson.TypeString),
+		param.Optional("let", rawbson.TypeDocument), param.Optional("localField", rawbson.TypeString),
+		param.Optional("foreignField", rawbson.TypeString))
 	if err != nil {
 		return err
 	}
@@ -217,9 +217,8 @@ func compileUnionWith(spec rawbson.Value, o Options) (*unionWith, error) {
 		return nil, mongoerr.New(mongoerr.FailedToParse,
 			"the $unionWith stage specification must be an object or string, but found %s", spec.Type)
 	}
-	err := checkParameters("$unionWith", spec.Doc(), []parameter{
-		{name: "coll", kind: rawbson.TypeString}, {name: "pipeline"},
-	})
+	err := param.Check("$unionWith", spec.Doc(),
+		param.Optional("coll", rawbson.TypeString), param.Optional("pipeline"))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
+	"github.com/dozen/dozen/internal/engine/lang/param"
 	"github.com/dozen/dozen/internal/engine/lang/project"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/lang/update"
@@ -34,10 +35,9 @@ func compileMerge(spec rawbson.Value, o Options) (sink, error) {
 			"$merge requires a string or object argument, but found %s", spec.Type)
 	}
 	doc := spec.Doc()
-	err := checkParameters("$merge", doc, []parameter{
-		{name: "into", required: true}, {name: "on"}, {name: "whenMatched"},
-		{name: "whenNotMatched", kind: rawbson.TypeString}, {name: "let", kind: rawbson.TypeDocument},
-	})
+	err := param.Check("$merge", doc,
+		param.Required("into"), param.Optional("on"), param.Optional("whenMatched"),
+		param.Optional("whenNotMatched", rawbson.TypeString), param.Optional("let", rawbson.TypeDocument))
 	if err != nil {
 		return nil, err
 	}
@@ -53,9 +53,8 @@ func (m *merge) setInto(v rawbson.Value) error {
 	switch v.Type {
 	case rawbson.TypeString:
 	case rawbson.TypeDocument:
-		err := checkParameters("into", v.Doc(), []parameter{
-			{name: "db", kind: rawbson.TypeString}, {name: "coll", kind: rawbson.TypeString},
-		})
+		err := param.Check("into", v.Doc(),
+			param.Optional("db", rawbson.TypeString), param.Optional("coll", rawbson.TypeString))
 		if err != nil {
 			return err
 		}

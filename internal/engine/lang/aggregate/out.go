@@ -5,6 +5,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/param"
 )
 
 // A target is the collection that $out or $merge writes to. An empty db is the current one.
@@ -31,11 +32,10 @@ func compileOut(spec rawbson.Value) (sink, error) {
 	switch spec.Type {
 	case rawbson.TypeString:
 	case rawbson.TypeDocument:
-		err := checkParameters("$out", spec.Doc(), []parameter{
-			{name: "coll", kind: rawbson.TypeString, required: true},
-			{name: "db", kind: rawbson.TypeString, required: true},
-			{name: "timeseries", kind: rawbson.TypeDocument},
-		})
+		err := param.Check("$out", spec.Doc(),
+			param.Required("coll", rawbson.TypeString),
+			param.Required("db", rawbson.TypeString),
+			param.Optional("timeseries", rawbson.TypeDocument))
 		if err != nil {
 			return nil, err
 		}

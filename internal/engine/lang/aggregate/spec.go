@@ -1,45 +1,12 @@
 package aggregate
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 )
-
-// A parameter is a field that a stage's specification may have.
-type parameter struct {
-	name     string
-	kind     rawbson.Type // TypeMissing allows any
-	required bool
-}
-
-// checkParameters checks spec in the words that mongod's newer stages share.
-func checkParameters(stage string, spec rawbson.Doc, parameters []parameter) error {
-	seen := make([]bool, len(parameters))
-	for name, v := range spec.All() {
-		i := slices.IndexFunc(parameters, func(p parameter) bool { return p.name == string(name) })
-		switch {
-		case i < 0:
-			return mongoerr.New(mongoerr.IDLUnknownField, "BSON field '%s.%s' is an unknown field.", stage, name)
-		case seen[i]:
-			return mongoerr.New(mongoerr.IDLDuplicateField, "BSON field '%s.%s' is a duplicate field", stage, name)
-		case parameters[i].kind != rawbson.TypeMissing && v.Type != parameters[i].kind:
-			return mongoerr.New(mongoerr.TypeMismatch, "BSON field '%s.%s' is the wrong type '%s', expected type '%s'",
-				stage, name, v.Type, parameters[i].kind)
-		}
-		seen[i] = true
-	}
-	for i, p := range parameters {
-		if p.required && !seen[i] {
-			return mongoerr.New(mongoerr.IDLFailedToParse,
-				"BSON field '%s.%s' is missing but a required field", stage, p.name)
-		}
-	}
-	return nil
-}
 
 // subPipeline returns the stages of a $lookup's or a $unionWith's pipeline, which
 // may be missing. The code is the stage's own for a pipeline that writes.

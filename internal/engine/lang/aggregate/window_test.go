@@ -140,6 +140,15 @@ func TestWindowOfMonthsMayEndEarlier(t *testing.T) {
 		`"window":{"range":[0,1],"unit":"month"}}}}},{"$unset":"t"}`, `{"v":3}`, `{"v":1}`, `{"v":1}`)
 }
 
+func TestNaNLeavesNoTraceInAWindow(t *testing.T) {
+	const nan = `{"k":{"$numberDouble":"NaN"}}`
+	db := newFake(t, docsOf(`{"k":7}`, nan, `{"k":1}`, `{"k":3}`, nan), nil)
+	wantResults(t, db, windowed(`"$stdDevPop":"$k"`, `[-1,0]`)+`,{"$unset":"k"}`,
+		`{"v":0}`, `{"v":null}`, `{"v":null}`, `{"v":1.0}`, `{"v":null}`)
+	wantResults(t, db, windowed(`"$median":{"input":"$k","method":"approximate"}`, `[-1,0]`)+`,{"$unset":"k"}`,
+		`{"v":7.0}`, `{"v":7.0}`, `{"v":1.0}`, `{"v":1.0}`, `{"v":3.0}`)
+}
+
 func FuzzSeriesStages(f *testing.F) {
 	for _, stage := range []string{
 		windowed(`"$stdDevPop":"$k"`, `[-1,"current"]`), windowed(`"$integral":{"input":"$k"}`, `["unbounded",1]`),

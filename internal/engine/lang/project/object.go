@@ -12,7 +12,7 @@ const maxObjectPaths = 1000 // Each one copies the expression so far.
 // of another: {a: {b: "$a.b"}} for "a.b". Of two paths that overlap, the later counts.
 func ObjectOfPaths(paths []string) (rawbson.Doc, error) {
 	if len(paths) > maxObjectPaths {
-		return nil, mongoerr.New(mongoerr.TooManyKeyFields, "a partition may have at most %d fields", maxObjectPaths)
+		return nil, mongoerr.New(mongoerr.BadValue, "a partition may have at most %d fields", maxObjectPaths)
 	}
 	object := rawbson.Empty()
 	for _, path := range paths {

@@ -22,6 +22,8 @@ import (
 
 type value = rawbson.Value
 
+const maxOutputs = 1000 // Each is a variable, which is found by passing the others.
+
 // Options are what a pipeline gives a stage.
 type Options struct {
 	Scope *expr.Scope
@@ -110,6 +112,9 @@ func (s *Stage) setSortBy(spec value) (err error) {
 
 // setOutputs compiles the operators, and a $set that puts their values in a document.
 func (s *Stage) setOutputs(spec rawbson.Doc) error {
+	if spec.Len() > maxOutputs {
+		return mongoerr.New(mongoerr.BadValue, "a window stage may have at most %d output fields", maxOutputs)
+	}
 	s.partitions = true
 	scope := s.options.Scope
 	c := compiler{scope: scope, sortBy: s.sortBy, topSorts: s.options.TopSorts}

@@ -136,6 +136,7 @@ func (s *stream) startPartition() error {
 		} else {
 			s.evaluators[i] = o.start(s.partition)
 		}
+		s.partition.heldByOthers += s.evaluators[i].size()
 	}
 	return nil
 }
