@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/testkit/awkward"
@@ -99,6 +100,27 @@ func TestKeysAreMongoDBs(t *testing.T) {
 		if digest(keys) != want {
 			t.Errorf("%s: the keys differ from mongod's", spec)
 		}
+	}
+}
+
+func TestCompareAgreesWithKeys(t *testing.T) {
+	random, texts := rand.New(rand.NewPCG(2, 2)), recordedTexts()
+	short := func() string { return string([]byte{"acChlL19 -"[random.IntN(10)], byte(random.IntN(128))}) }
+	for _, spec := range recordedSpecs() {
+		c := parsed(t, spec)
+		for range 100 {
+			a, b := rawbson.String(short()+texts[random.IntN(len(texts))]), rawbson.String(short())
+			if got, want := c.Compare(a, b), bytes.Compare(c.AppendKey(nil, a), c.AppendKey(nil, b)); got != want {
+				t.Fatalf("%s: %s against %s gives %d, and their keys %d", spec, a, b, got, want)
+			}
+		}
+	}
+}
+
+func TestRefusesEmojiVariantByName(t *testing.T) {
+	_, err := Parse(awkward.Doc(`{"locale":"en@collation=emoji"}`))
+	if !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), "emoji") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package collation
 
 import (
-	"bytes"
 	"slices"
 	"sync"
 )
@@ -65,15 +64,6 @@ func (c *Collation) appendText(dst, text []byte) []byte {
 	w := c.newKeyWriter()
 	defer w.release()
 	return w.appendKey(dst, text)
-}
-
-func (c *Collation) compareText(a, b []byte) int {
-	w := c.newKeyWriter()
-	defer w.release()
-	w.keys = w.appendKey(w.keys[:0], a)
-	split := len(w.keys)
-	w.keys = w.appendKey(w.keys, b)
-	return bytes.Compare(w.keys[:split], w.keys[split:])
 }
 
 func (w *keyWriter) appendKey(dst, text []byte) []byte {

@@ -19,11 +19,13 @@ func (w *keyWriter) scan(text []rune) {
 				continue
 			}
 		}
-		m, length := w.table.mapping(r), 1
-		switch {
+		switch m := w.table.mapping(r); {
 		case m.contexts != nil:
-			m.elements, length = w.match(m, text, at)
+			elements, suffix := w.match(m, text, at)
+			w.add(elements...)
+			at += suffix
 		case m.elements != nil:
+			w.add(m.elements...)
 		case isHangulSyllable(r):
 			for _, jamo := range appendJamo(make([]rune, 0, 3), r) {
 				w.add(w.table.mapping(jamo).elements...)
@@ -31,14 +33,13 @@ func (w *keyWriter) scan(text []rune) {
 		default:
 			w.add(unmappedElement(r))
 		}
-		w.add(m.elements...)
-		at += length
+		at++
 	}
 }
 
-// match returns the elements for text[at], whose mapping is m, and how many characters they stand for.
+// match returns the elements for text[at], whose mapping is m, and how many more characters they stand for.
 // A context may pass over combining marks that do not block it. They are then moved behind it.
-func (w *keyWriter) match(m mapping, text []rune, at int) (elements []element, length int) {
+func (w *keyWriter) match(m *mapping, text []rune, at int) (elements []element, suffix int) {
 	before, after := text[:at], text[at+1:]
 	found := context{elements: m.elements}
 	for _, c := range m.contexts {
@@ -64,7 +65,7 @@ func (w *keyWriter) match(m mapping, text []rune, at int) (elements []element, l
 		copy(after[matched+1:], after[matched:i])
 		after[matched] = mark
 	}
-	return found.elements, 1 + len(found.suffix)
+	return found.elements, len(found.suffix)
 }
 
 // extends reports whether c is shorter with one more character.

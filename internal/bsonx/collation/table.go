@@ -55,8 +55,9 @@ const pageSize = 128
 
 // A table has the mappings of one locale. It shares the pages that it does not change with the root table.
 type table struct {
-	pages  [(unicode.MaxRune + 1) / pageSize]*[pageSize]mapping
-	shifts []shift
+	pages    [(unicode.MaxRune + 1) / pageSize]*[pageSize]mapping
+	shifts   []shift
+	unmapped mapping // stays zero
 }
 
 // tailored returns base with the changes in a file of tables.zip. That is a series of uvarints, in which
@@ -89,11 +90,12 @@ func (base *table) tailored(file []byte) *table {
 	return t
 }
 
-func (t *table) mapping(r rune) mapping {
+// mapping returns that of r, which the caller must not change.
+func (t *table) mapping(r rune) *mapping {
 	if page := t.pages[r/pageSize]; page != nil {
-		return page[r%pageSize]
+		return &page[r%pageSize]
 	}
-	return mapping{}
+	return &t.unmapped
 }
 
 // reordered returns a primary as it stands in a key.
