@@ -47,6 +47,11 @@ func AppendStringPrefix(dst, prefix []byte) []byte {
 	return appendEscaped(append(dst, byte(ClassString)), prefix)
 }
 
+// AppendString appends the key of the string with that text.
+func AppendString[S string | []byte](dst []byte, text S) []byte {
+	return appendText(append(dst, byte(ClassString)), []byte(text))
+}
+
 func appendValue(dst []byte, v rawbson.Value) []byte {
 	switch ClassOf(v.Type) {
 	case ClassNumber:

@@ -48,12 +48,9 @@ func TestRefusesByName(t *testing.T) {
 	for command, name := range map[string]string{
 		`{"create":"c","viewOn":"d","pipeline":[]}`:                             "views",
 		`{"find":"c","returnKey":true}`:                                         "returnKey",
-		`{"find":"c","filter":{"$text":{"$search":"a"}}}`:                       "$text",
-		`{"createIndexes":"c","indexes":[{"key":{"a":"text"},"name":"a"}]}`:     "text indexes",
 		`{"createIndexes":"c","indexes":[{"key":{"a":"2dsphere"},"name":"a"}]}`: "2dsphere indexes",
-		`{"createIndexes":"c","indexes":[{"key":{"$**":1},"name":"a"}]}`:        "wildcard indexes",
-		`{"mapReduce":"c"}`:  "map-reduce",
-		`{"createUser":"u"}`: "users",
+		`{"mapReduce":"c"}`:                                                     "map-reduce",
+		`{"createUser":"u"}`:                                                    "users",
 	} {
 		_, err := try(t, db, command)
 		refusal, ok := errors.AsType[mongo.CommandError](err)

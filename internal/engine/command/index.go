@@ -159,7 +159,7 @@ func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 				"An existing index has the same name as the requested index. Requested index: %s, existing index: %s",
 				spec.Doc(), other.Doc())
 		case other.ExpireAfter != spec.ExpireAfter || other.Hidden != spec.Hidden,
-			!other.StorageEngine.Identical(spec.StorageEngine):
+			!other.StorageEngine.Identical(spec.StorageEngine), !other.SameText(spec):
 			return false, mongoerr.New(mongoerr.IndexOptionsConflict,
 				"An equivalent index already exists with the same name but different options. "+
 					"Requested index: %s, existing index: %s", spec.Doc(), other.Doc())
@@ -169,6 +169,11 @@ func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 	if i := slices.IndexFunc(others, spec.SameEntries); i >= 0 {
 		return false, mongoerr.New(mongoerr.IndexOptionsConflict,
 			"Index already exists with a different name: %s", others[i].Name)
+	}
+	isText := func(s *index.Spec) bool { return s.Text() != nil }
+	if i := slices.IndexFunc(others, isText); i >= 0 && isText(spec) {
+		return false, mongoerr.New(mongoerr.CannotCreateIndex,
+			"only one text index per collection allowed, found existing text index %q", others[i].Name)
 	}
 	return false, nil
 }

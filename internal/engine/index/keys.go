@@ -242,11 +242,7 @@ func (g *Generator) emit(fields []pathState) error {
 	}
 	start := len(k.chunk)
 	for i, p := range fields {
-		if g.spec.Fields[i].Descending {
-			k.chunk = g.spec.Collation.AppendDescending(k.chunk, p.indexed())
-		} else {
-			k.chunk = g.spec.Collation.AppendKey(k.chunk, p.indexed())
-		}
+		k.chunk = g.spec.appendValue(k.chunk, p.indexed(), g.spec.Fields[i].Descending)
 	}
 	key := k.chunk[start:]
 	k.keyBytes += len(key)
@@ -270,8 +266,11 @@ func (p pathState) indexed() rawbson.Value {
 }
 
 // Values returns the values behind one of the keys of doc, named as in the key pattern.
-// Other bytes may follow the key. It returns an empty document for an index with a Kind.
+// Other bytes may follow the key. It returns an empty document if the Kind of the index cannot tell.
 func (s *Spec) Values(doc rawbson.Doc, key []byte) rawbson.Doc {
+	if kind, ok := s.Kind.(describedKind); ok {
+		return kind.values(s, doc, key)
+	}
 	if s.Kind != nil {
 		return rawbson.Empty()
 	}

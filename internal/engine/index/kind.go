@@ -16,6 +16,11 @@ type Kind interface {
 	same(other Kind) bool
 }
 
+// A describedKind can tell the values behind a key; see [Spec.Values].
+type describedKind interface {
+	values(s *Spec, doc rawbson.Doc, key []byte) rawbson.Doc
+}
+
 // A keyFunc gives each key of doc to [Keys.add], in any order. It may set bits of [Keys.Multikey].
 type keyFunc func(doc rawbson.Doc, into *Keys) error
 
@@ -38,7 +43,19 @@ func (s *Spec) parseKind(options rawbson.Doc) (listed rawbson.Doc, err error) {
 			plugin = f.Plugin
 		}
 	}
+	options, err = checkTextOptions(options, plugin == "text")
+	if err != nil {
+		return nil, err
+	}
+	projection := options.Get("wildcardProjection")
+	if plugin != "wildcard" && !projection.Missing() {
+		return nil, mongoerr.New(mongoerr.BadValue, "The field 'wildcardProjection' is only allowed in 'wildcard' indexes")
+	}
 	switch plugin {
+	case "text":
+		return s.parseText(options)
+	case "wildcard":
+		return options, s.parseWildcard(projection)
 	case "":
 		return options, nil
 	default:

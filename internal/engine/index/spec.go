@@ -154,6 +154,9 @@ func parse(doc rawbson.Doc, secondary bool) (*Spec, error) {
 	}
 	var b rawbson.Builder
 	version, _ := doc.Get("v").AsInt64()
+	if version == 1 && s.Wildcard() != nil {
+		return nil, cannotCreate("Index type 'wildcard' is not allowed with index version v: 1")
+	}
 	b.Int("v", cmp.Or(version, 2))
 	b.Document("key", s.Key)
 	b.String("name", s.Name)

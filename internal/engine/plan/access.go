@@ -46,7 +46,7 @@ func conjuncts(dst []query.Condition, c query.Condition) []query.Condition {
 
 func newAccess(ix *storage.Index, conditions []query.Condition, builder *boundsBuilder) *access {
 	a := &access{index: ix}
-	ranges, leading, usedArray := 1, true, false
+	usedArray := false
 	element, inElement := a.sharedElement(conditions, builder)
 	for i, f := range ix.Fields {
 		var b bounds
@@ -63,20 +63,23 @@ func newAccess(ix *storage.Index, conditions []query.Condition, builder *boundsB
 			b, ok = builder.indexField(conditions, f.Path, true)
 			usedArray = ok
 		}
-		ranges = min(ranges*b.len(), maxRanges+1)
-		leading = leading && ok && (i == 0 || ranges <= maxRanges)
-		switch {
-		case leading:
-			a.bounds = append(a.bounds, b)
-			leading = b.allPoints()
-		case ok:
-			for len(a.bounds)+len(a.later) < i {
-				a.later = append(a.later, spanning(allValues()))
-			}
-			a.later = append(a.later, b)
+		if ok {
+			a.narrow(i, b)
 		}
 	}
 	return a
+}
+
+// narrow gives bounds to a field after all those that have some.
+func (a *access) narrow(field int, b bounds) {
+	if field == len(a.bounds) && (field == 0 || a.bounds[field-1].allPoints() && a.ranges()*b.len() <= maxRanges) {
+		a.bounds = append(a.bounds, b)
+		return
+	}
+	for len(a.bounds)+len(a.later) < field {
+		a.later = append(a.later, spanning(allValues()))
+	}
+	a.later = append(a.later, b)
 }
 
 // sharedElement returns an $elemMatch that bounds the first of the index's array fields, and

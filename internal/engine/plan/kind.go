@@ -26,12 +26,18 @@ type fetchingEntries interface {
 // requiredRoute returns the route for conditions that only one kind of index can answer, and otherwise nil.
 // It comes before hints and ids.
 func (p *Plan) requiredRoute(conditions []query.Condition) (route, error) {
+	if p.Filter.HasText() {
+		return p.textRoute(conditions)
+	}
 	return nil, nil
 }
 
 // accessesOfKind returns the ways through an index with a Kind to all documents that meet the conditions.
 // They compete with those through other indexes. The order may be nil.
 func (p *Plan) accessesOfKind(ix *storage.Index, conditions []query.Condition, order *query.Sort) ([]*access, error) {
+	if ix.Wildcard() != nil {
+		return p.wildcardAccesses(ix, conditions, order)
+	}
 	return nil, nil
 }
 

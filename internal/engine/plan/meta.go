@@ -20,7 +20,7 @@ func (f *fetcher) setMeta() error {
 	if m, merged := f.entries.(*merger); merged {
 		w = m.current.walker
 	}
-	if p.meta.Wants(expr.IndexKey) && w != nil && w.access.index.Kind == nil && !p.scansCollection(w.access) {
+	if p.meta.Wants(expr.IndexKey) && w != nil && !p.scansCollection(w.access) {
 		p.meta.Set(expr.IndexKey, rawbson.Document(w.access.index.Values(f.doc, w.Key())))
 	}
 	if p.meta.Wants(expr.SortValues) && p.Sort != nil && !p.blocks() {

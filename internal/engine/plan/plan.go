@@ -59,6 +59,9 @@ type Plan struct {
 // New plans q on c, which is nil for a collection that does not exist.
 func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	p := &Plan{Query: q, tx: tx, collection: c, meta: q.Scope.Meta()}
+	if c == nil && q.Filter.HasText() && !q.CountOnly {
+		return nil, errNoTextIndex()
+	}
 	if c == nil {
 		return p, nil
 	}

@@ -38,6 +38,9 @@ func compileFacet(spec rawbson.Value, o Options) (*facets, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(p.operators) > 0 && searchesText(p.operators[0]) {
+			return nil, mongoerr.New(mongoerr.MetadataUnavailable, "$text is not allowed in a $facet")
+		}
 		f.names = append(f.names, string(name))
 		f.pipelines = append(f.pipelines, fuse(p.operators))
 	}

@@ -1,6 +1,11 @@
 package aggregate
 
-import "github.com/dozen/dozen/internal/bsonx/rawbson"
+import (
+	"slices"
+
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+)
 
 // forgetMeta lets the stages that make one document of many give it no metadata, if any is read.
 func (p *Pipeline) forgetMeta() {
@@ -23,4 +28,21 @@ func (p *Pipeline) forgetMeta() {
 			})
 		}
 	}
+}
+
+func searchesText(op operator) bool {
+	m, ok := op.(*match)
+	return ok && m.filter.HasText()
+}
+
+// checkText refuses a $text that would not read a collection.
+func (p *Pipeline) checkText() error {
+	later := p.operators
+	if p.source == nil && len(later) > 0 {
+		later = later[1:]
+	}
+	if slices.ContainsFunc(later, searchesText) {
+		return mongoerr.New(mongoerr.TextMatchNotFirst, "$match with $text is only allowed as the first pipeline stage")
+	}
+	return nil
 }

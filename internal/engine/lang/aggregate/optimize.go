@@ -86,7 +86,7 @@ func (all steps) addFilter(spec rawbson.Doc, scope *expr.Scope) error {
 	}
 	conditions := appendConditions(nil, spec)
 	for i, given := 0, len(conditions); i < len(conditions); i++ {
-		filter, err := query.CompileFilter(conditions[i], scope)
+		filter, err := query.CompileQuery(conditions[i], scope)
 		if err := cmp.Or(err, scope.Checker().CheckAfter(len(conditions[i])*len(all))); err != nil {
 			return err
 		}

@@ -100,6 +100,9 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 			return nil, err
 		}
 	}
+	if err := p.checkText(); err != nil {
+		return nil, err
+	}
 	p.forgetMeta()
 	return p, p.pushDown()
 }

@@ -150,7 +150,7 @@ func compileMatch(spec rawbson.Value, o Options) (*match, error) {
 	if spec.Type != rawbson.TypeDocument {
 		return nil, mongoerr.New(mongoerr.MatchNotObject, "the match filter must be an expression in an object")
 	}
-	filter, err := query.CompileFilter(spec.Doc(), o.Scope)
+	filter, err := query.CompileQuery(spec.Doc(), o.Scope)
 	return &match{spec.Doc(), filter}, err
 }
 

@@ -36,6 +36,7 @@ const (
 	OpExists              // not missing
 	OpType                // of a type in Value, which is as the filter gave it
 	OpElemMatch           // an array with an element for which all Children hold; their Path starts there
+	OpText                // the filter's one $text
 	OpExprEq              // implied by an $expr beside it: the expression "$Path" equals Value
 	OpExprGte             // like OpExprEq: it is not below Value, in the order across types
 	OpExprLte             // like OpExprEq: it is not above Value
@@ -86,6 +87,7 @@ const (
 type Filter struct {
 	root               Condition
 	first              [1]Condition // saves the commonest filters an allocation
+	search             *textSearch  // or nil
 	matcher            matcher
 	hasExpr, hasSchema bool
 }
@@ -94,13 +96,25 @@ type Filter struct {
 // every document. The scope supplies $expr's variables, the collation and the
 // interruption of long matches; it may be nil.
 func CompileFilter(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
-	f := new(Filter)
-	p := parser{scope: scope}
+	return compile(spec, parser{scope: scope})
+}
+
+// CompileQuery is like CompileFilter, for a filter that a planner will see. It may use $text.
+func CompileQuery(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
+	return compile(spec, parser{scope: scope, allowsText: true})
+}
+
+func compile(spec rawbson.Doc, p parser) (*Filter, error) {
+	f, scope := new(Filter), p.scope
 	conditions, err := p.filter(f.first[:0], spec)
 	if err != nil {
 		return nil, err
 	}
 	f.root, f.hasExpr, f.hasSchema = allOf(conditions), p.hasExpr, p.hasSchema
+	f.search = p.search
+	if f.search != nil {
+		scope.OfferMeta(expr.TextScore)
+	}
 	f.matcher.check, f.matcher.collation = scope.Checker(), scope.Collation()
 	if f.hasExpr {
 		f.root.postponeExpr()
@@ -117,12 +131,14 @@ func (f *Filter) Collation() *collation.Collation { return f.matcher.collation }
 // HasExpr reports whether the filter uses $expr, which an upsert does not allow.
 func (f *Filter) HasExpr() bool { return f.hasExpr }
 
-// CheckPlain returns an error if the filter uses $expr or $jsonSchema. mongod
-// allows neither in a partial index, nor where a filter picks an array's element.
+// CheckPlain returns an error if the filter uses $expr, $text or $jsonSchema. mongod
+// allows none in a partial index, nor where a filter picks an array's element.
 func (f *Filter) CheckPlain() error {
 	switch {
 	case f.hasExpr:
 		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$expr is not allowed in this context")
+	case f.HasText():
+		return errTextNotAllowed()
 	case f.hasSchema:
 		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$jsonSchema is not allowed in this context")
 	}

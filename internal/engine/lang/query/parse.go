@@ -16,6 +16,9 @@ type parser struct {
 	scope  *expr.Scope
 	nested bool // inside $elemMatch
 
+	allowsText bool
+	search     *textSearch
+
 	hasExpr, hasSchema bool
 	impliedValues      int
 	regexMemory        int
@@ -65,7 +68,9 @@ func (p *parser) topLevel(dst []Condition, name string, v rawbson.Value) ([]Cond
 		return comparison(dst, OpEq, kindEq, name, v)
 	case "$jsonSchema":
 		return p.jsonSchema(dst, v)
-	case "$where", "$text":
+	case "$text":
+		return p.text(dst, v)
+	case "$where":
 		return nil, mongoerr.Unsupported("the query operator %s", name)
 	case "$not":
 		return nil, badValue("unknown top level operator: $not. If you are trying to negate an entire expression, " +

@@ -45,12 +45,17 @@ type twins struct {
 	asked     *collation.Collation // that of the current question
 }
 
-func newTwins(t *testing.T, g filterGenerator, collated bool) *twins {
+func emptyTwins(t *testing.T, g filterGenerator, collated bool) *twins {
 	w := &twins{filterGenerator: g, t: t, db: dozentest.New(t), collated: collated}
 	w.byDefault = w.pickCollation()
 	for _, name := range []string{"plain", "indexed"} {
 		w.must(fmt.Sprintf(`{"create":%q,%s}`, name, collationField(w.byDefault)))
 	}
+	return w
+}
+
+func newTwins(t *testing.T, g filterGenerator, collated bool) *twins {
+	w := emptyTwins(t, g, collated)
 	keys := g.keys(func() string { return g.Pick(g.Path(), g.Path(), "a.a", "a.b", "c.a", "_id") }, 3)
 	for name := range awkward.Doc(keys).All() {
 		w.paths = append(w.paths, string(name))
@@ -65,9 +70,16 @@ func newTwins(t *testing.T, g filterGenerator, collated bool) *twins {
 		keys, options, w.whole = `{"_id":1}`, "", true
 	}
 	w.index = keys
-	w.must(fmt.Sprintf(`{"createIndexes":"indexed","indexes":[{"name":"i","key":%s%s}]}`, keys, options))
-	t.Logf("index: %s%s", keys, options)
+	w.fill(`"key":` + keys + options)
+	return w
+}
 
+// fill creates the index with the given key and options, and inserts the documents.
+func (w *twins) fill(index string) {
+	w.must(`{"createIndexes":"indexed","indexes":[{"name":"i",` + index + `}]}`)
+	w.t.Logf("index: %s", index)
+
+	g := w.filterGenerator
 	flat := g.OneIn(3) // An index with no arrays allows more plans.
 	for id := range 40 {
 		doc := g.document(id)
@@ -79,7 +91,6 @@ func newTwins(t *testing.T, g filterGenerator, collated bool) *twins {
 			w.must(`{"insert":"plain","documents":[` + doc + `]}`)
 		}
 	}
-	return w
 }
 
 // path returns a path that is likely to be indexed, or the array that holds one.
