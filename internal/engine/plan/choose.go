@@ -62,9 +62,6 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
 			return ix
 		}
 	}
-	if p.CountOnly {
-		return p.collection.Indexes[0]
-	}
 	return p.collection.Natural()
 }
 
