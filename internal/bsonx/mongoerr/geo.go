@@ -30,6 +30,7 @@ const (
 	GeoNearNum                Code = 50857
 	GeoNearLimit              Code = 50858
 	GeoNearNeedsNear          Code = 5860400
+	GeoNearNeedsKey           Code = 5892921
 	GeoNearPointType          Code = 5860401
 	GeoNearPointNotConstant   Code = 5860402
 	GeoNearMinimumNotConstant Code = 7555701

@@ -150,6 +150,9 @@ func (a *args) hint() rawbson.Value {
 	switch {
 	case v.Type == rawbson.TypeDocument && v.Doc().IsEmpty():
 		return rawbson.Value{}
+	case v.Type == rawbson.TypeDocument && string(v.Doc().First().Name) == "$hint" &&
+		v.Doc().First().Type == rawbson.TypeString: // This is how mongod itself writes a name.
+		return v.Doc().First().Value
 	case v.Type != rawbson.TypeDocument && v.Type != rawbson.TypeString && !v.Missing():
 		a.fail(mongoerr.FailedToParse, "Hint must be a string or an object")
 	}

@@ -17,7 +17,8 @@ func (a *args) findSelection() selection {
 	s := a.selection("filter")
 	s.sort, s.Skip, s.Limit = a.doc("sort"), a.count("skip"), a.count("limit")
 	s.NoSpill = a.forbidsDiskUse()
-	documents := []string{"filter", "sort", "projection", "collation"}
+	s.Min, s.Max = a.minMax()
+	documents := []string{"filter", "sort", "projection", "collation", "min", "max"}
 	for it := a.fields.Iter(); it.Next(); {
 		if it.Type == rawbson.TypeNull && slices.Contains(documents, string(it.Name)) {
 			a.wrongType(string(it.Name), it.Value, "object") // mongod takes null for the other options.
@@ -39,7 +40,7 @@ func compileProjection(spec rawbson.Doc, s *selection, scope *expr.Scope) (proje
 func find(c *call) error {
 	ns := c.namespace()
 	cur, size := c.newCursor(ns), int64(firstBatchSize)
-	s, fields := c.findSelection(), c.doc("projection")
+	s := c.findSelection()
 	cur.single, cur.noTimeout = c.boolean("singleBatch"), c.boolean("noCursorTimeout")
 	if c.has("batchSize") {
 		size = c.count("batchSize")
@@ -51,7 +52,7 @@ func find(c *call) error {
 	if err != nil {
 		return err
 	}
-	projection, err := compileProjection(fields, &s, scope)
+	projection, err := c.compileShaper(&s, scope)
 	if err != nil {
 		return err
 	}

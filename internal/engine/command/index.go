@@ -158,7 +158,7 @@ func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 			return false, mongoerr.New(mongoerr.IndexKeySpecsConflict,
 				"An existing index has the same name as the requested index. Requested index: %s, existing index: %s",
 				spec.Doc(), other.Doc())
-		case other.ExpireAfter != spec.ExpireAfter || other.Hidden != spec.Hidden,
+		case other.ExpireAfter != spec.ExpireAfter || other.Hidden != spec.Hidden || !other.SameGrid(spec),
 			!other.StorageEngine.Identical(spec.StorageEngine), !other.SameText(spec):
 			return false, mongoerr.New(mongoerr.IndexOptionsConflict,
 				"An equivalent index already exists with the same name but different options. "+

@@ -39,7 +39,7 @@ func (s *selection) compile(scope *expr.Scope) (err error) {
 		return s.collation.err
 	}
 	s.Scope = scope
-	s.Filter, err = query.CompileQuery(s.filter, scope)
+	s.Filter, err = query.CompileSearch(s.filter, scope)
 	if err != nil || s.sort.IsEmpty() {
 		return err
 	}

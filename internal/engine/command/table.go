@@ -65,8 +65,7 @@ func dataCommands() []command {
 				"bypassDocumentValidation")},
 		{name: "find", run: find, counter: countQuery, keepsBody: true, sessions: read,
 			fields: names("filter limit singleBatch sort projection skip batchSize hint let collation allowDiskUse " +
-				"noCursorTimeout allowPartialResults oplogReplay tailable awaitData"),
-			refused: names("min max returnKey showRecordId")},
+				"noCursorTimeout allowPartialResults oplogReplay min max returnKey showRecordId tailable awaitData")},
 		{name: "aggregate", run: aggregateCommand, keepsBody: true, sessions: read,
 			fields: names("pipeline cursor allowDiskUse hint let collation explain bypassDocumentValidation")},
 		{name: "count", run: count, fields: names("query skip limit hint collation fields")},

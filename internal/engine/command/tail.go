@@ -44,6 +44,8 @@ func (c *call) openTail(cur *cursor, size int64, s *selection, projection projec
 	switch {
 	case cur.source == nil:
 		return c.openCursor(cur, size, func(*storage.Tx) (rawbson.Stream, error) { return rawbson.StreamOf(), nil })
+	case s.Filter.HasNear(), s.HasMinMax():
+		c.fail(mongoerr.BadValue, "Tailable cursors cannot be used with $near, min or max")
 	case cur.source.IsTimeSeries():
 		c.fail(mongoerr.InvalidPipelineOperator, "Tailable cursors are not supported on a time-series collection")
 	case cur.source.Options.Capped == nil:

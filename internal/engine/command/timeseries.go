@@ -35,6 +35,9 @@ func existingHolder(tx *storage.Tx, ns storage.Namespace) (*storage.Collection, 
 // planRead plans a query that only reads.
 func (c *call) planRead(tx *storage.Tx, ns storage.Namespace, q plan.Query) (*plan.Plan, error) {
 	if series := seriesOfBuckets(tx, ns); series != nil {
+		if q.Filter.HasNear() || q.HasMinMax() {
+			return nil, mongoerr.Unsupported("$near, $geoNear, min and max on the buckets of a time series")
+		}
 		return plan.Over(tx, timeseries.Buckets(tx, series), q), nil
 	}
 	coll := tx.Collection(ns)

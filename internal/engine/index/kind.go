@@ -51,7 +51,14 @@ func (s *Spec) parseKind(options rawbson.Doc) (listed rawbson.Doc, err error) {
 	if plugin != "wildcard" && !projection.Missing() {
 		return nil, mongoerr.New(mongoerr.BadValue, "The field 'wildcardProjection' is only allowed in 'wildcard' indexes")
 	}
+	if options, err = checkGeoOptions(options, plugin); err != nil {
+		return nil, err
+	}
 	switch plugin {
+	case "2dsphere":
+		return s.parse2dsphere(options)
+	case "2d":
+		return s.parse2d(options)
 	case "text":
 		return s.parseText(options)
 	case "wildcard":

@@ -40,7 +40,8 @@ func allowedInPartial(c query.Condition) bool {
 	switch c.Op {
 	case query.OpAnd, query.OpOr:
 		return !slices.ContainsFunc(c.Children, func(c query.Condition) bool { return !allowedInPartial(c) })
-	case query.OpEq, query.OpGt, query.OpGte, query.OpLt, query.OpLte, query.OpIn, query.OpExists, query.OpType:
+	case query.OpEq, query.OpGt, query.OpGte, query.OpLt, query.OpLte, query.OpIn, query.OpExists, query.OpType,
+		query.OpGeo:
 		return true
 	}
 	return false

@@ -26,6 +26,9 @@ type access struct {
 	sorts   bool     // it yields the wanted order
 	reverse bool
 
+	between   *storage.Range // in place of bounds: the keys from min to max
+	cellTests []cellTest     // for the geospatial fields that have bounds
+
 	// parts, if any, give the order when merged. Each has one value in the first splitFields fields.
 	parts       []*access
 	splitFields int
@@ -252,6 +255,9 @@ func (a *access) ranges() int {
 
 // keys returns the nth range in ascending order. It reuses the memory of r.
 func (a *access) keys(n int, r storage.Range) storage.Range {
+	if a.between != nil {
+		return *a.between
+	}
 	r.Start = r.Start[:0]
 	rangesPerInterval := a.ranges()
 	for field, b := range a.bounds {

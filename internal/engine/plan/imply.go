@@ -36,7 +36,8 @@ func narrower(c, wanted query.Condition) bool {
 	if c.Op == wanted.Op && (c.Op == query.OpExists || c.Value.Identical(wanted.Value)) {
 		return true
 	}
-	if wanted.Op == query.OpExists && (c.Op == query.OpType || c.Op == query.OpRegex || c.Op == query.OpElemMatch) {
+	if wanted.Op == query.OpExists && (c.Op == query.OpType || c.Op == query.OpRegex || c.Op == query.OpElemMatch ||
+		c.Op == query.OpGeo || c.IsNear()) {
 		return true
 	}
 	inner, exact := exactBounds(c)

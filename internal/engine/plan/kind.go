@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
@@ -26,6 +29,12 @@ type fetchingEntries interface {
 // requiredRoute returns the route for conditions that only one kind of index can answer, and otherwise nil.
 // It comes before hints and ids.
 func (p *Plan) requiredRoute(conditions []query.Condition) (route, error) {
+	if p.HasMinMax() {
+		return p.minMaxRoute()
+	}
+	if i := slices.IndexFunc(conditions, query.Condition.IsNear); i >= 0 {
+		return p.nearRoute(conditions[i], conditions)
+	}
 	if p.Filter.HasText() {
 		return p.textRoute(conditions)
 	}
@@ -35,6 +44,9 @@ func (p *Plan) requiredRoute(conditions []query.Condition) (route, error) {
 // accessesOfKind returns the ways through an index with a Kind to all documents that meet the conditions.
 // They compete with those through other indexes. The order may be nil.
 func (p *Plan) accessesOfKind(ix *storage.Index, conditions []query.Condition, order *query.Sort) ([]*access, error) {
+	if kind, isGeo := ix.Kind.(*index.Geo); isGeo {
+		return p.geoAccesses(ix, kind, conditions), nil
+	}
 	if ix.Wildcard() != nil {
 		return p.wildcardAccesses(ix, conditions, order)
 	}

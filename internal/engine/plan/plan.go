@@ -26,8 +26,9 @@ type Query struct {
 	Scope       *expr.Scope   // says what metadata is wanted; nil for none
 	Skip, Limit int64         // 0 for none
 	// Hint is an index's name or key pattern, {$natural: 1 or -1}, or missing.
-	Hint    rawbson.Value
-	NoSpill bool // a sort that outgrows memory fails
+	Hint     rawbson.Value
+	Min, Max rawbson.Doc // keys of the hinted index to start at and to stop before; empty for none
+	NoSpill  bool        // a sort that outgrows memory fails
 
 	CountOnly bool   // the documents will not be read, so empty ones may stand for them
 	Distinct  string // if set, one document for each value at this path is enough
@@ -62,13 +63,13 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	if c == nil && q.Filter.HasText() && !q.CountOnly {
 		return nil, errNoTextIndex()
 	}
-	if c == nil {
-		return p, nil
-	}
 	var room [4]query.Condition
 	conditions := room[:0]
 	if q.Filter != nil {
 		conditions = conjuncts(conditions, q.Filter.Condition())
+	}
+	if c == nil {
+		return p, checkMissing(conditions)
 	}
 	required, err := p.requiredRoute(conditions)
 	switch i := slices.IndexFunc(conditions, p.findsID); {
@@ -124,8 +125,12 @@ func (p *Plan) access(ix *storage.Index, conditions []query.Condition, sort *que
 	return a
 }
 
+func (p *Plan) hintsNatural() bool {
+	return p.Hint.Type == rawbson.TypeDocument && string(p.Hint.Doc().First().Name) == "$natural"
+}
+
 func (p *Plan) followHint(conditions []query.Condition) error {
-	if p.Hint.Type == rawbson.TypeDocument && string(p.Hint.Doc().First().Name) == "$natural" {
+	if p.hintsNatural() {
 		direction, _ := p.Hint.Doc().First().AsInt64()
 		if direction != 1 && direction != -1 || p.Hint.Doc().Len() > 1 {
 			return mongoerr.New(mongoerr.BadValue, "$natural cannot be set to a value other than -1 or 1.")
@@ -133,6 +138,14 @@ func (p *Plan) followHint(conditions []query.Condition) error {
 		p.accesses = []*access{{index: p.collection.Natural(), reverse: direction < 0}}
 		return nil
 	}
+	ix, err := p.hintedIndex()
+	if err != nil {
+		return err
+	}
+	return p.use(ix, conditions)
+}
+
+func (p *Plan) hintedIndex() (*storage.Index, error) {
 	var hinted []*storage.Index
 	for _, ix := range p.collection.Indexes {
 		named := p.Hint.Type == rawbson.TypeString && ix.Name == p.Hint.Text()
@@ -142,11 +155,11 @@ func (p *Plan) followHint(conditions []query.Condition) error {
 	}
 	switch len(hinted) {
 	case 0:
-		return mongoerr.New(mongoerr.BadValue, "hint provided does not correspond to an existing index")
+		return nil, mongoerr.New(mongoerr.BadValue, "hint provided does not correspond to an existing index")
 	case 1:
-		return p.use(hinted[0], conditions)
+		return hinted[0], nil
 	}
-	return mongoerr.New(mongoerr.IndexNotFound, "Hint matched multiple indexes, must hint by index name.")
+	return nil, mongoerr.New(mongoerr.IndexNotFound, "Hint matched multiple indexes, must hint by index name.")
 }
 
 // use makes the plan go through an index that the hint names.

@@ -130,7 +130,7 @@ func (f *fetcher) candidate() (doc rawbson.Doc, borrowed bool, err error) {
 			}
 			return f.fetch(id)
 		}
-		if len(p.accesses) == 1 && a.index.Primary() {
+		if len(p.accesses) == 1 && a.source == nil && a.index.Primary() {
 			return f.walker.Doc(), true, nil
 		}
 		id, err := f.entries.ID()
@@ -185,17 +185,23 @@ func (f *fetcher) fetch(id []byte) (rawbson.Doc, bool, error) {
 	if f.plan.matched < f.plan.unread {
 		return rawbson.Empty(), false, nil
 	}
-	doc, err := f.plan.tx.Get(f.doc[:0], f.plan.collection, id)
-	if doc == nil && err == nil && f.plan.tx.IsLong() {
-		return nil, false, errDeleted
+	doc, err := f.plan.get(f.doc[:0], id)
+	f.doc = doc
+	return doc, false, err
+}
+
+// get appends to dst the document that an index entry names.
+func (p *Plan) get(dst, id []byte) (rawbson.Doc, error) {
+	doc, err := p.tx.Get(dst, p.collection, id)
+	if doc == nil && err == nil && p.tx.IsLong() {
+		return nil, errDeleted
 	}
 	if doc == nil && err == nil {
 		err = mongoerr.New(mongoerr.InternalError,
 			"an index of %s has an entry for a document that is not there; run dozen check",
-			f.plan.collection.Namespace)
+			p.collection.Namespace)
 	}
-	f.doc = doc
-	return doc, false, err
+	return doc, err
 }
 
 func (f *fetcher) Close() error {

@@ -69,6 +69,9 @@ func (w *walker) step() (found, wanted bool, err error) {
 	for i := 0; wanted && i < len(w.recent); i++ {
 		wanted, err = w.checkLater(i)
 	}
+	for i := 0; wanted && i < len(w.access.cellTests); i++ {
+		wanted, err = w.access.cellTests[i].passes(w)
+	}
 	return found && err == nil, wanted, err
 }
 

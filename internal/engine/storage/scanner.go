@@ -38,9 +38,9 @@ func (tx *Tx) Scan(ix *Index, ranges []Range, reverse bool) *Scanner {
 	return s
 }
 
-// Continue gives further ranges to a scanner that has finished those it had. It goes on with the same
+// Continue gives a scanner other ranges in place of any that it has left. It goes on with the same
 // view of the index, so a caller can make its ranges one at a time.
-func (s *Scanner) Continue(ranges []Range) { s.ranges = ranges }
+func (s *Scanner) Continue(ranges []Range) { s.ranges, s.inside, s.resume = ranges, false, nil }
 
 // Next moves to the next entry and reports whether there is one.
 func (s *Scanner) Next() (bool, error) {

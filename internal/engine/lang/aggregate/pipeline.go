@@ -104,7 +104,7 @@ func compileStages(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 		return nil, err
 	}
 	p.forgetMeta()
-	return p, p.pushDown()
+	return p, cmp.Or(p.checkGeoNear(), p.pushDown())
 }
 
 func errNotFirst(name string) error {
@@ -168,6 +168,12 @@ func (p *Pipeline) start(db Database, collection string) (rawbson.Stream, []oper
 	}
 	scan := p.scan
 	scan.CountOnly, scan.Scope = counts, p.options.Scope
+	if g, ok := first[*geoNear](p.operators); ok {
+		var err error
+		if scan.Filter, err = g.filter(); err != nil {
+			return nil, nil, err
+		}
+	}
 	in, err := db.Scan(collection, scan)
 	return in, p.operators, err
 }

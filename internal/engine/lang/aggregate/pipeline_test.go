@@ -144,7 +144,6 @@ func TestSampleIsUniform(t *testing.T) {
 func TestUnsupportedStagesAreRefusedByName(t *testing.T) {
 	for stage, name := range map[string]string{
 		`{"$search":{}}`:       "$search",
-		`{"$geoNear":{}}`:      "$geoNear",
 		`{"$changeStream":{}}`: "$changeStream",
 	} {
 		_, err := Compile(parse(stage), Options{Scope: expr.NewScope(nil)})

@@ -82,6 +82,8 @@ func compileOperator(name string, spec rawbson.Value, o Options) (operator, erro
 	switch name {
 	case "$match":
 		return compileMatch(spec, o)
+	case geoNearStage:
+		return compileGeoNear(spec, o)
 	case "$sort":
 		return compileSort(spec, o)
 	case "$skip":

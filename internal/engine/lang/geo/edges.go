@@ -138,6 +138,8 @@ func (t *edgeTree) near(p s2.Point, distance float64, found func(edge) bool) boo
 	})
 }
 
+func anyEdge(edge) bool { return true }
+
 // touches reports whether an edge passes through the leaf cell of p, a square of about a centimetre.
 // That is how near a point must be for mongod to take it to lie on a line.
 func (t *edgeTree) touches(p s2.Point) bool {

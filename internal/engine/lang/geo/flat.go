@@ -59,7 +59,17 @@ func readCircle(operand rawbson.Doc) (circle, error) {
 	return circle{center, radius}, err
 }
 
-func (c circle) holds(p r2.Point) bool     { return flatDistance(c.center, p) <= c.radius }
+// holds rounds as mongod does, which treats a point that is level with the centre, or straight above it, apart.
+func (c circle) holds(p r2.Point) bool {
+	switch {
+	case p.X == c.center.X:
+		return min(p.Y, c.center.Y)+c.radius >= max(p.Y, c.center.Y)
+	case p.Y == c.center.Y:
+		return min(p.X, c.center.X)+c.radius >= max(p.X, c.center.X)
+	}
+	return flatDistance(c.center, p) <= c.radius
+}
+
 func (c circle) mayOverlap(r r2.Rect) bool { return c.holds(r.ClampPoint(c.center)) }
 
 // flatDistance rounds as mongod does, which math.Hypot does not.

@@ -11,6 +11,9 @@ import (
 // A Cell is a square of a [Grid], as the range of the keys that lie in it, both ends included.
 type Cell struct{ First, Last uint64 }
 
+// Holds reports whether a key lies in c.
+func (c Cell) Holds(key uint64) bool { return c.First <= key && key <= c.Last }
+
 // A Grid divides a surface into cells, and each of those into four, again and again. The keys that it gives a
 // geometry are part of the storage format: they must never change.
 type Grid interface {

@@ -129,6 +129,11 @@ func readLimit(e rawbson.Element, notNumber, negative mongoerr.Code) (float64, e
 	return limit, nil
 }
 
+// Center returns the point that the search is around, as a legacy pair.
+func (n *Near) Center() rawbson.Value {
+	return rawbson.ArrayOf(rawbson.Double(n.flat.X), rawbson.Double(n.flat.Y))
+}
+
 // Closest returns the geometry at a path of doc that is closest, and its distance. The geometry is missing if there
 // is none. The document must be one that an index on the path has accepted.
 func (n *Near) Closest(doc rawbson.Doc, path string) (geometry rawbson.Value, distance float64) {
@@ -167,5 +172,5 @@ func (n *Near) inUnits(radians float64) float64 {
 	if n.geoJSON {
 		return metres
 	}
-	return metres * (1.0 / earthRadius)
+	return metres / earthRadius
 }

@@ -62,18 +62,42 @@ func (p *polygon) next(edge int) int {
 // holds reports whether x is inside p. Of polygons that share an edge or a vertex, just one holds each point there.
 func (p *polygon) holds(x s2.Point) bool { return p.holdsWithout(x, -1) }
 
+// covers reports whether x is inside p or on its boundary. For mongod that is if p overlaps the leaf cell of x.
+func (p *polygon) covers(x s2.Point) bool {
+	if p.holds(x) {
+		return true
+	}
+	if !p.near(x, 2*cellRadius(s2.MaxLevel), anyEdge) {
+		return false
+	}
+	leaf := s2.CellFromPoint(x)
+	corners := []s2.Point{leaf.Vertex(0), leaf.Vertex(1), leaf.Vertex(2), leaf.Vertex(3)}
+	return p.overlaps(newPolygon([][]s2.Point{corners}, true), nil)
+}
+
 // holdsWithout is like holds, as if one hole were not there. It counts the edges between x and the first vertices.
 func (p *polygon) holdsWithout(x s2.Point, hole int) bool {
 	from := p.edges[0].b
 	inside := s2.AngleContainsVertex(p.edges[0].a, from, p.edges[1].b)
-	p.meets(edge{from, x}, func(i int, crosses bool) bool {
+	inside = inside != p.holeHolds(from, hole)
+	if from.Dot(x.Vector) < -0.9 { // No one edge leads to the antipode.
+		halfway := s2.Ortho(from)
+		inside, from = inside != p.parts(edge{from, halfway}, hole), halfway
+	}
+	return inside != p.parts(edge{from, x}, hole)
+}
+
+// parts reports whether the boundary, without one hole, has the ends of way on different sides.
+func (p *polygon) parts(way edge, hole int) bool {
+	odd := false
+	p.meets(way, func(i int, crosses bool) bool {
 		e := p.edges[i]
-		if (crosses || s2.VertexCrossing(from, x, e.a, e.b)) && p.ring(i) != hole {
-			inside = !inside
+		if (crosses || s2.VertexCrossing(way.a, way.b, e.a, e.b)) && p.ring(i) != hole {
+			odd = !odd
 		}
 		return false
 	})
-	return inside != p.holeHolds(from, hole)
+	return odd
 }
 
 // holeHolds reports whether a vertex of the outer ring is also that of a hole, other than one, which holds it.
@@ -218,7 +242,6 @@ func (p *polygon) overlaps(q *polygon, check *interrupt.Checker) bool {
 const shortestStretch = 1e-13
 
 // hasStretch reports whether some stretch of a line is inside p, or else outside it.
-// A stretch along an edge of p is inside.
 func (p *polygon) hasStretch(line *edgeTree, wantInside bool, check *interrupt.Checker) bool {
 	inside := p.holds(line.edges[0].a)
 	var cuts []float64

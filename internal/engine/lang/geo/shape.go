@@ -44,7 +44,7 @@ func (s *shape) contains(inner *shape, check *interrupt.Checker) bool {
 		return check.CheckAfter(len(s.polygons)) == nil && slices.ContainsFunc(s.polygons, holds)
 	}
 	return every(inner.points, func(x s2.Point) bool {
-		return inOne(func(p *polygon) bool { return p.holds(x) || p.touches(x) })
+		return inOne(func(p *polygon) bool { return p.covers(x) })
 	}) && every(inner.lines, func(line *edgeTree) bool {
 		return inOne(func(p *polygon) bool { return !p.hasStretch(line, false, check) })
 	}) && every(inner.polygons, func(q *polygon) bool {
@@ -63,7 +63,7 @@ func (s *shape) intersects(other *shape, check *interrupt.Checker) bool {
 func (s *shape) meetsPoint(x s2.Point) bool {
 	return slices.ContainsFunc(s.points, func(y s2.Point) bool { return sameLeaf(x, y) }) ||
 		slices.ContainsFunc(s.lines, func(line *edgeTree) bool { return line.touches(x) }) ||
-		slices.ContainsFunc(s.polygons, func(p *polygon) bool { return p.holds(x) || p.touches(x) })
+		slices.ContainsFunc(s.polygons, func(p *polygon) bool { return p.covers(x) })
 }
 
 func (s *shape) meetsLine(line *edgeTree, check *interrupt.Checker) bool {
@@ -77,7 +77,7 @@ func (s *shape) meetsLine(line *edgeTree, check *interrupt.Checker) bool {
 }
 
 func (s *shape) meetsPolygon(q *polygon, check *interrupt.Checker) bool {
-	return slices.ContainsFunc(s.points, func(x s2.Point) bool { return q.holds(x) || q.touches(x) }) ||
+	return slices.ContainsFunc(s.points, q.covers) ||
 		slices.ContainsFunc(s.lines, func(line *edgeTree) bool { return q.hasStretch(line, true, check) }) ||
 		slices.ContainsFunc(s.polygons, func(p *polygon) bool { return p.overlaps(q, check) })
 }
@@ -90,7 +90,6 @@ func leafOf(p s2.Point) s2.CellID { return s2.CellFromPoint(p).ID() }
 
 // reaches reports whether any point of s is within a straight distance of x.
 func (s *shape) reaches(x s2.Point, distance float64) bool {
-	anyEdge := func(edge) bool { return true }
 	return slices.ContainsFunc(s.points, func(y s2.Point) bool { return x.Sub(y.Vector).Norm() <= distance }) ||
 		slices.ContainsFunc(s.lines, func(line *edgeTree) bool { return line.near(x, distance, anyEdge) }) ||
 		slices.ContainsFunc(s.polygons, func(p *polygon) bool { return p.near(x, distance, anyEdge) || p.holds(x) })

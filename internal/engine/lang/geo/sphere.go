@@ -83,7 +83,7 @@ func (Sphere) Split(c Cell) (quarters [4]Cell, ok bool) {
 }
 
 // OwnKey implements [Grid].
-func (Sphere) OwnKey(c Cell) (uint64, bool) { return uint64(c.id()), true }
+func (g Sphere) OwnKey(c Cell) (uint64, bool) { return uint64(c.id()), c.id().Level() <= g.Finest }
 
 // CellOf implements [Grid].
 func (Sphere) CellOf(key uint64) Cell { return cellOfID(s2.CellID(key)) }

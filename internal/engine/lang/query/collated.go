@@ -17,7 +17,7 @@ func (c Condition) ForIndex(own, indexed *collation.Collation) Condition {
 	}
 	isRegex := func(v rawbson.Value) bool { return v.Type == rawbson.TypeRegex }
 	switch {
-	case c.Op == OpType, c.Op == OpOther:
+	case c.Op == OpType, c.Op == OpOther, c.Op == OpGeo:
 	case indexed != nil && c.Op == OpRegex: // The strings with one prefix do not lie together.
 		c.Op = OpType
 		c.Value = rawbson.ArrayOf(rawbson.String("string"), rawbson.String("symbol"), rawbson.String("regex"))

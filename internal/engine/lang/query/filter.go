@@ -37,6 +37,8 @@ const (
 	OpType                // of a type in Value, which is as the filter gave it
 	OpElemMatch           // an array with an element for which all Children hold; their Path starts there
 	OpText                // the filter's one $text
+	OpGeo                 // a geometry that the Spatial predicate matches; Value is as the filter gave it
+	OpNear                // a geometry that is at a wanted distance for the Spatial search, which also orders the documents
 	OpExprEq              // implied by an $expr beside it: the expression "$Path" equals Value
 	OpExprGte             // like OpExprEq: it is not below Value, in the order across types
 	OpExprLte             // like OpExprEq: it is not above Value
@@ -50,6 +52,7 @@ type Condition struct {
 	Path     string
 	Value    rawbson.Value
 	Children []Condition
+	Spatial  *Spatial
 	test     test
 	set      *Set // of an OpIn
 }
@@ -81,6 +84,7 @@ const (
 	kindIn
 	kindBits
 	kindType
+	kindGeo
 )
 
 // A Filter is a compiled filter, for one goroutine at a time.
@@ -104,9 +108,17 @@ func CompileQuery(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
 	return compile(spec, parser{scope: scope, allowsText: true})
 }
 
+// CompileSearch is like CompileQuery, for the filter of a command rather than a stage. It may also use $near.
+func CompileSearch(spec rawbson.Doc, scope *expr.Scope) (*Filter, error) {
+	return compile(spec, parser{scope: scope, allowsText: true, allowsNear: true})
+}
+
 func compile(spec rawbson.Doc, p parser) (*Filter, error) {
 	f, scope := new(Filter), p.scope
 	conditions, err := p.filter(f.first[:0], spec)
+	if err == nil {
+		err = p.checkNears(conditions)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +143,7 @@ func (f *Filter) Collation() *collation.Collation { return f.matcher.collation }
 // HasExpr reports whether the filter uses $expr, which an upsert does not allow.
 func (f *Filter) HasExpr() bool { return f.hasExpr }
 
-// CheckPlain returns an error if the filter uses $expr, $text or $jsonSchema. mongod
+// CheckPlain returns an error if the filter uses $expr, $text, $near or $jsonSchema. mongod
 // allows none in a partial index, nor where a filter picks an array's element.
 func (f *Filter) CheckPlain() error {
 	switch {
@@ -139,6 +151,8 @@ func (f *Filter) CheckPlain() error {
 		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$expr is not allowed in this context")
 	case f.HasText():
 		return errTextNotAllowed()
+	case f.HasNear():
+		return NearNotAllowed()
 	case f.hasSchema:
 		return mongoerr.New(mongoerr.QueryFeatureNotAllowed, "$jsonSchema is not allowed in this context")
 	}

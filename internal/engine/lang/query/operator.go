@@ -31,6 +31,9 @@ func comparison(dst []Condition, op Op, k kind, path string, v rawbson.Value) ([
 // operators parses {path: {$op: ..., $op: ...}}.
 func (p *parser) operators(dst []Condition, path string, spec rawbson.Doc) (_ []Condition, err error) {
 	for it := spec.Iter(); err == nil && it.Next(); {
+		if isGeo(it.Name) {
+			return p.geo(dst, path, spec, it.Name)
+		}
 		switch string(it.Name) {
 		case "$regex":
 			dst, err = p.regexOperator(dst, path, spec)
@@ -54,14 +57,6 @@ func IsOperator(name []byte) bool {
 		return true
 	}
 	return isGeo(name)
-}
-
-func isGeo(name []byte) bool {
-	switch string(name) {
-	case "$near", "$nearSphere", "$geoNear", "$geoWithin", "$within", "$geoIntersects", "$maxDistance", "$minDistance":
-		return true
-	}
-	return false
 }
 
 func (p *parser) operator(dst []Condition, path string, e rawbson.Element) ([]Condition, error) {
@@ -116,9 +111,6 @@ func (p *parser) single(path, name string, v rawbson.Value) (Condition, error) {
 	case "$bitsAllSet", "$bitsAllClear", "$bitsAnySet", "$bitsAnyClear":
 		t, err := bitsTest(path, name, v)
 		return Condition{kind: kindBits, Path: path, test: t}, err
-	}
-	if isGeo([]byte(name)) {
-		return Condition{}, mongoerr.Unsupported("the geospatial operator %s", name)
 	}
 	return Condition{}, badValue("unknown operator: %s", name)
 }

@@ -16,11 +16,13 @@ type parser struct {
 	scope  *expr.Scope
 	nested bool // inside $elemMatch
 
+	allowsNear bool
 	allowsText bool
 	search     *textSearch
 
 	hasExpr, hasSchema bool
 	impliedValues      int
+	nears              int
 	regexMemory        int
 }
 

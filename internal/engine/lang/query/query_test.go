@@ -77,7 +77,6 @@ func TestCondition(t *testing.T) {
 func TestRefusesByName(t *testing.T) {
 	for name, spec := range map[string]string{
 		"$where": `{"$where":"true"}`,
-		"$near":  `{"a":{"$near":[0,0]}}`, "$geoWithin": `{"a":{"$elemMatch":{"$geoWithin":{}}}}`,
 	} {
 		_, err := CompileFilter(awkward.Doc(spec), nil)
 		if !mongoerr.Is(err, mongoerr.NotImplemented) || !strings.Contains(err.Error(), name) {
