@@ -124,6 +124,13 @@ func TestRefusesEmojiVariantByName(t *testing.T) {
 	}
 }
 
+func TestLaterVersionsOfICUAreKept(t *testing.T) {
+	c := parsed(t, `{"locale":"en","version":"75.1"}`)
+	if !c.Same(parsed(t, `{"locale":"en"}`)) || c.Doc().Get("version").Text() != "75.1" {
+		t.Errorf("got %s", c.Doc())
+	}
+}
+
 func TestCollatesStringsAtAnyDepth(t *testing.T) {
 	c := parsed(t, `{"locale":"en","strength":2}`)
 	for _, test := range []struct {

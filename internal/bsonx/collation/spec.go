@@ -1,8 +1,11 @@
 package collation
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -56,7 +59,7 @@ func Parse(spec rawbson.Doc) (*Collation, error) {
 	if err := s.check(spec); err != nil {
 		return nil, err
 	}
-	return &Collation{settings: s, locale: l, doc: s.expand()}, nil
+	return &Collation{settings: s, locale: l, doc: s.expand(cmp.Or(spec.Get("version").TextOrEmpty(), icuVersion))}, nil
 }
 
 // Of returns the collation in the options of a collection or an index, or nil if they have none.
@@ -171,7 +174,7 @@ func (o option) strength(dst *int) error {
 // check refuses options that contradict each other, even if one is the locale's default.
 func (s *settings) check(spec rawbson.Doc) error {
 	switch version := spec.Get("version"); {
-	case !version.Nullish() && version.Text() != icuVersion:
+	case !version.Nullish() && !isKnownVersion(version.Text()):
 		return mongoerr.New(mongoerr.IncompatibleCollationVersion,
 			"Requested collation version %s but the only available collator version was %s", version.Text(), icuVersion)
 	case s.backwards && s.strength == primary:
@@ -183,7 +186,15 @@ func (s *settings) check(spec rawbson.Doc) error {
 	return nil
 }
 
-func (s *settings) expand() rawbson.Doc {
+// isKnownVersion also takes the later releases of ICU, which a mongod has if it was built with its system's.
+// A dump from one can then be restored, and goes back with the version that it came with.
+func isKnownVersion(version string) bool {
+	major, minor, _ := strings.Cut(version, ".")
+	release, err := strconv.Atoi(major)
+	return version == icuVersion || err == nil && release > 57 && rawbson.IsDigits(minor)
+}
+
+func (s *settings) expand(version string) rawbson.Doc {
 	var b rawbson.Builder
 	b.String("locale", s.locale)
 	b.Bool("caseLevel", s.caseLevel)
@@ -194,6 +205,6 @@ func (s *settings) expand() rawbson.Doc {
 	b.String("maxVariable", s.maxVariable)
 	b.Bool("normalization", s.normalization)
 	b.Bool("backwards", s.backwards)
-	b.String("version", icuVersion)
+	b.String("version", version)
 	return b.Doc()
 }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/dozen/dozen/internal/bsonx/collation"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
@@ -39,4 +40,14 @@ func (c *call) defaultCollation(ns storage.Namespace) *collation.Collation {
 		return c.txn.tx.Collection(ns).Collation()
 	}
 	return c.store.Collection(ns).Collation()
+}
+
+// statementScope returns the scope of one statement on coll, which may be nil, given that of its command.
+// The variables of let are computed again under the collation of the statement.
+func (c *call) statementScope(s *selection, coll *storage.Collection, command *expr.Scope) (*expr.Scope, error) {
+	scope := s.scopeIn(coll, command)
+	if scope == command {
+		return scope, nil
+	}
+	return scope.Let(c.doc("let"))
 }

@@ -32,7 +32,11 @@ func deleteCommand(c *call) error {
 	}
 	return c.runBatch(b, true, func(tx *storage.Tx, i int) (outcome, error) {
 		s := selections[i]
-		if err := cmp.Or(c.checkRetryable(&s), s.compile(s.scopeIn(tx.Collection(b.ns), scope))); err != nil {
+		collated, err := c.statementScope(&s, tx.Collection(b.ns), scope)
+		if err != nil {
+			return outcome{}, err
+		}
+		if err := cmp.Or(c.checkRetryable(&s), s.compile(collated)); err != nil {
 			return outcome{}, err
 		}
 		if tx.CheckWritable(tx.Collection(b.ns)) != nil {

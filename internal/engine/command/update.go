@@ -177,8 +177,11 @@ func updateCommand(c *call) error {
 				maxUpsertedBytes)
 		}
 		m.keepEmptyTimestamps = keepEmptyTimestamps
-		collated := m.scopeIn(tx.Collection(b.ns), scope)
-		err := cmp.Or(m.checkSeries(tx.Collection(b.ns)), c.checkRetryable(&m.selection), m.compile(c, collated))
+		collated, err := c.statementScope(&m.selection, tx.Collection(b.ns), scope)
+		if err != nil {
+			return outcome{}, err
+		}
+		err = cmp.Or(m.checkSeries(tx.Collection(b.ns)), c.checkRetryable(&m.selection), m.compile(c, collated))
 		if err != nil {
 			return outcome{}, err
 		}

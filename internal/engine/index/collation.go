@@ -51,3 +51,7 @@ func PrimaryUnder(c *collation.Collation) *Spec {
 	s.Collation, s.doc = c, b.Doc()
 	return &s
 }
+
+// Fingerprint returns a text that changes whenever a release of dozen gives some document other keys in the
+// index, as new tables for a language do. It is "" if the keys depend on no such tables.
+func (s *Spec) Fingerprint() string { return s.Collation.Fingerprint() }

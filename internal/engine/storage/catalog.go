@@ -39,6 +39,7 @@ type Collection struct {
 	table    table
 	revision int // counts the changes of name, options and indexes since Open
 	cache    *writerCache
+	outdated bool // its keys are those of other collation tables; see recollate.go
 
 	insertions *Index // nil unless it is capped; see Natural
 }
@@ -102,7 +103,7 @@ func (c *Collection) withMultikeyOf(current *Collection) *Collection {
 	return c
 }
 
-// entry returns {db, name, uuid, options, indexes: [{table, multikey, spec}]}, without the index on _id.
+// entry returns {db, name, uuid, options, ordering, indexes: [{table, multikey, spec}]}, without the index on _id.
 func (c *Collection) entry() rawbson.Doc {
 	var b rawbson.Builder
 	b.String("db", c.Namespace.DB)
@@ -110,6 +111,9 @@ func (c *Collection) entry() rawbson.Doc {
 	b.Value("uuid", c.UUID)
 	if options := c.Options.Doc(); !options.IsEmpty() {
 		b.Document("options", options)
+	}
+	if ordering := c.ordering(); ordering != "" {
+		b.String("ordering", ordering)
 	}
 	b.StartArray("indexes")
 	for _, ix := range c.secondary() {
@@ -155,6 +159,7 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 		ix.Multikey = uint32(multikey)
 		c.Indexes = append(c.Indexes, ix)
 	}
+	c.outdated = entry.Get("ordering").TextOrEmpty() != c.ordering()
 	return c, nil
 }
 

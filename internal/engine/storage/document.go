@@ -129,7 +129,7 @@ func (tx *Tx) claimNew(c *Collection, doc rawbson.Doc) error {
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	taken, err := tx.claimFree(c, c.Indexes[0], tx.key, true)
 	if taken {
-		return idrule.Duplicate(c.Namespace.String(), doc.First().Value)
+		return duplicate(c, c.Indexes[0], doc, tx.id)
 	}
 	return err
 }

@@ -12,7 +12,8 @@ import (
 )
 
 // Open opens a store, and undoes whatever a crash left half built. An existing
-// store opens even if its disk takes no writes, and then refuses them.
+// store opens even if its disk takes no writes, and then refuses them. Only one
+// that has collated keys from other tables must be written first.
 func Open(o Options) (_ *Store, err error) {
 	s := newStore(o.Logger, o.cacheSize())
 	defer func() {
@@ -49,6 +50,9 @@ func Open(o Options) (_ *Store, err error) {
 		return nil, openError(fmt.Errorf("read the catalog: %w", err))
 	}
 	s.compactor.idle = time.AfterFunc(idleStart, s.compactor.start)
+	if err := s.recollateAll(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
