@@ -11,6 +11,7 @@ const (
 	InternalError                            Code = 1
 	BadValue                                 Code = 2
 	NoSuchKey                                Code = 4
+	GraphContainsCycle                       Code = 5
 	FailedToParse                            Code = 9
 	Unauthorized                             Code = 13
 	TypeMismatch                             Code = 14
@@ -60,10 +61,14 @@ const (
 	ExceededMemoryLimit                      Code = 146
 	DurationOverflow                         Code = 159
 	IncompatibleCollationVersion             Code = 161
+	ViewDepthLimitExceeded                   Code = 165
+	CommandNotSupportedOnView                Code = 166
+	OptionNotSupportedOnView                 Code = 167
 	InvalidPipelineOperator                  Code = 168
 	CannotIndexParallelArrays                Code = 171
 	QueryPlanKilled                          Code = 175
 	AmbiguousIndexKeyPattern                 Code = 181
+	ViewPipelineMaxSizeExceeded              Code = 195
 	InvalidIndexSpecificationOption          Code = 197
 	CannotBuildIndexKeys                     Code = 201
 	IncompleteTransactionHistory             Code = 217
@@ -88,6 +93,7 @@ const (
 	APIVersionError                          Code = 322
 	MechanismUnavailable                     Code = 334
 	UnsupportedOpQueryCommand                Code = 352
+	CannotConvertIndexToUnique               Code = 359
 	TransactionTooLargeForCache              Code = 388
 	BSONObjectTooLarge                       Code = 10334
 	DuplicateKey                             Code = 11000
@@ -120,6 +126,7 @@ var names = [...]struct {
 	{InternalError, "InternalError"},
 	{BadValue, "BadValue"},
 	{NoSuchKey, "NoSuchKey"},
+	{GraphContainsCycle, "GraphContainsCycle"},
 	{FailedToParse, "FailedToParse"},
 	{Unauthorized, "Unauthorized"},
 	{TypeMismatch, "TypeMismatch"},
@@ -170,10 +177,13 @@ var names = [...]struct {
 	{DurationOverflow, "DurationOverflow"},
 	{CommandNotSupportedOnView, "CommandNotSupportedOnView"},
 	{IncompatibleCollationVersion, "IncompatibleCollationVersion"},
+	{ViewDepthLimitExceeded, "ViewDepthLimitExceeded"},
+	{OptionNotSupportedOnView, "OptionNotSupportedOnView"},
 	{InvalidPipelineOperator, "InvalidPipelineOperator"},
 	{CannotIndexParallelArrays, "CannotIndexParallelArrays"},
 	{QueryPlanKilled, "QueryPlanKilled"},
 	{AmbiguousIndexKeyPattern, "AmbiguousIndexKeyPattern"},
+	{ViewPipelineMaxSizeExceeded, "ViewPipelineMaxSizeExceeded"},
 	{InvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
 	{CannotBuildIndexKeys, "CannotBuildIndexKeys"},
 	{IncompleteTransactionHistory, "IncompleteTransactionHistory"},
@@ -198,6 +208,7 @@ var names = [...]struct {
 	{APIVersionError, "APIVersionError"},
 	{MechanismUnavailable, "MechanismUnavailable"},
 	{UnsupportedOpQueryCommand, "UnsupportedOpQueryCommand"},
+	{CannotConvertIndexToUnique, "CannotConvertIndexToUnique"},
 	{TransactionTooLargeForCache, "TransactionTooLargeForCache"},
 	{BSONObjectTooLarge, "BSONObjectTooLarge"},
 	{DuplicateKey, "DuplicateKey"},

@@ -10,7 +10,6 @@ const (
 	NetworkTimeout                  Code = 89
 	FailedToSatisfyReadPreference   Code = 133
 	MajorityNotAvailableYet         Code = 134
-	CommandNotSupportedOnView       Code = 166
 	PrimarySteppedDown              Code = 189
 	ExceededTimeLimit               Code = 262
 	IndexBuildAborted               Code = 276

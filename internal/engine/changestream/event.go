@@ -63,7 +63,8 @@ func (o *Options) watches(db, collection []byte) bool {
 }
 
 func (o *Options) shows(e *storage.Event) bool {
-	if _, expanded := operationType(e.Kind); expanded && !o.Expanded {
+	dropsView := e.Kind == storage.Dropped && e.UUID == nil
+	if _, expanded := operationType(e.Kind); (expanded || dropsView) && !o.Expanded {
 		return false
 	}
 	if e.Kind == storage.Renamed {

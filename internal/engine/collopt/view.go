@@ -31,6 +31,9 @@ func (r reader) view() *View {
 		}
 		return nil
 	}
+	if r.has("clusteredIndex") {
+		r.fail(mongoerr.ClusteredView, "The 'clusteredIndex' option is not supported with views")
+	}
 	r.refuse(notOnView, ImagesOption, "idIndex", "timeseries")
 	return &View{On: r.viewOn(), Pipeline: r.pipeline()}
 }

@@ -19,7 +19,8 @@ import (
 // An aggregation is a parsed aggregate command, and the database that its pipeline sees.
 type aggregation struct {
 	*call
-	ns        storage.Namespace // its Collection is "" for {aggregate: 1}
+	ns        storage.Namespace // what the pipeline starts on, beneath any view; its Collection is "" for {aggregate: 1}
+	stages    rawbson.Doc       // with those of the view
 	pipeline  *aggregate.Pipeline
 	hint      rawbson.Value
 	collation *collation.Collation // of the whole pipeline, whatever other collections it reads
@@ -40,17 +41,23 @@ func (c *call) aggregatedNamespace() storage.Namespace {
 }
 
 func (c *call) parseAggregation() (*aggregation, error) {
-	g := &aggregation{call: c, ns: c.aggregatedNamespace()}
+	ns := c.aggregatedNamespace()
 	c.require("pipeline")
-	g.collation = c.collationOption().or(c.defaultCollation(g.ns))
-	stages := c.expandServerStage(c.array("pipeline"))
-	g.hint, g.noSpill = c.hint(), c.forbidsDiskUse()
+	return c.newAggregation(ns, c.expandServerStage(c.array("pipeline")), c.hint())
+}
+
+func (c *call) newAggregation(ns storage.Namespace, stages rawbson.Doc, hint rawbson.Value) (*aggregation, error) {
+	g := &aggregation{call: c, ns: ns, stages: stages, hint: hint, noSpill: c.forbidsDiskUse()}
+	g.collation = c.collationOption().or(c.defaultCollation(ns))
+	c.keep(g.enterView())
 	scope, err := c.collatedScope(g.collation)
 	if err != nil {
 		return nil, err
 	}
-	options := aggregate.Options{Scope: scope, AllowDiskUse: !g.noSpill, SpillDir: c.store.SpillDir()}
-	g.pipeline, err = aggregate.Compile(stages, options)
+	options := aggregate.Options{
+		Scope: scope, AllowDiskUse: !g.noSpill, SpillDir: c.store.SpillDir(), Resolve: g.resolveForeign,
+	}
+	g.pipeline, err = aggregate.Compile(g.stages, options)
 	return g, err
 }
 
@@ -81,14 +88,24 @@ func aggregateCommand(c *call) error {
 	if g.pipeline.Writes() {
 		size = unlimited // It returns nothing, and must run now.
 	}
-	cur := c.newCursor(g.ns)
+	cur := c.newCursor(c.aggregatedNamespace())
 	if g.ns.Collection == "" {
 		cur.ns.Collection = "$cmd.aggregate"
 	}
-	return c.openCursor(cur, size, func(tx *storage.Tx) (rawbson.Stream, error) {
-		g.tx, cur.source = tx, tx.Collection(g.ns)
-		return g.pipeline.Run(g, g.ns.Collection)
+	return g.open(cur, size)
+}
+
+// open replies with the first results, and keeps the rest in cur.
+func (g *aggregation) open(cur *cursor, size int64) error {
+	return g.openCursor(cur, size, func(tx *storage.Tx) (rawbson.Stream, error) {
+		cur.source = tx.Collection(cur.ns)
+		return g.run(tx)
 	})
+}
+
+func (g *aggregation) run(tx *storage.Tx) (rawbson.Stream, error) {
+	g.tx = tx
+	return g.pipeline.Run(g, g.ns.Collection)
 }
 
 func (g *aggregation) namespaceOf(db, collection string) storage.Namespace {
@@ -135,7 +152,7 @@ func (g *aggregation) Stats(collection string, spec rawbson.Doc) (rawbson.Doc, e
 
 func (g *aggregation) Merge(db, collection string, on []string) (aggregate.Merger, error) {
 	ns := g.namespaceOf(db, collection)
-	if err := cmp.Or(checkWritable(ns), refuseMergeToSeries(g.store.Collection(ns))); err != nil {
+	if err := cmp.Or(checkWritable(ns), g.tx.RefuseView(ns), refuseMergeToSeries(g.store.Collection(ns))); err != nil {
 		return nil, err
 	}
 	unique, sparse := identifies(g.store.Collection(ns), on, g.collation)

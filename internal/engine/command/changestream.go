@@ -14,6 +14,9 @@ import (
 func (c *call) watch(size int64) error {
 	ns := c.aggregatedNamespace()
 	c.keep(refuseTimeSeries(c.store.Collection(ns)))
+	if c.store.View(ns) != nil {
+		c.keep(storage.ErrIsView(ns))
+	}
 	scope, err := c.collatedScope(c.collationOption().or(nil)) // A change stream takes no default from its collection.
 	if err != nil {
 		return err

@@ -14,6 +14,9 @@ import (
 
 func drop(c *call) error {
 	ns := c.namespace()
+	if c.store.View(ns) != nil {
+		return c.dropView(ns)
+	}
 	return c.altering(func(tx *storage.Tx) error {
 		if coll := cmp.Or(tx.Collection(ns), seriesOfBuckets(tx, ns)); coll != nil {
 			tx.Drop(coll)
@@ -49,7 +52,7 @@ func renameCollection(c *call) error {
 		if err := checkValidatorAllowed(to, source.Options); err != nil {
 			return err
 		}
-		if target := tx.Collection(to); target != nil && (!dropTarget || target.IsTimeSeries()) {
+		if target := tx.Collection(to); target != nil && (!dropTarget || target.IsTimeSeries()) || tx.View(to) != nil {
 			return mongoerr.New(mongoerr.NamespaceExists, "target namespace exists")
 		}
 		return tx.Rename(source, to)
@@ -84,6 +87,9 @@ func listCollections(c *call) error {
 		} else {
 			docs = append(docs, describeCollection(coll))
 		}
+	}
+	for _, view := range c.store.Views(c.DB) {
+		docs = append(docs, describeView(view))
 	}
 	listed, err := c.matching(docs)
 	if err != nil {

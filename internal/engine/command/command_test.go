@@ -46,9 +46,8 @@ func isRefusal(err error, code mongoerr.Code, words string) bool {
 func TestRefusesByName(t *testing.T) {
 	db := dozentest.New(t)
 	for command, name := range map[string]string{
-		`{"create":"c","viewOn":"d","pipeline":[]}`: "views",
-		`{"mapReduce":"c"}`:                         "map-reduce",
-		`{"createUser":"u"}`:                        "users",
+		`{"mapReduce":"c"}`:  "map-reduce",
+		`{"createUser":"u"}`: "users",
 	} {
 		_, err := try(t, db, command)
 		refusal, ok := errors.AsType[mongo.CommandError](err)

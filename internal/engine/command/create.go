@@ -14,6 +14,9 @@ func create(c *call) error {
 	options, err := collopt.Parse(c.Body)
 	c.keep(err)
 	c.keep(checkValidatorAllowed(ns, options))
+	if options.View != nil {
+		return c.createView(ns, options)
+	}
 	c.checkIDIndex(options.Collation)
 	c.checkSchemaChange()
 	if c.txn != nil && options.TimeSeries != nil {
@@ -43,6 +46,8 @@ func (a *args) checkIDIndex(ofCollection *collation.Collation) {
 func createUnlessSame(tx *storage.Tx, ns storage.Namespace, options collopt.Options) error {
 	coll := tx.Collection(ns)
 	switch {
+	case tx.View(ns) != nil:
+		return otherOptions(ns)
 	case coll == nil:
 		return createCollection(tx, ns, options)
 	case tx.IsLong():

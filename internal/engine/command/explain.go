@@ -40,6 +40,9 @@ func explainSelection(c *call, run bool) error {
 	if _, err := c.compile(&s); err != nil {
 		return err
 	}
+	if s.view != nil {
+		return s.view.explain(run)
+	}
 	ns := c.namespace()
 	return c.reading(func(tx *storage.Tx) error {
 		p, err := c.planRead(tx, ns, s.Query)
@@ -219,7 +222,11 @@ func explainAggregation(c *call, run bool) error {
 	if err != nil {
 		return err
 	}
-	return c.reading(func(tx *storage.Tx) error {
+	return g.explain(run)
+}
+
+func (g *aggregation) explain(run bool) error {
+	return g.reading(func(tx *storage.Tx) error {
 		g.tx = tx
 		o := &observer{aggregation: g, run: run, others: map[string]*reads{}}
 		docs, err := g.pipeline.Run(o, g.ns.Collection)
@@ -229,9 +236,9 @@ func explainAggregation(c *call, run bool) error {
 		if err := drain(docs); err != nil {
 			return err
 		}
-		c.reply.String("explainVersion", "1")
-		o.write(&c.reply)
-		c.reply.Document("command", c.Body)
+		g.reply.String("explainVersion", "1")
+		o.write(&g.reply)
+		g.reply.Document("command", g.Body)
 		return nil
 	})
 }
@@ -240,7 +247,7 @@ func (o *observer) write(b *rawbson.Builder) {
 	var cursor rawbson.Doc
 	if o.leading != nil {
 		var filter rawbson.Doc
-		if first := o.Body.Get("pipeline").Doc().First().Doc().First(); string(first.Name) == "$match" {
+		if first := o.stages.First().Doc().First(); string(first.Name) == "$match" {
 			filter = first.Doc()
 		}
 		cursor = o.describe(o.ns, filter, o.leading, o.run, consumer{})

@@ -52,6 +52,9 @@ func find(c *call) error {
 	if err != nil {
 		return err
 	}
+	if s.view != nil {
+		return s.view.open(cur, size)
+	}
 	projection, err := c.compileShaper(&s, scope)
 	if err != nil {
 		return err

@@ -159,7 +159,8 @@ func among(spec *index.Spec, others []*index.Spec) (bool, error) {
 				"An existing index has the same name as the requested index. Requested index: %s, existing index: %s",
 				spec.Doc(), other.Doc())
 		case other.ExpireAfter != spec.ExpireAfter || other.Hidden != spec.Hidden || !other.SameGrid(spec),
-			!other.StorageEngine.Identical(spec.StorageEngine), !other.SameText(spec):
+			!other.StorageEngine.Identical(spec.StorageEngine), !other.SameText(spec),
+			other.PrepareUnique != spec.PrepareUnique:
 			return false, mongoerr.New(mongoerr.IndexOptionsConflict,
 				"An equivalent index already exists with the same name but different options. "+
 					"Requested index: %s, existing index: %s", spec.Doc(), other.Doc())

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -71,7 +72,11 @@ func existing(tx *storage.Tx, ns storage.Namespace) (*storage.Collection, error)
 	if coll := tx.Collection(ns); coll != nil {
 		return coll, nil
 	}
-	return nil, mongoerr.New(mongoerr.NamespaceNotFound, "ns does not exist: %s", ns)
+	return nil, cmp.Or(tx.RefuseView(ns), errNoNamespace(ns))
+}
+
+func errNoNamespace(ns storage.Namespace) error {
+	return mongoerr.New(mongoerr.NamespaceNotFound, "ns does not exist: %s", ns)
 }
 
 // ensure returns the collection, creating it if need be.

@@ -28,6 +28,9 @@ func (g *aggregation) Replace(db, collection string, timeSeries rawbson.Doc, doc
 
 // stageOutput returns the collection that a $out fills. Its timeseries option may be nil.
 func stageOutput(tx *storage.Tx, ns storage.Namespace, timeSeries rawbson.Doc) (*storage.Collection, error) {
+	if err := tx.RefuseView(ns); err != nil {
+		return nil, err
+	}
 	old := tx.Collection(ns)
 	if old != nil && old.Options.Capped != nil {
 		return nil, mongoerr.New(mongoerr.OutToCappedCollection,

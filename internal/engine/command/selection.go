@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -19,6 +20,7 @@ type selection struct {
 	plan.Query
 	filter, sort rawbson.Doc
 	collation    collationOption
+	view         *aggregation // takes the place of the query, on a view
 }
 
 // selection reads the filter in the named field, and the hint and collation.
@@ -55,9 +57,15 @@ func (s *selection) compile(scope *expr.Scope) (err error) {
 	return err
 }
 
-// compile compiles a selection that is the command's only one.
+// compile compiles a selection that is the command's only one. On a view it sets only s.view.
 func (c *call) compile(s *selection) (*expr.Scope, error) {
-	scope, err := c.collatedScope(s.collation.or(c.defaultCollation(c.namespace())))
+	ns := c.namespace()
+	if c.store.View(ns) != nil {
+		var err error
+		s.view, err = c.selectFromView(ns, s)
+		return nil, err
+	}
+	scope, err := c.collatedScope(s.collation.or(c.defaultCollation(ns)))
 	if err != nil {
 		return nil, err
 	}
@@ -65,10 +73,25 @@ func (c *call) compile(s *selection) (*expr.Scope, error) {
 }
 
 // takesAll reports whether the collection's tally can stand for a count of the selection.
-func (s *selection) takesAll() bool { return s.filter.IsEmpty() && s.Hint.Missing() }
+func (s *selection) takesAll() bool { return s.filter.IsEmpty() && s.Hint.Missing() && s.view == nil }
+
+// Collation returns that under which the compiled selection compares strings.
+func (s *selection) Collation() *collation.Collation {
+	if s.view != nil {
+		return s.view.collation
+	}
+	return s.Query.Collation()
+}
 
 // eachSelected calls f for every selected document, which f only reads.
 func (c *call) eachSelected(tx *storage.Tx, ns storage.Namespace, s *selection, f func(rawbson.Doc) error) error {
+	if s.view != nil {
+		docs, err := s.view.run(tx)
+		if err != nil {
+			return err
+		}
+		return rawbson.ForEach(docs, f)
+	}
 	p, err := c.planRead(tx, ns, s.Query)
 	if err != nil {
 		return err
@@ -86,6 +109,9 @@ func (s *selection) change(tx *storage.Tx, ns storage.Namespace, f changeFunc) e
 		tx.Pin()
 	}
 	coll := tx.Collection(ns)
+	if coll == nil && tx.View(ns) != nil {
+		return storage.ErrIsView(ns)
+	}
 	if err := tx.CheckWritable(coll); err != nil {
 		return err
 	}

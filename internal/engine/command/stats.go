@@ -72,7 +72,7 @@ func dbStats(c *call) error {
 	scaled := func(name string, n int64) { c.reply.Double(name, float64(n)/float64(scale)) }
 	c.reply.String("db", c.DB)
 	c.reply.Int64("collections", sum.collections)
-	c.reply.Int64("views", 0)
+	c.reply.Int64("views", int64(len(c.store.Views(c.DB))))
 	c.reply.Int64("objects", sum.Documents)
 	c.reply.Double("avgObjSize", float64(sum.Bytes)/float64(max(sum.Documents, 1)))
 	scaled("dataSize", sum.Bytes)
@@ -86,6 +86,9 @@ func dbStats(c *call) error {
 
 func collStats(c *call) error {
 	ns, scale := c.namespace(), c.scale()
+	if c.store.View(ns) != nil {
+		return storage.ErrIsView(ns)
+	}
 	c.reply.String("ns", ns.String())
 	return c.reading(func(tx *storage.Tx) error {
 		return c.addStorageStats(&c.reply, tx, cmp.Or(tx.Collection(ns), seriesOfBuckets(tx, ns)), scale)
@@ -132,6 +135,9 @@ func (c *call) stageStats(tx *storage.Tx, ns storage.Namespace, spec rawbson.Doc
 		}
 	}
 	coll, err := existingHolder(tx, ns)
+	if tx.View(ns) != nil && spec.IsEmpty() {
+		err = nil // Nothing is asked that a view lacks.
+	}
 	if err := cmp.Or(c.err, err); err != nil {
 		return nil, err
 	}

@@ -81,13 +81,13 @@ func schemaCommands() []command {
 	return []command{
 		{name: "create", run: create, sessions: transactional,
 			fields: names("idIndex collation validator validationLevel validationAction " +
-				"capped size max clusteredIndex timeseries expireAfterSeconds " +
+				"capped size max clusteredIndex timeseries expireAfterSeconds viewOn pipeline " +
 				"flags storageEngine indexOptionDefaults changeStreamPreAndPostImages"),
-			refused: names("viewOn pipeline encryptedFields")},
+			refused: names("encryptedFields")},
 		{name: "collMod", run: collMod,
 			fields: names("index validator validationLevel validationAction changeStreamPreAndPostImages " +
-				"cappedSize cappedMax timeseries timeseriesBucketsMayHaveMixedSchemaData expireAfterSeconds"),
-			refused: names("viewOn pipeline dryRun")},
+				"cappedSize cappedMax timeseries timeseriesBucketsMayHaveMixedSchemaData expireAfterSeconds " +
+				"viewOn pipeline dryRun")},
 		{name: "convertToCapped", run: convertToCapped, fields: names("size")},
 		{name: "cloneCollectionAsCapped", run: cloneCollectionAsCapped, fields: names("toCollection size")},
 		{name: "drop", run: drop},
@@ -156,8 +156,6 @@ func serverCommands() []command {
 // feature names what a refused option or command belongs to, or returns "".
 func feature(name string) string {
 	switch name {
-	case "viewOn", "pipeline":
-		return "views"
 	case "mapReduce", "mapreduce":
 		return "map-reduce"
 	case "createUser", "updateUser", "dropUser", "usersInfo", "createRole", "dropRole", "rolesInfo", "grantRolesToUser":

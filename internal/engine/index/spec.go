@@ -28,6 +28,7 @@ type Spec struct {
 	Collation     *collation.Collation // of its keys and its partial filter
 	Kind          Kind                 // nil for an ordinary index
 	Unique        bool
+	PrepareUnique bool // it takes no new duplicates, but may hold some
 	Sparse        bool
 	Hidden        bool            // from the planner
 	ExpireAfter   int64           // seconds, or NoExpiry
@@ -173,11 +174,11 @@ func KnownOption(name string) bool {
 
 var (
 	supportedOptions = []string{
-		"v", "key", "name", "ns", "unique", "sparse", "hidden", "background", "dropDups",
+		"v", "key", "name", "ns", "unique", "prepareUnique", "sparse", "hidden", "background", "dropDups",
 		"expireAfterSeconds", "partialFilterExpression", "collation", "storageEngine",
 	}
 	unsupportedOptions = []string{
-		"clustered", "prepareUnique",
+		"clustered",
 	}
 )
 
@@ -201,6 +202,8 @@ func (s *Spec) setOption(name string, v rawbson.Value) (shown rawbson.Value, err
 	case "ns", "dropDups": // Old dumps have them, and mongod drops them too.
 	case "unique":
 		return flag(&s.Unique, name, v)
+	case "prepareUnique":
+		return flag(&s.PrepareUnique, name, v)
 	case "hidden":
 		if v.Type != rawbson.TypeBool {
 			return shown, wrongType(name, "a bool", v)
@@ -287,6 +290,8 @@ func (s *Spec) checkCombination() error {
 		return mongoerr.New(mongoerr.BadValue,
 			"The index name '_id_' is reserved for the _id index, which must have key pattern {_id: 1}, found key: %s",
 			s.Key)
+	case s.Unique && s.PrepareUnique:
+		return mongoerr.New(mongoerr.CannotCreateIndex, `cannot mix "unique" and "prepareUnique" options`)
 	case s.Unique && s.hashed():
 		return mongoerr.New(mongoerr.HashedIndexUnique,
 			"Currently hashed indexes cannot guarantee uniqueness. Use a regular index.")

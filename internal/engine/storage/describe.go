@@ -10,7 +10,7 @@ import (
 func describeCreation(c *Collection) rawbson.Doc {
 	var b rawbson.Builder
 	b.Elements(c.Options.Doc())
-	if c.HasIDIndex() {
+	if c.HasIDIndex() && !c.IsView() {
 		b.Document("idIndex", c.Indexes[0].Doc())
 	}
 	return b.Doc()

@@ -38,11 +38,13 @@ func (tx *Tx) reindex(c *Collection, old, doc rawbson.Doc) error {
 		for key := range oldKeys.Without(newKeys) {
 			tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
 			tx.delete(tx.key)
+			tx.notePrepared(ix, key, false)
 		}
 		for key := range newKeys.Without(oldKeys) {
 			tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
 			ix.bloom.add(tx.key)
 			tx.set(tx.key, tx.value)
+			tx.notePrepared(ix, key, true)
 		}
 		if newKeys.Multikey&^ix.Multikey != 0 {
 			tx.markMultikey(c, i+1, newKeys.Multikey)
@@ -99,7 +101,7 @@ func (tx *Tx) generator(ix *Index) (*index.Generator, error) {
 // claimUnique claims the keys of a unique index that a document gives up, and those that it takes, which must be free.
 func (tx *Tx) claimUnique(c *Collection, ix *Index, inserting bool, doc rawbson.Doc, keys, olds *index.Keys) error {
 	if !ix.Unique {
-		return nil
+		return tx.claimPrepared(c, ix, doc, keys, olds)
 	}
 	for key := range olds.Without(keys) {
 		tx.key = ix.table.key(tx.key[:0], key...)

@@ -90,7 +90,7 @@ func (e *eventEncoder) reset(c *Commit) { e.commit, e.collection = c, nil }
 
 func (e *eventEncoder) startCollection(coll *Collection) {
 	var uuid []byte
-	if !coll.UUID.Missing() {
+	if !coll.UUID.Missing() && !coll.IsView() {
 		_, uuid = coll.UUID.Binary()
 	}
 	start := binary.BigEndian.AppendUint64(e.start[:0], 0)

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -16,6 +17,9 @@ import (
 // Create adds an empty collection with the given options. The name must be free.
 // It returns ErrStale if another writer has taken it since. A long transaction learns that at its commit.
 func (tx *Tx) Create(ns Namespace, options collopt.Options) (*Collection, error) {
+	if err := tx.RefuseView(ns); err != nil {
+		return nil, err
+	}
 	if !tx.long && !tx.exclusive {
 		if err := tx.claimName(ns); err != nil {
 			return nil, err
@@ -93,6 +97,7 @@ func (tx *Tx) finishBuilding(t table) {
 
 // Drop removes a collection with its documents and indexes.
 func (tx *Tx) Drop(c *Collection) {
+	tx.dropListed(c)
 	tx.log = append(tx.log, Change{Kind: Dropped, Collection: c})
 	tx.remove(c)
 }
@@ -119,7 +124,7 @@ func (tx *Tx) DropDatabase(db string) {
 
 // Rename moves c, with its UUID, documents and indexes, in place of whatever has the name to.
 func (tx *Tx) Rename(c *Collection, to Namespace) error {
-	if err := tx.catalog.checkCase(to.DB); err != nil {
+	if err := cmp.Or(tx.catalog.checkCase(to.DB), tx.RefuseView(to)); err != nil {
 		return err
 	}
 	target := tx.Collection(to)

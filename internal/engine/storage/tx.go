@@ -130,13 +130,14 @@ func (tx *Tx) closeSnapshot() error {
 }
 
 // Collection returns the collection with the given name as it is now, or nil.
-func (s *Store) Collection(ns Namespace) *Collection { return s.visibleCatalog()[ns] }
+func (s *Store) Collection(ns Namespace) *Collection { return collectionOrNil(s.visibleCatalog()[ns]) }
 
 // Collections returns every collection as it is now, in order of name.
 func (s *Store) Collections() []*Collection {
-	return slices.SortedFunc(maps.Values(s.visibleCatalog()), func(a, b *Collection) int {
+	all := slices.SortedFunc(maps.Values(s.visibleCatalog()), func(a, b *Collection) int {
 		return a.Namespace.compare(b.Namespace)
 	})
+	return slices.DeleteFunc(all, (*Collection).IsView)
 }
 
 // Checker returns what tells the transaction's long loops to stop.
@@ -146,7 +147,10 @@ func (tx *Tx) Checker() *interrupt.Checker { return tx.check }
 func (tx *Tx) SpillDir() string { return tx.store.spillDir }
 
 // Collection returns the collection with the given name, or nil.
-func (tx *Tx) Collection(ns Namespace) *Collection {
+func (tx *Tx) Collection(ns Namespace) *Collection { return collectionOrNil(tx.entry(ns)) }
+
+// entry returns the collection or the view with the given name, or nil.
+func (tx *Tx) entry(ns Namespace) *Collection {
 	if tx.changes != nil {
 		if c, changed := tx.edited[ns]; changed {
 			return c

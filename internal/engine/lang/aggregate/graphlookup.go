@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -13,7 +12,7 @@ import (
 
 // A graphLookup is $graphLookup.
 type graphLookup struct {
-	from                   string
+	from                   Foreign
 	startWith              expr.Expr
 	connectFrom, connectTo string
 	as, depthField         []string
@@ -47,7 +46,7 @@ func compileGraphLookup(spec rawbson.Value, o Options) (*graphLookup, error) {
 func (g *graphLookup) setOption(name string, v rawbson.Value) (err error) {
 	switch name {
 	case "from":
-		g.from, err = foreignCollection("$graphLookup", v, nil)
+		g.from, err = g.options.foreign("$graphLookup", v, nil)
 	case "startWith":
 		g.startWith, err = expr.Compile(v, g.options.Scope)
 	case "maxDepth":
@@ -159,11 +158,7 @@ func (s *search) step(db Database) error {
 	conditions := rawbson.ArrayOf(rawbson.Document(connected), rawbson.Document(present),
 		rawbson.Document(s.restriction))
 	s.frontier = nil
-	filter, err := query.CompileFilter(rawbson.Field("$and", conditions), s.options.Scope)
-	if err := cmp.Or(err, s.options.Scope.Checker().Check()); err != nil {
-		return err
-	}
-	docs, err := db.Scan(s.from, Scan{Filter: filter})
+	docs, err := s.from.run(db, s.options, matchStage(rawbson.Field("$and", conditions)))
 	if err != nil {
 		return err
 	}

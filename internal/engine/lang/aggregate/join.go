@@ -67,7 +67,7 @@ func (j *joiner) collect(array *rawbson.Builder, doc rawbson.Doc) error {
 		if array.Size()+len(foreign) > j.options.memory() {
 			return mongoerr.New(mongoerr.LookupTooLarge,
 				"Total size of documents in %s matching pipeline's $lookup stage exceeds %d bytes",
-				j.from, j.options.memory())
+				j.from.Collection, j.options.memory())
 		}
 		array.Document("", foreign)
 		return nil
@@ -81,9 +81,9 @@ func (j *joiner) considerHashing() (err error) {
 	switch j.hashAt {
 	case 0:
 		j.hashAt = 1
-		if j.db.Indexed(j.from, j.foreignField) {
+		if j.from.indexed(j.db, j.options, j.foreignField) {
 			var n int64
-			n, err = j.db.Count(j.from)
+			n, err = j.db.Count(j.from.Collection)
 			j.hashAt = max(cheapQueries, n/docsPerQuery)
 		}
 	case j.queries:
@@ -110,7 +110,7 @@ var errTooLarge = errors.New("the collection does not fit in memory")
 // hashCollection returns nil if l's foreign collection is too large.
 func hashCollection(db Database, l *lookup) (*hashedDocs, error) {
 	const perValue = 80
-	all, err := db.Scan(l.from, Scan{})
+	all, err := l.from.run(db, l.options)
 	if err != nil {
 		return nil, err
 	}

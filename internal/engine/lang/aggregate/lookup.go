@@ -15,7 +15,7 @@ import (
 // A lookup is $lookup. It compiles its pipeline anew for each document, with the
 // variables as constants, so that the scan can use an index for them.
 type lookup struct {
-	from                     string // "" if the pipeline starts with $documents
+	from                     Foreign // zero if the pipeline starts with $documents
 	as                       []string
 	localField, foreignField string // both "" or neither
 	let                      variables
@@ -36,11 +36,11 @@ func compileLookup(spec rawbson.Value, o Options) (*lookup, error) {
 	}
 	o = l.options
 	o.Scope = l.let.declare(o.Scope.Apart())
-	p, err := compileStages(l.stages, o)
+	p, err := compileStages(slices.Concat(l.from.View, l.stages), o)
 	if err != nil {
 		return nil, err
 	}
-	return l, p.checkCollection(l.from)
+	return l, p.checkCollection(l.from.Collection)
 }
 
 func (l *lookup) parse(spec rawbson.Doc) (err error) {
@@ -52,7 +52,7 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 	if err != nil {
 		return err
 	}
-	l.from, err = foreignCollection("$lookup", from, l.stages)
+	l.from, err = l.options.foreign("$lookup", from, l.stages)
 	if err != nil {
 		return err
 	}
@@ -121,9 +121,11 @@ func (l *lookup) joinAll(j *joiner, in rawbson.Stream) rawbson.Stream {
 
 // isUncorrelated reports whether every document surely joins the same ones.
 func (l *lookup) isUncorrelated() bool {
-	return l.localField == "" && len(l.let) == 0 && !slices.ContainsFunc(l.stages, func(stage rawbson.Doc) bool {
-		return bytes.Contains(stage, []byte("$rand")) || bytes.Contains(stage, []byte("$sample"))
-	})
+	return l.localField == "" && len(l.let) == 0 && !slices.ContainsFunc(slices.Concat(l.from.View, l.stages), mayBeRandom)
+}
+
+func mayBeRandom(stage rawbson.Doc) bool {
+	return bytes.Contains(stage, []byte("$rand")) || bytes.Contains(stage, []byte("$sample"))
 }
 
 // localValues returns the values by which doc joins. Having none is like having null.
@@ -137,8 +139,7 @@ func (l *lookup) localValues(doc rawbson.Doc) []rawbson.Value {
 // run starts the pipeline for doc, on the documents whose foreignField equals one of values.
 func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ rawbson.Stream, err error) {
 	o := l.options
-	o.held = new(*o.held) // What this run holds goes with it.
-	o.Scope, err = l.let.bind(o.Scope.Apart(), doc)
+	o.Scope, err = l.let.bind(o.Scope, doc)
 	if err != nil {
 		return nil, err
 	}
@@ -148,14 +149,9 @@ func (l *lookup) run(db Database, doc rawbson.Doc, values []rawbson.Value) (_ ra
 		if len(stages) > 0 && isSource(nameOf(stages[0])) {
 			at = 1
 		}
-		join := rawbson.Field("$match", rawbson.Document(equalsAny(l.foreignField, values)))
-		stages = slices.Insert(slices.Clone(stages), at, join)
+		stages = slices.Insert(slices.Clone(stages), at, matchStage(equalsAny(l.foreignField, values)))
 	}
-	p, err := compile(stages, o)
-	if err != nil {
-		return nil, err
-	}
-	return p.Run(db, l.from)
+	return l.from.run(db, o, stages...)
 }
 
 // variables are the let of a $lookup or a $merge.
@@ -226,13 +222,13 @@ func compileUnionWith(spec rawbson.Value, o Options) (*unionWith, error) {
 	if err != nil {
 		return nil, err
 	}
-	var u unionWith
-	u.collection, err = foreignCollection("$unionWith", spec.Doc().Get("coll"), stages)
+	from, err := o.foreign("$unionWith", spec.Doc().Get("coll"), stages)
 	if err != nil {
 		return nil, err
 	}
 	o.nesting++
-	u.pipeline, err = compile(stages, o)
+	u := unionWith{collection: from.Collection}
+	u.pipeline, err = compile(slices.Concat(from.View, stages), o)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ type Options struct {
 	Scope        *expr.Scope
 	AllowDiskUse bool
 	SpillDir     string // "" is the system's temporary directory
+	// Resolve says what $lookup and its like read under a name. If it is nil, there are no views.
+	Resolve func(name string) (Foreign, error)
 
 	memoryLimit int  // of one stage; 0 is the default
 	nesting     int  // how many pipelines are around this one

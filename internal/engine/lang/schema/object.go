@@ -58,17 +58,27 @@ func allOf(name string, checks []check) check {
 
 func (n *node) properties(e rawbson.Element) check {
 	var checks []check
+	required := map[string]bool{}
+	if list := n.spec.Get("required"); list.Type == rawbson.TypeArray {
+		for _, name := range list.Doc().All() {
+			required[name.TextOrEmpty()] = true
+		}
+	}
 	for name, spec := range n.object(e).All() {
-		checks = append(checks, n.node("properties", spec, false).property(string(name)))
+		checks = append(checks, n.node("properties", spec, false).property(string(name), required[string(name)]))
 	}
 	return allOf("propertiesNotSatisfied", checks)
 }
 
-// property returns the check that the value at a path, if there is one, passes n.
-func (n *node) property(path string) check {
+// property returns the check that the value at a path, if there is one, passes n. If one that is
+// required is missing, mongod's explanation also has the keywords, such as anyOf, that fail for its lack.
+func (n *node) property(path string, required bool) check {
+	complains := func(r rule) bool { return r.explains(rawbson.Value{}) && r.rejects(rawbson.Value{}) }
 	passes := func(doc rawbson.Value) bool {
-		v := doc.Doc().Get(path)
-		return v.Missing() && !n.stopped() || n.passes(v)
+		if v := doc.Doc().Get(path); !v.Missing() {
+			return n.passes(v)
+		}
+		return !n.stopped() && (!required || !slices.ContainsFunc(n.rules, complains))
 	}
 	if strings.Contains(path, ".") {
 		passes = func(doc rawbson.Value) bool { return n.passesSome(valuesAt(doc, path)) }
@@ -76,7 +86,11 @@ func (n *node) property(path string) check {
 	return check{passes, func(r *errinfo.Report, doc rawbson.Value) {
 		r.String("propertyName", path)
 		n.annotate(r)
-		n.explain(r, "details", valuesAt(doc, path)...)
+		values := valuesAt(doc, path)
+		if values == nil {
+			values = []rawbson.Value{{}}
+		}
+		n.explain(r, "details", values...)
 	}}
 }
 

@@ -98,6 +98,11 @@ func (s subject) includes(t rawbson.Type) bool {
 
 func (r *rule) rejects(v rawbson.Value) bool { return r.subject.includes(v.Type) && !r.passes(v) }
 
+// explains is false where mongod is silent: on the type or the value of a property that is missing.
+func (r *rule) explains(v rawbson.Value) bool {
+	return !v.Missing() || r.keyword != "type" && r.keyword != "bsonType" && r.keyword != "enum"
+}
+
 // rejected returns the first of the values in the rule's subject, unless any of those passes.
 func (r *rule) rejected(values []rawbson.Value) (v rawbson.Value, found bool) {
 	for _, v := range values {
@@ -143,7 +148,7 @@ func (n *node) explain(r *errinfo.Report, name string, values ...rawbson.Value) 
 	}
 	r.StartArray(name)
 	for i := 0; i < len(n.rules) && !r.Full() && !n.stopped(); i++ {
-		if v, found := n.rules[i].rejected(values); found {
+		if v, found := n.rules[i].rejected(values); found && n.rules[i].explains(v) {
 			r.StartDoc("")
 			r.Operator(n.rules[i].keyword)
 			n.rules[i].explain(r, v)
