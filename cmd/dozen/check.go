@@ -50,6 +50,9 @@ func (a *app) runCheck(ctx context.Context) error {
 		if v.Valid {
 			fmt.Fprintf(a.stdout, "ok       %s  documents: %d, indexes: %d\n",
 				console.Escape(v.Namespace), v.Documents, v.Indexes)
+			if v.NonCompliant > 0 {
+				fmt.Fprintf(a.stdout, "         documents that its validator would reject: %d\n", v.NonCompliant)
+			}
 			return
 		}
 		a.printFaults(v.Namespace, v.Faults)

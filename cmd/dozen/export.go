@@ -15,6 +15,8 @@ import (
 	"github.com/dozen/dozen/internal/tools/transfer"
 )
 
+const dumpFormat = "dump"
+
 type exportFlags struct {
 	job                     transfer.Export
 	collection, format, out string
@@ -26,12 +28,16 @@ type exportFlags struct {
 func (a *app) exportCommand() *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
-		Use:   "export -c NAME [--format jsonl|json|csv|bson] [--canonical] [-o FILE]",
-		Short: "Write a collection as JSON, CSV or BSON",
+		Use:   "export -c NAME [--format jsonl|json|csv|bson|dump] [--canonical] [-o FILE]",
+		Short: "Write a collection as JSON, CSV or BSON, or a database as a dump",
 		Long: `Write a collection's documents, by default as mongoexport's relaxed JSON Lines.
 Canonical JSON and BSON come back from 'dozen import' byte for byte. CSV gives back equal
 documents, and text that a spreadsheet would run stays text. A field that the format
 cannot hold is named, and the exit status is 1.
+
+--format dump writes a folder as mongodump does, with options, indexes and views. Without
+-c it holds the whole database. A file NAME.bson gets NAME.metadata.json beside it, if
+the collection has options or indexes.
 
 A document that only looks like Extended JSON, such as {"$oid":"x"}, has its $ written
 as \u0024, so that it is read back as a document. A run that is killed leaves a file
@@ -41,9 +47,13 @@ as \u0024, so that it is read back as a document. A run that is killed leaves a 
 ` + timesHelp,
 		Example: `  dozen export -c users > users.jsonl
   dozen export -c users --fields _id,name,address.city --sort name -o users.csv
+  dozen export -d shop --format dump -o dump
   dozen export -c orders --since 2024-01 --until 2024-04 --filter '{total: {$gt: 100}}'`,
 		Args: noArgument("name the collection with -c, and the file with -o"),
 		RunE: interruptible(func(cmd *cobra.Command, _ []string) error {
+			if f.format == dumpFormat {
+				return a.runDump(cmd, f)
+			}
 			if f.collection == "" {
 				return usageError(cmd, "name the collection to export with -c")
 			}
@@ -56,7 +66,7 @@ as \u0024, so that it is read back as a document. A run that is killed leaves a 
 	flags := cmd.Flags()
 	flags.StringVarP(&f.collection, "collection", "c", "", "`name` of the collection to write")
 	flags.StringVar(&f.format, "format", "",
-		"`format`: jsonl, json (an array), csv or bson\n(default jsonl, unless -o ends in .csv or .bson)")
+		"`format`: jsonl, json (an array), csv, bson or dump (a folder)\n(default jsonl, unless -o ends in .csv or .bson)")
 	flags.BoolVar(&f.canonical, "canonical", false, "write canonical Extended JSON, which keeps every type")
 	flags.StringVarP(&f.out, "out", "o", "", "the `file` to write, replaced only on success; .gz and .zst compress")
 	flags.StringVar(&f.filter, "filter", "", "only the documents that match this `query`, in JSON or shell syntax")
@@ -67,7 +77,7 @@ as \u0024, so that it is read back as a document. A run that is killed leaves a 
 	addZoneFlag(cmd, &f.zone)
 	flags.Int64Var(&f.job.Skip, "skip", 0, "leave out the first `n` documents")
 	flags.Int64Var(&f.job.Limit, "limit", 0, "write at most `n` documents")
-	completeWords(cmd, "format", "jsonl", "json", "csv", "bson")
+	completeWords(cmd, "format", "jsonl", "json", "csv", "bson", dumpFormat)
 	return cmd
 }
 
@@ -163,17 +173,32 @@ func (a *app) writeExport(ctx context.Context, f exportFlags) error {
 		_, err := f.job.Run(ctx, collection, a.stdout)
 		return err
 	}
-	file, err := docfile.Create(f.out)
+	count, err := f.job.ToFile(ctx, collection, f.out)
 	if err != nil {
-		return err
-	}
-	count, err := f.job.Run(ctx, collection, file)
-	if err != nil {
-		return errors.Join(err, file.Discard())
-	}
-	if err := file.Commit(); err != nil {
 		return err
 	}
 	a.notef("%s: exported %d", f.out, count)
-	return nil
+	metadata, err := f.job.AddMetadata(ctx, collection, f.out)
+	if metadata != "" && err == nil {
+		a.notef("%s: wrote its options and indexes", metadata)
+	}
+	return err
+}
+
+func (a *app) runDump(cmd *cobra.Command, f exportFlags) error {
+	if f.out == "" || f.out == "-" {
+		return usageError(cmd, "name the folder for the dump with -o")
+	}
+	for _, name := range []string{"canonical", "filter", "fields", "sort", "since", "until", "skip", "limit"} {
+		if cmd.Flags().Changed(name) {
+			return usageError(cmd, "a dump holds whole collections; for --"+name+" use --format bson")
+		}
+	}
+	db, err := a.target().ForScanning(cmd.Context(), a.database())
+	if err != nil {
+		return err
+	}
+	wrote := func(path string, count int64) { a.notef("%s: exported %d", path, count) }
+	dump := transfer.Dump{Dir: f.out, Collection: f.collection, Progress: a.progress(), Wrote: wrote}
+	return dump.Run(cmd.Context(), db)
 }

@@ -23,6 +23,8 @@ type Verdict struct {
 	Indexes   int      `bson:"nIndexes"`
 	Valid     bool     `bson:"valid"`
 	Faults    []string `bson:"errors"`
+	// NonCompliant counts the documents that fail the validator, as older ones may. That is no damage.
+	NonCompliant int64 `bson:"nNonCompliantDocuments"`
 
 	Shards map[string]Verdict `bson:"raw"` // A mongos gives the counts and faults only here.
 }
@@ -31,6 +33,7 @@ func (v *Verdict) addUpShards() {
 	for _, name := range slices.Sorted(maps.Keys(v.Shards)) {
 		shard := v.Shards[name]
 		v.Documents += shard.Documents
+		v.NonCompliant += shard.NonCompliant
 		v.Indexes = max(v.Indexes, shard.Indexes)
 		for _, fault := range shard.Faults {
 			v.Faults = append(v.Faults, name+": "+fault)

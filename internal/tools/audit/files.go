@@ -105,6 +105,8 @@ func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collectio
 			})
 			if !in.Options.Get("viewOn").Missing() {
 				f.skip(c, "view")
+			} else if in.IsTimeSeries() {
+				f.skip(c, "timeseries")
 			}
 		}
 		f.known[in] = c

@@ -66,25 +66,48 @@ func (b *batch) copy(data []byte) []byte {
 func (b *batch) add(to *destination, record *docfile.Record, keepText bool) {
 	b.to = to
 	e := entry{place: record.Place, header: record.Header, outcome: rejected, cause: record.Cause}
-	if record.Doc != nil {
-		if doc, err := idrule.Normalize(record.Doc); err != nil {
-			e.cause = err.Error()
-		} else if len(doc) > rawbson.MaxSize {
-			e.cause = fmt.Sprintf("with an _id the document is larger than the limit of %d MiB", rawbson.MaxSize>>20)
-		} else {
-			e.doc, e.outcome = b.copy(doc), inserted
-			b.sent = append(b.sent, len(b.entries))
-			b.emptyTimestamp = b.emptyTimestamp || hasEmptyTimestamp(doc)
-		}
+	doc := record.Doc
+	if doc != nil && !to.isTimeSeries() { // A measurement needs no _id.
+		doc, e.cause = normalized(doc)
 	}
 	switch {
 	case !keepText:
 	case record.Text != nil:
 		e.text = b.copy(record.Text)
-	case e.doc == nil:
+	case doc == nil:
 		e.text = canonical(record.Doc)
 	}
+	if doc == nil {
+		b.entries = append(b.entries, e)
+	} else {
+		b.addDocument(e, doc)
+	}
+}
+
+// normalized returns doc under the _id rules, or else why it is rejected.
+func normalized(doc rawbson.Doc) (_ rawbson.Doc, cause string) {
+	doc, err := idrule.Normalize(doc)
+	switch {
+	case err != nil:
+		return nil, err.Error()
+	case len(doc) > rawbson.MaxSize:
+		return nil, fmt.Sprintf("with an _id the document is larger than the limit of %d MiB", rawbson.MaxSize>>20)
+	}
+	return doc, ""
+}
+
+func (b *batch) addDocument(e entry, doc rawbson.Doc) {
+	e.doc, e.outcome = b.copy(doc), inserted
+	b.sent = append(b.sent, len(b.entries))
 	b.entries = append(b.entries, e)
+	b.emptyTimestamp = b.emptyTimestamp || hasEmptyTimestamp(doc)
+}
+
+func (b *batch) rejectAll(cause string) {
+	for _, i := range b.sent {
+		b.entries[i].outcome, b.entries[i].cause = rejected, cause
+	}
+	b.sent = b.sent[:0]
 }
 
 // hasEmptyTimestamp finds the Timestamp(0, 0) that a server replaces with the time, unless it is told not to.
@@ -99,16 +122,24 @@ func hasEmptyTimestamp(doc rawbson.Doc) bool {
 
 // send stores the batch and sets each entry's outcome.
 func (b *batch) send(ctx context.Context, s *store) error {
-	reply, refusals, err := s.write(ctx, b.to.database, b.build(s.Mode))
+	mode := s.Mode
+	if b.to.isTimeSeries() {
+		mode = Insert // No id is ever taken there.
+	}
+	reply, refusals, err := s.write(ctx, b.to.database, b.build(mode))
+	if b.to.bypass && mongoerr.Received(err, mongoerr.Unauthorized) {
+		b.to.bypass = false // The user lacks that privilege, so documents that fail the validator are rejected.
+		reply, refusals, err = s.write(ctx, b.to.database, b.build(mode))
+	}
 	// A server does not record an update that changed nothing, so a retry runs it again, even
 	// after a later update of the same document. Sending the batch anew restores their order.
-	for err == nil && s.Mode != Insert && s.retrier.Repeated {
-		_, _, err = s.write(ctx, b.to.database, b.build(s.Mode))
+	for err == nil && mode != Insert && s.retrier.Repeated {
+		_, _, err = s.write(ctx, b.to.database, b.build(mode))
 	}
 	if err != nil {
 		return err
 	}
-	if s.Mode != Insert {
+	if mode != Insert {
 		b.markReplaced(reply.Get("upserted"))
 	}
 	for _, refusal := range refusals {
@@ -154,6 +185,9 @@ func (b *batch) build(mode Mode) *rawbson.Builder {
 	c.Bool("ordered", false)
 	if b.emptyTimestamp {
 		c.Bool("bypassEmptyTsReplacement", true)
+	}
+	if b.to.bypass {
+		c.Bool("bypassDocumentValidation", true)
 	}
 	c.StartArray(list)
 	for _, i := range b.sent {

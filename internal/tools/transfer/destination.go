@@ -30,6 +30,8 @@ type destination struct {
 	kept     bool   // it is not to be replaced, though others are
 	staging  string // the collection that gets its documents until it is replaced, if any
 	renamed  bool   // the staging collection has taken its place
+	bypass   bool   // it has the dump's own validator, which older documents in the dump need not pass
+	refusal  string // why it takes none of its records, if that is so
 	counts   tally
 }
 
@@ -71,7 +73,7 @@ func (d *destination) options() rawbson.Doc {
 		obsolete = append(obsolete, "capped", "size")
 	}
 	if validator := options.Get("validator"); validator.Type != rawbson.TypeDocument || validator.Doc().IsEmpty() {
-		obsolete = append(obsolete, "validator", "validationLevel", "validationAction")
+		obsolete = append(obsolete, "validator")
 	}
 	return without(options, obsolete...)
 }
@@ -82,6 +84,12 @@ func (d *destination) withRealName(message string) string {
 }
 
 func (d *destination) isView() bool { return !d.options().Get("viewOn").Missing() }
+
+func (d *destination) isTimeSeries() bool { return d.from[0].IsTimeSeries() }
+
+func (d *destination) isDumped() bool {
+	return slices.ContainsFunc(d.from, func(c *docfile.Collection) bool { return c.Dumped })
+}
 
 // routeAll finds the destinations of the collections that a source is so far known to have.
 func (s *store) routeAll(source *docfile.Source) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 // maxRemembered bounds a dry run's memory. Among so many 64-bit hashes, the chance
@@ -33,6 +32,9 @@ func (r *dryRun) hash(namespace string, id rawbson.Value, order *collation.Colla
 
 // try sets the outcome of each entry in a batch.
 func (r *dryRun) try(ctx context.Context, b *batch) error {
+	if b.to.isTimeSeries() {
+		return nil // Its ids need not be unique.
+	}
 	order, err := r.collationOf(ctx, b.to)
 	if err != nil {
 		return err
@@ -63,12 +65,12 @@ func (r *dryRun) collationOf(ctx context.Context, d *destination) (*collation.Co
 	if order, known := r.collations[d]; known {
 		return order, nil
 	}
-	listed, err := catalog.Collections(ctx, r.client.Database(d.database))
+	existing, err := r.present(ctx, d)
 	if err != nil {
 		return nil, err
 	}
 	options := d.options()
-	if existing, found := listed.Get(d.name); found && !r.Drop {
+	if existing.Type != "" && !r.Drop {
 		options = existing.Options
 	}
 	order, err := collation.Of(options)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -166,7 +165,7 @@ func (r *importer) checkReplacements(ctx context.Context) error {
 		case !d.listed || c.Inserted > 0:
 		case c.Read > 0 || !d.declared:
 			return fmt.Errorf("the input has no document that could replace those of %s", d)
-		case !slices.ContainsFunc(d.from, func(c *docfile.Collection) bool { return c.Dumped }):
+		case !d.isDumped():
 			d.kept = true
 			r.notef("%s: not replaced, since the script has no document for it", d)
 		}
@@ -221,6 +220,9 @@ func (r *importer) flush(ctx context.Context) error {
 	if err != nil || len(b.entries) == 0 {
 		b.reset()
 		return err
+	}
+	if b.to.refusal != "" {
+		b.rejectAll(b.to.refusal)
 	}
 	stored := make(chan error, 1)
 	r.filling, r.spare, r.stored = r.spare, b, stored

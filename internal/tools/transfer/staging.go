@@ -108,13 +108,23 @@ func (s *store) replaceAll(ctx context.Context) error {
 }
 
 func (s *store) replace(ctx context.Context, d *destination) error {
+	if d.isTimeSeries() {
+		return s.replaceTimeSeries(context.WithoutCancel(ctx), d)
+	}
 	ctx, stop := withGrace(ctx)
 	defer stop()
+	old, err := s.present(ctx, d)
+	if old.Type == "view" || old.Type == "timeseries" {
+		err = s.drop(ctx, d)
+	}
+	if err != nil {
+		return err
+	}
 	var command rawbson.Builder
 	command.String("renameCollection", d.database+"."+d.staging)
 	command.String("to", d.String())
 	command.Bool("dropTarget", true)
-	err := s.alter(ctx, "admin", &command, mongoerr.NamespaceNotFound)
+	err = s.alter(ctx, "admin", &command, mongoerr.NamespaceNotFound)
 	if err == nil || !mongoerr.Received(err, mongoerr.NamespaceNotFound) && s.stagingIsGone(ctx, d) {
 		d.staging, d.renamed = "", true
 	}

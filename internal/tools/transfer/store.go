@@ -90,6 +90,9 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 		}
 		s.client = client
 	}
+	if err := s.checkNoMeasurements(ctx, d); err != nil {
+		return err
+	}
 	switch {
 	case s.DryRun && s.Drop && d.counts[inserted] == 0:
 		return s.checkReplaceable(ctx, d)
@@ -97,16 +100,20 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 		return nil
 	}
 	d.prepared = true
-	create := func(options rawbson.Doc) error { return s.create(ctx, d, options) }
-	options := d.options()
 	if d.isView() {
-		return s.apply(d, "the view", options, create)
+		return nil
 	}
 	if s.Drop && !d.kept {
 		if err := s.stage(ctx, d); err != nil {
 			return err
 		}
 	}
+	return s.createCollection(ctx, d)
+}
+
+// createCollection makes d with its options, if it has any.
+func (s *store) createCollection(ctx context.Context, d *destination) error {
+	options := d.options()
 	if options.IsEmpty() {
 		return nil
 	}
@@ -114,7 +121,15 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 	for name := range options.All() {
 		names = append(names, string(name))
 	}
-	return s.apply(d, "the options "+strings.Join(names, ", "), options, create)
+	return s.apply(d, "the options "+strings.Join(names, ", "), options, func(options rawbson.Doc) error {
+		err := s.create(ctx, d, options)
+		d.bypass = err == nil && d.isDumped() && !options.Get("validator").Missing()
+		idle := without(options, "validationLevel", "validationAction").IsEmpty() // They have no validator to apply.
+		if idle && mongoerr.Received(err, mongoerr.NamespaceExists) {
+			return nil
+		}
+		return err
+	})
 }
 
 func (s *store) create(ctx context.Context, d *destination, options rawbson.Doc) error {
@@ -153,7 +168,7 @@ func without(doc rawbson.Doc, names ...string) rawbson.Doc {
 	return b.Doc()
 }
 
-// finish makes the empty collections and the indexes, and only then replaces any old collection.
+// finish makes the empty collections and the indexes. Only then does it replace any old collection, and make the views.
 func (s *store) finish(ctx context.Context) error {
 	for _, d := range s.destinations {
 		if d.prepared || d.declared {
@@ -162,7 +177,10 @@ func (s *store) finish(ctx context.Context) error {
 			}
 		}
 	}
-	return s.replaceAll(ctx)
+	if err := s.replaceAll(ctx); err != nil {
+		return err
+	}
+	return s.createViews(ctx)
 }
 
 func (s *store) complete(ctx context.Context, d *destination) error {
@@ -176,6 +194,9 @@ func (s *store) complete(ctx context.Context, d *destination) error {
 	}
 	if err := s.checkStaged(ctx, d); err != nil {
 		return err
+	}
+	if d.staging != "" && d.isTimeSeries() {
+		return nil // It gets its indexes when it is copied.
 	}
 	for _, from := range d.from {
 		if err := s.createIndexes(ctx, d, from); err != nil {
@@ -205,8 +226,11 @@ func (s *store) createIndexes(ctx context.Context, d *destination, from *docfile
 		return s.alter(ctx, d.database, command)
 	}
 	for _, spec := range slices.DeleteFunc(slices.Clone(from.Indexes), catalog.IsIDIndex) {
-		// These fields tell how the old index was built, not what it is.
-		spec = without(spec, "v", "background", "dropDups", "safe")
+		// These fields tell how an old server built the index, not what it is.
+		spec = without(spec, "v", "dropDups", "safe")
+		if spec.Get("background").Type != rawbson.TypeBool {
+			spec = without(spec, "background")
+		}
 		if err := s.apply(d, "the index "+spec.Get("name").String(), spec, create); err != nil {
 			return err
 		}

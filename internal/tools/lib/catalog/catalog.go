@@ -43,7 +43,21 @@ type List []Collection
 // Collections lists the collections of db. A user who may not list them gets
 // those on which they have a privilege, each marked as Restricted.
 func Collections(ctx context.Context, db *mongo.Database) (List, error) {
-	command := rawbson.Field("listCollections", rawbson.Int32(1))
+	return listMatching(ctx, db, nil)
+}
+
+// Find is like [Collections] for one name. If no collection has it, the result is the zero value.
+func Find(ctx context.Context, db *mongo.Database, name string) (Collection, error) {
+	list, err := listMatching(ctx, db, rawbson.Field("name", rawbson.String(name)))
+	c, _ := list.Get(name)
+	return c, err
+}
+
+func listMatching(ctx context.Context, db *mongo.Database, filter rawbson.Doc) (List, error) {
+	var b rawbson.Builder
+	b.Int32("listCollections", 1)
+	b.Document("filter", filter)
+	command := b.Doc()
 	entries, err := documents(ctx, db, command)
 	restricted := mongoerr.Received(err, mongoerr.Unauthorized)
 	if restricted {

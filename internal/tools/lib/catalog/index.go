@@ -15,11 +15,12 @@ import (
 
 // Indexes returns the specifications of a collection's indexes, except that on _id.
 func Indexes(ctx context.Context, db *mongo.Database, collection string) ([]rawbson.Doc, error) {
-	specs, err := allIndexes(ctx, db, collection)
+	specs, err := AllIndexes(ctx, db, collection)
 	return slices.DeleteFunc(specs, IsIDIndex), err
 }
 
-func allIndexes(ctx context.Context, db *mongo.Database, collection string) ([]rawbson.Doc, error) {
+// AllIndexes is like [Indexes], with that on _id.
+func AllIndexes(ctx context.Context, db *mongo.Database, collection string) ([]rawbson.Doc, error) {
 	specs, err := documents(ctx, db, rawbson.Field("listIndexes", rawbson.String(collection)))
 	if err != nil {
 		return nil, fmt.Errorf("list the indexes of %q: %w", collection, err)
@@ -35,7 +36,7 @@ func IsIDIndex(spec rawbson.Doc) bool {
 // optionsFromIDIndex returns a collection's collation, which its _id index always shares.
 // It returns nil if there is none, or if the user may not list the indexes.
 func optionsFromIDIndex(ctx context.Context, db *mongo.Database, collection string) (rawbson.Doc, error) {
-	specs, err := allIndexes(ctx, db, collection)
+	specs, err := AllIndexes(ctx, db, collection)
 	if mongoerr.Received(err, mongoerr.Unauthorized, mongoerr.NamespaceNotFound) {
 		return nil, nil
 	}

@@ -117,6 +117,9 @@ func (a *archiveReader) declare(c Collection) *member {
 	}
 	namespace := c.Database + "." + c.Name
 	a.members[namespace] = m
+	if c.IsTimeSeries() {
+		a.members[c.Database+"."+BucketsPrefix+c.Name] = m
+	}
 	a.order = append(a.order, namespace)
 	return m
 }

@@ -54,6 +54,9 @@ func (r *reading) emitFrame(c *Collection, frame []byte) error {
 		record.Cause = fmt.Sprintf("the document is larger than the limit of %d MiB", rawbson.MaxSize>>20)
 		record.Text = extjson.AppendDoc(nil, frame, extjson.Canonical)
 	default:
+		if fields, isBucket := c.bucketFields(frame); isBucket {
+			return r.emitBucket(c, frame, fields)
+		}
 		record.Doc = frame
 	}
 	return r.emit(record, len(frame))

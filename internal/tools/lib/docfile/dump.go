@@ -19,6 +19,7 @@ import (
 //	prelude.json                 versions; beside the collections if there is one database
 //	shop/users.bson              the documents, back to back
 //	shop/users.metadata.json     options and indexes; a view has only this
+//	shop/system.buckets.ts.bson  in place of ts.bson, for a time series
 const metadataExtension = ".metadata.json"
 
 // dumpDatabase returns the database that a folder is the dump of, or "". The folder
@@ -48,9 +49,8 @@ func reasonToSkip(c *Collection) (n Notice, skip bool) {
 	switch {
 	case isServerDatabase(c.Database):
 		return serverDatabaseNotice(c.Database), true
-	case !c.Options.Get("timeseries").Missing():
-		return Notice{Loss: true, Text: fmt.Sprintf("left out the time series %s, which a dump holds only as "+
-			"the server's buckets; export it as JSON instead", c.Name)}, true
+	case strings.HasPrefix(c.Name, BucketsPrefix):
+		return Notice{Loss: true, Text: "left out " + c.Name + ", since its time series has no metadata"}, true
 	case strings.HasPrefix(c.Name, "system."), strings.HasPrefix(c.Name, "$admin.system."):
 		return Notice{Loss: c.Name == "system.js", Text: "skipped " + c.Name + ", which belongs to the server"}, true
 	}
@@ -78,10 +78,13 @@ func isDumpFile(s *Source) bool {
 // addDumpFile adds a collection's BSON file with the metadata beside it, or metadata that stands alone.
 func (f *finder) addDumpFile(s *Source, database string) {
 	stem, extension := splitName(s.Path)
+	if series, ok := strings.CutPrefix(stem, BucketsPrefix); ok && sibling(s.Path, series+metadataExtension) != "" {
+		stem = series
+	}
 	metadata := sibling(s.Path, stem+metadataExtension)
 	s.noData = extension == metadataExtension
 	if s.noData {
-		if sibling(s.Path, stem+".bson") != "" {
+		if sibling(s.Path, stem+".bson") != "" || sibling(s.Path, BucketsPrefix+stem+".bson") != "" {
 			return
 		}
 		metadata, s.Size = s.Path, 0
@@ -92,7 +95,7 @@ func (f *finder) addDumpFile(s *Source, database string) {
 	}
 	c := s.own
 	c.Database, c.Name = database, stem
-	c.Declared, c.Dumped = database != "", database != ""
+	c.Declared, c.Dumped = database != "", database != "" || metadata != ""
 	if unescaped, err := url.QueryUnescape(stem); err == nil && strings.Contains(stem, "%") {
 		c.Name = unescaped
 	}
