@@ -20,7 +20,7 @@ import (
 // What filters match and how documents sort is recorded from mongod in
 // internal/testkit/conformance. These tests cover what a client cannot see.
 
-func compile(t testing.TB, spec string) *Filter {
+func mustCompile(t testing.TB, spec string) *Filter {
 	t.Helper()
 	f, err := CompileFilter(awkward.Doc(spec), nil)
 	if err != nil {
@@ -68,7 +68,7 @@ func TestCondition(t *testing.T) {
 		`{"$expr":{"$in":[1,"$a"]}}`:                                       `other`,
 		`{"$expr":{"$or":[{"$eq":["$a",1]},"$b"]}}`:                        `other`,
 	} {
-		if got := describe(compile(t, spec).Condition()); got != want {
+		if got := describe(mustCompile(t, spec).Condition()); got != want {
 			t.Errorf("%s is %s, want %s", spec, got, want)
 		}
 	}
@@ -116,7 +116,7 @@ func TestManyRegexesAreRefused(t *testing.T) {
 }
 
 func TestSampleRate(t *testing.T) {
-	f, kept := compile(t, `{"$sampleRate":0.25}`), 0
+	f, kept := mustCompile(t, `{"$sampleRate":0.25}`), 0
 	for range 10_000 {
 		if matched, _ := f.Match(nil); matched {
 			kept++
@@ -199,7 +199,7 @@ var everydayFilters = []string{
 func TestAllocations(t *testing.T) {
 	doc := awkward.Doc(everyday)
 	for i, text := range everydayFilters {
-		spec, f := awkward.Doc(text), compile(t, text)
+		spec, f := awkward.Doc(text), mustCompile(t, text)
 		if n := testing.AllocsPerRun(10, func() { _, _ = CompileFilter(spec, nil) }); i < 2 && n > 2 {
 			t.Errorf("compiling %s allocates %v times", text, n)
 		}
@@ -213,7 +213,7 @@ func TestAllocations(t *testing.T) {
 func BenchmarkFilter(b *testing.B) {
 	doc := awkward.Doc(everyday)
 	for i, text := range everydayFilters {
-		spec, f := awkward.Doc(text), compile(b, text)
+		spec, f := awkward.Doc(text), mustCompile(b, text)
 		name := fmt.Sprintf("%d-%s", i, spec.First().Name)
 		b.Run("compile/"+name, func(b *testing.B) {
 			for b.Loop() {

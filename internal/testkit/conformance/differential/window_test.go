@@ -10,9 +10,9 @@ import (
 )
 
 // series compares n pipelines a round on one collection.
-func series(t *testing.T, rounds, n int, pipeline func(seriesGenerator) string) {
+func series(t *testing.T, rounds, n int, pipeline func(windowGenerator) string) {
 	comparison{rounds: rounds, generate: func(g *Generator) round {
-		s := seriesGenerator{g}
+		s := windowGenerator{g}
 		r := round{setup: []string{s.insert(12)}}
 		for range n {
 			r.commands = append(r.commands,
@@ -22,19 +22,19 @@ func series(t *testing.T, rounds, n int, pipeline func(seriesGenerator) string) 
 	}}.run(t)
 }
 
-func TestPeerWindows(t *testing.T) { series(t, 3, 80, seriesGenerator.setWindowFields) }
+func TestPeerWindows(t *testing.T) { series(t, 3, 80, windowGenerator.setWindowFields) }
 
-func TestPeerFill(t *testing.T) { series(t, 1, 25, seriesGenerator.fill) }
+func TestPeerFill(t *testing.T) { series(t, 1, 25, windowGenerator.fill) }
 
-func TestPeerDensify(t *testing.T) { series(t, 1, 40, seriesGenerator.densify) }
+func TestPeerDensify(t *testing.T) { series(t, 1, 40, windowGenerator.densify) }
 
-func TestPeerGranularity(t *testing.T) { series(t, 1, 40, seriesGenerator.bucketAuto) }
+func TestPeerGranularity(t *testing.T) { series(t, 1, 40, windowGenerator.bucketAuto) }
 
-// A seriesGenerator makes measurements, and the stages that work on them in order.
-type seriesGenerator struct{ *Generator }
+// A windowGenerator makes measurements, and the stages that work on them in order.
+type windowGenerator struct{ *Generator }
 
 // insert makes documents in which the number x and the date t both ascend with _id, and never tie.
-func (g seriesGenerator) insert(n int) string {
+func (g windowGenerator) insert(n int) string {
 	const day = 24 * 3_600_000
 	g.Avoid("$undefined", "$minKey", "$maxKey", "$symbol", "$code") // as in TestPeerPipelines
 	id, x, t := 0, 0, int64(1_577_836_800_000)+g.Int64N(365)*day
@@ -51,29 +51,29 @@ func (g seriesGenerator) insert(n int) string {
 	return `{"insert":"c","documents":[` + docs + `]}`
 }
 
-func (g seriesGenerator) typed(n int) string {
+func (g windowGenerator) typed(n int) string {
 	return fmt.Sprintf(g.Pick("%d", "%d", "%d.0", "%d.5", `{"$numberLong":"%d"}`), n)
 }
 
-func (g seriesGenerator) number() string {
+func (g windowGenerator) number() string {
 	if g.OneIn(25) {
 		return g.Pick(`{"$numberDouble":"NaN"}`, `{"$numberDouble":"Infinity"}`, `{"$numberDouble":"-Infinity"}`)
 	}
 	return g.finite()
 }
 
-func (g seriesGenerator) finite() string {
+func (g windowGenerator) finite() string {
 	return g.Pick("0", "1", "1.0", "-7", "0.1", "2.5", "2147483647", `{"$numberLong":"5"}`,
 		`{"$numberDecimal":"19.99"}`)
 }
 
 // size returns a number that is not negative, of any magnitude.
-func (g seriesGenerator) size() string {
+func (g windowGenerator) size() string {
 	text := fmt.Sprintf("%de%d", g.IntN(130), g.IntN(12)-6)
 	return g.Pick(text, text, `{"$numberDecimal":"`+text+`"}`, strconv.Itoa(g.IntN(130)), "0", "1", "16", "100")
 }
 
-func (g seriesGenerator) setWindowFields() string {
+func (g windowGenerator) setWindowFields() string {
 	sortBy, window := g.window()
 	partitionBy := g.Pick(`null`, `null`, `"$p"`, `{"$mod":["$_id",2]}`, `{"k":"$p"}`)
 	unit := ""
@@ -100,10 +100,10 @@ func (g seriesGenerator) setWindowFields() string {
 		partitionBy, sortBy, operator, result)
 }
 
-func (g seriesGenerator) pickField(list string) string { return g.Pick(strings.Fields(list)...) }
+func (g windowGenerator) pickField(list string) string { return g.Pick(strings.Fields(list)...) }
 
 // window returns a total order, and bounds that suit it.
-func (g seriesGenerator) window() (sortBy, window string) {
+func (g windowGenerator) window() (sortBy, window string) {
 	ends := func(scale int) string {
 		lower := g.IntN(7) - 4
 		end := func(n int) string {
@@ -139,7 +139,7 @@ const (
 		"$linearFill":"$gaps" "$expMovingAvg":{"input":<number>,"N":<n>} "$expMovingAvg":{"input":<number>,"alpha":0.3}`
 )
 
-func (g seriesGenerator) fill() string {
+func (g windowGenerator) fill() string {
 	how := func() string {
 		return g.pickField(`{"method":"locf"} {"method":"linear"} {"value":0} {"value":"$gaps"}`)
 	}
@@ -148,7 +148,7 @@ func (g seriesGenerator) fill() string {
 		g.Object(1, 2, func() string { return g.Pick("gaps", "gaps", "gaps", "any.a", "new") }, how))
 }
 
-func (g seriesGenerator) densify() string {
+func (g windowGenerator) densify() string {
 	field, step, bounds := "x", g.pickField(`1 2 5 0.5 0.7 {"$numberLong":"3"} {"$numberDecimal":"1.5"}`), `"full"`
 	if g.OneIn(3) {
 		lower := g.IntN(30) - 5
@@ -167,7 +167,7 @@ func (g seriesGenerator) densify() string {
 		`{"$project":{%[1]q:1,"p":1,"none":1}}`, field, partitions, step, bounds)
 }
 
-func (g seriesGenerator) bucketAuto() string {
+func (g windowGenerator) bucketAuto() string {
 	return fmt.Sprintf(`{"$bucketAuto":{"groupBy":%s,"buckets":%d,"granularity":%q}}`,
 		g.pickField(`"$size" "$size" "$size" "$x" "$whole"`), 1+g.IntN(12),
 		g.pickField("R5 R10 R20 R40 R80 1-2-5 E6 E12 E24 E48 E96 E192 POWERSOF2 POWERSOF2"))
