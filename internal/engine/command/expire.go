@@ -65,7 +65,7 @@ func expireBatch(tx *storage.Tx, ns storage.Namespace, indexName string, now tim
 		return 0, nil
 	}
 	ix := coll.Index(indexName)
-	if ix == nil || ix.ExpireAfter == index.NoExpiry {
+	if ix == nil || ix.ExpireAfter == index.NoExpiry || ix.Kind != nil { // A text or geo index has no dates.
 		return 0, nil
 	}
 	cutoff := rawbson.Date(now.UnixMilli() - ix.ExpireAfter*1000)

@@ -184,7 +184,7 @@ func (g *textGenerator) each(doc rawbson.Doc, f func(key []byte, term text.Term)
 	return err
 }
 
-// Score returns the score in the part of a key that follows its term, which is 14 bytes long.
+// Score returns the score in the part of a key that follows its term.
 func (t *Text) Score(field []byte) float64 {
 	return math.Float64frombits(^binary.BigEndian.Uint64(field[len(field)-8:]))
 }

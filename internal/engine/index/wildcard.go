@@ -154,7 +154,8 @@ func (g *wildcardGenerator) keys(doc rawbson.Doc, into *Keys) error {
 		g.suffix, array = g.spec.appendScalars(g.suffix[:0], doc, g.after, false)
 	}
 	if array != nil {
-		return mongoerr.New(mongoerr.WildcardFieldIsArray, "field %s cannot be indexed as an array (multikey)", array.Path)
+		return mongoerr.New(mongoerr.WildcardFieldIsArray,
+			"field %s cannot be indexed as an array (multikey)", array.Path)
 	}
 	g.into, g.values = into, 0
 	if err := g.walker.Walk(doc); err != nil || g.values > 0 || len(g.before) == 0 {

@@ -98,7 +98,8 @@ func (w *wildcardPlanner) through(path string) (*access, error) {
 	values, bounded := w.builder.field(w.conditions, path, multikey)
 	present := bounded && !values.holdsNull() // A missing field has no key.
 	// A document that is not empty has no key either, but its fields have.
-	documents := spanning(interval{point(rawbson.Document(rawbson.Empty())).high, wholeClass(rawbson.TypeDocument).high})
+	empty := point(rawbson.Document(rawbson.Empty()))
+	documents := spanning(interval{empty.high, wholeClass(rawbson.TypeDocument).high})
 	switch {
 	case coverage < wildcard.Scalars:
 		return nil, nil
@@ -185,7 +186,8 @@ func (w *wildcardPlanner) storedPaths(path string) (paths []string, multikey boo
 // arraysAt reports whether some document has an array at a stored path, and one inside an array.
 func (w *wildcardPlanner) arraysAt(path string) (array, nested bool, err error) {
 	start := index.AppendArrayKey(nil, path, false)
-	s := w.tx.Scan(w.index, []storage.Range{{Start: start, End: successor(index.AppendArrayKey(nil, path, true))}}, true)
+	end := successor(index.AppendArrayKey(nil, path, true))
+	s := w.tx.Scan(w.index, []storage.Range{{Start: start, End: end}}, true)
 	array, err = s.Next()
 	nested = array && s.Key()[len(start)-1] != start[len(start)-1]
 	return array, nested, errors.Join(err, s.Close())

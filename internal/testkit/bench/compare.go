@@ -30,7 +30,7 @@ func wire(h *harness) error {
 	if err != nil {
 		return err
 	}
-	return runWorkloads(h.ctx, ours.client, theirs.client, h.scale, h.workloads)
+	return runWorkloads(h.ctx, ours.server("dozen"), theirs.server("mongod"), newDataset(h.scale), h.only(workloads))
 }
 
 // inProcess uses a store on disk, as durable as a served one.
@@ -48,48 +48,51 @@ func inProcess(h *harness) (err error) {
 	if err != nil {
 		return err
 	}
-	chosen, err := choose("findone-id-1,insertone,updateone")
-	if err != nil {
-		return err
-	}
+	chosen := named(workloads, "findone-id-1", "insertone", "updateone")
 	const longer = 3 // Otherwise a round is over in a few milliseconds.
-	return runWorkloads(h.ctx, ours, theirs.client, longer*h.scale, chosen)
+	embedded := &server{name: "dozen", db: ours.Database("bench")}
+	return runWorkloads(h.ctx, embedded, theirs.server("mongod"), newDataset(longer*h.scale), chosen)
 }
 
 func workloadNames() []string {
 	var names []string
-	for _, w := range workloads {
+	for _, w := range slices.Concat(workloads, indexWorkloads(nil)) {
 		names = append(names, w.name)
 	}
 	return names
 }
 
-// choose returns the workloads named in a comma-separated list, or all of them.
-func choose(only string) ([]workload, error) {
-	if only == "" {
-		return workloads, nil
-	}
-	var chosen []workload
-	for name := range strings.SplitSeq(only, ",") {
-		i := slices.Index(workloadNames(), strings.TrimSpace(name))
-		if i < 0 {
+// choose returns the names of workloads in a comma-separated list.
+func choose(only string) ([]string, error) {
+	names := strings.Fields(strings.ReplaceAll(only, ",", " "))
+	for _, name := range names {
+		if !slices.Contains(workloadNames(), name) {
 			return nil, fmt.Errorf("unknown workload %q", name)
 		}
-		chosen = append(chosen, workloads[i])
 	}
-	return chosen, nil
+	return names, nil
+}
+
+// only returns those of a suite's workloads that -only has chosen.
+func (h *harness) only(all []workload) []workload {
+	if len(h.chosen) == 0 {
+		return all
+	}
+	return named(all, h.chosen...)
+}
+
+func named(all []workload, names ...string) []workload {
+	return slices.DeleteFunc(slices.Clone(all), func(w workload) bool { return !slices.Contains(names, w.name) })
 }
 
 // runWorkloads runs each workload in turn on dozen (a) and mongod (b), and prints
 // their median rates and the ratios. A failure on dozen counts as ratio 0, so a
 // wrong answer cannot score.
-func runWorkloads(ctx context.Context, clientA, clientB *mongo.Client, scale float64, chosen []workload) error {
-	a := &server{name: "dozen", db: clientA.Database("bench")}
-	b := &server{name: "mongod", db: clientB.Database("bench")}
-	data := newDataset(scale)
+func runWorkloads(ctx context.Context, a, b *server, data *dataset, chosen []workload) error {
 	var ratios []float64
 	failed := 0
-	fmt.Printf("%-18s %-5s %11s %11s %8s  %s\n", "workload", "op", "dozen/s", "mongod/s", "ratio", "rounds")
+	fmt.Printf("%-18s %-5s %11s %11s %8s  %s\n", "workload", "op", "dozen/s", "mongod/s", "ratio",
+		"rounds     CPU s, dozen and mongod")
 	for _, w := range chosen {
 		ra, rb := compare(ctx, w, data, a, b)
 		if ctx.Err() != nil {
@@ -110,7 +113,8 @@ func runWorkloads(ctx context.Context, clientA, clientB *mongo.Client, scale flo
 		}
 		ratio := median(ra.rates) / median(rb.rates)
 		ratios = append(ratios, ratio)
-		fmt.Printf("%8.2f  %.2f-%.2f\n", ratio, slices.Min(perRound), slices.Max(perRound))
+		fmt.Printf("%8.2f  %.2f-%.2f  %.2f %.2f\n",
+			ratio, slices.Min(perRound), slices.Max(perRound), ra.cpu.Seconds(), rb.cpu.Seconds())
 	}
 
 	if len(ratios) == 0 {
@@ -126,6 +130,7 @@ func runWorkloads(ctx context.Context, clientA, clientB *mongo.Client, scale flo
 // A result holds one server's rates for one workload, or why it has none.
 type result struct {
 	rates []float64
+	cpu   time.Duration // of all rounds
 	err   error
 }
 
@@ -143,8 +148,8 @@ func compare(ctx context.Context, w workload, data *dataset, a, b *server) (ra, 
 		for turn := range servers {
 			i := (round + turn) % 2
 			if r := results[i]; r.err == nil {
-				rate, err := servers[i].measure(ctx, w, data, round)
-				r.rates, r.err = append(r.rates, rate), err
+				rate, cpu, err := servers[i].measure(ctx, w, data, round)
+				r.rates, r.cpu, r.err = append(r.rates, rate), r.cpu+cpu, err
 			}
 		}
 	}
@@ -155,11 +160,12 @@ func compare(ctx context.Context, w workload, data *dataset, a, b *server) (ra, 
 type server struct {
 	name         string
 	db           *mongo.Database
+	pid          int  // 0 if it runs in this process
 	sharedLoaded bool // onShared has filled its collection
 }
 
-// measure runs w once and returns its operations per second.
-func (s *server) measure(ctx context.Context, w workload, data *dataset, round int) (float64, error) {
+// measure runs w once and returns its operations per second, and the server's CPU time.
+func (s *server) measure(ctx context.Context, w workload, data *dataset, round int) (float64, time.Duration, error) {
 	// Not a deadline, which would make the driver add maxTimeMS to commands.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -169,9 +175,9 @@ func (s *server) measure(ctx context.Context, w workload, data *dataset, round i
 	t := &trial{ctx: ctx, server: s, data: data, round: round, scratch: scratch}
 	runtime.GC()
 	if err := errors.Join(w.run(t), t.scratch.Drop(ctx)); err != nil {
-		return 0, fmt.Errorf("%s: %w", s.name, err)
+		return 0, 0, fmt.Errorf("%s: %w", s.name, err)
 	}
-	return float64(t.ops) / t.elapsed.Seconds(), nil
+	return float64(t.ops) / t.elapsed.Seconds(), t.cpu, nil
 }
 
 func median(xs []float64) float64 {

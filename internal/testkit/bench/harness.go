@@ -17,11 +17,11 @@ import (
 
 // A harness starts the servers of a suite, and clears them away afterwards.
 type harness struct {
-	ctx       context.Context
-	dir       string
-	scale     float64
-	workloads []workload
-	running   []*instance
+	ctx     context.Context
+	dir     string
+	scale   float64
+	chosen  []string // the names of workloads; none for all
+	running []*instance
 }
 
 // An instance is a running server that has answered a ping.

@@ -8,6 +8,7 @@
 //	wire       14 workloads over TCP; -scale and -only apply
 //	inprocess  single calls through Connect, against mongod over TCP
 //	replicaset two-document transactions, and an event's way to its watcher, against a one-node replica set
+//	indexes    builds, inserts and queries for text, wildcard, collated and geospatial indexes; -scale and -only apply
 //	startup    time to the first ping, idle memory, and dozen new as a process
 //	ids        insert rate and disk size for four choices of id
 //	growth     10 million documents against 1 million, on dozen alone
@@ -35,7 +36,7 @@ type suite struct {
 
 var suites = []suite{
 	{"wire", wire}, {"inprocess", inProcess}, {"replicaset", replicaSet},
-	{"startup", startup}, {"ids", idCosts}, {"growth", growth},
+	{"indexes", indexes}, {"startup", startup}, {"ids", idCosts}, {"growth", growth},
 }
 
 func main() {
@@ -69,7 +70,7 @@ func run(scale float64, only string, names []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	h := &harness{ctx: ctx, dir: dir, scale: scale, workloads: chosen}
+	h := &harness{ctx: ctx, dir: dir, scale: scale, chosen: chosen}
 	if err := h.install(); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ type trial struct {
 
 	ops     int // set by timed
 	elapsed time.Duration
+	cpu     time.Duration // of the server
 }
 
 // timed spreads call(0) to call(calls-1) over concurrent clients and records
@@ -35,7 +36,7 @@ type trial struct {
 func (t *trial) timed(ops, calls, clients int, call func(i int) error) error {
 	errs := make([]error, clients)
 	var wg sync.WaitGroup
-	start := time.Now()
+	cpu, start := t.server.cpuTime(), time.Now()
 	for c := range clients {
 		wg.Go(func() {
 			for i := c; i < calls && errs[c] == nil; i += clients {
@@ -45,6 +46,7 @@ func (t *trial) timed(ops, calls, clients int, call func(i int) error) error {
 	}
 	wg.Wait()
 	t.ops, t.elapsed = ops, time.Since(start)
+	t.cpu = t.server.cpuTime() - cpu
 	return cmp.Or(errs...)
 }
 

@@ -84,7 +84,8 @@ func (s *Spec) languageOf(doc rawbson.Doc) (*language, error) {
 	default:
 		l := languageNamed(v.Text(), s.version)
 		if l == nil {
-			return nil, mongoerr.New(mongoerr.LanguageOverrideUnsupported, "language override unsupported: %.64s", v.Text())
+			return nil, mongoerr.New(mongoerr.LanguageOverrideUnsupported,
+				"language override unsupported: %.64s", v.Text())
 		}
 		return l, nil
 	}

@@ -61,7 +61,8 @@ func (g textGenerator) insert(n int) string {
 }
 
 func (g textGenerator) index() string {
-	key := g.Pick("", "", `"x":1,`) + g.Pick(`"a":"text"`, `"a":"text","b":"text"`, `"$**":"text"`) + g.Pick("", `,"y":-1`)
+	key := g.Pick("", "", `"x":1,`) + g.Pick(`"a":"text"`, `"a":"text","b":"text"`, `"$**":"text"`) +
+		g.Pick("", `,"y":-1`)
 	weights := g.Object(0, 2, g.Path, func() string { return g.Pick("1", "3", "10") })
 	return fmt.Sprintf(`{"createIndexes":"c","indexes":[{"name":"t","key":{%s},"weights":%s,"default_language":%s,`+
 		`"textIndexVersion":%s}]}`, key, weights, g.language(), g.Pick("3", "3", "3", "2"))
