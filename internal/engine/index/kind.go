@@ -49,7 +49,8 @@ func (s *Spec) parseKind(options rawbson.Doc) (listed rawbson.Doc, err error) {
 	}
 	projection := options.Get("wildcardProjection")
 	if plugin != "wildcard" && !projection.Missing() {
-		return nil, mongoerr.New(mongoerr.BadValue, "The field 'wildcardProjection' is only allowed in 'wildcard' indexes")
+		return nil, mongoerr.New(mongoerr.BadValue,
+			"The field 'wildcardProjection' is only allowed in 'wildcard' indexes")
 	}
 	if options, err = checkGeoOptions(options, plugin); err != nil {
 		return nil, err

@@ -29,14 +29,14 @@ type fetchingEntries interface {
 // requiredRoute returns the route for conditions that only one kind of index can answer, and otherwise nil.
 // It comes before hints and ids.
 func (p *Plan) requiredRoute(conditions []query.Condition) (route, error) {
+	if p.Filter.HasText() {
+		return p.textRoute(conditions)
+	}
 	if p.HasMinMax() {
 		return p.minMaxRoute()
 	}
 	if i := slices.IndexFunc(conditions, query.Condition.IsNear); i >= 0 {
 		return p.nearRoute(conditions[i], conditions)
-	}
-	if p.Filter.HasText() {
-		return p.textRoute(conditions)
 	}
 	return nil, nil
 }

@@ -23,8 +23,10 @@ func (p *Plan) textRoute(conditions []query.Condition) (route, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !p.Hint.Missing():
-		return nil, mongoerr.New(mongoerr.BadValue, "$text allows neither a hint nor a $natural sort order")
+	case p.Filter.HasNear():
+		return nil, mongoerr.New(mongoerr.BadValue, "text and geoNear not allowed in same query")
+	case !p.Hint.Missing(), p.HasMinMax():
+		return nil, mongoerr.New(mongoerr.BadValue, "$text allows no hint, min, max or $natural sort order")
 	case negatesText(p.Filter.Condition()):
 		return nil, mongoerr.New(mongoerr.BadValue, "text expression not allowed in nor")
 	case ix.Hidden:
