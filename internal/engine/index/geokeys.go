@@ -122,7 +122,10 @@ func (g *geoGenerator) wholePart(doc rawbson.Doc, f Field, into *Keys) error {
 
 func hasArrayOn(doc rawbson.Doc, path []string) bool {
 	v := doc.Get(path[0])
-	return v.Type == rawbson.TypeArray || v.Type == rawbson.TypeDocument && len(path) > 1 && hasArrayOn(v.Doc(), path[1:])
+	if v.Type == rawbson.TypeDocument && len(path) > 1 {
+		return hasArrayOn(v.Doc(), path[1:])
+	}
+	return v.Type == rawbson.TypeArray
 }
 
 // combine adds a key for each way to go on from g.key with a part of every field from the given one.

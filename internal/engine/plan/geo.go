@@ -83,7 +83,8 @@ func (a *access) boundCells(grid geo.Grid, field int, conditions []query.Conditi
 	}
 	var intervals []interval
 	for _, c := range geo.Join(cells) {
-		intervals = append(intervals, interval{point(index.CellValue(c.First)).low, point(index.CellValue(c.Last)).high})
+		first, last := point(index.CellValue(c.First)), point(index.CellValue(c.Last))
+		intervals = append(intervals, interval{first.low, last.high})
 	}
 	return spanning(intervals...), true
 }

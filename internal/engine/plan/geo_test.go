@@ -55,7 +55,8 @@ func TestNearSortsOnDiskWhatDoesNotFitInMemory(t *testing.T) {
 	var want []string
 	for n := range 80 {
 		x := n * 37 % 80
-		docs = append(docs, bson.M{"_id": strconv.Itoa(n) + strings.Repeat("x", 500_000), "x": x, "l": [][]int{{x, 1}, {-99, -99}}})
+		id := strconv.Itoa(n) + strings.Repeat("x", 500_000)
+		docs = append(docs, bson.M{"_id": id, "x": x, "l": [][]int{{x, 1}, {-99, -99}}})
 		want = append(want, strconv.Itoa(n))
 	}
 	if _, err := db.Collection("c").InsertMany(t.Context(), docs); err != nil {
@@ -80,7 +81,8 @@ func TestNearInATransactionAndAcrossBatches(t *testing.T) {
 	ctx, c := mongo.NewSessionContext(t.Context(), session), db.Collection("c")
 	near := bson.Raw(awkward.Doc(`{"l":{"$nearSphere":[-1,-1.05]}}`))
 	// Each document moves away, into the part that the search has yet to read.
-	if moved, err := c.UpdateMany(ctx, near, bson.M{"$inc": bson.M{"l.0": 1}}); err != nil || moved.MatchedCount != 10_000 {
+	moved, err := c.UpdateMany(ctx, near, bson.M{"$inc": bson.M{"l.0": 1}})
+	if err != nil || moved.MatchedCount != 10_000 {
 		t.Fatalf("update: %v, %v", moved, err)
 	}
 	var found []struct{ L []float64 }

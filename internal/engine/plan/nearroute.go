@@ -48,8 +48,9 @@ func (p *Plan) nearRoute(near query.Condition, conditions []query.Condition) (ro
 		best = &access{index: p.collection.Indexes[0], source: &nearSource{near: near.Spatial.Near, path: near.Path}}
 	}
 	if best == nil {
-		return nil, cmp.Or(err, mongoerr.New(mongoerr.NoQueryExecutionPlans, "unable to find index for $geoNear query: "+
-			"'%s' needs a 2dsphere index, or a 2d index to search around a legacy pair", near.Path))
+		return nil, cmp.Or(err, mongoerr.New(mongoerr.NoQueryExecutionPlans,
+			"unable to find index for $geoNear query: '%s' needs a 2dsphere index, "+
+				"or a 2d index to search around a legacy pair", near.Path))
 	}
 	return route{best}, nil
 }
@@ -72,18 +73,21 @@ func (p *Plan) nearIndexes() ([]*storage.Index, error) {
 // onlyGeoPath returns the path of the collection's one 2d index or, if it has none, of its one 2dsphere index.
 func (p *Plan) onlyGeoPath() (string, error) {
 	if p.collection.IsTimeSeries() {
-		return "", mongoerr.New(mongoerr.GeoNearNeedsKey, "Must specify 'key' option for $geoNear on a time-series collection")
+		return "", mongoerr.New(mongoerr.GeoNearNeedsKey,
+			"Must specify 'key' option for $geoNear on a time-series collection")
 	}
 	for _, plugin := range []string{"2d", "2dsphere"} {
 		var paths []string
 		for _, ix := range p.collection.Indexes {
-			if i := slices.IndexFunc(ix.Fields, func(f index.Field) bool { return f.Plugin == plugin }); i >= 0 && !ix.Hidden {
+			i := slices.IndexFunc(ix.Fields, func(f index.Field) bool { return f.Plugin == plugin })
+			if i >= 0 && !ix.Hidden {
 				paths = append(paths, ix.Fields[i].Path)
 			}
 		}
 		if len(paths) > 1 {
 			return "", mongoerr.New(mongoerr.IndexNotFound, "There is more than one %s index on %s; "+
-				"unsure which to use for $geoNear. Name the field with the 'key' option", plugin, p.collection.Namespace)
+				"unsure which to use for $geoNear. Name the field with the 'key' option",
+				plugin, p.collection.Namespace)
 		}
 		if len(paths) == 1 {
 			return paths[0], nil

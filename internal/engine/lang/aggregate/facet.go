@@ -61,7 +61,8 @@ func facetStages(name string, pipeline rawbson.Value) ([]rawbson.Doc, error) {
 				"non-empty objects, %s argument contained an element of type %s: %s: %s",
 				name, stage.Type, index, stage)
 		}
-		if inner := nameOf(stage.Doc()); isSource(inner) || isSink(inner) || inner == "$facet" || inner == geoNearStage {
+		inner := nameOf(stage.Doc())
+		if isSource(inner) || isSink(inner) || inner == "$facet" || inner == geoNearStage {
 			return nil, mongoerr.New(mongoerr.FacetStageNotAllowed,
 				"%s is not allowed to be used within a $facet stage", inner)
 		}

@@ -31,7 +31,8 @@ type Grid interface {
 	// CellOf returns the cell that a key stands for.
 	CellOf(key uint64) Cell
 
-	// Selector returns a test that is false only for a cell where p matches nothing. It is nil if p does not suit the grid.
+	// Selector returns a test that is false only for a cell where p matches nothing.
+	// It is nil if p does not suit the grid.
 	Selector(p *Predicate) func(Cell) bool
 	// Ruler returns the measure of cells for n. It is nil if n does not suit the grid.
 	Ruler(n *Near) (Ruler, error)

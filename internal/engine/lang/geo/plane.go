@@ -57,7 +57,8 @@ func (g Plane) key(pair rawbson.Doc) (uint64, error) {
 	y, yIsNumber := it.AsFloat64()
 	switch {
 	case !xIsNumber || !yIsNumber:
-		return 0, mongoerr.New(mongoerr.GeoValueNotNumber, "geo values must be 'legacy coordinate pairs' for 2d indexes")
+		return 0, mongoerr.New(mongoerr.GeoValueNotNumber,
+			"geo values must be 'legacy coordinate pairs' for 2d indexes")
 	case !g.holds(r2.Point{X: x, Y: y}):
 		return 0, g.outside(mongoerr.GeoPointOutOfRange)
 	}

@@ -131,7 +131,7 @@ func (p *polygon) validate(check *interrupt.Checker) error {
 	for hole := 1; hole < len(p.starts) && err == nil; hole++ {
 		e := p.edges[p.starts[hole]]
 		if !p.holdsWithout(s2.Point{Vector: e.a.Add(e.b.Vector).Normalize()}, hole) {
-			return invalid("Secondary loops must be holes in the first loop, and in no other hole: loop %d is not", hole)
+			return invalid("Loop %d must be a hole in the first loop, and not in another hole", hole)
 		}
 		err = check.Check()
 	}
@@ -153,7 +153,7 @@ func (p *polygon) checkPair(i, j int, crosses bool, touching []int) error {
 	case e.a == f.a && ring == 0:
 		touching[other]++
 		if touching[other] > 1 {
-			return invalid("Polygon has interior loop %d that shares more than one vertex with the exterior loop", other)
+			return invalid("Loop %d shares more than one vertex with the exterior loop", other)
 		}
 	}
 	return nil

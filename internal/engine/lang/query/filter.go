@@ -38,7 +38,7 @@ const (
 	OpElemMatch           // an array with an element for which all Children hold; their Path starts there
 	OpText                // the filter's one $text
 	OpGeo                 // a geometry that the Spatial predicate matches; Value is as the filter gave it
-	OpNear                // a geometry that is at a wanted distance for the Spatial search, which also orders the documents
+	OpNear                // a geometry within the distances of the Spatial search, which gives the order
 	OpExprEq              // implied by an $expr beside it: the expression "$Path" equals Value
 	OpExprGte             // like OpExprEq: it is not below Value, in the order across types
 	OpExprLte             // like OpExprEq: it is not above Value

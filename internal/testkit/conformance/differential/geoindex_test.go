@@ -53,7 +53,8 @@ func (w *twins) askNear(g geoGenerator, flat bool) {
 			`{"near":%s,"spherical":%t,"distanceField":"d","query":{%s}%s}},%s]}`, center, !flat, other, options, rest)
 	}
 	w.same(pipeline(fmt.Sprintf(`,"minDistance":%v,"maxDistance":%v`, distance/2, distance), `{"$project":{"d":1}}`),
-		pipeline("", fmt.Sprintf(`{"$match":{"d":{"$gte":%v,"$lte":%v}}},{"$sort":{"d":1,"_id":1}},{"$project":{"d":1}}`,
+		pipeline("", fmt.Sprintf(
+			`{"$match":{"d":{"$gte":%v,"$lte":%v}}},{"$sort":{"d":1,"_id":1}},{"$project":{"d":1}}`,
 			distance/2, distance)))
 	w.same(pipeline("", `{"$sort":{"_id":1}},{"$project":{"_id":1}}`), fmt.Sprintf(
 		`{"find":"c","filter":{"l":{"$geoWithin":{%q:[%s,9999]}},%s},"hint":{"$natural":1},`+
