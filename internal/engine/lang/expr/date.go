@@ -99,11 +99,16 @@ func parseDateFromParts(c *compiler, op string, arg value) Expr {
 		unknown:   template{mongoerr.DateFromPartsUnknownArgument, unrecognizedArgument},
 		missing:   "{op} requires either 'year' or 'isoWeekYear' to be present",
 	}
-	for _, name := range partNames(iso) {
-		s.params = append(s.params, param{name: name})
+	for _, i := range partOrder {
+		switch i {
+		case zonePart:
+			s.params = append(s.params, param{name: "timezone"})
+		case yearPart:
+			s.params = append(s.params, param{partNames(iso)[i], mongoerr.DateFromPartsMissingYear})
+		default:
+			s.params = append(s.params, param{name: partNames(iso)[i]})
+		}
 	}
-	s.params[0].required = mongoerr.DateFromPartsMissingYear
-	s.params = append(s.params, param{name: "timezone"})
 	others := partNames(!iso)
 	for _, name := range others[:3] {
 		switch {
@@ -117,20 +122,27 @@ func parseDateFromParts(c *compiler, op string, arg value) Expr {
 			s.params = append(s.params, param{name: name}) // to reach the error for having no year
 		}
 	}
-	return s.parser(func(args []value) (value, error) { return dateFromParts(args, iso) })(c, op, arg)
+	e := s.parser(func(args []value) (value, error) { return dateFromParts(args, iso) })(c, op, arg)
+	if n, ok := e.(*call); ok {
+		n.stopAtNull = len(partOrder)
+	}
+	return e
 }
+
+const yearPart, zonePart = 0, 7
+
+// partOrder is how mongod reads the parts: the time, the zone and then the date. It stops at the first null.
+var partOrder = [...]int{3, 4, 5, 6, zonePart, yearPart, 1, 2}
 
 func dateFromParts(args []value, iso bool) (value, error) {
 	parts := [7]int{0, 1, 1} // The month and the day start from 1.
-	args[0] = args[0].OrNull()
-	// mongod reads the time, the zone and then the date, and stops at the first null.
 	var zone calendar.Zone
-	for _, i := range [...]int{3, 4, 5, 6, 7, 0, 1, 2} {
+	for at, i := range partOrder {
 		var err error
-		if i == len(parts) {
-			zone, err = zoneOf(args[i])
-		} else if !args[i].Missing() {
-			parts[i], err = readPart(partNames(iso)[i], args[i], 1 <= i && i <= 4)
+		if i == zonePart {
+			zone, err = zoneOf(args[at])
+		} else if i == yearPart || !args[at].Missing() {
+			parts[i], err = readPart(partNames(iso)[i], args[at], 1 <= i && i <= 4)
 		}
 		if err != nil {
 			return value{}, err

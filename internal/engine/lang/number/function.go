@@ -104,7 +104,11 @@ func Pow(base, exponent rawbson.Value) rawbson.Value {
 	b := mathFor(t)
 	x, y := b.finiteNonzero(base), b.finiteNonzero(exponent)
 	if x == nil || y == nil || x.Signbit() && !y.IsInt() {
-		return padded(b.special(math.Pow(clampedFloat(base), clampedFloat(exponent))))
+		power := math.Pow(clampedFloat(base), clampedFloat(exponent))
+		if power == 0 && t == rawbson.TypeDecimal {
+			power = 0 // mongod drops the sign.
+		}
+		return padded(b.special(power))
 	}
 	power := b.pow(b.abs(x), y)
 	if n, _ := y.Int(nil); x.Signbit() && n.Bit(0) == 1 {

@@ -83,7 +83,8 @@ func (f *frame) next(doc rawbson.Doc) (value, error) {
 	f.shrink(lower)
 	if !f.fresh {
 		f.result, err = f.state.result(f.window)
-		f.fresh = true
+		_, isStatistic := f.state.(statisticState) // It is quick, and reading a deviation may correct it.
+		f.fresh = !isStatistic
 	}
 	return f.result, err
 }

@@ -150,7 +150,11 @@ func (w *twins) ask() {
 		rest += `,"hint":` + w.index
 	}
 	command := fmt.Sprintf(`{%q:"indexed",%s}`, verb, rest)
-	if got, err := w.run(command); err != nil || !w.asked.Equal(answer(got), answer(want)) {
+	got, err := w.run(command)
+	if err != nil && strings.Contains(rest, `"hint"`) && strings.Contains(err.Error(), "parallel arrays") {
+		return // Without the hint, the order of _id may spare the sort that fails.
+	}
+	if err != nil || !w.asked.Equal(answer(got), answer(want)) {
 		w.t.Errorf("%s\nwith the index: %s, %v\nwithout it: %s", command, answer(got), err, answer(want))
 	}
 }
