@@ -133,6 +133,9 @@ func (r reader) modifiedTimeSeries(old *TimeSeries) *TimeSeries {
 	}
 	r.refuse("option not supported on a time-series collection",
 		"validator", "validationLevel", "validationAction", ImagesOption)
+	ofIndex := reader{owner: r.owner + ".index", fields: r.doc("index"), err: r.err}
+	ofIndex.refuse("option not supported on an index of a time-series collection",
+		expiryOption, "prepareUnique", "unique")
 	if spec.fields.IsEmpty() {
 		return old
 	}
