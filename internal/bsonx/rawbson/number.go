@@ -42,6 +42,23 @@ func (v Value) AsInt64() (n int64, ok bool) {
 	return 0, false
 }
 
+// Truncated returns a number of any type without its fraction, or the int64 nearest to that. NaN gives 0.
+func (v Value) Truncated() (n int64, ok bool) {
+	if n, exact := v.AsInt64(); exact {
+		return n, true
+	}
+	switch f, numeric := v.AsFloat64(); {
+	case !numeric || math.IsNaN(f):
+		return 0, numeric
+	case f >= math.MaxInt64:
+		return math.MaxInt64, true
+	case f <= math.MinInt64:
+		return math.MinInt64, true
+	default:
+		return int64(f), true
+	}
+}
+
 // AsRat returns the exact value of a finite number, and nil for anything else.
 func (v Value) AsRat() *big.Rat {
 	switch v.Type {

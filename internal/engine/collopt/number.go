@@ -1,8 +1,6 @@
 package collopt
 
 import (
-	"math"
-
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
@@ -18,20 +16,11 @@ func (r reader) flag(name string) bool {
 // integer reads a number of any type, cutting off its fraction.
 func (r reader) integer(name string) int64 {
 	v := r.get(name)
-	if n, exact := v.AsInt64(); exact || v.Missing() {
-		return n
-	}
-	switch f, numeric := v.AsFloat64(); {
-	case !numeric:
+	n, numeric := v.Truncated()
+	if !numeric && !v.Missing() {
 		r.wrongType(name, v, rawbson.TypeInt64)
-	case f >= math.MaxInt64:
-		return math.MaxInt64
-	case f <= math.MinInt64:
-		return math.MinInt64
-	case !math.IsNaN(f):
-		return int64(f)
 	}
-	return 0
+	return n
 }
 
 func (r reader) integerWithin(name string, least, most int64) int64 {

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"math"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -104,21 +103,11 @@ func (a *args) flag(name string) bool {
 // integer reads a number of any type, cutting off its fraction.
 func (a *args) integer(name string) int64 {
 	v := a.get(name)
-	if n, exact := v.AsInt64(); exact || v.Missing() {
-		return n
-	}
-	f, numeric := v.AsFloat64()
-	switch {
-	case !numeric:
+	n, numeric := v.Truncated()
+	if !numeric && !v.Missing() {
 		a.wrongType(name, v, "number")
-	case f >= math.MaxInt64:
-		return math.MaxInt64
-	case f <= math.MinInt64:
-		return math.MinInt64
-	case !math.IsNaN(f):
-		return int64(f)
 	}
-	return 0
+	return n
 }
 
 // count is like integer, for one that cannot be negative.
