@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
@@ -40,7 +41,7 @@ func (a *args) compileShaper(s *selection, scope *expr.Scope) (project.Transform
 	case err != nil:
 		return nil, err
 	case returnKey:
-		return keyShaper(fields, scope)
+		return keyShaper(fields, s.IsLookup(), scope)
 	case showRecordID:
 		return recordIDShaper(projection, scope)
 	}
@@ -49,7 +50,7 @@ func (a *args) compileShaper(s *selection, scope *expr.Scope) (project.Transform
 
 // keyShaper gives the key by which a document was found, which is empty if it was by none.
 // Of the projection, only the fields that ask for the sort key count.
-func keyShaper(projection rawbson.Doc, scope *expr.Scope) (project.Transform, error) {
+func keyShaper(projection rawbson.Doc, byID bool, scope *expr.Scope) (project.Transform, error) {
 	var names []string
 	for name, v := range projection.All() {
 		if v.Type == rawbson.TypeDocument && v.Doc().Get("$meta").TextOrEmpty() == "sortKey" {
@@ -67,6 +68,8 @@ func keyShaper(projection rawbson.Doc, scope *expr.Scope) (project.Transform, er
 		key, err := indexKey.Eval(doc)
 		if !key.Missing() {
 			b.Elements(key.Doc())
+		} else if byID {
+			b.Value(idrule.Field, doc.Get(idrule.Field))
 		}
 		for i := 0; i < len(names) && err == nil; i++ {
 			key, err = sortKey.Eval(doc)

@@ -20,9 +20,6 @@ func (f *fetcher) setMeta() error {
 	if m, merged := f.entries.(*merger); merged {
 		w = m.current.walker
 	}
-	if p.meta.Wants(expr.IndexKey) && !p.id.Missing() {
-		p.meta.Set(expr.IndexKey, rawbson.Document(rawbson.Field(idrule.Field, rawbson.Doc(f.doc).Get(idrule.Field))))
-	}
 	if p.meta.Wants(expr.IndexKey) && w != nil && !p.scansCollection(w.access) {
 		p.meta.Set(expr.IndexKey, rawbson.Document(w.access.index.Values(f.doc, w.Key())))
 	}
