@@ -4,6 +4,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/text"
 )
 
 // setCollation reads the collation of a whole specification. It comes before the other
@@ -54,4 +55,9 @@ func PrimaryUnder(c *collation.Collation) *Spec {
 
 // Fingerprint returns a text that changes whenever a release of dozen gives some document other keys in the
 // index, as new tables for a language do. It is "" if the keys depend on no such tables.
-func (s *Spec) Fingerprint() string { return s.Collation.Fingerprint() }
+func (s *Spec) Fingerprint() string {
+	if s.Text() != nil {
+		return text.Fingerprint()
+	}
+	return s.Collation.Fingerprint()
+}
