@@ -112,7 +112,8 @@ func (a *app) carryOut(
 			"start dozen serve on it first, or apply without --online")
 	}
 	return rekey.ApplyOnline(ctx, client, plan, options, func(lag time.Duration) error {
-		_, err := fmt.Fprintf(a.stdout, "Ready: the copies are verified, and %v behind. To make the new ids live, run: %s\n",
+		_, err := fmt.Fprintf(a.stdout,
+			"Ready: the copies are verified, and %v behind. To make the new ids live, run: %s\n",
 			lag.Round(time.Millisecond), a.rekeyStep("cutover", path))
 		return err
 	})
@@ -174,6 +175,7 @@ cutover lifts it or completes the swap.`,
 			return a.adviseAfter(result, path)
 		}),
 	}
-	cmd.Flags().DurationVar(&limit, "timeout", defaultCutoverLimit, "the longest `time` to keep the fence up before the swap")
+	cmd.Flags().DurationVar(&limit, "timeout", defaultCutoverLimit,
+		"the longest `time` to keep the fence up before the swap")
 	return cmd
 }

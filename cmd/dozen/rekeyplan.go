@@ -116,6 +116,9 @@ func (a *app) rekeyPlan(cmd *cobra.Command, request rekey.Request, answers rekey
 		return errRejected
 	}
 	a.notef("wrote the plan; read it, stop every writer, and run: %s", a.rekeyStep("apply", path))
+	if !a.target().IsHeld() {
+		a.notef("or, to let the writers go on, run: %s", a.rekeyStep("apply --online", path))
+	}
 	return nil
 }
 

@@ -152,6 +152,23 @@ func Cluster(t testing.TB, shards ...string) *Server {
 	return mongos
 }
 
+// StepDown makes the one member of a cluster's shard step down, and waits until it is the primary again.
+func StepDown(t testing.TB, mongos *Server, shard string) {
+	t.Helper()
+	var listed struct{ Host string }
+	shards := Connect(t, mongos.URI()).Database("config").Collection("shards")
+	if err := shards.FindOne(t.Context(), bson.M{"_id": shard}).Decode(&listed); err != nil {
+		t.Fatal(err)
+	}
+	_, addr, _ := strings.Cut(listed.Host, "/")
+	admin := Connect(t, (&Server{Addr: addr}).URI()).Database("admin")
+	stepDown := bson.D{{Key: "replSetStepDown", Value: 1}, {Key: "force", Value: true}}
+	if err := admin.RunCommand(t.Context(), stepDown).Err(); err != nil {
+		t.Fatal(err)
+	}
+	await(t, "a primary", func() bool { return run(t, admin, "hello", 1).Lookup("isWritablePrimary").Boolean() })
+}
+
 func run(t testing.TB, db *mongo.Database, command string, argument any) bson.Raw {
 	t.Helper()
 	reply, err := try(db, command, argument)

@@ -253,7 +253,8 @@ func (s *session) unanswered(found *survey) []Field {
 func (s *session) stale(unanswered []Field) error {
 	remedy := "plan again"
 	if s.run.Online != nil && s.run.Mapping != "" {
-		remedy = `if that is data, give it an entry with "rewrite": false and no "proof"; otherwise undo, and plan again`
+		remedy = `if that is data, give it an entry with "rewrite": false and no "proof"; ` +
+			"otherwise undo, and plan again"
 	}
 	return refusef("the plan is stale: it has no valid decision about %s; %s", listFields(unanswered), remedy)
 }

@@ -105,14 +105,14 @@ func (in *inserter) send(ctx context.Context) error {
 	case in.batch.count == 0:
 		return nil
 	case in.paced:
-		if err := in.throttle.wait(ctx, in.batch.count); err != nil {
+		if err := in.throttle.wait(ctx, in.into, in.batch.count); err != nil {
 			return err
 		}
 	}
 	cmd := in.seal(insertCommand(in.into, in.batch.take(), in.bypassValidation))
 	in.senders.Go(func() error {
 		return in.persist(ctx, func() error {
-			err := in.writeDocuments(ctx, in.into.Database, cmd)
+			err := in.writeSealed(ctx, in.into.Database, cmd)
 			if _, only := duplicatesIn(err); only && in.skipDuplicates {
 				return nil
 			}

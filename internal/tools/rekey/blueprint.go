@@ -108,17 +108,16 @@ func (s *session) createIndexes(ctx context.Context, ns namespace, options rawbs
 	})
 }
 
-// cluster returns the means to shard collections, under the session's lock.
+// cluster returns the means to shard collections, under the session's lock. Those commands take no
+// write concern, and wait for a majority by themselves.
 func (s *session) cluster() shard.Cluster {
 	return shard.Cluster{Client: s.client, Run: func(ctx context.Context, database string, fields bson.D) error {
-		encoded, err := bson.Marshal(fields)
+		encoded, err := bson.Marshal(append(fields, bson.E{Key: "comment", Value: s.comment()}))
 		if err != nil {
 			return err
 		}
 		return s.repeat(ctx, busyPatience, isBusy, func() error {
-			cmd := new(rawbson.Builder)
-			cmd.Elements(encoded)
-			return s.write(ctx, database, cmd)
+			return s.writeSealed(ctx, database, encoded)
 		})
 	}}
 }

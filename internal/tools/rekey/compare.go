@@ -162,7 +162,7 @@ func (f *follower) compare(ctx context.Context, t *twin, check *linkCheck) (err 
 	}
 	t.Change = r.Change
 	read := func(kind idKind, ns namespace, checkDocument func(*linkCheck, rawbson.Doc) error) error {
-		return f.scanCopy(ctx, t, ns, func(doc rawbson.Doc) error {
+		return f.scanRanges(ctx, "verifying", ns, f.readingLanes(), func(doc rawbson.Doc) error {
 			if check != nil {
 				if err := checkDocument(check, doc); err != nil {
 					return err
@@ -178,9 +178,4 @@ func (f *follower) compare(ctx context.Context, t *twin, check *linkCheck) (err 
 		return err
 	}
 	return c.differences(f.recheck.Push)
-}
-
-// scanCopy visits the documents of a twin's mirror or shadow.
-func (f *follower) scanCopy(ctx context.Context, t *twin, ns namespace, visit func(rawbson.Doc) error) error {
-	return f.scanRanges(ctx, "verifying", t.source, ns, f.readingLanes(), visit)
 }

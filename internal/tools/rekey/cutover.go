@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -158,31 +157,6 @@ func (s *session) awaitTransactions(ctx context.Context, limit time.Duration) er
 	return declined{fmt.Errorf("a transaction stayed open beyond the time limit of %v, so no fence was raised", limit)}
 }
 
-// eachPart does something for all parts at once, and waits for all.
-func (s *session) eachPart(do func(*part) error) error {
-	var group errgroup.Group
-	for _, p := range s.run.Parts {
-		group.Go(func() error { return do(p) })
-	}
-	return group.Wait()
-}
-
-func setRules(ns namespace, rules fence.Rules) *rawbson.Builder {
-	cmd := command("collMod", ns.Collection)
-	cmd.Elements(rules.Options())
-	return cmd
-}
-
-func (s *session) raiseFences(ctx context.Context, deadline time.Time) error {
-	return s.eachPart(func(p *part) error {
-		return s.repeat(ctx, time.Until(deadline), isBusy, func() error {
-			cmd := setRules(p.live(), fence.Closed())
-			cmd.Int("maxTimeMS", max(time.Until(deadline).Milliseconds(), 1))
-			return s.writeDocuments(ctx, p.Database, s.seal(cmd))
-		})
-	})
-}
-
 // A schemaDiffers is a change of schema that is found behind the fence.
 type schemaDiffers struct{ error }
 
@@ -197,46 +171,17 @@ func (f *follower) drainFenced(ctx context.Context) error {
 	if obstacle := f.obstacleAfter(0); obstacle != nil {
 		return declined{obstacle}
 	}
-	listed, err := f.listParts(ctx)
-	for i := 0; err == nil && i < len(f.twins); i++ {
-		_, err = f.checkSchema(ctx, listed, f.twins[i], fence.Closed())
-	}
-	if err = cmp.Or(err, f.whichCreated(listed)); err != nil {
+	err := f.persist(ctx, func() error {
+		listed, err := f.listParts(ctx)
+		for i := 0; err == nil && i < len(f.twins); i++ {
+			_, err = f.checkSchema(ctx, listed, f.twins[i], fence.Closed())
+		}
+		return cmp.Or(err, f.whichCreated(listed))
+	})
+	if err != nil {
 		return schemaDiffers{err}
 	}
 	return nil
-}
-
-// liftFences gives the sources their own validators back. If mayBeRising, a command that raises a fence may
-// still be running.
-func (s *session) liftFences(ctx context.Context, mayBeRising bool) error {
-	err := s.persist(ctx, func() error {
-		if mayBeRising {
-			if err := s.awaitPredecessors(ctx); err != nil {
-				return err
-			}
-		}
-		listed, err := s.listParts(ctx)
-		if err != nil {
-			return err
-		}
-		return s.eachPart(func(p *part) error {
-			c, ok := listed.get(p.live())
-			rules, _ := fence.Split(c.Options)
-			// The listing has the rules of one shard. A validator that its owner has set meanwhile stays.
-			isFenced := rules.Equal(fence.Closed()) || s.sharded() && rules.Equal(p.ownRules())
-			if !ok || !isFenced || s.run.isAside(listed, p) {
-				return nil
-			}
-			// Renewing the lock would wait for a majority, and the primary alone can let writers in.
-			_, err := s.send(ctx, p.Database, s.seal(setRules(p.live(), p.ownRules())))
-			return err
-		})
-	})
-	if err != nil || s.run.Phase != fenced {
-		return err
-	}
-	return s.enter(ctx, following)
 }
 
 // recoverCutover ends a cut-over that was interrupted: backward if the swap has not begun, and else forward.
@@ -265,7 +210,7 @@ func (s *session) completeSwap(ctx context.Context, f *follower, fencedAt time.T
 	}
 	err := s.eachPart(func(p *part) error {
 		guarded := s.seal(setRules(p.live(), p.ownRules().With(p.Online.Guard, p.Online.SomeFailGuard)))
-		return s.persist(ctx, func() error { return s.writeDocuments(ctx, p.Database, guarded) })
+		return s.persist(ctx, func() error { return s.writeSealed(ctx, p.Database, guarded) })
 	})
 	if err != nil {
 		return err
@@ -315,34 +260,4 @@ func (s *session) restoreZones(ctx context.Context, p *part) error {
 		return nil
 	}
 	return s.cluster().SetZones(ctx, s.fullName(p.live()), p.Online.Blueprint.Layout.Zones)
-}
-
-// removeGuards takes the validators against old ids off the collections of an online run. Whatever else
-// has been added since the cut-over stays.
-func (s *session) removeGuards(ctx context.Context) error {
-	if s.run.Online == nil {
-		return nil
-	}
-	listed, err := s.listParts(ctx)
-	if err != nil {
-		return err
-	}
-	for _, p := range s.run.Parts {
-		c, _ := listed.get(p.live())
-		now, _ := fence.Split(c.Options)
-		if rules := p.unguarded(now); !rules.Equal(now) {
-			if err := s.write(ctx, p.Database, setRules(p.live(), rules)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// unguarded returns the present rules of a swapped part, without its guard.
-func (p *part) unguarded(now fence.Rules) fence.Rules {
-	if now.Equal(fence.Closed()) || now.Equal(p.ownRules().With(p.Online.Guard, p.Online.SomeFailGuard)) {
-		return p.ownRules()
-	}
-	return now.Without(p.Online.Guard)
 }

@@ -38,7 +38,7 @@ func (s *session) fingerprint(
 	if !ok {
 		return f, nil
 	}
-	err := s.scanRanges(ctx, "verifying", c, ns, s.readingLanes(), func(doc rawbson.Doc) error {
+	err := s.scanRanges(ctx, "verifying", ns, s.readingLanes(), func(doc rawbson.Doc) error {
 		f.add(doc)
 		if visit == nil {
 			return nil

@@ -134,17 +134,17 @@ func (f *follower) noteSchema(ctx context.Context, ns, to namespace) error {
 	if to.Collection == "" || catalog.IsInternal(to.Collection) {
 		return nil
 	}
-	return f.search(ctx, to, rawbson.Value{}) // Its documents may have come with no events, as from $out.
+	return f.search(ctx, to, []rawbson.Value{{}}) // Its documents may have come with no events, as from $out.
 }
 
 // search looks for ids in some documents of a collection that is no part.
-func (f *follower) search(ctx context.Context, ns namespace, filter rawbson.Value) error {
+func (f *follower) search(ctx context.Context, ns namespace, filters []rawbson.Value) error {
 	count, err := f.found.counter(ns)
 	if err != nil {
 		return err
 	}
 	f.searchedMore = true
-	return f.persist(ctx, func() error { return f.each(ctx, ns.Database, f.find(ns, filter), count) })
+	return f.persist(ctx, func() error { return f.readAll(ctx, ns, filters, count) })
 }
 
 func (f *follower) markDirty(ctx context.Context, ns namespace, kind idKind, id rawbson.Value) error {
@@ -172,7 +172,7 @@ func (f *follower) flush(ctx context.Context) error {
 		}
 	}
 	for ns, ids := range f.dirty {
-		if err := f.search(ctx, ns, ids[sourceID].filter()); err != nil {
+		if err := f.search(ctx, ns, f.filters(ns, ids[sourceID])); err != nil {
 			return err
 		}
 	}
@@ -208,7 +208,7 @@ func (f *follower) flushRechecks(ctx context.Context, paced bool) error {
 			err = f.flush(ctx)
 		default:
 			if limit := f.throttle.batchLimit(refreshCount / 2); paced && f.dirtyCount >= limit {
-				if err := cmp.Or(f.throttle.wait(ctx, limit), f.flush(ctx)); err != nil {
+				if err := cmp.Or(f.throttle.wait(ctx, f.twins[e.twin()].into, limit), f.flush(ctx)); err != nil {
 					return err
 				}
 			}
@@ -220,7 +220,8 @@ func (f *follower) flushRechecks(ctx context.Context, paced bool) error {
 	}
 }
 
-// settle catches up with documents and schemas, until it is known whether each obstacle lasts. It returns one that does.
+// settle catches up with documents and schemas, until it is known whether each obstacle lasts.
+// It returns one that does.
 func (f *follower) settle(ctx context.Context) (obstacle, err error) {
 	for range firmTries {
 		if _, err := f.catchUp(ctx); err != nil {

@@ -140,7 +140,7 @@ func (l *lateWrites) needFollower(ctx context.Context) error {
 		if l.run.isAside(listed, p) {
 			t.turnToMirror()
 		}
-		err = f.scanCopy(ctx, t, t.original(), func(doc rawbson.Doc) error {
+		err = f.scanRanges(ctx, "reading", t.original(), f.readingLanes(), func(doc rawbson.Doc) error {
 			if after := t.rewriter.preview(doc); after != nil {
 				return f.learn(t, doc, after)
 			}
@@ -202,7 +202,7 @@ func (l *lateWrites) replayWrite(ctx context.Context, p *part, e feed.Event) err
 	err := errors.New("it names a field with a dot")
 	if cmd != nil {
 		sealed := l.seal(cmd)
-		err = l.persist(ctx, func() error { return l.writeDocuments(ctx, p.Database, sealed) })
+		err = l.persist(ctx, func() error { return l.writeSealed(ctx, p.Database, sealed) })
 	}
 	if _, onlyRepeated := duplicatesIn(err); onlyRepeated {
 		return nil
@@ -260,7 +260,8 @@ func hasDot(name rawbson.Value) bool { return name.IsText() && slices.Contains(n
 
 func (l *lateWrites) flushDeletes(ctx context.Context) error {
 	for p, ids := range l.deleted {
-		if err := l.persist(ctx, func() error { return l.deleteIDs(ctx, p.original(), ids) }); err != nil {
+		filters := l.follower.filters(p.live(), ids)
+		if err := l.persist(ctx, func() error { return l.deleteAll(ctx, p.original(), filters) }); err != nil {
 			return err
 		}
 	}

@@ -147,10 +147,19 @@ func (s *session) keepAlive(ctx context.Context, stop <-chan struct{}) {
 func (s *session) release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), defaultLease)
 	defer cancel()
-	if len(s.state.Runs) == 0 {
-		return s.drop(ctx, namespace{Collection: stateCollection})
-	}
-	return s.whileHeld(ctx, bson.M{"$unset": bson.M{"lock": true}})
+	tries := 0
+	return s.persist(ctx, func() (err error) {
+		if len(s.state.Runs) == 0 {
+			err = s.drop(ctx, namespace{Collection: stateCollection})
+		} else {
+			err = s.whileHeld(ctx, bson.M{"$unset": bson.M{"lock": true}})
+		}
+		tries++
+		if tries > 1 && errors.Is(err, errLockLost) { // Only the reply was lost.
+			return nil
+		}
+		return err
+	})
 }
 
 // awaitPredecessors waits until no write of an earlier run is still executing.

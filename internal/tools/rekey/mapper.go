@@ -31,7 +31,7 @@ func (s *server) readIDs(
 		return reading, err
 	}
 	digest := idDigest{salt: plan.ID}
-	err = s.scanRanges(ctx, "reading ids of", c, plan.target(), 1, func(doc rawbson.Doc) error {
+	err = s.scanRanges(ctx, "reading ids of", plan.target(), 1, func(doc rawbson.Doc) error {
 		id, err := idOf(doc, plan.target())
 		if err != nil {
 			return err

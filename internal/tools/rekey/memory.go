@@ -66,11 +66,6 @@ func (s idSet) sorted() []rawbson.Value {
 	return ids
 }
 
-// filter selects the documents with these ids.
-func (s idSet) filter() rawbson.Value {
-	return field("_id", field("$in", rawbson.ArrayOf(s.sorted()...)))
-}
-
 // A memory is what a follower knows of the documents that it has written. It lies in a temporary file, and is
 // made anew by each follower. It only ever points to documents that may need writing again, so an entry that is
 // out of date, or whose hash collides, does no harm. It holds two things:
@@ -144,7 +139,9 @@ func (m *memory) counterparts(t *twin, kind idKind, id rawbson.Value, visit func
 
 // complete adds to the ids of both kinds all their counterparts, and theirs in turn.
 func (m *memory) complete(t *twin, ids [2]idSet) error {
-	unvisited := [2][]rawbson.Value{slices.Collect(maps.Values(ids[sourceID])), slices.Collect(maps.Values(ids[shadowID]))}
+	unvisited := [2][]rawbson.Value{
+		slices.Collect(maps.Values(ids[sourceID])), slices.Collect(maps.Values(ids[shadowID])),
+	}
 	for kind := sourceID; len(unvisited[sourceID])+len(unvisited[shadowID]) > 0; kind = kind.other() {
 		for _, id := range unvisited[kind] {
 			err := m.counterparts(t, kind, id, func(other rawbson.Value) {

@@ -12,6 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 	"github.com/dozen/dozen/internal/tools/rekey/feed"
@@ -84,7 +85,7 @@ func ApplyOnline(
 		if err := s.checkOnline(); err != nil {
 			return err
 		}
-		if err := s.begin(ctx, new(onlineRun)); err != nil {
+		if err := s.persist(ctx, func() error { return s.begin(ctx, new(onlineRun)) }); err != nil {
 			return err
 		}
 		already := s.run.Phase == applied
@@ -137,7 +138,7 @@ func (s *session) followUntilCutover(ctx context.Context, ready func(time.Durati
 			err = nil
 		}
 		if err == nil && s.run.Phase != applied {
-			err = s.answer(ctx, bson.M{"request.taken": true}, errors.New("it was interrupted, and apply has begun again"))
+			err = s.answer(ctx, bson.M{"request.taken": true}, errors.New("it was interrupted"))
 		}
 		if err == nil && s.run.Phase != applied {
 			err = s.follow(ctx, requests, ready)
@@ -147,9 +148,7 @@ func (s *session) followUntilCutover(ctx context.Context, ready func(time.Durati
 			return nil
 		case errors.Is(context.Cause(ctx), errStopped):
 			return errStopped
-		case ctx.Err() != nil:
-			return err
-		case !isPassing(err) && !errors.Is(err, feed.ErrHistoryLost) && !errors.As(err, new(startOver)):
+		case ctx.Err() != nil || !s.canStartOver(err):
 			return err
 		}
 		s.notef("%v; comparing the copies with their collections, and copying again what differs", err)
@@ -157,6 +156,12 @@ func (s *session) followUntilCutover(ctx context.Context, ready func(time.Durati
 			return err
 		}
 	}
+}
+
+// canStartOver reports whether a new look at the collections gets past a failure.
+func (s *session) canStartOver(err error) bool {
+	wasDropped := mongoerr.Received(err, mongoerr.NamespaceNotFound) && !s.run.Online.Committed
+	return wasDropped || isPassing(err) || errors.Is(err, feed.ErrHistoryLost) || errors.As(err, new(startOver))
 }
 
 // follow makes the copies or mends them, verifies them, and keeps them up until a cut-over succeeds.
@@ -216,11 +221,13 @@ func (s *server) namespaceOf(database, collection string) namespace {
 func (f *follower) keepUp(ctx context.Context, requests <-chan request, ready func(time.Duration) error) error {
 	var told time.Time
 	for isReady := false; ; {
+		carried := f.carried
 		lag, err := f.catchUp(ctx)
 		if err == nil && f.schemaTouched {
 			err = f.followSchema(ctx)
 		}
-		if err == nil && !isReady && lag < readyLag {
+		// On a slow server even one batch takes long, but no more can be gained.
+		if err == nil && !isReady && (lag < readyLag || f.carried-carried < refreshCount) {
 			isReady = true
 			if err = f.enter(ctx, following); err == nil {
 				err = ready(lag)

@@ -201,7 +201,8 @@ func (f *fixture) town() *Plan {
 	f.insert("profiles", `{_id: "ann@example.com", bio: "a"}`)
 	f.insert("members", `{_id: {org: 1, user: "ann@example.com"}}`)
 	f.insert("log", `{_id: 1, what: "user:ann@example.com"}`)
-	f.insert("notes", `{_id: 1, on: "ann@example.com", onType: "User"}, {_id: 2, on: "bob@example.com", onType: "Order"}`)
+	f.insert("notes", `{_id: 1, on: "ann@example.com", onType: "User"},
+		{_id: 2, on: "bob@example.com", onType: "Order"}`)
 	return f.planWith(Request{Collection: "users", KeepAs: "was"},
 		rewriting("orders", "profiles", "members", "log", "notes.on[onType=User]", "users.boss").leaving("notes"))
 }
@@ -217,7 +218,8 @@ func townWrites() []string {
 		// References come before their target, in every form.
 		insert("orders", `{_id: 4, user: "eve@example.com", votes: {"eve@example.com": 1, "eve@example_com ": 2}}`),
 		update("orders", `{_id: 4}`, `{$set: {votes: {"eve@example.com": 1}}}`),
-		insert("orders", `{_id: 5, seen: [" EVE@example.com"], lines: [{by: {$ref: "users", $id: "eve@example.com"}}]}`),
+		insert("orders", `{_id: 5, seen: [" EVE@example.com"],
+			lines: [{by: {$ref: "users", $id: "eve@example.com"}}]}`),
 		insert("profiles", `{_id: "eve@example.com", bio: "e"}`),
 		insert("members", `{_id: {org: 1, user: "eve@example.com"}}`),
 		insert("log", `{_id: 2, what: "user:eve@example.com"}, {_id: 3, what: "user:eve%40example.com"}`),

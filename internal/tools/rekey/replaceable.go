@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/dozen/dozen/internal/bsonx/collation"
-	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
@@ -50,21 +49,11 @@ func whyIrreplaceable(c catalog.Collection) string {
 	return ""
 }
 
-// collationOf returns the collation of a collection, and refuses one that it does not know. The server
-// may have a later version of ICU's tables. Those differ in rare letters, whose references then count as
-// dangling, as the plan shows.
+func isClustered(c catalog.Collection) bool { return !c.Options.Get("clusteredIndex").Missing() }
+
+// collationOf returns the collation of a collection, and refuses one that it cannot reproduce.
 func collationOf(c catalog.Collection) (*collation.Collation, error) {
-	listed := c.Options.Get("collation")
-	if listed.Type != rawbson.TypeDocument {
-		return nil, nil
-	}
-	var spec rawbson.Builder
-	for name, v := range listed.Doc().All() {
-		if string(name) != "version" {
-			spec.Element(name, v)
-		}
-	}
-	order, err := collation.Parse(spec.Doc())
+	order, err := collation.Of(c.Options)
 	if err != nil {
 		return nil, refusef("cannot tell which values the collation of %q takes for equal: %w", c.Name, err)
 	}

@@ -45,7 +45,7 @@ func (s *server) rewrite(ctx context.Context, doing string, c catalog.Collection
 	if r.rehearsal {
 		lanes = s.readingLanes()
 	}
-	err = s.scanRanges(ctx, doing, c, r.live(), lanes, func(before rawbson.Doc) error {
+	err = s.scanRanges(ctx, doing, r.live(), lanes, func(before rawbson.Doc) error {
 		after, changed, err := r.document(before)
 		if isRefusal(err) && r.postpone != nil {
 			return r.postpone(before.Get("_id"))

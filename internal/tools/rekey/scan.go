@@ -14,13 +14,13 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 const (
 	defaultLeastRange = 10_000 // documents
 	samplesPerRange   = 64
+	firstReport       = 2 * time.Second
 	reportInterval    = 10 * time.Second
 )
 
@@ -53,17 +53,13 @@ type idRange struct {
 // scanRanges visits every document of a collection, one at a time and in no order. It splits the collection into
 // at most the given number of ranges, and reads those at once. It refuses an _id that is on two shards.
 func (s *server) scanRanges(
-	ctx context.Context, doing string, c catalog.Collection, ns namespace, lanes int, visit func(rawbson.Doc) error,
+	ctx context.Context, doing string, ns namespace, lanes int, visit func(rawbson.Doc) error,
 ) error {
 	var total int64
 	var ranges []idRange
 	err := s.persist(ctx, func() (err error) {
 		if total, err = s.count(ctx, ns); err != nil {
 			return err
-		}
-		// A clustered collection has no index on _id to find a range by.
-		if !c.Options.Get("clusteredIndex").Missing() {
-			lanes = 1
 		}
 		ranges, err = s.split(ctx, ns, int(min(int64(lanes), total/s.leastRange)))
 		return err
@@ -228,15 +224,18 @@ func (s *server) find(ns namespace, filter rawbson.Value) *rawbson.Builder {
 // A meter shows the progress of a scan: as a bar on a terminal, or else now and then in a note.
 type meter struct {
 	*server
-	bar           *console.Bar
-	label         string
-	done, total   int64
-	started, told time.Time
+	bar          *console.Bar
+	label        string
+	done, total  int64
+	started, due time.Time
 }
 
 func (s *server) newMeter(doing string, ns namespace, total int64) *meter {
 	label, now := fmt.Sprintf("%s %q", doing, qualifiedName(ns)), time.Now()
-	return &meter{server: s, bar: s.Progress.Documents(label, total), label: label, total: total, started: now, told: now}
+	return &meter{
+		server: s, bar: s.Progress.Documents(label, total), label: label, total: total,
+		started: now, due: now.Add(firstReport),
+	}
 }
 
 func (m *meter) counting(visit func(rawbson.Doc) error) func(rawbson.Doc) error {
@@ -244,7 +243,7 @@ func (m *meter) counting(visit func(rawbson.Doc) error) func(rawbson.Doc) error 
 	return func(doc rawbson.Doc) error {
 		m.done++
 		m.bar.Tick()
-		if m.reports && m.bar == nil && m.done%documentsPerLook == 0 && time.Since(m.told) >= reportInterval {
+		if m.reports && m.bar == nil && m.done%documentsPerLook == 0 && time.Now().After(m.due) {
 			m.report()
 		}
 		return visit(doc)
@@ -252,7 +251,7 @@ func (m *meter) counting(visit func(rawbson.Doc) error) func(rawbson.Doc) error 
 }
 
 func (m *meter) report() {
-	m.told = time.Now()
+	m.due = time.Now().Add(reportInterval)
 	if m.total < m.done {
 		m.notef("%s: %s", m.label, console.Count(m.done, "document"))
 		return

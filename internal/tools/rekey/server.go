@@ -28,7 +28,7 @@ func qualifiedName(ns namespace) string {
 }
 
 // A server is the read-only side of a rekey. Writing takes a [session].
-// Every command goes to the primary, whatever the URI's read preference.
+// Data is read from the primary, whatever the URI's read preference.
 type server struct {
 	Options
 	deployment

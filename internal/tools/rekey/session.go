@@ -39,10 +39,10 @@ func withSession(ctx context.Context, client *mongo.Client, plan *Plan, o Option
 	}
 	s := &session{server: newServer(client, plan.Database, o), plan: plan, attempt: newToken()}
 	s.throttle.server = s.server
-	if err := s.describe(ctx); err != nil {
+	if err := s.persist(ctx, func() error { return s.describe(ctx) }); err != nil {
 		return err
 	}
-	if err := s.acquire(ctx); err != nil {
+	if err := s.persist(ctx, func() error { return s.acquire(ctx) }); err != nil {
 		return err
 	}
 	s.run = s.state.run(plan.ID)
@@ -55,7 +55,7 @@ func withSession(ctx context.Context, client *mongo.Client, plan *Plan, o Option
 	renewer.Go(func() { s.keepAlive(ctx, stop) })
 	err := cmp.Or(s.state.checkSettled(plan.ID), s.checkSameCollection())
 	if err == nil {
-		err = s.awaitPredecessors(ctx)
+		err = s.persist(ctx, func() error { return s.awaitPredecessors(ctx) })
 	}
 	if err == nil {
 		err = work(s)
@@ -131,9 +131,9 @@ func (s *session) seal(cmd *rawbson.Builder) rawbson.Doc {
 	return s.durable(cmd).Doc()
 }
 
-// writeDocuments is like write, for the many commands that are sent in a hurry. It renews the lock
+// writeSealed is like write, for the many commands that are sent in a hurry. It renews the lock
 // only if that may be about to run out.
-func (s *session) writeDocuments(ctx context.Context, database string, sealed rawbson.Doc) error {
+func (s *session) writeSealed(ctx context.Context, database string, sealed rawbson.Doc) error {
 	if last := s.renewed.Load(); last == nil || time.Since(*last) > s.lease/2 {
 		if err := s.renew(ctx); err != nil {
 			return err

@@ -5,8 +5,11 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
 const lagInterval = 500 * time.Millisecond
@@ -29,8 +32,8 @@ func (t *throttle) batchLimit(limit int) int {
 	return min(max(t.MaxRate/batchesPerSecond, 1), limit)
 }
 
-// wait returns when a batch of documents may be written.
-func (t *throttle) wait(ctx context.Context, documents int) error {
+// wait returns when a batch of documents may be written to a collection.
+func (t *throttle) wait(ctx context.Context, into namespace, documents int) error {
 	if t.MaxRate > 0 {
 		delay := max(time.Until(t.next), 0)
 		t.next = time.Now().Add(delay + time.Duration(documents)*time.Second/time.Duration(t.MaxRate))
@@ -38,22 +41,25 @@ func (t *throttle) wait(ctx context.Context, documents int) error {
 			return err
 		}
 	}
-	if t.MaxLag <= 0 || t.blind || t.embedded || t.sharded() || time.Since(t.checked) < lagInterval {
+	if t.MaxLag <= 0 || t.embedded || !t.replicated || time.Since(t.checked) < lagInterval {
 		return nil
 	}
-	for told := false; ; told = true {
-		var lag time.Duration
-		err := t.persist(ctx, func() (err error) {
-			lag, err = t.replicationLag(ctx)
-			return err
-		})
-		t.checked = time.Now()
-		if mongoerr.Received(err, mongoerr.Unauthorized, mongoerr.NoReplicationEnabled, mongoerr.AtlasError) {
-			t.blind = true
-			t.notef("the secondaries' lag cannot be read, which takes a replica set and the role clusterMonitor; " +
-				"the copy waits only for a majority")
-			return nil
+	defer func() { t.checked = time.Now() }()
+	return t.persist(ctx, func() error {
+		if !t.blind && !t.sharded() {
+			err := t.awaitSlowest(ctx)
+			if t.blind = mongoerr.Received(err, mongoerr.Unauthorized, mongoerr.AtlasError); !t.blind {
+				return err
+			}
 		}
+		return t.awaitAny(ctx, into)
+	})
+}
+
+// awaitSlowest waits until no secondary of a replica set is too far behind.
+func (t *throttle) awaitSlowest(ctx context.Context) error {
+	for told := false; ; told = true {
+		lag, err := t.replicationLag(ctx)
 		if err != nil || lag <= t.MaxLag {
 			return err
 		}
@@ -65,6 +71,27 @@ func (t *throttle) wait(ctx context.Context, documents int) error {
 			return err
 		}
 	}
+}
+
+// awaitAny is for when the members' states cannot be read, as through a mongos. It reads a collection from
+// a secondary of each shard, which answers only when it is recent enough. Each call may meet other secondaries.
+func (t *throttle) awaitAny(ctx context.Context, ns namespace) error {
+	hello, err := t.call(ctx, "admin", bareCommand("hello"))
+	now := hello.Get("operationTime")
+	if err != nil || now.Type != rawbson.TypeTimestamp {
+		return err
+	}
+	seconds, _ := now.Timestamp()
+	recent := bson.Timestamp{T: seconds - uint32(min(t.MaxLag.Seconds(), float64(seconds-1)))}
+	slow := time.AfterFunc(2*lagInterval, func() {
+		t.notef("the copy is paused: a secondary is slow to answer, and its replication lag may be over %v", t.MaxLag)
+	})
+	defer slow.Stop()
+	return t.database(ns.Database).RunCommand(ctx, bson.D{
+		{Key: "find", Value: ns.Collection}, {Key: "limit", Value: 1}, {Key: "singleBatch", Value: true},
+		{Key: "projection", Value: bson.M{"_id": 1}},
+		{Key: "readConcern", Value: bson.M{"level": "local", "afterClusterTime": recent}},
+	}, options.RunCmd().SetReadPreference(readpref.SecondaryPreferred())).Err()
 }
 
 // replicationLag returns how far the slowest secondary is behind, beyond any delay that it is meant to have.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -14,7 +15,7 @@ import (
 // collections' places, unless that would lose a write.
 func (s *session) undoOnline(ctx context.Context) error {
 	// A swap that has begun is completed first, since only that carries its late writes over.
-	if err := s.recoverCutover(ctx); err != nil {
+	if err := s.recoverCutover(ctx); err != nil && !errors.As(err, new(declined)) {
 		if s.run.Phase != swapping || isPassing(err) {
 			return err
 		}
@@ -55,7 +56,8 @@ func (s *session) prepareMirrors(ctx context.Context) (err error) {
 			return fmt.Errorf("cannot undo: %q has lost its original documents: %q has been dropped", p, p.Original)
 		}
 		if same, err := s.isAsSwapped(ctx, listed, found, p); !same || err != nil {
-			return cmp.Or(err, fmt.Errorf("cannot undo: %q has changed since the cut-over, and undoing would lose that", p))
+			return cmp.Or(err,
+				fmt.Errorf("cannot undo: %q has changed since the cut-over, and undoing would lose that", p))
 		}
 	}
 	for _, p := range s.run.Parts {
@@ -92,7 +94,7 @@ func (s *session) isAsSwapped(ctx context.Context, listed listing, found *survey
 		return false, nil
 	}
 	want := fingerprint{Shape: s.run.shape(p, live.Options, b.Indexes)}
-	err = s.scanRanges(ctx, "verifying", live, p.original(), s.readingLanes(), func(doc rawbson.Doc) error {
+	err = s.scanRanges(ctx, "verifying", p.original(), s.readingLanes(), func(doc rawbson.Doc) error {
 		if after := r.preview(doc); after != nil {
 			want.add(after)
 		}

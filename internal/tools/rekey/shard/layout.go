@@ -137,7 +137,8 @@ func (l *Layout) ZoneBoundBy(path string) string {
 
 // IsIndexedBy reports whether an index can serve as that of the shard key.
 func (l *Layout) IsIndexedBy(spec rawbson.Doc) bool {
-	if spec.Get("sparse").Truthy() || !spec.Get("partialFilterExpression").Missing() || !spec.Get("collation").Missing() {
+	isPartial := spec.Get("sparse").Truthy() || !spec.Get("partialFilterExpression").Missing()
+	if isPartial || !spec.Get("collation").Missing() {
 		return false
 	}
 	fields := spec.Get("key").Doc().Iter()

@@ -118,7 +118,10 @@ func (c Cluster) setZone(ctx context.Context, namespace string, zone Zone, name 
 func (c Cluster) setBalancing(ctx context.Context, namespace string, l *Layout) error {
 	if l.NoBalance { // There is no command for it: sh.disableBalancing does the same.
 		update := bson.M{"q": bson.M{"_id": namespace}, "u": bson.M{"$set": bson.M{"noBalance": true}}}
-		err := c.Run(ctx, "config", bson.D{{Key: "update", Value: "collections"}, {Key: "updates", Value: bson.A{update}}})
+		err := c.Run(ctx, "config", bson.D{
+			{Key: "update", Value: "collections"}, {Key: "updates", Value: bson.A{update}},
+			{Key: "writeConcern", Value: bson.M{"w": "majority"}},
+		})
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,110 @@
+//go:build peers
+
+package main
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/testkit/peer"
+)
+
+// Each run after a kill must wait for the dead one's lock to run out, so the two clusters work at once.
+func TestPeerRekeyOnlineOnThreeMembers(t *testing.T) {
+	t.Parallel()
+	set := peer.ThreeMembers(t)
+	s := newLiveShop(t, set.URI("w=majority"), 3000)
+	s.fill(true)
+	s.run(planUsers...)
+	writers := startWriters(t, s.db, 3, 10*time.Millisecond)
+
+	slow := set.Admin(set.Secondary(t))
+	s.admin(slow, bson.D{{Key: "configureFailPoint", Value: "stopReplProducer"}, {Key: "mode", Value: "alwaysOn"}})
+	apply := s.applyOnline("--max-rate", "1000", "--max-lag", "1s")
+	apply.awaitNote("replication lag")
+	s.admin(slow, bson.D{{Key: "configureFailPoint", Value: "stopReplProducer"}, {Key: "mode", Value: "off"}})
+	set.Elect(t)
+	apply.awaitNote(`copying "orders"`)
+	apply.kill()
+
+	apply = s.applyOnline()
+	apply.awaitReady()
+	s.killBehindFence(apply, writers)
+
+	apply = s.applyOnline()
+	apply.awaitReady()
+	set.Elect(t)
+	s.cutOver(apply, writers)
+}
+
+func TestPeerRekeyOnlineOnTwoShards(t *testing.T) {
+	t.Parallel()
+	cluster := peer.Cluster(t, "east", "west")
+	s := newLiveShop(t, cluster.URI(), 3000)
+	admin := s.db.Client().Database("admin")
+	s.admin(admin, bson.D{{Key: "enableSharding", Value: "test"}, {Key: "primaryShard", Value: "east"}})
+	s.admin(admin, bson.D{{Key: "shardCollection", Value: "test.users"}, {Key: "key", Value: bson.M{"_id": "hashed"}}})
+	s.admin(admin, bson.D{{Key: "shardCollection", Value: "test.orders"}, {Key: "key", Value: bson.M{"user": 1}}})
+	s.admin(admin, bson.D{{Key: "split", Value: "test.orders"}, {Key: "middle", Value: bson.M{"user": "user2"}}})
+	s.fill(false)
+	s.run(planUsers...)
+	writers := startWriters(t, s.db, 3, 10*time.Millisecond)
+
+	apply := s.applyOnline("--max-rate", "1000")
+	apply.awaitNote(`copying "orders"`)
+	s.admin(admin, bson.D{
+		{Key: "moveChunk", Value: "test.orders"}, {Key: "find", Value: bson.M{"user": "user3"}},
+		{Key: "to", Value: "west"},
+	})
+	apply.awaitReady()
+	s.killBehindFence(apply, writers)
+
+	apply = s.applyOnline()
+	apply.awaitReady()
+	peer.StepDown(t, cluster, "west")
+	s.cutOver(apply, writers)
+}
+
+func (s *liveShop) admin(db *mongo.Database, command bson.D) {
+	s.Helper()
+	noError(s, db.RunCommand(s.Context(), command).Err())
+}
+
+// killBehindFence kills apply while an open transaction keeps a cut-over at its fence. The cut-over must then
+// let the writers in again.
+func (s *liveShop) killBehindFence(apply *background, writers *crowd) {
+	s.Helper()
+	session, err := s.db.Client().StartSession()
+	noError(s, err)
+	defer session.EndSession(context.Background())
+	noError(s, session.StartTransaction())
+	_, err = s.db.Collection("orders").InsertOne(mongo.NewSessionContext(s.Context(), session), bson.M{"_id": -1})
+	noError(s, err)
+
+	cutover := s.start("rekey", "cutover", "plan.json", "--timeout", "5m")
+	apply.await("a fence", func() bool {
+		fenced := bson.M{"options.validator": bson.M{"$exists": true}, "name": bson.M{"$in": bson.A{"users", "orders"}}}
+		listed, _ := s.db.ListCollectionSpecifications(s.Context(), fenced) // It is asked again.
+		return len(listed) > 0
+	})
+	apply.kill()
+	noError(s, session.AbortTransaction(s.Context()))
+	cutover.want(exitFailed, "no fence is up")
+	writers.await(s, 50)
+}
+
+func TestPeerRekeyOnlineNeedsChangeStreams(t *testing.T) {
+	t.Parallel()
+	s := newLiveShop(t, peer.Mongod(t).URI(), 10)
+	s.fill(true)
+	s.run(planUsers...)
+	s.applyOnline().want(exitFailed, "a standalone mongod has none")
+	names, err := s.db.ListCollectionNames(t.Context(), bson.D{})
+	if len(names) != 2 || err != nil {
+		t.Errorf("the collections are %q, %v", names, err)
+	}
+}

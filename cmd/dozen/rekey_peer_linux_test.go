@@ -1,0 +1,88 @@
+//go:build peers
+
+package main
+
+import (
+	"os/exec"
+	"regexp"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/dozen/dozen/internal/testkit/peer"
+)
+
+// BenchmarkOnline rekeys users, with an order for each, in three ways. The server is a replica set of one member.
+// A rate counts the documents of both collections. The pause is how long nothing could be written.
+func BenchmarkOnline(b *testing.B) {
+	uri := peer.ReplicaSet(b, "one").URI()
+	run := func(name string, rekey func(*testing.B, *liveShop)) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				s := newLiveShop(b, uri, *benchDocuments)
+				noError(b, s.db.Drop(b.Context()))
+				s.fill(true)
+				s.admin(s.db.Client().Database("admin"), bson.D{{Key: "fsync", Value: 1}})
+				s.run(planUsers...)
+				rekey(b, s)
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+	stopped := func(b *testing.B, cmd *exec.Cmd) {
+		started := time.Now()
+		output(b, cmd)
+		reportCopy(b, time.Since(started))
+		b.ReportMetric(float64(time.Since(started).Milliseconds()), "pause-ms")
+		reportMemory(b, cmd)
+	}
+	run("script", func(b *testing.B, _ *liveShop) {
+		stopped(b, exec.Command(peer.Program(b, "node"), "testdata/clients/copy.js", uri))
+	})
+	run("offline", func(b *testing.B, s *liveShop) { stopped(b, s.command("rekey", "apply", "plan.json")) })
+	run("online", benchmarkOnline)
+}
+
+func reportCopy(b *testing.B, took time.Duration) {
+	b.ReportMetric(took.Seconds(), "copy-s")
+	b.ReportMetric(float64(2**benchDocuments)/took.Seconds(), "docs/s")
+}
+
+func reportMemory(b *testing.B, cmd *exec.Cmd) {
+	b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "MB")
+}
+
+// benchmarkOnline has two writers that write as fast as they can. Beside the pause that dozen reports, it gives
+// the longest time in which a writer had nothing acknowledged, at any point of the rekey.
+func benchmarkOnline(b *testing.B, s *liveShop) {
+	writers := startWriters(b, s.db, 2, 0)
+	rate := func(during func()) float64 {
+		started, before := time.Now(), writers.acknowledged.Load()
+		during()
+		return float64(writers.acknowledged.Load()-before) / time.Since(started).Seconds()
+	}
+	aWhile := func() { time.Sleep(min(time.Duration(s.size)*time.Millisecond/2, 5*time.Second)) }
+	alone := rate(aWhile)
+	b.ReportMetric(alone, "writes/s-alone")
+
+	started := time.Now()
+	apply := s.applyOnline()
+	b.ReportMetric(100*(1-rate(apply.awaitReady)/alone), "%-slower-copying")
+	reportCopy(b, time.Since(started))
+	b.ReportMetric(100*(1-rate(aWhile)/alone), "%-slower-following")
+
+	s.cutOver(apply, writers)
+	reportMemory(b, apply.Cmd)
+	reported := regexp.MustCompile(`paused for (\d+) ms`).FindStringSubmatch(apply.stdout.String())
+	pause, err := strconv.ParseFloat(reported[1], 64)
+	noError(b, err)
+	b.ReportMetric(pause, "pause-ms")
+	var longest time.Duration
+	for _, w := range writers.writers {
+		longest = max(longest, w.longestWait)
+	}
+	b.ReportMetric(float64(longest.Milliseconds()), "longest-wait-ms")
+}
