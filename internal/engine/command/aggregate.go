@@ -23,7 +23,7 @@ type aggregation struct {
 	stages    rawbson.Doc       // with those of the view
 	pipeline  *aggregate.Pipeline
 	hint      rawbson.Value
-	collation *collation.Collation // of the whole pipeline, whatever other collections it reads
+	collation *collation.Collation // of every collection that the pipeline reads
 	noSpill   bool
 	tx        *storage.Tx
 }

@@ -27,7 +27,7 @@ func TestIndexServesStringsOnlyUnderItsCollation(t *testing.T) {
 		reply := do(t, db, fmt.Sprintf(`{"explain":{"find":"c",%s,"collation":%s}}`, test.find, test.collation))
 		plan := reply.Get("queryPlanner").Doc().Get("winningPlan").String()
 		if !strings.Contains(plan, test.want) || strings.Contains(plan, test.without) {
-			t.Errorf("%s under %s: want %s without %s, got %s", test.find, test.collation, test.want, test.without, plan)
+			t.Errorf("%+v: got %s", test, plan)
 		}
 	}
 }

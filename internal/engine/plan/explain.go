@@ -154,7 +154,9 @@ func (e explainer) indexScan(a *access) rawbson.Doc {
 		if !bounded {
 			listed = spanning(allValues())
 		}
-		texts := e.list(listed.len(), func(n int) rawbson.Value { return rawbson.String(listed.at(n).describe(ix.Collation != nil)) })
+		texts := e.list(listed.len(), func(n int) rawbson.Value {
+			return rawbson.String(listed.at(n).describe(ix.Collation != nil))
+		})
 		if f.Descending != a.reverse {
 			slices.Reverse(texts)
 		}

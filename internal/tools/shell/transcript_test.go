@@ -9,7 +9,9 @@ import (
 )
 
 // transcripts are the files in testdata.
-var transcripts = []string{"objectid", "values", "crud", "layout", "reports", "migration", "buffer", "numbers"}
+var transcripts = []string{
+	"objectid", "values", "crud", "layout", "reports", "migration", "buffer", "numbers", "collation",
+}
 
 // An exchange is a line given to mongosh and what it printed.
 type exchange struct{ input, output string }

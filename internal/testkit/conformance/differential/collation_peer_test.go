@@ -48,7 +48,8 @@ func TestPeerCollatedIDs(t *testing.T) {
 				`{"insert":"c","documents":[{"_id":`+g.Awkward()+`}]}`,
 				`{"update":"c","updates":[{"q":{"_id":`+id()+`},"u":{"$inc":{"n":1}},"upsert":true}]}`,
 				`{"delete":"c","deletes":[`+g.maybeCollated(`{"q":{"_id":`+id()+`},"limit":0}`)+`]}`,
-				g.maybeCollated(`{"find":"c","filter":`+filter+`}`), g.maybeCollated(`{"count":"c","query":`+filter+`}`)))
+				g.maybeCollated(`{"find":"c","filter":`+filter+`}`),
+				g.maybeCollated(`{"count":"c","query":`+filter+`}`)))
 		}
 		return r
 	}}.run(t)
@@ -65,7 +66,8 @@ var collatedPipelines = []string{
 	`{"$bucket":{"groupBy":"$s","boundaries":["a","B","z"],"default":0,"output":{"ids":{"$push":"$_id"}}}}`,
 	`{"$bucketAuto":{"groupBy":"$s","buckets":3}},{"$unset":"_id"}`,
 	`{"$project":{"cmp":{"$cmp":["$s","$t"]},"in":{"$in":["$s","$list"]},"at":{"$indexOfArray":["$list",WORD]},
-		"least":{"$eq":[{"$min":"$list"},WORD]},"sorted":{"$eq":[{"$sortArray":{"input":"$list","sortBy":1}},"$list"]}}}`,
+		"least":{"$eq":[{"$min":"$list"},WORD]},
+		"sorted":{"$eq":[{"$sortArray":{"input":"$list","sortBy":1}},"$list"]}}}`,
 	`{"$project":{"union":{"$size":{"$setUnion":["$list",["$s",WORD]]}},"only":{"$setDifference":["$list",["$s"]]},
 		"both":{"$size":{"$setIntersection":["$list",["$s","$t"]]}},"sub":{"$setIsSubset":[["$s"],"$list"]},
 		"same":{"$setEquals":[["$s"],["$t"]]}}}`,
