@@ -83,7 +83,8 @@ func TestRefusesByName(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal of %s", spec, err, name)
 		}
 	}
-	if _, err := CompileSort(awkward.Doc(`{"a":{"$meta":"searchScore"}}`), nil); !mongoerr.Is(err, mongoerr.NotImplemented) {
+	search := awkward.Doc(`{"a":{"$meta":"searchScore"}}`)
+	if _, err := CompileSort(search, nil); !mongoerr.Is(err, mongoerr.NotImplemented) {
 		t.Errorf("sort by $meta: got %v, want a refusal", err)
 	}
 }
