@@ -36,7 +36,13 @@ type settings struct {
 
 // Parse checks a specification such as {locale: "en", strength: 2}, of which it keeps no bytes.
 // It returns nil for {locale: "simple"}. The codes of its errors are mongod's.
-func Parse(spec rawbson.Doc) (*Collation, error) {
+func Parse(spec rawbson.Doc) (*Collation, error) { return parse(spec, false) }
+
+// ParseDefault is Parse for the collation of a collection or a view. There mongod takes no default
+// from the locale but backwards, so {locale: "da"} does not put upper case first as it does elsewhere.
+func ParseDefault(spec rawbson.Doc) (*Collation, error) { return parse(spec, true) }
+
+func parse(spec rawbson.Doc, ofCollection bool) (*Collation, error) {
 	var s settings
 	if err := s.read(spec); err != nil {
 		return nil, err
@@ -53,6 +59,10 @@ func Parse(spec rawbson.Doc) (*Collation, error) {
 		return nil, err
 	}
 	s = l.defaults
+	if ofCollection {
+		s = defaultSettings(s.locale, nil)
+		s.backwards = l.defaults.backwards
+	}
 	if err := s.read(spec); err != nil { // Now over the defaults of the locale.
 		return nil, err
 	}
@@ -62,7 +72,7 @@ func Parse(spec rawbson.Doc) (*Collation, error) {
 	return &Collation{settings: s, locale: l, doc: s.expand(cmp.Or(spec.Get("version").TextOrEmpty(), icuVersion))}, nil
 }
 
-// Of returns the collation in the options of a collection or an index, or nil if they have none.
+// Of returns the collation in the options of a collection, or nil if they have none.
 func Of(options rawbson.Doc) (*Collation, error) {
 	switch v := options.Get("collation"); {
 	case v.Nullish():
@@ -70,7 +80,7 @@ func Of(options rawbson.Doc) (*Collation, error) {
 	case v.Type != rawbson.TypeDocument:
 		return nil, mongoerr.New(mongoerr.TypeMismatch, "The field 'collation' must be an object, but got %s", v.Type)
 	default:
-		return Parse(v.Doc())
+		return ParseDefault(v.Doc())
 	}
 }
 

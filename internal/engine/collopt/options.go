@@ -109,7 +109,7 @@ func (r reader) collation() *collation.Collation {
 	if spec == nil {
 		return nil
 	}
-	c, err := collation.Parse(spec)
+	c, err := collation.ParseDefault(spec)
 	r.keep(err)
 	return c
 }
