@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 	"golang.org/x/term"
 
 	"github.com/dozen/dozen/internal/tools/audit"
@@ -21,6 +23,8 @@ type auditFlags struct {
 	input                   audit.Input
 	format, failOn, maxRisk string
 	ignore                  []string
+	baseline                string
+	allDatabases            bool
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -30,26 +34,36 @@ func (a *app) auditCommand() *cobra.Command {
 		Short: "Check ids for personal data, collisions, mixed types, broken references and cost",
 		Long: `Check the _id fields of files, dumps, the store or a MongoDB cluster, and change nothing.
 A file is a collection, named after it; - is standard input. With no PATH, audit
-one database of the store.
+one database of the store, or all of them with --all-databases.
 
 The rules, by severity:
 ` + rulesHelp() + `
 The exit status is 1 if a finding reaches --fail-on or a record cannot be read.
+With --baseline, only what is new since that report counts.
 A clean report is no proof of compliance.`,
 		Example: `  dozen audit users.jsonl orders.jsonl
   dozen audit --format html dump/ > audit.html
   dozen audit --store mongodb://localhost/shop --sample 100000
-  dozen audit --fail-on medium --ignore mixed-types:events`,
+  dozen audit --fail-on medium --ignore mixed-types:events
+  dozen audit --all-databases --baseline audit.json`,
 		ValidArgsFunction: completeFiles,
 		RunE: interruptible(func(cmd *cobra.Command, paths []string) error {
 			if cmd.Flags().Changed("sample") && f.options.Sample < 1 {
 				return fmt.Errorf("--sample: want at least 1 document, got %d", f.options.Sample)
+			}
+			if f.allDatabases && (a.dbFlag != "" || f.options.Collection != "") {
+				return errors.New("--all-databases cannot be combined with -d or -c")
+			}
+			if cmd.Flags().Changed("baseline") && f.baseline == "" {
+				return errors.New("--baseline: want the path of a JSON report")
 			}
 			return a.runAudit(cmd.Context(), paths, f)
 		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.options.Collection, "collection", "c", "", "report only on the collection with this `name`")
+	flags.BoolVar(&f.allDatabases, "all-databases", false, "audit every database, and the references between them")
+	flags.StringVar(&f.baseline, "baseline", "", "fail only on findings that the JSON report in this `file` lacks")
 	flags.StringVar(&f.format, "format", "text", "`format` of the report: text, json or html")
 	flags.StringVar(&f.failOn, "fail-on", "high",
 		"the least `severity` that gives exit status 1:\nhigh, medium, low or none")
@@ -104,13 +118,25 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) (err e
 		}
 		o.Ignore = append(o.Ignore, ignore)
 	}
+	if f.baseline != "" {
+		o.Baseline, err = readBaseline(f.baseline)
+		if err != nil {
+			return fmt.Errorf("--baseline: %w", err)
+		}
+	}
+	if len(paths) == 0 && a.storeFlag != "" {
+		o.Store = a.target().String()
+	}
 	o.Progress, o.Warn = a.progress(), func(message string) { a.notef("%s", message) }
 
 	var r *report.Report
-	if len(paths) > 0 {
+	switch {
+	case len(paths) > 0:
 		f.input.Paths, f.input.Stdin, f.input.Database = paths, a.stdin, a.dbFlag
 		r, err = audit.Files(ctx, f.input, o)
-	} else {
+	case f.allDatabases:
+		r, err = a.auditAllDatabases(ctx, o)
+	default:
 		r, err = a.auditStore(ctx, o)
 	}
 	if err != nil {
@@ -119,7 +145,7 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) (err e
 	if err := write(r, a.stdout); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
-	if r.Rejected > 0 || fails && r.Reaches(failOn) {
+	if r.HasRejected() || fails && r.Reaches(failOn) {
 		return errRejected
 	}
 	return nil
@@ -130,15 +156,46 @@ func (a *app) auditStore(ctx context.Context, o audit.Options) (*report.Report, 
 	if err != nil {
 		return nil, err
 	}
-	name := a.target().String()
-	if a.storeFlag != "" {
-		o.Store = name
-	}
-	r, err := audit.Database(ctx, db, name, o)
+	r, err := audit.Database(ctx, db, a.target().String(), o)
 	if err == nil && a.dbFlag != "" && len(r.Collections) == 0 { // A mistyped name must not pass for a clean audit.
 		return nil, fmt.Errorf("the database %q has no collection to audit", a.dbFlag)
 	}
 	return r, err
+}
+
+func (a *app) auditAllDatabases(ctx context.Context, o audit.Options) (*report.Report, error) {
+	client, err := a.target().Existing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names, err := audit.DatabaseNames(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 { // A user without rights must not get a clean audit.
+		return nil, fmt.Errorf("%s has no database that this user may see", a.target())
+	}
+	dbs := make([]*mongo.Database, len(names))
+	for i, name := range names {
+		dbs[i], err = a.target().ForScanning(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return audit.Databases(ctx, dbs, a.target().String(), o)
+}
+
+func readBaseline(path string) (*report.Baseline, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	baseline, err := report.ReadBaseline(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return baseline, nil
 }
 
 func (a *app) reportTerminal() report.Terminal {

@@ -20,7 +20,7 @@ func (e checker) rekey(advice string) string {
 	switch part := leader.partLeader(); {
 	case leader.keptIn != nil:
 		holder := leader.keptIn
-		key := holder.name + "." + e.auditor.showPath(holder, leader.keptAs)
+		key := holder.nameFrom(e.collection) + "." + e.auditor.showPath(holder, leader.keptAs)
 		return advice + console.Escape(fmt.Sprintf(" These ids are the values of %s, which a rekey would overwrite "+
 			"or leave behind. Give each document of %s the _id of its document in %s.", key, leader.name, holder.name))
 	case leader.follows != nil && slices.Contains(flags, "uuid"):
@@ -55,9 +55,9 @@ func (c *collection) rekeyFlags() (flags []string) {
 func (e checker) rekeyWith(advice string, flags ...string) string {
 	leader := e.rekeyedWith()
 	if leader != e.collection {
-		advice += console.Escape(" The ids come from " + leader.name + ", whose plan changes them too.")
+		advice += console.Escape(" The ids come from " + leader.nameFrom(e.collection) + ", whose plan changes them too.")
 	} else if len(leader.followers) > 0 {
-		advice += console.Escape(" The plan also covers the ids of " + listNames(leader.followers) + ".")
+		advice += console.Escape(" The plan also covers the ids of " + leader.listFollowers() + ".")
 	}
 	words := []string{"dozen", "rekey", "plan"}
 	if e.auditor.Store != "" {
@@ -67,6 +67,9 @@ func (e checker) rekeyWith(advice string, flags ...string) string {
 		words = append(words, "-d", leader.database)
 	}
 	words = slices.Concat(words, []string{"-c", leader.name}, flags)
+	for _, database := range leader.otherDatabases {
+		words = append(words, "--also-db", database)
+	}
 	words = append(words, "-o", e.auditor.planFile(leader.name, strings.Join(words, "\x00")))
 	for i, word := range words {
 		words[i] = console.ShellWord(word)
@@ -77,14 +80,29 @@ func (e checker) rekeyWith(advice string, flags ...string) string {
 	return advice + "\n" + strings.Join(words, " ")
 }
 
-func listNames(collections []*collection) string {
+// findOtherDatabases notes, for each collection, the other databases that its rekey must change.
+func (a *auditor) findOtherDatabases() {
+	note := func(leader, holder *collection) {
+		if name := holder.databaseFrom(leader); name != "" && !slices.Contains(leader.otherDatabases, name) {
+			leader.otherDatabases = append(leader.otherDatabases, name)
+		}
+	}
+	for _, c := range a.collections {
+		note(c.rekeyedWith(), c)
+		for _, l := range c.references {
+			note(l.target.rekeyedWith(), c)
+		}
+	}
+}
+
+func (c *collection) listFollowers() string {
 	const most = 5
 	var names []string
-	for _, c := range collections[:min(len(collections), most)] {
-		names = append(names, c.name)
+	for _, follower := range c.followers[:min(len(c.followers), most)] {
+		names = append(names, follower.nameFrom(c))
 	}
-	if len(collections) > most {
-		names = append(names, console.Count(len(collections)-most, "other"))
+	if len(c.followers) > most {
+		names = append(names, console.Count(len(c.followers)-most, "other"))
 	}
 	return console.List(names)
 }

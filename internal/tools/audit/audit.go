@@ -11,6 +11,8 @@
 //  3. It reads the join in order. That brings equal ids, nearly equal ids and
 //     the references to them together, so those counts are exact. On a database,
 //     which may have changed meanwhile, it confirms what it found.
+//
+// A source may read several collections at once, each on its own [worker].
 package audit
 
 import (
@@ -19,6 +21,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/dozen/dozen/internal/bsonx/collation"
@@ -38,7 +41,8 @@ type Options struct {
 	MaxRisk    float64 // 0 means DefaultMaxRisk
 	Reveal     bool    // do not mask what comes from the data
 	Ignore     []Ignore
-	Now        time.Time // against which ObjectIds are dated; zero means the clock
+	Baseline   *report.Baseline // if set, the findings that it lacks are marked as new
+	Now        time.Time        // against which ObjectIds are dated; zero means the clock
 
 	// Store is the --store to put in suggested commands, if any.
 	Store string
@@ -68,7 +72,7 @@ type source interface {
 type pass struct {
 	verb  string // for the progress bar
 	want  func(*collection) extent
-	visit func(*collection, rawbson.Doc) error
+	visit func(*worker, *collection, rawbson.Doc) error
 	done  func(*collection) // called when no more of a collection will come
 }
 
@@ -82,14 +86,17 @@ type auditor struct {
 	join        *mergeJoin
 	index       *idIndex
 	suspects    *extsort.Sorter // nil unless the source can change
+	workers     []*worker
+	linking     sync.Mutex // guards links while the workers run
 	links       []*link
-	kind        []byte // reused
+	rekeys      []leftover
 	planFiles
-	// wholeDatabase is set if a collection that was not seen does not exist.
-	wholeDatabase bool
+	spansDatabases bool // it is known from the start to be of several
+	// wholeDatabases holds those in which a collection that was not seen does not exist.
+	wholeDatabases map[string]bool
 }
 
-func newAuditor(name string, o Options) *auditor {
+func newAuditor(name string, o Options, workers int) *auditor {
 	o.MaxRisk = cmp.Or(o.MaxRisk, DefaultMaxRisk)
 	if o.Now.IsZero() {
 		o.Now = time.Now()
@@ -97,11 +104,18 @@ func newAuditor(name string, o Options) *auditor {
 	if o.Warn == nil {
 		o.Warn = func(string) {}
 	}
-	return &auditor{
-		Options: o, report: report.Report{Source: name, Masked: !o.Reveal, Collections: []report.Collection{}},
+	a := &auditor{
+		Options: o, wholeDatabases: map[string]bool{},
+		report: report.Report{
+			Version: report.Version, Source: name, Masked: !o.Reveal, Collections: []report.Collection{},
+		},
 		databases: map[string]*namespace{}, equalities: map[string]*equality{},
 		planFiles: planFiles{byCommand: map[string]string{}, uses: map[string]int{}},
 	}
+	for range workers {
+		a.workers = append(a.workers, &worker{auditor: a})
+	}
+	return a
 }
 
 // register adds a collection to the audit.
@@ -127,7 +141,13 @@ func (a *auditor) register(o origin) *collection {
 
 // skip leaves out the collection that was registered last, a view or a time series, and says why.
 func (a *auditor) skip(c *collection, kind string) (why string) {
-	why = fmt.Sprintf("%s was not audited: a %s has no ids of its own", c.name, kind)
+	why = c.name + " was not audited: a view has no ids of its own"
+	if kind == "timeseries" {
+		why = c.name + " was not audited, nor searched for references: a time series does not keep its ids unique"
+	}
+	if a.spansDatabases {
+		why = c.database + "." + why
+	}
 	if c.audited {
 		a.audited = a.audited[:len(a.audited)-1]
 		a.report.Notes = append(a.report.Notes, why+".")
@@ -139,10 +159,15 @@ func (a *auditor) skip(c *collection, kind string) (why string) {
 func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err error) {
 	a.join, a.index = newMergeJoin(), newIDIndex()
 	defer func() { err = errors.Join(err, a.join.sorter.close(), a.index.spool.Close()) }()
+	for _, w := range a.workers {
+		w.joinWriter = a.join.newWriter()
+	}
 
-	if err := from.read(ctx, pass{"reading", a.firstExtent, a.observe, (*collection).finish}); err != nil {
+	first := pass{"reading", a.firstExtent, (*worker).observe, (*collection).finish}
+	if err := a.readAll(ctx, from, first); err != nil {
 		return nil, err
 	}
+	a.attachLeftovers()
 	if a.Collection != "" && len(a.audited) == 0 {
 		return nil, a.noSuchCollection()
 	}
@@ -158,10 +183,27 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 			leader.followers = append(leader.followers, c)
 		}
 	}
+	a.findOtherDatabases()
 	for _, c := range a.audited {
 		a.report.Collections = append(a.report.Collections, a.describe(c))
 	}
+	if a.Baseline != nil {
+		a.report.Compare(a.Baseline)
+	}
 	return &a.report, nil
+}
+
+// readAll makes a pass over a source, and takes from the workers what they still hold.
+func (a *auditor) readAll(ctx context.Context, from source, p pass) error {
+	if err := from.read(ctx, p); err != nil {
+		return err
+	}
+	for _, w := range a.workers {
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // countReferences reads the fields that may be references again, and then the join.
@@ -175,8 +217,8 @@ func (a *auditor) countReferences(ctx context.Context, from source) error {
 		}
 		return nothing
 	}
-	second := pass{"following references in", linked, a.recordReferences, func(*collection) {}}
-	if err := from.read(ctx, second); err != nil {
+	second := pass{"following references in", linked, (*worker).recordReferences, func(*collection) {}}
+	if err := a.readAll(ctx, from, second); err != nil {
 		return err
 	}
 	if err := a.reconcile(ctx); err != nil {
@@ -212,19 +254,6 @@ func (a *auditor) firstExtent(c *collection) extent {
 	return onlyIDs
 }
 
-func (a *auditor) observe(c *collection, doc rawbson.Doc) error {
-	id := doc.Get("_id")
-	c.observe(id, doc)
-	if id.Missing() {
-		return nil
-	}
-	hash, err := a.join.addID(c, id, doc)
-	if err != nil {
-		return err
-	}
-	return a.index.add(c, hash)
-}
-
 func (a *auditor) describe(c *collection) report.Collection {
 	d := report.Collection{
 		Name: c.name, Database: c.database, File: c.file,
@@ -243,7 +272,7 @@ func (a *auditor) describe(c *collection) report.Collection {
 		d.Types[t.String()] = ids.count
 	}
 	if c.follows != nil {
-		d.Follows = c.follows.name
+		d.Follows, d.FollowsDatabase = c.follows.name, c.follows.databaseFrom(c)
 	}
 	c.joinVariants()
 	e := checker{auditor: a, collection: c}

@@ -27,14 +27,16 @@ type namespace struct {
 	byName map[string][]*collection // Two files may have one name.
 	kinds  links.Names
 	nouns  links.NameIndex
+	number uint32
 }
 
 func (a *auditor) indexNames() {
 	names := map[string][]string{}
 	for _, c := range a.collections {
 		if a.databases[c.database] == nil {
-			a.databases[c.database] = &namespace{byName: map[string][]*collection{}}
+			a.databases[c.database] = &namespace{byName: map[string][]*collection{}, number: uint32(len(a.databases))}
 		}
+		c.databaseNumber = a.databases[c.database].number
 		byName := a.databases[c.database].byName
 		byName[c.name] = append(byName[c.name], c)
 		names[c.database] = append(names[c.database], c.name)
@@ -76,18 +78,42 @@ func (a *auditor) findCandidates() error {
 		}
 		for _, f := range c.fields.list {
 			f.candidates = a.namedCandidates(c, f)
-			a.questions(f, func(_ int, q question) { a.index.ask(q) })
 		}
 	}
-	if err := a.index.answer(a.collections); err != nil {
+	if err := a.search(a.searchOwnDatabase); err != nil || len(a.databases) < 2 {
 		return err
 	}
-	for _, c := range a.collections {
-		for _, f := range c.fields.list {
-			if f.form != links.DBRef {
-				f.candidates = a.heldCandidates(c, f)
+	return a.search(a.searchOtherDatabases)
+}
+
+// A search looks for the collections that hold a field's sample.
+type search struct {
+	questions func(yield func(value int, q question))
+	accepts   func(target *collection) bool
+}
+
+// search makes a search for each field for which plan gives one. It asks the index a bounded number
+// of questions at a time, since there are many for each field of each collection.
+func (a *auditor) search(plan func(*collection, *field) (search, bool)) error {
+	const mostQuestions = 200_000
+	for rest := a.collections; len(rest) > 0; {
+		var waiting []func()
+		for ; len(rest) > 0 && len(a.index.holders) < mostQuestions; rest = rest[1:] {
+			c := rest[0]
+			for _, f := range c.fields.list {
+				if s, ok := plan(c, f); ok {
+					s.questions(func(_ int, q question) { a.index.ask(q) })
+					waiting = append(waiting, func() { f.candidates = a.heldCandidates(c, f, s) })
+				}
 			}
 		}
+		if err := a.index.answer(a.collections); err != nil {
+			return err
+		}
+		for _, choose := range waiting {
+			choose()
+		}
+		clear(a.index.holders)
 	}
 	return nil
 }
@@ -111,7 +137,7 @@ func (a *auditor) namedCandidates(c *collection, f *field) (found []candidate) {
 // referents returns what a DBRef names. A dropped collection is given an empty one to dangle from.
 func (a *auditor) referents(c *collection, f *field) []*collection {
 	database := cmp.Or(f.database, c.database)
-	if a.wholeDatabase && database == c.database && a.named(database, f.target) == nil {
+	if a.wholeDatabases[database] && a.databases[database] != nil && a.named(database, f.target) == nil {
 		dropped := a.register(origin{database: database, name: f.target, missing: true})
 		a.databases[database].byName[f.target] = []*collection{dropped}
 	}
@@ -121,29 +147,65 @@ func (a *auditor) referents(c *collection, f *field) []*collection {
 	return a.named("", f.target) // A loose file is in whichever database its DBRefs say.
 }
 
-// questions gives what there is to ask about each sampled value of a field. Numbers and short
-// codes match by chance, so they are sought only in the collections that the field is named for.
-func (a *auditor) questions(f *field, yield func(value int, q question)) {
+// searchOwnDatabase asks about each sampled value of a field. Numbers and short codes match by
+// chance, so they are sought only in the collections that the field is named for.
+func (a *auditor) searchOwnDatabase(c *collection, f *field) (s search, ok bool) {
 	if f.form == links.DBRef {
-		return
+		return search{}, false
 	}
+	named, holdsFormerIDs := f.candidates, f.holdsFormerIDs()
+	f.candidates = nil
+	s.accepts = func(target *collection) bool { return target != c || !f.isWholeID() }
+	s.questions = func(yield func(int, question)) {
+		a.eachHash(f, func(i int, v rawbson.Value, e *equality, hash uint64) {
+			for _, found := range named {
+				if found.target.equality == e {
+					yield(i, question{hash, oneCollection, found.target.number})
+				}
+			}
+			switch {
+			case links.Distinctive(v), f.isWholeID() && isWord(v), holdsFormerIDs:
+				yield(i, question{hash, oneDatabase, c.databaseNumber})
+			case f.isKey():
+				yield(i, question{hash, personalInDatabase, c.databaseNumber})
+			}
+		})
+	}
+	return s, true
+}
+
+// searchOtherDatabases asks about the distinctive values of a field that its own database does not explain.
+// Unrelated databases have the same numbers and words, so those are never sought.
+func (a *auditor) searchOtherDatabases(c *collection, f *field) (s search, ok bool) {
+	explains := func(found candidate) bool {
+		return found.naming != links.Unnamed || f.isWholeID() || found.hits() == len(f.sample.values)
+	}
+	if f.form == links.DBRef || c.database == "" || slices.ContainsFunc(f.candidates, explains) {
+		return search{}, false
+	}
+	// Databases that have a collection's name in common are tenants or copies of one application.
+	s.accepts = func(target *collection) bool {
+		isCopy := a.named(c.database, target.name) != nil || f.isWholeID() && a.named(target.database, c.name) != nil
+		return target.database != "" && !isCopy
+	}
+	s.questions = func(yield func(int, question)) {
+		a.eachHash(f, func(i int, v rawbson.Value, _ *equality, hash uint64) {
+			if links.Distinctive(v) {
+				yield(i, question{hash: hash, among: allDatabases})
+			}
+		})
+	}
+	return s, true
+}
+
+// eachHash visits each sampled value of a field with its hash in each collation.
+func (a *auditor) eachHash(f *field, visit func(value int, v rawbson.Value, e *equality, hash uint64)) {
 	for i, v := range f.sample.values {
 		if f.form == links.MapKey {
 			v = links.UnescapeKey(v)
 		}
-		for _, equality := range a.equalities {
-			hash := a.join.hash(equality, v)
-			for _, named := range f.candidates {
-				if named.target.equality == equality {
-					yield(i, question{hash, scope(named.target.number)})
-				}
-			}
-			switch {
-			case links.Distinctive(v), f.isWholeID() && isWord(v), mentions(f.path, "legacy"):
-				yield(i, question{hash, allCollections})
-			case f.isKey():
-				yield(i, question{hash, personalCollections})
-			}
+		for _, e := range a.equalities {
+			visit(i, v, e, a.workers[0].hash(e, v))
 		}
 	}
 }
@@ -155,16 +217,17 @@ func isWord(v rawbson.Value) bool {
 		slices.ContainsFunc(v.TextBytes(), func(c byte) bool { return c > ':' && c != 'T' && c != 'Z' })
 }
 
-// heldCandidates returns the collections that hold some of a field's sample, the likeliest first.
-func (a *auditor) heldCandidates(c *collection, f *field) (found []candidate) {
+// heldCandidates returns a field's candidates with those that a search has found, the likeliest first.
+func (a *auditor) heldCandidates(c *collection, f *field, s search) []candidate {
+	found := f.candidates
 	held := map[*collection]uint64{}
-	a.questions(f, func(i int, q question) {
+	s.questions(func(i int, q question) {
 		for _, holder := range a.index.holders[q] {
 			held[holder] |= 1 << i
 		}
 	})
 	for target, values := range held {
-		if target.database == c.database && (target != c || !f.isWholeID()) {
+		if s.accepts(target) {
 			found = append(found, candidate{target, links.NamingOf(c.name, f.path, target.name), values})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/audit/personal"
+	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 	"github.com/dozen/dozen/objectid"
@@ -28,17 +29,19 @@ func isClustered(options rawbson.Doc) bool { return options.Get("clusteredIndex"
 // A collection gathers what the rules need, in bounded memory.
 type collection struct {
 	origin
-	number   uint32 // its place among the auditor's
-	audited  bool   // otherwise it is only the target of references
-	unread   bool   // so nothing is known of its ids
-	finished bool   // its first reading is over
-	now      time.Time
-	notes    []string
+	number         uint32 // its place among the auditor's
+	databaseNumber uint32 // likewise
+	audited        bool   // otherwise it is only the target of references
+	unread         bool   // so nothing is known of its ids
+	finished       bool   // its first reading is over
+	now            time.Time
+	notes          []string
 
 	equality  *equality
 	seniority int // see [links.Seniority]
 	family
 
+	toRead     int64 // a server's estimate, for the pass under way
 	read       int64
 	types      map[rawbson.Type]*tally
 	lastType   rawbson.Type // with lastOf, spares a look-up in types
@@ -70,6 +73,7 @@ type collection struct {
 
 	duplicates     duplicates
 	nearDuplicates nearDuplicates
+	leftovers      []leftover // of rekeys
 }
 
 func newCollection(o origin, number uint32, now time.Time) *collection {
@@ -82,6 +86,21 @@ func newCollection(o origin, number uint32, now time.Time) *collection {
 	}
 	c.walker = links.Walker{Documents: true, Classify: c.schema.addField}
 	return c
+}
+
+func (c *collection) isCapped() bool { return c.options.Get("capped").Truthy() }
+
+// databaseFrom returns the collection's database, or "" if it goes without saying in another collection.
+func (c *collection) databaseFrom(other *collection) string {
+	if c.database == other.database {
+		return ""
+	}
+	return c.database
+}
+
+// nameFrom returns what the collection is called in a sentence about another.
+func (c *collection) nameFrom(other *collection) string {
+	return report.Qualified(c.databaseFrom(other), c.name)
 }
 
 func (c *collection) sampled() bool { return c.total > c.read }

@@ -102,7 +102,7 @@ func (d *database) confirmDangling(ctx context.Context, l *link, batch []suspect
 	held := map[[2]string]bool{}
 	err = d.findByID(ctx, l.from, everything, holders, func(doc rawbson.Doc) {
 		holder := l.from.keyOf(doc.Get(idrule.Field))
-		d.eachReference(l.from, doc, func(other *link, site *links.Site) {
+		d.workers[0].eachReference(l.from, doc, func(other *link, site *links.Site) {
 			if other == l {
 				held[[2]string{holder, l.target.keyOf(site.Value)}] = true
 			}
@@ -133,7 +133,7 @@ func (d *database) stillMissing(ctx context.Context, target *collection, batch [
 		return nil, nil
 	}
 	batch = slices.DeleteFunc(batch, func(s suspect) bool { return found[target.keyOf(s.value)] })
-	if !d.restricted {
+	if d.wholeDatabases[target.database] {
 		return batch, nil
 	}
 	// The collation may be hidden from this user, so only the server can say which values were found.
@@ -166,7 +166,7 @@ func (d *database) findByID(
 		return nil
 	}
 	filter := rawbson.Field(idrule.Field, rawbson.Document(rawbson.Field("$in", rawbson.ArrayOf(ids...))))
-	cursor, err := d.db.Collection(c.name).Find(ctx, bson.Raw(filter), findOptions(e))
+	cursor, err := d.handle(c).Find(ctx, bson.Raw(filter), findOptions(e))
 	if err == nil {
 		err = visitAll(ctx, cursor, func(doc rawbson.Doc) error {
 			visit(doc)

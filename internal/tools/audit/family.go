@@ -16,10 +16,14 @@ type family struct {
 	followers []*collection
 	namedBy   int // how many fields, whose values it holds, are named for it
 
+	overlaps       []*collection // those that hold some of its ids as their own
+	otherDatabases []string      // in which its ids are held
+
 	// keptIn, if set, is a collection with other ids that has these as a key, in the field keptAs.
 	// That is what a rekey with --keep-as leaves, when it has missed this collection.
 	keptIn *collection
 	keptAs string
+	kept   int64 // an estimate of how many of its ids are there
 }
 
 // findFamilies decides, from the samples, which collection follows which.
@@ -31,10 +35,14 @@ func (a *auditor) findFamilies() {
 	})
 	a.eachCandidate(func(c *collection, f *field, found candidate) {
 		other := found.target
+		if f.isWholeID() {
+			c.overlaps = append(c.overlaps, other)
+		}
 		switch {
 		case !f.isWholeID():
 			if c.keeps(f, found) {
 				other.keptIn, other.keptAs = c, f.path
+				other.kept = c.estimateKept(f, found)
 			}
 		case found.hits()*2 < len(f.sample.values) && !other.sampled(): // They merely overlap.
 		case other.leads(c):
@@ -86,19 +94,33 @@ func (c *collection) follow(leader *collection) {
 // and not a reference to the candidate. Their values cannot tell the two apart.
 func (c *collection) keeps(f *field, found candidate) bool {
 	other := found.target
-	hasNewIDs := c.count(rawbson.TypeObjectID)+c.count(rawbson.TypeBinary) == c.ids()
-	if f.form != links.Plain || strings.Contains(f.path, ".") || found.naming != links.Unnamed ||
-		other == c || !hasNewIDs || other.hasOnlyObjectIDs() {
+	if f.form != links.Plain || strings.Contains(f.path, ".") || found.naming != links.Unnamed || other == c {
 		return false
 	}
-	if mentions(f.path, "legacy") {
+	if f.holdsFormerIDs() {
 		return !other.sampled() && found.hits() > 0 && (links.Distinctive(f.sample.values[0]) || other.isNamedAfter(c))
+	}
+	hasNewIDs := c.count(rawbson.TypeObjectID)+c.count(rawbson.TypeBinary) == c.ids()
+	if !hasNewIDs || other.hasOnlyObjectIDs() {
+		return false
 	}
 	indexesUnknown := c.file != "" && c.indexes == nil
 	isUnique := indexesUnknown && c.seniority > 0 ||
 		slices.ContainsFunc(c.indexes, func(index rawbson.Doc) bool { return uniqueField(index) == f.path })
 	isSenior := cmp.Or(cmp.Compare(c.seniority, other.seniority), cmp.Compare(c.namedBy, other.namedBy)) > 0
 	return isUnique && isSenior
+}
+
+// estimateKept returns how many ids of a candidate a field holds, or 0 if its values repeat, as no key's do.
+func (c *collection) estimateKept(f *field, found candidate) int64 {
+	different := map[string]bool{}
+	for _, v := range f.sample.values {
+		different[c.keyOf(v)] = true
+	}
+	if len(different) < len(f.sample.values) {
+		return 0
+	}
+	return min(c.size()*int64(found.hits())/int64(len(different)), found.target.ids())
 }
 
 // isNamedAfter reports whether c is to other as user_settings is to users.

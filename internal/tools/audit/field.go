@@ -29,6 +29,12 @@ type fieldKey struct {
 func (f *field) isWholeID() bool { return f.path == idrule.Field && f.form == links.Plain }
 func (f *field) inID() bool      { return f.path == idrule.Field || strings.HasPrefix(f.path, "_id.") }
 
+// holdsFormerIDs reports whether the field is named as one that keeps the ids from before a rekey.
+func (f *field) holdsFormerIDs() bool {
+	name := strings.ToLower(strings.ReplaceAll(f.path, "_", ""))
+	return strings.Contains(name, "legacy") || name == "oldid" || name == "formerid"
+}
+
 // isKey reports whether the field's values identify something: they are map keys, or lie in an _id.
 func (f *field) isKey() bool { return f.form == links.MapKey || f.inID() }
 

@@ -29,7 +29,7 @@ type Input struct {
 
 // Files audits files and dumps. A file is a collection, named after it.
 func Files(ctx context.Context, in Input, o Options) (_ *report.Report, err error) {
-	a := newAuditor(strings.Join(in.Paths, ", "), o)
+	a := newAuditor(strings.Join(in.Paths, ", "), o, 1)
 	f := &files{auditor: a, database: in.Database, known: map[*docfile.Collection]*collection{}}
 	reading := docfile.Options{Stdin: in.Stdin, Reread: true, Encoding: in.Encoding, Table: in.Table, Notice: f.notice}
 	f.sources, err = docfile.Find(in.Paths, reading)
@@ -82,7 +82,7 @@ func (f *files) count(ctx context.Context) error {
 	err := f.read(ctx, pass{
 		verb:  "counting",
 		want:  func(*collection) extent { return onlyIDs },
-		visit: func(c *collection, _ rawbson.Doc) error { sizes[c]++; return nil },
+		visit: func(_ *worker, c *collection, _ rawbson.Doc) error { sizes[c]++; return nil },
 		done:  func(*collection) {},
 	})
 	for c, size := range sizes {
@@ -96,9 +96,11 @@ func (f *files) count(ctx context.Context) error {
 func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collection {
 	c, ok := f.known[in]
 	if !ok {
-		ofServer := in.Database == "admin" || in.Database == "config" || in.Database == "local"
-		internal := in.Declared && (ofServer || catalog.IsInternal(in.Name))
-		if !internal && (f.database == "" || in.Database == "" || in.Database == f.database) {
+		internal := in.Declared && (belongsToServer(in.Database) || catalog.IsInternal(in.Name))
+		if f.isWanted(in) && in.Declared {
+			f.noteRekeyCollection(in.Database, in.Name)
+		}
+		if f.isWanted(in) && !internal {
 			c = f.register(origin{
 				database: in.Database, name: cmp.Or(in.Name, f.Collection, "stdin"), file: s.Name(),
 				options: in.Options, indexes: in.Indexes, clustered: isClustered(in.Options),
@@ -112,6 +114,10 @@ func (f *files) collection(s *docfile.Source, in *docfile.Collection) *collectio
 		f.known[in] = c
 	}
 	return c
+}
+
+func (f *files) isWanted(in *docfile.Collection) bool {
+	return f.database == "" || in.Database == "" || in.Database == f.database
 }
 
 func (f *files) read(ctx context.Context, p pass) error {
@@ -171,8 +177,11 @@ func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass) error
 			}
 			current = selections[last]
 		}
+		if last.Name == rekeyState && f.readings == 1 && last.Declared && f.isWanted(last) {
+			f.noteRekeyState(last.Database, record.Doc)
+		}
 		if current.takes() {
-			if err := p.visit(current.collection, record.Doc); err != nil {
+			if err := p.visit(f.workers[0], current.collection, record.Doc); err != nil {
 				return err
 			}
 		}

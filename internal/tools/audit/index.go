@@ -3,6 +3,7 @@ package audit
 import (
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/dozen/dozen/internal/extsort"
 )
@@ -12,21 +13,24 @@ import (
 type idIndex struct {
 	spool   *extsort.Spool
 	holders map[question][]*collection
-	record  [idRecordSize]byte
+	adding  sync.Mutex
 }
 
 // A question asks which collections have an id with a hash.
 type question struct {
-	hash  uint64
-	among scope
+	hash   uint64
+	among  scope
+	number uint32 // of the collection or the database that the scope means
 }
 
-// A scope is the number of one collection, or a class of collections.
-type scope int32
+// A scope is a class of collections.
+type scope uint8
 
 const (
-	allCollections scope = -1 - iota
-	personalCollections
+	oneCollection scope = iota
+	oneDatabase
+	allDatabases
+	personalInDatabase
 )
 
 const (
@@ -39,10 +43,15 @@ func newIDIndex() *idIndex {
 	return &idIndex{spool: extsort.NewSpool(memory), holders: map[question][]*collection{}}
 }
 
-func (x *idIndex) add(c *collection, hash uint64) error {
-	binary.LittleEndian.PutUint64(x.record[:], hash)
-	binary.LittleEndian.PutUint32(x.record[8:], c.number)
-	return x.spool.Append(x.record[:])
+func appendIDRecord(records []byte, c *collection, hash uint64) []byte {
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(records, hash), c.number)
+}
+
+// add takes what appendIDRecord made. It is safe for concurrent use.
+func (x *idIndex) add(records []byte) error {
+	x.adding.Lock()
+	defer x.adding.Unlock()
+	return x.spool.Append(records)
 }
 
 // ask notes a question for [idIndex.answer].
@@ -50,6 +59,9 @@ func (x *idIndex) ask(q question) { x.holders[q] = nil }
 
 // answer fills in the holders for each question.
 func (x *idIndex) answer(collections []*collection) (err error) {
+	if len(x.holders) == 0 {
+		return nil
+	}
 	asked := extsort.NewBloomFilter(len(x.holders))
 	for q := range x.holders {
 		asked.Add(q.hash)
@@ -71,12 +83,14 @@ func (x *idIndex) answer(collections []*collection) (err error) {
 }
 
 func (x *idIndex) addHolder(hash uint64, c *collection) {
-	scopes := []scope{scope(c.number), allCollections, personalCollections}
-	if !c.isPersonal() {
-		scopes = scopes[:2]
+	questions := []question{
+		{hash, oneCollection, c.number}, {hash, oneDatabase, c.databaseNumber}, {hash, allDatabases, 0},
+		{hash, personalInDatabase, c.databaseNumber},
 	}
-	for _, among := range scopes {
-		q := question{hash, among}
+	if !c.isPersonal() {
+		questions = questions[:len(questions)-1]
+	}
+	for _, q := range questions {
 		if holders, asked := x.holders[q]; asked && len(holders) < maxHolders && !slices.Contains(holders, c) {
 			x.holders[q] = append(holders, c)
 		}

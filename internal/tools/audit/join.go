@@ -24,9 +24,15 @@ import (
 // detail is a hash of its document. Before the type of a reference comes the id
 // of the document that holds it: length (4), type (1), data.
 type mergeJoin struct {
-	sorter  *backgroundSorter
-	entries int64
+	sorter *backgroundSorter
+	seed   maphash.Seed
+}
+
+// A joinWriter adds entries to a mergeJoin, for one goroutine.
+type joinWriter struct {
+	batch   sortBatch
 	seed    maphash.Seed
+	entries int64
 
 	key, value, folded []byte // reused
 }
@@ -70,10 +76,14 @@ func newMergeJoin() *mergeJoin {
 	return &mergeJoin{sorter: newBackgroundSorter(), seed: maphash.MakeSeed()}
 }
 
+func (j *mergeJoin) newWriter() joinWriter {
+	return joinWriter{batch: sortBatch{to: j.sorter}, seed: j.seed}
+}
+
 const collectionBytes = 4
 
-// addID enters an id, and returns its [mergeJoin.hash].
-func (j *mergeJoin) addID(c *collection, id rawbson.Value, doc rawbson.Doc) (hash uint64, err error) {
+// addID enters an id, and returns its [joinWriter.hash].
+func (j *joinWriter) addID(c *collection, id rawbson.Value, doc rawbson.Doc) (hash uint64, err error) {
 	j.setGroup(c.number, c.equality, id)
 	hash = maphash.Bytes(j.seed, j.key[collectionBytes:])
 	j.startEntry(c, roleID, id, maphash.Bytes(j.seed, withoutID(doc)))
@@ -89,7 +99,7 @@ func withoutID(doc rawbson.Doc) []byte {
 }
 
 // addReference enters a reference. Its holder may be missing.
-func (j *mergeJoin) addReference(target *collection, v, holder rawbson.Value, detail uint64) error {
+func (j *joinWriter) addReference(target *collection, v, holder rawbson.Value, detail uint64) error {
 	j.setGroup(target.number, target.equality, v)
 	j.startEntry(target, roleReference, v, detail)
 	j.value = binary.LittleEndian.AppendUint32(j.value, uint32(len(holder.Data)))
@@ -98,12 +108,12 @@ func (j *mergeJoin) addReference(target *collection, v, holder rawbson.Value, de
 }
 
 // hash returns a hash that values share if they loosely match.
-func (j *mergeJoin) hash(e *equality, v rawbson.Value) uint64 {
+func (j *joinWriter) hash(e *equality, v rawbson.Value) uint64 {
 	j.setGroup(0, e, v)
 	return maphash.Bytes(j.seed, j.key[collectionBytes:])
 }
 
-func (j *mergeJoin) setGroup(collection uint32, e *equality, v rawbson.Value) {
+func (j *joinWriter) setGroup(collection uint32, e *equality, v rawbson.Value) {
 	if v.IsText() && !isObjectIDCall(v.TextBytes()) || v.Type == rawbson.TypeDocument {
 		j.folded = collation.AppendMapped(j.folded[:0], v, e.appendFolded)
 		v.Data = j.folded
@@ -126,7 +136,7 @@ func isObjectIDCall(text []byte) bool {
 }
 
 // startEntry begins the entry of the value whose group was just set.
-func (j *mergeJoin) startEntry(c *collection, r role, v rawbson.Value, detail uint64) {
+func (j *joinWriter) startEntry(c *collection, r role, v rawbson.Value, detail uint64) {
 	group := len(j.key)
 	j.key = append(j.key, byte(r))
 	if v.IsText() || v.Type == rawbson.TypeDocument {
@@ -139,10 +149,10 @@ func (j *mergeJoin) startEntry(c *collection, r role, v rawbson.Value, detail ui
 	j.value = binary.LittleEndian.AppendUint64(j.value, detail)
 }
 
-func (j *mergeJoin) endEntry(v rawbson.Value) error {
+func (j *joinWriter) endEntry(v rawbson.Value) error {
 	j.value = append(append(j.value, byte(v.Type)), v.Data...)
 	j.entries++
-	return j.sorter.add(j.key, j.value)
+	return j.batch.add(j.key, j.value)
 }
 
 func (j *mergeJoin) next() (e entry, ok bool, err error) {

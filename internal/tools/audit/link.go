@@ -94,26 +94,29 @@ func (f *field) holdsOtherKeyOf(target *collection) bool {
 }
 
 // variantOf returns the variant of a site, which it makes if need be. It returns nil if there are too many.
-func (a *auditor) variantOf(c *collection, f *field, site *links.Site) *variant {
+func (w *worker) variantOf(c *collection, f *field, site *links.Site) *variant {
 	const maxVariants = 256
-	a.kind = a.kind[:0]
+	w.kind = w.kind[:0]
 	if f.sibling != "" {
-		a.kind = site.AppendKind(a.kind, f.sibling)
+		w.kind = site.AppendKind(w.kind, f.sibling)
 	}
 	for _, v := range f.variants {
-		if v.kind == string(a.kind) {
+		if v.kind == string(w.kind) {
 			return v
 		}
 	}
 	if len(f.variants) == maxVariants {
 		return nil
 	}
-	v := &variant{kind: string(a.kind)}
+	v := &variant{kind: string(w.kind)}
 	f.variants = append(f.variants, v)
 	var heldByAny uint64
 	for _, found := range f.candidates {
 		heldByAny |= found.held
 	}
+	a := w.auditor
+	a.linking.Lock()
+	defer a.linking.Unlock()
 	for _, found := range a.candidatesOfKind(c, f, v.kind) {
 		target := found.target
 		l := &link{number: uint64(len(a.links)), from: c, field: f, variant: v, target: target}
@@ -163,13 +166,13 @@ func (f *field) hasWordKey(found candidate) bool {
 }
 
 // eachReference calls visit for each value in a document and each link that it counts for.
-func (a *auditor) eachReference(c *collection, doc rawbson.Doc, visit func(*link, *links.Site)) {
+func (w *worker) eachReference(c *collection, doc rawbson.Doc, visit func(*link, *links.Site)) {
 	c.walker.Walk(doc, func(site *links.Site) {
 		f := c.fields.find(site)
 		if f == nil || !f.isLinked() {
 			return
 		}
-		v := a.variantOf(c, f, site)
+		v := w.variantOf(c, f, site)
 		if v == nil {
 			return
 		}
@@ -189,16 +192,16 @@ func (a *auditor) eachReference(c *collection, doc rawbson.Doc, visit func(*link
 
 // recordReferences adds the values of a document's linked fields to the join.
 // The detail of each is its link's number, and then the bits of its position.
-func (a *auditor) recordReferences(c *collection, doc rawbson.Doc) (err error) {
+func (w *worker) recordReferences(c *collection, doc rawbson.Doc) (err error) {
 	id := doc.Get("_id")
 	var holder rawbson.Value
-	if a.suspects != nil {
+	if w.auditor.suspects != nil {
 		holder = id
 	}
-	a.eachReference(c, doc, func(l *link, site *links.Site) {
+	w.eachReference(c, doc, func(l *link, site *links.Site) {
 		if err == nil {
 			detail := l.number<<links.PositionBits | uint64(site.Position(sameID(site.Value, id)))
-			err = a.join.addReference(l.target, site.Value, holder, detail)
+			err = w.addReference(l.target, site.Value, holder, detail)
 		}
 	})
 	return err

@@ -34,8 +34,8 @@ func (c *collection) findPattern() pattern {
 	size := c.scaled(p.count)
 	texts := idTexts(values)
 	if numbers, ok := numbersIn(texts); ok {
-		// A clustered collection is read in the order of its ids, however they were made.
-		ascending := (c.file != "" || !c.clustered) && c.outOfOrder*20 < p.count
+		// A clustered collection is read in the order of its ids, however they were made, unless it is capped.
+		ascending := (c.file != "" || !c.clustered || c.isCapped()) && c.outOfOrder*20 < p.count
 		p.counter, p.bits = judgeNumbers(numbers, size, ascending)
 		p.unordered = p.bits > 0
 	} else if len(texts) >= fewestToJudge {

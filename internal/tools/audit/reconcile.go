@@ -94,7 +94,11 @@ const maxSpellings = 1024
 // reconcile reads the join, counting duplicates and following references.
 func (a *auditor) reconcile(ctx context.Context) error {
 	const batch = 1 << 14
-	bar := a.Progress.Documents("comparing ids", a.join.entries)
+	var entries int64
+	for _, w := range a.workers {
+		entries += w.entries
+	}
+	bar := a.Progress.Documents("comparing ids", entries)
 	defer bar.Clear()
 	var g group
 	for n := 1; ; n++ {

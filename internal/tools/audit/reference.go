@@ -43,6 +43,10 @@ func (e checker) reference(l *link) report.Reference {
 	r := report.Reference{
 		Field: a.showPath(l.from, f.path), Keys: f.form == links.MapKey, Target: l.target.name,
 		Good: l.evidence.Matches - l.wrongType.count, WrongType: l.wrongType.count, Dangling: l.dangling.count,
+		TargetDatabase: l.target.databaseFrom(l.from), Personal: l.target.isPersonal(),
+	}
+	if l.target.isCapped() { // It drops its oldest documents by design.
+		r.Expired, r.Dangling = r.Dangling, 0
 	}
 	if l.target.missing {
 		r.Target = a.showKind(l.from, l.target.name)
@@ -65,7 +69,8 @@ func (e checker) brokenReferences() (findings []report.Finding) {
 			Count: r.WrongType + r.Dangling, Reference: &r, Evidence: []string{r.Counts()},
 			Advice: "Restore the missing documents, or remove the references to them.",
 		}
-		f.Summary = fmt.Sprintf("%s has %s to %s", r.Place(), console.Count(f.Count, "broken reference"), r.Target)
+		f.Summary = fmt.Sprintf("%s has %s to %s", r.Place(), console.Count(f.Count, "broken reference"),
+			r.QualifiedTarget())
 		if n := min(l.misspelled, r.Dangling); n > 0 {
 			f.Evidence = append(f.Evidence,
 				"only case, spaces or Unicode form tell "+console.Count(n, "value")+" from an id")
@@ -77,7 +82,9 @@ func (e checker) brokenReferences() (findings []report.Finding) {
 			f.Advice = checker{collection: l.target, auditor: e.auditor}.adviceOnWrongType(l)
 		}
 		f.Examples = e.showReferences(l, l.wrongType, "wrong type")
-		f.Examples = append(f.Examples, e.showReferences(l, l.dangling, "dangling")...)
+		if r.Dangling > 0 {
+			f.Examples = append(f.Examples, e.showReferences(l, l.dangling, "dangling")...)
+		}
 		findings = append(findings, f)
 	}
 	return findings

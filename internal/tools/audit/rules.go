@@ -32,6 +32,8 @@ var rules = [...]rule{
 	{"stringified-id", report.Medium, checker.stringifiedIDs},
 	{"suspect-objectid", report.Medium, checker.suspectObjectIDs},
 	{"broken-reference", report.Medium, checker.brokenReferences},
+	{"detached-id", report.Medium, checker.detachedIDs},
+	{"unfinished-rekey", report.Medium, checker.unfinishedRekeys},
 	{"id-cost", report.Low, checker.costs},
 }
 

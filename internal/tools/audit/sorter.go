@@ -10,7 +10,6 @@ import (
 // of its own, while its owner reads on. With two cores, that hides most of the sort's time.
 type backgroundSorter struct {
 	sorter *extsort.Sorter
-	batch  []byte // pairs, each half behind its length
 	full   chan []byte
 	empty  chan []byte
 	done   chan struct{} // closed when the goroutine ends, after which err is set
@@ -49,29 +48,39 @@ func (s *backgroundSorter) work(batches <-chan []byte) {
 				return
 			}
 		}
-		s.empty <- batch[:0]
+		select {
+		case s.empty <- batch[:0]:
+		default:
+		}
 	}
 }
 
-func (s *backgroundSorter) add(key, value []byte) error {
-	s.batch = append(binary.LittleEndian.AppendUint32(s.batch, uint32(len(key))), key...)
-	s.batch = append(binary.LittleEndian.AppendUint32(s.batch, uint32(len(value))), value...)
-	if len(s.batch) < batchBytes {
+// A sortBatch gathers pairs for a backgroundSorter. Each goroutine that adds pairs has its own,
+// and sends the last of them before the sorter is read.
+type sortBatch struct {
+	to    *backgroundSorter
+	pairs []byte // each half behind its length
+}
+
+func (b *sortBatch) add(key, value []byte) error {
+	b.pairs = append(binary.LittleEndian.AppendUint32(b.pairs, uint32(len(key))), key...)
+	b.pairs = append(binary.LittleEndian.AppendUint32(b.pairs, uint32(len(value))), value...)
+	if len(b.pairs) < batchBytes {
 		return nil
 	}
-	return s.send()
+	return b.send()
 }
 
-func (s *backgroundSorter) send() error {
+func (b *sortBatch) send() error {
 	select {
-	case s.full <- s.batch:
-	case <-s.done:
-		return s.err
+	case b.to.full <- b.pairs:
+	case <-b.to.done:
+		return b.to.err
 	}
 	select {
-	case s.batch = <-s.empty:
+	case b.pairs = <-b.to.empty:
 	default:
-		s.batch = nil
+		b.pairs = nil
 	}
 	return nil
 }
@@ -79,7 +88,6 @@ func (s *backgroundSorter) send() error {
 // stop ends adding, and waits for the goroutine.
 func (s *backgroundSorter) stop() {
 	if s.full != nil {
-		_ = s.send() // It fails only with s.err.
 		close(s.full)
 		<-s.done
 		s.full = nil

@@ -11,10 +11,13 @@ import (
 func fill(s *backgroundSorter) (pairs uint32, err error) {
 	value := make([]byte, 4096)
 	pairs = 2 * sortMemory / uint32(len(value))
-	for i := uint32(0); i < pairs && err == nil; i++ {
-		err = s.add(binary.BigEndian.AppendUint32(nil, i*7919%pairs), value)
+	batch := sortBatch{to: s}
+	for i := range pairs {
+		if err := batch.add(binary.BigEndian.AppendUint32(nil, i*7919%pairs), value); err != nil {
+			return pairs, err
+		}
 	}
-	return pairs, err
+	return pairs, batch.send()
 }
 
 func TestSorterSpills(t *testing.T) {

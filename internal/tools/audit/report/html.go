@@ -18,6 +18,10 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"chart":      (*Timeline).chart,
 		"comma":      humanize.Comma,
+		"comparison": (*Comparison).line,
+		"databases":  (*Report).databases,
+		"leader":     Collection.leader,
+		"linkMap":    (*Report).linkMap,
 		"footnotes":  (*Report).footnotes,
 		"risk":       (*Risk).line,
 		"severities": func() []Severity { return []Severity{High, Medium, Low} },

@@ -33,30 +33,37 @@ func ParseSeverity(name string) (s Severity, ok bool) {
 	return Severity(i), i >= 0
 }
 
+// Version is that of the JSON report. It rises when a key changes its meaning, and not for a new key.
+// Reports that have none are of version 1.
+const Version = 1
+
 // A Report is the result of one audit.
 type Report struct {
+	Version     int          `json:"version"`
 	Source      string       `json:"source"`
 	Masked      bool         `json:"masked"`
 	Rejected    int64        `json:"rejected"` // records that could not be read
 	Ignored     int          `json:"ignored"`  // findings that were silenced
+	Baseline    *Comparison  `json:"baseline,omitempty"`
 	Notes       []string     `json:"notes,omitempty"`
 	Collections []Collection `json:"collections"`
 }
 
 // A Collection is what is known of one collection's ids.
 type Collection struct {
-	Name       string           `json:"name"`
-	Database   string           `json:"database,omitempty"`
-	File       string           `json:"file,omitempty"`
-	Documents  int64            `json:"documents"`
-	Sampled    int64            `json:"sampled,omitempty"` // how many were read, if not all
-	Types      map[string]int64 `json:"types"`             // by the names of $type, and "missing"
-	Timeline   *Timeline        `json:"timeline,omitempty"`
-	Risk       *Risk            `json:"risk,omitempty"`
-	Follows    string           `json:"follows,omitempty"` // the collection whose ids it shares
-	References []Reference      `json:"references,omitempty"`
-	Notes      []string         `json:"notes,omitempty"`
-	Findings   []Finding        `json:"findings"` // the most severe first
+	Name            string           `json:"name"`
+	Database        string           `json:"database,omitempty"`
+	File            string           `json:"file,omitempty"`
+	Documents       int64            `json:"documents"`
+	Sampled         int64            `json:"sampled,omitempty"` // how many were read, if not all
+	Types           map[string]int64 `json:"types"`             // by the names of $type, and "missing"
+	Timeline        *Timeline        `json:"timeline,omitempty"`
+	Risk            *Risk            `json:"risk,omitempty"`
+	Follows         string           `json:"follows,omitempty"`         // the collection whose ids it shares
+	FollowsDatabase string           `json:"followsDatabase,omitempty"` // if it is another
+	References      []Reference      `json:"references,omitempty"`
+	Notes           []string         `json:"notes,omitempty"`
+	Findings        []Finding        `json:"findings"` // the most severe first
 }
 
 // Risk is the chance that random ids repeat.
@@ -71,13 +78,16 @@ type Risk struct {
 
 // A Reference is a field that holds the ids of a collection.
 type Reference struct {
-	Field     string    `json:"field"`
-	Keys      bool      `json:"keys,omitempty"` // the ids are the keys of the map in Field
-	When      Condition `json:"when,omitzero"`
-	Target    string    `json:"target"`
-	Good      int64     `json:"good"`
-	WrongType int64     `json:"wrongType"`
-	Dangling  int64     `json:"dangling"`
+	Field          string    `json:"field"`
+	Keys           bool      `json:"keys,omitempty"` // the ids are the keys of the map in Field
+	When           Condition `json:"when,omitzero"`
+	Target         string    `json:"target"`
+	TargetDatabase string    `json:"targetDatabase,omitempty"` // if it is another
+	Personal       bool      `json:"personal,omitempty"`       // the target's ids are
+	Good           int64     `json:"good"`
+	WrongType      int64     `json:"wrongType"`
+	Dangling       int64     `json:"dangling"`
+	Expired        int64     `json:"expired,omitempty"` // in place of Dangling, if the target is capped
 }
 
 // A Condition limits a reference to the values beside which another field holds one kind.
@@ -94,12 +104,17 @@ type Finding struct {
 	Severity  Severity `json:"severity"`
 	Count     int64    `json:"count"`
 	Estimated bool     `json:"estimated,omitempty"` // Count or a figure comes from a sample
+	New       bool     `json:"new,omitempty"`       // the baseline lacks it
 	Kinds     []string `json:"kinds,omitempty"`
 	Summary   string   `json:"summary"`
 	Evidence  []string `json:"evidence"`
 	Examples  []string `json:"examples"`
 	// Advice is the next step. If a command applies, it follows on a line of its own.
 	Advice string `json:"advice"`
+
+	Plan             string `json:"plan,omitempty"`             // of an unfinished rekey
+	Followed         string `json:"followed,omitempty"`         // the collection from which ids are detached
+	FollowedDatabase string `json:"followedDatabase,omitempty"` // if it is another
 
 	*Copies
 	*Risk
@@ -124,9 +139,18 @@ func (r *Report) Count(s Severity) (n int) {
 	return n
 }
 
-// Reaches reports whether there is a finding at or above a severity.
+// Reaches reports whether there is a finding at or above a severity. With a baseline, it must be new.
 func (r *Report) Reaches(least Severity) bool {
-	return r.Count(least) > 0 || least < High && r.Reaches(least+1)
+	return slices.ContainsFunc(r.Collections, func(c Collection) bool {
+		return slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Severity >= least && !r.isKnown(f) })
+	})
+}
+
+func (r *Report) isKnown(f Finding) bool { return r.Baseline != nil && !f.New }
+
+// HasRejected reports whether a record could not be read. With a baseline, there must be more than it had.
+func (r *Report) HasRejected() bool {
+	return r.Rejected > 0 && (r.Baseline == nil || r.Rejected > r.Baseline.Rejected)
 }
 
 // WriteJSON writes the report as one JSON object.

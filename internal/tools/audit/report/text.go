@@ -29,20 +29,54 @@ var severityColors = [...]string{Low: "36", Medium: "1;33", High: "1;31"}
 type textWriter struct {
 	*bufio.Writer
 	Terminal
+	report *Report
 }
 
 // WriteText writes the report for a person to read.
 func (r *Report) WriteText(w io.Writer, terminal Terminal) error {
-	t := textWriter{bufio.NewWriter(w), terminal}
+	t := textWriter{bufio.NewWriter(w), terminal, r}
+	if databases := r.databases(); len(databases) > 1 {
+		t.summary(databases)
+	}
 	for _, c := range r.Collections {
 		t.collection(c)
 	}
-	totals := fmt.Sprintf("%s: %d high, %d medium, %d low", r.totals(), r.Count(High), r.Count(Medium), r.Count(Low))
-	fmt.Fprintln(t, t.paint(bold, totals))
+	t.totals()
 	for _, note := range r.footnotes() {
 		t.prose("", 0, note)
 	}
 	return t.Flush()
+}
+
+func (t textWriter) totals() {
+	r := t.report
+	totals := fmt.Sprintf("%s: %d high, %d medium, %d low", r.totals(), r.Count(High), r.Count(Medium), r.Count(Low))
+	fmt.Fprintln(t, t.paint(bold, totals))
+	if r.Baseline != nil {
+		fmt.Fprintln(t, t.paint(bold, r.Baseline.line()))
+	}
+}
+
+// summary writes a line for each database, and one for each link between two of them.
+func (t textWriter) summary(databases []*databaseSummary) {
+	t.totals()
+	const row = "%11v %15v %5v %7v %5v  %s\n" // The name comes last, since its width is anything.
+	fmt.Fprintf(t, "\n"+row, "collections", "documents", "high", "medium", "low", "database")
+	for _, d := range databases {
+		fmt.Fprintf(t, row, d.Collections, humanize.Comma(d.Documents),
+			d.Findings[High], d.Findings[Medium], d.Findings[Low], t.paint(bold, d.Title()))
+	}
+	if between := t.report.linksBetweenDatabases(); len(between) > 0 {
+		const most = 20
+		fmt.Fprintln(t, "\n"+t.paint(bold, "Between databases"))
+		for _, line := range between[:min(len(between), most)] {
+			t.prose("  ", margin, line)
+		}
+		if len(between) > most {
+			fmt.Fprintf(t, "  and %s below\n", console.Count(len(between)-most, "other"))
+		}
+	}
+	fmt.Fprintln(t)
 }
 
 func (t textWriter) collection(c Collection) {
@@ -61,10 +95,10 @@ func (t textWriter) collection(c Collection) {
 		t.entry("random", c.Risk.line())
 	}
 	if c.Follows != "" {
-		t.entry("follows", c.Follows+", whose ids it shares")
+		t.entry("follows", c.leader()+", whose ids it shares")
 	}
 	for _, r := range c.References {
-		t.entry("refers", r.Place()+" → "+r.Target+": "+r.Counts())
+		t.entry("refers", r.Place()+" → "+r.QualifiedTarget()+": "+r.Counts())
 	}
 	for _, note := range c.Notes {
 		t.entry("note", note)
@@ -84,7 +118,15 @@ const margin = 11
 func (t textWriter) finding(f Finding) {
 	severity := t.paint(severityColors[f.Severity], fmt.Sprintf("%-*s", margin-2, strings.ToUpper(f.Severity.String())))
 	fmt.Fprintln(t)
-	t.prose("  "+severity, margin, f.Rule+": "+f.Summary)
+	title := f.Rule + ": " + f.Summary
+	if t.report.isKnown(f) { // The baseline has the rest.
+		t.entry("known", title)
+		return
+	}
+	if f.New {
+		title += " (new)"
+	}
+	t.prose("  "+severity, margin, title)
 	heading := "why"
 	for _, line := range f.Evidence {
 		t.entry(heading, line)

@@ -58,15 +58,31 @@ func (r Reference) Place() string {
 
 // Counts writes how a reference's values divide.
 func (r Reference) Counts() string {
-	return fmt.Sprintf("%s good, %s of the wrong type, %s dangling",
+	counts := fmt.Sprintf("%s good, %s of the wrong type, %s dangling",
 		humanize.Comma(r.Good), humanize.Comma(r.WrongType), humanize.Comma(r.Dangling))
+	if r.Expired > 0 {
+		counts += ", " + humanize.Comma(r.Expired) + " gone from the capped collection"
+	}
+	return counts
 }
 
-func (c Collection) title() string {
-	if c.Database != "" {
-		return c.Database + "." + c.Name
+// Qualified puts a database, if there is one, before the name of a collection.
+func Qualified(database, name string) string {
+	if database != "" {
+		return database + "." + name
 	}
-	return c.Name
+	return name
+}
+
+// QualifiedTarget names the target, with its database if that is another.
+func (r Reference) QualifiedTarget() string { return Qualified(r.TargetDatabase, r.Target) }
+
+func (c Collection) title() string  { return Qualified(c.Database, c.Name) }
+func (c Collection) leader() string { return Qualified(c.FollowsDatabase, c.Follows) }
+
+func (c *Comparison) line() string {
+	return fmt.Sprintf("Since the baseline: %s, %s known, %s gone", console.Count(c.New, "new finding"),
+		humanize.Comma(int64(c.Known)), humanize.Comma(int64(c.Gone)))
 }
 
 func (c Collection) size() string {
