@@ -39,7 +39,8 @@ func judge(in profile, rows []row) []match {
 	for _, s := range subcolumns {
 		names.labelParts(s, rows, fields)
 		found := slices.Concat(s.byLabel(), s.emails(), s.ips(), s.packedIPs(rows), s.formats(), s.phones(),
-			s.streets(), s.names(), s.namesFromFields(rows, names), s.birthDatesFromFields(rows, names), s.hashes(rows))
+			s.streets(), s.names(), s.namesFromFields(rows, names), s.namesFromMailboxes(rows), s.userNames(),
+			s.birthDatesFromFields(rows, names), s.hashes(rows))
 		matches = append(matches, s.noteEncoding(found)...)
 	}
 	for _, s := range subcolumns {

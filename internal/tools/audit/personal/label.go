@@ -80,7 +80,8 @@ const (
 		"song album movie film busroute busline destination suburb borough township parish commune prefecture " +
 		"locality territory island beach trail harbor harbour port stop theater theatre cinema gallery church " +
 		"dealership pharmacy outlet franchise agency charity employer retailer carrier winery brewery band paint " +
-		"hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen "
+		"hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen market establishment " +
+		"sucursal sucursale tienda loja filiale "
 
 	machines lexicon.List = " server host node router switch gateway resolver nameserver dns proxy relay mirror " +
 		"instance vm subnet network cidr route edge cdn loadbalancer firewall interface upstream backend "

@@ -149,17 +149,6 @@ func isLoneName(word string) bool {
 	return len(word) > 2 && (familyNames()[word] || givenNames()[word]) || hasFamilyEnding(word)
 }
 
-// beginsWithName reports whether a word is a name with more after it, as user names are. An initial may come first.
-func beginsWithName(word string) bool {
-	const shortest = 5
-	for end := shortest; end <= len(word); end++ {
-		if givenNames()[word[:end]] || familyNames()[word[:end]] || end > shortest && familyNames()[word[1:end]] {
-			return true
-		}
-	}
-	return false
-}
-
 // joinedScore is score for a name without separators: janedoe, jdoe, janed, 王小明.
 func joinedScore(word string) (best float64) {
 	runes := []rune(word)
@@ -184,13 +173,13 @@ func joinedScore(word string) (best float64) {
 
 // names finds people's names. Texts that are written in one style are judged together.
 func (s *subcolumn) names() (matches []match) {
-	if s.places || s.machines {
+	if s.places {
 		return nil
 	}
 	var styles []string
 	byStyle := map[string][]personName{}
 	for _, p := range s.parts {
-		if n, ok := readName(p); ok {
+		if n, ok := readName(p); ok && (!s.machines || n.style == " ") { // Hosts are named after anyone.
 			if byStyle[n.style] == nil {
 				styles = append(styles, n.style)
 			}
@@ -218,9 +207,6 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 		if len(n.words) == 1 && takesLoneNames && isLoneName(n.words[0]) {
 			a, b = max(a, loneName), max(b, loneName)
 		}
-		if s.people && takesLoneNames && max(a, b) == 0 && beginsWithName(n.words[0]) {
-			a, b = 0.5, 0.5
-		}
 		if max(a, b) == 1 { // Some columns mix the two orders.
 			a, b = max(a, 0.8), max(b, 0.8)
 		}
@@ -230,7 +216,7 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 		}
 		firstWords[n.words[0]], lastWords[n.words[len(n.words)-1]] = true, true
 	}
-	needed := 0.6
+	needed := 0.5
 	switch {
 	case len(group) < 10 && len(group) < s.rows: // A few among many must be plain cases.
 		needed = 0.85
@@ -238,11 +224,14 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 			return nil
 		}
 	case s.people && takesLoneNames && len(group[0].words) == 1: // The lists lack many, and nothing is half known.
-		needed = 0.35
+		needed = 0.2
+		if s.named { // Then they may well be towns.
+			needed = 0.6
+		}
 	case s.people:
 		needed = 0.45
-	case s.things:
-		needed = 0.85
+	case s.things, s.machines:
+		needed = 0.7
 	}
 	// Names vary at both ends; "Ruby Red" and "Ruby Pink" do not.
 	varied := min(len(firstWords), len(lastWords)) >= min(len(group)/5, 12)

@@ -20,6 +20,10 @@ func TestShortColumns(t *testing.T) {
 		{"employees", births, "", "birth-date"},
 		{"employees", births, `, "birthDate": "1960-01-01"`, ""},
 		{"patients", "11/07/2022 11/22/2022 12/10/2022 12/11/2022 12/19/2022", "", ""},
+		{"users", "mellowfield99 urbananchor93 forestyard tidyharvest6x quietriver", "", "name"},
+		{"tenants", "mellowfield urbananchor forestyard tidyharvest quietriver", "", ""},
+		{"users", "user1 user2 user3 user4 user5 user6", "", ""},
+		{"leads", "Skitral", `, "email": "eskitral1@example.com"`, "name"},
 		{"logins", "zorblax77", `, "username": "zorblax77"`, "name"},
 	} {
 		var docs []string

@@ -98,7 +98,8 @@ func (s *subcolumn) phones() []match {
 	// Made-up and mistyped numbers break the plans, but little else begins with a plus.
 	numbers := where(withPlus, func(p *part) bool {
 		return isInternational(p.compact, plan.issues) ||
-			len(p.compact) >= 10 && len(p.compact) <= 15 && p.compact[0] != '0' && strings.Count(p.text, ".") != 1
+			(len(p.compact) >= 10 || s.people) && len(p.compact) <= 15 && p.compact[0] != '0' &&
+				strings.Count(p.text, ".") != 1
 	})
 	if share(numbers, withPlus) >= 0.5 {
 		matches = matchIf(Phone, numbers, labelled, "they are telephone numbers with a calling code")

@@ -1,6 +1,10 @@
 package personal
 
-import "github.com/dozen/dozen/internal/tools/lib/lexicon"
+import (
+	"strings"
+
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
+)
 
 // A profile is what the collection as a whole says about its ids.
 type profile struct {
@@ -9,6 +13,7 @@ type profile struct {
 	fieldKinds Kinds    // what the names of its fields say they hold
 	rows       int      // how many ids are judged
 	people     bool     // its documents are people
+	named      bool     // they have fields for a whole name
 	things     bool
 	places     bool
 	machines   bool
@@ -27,6 +32,7 @@ func newProfile(collection string, rows []row) profile {
 			}
 		}
 	}
+	s.named = hasWholeName(seen)
 	s.health = health.Mentions(s.collection) || health.Mentions(s.fields)
 	// The last noun that is known decides: customer_orders are orders.
 	for end := len(s.collection); end > 0; end-- {
@@ -43,6 +49,20 @@ func newProfile(collection string, rows []row) profile {
 	s.people = !s.places && (s.fieldKinds&(Name|BirthDate) != 0 || ofPeople.Mentions(s.fields))
 	s.machines = !s.people && describesMachines(s.fields)
 	return s
+}
+
+// hasWholeName reports whether the fields at some paths hold a full name, or both a given and a family name.
+func hasWholeName(paths map[string]bool) bool {
+	const whole lexicon.List = " name fullname displayname nome nombre customername "
+	parts := 0
+	for path := range paths {
+		if l := newLabel("", path); whole.Has(strings.Join(l.words, "")) {
+			return true
+		} else if l.kinds == Name && !strings.HasPrefix(strings.ToLower(path), "user") {
+			parts++
+		}
+	}
+	return parts >= 2
 }
 
 // describesMachines reports whether fields say two things of a server. One is

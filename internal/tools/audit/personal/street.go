@@ -131,7 +131,8 @@ func (s *subcolumn) streets() []match {
 			return nil
 		}
 	}
-	if calledThings(hits) {
+	isStray := s.depth > 0 && 10*len(hits) < s.rows // a few pieces of some prose
+	if isStray || calledThings(hits) {
 		return nil
 	}
 	return matchIf(Address, hits, certain-float64(s.depth), "they have a house number and a street")
