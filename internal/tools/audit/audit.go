@@ -163,7 +163,7 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 		w.joinWriter = a.join.newWriter()
 	}
 
-	first := pass{"reading", a.firstExtent, (*worker).observe, (*collection).finish}
+	first := pass{"reading", a.firstExtent, (*worker).observe, a.finish}
 	if err := a.readAll(ctx, from, first); err != nil {
 		return nil, err
 	}
@@ -191,6 +191,17 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 		a.report.Compare(a.Baseline)
 	}
 	return &a.report, nil
+}
+
+// finish ends the first reading of a collection. If the names of all collections are
+// known already, it frees the samples of the fields that can refer to none of them.
+func (a *auditor) finish(c *collection) {
+	c.finish()
+	if names := a.databases[c.database]; names != nil {
+		c.fields.drop(func(f *field) bool {
+			return !f.mayReferUnnamed() && len(names.nouns.Named(c.name, f.path)) == 0
+		})
+	}
 }
 
 // readAll makes a pass over a source, and takes from the workers what they still hold.

@@ -31,6 +31,7 @@ type namespace struct {
 }
 
 func (a *auditor) indexNames() {
+	clear(a.databases)
 	names := map[string][]string{}
 	for _, c := range a.collections {
 		if a.databases[c.database] == nil {

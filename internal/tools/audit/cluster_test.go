@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
@@ -112,11 +113,14 @@ func TestKindsOfCollection(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	if err := db.CreateView(t.Context(), "recent", "events", bson.A{}); err != nil {
+		t.Fatal(err)
+	}
 	insert(t, db.Collection("readings"), "{_id: 1, at: new Date(1)}\n{_id: 1, at: new Date(2)}")
 	insert(t, db.Collection("events"), madeIDs(20, oid))
 	insert(t, db.Collection("alerts"), referring(20, "eventId", oid))
 	r := auditStore(t, db, Options{})
-	if brief(r) != "" || len(r.Collections) != 2 || len(r.Notes) != 1 {
+	if brief(r) != "" || len(r.Collections) != 2 || len(r.Notes) != 2 {
 		t.Fatalf("got %+v", r)
 	}
 	if got := r.Collections[0].References; len(got) != 1 || got[0].Good != 15 || got[0].Expired != 5 {

@@ -68,6 +68,7 @@ func (a *auditor) runOn(ctx context.Context, dbs ...*mongo.Database) (_ *report.
 	if len(a.audited) == 0 && a.Collection != "" {
 		return nil, a.noSuchCollection()
 	}
+	a.indexNames()
 	return a.run(ctx, d)
 }
 

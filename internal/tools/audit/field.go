@@ -38,6 +38,12 @@ func (f *field) holdsFormerIDs() bool {
 // isKey reports whether the field's values identify something: they are map keys, or lie in an _id.
 func (f *field) isKey() bool { return f.form == links.MapKey || f.inID() }
 
+// mayReferUnnamed reports whether the field can be a reference even if it is named for no collection.
+func (f *field) mayReferUnnamed() bool {
+	return f.form == links.DBRef || f.isKey() || f.siblings != nil || f.holdsFormerIDs() ||
+		slices.ContainsFunc(f.sample.values, links.Distinctive)
+}
+
 // A fieldSet finds the field of each site.
 type fieldSet struct {
 	list     []*field
@@ -78,6 +84,15 @@ func (s *fieldSet) sample(site *links.Site) {
 	const allOfFirst, thenOneIn = 256, 16
 	if n := f.sample.offered; f.siblings != nil && (n <= allOfFirst || n%thenOneIn == 0) {
 		f.siblings.Add(site)
+	}
+}
+
+// drop forgets the fields for which unwanted is true.
+func (s *fieldSet) drop(unwanted func(*field) bool) {
+	s.list = slices.DeleteFunc(s.list, unwanted)
+	s.byKey = make(map[fieldKey]*field, len(s.list))
+	for _, f := range s.list {
+		s.byKey[f.fieldKey] = f
 	}
 }
 
