@@ -62,6 +62,7 @@ func createIndexes(c *call) error {
 	if c.txn != nil {
 		return c.writing(ns, func(tx *storage.Tx) error { return c.addIndexes(tx, ns, specs) })
 	}
+	c.keep(c.makeWayInSeries(ns, specs))
 	return c.alteringLater(func(tx *storage.Tx) error {
 		if tx.Collection(ns) == nil {
 			if err := tx.Exclude(); err != nil {

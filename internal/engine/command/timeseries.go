@@ -3,6 +3,7 @@ package command
 import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/plan"
 	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/engine/timeseries"
@@ -98,6 +99,20 @@ func (c *call) deleteBuckets(tx *storage.Tx, buckets storage.Namespace, s *selec
 		_, err = deleteSelected(tx, series.Namespace, s)
 	}
 	return n, err
+}
+
+// makeWayInSeries drops the automatic index of a time series if one of specs is that index without its collation.
+// MongoDB 7.0 makes it so, unlike 8, and its dumps could not be restored otherwise.
+func (c *call) makeWayInSeries(ns storage.Namespace, specs []*index.Spec) error {
+	if c.err != nil || timeseries.Superseded(c.store.Collection(ns), specs) == nil {
+		return nil
+	}
+	return c.altering(func(tx *storage.Tx) error {
+		if ix := timeseries.Superseded(tx.Collection(ns), specs); ix != nil {
+			tx.DropIndex(tx.Collection(ns), ix)
+		}
+		return nil
+	}, ns)
 }
 
 // checkSeries refuses an update that coll, which may be nil, does not allow as a time series.

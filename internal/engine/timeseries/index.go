@@ -31,6 +31,28 @@ func FirstIndexes(options collopt.Options) ([]*index.Spec, error) {
 	return []*index.Spec{spec}, err
 }
 
+// Superseded returns the automatic index of coll, which may be nil, if it
+// has a collation and one of specs is the same index without. Otherwise it returns nil.
+func Superseded(coll *storage.Collection, specs []*index.Spec) *storage.Index {
+	if !coll.IsTimeSeries() || coll.Collation() == nil {
+		return nil
+	}
+	first, _ := FirstIndexes(coll.Options) // It succeeded when the collection was made.
+	for _, automatic := range first {
+		uncollated := func(wanted *index.Spec) bool {
+			spec, err := wanted.In(coll.Collation())
+			plain := *automatic
+			plain.Collation = nil
+			return err == nil && spec.Name == plain.Name && spec.SameEntries(&plain)
+		}
+		ix := coll.Index(automatic.Name)
+		if ix != nil && ix.SameEntries(automatic) && slices.ContainsFunc(specs, uncollated) {
+			return ix
+		}
+	}
+	return nil
+}
+
 // isMeasured reports whether path leads to neither the time nor the meta value.
 func isMeasured(fields bucket.Fields, path string) bool {
 	return path != fields.Time && !isUnder(fields.Meta, path)

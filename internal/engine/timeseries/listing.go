@@ -21,8 +21,15 @@ func describeBuckets(series *storage.Collection) rawbson.Doc {
 	b.String("type", "collection")
 	b.StartDoc("options")
 	b.Document("validator", rawbson.Field("$jsonSchema", bucketSchema(series.Options.TimeSeries.Time)))
+	options := series.Options.Doc()
+	for name, v := range options.All() {
+		if string(name) != "expireAfterSeconds" && string(name) != "timeseries" {
+			b.Element(name, v)
+		}
+	}
 	b.Bool("clusteredIndex", true)
-	b.Elements(series.Options.Doc())
+	b.Value("expireAfterSeconds", options.Get("expireAfterSeconds"))
+	b.Value("timeseries", options.Get("timeseries"))
 	b.End()
 	b.StartDoc("info")
 	b.Bool("readOnly", false)

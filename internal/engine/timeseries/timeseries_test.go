@@ -94,6 +94,18 @@ func TestBucketsCopyASeriesOnce(t *testing.T) {
 	}
 }
 
+func TestAutomaticIndexGivesWayToThatOfMongoDB7(t *testing.T) {
+	for collation, want := range map[string]int{``: 1, `,"collation":{"locale":"simple"}`: 0} {
+		db := dozentest.New(t)
+		do(t, db, `{"create":"c","timeseries":{"timeField":"t","metaField":"m"},"collation":{"locale":"en"}}`)
+		do(t, db, `{"createIndexes":"c","indexes":[{"key":{"m":1,"t":1},"name":"m_1_t_1"%s}]}`, collation)
+		listed := do(t, db, `{"listIndexes":"c"}`).Get("cursor").Doc().Get("firstBatch")
+		if listed.Doc().Len() != 1 || strings.Count(listed.String(), `"en"`) != want {
+			t.Errorf("with %q: got %s", collation, listed)
+		}
+	}
+}
+
 func TestRefusedBucketLeavesNothing(t *testing.T) {
 	db := newSeries(t, 1)
 	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"v":1},"name":"v"}]}`)
