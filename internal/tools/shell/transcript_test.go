@@ -10,7 +10,7 @@ import (
 
 // transcripts are the files in testdata.
 var transcripts = []string{
-	"objectid", "values", "crud", "layout", "reports", "migration", "buffer", "numbers", "collation",
+	"objectid", "values", "crud", "layout", "reports", "migration", "buffer", "numbers", "collation", "kinds",
 }
 
 // An exchange is a line given to mongosh and what it printed.
