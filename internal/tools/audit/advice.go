@@ -55,7 +55,8 @@ func (c *collection) rekeyFlags() (flags []string) {
 func (e checker) rekeyWith(advice string, flags ...string) string {
 	leader := e.rekeyedWith()
 	if leader != e.collection {
-		advice += console.Escape(" The ids come from " + leader.nameFrom(e.collection) + ", whose plan changes them too.")
+		name := leader.nameFrom(e.collection)
+		advice += console.Escape(" The ids come from " + name + ", whose plan changes them too.")
 	} else if len(leader.followers) > 0 {
 		advice += console.Escape(" The plan also covers the ids of " + leader.listFollowers() + ".")
 	}

@@ -125,12 +125,12 @@ func TestAccuracyOnTuningSets(t *testing.T) {
 	}
 }
 
-// With -v this prints the figures in docs/audit.md, which must not get worse.
+// No rule was written for this set. Its figures must not get worse.
 func TestAccuracyOnHeldOutSet(t *testing.T) {
 	t.Parallel()
 	recall, falseAlarms := measure(t, generatedCorpus(t, "testdata/held-out.txt.gz"))
 	if recall < 146.0/150 || falseAlarms > 2.0/145 {
-		t.Errorf("found %.1f%% with %.1f%% false alarms, which is worse than docs/audit.md says", 100*recall,
+		t.Errorf("found %.1f%% with %.1f%% false alarms, want 97.3%% and 1.4%%", 100*recall,
 			100*falseAlarms)
 	}
 }

@@ -74,7 +74,8 @@ func (s *subcolumn) birthDates(others []match) []match {
 		return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
 	})
 	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
-		return matchIf(BirthDate, dates, 3*labelled, "they hold dates that are spread over the years, as birth dates are")
+		return matchIf(BirthDate, dates, 3*labelled,
+			"they hold dates that are spread over the years, as birth dates are")
 	}
 	return nil
 }

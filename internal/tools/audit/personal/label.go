@@ -51,8 +51,8 @@ var labelWords = [...]struct {
 	{BirthDate, lexicon.BirthDates},
 	{Name, " fullname firstname lastname givenname familyname surname forename maidenname middlename realname fname " +
 		"lname personname patientname customername employeename studentname contactname holdername guestname " +
-		"membername vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto username screenname " +
-		"nickname "},
+		"membername vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto " +
+		"username screenname nickname "},
 	{Address, " address addr street addressline streetline strasse adresse anschrift domicilio direccion endereco " +
 		"indirizzo "},
 }

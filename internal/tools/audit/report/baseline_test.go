@@ -30,8 +30,9 @@ func TestCompare(t *testing.T) {
 		earlier, now *Report
 		want         Comparison
 	}{
-		"a count grows":    {reportOf("a", broken("by", 1)), reportOf("a", broken("by", 9)), Comparison{Known: 1}},
-		"another field":    {reportOf("a", broken("by", 1)), reportOf("a", broken("to", 1)), Comparison{New: 1, Gone: 1}},
+		"a count grows": {reportOf("a", broken("by", 1)), reportOf("a", broken("by", 9)), Comparison{Known: 1}},
+		"another field": {reportOf("a", broken("by", 1)), reportOf("a", broken("to", 1)),
+			Comparison{New: 1, Gone: 1}},
 		"another kind":     {reportOf("a", when("A")), reportOf("a", when("B")), Comparison{New: 1, Gone: 1}},
 		"no longer a kind": {reportOf("a", when("A")), reportOf("a", broken("on", 1)), Comparison{Known: 1}},
 		"fewer kinds": {reportOf("a", personal("email", "ssn")), reportOf("a", personal("ssn")),
