@@ -57,7 +57,7 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 	decoder := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	err := decoder.Decode(&earlier)
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
-	_, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case earlier.Version > Version:
 		return nil, fmt.Errorf("the report has version %d, and this dozen reads up to %d", earlier.Version, Version)
@@ -69,6 +69,8 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 		return nil, fmt.Errorf("the file is no JSON report: it goes wrong at byte %d"+advice, syntax.Offset)
 	case err != nil && !isMistyped:
 		return nil, err
+	case isMistyped && mistyped.Field != "":
+		return nil, fmt.Errorf("the report has a value of the wrong type at byte %d"+advice, mistyped.Offset)
 	case isMistyped, earlier.Collections == nil, slices.Contains(earlier.Collections, nil):
 		return nil, errors.New("the file is JSON, but not the report of an audit" + advice)
 	}

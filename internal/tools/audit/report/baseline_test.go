@@ -81,7 +81,7 @@ func TestReadBaseline(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "empty", unversioned[:30]: "cut short", "users  3 documents": "at byte 1", unversioned + "{}": "follows",
 		`{"_id": 1}`: "not the report", `[]`: "not the report", `{"collections": [null]}`: "not the report",
-		`{"version": 2, "collections": {}}`: "version 2",
+		`{"version": 2, "collections": {}}`: "version 2", `{"rejected": "0"}`: "wrong type at byte 16",
 	} {
 		if _, err := ReadBaseline(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
