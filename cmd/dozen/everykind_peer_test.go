@@ -46,7 +46,7 @@ func TestPeerEveryKind(t *testing.T) {
 	}
 	dozenImport := func(path, uri, name string, args ...string) {
 		t.Helper()
-		toolOutput(t, nil, "dozen", append(args, "import", path, "--store", uri, "-d", name)...)
+		toolOutput(t, nil, "dozen", append([]string{"import", path, "--store", uri, "-d", name}, args...)...)
 		wantCopy(uri, name)
 	}
 

@@ -66,7 +66,7 @@ as \u0024, so that it is read back as a document. A run that is killed leaves a 
 	flags := cmd.Flags()
 	flags.StringVarP(&f.collection, "collection", "c", "", "`name` of the collection to write")
 	flags.StringVar(&f.format, "format", "",
-		"`format`: jsonl, json (an array), csv, bson or dump (a folder)\n(default jsonl, unless -o ends in .csv or .bson)")
+		"`format`: jsonl, json (an array), csv, bson or dump\n(default jsonl, unless -o ends in .csv or .bson)")
 	flags.BoolVar(&f.canonical, "canonical", false, "write canonical Extended JSON, which keeps every type")
 	flags.StringVarP(&f.out, "out", "o", "", "the `file` to write, replaced only on success; .gz and .zst compress")
 	flags.StringVar(&f.filter, "filter", "", "only the documents that match this `query`, in JSON or shell syntax")

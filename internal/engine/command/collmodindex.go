@@ -188,6 +188,7 @@ func checkNoDuplicates(tx *storage.Tx, coll *storage.Collection, ix *storage.Ind
 		details.Document("", rawbson.Field("ids", rawbson.ArrayOf(ids...)))
 	}
 	details.End()
-	const message = "Cannot convert the index to unique. Please resolve conflicting documents before running collMod again."
+	const message = "Cannot convert the index to unique. " +
+		"Please resolve conflicting documents before running collMod again."
 	return &mongoerr.Error{Code: mongoerr.CannotConvertIndexToUnique, Message: message, Details: details.Doc()}
 }

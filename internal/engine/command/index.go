@@ -76,9 +76,6 @@ func createIndexes(c *call) error {
 func (c *call) addIndexes(tx *storage.Tx, ns storage.Namespace, specs []*index.Spec) error {
 	isNew := tx.Collection(ns) == nil
 	coll, err := ensure(tx, ns)
-	if err == nil {
-		coll, err = yieldFirstIndex(tx, coll, specs)
-	}
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,8 @@ func (g *aggregation) resolveForeign(name string) (aggregate.Foreign, error) {
 	if resolved == nil {
 		return aggregate.Foreign{Collection: name}, err
 	}
-	return aggregate.Foreign{Collection: resolved.Collection, View: resolved.Stages}, resolved.CheckCollation(g.collation)
+	foreign := aggregate.Foreign{Collection: resolved.Collection, View: resolved.Stages}
+	return foreign, resolved.CheckCollation(g.collation)
 }
 
 // selectFromView returns the pipeline that stands for the selection of a find, a count or a distinct.

@@ -62,7 +62,8 @@ func (d Dump) choose(ctx context.Context, db *mongo.Database) (catalog.List, err
 	case len(list) == 0:
 		return nil, fmt.Errorf("the database %q has no collections; choose another with -d", db.Name())
 	case list[0].Restricted:
-		return nil, fmt.Errorf("this user may not list the collections of %q, so a dump would lack their options", db.Name())
+		return nil, fmt.Errorf("this user may not list the collections of %q, so a dump would lack their options",
+			db.Name())
 	}
 	return list, nil
 }

@@ -183,7 +183,8 @@ func (n *node) encrypt(e rawbson.Element) check {
 			return false
 		}
 		_, data := v.Binary()
-		return types == nil || len(data) > plainTypeOffset && slices.Contains(types, rawbson.Type(data[plainTypeOffset]))
+		return types == nil ||
+			len(data) > plainTypeOffset && slices.Contains(types, rawbson.Type(data[plainTypeOffset]))
 	}
 	return check{passes, func(r *errinfo.Report, v rawbson.Value) {
 		if isEncrypted(v) {

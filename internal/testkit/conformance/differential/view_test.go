@@ -30,7 +30,8 @@ func TestPeerViews(t *testing.T) {
 // viewStage returns a stage that never moves a field, since a later sort of whole documents would notice that.
 func (g stageGenerator) viewStage() string {
 	return g.fill(`{"$match":<filter>}`, `{"$match":<filter>}`, `{"$skip":<n>}`, `{"$limit":<n>}`,
-		`{"$unwind":"$<path>"}`, `{"$project":{"a":1,"b":<expression>}}`, `{"$replaceWith":{"a":<expression>,"b":"$b"}}`,
+		`{"$unwind":"$<path>"}`, `{"$project":{"a":1,"b":<expression>}}`,
+		`{"$replaceWith":{"a":<expression>,"b":"$b"}}`,
 		`{"$group":{"_id":<expression>,"a":<accumulator>}}`+total,
 		`{"$lookup":{"from":"f","localField":"<field>","foreignField":"<field>","as":"z"}}`)
 }
@@ -38,7 +39,8 @@ func (g stageGenerator) viewStage() string {
 // readView returns a command that reads the view w.
 func (g stageGenerator) readView() string {
 	onOther := func(stage string) string { return `{"aggregate":"f","cursor":{},"pipeline":[` + stage + `]}` }
-	return g.fill(`{"find":"w","filter":<filter>}`, `{"find":"w","skip":<n>,"limit":<n>,"projection":{"<path>":<bool>}}`,
+	return g.fill(`{"find":"w","filter":<filter>}`,
+		`{"find":"w","skip":<n>,"limit":<n>,"projection":{"<path>":<bool>}}`,
 		`{"count":"w","query":<filter>}`, `{"distinct":"w","key":"_id","query":<filter>}`,
 		`{"aggregate":"w","cursor":{},"pipeline":[`+g.stages(0)+`]}`,
 		onOther(`{"$lookup":{"from":"w","localField":"<field>","foreignField":"<field>","as":"j"}}`),

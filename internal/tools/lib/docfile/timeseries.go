@@ -30,7 +30,8 @@ func (r *reading) emitBucket(c *Collection, doc rawbson.Doc, fields bucket.Field
 	measurements, err := bucket.Unpack(doc, fields)
 	if err != nil {
 		cause := "a bucket of measurements cannot be read: " + err.Error()
-		return r.emit(Record{Collection: c, Cause: cause, Text: extjson.AppendDoc(nil, doc, extjson.Canonical)}, len(doc))
+		text := extjson.AppendDoc(nil, doc, extjson.Canonical)
+		return r.emit(Record{Collection: c, Cause: cause, Text: text}, len(doc))
 	}
 	for _, measurement := range measurements {
 		if err := r.emit(Record{Collection: c, Doc: measurement}, 0); err != nil {
