@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func wire(h *harness) error {
 	if err != nil {
 		return err
 	}
-	return runWorkloads(h.ctx, ours.server("dozen"), theirs.server("mongod"), newDataset(h.scale), h.only(workloads))
+	return h.runWorkloads(ours.server("dozen"), theirs.server("mongod"), newDataset(h.scale), h.only(workloads))
 }
 
 // inProcess uses a store on disk, as durable as a served one.
@@ -51,12 +52,17 @@ func inProcess(h *harness) (err error) {
 	chosen := named(workloads, "findone-id-1", "insertone", "updateone")
 	const longer = 3 // Otherwise a round is over in a few milliseconds.
 	embedded := &server{name: "dozen", db: ours.Database("bench")}
-	return runWorkloads(h.ctx, embedded, theirs.server("mongod"), newDataset(longer*h.scale), chosen)
+	scores := h.scores
+	defer func() { h.scores = scores }() // The mean over all suites is of servers over TCP.
+	return h.runWorkloads(embedded, theirs.server("mongod"), newDataset(longer*h.scale), chosen)
 }
 
 func workloadNames() []string {
 	var names []string
 	for _, w := range slices.Concat(workloads, indexWorkloads(nil)) {
+		names = append(names, w.name)
+	}
+	for _, w := range hardWorkloads(hardDocs) {
 		names = append(names, w.name)
 	}
 	return names
@@ -88,14 +94,13 @@ func named(all []workload, names ...string) []workload {
 // runWorkloads runs each workload in turn on dozen (a) and mongod (b), and prints
 // their median rates and the ratios. A failure on dozen counts as ratio 0, so a
 // wrong answer cannot score.
-func runWorkloads(ctx context.Context, a, b *server, data *dataset, chosen []workload) error {
-	var ratios []float64
-	failed := 0
+func (h *harness) runWorkloads(a, b *server, data *dataset, chosen []workload) error {
+	first, failed := len(h.scores), 0
 	fmt.Printf("%-18s %-5s %11s %11s %8s  %s\n", "workload", "op", "dozen/s", "mongod/s", "ratio",
 		"rounds     CPU s, dozen and mongod")
 	for _, w := range chosen {
-		ra, rb := compare(ctx, w, data, a, b)
-		if ctx.Err() != nil {
+		ra, rb := compare(h.ctx, w, data, a, b)
+		if h.ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
 		fmt.Printf("%-18s %-5s %11s %11s ", w.name, w.unit, ra, rb)
@@ -103,7 +108,7 @@ func runWorkloads(ctx context.Context, a, b *server, data *dataset, chosen []wor
 			fmt.Printf("%8s  %s\n", "-", strings.ReplaceAll(err.Error(), "\n", "; "))
 			failed++
 			if ra.err != nil {
-				ratios = append(ratios, 0)
+				h.scores = append(h.scores, score{w.name, 0})
 			}
 			continue
 		}
@@ -112,15 +117,11 @@ func runWorkloads(ctx context.Context, a, b *server, data *dataset, chosen []wor
 			perRound[i] = ra.rates[i] / rb.rates[i]
 		}
 		ratio := median(ra.rates) / median(rb.rates)
-		ratios = append(ratios, ratio)
+		h.scores = append(h.scores, score{w.name, ratio})
 		fmt.Printf("%8.2f  %.2f-%.2f  %.2f %.2f\n",
 			ratio, slices.Min(perRound), slices.Max(perRound), ra.cpu.Seconds(), rb.cpu.Seconds())
 	}
-
-	if len(ratios) == 0 {
-		ratios = []float64{0}
-	}
-	fmt.Printf("geomean %.3f min %.3f\n", geomean(ratios), slices.Min(ratios))
+	printMean(h.scores[first:])
 	if failed > 0 {
 		return fmt.Errorf("%d of %d workloads failed", failed, len(chosen))
 	}
@@ -184,10 +185,21 @@ func median(xs []float64) float64 {
 	return slices.Sorted(slices.Values(xs))[len(xs)/2]
 }
 
-func geomean(xs []float64) float64 {
-	sum := 0.0
-	for _, x := range xs {
-		sum += math.Log(x)
+// A score says how many times as fast as mongod dozen was in one workload.
+type score struct {
+	name  string
+	ratio float64
+}
+
+func printMean(scores []score) {
+	if len(scores) == 0 {
+		return
 	}
-	return math.Exp(sum / float64(len(xs)))
+	sum := 0.0
+	for _, s := range scores {
+		sum += math.Log(s.ratio)
+	}
+	slowest := slices.MinFunc(scores, func(a, b score) int { return cmp.Compare(a.ratio, b.ratio) })
+	fmt.Printf("geomean %.3f over %d figures; min %.3f, %s\n",
+		math.Exp(sum/float64(len(scores))), len(scores), slowest.ratio, slowest.name)
 }

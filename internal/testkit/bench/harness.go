@@ -21,6 +21,7 @@ type harness struct {
 	dir     string
 	scale   float64
 	chosen  []string // the names of workloads; none for all
+	scores  []score
 	running []*instance
 }
 

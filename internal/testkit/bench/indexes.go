@@ -44,7 +44,7 @@ func indexes(h *harness) error {
 		return err
 	}
 	chosen := h.only(indexWorkloads(newCorpus(max(batchSize, int(corpusDocs*h.scale)))))
-	return runWorkloads(h.ctx, ours.server("dozen"), theirs.server("mongod"), &dataset{scale: h.scale}, chosen)
+	return h.runWorkloads(ours.server("dozen"), theirs.server("mongod"), &dataset{scale: h.scale}, chosen)
 }
 
 func indexWorkloads(c *corpus) []workload {

@@ -6,6 +6,7 @@
 // The suites, all of which run by default:
 //
 //	wire       14 workloads over TCP; -scale and -only apply
+//	hard       62 figures for planning, large documents, long writes and queues; -scale and -only apply
 //	inprocess  single calls through Connect, against mongod over TCP
 //	replicaset two-document transactions, and an event's way to its watcher, against a one-node replica set
 //	indexes    builds, inserts and queries for text, wildcard, collated and geospatial indexes; -scale and -only apply
@@ -35,7 +36,7 @@ type suite struct {
 }
 
 var suites = []suite{
-	{"wire", wire}, {"inprocess", inProcess}, {"replicaset", replicaSet},
+	{"wire", wire}, {"hard", hard}, {"inprocess", inProcess}, {"replicaset", replicaSet},
 	{"indexes", indexes}, {"startup", startup}, {"ids", idCosts}, {"growth", growth},
 }
 
@@ -82,5 +83,7 @@ func run(scale float64, only string, names []string) (err error) {
 			}
 		}
 	}
+	fmt.Println("\n== all that ran over TCP")
+	printMean(h.scores)
 	return nil
 }

@@ -27,7 +27,7 @@ func replicaSet(h *harness) error {
 	if err := initiate(h.ctx, theirs); err != nil {
 		return err
 	}
-	return runWorkloads(h.ctx, ours.server("dozen"), theirs.server("mongod"), newDataset(h.scale), []workload{
+	return h.runWorkloads(ours.server("dozen"), theirs.server("mongod"), newDataset(h.scale), []workload{
 		{"transfer-w1", "txn", func(t *trial) error { return transfer(t, 600, writeconcern.W1()) }},
 		{"transfer-majority", "txn", func(t *trial) error { return transfer(t, 300, writeconcern.Majority()) }},
 		// mongod sends an event once it is on the disk, which with w: 1 waits for its journal's timer.
