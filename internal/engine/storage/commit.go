@@ -16,8 +16,10 @@ import (
 const (
 	// flushSize is how many bytes a short transaction gathers before [Tx.FlushIfLarge] commits them.
 	flushSize = 1 << 20
-	// busyFlushSize takes its place while others are writing, since they wait for each commit.
-	busyFlushSize = 32 << 10
+	// flushEntries is the same for entries, which take a commit longer than their bytes do.
+	flushEntries = 4096
+	// busyShare divides both once others have written meanwhile, since they wait for each commit.
+	busyShare = 16
 )
 
 // changes is the part of a Tx that only a writer has.
@@ -26,6 +28,7 @@ type changes struct {
 	locks     []heldLock
 	exclusive bool      // its namespaces have no other writers
 	lastTime  Timestamp // of the store when the transaction began or last flushed
+	busy      bool      // others have committed since it began
 
 	long      bool
 	session   rawbson.Doc
@@ -94,8 +97,12 @@ func (tx *Tx) FlushIfLarge() error {
 	if tx.long || tx.batch == nil {
 		return nil
 	}
-	size := tx.batch.Len() + len(tx.images)
-	if size >= flushSize || tx.wanted.Load() || size >= busyFlushSize && tx.store.Now() != tx.lastTime {
+	size, entries := tx.batch.Len()+len(tx.images), int(tx.batch.Count())
+	tx.busy = tx.busy || tx.store.Now() != tx.lastTime
+	if tx.busy {
+		size, entries = size*busyShare, entries*busyShare
+	}
+	if size >= flushSize || entries >= flushEntries || tx.wanted.Load() {
 		return tx.Commit()
 	}
 	return nil
@@ -278,7 +285,7 @@ func (tx *Tx) endWriting() error {
 	}
 	clear(c.generators)
 	c.locks, c.generators = c.locks[:0], c.generators[:0]
-	c.building, c.exclusive = nil, false
+	c.building, c.exclusive, c.busy = nil, false, false
 	changesPool.Put(c)
 	return err
 }
