@@ -228,7 +228,7 @@ func (a *auditor) countReferences(ctx context.Context, from source) error {
 		}
 		return nothing
 	}
-	second := pass{"following references in", linked, (*worker).recordReferences, func(*collection) {}}
+	second := pass{"following references in", linked, (*worker).recordReferences, (*collection).releaseDocument}
 	if err := a.readAll(ctx, from, second); err != nil {
 		return err
 	}

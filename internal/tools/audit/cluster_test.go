@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -101,6 +102,31 @@ func TestEachTenantIsAuditedAsIfAlone(t *testing.T) {
 	}
 	if got := linksOf(auditCluster(t, all)); strings.Count(got, "orders>plans=10/1") != tenants {
 		t.Errorf("got %s", got)
+	}
+}
+
+// A document that is kept holds the whole batch that it was read in.
+func TestNoBatchIsKept(t *testing.T) {
+	const collections, batch = 16, 1 << 20
+	db := dozentest.New(t)
+	insert(t, db.Collection("users"), madeIDs(1, oid))
+	for i := range collections {
+		doc := fmt.Sprintf("{_id: 1, userId: %s, text: %q}", oid(0), strings.Repeat("x", batch))
+		insert(t, db.Collection(fmt.Sprint("c", i)), doc)
+	}
+	a := newAuditor("memory", Options{}, 1)
+	must[*report.Report](t)(a.runOn(t.Context(), db))
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // Pools last for two collections.
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	with := heap()
+	runtime.KeepAlive(a)
+	if held := with - heap(); held > collections*batch/2 {
+		t.Errorf("the audit holds %d bytes", held)
 	}
 }
 

@@ -219,4 +219,10 @@ func (c *collection) finish() {
 	c.schema.findMaps()
 	c.fields.mergeMaps(&c.schema)
 	c.walker.Classify = nil // The default is faster, and will do unless there are ids in a map.
+	c.releaseDocument()
+}
+
+// releaseDocument lets go of the last document that was walked, and so of the whole batch that it lies in.
+func (c *collection) releaseDocument() {
+	c.walker = links.Walker{Documents: true, Classify: c.walker.Classify}
 }

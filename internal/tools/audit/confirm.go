@@ -99,6 +99,7 @@ func (d *database) confirmDangling(ctx context.Context, l *link, batch []suspect
 	for _, s := range missing {
 		holders = append(holders, s.holder)
 	}
+	defer l.from.releaseDocument()
 	held := map[[2]string]bool{}
 	err = d.findByID(ctx, l.from, everything, holders, func(doc rawbson.Doc) {
 		holder := l.from.keyOf(doc.Get(idrule.Field))
