@@ -8,12 +8,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+	"weak"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dozen/dozen/dozentest"
+	"github.com/dozen/dozen/internal/testkit/awkward"
 	"github.com/dozen/dozen/internal/tools/audit/report"
 )
 
@@ -107,27 +110,16 @@ func TestEachTenantIsAuditedAsIfAlone(t *testing.T) {
 
 // A document that is kept holds the whole batch that it was read in.
 func TestNoBatchIsKept(t *testing.T) {
-	const collections, batch = 16, 1 << 20
-	db := dozentest.New(t)
-	insert(t, db.Collection("users"), madeIDs(1, oid))
-	for i := range collections {
-		doc := fmt.Sprintf("{_id: 1, userId: %s, text: %q}", oid(0), strings.Repeat("x", batch))
-		insert(t, db.Collection(fmt.Sprint("c", i)), doc)
+	c := newCollection(origin{}, 0, time.Time{})
+	doc := awkward.Doc(`{"_id": "a", "user": "reader@example.org"}`).Clone()
+	batch := weak.Make(&doc[0])
+	c.observe(doc.Get("_id"), doc)
+	c.finish()
+	runtime.GC()
+	if batch.Value() != nil {
+		t.Error("the collection holds its last document")
 	}
-	a := newAuditor("memory", Options{}, 1)
-	must[*report.Report](t)(a.runOn(t.Context(), db))
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // Pools last for two collections.
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
-	with := heap()
-	runtime.KeepAlive(a)
-	if held := with - heap(); held > collections*batch/2 {
-		t.Errorf("the audit holds %d bytes", held)
-	}
+	runtime.KeepAlive(c)
 }
 
 func TestKindsOfCollection(t *testing.T) {
