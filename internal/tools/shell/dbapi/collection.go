@@ -32,7 +32,8 @@ func adminMethods() []method[collection] {
 		{"exists()", "its description, or null", func(c collection, in call) any { return c.info().first(in) }},
 		{"isCapped()", "whether it has a fixed size", collection.isCapped},
 		{"convertToCapped(size)", "give it a fixed size, in bytes", func(c collection, in call) any {
-			return c.db.change(c.command("convertToCapped", field{"size", in.api.codec.Encode(in.required(0))}))
+			size := field{"size", in.api.codec.Encode(in.required(0))}
+			return in.api.reply(c.db.change(c.command("convertToCapped", size)))
 		}},
 		{"drop()", "delete it, with its indexes", collection.drop},
 		{"renameCollection(name, dropTarget)", "rename it", func(c collection, in call) any {

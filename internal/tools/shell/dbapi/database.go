@@ -50,7 +50,7 @@ func databaseMethods() []method[database] {
 		{"createCollection(name, options)", "make a collection", named("create")},
 		{"createView(name, source, pipeline, options)", "make a view", func(d database, in call) any {
 			view := build(text("create", in.text(0)), text("viewOn", in.text(1)), field{"pipeline", in.value(2)})
-			return d.change(withOptions(view, in.doc(3)))
+			return d.api.reply(d.change(withOptions(view, in.doc(3))))
 		}},
 		{"dropDatabase()", "delete this database", func(d database, in call) any {
 			reply := d.change(build(number("dropDatabase", 1), field{"writeConcern", in.value(0)}))
