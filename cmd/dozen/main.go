@@ -1,5 +1,5 @@
 // Dozen makes and reads ObjectIds, runs an embedded MongoDB-compatible store,
-// and imports, exports, audits and rekeys collections in it or in a real MongoDB.
+// and imports, exports, audits, rekeys and guards collections in it or in a real MongoDB.
 //
 // Run "dozen help" for the commands.
 package main
@@ -81,7 +81,7 @@ Exit status 0 means done; 1, done, but something was rejected or found; 2, could
 	a.addShell(root)
 	root.AddCommand(
 		a.newCommand(), a.inspectCommand(), a.rangeCommand(),
-		a.importCommand(), a.exportCommand(), a.auditCommand(), a.rekeyCommand(),
+		a.importCommand(), a.exportCommand(), a.auditCommand(), a.rekeyCommand(), a.guardCommand(),
 		a.serveCommand(), a.checkCommand(), a.backupCommand(),
 	)
 	addHelpCommands(root)

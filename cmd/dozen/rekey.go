@@ -83,7 +83,7 @@ After an online rekey it also takes off the validators that refuse old ids.`,
 			if err != nil {
 				return err
 			}
-			return finished.Summarize(a.stdout)
+			return finished.Summarize(a.stdout, a.guardStep(plan.Database, plan.Collection))
 		}),
 	}
 }

@@ -148,7 +148,7 @@ func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 	switch {
 	case idrule.Check(id) != nil:
 		c.invalid.add(id)
-	case isPlaceholder(id):
+	case idtext.IsPlaceholder(id):
 		c.placeholders.add(id)
 	case id.Type == rawbson.TypeObjectID:
 		c.observeObjectID(id)

@@ -40,7 +40,7 @@ func (a *auditor) show(c *collection, path string, v rawbson.Value, sensitive bo
 	if v.IsContainer() {
 		text = a.showContents(c, path, v, sensitive)
 	} else {
-		text = showScalar(v, a.Reveal || isPlaceholder(v) || !sensitive && a.isOpaque(v))
+		text = showScalar(v, a.Reveal || idtext.IsPlaceholder(v) || !sensitive && a.isOpaque(v))
 	}
 	if runes := []rune(text); len(runes) > longest {
 		return string(runes[:longest]) + "…"

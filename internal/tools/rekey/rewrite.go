@@ -79,6 +79,7 @@ func changedDuringCopy(ns namespace) error {
 // A rewriter changes the documents of one collection.
 type rewriter struct {
 	Change
+	target   string // the collection whose ids change
 	ids      *links.Table
 	finder   *links.Finder
 	places   []links.Place // those in which something may change
@@ -101,9 +102,10 @@ type rewriter struct {
 func (s *survey) newRewriter(ns namespace) (*rewriter, error) {
 	finder, err := s.finder(ns)
 	r := &rewriter{
+
 		Change: Change{Database: ns.Database, Collection: ns.Collection},
 		ids:    s.ids, finder: finder, places: s.plan.rewritten(ns), rekeys: ns == s.plan.target(),
-		keeper: keeper{Request: s.plan.Request, ids: s.ids},
+		keeper: keeper{Request: s.plan.Request, ids: s.ids}, target: s.plan.Collection,
 	}
 	r.editsIDs = slices.ContainsFunc(r.places, links.Place.InID)
 	if r.rekeys {

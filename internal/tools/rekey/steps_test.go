@@ -265,7 +265,7 @@ var stepCases = map[string]func(*fixture){
 		finished, err := Finish(f.Context(), f.client, users, alone)
 		f.must(err)
 		var out strings.Builder
-		f.must(finished.Summarize(&out))
+		f.must(finished.Summarize(&out, "dozen guard"))
 		if !strings.Contains(out.String(), "the originals kept by the rekey of orders") {
 			f.Error(&out)
 		}

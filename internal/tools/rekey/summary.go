@@ -224,8 +224,8 @@ func changeLines(changes []Change) string {
 	return out.String()
 }
 
-// Summarize tells a person what Finish did, and where old ids remain.
-func (f Finished) Summarize(w io.Writer) error {
+// Summarize tells a person what Finish did, and where old ids remain. It suggests the command that guards the ids.
+func (f Finished) Summarize(w io.Writer, guardCommand string) error {
 	text := "Finished: the originals and the mapping are deleted.\n"
 	switch {
 	case f.Already:
@@ -253,6 +253,7 @@ func (f Finished) Summarize(w io.Writer) error {
 	_, err := io.WriteString(w, text+
 		"  the oplog of a replica set, until it rolls over, and a server's logs\n"+
 		"  dumps, exports and backups made before now\n"+
-		"  a mapping file, if apply wrote one\n")
+		"  a mapping file, if apply wrote one\n"+
+		"\nTo keep bad ids from coming back, run: "+guardCommand+"\n")
 	return err
 }

@@ -3,12 +3,15 @@ package rekey
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/guard"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
+	"github.com/dozen/dozen/internal/tools/lib/console"
 )
 
 // A validator asks the server, without writing, whether a rewritten document
@@ -17,6 +20,7 @@ import (
 type validator struct {
 	*server
 	collection    namespace
+	rekeyed       string // the collection whose ids change
 	rules         []rule
 	before, after batch
 }
@@ -30,7 +34,7 @@ type rule struct {
 
 // newValidator returns a validator for the changes that r makes to c.
 func (s *server) newValidator(ctx context.Context, c catalog.Collection, r *rewriter) (*validator, error) {
-	v := &validator{server: s, collection: r.live()}
+	v := &validator{server: s, collection: r.live(), rekeyed: r.target}
 	enforced := !c.Options.Get("validationLevel").Identical(rawbson.String("off")) &&
 		!c.Options.Get("validationAction").Identical(rawbson.String("warn"))
 	if hasValidator(c) && enforced {
@@ -93,7 +97,7 @@ func (v *validator) check(ctx context.Context, r rule, before, after rawbson.Val
 	for name, doc := range after.Doc().All() {
 		if refusedAfter[idBytes(doc.Doc())] {
 			if old := before.Doc().Get(string(name)).Doc(); !refusedBefore[idBytes(old)] {
-				return r.broken(qualifiedName(v.collection), old.First().Value)
+				return v.broken(r, old.First().Value)
 			}
 		}
 	}
@@ -119,10 +123,17 @@ func (v *validator) retry(ctx context.Context, r rule, docs rawbson.Value, first
 		"first make it accept the new ids, with collMod", qualifiedName(v.collection), failure.Code, failure.Name)
 }
 
-func (r rule) broken(collection string, id rawbson.Value) error {
+func (v *validator) broken(r rule, id rawbson.Value) error {
+	collection := qualifiedName(v.collection)
 	if r.index != "" {
 		return refusef("the partial index %q of %q would not cover the new ids, as in the document with _id %s; "+
 			"first replace it with one whose filter accepts both types", r.index, collection, masked(id))
+	}
+	if owners := guard.Owners(r.filter); len(owners) > 0 {
+		owner := owners[max(slices.Index(owners, v.rekeyed), 0)] // Another's may hold a reference that is shared.
+		return refusef("the validator of %q would refuse the new ids, and has a guard in it; first take that off with "+
+			"dozen guard -d %s -c %s --remove, and guard the ids again after finish", collection,
+			console.ShellWord(v.database(v.collection.Database).Name()), console.ShellWord(owner))
 	}
 	return refusef("the validator of %q would refuse the new ids, as in the document with _id %s; "+
 		"first make it accept both types, with collMod", collection, masked(id))

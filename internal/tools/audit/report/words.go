@@ -113,12 +113,23 @@ func (r *Report) footnotes() []string {
 	if r.Ignored > 0 {
 		notes = append(notes, console.Count(r.Ignored, "finding")+" silenced by --ignore.")
 	}
+	if slices.ContainsFunc(r.Collections, Collection.needsGuard) {
+		notes = append(notes, "Once the ids are mended, dozen guard -c NAME keeps bad ones from coming back.")
+	}
 	if !r.Masked {
 		notes = append(notes, "Values are not masked: treat this report as you treat the data.")
 	} else {
 		notes = append(notes, "Values from the data are masked; --reveal shows them.")
 	}
 	return append(notes, caveat)
+}
+
+// needsGuard reports whether a finding is of a kind that a validator could have prevented.
+func (c Collection) needsGuard() bool {
+	preventable := []string{"personal-id", "placeholder-id", "mixed-types", "stringified-id"}
+	return slices.ContainsFunc(c.Findings, func(f Finding) bool {
+		return slices.Contains(preventable, f.Rule) || f.Reference != nil && f.WrongType > 0
+	})
 }
 
 // A step is a finding's advice, apart from its command.

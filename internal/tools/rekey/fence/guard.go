@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -17,7 +16,6 @@ import (
 const (
 	maxPrefixes = 8 // a place with more holds sentences
 	maxPrefix   = 40
-	maxDepth    = 6 // each level doubles a schema, since it may be an array
 )
 
 // A Guard learns what old ids look like, and makes validators that refuse them. Those hold no id.
@@ -85,12 +83,12 @@ func (g *Guard) Validator(places []links.Place, target string, isTarget bool) (r
 	var schemas, filters bson.A
 	var unguarded []links.Place
 	if isTarget && len(g.ids.types) > 0 {
-		schemas = append(schemas, property("_id", doc("bsonType", g.to.String())))
+		schemas = append(schemas, links.Property("_id", doc("bsonType", g.to.String())))
 		filters = g.appendLegacyFilter(filters, "_id")
 	}
 	for _, p := range places {
 		before := len(schemas) + len(filters)
-		if schema := g.schemaOf(p, target); schema != nil {
+		if schema := p.Schema(g.leafOf(p, target)); schema != nil {
 			schemas = append(schemas, schema)
 		}
 		if p.Form == links.Plain && p.Sibling == "" && !strings.ContainsAny(p.Path, `*\$`) {
@@ -127,63 +125,6 @@ func (g *Guard) appendLegacyFilter(filters bson.A, path string) bson.A {
 	}))
 }
 
-// schemaOf returns the schema of a document that has no old id in a place, or nil.
-func (g *Guard) schemaOf(p links.Place, target string) bson.D {
-	segments := links.Segments(p.Path)
-	schema := g.leafOf(p, target)
-	switch {
-	case schema == nil || len(segments) > maxDepth:
-		return nil
-	case p.Path == "":
-		return schema
-	}
-	if p.Sibling == "" || p.Sibling == links.RefSibling || p.Sibling == links.PrefixSibling {
-		return under(segments, schema)
-	}
-	// A sibling lies beside the value, or else beside the document that holds it.
-	last := len(segments) - 1
-	field := under(segments[last:], schema)
-	if p.Kind == "" {
-		field = doc("anyOf", bson.A{hasField(p.Sibling), field})
-	} else {
-		field = doc("anyOf", bson.A{doc("not", hasKind(p)), field})
-	}
-	if last == 0 {
-		return field
-	}
-	outer := doc("anyOf", bson.A{hasField(p.Sibling), under(segments[last-1:last], field)})
-	if p.Kind != "" {
-		unlabelled := doc("anyOf", bson.A{hasField(p.Sibling), under(segments[last:], schema)})
-		labelledOutside := doc("anyOf", bson.A{doc("not", hasKind(p)), under(segments[last-1:last], unlabelled)})
-		outer = doc("allOf", bson.A{under(segments[last-1:last], field), labelledOutside})
-	}
-	return under(segments[:last-1], outer)
-}
-
-// under returns the schema of a document whose values at a path, also in arrays, fit a schema.
-func under(path []links.Segment, schema bson.D) bson.D {
-	for _, segment := range slices.Backward(path) {
-		schema = append(slices.Clip(schema), bson.E{Key: "items", Value: schema})
-		if segment.IsKey {
-			schema = doc("additionalProperties", schema)
-		} else {
-			schema = property(segment.Name, schema)
-		}
-	}
-	return schema
-}
-
-func hasField(name string) bson.D { return doc("required", bson.A{name}) }
-
-// hasKind returns the schema of a document whose sibling holds a place's kind.
-func hasKind(p links.Place) bson.D {
-	kinds := bson.A{p.Kind}
-	if code, err := strconv.Atoi(p.Kind); err == nil {
-		kinds = append(kinds, code)
-	}
-	return append(property(p.Sibling, doc("enum", kinds)), hasField(p.Sibling)...)
-}
-
 // leafOf returns the schema of what a place's field may hold, or nil.
 func (g *Guard) leafOf(p links.Place, target string) bson.D {
 	seen := g.places[p]
@@ -202,8 +143,8 @@ func (g *Guard) leafOf(p links.Place, target string) bson.D {
 	case p.Sibling == links.RefSibling:
 		target = p.Kind[strings.IndexByte(p.Kind, '/')+1:]
 	}
-	leadsElsewhere := property("$ref", doc("not", doc("enum", bson.A{target})))
-	return doc("anyOf", bson.A{leadsElsewhere, property("$id", doc("not", old))})
+	leadsElsewhere := links.Property("$ref", doc("not", doc("enum", bson.A{target})))
+	return doc("anyOf", bson.A{leadsElsewhere, links.Property("$id", doc("not", old))})
 }
 
 // oldValue returns a schema that old ids fit, as a place has spelled them too, and new ones do not.
@@ -253,14 +194,6 @@ func (g *Guard) textLeaf(p links.Place, seen *look) bson.D {
 		return doc("patternProperties", doc(pattern, doc("not", bson.D{})))
 	}
 	return doc("not", bson.D{{Key: "bsonType", Value: "string"}, {Key: "pattern", Value: pattern}})
-}
-
-// property returns the schema of a document whose field, if it is there, fits a schema.
-func property(name string, schema bson.D) bson.D {
-	if strings.ContainsAny(name, ".$") || name == "" { // The keyword properties would take it for a path.
-		return doc("patternProperties", doc("^"+regexp.QuoteMeta(name)+"$", schema))
-	}
-	return doc("properties", doc(name, schema))
 }
 
 func doc(name string, value any) bson.D { return bson.D{{Key: name, Value: value}} }
