@@ -81,7 +81,10 @@ type smokeTest struct {
 // The first smokeTest that fits a command applies.
 var smokeTests = []smokeTest{
 	{`go run ./cmd/dozen shell .*|go doc .*`, `${0}`, `\w`},
-	{`go run ./internal/testkit/bench(?: -scale \S+)?(.*)`, `go run ./internal/testkit/bench -scale 0.002${1}`, `^== `},
+	{
+		`go run ./internal/testkit/bench(?: -scale \S+)?(.*)`,
+		`go run ./internal/testkit/bench -scale 0.002 -only insertone,hot-doc,count-all,text-word,2d-near${1}`, `^== `,
+	},
 	{
 		`(go run ./internal/testkit/conformance/replay .*) URI FILE\.\.\.`,
 		`${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$`,

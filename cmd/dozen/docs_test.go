@@ -120,6 +120,6 @@ func TestDocsNameWhatExists(t *testing.T) {
 			}
 		}
 		exist(filepath.Dir(p.path), matches(`\]\(([^):#]+)[)#]`, p.text))
-		exist(repository, matches("`((?:cmd|internal)/[\\w/]+(?:\\.go)?)", p.text))
+		exist(repository, matches("`((?:cmd|internal)/[\\w/]+(?:\\.go|\\.py)?)", p.text))
 	})
 }
