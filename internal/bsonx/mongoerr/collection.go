@@ -18,6 +18,8 @@ const (
 
 	MergeToTimeSeries       Code = 1074330
 	IndexedMeasurementArray Code = 5930501
+	MeasurementNotPoint     Code = 183493
+	MeasurementNotGeometry  Code = 183934
 	WildcardOnMeasurements  Code = 7246201
 	OutTargetNotTimeSeries  Code = 7268700
 	OutTimeSeriesOtherwise  Code = 7406103

@@ -344,4 +344,7 @@ const (
 	PercentilesNotArray    Code = 7750301
 	PercentileNotNumber    Code = 7750302
 	PercentileOutOfRange   Code = 7750303
+
+	GroupPercentileNotObject Code = 7429703
+	GroupMedianNotObject     Code = 7436100
 )

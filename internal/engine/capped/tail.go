@@ -5,6 +5,7 @@ package capped
 import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
@@ -14,6 +15,7 @@ import (
 type Tail struct {
 	filter   *query.Filter
 	skip     int64
+	meta     *expr.Meta
 	position []byte // of the last document read, whether or not it matched; nil before the first
 
 	tx      *storage.Tx
@@ -23,7 +25,10 @@ type Tail struct {
 }
 
 // NewTail returns a tail of the documents that match filter, but for the first so many.
-func NewTail(filter *query.Filter, skip int64) *Tail { return &Tail{filter: filter, skip: skip} }
+// It describes each in meta, which may be nil.
+func NewTail(filter *query.Filter, skip int64, meta *expr.Meta) *Tail {
+	return &Tail{filter: filter, skip: skip, meta: meta}
+}
 
 // Resume lets the tail go on in tx, until that is closed. It fails if the last document
 // that the tail read has been deleted, since those after it may have been too.
@@ -65,6 +70,9 @@ func (t *Tail) read() (found bool, err error) {
 	}
 	t.position = append(t.position[:0], t.scanner.Key()...)
 	id, err := t.scanner.ID()
+	if t.meta.Wants(expr.RecordID) {
+		t.meta.Set(expr.RecordID, rawbson.Binary(0, id))
+	}
 	if err == nil {
 		t.doc, err = t.tx.Get(t.doc[:0], t.source, id)
 	}

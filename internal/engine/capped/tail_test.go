@@ -2,6 +2,7 @@ package capped_test
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -98,6 +99,26 @@ func TestTailTakesNoOtherHint(t *testing.T) {
 	if _, err := newLog(t, 2, 1).Find(t.Context(), bson.D{}, hinted); !mongoerr.Received(err, mongoerr.BadValue) {
 		t.Errorf("got %v, want BadValue", err)
 	}
+}
+
+func TestTailShowsTheRecordIDsOfAnyFind(t *testing.T) {
+	log := newLog(t, 2, 2, 1)
+	batch := func(tailable string) string {
+		find := raw(`{"find":"log","showRecordId":true,"tailable":` + tailable + `}`)
+		reply, err := log.Database().RunCommand(t.Context(), find).Raw()
+		check(t, err)
+		return reply.Lookup("cursor", "firstBatch").String()
+	}
+	if got, want := batch("true"), batch("false"); got != want || !strings.Contains(got, "$recordId") {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestConversionKeepsTheHighestIDs(t *testing.T) {
+	plain := dozentest.New(t).Collection("plain")
+	check(t, insert(t, plain, 3, 1, 2))
+	check(t, plain.Database().RunCommand(t.Context(), raw(`{"convertToCapped":"plain","size":30}`)).Err())
+	expect(t, tail(t, plain, "{}", nil), 2, 3)
 }
 
 // writeTogether has each of four writers insert 300 descending ids, a few at a time.

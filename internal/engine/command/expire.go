@@ -65,7 +65,10 @@ func expireBatch(tx *storage.Tx, ns storage.Namespace, indexName string, now tim
 		return 0, nil
 	}
 	ix := coll.Index(indexName)
-	if ix == nil || ix.ExpireAfter == index.NoExpiry || ix.Kind != nil { // A text or geo index has no dates.
+	if ix == nil || ix.ExpireAfter == index.NoExpiry {
+		return 0, nil
+	}
+	if ix.Kind != nil || ix.Fields[0].Hashed { // On mongod such an index has no dates, so nothing expires.
 		return 0, nil
 	}
 	cutoff := rawbson.Date(now.UnixMilli() - ix.ExpireAfter*1000)

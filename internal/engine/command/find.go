@@ -55,6 +55,7 @@ func find(c *call) error {
 	if s.view != nil {
 		return s.view.open(cur, size)
 	}
+	c.refuseKeysOfSeries(ns)
 	projection, err := c.compileShaper(&s, scope)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/project"
+	"github.com/dozen/dozen/internal/engine/storage"
 )
 
 // This file has the options of find that deal in the keys of an index.
@@ -26,6 +27,13 @@ func (a *args) minMax() (least, bound rawbson.Doc) {
 	return least, bound
 }
 
+// refuseKeysOfSeries refuses returnKey and showRecordId if ns is a time series.
+func (c *call) refuseKeysOfSeries(ns storage.Namespace) {
+	if (c.boolean("returnKey") || c.boolean("showRecordId")) && c.store.Collection(ns).IsTimeSeries() {
+		c.fail(mongoerr.InvalidPipelineOperator, "returnKey and showRecordId are not supported on a time series")
+	}
+}
+
 // A shaper makes the document that find returns from one that it has found.
 type shaper func(rawbson.Doc) (rawbson.Doc, error)
 
@@ -41,7 +49,7 @@ func (a *args) compileShaper(s *selection, scope *expr.Scope) (project.Transform
 	case err != nil:
 		return nil, err
 	case returnKey:
-		return keyShaper(fields, s.IsLookup(), scope)
+		return keyShaper(fields, s.IsLookup() && !a.boolean("tailable"), scope)
 	case showRecordID:
 		return recordIDShaper(projection, scope)
 	}

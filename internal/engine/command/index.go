@@ -3,6 +3,7 @@ package command
 import (
 	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/bucket"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
@@ -189,9 +190,11 @@ func listIndexes(c *call) error {
 		}
 		var docs []rawbson.Doc
 		for _, ix := range coll.ListedIndexes() {
-			if namesBuckets(ns) {
+			switch {
+			case namesBuckets(ns):
 				docs = append(docs, timeseries.IndexOfBuckets(coll, ix.Spec))
-			} else {
+			case c.conn.appName == "mongodump" && bucket.IsUnportableIndex(coll.Options.Doc(), ix.Doc()):
+			default:
 				docs = append(docs, ix.Doc())
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -168,5 +169,23 @@ func TestTextIndexIsNoHint(t *testing.T) {
 	do(t, db, textAndWildcard)
 	if _, err := try(t, db, `{"find":"c","hint":"t"}`); !isRefusal(err, mongoerr.NoQueryExecutionPlans, "hinted") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestHashedIndexExpiresNothing(t *testing.T) {
+	t.Parallel()
+	db := dozentest.New(t)
+	do(t, db.Client().Database("admin"), `{"setParameter":1,"ttlMonitorSleepSecs":1}`)
+	// The indexes take their turns in order, so the first has had one when the second has deleted its document.
+	do(t, db, `{"createIndexes":"c","indexes":[{"key":{"h":"hashed"},"name":"h","expireAfterSeconds":1},
+		{"key":{"at":1},"name":"at","expireAfterSeconds":1}]}`)
+	const old = `{"$date":"2001-01-01T00:00:00Z"}`
+	do(t, db, `{"insert":"c","documents":[{"_id":1,"h":`+old+`},{"_id":2,"at":`+old+`}]}`)
+	deadline := time.Now().Add(time.Minute)
+	for do(t, db, `{"count":"c","query":{"_id":2}}`).Get("n").Int32() == 1 && time.Now().Before(deadline) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if got := found(t, db, `,"projection":{"_id":1}`); got != `[ { _id: 1 } ]` {
+		t.Errorf("got %s, want only the document of the hashed index", got)
 	}
 }

@@ -52,7 +52,8 @@ func (c *call) openTail(cur *cursor, size int64, s *selection, projection projec
 		c.fail(mongoerr.BadValue, "tailable cursor requested on non capped collection %s", cur.ns)
 	}
 	c.keep(c.checkSnapshotRead(cur.source))
-	cur.tail = &tailing{Tail: capped.NewTail(s.Filter, s.Skip), awaits: c.boolean("awaitData"), left: cur.left}
+	tail := capped.NewTail(s.Filter, s.Skip, s.Scope.Meta())
+	cur.tail = &tailing{Tail: tail, awaits: c.boolean("awaitData"), left: cur.left}
 	if c.err != nil {
 		return c.err
 	}

@@ -5,6 +5,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/lang/aggregate"
+	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/engine/view"
 )
@@ -55,6 +56,7 @@ func (c *call) selectFromView(ns storage.Namespace, s *selection) (*aggregation,
 		return nil, storage.ErrIsView(ns) // It is a write that is being explained.
 	}
 	c.refuseCursorOptions(s)
+	c.refuseText(ns, s)
 	var stages rawbson.Builder
 	stages.ResetArray()
 	add := func(name string, v rawbson.Value, wanted bool) {
@@ -73,6 +75,17 @@ func (c *call) selectFromView(ns storage.Namespace, s *selection) (*aggregation,
 	add("$limit", rawbson.Int64(s.Limit), s.Limit > 0)
 	add("$project", rawbson.Document(projection), !projection.IsEmpty())
 	return c.newAggregation(ns, stages.Doc(), hint)
+}
+
+// refuseText refuses $text in a find or a distinct, for which mongod wants a text index on the view itself.
+func (c *call) refuseText(view storage.Namespace, s *selection) {
+	if c.name == "count" || s.filter.IsEmpty() {
+		return
+	}
+	// The pipeline reports any other fault of the filter.
+	if filter, _ := query.CompileQuery(s.filter, nil); filter.HasText() {
+		c.fail(mongoerr.IndexNotFound, "text index required for $text query, and the view %s can have none", view)
+	}
 }
 
 // refuseCursorOptions refuses the options of find for which a pipeline has no counterpart.

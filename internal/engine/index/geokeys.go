@@ -69,7 +69,7 @@ func (g *geoGenerator) keys(doc rawbson.Doc, into *Keys) error {
 func (g *geoGenerator) cellParts(doc rawbson.Doc, f Field, into *Keys) (err error) {
 	into.Reset()
 	g.values, g.cells = geo.AppendValues(g.values[:0], doc, f.Path), g.cells[:0]
-	if len(g.values) == 1 && !g.dense && isBlank(g.values[0]) {
+	if len(g.values) == 1 && !g.dense && geo.IsBlank(g.values[0]) {
 		g.values = g.values[:0]
 	}
 	for _, v := range g.values {
@@ -91,8 +91,6 @@ func (g *geoGenerator) cellParts(doc rawbson.Doc, f Field, into *Keys) (err erro
 	}
 	return err
 }
-
-func isBlank(v rawbson.Value) bool { return v.Nullish() || v.IsContainer() && v.Doc().IsEmpty() }
 
 // wholeValue returns what an ordinary field of a 2d index holds. As on mongod, several values make one array.
 func wholeValue(doc rawbson.Doc, f Field) rawbson.Value {

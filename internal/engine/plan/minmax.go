@@ -35,13 +35,13 @@ func (p *Plan) minMaxRoute() (route, error) {
 		return nil, mongoerr.Unsupported("min and max on a hashed, geospatial, text or wildcard index")
 	}
 	var r storage.Range
-	if r.Start, err = p.keyOf(ix, p.Min); err != nil {
+	if r.Start, err = p.keyOf(ix, p.Min, false); err != nil {
 		return nil, err
 	}
-	if r.End, err = p.keyOf(ix, p.Max); err != nil {
+	if r.End, err = p.keyOf(ix, p.Max, true); err != nil {
 		return nil, err
 	}
-	if r.End != nil && bytes.Compare(r.Start, r.End) >= 0 {
+	if bytes.Compare(r.Start, r.End) >= 0 {
 		return nil, mongoerr.New(mongoerr.MinNotBelowMax,
 			"The value provided for min() does not come before the value provided for max() in the hinted index")
 	}
@@ -52,10 +52,23 @@ func (p *Plan) minMaxRoute() (route, error) {
 	return route{a}, nil
 }
 
-// keyOf returns the key that a min or a max stands for, or nil if it is empty.
-func (p *Plan) keyOf(ix *storage.Index, bound rawbson.Doc) (key []byte, err error) {
+// outermost returns the first or the last key that ix could have, as a min or a max.
+func outermost(ix *storage.Index, last bool) rawbson.Doc {
+	var b rawbson.Builder
+	for _, f := range ix.Fields {
+		v := rawbson.Value{Type: rawbson.TypeMinKey}
+		if last != f.Descending {
+			v.Type = rawbson.TypeMaxKey
+		}
+		b.Value(f.Path, v)
+	}
+	return b.Doc()
+}
+
+// keyOf returns the key that a min or a max stands for. As on mongod, even an empty max leaves out the last key.
+func (p *Plan) keyOf(ix *storage.Index, bound rawbson.Doc, isMax bool) (key []byte, err error) {
 	if bound.IsEmpty() {
-		return nil, nil
+		bound = outermost(ix, isMax)
 	}
 	fits, it := bound.Len() == len(ix.Fields), bound.Iter()
 	for i := 0; fits && it.Next(); i++ {

@@ -12,7 +12,7 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-// textRoute returns the route of a query with $text.
+// textRoute returns the route of a query with $text, or nil if that decides nothing.
 func (p *Plan) textRoute(conditions []query.Condition) (route, error) {
 	i := slices.IndexFunc(p.collection.Indexes, func(ix *storage.Index) bool { return ix.Text() != nil })
 	if i < 0 {
@@ -29,6 +29,8 @@ func (p *Plan) textRoute(conditions []query.Condition) (route, error) {
 		return nil, mongoerr.New(mongoerr.BadValue, "$text allows no hint, min, max or $natural sort order")
 	case negatesText(p.Filter.Condition()):
 		return nil, mongoerr.New(mongoerr.BadValue, "text expression not allowed in nor")
+	case !p.Filter.Condition().NeedsText():
+		return nil, nil
 	case ix.Hidden:
 		return nil, mongoerr.New(mongoerr.NoQueryExecutionPlans, "need exactly one text index for $text query")
 	}

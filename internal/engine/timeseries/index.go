@@ -10,6 +10,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/engine/lang/geo"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
@@ -101,12 +102,38 @@ func takesNoArray(fields bucket.Fields, f index.Field) bool {
 	return f.Plugin == "" && isMeasured(fields, f.Path)
 }
 
-// checkIndexable refuses a measurement with an array on an indexed path outside its meta value.
+func takesOnlyPoints(fields bucket.Fields, f index.Field) bool {
+	return f.Plugin == "2dsphere" && isMeasured(fields, f.Path)
+}
+
+// checkIndexable refuses a measurement that has, on an indexed path outside
+// its meta value, an array or else a geometry other than a point.
 func checkIndexable(fields bucket.Fields, spec *index.Spec, measurement rawbson.Doc) error {
 	for _, f := range spec.Fields {
 		if takesNoArray(fields, f) && meetsArray(measurement, f.Path) {
 			return mongoerr.New(mongoerr.IndexedMeasurementArray,
 				"Indexed measurement field contains an array value: %s", f.Path)
+		}
+		if takesOnlyPoints(fields, f) {
+			if err := checkPoints(measurement, f.Path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkPoints(measurement rawbson.Doc, path string) error {
+	for _, v := range geo.AppendValues(nil, measurement, path) {
+		if geo.IsBlank(v) {
+			continue
+		}
+		switch isPoint, err := geo.IsPoint(v); {
+		case err != nil:
+			return mongoerr.New(mongoerr.MeasurementNotGeometry, "Can't extract geo keys from %s: %s", path, err)
+		case !isPoint:
+			return mongoerr.New(mongoerr.MeasurementNotPoint,
+				"A 2dsphere index on a time series takes only points, and %s is another geometry", path)
 		}
 	}
 	return nil
@@ -121,7 +148,7 @@ func meetsArray(doc rawbson.Doc, path string) bool {
 // checkMeasurements refuses a new index if a measurement of the series could not be inserted with it in place.
 func checkMeasurements(tx *storage.Tx, series *storage.Collection, spec *index.Spec) (err error) {
 	fields := series.Options.TimeSeries.Fields
-	if !slices.ContainsFunc(spec.Fields, func(f index.Field) bool { return takesNoArray(fields, f) }) {
+	if !slices.ContainsFunc(spec.Fields, func(f index.Field) bool { return isMeasured(fields, f.Path) }) {
 		return nil
 	}
 	measurements := tx.Scan(series.Indexes[0], []storage.Range{{}}, false)

@@ -8,7 +8,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/dozentest"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -102,6 +104,23 @@ func TestAutomaticIndexGivesWayToThatOfMongoDB7(t *testing.T) {
 		listed := do(t, db, `{"listIndexes":"c"}`).Get("cursor").Doc().Get("firstBatch")
 		if listed.Doc().Len() != 1 || strings.Count(listed.String(), `"en"`) != want {
 			t.Errorf("with %q: got %s", collation, listed)
+		}
+	}
+}
+
+func TestMongodumpIsNotToldOfACollatedAutomaticIndex(t *testing.T) {
+	store, err := dozen.OpenMemory()
+	check(t, err)
+	defer func() { check(t, store.Close()) }()
+	for app, want := range map[string]int{"mongodump": 1, "shop": 2} {
+		client, err := store.Connect(options.Client().SetAppName(app))
+		check(t, err)
+		db := client.Database(app)
+		do(t, db, `{"create":"c","timeseries":{"timeField":"t","metaField":"m"},"collation":{"locale":"en"}}`)
+		do(t, db, `{"createIndexes":"c","indexes":[{"key":{"m":1,"t":-1},"name":"own"}]}`)
+		listed := do(t, db, `{"listIndexes":"c"}`).Get("cursor").Doc().Get("firstBatch")
+		if listed.Doc().Len() != want || !strings.Contains(listed.String(), `"own"`) {
+			t.Errorf("%s got %s", app, listed)
 		}
 	}
 }

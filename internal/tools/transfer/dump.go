@@ -11,6 +11,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/bucket"
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 	"github.com/dozen/dozen/internal/tools/lib/docfile"
@@ -94,6 +96,9 @@ func describe(ctx context.Context, db *mongo.Database, c catalog.Collection) (_ 
 	if c.Type != "view" {
 		described.Indexes, err = catalog.AllIndexes(ctx, db, c.Name)
 	}
+	described.Indexes = slices.DeleteFunc(described.Indexes, func(index rawbson.Doc) bool {
+		return bucket.IsUnportableIndex(c.Options, index)
+	})
 	return described, err
 }
 

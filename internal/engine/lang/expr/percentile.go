@@ -9,6 +9,13 @@ import (
 )
 
 func parsePercentile(c *compiler, op string, arg value) Expr {
+	if !isDocument(arg) { // The accumulators have other codes for this.
+		notObject := template{mongoerr.MedianNotObject, mustBeObject}
+		if op == "$percentile" {
+			notObject.code = mongoerr.PercentileNotObject
+		}
+		c.arguments(op, arg, signature{notObject: notObject})
+	}
 	input, newReducer := c.percentiles(op, arg)
 	return c.newCall(reduce(newReducer), []Expr{input})
 }
@@ -17,13 +24,13 @@ func parsePercentile(c *compiler, op string, arg value) Expr {
 func (c *compiler) percentiles(op string, arg value) (input Expr, newReducer func() reducer) {
 	const required = mongoerr.IDLFailedToParse
 	s := signature{
-		notObject: template{mongoerr.MedianNotObject, mustBeObject},
+		notObject: template{mongoerr.GroupMedianNotObject, mustBeObject},
 		unknown:   template{mongoerr.IDLUnknownField, "BSON field '{op}.{name}' is an unknown field."},
 		missing:   "BSON field '{op}.{name}' is missing but a required field",
 		params:    []param{{"input", required}, {"method", required}},
 	}
 	if op == "$percentile" {
-		s.notObject.code = mongoerr.PercentileNotObject
+		s.notObject.code = mongoerr.GroupPercentileNotObject
 		s.params = append(s.params, param{"p", required})
 	}
 	specs := c.arguments(op, arg, s)

@@ -44,7 +44,7 @@ func equalsOperands(f function) parser {
 		c.precheck(operands, func(i int, v value) error {
 			return wantEqualsOperand(mongoerr.SetEqualsConstantNotArray, i, v)
 		})
-		return c.call(f, operands...)
+		return c.newCall(f, operands) // mongod never folds it, so no branch that depends on it is dead.
 	}
 }
 

@@ -86,6 +86,16 @@ func storedPoint(v rawbson.Value) (r2.Point, bool) {
 	return p, err == nil
 }
 
+// IsBlank reports whether an index takes a value of a document for no geometry at all.
+func IsBlank(v rawbson.Value) bool { return v.Nullish() || v.IsContainer() && v.Doc().IsEmpty() }
+
+// IsPoint reports whether a value of a document is one point on the sphere. It fails if that is no geometry.
+func IsPoint(v rawbson.Value) (bool, error) {
+	var s shape
+	err := s.readStored(v)
+	return s.isPoint(), err
+}
+
 // readStored makes s the geometry that a value of a document holds, short of [shape.validate].
 func (s *shape) readStored(v rawbson.Value) error {
 	if !v.IsContainer() {

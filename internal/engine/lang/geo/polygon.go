@@ -1,7 +1,6 @@
 package geo
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 
@@ -60,7 +59,16 @@ func (p *polygon) next(edge int) int {
 }
 
 // holds reports whether x is inside p. Of polygons that share an edge or a vertex, just one holds each point there.
-func (p *polygon) holds(x s2.Point) bool { return p.holdsWithout(x, -1) }
+// It counts the edges between x and the first vertices.
+func (p *polygon) holds(x s2.Point) bool {
+	from := p.edges[0].b
+	inside := s2.AngleContainsVertex(p.edges[0].a, from, p.edges[1].b) != p.holeHolds(from)
+	if from.Dot(x.Vector) < -0.9 { // No one edge leads to the antipode.
+		halfway := s2.Ortho(from)
+		inside, from = inside != p.parts(edge{from, halfway}), halfway
+	}
+	return inside != p.parts(edge{from, x})
+}
 
 // covers reports whether x is inside p or on its boundary. For mongod that is if p overlaps the leaf cell of x.
 func (p *polygon) covers(x s2.Point) bool {
@@ -75,24 +83,12 @@ func (p *polygon) covers(x s2.Point) bool {
 	return p.overlaps(newPolygon([][]s2.Point{corners}, true), nil)
 }
 
-// holdsWithout is like holds, as if one hole were not there. It counts the edges between x and the first vertices.
-func (p *polygon) holdsWithout(x s2.Point, hole int) bool {
-	from := p.edges[0].b
-	inside := s2.AngleContainsVertex(p.edges[0].a, from, p.edges[1].b)
-	inside = inside != p.holeHolds(from, hole)
-	if from.Dot(x.Vector) < -0.9 { // No one edge leads to the antipode.
-		halfway := s2.Ortho(from)
-		inside, from = inside != p.parts(edge{from, halfway}, hole), halfway
-	}
-	return inside != p.parts(edge{from, x}, hole)
-}
-
-// parts reports whether the boundary, without one hole, has the ends of way on different sides.
-func (p *polygon) parts(way edge, hole int) bool {
+// parts reports whether the boundary has the ends of way on different sides.
+func (p *polygon) parts(way edge) bool {
 	odd := false
 	p.meets(way, func(i int, crosses bool) bool {
 		e := p.edges[i]
-		if (crosses || s2.VertexCrossing(way.a, way.b, e.a, e.b)) && p.ring(i) != hole {
+		if crosses || s2.VertexCrossing(way.a, way.b, e.a, e.b) {
 			odd = !odd
 		}
 		return false
@@ -100,63 +96,19 @@ func (p *polygon) parts(way edge, hole int) bool {
 	return odd
 }
 
-// holeHolds reports whether a vertex of the outer ring is also that of a hole, other than one, which holds it.
-func (p *polygon) holeHolds(vertex s2.Point, except int) bool {
+// holeHolds reports whether a vertex of the outer ring is also that of a hole which holds it.
+func (p *polygon) holeHolds(vertex s2.Point) bool {
 	if len(p.starts) == 1 {
 		return false
 	}
 	held := false
 	p.search(func(b *box) bool { return b.squaredDistance(vertex) == 0 }, func(i int) bool {
-		if e := p.edges[i]; e.b == vertex && i >= p.starts[1] && p.ring(i) != except {
+		if e := p.edges[i]; e.b == vertex && i >= p.starts[1] {
 			held = held != s2.AngleContainsVertex(p.edges[p.next(i)].b, vertex, e.a)
 		}
 		return false
 	})
 	return held
-}
-
-// validate returns an error if rings cross or share an edge, or if a hole is not in the outer ring alone.
-func (p *polygon) validate(check *interrupt.Checker) error {
-	touching := make([]int, len(p.starts)) // how many vertices each ring shares with the outer one
-	var err error
-	for i := 0; i < len(p.edges) && err == nil; i++ {
-		p.meets(p.edges[i], func(j int, crosses bool) bool {
-			if j > i {
-				err = p.checkPair(i, j, crosses, touching)
-			}
-			return err != nil
-		})
-		err = cmp.Or(err, check.Check())
-	}
-	for hole := 1; hole < len(p.starts) && err == nil; hole++ {
-		e := p.edges[p.starts[hole]]
-		if !p.holdsWithout(s2.Point{Vector: e.a.Add(e.b.Vector).Normalize()}, hole) {
-			return invalid("Loop %d must be a hole in the first loop, and not in another hole", hole)
-		}
-		err = check.Check()
-	}
-	return err
-}
-
-// checkPair judges two edges that cross or share a vertex, of which i is the earlier.
-func (p *polygon) checkPair(i, j int, crosses bool, touching []int) error {
-	e, f, ring, other := p.edges[i], p.edges[j], p.ring(i), p.ring(j)
-	switch {
-	case crosses && ring == other:
-		return invalid("Loop is not valid: two edges of loop %d cross, near %s", ring, place(e.a))
-	case crosses:
-		return invalid("Polygon isn't valid: loops %d and %d cross, near %s", ring, other, place(e.a))
-	case e.a == f.a && ring == other:
-		return invalid("Loop is not valid: loop %d has duplicate vertices at %s", ring, place(e.a))
-	case ring != other && (e == f || e == edge{f.b, f.a}):
-		return invalid("Polygon isn't valid: loops %d and %d share an edge at %s", ring, other, place(e.a))
-	case e.a == f.a && ring == 0:
-		touching[other]++
-		if touching[other] > 1 {
-			return invalid("Loop %d shares more than one vertex with the exterior loop", other)
-		}
-	}
-	return nil
 }
 
 // A wedge is the corner of a polygon at a vertex: what is on the left of the way from before to after.

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"slices"
+
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/text"
 )
@@ -42,6 +44,19 @@ func (f *Filter) HasText() bool { return f != nil && f.search != nil }
 func (f *Filter) SearchIn(index *text.Spec) (_ *text.Matcher, err error) {
 	f.search.matcher, err = f.search.search.In(index, f.matcher.check)
 	return f.search.matcher, err
+}
+
+// NeedsText reports whether c holds a $text, other than in an $or of which a branch is always true.
+func (c Condition) NeedsText() bool {
+	if c.Op == OpOr && slices.ContainsFunc(c.Children, Condition.certain) {
+		return false
+	}
+	return c.Op == OpText || slices.ContainsFunc(c.Children, Condition.NeedsText)
+}
+
+// certain reports whether c plainly matches everything.
+func (c Condition) certain() bool {
+	return c.Op == OpAnd && len(c.Children) == 0 || c.isExpr() && c.Value.Type == rawbson.TypeBool && c.Value.Bool()
 }
 
 // Has reports whether c is a condition with that Op, or holds one.

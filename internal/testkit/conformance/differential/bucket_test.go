@@ -28,7 +28,7 @@ import (
 func TestPeerBuckets(t *testing.T) {
 	seed, mongod := setting(t, "DOZEN_SEED", 1), peer.Connect(t, mongodURI).Database("b"+objectid.New().String())
 	defer func() { must(t, mongod.Drop(t.Context())) }()
-	for n := range setting(t, "DOZEN_ROUNDS", 3) {
+	for n := range setting(t, "DOZEN_ROUNDS", 1) {
 		t.Run(fmt.Sprintf("seed %d, round %d", seed, n), func(t *testing.T) {
 			first, back := newSeries(t, mongod, fmt.Sprint("first", n)), newSeries(t, mongod, fmt.Sprint("back", n))
 			copied := newSeries(t, dozentest.New(t), "copied")

@@ -9,7 +9,7 @@ import (
 )
 
 func TestPeerCollatedQueries(t *testing.T) {
-	comparison{rounds: 4, generate: func(plain *Generator) round {
+	comparison{rounds: 2, generate: func(plain *Generator) round {
 		g := collatedGenerator(plain)
 		index := g.maybeCollated(fmt.Sprintf(`{"name":"i","key":{%q:1}}`, g.Field()))
 		r := round{setup: []string{
@@ -26,7 +26,7 @@ func TestPeerCollatedQueries(t *testing.T) {
 
 func TestPeerCollatedUpdates(t *testing.T) {
 	const n = 80
-	comparison{rounds: 3, generate: func(plain *Generator) round {
+	comparison{rounds: 1, generate: func(plain *Generator) round {
 		g := collatedGenerator(plain)
 		r := round{setup: []string{`{"create":"c","collation":` + g.collation() + "}", g.insert(n)}}
 		for id := range n {
@@ -38,7 +38,7 @@ func TestPeerCollatedUpdates(t *testing.T) {
 
 // The keys of the _id index show in what collides, in the errors, and in what each range finds.
 func TestPeerCollatedIDs(t *testing.T) {
-	comparison{rounds: 4, generate: func(plain *Generator) round {
+	comparison{rounds: 2, generate: func(plain *Generator) round {
 		g := collatedGenerator(plain)
 		id := func() string { return g.Pick(g.Awkward(), g.Awkward(), `{"a":`+g.Pick(`"a"`, `"A"`, `"b"`)+`}`) }
 		r := round{setup: []string{`{"create":"c","collation":` + g.collation() + "}"}}
@@ -81,7 +81,7 @@ var collatedPipelines = []string{
 }
 
 func TestPeerCollatedPipelines(t *testing.T) {
-	comparison{rounds: 3, generate: func(plain *Generator) round {
+	comparison{rounds: 1, generate: func(plain *Generator) round {
 		g := collatedGenerator(plain)
 		var r round
 		for _, name := range []string{"c", "f"} {

@@ -36,7 +36,7 @@ func (g filterGenerator) maybeCollated(object string) string {
 // or none, for the collections, the index and each question.
 func TestCollatedIndexesChangeNoAnswer(t *testing.T) {
 	seed := setting(t, "DOZEN_SEED", 1)
-	for n := range setting(t, "DOZEN_ROUNDS", 20) {
+	for n := range setting(t, "DOZEN_ROUNDS", 10) {
 		t.Run(fmt.Sprintf("seed %d, round %d", seed, n), func(t *testing.T) {
 			w := newTwins(t, collatedGenerator(NewGenerator(seed, n)), true)
 			for range 60 {

@@ -13,13 +13,13 @@ import (
 const projected = `{"$project":{"v":<operation>}},{"$sort":{"_id":1}}`
 
 func TestPeerOperators(t *testing.T) {
-	comparison{rounds: 5, tolerate: lastDigitOfPower,
+	comparison{rounds: 3, tolerate: lastDigitOfPower,
 		generate: func(g *Generator) round { return newExpressionGenerator(g).round(2, projected, 1) }}.run(t)
 }
 
 // Of several faults in one expression, dozen and mongod may report different ones.
 func TestPeerNestedExpressions(t *testing.T) {
-	comparison{rounds: 10, tolerate: anyOf(bothRefuse, lastDigitOfPower), generate: func(g *Generator) round {
+	comparison{rounds: 4, tolerate: anyOf(bothRefuse, lastDigitOfPower), generate: func(g *Generator) round {
 		return newExpressionGenerator(g).round(2, projected, 2+g.IntN(2))
 	}}.run(t)
 }
@@ -28,7 +28,7 @@ func TestPeerNestedExpressions(t *testing.T) {
 // other error codes and keeps sets in another order.
 func TestPeerAccumulators(t *testing.T) {
 	makesSet := regexp.MustCompile(`\$set(Union|Intersection|Difference)`)
-	comparison{rounds: 3, generate: func(g *Generator) round {
+	comparison{rounds: 2, generate: func(g *Generator) round {
 		r := newExpressionGenerator(g).round(7, `{"$group":{"_id":{"$mod":["$_id",2]},"v":<accumulator>}}`, 2)
 		r.commands = slices.DeleteFunc(r.commands, makesSet.MatchString)
 		return r

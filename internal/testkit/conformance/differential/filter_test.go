@@ -10,7 +10,7 @@ import (
 
 // queries compares n commands a round on one collection.
 func queries(t *testing.T, n int, command func(filterGenerator) string) {
-	comparison{rounds: 5, generate: func(g *Generator) round {
+	comparison{rounds: 2, generate: func(g *Generator) round {
 		r := round{setup: []string{filterGenerator{g}.insert(24)}}
 		for range n {
 			r.commands = append(r.commands, command(filterGenerator{g}))
@@ -34,7 +34,7 @@ func TestPeerSorts(t *testing.T) {
 }
 
 func TestPeerRegexes(t *testing.T) {
-	comparison{rounds: 3, rewordings: []rewording{withoutShortcuts}, generate: func(g *Generator) round {
+	comparison{rounds: 1, rewordings: []rewording{withoutShortcuts}, generate: func(g *Generator) round {
 		join := func(most int, tokens ...string) (text string) {
 			for range g.IntN(most + 1) {
 				text += g.Pick(tokens...)

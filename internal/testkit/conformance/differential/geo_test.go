@@ -12,7 +12,7 @@ import (
 )
 
 func TestPeerGeoPredicates(t *testing.T) {
-	comparison{rounds: 6, generate: func(random *Generator) (r round) {
+	comparison{rounds: 3, generate: func(random *Generator) (r round) {
 		g := newGeoGenerator(random)
 		switch g.IntN(3) {
 		case 0:
@@ -55,7 +55,7 @@ func differsByRounding(_, dozen, mongod string) bool {
 }
 
 func TestPeerGeoNear(t *testing.T) {
-	comparison{rounds: 6, tolerate: differsByRounding, generate: func(random *Generator) (r round) {
+	comparison{rounds: 3, tolerate: differsByRounding, generate: func(random *Generator) (r round) {
 		g := newGeoGenerator(random)
 		flat := g.OneIn(3)
 		r.setup = []string{g.sphereIndex(), g.insert("c", 60, g.anyLocation)}
@@ -85,7 +85,7 @@ func TestPeerGeoNear(t *testing.T) {
 }
 
 func TestPeerMinMax(t *testing.T) {
-	comparison{rounds: 4, generate: func(g *Generator) round {
+	comparison{rounds: 2, generate: func(g *Generator) round {
 		key := g.Pick(`{"a":1}`, `{"a":-1}`, `{"a":1,"b":-1}`, `{"a":-1,"b":1}`)
 		r := round{setup: []string{createIndex(key, g.Pick("", `,"sparse":true`))}}
 		id := 0

@@ -30,12 +30,12 @@ func (g geoGenerator) offset(onLattice bool) float64 {
 }
 
 // at returns the pair at an offset, which goes round at the antimeridian and over the poles.
-// A pole has one spelling, since mongod may take two for different places.
+// It avoids the poles themselves, where rounding decides even whether a line meets its own end on mongod.
 func (g geoGenerator) at(dx, dy float64) string {
 	x, y := g.x+(dx+dy/16)*g.span, g.y+dy*g.span
 	switch {
 	case math.Abs(y) == 90:
-		x = 0
+		x, y = 7, math.Copysign(89.9999, y)
 	case math.Abs(y) > 90:
 		x, y = x+180, math.Copysign(180, y)-y
 	}

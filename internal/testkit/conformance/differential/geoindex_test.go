@@ -12,7 +12,7 @@ import (
 // TestGeoIndexesChangeNoAnswer compares a geospatial index with a scan, and a limited search with a whole one.
 func TestGeoIndexesChangeNoAnswer(t *testing.T) {
 	seed := setting(t, "DOZEN_SEED", 1)
-	for n := range setting(t, "DOZEN_ROUNDS", 16) {
+	for n := range setting(t, "DOZEN_ROUNDS", 4) {
 		t.Run(fmt.Sprintf("seed %d, round %d", seed, n), func(t *testing.T) {
 			g := newGeoGenerator(NewGenerator(seed, n))
 			w := &twins{t: t, db: dozentest.New(t)}

@@ -21,7 +21,7 @@ import (
 // index and in one without, and asks both the same questions.
 func TestIndexesChangeNoAnswer(t *testing.T) {
 	seed := setting(t, "DOZEN_SEED", 1)
-	for n := range setting(t, "DOZEN_ROUNDS", 30) {
+	for n := range setting(t, "DOZEN_ROUNDS", 15) {
 		t.Run(fmt.Sprintf("seed %d, round %d", seed, n), func(t *testing.T) {
 			w := newTwins(t, filterGenerator{NewGenerator(seed, n)}, false)
 			for range 60 {

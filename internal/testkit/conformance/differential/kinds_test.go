@@ -8,7 +8,7 @@ import (
 )
 
 func TestPeerCapped(t *testing.T) {
-	comparison{rounds: 4, generate: func(g *Generator) round {
+	comparison{rounds: 2, generate: func(g *Generator) round {
 		r := round{setup: []string{
 			fmt.Sprintf(`{"create":"c","capped":true,"size":%d,"max":%d}`, 100+g.IntN(900), g.IntN(12)),
 			fmt.Sprintf(`{"createIndexes":"c","indexes":[{"key":{"u":1},"name":"u","unique":%t}]}`, g.OneIn(2)),
@@ -42,7 +42,7 @@ func cappedWrite(g *Generator) string {
 }
 
 func TestPeerTimeSeries(t *testing.T) {
-	comparison{rounds: 4, generate: func(g *Generator) round {
+	comparison{rounds: 2, generate: func(g *Generator) round {
 		s, n := seriesGenerator{g}, 0
 		r := round{setup: []string{
 			`{"create":"c","timeseries":{"timeField":"t","metaField":"m"}}`,

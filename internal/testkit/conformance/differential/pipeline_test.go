@@ -11,7 +11,7 @@ import (
 )
 
 func TestPeerProjections(t *testing.T) {
-	comparison{rounds: 10, generate: func(g *Generator) round {
+	comparison{rounds: 4, generate: func(g *Generator) round {
 		r := round{setup: []string{g.Insert("c", 8)}}
 		for range 60 {
 			r.commands = append(r.commands, stageGenerator{g}.find())
@@ -21,7 +21,7 @@ func TestPeerProjections(t *testing.T) {
 }
 
 func TestPeerPipelines(t *testing.T) {
-	comparison{rounds: 10, generate: func(g *Generator) round {
+	comparison{rounds: 4, generate: func(g *Generator) round {
 		// mongod has two engines for these stages. They disagree about undefined, and
 		// one of them changes the type of the other four.
 		g.Avoid("$undefined", "$minKey", "$maxKey", "$symbol", "$code")

@@ -69,6 +69,7 @@ type tolerance func(command, dozen, mongod string) bool
 
 // run reports each difference as a small case, ready for a file in testdata.
 func (c comparison) run(t *testing.T) {
+	t.Parallel() // One test waits for mongod while dozen answers another.
 	r := runner{t, dozentest.New(t).Client(), peer.Connect(t, mongodURI), c}
 	seed, found := setting(t, "DOZEN_SEED", 1), 0
 	for n := range setting(t, "DOZEN_ROUNDS", uint64(c.rounds)) {

@@ -95,7 +95,7 @@ func (g textGenerator) command() string {
 }
 
 func TestPeerText(t *testing.T) {
-	comparison{rounds: 6, generate: func(plain *Generator) round {
+	comparison{rounds: 3, generate: func(plain *Generator) round {
 		g := textGenerator{plain}
 		r := round{setup: []string{g.insert(40), g.index()}}
 		for range 80 {

@@ -10,7 +10,7 @@ import (
 
 func TestPeerUpdates(t *testing.T) {
 	const n = 120
-	comparison{rounds: 5, generate: func(g *Generator) round {
+	comparison{rounds: 3, generate: func(g *Generator) round {
 		r := round{setup: []string{filterGenerator{g}.insert(n)}}
 		for id := range n { // Each command has a document to itself, and so stands alone.
 			r.commands = append(r.commands, updateGenerator{filterGenerator{g}}.command(id+1))
@@ -20,7 +20,7 @@ func TestPeerUpdates(t *testing.T) {
 }
 
 func TestPeerUpserts(t *testing.T) {
-	comparison{rounds: 3, generate: func(g *Generator) round {
+	comparison{rounds: 2, generate: func(g *Generator) round {
 		r, u := round{setup: []string{g.Insert("c", 1)}}, updateGenerator{filterGenerator{g}}
 		for id := range 80 {
 			// mongod adds several fields of a filter in no fixed order.

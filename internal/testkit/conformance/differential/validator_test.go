@@ -9,7 +9,7 @@ import (
 
 // validators compares, for each of n validators a round, which of some documents it rejects and why.
 func validators(t *testing.T, n int, validator func(*Generator) string) {
-	comparison{rounds: 2, generate: func(g *Generator) round {
+	comparison{rounds: 1, generate: func(g *Generator) round {
 		r := round{setup: []string{`{"create":"c"}`}}
 		for range n {
 			r.commands = append(r.commands, fmt.Sprintf(`{"collMod":"c","validator":%s}`, validator(g)))

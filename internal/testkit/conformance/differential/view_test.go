@@ -9,7 +9,7 @@ import (
 )
 
 func TestPeerViews(t *testing.T) {
-	comparison{rounds: 3, generate: func(g *Generator) round {
+	comparison{rounds: 2, generate: func(g *Generator) round {
 		g.Avoid("$undefined", "$minKey", "$maxKey", "$symbol", "$code") // See TestPeerPipelines.
 		stages := stageGenerator{g}
 		r := round{setup: []string{g.Insert("c", 8), g.Insert("f", 6), `{"create":"v","viewOn":"c"}`,

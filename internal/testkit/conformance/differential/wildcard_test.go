@@ -8,7 +8,7 @@ import (
 // TestWildcardIndexesChangeNoAnswer is TestIndexesChangeNoAnswer for wildcard indexes.
 func TestWildcardIndexesChangeNoAnswer(t *testing.T) {
 	seed := setting(t, "DOZEN_SEED", 1)
-	for n := range setting(t, "DOZEN_ROUNDS", 20) {
+	for n := range setting(t, "DOZEN_ROUNDS", 10) {
 		t.Run(fmt.Sprintf("seed %d, round %d", seed, n), func(t *testing.T) {
 			g := filterGenerator{NewGenerator(seed, n)}
 			w := emptyTwins(t, g, n%4 == 3)

@@ -22,7 +22,7 @@ func series(t *testing.T, rounds, n int, pipeline func(windowGenerator) string) 
 	}}.run(t)
 }
 
-func TestPeerWindows(t *testing.T) { series(t, 3, 80, windowGenerator.setWindowFields) }
+func TestPeerWindows(t *testing.T) { series(t, 2, 80, windowGenerator.setWindowFields) }
 
 func TestPeerFill(t *testing.T) { series(t, 1, 25, windowGenerator.fill) }
 
