@@ -78,6 +78,10 @@ var (
 		`bucket|bucketAuto|count|skip|limit|replaceWith|redact|unionWith|facet)":)`)
 )
 
+// withoutIndexes leaves the command as it is, since second opinions come from a collection without indexes.
+// Through a wildcard index, mongod takes a document for {} if the projection leaves out all its fields.
+func withoutIndexes(command string) string { return command }
+
 // withoutShortcuts turns off PCRE's guess at where a match can start, which misses some that begin with a lookahead.
 func withoutShortcuts(command string) string {
 	return strings.Replace(command, `"$regex":"`, `"$regex":"(*NO_START_OPT)`, 1)

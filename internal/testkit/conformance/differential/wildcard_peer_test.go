@@ -8,7 +8,7 @@ import (
 )
 
 func TestPeerWildcard(t *testing.T) {
-	comparison{rounds: 2, generate: func(plain *Generator) round {
+	comparison{rounds: 2, rewordings: []rewording{withoutIndexes}, generate: func(plain *Generator) round {
 		g := filterGenerator{plain}
 		r := round{setup: []string{`{"createIndexes":"c","indexes":[{"name":"w",` + g.wildcardIndex() + `}]}`}}
 		for id := range 24 {
