@@ -51,7 +51,8 @@ func (tx *Tx) Statement(check *interrupt.Checker) *Tx {
 // IsLong reports whether tx belongs to a session, and so sees its own changes at once.
 func (tx *Tx) IsLong() bool { return tx.changes != nil && tx.long }
 
-// Join lets a long transaction write to ns. It fails if the collection was made or altered since the start.
+// Join lets a long transaction write to ns. It fails if the collection was altered since the start.
+// As on mongod, one that was made since then is not seen: a write makes another, and so fails at the commit.
 func (tx *Tx) Join(ns Namespace) error {
 	if err := tx.store.health.check(); err != nil || tx.hasLocked(ns) {
 		return err
@@ -60,7 +61,7 @@ func (tx *Tx) Join(ns Namespace) error {
 		return err
 	}
 	then, now := tx.catalog[ns], (*tx.store.catalog.Load())[ns]
-	if then != now && (then == nil || now == nil || then.table != now.table || then.revision != now.revision) {
+	if then != nil && (now == nil || then.table != now.table || then.revision != now.revision) {
 		return writeConflict()
 	}
 	return nil
