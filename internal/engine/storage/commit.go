@@ -146,7 +146,7 @@ func (tx *Tx) flush(writeNow bool) error {
 	if err == nil {
 		s.announceCommit()
 	}
-	return errors.Join(err, tx.resetBatch())
+	return errors.Join(err, tx.resetBatch(), s.past.trim())
 }
 
 // apply completes the batch with what depends on the order of commits, and makes it visible.
@@ -171,6 +171,7 @@ func (tx *Tx) apply(writeNow bool) error {
 		times = max(len(tx.log), 1)
 	}
 	commit.Time, tx.lastTime = s.nextTimes(b, commit.Wall, times)
+	tx.keepPast(commit)
 	if len(tx.log) > 0 {
 		s.recordHistory(b, commit)
 	}

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,7 @@ type compactor struct {
 
 	db      pebble.DBForCompaction // set by Register, before Open returns
 	running atomic.Int32
+	awaited atomic.Int32 // no compaction starts while it is above zero
 }
 
 // installHooks makes Pebble report to the store's health and compactor.
@@ -65,6 +67,17 @@ func (c *compactor) start() {
 	c.grant()
 }
 
+// awaitRunning returns once the compactions that are running have ended.
+func (c *compactor) awaitRunning(ctx context.Context) error {
+	c.awaited.Add(1)
+	for c.running.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(time.Millisecond)
+	}
+	c.awaited.Add(-1)
+	c.grant()
+	return ctx.Err()
+}
+
 // Register is the first of the methods of [pebble.CompactionScheduler].
 func (c *compactor) Register(_ int, db pebble.DBForCompaction) { c.db = db }
 
@@ -93,7 +106,7 @@ func (c *compactor) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 }
 
 func (c *compactor) active() bool {
-	return c.started.Load() && c.health.check() == nil && c.health.open.Err() == nil
+	return c.started.Load() && c.awaited.Load() == 0 && c.health.check() == nil && c.health.open.Err() == nil
 }
 
 // grant starts the compactions that were told to wait.

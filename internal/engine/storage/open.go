@@ -33,8 +33,11 @@ func Open(o Options) (_ *Store, err error) {
 		s.journal.beforeWrite = o.BeforeWrite
 		err = s.journal.recover()
 	}
+	if err != nil && s.health.frozen() != nil { // The error may come from a write that was dropped.
+		return nil, s.health.cause()
+	}
 	if err != nil {
-		return nil, cmp.Or(s.health.cause(), openError(err))
+		return nil, openError(err)
 	}
 	s.loadClock()
 	err = s.loadCatalog()
@@ -117,10 +120,10 @@ func (s *Store) Close() error {
 	if !s.wrote.Load() {
 		return s.shutDown()
 	}
-	var err error
+	err := s.dropSnapshots() // The tables would get their versions too.
 	if s.journal != nil && s.health.frozen() == nil {
 		// Tables are smaller than the log, open at once, and lose only a block to a bad byte.
-		err = s.journal.checkpoint()
+		err = errors.Join(err, s.journal.checkpoint())
 	}
 	return errors.Join(err, s.shutDown(), s.health.check())
 }
@@ -130,7 +133,7 @@ func (s *Store) shutDown() error {
 	s.health.close()
 	s.sweeper.close()
 	defer s.cache.Unref()
-	err := s.kept.dropAll()
+	err := s.dropSnapshots()
 	if s.fallback != nil {
 		err = errors.Join(err, s.fallback.Close())
 	}

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -45,7 +46,7 @@ type keptSnapshot struct {
 }
 
 // ReadAt is like [Store.Read] for the given time, or for now if that is zero, and returns
-// the time. A time in the past can be read only if ReadAt has read it in the last minutes.
+// the time. An earlier time can be read if ReadAt has read it in the last minutes, or if the [past] has it.
 func (s *Store) ReadAt(check *interrupt.Checker, at Timestamp) (*Tx, Timestamp, error) {
 	s, err := s.readable()
 	if err != nil {
@@ -63,12 +64,12 @@ func (s *Store) ReadAt(check *interrupt.Checker, at Timestamp) (*Tx, Timestamp, 
 			at = now
 		}
 	}
-	i := slices.IndexFunc(s.kept.list, func(k keptSnapshot) bool { return k.time == at })
-	if i < 0 {
-		return nil, 0, mongoerr.New(mongoerr.SnapshotTooOld, "Read timestamp %s is no longer available: "+
-			"dozen keeps a past time only if a snapshot read has used it in the last %v", at.Value(), snapshotLifetime)
+	k := s.findKept(at)
+	if k == nil {
+		return nil, 0, mongoerr.New(mongoerr.SnapshotTooOld, "Read timestamp %s is no longer available: dozen keeps "+
+			"the times of its latest writes, and those that a snapshot read has used in the last %v",
+			at.Value(), snapshotLifetime)
 	}
-	k := &s.kept.list[i]
 	k.lastUsed = time.Now()
 	k.snapshot.users.Add(1)
 	tx := &Tx{store: s, check: check, catalog: k.catalog, reader: k.snapshot.Snapshot, snapshot: k.snapshot}
@@ -80,6 +81,22 @@ func (s *Store) ReadAt(check *interrupt.Checker, at Timestamp) (*Tx, Timestamp, 
 		return nil, 0, errors.Join(err, tx.Close())
 	}
 	return tx, at, nil
+}
+
+// findKept returns the kept state of a time, or nil. It takes one over from the past if need be.
+func (s *Store) findKept(at Timestamp) *keptSnapshot {
+	i, found := slices.BinarySearchFunc(s.kept.list, at, func(k keptSnapshot, t Timestamp) int {
+		return cmp.Compare(k.time, t)
+	})
+	if !found {
+		state, ok := s.past.at(at)
+		if !ok {
+			return nil
+		}
+		taken := keptSnapshot{time: at, snapshot: state.snapshot, catalog: state.catalog}
+		s.kept.list = slices.Insert(s.kept.list, i, taken)
+	}
+	return &s.kept.list[i]
 }
 
 // keepSnapshot makes sure that the present is kept, and returns its time.
@@ -102,10 +119,14 @@ func (s *Store) newSnapshot() *sharedSnapshot {
 
 // ExpireSnapshots lets go of the past times that nobody has read for a while.
 func (s *Store) ExpireSnapshots(now time.Time) error {
-	return s.kept.drop(func(k keptSnapshot) bool { return now.Sub(k.lastUsed) > snapshotLifetime })
+	unused := func(k keptSnapshot) bool { return now.Sub(k.lastUsed) > snapshotLifetime }
+	return errors.Join(s.past.expire(now), s.kept.drop(unused))
 }
 
-func (k *keptSnapshots) dropAll() error { return k.drop(func(keptSnapshot) bool { return true }) }
+// dropSnapshots lets go of every earlier time, and so of the versions that only those have.
+func (s *Store) dropSnapshots() error {
+	return errors.Join(s.past.dropAll(), s.kept.drop(func(keptSnapshot) bool { return true }))
+}
 
 func (k *keptSnapshots) drop(doomed func(keptSnapshot) bool) (err error) {
 	k.mu.Lock()

@@ -36,7 +36,7 @@ func (s *Store) Compact(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.health.writable, cancel)()
-	err := errors.Join(s.kept.dropAll(), s.eraseResults())
+	err := errors.Join(s.eraseResults(), s.dropSnapshots())
 	if err == nil {
 		err = s.rewriteTables(ctx)
 	}
@@ -56,6 +56,10 @@ func outerKeys() (below, above []byte) { return []byte{0}, table(math.MaxUint32)
 func (s *Store) rewriteTables(ctx context.Context) error {
 	const rounds = 10 // Two are enough, unless background work takes the deletions away first.
 	if err := s.checkpoint(); err != nil {
+		return err
+	}
+	// A compaction that began before may be writing new tables with what a snapshot then needed.
+	if err := s.compactor.awaitRunning(ctx); err != nil {
 		return err
 	}
 	below, above := outerKeys()

@@ -61,6 +61,7 @@ type Store struct {
 	locks     lockTable
 	claims    claimTable
 	kept      keptSnapshots
+	past      past
 	longSize  atomic.Int64 // the memory of all long transactions
 	spillDir  string
 

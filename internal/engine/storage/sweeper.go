@@ -64,6 +64,7 @@ func (s *Store) noteDeadSteps(dead int, start, end []byte) {
 	start, end = bytes.Clone(start), append(bytes.Clone(end), 0)
 	w.done.Go(func() {
 		began := time.Now()
+		_ = s.past.dropAll()                               // Closing a snapshot does not fail.
 		_ = s.db.Compact(s.health.open, start, end, false) // Pebble reports a failure to the store's health too.
 		w.mu.Lock()
 		defer w.mu.Unlock()
