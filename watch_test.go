@@ -189,6 +189,23 @@ func TestCompactClearsTheHistory(t *testing.T) {
 	}))
 }
 
+func TestMovingACollectionToAnotherDatabaseIsOneEvent(t *testing.T) {
+	_, books := openBooks(t, t.TempDir())
+	insertIDs(t, books, 0, 1, 2)
+	moved := books.Database().Client().Database("archive").Collection("books")
+	source, err := books.Database().Watch(t.Context(), bson.A{})
+	noError(t, err)
+	target, err := moved.Database().Watch(t.Context(), bson.A{})
+	noError(t, err)
+	adminCommand(t, books, bson.D{
+		{Key: "renameCollection", Value: books.Database().Name() + ".books"}, {Key: "to", Value: "archive.books"},
+	})
+	insertIDs(t, moved, 0, 3)
+	nextEvent(t, source, "rename")
+	nextEvent(t, target, "rename")
+	wantInserts(t, target, 3)
+}
+
 func TestBackupHasNoHistory(t *testing.T) {
 	db, books := openBooks(t, t.TempDir())
 	stream := watch(t, books, options.ChangeStream())

@@ -19,6 +19,7 @@ func drop(c *call) error {
 	}
 	return c.altering(func(tx *storage.Tx) error {
 		if coll := cmp.Or(tx.Collection(ns), seriesOfBuckets(tx, ns)); coll != nil {
+			tx.AnnounceSeries(storage.Dropped, coll)
 			tx.Drop(coll)
 			c.reply.Int("nIndexesWas", coll.IndexCount())
 			c.reply.String("ns", ns.String())

@@ -43,6 +43,9 @@ func collMod(c *call) error {
 		c.reply.Elements(change.reply.Doc())
 		request, earlier := c.describeModification(coll, spec, change)
 		tx.Modify(coll, options, spec, request, earlier)
+		if coll.IsTimeSeries() && options.TimeSeries.Span != coll.Options.TimeSeries.Span {
+			tx.AnnounceSeries(storage.Modified, tx.Collection(ns))
+		}
 		return nil
 	}, ns)
 }

@@ -64,8 +64,12 @@ func createCollection(tx *storage.Tx, ns storage.Namespace, options collopt.Opti
 		return err
 	}
 	coll, err := tx.Create(ns, options)
-	if err != nil || len(indexes) == 0 {
+	if err != nil {
 		return err
+	}
+	tx.AnnounceSeries(storage.Created, coll)
+	if len(indexes) == 0 {
+		return nil
 	}
 	return tx.CreateIndexes(coll, indexes)
 }

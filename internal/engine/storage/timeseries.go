@@ -5,6 +5,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/collopt"
 )
 
 // The measurements of a time series may lack an _id, or share one. So each is stored as a document that starts
@@ -21,6 +22,31 @@ const BucketsPrefix = "system.buckets."
 
 // IsTimeSeries reports whether c, which may be nil, is a time series.
 func (c *Collection) IsTimeSeries() bool { return c != nil && c.Options.TimeSeries != nil }
+
+// AnnounceSeries adds to the history that c was Created, Modified or Dropped, if it is a time series.
+// On mongod that name is a view of the buckets, and watchers get the events of the view.
+func (tx *Tx) AnnounceSeries(kind ChangeKind, c *Collection) {
+	if !c.IsTimeSeries() {
+		return
+	}
+	series := c.Options.TimeSeries
+	var unpack rawbson.Builder
+	unpack.StartDoc("$_internalUnpackBucket")
+	unpack.String("timeField", series.Time)
+	if series.Meta != "" {
+		unpack.String("metaField", series.Meta)
+	}
+	unpack.Int("bucketMaxSpanSeconds", series.Span)
+	unpack.End()
+	options := collopt.Options{Collation: c.Options.Collation, View: &collopt.View{
+		On: BucketsPrefix + c.Namespace.Collection, Pipeline: rawbson.ArrayOf(rawbson.Document(unpack.Doc())).Doc(),
+	}}
+	change := Change{Kind: kind, Collection: &Collection{Namespace: c.Namespace, Options: options}}
+	if kind != Dropped {
+		change.Details = options.Doc()
+	}
+	tx.log = append(tx.log, change)
+}
 
 // StoredMeasurement returns the stored form of a measurement whose first field is its time.
 // No other measurement of that time may have the serial.

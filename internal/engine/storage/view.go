@@ -103,7 +103,7 @@ func (tx *Tx) dropListed(c *Collection) {
 		return
 	}
 	for _, view := range tx.store.Views(c.Namespace.DB) {
-		tx.Drop(view)
+		tx.remove(view) // As on mongod, they have no events of their own.
 	}
 }
 
