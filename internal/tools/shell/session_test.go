@@ -83,6 +83,7 @@ func checkWatch(s *session) {
 	s.expect("db.c.watch({resumeAfter: t}).next().operationType", "update")
 	s.expect("db.watch([], {startAfter: t}).next().ns", "{ db: 'test', coll: 'c' }")
 	s.expect("db.getMongo().watch([], {startAfter: t}).next().ns", "{ db: 'test', coll: 'c' }")
+	s.expect("d = db.d.watch(); db.d.insertOne({}); d.tryNext().operationType", "insert")
 	s.expect("db.c.drop(); [w.next().operationType, w.next().operationType]", "[ 'drop', 'invalidate' ]")
 	s.expect("w.isClosed()", "true")
 	s.expect("w.next()", "MongoAPIError: ChangeStream is closed")

@@ -20,6 +20,7 @@ type changeStream struct {
 	open   *mongo.ChangeStream
 	peeked rawbson.Doc
 	token  rawbson.Doc // that of the last event that the script has taken, or a later one
+	polled bool
 	closed bool
 }
 
@@ -143,7 +144,12 @@ func (w *changeStream) poll() bool {
 		return w.peeked != nil
 	}
 	w.api.realm.Poll()
-	if w.open.TryNext(w.api.realm.Context) {
+	found := w.open.TryNext(w.api.realm.Context)
+	if !found && !w.polled { // The driver's first try only looks at the reply that opened the stream.
+		found = w.open.TryNext(w.api.realm.Context)
+	}
+	w.polled = true
+	if found {
 		w.api.check(rawbson.Validate(w.open.Current, maxReplyDepth))
 		w.peeked = rawbson.Doc(w.open.Current).Clone()
 		return true
