@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -21,6 +22,8 @@ const (
 	// The limits of the ids that are read again in one go.
 	refreshCount = 2_000
 	refreshSize  = 1 << 20
+
+	outPrefix = "tmp.agg_out." // begins the name under which $out fills a collection
 
 	maxObstacles = 10_000
 	// firmTries is how often a document must have been refused, with no change to it in between, before that is
@@ -119,6 +122,8 @@ func (f *follower) note(ctx context.Context, database string, e feed.Event) erro
 		f.carried++
 		delete(f.obstacles, string(t.entry(sourceID, e.ID())))
 	case e.Operation() == "delete" || catalog.IsInternal(ns.Collection):
+		return nil
+	case strings.HasPrefix(ns.Collection, outPrefix): // It is searched when it gets its name.
 		return nil
 	}
 	return f.markDirty(ctx, ns, sourceID, e.ID())

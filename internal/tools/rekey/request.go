@@ -20,7 +20,13 @@ const (
 	readyWait = time.Minute
 )
 
-var errStopped = errors.New("stopped by dozen rekey undo, from another terminal")
+const stillOld = "no fence is up, and the old ids are still live"
+
+var (
+	errStopped      = errors.New("stopped by dozen rekey undo, from another terminal")
+	errNotFollowing = errors.New("no cut-over: apply --online is not running; start it again, " +
+		"and wait until it prints Ready\n" + stillOld)
+)
 
 // A request asks the process that follows a run to cut over, or to stop. That process has the mapping and the
 // change streams at hand, and it outlives whoever asks.
@@ -238,12 +244,15 @@ func (c *caller) awaitCutover(ctx context.Context, r *run) (_ *run, err error) {
 			return nil, errors.New("the plan has been edited since apply began; take the edit back")
 		case r.Phase == applied && c.holderIsGone(): // The lock is free for finish.
 			return r, nil
+		case c.holderIsGone() && (r.Phase == copying || r.Phase == following):
+			_, err := c.withdraw(ctx)
+			return nil, cmp.Or(err, errNotFollowing)
 		case c.holderIsGone():
 			return c.takeOver(ctx)
 		case r.Phase == applied || r.Phase == swapping || r.Phase == verified:
 			continue
 		case mine.Failure != "":
-			return nil, fmt.Errorf("no cut-over: %s\nno fence is up, and the old ids are still live", mine.Failure)
+			return nil, fmt.Errorf("no cut-over: %s\n%s", mine.Failure, stillOld)
 		case mine.Taken:
 			continue
 		case r.Phase == copying:
@@ -276,8 +285,7 @@ func (c *caller) takeOver(ctx context.Context) (r *run, err error) {
 			return fmt.Errorf("%w\n%s", err, r.wayOut())
 		}
 		if r.Phase != applied {
-			return errors.New("no cut-over: apply --online is not running; start it again, and wait until it " +
-				"prints Ready\nno fence is up, and the old ids are still live")
+			return errNotFollowing
 		}
 		return nil
 	})

@@ -194,8 +194,8 @@ func (r Applied) Summarize(w io.Writer) error {
 		text += "Verified " + console.Count(r.Links, "link") + ": each leads to the same document as before.\n"
 	}
 	if o := r.Online; o != nil {
-		text += "Those counts are from before the cut-over. " + console.Count(o.Carried, "later change") +
-			" were carried over, and verified one by one.\n"
+		text += "Those counts are from when the copies were verified in full. Followed, and verified one by one: " +
+			console.Count(o.Carried, "change") + ".\n"
 		if o.Pause > 0 {
 			text += fmt.Sprintf("Writers were paused for %d ms.\n", o.Pause.Milliseconds())
 		}
