@@ -93,19 +93,10 @@ func (f *follower) catchUp(ctx context.Context) (lag time.Duration, err error) {
 		f.searchedMore = false
 		f.found.gather()
 		if unanswered := f.unanswered(f.found); slices.ContainsFunc(unanswered, f.plan.couldList) {
-			return 0, f.refuseStale(ctx, unanswered)
+			return 0, f.unlessCreated(ctx, f.stale(unanswered))
 		}
 	}
 	return time.Since(started), nil
-}
-
-// refuseStale refuses places that have no decision, unless they may be in a collection that has yet to become a part.
-func (f *follower) refuseStale(ctx context.Context, unanswered []Field) error {
-	listed, err := f.listParts(ctx)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(f.whichCreated(listed), f.stale(unanswered))
 }
 
 // note takes an event.
@@ -116,12 +107,14 @@ func (f *follower) note(ctx context.Context, database string, e feed.Event) erro
 	ns := f.namespaceOf(database, e.Collection())
 	t := f.twin(ns)
 	switch {
+	case catalog.IsInternal(ns.Collection):
+		return nil
 	case e.ID().Missing():
 		return f.noteSchema(ctx, ns, f.namespaceOf(database, e.Get("to", "coll").TextOrEmpty()))
 	case t != nil:
 		f.carried++
 		delete(f.obstacles, string(t.entry(sourceID, e.ID())))
-	case e.Operation() == "delete" || catalog.IsInternal(ns.Collection):
+	case e.Operation() == "delete":
 		return nil
 	case strings.HasPrefix(ns.Collection, outPrefix): // It is searched when it gets its name.
 		return nil

@@ -20,9 +20,11 @@ import (
 // {_id: N, pairs: [...]}, is full.
 const chunkSize = 256 << 10
 
+func (s *session) mappingName() string { return s.run.prefix(mappingKind) + s.attempt }
+
 // storeMapping writes a table to a new collection, and makes that the run's mapping.
 func (s *session) storeMapping(ctx context.Context, ids *links.Table) (err error) {
-	name := s.run.prefix(mappingKind) + s.attempt
+	name := s.mappingName()
 	bar := s.Progress.Documents("storing the mapping", ids.Len())
 	defer bar.Clear()
 	out := s.newInserter(namespace{Collection: name})

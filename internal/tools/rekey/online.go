@@ -198,13 +198,17 @@ func (s *session) follow(ctx context.Context, requests <-chan request, ready fun
 // openFeed follows the databases in which the plan rewrites something: from now, or in full from a time.
 func (s *session) openFeed(ctx context.Context, from bson.Timestamp) (*feed.Feed, error) {
 	var databases []string
+	own := append(s.run.inUse(), stateCollection, s.mappingName())
 	for _, ns := range s.plan.collections() {
+		p := s.run.newPart(ns)
+		own = append(own, p.Original, s.shadowName(p))
 		if name := s.database(ns.Database).Name(); !slices.Contains(databases, name) {
 			databases = append(databases, name)
 		}
 	}
 	return feed.Open(ctx, feed.Config{
 		Client: s.client, Databases: databases, Markers: s.run.prefix(markerKind) + s.attempt,
+		Ignored: slices.DeleteFunc(own, func(name string) bool { return name == "" }),
 		Sharded: s.sharded(), From: from, Whole: !from.IsZero(), Retry: s.persist,
 	})
 }

@@ -168,6 +168,15 @@ var onlineCases = map[string]func(*fixture){
 			})
 		}
 	},
+	"a collection that is created as the search begins": func(f *fixture) {
+		plan := f.shop()
+		f.do(`{drop: "orders"}`)
+		f.follow(f.client, plan).stop()
+		write := insert("orders", `{_id: 9, user: "bob@example.com"}`)
+		dropsOldMarkers := func(name string, _ rawbson.Doc) bool { return name == "drop" }
+		f.follow(f.at(dropsOldMarkers, func() { f.write(write) }), plan).cutOver()
+		f.likeOffline(plan, (*fixture).shop, `{drop: "orders"}`, write)
+	},
 	"a place that appears stops it, until it has an answer": func(f *fixture) {
 		for _, c := range []struct{ collection, path, write string }{
 			{"orders", "buyer", insert("orders", `{_id: 7, buyer: "ann@example.com"}`)},

@@ -4,8 +4,11 @@ package rekey
 
 import (
 	"flag"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -38,7 +41,14 @@ func TestPeerReplicaSet(t *testing.T) {
 // The two roles that the manual names are enough, though they cannot see others' commands.
 func TestPeerRoles(t *testing.T) {
 	t.Parallel()
-	server := peer.Mongod(t, "--auth")
+	f, limited := withRoles(t, peer.Mongod(t, "--auth"))
+	plan := f.shop()
+	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)
+	limited.steps(plan, apply, undo, apply, finish)
+}
+
+// withRoles returns a database as root sees it, and as a user with readWrite and dbAdmin does.
+func withRoles(t *testing.T, server *peer.Server) (root, limited *fixture) {
 	createUser := func(f *fixture, name string, roles ...any) string {
 		f.must(f.connect(options.Client()).Database("admin").RunCommand(t.Context(),
 			bson.D{{Key: "createUser", Value: name}, {Key: "pwd", Value: "secret"}, {Key: "roles", Value: roles}},
@@ -46,12 +56,26 @@ func TestPeerRoles(t *testing.T) {
 		return "mongodb://" + name + ":secret@" + server.Addr
 	}
 	f := newFixture(t, createUser(&fixture{T: t, uri: server.URI()}, "root", "root"))
-	plan := f.shop()
-	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)
 	uri := createUser(f, "ann", bson.M{"role": "readWrite", "db": f.home}, bson.M{"role": "dbAdmin", "db": f.home})
-	limited := &fixture{T: t, uri: uri}
+	limited = &fixture{T: t, uri: uri}
 	limited.server = newServer(limited.connect(options.Client()), f.home, Options{})
-	limited.steps(plan, apply, undo, apply, finish)
+	return f, limited
+}
+
+// Nor does an online rekey need more, though those roles cannot read the members' states.
+func TestPeerRolesOnline(t *testing.T) {
+	t.Parallel()
+	keyFile := filepath.Join(t.TempDir(), "key")
+	if err := os.WriteFile(keyFile, []byte("sharedByTheMembers"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f, limited := withRoles(t, peer.ReplicaSet(t, "one", "--keyFile", keyFile))
+	plan := f.shop()
+	r := limited.start(limited.client, plan, Options{MaxLag: time.Second})
+	r.awaitReady()
+	f.do(insert("orders", `{_id: 4, user: "ann@example.com"}`))
+	r.cutOver()
+	limited.steps(plan, undo)
 }
 
 // An error of the server's own during the check of a validator leaves the run to be resumed.

@@ -83,13 +83,22 @@ func (f *follower) checkSchema(ctx context.Context, listed listing, t *twin, wan
 }
 
 // whichCreated starts over if a collection that the plan rewrites has come to be since the parts were settled.
-func (f *follower) whichCreated(listed listing) error {
-	for _, ns := range f.plan.collections() {
-		if listed.has(ns) && f.run.part(ns) == nil && !f.passedOver[ns] {
+func (s *session) whichCreated(listed listing) error {
+	for _, ns := range s.plan.collections() {
+		if listed.has(ns) && s.run.part(ns) == nil && !s.passedOver[ns] {
 			return startOver{fmt.Sprintf("%q has been created", qualifiedName(ns))}
 		}
 	}
 	return nil
+}
+
+// unlessCreated returns a refusal of the plan, unless that may come of a collection that has yet to become a part.
+func (s *session) unlessCreated(ctx context.Context, refusal error) error {
+	listed, err := s.listParts(ctx)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.whichCreated(listed), refusal)
 }
 
 // followSchema carries changes of indexes over. For any other change of a collection it starts over.

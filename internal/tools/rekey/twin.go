@@ -57,6 +57,9 @@ func (s *session) settleParts(ctx context.Context, ids *links.Table) (*survey, e
 		return nil, err
 	}
 	found, err := s.checkPlan(ctx, ids)
+	if isRefusal(err) {
+		err = s.unlessCreated(ctx, err)
+	}
 	if err != nil {
 		return nil, err
 	}

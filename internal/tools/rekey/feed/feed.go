@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"sync"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/extsort"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 )
 
 const (
@@ -39,6 +37,9 @@ type Config struct {
 	Databases []string
 	// Markers names the collection, in each database, that takes the markers. The caller drops it.
 	Markers string
+	// Ignored names at least one collection whose events are not wanted. They are listed because a pattern
+	// costs mongod three times as much for each write that it passes over.
+	Ignored []string
 	Sharded bool
 	// From is the time of the first event. If it is zero, the feed begins now.
 	From bson.Timestamp
@@ -72,7 +73,7 @@ func (e Event) Collection() string { return e.Get("ns", "coll").TextOrEmpty() }
 // ID returns the _id of the document that has changed. It is missing if the event is not about a document.
 func (e Event) ID() rawbson.Value { return e.Get("documentKey", "_id") }
 
-// A Feed has the events of all collections but a rekey's own. It is for one goroutine, and must be closed.
+// A Feed has the events of some databases. It is for one goroutine, and must be closed.
 type Feed struct {
 	Config
 	streams []*stream
@@ -128,10 +129,7 @@ func explain(db *mongo.Database, err error) error {
 }
 
 func (f *Feed) watch(ctx context.Context, db *mongo.Database, after bson.Raw) (cursor *mongo.ChangeStream, err error) {
-	own := bson.Regex{Pattern: "^" + regexp.QuoteMeta(catalog.RekeyPrefix)}
-	pipeline := bson.A{bson.M{"$match": bson.M{"$or": bson.A{
-		bson.M{"ns.coll": f.Markers}, bson.M{"ns.coll": bson.M{"$not": own}},
-	}}}}
+	pipeline := bson.A{bson.M{"$match": bson.M{"ns.coll": bson.M{"$nin": f.Ignored}}}}
 	if !f.Whole {
 		pipeline = append(pipeline, bson.M{"$project": bson.M{
 			"operationType": 1, "ns": 1, "to": 1, "documentKey": 1, "clusterTime": 1,
