@@ -44,19 +44,13 @@ func TestPeerRekeyOnlineOnThreeMembers(t *testing.T) {
 func TestPeerRekeyOnlineOnTwoShards(t *testing.T) {
 	t.Parallel()
 	cluster := peer.Cluster(t, "east", "west")
-	s := newLiveShop(t, cluster.URI(), 3000)
-	admin := s.db.Client().Database("admin")
-	s.admin(admin, bson.D{{Key: "enableSharding", Value: "test"}, {Key: "primaryShard", Value: "east"}})
-	s.admin(admin, bson.D{{Key: "shardCollection", Value: "test.users"}, {Key: "key", Value: bson.M{"_id": "hashed"}}})
-	s.admin(admin, bson.D{{Key: "shardCollection", Value: "test.orders"}, {Key: "key", Value: bson.M{"user": 1}}})
-	s.admin(admin, bson.D{{Key: "split", Value: "test.orders"}, {Key: "middle", Value: bson.M{"user": "user2"}}})
-	s.fill(false)
+	s := newShardedShop(t, cluster, 3000)
 	s.run(planUsers...)
 	writers := startWriters(t, s.db, 3, 10*time.Millisecond)
 
 	apply := s.applyOnline("--max-rate", "1000")
 	apply.awaitNote(`copying "orders"`)
-	s.admin(admin, bson.D{
+	s.admin(s.db.Client().Database("admin"), bson.D{
 		{Key: "moveChunk", Value: "test.orders"}, {Key: "find", Value: bson.M{"user": "user3"}},
 		{Key: "to", Value: "west"},
 	})
@@ -67,6 +61,18 @@ func TestPeerRekeyOnlineOnTwoShards(t *testing.T) {
 	apply.awaitReady()
 	peer.StepDown(t, cluster, "west")
 	s.cutOver(apply, writers)
+}
+
+// newShardedShop shards users by their ids, hashed, and orders by their references.
+func newShardedShop(t testing.TB, cluster *peer.Server, size int) *liveShop {
+	s := newLiveShop(t, cluster.URI(), size)
+	admin := s.db.Client().Database("admin")
+	s.admin(admin, bson.D{{Key: "enableSharding", Value: "test"}, {Key: "primaryShard", Value: "east"}})
+	s.admin(admin, bson.D{{Key: "shardCollection", Value: "test.users"}, {Key: "key", Value: bson.M{"_id": "hashed"}}})
+	s.admin(admin, bson.D{{Key: "shardCollection", Value: "test.orders"}, {Key: "key", Value: bson.M{"user": 1}}})
+	s.admin(admin, bson.D{{Key: "split", Value: "test.orders"}, {Key: "middle", Value: bson.M{"user": "user2"}}})
+	s.fill(false)
+	return s
 }
 
 func (s *liveShop) admin(db *mongo.Database, command bson.D) {

@@ -15,22 +15,28 @@ import (
 	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
-// BenchmarkOnline rekeys users, with an order for each, in three ways. The server is a replica set of one member.
-// A rate counts the documents of both collections. The pause is how long nothing could be written.
+// BenchmarkOnline rekeys users, with an order for each. On a replica set of one member it does so in three ways,
+// and then online on two shards and on a served store. A rate counts the documents of both collections.
+// The pause is how long nothing could be written.
 func BenchmarkOnline(b *testing.B) {
-	uri := peer.ReplicaSet(b, "one").URI()
-	run := func(name string, rekey func(*testing.B, *liveShop)) {
+	run := func(name string, shop func(*testing.B) *liveShop, rekey func(*testing.B, *liveShop)) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				s := newLiveShop(b, uri, *benchDocuments)
-				noError(b, s.db.Drop(b.Context()))
-				s.fill(true)
+				s := shop(b)
 				s.admin(s.db.Client().Database("admin"), bson.D{{Key: "fsync", Value: 1}})
 				s.run(planUsers...)
 				rekey(b, s)
 			}
 			b.ReportMetric(0, "ns/op")
 		})
+	}
+	filled := func(b *testing.B, server *peer.Server) *liveShop {
+		s := newLiveShop(b, server.URI(), *benchDocuments)
+		s.fill(true)
+		return s
+	}
+	replicaSet := func(b *testing.B) *liveShop {
+		return filled(b, peer.ReplicaSet(b, "one", "--wiredTigerCacheSizeGB", "2"))
 	}
 	stopped := func(b *testing.B, cmd *exec.Cmd) {
 		started := time.Now()
@@ -39,11 +45,20 @@ func BenchmarkOnline(b *testing.B) {
 		b.ReportMetric(float64(time.Since(started).Milliseconds()), "pause-ms")
 		reportMemory(b, cmd)
 	}
-	run("script", func(b *testing.B, _ *liveShop) {
-		stopped(b, exec.Command(peer.Program(b, "node"), "testdata/clients/copy.js", uri))
+	run("script", replicaSet, func(b *testing.B, s *liveShop) {
+		stopped(b, exec.Command(peer.Program(b, "node"), "testdata/clients/copy.js", s.store))
 	})
-	run("offline", func(b *testing.B, s *liveShop) { stopped(b, s.command("rekey", "apply", "plan.json")) })
-	run("online", benchmarkOnline)
+	run("offline", replicaSet, func(b *testing.B, s *liveShop) { stopped(b, s.command("rekey", "apply", "plan.json")) })
+	run("online", replicaSet, benchmarkOnline)
+	run("shards", func(b *testing.B) *liveShop {
+		return newShardedShop(b, peer.Cluster(b, "east", "west"), *benchDocuments)
+	}, benchmarkOnline)
+	run("served", func(b *testing.B) *liveShop {
+		server, err := peer.Serve("dozen", b.TempDir())
+		noError(b, err)
+		b.Cleanup(server.Kill)
+		return filled(b, server)
+	}, benchmarkOnline)
 }
 
 func reportCopy(b *testing.B, took time.Duration) {

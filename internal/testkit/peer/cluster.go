@@ -129,7 +129,10 @@ func (s *Set) is(member *Server, state string) bool {
 // ReplicaSet starts a replica set of one member, and waits until that is its primary.
 func ReplicaSet(t testing.TB, name string, args ...string) *Server {
 	t.Helper()
-	server := Mongod(t, append([]string{"--replSet", name, "--wiredTigerCacheSizeGB", "0.25"}, args...)...)
+	if !slices.Contains(args, "--wiredTigerCacheSizeGB") {
+		args = append(slices.Clip(args), "--wiredTigerCacheSizeGB", "0.25")
+	}
+	server := Mongod(t, append([]string{"--replSet", name}, args...)...)
 	admin := Connect(t, server.URI()).Database("admin")
 	run(t, admin, "replSetInitiate", bson.M{"_id": name, "members": bson.A{bson.M{"_id": 0, "host": server.Addr}}})
 	await(t, "a primary", func() bool { return run(t, admin, "hello", 1).Lookup("isWritablePrimary").Boolean() })
