@@ -105,7 +105,8 @@ func (a *app) removeGuard(ctx context.Context, client *mongo.Client, r guard.Req
 	switch {
 	case err != nil:
 	case len(changed) == 0:
-		_, err = fmt.Fprintf(a.stdout, "Nothing to remove: the database %q has no guard of %q.\n", r.Database, r.Collection)
+		_, err = fmt.Fprintf(a.stdout, "Nothing to remove: the database %q has no guard of %q.\n",
+			r.Database, r.Collection)
 	default:
 		_, err = fmt.Fprintf(a.stdout, "Removed from %s.\n", listQuoted(changed))
 	}

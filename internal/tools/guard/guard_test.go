@@ -34,13 +34,16 @@ func testShapes(f *fixture) {
 		`"000000000000000000000000"`, `"00000000-0000-0000-0000-000000000000"`}
 	for i, c := range []struct{ present, good, bad []string }{
 		{[]string{"#1"}, []string{"#2"}, []string{address, "%2", "7", "@1"}},
-		{[]string{"@1"}, []string{"@2"}, []string{"~2", "#1", `BinData(3, "MTIzNDU2Nzg5MDEyMzQ1Ng==")`, `BinData(0, "YQ==")`}},
-		{[]string{"1", "NumberLong(2)"}, []string{"3.0", "0", `NumberLong("9007199254740993")`}, []string{`"4"`, "4.5"}},
+		{[]string{"@1"}, []string{"@2"},
+			[]string{"~2", "#1", `BinData(3, "MTIzNDU2Nzg5MDEyMzQ1Ng==")`, `BinData(0, "YQ==")`}},
+		{[]string{"1", "NumberLong(2)"}, []string{"3.0", "0", `NumberLong("9007199254740993")`},
+			[]string{`"4"`, "4.5"}},
 		{[]string{"1.5"}, []string{"2"}, []string{`"4"`}},
 		{[]string{"~1"}, []string{"~2"}, []string{address, "%1", `"x"`, `"507F1F77-BCF8-4CD7-9943-901000000001"`,
 			`"507f1f77-bcf8-4cd7-9943-901000000001\n"`}},
 		{[]string{"%1"}, []string{"%2"}, []string{address, "#2", `"x"`}},
-		{[]string{`"d41d8cd98f00b204e9800998ecf8427e"`}, []string{`"a41d8cd98f00b204e9800998ecf8427e"`}, []string{"%1"}},
+		{[]string{`"d41d8cd98f00b204e9800998ecf8427e"`}, []string{`"a41d8cd98f00b204e9800998ecf8427e"`},
+			[]string{"%1"}},
 		{[]string{`"sku-1"`, "~1"}, []string{`"Any other"`, `"nullable"`, `"lib@v1.2.3"`},
 			[]string{address, `"mailto:a@example.org"`, "%1", `"ObjectId('507f1f77bcf86cd799439011')"`, "7"}},
 		{[]string{address}, []string{`"bob@example.org"`}, []string{"%1", `"bob"`}},
@@ -71,7 +74,8 @@ func testReferences(f *fixture) {
 	f.accepts("notes", `{on: #1, onType: "User"}`, `{on: 1, onType: "Project"}`)
 	f.wantText(f.install(Request{}), "orders.log:text")
 
-	f.accepts("orders", `{}`, `{user: #9, seen: [], lines: null, owner: null}`, `{seen: [null, #3], lines: [{}, {by: 1}]}`,
+	f.accepts("orders", `{}`, `{user: #9, seen: [], lines: null, owner: null}`,
+		`{seen: [null, #3], lines: [{}, {by: 1}]}`,
 		`{owner: {$ref: "projects", $id: 1}}`, `{owner: {$ref: "users", $id: 1, $db: "other"}}`, `{any: "x", log: ""}`)
 	f.accepts("notes", `{on: 2, onType: "Project"}`, `{on: #2, onType: "User"}`, `{on: "x", onType: "New"}`)
 	for _, bad := range []string{address, "%1", zeroID, `""`, "7"} {
@@ -225,7 +229,8 @@ func testWriteDuringSearch(f *fixture) {
 
 // The profile must count as addresses what the validator refuses as such.
 func FuzzIsAddress(f *testing.F) {
-	for _, seed := range []string{"a@b.co", "@b.co", "a@.co", "a@b.c", "a @b.co", "a@@b.co", "x a@b@c.org y", "a@1.2.3"} {
+	seeds := []string{"a@b.co", "@b.co", "a@.co", "a@b.c", "a @b.co", "a@@b.co", "x a@b@c.org y", "a@1.2.3"}
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	pattern, unusual := regexp.MustCompile(addressPattern), regexp.MustCompile(`[^ -~]`)

@@ -108,6 +108,9 @@ func (f *follower) approach(ctx context.Context, limit time.Duration) error {
 	if err == nil {
 		_, err = f.catchUp(ctx)
 	}
+	if err == nil && f.schemaTouched { // The fence would overwrite a new validator, and none would know of it.
+		err = f.followSchema(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -91,8 +91,14 @@ func (s *session) removeGuards(ctx context.Context) error {
 
 // unguarded returns the present rules of a swapped part, without its guard.
 func (p *part) unguarded(now fence.Rules) fence.Rules {
-	if now.Equal(fence.Closed()) || now.Equal(p.ownRules().With(p.Online.Guard, p.Online.SomeFailGuard)) {
-		return p.ownRules()
+	own := p.ownRules()
+	guarded := own.With(p.Online.Guard, p.Online.SomeFailGuard)
+	if now.Equal(fence.Closed()) || now.Equal(guarded) {
+		return own
+	}
+	// A collMod that sets only the validator keeps the level, which was loosened for the guard's sake.
+	if now.Level == guarded.Level && own.Level == fence.None().Level {
+		now.Level = own.Level
 	}
 	return now.Without(p.Online.Guard)
 }

@@ -25,7 +25,7 @@ const (
 
 	outPrefix = "tmp.agg_out." // begins the name under which $out fills a collection
 
-	maxObstacles = 10_000
+	defaultMaxObstacles = 10_000
 	// firmTries is how often a document must have been refused, with no change to it in between, before that is
 	// believed. The first refusal may come from a copy that is a moment out of date.
 	firmTries = 3
@@ -47,7 +47,11 @@ type follower struct {
 	recheck               *extsort.Queue
 	// obstacles are the documents that cannot be copied as they are, by their entries. The copies lack them.
 	obstacles map[string]*obstacle
-	unsaved   []rawbson.Value // the pairs that the stored mapping lacks
+	// overflow has the entries of those that found no room there. When unique keys move among many documents,
+	// each is refused only until the one that held its key has been written. isRetrying says that all have been.
+	overflow   *extsort.Queue
+	isRetrying bool
+	unsaved    []rawbson.Value // the pairs that the stored mapping lacks
 
 	carried       int64
 	drained       bson.Timestamp // the time up to which every event has been carried over
@@ -64,10 +68,13 @@ func (s *session) newFollower(found *survey, changes *feed.Feed) *follower {
 	return &follower{
 		session: s, found: found, changes: changes, memory: newMemory(), guard: fence.NewGuard(s.plan.To.bsonType()),
 		dirty: map[namespace][2]idSet{}, recheck: extsort.NewQueue(refreshSize), obstacles: map[string]*obstacle{},
+		overflow: extsort.NewQueue(refreshSize),
 	}
 }
 
-func (f *follower) close() error { return errors.Join(f.memory.entries.Close(), f.recheck.Close()) }
+func (f *follower) close() error {
+	return errors.Join(f.memory.entries.Close(), f.recheck.Close(), f.overflow.Close())
+}
 
 // twin returns the twin of a collection, or nil.
 func (f *follower) twin(ns namespace) *twin {
@@ -190,7 +197,24 @@ func (f *follower) flushAll(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := f.requeueOverflow(); err != nil {
+		return err
+	}
+	f.isRetrying = true
+	defer func() { f.isRetrying = false }()
 	return f.flushRechecks(ctx, false)
+}
+
+func (f *follower) requeueOverflow() error {
+	for {
+		e, ok, err := f.overflow.Pop()
+		if !ok || err != nil {
+			return err
+		}
+		if err := f.recheck.Push(e); err != nil {
+			return err
+		}
+	}
 }
 
 // flushRechecks writes the dirty documents and those in the queue, which that may add to.

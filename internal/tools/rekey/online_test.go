@@ -112,7 +112,7 @@ var onlineCases = map[string]func(*fixture){
 		plan := f.shop()
 		r := f.follow(f.client, plan)
 		for n := range 4 {
-			doc := bson.M{"_id": 10 + n, "user": "ann@example.com", "pad": make([]byte, refreshMemory/3)}
+			doc := bson.M{"_id": 10 + n, "user": "ann@example.com", "pad": make([]byte, defaultRefreshMemory/3)}
 			_, err := f.db.Collection("orders").InsertOne(f.Context(), doc)
 			f.must(err)
 		}

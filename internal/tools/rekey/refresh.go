@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	refreshMemory = 8 << 20 // of documents; more are refreshed in halves
+	defaultRefreshMemory = 8 << 20
 	// A delete on all shards can miss a document that the balancer is moving, so a copy that reads back wrong
 	// gets more tries.
 	refreshTries = 5
@@ -31,7 +31,12 @@ func (v *version) id() rawbson.Value { return v.before.Get("_id") }
 // refresh makes a twin's copies of some documents like their sources as they are now, or absent if those are.
 // It deletes them all and then inserts, so that they can exchange unique keys, or move between shards.
 func (f *follower) refresh(ctx context.Context, t *twin, ids [2]idSet) error {
-	sources := ids[sourceID].sorted()
+	var asked []entry // before their counterparts are added
+	for _, kind := range []idKind{sourceID, shadowID} {
+		for _, id := range ids[kind].sorted() {
+			asked = append(asked, t.entry(kind, id))
+		}
+	}
 	attempts := 0
 	err := f.persist(ctx, func() error {
 		attempts++
@@ -40,7 +45,7 @@ func (f *follower) refresh(ctx context.Context, t *twin, ids [2]idSet) error {
 				return err
 			}
 		}
-		versions, err := f.readVersions(ctx, t, ids, len(sources) > 1)
+		versions, err := f.readVersions(ctx, t, ids, len(asked) > 1)
 		if err != nil {
 			return err
 		}
@@ -49,10 +54,10 @@ func (f *follower) refresh(ctx context.Context, t *twin, ids [2]idSet) error {
 	if !errors.Is(err, errTooLarge) {
 		return err
 	}
-	for half := range slices.Chunk(sources, (len(sources)+1)/2) {
+	for half := range slices.Chunk(asked, (len(asked)+1)/2) {
 		some := [2]idSet{{}, {}}
-		for _, id := range half {
-			some[sourceID].add(id)
+		for _, e := range half {
+			some[e.kind()].add(e.id())
 		}
 		if err := f.refresh(ctx, t, some); err != nil {
 			return err
@@ -71,7 +76,7 @@ func (f *follower) readVersions(ctx context.Context, t *twin, ids [2]idSet, limi
 		asked, size := len(ids[sourceID]), 0
 		err := f.readAll(ctx, t.from, f.filters(t.live(), ids[sourceID]), func(doc rawbson.Doc) error {
 			size += len(doc)
-			if limited && size > refreshMemory {
+			if limited && size > f.refreshMemory {
 				return errTooLarge
 			}
 			versions = append(versions, &version{before: doc.Clone()})

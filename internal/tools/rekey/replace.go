@@ -185,9 +185,15 @@ func (f *follower) recordObstacles(t *twin, ids idSet, versions []*version) erro
 		delete(f.obstacles, string(t.entry(sourceID, id)))
 	}
 	for e, o := range refused {
-		f.obstacles[e] = o
-		if len(f.obstacles) > maxObstacles {
-			return fmt.Errorf("more than %d documents cannot be copied; for example, %w", maxObstacles, o.cause)
+		switch {
+		case len(f.obstacles) < f.maxObstacles:
+			f.obstacles[e] = o
+		case f.isRetrying:
+			return fmt.Errorf("more than %d documents cannot be copied; for example, %w", f.maxObstacles, o.cause)
+		default:
+			if err := f.overflow.Push([]byte(e)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

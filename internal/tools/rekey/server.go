@@ -43,6 +43,8 @@ type server struct {
 func newServer(client *mongo.Client, database string, o Options) *server {
 	o.lease = cmp.Or(o.lease, defaultLease)
 	o.leastRange = cmp.Or(o.leastRange, defaultLeastRange)
+	o.refreshMemory = cmp.Or(o.refreshMemory, defaultRefreshMemory)
+	o.maxObstacles = cmp.Or(o.maxObstacles, defaultMaxObstacles)
 	return &server{Options: o, client: client, home: database}
 }
 
