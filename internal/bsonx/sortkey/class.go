@@ -1,8 +1,8 @@
 // Package sortkey defines the order and equality of BSON values, as MongoDB
 // does: once as bytes that sort ([Append]) and once directly ([Compare]).
 //
-// Keys are part of the storage format, so their bytes must never change. They
-// are never decoded. No key is a prefix of another, so keys can be joined into
+// Keys are part of the storage format, so their bytes must never change.
+// No key is a prefix of another, so keys can be joined into
 // a compound key, and inverted for a descending one.
 package sortkey
 

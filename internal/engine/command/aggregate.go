@@ -115,6 +115,13 @@ func (g *aggregation) namespaceOf(db, collection string) storage.Namespace {
 func (g *aggregation) plan(collection string, s aggregate.Scan) (*plan.Plan, error) {
 	q := plan.Query{Filter: s.Filter, Sort: s.Sort, Skip: s.Skip, Limit: s.Limit, CountOnly: s.CountOnly}
 	q.NoSpill, q.Scope = g.noSpill, s.Scope
+	if needs := s.Needs; needs != nil {
+		q.Fields, q.Unordered, q.Distinct, q.Pick = needs.Fields, needs.Unordered, needs.GroupBy, plan.PickFirst
+		q.Sample = needs.Sample
+		if needs.Last {
+			q.Pick = plan.PickLast
+		}
+	}
 	if s.Leading {
 		q.Hint = g.hint
 	}

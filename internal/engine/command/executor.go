@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/update"
 	"github.com/dozen/dozen/internal/engine/storage"
 )
@@ -69,6 +70,9 @@ func (e *Executor) runPeriodicTasks(ctx context.Context) {
 	defer close(e.stopped)
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
+	var upgrade sync.WaitGroup
+	defer upgrade.Wait()
+	upgrade.Go(func() { e.upgradeIndexes(ctx) })
 	for ticks := int64(1); ; ticks++ {
 		select {
 		case <-ctx.Done():
@@ -85,6 +89,26 @@ func (e *Executor) runPeriodicTasks(ctx context.Context) {
 			if err != nil && ctx.Err() == nil {
 				e.logFailure("housekeeping", err)
 			}
+		}
+	}
+}
+
+// upgradeIndexes rebuilds the indexes of an earlier format, once the store has been written to.
+// If that fails they work as before, and the next start tries again.
+func (e *Executor) upgradeIndexes(ctx context.Context) {
+	var check interrupt.Checker
+	check.Reset(ctx, time.Time{})
+	for e.store.LacksHints() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+		if err := e.store.AddHints(&check); err != nil {
+			if ctx.Err() == nil {
+				e.logFailure("housekeeping", err)
+			}
+			return
 		}
 	}
 }

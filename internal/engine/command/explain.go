@@ -37,11 +37,17 @@ func explain(c *call) error {
 
 func explainSelection(c *call, run bool) error {
 	s := c.explainedSelection()
-	if _, err := c.compile(&s); err != nil {
+	scope, err := c.compile(&s)
+	if err != nil {
 		return err
 	}
 	if s.view != nil {
 		return s.view.explain(run)
+	}
+	if c.name == "find" {
+		if _, err := c.compileShaper(&s, scope); err != nil {
+			return err
+		}
 	}
 	ns := c.namespace()
 	return c.reading(func(tx *storage.Tx) error {
@@ -146,6 +152,7 @@ func (c *call) describe(ns storage.Namespace, filter rawbson.Doc, p *plan.Plan, 
 		b.Int("executionTimeMillis", time.Since(c.began).Milliseconds())
 		b.Int("totalKeysExamined", keys)
 		b.Int("totalDocsExamined", docs)
+		b.Int("trialKeysExamined", p.TrialKeys())
 		b.Document("executionStages", top.stages(p, true))
 		b.End()
 	}

@@ -125,7 +125,7 @@ func (c *call) countAll(tx *storage.Tx, ns storage.Namespace) (int64, error) {
 func (a *args) distinctSelection() selection {
 	a.require("key")
 	path, s := a.text("key"), a.selection("query")
-	s.Distinct = path
+	s.Distinct, s.Fields, s.Unordered = path, []string{path}, true
 	return s
 }
 

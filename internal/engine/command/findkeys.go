@@ -40,6 +40,7 @@ type shaper func(rawbson.Doc) (rawbson.Doc, error)
 func (s shaper) Apply(doc rawbson.Doc) (rawbson.Doc, error) { return s(doc) }
 
 // compileShaper compiles projection, returnKey and showRecordId. It returns nil if they change nothing.
+// It tells s which fields they read.
 func (a *args) compileShaper(s *selection, scope *expr.Scope) (project.Transform, error) {
 	fields, returnKey, showRecordID := a.doc("projection"), a.boolean("returnKey"), a.boolean("showRecordId")
 	projection, err := compileProjection(fields, s, scope)
@@ -52,8 +53,23 @@ func (a *args) compileShaper(s *selection, scope *expr.Scope) (project.Transform
 		return keyShaper(fields, s.IsLookup() && !a.boolean("tailable"), scope)
 	case showRecordID:
 		return recordIDShaper(projection, scope)
+	case projection != nil && !s.IsLookup():
+		s.Fields = projectedPaths(projection, fields)
 	}
 	return projection, nil
+}
+
+// projectedPaths returns the paths that a projection reads, or nil if it may read any.
+func projectedPaths(projection project.Transform, spec rawbson.Doc) []string {
+	paths := []string{}
+	known := project.ReadsPaths(projection, spec, func(path string) bool {
+		paths = append(paths, path)
+		return true
+	})
+	if !known {
+		return nil
+	}
+	return paths
 }
 
 // keyShaper gives the key by which a document was found, which is empty if it was by none.

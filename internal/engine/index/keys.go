@@ -42,6 +42,8 @@ func KeyTooLong(index string, size int) error {
 type Keys struct {
 	// Multikey has bit i set if the document has an array on the path of field i.
 	Multikey uint32
+	// Hints are the type hints of the document's entries; see hint.go.
+	Hints []byte
 
 	sorted   [][]byte
 	chunk    []byte // holds the latest keys
@@ -54,7 +56,7 @@ func (k *Keys) Reset() {
 	if k.EntriesSize(0) > chunkSize {
 		*k = Keys{}
 	}
-	*k = Keys{sorted: k.sorted[:0], chunk: k.chunk[:0]}
+	*k = Keys{sorted: k.sorted[:0], chunk: k.chunk[:0], Hints: k.Hints[:0]}
 }
 
 // EntriesSize returns how many bytes the keys take as entries of a document with an id key of
@@ -142,6 +144,7 @@ func (g *Generator) generate(doc rawbson.Doc, into *Keys) error {
 	for _, f := range g.spec.Fields {
 		g.levels = append(g.levels, pathState{value: rawbson.Document(doc), rest: f.parts})
 	}
+	into.Hints = g.spec.appendHints(into.Hints, doc)
 	return g.expand(g.levels)
 }
 

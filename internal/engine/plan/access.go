@@ -33,6 +33,7 @@ type access struct {
 	parts       []*access
 	splitFields int
 
+	reading      reading
 	keysExamined int64
 }
 
@@ -123,21 +124,25 @@ func (a *access) boundsAt(field int) (bounds, bool) {
 	return bounds{}, false
 }
 
-// proves reports whether every document that the access reaches is sure to meet the conditions.
-func (a *access) proves(conditions []query.Condition, check *interrupt.Checker) bool {
-	return every(conditions, func(c query.Condition) bool {
-		if a.source != nil {
-			return c.Op != query.OpOther && c.Op == a.source.answers()
-		}
-		i := slices.IndexFunc(a.index.Fields, func(f index.Field) bool { return f.Path == c.Path && !f.Positional() })
-		if i < 0 || a.index.Fields[i].Plugin != "" {
-			return false
-		}
-		read, bounded := a.boundsAt(i)
-		meeting, exact := exactBounds(c)
-		return bounded && exact && check.CheckAfter(read.len()) == nil && read.within(meeting)
-	})
+// proves reports whether every document that the access reaches is sure to meet c, which is in terms of its keys.
+func (a *access) proves(c query.Condition, check *interrupt.Checker) bool {
+	if a.source != nil {
+		return c.Op != query.OpOther && c.Op == a.source.answers()
+	}
+	i := slices.IndexFunc(a.index.Fields, func(f index.Field) bool { return f.Path == c.Path && !f.Positional() })
+	if i < 0 || a.index.Fields[i].Plugin != "" {
+		return false
+	}
+	read, bounded := a.boundsAt(i)
+	if !bounded {
+		return false
+	}
+	meeting, exact := exactBounds(c)
+	return exact && check.CheckAfter(read.len()) == nil && read.within(meeting)
 }
+
+// repeats reports whether a walk within the bounds may reach a document several times.
+func (a *access) repeats() bool { return a.source == nil && a.index.Multikey != 0 && !a.single() }
 
 func (a *access) multikey(field int) bool { return a.index.Multikey&(1<<field) != 0 }
 
@@ -267,9 +272,10 @@ func (a *access) keys(n int, r storage.Range) storage.Range {
 	return r
 }
 
-// score ranks accesses by their shape: equality on more fields, then a range, then later bounds, then the order.
+// score ranks accesses by their shape: equality on more fields, then a range, then later bounds,
+// then the order, then sparing the documents.
 func (a *access) score() int {
-	const sorts, laterBounds, leadingField = 1, 2, 4
+	const covers, sorts, laterBounds, leadingField = 1, 2, 4, 8
 	score := leadingField * len(a.bounds)
 	for _, b := range a.bounds {
 		if b.allPoints() {
@@ -281,6 +287,9 @@ func (a *access) score() int {
 	}
 	if a.sorts {
 		score += sorts
+	}
+	if a.reading.covers {
+		score += covers
 	}
 	return score
 }

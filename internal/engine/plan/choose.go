@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"slices"
 	"sort"
 
@@ -9,64 +8,116 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-// How many keys of each competing route are read to see which is the most selective.
+// How many entries of each competing route are read, before any document, to see which is the most selective.
 const (
-	shortTrial = 200 // for a query that can stop early
-	longTrial  = 10_000
+	shortTrial     = 200 // for a query that can stop early
+	longTrial      = 10_000
+	trialPerWanted = 4 // a short trial has at most so many for each document that is wanted
 )
 
 // maxElementTrials is how many of the values of an $all compete.
 const maxElementTrials = 4
 
-// maxRepeatedValues bounds the work of giving the conditions beside an $or to each
-// of its branches. Past it, the branches are planned on their own.
-const maxRepeatedValues = 50_000
-
 // A route reaches all the wanted documents: by one access, or by one for each branch of an $or.
 type route []*access
 
-func (r route) sorts() bool          { return len(r) == 1 && r[0].sorts }
+func (r route) sorts() bool          { return every(r, func(a *access) bool { return a.sorts }) }
+func (r route) covers() bool         { return every(r, func(a *access) bool { return a.reading.covers }) }
 func (r route) isUniqueLookup() bool { return len(r) == 1 && r[0].index.Unique && r[0].single() }
 
+// isExact reports whether every entry that r reads is that of another matching document.
+func (r route) isExact() bool {
+	a := r[0]
+	return len(r) == 1 && a.reading.decides && a.reading.tests == nil && a.later == nil && !a.repeats()
+}
+
 func (p *Plan) choose(conditions []query.Condition) error {
-	routes, err := p.candidates(conditions, p.Sort)
+	p.filterCost = countConditions(conditions) / conditionsPerCost
+	routes, err := p.candidates(conditions, p.Sort, true)
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(routes, route.isUniqueLookup) && slices.ContainsFunc(conditions, isOr) {
-		branched, err := p.routeOfOr(conditions)
+	if p.unbeatable(routes, p.Sort) < 0 && slices.ContainsFunc(conditions, isOr) {
+		branched, err := p.routesOfOr(conditions)
 		if err != nil {
 			return err
 		}
-		if branched != nil {
-			// It goes ahead of the routes that read a whole index, which come last.
-			at := sort.Search(len(routes), func(i int) bool { return len(routes[i][0].bounds) == 0 })
-			routes = slices.Insert(routes, at, branched)
-		}
+		// They go ahead of the routes that read a whole index, which come last.
+		at := sort.Search(len(routes), func(i int) bool { return len(routes[i][0].bounds) == 0 })
+		routes = slices.Insert(routes, at, branched...)
 	}
 	if len(routes) == 0 {
-		p.accesses = route{{index: p.wholeIndex(conditions)}}
+		a := p.wholeIndex(conditions)
+		p.accesses, p.races = route{a}, a.index != p.collection.Natural() && p.mayRace(route{a})
 		return nil
 	}
-	best, err := p.best(routes)
+	best := p.unbeatable(routes, p.Sort)
+	if best < 0 {
+		best, err = p.lead(routes)
+	}
 	p.accesses = routes[best]
 	p.rejected = slices.Delete(routes, best, best+1)
 	return err
 }
 
-// wholeIndex returns the index to read from end to end when none narrows the search.
-func (p *Plan) wholeIndex(conditions []query.Condition) *storage.Index {
-	for _, ix := range p.collection.Indexes {
-		if len(conditions) == 0 && ix.Kind == nil && ix.Fields[0].Path == p.Distinct && p.tellsApart(ix) &&
-			ix.Multikey == 0 && !ix.Unique && !ix.Hidden && !ix.Sparse && ix.Partial == nil {
-			return ix
+// unbeatable returns the position of a route that plainly costs no more than any other, or -1.
+func (p *Plan) unbeatable(routes []route, order *query.Sort) int {
+	if i := slices.IndexFunc(routes, route.isUniqueLookup); i >= 0 {
+		return i
+	}
+	mustCover := slices.ContainsFunc(routes, route.covers)
+	return slices.IndexFunc(routes, func(r route) bool {
+		return r.isExact() && (order == nil || r.sorts()) && (r.covers() || !mustCover)
+	})
+}
+
+// lead returns the position of the route to start with: the one that a trial finds the cheapest. If none
+// runs out in the trial, a race must decide, and it is the first, or with a limit one that spares the sort.
+func (p *Plan) lead(routes []route) (int, error) {
+	leader, entries := 0, int64(longTrial)
+	if i := slices.IndexFunc(routes, route.sorts); p.Limit > 0 && (i >= 0 || p.Sort == nil) {
+		leader, entries = max(i, 0), min(p.wanted(), shortTrial/trialPerWanted)*trialPerWanted
+	}
+	if len(routes) > 1 {
+		if cheapest, err := p.try(routes, entries); cheapest >= 0 || err != nil {
+			return max(cheapest, 0), err
 		}
 	}
-	return p.collection.Natural()
+	p.races = p.mayRace(routes[leader])
+	return leader, nil
+}
+
+// wholeIndex returns what to read from end to end when no index narrows the search. That is the collection,
+// unless the order does not matter and an index has all that is needed.
+func (p *Plan) wholeIndex(conditions []query.Condition) *access {
+	var best *access
+	for _, ix := range p.collection.Indexes[1:] {
+		if !p.Unordered && !p.CountOnly || p.Sort != nil {
+			break
+		}
+		if ix.Kind != nil || ix.Multikey != 0 || ix.Hidden || ix.Sparse || ix.Partial != nil {
+			continue
+		}
+		onKeys, builder := p.forIndex(ix, conditions, &boundsBuilder{check: p.tx.Checker()})
+		a := newAccess(ix, onKeys, builder)
+		p.study(a, conditions)
+		if len(conditions) == 0 && p.distinctField(a) == 0 && !ix.Unique {
+			return a
+		}
+		if a.reading.covers && ix.Collation == nil && (best == nil || len(ix.Fields) < len(best.index.Fields)) {
+			best = a
+		}
+	}
+	if best == nil {
+		best = &access{index: p.collection.Natural()}
+		p.study(best, conditions)
+	}
+	return best
 }
 
 // candidates returns the routes through one index that are better than a collection scan, the best first.
-func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) ([]route, error) {
+// Unless studied is set, they get no reading, and so put each document to the whole filter.
+func (p *Plan) candidates(conditions []query.Condition, order *query.Sort, studied bool) ([]route, error) {
 	var useful []route
 	builder := &boundsBuilder{check: p.tx.Checker()}
 	consider := func(ix *storage.Index, conditions []query.Condition, builder *boundsBuilder) {
@@ -102,122 +153,9 @@ func (p *Plan) candidates(conditions []query.Condition, order *query.Sort) ([]ro
 			}
 		}
 	}
+	for i := 0; studied && i < len(useful); i++ {
+		p.study(useful[i][0], conditions)
+	}
 	slices.SortStableFunc(useful, func(a, b route) int { return b[0].score() - a[0].score() })
 	return useful, nil
-}
-
-func isOr(c query.Condition) bool { return c.Op == query.OpOr }
-
-// routeOfOr returns a route for the first $or each of whose branches has an index, or nil.
-func (p *Plan) routeOfOr(conditions []query.Condition) (route, error) {
-	budget, total := maxRepeatedValues, countValues(conditions...)
-	for i, c := range conditions {
-		if !isOr(c) {
-			continue
-		}
-		var others []query.Condition
-		if repeated := total - countValues(c); repeated <= budget/max(len(c.Children), 1) {
-			budget -= repeated * len(c.Children)
-			others = slices.Concat(conditions[:i], conditions[i+1:])
-		}
-		if r, err := p.routeOfBranches(c.Children, others); r != nil || err != nil {
-			return r, err
-		}
-	}
-	return nil, nil
-}
-
-// routeOfBranches returns the best access for each branch with the other conditions, or nil if one has none.
-func (p *Plan) routeOfBranches(branches, others []query.Condition) (route, error) {
-	var all route
-	conditions := slices.Clone(others)
-	for _, branch := range branches {
-		if err := p.tx.Checker().Check(); err != nil {
-			return nil, err
-		}
-		conditions = conjuncts(conditions[:len(others)], branch)
-		routes, err := p.candidates(conditions, nil)
-		if len(routes) == 0 {
-			return nil, err
-		}
-		best, err := p.best(routes)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, routes[best]...)
-	}
-	return all, nil
-}
-
-// countValues measures the work of making bounds from the conditions.
-func countValues(conditions ...query.Condition) int {
-	n := len(conditions)
-	for _, c := range conditions {
-		n += countValues(c.Children...)
-		if c.Op == query.OpIn {
-			n += c.Value.Doc().Len()
-		}
-	}
-	return n
-}
-
-// best keeps no statistics. It reads the keys of all routes in step, and returns the position
-// of the one that runs out first. If none does, it takes the first, or for a query
-// with a limit one that spares the sort.
-func (p *Plan) best(routes []route) (best int, err error) {
-	if i := slices.IndexFunc(routes, route.isUniqueLookup); i >= 0 || len(routes) == 1 {
-		return max(i, 0), nil
-	}
-	keys := longTrial
-	if i := slices.IndexFunc(routes, route.sorts); p.Limit > 0 && (i >= 0 || p.Sort == nil) {
-		best, keys = max(i, 0), shortTrial
-	}
-	trials := make([]trial, len(routes))
-	for i, r := range routes {
-		trials[i] = p.newTrial(r)
-	}
-	defer func() {
-		for _, t := range trials {
-			err = errors.Join(err, t.entries.Close())
-		}
-	}()
-	for range keys {
-		for i := range trials {
-			if found, err := trials[i].step(p); !found {
-				return i, err
-			}
-		}
-	}
-	return best, nil
-}
-
-// A trial reads the keys of a route, and no documents.
-type trial struct {
-	entries entries
-	pending route // the accesses after that of entries
-}
-
-func (p *Plan) newTrial(r route) trial {
-	if r[0].source == nil {
-		return trial{newWalker(p.tx, r[0]), r[1:]}
-	}
-	uncounted := *r[0]
-	return trial{uncounted.source.open(p, &uncounted), r[1:]}
-}
-
-func (t *trial) step(p *Plan) (found bool, err error) {
-	for {
-		if w, ok := t.entries.(*walker); ok {
-			found, _, err = w.step()
-		} else {
-			found, err = t.entries.next()
-		}
-		if found || err != nil || len(t.pending) == 0 {
-			return found, err
-		}
-		if err := t.entries.Close(); err != nil {
-			return false, err
-		}
-		*t = p.newTrial(t.pending)
-	}
 }

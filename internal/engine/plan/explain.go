@@ -9,11 +9,11 @@ import (
 	"github.com/dozen/dozen/internal/engine/storage"
 )
 
-// Examined returns how many index keys and documents the plan has read so far.
-// A scan of the collection reads no keys.
+// Examined returns how many index keys and documents the plan has read so far, by all the routes that it
+// has run. A scan of the collection reads no keys.
 func (p *Plan) Examined() (keys, docs int64) {
 	keys = p.idsFound
-	for _, a := range p.accesses {
+	for _, a := range slices.Concat(p.accesses, slices.Concat(p.rejected...)) {
 		if !p.scansCollection(a) {
 			keys += a.keysRead()
 		}
@@ -21,12 +21,16 @@ func (p *Plan) Examined() (keys, docs int64) {
 	return keys, p.docsExamined
 }
 
+// TrialKeys returns how many more keys the plan has read only to compare its routes.
+func (p *Plan) TrialKeys() int64 { return p.trialKeys }
+
 // Returned returns how many documents a plan that has run to its end gave.
 func (p *Plan) Returned() int64 { return p.Kept(p.matched) }
 
 func (p *Plan) scansCollection(a *access) bool {
 	natural := p.Hint.Missing() || p.Hint.Type == rawbson.TypeDocument && !a.index.HasKey(p.Hint.Doc())
-	return (a.index.Primary() || a.index == p.collection.Natural()) && len(a.bounds) == 0 && !a.sorts && natural
+	return (a.index.Primary() || a.index == p.collection.Natural()) && len(a.bounds) == 0 && !a.sorts &&
+		a.source == nil && natural
 }
 
 // Stages describes the plan as MongoDB's tree of stages, with what each did if it has run.
@@ -116,14 +120,24 @@ func (e explainer) source(accesses route) rawbson.Doc {
 		return e.stage("EOF", 0, nil)
 	case len(accesses) == 0:
 		return e.stage("IDHACK", e.matched, nil, e.count("keysExamined", e.idsFound), examined)
-	case len(accesses) > 1:
-		return e.stage("FETCH", e.matched, e.combined("OR", accesses), examined)
-	case e.scansCollection(accesses[0]):
+	case len(accesses) == 1 && e.scansCollection(accesses[0]):
 		return e.stage("COLLSCAN", e.matched, nil, direction(accesses[0]), examined)
-	case e.CountOnly && e.unread > 0, accesses[0].source != nil:
+	case len(accesses) == 1 && (accesses[0].source != nil || e.CountOnly && accesses.covers()):
 		return e.indexScan(accesses[0])
+	case accesses.covers() && e.docsExamined == 0:
+		return e.stage("PROJECTION_COVERED", e.matched, e.indexScans(accesses))
 	}
-	return e.stage("FETCH", e.matched, e.indexScan(accesses[0]), examined)
+	return e.stage("FETCH", e.matched, e.indexScans(accesses), examined)
+}
+
+func (e explainer) indexScans(accesses route) rawbson.Doc {
+	switch {
+	case len(accesses) == 1:
+		return e.indexScan(accesses[0])
+	case accesses.sorts():
+		return e.combined("SORT_MERGE", accesses)
+	}
+	return e.combined("OR", accesses)
 }
 
 func (e explainer) combined(name string, accesses []*access) rawbson.Doc {
@@ -163,7 +177,11 @@ func (e explainer) indexScan(a *access) rawbson.Doc {
 		b.Value(f.Path, rawbson.ArrayOf(texts...))
 	}
 	b.End()
-	return e.stage("IXSCAN", a.keysExamined, nil, b.Doc(), e.count("keysExamined", a.keysExamined))
+	name := "IXSCAN"
+	if e.distinctField(a) >= 0 && !e.blocks() {
+		name = "DISTINCT_SCAN"
+	}
+	return e.stage(name, a.keysExamined, nil, b.Doc(), e.count("keysExamined", a.keysExamined))
 }
 
 func direction(a *access) rawbson.Doc {

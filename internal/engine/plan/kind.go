@@ -32,6 +32,9 @@ func (p *Plan) requiredRoute(conditions []query.Condition) (route, error) {
 	if p.Filter.HasText() {
 		return p.textRoute(conditions)
 	}
+	if p.Sample > 0 && p.Hint.Missing() {
+		return p.sampleRoute()
+	}
 	if p.HasMinMax() {
 		return p.minMaxRoute()
 	}
@@ -51,12 +54,4 @@ func (p *Plan) accessesOfKind(ix *storage.Index, conditions []query.Condition, o
 		return p.wildcardAccesses(ix, conditions, order)
 	}
 	return nil, nil
-}
-
-// given returns the Op of the condition that the current document is known to meet, or OpOther.
-func (f *fetcher) given() query.Op {
-	if len(f.pending) == 0 || f.pending[0].source == nil {
-		return query.OpOther
-	}
-	return f.pending[0].source.answers()
 }

@@ -2,8 +2,10 @@
 // and explains what it did.
 //
 // Indexes narrow the search. Every document that is fetched is still put to the
-// filter, so bounds may be too wide, but never too narrow. A document that is only
-// counted or skipped is not fetched if its key proves that it matches.
+// filter, so bounds may be too wide, but never too narrow. A document is not fetched
+// if its index entry tells all that the query needs; see cover.go.
+//
+// There are no statistics. A short trial picks a route, and the others stay in a race with it; see race.go.
 package plan
 
 import (
@@ -30,11 +32,26 @@ type Query struct {
 	Min, Max rawbson.Doc // keys of the hinted index to start at and to stop before; empty for none
 	NoSpill  bool        // a sort that outgrows memory fails
 
-	CountOnly bool   // the documents will not be read, so empty ones may stand for them
-	Distinct  string // if set, one document for each value at this path is enough
+	CountOnly bool     // the documents will not be read, so empty ones may stand for them
+	Fields    []string // unless nil, only the values at these paths will be read
+	Unordered bool     // nobody can tell the order in which the documents come
+	Distinct  string   // if set, one document for each value at this path is enough
+	Pick      Pick     // which one
+	// Sample, if not 0, says that so many documents of the whole collection are enough, if they are picked at random.
+	Sample int64
 	// Stored asks for the measurements of a time series as they are stored, so that they can be changed.
 	Stored bool
 }
+
+// A Pick says which of the documents with one value at [Query.Distinct] is wanted.
+type Pick uint8
+
+// With PickFirst and PickLast, null and a missing field are one value, and the values may come in any order.
+const (
+	PickAny Pick = iota
+	PickFirst
+	PickLast
+)
 
 // Kept returns how many of so many matching documents are left after Skip and Limit.
 func (q *Query) Kept(matches int64) int64 {
@@ -52,9 +69,11 @@ type Plan struct {
 	id       rawbson.Value  // the one id to look up, or else:
 	accesses route
 	rejected []route
-	unread   int64 // how many of the first matches need not be fetched
+	races    bool // the rejected routes, and a scan of the collection, may still take over
+	sorted   bool // it has begun to sort in memory
 
-	idsFound, docsExamined, matched int64
+	filterCost                                 int64 // of putting one document to the filter
+	idsFound, docsExamined, matched, trialKeys int64
 }
 
 // New plans q on c, which is nil for a collection that does not exist.
@@ -75,8 +94,13 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	switch i := slices.IndexFunc(conditions, p.findsID); {
 	case required != nil || err != nil:
 		p.accesses = required
+		if len(required) == 1 {
+			p.study(required[0], conditions)
+		}
 	case !p.Hint.Missing():
-		err = p.followHint(conditions)
+		if err = p.followHint(conditions); err == nil {
+			p.study(p.accesses[0], conditions)
+		}
 	case i >= 0 && !c.IsTimeSeries():
 		p.id = conditions[i].Value
 		return p, nil
@@ -86,22 +110,10 @@ func New(tx *storage.Tx, c *storage.Collection, q Query) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if (q.CountOnly || q.Skip > 0) && p.provenByKeys(conditions) {
-		p.unread = q.Skip
-		if q.CountOnly {
-			p.unread = math.MaxInt64
-		}
+	if q.Pick == PickLast {
+		p.turnToLast()
 	}
 	return p, tx.Checker().CheckNow() // An interruption may have cut the planning short.
-}
-
-// provenByKeys reports whether the keys alone give the matching documents, in their order.
-func (p *Plan) provenByKeys(conditions []query.Condition) bool {
-	if len(p.accesses) != 1 || p.blocks() || p.scansCollection(p.accesses[0]) {
-		return false
-	}
-	conditions, _ = p.forIndex(p.accesses[0].index, conditions, &boundsBuilder{})
-	return p.accesses[0].proves(conditions, p.tx.Checker())
 }
 
 // Over plans q on documents that no collection holds, and so without indexes or hints. The plan closes input.
@@ -180,5 +192,5 @@ func (p *Plan) use(ix *storage.Index, conditions []query.Condition) error {
 
 // blocks reports whether the documents must all be read and sorted before the first is returned.
 func (p *Plan) blocks() bool {
-	return p.Sort != nil && (p.input != nil || len(p.accesses) > 0 && !p.accesses.sorts())
+	return p.Sort != nil && (p.sorted || p.input != nil || len(p.accesses) > 0 && !p.accesses.sorts())
 }

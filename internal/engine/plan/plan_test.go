@@ -136,7 +136,7 @@ func TestPipelinesAndWritesUseIndexes(t *testing.T) {
 			{"$match":{"n":3}}],"cursor":{}}`: "FETCH IXSCAN n 1 1 1",
 		`{"aggregate":"c","pipeline":[{"$set":{"n.x":1}},{"$match":{"n":3}}],
 			"cursor":{}}`: "COLLSCAN 1000 0 1000",
-		`{"distinct":"c","key":"ten"}`: "FETCH IXSCAN ten_n 10 10 10",
+		`{"distinct":"c","key":"ten"}`: "PROJECTION_COVERED DISTINCT_SCAN ten_n 10 10 0",
 		`{"update":"c","updates":[{"q":{"s":"k001"},"u":{"$set":{"s":"changed"}},
 			"multi":true}]}`: "UPDATE FETCH IXSCAN s 1 1 1",
 		`{"delete":"c","deletes":[{"q":{"s":"k001"},"limit":0}]}`: "DELETE FETCH IXSCAN s 1 1 1",

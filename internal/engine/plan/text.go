@@ -65,9 +65,9 @@ func (p *Plan) routeToText(s *textSource, ix *storage.Index, conditions []query.
 		return nil, err
 	}
 	for _, branch := range slices.Concat(c.Children[:i], c.Children[i+1:]) {
-		more, err := p.routeOfBranches([]query.Condition{branch}, nil)
+		more, err := p.routeOfBranches([]query.Condition{branch}, nil, false)
 		if more == nil && err == nil {
-			more, err = p.routeOfOr(conjuncts(nil, branch))
+			more, err = p.routeOfOr(conjuncts(nil, branch), p.routeOfBranches)
 		}
 		if more == nil {
 			return nil, cmp.Or(err, mongoerr.New(mongoerr.NoQueryExecutionPlans, "Failed to produce a solution for "+

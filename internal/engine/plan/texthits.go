@@ -88,7 +88,7 @@ func (d *distinctHits) hit() (hit, error) {
 			h.id, err = d.seen.nextDeferred()
 			return h, err
 		}
-		if fresh, err := d.seen.add(h.id, d.plan); fresh || err != nil {
+		if fresh, err := d.seen.add(h.id, d.plan, false); fresh || err != nil {
 			d.plan.tx.Checker().Hold(&d.held, d.seen.size)
 			return h, err
 		}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"sort"
 
@@ -26,10 +25,16 @@ type walker struct {
 	begun   int // how many of its ranges
 	current [1]storage.Range
 	recent  []storage.Range // for each later field, the keys of the interval that was looked at last
+	passed  []byte          // if not empty, the keys that start with it are not wanted
 }
 
 func newWalker(tx *storage.Tx, a *access) *walker {
 	return &walker{Scanner: tx.Scan(a.index, nil, a.reverse), access: a, recent: make([]storage.Range, len(a.later))}
+}
+
+// turnTo makes a walker that has finished go through another access to its index, in the same direction.
+func (w *walker) turnTo(a *access) {
+	*w = walker{Scanner: w.Scanner, access: a, recent: make([]storage.Range, len(a.later))}
 }
 
 // nextKey moves to the next key of the ranges. It makes them one at a time, as there may be millions.
@@ -66,6 +71,10 @@ func (w *walker) next() (bool, error) {
 func (w *walker) step() (found, wanted bool, err error) {
 	found, err = w.nextKey()
 	wanted = found
+	if found && len(w.passed) > 0 && bytes.HasPrefix(w.Key(), w.passed) {
+		w.skipAll(w.passed)
+		return true, false, nil
+	}
 	for i := 0; wanted && i < len(w.recent); i++ {
 		wanted, err = w.checkLater(i)
 	}
@@ -129,8 +138,8 @@ func (w *walker) skipAll(prefix []byte) {
 }
 
 // skipValue skips the keys that equal the current one up to and including field n.
-// Null is not skipped, since it also stands for a missing field.
-func (w *walker) skipValue(n int) error {
+// Null also stands for a missing field, and so is skipped only if nulls is set.
+func (w *walker) skipValue(n int, nulls bool) error {
 	prefix, value, err := w.field(n)
 	if err != nil {
 		return err
@@ -139,75 +148,9 @@ func (w *walker) skipValue(n int) error {
 	if w.access.index.Fields[n].Descending {
 		class = ^class
 	}
-	if sortkey.Class(class) != sortkey.ClassNull {
-		w.skipAll(slices.Concat(prefix, value))
+	if nulls || sortkey.Class(class) != sortkey.ClassNull {
+		w.passed = append(append(w.passed[:0], prefix...), value...)
+		w.skipAll(w.passed)
 	}
 	return nil
-}
-
-// A merger reads the parts of an access side by side, in the order of the fields after those that differ.
-type merger struct {
-	access  *access
-	inputs  []*mergeInput // those not finished
-	current *mergeInput   // nil at the start
-}
-
-// A mergeInput is one part, with a copy of its current entry, which must outlast a pause.
-type mergeInput struct {
-	*walker
-	rest, id []byte
-}
-
-func newMerger(tx *storage.Tx, a *access) *merger {
-	m := &merger{access: a}
-	for _, part := range a.parts {
-		m.inputs = append(m.inputs, &mergeInput{walker: newWalker(tx, part)})
-	}
-	return m
-}
-
-func (m *merger) next() (bool, error) {
-	spent := []*mergeInput{m.current}
-	if m.current == nil {
-		spent = slices.Clone(m.inputs)
-	}
-	for _, in := range spent {
-		if err := m.advance(in); err != nil {
-			return false, err
-		}
-	}
-	if len(m.inputs) == 0 {
-		return false, nil
-	}
-	byRest := func(a, b *mergeInput) int { return bytes.Compare(a.rest, b.rest) }
-	if m.access.reverse {
-		m.current = slices.MaxFunc(m.inputs, byRest)
-	} else {
-		m.current = slices.MinFunc(m.inputs, byRest)
-	}
-	return true, nil
-}
-
-func (m *merger) advance(in *mergeInput) error {
-	if found, err := in.next(); !found {
-		m.inputs = slices.DeleteFunc(m.inputs, func(other *mergeInput) bool { return other == in })
-		return errors.Join(err, in.Close())
-	}
-	prefix, value, err := in.field(m.access.splitFields - 1)
-	if err != nil {
-		return err
-	}
-	id, err := in.ID()
-	in.id = append(in.id[:0], id...)
-	in.rest = append(in.rest[:0], in.Key()[len(prefix)+len(value):]...)
-	return err
-}
-
-func (m *merger) ID() ([]byte, error) { return m.current.id, nil }
-
-func (m *merger) Close() (err error) {
-	for _, in := range m.inputs {
-		err = errors.Join(err, in.Close())
-	}
-	return err
 }

@@ -59,7 +59,7 @@ func (tx *Tx) buildIndex(snapshot *Tx, c *Collection, ix *Index) (err error) {
 			return err
 		}
 		if ix.Unique && bytes.Equal(key, previous) {
-			doc, err := snapshot.Get(nil, c, value)
+			doc, err := snapshot.Get(nil, c, value[:len(value)-ix.hintsSize()])
 			if err != nil {
 				return err
 			}
@@ -103,7 +103,7 @@ func (tx *Tx) eachExpectedEntry(
 		}
 		multikey |= keys.Multikey
 		for k := range keys.Without(&none) {
-			key, value = ix.entry(key[:0], value[:0], k, s.Key())
+			key, value = ix.entry(key[:0], value[:0], k, s.Key(), keys.Hints)
 			if err := cmp.Or(f(key, value), tx.check.Check()); err != nil {
 				return err
 			}

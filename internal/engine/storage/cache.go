@@ -17,6 +17,8 @@ type writerCache struct {
 
 	mu     sync.Mutex
 	maxKey []byte // no document's key is above this, so an ascending insert needs no lookup
+
+	landmarks atomic.Pointer[landmarks] // for readers; nil until the collection is sampled
 }
 
 // load fills the cache of collection t. Every writer calls it before its first change.

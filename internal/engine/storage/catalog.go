@@ -49,7 +49,9 @@ type Index struct {
 	*index.Spec
 	// Multikey has bit i set if some document has had an array on the path of field i.
 	Multikey uint32
-	Usage    *Usage // shared with the versions of the index before and after
+	// Hinted says that its entries have type hints, as those of an ordinary index have since format 2.
+	Hinted bool
+	Usage  *Usage // shared with the versions of the index before and after
 
 	table table
 	bloom *scalableBloom // nil unless it is unique and was made since Open
@@ -103,7 +105,8 @@ func (c *Collection) withMultikeyOf(current *Collection) *Collection {
 	return c
 }
 
-// entry returns {db, name, uuid, options, ordering, indexes: [{table, multikey, spec}]}, without the index on _id.
+// entry returns {db, name, uuid, options, ordering, indexes: [{table, multikey, hinted, spec}]},
+// without the index on _id.
 func (c *Collection) entry() rawbson.Doc {
 	var b rawbson.Builder
 	b.String("db", c.Namespace.DB)
@@ -120,6 +123,7 @@ func (c *Collection) entry() rawbson.Doc {
 		b.StartDoc("")
 		b.Int64("table", int64(ix.table))
 		b.Int64("multikey", int64(ix.Multikey))
+		b.Bool("hinted", ix.Hinted)
 		b.Document("spec", ix.Doc())
 		b.End()
 	}
@@ -157,6 +161,7 @@ func parseEntry(t table, entry rawbson.Doc) (*Collection, error) {
 		multikey, _ := v.Doc().Get("multikey").AsInt64()
 		ix := newIndex(spec, table(number))
 		ix.Multikey = uint32(multikey)
+		ix.Hinted = v.Doc().Get("hinted").Truthy()
 		c.Indexes = append(c.Indexes, ix)
 	}
 	c.outdated = entry.Get("ordering").TextOrEmpty() != c.ordering()

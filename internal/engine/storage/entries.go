@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -36,12 +37,16 @@ func (tx *Tx) reindex(c *Collection, old, doc rawbson.Doc) error {
 	for i, ix := range indexes {
 		oldKeys, newKeys := &tx.oldKeys[i], &tx.newKeys[i]
 		for key := range oldKeys.Without(newKeys) {
-			tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
+			tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id, oldKeys.Hints)
 			tx.delete(tx.key)
 			tx.notePrepared(ix, key, false)
 		}
-		for key := range newKeys.Without(oldKeys) {
-			tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id)
+		unchanged := oldKeys
+		if ix.Hinted && !bytes.Equal(oldKeys.Hints, newKeys.Hints) { // As when 1 becomes 1.0.
+			unchanged = &index.Keys{}
+		}
+		for key := range newKeys.Without(unchanged) {
+			tx.key, tx.value = ix.entry(tx.key[:0], tx.value[:0], key, tx.id, newKeys.Hints)
 			ix.bloom.add(tx.key)
 			tx.set(tx.key, tx.value)
 			tx.notePrepared(ix, key, true)

@@ -16,8 +16,8 @@ import (
 //	collection, id key            the document
 //	collection, FF                the number of documents and their bytes (two uvarints)
 //	collection, FF, ...           the order of a capped collection; see capped.go
-//	unique index, key             the id key
-//	other index, key, id key      the length of the id key (uvarint)
+//	unique index, key             the id key, type hints
+//	other index, key, id key      the length of the id key (uvarint), type hints
 //	FFFFFF00                      a time that no commit has passed (8 bytes)
 //	FFFFFF01, session, slot       a receipt; see receipt.go
 //	FFFFFF02                      the number of the last record of the log (8 bytes); see journal.go
@@ -25,6 +25,7 @@ import (
 //	FFFFFF11, position            an event; see event.go
 //
 // Id keys and index keys come from package sortkey. For those of a time series, see timeseries.go.
+// Type hints come from package index. Only an index that the catalog calls hinted has them.
 type table uint32
 
 const (
@@ -80,12 +81,26 @@ func parseSize(b []byte) (CollectionSize, error) {
 }
 
 // entry appends to keyBuf and valueBuf the entry of a secondary index for one key of a document.
-func (ix *Index) entry(keyBuf, valueBuf, key, id []byte) (k, v []byte) {
+func (ix *Index) entry(keyBuf, valueBuf, key, id, hints []byte) (k, v []byte) {
+	hints = hints[:ix.hintsSize()]
 	k = ix.table.key(keyBuf, key...)
 	if ix.Unique {
-		return k, append(valueBuf, id...)
+		return k, append(append(valueBuf, id...), hints...)
 	}
-	return append(k, id...), binary.AppendUvarint(valueBuf, uint64(len(id)))
+	return append(k, id...), append(binary.AppendUvarint(valueBuf, uint64(len(id))), hints...)
+}
+
+func (ix *Index) hintsSize() int {
+	if !ix.Hinted {
+		return 0
+	}
+	return ix.HintsSize()
+}
+
+// Hints returns the type hints of the current entry, for which ID has succeeded.
+func (s *Scanner) Hints() []byte {
+	value := s.it.Value()
+	return value[len(value)-s.index.hintsSize():]
 }
 
 // entryID returns the id key of the document that an entry of ix stands for.
@@ -93,8 +108,10 @@ func (ix *Index) entryID(key, value []byte) ([]byte, error) {
 	switch {
 	case ix.Primary():
 		return key[tableSize:], nil
+	case len(value) <= ix.hintsSize():
+		return nil, errDamagedEntry
 	case ix.Unique:
-		return value, nil
+		return value[:len(value)-ix.hintsSize()], nil
 	}
 	n, _ := binary.Uvarint(value)
 	if n == 0 || n > uint64(len(key)-tableSize) {

@@ -179,6 +179,7 @@ func (tx *Tx) newIndex(spec *index.Spec) (*Index, error) {
 	}
 	tx.startBuilding(t)
 	ix := newIndex(spec, t)
+	ix.Hinted = spec.Kind == nil
 	if spec.Unique {
 		ix.bloom = newScalableBloom(&tx.store.bloomBytes)
 	}

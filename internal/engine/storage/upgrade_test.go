@@ -87,3 +87,42 @@ func TestUpgradeSurvivesACrashAtEveryOperation(t *testing.T) {
 		}
 	}
 }
+
+func TestOldIndexesGetHintsAfterAWriteAndSurviveACrash(t *testing.T) {
+	t.Parallel()
+	want := sizes(t, releasedStore(t))
+	site := newCrashSite(releasedStore(t))
+	r := openReleased(t, site)
+	check(t, r.store.AddHints(nil))
+	if !r.store.LacksHints() || formatOf(t, site) != "dozen store format 1" {
+		t.Fatal("a store that was only read has changed")
+	}
+	r.insert(t, "added", 0, 1, 0)
+	check(t, r.executor.Close()) // It would do the same in its own time.
+	var crashes []*vfs.MemFS
+	site.watch(func() {
+		for _, percent := range survivals(len(crashes)) {
+			crashes = append(crashes, site.crash(percent))
+		}
+	}, func() {
+		check(t, errors.Join(r.store.AddHints(nil), r.store.Close()))
+	})
+	for i, files := range append(crashes, site.crash(0)) {
+		got := sizes(t, files)
+		for name, size := range want {
+			if got[name] != size {
+				t.Errorf("crash %d: %s has %v, want %v", i, name, got[name], size)
+			}
+		}
+		r := openReleased(t, files)
+		if i == len(crashes) && r.store.LacksHints() {
+			t.Error("the indexes were not upgraded")
+		}
+		r.insert(t, "later", 0, 1, 0)
+		check(t, errors.Join(r.store.AddHints(nil), faults(r.store)))
+		if leftovers, err := r.store.Leftovers(); leftovers > 0 || err != nil || r.store.LacksHints() {
+			t.Errorf("crash %d: %d keys left over, %v; lacks hints: %v", i, leftovers, err, r.store.LacksHints())
+		}
+		check(t, r.close())
+	}
+}

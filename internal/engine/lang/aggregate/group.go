@@ -144,9 +144,10 @@ func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
 type outputs []output
 
 type output struct {
-	name   string
-	start  func() expr.Accumulator
-	counts bool // it is the number of documents
+	name     string
+	operator string
+	start    func() expr.Accumulator
+	counts   bool // it is the number of documents
 }
 
 func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) error {
@@ -170,7 +171,7 @@ func (all *outputs) add(name string, spec rawbson.Value, scope *expr.Scope) erro
 	operator, arg := string(spec.Doc().First().Name), spec.Doc().First().Value
 	start, err := expr.CompileAccumulator(operator, arg, scope, compileSortKey)
 	counts := operator == "$count" || operator == "$sum" && arg.Identical(rawbson.Int32(1))
-	*all = append(*all, output{name, start, counts})
+	*all = append(*all, output{name, operator, start, counts})
 	return cmp.Or(err, scope.Checker().Check())
 }
 

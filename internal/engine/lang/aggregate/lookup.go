@@ -22,6 +22,7 @@ type lookup struct {
 	stages                   []rawbson.Doc
 	options                  Options // of the pipeline
 	unwind                   *unwind // of the joined documents, if that is the next stage
+	wanted                   int64   // if positive, only that many documents are wanted
 }
 
 func compileLookup(spec rawbson.Value, o Options) (*lookup, error) {
@@ -86,7 +87,7 @@ func (l *lookup) parse(spec rawbson.Doc) (err error) {
 
 func (l *lookup) open(db Database, in rawbson.Stream) rawbson.Stream {
 	j := newJoiner(l, db)
-	j.Stream = l.joinAll(j, in)
+	j.Stream = l.joinAll(j, j.batched(in))
 	return &j.holder
 }
 

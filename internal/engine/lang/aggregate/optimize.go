@@ -178,6 +178,7 @@ func fuse(operators []operator) []operator {
 		case *sorting:
 			op.keep = wanted(operators[i+1:])
 		case *lookup:
+			op.wanted = wanted(operators[i+1:])
 			if u, ok := first[*unwind](operators[i+1:]); ok && slices.Equal(u.path, op.as) {
 				op.unwind = u
 				i++

@@ -48,6 +48,7 @@ type Pipeline struct {
 	stages    []rawbson.Doc
 	folded    int // how many of the stages are part of scan
 	scan      Scan
+	reads     *Needs // of scan
 	source    source // in place of scan, if not nil
 	operators []operator
 	sink      sink // or nil
@@ -76,6 +77,7 @@ func compile(stages []rawbson.Doc, o Options) (*Pipeline, error) {
 	}
 	if p.source == nil {
 		p.foldIntoScan()
+		p.reads = p.needs()
 	}
 	p.operators = fuse(p.operators)
 	return p, nil
@@ -169,7 +171,7 @@ func (p *Pipeline) start(db Database, collection string) (rawbson.Stream, []oper
 		return c.result(n), p.operators[1:], err
 	}
 	scan := p.scan
-	scan.CountOnly, scan.Scope = counts, p.options.Scope
+	scan.CountOnly, scan.Scope, scan.Needs = counts, p.options.Scope, p.reads
 	if g, ok := first[*geoNear](p.operators); ok {
 		var err error
 		if scan.Filter, err = g.filter(); err != nil {
@@ -209,6 +211,8 @@ type Scan struct {
 	Scope *expr.Scope
 	// CountOnly says that the documents will not be read, so empty ones may stand for them.
 	CountOnly bool
+	// Needs, unless it is nil, says that less than all the documents in their order will do.
+	Needs *Needs
 	// Leading marks the top pipeline's own scan, to which the command's hint and explain apply.
 	Leading bool
 }

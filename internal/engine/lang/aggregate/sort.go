@@ -48,7 +48,6 @@ func sortByKey(in rawbson.Stream, appendKey query.KeyFunc, keep int64, o Options
 	return query.Sorted(in, appendKey, o.sorterOptions(keep), o.Scope.Checker(), o.Scope.Meta())
 }
 
-// compileSample compiles $sample, as a sort by a random key that keeps the first few.
 func compileSample(spec rawbson.Value, o Options) (operator, error) {
 	if spec.Type != rawbson.TypeDocument {
 		return nil, mongoerr.New(mongoerr.SampleNotObject, "the $sample stage specification must be an object")
@@ -69,16 +68,25 @@ func compileSample(spec rawbson.Value, o Options) (operator, error) {
 	if size == 0 {
 		return nil, mongoerr.New(mongoerr.SampleMissingSize, "$sample stage must specify a size")
 	}
-	randomKey := func(dst []byte, _ rawbson.Doc) ([]byte, error) {
-		draw := rand.Float64()
-		if meta := o.Scope.Meta(); meta.Wants(expr.RandVal) {
-			meta.Set(expr.RandVal, rawbson.Double(draw))
-		}
-		return binary.BigEndian.AppendUint64(dst, ^math.Float64bits(draw)), nil // The greatest comes first.
+	return &sample{int64(min(size, 1<<62)), o}, nil
+}
+
+// A sample is $sample, as a sort by a random key that keeps the first few.
+type sample struct {
+	size    int64
+	options Options
+}
+
+func (s *sample) open(_ Database, in rawbson.Stream) rawbson.Stream {
+	return sortByKey(in, s.appendRandomKey, s.size, s.options)
+}
+
+func (s *sample) appendRandomKey(dst []byte, _ rawbson.Doc) ([]byte, error) {
+	draw := rand.Float64()
+	if meta := s.options.Scope.Meta(); meta.Wants(expr.RandVal) {
+		meta.Set(expr.RandVal, rawbson.Double(draw))
 	}
-	return operatorFunc(func(_ Database, in rawbson.Stream) rawbson.Stream {
-		return sortByKey(in, randomKey, int64(min(size, 1<<62)), o)
-	}), nil
+	return binary.BigEndian.AppendUint64(dst, ^math.Float64bits(draw)), nil // The greatest comes first.
 }
 
 type (

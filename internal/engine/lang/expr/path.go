@@ -47,16 +47,28 @@ func (c *compiler) path(text string) Expr {
 // ReadsOnly reports whether the value of a valid expression surely depends on
 // nothing but its variables and the top-level fields that allowed accepts.
 func ReadsOnly(spec rawbson.Value, allowed func(field string) bool) bool {
+	return ReadsPaths(spec, func(path string) bool {
+		first, _, _ := strings.Cut(path, ".")
+		return allowed(first)
+	})
+}
+
+// ReadsPaths is like [ReadsOnly], and asks about whole paths. It also takes an accumulator.
+func ReadsPaths(spec rawbson.Value, allowed func(path string) bool) bool {
 	if IsPath(spec) {
-		first, _, _ := strings.Cut(spec.Text()[1:], ".")
-		return first != "$ROOT" && first != "$CURRENT" && (rawbson.HasDollar(first) || allowed(first))
+		path := spec.Text()[1:]
+		first, _, _ := strings.Cut(path, ".")
+		return first != "$ROOT" && first != "$CURRENT" && (rawbson.HasDollar(first) || allowed(path))
 	}
 	if !spec.IsContainer() {
 		return true
 	}
 	for name, v := range spec.Doc().All() {
-		// $getField may take $$CURRENT without naming it.
-		if string(name) == "$rand" || string(name) == "$getField" || !ReadsOnly(v, allowed) {
+		switch string(name) {
+		case "$rand", "$getField", "$top", "$topN", "$bottom", "$bottomN": // These need no "$path" to read a field.
+			return false
+		}
+		if !ReadsPaths(v, allowed) {
 			return false
 		}
 	}

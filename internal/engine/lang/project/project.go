@@ -29,6 +29,30 @@ func Keeps(stage Transform, field string) bool {
 	return t.keepRest
 }
 
+// ReadsPaths reports whether what a projection, compiled from spec, makes of a document surely depends
+// on nothing but the values at the paths that allowed accepts, and their order.
+func ReadsPaths(projection Transform, spec rawbson.Doc, allowed func(path string) bool) bool {
+	if o, ok := projection.(*findOperators); ok && o.positional == nil && o.slices == nil && !o.elemMatch {
+		projection = o.rest
+	}
+	t, ok := projection.(*tree)
+	return ok && !t.keepRest && t.root.readsPaths("", allowed) && expr.ReadsPaths(rawbson.Document(spec), allowed)
+}
+
+func (n *node) readsPaths(prefix string, allowed func(path string) bool) bool {
+	for _, c := range n.children {
+		switch {
+		case c.action == keep, c.action == descend && c.computes: // A computed field goes into each element.
+			if !allowed(prefix + c.name) {
+				return false
+			}
+		case c.action == descend && !c.readsPaths(prefix+c.name+".", allowed):
+			return false
+		}
+	}
+	return true
+}
+
 // CheckSize returns an error if a document that a stage is building has grown too large.
 func CheckSize(size int) error {
 	if size > MaxSize {

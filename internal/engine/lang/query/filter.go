@@ -161,17 +161,30 @@ func (f *Filter) CheckPlain() error {
 
 // ReadsOnly reports whether the filter's answer surely depends on nothing but
 // the top-level fields that allowed accepts.
-func (f *Filter) ReadsOnly(allowed func(field string) bool) bool { return f.root.readsOnly(allowed) }
+func (f *Filter) ReadsOnly(allowed func(field string) bool) bool {
+	return f.root.ReadsPaths(func(path string) bool {
+		first, _, _ := strings.Cut(path, ".")
+		return allowed(first)
+	})
+}
 
-func (c *Condition) readsOnly(allowed func(field string) bool) bool {
+// ReadsPaths is like [Filter.ReadsOnly], and asks about whole paths.
+func (c Condition) ReadsPaths(allowed func(path string) bool) bool {
 	switch {
 	case c.kind < kindDocument:
-		return !slices.ContainsFunc(c.Children, func(child Condition) bool { return !child.readsOnly(allowed) })
+		return !slices.ContainsFunc(c.Children, func(child Condition) bool { return !child.ReadsPaths(allowed) })
 	case c.kind == kindDocument:
-		return c.isExpr() && expr.ReadsOnly(c.Value, allowed)
+		return c.isExpr() && expr.ReadsPaths(c.Value, allowed)
 	}
-	first, _, _ := strings.Cut(c.Path, ".")
-	return allowed(first)
+	return allowed(c.Path)
+}
+
+// Meets reports whether doc meets all the conditions, which are parts of the filter.
+func (f *Filter) Meets(conditions []Condition, doc rawbson.Doc) (bool, error) {
+	m := &f.matcher
+	m.err, m.given = nil, OpOther
+	matched := m.all(conditions, doc)
+	return matched && m.err == nil, m.err
 }
 
 // Match reports whether doc passes the filter.

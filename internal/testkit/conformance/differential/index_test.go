@@ -141,6 +141,9 @@ func (w *twins) ask() {
 		w.askOrder(w.Pick(filter, "{}"))
 		return
 	}
+	if verb == "find" && w.OneIn(2) { // An index may cover it.
+		rest += fmt.Sprintf(`,"projection":{%q:1}`, w.path())
+	}
 	rest += "," + collationField(w.asked)
 	want, err := w.run(fmt.Sprintf(`{%q:"plain",%s}`, verb, rest))
 	if err != nil {

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/index"
+	"github.com/dozen/dozen/internal/engine/lang/query"
+)
+
+// A reading says what the entries of an access tell without their documents. The zero value says nothing.
+type reading struct {
+	tests  []query.Condition // those that the bounds do not prove, and that the keys can be put to
+	tested index.Selection   // the fields that the tests read
+	wanted index.Selection   // the fields that the query reads afterwards, if it covers
+
+	decides bool // an entry that passes the tests is that of a matching document
+	covers  bool // it decides, and has all that is wanted, unless a value is opaque
+
+	// branch, in the access for a branch of an $or, has conditions that are enough for a document to match.
+	branch []query.Condition
+}
+
+// study sets the reading of an access that was made for the given conditions.
+func (p *Plan) study(a *access, conditions []query.Condition) {
+	// A session may change a document after its cursor has taken its view of the index.
+	decodes := a.index.Hinted && !p.tx.IsLong()
+	var selected index.Selection
+	inIndex := func(path string) bool {
+		field := a.index.Select(path)
+		selected |= field
+		isID := field>>len(a.index.Fields) != 0
+		return field != 0 && uint64(field)&uint64(a.index.Multikey) == 0 && !(isID && p.collection.IsTimeSeries())
+	}
+	onKeys, _ := p.forIndex(a.index, conditions, &boundsBuilder{})
+	r := reading{decides: true}
+	for i, c := range conditions {
+		selected = 0
+		switch {
+		case a.proves(onKeys[i], p.tx.Checker()):
+		case decodes && (r.decides || !p.Filter.HasExpr()) && c.ReadsPaths(inIndex): // Others may guard an $expr.
+			r.tests = append(r.tests, c)
+			r.tested |= selected
+		default:
+			r.decides = false
+		}
+	}
+	selected = 0
+	switch {
+	case !r.decides || p.scansCollection(a):
+	case p.CountOnly && p.Sort == nil:
+		r.covers = true
+	case decodes && p.meta == nil && (p.Fields != nil || p.CountOnly) && every(p.Fields, inIndex):
+		r.covers = p.Sort == nil || every(p.Sort.Fields(), func(s query.SortField) bool { return inIndex(s.Path) })
+		r.wanted = selected
+	}
+	a.reading = r
+}
+
+// judge puts the current entry to the tests of its access. Unless they reject it, it returns
+// a document to stand for the entry's own, or nil if that must be fetched.
+func (f *fetcher) judge(a *access, id []byte) (doc rawbson.Doc, rejected bool, err error) {
+	r := &a.reading
+	selected, answers := r.tested, r.covers
+	if r.decides && f.skipping() && !f.plan.scansCollection(a) {
+		answers = true
+	} else if answers {
+		selected |= r.wanted
+	}
+	doc = rawbson.Empty()
+	if selected != 0 {
+		f.work += decodeCost
+		key, hints := f.keyAndHints()
+		if doc = f.decoder.Decode(a.index.Spec, selected, key, id, hints); doc == nil {
+			return nil, false, nil
+		}
+	}
+	if r.tests != nil {
+		f.work += f.plan.matchCost(a)
+		if passes, err := f.plan.Filter.Meets(r.tests, doc); !passes {
+			return nil, true, err
+		}
+	}
+	if !answers {
+		return nil, false, nil
+	}
+	return doc, false, nil
+}
+
+// skipping reports whether the current entry's document, if it matches, is sure to be skipped unread.
+func (f *fetcher) skipping() bool {
+	return f.plan.matched < f.plan.Skip && !f.sorted && !f.dry && len(f.batch.slots) == 0
+}
+
+func (f *fetcher) keyAndHints() (key, hints []byte) {
+	if f.merger != nil {
+		return f.merger.current.key, f.merger.current.hints
+	}
+	return f.walker.Key(), f.walker.Hints()
+}
+
+// distinctField returns the field within which a can leap from one value of [Query.Distinct] to the next, or -1.
+func (p *Plan) distinctField(a *access) int {
+	if p.Distinct == "" || a.source != nil || a.parts != nil || a.index.Primary() || !p.tellsApart(a.index) {
+		return -1
+	}
+	i := a.fieldAt(p.Distinct)
+	if i < 0 || a.index.Fields[i].Plugin != "" || a.multikey(i) {
+		return -1
+	}
+	return i
+}
+
+// turnToLast reads the index backwards if then each value's last document is the only one to come.
+// Otherwise all must come.
+func (p *Plan) turnToLast() {
+	if len(p.accesses) == 1 && p.accesses.sorts() {
+		a := p.accesses[0]
+		field := p.distinctField(a)
+		turns := field >= 0 && a.index.Multikey == 0 && a.index.Collation.Same(p.Collation())
+		for i := range field {
+			turns = turns && a.fixed(i)
+		}
+		if turns {
+			a.reverse = !a.reverse
+			return
+		}
+	}
+	p.Distinct = ""
+}
