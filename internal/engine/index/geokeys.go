@@ -7,6 +7,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/geo"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
@@ -40,7 +41,7 @@ func (g *geoGenerator) keys(doc rawbson.Doc, into *Keys) error {
 		if f.Plugin == "" {
 			continue
 		}
-		if err := g.cellParts(doc, f, &g.parts[i]); err != nil {
+		if err := g.cellParts(doc, f, &g.parts[i], into.check); err != nil {
 			return mongoerr.During("Cannot index the field "+f.Path+" in index "+g.spec.Name, err)
 		}
 		located = located || len(g.cells) > 0
@@ -52,7 +53,7 @@ func (g *geoGenerator) keys(doc rawbson.Doc, into *Keys) error {
 		var err error
 		switch {
 		case g.ordinary[i] != nil:
-			err = g.ordinary[i].Keys(doc, &g.parts[i])
+			err = g.ordinary[i].Keys(doc, &g.parts[i], nil)
 		case f.Plugin == "":
 			err = g.wholePart(doc, f, &g.parts[i])
 		}
@@ -66,7 +67,7 @@ func (g *geoGenerator) keys(doc rawbson.Doc, into *Keys) error {
 }
 
 // cellParts puts the parts of a geospatial field in into, and leaves its cells in g.cells.
-func (g *geoGenerator) cellParts(doc rawbson.Doc, f Field, into *Keys) (err error) {
+func (g *geoGenerator) cellParts(doc rawbson.Doc, f Field, into *Keys, check *interrupt.Checker) (err error) {
 	into.Reset()
 	g.values, g.cells = geo.AppendValues(g.values[:0], doc, f.Path), g.cells[:0]
 	if len(g.values) == 1 && !g.dense && geo.IsBlank(g.values[0]) {
@@ -74,7 +75,7 @@ func (g *geoGenerator) cellParts(doc rawbson.Doc, f Field, into *Keys) (err erro
 	}
 	for _, v := range g.values {
 		var extended bool
-		if g.cells, extended, err = g.Grid.AppendKeys(g.cells, v); err != nil {
+		if g.cells, extended, err = g.Grid.AppendKeys(g.cells, v, check); err != nil {
 			return err
 		}
 		if extended || len(g.values) > 1 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
@@ -49,6 +50,8 @@ type Keys struct {
 	chunk    []byte // holds the latest keys
 	keyBytes int    // of all keys, repeated ones too
 	repeats  int    // keys that were dropped as equal to another
+
+	check *interrupt.Checker // for a kind whose keys are slow to make
 }
 
 // Reset empties k. It keeps only small buffers for reuse.
@@ -114,8 +117,10 @@ func (g *Generator) Spec() *Spec { return g.spec }
 // Keys replaces the contents of into with the keys of doc. There is one for each
 // element of an array, and the fields that pass through one array take their
 // values from the same element. A missing field is null, an empty array undefined.
-func (g *Generator) Keys(doc rawbson.Doc, into *Keys) error {
+// The checker may be nil.
+func (g *Generator) Keys(doc rawbson.Doc, into *Keys, check *interrupt.Checker) error {
 	into.Reset()
+	into.check = check
 	if g.partial != nil {
 		if covered, err := g.partial.Match(doc); !covered {
 			return err
@@ -288,6 +293,6 @@ func (s *Spec) Values(doc rawbson.Doc, key []byte) rawbson.Doc {
 		}
 		values = b.Doc()
 	}}
-	_ = g.Keys(doc, new(Keys)) // It has made these keys before.
+	_ = g.Keys(doc, new(Keys), nil) // It has made these keys before.
 	return values
 }

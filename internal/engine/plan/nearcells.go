@@ -50,7 +50,7 @@ func (s *nearSearch) probe(prefix []byte) error {
 		return nil
 	}
 	s.wideSize = math.MaxUint64
-	center, _, err := s.grid.AppendKeys(nil, s.near.Center())
+	center, _, err := s.grid.AppendKeys(nil, s.near.Center(), nil)
 	if err != nil {
 		return err
 	}

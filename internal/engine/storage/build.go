@@ -98,7 +98,7 @@ func (tx *Tx) eachExpectedEntry(
 				return err
 			}
 		}
-		if err := generator.Keys(s.Doc(), &keys); err != nil {
+		if err := generator.Keys(s.Doc(), &keys, tx.check); err != nil {
 			return err
 		}
 		multikey |= keys.Multikey

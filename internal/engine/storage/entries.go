@@ -81,7 +81,7 @@ func (tx *Tx) makeKeys(into *[]index.Keys, indexes []*Index, doc rawbson.Doc, id
 		if err != nil {
 			return 0, err
 		}
-		if err := generator.Keys(doc, &keys[i]); err != nil {
+		if err := generator.Keys(doc, &keys[i], tx.check); err != nil {
 			return 0, err
 		}
 		size += keys[i].EntriesSize(len(id))

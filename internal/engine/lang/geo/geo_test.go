@@ -5,12 +5,14 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/golang/geo/r2"
 	"github.com/golang/geo/s2"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/testkit/awkward"
@@ -39,7 +41,7 @@ func TestKeysNeverChange(t *testing.T) {
 			0x59d8c << 44, 0x59dec << 44, 0x59df4 << 44, 0x59dfc << 44,
 		}},
 	} {
-		if got, _, err := c.grid.AppendKeys(nil, value(c.geometry)); err != nil || !slices.Equal(got, c.want) {
+		if got, _, err := c.grid.AppendKeys(nil, value(c.geometry), nil); err != nil || !slices.Equal(got, c.want) {
 			t.Errorf("keys of %s = %#v, %v; want %#v", c.geometry, got, err, c.want)
 		}
 	}
@@ -107,6 +109,19 @@ func TestValidationCanBeInterrupted(t *testing.T) {
 	}
 }
 
+func TestMakingKeysCanBeInterrupted(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	var check interrupt.Checker
+	check.Reset(ctx, time.Time{})
+	for kind, part := range map[string]string{"Polygon": `[[[0,0],[1,0],[1,1],[0,0]]]`, "LineString": `[[0,0],[1,1]]`} {
+		many := value(`{"type":"Multi` + kind + `","coordinates":[` + strings.Repeat(part+",", 200) + part + `]}`)
+		if _, _, err := (Sphere{}).AppendKeys(nil, many, &check); !mongoerr.Is(err, mongoerr.Interrupted) {
+			t.Errorf("%s: got %v", kind, err)
+		}
+	}
+}
+
 // FuzzGeometry checks that any operand and any stored value are safe, and that an index finds what matches.
 func FuzzGeometry(f *testing.F) {
 	const square = `{"type":"Polygon","coordinates":[[[0,0],[5,0],[5,5],[0,5],[0,0]],[[1,1],[2,1],[2,2],[1,1]]]}`
@@ -133,7 +148,7 @@ func FuzzGeometry(f *testing.F) {
 		}
 		matches, _ := p.Match(stored)
 		for _, grid := range []Grid{Sphere{Finest: 16}, Plane{Min: -180, Max: 180, Bits: 26}} {
-			keys, _, err := grid.AppendKeys(nil, stored)
+			keys, _, err := grid.AppendKeys(nil, stored, nil)
 			selects := grid.Selector(p)
 			if matches && err == nil && selects != nil &&
 				!slices.ContainsFunc(keys, func(key uint64) bool { return selects(grid.CellOf(key)) }) {

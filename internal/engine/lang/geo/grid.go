@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
 // A Cell is a square of a [Grid], as the range of the keys that lie in it, both ends included.
@@ -18,7 +19,7 @@ func (c Cell) Holds(key uint64) bool { return c.First <= key && key <= c.Last }
 // geometry are part of the storage format: they must never change.
 type Grid interface {
 	// AppendKeys appends the keys of one value of a document, and reports whether it is other than a single point.
-	AppendKeys(dst []uint64, v rawbson.Value) (keys []uint64, extended bool, err error)
+	AppendKeys(dst []uint64, v rawbson.Value, check *interrupt.Checker) (keys []uint64, extended bool, err error)
 	// Show returns a key as mongod shows it.
 	Show(key uint64) rawbson.Value
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
 // A Plane is the [Grid] of a 2d index. Its keys are geohashes: each coordinate is scaled to
@@ -22,7 +23,7 @@ type Plane struct {
 const steps = 1 << 32 // of a scaled coordinate
 
 // AppendKeys implements [Grid]. A value holds one pair, or a list of them, or else nothing to index.
-func (g Plane) AppendKeys(dst []uint64, v rawbson.Value) (keys []uint64, extended bool, err error) {
+func (g Plane) AppendKeys(dst []uint64, v rawbson.Value, _ *interrupt.Checker) (keys []uint64, extended bool, err error) {
 	if !v.IsContainer() {
 		return dst, false, nil
 	}

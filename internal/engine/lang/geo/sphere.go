@@ -7,6 +7,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
 // cellsPerShape is how many keys a line or a polygon has at most.
@@ -27,27 +28,30 @@ func (c Cell) id() s2.CellID { return s2.CellID(c.First + (c.Last-c.First)/2) }
 func cellRadius(level int) float64 { return s2.MaxDiagMetric.Deriv/float64(uint64(2)<<level) + slack }
 
 // AppendKeys implements [Grid].
-func (g Sphere) AppendKeys(dst []uint64, v rawbson.Value) (keys []uint64, extended bool, err error) {
+func (g Sphere) AppendKeys(dst []uint64, v rawbson.Value, check *interrupt.Checker) (_ []uint64, extended bool, err error) {
 	var s shape
 	if err = s.readStored(v); err == nil {
-		err = s.validate(nil)
+		err = s.validate(check)
 	}
 	if err == nil && g.SimpleOnly && s.multiple {
 		err = invalid("an index of 2dsphereIndexVersion 1 takes only points, lines and polygons")
 	}
+	if mongoerr.Is(err, mongoerr.BadValue) {
+		err = mongoerr.New(mongoerr.CannotExtractGeoKeys, "Can't extract geo keys: %s", err)
+	}
 	if err != nil {
-		return nil, false, mongoerr.New(mongoerr.CannotExtractGeoKeys, "Can't extract geo keys: %s", err)
+		return nil, false, err
 	}
 	for _, point := range s.points {
 		dst = append(dst, uint64(leafOf(point)))
 	}
-	for i := range s.lines {
-		dst = g.appendCover(dst, shape{lines: s.lines[i : i+1]})
+	for i := 0; i < len(s.lines) && err == nil; i++ {
+		dst, err = g.appendCover(dst, shape{lines: s.lines[i : i+1]}), check.Check()
 	}
-	for i := range s.polygons {
-		dst = g.appendCover(dst, shape{polygons: s.polygons[i : i+1]})
+	for i := 0; i < len(s.polygons) && err == nil; i++ {
+		dst, err = g.appendCover(dst, shape{polygons: s.polygons[i : i+1]}), check.Check()
 	}
-	return dst, !s.isPoint(), nil
+	return dst, !s.isPoint(), err
 }
 
 func (g Sphere) appendCover(dst []uint64, part shape) []uint64 {
