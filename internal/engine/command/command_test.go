@@ -313,7 +313,7 @@ func TestPartialFilterMayHaveAnImpossibleBranch(t *testing.T) {
 	}
 }
 
-func TestAnswersWhatCompassAsks(t *testing.T) {
+func TestAnswersWhatToolsAsk(t *testing.T) {
 	admin := dozentest.New(t).Client().Database("admin")
 	for command, field := range map[string]string{
 		`{"connectionStatus":1,"showPrivileges":true}`: "authInfo",
@@ -321,6 +321,7 @@ func TestAnswersWhatCompassAsks(t *testing.T) {
 		`{"buildInfo":1}`:      "versionArray",
 		`{"getCmdLineOpts":1}`: "parsed",
 		`{"getParameter":1,"featureCompatibilityVersion":1}`: "featureCompatibilityVersion",
+		`{"getParameter":{"allParameters":true}}`:            "enableTestCommands",
 		`{"listDatabases":1,"nameOnly":true}`:                "databases",
 		`{"serverStatus":1}`:                                 "opcounters",
 		`{"currentOp":1}`:                                    "inprog",

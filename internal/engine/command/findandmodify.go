@@ -28,7 +28,7 @@ func (c *call) parseFindModify() (*findModify, error) {
 	if c.has("update") {
 		f.modification = c.modification(f.selection, "update")
 	}
-	f.upsert = c.flag("upsert")
+	f.upsert, f.keepEmptyTimestamps = c.flag("upsert"), c.boolean("bypassEmptyTsReplacement")
 	switch {
 	case !f.remove && !c.has("update"):
 		c.fail(mongoerr.FailedToParse, "Either an update or remove=true must be specified")

@@ -58,6 +58,7 @@ func (c *call) namespace() storage.Namespace {
 	}
 	ns := storage.Namespace{DB: c.DB, Collection: name.Text()}
 	c.keep(checkNamespace(ns))
+	c.keep(c.refuseOplog(ns))
 	return ns
 }
 

@@ -13,14 +13,30 @@ func (e *Executor) parameters() rawbson.Doc {
 	var b rawbson.Builder
 	b.Document("featureCompatibilityVersion", rawbson.Field("version", rawbson.String(mongoVersion)))
 	addStrings(&b, "authenticationMechanisms", mechanism)
+	b.Bool("enableTestCommands", false)
 	b.Bool("ttlMonitorEnabled", !e.expiry.disabled.Load())
 	b.Int("ttlMonitorSleepSecs", e.expiry.seconds.Load())
 	b.Int("transactionLifetimeLimitSeconds", e.sessions.lifetimeSeconds.Load())
 	return b.Doc()
 }
 
+func (c *call) asksAllParameters() bool {
+	asked := c.Body.First().Value
+	if asked.Type != rawbson.TypeDocument {
+		return asked.Identical(rawbson.String("*"))
+	}
+	a := c.nested("getParameter", asked.Doc(), "allParameters", "showDetails")
+	if a.boolean("showDetails") {
+		a.keep(mongoerr.Unsupported("the showDetails option of getParameter"))
+	}
+	return a.boolean("allParameters")
+}
+
 func getParameter(c *call) error {
-	all, found := c.Body.First().Identical(rawbson.String("*")), false
+	all, found := c.asksAllParameters(), false
+	if c.err != nil {
+		return c.err
+	}
 	for name, v := range c.parameters().All() {
 		if all || !c.Body.Get(string(name)).Missing() {
 			c.reply.Element(name, v)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/engine/storage"
 )
 
 // A ReplicaSet is the set whose only member an executor claims to be. The zero value is a standalone server.
@@ -47,6 +48,14 @@ func asMember(run func(*call) error) func(*call) error {
 		}
 		return run(c)
 	}
+}
+
+// refuseOplog tells a client that would tail the set's oplog, which it would otherwise find empty for ever.
+func (e *Executor) refuseOplog(ns storage.Namespace) error {
+	if e.isReplicaSet() && ns == (storage.Namespace{DB: "local", Collection: "oplog.rs"}) {
+		return mongoerr.Unsupported("reading the oplog; use a change stream")
+	}
+	return nil
 }
 
 func (c *call) memberHost() string { return cmp.Or(c.replicaSet.Host, c.conn.client.Reached) }

@@ -41,7 +41,7 @@ func commandTable() map[string]*command {
 	for _, cmd := range all {
 		table[cmd.name] = &cmd
 	}
-	for _, name := range []string{"isMaster", "buildInfo", "findAndModify", "dbStats"} {
+	for _, name := range []string{"isMaster", "buildInfo", "findAndModify", "dbStats", "collStats"} {
 		table[strings.ToLower(name)] = table[name]
 	}
 	table["deleteIndexes"] = table["dropIndexes"]
@@ -62,7 +62,7 @@ func dataCommands() []command {
 			fields: names("deletes ordered let bypassDocumentValidation")},
 		{name: "findAndModify", run: findAndModify, sessions: write,
 			fields: names("query sort remove update new fields upsert arrayFilters hint let collation " +
-				"bypassDocumentValidation")},
+				"bypassDocumentValidation bypassEmptyTsReplacement")},
 		{name: "find", run: find, counter: countQuery, keepsBody: true, sessions: read,
 			fields: names("filter limit singleBatch sort projection skip batchSize hint let collation allowDiskUse " +
 				"noCursorTimeout allowPartialResults oplogReplay min max returnKey showRecordId tailable awaitData")},
@@ -70,7 +70,7 @@ func dataCommands() []command {
 			fields: names("pipeline cursor allowDiskUse hint let collation explain bypassDocumentValidation")},
 		{name: "count", run: count, fields: names("query skip limit hint collation fields")},
 		{name: "distinct", run: distinct, sessions: read, fields: names("key query hint collation")},
-		{name: "getMore", run: getMore, counter: countGetMore, sessions: transactional,
+		{name: "getMore", run: getMore, counter: countGetMore, sessions: read,
 			fields: names("collection batchSize")},
 		{name: "killCursors", run: killCursors, sessions: transactional, fields: names("cursors")},
 		{name: "explain", run: explain, fields: names("verbosity")},
@@ -103,7 +103,7 @@ func schemaCommands() []command {
 		{name: "listIndexes", run: listIndexes, fields: names("cursor")},
 		{name: "collStats", run: collStats, fields: names("scale verbose waitForLock")},
 		{name: "dbStats", run: dbStats, fields: names("scale freeStorage")},
-		{name: "validate", run: validate, fields: names("full background checkBSONConformance"),
+		{name: "validate", run: validate, fields: names("full background scandata checkBSONConformance"),
 			refused: names("repair metadata")},
 		{name: "compact", run: compact, fields: names("force")},
 	}

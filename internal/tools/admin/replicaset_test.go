@@ -42,6 +42,14 @@ func TestServeAsReplicaSet(t *testing.T) {
 	}
 }
 
+func TestReplicaSetRefusesToReadAnOplog(t *testing.T) {
+	uri := start(t, ServeConfig{Location: target.Memory, Listen: "127.0.0.1:0", ReplicaSet: "rs0"})
+	oplog := peer.Connect(t, uri).Database("local").Collection("oplog.rs")
+	if err := oplog.FindOne(t.Context(), bson.D{}).Err(); !mongoerr.Received(err, mongoerr.NotImplemented) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
 func TestReplicaSetAnnouncesTheAdvertisedAddress(t *testing.T) {
 	const forwarded = "db.invalid:1"
 	dir := t.TempDir()
