@@ -70,10 +70,11 @@ type output struct {
 // Open opens a stream, and has the store keep its history.
 func Open(store *storage.Store, check *interrupt.Checker, o Options) (*Stream, error) {
 	s := &Stream{Options: o, store: store, check: check}
-	if err := store.KeepHistory(); err != nil {
+	present, err := store.KeepHistory()
+	if err != nil {
 		return nil, err
 	}
-	if err := s.findStart(); err != nil {
+	if err := s.findStart(present); err != nil {
 		return nil, err
 	}
 	s.scanned, s.resumed = s.token.Position, s.token.kind != betweenEvents
@@ -95,7 +96,7 @@ func (s *Stream) tokenAt(p storage.Position) token {
 	return token{Position: p, kind: betweenEvents, uuid: s.store.HistoryID()}
 }
 
-func (s *Stream) findStart() (err error) {
+func (s *Stream) findStart(present storage.Position) (err error) {
 	switch {
 	case s.StartAfter != nil:
 		s.token, err = parseToken(s.StartAfter)
@@ -108,7 +109,7 @@ func (s *Stream) findStart() (err error) {
 	case !s.StartAt.Missing():
 		s.token = s.tokenAt(storage.EndOf(max(storage.TimestampOf(s.StartAt), 1) - 1))
 	default:
-		s.token = s.tokenAt(storage.EndOf(s.store.Now()))
+		s.token = s.tokenAt(present)
 	}
 	return err
 }

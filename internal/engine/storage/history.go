@@ -267,7 +267,20 @@ func (s *Store) changeHistory(change func(*history, *pebble.Batch)) error {
 }
 
 // KeepHistory has the store keep its history from now on, beginning with the events that it still has in memory.
-func (s *Store) KeepHistory() error {
+// It returns where a new watcher starts. That is before the wait for the disk, so that a client which
+// asks to watch and at once writes on another connection sees its write.
+func (s *Store) KeepHistory() (Position, error) {
+	start := EndOf(s.Now())
+	if err := s.storeHistory(); err != nil {
+		return Position{}, err
+	}
+	if !s.history.covers(start) { // Writers have pushed it out meanwhile.
+		start = EndOf(s.Now())
+	}
+	return start, nil
+}
+
+func (s *Store) storeHistory() error {
 	s.committing.Lock()
 	stored := s.history.stored
 	s.history.unread.Store(0)

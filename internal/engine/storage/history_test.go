@@ -2,9 +2,11 @@ package storage_test
 
 import (
 	"math/rand/v2"
+	"sync"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
@@ -18,6 +20,37 @@ func (r *rig) watchOnce(t *testing.T, token string, size int) (events rawbson.Do
 	}
 	reply := r.do(t, `{"aggregate":"a","pipeline":[{"$changeStream":%s}],"cursor":{"batchSize":%d}}`, start, size)
 	return firstBatch(reply), reply.Get("cursor").Doc().Get("postBatchResumeToken").Doc().Get("_data").Text()
+}
+
+func TestNewStreamSeesAWriteThatCameWhileItWaitedForTheDisk(t *testing.T) {
+	t.Parallel()
+	d := newFaultyDisk(vfs.NewMem())
+	r := newRig(t, d)
+	r.insert(t, "a", 0, 1, 0)
+	check(t, r.store.Sync())
+	syncing, written := make(chan struct{}), make(chan struct{})
+	stall := sync.OnceFunc(func() {
+		close(syncing)
+		<-written
+	})
+	d.fail(func(op errorfs.Op) error {
+		if siteOf(op) == (site{errorfs.OpFileSyncData, ".wal"}) {
+			stall()
+		}
+		return nil
+	})
+	var writeErr error
+	go func() {
+		defer close(written)
+		<-syncing
+		_, writeErr = r.try(`{"insert":"a","documents":[{"_id":1}]}`)
+	}()
+	events, _ := r.watchOnce(t, "", 10)
+	<-written
+	check(t, writeErr)
+	if id := events.Get("0").Doc().Get("documentKey").Doc().Get("_id"); !id.Identical(rawbson.Int(1)) {
+		t.Errorf("the first event is of %s, want 1", id)
+	}
 }
 
 // The writer goes on from the documents that survived, so an event that was lost,
