@@ -228,7 +228,7 @@ func getMore(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.replyBatch(cur, "nextBatch", size, func() error {
+	err = c.replyBatch(cur, "nextBatch", size, func() error {
 		cur.check.Reset(c.ctx, c.deadline(cur.budget))
 		if cur.tx == nil {
 			return nil
@@ -240,6 +240,10 @@ func getMore(c *call) error {
 		}
 		return cmp.Or(cur.tx.Resume(), cur.check.CheckNow())
 	})
+	if mongoerr.Is(err, mongoerr.Interrupted) && c.cursors.wasKilled(cur) {
+		return errKilled(cur)
+	}
+	return err
 }
 
 func killCursors(c *call) error {

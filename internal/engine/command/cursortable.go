@@ -30,7 +30,7 @@ func (t *cursorTable) park(cur *cursor) (int64, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if cur.killed {
-		return 0, mongoerr.New(mongoerr.CursorKilled, "cursor id %d was killed", cur.id)
+		return 0, errKilled(cur)
 	}
 	memory := int64(cur.commandSize) + int64(cur.check.Held())
 	if t.memory-cur.memory+memory > t.maxMemory {
@@ -110,6 +110,17 @@ func (t *cursorTable) kill(id int64, ns storage.Namespace) (found bool, err erro
 	}
 	t.forget(cur)
 	return true, cur.close()
+}
+
+func (t *cursorTable) wasKilled(cur *cursor) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return cur.killed
+}
+
+// errKilled is the error by which a driver knows that its own close has ended a getMore.
+func errKilled(cur *cursor) error {
+	return mongoerr.New(mongoerr.CursorKilled, "cursor id %d was killed", cur.id)
 }
 
 func (t *cursorTable) closeIf(doomed func(*cursor) bool) error {

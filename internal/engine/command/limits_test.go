@@ -308,7 +308,7 @@ func TestKillingACursorInterruptsItsReader(t *testing.T) {
 	id, getMore := openEndless(t, db, "")
 	_, result := start(t.Context(), t, db, getMore)
 	do(t, db, `{"killCursors":"c","cursors":[`+id+`]}`)
-	if err := <-result; !isRefusal(err, mongoerr.Interrupted, "") && !isRefusal(err, mongoerr.CursorNotFound, "") {
+	if err := <-result; !isRefusal(err, mongoerr.CursorKilled, "") && !isRefusal(err, mongoerr.CursorNotFound, "") {
 		t.Errorf("got %v", err)
 	}
 }
