@@ -87,7 +87,7 @@ type auditor struct {
 	index       *idIndex
 	suspects    *extsort.Sorter // nil unless the source can change
 	workers     []*worker
-	linking     sync.Mutex // guards links while the workers run
+	linking     sync.Mutex // guards links, and each collection's unread, while the workers run
 	links       []*link
 	rekeys      []leftover
 	planFiles

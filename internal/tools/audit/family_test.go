@@ -124,6 +124,7 @@ func TestASiblingTellsTargetsApart(t *testing.T) {
 			"parent.id (where kind is Project)>projects=5/0 parent.id (where kind is Ticket)>tickets=20/1",
 		},
 		{number, number, `{amount: %s, type: %q}`, ""},
+		{number, number, `{staffId: %s, module: %q}`, ""},
 		{number, number, `{ticketId: %s, ticketType: "Big%s"}`, "ticketId>tickets=25/1"},
 	} {
 		d := data{
@@ -135,6 +136,24 @@ func TestASiblingTellsTargetsApart(t *testing.T) {
 			if got := referencesOf(d.audit(t, o), "notes"); got != c.want {
 				t.Errorf("%s:\n got %s\nwant %s", c.doc, got, c.want)
 			}
+		}
+	}
+}
+
+func TestARoleAmongCountersProvesNoFault(t *testing.T) {
+	number := func(i int) string { return fmt.Sprint(i + 1) }
+	for _, c := range []struct{ target, field, want string }{
+		{"customers", "staffId", ""},
+		{"customers", "managerId", ""},
+		{"customers", "custId", "custId>customers=20/1"},
+		{"users", "managerId", "managerId>users=20/1"},
+	} {
+		d := data{
+			c.target: madeIDs(20, number),
+			"sales":  lines(21, func(i int) string { return fmt.Sprintf(`{%s: %d}`, c.field, i+1) }),
+		}
+		if got := referencesOf(d.audit(t, Options{}), "sales"); got != c.want {
+			t.Errorf("%s beside %s: got %q, want %q", c.field, c.target, got, c.want)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (f *field) chooseSibling(kinds links.Names) string {
 	for _, found := range f.candidates {
 		sibling = cmp.Or(sibling, f.siblings.Choose(f.path, found.target.name, kinds))
 	}
-	if sibling == "" || len(f.candidates) == 0 && !links.IsTypedBy(f.path, sibling) {
+	if sibling == "" || len(f.candidates) == 0 && !links.LeavesTargetTo(f.path, sibling) {
 		return ""
 	}
 	hasSeveralTargets := len(f.candidates) > 1 && slices.ContainsFunc(f.sample.values, links.Distinctive)
@@ -135,7 +135,7 @@ func (a *auditor) candidatesOfKind(c *collection, f *field, kind string) []candi
 		return f.candidates
 	}
 	named := a.named(c.database, a.databases[c.database].kinds.Find(kind))
-	if !links.IsTypedBy(f.path, f.sibling) {
+	if !links.LeavesTargetTo(f.path, f.sibling) {
 		named = nil
 	}
 	var found []candidate
@@ -251,8 +251,11 @@ func (l *link) isSupported() bool {
 	// A field that points into several collections has values that only seem to dangle.
 	polymorphic := e.Naming < links.ByName && e.Form != links.DBRef && e.Distinctive > 0 &&
 		elsewhere > 0 && elsewhere < e.Matches
+	// Any two counters overlap, so where they do not, only a sure name proves a fault.
+	doubtful := e.Naming == links.ByRole && !e.IsDistinctive() &&
+		links.MayMeanOthers(l.from.name, l.field.path, l.target.name)
 	if verdict := e.Verdict(); verdict != links.FewMatches {
-		return verdict == links.IsReference && (!polymorphic || l.dangling.count == 0)
+		return verdict == links.IsReference && (!polymorphic && !doubtful || l.dangling.count == 0)
 	}
 	// ObjectIds do not match by chance.
 	return elsewhere == 0 && e.Matches*2 >= e.Values && l.target.hasOnlyObjectIDs()

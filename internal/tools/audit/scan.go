@@ -67,6 +67,8 @@ func (d *database) readInParallel(ctx context.Context, p pass) error {
 
 // explain names the collection in an error from reading it, or returns nil if the audit can go on.
 func (d *database) explain(c *collection, err error) error {
+	d.linking.Lock() // Another worker may be asking whether c is complete.
+	defer d.linking.Unlock()
 	switch {
 	case err == nil:
 	case mongoerr.Received(err, mongoerr.Unauthorized) && !c.audited:

@@ -14,11 +14,28 @@ func parseDate(text string) (time.Time, bool) {
 	if day, _, ok := strings.Cut(text, "T00:00"); ok {
 		text = day
 	}
+	const day = 24 * 60 * 60 * 1000
+	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && len(text) >= 11 && len(text) <= 13 && ms%day == 0 {
+		return time.UnixMilli(ms).UTC(), true
+	}
+	if strings.Count(text, "/") == 2 && len(text) <= len("12/31/99") { // A year of two digits is in the past.
+		for _, layout := range [...]string{"1/2/06", "2/1/06"} {
+			if t, err := time.Parse(layout, text); err == nil {
+				const latest = 2035
+				return t.AddDate(-100*(t.Year()/latest), 0, 0), true
+			}
+		}
+	}
 	if digits := countDigits(text); digits < 5 || digits > 8 || len(text) > 18 {
 		return time.Time{}, false
 	}
+	earliest := 1800
+	if allDigits(text) { // Other numbers begin with 18 too.
+		earliest = 1900
+	}
 	for _, style := range [...]period.Style{period.MonthFirst, period.DayFirst} {
-		if d, err := period.ParseDate(text, style); err == nil && !d.HasClock && d.Year() >= 1900 && d.Year() < 2100 {
+		d, err := period.ParseDate(text, style)
+		if err == nil && !d.HasClock && d.Year() >= earliest && d.Year() < 2100 {
 			return d.Time, true
 		}
 	}
@@ -68,7 +85,8 @@ func (s *subcolumn) birthDates(others []match) []match {
 	// Records of events are recent, or cover a few years; births are neither.
 	const narrowestSpread, latestMedian = 5, 2008
 	spread := years[len(years)*9/10] - years[len(years)/10]
-	aged := spread >= narrowestSpread && years[len(years)/2] <= latestMedian
+	aged := (spread >= narrowestSpread || s.personal && spread > 0) && // Pupils are all of an age.
+		years[len(years)/2] <= latestMedian
 	besidePerson := slices.ContainsFunc(others, func(c match) bool { return share(c.hits, dates) >= 0.5 })
 	otherDate := s.fieldKinds&BirthDate != 0 || slices.ContainsFunc(dates[0].labels, func(l label) bool {
 		return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)

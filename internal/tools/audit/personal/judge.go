@@ -39,12 +39,15 @@ func judge(in profile, rows []row) []match {
 	for _, s := range subcolumns {
 		names.labelParts(s, rows, fields)
 		found := slices.Concat(s.byLabel(), s.emails(), s.ips(), s.packedIPs(rows), s.formats(), s.phones(),
-			s.streets(), s.names(), s.namesFromFields(rows, names), s.namesFromMailboxes(rows), s.userNames(),
+			s.streets(), s.names(), s.namesFromFields(rows, names), s.userNames(),
 			s.birthDatesFromFields(rows, names), s.hashes(rows))
 		matches = append(matches, s.noteEncoding(found)...)
 	}
 	for _, s := range subcolumns {
 		matches = append(matches, s.noteEncoding(s.birthDates(matches))...)
+	}
+	if len(matches) == 0 && len(subcolumns) > 0 {
+		matches = subcolumns[0].issuedNumbers()
 	}
 	return dropOverlaps(matches)
 }

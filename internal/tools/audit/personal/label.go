@@ -99,7 +99,9 @@ const (
 		"trainee intern graduate freelancer pensioner inmate spouse guardian caregiver cardholder accountholder " +
 		"signup registrant follower friend fan patron prospect agent officer crew roster cliente usuario utente " +
 		"utenti clienti utilisateur abonne salarie empleado alumno aluno socio paciente pessoa persona kunde kunden " +
-		"mitarbeiter benutzer mitglieder patienten personen klanten gebruiker leden kunder klienci pracownicy "
+		"mitarbeiter benutzer mitglieder patienten personen klanten gebruiker leden kunder klienci pracownicy " +
+		"instructor professor lecturer faculty coach trainer actor singer senator legislator salesperson " +
+		"technician funcionario estudiante profesor trabajador vendedor medico dipendenti employe etudiant "
 )
 
 func newLabel(source, name string) label {
@@ -274,7 +276,7 @@ func (s *subcolumn) couldBe(kinds Kinds, p *part) bool {
 	case IP:
 		return !s.machines && p.number && digits >= 8 && digits <= 10
 	case Name:
-		return 2*digits < length && length >= 2
+		return 2*digits < length && length >= 2 && !isDigit(p.compact[0])
 	case Address:
 		return !s.places && len(lexicon.Words(p.text)) >= 2 && strings.Contains(p.text, " ")
 	}

@@ -71,8 +71,15 @@ type personName struct {
 }
 
 func readName(p *part) (personName, bool) {
-	text := strings.TrimRight(p.text, "0123456789") // jane.doe42
-	if len(p.text)-len(text) > 4 || len(text) > 64 || strings.ContainsFunc(text, func(r rune) bool {
+	pieces := strings.Split(p.text, " ")
+	for i, piece := range pieces {
+		word := strings.TrimRight(piece, "0123456789")
+		if len(piece)-len(word) <= 4 && (word != "" || i == len(pieces)-1) {
+			pieces[i] = word // jane.doe42
+		}
+	}
+	text := strings.Join(pieces, " ")
+	if len(text) > 64 || strings.ContainsFunc(text, func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M) && !strings.ContainsRune(" .,_-'’+^|:/#·　&", r)
 	}) {
 		return personName{}, false
@@ -173,7 +180,7 @@ func joinedScore(word string) (best float64) {
 
 // names finds people's names. Texts that are written in one style are judged together.
 func (s *subcolumn) names() (matches []match) {
-	if s.places {
+	if s.places && (s.depth > 0 || !s.titled && !s.halfNamed()) { // The id is then the name of the place.
 		return nil
 	}
 	var styles []string
@@ -196,7 +203,7 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 	// Many words are also someone's name, so it takes a column of them, and most of it unless it is about people.
 	takesLoneNames := len(group) >= 5 && 2*len(group) > s.rows && (s.depth == 0 || s.people)
 	loneName := 0.7
-	if s.people {
+	if s.people || s.halfNamed() {
 		loneName = 1
 	}
 	var first, last float64
@@ -216,26 +223,11 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 		}
 		firstWords[n.words[0]], lastWords[n.words[len(n.words)-1]] = true, true
 	}
-	needed := 0.5
-	switch {
-	case len(group) < 10 && len(group) < s.rows: // A few among many must be plain cases.
-		needed = 0.85
-		if len(group) < 2 && !s.people || s.depth > 0 && len(group) < 3 {
-			return nil
-		}
-	case s.people && takesLoneNames && len(group[0].words) == 1: // The lists lack many, and nothing is half known.
-		needed = 0.2
-		if s.named { // Then they may well be towns.
-			needed = 0.6
-		}
-	case s.people:
-		needed = 0.45
-	case s.things, s.machines:
-		needed = 0.7
-	}
+	needed := s.neededForNames(group)
+	isStray := len(group) < s.rows && (len(group) < 2 && !s.people || s.depth > 0 && len(group) < 3)
 	// Names vary at both ends; "Ruby Red" and "Ruby Pink" do not.
 	varied := min(len(firstWords), len(lastWords)) >= min(len(group)/5, 12)
-	if max(first, last)/float64(len(group)) < needed || !varied || calledThings(hits) {
+	if max(first, last)/float64(len(group)) < needed || isStray || !varied || calledThings(hits) {
 		return nil
 	}
 	if 2*len(group) > len(s.parts) { // The names that no list knows are names too.
@@ -247,24 +239,31 @@ func (s *subcolumn) namesInStyle(group []personName) []match {
 	return matchIf(Name, hits, written-float64(s.depth), "they are made of known given and family names")
 }
 
-// namesFromFields finds parts that hold the family name from a field of their document.
-func (s *subcolumn) namesFromFields(rows []row, names labelCache) []match {
-	if s.depth > 1 {
-		return nil
+// neededForNames returns the mean score at which a group counts as names. The lists lack many
+// names, so the more the documents miss one, the less is asked of the lists.
+func (s *subcolumn) neededForNames(group []personName) float64 {
+	first := group[0]
+	capitalised := !strings.HasSuffix(first.style, "lower")
+	areTheIDs := s.depth == 0 && 2*len(group) > s.rows && len(group) >= 5
+	lone := len(first.words) == 1
+	isWrittenOut := areTheIDs && first.style == " " && !lone // as in Jane Doe
+	switch {
+	case areTheIDs && capitalised && s.halfNamed():
+		return 0.05
+	case areTheIDs && s.people && !s.named() && (lone || isWrittenOut && len(first.words) <= 3):
+		return 0.15
+	case len(group) < 10 && len(group) < s.rows: // A few among many must be plain cases.
+		return 0.85
+	case s.people:
+		return 0.45
+	case s.places && !isWrittenOut:
+		return 0.85
+	case isWrittenOut && (s.places || s.things) && s.titled: // They have a name of their own.
+		return 0.55
+	case s.places, s.machines, s.things:
+		return 0.7
+	case isWrittenOut:
+		return 0.4
 	}
-	const families lexicon.List = " lastname last surname familyname family lname nachname nom apellido cognome " +
-		"sobrenome fullname "
-	hits := where(s.parts, func(p *part) bool {
-		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
-			if !families.Ends(names.label("", f.path).words) {
-				return false
-			}
-			w := lexicon.Words(f.text)
-			return len(w) > 0 && len(w[len(w)-1]) >= 3 && strings.Contains(lexicon.Fold(p.text), w[len(w)-1])
-		})
-	})
-	if share(hits, s.parts) < 0.5 || calledThings(hits) {
-		return nil
-	}
-	return matchIf(Name, hits, hinted+1, "they hold the family name from a field of their document")
+	return 0.5
 }

@@ -139,6 +139,10 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 		return true
 	}
 	p := patterns()
+	if m := p.timestamp.FindStringSubmatch(l.text); m != nil { // Its digits are nobody's number.
+		piece("date", m[1], prefix)
+		return
+	}
 	if m := p.prefixed.FindStringSubmatch(l.text); m != nil {
 		piece("rest", m[2], m[1])
 	}
@@ -170,7 +174,9 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 	}
 }
 
-type splitPatterns struct{ prefixed, captioned, lettered, suffixed, date, opaque, formEncoded *regexp.Regexp }
+type splitPatterns struct {
+	prefixed, captioned, lettered, suffixed, date, timestamp, opaque, formEncoded *regexp.Regexp
+}
 
 var patterns = sync.OnceValue(func() splitPatterns {
 	return splitPatterns{
@@ -180,7 +186,8 @@ var patterns = sync.OnceValue(func() splitPatterns {
 		suffixed:  regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)?\d\d)$`),
 		date: regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|` +
 			`[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
-		opaque: regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
+		timestamp: regexp.MustCompile(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d[\d:.+ APMZ-]*$`),
+		opaque:    regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
 		// Words and numbers between plus signs, unlike the jumble of base64.
 		formEncoded: regexp.MustCompile(`^((\d+\pL{0,2}|\pL\p{Ll}*|\p{Lu}+)[.,'-]*\+){2,}[\pL\d+.,'-]+$`),
 	}

@@ -104,7 +104,8 @@ func (s *subcolumn) phones() []match {
 	if share(numbers, withPlus) >= 0.5 {
 		matches = matchIf(Phone, numbers, labelled, "they are telephone numbers with a calling code")
 	}
-	if len(others) == 0 || calledThings(others) || areTimes(others) && !s.about(Phone) && commonPrefix(others) >= 2 {
+	if len(others) == 0 || calledThings(others) ||
+		areTimes(others) && !s.about(Phone) && (s.depth > 0 || commonPrefix(others) >= 2) {
 		return matches
 	}
 	if found := s.writtenPhones(others); found != nil {
@@ -161,7 +162,8 @@ func readings() []reading {
 			return len(national) >= shortestNational && p.issuesMobile(national)
 		}}, reading{what: "in " + p.region, valid: func(digits string) bool {
 			national, dialled := strings.CutPrefix(digits, p.trunk)
-			return dialled && len(national) >= shortestNational && p.issues(national)
+			// Italy keeps its zero, and nearly any digits may follow it.
+			return dialled && len(national) >= shortestNational && national[0] != '0' && p.issues(national)
 		}})
 	}
 	return list

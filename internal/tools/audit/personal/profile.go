@@ -1,6 +1,7 @@
 package personal
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
@@ -13,7 +14,9 @@ type profile struct {
 	fieldKinds Kinds    // what the names of its fields say they hold
 	rows       int      // how many ids are judged
 	people     bool     // its documents are people
-	named      bool     // they have fields for a whole name
+	naming              // which names they have
+	personal   bool     // their fields describe a person
+	ownID      bool     // a field tells them apart without the id
 	things     bool
 	places     bool
 	machines   bool
@@ -32,7 +35,9 @@ func newProfile(collection string, rows []row) profile {
 			}
 		}
 	}
-	s.named = hasWholeName(seen)
+	const ofPeople lexicon.List = " gender sex salary age nationality genero sexo edad idade "
+	s.naming, s.ownID = namingOf(seen), hasOwnID(rows)
+	s.personal = s.fieldKinds&(Name|BirthDate) != 0 || ofPeople.Mentions(s.fields)
 	s.health = health.Mentions(s.collection) || health.Mentions(s.fields)
 	// The last noun that is known decides: customer_orders are orders.
 	for end := len(s.collection); end > 0; end-- {
@@ -44,25 +49,77 @@ func newProfile(collection string, rows []row) profile {
 		}
 	}
 	const ofPlaces lexicon.List = " population pop elevation founded industry ticker headquarters "
-	const ofPeople lexicon.List = " gender salary age "
-	s.places = ofPlaces.Mentions(s.fields)
-	s.people = !s.places && (s.fieldKinds&(Name|BirthDate) != 0 || ofPeople.Mentions(s.fields))
+	s.places = !s.given && !s.family && ofPlaces.Mentions(s.fields)
+	s.people = !s.places && s.personal
 	s.machines = !s.people && describesMachines(s.fields)
 	return s
 }
 
-// hasWholeName reports whether the fields at some paths hold a full name, or both a given and a family name.
-func hasWholeName(paths map[string]bool) bool {
-	const whole lexicon.List = " name fullname displayname nome nombre customername "
-	parts := 0
+// A naming says which names the documents have in their fields. The one that they lack may be their id.
+type naming struct {
+	given, family, whole bool // of a person
+	titled               bool // any name or title, of a person or not
+}
+
+const (
+	givenFields  lexicon.List = " firstname givenname forename fname vorname prenom "
+	familyFields lexicon.List = " lastname surname familyname lname nachname apellido cognome sobrenome "
+	wholeFields  lexicon.List = " name fullname displayname nome nombre nom nombrecompleto nomecompleto "
+)
+
+func namingOf(paths map[string]bool) (n naming) {
 	for path := range paths {
-		if l := newLabel("", path); whole.Has(strings.Join(l.words, "")) {
-			return true
-		} else if l.kinds == Name && !strings.HasPrefix(strings.ToLower(path), "user") {
-			parts++
-		}
+		words := lexicon.Words(path)
+		given, family := isGivenName(words), isFamilyName(words)
+		n.given, n.family = n.given || given, n.family || family
+		n.whole = n.whole || !given && !family && isWholeName(words)
+		n.titled = n.titled || (wholeFields + "title ").Ends(words)
 	}
-	return parts >= 2
+	return n
+}
+
+// isGivenName reports whether a field is called firstName, first, name.first or the like.
+func isGivenName(words []string) bool {
+	return givenFields.Ends(words) || lexicon.List(" first given namefirst namegiven ").Has(strings.Join(words, ""))
+}
+
+// isFamilyName is like isGivenName.
+func isFamilyName(words []string) bool {
+	return familyFields.Ends(words) || lexicon.List(" last family namelast namefamily ").Has(strings.Join(words, ""))
+}
+
+// isWholeName reports whether a field is called name, fullName or the like, or customerName, but not userName.
+func isWholeName(words []string) bool {
+	joined := strings.Join(words, "")
+	holder := slices.DeleteFunc(slices.Clone(words), wholeFields.Has)
+	return wholeFields.Has(joined) || strings.HasSuffix(joined, "fullname") ||
+		len(holder) < len(words) && people.Ends(holder) && joined != "username"
+}
+
+// named reports whether the fields hold all of a person's name.
+func (n naming) named() bool { return n.whole || n.given && n.family }
+
+// halfNamed reports whether they hold a given or a family name, but not the other.
+func (n naming) halfNamed() bool { return n.given != n.family && !n.whole }
+
+// hasOwnID reports whether a field that is called an id differs in every row, and from the row's id.
+func hasOwnID(rows []row) bool {
+	if len(rows) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(rows[0].fields, func(key leaf) bool {
+		if !slices.Contains(lexicon.Words(key.path), "id") || strings.Contains(key.path, ".") {
+			return false
+		}
+		values := map[string]bool{}
+		for _, r := range rows {
+			i := slices.IndexFunc(r.fields, func(f leaf) bool { return f.path == key.path })
+			if i >= 0 && !slices.ContainsFunc(r.id, func(id leaf) bool { return id.text == r.fields[i].text }) {
+				values[r.fields[i].text] = true
+			}
+		}
+		return len(values) == len(rows)
+	})
 }
 
 // describesMachines reports whether fields say two things of a server. One is

@@ -13,12 +13,16 @@ import (
 // userNames finds the words that users have chosen for themselves.
 func (s *subcolumn) userNames() []match {
 	const users lexicon.List = " user member player usuario utilisateur benutzer utenti gebruiker "
-	if s.depth > 0 || !users.Ends(s.collection) {
+	logsIn := s.people && slices.Contains(s.fields, "password")
+	if s.depth > 0 || !users.Ends(s.collection) && !logsIn {
 		return nil
 	}
 	stem := func(p *part) string { return p.text[:strings.IndexAny(p.text+"0", "0123456789")] }
 	hits := where(s.parts, func(p *part) bool {
 		words := stem(p)
+		if logsIn && words != "" {
+			words = strings.ToLower(words[:1]) + words[1:]
+		}
 		return 2*len(words) > len(p.text) && words == strings.ToLower(words) && !strings.ContainsAny(words, " /:") &&
 			isPronounceable(keep(words, unicode.IsLetter))
 	})
@@ -29,25 +33,46 @@ func (s *subcolumn) userNames() []match {
 	return matchIf(Name, hits, hinted, "they are words in a collection of users, as user names are")
 }
 
-// namesFromMailboxes finds parts that hold the name in an e-mail address of their document.
-func (s *subcolumn) namesFromMailboxes(rows []row) []match {
-	if s.depth > 0 || !s.people {
+// namesFromFields finds parts that hold a word of the person's name or e-mail address in their document.
+func (s *subcolumn) namesFromFields(rows []row, names labelCache) []match {
+	if s.depth > 1 {
 		return nil
 	}
-	const shortest = 4
-	hits := where(s.parts, func(p *part) bool {
-		words := lexicon.Words(p.text)
-		return !isOpaque(p.text) && slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool {
-			local, _, isAddress := strings.Cut(f.text, "@")
-			return isAddress && slices.ContainsFunc(words, func(word string) bool {
-				return len(word) >= shortest && !people.HasNoun(word) && strings.Contains(lexicon.Fold(local), word)
+	shares := func(p *part, f leaf) bool {
+		const shortest = 3
+		key := names.label("", f.path).words
+		if local, _, isAddress := strings.Cut(f.text, "@"); isAddress {
+			return s.people && s.depth == 0 && slices.ContainsFunc(lexicon.Words(p.text), func(word string) bool {
+				return len(word) > shortest && !people.HasNoun(word) && strings.Contains(lexicon.Fold(local), word)
 			})
-		})
+		}
+		if !isFamilyName(key) && !s.holdsWholeName(key, f) {
+			return false
+		}
+		words := lexicon.Words(f.text)
+		if len(words) == 0 {
+			return false
+		}
+		last := words[len(words)-1]
+		return len(last) >= shortest && !people.HasNoun(last) && strings.Contains(lexicon.Fold(p.text), last)
+	}
+	hits := where(s.parts, func(p *part) bool {
+		return !isOpaque(p.text) && strings.ContainsFunc(p.text, unicode.IsLetter) &&
+			slices.ContainsFunc(rows[p.row].fields, func(f leaf) bool { return shares(p, f) })
 	})
-	if share(hits, s.parts) < 0.5 {
+	if share(hits, s.parts) < 0.5 || calledThings(hits) || s.depth > 0 && 10*len(hits) < s.rows {
 		return nil
 	}
-	return matchIf(Name, hits, hinted, "they hold the name in an e-mail address of their document")
+	return matchIf(Name, hits, hinted+1, "they hold the name in another field of their document")
+}
+
+// holdsWholeName reports whether a field with the words of key has a person's whole name.
+func (s *subcolumn) holdsWholeName(key []string, f leaf) bool {
+	if !wholeFields.Ends(key) || !isWholeName(key) || !strings.Contains(f.text, " ") || s.places || s.things {
+		return false
+	}
+	n, ok := readName(&part{leaf: f})
+	return ok && (s.people || n.score(true) > 0.5)
 }
 
 // isPronounceable reports whether a word has its vowels as a language has, and not as random letters do.

@@ -29,11 +29,13 @@ type earlierCollection struct {
 
 // An earlierFinding has what identifies a finding. Counts, examples and wording change from run to run.
 type earlierFinding struct {
-	Rule                string
-	Kinds               []string
-	Field, Target, Plan string
-	Keys                bool
-	When                map[string]string
+	Rule                       string
+	Kinds                      []string
+	Field, Target, Plan        string
+	TargetDatabase             string
+	Followed, FollowedDatabase string
+	Keys                       bool
+	When                       map[string]string
 }
 
 // A Comparison counts a report's findings against a baseline.
@@ -147,7 +149,10 @@ func (e *earlierFinding) covers(f *Finding, same func(a, b string) bool) bool {
 		return false
 	}
 	if f.Reference == nil {
-		return true
+		return e.Followed == f.Followed && e.FollowedDatabase == f.FollowedDatabase
+	}
+	if e.TargetDatabase != "" && e.TargetDatabase != f.TargetDatabase { // Unversioned reports never name it.
+		return false
 	}
 	// Whether a sibling tells targets apart depends on the data, so only two conditions can disagree.
 	for field, kind := range e.When {

@@ -24,6 +24,12 @@ func TestCompare(t *testing.T) {
 		f.When = Condition{"onType", kind}
 		return f
 	}
+	into := func(database string) Finding {
+		f := broken("by", 1)
+		f.TargetDatabase = database
+		return f
+	}
+	detached := func(from string) Finding { return Finding{Rule: "detached-id", Followed: from} }
 	two := reportOf("a", personal("email"))
 	two.Collections = append(two.Collections, Collection{Database: "b", Name: "c"})
 	for name, c := range map[string]struct {
@@ -33,6 +39,8 @@ func TestCompare(t *testing.T) {
 		"a count grows": {reportOf("a", broken("by", 1)), reportOf("a", broken("by", 9)), Comparison{Known: 1}},
 		"another field": {reportOf("a", broken("by", 1)), reportOf("a", broken("to", 1)),
 			Comparison{New: 1, Gone: 1}},
+		"another database": {reportOf("a", into("x")), reportOf("a", into("y")), Comparison{New: 1, Gone: 1}},
+		"another leader":   {reportOf("a", detached("x")), reportOf("a", detached("y")), Comparison{New: 1, Gone: 1}},
 		"another kind":     {reportOf("a", when("A")), reportOf("a", when("B")), Comparison{New: 1, Gone: 1}},
 		"no longer a kind": {reportOf("a", when("A")), reportOf("a", broken("on", 1)), Comparison{Known: 1}},
 		"fewer kinds": {reportOf("a", personal("email", "ssn")), reportOf("a", personal("ssn")),
