@@ -191,7 +191,7 @@ func (a *app) runDump(cmd *cobra.Command, f exportFlags) error {
 	}
 	for _, name := range []string{"canonical", "filter", "fields", "sort", "since", "until", "skip", "limit"} {
 		if cmd.Flags().Changed(name) {
-			return usageError(cmd, "a dump holds whole collections; for --"+name+" use --format bson")
+			return usageError(cmd, "a dump holds whole collections; for --%s use --format bson", name)
 		}
 	}
 	db, err := a.target().ForScanning(cmd.Context(), a.database())

@@ -8,7 +8,17 @@ import (
 )
 
 // Equal reports whether a and b have the same key.
-func Equal(a, b rawbson.Value) bool { return a.Identical(b) || Compare(a, b) == 0 }
+func Equal(a, b rawbson.Value) bool {
+	if a.Type == b.Type && hasOneEncoding(a.Type) {
+		return bytes.Equal(a.Data, b.Data)
+	}
+	return a.Identical(b) || Compare(a, b) == 0
+}
+
+// hasOneEncoding reports whether equal values of a type have the same bytes, for the usual types.
+func hasOneEncoding(t rawbson.Type) bool {
+	return t == rawbson.TypeInt32 || t == rawbson.TypeString || t == rawbson.TypeObjectID || t == rawbson.TypeInt64
+}
 
 // Compare returns -1, 0 or 1 as the key of a is before, equal to or after that
 // of b. For everyday values it does so without making the keys.

@@ -19,7 +19,7 @@ import (
 // An aggregation is a parsed aggregate command, and the database that its pipeline sees.
 type aggregation struct {
 	*call
-	ns        storage.Namespace // what the pipeline starts on, beneath any view; its Collection is "" for {aggregate: 1}
+	ns        storage.Namespace // what it starts on, beneath any view; its Collection is "" for {aggregate: 1}
 	stages    rawbson.Doc       // with those of the view
 	pipeline  *aggregate.Pipeline
 	hint      rawbson.Value

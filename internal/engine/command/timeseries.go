@@ -105,7 +105,7 @@ func (c *call) deleteBuckets(tx *storage.Tx, buckets storage.Namespace, s *selec
 // MongoDB 7.0 makes it so, unlike 8, and its dumps could not be restored otherwise.
 func (c *call) makeWayInSeries(ns storage.Namespace, specs []*index.Spec) error {
 	if c.err != nil || timeseries.Superseded(c.store.Collection(ns), specs) == nil {
-		return nil
+		return c.err
 	}
 	return c.altering(func(tx *storage.Tx) error {
 		if ix := timeseries.Superseded(tx.Collection(ns), specs); ix != nil {

@@ -65,7 +65,7 @@ func (f *fetcher) judge(a *access, id []byte) (doc rawbson.Doc, rejected bool, e
 	} else if answers {
 		selected |= r.wanted
 	}
-	doc = rawbson.Empty()
+	doc = f.empty
 	if selected != 0 {
 		f.work += decodeCost
 		key, hints := f.keyAndHints()

@@ -64,17 +64,19 @@ type fetcher struct {
 	dry      bool         // it only finds out what it would cost
 	returned *returnedIDs // nil unless it is in a race
 
-	pending route   // the first is being read
-	entries entries // nil between two accesses
-	walker  *walker // entries, if they are a walker
-	merger  *merger // entries, if they are merged
-	seen    seenSet
-	decoder index.Decoder
-	docs    storage.Fetcher
-	batch   batch
+	pending  route   // the first is being read
+	entries  entries // nil between two accesses
+	walker   *walker // entries, if they are a walker
+	merger   *merger // entries, if they are merged
+	scanning bool    // the walker is all that it reads, and every entry is a document to examine
+	seen     seenSet
+	decoder  index.Decoder
+	docs     storage.Fetcher
+	batch    batch
 
 	doc     []byte
 	visible []byte // a document as clients see it, in a time series
+	empty   rawbson.Doc
 	held    int
 
 	work, matches int64
@@ -83,6 +85,9 @@ type fetcher struct {
 
 func (p *Plan) newFetcher(r route) *fetcher {
 	f := &fetcher{plan: p, route: r, pending: r, sorted: p.sorted, docs: p.tx.Fetcher(p.collection)}
+	if len(r) > 0 {
+		f.empty = rawbson.Empty()
+	}
 	f.decoder.CollatedIDs = p.collection.Collation() != nil
 	return f
 }
@@ -112,6 +117,8 @@ func (f *fetcher) step() (rawbson.Doc, error) {
 		return f.lookUp()
 	case f.batch.loaded:
 		return f.takeFromBatch()
+	case f.scanning:
+		return f.scan()
 	}
 	c, err := f.nextCandidate()
 	switch {
@@ -132,6 +139,29 @@ func (f *fetcher) step() (rawbson.Doc, error) {
 	}
 	f.work += p.restOfCost(c.access, false)
 	return f.fetch(c)
+}
+
+// scan is step for a collection scan, which has no use for most of what that does with an entry.
+func (f *fetcher) scan() (rawbson.Doc, error) {
+	const documentsPerStep = 16
+	p, a := f.plan, f.pending[0]
+	cost := keyCost + p.restOfCost(a, false)
+	for range documentsPerStep {
+		found, err := f.walker.nextKey()
+		if !found {
+			return nil, errors.Join(err, f.finishAccess())
+		}
+		a.keysExamined++
+		f.work += cost
+		doc, err := f.filter(a, f.walker.Doc())
+		if doc != nil {
+			return f.deliver(candidate{access: a, id: f.walker.Key()}, doc, true)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
 }
 
 func (f *fetcher) lookUp() (_ rawbson.Doc, err error) {
@@ -228,6 +258,7 @@ func (f *fetcher) open(a *access) {
 	default:
 		f.walker = newWalker(f.plan.tx, a)
 		f.entries = f.walker
+		f.scanning = f.walksDocuments(a) && !f.dry && a.reading.tests == nil && f.plan.scansCollection(a)
 	}
 }
 
@@ -239,7 +270,7 @@ func (f *fetcher) finishAccess() error {
 		return nil
 	}
 	err := f.entries.Close()
-	f.entries, f.walker, f.merger = nil, nil, nil
+	f.entries, f.walker, f.merger, f.scanning = nil, nil, nil, false
 	return err
 }
 
@@ -296,6 +327,11 @@ func (f *fetcher) examine(c candidate, stored rawbson.Doc, lent bool) (rawbson.D
 	if doc == nil {
 		return nil, err
 	}
+	return f.deliver(c, doc, lent)
+}
+
+// deliver returns a document that the filter has just passed, with its metadata.
+func (f *fetcher) deliver(c candidate, doc rawbson.Doc, lent bool) (_ rawbson.Doc, err error) {
 	switch {
 	case f.plan.collection.IsTimeSeries() && !f.plan.Stored:
 		f.doc, f.visible = f.visible, f.doc

@@ -101,7 +101,7 @@ func (j *journal) removeFlushed() error {
 	}
 	for _, f := range sealed {
 		// The tables of a frozen store may never have reached the disk.
-		if f.lastRecord > flushed || j.disk.health.frozen() != nil {
+		if f.lastRecord > flushed || j.disk.health.isFrozen.Load() {
 			break
 		}
 		j.mu.Lock()

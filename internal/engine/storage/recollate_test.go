@@ -2,6 +2,7 @@ package storage_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -79,7 +80,7 @@ func TestKillWhileRebuildingCollatedKeys(t *testing.T) {
 	}))}
 	check(t, r.open())
 	mu.Lock()
-	duringOpen := append(deaths[:len(deaths):len(deaths)], killed(t, mem))
+	duringOpen := append(slices.Clip(deaths), killed(t, mem))
 	mu.Unlock()
 	check(t, r.close())
 	if len(duringOpen) < 3 {

@@ -7,6 +7,7 @@
 package storage
 
 import (
+	"bytes"
 	"errors"
 	"hash/maphash"
 	"io"
@@ -112,8 +113,18 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	opts.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	opts.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
 	opts.TargetFileSizes[0] = 4 << 20
+	opts.Experimental.SpanPolicyFunc = splitAtReservedTables
 	s.installHooks(opts)
 	return opts
+}
+
+// splitAtReservedTables ends a file before the reserved tables. Every commit writes to those, so
+// each flush would otherwise leave a file that overlaps all later collections, and slows their reads.
+func splitAtReservedTables(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	if reserved := firstReservedTable.key(nil); bytes.Compare(start, reserved) < 0 {
+		end = reserved
+	}
+	return pebble.SpanPolicy{}, end, nil
 }
 
 // SpillDir returns where sorts put their temporary files: beside the data, which

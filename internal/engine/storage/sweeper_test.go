@@ -57,7 +57,8 @@ func TestSmallChangesToALargeDocumentAreSmallInTheLog(t *testing.T) {
 	r.do(t, createTwoIndexes)
 	check(t, r.reopen())
 	for i := range changes {
-		r.do(t, `{"update":"a","updates":[{"q":{"_id":0},"u":{"$push":{"tags":%d}}},{"q":{},"u":{"$inc":{"n":1}}}]}`, i)
+		r.do(t, `{"update":"a","updates":[
+			{"q":{"_id":0},"u":{"$push":{"tags":%d}}},{"q":{},"u":{"$inc":{"n":1}}}]}`, i)
 	}
 	doc := firstBatch(r.do(t, `{"find":"a","sort":{"_id":-1}}`)).First().Doc()
 	if doc.Get("n").Int32() != changes || doc.Get("tags").Doc().Len() != changes+2 ||

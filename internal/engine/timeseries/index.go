@@ -79,7 +79,7 @@ func checkSpec(fields bucket.Fields, spec *index.Spec) error {
 		case f.Plugin == "wildcard":
 			return mongoerr.New(mongoerr.WildcardOnMeasurements,
 				"A wildcard index on a time-series collection must lie within the metaField")
-		case f.Hashed, f.Plugin != "" && !(measured && f.Plugin == "2dsphere"):
+		case f.Hashed, f.Plugin != "" && (!measured || f.Plugin != "2dsphere"):
 			return mongoerr.New(mongoerr.CannotCreateIndex, "Invalid index spec for time-series collection: %s. "+
 				"Outside the metaField, an index must be ascending, descending or 2dsphere", spec.Key)
 		case spec.Sparse && measured:

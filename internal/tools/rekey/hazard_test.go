@@ -71,7 +71,8 @@ var hazardCases = map[string]func(*fixture){
 		plan := f.ranks()
 		var isReady atomic.Bool
 		catchingUp := func(name string, cmd rawbson.Doc) bool { return isReady.Load() && isMarker(name, cmd) }
-		r := f.start(f.at(catchingUp, func() { f.write(reversal...) }), plan, Options{refreshMemory: 1, maxObstacles: 2})
+		tight := Options{refreshMemory: 1, maxObstacles: 2}
+		r := f.start(f.at(catchingUp, func() { f.write(reversal...) }), plan, tight)
 		r.awaitReady()
 		isReady.Store(true)
 		r.cutOver()

@@ -157,7 +157,7 @@ func (s *server) readRange(ctx context.Context, ns namespace, r idRange, visit f
 			return refused
 		})
 		if refused != nil {
-			return nil
+			return nil //nolint:nilerr // It is returned below, where it is not tried again.
 		}
 		return err
 	})

@@ -25,6 +25,7 @@ type groupTable struct {
 	index    map[string]int // into groups
 	groups   []*group       // nil once returned
 	size     int
+	spillAt  int
 	overflow *sortedDocs // nil until memory is full
 	returned int         // how many of groups next has passed
 	out      rawbson.Builder
@@ -32,7 +33,7 @@ type groupTable struct {
 
 func (g *grouping) open(_ Database, in rawbson.Stream) rawbson.Stream {
 	return lazyStream(in, func() (rawbson.Stream, error) {
-		t := &groupTable{grouping: g, index: map[string]int{}}
+		t := &groupTable{grouping: g, index: map[string]int{}, spillAt: g.options.spillAt()}
 		err := rawbson.ForEach(in, t.add)
 		if err == nil && t.overflow != nil {
 			err = t.overflow.advance()
@@ -60,7 +61,7 @@ func (t *groupTable) add(doc rawbson.Doc) error {
 	t.size -= g.size
 	err = g.add(doc)
 	t.size += g.size
-	if err != nil || t.size <= t.options.spillAt() {
+	if err != nil || t.size <= t.spillAt {
 		return err
 	}
 	if !t.options.AllowDiskUse {

@@ -122,7 +122,8 @@ func (l *lookup) joinAll(j *joiner, in rawbson.Stream) rawbson.Stream {
 
 // isUncorrelated reports whether every document surely joins the same ones.
 func (l *lookup) isUncorrelated() bool {
-	return l.localField == "" && len(l.let) == 0 && !slices.ContainsFunc(slices.Concat(l.from.View, l.stages), mayBeRandom)
+	return l.localField == "" && len(l.let) == 0 &&
+		!slices.ContainsFunc(slices.Concat(l.from.View, l.stages), mayBeRandom)
 }
 
 func mayBeRandom(stage rawbson.Doc) bool {

@@ -23,7 +23,9 @@ type Plane struct {
 const steps = 1 << 32 // of a scaled coordinate
 
 // AppendKeys implements [Grid]. A value holds one pair, or a list of them, or else nothing to index.
-func (g Plane) AppendKeys(dst []uint64, v rawbson.Value, _ *interrupt.Checker) (keys []uint64, extended bool, err error) {
+func (g Plane) AppendKeys(
+	dst []uint64, v rawbson.Value, _ *interrupt.Checker,
+) (keys []uint64, extended bool, err error) {
 	if !v.IsContainer() {
 		return dst, false, nil
 	}

@@ -28,7 +28,9 @@ func (c Cell) id() s2.CellID { return s2.CellID(c.First + (c.Last-c.First)/2) }
 func cellRadius(level int) float64 { return s2.MaxDiagMetric.Deriv/float64(uint64(2)<<level) + slack }
 
 // AppendKeys implements [Grid].
-func (g Sphere) AppendKeys(dst []uint64, v rawbson.Value, check *interrupt.Checker) (_ []uint64, extended bool, err error) {
+func (g Sphere) AppendKeys(
+	dst []uint64, v rawbson.Value, check *interrupt.Checker,
+) (_ []uint64, extended bool, err error) {
 	var s shape
 	if err = s.readStored(v); err == nil {
 		err = s.validate(check)

@@ -30,7 +30,8 @@ func randomText(rng *rand.Rand, parts []string, most int) string {
 
 func TestDFAAgreesWithRegexp(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 7))
-	atoms := strings.Fields(`a b k é . (?s:.) [^a] \w \s \b \B ^ $ (?m:^) (?m:$) \A \z | * + ? {2} (a|bk) (?:é*) (?i) ()`)
+	atoms := strings.Fields(`a b k é . (?s:.) [^a] \w \s \b \B ^ $ (?m:^) (?m:$) \A \z
+		| * + ? {2} (a|bk) (?:é*) (?i) ()`)
 	characters := []string{"a", "b", "k", "K", "\u212a", "é", "É", " ", "\n", "1", "\xff"}
 	for range 3000 {
 		texts := make([]string, 30)

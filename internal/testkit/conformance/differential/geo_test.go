@@ -16,11 +16,11 @@ func TestPeerGeoPredicates(t *testing.T) {
 		g := newGeoGenerator(random)
 		switch g.IntN(3) {
 		case 0:
-			r.setup = []string{g.insert("c", 60, g.anyLocation)}
+			r.setup = []string{g.insert(60, g.anyLocation)}
 		case 1:
-			r.setup = []string{g.sphereIndex(), g.insert("c", 60, g.anyLocation)}
+			r.setup = []string{g.sphereIndex(), g.insert(60, g.anyLocation)}
 		default:
-			r.setup = []string{g.planeIndex(), g.insert("c", 60, g.flatLocation)}
+			r.setup = []string{g.planeIndex(), g.insert(60, g.flatLocation)}
 		}
 		for range 50 {
 			filter := g.Pick(`{"l":%s}`, `{"l":%s,`+g.otherCondition()+`}`, `{"l":{"$not":%s}}`,
@@ -58,9 +58,9 @@ func TestPeerGeoNear(t *testing.T) {
 	comparison{rounds: 3, tolerate: differsByRounding, generate: func(random *Generator) (r round) {
 		g := newGeoGenerator(random)
 		flat := g.OneIn(3)
-		r.setup = []string{g.sphereIndex(), g.insert("c", 60, g.anyLocation)}
+		r.setup = []string{g.sphereIndex(), g.insert(60, g.anyLocation)}
 		if flat {
-			r.setup = []string{g.planeIndex(), g.insert("c", 60, g.flatLocation)}
+			r.setup = []string{g.planeIndex(), g.insert(60, g.flatLocation)}
 		}
 		for range 15 {
 			near, distance := g.loosePair(), g.degrees

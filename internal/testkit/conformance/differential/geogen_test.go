@@ -135,9 +135,9 @@ func (g geoGenerator) predicate() string {
 }
 
 // insert returns a command that inserts what it can of n documents, whose field l holds a location.
-func (g geoGenerator) insert(collection string, n int, location func() string) string {
+func (g geoGenerator) insert(n int, location func() string) string {
 	id := 0
-	return fmt.Sprintf(`{"insert":%q,"ordered":false,"documents":[%s]}`, collection, g.List(n, n, func() string {
+	return fmt.Sprintf(`{"insert":"c","ordered":false,"documents":[%s]}`, g.List(n, n, func() string {
 		id++
 		if g.OneIn(20) {
 			return fmt.Sprintf(`{"_id":%d,"l":%s}`, id, g.Pick("null", "[]", "[1]", `"a"`, "[181,0]"))

@@ -24,7 +24,7 @@ func TestGeoIndexesChangeNoAnswer(t *testing.T) {
 				index, location = g.planeIndex(), g.flatLocation
 			}
 			w.must(index)
-			_, _ = w.run(g.insert("c", 300, location)) // The index refuses some.
+			_, _ = w.run(g.insert(300, location)) // The index refuses some.
 			for range 25 {
 				filter := fmt.Sprintf(`{"find":"c","sort":{"_id":1},"batchSize":999,"filter":{"l":%s,%s}`,
 					g.predicate(), g.otherCondition())
