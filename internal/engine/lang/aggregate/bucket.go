@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -273,13 +274,15 @@ func (b *bucketAuto) fill(docs *sortedDocs, share int64, rounded *rounding) (*gr
 	if err != nil {
 		return nil, err
 	}
-	for taken := int64(0); docs.more && taken < share; {
-		greatest = rawbson.Value{Type: docs.value.Type, Data: append(greatest.Data[:0], docs.value.Data...)}
-		n, err := docs.addTies(g)
-		if err != nil {
+	var key []byte
+	for taken := int64(0); docs.more && (taken < share || bytes.Equal(docs.key, key)); taken++ {
+		if taken < share { // Of equal values, mongod rounds the one that fills the share, whose type may differ.
+			greatest = rawbson.Value{Type: docs.value.Type, Data: append(greatest.Data[:0], docs.value.Data...)}
+			key = append(key[:0], docs.key...)
+		}
+		if err := docs.addOne(g); err != nil {
 			return nil, err
 		}
-		taken += n
 	}
 	upper := docs.value // the next bucket's least, or else the greatest of all
 	if b.series != nil {

@@ -21,7 +21,7 @@ func (r *rounding) finish(g *group, docs *sortedDocs, least, greatest rawbson.Va
 		lower = r.series.Below(least)
 	}
 	for err == nil && docs.more && sortkey.Compare(docs.value, upper) < 0 {
-		_, err = docs.addTies(g)
+		err = docs.addTies(g)
 	}
 	if !upper.Truthy() && docs.more { // No number of a series is the first after zero.
 		upper = r.series.Below(docs.value)

@@ -105,7 +105,7 @@ func (t *groupTable) nextGroup() (g *group, err error) {
 			g, err = t.outputs.newGroup(t.overflow.value)
 		}
 		if err == nil {
-			_, err = t.overflow.addTies(g)
+			err = t.overflow.addTies(g)
 		}
 		return g, err
 	}
@@ -167,14 +167,20 @@ func (s *sortedDocs) advance() (err error) {
 	return s.check.CheckAfter(len(s.doc))
 }
 
-// addTies adds to g the current document and the others with its key, and counts them.
-func (s *sortedDocs) addTies(g *group) (n int64, err error) {
-	s.scratch = append(s.scratch[:0], s.key...)
-	for ; err == nil && s.more && bytes.Equal(s.key, s.scratch); n++ {
-		s.meta.Restore(s.saved)
-		if err = g.add(s.doc); err == nil {
-			err = s.advance()
-		}
+// addOne adds the current document to g, and goes on to the next.
+func (s *sortedDocs) addOne(g *group) error {
+	s.meta.Restore(s.saved)
+	if err := g.add(s.doc); err != nil {
+		return err
 	}
-	return n, err
+	return s.advance()
+}
+
+// addTies adds to g the current document and the others with its key.
+func (s *sortedDocs) addTies(g *group) (err error) {
+	s.scratch = append(s.scratch[:0], s.key...)
+	for err == nil && s.more && bytes.Equal(s.key, s.scratch) {
+		err = s.addOne(g)
+	}
+	return err
 }
