@@ -98,6 +98,12 @@ func appendEscaped(dst, text []byte) []byte {
 
 // Len returns the length of the key with which compound starts, or -1 if it does not start with one.
 func Len(compound []byte, descending bool) int {
+	// Most keys are of numbers that a float64 holds.
+	const exactSize = 11
+	if !descending && len(compound) >= exactSize && Class(compound[0]) == ClassNumber &&
+		compound[1] == signPositive && compound[exactSize-1] == 0 {
+		return exactSize
+	}
 	r := keyReader{bytes: compound}
 	if descending {
 		r.mask = 0xFF
@@ -176,9 +182,12 @@ func (r *keyReader) text() {
 }
 
 func (r *keyReader) pastZero() {
-	for b := r.next(); b != 0; {
-		b = r.next()
+	rest := r.bytes[min(r.at, len(r.bytes)):]
+	i := bytes.IndexByte(rest, r.mask)
+	if i < 0 {
+		i = len(rest)
 	}
+	r.at += i + 1
 }
 
 func (r *keyReader) sized() {

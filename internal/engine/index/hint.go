@@ -170,8 +170,9 @@ func (d *Decoder) Decode(s *Spec, selected Selection, key, id, hints []byte) raw
 		}
 		key = key[size:]
 	}
-	if len(d.values) > 1 {
-		slices.SortFunc(d.values, func(a, b keyedValue) int { return int(a.hint) - int(b.hint) })
+	byRank := func(a, b keyedValue) int { return int(a.hint) - int(b.hint) }
+	if !slices.IsSortedFunc(d.values, byRank) {
+		slices.SortFunc(d.values, byRank)
 	}
 	for _, v := range d.values {
 		if !d.add(v) {
@@ -192,7 +193,9 @@ func (d *Decoder) add(v keyedValue) (ok bool) {
 	t := hintedTypes[v.hint&typeMask]
 	d.data, ok = sortkey.AppendData(d.data[:0], v.key, t)
 	last := len(v.field.parts) - 1
-	d.enter(v.field.parts[:last])
+	if last > 0 || len(d.open) > 0 {
+		d.enter(v.field.parts[:last])
+	}
 	d.out.Value(v.field.parts[last], rawbson.Value{Type: t, Data: d.data})
 	return ok
 }

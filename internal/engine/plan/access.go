@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/interrupt"
 	"github.com/dozen/dozen/internal/engine/lang/query"
@@ -25,6 +26,7 @@ type access struct {
 	later   []bounds // for the fields after those, as far as any is bounded
 	sorts   bool     // it yields the wanted order
 	reverse bool
+	byID    bool // entries with equal keys come in the order in which the query would sort their ids
 
 	between   *storage.Range // in place of bounds: the keys from min to max
 	cellTests []cellTest     // for the geospatial fields that have bounds
@@ -204,6 +206,9 @@ func (a *access) order(wanted []query.SortField, limited bool) bool {
 		}
 	}
 	// No two documents share an id, so whatever is to be sorted after it needs no sorting.
+	if a.byID && len(wanted) > 0 && wanted[0].Path == idrule.Field && (!directed || reverse == wanted[0].Descending) {
+		reverse, wanted = wanted[0].Descending, nil
+	}
 	a.sorts = len(wanted) == 0 || a.index.Primary() && a.index.Unique && directed
 	a.reverse = reverse && a.sorts
 	return a.sorts
@@ -219,7 +224,12 @@ func (a *access) readsAllElements(field int) bool {
 // combination come in the wanted order.
 func (a *access) split(wanted []query.SortField) {
 	parts := []*access{a}
-	for i, b := range a.bounds[:min(len(a.bounds), len(a.index.Fields)-1)] {
+	// The keys of a unique index end in no id to merge by.
+	byID, fields := a.byID && !a.index.Unique && a.index.Multikey == 0, len(a.index.Fields)-1
+	if byID {
+		fields++
+	}
+	for i, b := range a.bounds[:min(len(a.bounds), fields)] {
 		sorted := slices.ContainsFunc(wanted, func(s query.SortField) bool { return s.Path == a.index.Fields[i].Path })
 		if b.len() == 0 || len(parts)*b.len() > maxParts || !b.allPoints() || b.len() > 1 && sorted {
 			return
@@ -227,7 +237,7 @@ func (a *access) split(wanted []query.SortField) {
 		var finer []*access
 		for _, part := range parts {
 			for n := range b.len() {
-				narrowed := &access{index: a.index, bounds: slices.Clone(part.bounds), later: a.later}
+				narrowed := &access{index: a.index, bounds: slices.Clone(part.bounds), later: a.later, byID: byID}
 				narrowed.bounds[i] = spanning(b.at(n))
 				finer = append(finer, narrowed)
 			}
@@ -288,7 +298,7 @@ func (a *access) score() int {
 	if a.sorts {
 		score += sorts
 	}
-	if a.reading.covers {
+	if a.reading.covers || a.reading.defers {
 		score += covers
 	}
 	return score

@@ -131,7 +131,7 @@ func (f *fetcher) loadBatch() error {
 		}
 		doc, err := f.filter(s.access, stored)
 		if doc != nil && f.plan.CountOnly && !f.sorted {
-			doc = rawbson.Empty()
+			doc = f.empty
 		}
 		s.doc, s.examined = b.keep(doc), err == nil
 	}

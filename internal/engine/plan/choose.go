@@ -10,9 +10,9 @@ import (
 
 // How many entries of each competing route are read, before any document, to see which is the most selective.
 const (
-	shortTrial     = 200 // for a query that can stop early
 	longTrial      = 10_000
-	trialPerWanted = 4 // a short trial has at most so many for each document that is wanted
+	trialPerWanted = 4   // with a limit, for each document that is wanted
+	branchTrial    = 200 // at least, for a branch of an $or, whose choice no race can mend
 )
 
 // maxElementTrials is how many of the values of an $all compete.
@@ -23,6 +23,7 @@ type route []*access
 
 func (r route) sorts() bool          { return every(r, func(a *access) bool { return a.sorts }) }
 func (r route) covers() bool         { return every(r, func(a *access) bool { return a.reading.covers }) }
+func (r route) defers() bool         { return every(r, func(a *access) bool { return a.reading.defers }) }
 func (r route) isUniqueLookup() bool { return len(r) == 1 && r[0].index.Unique && r[0].single() }
 
 // isExact reports whether every entry that r reads is that of another matching document.
@@ -76,7 +77,7 @@ func (p *Plan) unbeatable(routes []route, order *query.Sort) int {
 func (p *Plan) lead(routes []route) (int, error) {
 	leader, entries := 0, int64(longTrial)
 	if i := slices.IndexFunc(routes, route.sorts); p.Limit > 0 && (i >= 0 || p.Sort == nil) {
-		leader, entries = max(i, 0), min(p.wanted(), shortTrial/trialPerWanted)*trialPerWanted
+		leader, entries = max(i, 0), p.limitedTrial()
 	}
 	if len(routes) > 1 {
 		if cheapest, err := p.try(routes, entries); cheapest >= 0 || err != nil {
@@ -85,6 +86,11 @@ func (p *Plan) lead(routes []route) (int, error) {
 	}
 	p.races = p.mayRace(routes[leader])
 	return leader, nil
+}
+
+// limitedTrial returns the length of a trial for a query that can stop early.
+func (p *Plan) limitedTrial() int64 {
+	return min(p.wanted(), longTrial/trialPerWanted) * trialPerWanted
 }
 
 // wholeIndex returns what to read from end to end when no index narrows the search. That is the collection,

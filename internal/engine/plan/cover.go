@@ -10,10 +10,11 @@ import (
 type reading struct {
 	tests  []query.Condition // those that the bounds do not prove, and that the keys can be put to
 	tested index.Selection   // the fields that the tests read
-	wanted index.Selection   // the fields that the query reads afterwards, if it covers
+	wanted index.Selection   // the fields that the query reads afterwards, if it covers or defers
 
 	decides bool // an entry that passes the tests is that of a matching document
 	covers  bool // it decides, and has all that is wanted, unless a value is opaque
+	defers  bool // it decides, and has what a sort with a limit needs; see defer.go
 
 	// branch, in the access for a branch of an $or, has conditions that are enough for a document to match.
 	branch []query.Condition
@@ -48,9 +49,15 @@ func (p *Plan) study(a *access, conditions []query.Condition) {
 	case !r.decides || p.scansCollection(a):
 	case p.CountOnly && p.Sort == nil:
 		r.covers = true
-	case decodes && p.meta == nil && (p.Fields != nil || p.CountOnly) && every(p.Fields, inIndex):
-		r.covers = p.Sort == nil || every(p.Sort.Fields(), func(s query.SortField) bool { return inIndex(s.Path) })
+	case !decodes || p.meta != nil:
+	case p.Sort == nil || every(p.Sort.Fields(), func(s query.SortField) bool { return inIndex(s.Path) }):
 		r.wanted = selected
+		r.covers = (p.Fields != nil || p.CountOnly) && every(p.Fields, inIndex)
+		if r.covers {
+			r.wanted = selected
+		}
+		r.defers = !r.covers && p.Sort != nil && !a.sorts && p.Limit > 0 && p.Limit <= maxDeferred &&
+			!p.collection.IsTimeSeries()
 	}
 	a.reading = r
 }
@@ -59,7 +66,7 @@ func (p *Plan) study(a *access, conditions []query.Condition) {
 // a document to stand for the entry's own, or nil if that must be fetched.
 func (f *fetcher) judge(a *access, id []byte) (doc rawbson.Doc, rejected bool, err error) {
 	r := &a.reading
-	selected, answers := r.tested, r.covers
+	selected, answers := r.tested, r.covers || r.defers
 	if r.decides && f.skipping() && !f.plan.scansCollection(a) {
 		answers = true
 	} else if answers {
@@ -79,8 +86,11 @@ func (f *fetcher) judge(a *access, id []byte) (doc rawbson.Doc, rejected bool, e
 			return nil, true, err
 		}
 	}
-	if !answers {
+	switch {
+	case !answers:
 		return nil, false, nil
+	case r.defers && !f.dry:
+		return f.stub(id, doc), false, nil
 	}
 	return doc, false, nil
 }

@@ -12,6 +12,7 @@ import (
 )
 
 func TestIndexesAnswerAlone(t *testing.T) {
+	const covered, leaps = "PROJECTION_COVERED IXSCAN ", "PROJECTION_COVERED DISTINCT_SCAN ten_n 10 10 0"
 	db := filled(t)
 	pipeline := func(stages string) string { return `"aggregate":"c","cursor":{},"pipeline":[` + stages + `]` }
 	for command, want := range map[string]string{
@@ -23,17 +24,20 @@ func TestIndexesAnswerAlone(t *testing.T) {
 		`"find":"c","filter":{"s":{"$regex":"99"}}`:                          "FETCH IXSCAN s 19 1000 19",
 		`"find":"c","filter":{"ten":{"$gt":7}},"sort":{"n":1},
 			"projection":{"n":1}`: "SORT PROJECTION_COVERED IXSCAN ten_n 200 200 0",
-		`"count":"c","query":{"ten":1,"n":{"$mod":[100,1]}}`:              "COUNT IXSCAN ten_n 10 100 0",
-		`"count":"c","query":{"$or":[{"n":1},{"s":"k002"}]}`:              "COUNT PROJECTION_COVERED OR n s 2 2 0",
-		pipeline(`{"$group":{"_id":"$ten","top":{"$max":"$n"}}}`):         "PROJECTION_COVERED IXSCAN ten_n 1000 1000 0",
+		`"find":"c","filter":{"ten":{"$gt":7}},"sort":{"n":1},"skip":5,"limit":2,
+			"hint":"ten_n"`: "LIMIT FETCH SKIP SORT IXSCAN ten_n 2 200 2",
+		`"count":"c","query":{"ten":1,"n":{"$mod":[100,1]}}`: "COUNT IXSCAN ten_n 10 100 0",
+		`"count":"c","query":{"$or":[{"n":1},{"s":"k002"}]}`: "COUNT PROJECTION_COVERED OR n s 2 2 0",
+
+		pipeline(`{"$group":{"_id":"$ten","x":{"$max":"$n"}}}`):           covered + "ten_n 1000 1000 0",
 		pipeline(`{"$group":{"_id":"$ten","all":{"$push":"$n"}}}`):        "COLLSCAN 1000 0 1000",
-		pipeline(`{"$match":{"ten":1}},{"$project":{"x":{"$abs":"$n"}}}`): "PROJECTION_COVERED IXSCAN ten_n 100 100 0",
+		pipeline(`{"$match":{"ten":1}},{"$project":{"x":{"$abs":"$n"}}}`): covered + "ten_n 100 100 0",
 		pipeline(`{"$match":{"ten":1}},{"$project":{"x":"$$ROOT"}}`):      "FETCH IXSCAN ten_n 100 100 100",
-		pipeline(`{"$group":{"_id":"$ten"}}`):                             "PROJECTION_COVERED DISTINCT_SCAN ten_n 10 10 0",
+		pipeline(`{"$group":{"_id":"$ten"}}`):                             leaps,
 		pipeline(`{"$sort":{"ten":1,"n":-1}},
 			{"$group":{"_id":"$ten","x":{"$first":"$$ROOT"}}}`): "FETCH DISTINCT_SCAN ten_n 10 10 10",
 		pipeline(`{"$sort":{"ten":1,"n":-1}},
-			{"$group":{"_id":"$ten","x":{"$last":"$n"}}}`): "PROJECTION_COVERED DISTINCT_SCAN ten_n 10 10 0",
+			{"$group":{"_id":"$ten","x":{"$last":"$n"}}}`): leaps,
 	} {
 		if got := summary(run(t, db, `{"explain":{`+command+`}}`)); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", command, got, want)
@@ -86,8 +90,8 @@ func TestCoveredResultsAreThoseOfTheDocuments(t *testing.T) {
 		}
 		for _, projection := range []string{`{"a":1}`, `{"b":1,"a":1,"_id":0}`, `{"d.x":1,"d.y":1,"a":1,"b":1}`,
 			`{"a.z":1,"t":{"$type":"$b"}}`, `{"d.z":"$a"}`} {
-			for _, filter := range []string{`{}`, `{"b":{"$exists":false}}`, `{"d.x":{"$type":"number"}}`, `{"b":null}`} {
-				query := `"find":"c","sort":{"_id":1},"batchSize":999,"filter":` + filter + `,"projection":` + projection
+			for _, filter := range []string{`{}`, `{"b":{"$exists":false}}`, `{"d.x":{"$ne":1}}`, `{"b":null}`} {
+				query := `"find":"c","sort":{"_id":1},"limit":99,"filter":` + filter + `,"projection":` + projection
 				same(query, `"i"`)
 				same(query, `"unique"`)
 			}

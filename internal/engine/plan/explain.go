@@ -51,6 +51,9 @@ func (p *Plan) Stages(ran bool) rawbson.Doc {
 	if p.Skip > 0 {
 		tree = e.stage("SKIP", max(p.matched-p.Skip, 0), tree, rawbson.Field("skipAmount", rawbson.Int(p.Skip)))
 	}
+	if len(p.accesses) > 0 && p.accesses.defers() {
+		tree = e.stage("FETCH", p.Returned(), tree, e.count("docsExamined", p.docsExamined))
+	}
 	if p.Limit > 0 && p.id.Missing() {
 		tree = e.stage("LIMIT", p.Returned(), tree, rawbson.Field("limitAmount", rawbson.Int(p.Limit)))
 	}
@@ -124,6 +127,8 @@ func (e explainer) source(accesses route) rawbson.Doc {
 		return e.stage("COLLSCAN", e.matched, nil, direction(accesses[0]), examined)
 	case len(accesses) == 1 && (accesses[0].source != nil || e.CountOnly && accesses.covers()):
 		return e.indexScan(accesses[0])
+	case accesses.defers():
+		return e.indexScans(accesses)
 	case accesses.covers() && e.docsExamined == 0:
 		return e.stage("PROJECTION_COVERED", e.matched, e.indexScans(accesses))
 	}

@@ -55,7 +55,8 @@ func (p *Plan) routeOfOr(conditions []query.Condition, planner branchPlanner) (r
 			budget -= repeated * len(c.Children)
 			others = slices.Concat(conditions[:i], conditions[i+1:])
 		}
-		if r, err := planner(c.Children, others, divisible && len(others) == len(conditions)-1); r != nil || err != nil {
+		sufficient := divisible && len(others) == len(conditions)-1
+		if r, err := planner(c.Children, others, sufficient); r != nil || err != nil {
 			return r, err
 		}
 	}
@@ -111,11 +112,7 @@ func (p *Plan) cheapestAccess(conditions []query.Condition, studied bool) (*acce
 	}
 	best := p.unbeatable(routes, nil)
 	if best < 0 && len(routes) > 1 {
-		entries := int64(longTrial)
-		if p.Limit > 0 {
-			entries = shortTrial
-		}
-		best, err = p.try(routes, entries)
+		best, err = p.try(routes, max(p.limitedTrial(), branchTrial))
 	}
 	return routes[max(best, 0)][0], err
 }

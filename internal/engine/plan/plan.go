@@ -73,6 +73,7 @@ type Plan struct {
 	sorted   bool // it has begun to sort in memory
 
 	filterCost                                 int64 // of putting one document to the filter
+	sizeCost                                   int64 // of reading one of average size; 0 until a race needs to know
 	idsFound, docsExamined, matched, trialKeys int64
 }
 
@@ -131,6 +132,8 @@ func (q *Query) IsLookup() bool {
 
 func (p *Plan) access(ix *storage.Index, conditions []query.Condition, sort *query.Sort, bb *boundsBuilder) *access {
 	a := newAccess(ix, conditions, bb)
+	a.byID = sort != nil && !p.collection.IsTimeSeries() &&
+		sort.Collation().Same(p.collection.Collation()) && sort.Collation().Same(ix.Collation)
 	if sort != nil && a.canOrder(sort) && !a.order(sort.Fields(), p.Limit > 0) {
 		a.split(sort.Fields())
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -34,6 +33,7 @@ type race struct {
 	cheapest route    // nil until the trial has found it
 	cost     int64    // of cheapest
 	credit   int64    // the work that a match is worth
+	ahead    int64    // lookahead, or 1 if the leader too reads little but keys
 	review   int64    // the waste at which to look at the rivals again
 	returned returnedIDs
 	held     int
@@ -58,11 +58,15 @@ func (p *Plan) mayRace(leader route) bool {
 func (p *Plan) newRace(leader *fetcher) *race {
 	r := &race{plan: p, runners: []runner{{fetcher: leader}}, review: grace}
 	leader.returned = &r.returned
-	r.credit = keyCost + decodeCost + rememberCost
-	if !leader.route.covers() && !slices.ContainsFunc(p.rejected, route.covers) {
-		r.credit += p.restOfCost(leader.route[0], false)
-	}
+	r.credit = p.costOfMatch()
 	return r
+}
+
+// costOfMatch is about the least work that a matching document takes by any route.
+func (p *Plan) costOfMatch() int64 {
+	spares := func(r route) bool { return r.covers() || p.sorted && r.defers() }
+	answered := spares(p.accesses) || slices.ContainsFunc(p.rejected, spares)
+	return keyCost + decodeCost + rememberCost + p.restOfCost(p.accesses[0], answered)
 }
 
 func (r *race) waste(f runner) int64 { return f.work + f.handicap - r.credit*f.matches }
@@ -99,7 +103,7 @@ func (r *race) Next() (rawbson.Doc, error) {
 
 // reconsider lets the rivals catch up with the waste, and decides the race if it can.
 func (r *race) reconsider(waste int64) error {
-	p, leader := r.plan, r.runners[0].fetcher
+	leader := r.runners[0].fetcher
 	if r.returned.size > raceMemory {
 		return r.decide(leader)
 	}
@@ -110,7 +114,7 @@ func (r *race) reconsider(waste int64) error {
 		}
 	}
 	if r.trial != nil {
-		i, err := r.trial.run(lookahead * waste)
+		i, err := r.trial.run(r.ahead * waste)
 		if i < 0 {
 			return err
 		}
@@ -120,20 +124,30 @@ func (r *race) reconsider(waste int64) error {
 		}
 		r.trial = nil
 	}
-	if i := slices.IndexFunc(r.runners, func(f runner) bool { return f.route[0] == r.cheapest[0] }); i >= 0 {
-		if len(r.runners) == 1 {
-			return r.decide(leader)
-		}
-		r.review = math.MaxInt64 // It is running, and will end the race if no other does.
-		return nil
-	}
-	// With a limit, the runners may be nearly done. Their pace so far tells.
-	if left := float64(p.wanted()-p.matched) / float64(p.matched+1); waste < r.cost &&
-		!leader.sorted && float64(waste)*left < float64(r.cost) {
+	i := slices.IndexFunc(r.runners, func(f runner) bool { return f.route[0] == r.cheapest[0] })
+	switch {
+	case i == 0 && len(r.runners) == 1:
+		return r.decide(leader)
+	case r.mayEndSooner(waste):
 		return nil
 	}
 	r.returned.share()
-	return r.decide(r.newFetcher(r.cheapest))
+	if i < 0 {
+		return r.decide(r.newFetcher(r.cheapest))
+	}
+	return r.decide(r.runners[i].fetcher)
+}
+
+// mayEndSooner reports whether the runners, at their pace so far, would reach the limit for less than the
+// cheapest route costs. They lose that benefit of the doubt once they have wasted so much together.
+func (r *race) mayEndSooner(waste int64) bool {
+	p := r.plan
+	var wasted int64
+	for _, f := range r.runners {
+		wasted += max(r.waste(f)-f.handicap, 0)
+	}
+	left := float64(p.wanted()-p.matched) / float64(p.matched+1)
+	return !p.sorted && wasted < r.cost && float64(waste)*left < float64(r.cost)
 }
 
 func (r *race) newFetcher(through route) *fetcher {
@@ -148,6 +162,8 @@ func (r *race) startRivals() error {
 	if err != nil {
 		return err
 	}
+	p.sizeCost = size.Bytes / (size.Documents + 1) / bytesPerCost
+	r.credit = p.costOfMatch()
 	// A sort that may not spill could fail where the leader would not.
 	risky := p.NoSpill && !p.sorted && p.Sort != nil &&
 		float64(size.Bytes)*min(1, float64(p.wanted())/float64(size.Documents+1)) > query.SortMemory/4
@@ -164,13 +180,28 @@ func (r *race) startRivals() error {
 		r.routes = append(r.routes, scan)
 		r.enter(scan, scanGrace)
 	}
-	r.trial = p.newTrial(r.routes)
-	if scans { // Its cost is known.
+	r.startTrial(scans, size.Documents)
+	return nil
+}
+
+// startTrial spares the probes that would teach nothing. If scans is set, the last route is a scan of the documents.
+func (r *race) startTrial(scans bool, documents int64) {
+	p, leader := r.plan, r.runners[0]
+	r.trial, r.ahead = p.newTrial(r.routes), lookahead
+	if 2*p.docsExamined*fetchCost < leader.work { // Its probe would be no faster than itself.
+		r.ahead = 1
+	}
+	first := leader.route[0]
+	readsAll := len(first.bounds) == 0 && first.later == nil && first.reading.tests == nil &&
+		!first.reading.covers && !first.index.Sparse && first.index.Partial == nil
+	if r.ahead == 1 || readsAll && !first.index.Primary() && scans {
+		r.trial.probes[0].work = endless
+	}
+	if scans {
 		probe := r.trial.probes[len(r.routes)-1]
-		probe.work = lookahead*scanGrace + size.Documents*(keyCost+p.restOfCost(probe.route[0], false))
+		probe.work = r.ahead*scanGrace + documents*(keyCost+p.restOfCost(probe.route[0], false))
 		probe.done = true
 	}
-	return nil
 }
 
 // enter makes a rival a runner if it can stop early.

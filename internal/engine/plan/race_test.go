@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -144,6 +145,32 @@ func TestBadChoicesAreAbandoned(t *testing.T) {
 		if got := summary(run(t, db, `{"explain":{"find":"c",`+query+`}}`)); !strings.HasPrefix(got, want+" ") {
 			t.Errorf("%s:\n got %s\nwant %s", query, got, want)
 		}
+	}
+}
+
+// The index that it starts with is abandoned, and has each changed document again further on.
+func TestUpdateThatChangesItsPlanChangesEachDocumentOnce(t *testing.T) {
+	db := skewed(t)
+	update := func(ctx context.Context) (any, error) {
+		filter := bson.Raw(awkward.Doc(`{"u":{"$gte":0},"plain":{"$lt":10}}`))
+		result, err := db.Collection("c").UpdateMany(ctx, filter, bson.M{"$inc": bson.M{"u": skewedSize}})
+		if err == nil && result.ModifiedCount != 120 {
+			t.Errorf("changed %d documents, want 120", result.ModifiedCount)
+		}
+		return nil, err
+	}
+	session, err := db.Client().StartSession()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.EndSession(t.Context())
+	_, inTransaction := session.WithTransaction(t.Context(), update)
+	if _, err := update(t.Context()); err != nil || inTransaction != nil {
+		t.Fatal(err, inTransaction)
+	}
+	twice := fmt.Sprintf(`{"count":"c","query":{"u":{"$gte":%d,"$lt":%d}}}`, 2*skewedSize, 3*skewedSize)
+	if n := run(t, db, twice).Get("n").Int32(); n != 120 {
+		t.Errorf("%d documents were changed by just the two updates, want 120", n)
 	}
 }
 

@@ -17,6 +17,9 @@ const (
 	seekCost          = 4
 	fetchCost         = 8
 	conditionsPerCost = 4
+	bytesPerCost      = 512
+
+	endless = 1 << 62
 )
 
 func countConditions(conditions []query.Condition) int64 {
@@ -41,9 +44,9 @@ func (p *Plan) restOfCost(a *access, answered bool) int64 {
 	case answered:
 		return 0
 	case a != nil && a.index.Primary():
-		return scanCost + p.matchCost(a)
+		return scanCost + p.sizeCost + p.matchCost(a)
 	}
-	return fetchCost + p.matchCost(a)
+	return fetchCost + p.sizeCost + p.matchCost(a)
 }
 
 // A trial finds the route that is the cheapest to read to its end. It reads their keys in step, and no documents.
@@ -83,7 +86,7 @@ func (t *trial) run(budget int64) (cheapest int, err error) {
 		for i := 0; i < stepsPerTurn && !probe.done; i++ {
 			if _, err := probe.step(); err != nil {
 				// An $expr may fail on a document that the query never comes to.
-				probe.work, probe.done = 1<<62, true
+				probe.work, probe.done = endless, true
 				if t.plan.Filter == nil || !t.plan.Filter.HasExpr() {
 					return -1, err
 				}

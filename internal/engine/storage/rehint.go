@@ -22,18 +22,17 @@ func (s *Store) LacksHints() bool {
 
 // AddHints rebuilds the indexes of format 1, one at a time and beside their writers. It does nothing
 // unless the store has been written to, and still can be. A crash leaves each index old or new.
-func (s *Store) AddHints(check *interrupt.Checker) (err error) {
-	if !s.wrote.Load() || !s.Writable() {
-		return nil
-	}
+func (s *Store) AddHints(check *interrupt.Checker) (failures error) {
 	for _, c := range s.Collections() {
-		for more := c.lacksHints(); more; {
+		for more := c.lacksHints(); more && s.wrote.Load() && s.Writable() && check.CheckNow() == nil; {
+			var err error
 			if more, err = s.addHintsToOne(check, c.Namespace); err != nil {
-				return fmt.Errorf("upgrade an index of %s: %s", c.Namespace, faultText(err))
+				failures = errors.Join(failures, fmt.Errorf("upgrade an index of %s: %s", c.Namespace, faultText(err)))
+				break
 			}
 		}
 	}
-	return nil
+	return failures
 }
 
 func (s *Store) addHintsToOne(check *interrupt.Checker, ns Namespace) (found bool, err error) {

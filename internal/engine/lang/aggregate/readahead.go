@@ -28,13 +28,8 @@ type readAhead struct {
 func (r *readAhead) Next() (rawbson.Doc, error) {
 	j := r.joiner
 	if len(r.held) == 0 && !r.ended {
-		if err := j.considerHashing(); err != nil {
-			return nil, err
-		}
 		if j.hasAll || r.size <= 1 {
-			j.keep(nil)
-			r.size = min(2, r.most)
-			return r.Stream.Next()
+			return r.passOne()
 		}
 		if err := r.fill(); err != nil {
 			return nil, err
@@ -46,6 +41,17 @@ func (r *readAhead) Next() (rawbson.Doc, error) {
 	doc := j.meta.Unpack(r.held[0])
 	r.held = r.held[1:]
 	return doc, nil
+}
+
+// passOne returns the next document without a batch.
+func (r *readAhead) passOne() (rawbson.Doc, error) {
+	r.joiner.keep(nil)
+	r.size = min(2, r.most)
+	doc, err := r.Stream.Next()
+	if doc == nil || err != nil {
+		return nil, err
+	}
+	return doc, r.joiner.considerHashing()
 }
 
 // fill reads a batch, and gives the joiner the foreign documents for it if they fit in memory.
@@ -67,8 +73,11 @@ func (r *readAhead) fill() error {
 	}
 	j.heldBack = size
 	j.keep(nil)
-	if len(values) == 0 || len(r.held) == 1 {
+	if len(values) == 0 {
 		return nil
+	}
+	if err := j.considerHashing(); j.hasAll || err != nil {
+		return err
 	}
 	hashed, err := j.hashMatching(matchStage(equalsAny(j.foreignField, values)))
 	j.keep(hashed)
