@@ -70,14 +70,22 @@ func (p *polygon) holds(x s2.Point) bool {
 	return inside != p.parts(edge{from, x})
 }
 
-// covers reports whether x is inside p or on its boundary. For mongod that is if p overlaps the leaf cell of x.
-func (p *polygon) covers(x s2.Point) bool {
-	if p.holds(x) {
-		return true
+// covers reports whether x is inside p or on its boundary.
+func (p *polygon) covers(x s2.Point) bool { return p.holds(x) || p.borders(x) && p.overlapsLeaf(x) }
+
+// meetsPoint reports whether p overlaps the leaf cell of x, which is when they intersect for mongod.
+// It differs from covers for a vertex on the side of a cell, as at longitude 0.
+func (p *polygon) meetsPoint(x s2.Point) bool {
+	if p.borders(x) {
+		return p.overlapsLeaf(x)
 	}
-	if !p.near(x, 2*cellRadius(s2.MaxLevel), anyEdge) {
-		return false
-	}
+	return p.holds(x)
+}
+
+// borders reports whether an edge of p may pass through the leaf cell of x.
+func (p *polygon) borders(x s2.Point) bool { return p.near(x, 2*cellRadius(s2.MaxLevel), anyEdge) }
+
+func (p *polygon) overlapsLeaf(x s2.Point) bool {
 	leaf := s2.CellFromPoint(x)
 	corners := []s2.Point{leaf.Vertex(0), leaf.Vertex(1), leaf.Vertex(2), leaf.Vertex(3)}
 	return p.overlaps(newPolygon([][]s2.Point{corners}, true), nil)

@@ -63,7 +63,7 @@ func (s *shape) intersects(other *shape, check *interrupt.Checker) bool {
 func (s *shape) meetsPoint(x s2.Point) bool {
 	return slices.ContainsFunc(s.points, func(y s2.Point) bool { return sameLeaf(x, y) }) ||
 		slices.ContainsFunc(s.lines, func(line *edgeTree) bool { return line.touches(x) }) ||
-		slices.ContainsFunc(s.polygons, func(p *polygon) bool { return p.covers(x) })
+		slices.ContainsFunc(s.polygons, func(p *polygon) bool { return p.meetsPoint(x) })
 }
 
 func (s *shape) meetsLine(line *edgeTree, check *interrupt.Checker) bool {
@@ -77,7 +77,7 @@ func (s *shape) meetsLine(line *edgeTree, check *interrupt.Checker) bool {
 }
 
 func (s *shape) meetsPolygon(q *polygon, check *interrupt.Checker) bool {
-	return slices.ContainsFunc(s.points, q.covers) ||
+	return slices.ContainsFunc(s.points, q.meetsPoint) ||
 		slices.ContainsFunc(s.lines, func(line *edgeTree) bool { return q.hasStretch(line, true, check) }) ||
 		slices.ContainsFunc(s.polygons, func(p *polygon) bool { return p.overlaps(q, check) })
 }
