@@ -10,13 +10,14 @@ import (
 // A geoGenerator makes geometries in one small part of the world, so that they often meet. Many of
 // their vertices come from a lattice, so that they also share corners and edges. The lattice leans and avoids the
 // equator: where a vertex lies in the middle of another's edge, rounding decides whether they meet.
+// Within 0.01° of it, the smallest lattice bends by no more than the errors of rounding.
 type geoGenerator struct {
 	*Generator
 	x, y, span float64
 }
 
 func newGeoGenerator(g *Generator) geoGenerator {
-	places := [][2]float64{{10, 20}, {-74, 41}, {179, -30}, {-180, 60}, {30, 88}, {-100, -89}, {45, 35}, {0, 0.01}}
+	places := [][2]float64{{10, 20}, {-74, 41}, {179, -30}, {-180, 60}, {30, 88}, {-100, -89}, {45, 35}, {0, 0.7}}
 	place := places[g.IntN(len(places))]
 	return geoGenerator{g, place[0], place[1], []float64{0.002, 0.5, 4, 40}[g.IntN(4)]}
 }
