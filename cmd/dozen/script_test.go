@@ -66,8 +66,8 @@ func flip(ts *testscript.TestScript, negated bool, args []string) {
 	}
 	paths, err := filepath.Glob(ts.MkAbs(args[0]))
 	ts.Check(err)
-	if len(paths) != 1 {
-		ts.Fatalf("%s matches %q, want one file", args[0], paths)
+	if len(paths) == 0 {
+		ts.Fatalf("%s matches no file", args[0])
 	}
 	percent, err := strconv.Atoi(args[1])
 	ts.Check(err)

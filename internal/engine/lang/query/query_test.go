@@ -31,7 +31,7 @@ func mustCompile(t testing.TB, spec string) *Filter {
 
 func describe(c Condition) string {
 	text := [...]string{"other", "and", "or", "none", "eq", "gt", "gte", "lt", "lte", "in", "regex", "exists", "type",
-		"elemMatch", "exprEq"}[c.Op]
+		"elemMatch", "text", "geo", "near", "exprEq"}[c.Op]
 	if c.Op == OpOther {
 		return text
 	}
