@@ -46,6 +46,9 @@ type idOrder struct {
 }
 
 func (b *batch) keep(data []byte) span {
+	if len(data) > cap(b.bytes)-len(b.bytes) { // Doubling copies less than append would.
+		b.bytes = slices.Grow(b.bytes, max(len(data), min(len(b.bytes), batchBytes/2)))
+	}
 	b.bytes = append(b.bytes, data...)
 	return span{int32(len(b.bytes) - len(data)), int32(len(b.bytes))}
 }
@@ -83,6 +86,7 @@ func (f *fetcher) addToBatch(c candidate) error {
 	b := &f.batch
 	if len(b.slots) == 0 {
 		b.size, b.bytes = f.batchSize(c.access), b.bytes[:0]
+		b.slots = slices.Grow(b.slots, min(b.size, max(firstBatch, 4*cap(b.slots))))
 	}
 	answered := c.answer != nil
 	b.slots = append(b.slots,
@@ -94,7 +98,7 @@ func (f *fetcher) addToBatch(c candidate) error {
 }
 
 func (b *batch) sortByID() {
-	b.byID = b.byID[:0]
+	b.byID = slices.Grow(b.byID[:0], len(b.slots))
 	for i, s := range b.slots {
 		if s.examined {
 			continue

@@ -33,7 +33,7 @@ type race struct {
 	cheapest route    // nil until the trial has found it
 	cost     int64    // of cheapest
 	credit   int64    // the work that a match is worth
-	ahead    int64    // lookahead, or 1 if the leader too reads little but keys
+	ahead    int64    // lookahead, or 1 if the leader fetches little
 	review   int64    // the waste at which to look at the rivals again
 	returned returnedIDs
 	held     int
@@ -188,13 +188,13 @@ func (r *race) startRivals() error {
 func (r *race) startTrial(scans bool, documents int64) {
 	p, leader := r.plan, r.runners[0]
 	r.trial, r.ahead = p.newTrial(r.routes), lookahead
-	if 2*p.docsExamined*fetchCost < leader.work { // Its probe would be no faster than itself.
+	first := leader.route[0]
+	if first.index.Primary() || 2*p.docsExamined*fetchCost < leader.work { // Its probe would be no faster than itself.
 		r.ahead = 1
 	}
-	first := leader.route[0]
 	readsAll := len(first.bounds) == 0 && first.later == nil && first.reading.tests == nil &&
 		!first.reading.covers && !first.index.Sparse && first.index.Partial == nil
-	if r.ahead == 1 || readsAll && !first.index.Primary() && scans {
+	if r.ahead == 1 || readsAll && scans {
 		r.trial.probes[0].work = endless
 	}
 	if scans {
