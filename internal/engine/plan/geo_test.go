@@ -49,14 +49,20 @@ func TestGeoPlansReadLittle(t *testing.T) {
 
 // The long ids make the queue of the search outgrow its memory.
 func TestNearSortsOnDiskWhatDoesNotFitInMemory(t *testing.T) {
+	t.Parallel()
 	db := dozentest.New(t)
 	run(t, db, `{"createIndexes":"c","indexes":[{"name":"i","key":{"l":"2d"},"bits":1}]}`)
 	var docs []any
 	var want []string
-	for n := range 80 {
-		x := n * 37 % 80
+	const count = 72 // whose ids take a little more than the search may hold
+	for n := range count {
+		x := n * 37 % count
+		places := [][]int{{x, 1}}
+		if n%10 == 0 {
+			places = append(places, []int{-99, -99})
+		}
 		id := strconv.Itoa(n) + strings.Repeat("x", 500_000)
-		docs = append(docs, bson.M{"_id": id, "x": x, "l": [][]int{{x, 1}, {-99, -99}}})
+		docs = append(docs, bson.M{"_id": id, "x": x, "l": places})
 		want = append(want, strconv.Itoa(n))
 	}
 	if _, err := db.Collection("c").InsertMany(t.Context(), docs); err != nil {
