@@ -123,9 +123,9 @@ func isASCII(s string) bool {
 	return true
 }
 
-// appendComparable appends text as phrases are looked for in it.
+// appendComparable appends text as phrases are looked for in it. As on mongod, case never counts in Turkish.
 func (t *tokenizer) appendComparable(dst, text []byte) []byte {
-	if !t.toCase {
+	if !t.toCase || t.caseRule() == turkishCase {
 		t.scratch = appendFolded(t.scratch[:0], text, t.caseRule())
 		text = t.scratch
 	}
