@@ -17,7 +17,7 @@ type geoGenerator struct {
 }
 
 func newGeoGenerator(g *Generator) geoGenerator {
-	places := [][2]float64{{10, 20}, {-74, 41}, {179, -30}, {-180, 60}, {30, 88}, {-100, -89}, {45, 35}, {0, 0.7}}
+	places := [][2]float64{{10, 21}, {-74, 41}, {179, -30}, {-180, 60}, {30, 88}, {-100, -89}, {45, 35}, {0, 0.7}}
 	place := places[g.IntN(len(places))]
 	return geoGenerator{g, place[0], place[1], []float64{0.002, 0.5, 4, 40}[g.IntN(4)]}
 }
