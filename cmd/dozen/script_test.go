@@ -59,7 +59,7 @@ func await(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Fatalf("%s has not appeared", args[0])
 }
 
-// flip implements "flip PATTERN PERCENT", which changes one bit that far into the only file that matches.
+// flip implements "flip PATTERN PERCENT", which changes one bit that far into the first file that matches.
 func flip(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) != 2 {
 		ts.Fatalf("usage: flip PATTERN PERCENT")
