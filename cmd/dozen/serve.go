@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,7 @@ the address that the set announces, so behind a forwarded port give --advertise.
 		Args: cobra.MatchAll(noArgument("name the store with --store"), wholeStore),
 		RunE: interruptible(func(cmd *cobra.Command, _ []string) (err error) {
 			delayFirstCollection()
+			addSpareThreads()
 			config.Password, err = readPassword(passwordFile)
 			if err != nil {
 				return err
@@ -74,4 +76,13 @@ func readPassword(file string) (string, error) {
 		return "", fmt.Errorf("read the password: %s is empty", file)
 	}
 	return password, nil
+}
+
+// addSpareThreads lets the operating system give a short command a core at once. With as many threads as
+// cores, it would wait up to 20 ms for Go to preempt a long command or a compaction.
+func addSpareThreads() {
+	const spare = 4
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spare)
+	}
 }

@@ -94,7 +94,16 @@ func (f *fetcher) step() (rawbson.Doc, error) {
 	return f.fetch(c)
 }
 
-// scan is step for a collection scan, which has no use for most of what that does with an entry.
+// examinesAll reports whether no entry that a reads in the index on _id is judged, or skipped, by its key.
+func (p *Plan) examinesAll(a *access) bool {
+	r := &a.reading
+	if r.tests != nil || a.later != nil {
+		return false
+	}
+	return p.scansCollection(a) || !r.covers && !r.defers && p.Skip == 0 && a.ranges() == 1
+}
+
+// scan is step for a scan of a range of documents, which has no use for most of what that does with an entry.
 func (f *fetcher) scan() (rawbson.Doc, error) {
 	const documentsPerStep = 16
 	p, a := f.plan, f.pending[0]
@@ -211,7 +220,7 @@ func (f *fetcher) open(a *access) {
 	default:
 		f.walker = newWalker(f.plan.tx, a)
 		f.entries = f.walker
-		f.scanning = f.walksDocuments(a) && !f.dry && a.reading.tests == nil && f.plan.scansCollection(a)
+		f.scanning = f.walksDocuments(a) && !f.dry && f.plan.examinesAll(a)
 	}
 }
 

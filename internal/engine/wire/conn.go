@@ -28,12 +28,13 @@ const (
 // A conn is a connection that a listener accepted.
 type conn struct {
 	exchange
-	server  *Server
-	socket  net.Conn
-	reader  *bufio.Reader
-	open    context.Context    // the socket is closed when it ends
-	hangUp  context.CancelFunc // ends open, and interrupts the command
-	refusal error              // the answer to its first message, if it is one too many
+	server   *Server
+	socket   net.Conn
+	reader   *bufio.Reader
+	open     context.Context    // the socket is closed when it ends
+	hangUp   context.CancelFunc // ends open, and interrupts the command
+	refusal  error              // the answer to its first message, if it is one too many
+	lingerer lingerer
 
 	mu      sync.Mutex
 	phase   phase
@@ -88,6 +89,7 @@ func (c *conn) serve() {
 			c.enter(unknown)
 		}
 		c.awaitPeek()
+		c.linger()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -32,6 +33,8 @@ func DefaultLimits() Limits {
 
 // A Server passes the messages of its connections to an executor.
 type Server struct {
+	lastAnswered atomic.Pointer[conn]
+
 	executor *command.Executor
 	log      *slog.Logger
 	limits   Limits

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package wire
+
+import "net"
+
+func pollBriefly(net.Conn) (readable bool) { return false }
