@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -148,7 +149,7 @@ func (s *textSource) open(p *Plan, a *access) entries {
 	default:
 		found = &summedHits{sortedHits: sortedHits{in: found, plan: p}}
 	}
-	return &textEntries{hits: found, plan: p, matcher: s.matcher}
+	return &textEntries{hits: found, plan: p, matcher: s.matcher, docs: p.tx.Fetcher(p.collection)}
 }
 
 // textEntries are the hits that pass the phrases, negations and sensitivities of the search.
@@ -156,6 +157,7 @@ type textEntries struct {
 	hits
 	plan    *Plan
 	matcher *text.Matcher
+	docs    storage.Fetcher
 	id      []byte
 	doc     rawbson.Doc // nil unless it had to be read
 }
@@ -182,12 +184,14 @@ func (t *textEntries) refine() (_ bool, err error) {
 	if !t.matcher.Refines() {
 		return true, nil
 	}
-	t.doc, err = t.plan.tx.Get(t.doc[:0], t.plan.collection, t.id)
+	t.doc, _, err = t.docs.Get(nil, t.id)
 	if t.doc == nil || err != nil {
 		return true, err // The fetcher knows what it means if there is none.
 	}
 	return t.matcher.Refine(t.doc)
 }
+
+func (t *textEntries) Close() error { return errors.Join(t.docs.Close(), t.hits.Close()) }
 
 func (t *textEntries) ID() ([]byte, error)  { return t.id, nil }
 func (t *textEntries) fetched() rawbson.Doc { return t.doc }

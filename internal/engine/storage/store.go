@@ -107,6 +107,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		FlushDelayDeleteRange:       10 * time.Second,
 	}
 	opts.Levels[0].BlockSize, opts.Levels[0].IndexBlockSize = blockSize, indexSize
+	opts.Levels[0].BlockRestartInterval = 4 // A lookup steps over fewer documents, each a miss in the CPU's cache.
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	// Fresh tables are soon rewritten, and the most read: only the later ones are compressed.
 	opts.Levels[1] = opts.Levels[0]

@@ -90,15 +90,42 @@ func hasTerm(passages []passage, ts *tokenizers, terms termSet, withStop bool) b
 	if len(terms) == 0 {
 		return false
 	}
+	initials := terms.initials()
 	for _, p := range passages {
 		t := ts.of(p.language)
+		keepsInitial := t.language.name == "english" // Its stemmer never changes a word's first letter.
 		for word := range t.words(p.text) {
+			if letter := letterBit(word[0]); keepsInitial && letter&^initials != 0 {
+				continue
+			}
 			if token := t.token(word); terms[token.term] && (withStop || !token.stop) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// initials returns the ASCII letters with which the terms may begin, as from letterBit.
+func (terms termSet) initials() (letters uint32) {
+	const few = 16
+	if len(terms) > few {
+		return ^uint32(0)
+	}
+	for term := range terms {
+		if term != "" {
+			letters |= letterBit(term[0])
+		}
+	}
+	return letters
+}
+
+// letterBit returns one bit for each ASCII letter, whatever its case, and 0 for any other byte.
+func letterBit(c byte) uint32 {
+	if lower := c | 0x20; 'a' <= lower && lower <= 'z' {
+		return 1 << (lower - 'a')
+	}
+	return 0
 }
 
 // meetsPhrases reports whether each phrase is in some passage, and no negated one is in any.
