@@ -26,6 +26,8 @@ linters:
     lll:
       line-length: 120
       tab-width: 4
+    misspell:
+      ignore-rules: [profesor] # Spanish, in a list of words
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -19,7 +18,6 @@ import (
 const (
 	bankAccounts   = 8
 	openingBalance = 1000
-	patience       = 20 * time.Millisecond // of a client that has lost its server
 )
 
 // A bank is what its clients know of a store that is killed again and again. Each
@@ -44,17 +42,35 @@ func makeTransfer(ctx context.Context, db *mongo.Database, r receipt, rng *rand.
 	return err
 }
 
-// makeTransfers makes transfers until one fails. The driver runs them again after a conflict.
+// transact runs f again after a conflict. WithTransaction would go on looking for a dead server after ctx has ended.
+func transact(ctx context.Context, f func() error) error {
+	session := mongo.SessionFromContext(ctx)
+	for {
+		if err := session.StartTransaction(); err != nil {
+			return err
+		}
+		err := f()
+		if err == nil {
+			return session.CommitTransaction(ctx)
+		}
+		const writeConflict = 112
+		if failure, ok := errors.AsType[mongo.ServerError](err); !ok || !failure.HasErrorCode(writeConflict) {
+			return err
+		}
+		if err := session.AbortTransaction(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// makeTransfers makes transfers until one fails.
 func makeTransfers(ctx context.Context, db *mongo.Database, teller int64, acknowledged func(ack)) error {
 	n, err := db.Collection("receipts").CountDocuments(ctx, bson.M{"teller": teller})
 	rng := rand.New(rand.NewPCG(uint64(teller), uint64(n)))
 	for err == nil {
 		n++
 		err = db.Client().UseSession(ctx, func(ctx context.Context) error {
-			_, err := mongo.SessionFromContext(ctx).WithTransaction(ctx, func(ctx context.Context) (any, error) {
-				return nil, makeTransfer(ctx, db, receipt{teller, n}, rng)
-			})
-			return err
+			return transact(ctx, func() error { return makeTransfer(ctx, db, receipt{teller, n}, rng) })
 		})
 		if err == nil {
 			acknowledged(ack{teller, n})
@@ -97,14 +113,8 @@ func (b *bank) serveUntilKilled(t *testing.T, store string, killAt int) {
 		cancel()
 	})
 	defer kill()
-	// The driver tries to abort a transaction after its context has ended, until it gives up on the server.
-	client, err := mongo.Connect(options.Client().ApplyURI(server.URI()).SetServerSelectionTimeout(patience))
+	client, err := mongo.Connect(options.Client().ApplyURI(server.URI()))
 	noError(t, err)
-	for deadline := time.Now().Add(time.Minute); client.Ping(ctx, nil) != nil; {
-		if time.Now().After(deadline) {
-			t.Fatal("the server does not answer")
-		}
-	}
 	context.AfterFunc(ctx, func() { _ = client.Disconnect(ctx) })
 	db := client.Database("kill")
 	var clients sync.WaitGroup
@@ -186,5 +196,5 @@ func TestKillDuringTransfers(t *testing.T) {
 		})
 	}
 	expectSound(t, store)
-	t.Logf("%d kills lost none of %d acknowledged transfers", kills, b.acks.count())
+	t.Logf("%d transfers were acknowledged", b.acks.count())
 }

@@ -29,7 +29,7 @@ func (p *Plan) study(a *access, conditions []query.Condition) {
 		field := a.index.Select(path)
 		selected |= field
 		isID := field>>len(a.index.Fields) != 0
-		return field != 0 && uint64(field)&uint64(a.index.Multikey) == 0 && !(isID && p.collection.IsTimeSeries())
+		return field != 0 && uint64(field)&uint64(a.index.Multikey) == 0 && (!isID || !p.collection.IsTimeSeries())
 	}
 	onKeys, _ := p.forIndex(a.index, conditions, &boundsBuilder{})
 	r := reading{decides: true}
