@@ -90,7 +90,7 @@ var smokeTests = []smokeTest{
 		`${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$`,
 	},
 	{`mongodump .*\| mongorestore .*`, `${0}`, `\b3 document\(s\) restored successfully`},
-	{`go test .*-bench (Dump|Online|Rekey|Transfer)\b.*`, `${0} -benchtime 1x -documents 1000`, `^Benchmark`},
+	{`go test .*-bench '?(Dump|Online|Rekey|Transfer)\b.*`, `${0} -benchtime 1x -documents 1000`, `^Benchmark`},
 	{`go test .*-bench .*`, `${0} -benchtime 1x`, `^Benchmark`},
 	{`go test .*-fuzz .*`, `${0} -fuzztime 1x`, `^fuzz: `},
 	// CI runs every test anyway, so it is enough that these select some.
