@@ -76,7 +76,8 @@ func (f *fetcher) judge(a *access, id []byte) (doc rawbson.Doc, rejected bool, e
 	if selected != 0 {
 		f.work += decodeCost
 		key, hints := f.keyAndHints()
-		if doc = f.decoder.Decode(a.index.Spec, selected, key, id, hints); doc == nil {
+		doc = f.decoder.Decode(a.index.Spec, selected, key, id, hints)
+		if doc == nil {
 			return nil, false, nil
 		}
 	}

@@ -81,7 +81,8 @@ func (s *session) create(
 	var sample []bson.Raw
 	size := min(samplesPerShard*s.shards, maxSample)
 	err := s.each(ctx, like.Database, sampleCommand(like, size), func(doc rawbson.Doc) error {
-		if doc = rewrite(doc); doc != nil {
+		doc = rewrite(doc)
+		if doc != nil {
 			sample = append(sample, b.Layout.SplitPoint(doc))
 		}
 		return nil

@@ -99,7 +99,8 @@ func (f *follower) readVersions(ctx context.Context, t *twin, ids [2]idSet, limi
 
 func (f *follower) rewriteVersions(t *twin, versions []*version) error {
 	for _, v := range versions {
-		if v.refusal = f.admit(t, v.before); v.refusal != nil && !isRefusal(v.refusal) {
+		v.refusal = f.admit(t, v.before)
+		if v.refusal != nil && !isRefusal(v.refusal) {
 			return v.refusal
 		}
 	}

@@ -278,7 +278,8 @@ func (c *caller) takeOver(ctx context.Context) (r *run, err error) {
 		return nil, err
 	}
 	err = withSession(ctx, c.client, c.plan, c.Options, func(s *session) error {
-		if r = s.run; r == nil || r.Online == nil {
+		r = s.run
+		if r == nil || r.Online == nil {
 			return errors.New("the rekey has been undone")
 		}
 		if err := s.recoverCutover(ctx); err != nil {

@@ -48,7 +48,8 @@ func (t *throttle) wait(ctx context.Context, into namespace, documents int) erro
 	return t.persist(ctx, func() error {
 		if !t.blind && !t.sharded() {
 			err := t.awaitSlowest(ctx)
-			if t.blind = mongoerr.Received(err, mongoerr.Unauthorized, mongoerr.AtlasError); !t.blind {
+			t.blind = mongoerr.Received(err, mongoerr.Unauthorized, mongoerr.AtlasError)
+			if !t.blind {
 				return err
 			}
 		}

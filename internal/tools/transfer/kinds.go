@@ -111,7 +111,8 @@ func (s *store) copyMeasurements(ctx context.Context, from *mongo.Collection, to
 	defer func() { err = errors.Join(err, cursor.Close(ctx)) }()
 	b := &batch{to: to}
 	for more := true; more; {
-		if more = cursor.Next(ctx); more {
+		more = cursor.Next(ctx)
+		if more {
 			b.addDocument(entry{}, rawbson.Doc(cursor.Current))
 		}
 		if len(b.sent) == 0 || more && len(b.sent) < batchRecords && len(b.memory) < batchBytes {
