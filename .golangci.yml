@@ -72,6 +72,7 @@ linters:
             - github.com/dozen/dozen/internal/engine/collopt
             - github.com/dozen/dozen/internal/engine/index
             - github.com/dozen/dozen/internal/engine/interrupt
+            - github.com/dozen/dozen/internal/engine/pagecache
         plan:
           list-mode: lax
           files: ["**/internal/engine/plan/**", "!$test"]

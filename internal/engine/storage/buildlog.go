@@ -162,7 +162,7 @@ func (tx *Tx) changesKeys(indexes []*Index, old, doc rawbson.Doc) (bool, error) 
 // which may be nil. Its id key is then in b.tx.id.
 func (b *indexBuild) eachChanged(before *Tx, f func(old, doc rawbson.Doc) error) (err error) {
 	start, end := binary.BigEndian.AppendUint32(nil, b.log.round-1), binary.BigEndian.AppendUint32(nil, b.log.round)
-	ids := b.snapshot.Scan(&Index{table: b.log.table}, []Range{{start, end}}, false)
+	ids := b.snapshot.scanStored(&Index{table: b.log.table}, Range{start, end})
 	defer func() { err = errors.Join(err, ids.Close()) }()
 	var old, doc rawbson.Doc
 	for {

@@ -287,11 +287,11 @@ func (tx *Tx) verifyOrder(c *Collection, v *Validation) error {
 	var entries, sound int64
 	err = tx.each(c.insertions, func(s *Scanner) error {
 		entries++
-		id := s.it.Value()
+		id := s.value
 		doc, docErr := tx.Get(nil, c, id)
 		serial, serialErr := tx.get(nil, c.serialKey(nil, id))
 		if doc != nil && len(serial) == serialSize {
-			if n := binary.BigEndian.Uint64(serial); n < o.next && bytes.Equal(s.it.Key(), c.orderKey(nil, n)) {
+			if n := binary.BigEndian.Uint64(serial); n < o.next && bytes.Equal(s.key, c.orderKey(nil, n)[tableSize:]) {
 				sound++
 			}
 		}

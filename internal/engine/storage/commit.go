@@ -175,11 +175,13 @@ func (tx *Tx) apply(writeNow bool) error {
 	if len(tx.log) > 0 {
 		s.recordHistory(b, commit)
 	}
+	s.notePages(b, tx.lastTime)
 	if next != nil {
 		s.publishing.Lock()
 		defer s.publishing.Unlock()
 	}
 	if err := s.submit(b, writeNow); err != nil {
+		s.cache.pages.Clear()
 		return err
 	}
 	if next != nil {

@@ -53,7 +53,7 @@ func (s *Store) openFallback() (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := newStore(s.health.log, s.cache.MaxSize())
+	r := newStore(s.health.log, s.cache.blocks.MaxSize())
 	r.spillDir = s.spillDir
 	r.health.failure.Store(s.health.failure.Load())
 	opts := r.pebbleOptions()

@@ -1,13 +1,11 @@
 package storage
 
 import (
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
 
-// A Fetcher reads documents by their id keys. In a snapshot it is faster than [Tx.Get] from the
-// second on, and several times so if the keys ascend.
+// A Fetcher reads documents by their id keys. In a snapshot it is faster than [Tx.Get]: it copies
+// none, and what the cache lacks it finds several times as fast if the keys ascend.
 type Fetcher struct {
 	tx         *Tx
 	collection *Collection
@@ -22,24 +20,26 @@ func (tx *Tx) Fetcher(c *Collection) Fetcher { return Fetcher{tx: tx, collection
 // lends it until the next call and until [Tx.Pause].
 func (f *Fetcher) Get(dst, id []byte) (doc rawbson.Doc, lent bool, err error) {
 	tx := f.tx
+	table := f.collection.table
+	if doc, known := tx.cachedValue(table, id); known {
+		return doc, true, nil
+	}
 	if !f.used || tx.snapshot == nil { // An iterator costs more than one Get.
 		f.used = true
-		doc, err = tx.Get(dst, f.collection, id)
+		doc, err = tx.getStored(dst, f.collection, id)
 		return doc, false, err
 	}
 	if f.scanner == nil {
-		f.scanner = tx.Scan(f.collection.Indexes[0], nil, false)
+		f.scanner = tx.scanStored(f.collection.Indexes[0], Range{})
 	}
 	s := f.scanner
 	if s.it == nil {
-		s.start, s.end = s.index.table.bounds()
-		s.origin = s.start
-		s.it, err = tx.newIter(&pebble.IterOptions{LowerBound: s.start, UpperBound: s.end})
-		if err != nil {
+		s.start, s.end = table.bounds()
+		if err := s.openIterator(); err != nil {
 			return nil, false, err
 		}
 	}
-	tx.key = s.index.table.key(tx.key[:0], id...)
+	tx.key = table.key(tx.key[:0], id...)
 	if !s.it.SeekPrefixGE(tx.key) {
 		return nil, false, tx.store.health.readError(s.it.Error())
 	}

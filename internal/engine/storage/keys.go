@@ -99,22 +99,21 @@ func (ix *Index) hintsSize() int {
 
 // Hints returns the type hints of the current entry, for which ID has succeeded.
 func (s *Scanner) Hints() []byte {
-	value := s.it.Value()
-	return value[len(value)-s.index.hintsSize():]
+	return s.value[len(s.value)-s.index.hintsSize():]
 }
 
-// entryID returns the id key of the document that an entry of ix stands for.
+// entryID returns the id key of the document that an entry of ix stands for. The key lacks its table.
 func (ix *Index) entryID(key, value []byte) ([]byte, error) {
 	switch {
 	case ix.Primary():
-		return key[tableSize:], nil
+		return key, nil
 	case len(value) <= ix.hintsSize():
 		return nil, errDamagedEntry
 	case ix.Unique:
 		return value[:len(value)-ix.hintsSize()], nil
 	}
 	n, _ := binary.Uvarint(value)
-	if n == 0 || n > uint64(len(key)-tableSize) {
+	if n == 0 || n > uint64(len(key)) {
 		return nil, errDamagedEntry
 	}
 	return key[len(key)-int(n):], nil

@@ -3,11 +3,14 @@ package storage
 import (
 	"math"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/engine/pagecache"
 )
 
 const (
@@ -36,7 +39,7 @@ func availableMemory() int64 {
 	return int64(available)
 }
 
-// cacheSize returns how many bytes of blocks a store may keep in memory.
+// cacheSize returns how many bytes of blocks and pages a store may keep in memory.
 func (o Options) cacheSize() int64 {
 	switch {
 	case o.CacheSize > 0:
@@ -47,23 +50,51 @@ func (o Options) cacheSize() int64 {
 	return min(max(availableMemory()/cacheShare, leastCache), mostCache)
 }
 
-// A blockCache fills as the store is read, and is emptied when the store is idle.
-type blockCache struct {
-	*pebble.Cache
+// A memoryCache fills as the store is read, and is emptied when the store is idle. It has the
+// blocks of Pebble's files, which give way to the pages that are made from them.
+type memoryCache struct {
+	blocks  *pebble.Cache
+	pages   *pagecache.Cache
 	used    atomic.Bool // a transaction has begun since ReleaseIdleMemory last looked
 	lastUse time.Time   // zero once the memory has been given back
+
+	mu       sync.Mutex
+	reserved []func() // each gives one step back to the blocks
 }
 
-func (c *blockCache) noteUse() {
+func newMemoryCache(size int64) *memoryCache {
+	// Pebble takes its memtables out of the blocks too.
+	pages := max(size/4, (size-maxMemTables*memTableSize)/4*3)
+	return &memoryCache{blocks: pebble.NewCache(size), pages: pagecache.New(pages)}
+}
+
+func (c *memoryCache) noteUse() {
 	if !c.used.Load() {
 		c.used.Store(true)
 	}
 }
 
+// makeRoomForPages takes as much from the blocks as the pages have now.
+func (c *memoryCache) makeRoomForPages() {
+	const steps = 64
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	step := c.blocks.MaxSize()/steps + 1
+	wanted := int(c.pages.Size() / step)
+	for len(c.reserved) < wanted {
+		c.reserved = append(c.reserved, c.blocks.Reserve(int(step)))
+	}
+	for _, release := range c.reserved[wanted:] {
+		release()
+	}
+	c.reserved = c.reserved[:wanted]
+}
+
 // ReleaseIdleMemory gives the cache back to the operating system if the store has not been used for
 // a while. One goroutine calls it from time to time.
 func (s *Store) ReleaseIdleMemory(now time.Time) {
-	c := &s.cache
+	c := s.cache
+	defer c.makeRoomForPages() // Writes may have dropped some.
 	if c.used.Swap(false) {
 		c.lastUse = now
 	}
@@ -71,8 +102,9 @@ func (s *Store) ReleaseIdleMemory(now time.Time) {
 		return
 	}
 	c.lastUse = time.Time{}
-	if c.Size() > idleCache {
-		release := c.Reserve(int(c.MaxSize())) // This evicts all.
+	if c.blocks.Size()+c.pages.Size() > idleCache {
+		c.pages.Clear()
+		release := c.blocks.Reserve(int(c.blocks.MaxSize())) // This evicts all.
 		release()
 		debug.FreeOSMemory()
 	}

@@ -131,8 +131,9 @@ func (s *Store) Close() error {
 // shutDown releases as much as Open got.
 func (s *Store) shutDown() error {
 	s.health.close()
+	s.loader.close()
 	s.sweeper.close()
-	defer s.cache.Unref()
+	defer s.cache.blocks.Unref()
 	err := s.dropSnapshots()
 	if s.fallback != nil {
 		err = errors.Join(err, s.fallback.Close())

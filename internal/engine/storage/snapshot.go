@@ -12,6 +12,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/engine/pagecache"
 )
 
 const (
@@ -22,6 +23,7 @@ const (
 // A sharedSnapshot is closed by the last of its users.
 type sharedSnapshot struct {
 	*pebble.Snapshot
+	time  pagecache.Time // it sees the commits up to then, and perhaps later ones
 	users atomic.Int32
 }
 
@@ -112,7 +114,8 @@ func (s *Store) keepSnapshot() Timestamp {
 }
 
 func (s *Store) newSnapshot() *sharedSnapshot {
-	snapshot := &sharedSnapshot{Snapshot: s.db.NewSnapshot()}
+	snapshot := &sharedSnapshot{time: pagecache.Time(s.Now())} // The time must be taken first.
+	snapshot.Snapshot = s.db.NewSnapshot()
 	snapshot.users.Store(1)
 	return snapshot
 }

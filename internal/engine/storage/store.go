@@ -32,6 +32,7 @@ var errDataMissing = damaged(errors.New("its data files are missing"))
 
 const (
 	memTableSize = 16 << 20
+	maxMemTables = 4
 	blockSize    = 16 << 10  // scans twice as fast as with Pebble's 4 KiB
 	indexSize    = 128 << 10 // most tables then have one index block, and a lookup one step less
 )
@@ -42,7 +43,7 @@ type Options struct {
 	Create bool   // Dir may hold no store yet
 	FS     vfs.FS // the operating system's if nil
 	Logger *slog.Logger
-	// CacheSize is how many bytes of blocks may stay in memory. If it is 0, that depends on the machine.
+	// CacheSize is how many bytes of blocks and pages may stay in memory. If it is 0, that depends on the machine.
 	CacheSize int64
 	// BeforeWrite, unless it is nil, is called once, before the first commit reaches the disk.
 	BeforeWrite func() error
@@ -57,7 +58,8 @@ type Store struct {
 	health    *health
 	compactor compactor
 	sweeper   sweeper
-	cache     blockCache
+	cache     *memoryCache
+	loader    pageLoader
 	wrote     atomic.Bool // a commit has begun since Open
 	locks     lockTable
 	claims    claimTable
@@ -88,7 +90,7 @@ type Store struct {
 func newStore(log *slog.Logger, cacheSize int64) *Store {
 	return &Store{
 		health:  newHealth(log),
-		cache:   blockCache{Cache: pebble.NewCache(cacheSize)},
+		cache:   newMemoryCache(cacheSize),
 		sweeper: sweeper{debts: map[table]sweepDebt{}},
 		locks:   lockTable{locks: map[Namespace]*namespaceLock{}},
 		claims:  claimTable{seed: maphash.MakeSeed(), claims: map[uint64]claim{}},
@@ -99,10 +101,10 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	opts := &pebble.Options{
 		FormatMajorVersion:          pebble.FormatFlushableIngestExcises,
 		DisableWAL:                  true, // See journal.
-		Cache:                       s.cache.Cache,
+		Cache:                       s.cache.blocks,
 		Merger:                      patchMerger(),
 		MemTableSize:                memTableSize,
-		MemTableStopWritesThreshold: 4,
+		MemTableStopWritesThreshold: maxMemTables,
 		L0CompactionThreshold:       4,
 		FlushDelayDeleteRange:       10 * time.Second,
 	}

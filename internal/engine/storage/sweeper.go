@@ -10,7 +10,9 @@ import (
 )
 
 const (
-	// deadStepCost is about what it costs a scanner to pass one deleted or outdated version.
+	// These are about what it costs in Pebble to seek, to step, and to pass one deleted or outdated version.
+	seekCost     = 2 * time.Microsecond
+	stepCost     = 150 * time.Nanosecond
 	deadStepCost = 100 * time.Nanosecond
 	// fewDeadSteps is how many of them one scan may pass without a complaint.
 	fewDeadSteps = 100
@@ -35,19 +37,27 @@ type sweeper struct {
 type sweepDebt struct{ wasted, lastSweep time.Duration }
 
 // steps counts the moves of an iterator: those that its user asked for, and those over dead versions.
-type steps struct{ live, dead int }
+type steps struct{ seeks, live, dead int }
 
 func stepsOf(it *pebble.Iterator) steps {
 	stats := it.Stats()
 	live := stats.ForwardStepCount[pebble.InterfaceCall] + stats.ReverseStepCount[pebble.InterfaceCall]
 	all := stats.ForwardStepCount[pebble.InternalIterCall] + stats.ReverseStepCount[pebble.InternalIterCall]
-	return steps{live: live, dead: all - live}
+	seeks := stats.ForwardSeekCount[pebble.InterfaceCall] + stats.ReverseSeekCount[pebble.InterfaceCall]
+	return steps{seeks: seeks, live: live, dead: all - live}
 }
 
 func (n steps) mostlyDead() bool { return n.dead > fewDeadSteps && n.dead > n.live }
 
-// noteDeadSteps is told that a scan passed so many dead versions between two keys of one table.
-func (s *Store) noteDeadSteps(dead int, start, end []byte) {
+func (n steps) cost() time.Duration {
+	return time.Duration(n.seeks)*seekCost + time.Duration(n.live)*stepCost + time.Duration(n.dead)*deadStepCost
+}
+
+// noteSteps is told of the steps that a scan took between two keys of one table.
+func (s *Store) noteSteps(taken steps, start, end []byte) {
+	if !taken.mostlyDead() {
+		return
+	}
 	w, t := &s.sweeper, table(binary.BigEndian.Uint32(start))
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -55,7 +65,7 @@ func (s *Store) noteDeadSteps(dead int, start, end []byte) {
 		return
 	}
 	debt := w.debts[t]
-	debt.wasted += time.Duration(dead) * deadStepCost
+	debt.wasted += time.Duration(taken.dead) * deadStepCost
 	w.debts[t] = debt
 	if debt.wasted < max(debt.lastSweep, leastSweepCost) {
 		return

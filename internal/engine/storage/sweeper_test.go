@@ -28,6 +28,7 @@ func TestReadersGetDeadVersionsSwept(t *testing.T) {
 	const documents, left = 3000, 10
 	for _, direction := range []int{1, -1} {
 		r := newRig(t, vfs.NewMem())
+		r.store.LimitPages(0) // Pages would hide the dead versions from readers.
 		r.insert(t, "queue", 0, documents, 0)
 		check(t, r.flush())
 		done := `{"$lt":2990}`

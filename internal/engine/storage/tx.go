@@ -169,6 +169,16 @@ func (tx *Tx) Get(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
 			return nil, nil
 		}
 	}
+	switch doc, known := tx.cachedValue(c.table, id); {
+	case doc != nil && known:
+		return append(dst, doc...), nil
+	case known:
+		return nil, nil
+	}
+	return tx.getStored(dst, c, id)
+}
+
+func (tx *Tx) getStored(dst []byte, c *Collection, id []byte) (rawbson.Doc, error) {
 	tx.key = c.table.key(slices.Grow(tx.key[:0], tableSize+len(id)), id...)
 	return tx.get(dst, tx.key)
 }

@@ -109,7 +109,7 @@ func (c *Collection) hasValidID(doc rawbson.Doc, key []byte) bool {
 func (tx *Tx) verifyIndex(c *Collection, ix *Index, v *Validation) (entries int64, err error) {
 	stored := digest{seed: maphash.MakeSeed()}
 	expected := stored
-	if err := tx.each(ix, func(s *Scanner) error { return stored.add(s.it.Key(), s.it.Value()) }); err != nil {
+	if err := tx.each(ix, func(s *Scanner) error { return stored.add(s.it.Key(), s.value) }); err != nil {
 		return stored.entries, err
 	}
 	multikey, err := tx.eachExpectedEntry(c, ix, nil, expected.add)
