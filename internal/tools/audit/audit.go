@@ -4,7 +4,8 @@
 // An audit has three steps.
 //
 //  1. It reads every document. Most rules need only counts and bounded samples.
-//     Each id also goes into a merge join, which sorts on disk.
+//     Each id also goes into a merge join, which sorts on disk. The samples of a
+//     collection's fields then wait on a [shelf], which is on disk too.
 //  2. It finds which collections hold each field's sampled values. That shows the
 //     families of collections that share ids, and the fields that may be references.
 //     It reads those fields again, and adds each of their values to the join.
@@ -73,7 +74,7 @@ type pass struct {
 	verb  string // for the progress bar
 	want  func(*collection) extent
 	visit func(*worker, *collection, rawbson.Doc) error
-	done  func(*collection) // called when no more of a collection will come
+	done  func(*collection) error // called when no more of a collection will come
 }
 
 type auditor struct {
@@ -85,6 +86,7 @@ type auditor struct {
 	equalities  map[string]*equality // by the bytes of their collations
 	join        *mergeJoin
 	index       *idIndex
+	shelf       *shelf
 	suspects    *extsort.Sorter // nil unless the source can change
 	workers     []*worker
 	linking     sync.Mutex // guards links, and each collection's unread, while the workers run
@@ -157,8 +159,8 @@ func (a *auditor) skip(c *collection, kind string) (why string) {
 }
 
 func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err error) {
-	a.join, a.index = newMergeJoin(), newIDIndex()
-	defer func() { err = errors.Join(err, a.join.sorter.close(), a.index.spool.Close()) }()
+	a.join, a.index, a.shelf = newMergeJoin(), newIDIndex(), newShelf()
+	defer func() { err = errors.Join(err, a.join.sorter.close(), a.index.spool.Close(), a.shelf.spool.Close()) }()
 	for _, w := range a.workers {
 		w.joinWriter = a.join.newWriter()
 	}
@@ -171,7 +173,7 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 	if a.Collection != "" && len(a.audited) == 0 {
 		return nil, a.noSuchCollection()
 	}
-	if err := a.findCandidates(); err != nil {
+	if err := a.findCandidates(ctx); err != nil {
 		return nil, err
 	}
 	a.findFamilies()
@@ -195,13 +197,17 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 
 // finish ends the first reading of a collection. If the names of all collections are
 // known already, it frees the samples of the fields that can refer to none of them.
-func (a *auditor) finish(c *collection) {
+func (a *auditor) finish(c *collection) error {
 	c.finish()
 	if names := a.databases[c.database]; names != nil {
 		c.fields.drop(func(f *field) bool {
 			return !f.mayReferUnnamed() && len(names.nouns.Named(c.name, f.path)) == 0
 		})
 	}
+	if c.audited && a.Collection != "" { // Its fields decide which others are read.
+		return nil
+	}
+	return a.shelf.put(c)
 }
 
 // readAll makes a pass over a source, and takes from the workers what they still hold.
@@ -228,7 +234,11 @@ func (a *auditor) countReferences(ctx context.Context, from source) error {
 		}
 		return nothing
 	}
-	second := pass{"following references in", linked, (*worker).recordReferences, (*collection).releaseDocument}
+	release := func(c *collection) error {
+		c.releaseDocument()
+		return nil
+	}
+	second := pass{"following references in", linked, (*worker).recordReferences, release}
 	if err := a.readAll(ctx, from, second); err != nil {
 		return err
 	}
@@ -268,7 +278,7 @@ func (a *auditor) firstExtent(c *collection) extent {
 func (a *auditor) describe(c *collection) report.Collection {
 	d := report.Collection{
 		Name: c.name, Database: c.database, File: c.file,
-		Documents: c.size(), Types: map[string]int64{}, Timeline: c.timeline.chart(),
+		Documents: c.size(), Types: map[string]int64{}, Timeline: c.made,
 		Risk: c.risk(a.MaxRisk), Notes: c.notes, Findings: []report.Finding{},
 	}
 	if c.sampled() {

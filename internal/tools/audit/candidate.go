@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"context"
 	"math/bits"
 	"slices"
 
@@ -69,10 +70,51 @@ func (c *collection) mayReferTo(target *collection) bool {
 	})
 }
 
-// findCandidates gives each field its candidates.
-func (a *auditor) findCandidates() error {
+// findCandidates gives each field its candidates, and keeps only the fields that may be references.
+func (a *auditor) findCandidates(ctx context.Context) error {
 	a.indexNames()
-	for _, c := range a.collections {
+	bar := a.Progress.Items("looking for references", "collections", int64(len(a.collections)))
+	defer bar.Clear()
+	for rest := a.collections; len(rest) > 0; {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		batch, err := a.takeBatch(rest)
+		if err != nil {
+			return err
+		}
+		if err := a.findCandidatesIn(batch); err != nil {
+			return err
+		}
+		rest = rest[len(batch):]
+		bar.Add(int64(len(batch)))
+	}
+	a.index.holders = nil
+	return nil
+}
+
+// takeBatch takes the first collections from the shelf, as many as may be in memory at once.
+func (a *auditor) takeBatch(collections []*collection) ([]*collection, error) {
+	const mostValues, mostBytes = 150_000, 8 << 20
+	values, bytes := 0, 0
+	for i, c := range collections {
+		if values >= mostValues || bytes >= mostBytes {
+			return collections[:i], nil
+		}
+		size, err := a.shelf.take(c)
+		if err != nil {
+			return nil, err
+		}
+		bytes += size
+		for _, f := range c.fields.list {
+			values += len(f.sample.values)
+		}
+	}
+	return collections, nil
+}
+
+func (a *auditor) findCandidatesIn(batch []*collection) error {
+	for _, c := range batch {
 		if c.fields.overflow {
 			c.notes = append(c.notes, "It has too many different fields; only the first "+
 				humanize.Comma(maxFields)+" were searched for references.")
@@ -81,10 +123,18 @@ func (a *auditor) findCandidates() error {
 			f.candidates = a.namedCandidates(c, f)
 		}
 	}
-	if err := a.search(a.searchOwnDatabase); err != nil || len(a.databases) < 2 {
+	if err := a.search(batch, a.searchOwnDatabase); err != nil {
 		return err
 	}
-	return a.search(a.searchOtherDatabases)
+	if len(a.databases) > 1 {
+		if err := a.search(batch, a.searchOtherDatabases); err != nil {
+			return err
+		}
+	}
+	for _, c := range batch {
+		c.shrink(a.databases[c.database].kinds)
+	}
+	return nil
 }
 
 // A search looks for the collections that hold a field's sample.
@@ -95,9 +145,9 @@ type search struct {
 
 // search makes a search for each field for which plan gives one. It asks the index a bounded number
 // of questions at a time, since there are many for each field of each collection.
-func (a *auditor) search(plan func(*collection, *field) (search, bool)) error {
+func (a *auditor) search(collections []*collection, plan func(*collection, *field) (search, bool)) error {
 	const mostQuestions = 200_000
-	for rest := a.collections; len(rest) > 0; {
+	for rest := collections; len(rest) > 0; {
 		var waiting []func()
 		for ; len(rest) > 0 && len(a.index.holders) < mostQuestions; rest = rest[1:] {
 			c := rest[0]

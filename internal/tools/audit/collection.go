@@ -51,22 +51,26 @@ type collection struct {
 	outOfOrder int64         // ids that were smaller than the one before
 
 	invalid, placeholders    tally
-	hexStrings, wrappedTexts tally // ObjectIds as text
-	datedHexStrings          int64 // those with a plausible date
-	printable, misdated      tally // ObjectIds
-	ciphertexts              tally // ids in a known envelope
-	timeline                 timeline
+	hexStrings, wrappedTexts tally    // ObjectIds as text
+	datedHexStrings          int64    // those with a plausible date
+	generated                int64    // ObjectIds, as text or not, with a plausible date and bytes that are no text
+	printable, misdated      tally    // ObjectIds
+	ciphertexts              tally    // ids in a known envelope
+	timeline                 timeline // until it is finished
+	made                     *report.Timeline
 	topLevel                 topLevelFields
 
-	column  *personal.Column // until it is finished
+	column  *personal.Column // from its first id until it is finished
 	verdict personal.Verdict
 	sample  reservoir // of ids other than ObjectIds, until it is finished
 	pattern pattern
 
-	walker  links.Walker
-	layouts layouts
-	schema  schema
-	fields  fieldSet
+	walker     links.Walker
+	layouts    layouts
+	schema     schema
+	fields     fieldSet
+	shelved    slot
+	fixedNames map[fieldName]bool // see [schema.fixedNames]
 
 	hasLinks   bool // some field may be a reference
 	references []*link
@@ -80,8 +84,8 @@ func newCollection(o origin, number uint32, now time.Time) *collection {
 	const sampledIDs = 2048
 	c := &collection{
 		origin: o, number: number, now: now, types: map[rawbson.Type]*tally{},
-		column: personal.NewColumn(o.name), seniority: links.Seniority(o.name),
-		sample: reservoir{limit: sampledIDs}, fields: fieldSet{byKey: map[fieldKey]*field{}},
+		seniority: links.Seniority(o.name),
+		sample:    reservoir{limit: sampledIDs}, fields: fieldSet{byKey: map[fieldKey]*field{}},
 		schema: schema{objects: map[string]*object{}},
 	}
 	c.walker = links.Walker{Documents: true, Classify: c.schema.addField}
@@ -136,6 +140,9 @@ func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 	if id.Missing() {
 		return
 	}
+	if c.column == nil {
+		c.column = personal.NewColumn(c.name)
+	}
 	c.column.Add(id, doc)
 	c.idBytes += int64(len(id.Data))
 	if c.previous.Type == id.Type && sortkey.Compare(id, c.previous) < 0 {
@@ -186,6 +193,7 @@ func (c *collection) observeObjectID(id rawbson.Value) {
 	case misdated:
 		c.misdated.add(id)
 	default:
+		c.generated++
 		c.timeline.add(oid.Time().Unix())
 	}
 }
@@ -203,10 +211,20 @@ func (c *collection) observeCustom(id rawbson.Value) {
 		c.wrappedTexts.add(id)
 	case ok:
 		c.hexStrings.add(id)
-		if !idtext.Implausible(oid, c.now) {
-			c.datedHexStrings++
+		if idtext.Implausible(oid, c.now) {
+			return
+		}
+		c.datedHexStrings++
+		if !idtext.Printable(oid) {
+			c.generated++
 		}
 	}
+}
+
+// hasOnlyGeneratedIDs reports whether the ids are ObjectIds with possible dates, too many to be so by chance.
+// Those cannot be personal, and most collections have them, so they are spared the costly search for hashes.
+func (c *collection) hasOnlyGeneratedIDs() bool {
+	return c.ids() >= fewestToJudge && c.generated == c.ids()
 }
 
 // finish judges the samples and frees them, so that many collections fit in memory.
@@ -214,7 +232,11 @@ func (c *collection) finish() {
 	if c.finished {
 		return
 	}
-	c.verdict, c.pattern = c.column.Verdict(), c.findPattern()
+	if c.column != nil && !c.hasOnlyGeneratedIDs() {
+		c.verdict = c.column.Verdict()
+	}
+	c.pattern, c.made, c.fixedNames = c.findPattern(), c.timeline.chart(), c.schema.fixedNames()
+	c.timeline, c.layouts = timeline{}, layouts{}
 	c.column, c.sample, c.previous, c.finished = nil, reservoir{}, rawbson.Value{}, true
 	c.schema.findMaps()
 	c.fields.mergeMaps(&c.schema)

@@ -44,7 +44,7 @@ func (a *auditor) findFamilies() {
 				other.keptIn, other.keptAs = c, f.path
 				other.kept = c.estimateKept(f, found)
 			}
-		case found.hits()*2 < len(f.sample.values) && !other.sampled(): // They merely overlap.
+		case found.hits()*2 < f.sampled && !other.sampled(): // They merely overlap.
 		case other.leads(c):
 			c.follow(other)
 		default:
@@ -98,7 +98,7 @@ func (c *collection) keeps(f *field, found candidate) bool {
 		return false
 	}
 	if f.holdsFormerIDs() {
-		return !other.sampled() && found.hits() > 0 && (links.Distinctive(f.sample.values[0]) || other.isNamedAfter(c))
+		return !other.sampled() && found.hits() > 0 && (f.distinctive&1 != 0 || other.isNamedAfter(c))
 	}
 	hasNewIDs := c.count(rawbson.TypeObjectID)+c.count(rawbson.TypeBinary) == c.ids()
 	if !hasNewIDs || other.hasOnlyObjectIDs() {
@@ -113,14 +113,10 @@ func (c *collection) keeps(f *field, found candidate) bool {
 
 // estimateKept returns how many ids of a candidate a field holds, or 0 if its values repeat, as no key's do.
 func (c *collection) estimateKept(f *field, found candidate) int64 {
-	different := map[string]bool{}
-	for _, v := range f.sample.values {
-		different[c.keyOf(v)] = true
-	}
-	if len(different) < len(f.sample.values) {
+	if f.hasRepeatedValue {
 		return 0
 	}
-	return min(c.size()*int64(found.hits())/int64(len(different)), found.target.ids())
+	return min(c.size()*int64(found.hits())/int64(f.sampled), found.target.ids())
 }
 
 // isNamedAfter reports whether c is to other as user_settings is to users.

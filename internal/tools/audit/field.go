@@ -12,7 +12,8 @@ import (
 // A field is a place in a collection's documents that may hold ids.
 type field struct {
 	fieldKey
-	sample   reservoir
+	sample   reservoir       // until its candidates are found
+	traits                   // from then on
 	siblings *links.Siblings // nil unless one of them could tell the field's targets apart
 
 	candidates []candidate
@@ -38,6 +39,9 @@ func (f *field) holdsFormerIDs() bool {
 // isKey reports whether the field's values identify something: they are map keys, or lie in an _id.
 func (f *field) isKey() bool { return f.form == links.MapKey || f.inID() }
 
+// dependsOnMaps reports whether it takes the collection's schema to find the field's values again.
+func (f *field) dependsOnMaps() bool { return f.form == links.MapKey || strings.Contains(f.path, "*") }
+
 // mayReferUnnamed reports whether the field can be a reference even if it is named for no collection.
 func (f *field) mayReferUnnamed() bool {
 	return f.form == links.DBRef || f.isKey() || f.siblings != nil || f.holdsFormerIDs() ||
@@ -53,7 +57,7 @@ type fieldSet struct {
 
 const (
 	maxFields      = 2000
-	valuesPerField = 64
+	valuesPerField = 64 // as many as a uint64 has bits
 )
 
 // find returns the field of a site, or nil if it is new.
@@ -89,7 +93,7 @@ func (s *fieldSet) sample(site *links.Site) {
 
 // drop forgets the fields for which unwanted is true.
 func (s *fieldSet) drop(unwanted func(*field) bool) {
-	s.list = slices.DeleteFunc(s.list, unwanted)
+	s.list = slices.Clone(slices.DeleteFunc(s.list, unwanted))
 	s.byKey = make(map[fieldKey]*field, len(s.list))
 	for _, f := range s.list {
 		s.byKey[f.fieldKey] = f

@@ -83,7 +83,7 @@ func (f *files) count(ctx context.Context) error {
 		verb:  "counting",
 		want:  func(*collection) extent { return onlyIDs },
 		visit: func(_ *worker, c *collection, _ rawbson.Doc) error { sizes[c]++; return nil },
-		done:  func(*collection) {},
+		done:  func(*collection) error { return nil },
 	})
 	for c, size := range sizes {
 		if size > f.Sample {
@@ -134,9 +134,13 @@ func (f *files) read(ctx context.Context, p pass) error {
 			}
 		}
 		for _, in := range s.Collections() {
-			if c := f.collection(s, in); c != nil {
-				c.indexes = in.Indexes // A script may create them last.
-				p.done(c)
+			c := f.collection(s, in)
+			if c == nil {
+				continue
+			}
+			c.indexes = in.Indexes // A script may create them last.
+			if err := p.done(c); err != nil {
+				return err
 			}
 		}
 	}

@@ -5,12 +5,15 @@ import "github.com/dozen/dozen/internal/bsonx/rawbson"
 // layouts counts documents by their fields' names and types, to spare the search
 // for references most of those that are laid out like many before them.
 type layouts struct {
-	seen    [1024]uint8
+	seen    *[1024]uint8
 	skipped int
 }
 
 func (l *layouts) shouldWalk(doc rawbson.Doc) bool {
 	const allOfFirst, thenOneIn = 255, 31
+	if l.seen == nil {
+		l.seen = new([1024]uint8)
+	}
 	if seen := &l.seen[layoutOf(doc, false)>>32%uint64(len(l.seen))]; *seen < allOfFirst {
 		*seen++
 		return true

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
@@ -50,10 +49,7 @@ func (a *auditor) proposeLinks(c *collection) {
 		f.sibling = f.chooseSibling(a.databases[c.database].kinds)
 		c.hasLinks = c.hasLinks || f.isLinked()
 	}
-	dependsOnMaps := func(f *field) bool {
-		return f.isLinked() && (f.form == links.MapKey || strings.Contains(f.path, "*"))
-	}
-	if slices.ContainsFunc(c.fields.list, dependsOnMaps) {
+	if slices.ContainsFunc(c.fields.list, func(f *field) bool { return f.isLinked() && f.dependsOnMaps() }) {
 		c.walker.Classify = c.schema.classify
 	}
 }
@@ -65,24 +61,32 @@ func (f *field) chooseSibling(kinds links.Names) string {
 	if f.siblings == nil {
 		return ""
 	}
-	sibling := f.siblings.Choose(f.path, "", kinds)
-	for _, found := range f.candidates {
-		sibling = cmp.Or(sibling, f.siblings.Choose(f.path, found.target.name, kinds))
-	}
+	sibling := f.anySibling(kinds)
 	if sibling == "" || len(f.candidates) == 0 && !links.LeavesTargetTo(f.path, sibling) {
 		return ""
 	}
-	hasSeveralTargets := len(f.candidates) > 1 && slices.ContainsFunc(f.sample.values, links.Distinctive)
+	hasSeveralTargets := len(f.candidates) > 1 && f.distinctive != 0
 	if hasSeveralTargets || f.siblings.SpeaksOf(f.path, sibling, kinds) {
 		return sibling
 	}
 	return ""
 }
 
+// anySibling returns the name of a field that could tell the targets of f apart, or "".
+func (f *field) anySibling(kinds links.Names) string {
+	sibling := f.siblings.Choose(f.path, "", kinds)
+	for _, found := range f.candidates {
+		if sibling == "" {
+			sibling = f.siblings.Choose(f.path, found.target.name, kinds)
+		}
+	}
+	return sibling
+}
+
 // holdsOtherKeyOf reports whether a field of numbers or short codes is named for a field
 // of target that differs from its _id, as invoiceNumber may be for number.
 func (f *field) holdsOtherKeyOf(target *collection) bool {
-	if f.form == links.DBRef || slices.ContainsFunc(f.sample.values, links.Distinctive) {
+	if f.form == links.DBRef || f.distinctive != 0 {
 		return false
 	}
 	for name, key := range target.topLevel.fields {
@@ -122,7 +126,7 @@ func (w *worker) variantOf(c *collection, f *field, site *links.Site) *variant {
 		l := &link{number: uint64(len(a.links)), from: c, field: f, variant: v, target: target}
 		l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name)
 		l.evidence.Naming, l.evidence.Personal = found.naming, f.isKey() && target.isPersonal()
-		l.rivalled, l.wordKeys = found.held != heldByAny, f.hasWordKey(found)
+		l.rivalled, l.wordKeys = found.held != heldByAny, found.held&f.wordKeys != 0
 		a.links = append(a.links, l)
 		v.links = append(v.links, l)
 	}
@@ -153,16 +157,6 @@ func (a *auditor) candidatesOfKind(c *collection, f *field, kind string) []candi
 		}
 	}
 	return found
-}
-
-// hasWordKey reports whether a candidate holds a sampled map key that looks like the name of a field.
-func (f *field) hasWordKey(found candidate) bool {
-	for i, v := range f.sample.values {
-		if f.form == links.MapKey && found.held&(1<<i) != 0 && !links.LooksLikeID(v.TextBytes()) {
-			return true
-		}
-	}
-	return false
 }
 
 // eachReference calls visit for each value in a document and each link that it counts for.

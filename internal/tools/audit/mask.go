@@ -127,7 +127,7 @@ func showScalar(v rawbson.Value, inFull bool) string {
 
 // showName shows the name of a field in the documents at parent, unless it may be the key of a map.
 func (a *auditor) showName(c *collection, parent, name string) string {
-	isFixed := c.schema.isFixedField(parent, name) && lexicon.IsIdentifier(name)
+	isFixed := c.fixedNames[fieldName{parent, name}] && lexicon.IsIdentifier(name)
 	if a.Reveal || a.isSchemaName(c, name) || isFixed && !personal.Resembles(rawbson.String(name)) {
 		return name
 	}

@@ -29,7 +29,7 @@ func (c *collection) findPattern() pattern {
 	if len(values) == 0 {
 		return pattern{}
 	}
-	examples := values[:min(len(values), maxExamples)]
+	examples := slices.Clone(values[:min(len(values), maxExamples)]) // The sample is not to be kept.
 	p := pattern{tally: tally{int64(c.sample.offered), examples}, cipher: c.cipherEvidence()}
 	size := c.scaled(p.count)
 	texts := idTexts(values)

@@ -34,7 +34,9 @@ func (d *database) read(ctx context.Context, p pass) error {
 		if err := d.explain(c, err); err != nil {
 			return err
 		}
-		p.done(c)
+		if err := p.done(c); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -60,8 +62,7 @@ func (d *database) readInParallel(ctx context.Context, p pass) error {
 		if err := d.explain(c, d.readCollection(ctx, w, c, p, bar)); err != nil {
 			return err
 		}
-		p.done(c)
-		return nil
+		return p.done(c)
 	})
 }
 

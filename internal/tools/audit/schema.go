@@ -131,13 +131,24 @@ func (s *schema) withStars(path string) string {
 	return string(starred)
 }
 
-// isFixedField reports whether the data shows a name to be no map key: nearly every
-// document at parent has it, and those are whole documents or hold values of several classes.
-func (s *schema) isFixedField(parent, name string) bool {
+// A fieldName is the name of a field in the documents at a path.
+type fieldName struct{ parent, name string }
+
+// fixedNames returns the unusual names that the data shows to be no map keys: nearly every document
+// at their path has them, and those are whole documents or hold values of several classes.
+func (s *schema) fixedNames() (fixed map[fieldName]bool) {
 	const fewestDocuments, fewestEmbedded = 2, 5
-	o := s.objects[parent]
-	if o == nil || o.members[name] == nil || o.members[name].count*10 < o.count*9 {
-		return false
+	for parent, o := range s.objects {
+		isFixed := parent == "" && o.count >= fewestDocuments || o.mixed && o.count >= fewestEmbedded
+		for name, m := range o.members {
+			if !isFixed || m.usual || m.count*10 < o.count*9 {
+				continue
+			}
+			if fixed == nil {
+				fixed = map[fieldName]bool{}
+			}
+			fixed[fieldName{parent, name}] = true
+		}
 	}
-	return parent == "" && o.count >= fewestDocuments || o.mixed && o.count >= fewestEmbedded
+	return fixed
 }

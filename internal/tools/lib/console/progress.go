@@ -29,8 +29,11 @@ type Bar struct {
 }
 
 // Documents starts a bar that counts documents.
-func (d *Progress) Documents(label string, total int64) *Bar {
-	return d.start(label, total, progressbar.OptionShowIts(), progressbar.OptionSetItsString("docs"))
+func (d *Progress) Documents(label string, total int64) *Bar { return d.Items(label, "docs", total) }
+
+// Items starts a bar that counts things, which are called unit.
+func (d *Progress) Items(label, unit string, total int64) *Bar {
+	return d.start(label, total, progressbar.OptionShowIts(), progressbar.OptionSetItsString(unit))
 }
 
 // Bytes starts a bar that counts bytes.
