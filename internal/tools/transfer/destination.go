@@ -10,11 +10,14 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/docfile"
+	"github.com/dozen/dozen/internal/tools/rekey/shard"
 )
 
 const (
 	// stagingPrefix starts the name of a collection that is being loaded to replace another.
 	stagingPrefix = "dozen_import."
+	// asidePrefix starts the name under which old documents wait while they cannot be replaced in one step.
+	asidePrefix = "dozen_replaced."
 	// maxNamespace is the most bytes in "database.collection". Before MongoDB 4.4 it was oldMaxNamespace.
 	maxNamespace, oldMaxNamespace = 255, 120
 )
@@ -33,6 +36,8 @@ type destination struct {
 	bypass   bool   // it has the dump's own validator, which older documents in the dump need not pass
 	refusal  string // why it takes none of its records, if that is so
 	counts   tally
+
+	layout *shard.Layout // of the collection that it replaces, if that is sharded
 }
 
 func (d *destination) String() string { return d.database + "." + d.name }
@@ -54,11 +59,15 @@ func (d *destination) checkName() error {
 
 // stagingName returns the name under which d's replacement is loaded. It is the
 // same in every run, so that the next one clears up after one that was killed.
-func (d *destination) stagingName() string {
-	if len(stagingPrefix)+len(d.String()) <= oldMaxNamespace {
-		return stagingPrefix + d.name
+func (d *destination) stagingName() string { return d.prefixed(stagingPrefix) }
+
+func (d *destination) asideName() string { return d.prefixed(asidePrefix) }
+
+func (d *destination) prefixed(prefix string) string {
+	if len(prefix)+len(d.String()) <= oldMaxNamespace {
+		return prefix + d.name
 	}
-	return fmt.Sprintf("%s%.16x", stagingPrefix, sha256.Sum256([]byte(d.name)))
+	return fmt.Sprintf("%s%.16x", prefix, sha256.Sum256([]byte(d.name)))
 }
 
 // writeName returns the collection that gets the documents.

@@ -36,12 +36,12 @@ func (s *store) stage(ctx context.Context, d *destination) error {
 }
 
 // checkReplaceable refuses to replace a collection whose indexes would be lost: those that
-// a damaged dump should have restored, or its search indexes.
+// a damaged dump should have restored, or its search indexes. It also finds out how it is sharded.
 func (s *store) checkReplaceable(ctx context.Context, d *destination) error {
 	if slices.ContainsFunc(d.from, func(c *docfile.Collection) bool { return c.BadMetadata }) {
 		return fmt.Errorf("--drop would leave %s without its indexes and options; repair or remove its metadata", d)
 	}
-	return target.Retry(ctx, func() error {
+	err := target.Retry(ctx, func() error {
 		indexes, err := catalog.SearchIndexes(ctx, s.client.Database(d.database), d.name)
 		if len(indexes) > 0 {
 			return fmt.Errorf("--drop would lose the Atlas Search index %q of %s; "+
@@ -49,6 +49,10 @@ func (s *store) checkReplaceable(ctx context.Context, d *destination) error {
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return s.readLayout(ctx, d)
 }
 
 // checkNothingToLose is for input of which most was rejected. That was misread, and may replace no document.
@@ -107,35 +111,48 @@ func (s *store) replaceAll(ctx context.Context) error {
 	return nil
 }
 
+// replace puts d's staging collection in its place. If that fails, the old documents stay.
 func (s *store) replace(ctx context.Context, d *destination) error {
-	if d.isTimeSeries() {
-		return s.replaceTimeSeries(context.WithoutCancel(ctx), d)
-	}
-	ctx, stop := withGrace(ctx)
+	soon, stop := withGrace(ctx)
 	defer stop()
-	old, err := s.present(ctx, d)
-	if old.Type == "view" || old.Type == "timeseries" {
-		err = s.drop(ctx, d)
-	}
-	if err != nil {
+	old, err := s.present(soon, d)
+	switch {
+	case err != nil:
 		return err
+	case d.isTimeSeries():
+		return s.replaceByTimeSeries(context.WithoutCancel(ctx), d, old)
+	case old.Type == "view" || old.Type == "timeseries":
+		return s.replaceInSteps(context.WithoutCancel(ctx), d, func(ctx context.Context) error {
+			return s.renameStaging(ctx, d)
+		})
+	case d.layout != nil:
+		return s.replaceSharded(soon, d)
 	}
-	var command rawbson.Builder
-	command.String("renameCollection", d.database+"."+d.staging)
-	command.String("to", d.String())
-	command.Bool("dropTarget", true)
-	err = s.alter(ctx, "admin", &command, mongoerr.NamespaceNotFound)
-	if err == nil || !mongoerr.Received(err, mongoerr.NamespaceNotFound) && s.stagingIsGone(ctx, d) {
+	return s.renameStaging(soon, d)
+}
+
+func (s *store) renameStaging(ctx context.Context, d *destination) error {
+	err := s.rename(ctx, d.database, d.staging, d.name)
+	if err == nil || !mongoerr.Received(err, mongoerr.NamespaceNotFound) && s.isGone(ctx, d.database, d.staging) {
 		d.staging, d.renamed = "", true
 	}
 	return err
 }
 
-// stagingIsGone tells whether a rename had its effect, though its reply was lost or its write concern was not met.
-func (s *store) stagingIsGone(ctx context.Context, d *destination) bool {
+// rename replaces the collection that has the new name, if there is one.
+func (s *store) rename(ctx context.Context, database, from, to string) error {
+	var command rawbson.Builder
+	command.String("renameCollection", database+"."+from)
+	command.String("to", database+"."+to)
+	command.Bool("dropTarget", true)
+	return s.alter(ctx, "admin", &command, mongoerr.NamespaceNotFound)
+}
+
+// isGone tells whether a rename had its effect, though its reply was lost or its write concern was not met.
+func (s *store) isGone(ctx context.Context, database, name string) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	names, err := s.client.Database(d.database).ListCollectionNames(ctx, bson.M{"name": d.staging})
+	names, err := s.client.Database(database).ListCollectionNames(ctx, bson.M{"name": name})
 	return err == nil && len(names) == 0
 }
 

@@ -21,6 +21,7 @@ import (
 type store struct {
 	*Import
 	client  *mongo.Client
+	server  *catalog.Server // nil until it is needed
 	retrier target.Retrier
 	concern rawbson.Value // missing if the server's default applies
 
@@ -108,7 +109,10 @@ func (s *store) prepare(ctx context.Context, d *destination) error {
 			return err
 		}
 	}
-	return s.createCollection(ctx, d)
+	if err := s.createCollection(ctx, d); err != nil || s.Mode != Insert {
+		return err
+	}
+	return s.shardEmpty(ctx, d)
 }
 
 // createCollection makes d with its options, if it has any.
@@ -133,10 +137,14 @@ func (s *store) createCollection(ctx context.Context, d *destination) error {
 }
 
 func (s *store) create(ctx context.Context, d *destination, options rawbson.Doc) error {
+	return s.createAs(ctx, d.database, d.writeName(), options)
+}
+
+func (s *store) createAs(ctx context.Context, database, name string, options rawbson.Doc) error {
 	var command rawbson.Builder
-	command.String("create", d.writeName())
+	command.String("create", name)
 	command.Elements(options)
-	return s.alter(ctx, d.database, &command, mongoerr.NamespaceExists)
+	return s.alter(ctx, database, &command, mongoerr.NamespaceExists)
 }
 
 // apply has create make a collection or an index from its specification. The store's refusal
@@ -195,11 +203,13 @@ func (s *store) complete(ctx context.Context, d *destination) error {
 	if err := s.checkStaged(ctx, d); err != nil {
 		return err
 	}
-	if d.staging != "" && d.isTimeSeries() {
-		return nil // It gets its indexes when it is copied.
+	if s.Mode != Insert {
+		if err := s.shardLoaded(ctx, d); err != nil {
+			return err
+		}
 	}
 	for _, from := range d.from {
-		if err := s.createIndexes(ctx, d, from); err != nil {
+		if err := s.createIndexes(ctx, d, from, from.Indexes); err != nil {
 			return err
 		}
 	}
@@ -207,25 +217,18 @@ func (s *store) complete(ctx context.Context, d *destination) error {
 }
 
 // createIndexes builds one index at a time, so that one which is refused does not cost the others.
-func (s *store) createIndexes(ctx context.Context, d *destination, from *docfile.Collection) error {
+func (s *store) createIndexes(
+	ctx context.Context, d *destination, from *docfile.Collection, specs []rawbson.Doc,
+) error {
 	// A dump lists its indexes as the server did, whereas a script's take the collection's collation.
 	var listedWith rawbson.Doc
 	if from.Dumped || slices.ContainsFunc(from.Indexes, catalog.IsIDIndex) {
 		listedWith = from.Options
 	}
 	create := func(spec rawbson.Doc) error {
-		var command *rawbson.Builder
-		err := target.Retry(ctx, func() (err error) {
-			db := s.client.Database(d.database)
-			command, err = catalog.CreateIndexesCommand(ctx, db, d.writeName(), listedWith, []rawbson.Doc{spec})
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return s.alter(ctx, d.database, command)
+		return s.buildIndexes(ctx, d.database, d.writeName(), listedWith, spec)
 	}
-	for _, spec := range slices.DeleteFunc(slices.Clone(from.Indexes), catalog.IsIDIndex) {
+	for _, spec := range slices.DeleteFunc(slices.Clone(specs), catalog.IsIDIndex) {
 		// These fields tell how an old server built the index, not what it is.
 		spec = without(spec, "v", "dropDups", "safe")
 		if spec.Get("background").Type != rawbson.TypeBool {
@@ -236,4 +239,37 @@ func (s *store) createIndexes(ctx context.Context, d *destination, from *docfile
 		}
 	}
 	return nil
+}
+
+// buildIndexes builds indexes that were listed for a collection with the given options.
+func (s *store) buildIndexes(
+	ctx context.Context, database, name string, options rawbson.Doc, specs ...rawbson.Doc,
+) error {
+	if len(specs) == 0 {
+		return nil
+	}
+	var command *rawbson.Builder
+	err := target.Retry(ctx, func() (err error) {
+		command, err = catalog.CreateIndexesCommand(ctx, s.client.Database(database), name, options, specs)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.alter(ctx, database, command)
+}
+
+func (s *store) describeServer(ctx context.Context) (catalog.Server, error) {
+	if s.server != nil {
+		return *s.server, nil
+	}
+	var server catalog.Server
+	err := target.Retry(ctx, func() (err error) {
+		server, err = catalog.DescribeServer(ctx, s.client.Database("admin"))
+		return err
+	})
+	if err == nil {
+		s.server = &server
+	}
+	return server, err
 }

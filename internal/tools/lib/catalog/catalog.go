@@ -131,6 +131,7 @@ func IsEmbedded(ctx context.Context, db *mongo.Database) (bool, error) {
 // A Server is what answers for a database.
 type Server struct {
 	Replicated  bool // a replica set or a sharded cluster
+	Sharded     bool
 	HasArbiter  bool
 	WireVersion int
 }
@@ -149,6 +150,7 @@ func DescribeServer(ctx context.Context, db *mongo.Database) (Server, error) {
 	}
 	return Server{
 		Replicated:  hello.SetName != "" || hello.Msg == "isdbgrid",
+		Sharded:     hello.Msg == "isdbgrid",
 		HasArbiter:  len(hello.Arbiters) > 0,
 		WireVersion: hello.MaxWireVersion,
 	}, nil

@@ -34,12 +34,18 @@ type Zone struct {
 	Max  bson.Raw `bson:"max"`
 }
 
+// IsSharded reports whether a collection or a time series is sharded.
+func IsSharded(ctx context.Context, db *mongo.Database, collection string) (bool, error) {
+	stats, err := db.RunCommand(ctx, bson.D{{Key: "collStats", Value: collection}}).Raw()
+	return err == nil && rawbson.Doc(stats).Get("sharded").Truthy(), describe(collection, err)
+}
+
 // Read returns the layout of a collection, or nil if it is not sharded. Only for a sharded one
 // does it read the config database, which needs a role of its own.
 func Read(ctx context.Context, db *mongo.Database, collection string) (*Layout, error) {
-	stats, err := db.RunCommand(ctx, bson.D{{Key: "collStats", Value: collection}}).Raw()
-	if err != nil || !rawbson.Doc(stats).Get("sharded").Truthy() {
-		return nil, describe(collection, err)
+	sharded, err := IsSharded(ctx, db, collection)
+	if !sharded {
+		return nil, err
 	}
 	namespace, layout := db.Name()+"."+collection, new(Layout)
 	err = config(db.Client(), "collections").FindOne(ctx, bson.M{"_id": namespace}).Decode(layout)
