@@ -91,7 +91,9 @@ const (
 	NoQueryExecutionPlans                    Code = 291
 	QueryExceededMemoryLimitNoDiskUseAllowed Code = 292
 	APIVersionError                          Code = 322
+	APIStrictError                           Code = 323
 	MechanismUnavailable                     Code = 334
+	APIMismatchError                         Code = 347
 	UnsupportedOpQueryCommand                Code = 352
 	CannotConvertIndexToUnique               Code = 359
 	TransactionTooLargeForCache              Code = 388
@@ -206,7 +208,9 @@ var names = [...]struct {
 	{NoQueryExecutionPlans, "NoQueryExecutionPlans"},
 	{QueryExceededMemoryLimitNoDiskUseAllowed, "QueryExceededMemoryLimitNoDiskUseAllowed"},
 	{APIVersionError, "APIVersionError"},
+	{APIStrictError, "APIStrictError"},
 	{MechanismUnavailable, "MechanismUnavailable"},
+	{APIMismatchError, "APIMismatchError"},
 	{UnsupportedOpQueryCommand, "UnsupportedOpQueryCommand"},
 	{CannotConvertIndexToUnique, "CannotConvertIndexToUnique"},
 	{TransactionTooLargeForCache, "TransactionTooLargeForCache"},

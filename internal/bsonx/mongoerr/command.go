@@ -11,6 +11,7 @@ const (
 	MessageMissingDatabase   Code = 40571
 	DropDatabaseNotOne       Code = 5255100
 	DistinctTooLarge         Code = 17217
+	APIVersionMissing        Code = 4886600
 )
 
 // Sessions.

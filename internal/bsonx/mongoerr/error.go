@@ -68,3 +68,12 @@ func Duplicate(namespace, index string, pattern, key rawbson.Doc) error {
 		Details: details.Doc(),
 	}
 }
+
+// EndsBatch reports whether err, which one write of a batch met, is not its fault, so that no other can follow.
+func EndsBatch(err error) bool {
+	switch From(err).Code {
+	case InternalError, OutOfDiskSpace, Interrupted, MaxTimeMSExpired, WriteConflict, TransactionTooLargeForCache:
+		return true
+	}
+	return false
+}

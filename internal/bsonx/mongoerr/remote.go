@@ -13,7 +13,6 @@ const (
 	PrimarySteppedDown              Code = 189
 	ExceededTimeLimit               Code = 262
 	IndexBuildAborted               Code = 276
-	APIStrictError                  Code = 323
 	AtlasError                      Code = 8000
 	SocketException                 Code = 9001
 	NotWritablePrimary              Code = 10107

@@ -43,6 +43,7 @@ func (c *call) aggregatedNamespace() storage.Namespace {
 func (c *call) parseAggregation() (*aggregation, error) {
 	ns := c.aggregatedNamespace()
 	c.require("pipeline")
+	c.keep(c.checkStablePipeline(c.array("pipeline")))
 	return c.newAggregation(ns, c.expandServerStage(c.array("pipeline")), c.hint())
 }
 
@@ -75,6 +76,9 @@ func aggregateCommand(c *call) error {
 		return explainAggregation(c, false)
 	}
 	if aggregate.WatchesChanges(c.array("pipeline")) {
+		if err := c.checkStablePipeline(c.array("pipeline")); err != nil {
+			return err
+		}
 		return c.watch(size)
 	}
 	g, err := c.parseAggregation()

@@ -74,7 +74,7 @@ func (c *call) runBatch(b batch, inTurn bool, run statementFunc, done func(i int
 			if err == nil {
 				continue
 			}
-			if endsBatch(err) {
+			if mongoerr.EndsBatch(err) {
 				return errors.Join(err, tx.Commit())
 			}
 			if !c.hadWriteError {
@@ -135,16 +135,6 @@ func betweenStatements(tx *storage.Tx, i int, inTurn bool) error {
 		return cmp.Or(tx.FlushIfLarge(), tx.Refresh())
 	}
 	return tx.FlushIfLarge()
-}
-
-// endsBatch reports whether err is not the statement's fault.
-func endsBatch(err error) bool {
-	switch mongoerr.From(err).Code {
-	case mongoerr.InternalError, mongoerr.OutOfDiskSpace, mongoerr.Interrupted, mongoerr.MaxTimeMSExpired,
-		mongoerr.WriteConflict, mongoerr.TransactionTooLargeForCache:
-		return true
-	}
-	return false
 }
 
 func addWriteError(b *rawbson.Builder, i int, e *mongoerr.Error) {

@@ -28,6 +28,7 @@ type call struct {
 	ctx   context.Context
 	check interrupt.Checker
 	reply rawbson.Builder
+	api   apiParameters
 
 	sessionFields
 	readConcern
@@ -51,7 +52,7 @@ func (c *call) identify() (*command, error) {
 	case !c.conn.Admitted() && (!known || !cmd.handshake):
 		return nil, mongoerr.New(mongoerr.Unauthorized, "Command %s requires authentication", name)
 	case !known:
-		return nil, refuseCommand(string(name))
+		return nil, refuseCommand(string(name), c.Body.Get("apiStrict").Truthy())
 	}
 	c.name, c.onData = cmd.name, cmd.sessions != 0
 	if cmd.adminOnly && c.DB != "admin" {
@@ -120,14 +121,12 @@ func (c *call) refuseOption(name string) error {
 // setCommon takes in a field that any command may have, and reports whether it is one.
 func (c *call) setCommon(name []byte, v rawbson.Value) bool {
 	switch string(name) {
-	case "$db", "$readPreference", "comment", "apiStrict", "apiDeprecationErrors":
+	case "$db", "$readPreference", "comment":
 		// None changes a result on a single node.
 	case "$clusterTime":
 		c.usesTimes = true
-	case "apiVersion":
-		if !v.Identical(rawbson.String("1")) {
-			c.fail(mongoerr.APIVersionError, "Cannot accept API version %s", v)
-		}
+	case "apiVersion", "apiStrict", "apiDeprecationErrors":
+		c.setAPIField(string(name), v)
 	case "lsid":
 		c.lsid = c.sessionID("OperationSessionInfo.lsid", v)
 	case "txnNumber", "startTransaction", "autocommit":
@@ -186,6 +185,15 @@ func (c *call) deadline(limit time.Duration) time.Time {
 	return c.began.Add(limit)
 }
 
+// newScope returns a scope with only the system variables.
+func (c *call) newScope() *expr.Scope {
+	scope := expr.NewScope(&c.check)
+	if c.api.isStrict() {
+		return scope.Strict()
+	}
+	return scope
+}
+
 // scope returns the variables of the command's expressions.
 func (c *call) scope() (*expr.Scope, error) { return c.collatedScope(nil) }
 
@@ -195,7 +203,7 @@ func (c *call) collatedScope(order *collation.Collation) (*expr.Scope, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	scope := expr.NewScope(&c.check).Collated(order)
+	scope := c.newScope().Collated(order)
 	if let.IsEmpty() {
 		return scope, nil
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -139,7 +140,8 @@ func (c *call) run() (err error) {
 	if cmd.keepsBody {
 		c.Body = c.Body.Clone()
 	}
-	if err := c.parseCommon(cmd); err != nil {
+	err = c.parseCommon(cmd)
+	if err := cmp.Or(c.checkAPI(cmd), err); err != nil {
 		return err
 	}
 	c.counters[cmd.counter].Add(1)

@@ -32,6 +32,7 @@ type cursor struct {
 	check  *interrupt.Checker
 	budget time.Duration // what remains of maxTimeMS, or 0
 
+	api       apiParameters
 	lsid      storage.SessionID
 	txn       *transaction // the cursor dies with it; may be nil
 	fixedTime bool         // it outlives its collection, as part of a snapshot read or a transaction
@@ -55,7 +56,7 @@ type cursor struct {
 func (c *call) newCursor(ns storage.Namespace) *cursor {
 	return &cursor{
 		ns: ns, left: unlimited, check: &c.check, budget: c.timeLimit, commandSize: len(c.Body),
-		lsid: c.lsid, txn: c.txn, fixedTime: c.txn != nil || c.readLevel == "snapshot",
+		api: c.api, lsid: c.lsid, txn: c.txn, fixedTime: c.txn != nil || c.readLevel == "snapshot",
 	}
 }
 

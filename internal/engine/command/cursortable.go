@@ -78,6 +78,9 @@ func (t *cursorTable) take(id int64, ns storage.Namespace, c *call) (*cursor, er
 	case cur.reader != nil:
 		return nil, mongoerr.New(mongoerr.CursorInUse, "cursor id %d is already in use", id)
 	}
+	if err := c.checkSameAPI(cur.api, "cursor"); err != nil {
+		return nil, err
+	}
 	cur.reader = c.conn.cancel
 	return cur, nil
 }

@@ -58,6 +58,9 @@ func (c *call) checkCommitQuorum() {
 func createIndexes(c *call) error {
 	ns := c.writableNamespace()
 	c.checkCommitQuorum()
+	for _, spec := range c.docs("indexes") {
+		c.keep(c.checkStableIndex(spec))
+	}
 	specs := c.indexSpecs(c.store.Collection(ns))
 	c.checkSchemaChange()
 	if c.txn != nil {

@@ -152,6 +152,7 @@ func listCommands(c *call) error {
 			c.reply.String("help", "")
 			c.reply.Bool("requiresAuth", !cmd.handshake)
 			c.reply.Bool("adminOnly", cmd.adminOnly)
+			addStrings(&c.reply, "apiVersions", cmd.apiVersions()...)
 			c.reply.End()
 		}
 	}

@@ -17,6 +17,9 @@ type command struct {
 	anyFields bool     // clients send fields of their own, which mongod ignores too
 	sequence  string   // the field that may come as a document sequence
 
+	stable   bool     // it is in version 1 of the Stable API
+	unstable []string // but these of its fields are not
+
 	handshake bool // allowed before authentication
 	adminOnly bool
 	keepsBody bool // a cursor may point into the request after the reply
@@ -54,53 +57,63 @@ func dataCommands() []command {
 	const write, read = transactional | retryable, transactional | snapshotRead
 	// There are no shards to give partial results.
 	return []command{
-		{name: "insert", run: insert, counter: countInsert, sequence: "documents", sessions: write,
-			fields: names("documents ordered bypassDocumentValidation bypassEmptyTsReplacement")},
-		{name: "update", run: updateCommand, counter: countUpdate, sequence: "updates", sessions: write,
-			fields: names("updates ordered let bypassDocumentValidation bypassEmptyTsReplacement")},
-		{name: "delete", run: deleteCommand, counter: countDelete, sequence: "deletes", sessions: write,
+		{name: "insert", run: insert, stable: true, counter: countInsert, sequence: "documents", sessions: write,
+			fields:   names("documents ordered bypassDocumentValidation bypassEmptyTsReplacement"),
+			unstable: names("bypassEmptyTsReplacement")},
+		{name: "update", run: updateCommand, stable: true, counter: countUpdate, sequence: "updates", sessions: write,
+			fields:   names("updates ordered let bypassDocumentValidation bypassEmptyTsReplacement"),
+			unstable: names("bypassEmptyTsReplacement")},
+		{name: "delete", run: deleteCommand, stable: true, counter: countDelete, sequence: "deletes", sessions: write,
 			fields: names("deletes ordered let bypassDocumentValidation")},
-		{name: "findAndModify", run: findAndModify, sessions: write,
+		{name: "findAndModify", run: findAndModify, stable: true, sessions: write,
 			fields: names("query sort remove update new fields upsert arrayFilters hint let collation " +
-				"bypassDocumentValidation bypassEmptyTsReplacement")},
-		{name: "find", run: find, counter: countQuery, keepsBody: true, sessions: read,
+				"bypassDocumentValidation bypassEmptyTsReplacement"),
+			unstable: names("bypassEmptyTsReplacement")},
+		{name: "find", run: find, stable: true, counter: countQuery, keepsBody: true, sessions: read,
 			fields: names("filter limit singleBatch sort projection skip batchSize hint let collation allowDiskUse " +
-				"noCursorTimeout allowPartialResults oplogReplay min max returnKey showRecordId tailable awaitData")},
-		{name: "aggregate", run: aggregateCommand, keepsBody: true, sessions: read,
-			fields: names("pipeline cursor allowDiskUse hint let collation explain bypassDocumentValidation")},
-		{name: "count", run: count, fields: names("query skip limit hint collation fields")},
+				"noCursorTimeout allowPartialResults oplogReplay min max returnKey showRecordId tailable awaitData"),
+			unstable: names("noCursorTimeout oplogReplay min max returnKey showRecordId tailable awaitData")},
+		{name: "aggregate", run: aggregateCommand, stable: true, keepsBody: true, sessions: read,
+			fields:   names("pipeline cursor allowDiskUse hint let collation explain bypassDocumentValidation"),
+			unstable: names("explain")},
+		{name: "count", run: count, stable: true, fields: names("query skip limit hint collation fields"),
+			unstable: names("fields")},
 		{name: "distinct", run: distinct, sessions: read, fields: names("key query hint collation")},
-		{name: "getMore", run: getMore, counter: countGetMore, sessions: read,
+		{name: "getMore", run: getMore, stable: true, counter: countGetMore, sessions: read,
 			fields: names("collection batchSize")},
-		{name: "killCursors", run: killCursors, sessions: transactional, fields: names("cursors")},
-		{name: "explain", run: explain, fields: names("verbosity")},
+		{name: "killCursors", run: killCursors, stable: true, sessions: transactional, fields: names("cursors")},
+		{name: "explain", run: explain, stable: true, fields: names("verbosity")},
 	}
 }
 
 func schemaCommands() []command {
 	return []command{
-		{name: "create", run: create, sessions: transactional,
+		{name: "create", run: create, stable: true, sessions: transactional,
 			fields: names("idIndex collation validator validationLevel validationAction " +
 				"capped size max clusteredIndex timeseries expireAfterSeconds viewOn pipeline " +
 				"flags storageEngine indexOptionDefaults changeStreamPreAndPostImages"),
-			refused: names("encryptedFields")},
-		{name: "collMod", run: collMod,
+			refused:  names("encryptedFields"),
+			unstable: names("size max flags storageEngine indexOptionDefaults changeStreamPreAndPostImages")},
+		{name: "collMod", run: collMod, stable: true,
 			fields: names("index validator validationLevel validationAction changeStreamPreAndPostImages " +
 				"cappedSize cappedMax timeseries timeseriesBucketsMayHaveMixedSchemaData expireAfterSeconds " +
-				"viewOn pipeline dryRun")},
+				"viewOn pipeline dryRun"),
+			unstable: names("changeStreamPreAndPostImages timeseriesBucketsMayHaveMixedSchemaData dryRun")},
 		{name: "convertToCapped", run: convertToCapped, fields: names("size")},
 		{name: "cloneCollectionAsCapped", run: cloneCollectionAsCapped, fields: names("toCollection size")},
-		{name: "drop", run: drop},
-		{name: "dropDatabase", run: dropDatabase},
-		{name: "renameCollection", run: renameCollection, adminOnly: true, fields: names("to dropTarget stayTemp")},
-		{name: "listCollections", run: listCollections, keepsBody: true,
+		{name: "drop", run: drop, stable: true},
+		{name: "dropDatabase", run: dropDatabase, stable: true},
+		{name: "renameCollection", run: renameCollection, stable: true, adminOnly: true,
+			fields: names("to dropTarget stayTemp")},
+		{name: "listCollections", run: listCollections, stable: true, keepsBody: true,
 			fields: names("filter nameOnly authorizedCollections cursor")},
-		{name: "listDatabases", run: listDatabases, adminOnly: true,
+		{name: "listDatabases", run: listDatabases, stable: true, adminOnly: true,
 			fields: names("filter nameOnly authorizedDatabases")},
-		{name: "createIndexes", run: createIndexes, sessions: transactional,
-			fields: names("indexes ignoreUnknownIndexOptions commitQuorum")},
-		{name: "dropIndexes", run: dropIndexes, fields: names("index")},
-		{name: "listIndexes", run: listIndexes, fields: names("cursor")},
+		{name: "createIndexes", run: createIndexes, stable: true, sessions: transactional,
+			fields:   names("indexes ignoreUnknownIndexOptions commitQuorum"),
+			unstable: names("ignoreUnknownIndexOptions")},
+		{name: "dropIndexes", run: dropIndexes, stable: true, fields: names("index")},
+		{name: "listIndexes", run: listIndexes, stable: true, fields: names("cursor")},
 		{name: "collStats", run: collStats, fields: names("scale verbose waitForLock")},
 		{name: "dbStats", run: dbStats, fields: names("scale freeStorage")},
 		{name: "validate", run: validate, fields: names("full background scandata checkBSONConformance"),
@@ -112,14 +125,14 @@ func schemaCommands() []command {
 func sessionCommands() []command {
 	const end = transactional | ending
 	return []command{
-		{name: "commitTransaction", run: commitTransaction, adminOnly: true, sessions: end,
+		{name: "commitTransaction", run: commitTransaction, stable: true, adminOnly: true, sessions: end,
 			fields: names("recoveryToken")},
-		{name: "abortTransaction", run: abortTransaction, adminOnly: true, sessions: end,
+		{name: "abortTransaction", run: abortTransaction, stable: true, adminOnly: true, sessions: end,
 			fields: names("recoveryToken")},
 		{name: "startSession", run: startSession},
 		// A session that is forgotten loses nothing but the answers to retries.
-		{name: "refreshSessions", run: acknowledge},
-		{name: "endSessions", run: endSessions, handshake: true},
+		{name: "refreshSessions", run: acknowledge, stable: true},
+		{name: "endSessions", run: endSessions, stable: true, handshake: true},
 		{name: "killSessions", run: killSessions},
 		{name: "killAllSessions", run: killAllSessions},
 		{name: "killAllSessionsByPattern", run: killAllSessions},
@@ -128,12 +141,14 @@ func sessionCommands() []command {
 
 func serverCommands() []command {
 	return []command{
-		{name: "hello", run: hello, handshake: true, anyFields: true},
+		{name: "hello", run: hello, stable: true, handshake: true, anyFields: true},
 		{name: "isMaster", run: hello, handshake: true, anyFields: true},
-		{name: "ping", run: acknowledge, handshake: true, anyFields: true},
+		{name: "ping", run: acknowledge, stable: true, handshake: true, anyFields: true},
 		{name: "buildInfo", run: buildInfo, handshake: true, anyFields: true},
-		{name: "saslStart", run: saslStart, handshake: true, fields: names("mechanism payload options autoAuthorize")},
-		{name: "saslContinue", run: saslContinue, handshake: true, fields: names("conversationId payload")},
+		{name: "saslStart", run: saslStart, stable: true, handshake: true,
+			fields: names("mechanism payload options autoAuthorize")},
+		{name: "saslContinue", run: saslContinue, stable: true, handshake: true,
+			fields: names("conversationId payload")},
 		{name: "logout", run: logout},
 		{name: "connectionStatus", run: connectionStatus, fields: names("showPrivileges")},
 		{name: "whatsmyuri", run: whatsMyURI},
@@ -168,8 +183,10 @@ func feature(name string) string {
 	return ""
 }
 
-func refuseCommand(name string) error {
+func refuseCommand(name string, strict bool) error {
 	switch {
+	case strict && (feature(name) != "" || strings.HasPrefix(name, "replSet")):
+		return errUnstableCommand(name)
 	case name == "bulkWrite":
 		return mongoerr.New(mongoerr.CommandNotSupported,
 			"the bulkWrite command needs MongoDB 8.0; use the bulkWrite method of a collection")

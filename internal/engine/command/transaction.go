@@ -21,6 +21,7 @@ type transaction struct {
 	tx         *storage.Tx
 	expiry     *time.Timer
 	readLevel  string
+	api        apiParameters
 	hasCursors bool
 }
 
@@ -136,6 +137,8 @@ func (c *call) advance(s *session) error {
 	case c.inTransaction && !c.starting && (!again || s.state == txnRetryableWrite):
 		return mongoerr.New(mongoerr.NoSuchTransaction, "Given transaction number %d does not match any in-progress "+
 			"transactions. The active transaction number is %d", c.txnNumber, s.txnNumber)
+	case again && s.txn != nil:
+		return c.checkSameAPI(s.txn.api, "transaction")
 	case again:
 		return nil
 	}
@@ -176,7 +179,7 @@ func (c *call) startTransaction(s *session) error {
 	expiry := time.AfterFunc(time.Duration(e.sessions.lifetimeSeconds.Load())*time.Second, func() {
 		e.logIfFailed("abort", e.abortFromOutside(s, txnNumber))
 	})
-	s.state, s.txn = txnOpen, &transaction{tx: tx, expiry: expiry, readLevel: c.readLevel}
+	s.state, s.txn = txnOpen, &transaction{tx: tx, expiry: expiry, readLevel: c.readLevel, api: c.api}
 	return nil
 }
 

@@ -39,6 +39,9 @@ func (c *call) parseUpdate(statement rawbson.Doc) modification {
 	a.require("q", "u")
 	m := a.modification(a.selection("q"), "u")
 	m.upsert, m.constants, m.sort = a.boolean("upsert"), a.doc("c"), a.doc("sort")
+	if m.sort != nil && c.api.isStrict() {
+		a.keep(errUnstableField("sort"))
+	}
 	if !a.boolean("multi") {
 		m.Limit = 1
 	} else if m.sort != nil {

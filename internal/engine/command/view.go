@@ -8,7 +8,6 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/collopt"
 	"github.com/dozen/dozen/internal/engine/lang/aggregate"
-	"github.com/dozen/dozen/internal/engine/lang/expr"
 	"github.com/dozen/dozen/internal/engine/storage"
 	"github.com/dozen/dozen/internal/engine/view"
 )
@@ -90,7 +89,10 @@ func (c *call) checkViewPipeline(options collopt.Options) error {
 			return invalidNamespace("%s can only be run with {aggregate: 1}", name)
 		}
 	}
-	scope := expr.NewScope(&c.check).Collated(options.Collation)
+	if err := c.checkStablePipeline(options.View.Pipeline); err != nil {
+		return err
+	}
+	scope := c.newScope().Collated(options.Collation)
 	_, err := aggregate.Compile(options.View.Pipeline, aggregate.Options{Scope: scope})
 	return err
 }

@@ -33,6 +33,7 @@ func (g *aggregation) enterView() error {
 	var all rawbson.Builder
 	all.ResetArray()
 	for _, stage := range resolved.Stages {
+		g.keep(g.checkStableStage(stage))
 		all.Document("", stage)
 	}
 	all.Elements(g.stages)

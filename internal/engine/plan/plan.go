@@ -164,7 +164,8 @@ func (p *Plan) hintedIndex() (*storage.Index, error) {
 	var hinted []*storage.Index
 	for _, ix := range p.collection.Indexes {
 		named := p.Hint.Type == rawbson.TypeString && ix.Name == p.Hint.Text()
-		if !ix.Hidden && (named || p.Hint.Type == rawbson.TypeDocument && ix.HasKey(p.Hint.Doc())) {
+		hidden := ix.Hidden || ix.Sparse && p.Scope.IsStrict() // The Stable API has no sparse indexes.
+		if !hidden && (named || p.Hint.Type == rawbson.TypeDocument && ix.HasKey(p.Hint.Doc())) {
 			hinted = append(hinted, ix)
 		}
 	}

@@ -32,7 +32,7 @@ func (p *Plan) textRoute(conditions []query.Condition) (route, error) {
 		return nil, mongoerr.New(mongoerr.BadValue, "text expression not allowed in nor")
 	case !p.Filter.Condition().NeedsText():
 		return nil, nil
-	case ix.Hidden:
+	case ix.Hidden, p.Scope.IsStrict(): // The Stable API has no text indexes.
 		return nil, mongoerr.New(mongoerr.NoQueryExecutionPlans, "need exactly one text index for $text query")
 	}
 	r, err := p.routeToText(&textSource{matcher: matcher}, ix, conditions)

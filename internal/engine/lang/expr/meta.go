@@ -130,6 +130,10 @@ func (s *Scope) OfferMeta(kind MetaKind) {
 // ReadMeta returns the expression for that kind of the current document's metadata. It is missing
 // for a document that has none. A score, distance or sort key that nothing has offered is an error.
 func (s *Scope) ReadMeta(kind MetaKind) (Expr, error) {
+	if s.IsStrict() && (kind == TextScore || kind == IndexKey) {
+		return nil, mongoerr.New(mongoerr.APIStrictError,
+			"$meta may not read textScore or indexKey with apiStrict: true")
+	}
 	if s == nil {
 		s = NewScope(nil)
 	}

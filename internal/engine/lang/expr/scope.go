@@ -21,6 +21,7 @@ type Scope struct {
 	variable  Expr      // gives the value of name
 	now       int64     // $$NOW once it has been read; only in the outermost scope
 	lazy      bool      // see Lazy
+	strict    bool      // see Strict
 	apart     bool      // see Apart
 	metadata  metaScope // only in the outermost scope, and in one that is apart
 }
@@ -96,8 +97,21 @@ func (s *Scope) Lazy() *Scope {
 	return lazy
 }
 
+// Strict returns a scope for a command that keeps to the Stable API.
+func (s *Scope) Strict() *Scope {
+	strict := s.with("", nil) // No variable has that name.
+	strict.strict = true
+	return strict
+}
+
+// IsStrict reports whether the command keeps to the Stable API. It is false if s is nil.
+func (s *Scope) IsStrict() bool { return s != nil && s.strict }
+
 func (s *Scope) with(name string, variable Expr) *Scope {
-	return &Scope{check: s.check, collation: s.collation, outer: s, name: name, variable: variable, lazy: s.lazy}
+	return &Scope{
+		check: s.check, collation: s.collation, lazy: s.lazy, strict: s.strict,
+		outer: s, name: name, variable: variable,
+	}
 }
 
 // A variable is set by the operator that binds it, before that evaluates its body.
