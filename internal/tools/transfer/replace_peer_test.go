@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/dozentest"
 	"github.com/dozen/dozen/internal/testkit/peer"
 	"github.com/dozen/dozen/internal/tools/rekey/shard"
 )
@@ -73,7 +74,7 @@ func TestPeerDropKeepsSharding(t *testing.T) {
 		send(t, db, r.old...)
 		send(t, admin, `{"shardCollection": "series.c", "key": {"m": 1, "t": 1}}`)
 		before := stateOf(t, db, "c")
-		_, err := importDump(t, db, dumpOf(t, r.new))
+		_, err := importDump(t, db, dumpOf(t, dozentest.New(t), r.new))
 		if err == nil || !strings.Contains(err.Error(), "unsharded") || stateOf(t, db, "c") != before {
 			t.Errorf("%v; left %s", err, stateOf(t, db, "c"))
 		}

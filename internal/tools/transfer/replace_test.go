@@ -121,9 +121,10 @@ func importDump(t *testing.T, db *mongo.Database, dir string) (lost bool, err er
 	return lost || summary.Rejected > 0, err
 }
 
-func dumpOf(t *testing.T, commands []string) string {
+// dumpOf runs commands in db, and returns the folder of its dump.
+func dumpOf(t *testing.T, db *mongo.Database, commands []string) string {
 	t.Helper()
-	db, dir := dozentest.New(t), t.TempDir()
+	dir := t.TempDir()
 	send(t, db, commands...)
 	noError(t, Dump{Dir: dir, Wrote: func(string, int64) {}}.Run(t.Context(), db))
 	return dir
@@ -155,13 +156,13 @@ func testReplacement(t *testing.T, uri string, r replacement, stride int64) {
 	var s saboteur
 	db := connect(t, options.Client().ApplyURI(uri)).Database(strings.ReplaceAll(r.name, " ", "_"))
 	sabotaged := connect(t, options.Client().ApplyURI(uri).SetDialer(&s)).Database(db.Name())
-	dump := dumpOf(t, r.new)
+	dump := dumpOf(t, db, r.new)
+	after := stateOf(t, db, "c")
 	reset := func(commands []string) string {
 		noError(t, db.Drop(t.Context()))
 		send(t, db, commands...)
 		return stateOf(t, db, "c")
 	}
-	after := reset(r.new)
 	hasNewDocuments := func(state string) bool { return strings.Contains(state, "new=1 new=2") || state == after }
 	for n, done := int64(1), false; !done; n += stride {
 		for _, killed := range []bool{false, true} {
@@ -212,7 +213,7 @@ func TestDropKeepsWhatAKilledImportSetAside(t *testing.T) {
 	send(t, db, `{"insert": "`+asidePrefix+`c", "documents": [{"_id": 1}]}`)
 	state := func() string { return stateOf(t, db, "c") + stateOf(t, db, asidePrefix+"c") }
 	before := state()
-	_, err := importDump(t, db, dumpOf(t, r.new))
+	_, err := importDump(t, db, dumpOf(t, dozentest.New(t), r.new))
 	if err == nil || !strings.Contains(err.Error(), asidePrefix+"c") || state() != before {
 		t.Errorf("%v; left %s", err, state())
 	}
