@@ -60,5 +60,8 @@ func (m *Multimap) Each(hash uint64, visit func(value []byte) error) (err error)
 	return nil
 }
 
+// Reader returns a view for another goroutine to call Each on, while nothing is added. It needs no closing.
+func (m *Multimap) Reader() *Multimap { return &Multimap{records: m.records, ends: m.ends} }
+
 // Close releases the map's file.
 func (m *Multimap) Close() error { return m.records.Close() }

@@ -215,6 +215,7 @@ func (s *session) checkPlan(ctx context.Context, ids *links.Table) (*survey, err
 
 func (s *session) surveyOriginals(ctx context.Context, listed listing, ids *links.Table) (*survey, error) {
 	found := s.newSurvey(s.plan, ids)
+	found.unmatched = s.unmatched
 	for _, p := range s.run.Parts {
 		if s.run.isAside(listed, p) {
 			found.standIns[p.live()] = p.Original

@@ -73,7 +73,7 @@ func (s *session) newInserter(into namespace) *inserter {
 }
 
 func (in *inserter) add(ctx context.Context, doc rawbson.Doc) error {
-	if in.batch.count >= in.limit || !in.batch.hasRoomFor(len(doc)) {
+	if in.batch.count >= in.limit || in.batch.count > 0 && in.batch.array.Size()+len(doc) > in.batchSize() {
 		if err := in.send(ctx); err != nil {
 			return err
 		}

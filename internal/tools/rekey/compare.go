@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/maphash"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/extsort"
@@ -26,12 +27,7 @@ func (f *follower) build(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, t := range f.twins {
-		if err := f.fill(ctx, t); err != nil {
-			return err
-		}
-	}
-	if err := f.awaitPredecessors(ctx); err != nil {
+	if err := f.fillAll(ctx); err != nil {
 		return err
 	}
 	if err := f.flushRechecks(ctx, true); err != nil {
@@ -51,6 +47,67 @@ func (f *follower) build(ctx context.Context) error {
 	return f.save(ctx)
 }
 
+// searchesPerCopy is about how many documents a server can read for what it costs to pass over the events of
+// one document's copies.
+const searchesPerCopy = 8
+
+// fillAll fills the copies. A change stream reads the copy's own writes too, if only to pass over them, and that
+// costs MongoDB as much as making them. So the feed is closed meanwhile, unless searching the other collections
+// again would cost more. What is written to a part in that time is copied, or found by the comparison that follows.
+func (f *follower) fillAll(ctx context.Context) error {
+	var copied, others int64
+	for ns, documents := range f.found.documents {
+		if t := f.twin(ns); t == nil {
+			others += documents
+		} else if t.isNew {
+			copied += documents
+		}
+	}
+	looksAway := others < searchesPerCopy*copied
+	if looksAway {
+		if err := f.closeFeed(); err != nil {
+			return err
+		}
+	}
+	for _, t := range f.twins {
+		if err := f.fill(ctx, t); err != nil {
+			return err
+		}
+	}
+	if err := f.awaitPredecessors(ctx); err != nil || !looksAway {
+		return err
+	}
+	if err := f.followFromNow(ctx); err != nil {
+		return err
+	}
+	return f.searchOthers(ctx)
+}
+
+// searchOthers searches the collections that are no parts again, in the databases that are followed.
+func (f *follower) searchOthers(ctx context.Context) error {
+	var listed listing
+	err := f.persist(ctx, func() (err error) {
+		listed, err = f.listParts(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for database, list := range listed {
+		for _, c := range list {
+			ns := namespace{Database: database, Collection: c.Name}
+			if !isSearchable(c) || f.twin(ns) != nil || strings.HasPrefix(c.Name, outPrefix) {
+				continue
+			}
+			f.searchedMore = true
+			if err := f.persist(ctx, func() error { return f.found.searchCollection(ctx, ns) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // fill copies a twin's source if its copies are empty, and otherwise queues what they lack.
 // Either way the follower then remembers each document.
 func (f *follower) fill(ctx context.Context, t *twin) (err error) {
@@ -59,6 +116,10 @@ func (f *follower) fill(ctx context.Context, t *twin) (err error) {
 		return f.compare(ctx, t, nil)
 	}
 	f.notef("copying %q", t.part)
+	if f.changes == nil { // No event will tell of what has been written since the survey.
+		t.rewriter.search, f.searchedMore = f.found.source(t.live()).finder, true
+		defer func() { t.rewriter.search = nil }()
+	}
 	shadow, mirror := f.newInserter(t.shadow()), f.newInserter(t.original())
 	shadow.bypassValidation = true
 	defer func() { err = cmp.Or(err, mirror.wait()) }()
@@ -162,14 +223,14 @@ func (f *follower) compare(ctx context.Context, t *twin, check *linkCheck) (err 
 	}
 	t.Change = r.Change
 	read := func(kind idKind, ns namespace, checkDocument func(*linkCheck, rawbson.Doc) error) error {
-		return f.scanRanges(ctx, "verifying", ns, f.readingLanes(), func(doc rawbson.Doc) error {
-			if check != nil {
-				if err := checkDocument(check, doc); err != nil {
-					return err
-				}
+		add := func(doc rawbson.Doc) error { return c.add(kind, present, doc, t.entry(kind, doc.First().Value)) }
+		return f.scanRanges(ctx, f.readingOf("verifying", ns), f.newWorkers(func() worker {
+			if check == nil {
+				return inTurn(add)[0]
 			}
-			return c.add(kind, present, doc, t.entry(kind, doc.First().Value))
-		})
+			w := check.workers(checkDocument)()
+			return worker{w.prepare, func(docs []byte) error { return cmp.Or(w.commit(docs), visitAll(docs, add)) }}
+		}))
 	}
 	if err := read(sourceID, t.original(), (*linkCheck).addOriginal); err != nil {
 		return err

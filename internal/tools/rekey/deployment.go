@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	maxLanes          = 12 // each holds a few batches in memory
+	maxLanes          = 32 // each takes up to three connections, of the driver's 100
+	fullLanes         = 8  // with more, each has smaller batches
 	onlineWireVersion = 17 // MongoDB 6.0, whose change streams tell of indexes and options
 )
 
@@ -63,6 +64,9 @@ func (d deployment) lanes() int {
 
 // readingLanes is like lanes, where nothing is written. Then one server is quickest with one plain scan.
 func (d deployment) readingLanes() int { return min(max(d.shards, 1), maxLanes) }
+
+// batchSize returns the limit of a batch in bytes. Each lane holds a few, and together they stay within a bound.
+func (d deployment) batchSize() int { return batchSize * fullLanes / max(d.lanes(), fullLanes) }
 
 func (d deployment) checkOnline() error {
 	switch {

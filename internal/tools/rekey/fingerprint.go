@@ -29,23 +29,35 @@ func (f *fingerprint) add(doc rawbson.Doc) {
 	f.Digest[1] += int64(binary.BigEndian.Uint64(hash[8:]))
 }
 
-// fingerprint reads a part, or its shadow or original. Unless visit is nil, it is given each document too.
+// worker returns a worker that adds its documents to f.
+func (f *fingerprint) worker() worker {
+	var own fingerprint
+	return worker{
+		prepare: func(doc rawbson.Doc) error {
+			own.add(doc)
+			return nil
+		},
+		commit: func([]byte) error {
+			f.Count += own.Count
+			f.Digest[0] += own.Digest[0]
+			f.Digest[1] += own.Digest[1]
+			own = fingerprint{}
+			return nil
+		},
+	}
+}
+
+// fingerprint reads a part, or its shadow or original. Unless also is nil, its workers get the documents too.
 func (s *session) fingerprint(
-	ctx context.Context, listed listing, p *part, ns namespace, visit func(rawbson.Doc) error,
+	ctx context.Context, listed listing, p *part, ns namespace, also func() worker,
 ) (fingerprint, error) {
 	var f fingerprint
 	c, ok := listed.get(ns)
 	if !ok {
 		return f, nil
 	}
-	err := s.scanRanges(ctx, "verifying", ns, s.readingLanes(), func(doc rawbson.Doc) error {
-		f.add(doc)
-		if visit == nil {
-			return nil
-		}
-		return visit(doc)
-	})
-	if err != nil {
+	workers := s.newWorkers(func() worker { return f.worker().and(also) })
+	if err := s.scanRanges(ctx, s.readingOf("verifying", ns), workers); err != nil {
 		return f, err
 	}
 	specs, err := s.indexes(ctx, ns)
@@ -55,9 +67,9 @@ func (s *session) fingerprint(
 
 // matches reports whether a collection has the wanted fingerprint.
 func (s *session) matches(
-	ctx context.Context, listed listing, p *part, ns namespace, want fingerprint, visit func(rawbson.Doc) error,
+	ctx context.Context, listed listing, p *part, ns namespace, want fingerprint, also func() worker,
 ) (bool, error) {
-	got, err := s.fingerprint(ctx, listed, p, ns, visit)
+	got, err := s.fingerprint(ctx, listed, p, ns, also)
 	return got == want && err == nil, err
 }
 

@@ -22,8 +22,8 @@ import (
 )
 
 // alone suits a test in which no other run is alive. Its lease is so long that
-// no background renewal adds to the commands sent.
-var alone = Options{Exclusive: true, lease: time.Minute}
+// no background renewal adds to the commands sent. Each of its workers gets a few documents, however few there are.
+var alone = Options{Exclusive: true, lease: time.Minute, workers: 3, leastShare: 1}
 
 // A fixture is a new database on the embedded store or on a real server.
 type fixture struct {
@@ -113,7 +113,7 @@ func (f *fixture) tryPlan(r Request, answers Answers) (*Plan, error) {
 	if r.SkipDatabases == nil {
 		r.SkipDatabases = []string{"*"} // Other tests have theirs on the same server.
 	}
-	plan, _, err := MakePlan(f.Context(), f.client, r, answers, Options{})
+	plan, _, err := MakePlan(f.Context(), f.client, r, answers, Options{workers: 3, leastShare: 1})
 	if err != nil {
 		return nil, err
 	}

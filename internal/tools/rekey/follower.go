@@ -34,11 +34,10 @@ const (
 // A follower keeps the copies of an online run like their sources. It is for one goroutine at a time.
 type follower struct {
 	*session
-	found   *survey
-	changes *feed.Feed
-	twins   []*twin
-	memory  *memory
-	guard   *fence.Guard
+	found  *survey
+	twins  []*twin
+	memory *memory
+	guard  *fence.Guard
 
 	// dirty has the ids of both kinds whose documents are to be read again, also of collections that are no
 	// parts. The entries in recheck are to be added to it.
@@ -64,9 +63,9 @@ type obstacle struct {
 	tries int
 }
 
-func (s *session) newFollower(found *survey, changes *feed.Feed) *follower {
+func (s *session) newFollower(found *survey) *follower {
 	return &follower{
-		session: s, found: found, changes: changes, memory: newMemory(), guard: fence.NewGuard(s.plan.To.bsonType()),
+		session: s, found: found, memory: newMemory(), guard: fence.NewGuard(s.plan.To.bsonType()),
 		dirty: map[namespace][2]idSet{}, recheck: extsort.NewQueue(refreshSize), obstacles: map[string]*obstacle{},
 		overflow: extsort.NewQueue(refreshSize),
 	}
@@ -93,8 +92,14 @@ func (f *follower) catchUp(ctx context.Context) (lag time.Duration, err error) {
 		return 0, err
 	}
 	f.drained = through
-	if err := f.flushAll(ctx); err != nil {
-		return 0, err
+	markDirty := func(ns namespace, id rawbson.Value) error { return f.markDirty(ctx, ns, sourceID, id) }
+	for more := true; more; {
+		if err = f.flushAll(ctx); err == nil {
+			more, err = f.unmatched.takeSuspects(markDirty)
+		}
+		if err != nil {
+			return 0, err
+		}
 	}
 	if f.searchedMore {
 		f.searchedMore = false

@@ -17,7 +17,7 @@ const keptSuffix = "_kept"
 type keeper struct {
 	Request
 	ids     *links.Table
-	others  repeatFinder // what the field holds in documents whose id stays
+	others  *repeatFinder // what the field holds in documents whose id stays
 	builder rawbson.Builder
 	// trustsIndex leaves uniqueness to the index. While writers go on, a value may be seen in two documents
 	// that never held it at once.

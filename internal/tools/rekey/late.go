@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/rekey/feed"
 )
@@ -84,15 +82,9 @@ func (l *lateWrites) checkHistory(ctx context.Context) error {
 		return err
 	}
 	l.notef("%v; comparing the copies with their collections, and copying again what differs", feed.ErrHistoryLost)
-	changes, err := l.openFeed(ctx, bson.Timestamp{})
-	if err != nil {
+	if err := cmp.Or(l.followFromNow(ctx), l.closeFeed()); err != nil {
 		return err
 	}
-	now, err := changes.Drain(ctx, ignore)
-	if err := cmp.Or(err, changes.Close()); err != nil {
-		return err
-	}
-	l.readAfter = now
 	if err := l.needFollower(ctx); err != nil {
 		return err
 	}
@@ -107,7 +99,7 @@ func (l *lateWrites) checkHistory(ctx context.Context) error {
 	if err := l.follower.flushAll(ctx); err != nil {
 		return err
 	}
-	l.run.Online.Drained = now
+	l.run.Online.Drained = l.readAfter
 	return l.save(ctx)
 }
 
@@ -125,7 +117,7 @@ func (l *lateWrites) needFollower(ctx context.Context) error {
 		return err
 	}
 	found, err := l.surveyOriginals(ctx, listed, ids)
-	f := l.newFollower(found, nil)
+	f := l.newFollower(found)
 	l.follower, l.isOwn = f, true
 	if err != nil {
 		return err
@@ -140,12 +132,12 @@ func (l *lateWrites) needFollower(ctx context.Context) error {
 		if l.run.isAside(listed, p) {
 			t.turnToMirror()
 		}
-		err = f.scanRanges(ctx, "reading", t.original(), f.readingLanes(), func(doc rawbson.Doc) error {
+		err = f.scanRanges(ctx, f.readingOf("reading", t.original()), inTurn(func(doc rawbson.Doc) error {
 			if after := t.rewriter.preview(doc); after != nil {
 				return f.learn(t, doc, after)
 			}
 			return nil
-		})
+		}))
 		if err != nil {
 			return err
 		}

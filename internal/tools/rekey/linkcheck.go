@@ -2,7 +2,6 @@ package rekey
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
@@ -30,15 +29,21 @@ type linkCheck struct {
 	rekeys  bool // this is the collection whose ids change
 	hasText bool
 
-	seed             maphash.Seed
-	touched          map[string]bool // for some names of top-level fields, whether the plan may change them
-	idsWere, idsAre  uint64
-	sorter           *extsort.Sorter
-	walker           links.Walker
-	content          uint64 // of the current document
-	err              error
-	record, idAsText []byte
+	seed     maphash.Seed
+	touched  map[string]bool // for some names of top-level fields, whether the plan may change them
+	walker   links.Walker
+	content  uint64 // of the current document
+	idAsText []byte
+
+	// What has been seen: a hash for each id as it was, less one for each as it is; and the links.
+	idSum   uint64
+	records []byte
+	// The same, once it has been taken. A fork has none.
+	idTotal uint64
+	sorter  *extsort.Sorter
 }
+
+const linkRecordSize = 8 + 1 // a hash and a reading
 
 // The two readings. A link that is present sorts just before the same link as it is expected.
 const (
@@ -53,10 +58,42 @@ func (s *survey) newLinkCheck(ns namespace) (*linkCheck, error) {
 	}
 	c := &linkCheck{
 		ids: s.ids, finder: finder, places: s.plan.rewritten(ns),
-		request: s.plan.Request, rekeys: ns == s.plan.target(),
-		seed: maphash.MakeSeed(), touched: map[string]bool{},
+		request: s.plan.Request, rekeys: ns == s.plan.target(), seed: maphash.MakeSeed(),
 		sorter: extsort.New(extsort.Options{MemoryLimit: sortMemory}),
 	}
+	c.setUp()
+	return c, nil
+}
+
+// workers returns a function that makes workers for one of the two readings, each with a fork of c.
+func (c *linkCheck) workers(add func(*linkCheck, rawbson.Doc) error) func() worker {
+	return func() worker {
+		ids := c.ids.Reader()
+		fork := &linkCheck{
+			ids: ids, finder: c.finder.Fork(ids), places: c.places, request: c.request, rekeys: c.rekeys, seed: c.seed,
+		}
+		fork.setUp()
+		return worker{
+			prepare: func(doc rawbson.Doc) error { return add(fork, doc) },
+			commit:  func([]byte) error { return c.takeFrom(fork) },
+		}
+	}
+}
+
+// takeFrom moves into c's sums and sort what a fork has seen, or c itself.
+func (c *linkCheck) takeFrom(fork *linkCheck) error {
+	c.idTotal += fork.idSum
+	for record := range slices.Chunk(fork.records, linkRecordSize) {
+		if err := c.sorter.Add(record, nil); err != nil {
+			return err
+		}
+	}
+	fork.idSum, fork.records = 0, fork.records[:0]
+	return nil
+}
+
+func (c *linkCheck) setUp() {
+	c.touched = map[string]bool{}
 	class := links.SchemaName
 	for _, p := range c.places {
 		c.hasText = c.hasText || p.Form == links.Text
@@ -66,7 +103,6 @@ func (s *survey) newLinkCheck(ns namespace) (*linkCheck, error) {
 	}
 	c.walker.InsideDBRefs = true
 	c.walker.Classify = func([]byte, rawbson.Element) links.NameClass { return class }
-	return c, nil
 }
 
 func (c *linkCheck) isTouched(name []byte) bool {
@@ -99,8 +135,7 @@ func (c *linkCheck) hash(slot uint64, form links.Form, id []byte) uint64 {
 }
 
 func (c *linkCheck) add(reading byte, slot uint64, form links.Form, id []byte) {
-	c.record = append(binary.BigEndian.AppendUint64(c.record[:0], c.hash(slot, form, id)), reading)
-	c.err = cmp.Or(c.err, c.sorter.Add(c.record, nil))
+	c.records = append(binary.BigEndian.AppendUint64(c.records, c.hash(slot, form, id)), reading)
 }
 
 // addOriginal takes a document as it was.
@@ -108,11 +143,10 @@ func (c *linkCheck) addOriginal(doc rawbson.Doc) error {
 	c.setContent(doc)
 	if c.rekeys {
 		if pair, fit := c.ids.Find(doc.Get("_id")); fit == links.Exact {
-			c.idsWere += c.hash(0, links.Plain, pair.New().Data)
+			c.idSum += c.hash(0, links.Plain, pair.New().Data)
 		}
 	}
-	err := c.finder.Find(doc, c.expect)
-	return cmp.Or(err, c.err)
+	return c.finder.Find(doc, c.expect)
 }
 
 func (c *linkCheck) expect(m *links.Match) {
@@ -130,12 +164,12 @@ func (c *linkCheck) expect(m *links.Match) {
 func (c *linkCheck) addRewritten(doc rawbson.Doc) error {
 	c.setContent(doc)
 	if c.rekeys {
-		c.idsAre += c.hash(0, links.Plain, doc.Get("_id").Data)
+		c.idSum -= c.hash(0, links.Plain, doc.Get("_id").Data)
 	}
 	if len(c.places) > 0 {
 		c.walker.Walk(doc, c.notice)
 	}
-	return c.err
+	return nil
 }
 
 func (c *linkCheck) notice(site *links.Site) {
@@ -169,7 +203,10 @@ func (c *linkCheck) noticeText(site *links.Site, form links.Form) {
 
 // conclude returns the number of links that lead where they did, or a refusal if one does not.
 func (c *linkCheck) conclude(ns namespace) (verified int64, err error) {
-	if c.idsWere != c.idsAre {
+	if err := c.takeFrom(c); err != nil {
+		return 0, err
+	}
+	if c.idTotal != 0 {
 		return 0, refusef("verification failed: not every document of %q has the id that the mapping gave it",
 			qualifiedName(ns))
 	}

@@ -1,11 +1,13 @@
 package rekey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
+	"github.com/dozen/dozen/internal/extsort"
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
@@ -31,7 +33,9 @@ func (s *server) readIDs(
 		return reading, err
 	}
 	digest := idDigest{salt: plan.ID}
-	err = s.scanRanges(ctx, "reading ids of", plan.target(), 1, func(doc rawbson.Doc) error {
+	ids := s.readingOf("reading ids of", plan.target())
+	ids.onlyIDs = plan.TimeFrom == "" && !s.embedded
+	err = s.scanRanges(ctx, ids, inTurn(func(doc rawbson.Doc) error {
 		id, err := idOf(doc, plan.target())
 		if err != nil {
 			return err
@@ -40,7 +44,7 @@ func (s *server) readIDs(
 		reading.counts.add(id, converted)
 		digest.add(id)
 		return visit(doc, id, converted)
-	})
+	}))
 	reading.source = Source{Database: plan.Database, UUID: c.UUID, IDs: digest.sum}
 	return reading, err
 }
@@ -63,6 +67,8 @@ type mapper struct {
 	table   *links.Table
 	undated int64
 	builder rawbson.Builder
+	// counters has the pairs of the numbers that get new ids, if those are read in no order.
+	counters *extsort.Sorter
 
 	// The old ids of the latest hash, and its pairs by their new ids. No others can collide.
 	hash      uint64
@@ -84,7 +90,13 @@ func (s *server) mapIDs(ctx context.Context, plan *Plan) (idReading, error) {
 	}
 	m := mapper{Request: plan.Request, seen: map[string]bool{}, neighbors: map[string]string{}}
 	m.table = links.NewTable(links.Matching{Collation: order, LegacyUUIDs: plan.LegacyUUID})
+	if s.readingLanes() > 1 {
+		m.counters = extsort.New(extsort.Options{MemoryLimit: sortMemory})
+	}
 	reading, err := s.readIDs(ctx, plan, m.add)
+	if m.counters != nil {
+		err = cmp.Or(err, m.addCounters(), m.counters.Close())
+	}
 	reading.counts.Undated, reading.table = m.undated, m.table
 	if err == nil {
 		err = m.check(reading.counts)
@@ -112,7 +124,7 @@ func (m *mapper) check(counts IDCounts) error {
 
 // add enters the pair of a document. Where a new id is yet to be minted, its
 // place holds the date for it, or nothing.
-func (m *mapper) add(doc rawbson.Doc, id, next rawbson.Value) (err error) {
+func (m *mapper) add(doc rawbson.Doc, id, next rawbson.Value) error {
 	if next.Missing() {
 		if err := m.checkMintable(id); err != nil {
 			return err
@@ -125,13 +137,37 @@ func (m *mapper) add(doc rawbson.Doc, id, next rawbson.Value) (err error) {
 		}
 		// Counters keep their order. Other ids are minted later, in random
 		// order, or an ObjectId would tell where its name falls in the alphabet.
-		if id.IsNumber() {
-			if next, err = m.To.mint(next); err != nil {
-				return err
-			}
+		switch {
+		case !id.IsNumber():
+		case m.counters == nil:
+			return m.addMinted(id, next)
+		default:
+			m.key = sortkey.Append(m.key[:0], id)
+			return m.counters.Add(m.key, links.MakePair(&m.builder, id, next))
 		}
 	}
 	return m.table.Add(links.MakePair(&m.builder, id, next))
+}
+
+// addMinted enters an id with a new one, for which there may be a date.
+func (m *mapper) addMinted(id, date rawbson.Value) error {
+	minted, err := m.To.mint(date)
+	if err != nil {
+		return err
+	}
+	return m.table.Add(links.MakePair(&m.builder, id, minted))
+}
+
+func (m *mapper) addCounters() error {
+	for {
+		_, pair, ok, err := m.counters.Next()
+		if !ok {
+			return err
+		}
+		if err := m.addMinted(links.Pair(pair).Old(), links.Pair(pair).New()); err != nil {
+			return err
+		}
+	}
 }
 
 // checkMintable refuses to give an unrelated id to one whose value may be meant to stay.

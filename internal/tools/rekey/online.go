@@ -169,13 +169,12 @@ func (s *session) follow(ctx context.Context, requests <-chan request, ready fun
 	if err := s.awaitPredecessors(ctx); err != nil {
 		return err
 	}
-	changes, err := s.openFeed(ctx, bson.Timestamp{})
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, changes.Close()) }()
-	// Whatever has happened so far is yet to be read from the collections themselves.
-	if s.readAfter, err = changes.Drain(ctx, func(string, feed.Event) error { return nil }); err != nil {
+	s.unmatched = newUnmatched()
+	defer func() {
+		err = cmp.Or(err, s.closeFeed(), s.unmatched.close())
+		s.unmatched = nil
+	}()
+	if err := s.followFromNow(ctx); err != nil {
 		return err
 	}
 	ids, err := s.mapping(ctx)
@@ -187,12 +186,29 @@ func (s *session) follow(ctx context.Context, requests <-chan request, ready fun
 	if err != nil {
 		return err
 	}
-	f := s.newFollower(found, changes)
+	f := s.newFollower(found)
 	defer func() { err = cmp.Or(err, f.close()) }()
 	if err := f.build(ctx); err != nil {
 		return err
 	}
 	return f.keepUp(ctx, requests, ready)
+}
+
+// followFromNow opens the session's feed. Whatever has happened so far is to be read from the collections themselves.
+func (s *session) followFromNow(ctx context.Context) (err error) {
+	if s.changes, err = s.openFeed(ctx, bson.Timestamp{}); err != nil {
+		return err
+	}
+	s.readAfter, err = s.changes.Drain(ctx, func(string, feed.Event) error { return nil })
+	return err
+}
+
+func (s *session) closeFeed() (err error) {
+	if s.changes != nil {
+		err = s.changes.Close()
+	}
+	s.changes = nil
+	return err
 }
 
 // openFeed follows the databases in which the plan rewrites something: from now, or in full from a time.

@@ -35,7 +35,7 @@ type followed struct {
 func (f *fixture) start(client *mongo.Client, plan *Plan, o Options) *followed {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	r := &followed{fixture: f, plan: plan, ready: make(chan struct{}, 100), ended: make(chan struct{}), cancel: cancel}
-	o.Exclusive = true
+	o.Exclusive, o.workers, o.leastShare = true, alone.workers, alone.leastShare
 	o.Notef = func(format string, args ...any) {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -178,19 +178,49 @@ var onlineCases = map[string]func(*fixture){
 		f.likeOffline(plan, (*fixture).shop, `{drop: "orders"}`, write)
 	},
 	"a place that appears stops it, until it has an answer": func(f *fixture) {
-		for _, c := range []struct{ collection, path, write string }{
-			{"orders", "buyer", insert("orders", `{_id: 7, buyer: "ann@example.com"}`)},
-			{"later", "by", insert("later", `{_id: 7, by: "ann@example.com"}`)},
+		target := insert("users", `{_id: "eve@example.com", nick: "eve"}`)
+		for _, c := range []struct{ collection, path, write, later string }{
+			{"orders", "buyer", insert("orders", `{_id: 7, buyer: "ann@example.com"}`), ""},
+			{"later", "by", insert("later", `{_id: 7, by: "ann@example.com"}`), ""},
 			{"made", "by", `{aggregate: "users", pipeline: [{$project: {_id: "$nick", by: "$login"}}, {$out: "made"}],
-				cursor: {}}`},
+				cursor: {}}`, ""},
+			{"orders", "buyer", insert("orders", `{_id: 7, buyer: "eve@example.com"}`), target},
+			{"later", "by", insert("later", `{_id: 7, by: [" EVE@example.com"]}`), target},
 		} {
 			f := newFixture(f.T, f.uri)
 			plan := f.shop()
-			r := f.follow(f.client, plan)
+			var caught catchUps
+			r := f.follow(f.watched(caught.watch), plan)
 			f.do(c.write)
+			if c.later != "" {
+				caught.await(r)
+				f.do(c.later)
+			}
 			f.wantError(r.wait(), fmt.Sprintf(`no valid decision about "%s.%s"`, c.collection, c.path))
 			plan.Fields = append(plan.Fields, Field{Collection: c.collection, Path: c.path, Rewrite: new(false)})
 			f.follow(f.client, plan).cutOver()
+		}
+	},
+	"a place that appears during the copy is found, with or without the feed": func(f *fixture) {
+		for padding, wantFeeds := range map[int]int32{1: 2, 10 * searchesPerCopy: 1} {
+			for _, collection := range []string{"users", "orders", "other", "later"} {
+				f := newFixture(f.T, f.uri)
+				f.insert("other", strings.Repeat("{},", padding))
+				plan := f.shop()
+				var feeds atomic.Int32
+				var written atomic.Bool
+				client := f.watched(func(name string, cmd rawbson.Doc) {
+					if strings.Contains(cmd.String(), "$changeStream: { showExpandedEvents: true }") {
+						feeds.Add(1)
+					} else if copyingInto("users")(name, cmd) && !written.Swap(true) {
+						f.write(insert(collection, `{buyer: "bob@example.com"}`))
+					}
+				})
+				f.wantError(f.start(client, plan, Options{}).wait(), `decision about "`+collection+`.buyer"`)
+				if feeds.Load() != wantFeeds {
+					f.Errorf("beside %d other documents, %d feeds were opened", padding, feeds.Load())
+				}
+			}
 		}
 	},
 	"a document that cannot be copied holds the cut-over up": func(f *fixture) {
@@ -259,12 +289,13 @@ var rangeCases = map[string]func(*fixture){
 			}
 		}), f.home, Options{leastRange: 1})
 		seen := idSet{}
-		f.must(s.scanRanges(f.Context(), "", namespace{Collection: "things"}, 4, func(doc rawbson.Doc) error {
+		things := pass{of: namespace{Collection: "things"}, lanes: 4}
+		f.must(s.scanRanges(f.Context(), things, inTurn(func(doc rawbson.Doc) error {
 			if !seen.add(doc.Get("_id")) {
 				f.Errorf("%v came twice", doc)
 			}
 			return nil
-		}))
+		})))
 		if len(seen) != len(docs) || finds.Load() != 4 {
 			f.Errorf("saw %d of %d documents, in %d ranges", len(seen), len(docs), finds.Load())
 		}

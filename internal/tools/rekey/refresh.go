@@ -183,7 +183,11 @@ func (f *follower) admit(t *twin, doc rawbson.Doc) (err error) {
 	pair := links.MakePair(new(rawbson.Builder), id, next)
 	f.unsaved = append(f.unsaved, rawbson.Document(rawbson.Doc(pair)))
 	for _, hash := range ids.Hashes(id) {
-		if err := f.memory.entries.Each(hash, f.recheck.Push); err != nil {
+		err := f.memory.entries.Each(hash, f.recheck.Push)
+		if err == nil && f.unmatched != nil && pair.Changes() {
+			err = f.unmatched.suspect(hash)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -56,6 +56,8 @@ type Options struct {
 	lease      time.Duration // how long a silent lock holder is taken to be alive; 0 means defaultLease
 	patience   time.Duration // how long passing failures are waited out; for an online rekey, 0 means defaultPatience
 	leastRange int64         // the fewest documents that are worth a range of their own; 0 means defaultLeastRange
+	leastShare int           // the fewest bytes that are worth a worker of their own; 0 means defaultLeastShare
+	workers    int           // those of a scan; 0 means one for each core
 
 	refreshMemory int // the bytes of documents beyond which a refresh is halved; 0 means defaultRefreshMemory
 	maxObstacles  int // the documents that a follower tries over and over; 0 means defaultMaxObstacles

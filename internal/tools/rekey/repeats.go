@@ -2,6 +2,7 @@ package rekey
 
 import (
 	"bytes"
+	"sync"
 
 	"github.com/dozen/dozen/internal/bsonx/collation"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -9,14 +10,18 @@ import (
 )
 
 // A repeatFinder tells, in bounded memory, whether a unique index would take some values.
-// The zero value is ready, and must be closed.
+// The zero value is ready, and must be closed. Several goroutines may add at once.
 type repeatFinder struct {
 	collation *collation.Collation
-	sorter    *extsort.Sorter
-	key       []byte
+
+	mu     sync.Mutex
+	sorter *extsort.Sorter
+	key    []byte
 }
 
 func (f *repeatFinder) add(v rawbson.Value) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.sorter == nil {
 		f.sorter = extsort.New(extsort.Options{MemoryLimit: sortMemory})
 	}

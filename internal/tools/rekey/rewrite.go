@@ -2,14 +2,12 @@ package rekey
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
-	"github.com/dozen/dozen/internal/tools/lib/catalog"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
@@ -25,51 +23,6 @@ type Change struct {
 func (c Change) live() namespace { return namespace{Database: c.Database, Collection: c.Collection} }
 
 func (c Change) String() string { return qualifiedName(c.live()) }
-
-// rewrite visits each document of a collection as it is and as the plan makes
-// it, and refuses if any cannot be stored so. Planning and copying both use it.
-func (s *server) rewrite(ctx context.Context, doing string, c catalog.Collection, r *rewriter,
-	visit func(before, after rawbson.Doc) error,
-) (err error) {
-	var newIDs repeatFinder
-	defer func() { err = cmp.Or(err, r.keeper.others.close(), newIDs.close()) }()
-	validator, err := s.newValidator(ctx, c, r)
-	if err != nil {
-		return err
-	}
-	if newIDs.collation, err = collationOf(c); err != nil {
-		return err
-	}
-	r.keeper.others.collation = newIDs.collation
-	lanes := s.lanes()
-	if r.rehearsal {
-		lanes = s.readingLanes()
-	}
-	err = s.scanRanges(ctx, doing, r.live(), lanes, func(before rawbson.Doc) error {
-		after, changed, err := r.document(before)
-		if isRefusal(err) && r.postpone != nil {
-			return r.postpone(before.Get("_id"))
-		}
-		if err == nil && changed {
-			err = validator.add(ctx, before, after)
-		}
-		if err == nil && r.editsIDs && r.rehearsal { // In a copy, the server would object.
-			err = newIDs.add(after.First().Value)
-		}
-		if err != nil {
-			return err
-		}
-		return visit(before, after)
-	})
-	if err != nil {
-		return err
-	}
-	if repeats, err := newIDs.repeats(); repeats || err != nil {
-		return cmp.Or(err, refusef("two ids of %q would become one, because they hold two spellings of one id; "+
-			"merge or delete one of the documents first (dozen audit lists such pairs as near-duplicate)", r.Change))
-	}
-	return cmp.Or(validator.flush(ctx), r.keeper.checkUnique())
-}
 
 func changedDuringCopy(ns namespace) error {
 	return refusef("%q changed during the copy, so it was not swapped; stop every writer, and try again",
@@ -89,10 +42,13 @@ type rewriter struct {
 	// rehearsal is set while planning, when writers may still be adding ids.
 	rehearsal bool
 	// These are set while writers go on. postpone takes the id of a document that cannot be rewritten as it is
-	// now. observe sees each reference that is rewritten, and unsettled the hashes of the current document.
+	// now. observe sees each reference that is rewritten, also in forks. unsettled has the hashes of the current
+	// document.
 	postpone  func(id rawbson.Value) error
 	observe   func(*links.Match)
 	unsettled []uint64
+	// search, unless it is nil, goes on with a survey in the documents that forks rewrite.
+	search *links.Finder
 
 	edits       []links.Edit
 	values, out []byte
@@ -102,10 +58,9 @@ type rewriter struct {
 func (s *survey) newRewriter(ns namespace) (*rewriter, error) {
 	finder, err := s.finder(ns)
 	r := &rewriter{
-
 		Change: Change{Database: ns.Database, Collection: ns.Collection},
 		ids:    s.ids, finder: finder, places: s.plan.rewritten(ns), rekeys: ns == s.plan.target(),
-		keeper: keeper{Request: s.plan.Request, ids: s.ids}, target: s.plan.Collection,
+		keeper: keeper{Request: s.plan.Request, ids: s.ids, others: new(repeatFinder)}, target: s.plan.Collection,
 	}
 	r.editsIDs = slices.ContainsFunc(r.places, links.Place.InID)
 	if r.rekeys {

@@ -2,13 +2,9 @@ package rekey
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"golang.org/x/sync/errgroup"
 
@@ -20,12 +16,16 @@ import (
 const (
 	defaultLeastRange = 10_000 // documents
 	samplesPerRange   = 64
-	firstReport       = 2 * time.Second
-	reportInterval    = 10 * time.Second
 )
 
 // scan visits every document of a collection, in the order in which they are stored, and shows its progress.
 func (s *server) scan(ctx context.Context, doing string, ns namespace, visit func(rawbson.Doc) error) error {
+	return s.scanWith(ctx, doing, ns, inTurn(visit))
+}
+
+// scanWith is like scan, for some workers. It has one cursor, which a mongos fills from all shards at once, and
+// needs nothing of the documents' ids.
+func (s *server) scanWith(ctx context.Context, doing string, ns namespace, workers []worker) error {
 	total := int64(console.UnknownTotal)
 	if (s.Progress != nil || s.reports) && !strings.Contains(ns.Collection, mappingKind) {
 		if n, err := s.count(ctx, ns); err == nil {
@@ -34,7 +34,7 @@ func (s *server) scan(ctx context.Context, doing string, ns namespace, visit fun
 	}
 	m := s.newMeter(doing, ns, total)
 	defer m.bar.Clear()
-	return s.each(ctx, ns.Database, command("find", ns.Collection), m.counting(visit))
+	return s.eachBatch(ctx, ns.Database, command("find", ns.Collection), newPool(workers, m).take)
 }
 
 // count estimates the number of documents in a collection.
@@ -50,40 +50,40 @@ type idRange struct {
 	skipFrom bool
 }
 
-// scanRanges visits every document of a collection, one at a time and in no order. It splits the collection into
-// at most the given number of ranges, and reads those at once. It refuses an _id that is on two shards.
-func (s *server) scanRanges(
-	ctx context.Context, doing string, ns namespace, lanes int, visit func(rawbson.Doc) error,
-) error {
+// A pass is a reading of a whole collection by ranges of its ids.
+type pass struct {
+	doing   string
+	of      namespace
+	lanes   int  // the most ranges, which are read at once
+	onlyIDs bool // the other fields are left out
+}
+
+// readingOf returns a pass during which nothing is written.
+func (s *server) readingOf(doing string, ns namespace) pass {
+	return pass{doing: doing, of: ns, lanes: s.readingLanes()}
+}
+
+// scanRanges gives every document of a collection to one of some workers, in no order.
+// It refuses an _id that is on two shards.
+func (s *server) scanRanges(ctx context.Context, p pass, workers []worker) error {
 	var total int64
 	var ranges []idRange
 	err := s.persist(ctx, func() (err error) {
-		if total, err = s.count(ctx, ns); err != nil {
+		if total, err = s.count(ctx, p.of); err != nil {
 			return err
 		}
-		ranges, err = s.split(ctx, ns, int(min(int64(lanes), total/s.leastRange)))
+		ranges, err = s.split(ctx, p.of, int(min(int64(p.lanes), total/s.leastRange)))
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	m := s.newMeter(doing, ns, total)
+	m := s.newMeter(p.doing, p.of, total)
 	defer m.bar.Clear()
-	visit = m.counting(visit)
-
-	var turn sync.Mutex
-	var failed error
-	visitBatch := func(docs []byte) error {
-		turn.Lock()
-		defer turn.Unlock()
-		if failed == nil {
-			failed = visitAll(docs, visit)
-		}
-		return failed
-	}
+	shared := newPool(workers, m)
 	readers, ctx := errgroup.WithContext(ctx)
 	for _, r := range ranges {
-		readers.Go(func() error { return s.readRange(ctx, ns, r, visitBatch) })
+		readers.Go(func() error { return s.readRange(ctx, p, r, shared.take) })
 	}
 	return readers.Wait()
 }
@@ -140,12 +140,16 @@ func (r idRange) filter() rawbson.Value {
 }
 
 // readRange visits the batches of a range. If the cursor is lost, it goes on after the last of them.
-func (s *server) readRange(ctx context.Context, ns namespace, r idRange, visit func(docs []byte) error) error {
+func (s *server) readRange(ctx context.Context, p pass, r idRange, visit func(docs []byte) error) error {
+	ns := p.of
 	var refused error
 	err := s.persist(ctx, func() error {
 		cmd := s.find(ns, r.filter())
 		if s.sharded() || s.patience > 0 {
 			cmd.Value("sort", field("_id", rawbson.Int32(1)))
+		}
+		if p.onlyIDs {
+			cmd.Value("projection", field("_id", rawbson.Int32(1)))
 		}
 		err := s.eachBatch(ctx, ns.Database, cmd, func(docs []byte) error {
 			docs, last, err := s.withoutRepeats(ctx, ns, r, docs)
@@ -219,44 +223,4 @@ func (s *server) find(ns namespace, filter rawbson.Value) *rawbson.Builder {
 		cmd.End()
 	}
 	return cmd
-}
-
-// A meter shows the progress of a scan: as a bar on a terminal, or else now and then in a note.
-type meter struct {
-	*server
-	bar          *console.Bar
-	label        string
-	done, total  int64
-	started, due time.Time
-}
-
-func (s *server) newMeter(doing string, ns namespace, total int64) *meter {
-	label, now := fmt.Sprintf("%s %q", doing, qualifiedName(ns)), time.Now()
-	return &meter{
-		server: s, bar: s.Progress.Documents(label, total), label: label, total: total,
-		started: now, due: now.Add(firstReport),
-	}
-}
-
-func (m *meter) counting(visit func(rawbson.Doc) error) func(rawbson.Doc) error {
-	const documentsPerLook = 64
-	return func(doc rawbson.Doc) error {
-		m.done++
-		m.bar.Tick()
-		if m.reports && m.bar == nil && m.done%documentsPerLook == 0 && time.Now().After(m.due) {
-			m.report()
-		}
-		return visit(doc)
-	}
-}
-
-func (m *meter) report() {
-	m.due = time.Now().Add(reportInterval)
-	if m.total < m.done {
-		m.notef("%s: %s", m.label, console.Count(m.done, "document"))
-		return
-	}
-	left := time.Duration(float64(time.Since(m.started)) * float64(m.total-m.done) / float64(m.done))
-	m.notef("%s: %s of %s (%d%%), about %v left", m.label, humanize.Comma(m.done),
-		console.Count(m.total, "document"), 100*m.done/m.total, left.Round(time.Second))
 }

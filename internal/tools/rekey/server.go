@@ -43,6 +43,7 @@ type server struct {
 func newServer(client *mongo.Client, database string, o Options) *server {
 	o.lease = cmp.Or(o.lease, defaultLease)
 	o.leastRange = cmp.Or(o.leastRange, defaultLeastRange)
+	o.leastShare = cmp.Or(o.leastShare, defaultLeastShare)
 	o.refreshMemory = cmp.Or(o.refreshMemory, defaultRefreshMemory)
 	o.maxObstacles = cmp.Or(o.maxObstacles, defaultMaxObstacles)
 	return &server{Options: o, client: client, home: database}
@@ -143,7 +144,7 @@ func (s *server) eachBatch(ctx context.Context, database string, cmd *rawbson.Bu
 			batch = append(batch, cursor.Current...)
 			if cursor.RemainingBatchLength() == 0 {
 				// The next batch is smaller than the default, to keep memory low.
-				cursor.SetBatchSize(int32(min(batchSize/2/(len(batch)/count)+1, batchCount/4)))
+				cursor.SetBatchSize(int32(min(s.batchSize()/2/(len(batch)/count)+1, batchCount/4)))
 				break
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/rekey/feed"
 )
 
 // A session holds a database's lock, and so may write to it.
@@ -27,6 +28,9 @@ type session struct {
 
 	// passedOver has the collections that an online run's plan rewrites, and that no copy can replace.
 	passedOver map[namespace]bool
+	// These are set while an online run is followed.
+	changes   *feed.Feed
+	unmatched *unmatched
 
 	throttle throttle
 	renewed  atomic.Pointer[time.Time] // when the last renewal of the lock was sent

@@ -25,14 +25,16 @@ type survey struct {
 	ids     *links.Table
 	answers Answers
 	// standIns are read in place of collections. One that is named "" is not read at all.
-	standIns map[namespace]string
+	standIns  map[namespace]string
+	unmatched *unmatched // nil unless ids may be added
 
 	fields  []Field // undecided, unless something keeps them from being rewritten
 	sources []*searched
 	// searches are those of the databases that were searched.
-	searches map[string]links.Search
-	listing  listing
-	named    map[string]bool // the databases that DBRefs in the plan's name
+	searches  map[string]links.Search
+	documents map[namespace]int64 // how many each collection had
+	listing   listing
+	named     map[string]bool // the databases that DBRefs in the plan's name
 }
 
 // A searched is a collection in which a survey has looked for ids.
@@ -47,6 +49,7 @@ func (s *server) newSurvey(plan *Plan, ids *links.Table) *survey {
 	return &survey{
 		server: s, plan: plan, ids: ids, standIns: map[namespace]string{},
 		searches: map[string]links.Search{}, listing: listing{}, named: map[string]bool{},
+		documents: map[namespace]int64{},
 	}
 }
 
@@ -113,6 +116,9 @@ func (s *survey) counter(ns namespace) (func(rawbson.Doc) error, error) {
 func (s *survey) searchOf(ns namespace) *links.Search {
 	search := s.searches[ns.Database]
 	search.Known = s.answers.namedPlaces(ns)
+	if s.unmatched != nil {
+		search.Unmatched = s.unmatched.recorder(ns)
+	}
 	for _, f := range s.plan.Fields {
 		if f.namespace() == ns {
 			search.Known = append(search.Known, f.place())
@@ -234,12 +240,14 @@ func (s *survey) searchCollection(ctx context.Context, ns namespace) error {
 		return nil
 	}
 	search := s.searchOf(ns)
-	result, err := search.Collection(ns, func(visit func(rawbson.Doc) error) error {
-		return s.scan(ctx, "searching", source, visit)
+	result, err := search.SharedCollection(ns, func(newVisitor func() func(rawbson.Doc) error) error {
+		return s.scanWith(ctx, "searching", source, s.newWorkers(func() worker { return worker{prepare: newVisitor()} }))
 	})
 	if err != nil {
 		return err
 	}
+	s.documents[ns] = result.Documents
+	s.sources = slices.DeleteFunc(s.sources, func(earlier *searched) bool { return earlier.namespace == ns })
 	for _, name := range result.Databases {
 		s.named[name] = s.named[name] || ns.Database == ""
 	}

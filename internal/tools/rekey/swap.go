@@ -119,11 +119,11 @@ func (s *session) verify(ctx context.Context, listed listing, found *survey, p *
 		return err
 	}
 	defer func() { err = cmp.Or(err, check.sorter.Close()) }()
-	asCopied, err := s.matches(ctx, listed, p, p.original(), p.Before, check.addOriginal)
+	asCopied, err := s.matches(ctx, listed, p, p.original(), p.Before, check.workers((*linkCheck).addOriginal))
 	if err != nil {
 		return err
 	}
-	asWritten, err := s.matches(ctx, listed, p, p.live(), p.After, check.addRewritten)
+	asWritten, err := s.matches(ctx, listed, p, p.live(), p.After, check.workers((*linkCheck).addRewritten))
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (f *follower) addTwin(ctx context.Context, p *part, source catalog.Collecti
 	t := &twin{part: p, number: int32(len(f.twins)), source: source, rewriter: r, from: p.live(), into: p.shadow()}
 	r.keeper.trustsIndex, r.observe = true, f.guard.AddMatch
 	r.postpone = func(id rawbson.Value) error { return f.recheck.Push(t.entry(sourceID, id)) }
-	r.finder.Watch(func(hash uint64) { r.unsettled = append(r.unsettled, hash) })
+	r.watch()
 	f.twins = append(f.twins, t)
 	t.validator, err = f.newValidator(ctx, source, r)
 	return t, err

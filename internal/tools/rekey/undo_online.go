@@ -94,12 +94,12 @@ func (s *session) isAsSwapped(ctx context.Context, listed listing, found *survey
 		return false, nil
 	}
 	want := fingerprint{Shape: s.run.shape(p, live.Options, b.Indexes)}
-	err = s.scanRanges(ctx, "verifying", p.original(), s.readingLanes(), func(doc rawbson.Doc) error {
+	err = s.scanRanges(ctx, s.readingOf("verifying", p.original()), inTurn(func(doc rawbson.Doc) error {
 		if after := r.preview(doc); after != nil {
 			want.add(after)
 		}
 		return nil
-	})
+	}))
 	if err != nil {
 		return false, err
 	}

@@ -2,6 +2,7 @@ package links
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 )
@@ -59,6 +60,7 @@ type Finder struct {
 	match     Match
 	skipTo    int // the end of the last embedded document that matched as a whole
 	key, text []byte
+	err       error // the first of [Search.Unmatched]
 }
 
 // A field is the places that share a path and a form.
@@ -113,7 +115,7 @@ func (f *Finder) Find(doc rawbson.Doc, visit func(*Match)) error {
 		f.walker.Documents = f.search.IDs.compound
 		f.walker.Walk(doc, f.site)
 	}
-	return f.search.IDs.Err()
+	return cmp.Or(f.err, f.search.IDs.Err())
 }
 
 func (f *Finder) site(site *Site) {

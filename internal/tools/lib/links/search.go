@@ -18,6 +18,9 @@ type Search struct {
 	Known []Place
 	// KnownAreWhole forbids dividing a known place by a sibling.
 	KnownAreWhole bool
+	// Unmatched, unless it is nil, is told of each value that looks like the ids and fits none, in a place that
+	// has no match yet. It gets the value's hash, as in [Table.Hashes], and its document's id. Forks call it at once.
+	Unmatched func(hash uint64, id rawbson.Value) error
 }
 
 // A Scan calls visit for every document of a collection.
@@ -27,29 +30,41 @@ type Scan func(visit func(rawbson.Doc) error) error
 type Result struct {
 	Tallies   []*Tally // of the places that hold ids, in order
 	Databases []string // those that its DBRefs name
+	Documents int64
 	Finder    *Finder
 }
 
 // Collection searches a collection. It reads it again if the first reading shows that a
 // document is a map, or that a field has a sibling that tells its targets apart.
 func (s *Search) Collection(from Namespace, scan Scan) (Result, error) {
-	f := s.newFinder(from)
+	return s.SharedCollection(from, func(newVisitor func() func(rawbson.Doc) error) error { return scan(newVisitor()) })
+}
+
+// SharedCollection is like [Search.Collection], for several goroutines.
+func (s *Search) SharedCollection(from Namespace, scan SharedScan) (Result, error) {
+	f, count := s.newFinder(from), (*Finder).countShared
 	for {
 		f.restart()
-		err := scan(func(doc rawbson.Doc) error {
-			if len(f.fields) > 2*maxFields {
-				return fmt.Errorf("more than %d different fields of %q hold ids", maxFields, from.Collection)
-			}
-			return f.Count(doc)
-		})
+		agree, err := count(f, scan)
 		if err != nil {
 			return Result{}, err
 		}
+		if !agree {
+			f, count = s.newFinder(from), (*Finder).countInTurns
+			continue
+		}
 		found := f.Found()
 		if !f.markMaps(found) && !f.chooseSiblings(found) {
-			return Result{found, slices.Sorted(maps.Keys(f.databases)), f}, nil
+			return Result{found, slices.Sorted(maps.Keys(f.databases)), f.documents, f}, nil
 		}
 	}
+}
+
+func (f *Finder) countWithinLimit(doc rawbson.Doc) error {
+	if len(f.fields) > 2*maxFields {
+		return fmt.Errorf("more than %d different fields of %q hold ids", maxFields, f.from.Collection)
+	}
+	return f.Count(doc)
 }
 
 func (s *Search) newFinder(from Namespace) *Finder {

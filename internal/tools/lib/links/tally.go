@@ -54,6 +54,9 @@ func (f *Finder) count(m *Match) {
 	if m.Fit == NoFit {
 		t.Dangling++
 		t.evidence.AddMiss(m.Value)
+		if tell := f.search.Unmatched; tell != nil && f.err == nil && t.Matches == 0 && !ids.rulesOut(m.Value) {
+			f.err = tell(ids.hash(m.Value), f.texts.ownID)
+		}
 		return
 	}
 	if t.Matches+t.Ambiguous < maxExamples {

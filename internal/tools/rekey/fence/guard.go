@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -21,8 +22,10 @@ const (
 // A Guard learns what old ids look like, and makes validators that refuse them. Those hold no id.
 // A validator cannot look an id up, so it goes by type and shape.
 type Guard struct {
-	to     rawbson.Type
-	ids    look
+	to  rawbson.Type
+	ids look
+
+	mu     sync.Mutex
 	places map[links.Place]*look
 }
 
@@ -43,8 +46,10 @@ func NewGuard(to rawbson.Type) *Guard { return &Guard{to: to, places: map[links.
 // AddID learns from an id that changes.
 func (g *Guard) AddID(id rawbson.Value) { g.ids.add(id) }
 
-// AddMatch learns from a reference that is rewritten.
+// AddMatch learns from a reference that is rewritten. Several goroutines may call it at once.
 func (g *Guard) AddMatch(m *links.Match) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	l := g.places[m.Tally.Place]
 	if l == nil {
 		l = &look{prefixes: map[string]bool{}}
