@@ -4,6 +4,7 @@ package interrupt
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"time"
 
@@ -37,6 +38,15 @@ func (c *Checker) Check() error {
 	c.calls++
 	if c.calls%stride != 0 {
 		return nil
+	}
+	return c.checkAtStride()
+}
+
+func (c *Checker) checkAtStride() error {
+	// The command may run on the thread that was watching the network. Go sets another to that only after
+	// 10 ms, or when a goroutine yields. Until then, no other client would be heard.
+	if c.calls == 4*stride {
+		runtime.Gosched()
 	}
 	return c.CheckNow()
 }

@@ -25,7 +25,9 @@ type compactor struct {
 	health  *health
 	started atomic.Bool
 	idle    *time.Timer // starts it after idleStart
-	flushed atomic.Bool // there are new tables since a writer last looked
+
+	// A flush adds one sublevel at most, so there is room while flushes has not passed roomUntil.
+	flushes, roomUntil atomic.Int64
 
 	granting sync.RWMutex // shared by the calls of grant
 
@@ -43,7 +45,7 @@ func (s *Store) installHooks(opts *pebble.Options) {
 	opts.EventListener = &pebble.EventListener{
 		BackgroundError: s.health.backgroundError,
 		DataCorruption:  s.health.damageFound,
-		FlushEnd:        func(pebble.FlushInfo) { s.compactor.flushed.Store(true) },
+		FlushEnd:        func(pebble.FlushInfo) { s.compactor.flushes.Add(1) },
 	}
 }
 
@@ -52,9 +54,14 @@ func (s *Store) waitForRoom() error {
 	if !s.compactor.started.Load() {
 		s.compactor.start()
 	}
-	for s.compactor.flushed.Load() && s.health.check() == nil {
-		if s.db.Metrics().Levels[0].Sublevels < maxSublevels {
-			s.compactor.flushed.Store(false)
+	for s.health.check() == nil {
+		flushes := s.compactor.flushes.Load()
+		if flushes <= s.compactor.roomUntil.Load() {
+			break
+		}
+		// Metrics waits while the manifest is synced, so it is called seldom.
+		if room := maxSublevels - int64(s.db.Metrics().Levels[0].Sublevels); room > 0 {
+			s.compactor.roomUntil.Store(flushes + room - 1)
 		} else {
 			time.Sleep(10 * time.Millisecond)
 		}

@@ -82,14 +82,21 @@ func (d *disk) List(dir string) ([]string, error) {
 func (*disk) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 func (d *disk) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if category != compactionOutput {
+	switch {
+	case !isTable(path):
 		return d.create(path, category), nil
+	case category != compactionOutput:
+		return newBufferedFile(d.create(path, category)), nil
 	}
 	// Pebble does recover from a failed compaction, and gives its space back.
 	if err := d.health.frozen(); err != nil {
 		return nil, err
 	}
-	return d.FS.Create(path, category)
+	f, err := d.FS.Create(path, category)
+	if err != nil {
+		return nil, err
+	}
+	return newBufferedFile(f), nil
 }
 
 func (d *disk) create(path string, category vfs.DiskWriteCategory) *file {
