@@ -142,6 +142,7 @@ func (m *modification) run(tx *storage.Tx, ns storage.Namespace) (o outcome, err
 	if err != nil {
 		return outcome{}, err // mongod too counts nothing of a statement that fails halfway.
 	}
+	m.update.Release()
 	if o.matched == 0 && m.upsert {
 		doc, err := m.insert(tx, ns)
 		if err != nil {

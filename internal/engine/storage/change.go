@@ -21,8 +21,10 @@ type Change struct {
 	Kind ChangeKind
 	// Collection is the collection after the change, or before it was dropped.
 	// For DatabaseDropped it has only the name of the database.
-	Collection    *Collection
-	Before, After rawbson.Doc // the document; nil where there is none. See Modify for its Before.
+	Collection *Collection
+	// Before and After are the document, or nil where there is none. Unless the collection keeps images,
+	// Before has only the id, and an update may have no After. See Modify for its Before.
+	Before, After rawbson.Doc
 	// Previous is the collection before it was Renamed. One whose place it takes gets no Dropped.
 	Previous *Collection
 	// Details is the delta of an update, or the operationDescription of a change of the catalog.

@@ -28,6 +28,7 @@ type changes struct {
 	locks     []heldLock
 	exclusive bool      // its namespaces have no other writers
 	lastTime  Timestamp // of the store when the transaction began or last flushed
+	refreshed Timestamp // of the store when it last began to read
 	busy      bool      // others have committed since it began
 
 	long      bool
@@ -39,6 +40,7 @@ type changes struct {
 	batch       *pebble.Batch
 	log         []Change
 	images      []byte  // holds the Before and Details of the documents in log
+	unkept      int     // the bytes of outdated documents that images leaves out
 	edited      catalog // nil for a collection that is dropped
 	sizeChanges []sizeChange
 	receipt     Receipt // the last, which may still grow
@@ -92,12 +94,15 @@ func (tx *Tx) Flush() error {
 	return tx.flush(false)
 }
 
+// weight returns the bytes that the batch writes and outdates.
+func (tx *Tx) weight() int { return tx.batch.Len() + len(tx.images) + tx.unkept }
+
 // FlushIfLarge keeps the memory of a long run of changes bounded, and lets in a writer that waits for one of them.
 func (tx *Tx) FlushIfLarge() error {
 	if tx.long || tx.batch == nil {
 		return nil
 	}
-	size, entries := tx.batch.Len()+len(tx.images), int(tx.batch.Count())
+	size, entries := tx.weight(), int(tx.batch.Count())
 	tx.busy = tx.busy || tx.store.Now() != tx.lastTime
 	if tx.busy {
 		size, entries = size*busyShare, entries*busyShare
@@ -264,7 +269,7 @@ func (tx *Tx) resetBatch() error {
 	clear(tx.log)
 	tx.batch, tx.edited = nil, nil
 	tx.sizeChanges, tx.batchIndexed = tx.sizeChanges[:0], 0
-	tx.log, tx.images = tx.log[:0], tx.images[:0]
+	tx.log, tx.images, tx.unkept = tx.log[:0], tx.images[:0], 0
 	tx.receipt, tx.receipted = Receipt{}, 0
 	return err
 }
@@ -288,7 +293,7 @@ func (tx *Tx) endWriting() error {
 	}
 	clear(c.generators)
 	c.locks, c.generators = c.locks[:0], c.generators[:0]
-	c.building, c.exclusive, c.busy = nil, false, false
+	c.building, c.exclusive, c.busy, c.refreshed = nil, false, false, 0
 	changesPool.Put(c)
 	return err
 }

@@ -66,7 +66,7 @@ func (tx *Tx) putDocument(kind ChangeKind, c *Collection, old, doc, delta rawbso
 	tx.key = c.table.key(tx.key[:0], tx.id...)
 	size := tx.sizeChange(c)
 	size.Bytes += int64(len(doc) - len(old))
-	change := Change{Kind: kind, Collection: c, Before: tx.keep(old), Details: tx.keep(delta)}
+	change := Change{Kind: kind, Collection: c, Before: tx.keepOld(c, old), Details: tx.keep(delta)}
 	switch {
 	case old == nil:
 		size.Documents++
@@ -76,7 +76,9 @@ func (tx *Tx) putDocument(kind ChangeKind, c *Collection, old, doc, delta rawbso
 		size.Documents--
 		tx.delete(tx.key)
 	case tx.patchDocument(old, doc):
-		change.After = tx.keep(doc)
+		if kind == Replaced || c.Options.KeepsImages {
+			change.After = tx.keep(doc)
+		}
 	default:
 		change.After = tx.setDocument(doc)
 	}
@@ -108,6 +110,9 @@ func (tx *Tx) isLatest(old rawbson.Doc) bool {
 	err := tx.indexBatch()
 	if _, inBatch := tx.batchKeys[string(tx.key)]; inBatch || err != nil {
 		return false
+	}
+	if tx.store.Now() == tx.refreshed {
+		return true
 	}
 	stored, closer, err := tx.store.db.Get(tx.key)
 	if err != nil {
@@ -208,6 +213,21 @@ func (tx *Tx) keep(doc rawbson.Doc) rawbson.Doc {
 	}
 	tx.images = append(tx.images, doc...)
 	return tx.images[len(tx.images)-len(doc):]
+}
+
+// keepOld is keep for a version that is outdated. Unless c keeps images, the history needs only its id.
+func (tx *Tx) keepOld(c *Collection, old rawbson.Doc) rawbson.Doc {
+	if old == nil || c.Options.KeepsImages {
+		return tx.keep(old)
+	}
+	id := old.First()
+	var b rawbson.Builder
+	b.AppendTo(tx.images)
+	b.Element(id.Name, id.Value)
+	kept := b.Doc()
+	tx.images = b.Bytes()
+	tx.unkept += len(old) - len(kept)
+	return kept
 }
 
 func (tx *Tx) sizeChange(c *Collection) *sizeChange {

@@ -86,7 +86,7 @@ func (tx *Tx) checkSize() error {
 	if !tx.long {
 		return nil
 	}
-	size := int64(tx.batch.Len() + len(tx.images))
+	size := int64(tx.weight())
 	size += longOverhead + int64(len(tx.log))*changeOverhead + int64(tx.batch.Count())*entryOverhead
 	total := tx.store.longSize.Add(size - tx.size)
 	tx.size = size

@@ -43,7 +43,7 @@ func (tx *Tx) keepPast(c *Commit) {
 	if c.Wall.Before(p.pausedUntil) {
 		return
 	}
-	size := tx.batch.Len() + len(tx.images)
+	size := tx.weight()
 	if size > maxPastSize || len(tx.edited) > 0 && slices.ContainsFunc(c.Changes, Change.mayDropTable) {
 		p.overtaken = true
 		return

@@ -100,6 +100,7 @@ func (tx *Tx) Refresh() error {
 	if tx.long {
 		return nil
 	}
+	tx.refreshed = tx.store.Now()
 	tx.store.claims.begin(&tx.claimant)
 	tx.catalog = *tx.store.catalog.Load()
 	return errors.Join(tx.closeSnapshot(), tx.closeLookups())

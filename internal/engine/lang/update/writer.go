@@ -27,6 +27,7 @@ type writer struct {
 	check   *interrupt.Checker
 	clock   *Clock
 	buf     []byte
+	room    []byte // where buf and delta began
 	path    []step // to the value that is being written
 	seen    []bool // a stack with, for each open node, which children the document has
 	scratch rawbson.Builder
@@ -62,8 +63,8 @@ func (s step) String() string {
 func (w *writer) run(root *node, t target) (rawbson.Doc, error) {
 	const headroom = 64
 	if cap(w.buf) < len(t.doc)+headroom/2 {
-		room := make([]byte, len(t.doc)+2*headroom)
-		w.delta, w.buf = room[:0:headroom], room[headroom:headroom]
+		w.room = newRoom(len(t.doc) + 2*headroom)
+		w.delta, w.buf = w.room[:0:headroom], w.room[headroom:headroom]
 	}
 	w.target = t
 	w.rewrote, w.whole, w.kept = false, false, 0
