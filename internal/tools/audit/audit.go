@@ -238,7 +238,7 @@ func (a *auditor) countReferences(ctx context.Context, from source) error {
 		c.releaseDocument()
 		return nil
 	}
-	second := pass{"following references in", linked, (*worker).recordReferences, release}
+	second := pass{"rereading", linked, (*worker).recordReferences, release}
 	if err := a.readAll(ctx, from, second); err != nil {
 		return err
 	}
@@ -297,9 +297,8 @@ func (a *auditor) describe(c *collection) report.Collection {
 	}
 	c.joinVariants()
 	e := checker{auditor: a, collection: c}
-	for _, l := range e.references {
-		d.References = append(d.References, e.reference(l))
-	}
+	e.shown = e.showLinks()
+	d.References = e.shown
 	for _, r := range rules {
 		for _, f := range r.check(e) {
 			if slices.ContainsFunc(a.Ignore, func(i Ignore) bool { return i.covers(r.name, c) }) {

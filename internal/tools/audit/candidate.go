@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -73,7 +74,7 @@ func (c *collection) mayReferTo(target *collection) bool {
 // findCandidates gives each field its candidates, and keeps only the fields that may be references.
 func (a *auditor) findCandidates(ctx context.Context) error {
 	a.indexNames()
-	bar := a.Progress.Items("looking for references", "collections", int64(len(a.collections)))
+	bar := a.Progress.Items("finding references", "collections", int64(len(a.collections)))
 	defer bar.Clear()
 	for rest := a.collections; len(rest) > 0; {
 		if err := context.Cause(ctx); err != nil {
@@ -120,7 +121,7 @@ func (a *auditor) findCandidatesIn(batch []*collection) error {
 				humanize.Comma(maxFields)+" were searched for references.")
 		}
 		for _, f := range c.fields.list {
-			f.candidates = a.namedCandidates(c, f)
+			f.traits, f.candidates = traitsOf(f), a.namedCandidates(c, f)
 		}
 	}
 	if err := a.search(batch, a.searchOwnDatabase); err != nil {
@@ -139,8 +140,18 @@ func (a *auditor) findCandidatesIn(batch []*collection) error {
 
 // A search looks for the collections that hold a field's sample.
 type search struct {
-	questions func(yield func(value int, q question))
+	questions []valueQuestion
 	accepts   func(target *collection) bool
+}
+
+// A valueQuestion is about the value at an index of the sample.
+type valueQuestion struct {
+	question
+	value int
+}
+
+func (s *search) ask(value int, q question) {
+	s.questions = append(s.questions, valueQuestion{q, value})
 }
 
 // search makes a search for each field for which plan gives one. It asks the index a bounded number
@@ -149,13 +160,18 @@ func (a *auditor) search(collections []*collection, plan func(*collection, *fiel
 	const mostQuestions = 200_000
 	for rest := collections; len(rest) > 0; {
 		var waiting []func()
-		for ; len(rest) > 0 && len(a.index.holders) < mostQuestions; rest = rest[1:] {
+		for asked := 0; len(rest) > 0 && asked < mostQuestions; rest = rest[1:] {
 			c := rest[0]
 			for _, f := range c.fields.list {
-				if s, ok := plan(c, f); ok {
-					s.questions(func(_ int, q question) { a.index.ask(q) })
-					waiting = append(waiting, func() { f.candidates = a.heldCandidates(c, f, s) })
+				s, ok := plan(c, f)
+				if !ok {
+					continue
 				}
+				for _, q := range s.questions {
+					a.index.ask(q.question)
+				}
+				asked += len(s.questions)
+				waiting = append(waiting, func() { f.candidates = a.heldCandidates(c, f, s) })
 			}
 		}
 		if err := a.index.answer(a.collections); err != nil {
@@ -207,21 +223,23 @@ func (a *auditor) searchOwnDatabase(c *collection, f *field) (s search, ok bool)
 	named, holdsFormerIDs := f.candidates, f.holdsFormerIDs()
 	f.candidates = nil
 	s.accepts = func(target *collection) bool { return target != c || !f.isWholeID() }
-	s.questions = func(yield func(int, question)) {
-		a.eachHash(f, func(i int, v rawbson.Value, e *equality, hash uint64) {
-			for _, found := range named {
-				if found.target.equality == e {
-					yield(i, question{hash, oneCollection, found.target.number})
-				}
-			}
-			switch {
-			case links.Distinctive(v), f.isWholeID() && isWord(v), holdsFormerIDs:
-				yield(i, question{hash, oneDatabase, c.databaseNumber})
-			case f.isKey():
-				yield(i, question{hash, personalInDatabase, c.databaseNumber})
-			}
-		})
+	wanted := f.distinctive
+	if len(named) > 0 || holdsFormerIDs || f.isKey() {
+		wanted = math.MaxUint64
 	}
+	a.eachHash(f, wanted, func(i int, v rawbson.Value, e *equality, hash uint64) {
+		for _, found := range named {
+			if found.target.equality == e {
+				s.ask(i, question{hash, oneCollection, found.target.number})
+			}
+		}
+		switch {
+		case f.distinctive&(1<<i) != 0, f.isWholeID() && isWord(v), holdsFormerIDs:
+			s.ask(i, question{hash, oneDatabase, c.databaseNumber})
+		case f.isKey():
+			s.ask(i, question{hash, personalInDatabase, c.databaseNumber})
+		}
+	})
 	return s, true
 }
 
@@ -239,19 +257,18 @@ func (a *auditor) searchOtherDatabases(c *collection, f *field) (s search, ok bo
 		isCopy := a.named(c.database, target.name) != nil || f.isWholeID() && a.named(target.database, c.name) != nil
 		return target.database != "" && !isCopy
 	}
-	s.questions = func(yield func(int, question)) {
-		a.eachHash(f, func(i int, v rawbson.Value, _ *equality, hash uint64) {
-			if links.Distinctive(v) {
-				yield(i, question{hash: hash, among: allDatabases})
-			}
-		})
-	}
+	a.eachHash(f, f.distinctive, func(i int, _ rawbson.Value, _ *equality, hash uint64) {
+		s.ask(i, question{hash: hash, among: allDatabases})
+	})
 	return s, true
 }
 
-// eachHash visits each sampled value of a field with its hash in each collation.
-func (a *auditor) eachHash(f *field, visit func(value int, v rawbson.Value, e *equality, hash uint64)) {
+// eachHash visits each sampled value of a field whose bit is set in wanted, with its hash in each collation.
+func (a *auditor) eachHash(f *field, wanted uint64, visit func(i int, v rawbson.Value, e *equality, hash uint64)) {
 	for i, v := range f.sample.values {
+		if wanted&(1<<i) == 0 {
+			continue
+		}
 		if f.form == links.MapKey {
 			v = links.UnescapeKey(v)
 		}
@@ -272,11 +289,11 @@ func isWord(v rawbson.Value) bool {
 func (a *auditor) heldCandidates(c *collection, f *field, s search) []candidate {
 	found := f.candidates
 	held := map[*collection]uint64{}
-	s.questions(func(i int, q question) {
-		for _, holder := range a.index.holders[q] {
-			held[holder] |= 1 << i
+	for _, q := range s.questions {
+		for _, holder := range a.index.holders[q.question] {
+			held[holder] |= 1 << q.value
 		}
-	})
+	}
 	for target, values := range held {
 		if s.accepts(target) {
 			found = append(found, candidate{target, links.NamingOf(c.name, f.path, target.name), values})

@@ -196,6 +196,32 @@ func TestTheBaselineRemembersAFamily(t *testing.T) {
 	}
 }
 
+func TestTheBaselineTellsMaskedFieldsApart(t *testing.T) {
+	const first, second = "zqv", "xkw"
+	orders := func(faulty string) data {
+		return data{"users": madeIDs(20, oid), "orders": lines(20, func(i int) string {
+			ids := map[string]string{first: oid(i), second: oid(19 - i)}
+			if i == 0 {
+				ids[faulty] = oid(99)
+			}
+			return fmt.Sprintf("{_id: %d, by: {%s: %s, %s: %s}}", i, first, ids[first], second, ids[second])
+		})}
+	}
+	var saved bytes.Buffer
+	if err := orders(first).audit(t, Options{}).WriteJSON(&saved); err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(saved.String(), first) {
+		t.Fatalf("the field is not masked in %s", &saved)
+	}
+	o := Options{Baseline: must[*report.Baseline](t)(report.ReadBaseline(&saved))}
+	for faulty, want := range map[string]report.Comparison{first: {Known: 1}, second: {New: 1, Gone: 1}} {
+		if got := *orders(faulty).audit(t, o).Baseline; got != want {
+			t.Errorf("with a fault in %s: got %+v, want %+v", faulty, got, want)
+		}
+	}
+}
+
 func TestUnfinishedRekey(t *testing.T) {
 	r := auditCluster(t, data{
 		"shop._rekey.state": `{_id: "state", runs: [{plan: "aa", collection: "users", phase: "swapping"}, 7, ` +

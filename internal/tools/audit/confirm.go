@@ -43,6 +43,8 @@ func (d *database) confirm(ctx context.Context) error {
 	var batch []suspect
 	var batchKey []byte
 	size := 0
+	bar := d.Progress.Items("confirming findings", "ids", console.UnknownTotal)
+	defer bar.Clear()
 	for {
 		key, value, ok, err := d.suspects.Next()
 		if err != nil {
@@ -52,6 +54,7 @@ func (d *database) confirm(ctx context.Context) error {
 			if err := d.confirmBatch(ctx, batchKey, batch); err != nil {
 				return fmt.Errorf("confirm a finding: %w", err)
 			}
+			bar.Add(int64(len(batch)))
 			batch, size = batch[:0], 0
 		}
 		if !ok {

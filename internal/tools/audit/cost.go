@@ -21,7 +21,8 @@ func (e checker) costs() []report.Finding {
 	}
 	f := report.Finding{Count: e.ids()}
 	var summaries []string
-	add := func(summary, evidence, advice string) {
+	add := func(cause, summary, evidence, advice string) {
+		f.Causes = append(f.Causes, cause)
 		summaries, f.Evidence = append(summaries, summary), append(f.Evidence, evidence)
 		f.Advice += console.Escape(advice) + " " // A line break in a field's name would begin a command.
 	}
@@ -31,25 +32,26 @@ func (e checker) costs() []report.Finding {
 	if large {
 		copies := e.copiesOfID()
 		surplus := (size - objectIDBytes) * float64(copies) * float64(e.size())
-		add("large ids", fmt.Sprintf("an id takes %.0f bytes against an ObjectId's %d, in the document and in %s: "+
-			"%.0f against %d, or %s more in all before compression",
+		add("size", "large ids", fmt.Sprintf("an id takes %.0f bytes against an ObjectId's %d, in the document and "+
+			"in %s: %.0f against %d, or %s more in all before compression",
 			size, objectIDBytes, console.Count(copies-1, "index"), size*float64(copies), objectIDBytes*copies,
 			humanize.Bytes(uint64(surplus))), "Every reference repeats the id's size.")
 	}
 	if unordered {
-		add("random insertion order", "new ids land all over the index, so inserts slow down once it outgrows memory",
+		add("order", "random insertion order",
+			"new ids land all over the index, so inserts slow down once it outgrows memory",
 			"Ids that begin with a time go to the end of the index.")
 	}
 	for _, name := range e.uniqueFields() {
 		name = e.auditor.showPath(e.collection, name)
-		add("a second unique index",
+		add("unique-index:"+name, "a second unique index",
 			"the unique index on "+name+" identifies each document too, and every insert pays for both",
 			"If "+name+" never changes and is not personal, it could be the _id.")
 	}
 	for _, name := range e.topLevel.where(func(f *topLevelField) int64 { return f.sameTime }) {
 		if !mentions(name, "updat", "modif", "last", "chang", "edit", "expir") {
 			name = e.auditor.showName(e.collection, "", name)
-			add("a repeated creation time", name+" only repeats the time in the ObjectId",
+			add("creation-time:"+name, "a repeated creation time", name+" only repeats the time in the ObjectId",
 				"Unless milliseconds matter, {$toDate: \"$_id\"} and a range of _id can replace "+name+".")
 		}
 	}

@@ -60,10 +60,8 @@ func (a *auditor) runOn(ctx context.Context, dbs ...*mongo.Database) (_ *report.
 	a.suspects = extsort.New(extsort.Options{MemoryLimit: suspectMemory})
 	defer func() { err = errors.Join(err, a.suspects.Close()) }()
 	d := &database{auditor: a, byName: map[string]*mongo.Database{}}
-	for _, db := range dbs {
-		if err := d.list(ctx, db); err != nil {
-			return nil, err
-		}
+	if err := d.listAll(ctx, dbs); err != nil {
+		return nil, err
 	}
 	if len(a.audited) == 0 && a.Collection != "" {
 		return nil, a.noSuchCollection()
@@ -81,6 +79,18 @@ type database struct {
 
 func (d *database) handle(c *collection) *mongo.Collection {
 	return d.byName[c.database].Collection(c.name)
+}
+
+func (d *database) listAll(ctx context.Context, dbs []*mongo.Database) error {
+	bar := d.Progress.Items("listing collections", "databases", int64(len(dbs)))
+	defer bar.Clear()
+	for _, db := range dbs {
+		if err := d.list(ctx, db); err != nil {
+			return err
+		}
+		bar.Add(1)
+	}
+	return nil
 }
 
 func (d *database) list(ctx context.Context, db *mongo.Database) error {

@@ -156,6 +156,26 @@ func TestWritesDuringAnAuditLeaveNoDanglingReference(t *testing.T) {
 	}
 }
 
+func TestACollectionThatIsDroppedMeanwhileEndsNoAudit(t *testing.T) {
+	store := must[*dozen.DB](t)(dozen.OpenMemory())
+	defer func() { _ = store.Close() }()
+	db := must[*mongo.Client](t)(store.Connect()).Database("shop")
+	insert(t, db.Collection("scratch"), madeIDs(300, oid))
+	insert(t, db.Collection("users"), madeIDs(20, email))
+	watched := must[*mongo.Client](t)(store.Connect(watching(func(name string) {
+		if name != "getMore" {
+			return
+		}
+		if err := db.Collection("scratch").Drop(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})))
+	r := auditStore(t, watched.Database("shop"), Options{})
+	if brief(r) != "users/personal-id=20" || !strings.Contains(fmt.Sprint(r.Collections[0].Notes), "dropped") {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestTheNameInADBRefIsData(t *testing.T) {
 	db := dozentest.New(t)
 	insert(t, db.Collection("notes"), `{by: {$ref: "zqvwxjk", $id: 1}, on: {$ref: "old_posts", $id: 1}}`)

@@ -60,6 +60,7 @@ type files struct {
 	sources  []*docfile.Source
 	known    map[*docfile.Collection]*collection // nil for one that is left out
 	readings int
+	bar      *console.Bar // of the reading under way
 }
 
 func (f *files) inDatabase() string {
@@ -72,6 +73,7 @@ func (f *files) inDatabase() string {
 // notice leaves out advice on columns, whose flags the audit does not have.
 func (f *files) notice(n docfile.Notice) {
 	if !n.Columns {
+		f.bar.Clear()
 		f.Warn(console.Escape(f.showMessage(n.Text)))
 	}
 }
@@ -122,13 +124,18 @@ func (f *files) isWanted(in *docfile.Collection) bool {
 
 func (f *files) read(ctx context.Context, p pass) error {
 	f.readings++
-	for _, s := range f.sources {
-		wanted := func(in *docfile.Collection) bool {
+	wanted := slices.DeleteFunc(slices.Clone(f.sources), func(s *docfile.Source) bool {
+		// Until it has been read, a file may turn out to hold any collection.
+		return f.readings > 1 && !slices.ContainsFunc(s.Collections(), func(in *docfile.Collection) bool {
 			c := f.collection(s, in)
 			return c != nil && p.want(c) != nothing
-		}
-		// Until it has been read, a file may turn out to hold any collection.
-		if f.readings == 1 || slices.ContainsFunc(s.Collections(), wanted) {
+		})
+	})
+	f.bar = f.barFor(p, wanted)
+	defer f.bar.Clear()
+	for _, s := range f.sources {
+		if len(wanted) > 0 && wanted[0] == s {
+			wanted = wanted[1:]
 			if err := f.readSource(ctx, s, p); err != nil {
 				return err
 			}
@@ -150,10 +157,21 @@ func (f *files) read(ctx context.Context, p pass) error {
 // confirm has nothing to do, since files do not change.
 func (f *files) confirm(context.Context) error { return nil }
 
+// barFor returns one bar for all the files of a pass, since each may be too small to get one drawn.
+func (f *files) barFor(p pass, sources []*docfile.Source) *console.Bar {
+	subject := console.Count(len(sources), "file")
+	if len(sources) == 1 {
+		subject = console.Escape(sources[0].Name())
+	}
+	var total int64
+	for _, s := range sources {
+		total += s.Size
+	}
+	return f.Progress.Bytes(p.verb+" "+subject, total)
+}
+
 func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass) error {
 	const batch = 4096
-	bar := f.Progress.Bytes(p.verb+" "+console.Escape(s.Name()), s.Size)
-	defer bar.Clear()
 	var (
 		last            *docfile.Collection
 		current         *selection
@@ -166,11 +184,11 @@ func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass) error
 		}
 		records++
 		if records%batch == 0 {
-			bar.Add(s.BytesRead() - passed)
+			f.bar.Add(s.BytesRead() - passed)
 			passed = s.BytesRead()
 		}
 		if record.Doc == nil {
-			bar.Clear()
+			f.bar.Clear()
 			f.reject(record)
 			continue
 		}
@@ -190,6 +208,7 @@ func (f *files) readSource(ctx context.Context, s *docfile.Source, p pass) error
 			}
 		}
 	}
+	f.bar.Add(s.BytesRead() - passed)
 	return nil
 }
 

@@ -42,15 +42,26 @@ func (e checker) mixedTypes() []report.Finding {
 		}
 	}
 	var others tally
-	var evidence []string
+	var evidence, classes []string
 	for _, t := range types {
+		classes = append(classes, className(t))
 		if sortkey.ClassOf(t) != sortkey.ClassOf(main) {
 			evidence = append(evidence, fmt.Sprintf("%s of type %s", console.Count(e.count(t), "id"), t))
 			others = others.plus(tally{e.count(t), e.types[t].examples[:1]})
 		}
 	}
 	const advice = "Paging by {_id: {$gt: last}} stays within one type and skips the rest. Give all ids one type."
-	return e.withRekey(e.finding(others, "not of the usual type, "+main.String(), advice, evidence...))
+	slices.Sort(classes)
+	findings := e.finding(others, "not of the usual type, "+main.String(), advice, evidence...)
+	return e.withRekey(withCauses(findings, slices.Compact(classes)))
+}
+
+// className returns the name of a type, with one for all the numeric types as in $type.
+func className(t rawbson.Type) string {
+	if (rawbson.Value{Type: t}).IsNumber() {
+		return "number"
+	}
+	return t.String()
 }
 
 // stringified returns the ObjectIds that are stored as text. Random tokens of
@@ -76,16 +87,19 @@ func (e checker) suspectObjectIDs() []report.Finding {
 	if byChance && !slices.ContainsFunc(printable.examples, isMisdated) {
 		printable = tally{}
 	}
-	var evidence []string
+	var evidence, causes []string
 	if printable.count > 0 {
+		causes = append(causes, "text")
 		evidence = append(evidence, console.Count(printable.count, "id")+
 			" of printable text: some drivers cast any 12-byte string to an ObjectId")
 	}
 	if n := e.misdated.count; n > 0 {
+		causes = append(causes, "date")
 		evidence = append(evidence,
 			fmt.Sprintf("%s dated before %d or in the future", console.Count(n, "id"), idtext.FirstYear))
 	}
 	const advice = "Their dates and their order mean nothing. Find the code that makes them; " +
 		"make ids with a driver, and parse only 24 hex digits."
-	return e.finding(printable.plus(e.misdated), "not what an ObjectId generator makes", advice, evidence...)
+	findings := e.finding(printable.plus(e.misdated), "not what an ObjectId generator makes", advice, evidence...)
+	return withCauses(findings, causes)
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/report"
@@ -38,6 +39,31 @@ func (c *collection) joinVariants() {
 	c.references = joined
 }
 
+// showLinks describes the collection's references. It ranks those whose masks are alike, so that
+// a baseline can tell them apart without their names.
+func (e checker) showLinks() (shown []report.Reference) {
+	realName := func(i int) string {
+		l := e.references[i]
+		return l.field.path + "\x00" + l.variant.kind + "\x00" + l.target.name
+	}
+	alike := map[[2]string][]int{}
+	for i, l := range e.references {
+		r := e.reference(l)
+		shown = append(shown, r)
+		if r.Field != l.field.path || r.Target != l.target.name || r.When.Field != "" && r.When.Kind != l.variant.kind {
+			looks := [2]string{r.Place(), r.QualifiedTarget()}
+			alike[looks] = append(alike[looks], i)
+		}
+	}
+	for _, group := range alike {
+		slices.SortFunc(group, func(i, j int) int { return strings.Compare(realName(i), realName(j)) })
+		for rank, i := range group {
+			shown[i].Rank = fmt.Sprintf("%d of %d", rank+1, len(group))
+		}
+	}
+	return shown
+}
+
 func (e checker) reference(l *link) report.Reference {
 	a, f := e.auditor, l.field
 	r := report.Reference{
@@ -60,8 +86,8 @@ func (e checker) reference(l *link) report.Reference {
 }
 
 func (e checker) brokenReferences() (findings []report.Finding) {
-	for _, l := range e.references {
-		r := e.reference(l)
+	for i, l := range e.references {
+		r := e.shown[i]
 		if r.WrongType+r.Dangling == 0 {
 			continue
 		}

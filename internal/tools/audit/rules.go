@@ -70,6 +70,7 @@ func (i Ignore) covers(rule string, c *collection) bool {
 type checker struct {
 	*collection
 	auditor *auditor
+	shown   []report.Reference // for each of its references
 }
 
 // some words a count of ids as the subject of a sentence: "3 of 60 ids are".
@@ -83,6 +84,14 @@ func (e checker) some(n int64) string {
 		return "1 of " + console.Count(e.ids(), "id") + " is"
 	}
 	return humanize.Comma(n) + " of " + console.Count(e.ids(), "id") + " are"
+}
+
+// withCauses names the causes of a rule's finding, if it has one.
+func withCauses(findings []report.Finding, causes []string) []report.Finding {
+	for i := range findings {
+		findings[i].Causes = causes
+	}
+	return findings
 }
 
 // finding returns the finding that some ids are what predicate says, or nothing if there are none.

@@ -20,10 +20,10 @@ import (
 // This file reads the collections of a store or a server.
 
 func (d *database) read(ctx context.Context, p pass) error {
-	if len(d.workers) > 1 {
+	if d.Collection == "" {
 		return d.readInParallel(ctx, p)
 	}
-	for _, c := range d.readable {
+	for _, c := range d.readable { // Whether one is wanted depends on those before it.
 		bar := &sharedBar{}
 		err := d.measure(ctx, c, p)
 		if err == nil {
@@ -43,17 +43,11 @@ func (d *database) read(ctx context.Context, p pass) error {
 
 // readInParallel begins with the largest collections, so that the workers finish together.
 func (d *database) readInParallel(ctx context.Context, p pass) error {
-	err := d.inParallel(ctx, d.readable, func(ctx context.Context, _ *worker, c *collection) error {
-		return d.explain(c, d.measure(ctx, c, p))
-	})
+	total, err := d.measureAll(ctx, p)
 	if err != nil {
 		return err
 	}
-	var total int64
-	for _, c := range d.readable {
-		total += c.toRead
-	}
-	bar := &sharedBar{bar: d.Progress.Documents(p.verb+" "+console.Count(len(d.byName), "database"), total)}
+	bar := &sharedBar{bar: d.Progress.Documents(p.verb+" "+d.subject(), total)}
 	defer bar.bar.Clear()
 	bySize := slices.SortedStableFunc(slices.Values(d.readable), func(a, b *collection) int {
 		return cmp.Compare(b.toRead, a.toRead)
@@ -66,6 +60,28 @@ func (d *database) readInParallel(ctx context.Context, p pass) error {
 	})
 }
 
+// measureAll returns how many documents a pass will read.
+func (d *database) measureAll(ctx context.Context, p pass) (total int64, err error) {
+	bar := &sharedBar{bar: d.Progress.Items("counting", "collections", int64(len(d.readable)))}
+	defer bar.bar.Clear()
+	err = d.inParallel(ctx, d.readable, func(ctx context.Context, _ *worker, c *collection) error {
+		defer bar.add(1)
+		return d.explain(c, d.measure(ctx, c, p))
+	})
+	for _, c := range d.readable {
+		total += c.toRead
+	}
+	return total, err
+}
+
+// subject says what is read, for a progress bar.
+func (d *database) subject() string {
+	if len(d.byName) > 1 {
+		return console.Count(len(d.byName), "database")
+	}
+	return console.Count(len(d.readable), "collection")
+}
+
 // explain names the collection in an error from reading it, or returns nil if the audit can go on.
 func (d *database) explain(c *collection, err error) error {
 	d.linking.Lock() // Another worker may be asking whether c is complete.
@@ -75,16 +91,23 @@ func (d *database) explain(c *collection, err error) error {
 	case mongoerr.Received(err, mongoerr.Unauthorized) && !c.audited:
 		c.unread = true
 	case mongoerr.Received(err, mongoerr.CappedPositionLost):
-		if !c.unread {
-			c.notes = append(c.notes, "Writers overtook the audit in this capped collection, so it was read in part.")
-		}
-		c.unread = true
+		c.giveUp("Writers overtook the audit in this capped collection, so it was read in part.")
+	case mongoerr.Received(err, mongoerr.QueryPlanKilled) && d.Collection != c.name:
+		c.giveUp("It was dropped or renamed during the audit, so it was read in part.")
 	case d.spansDatabases:
 		return fmt.Errorf("read %s: %w", console.Escape(c.database+"."+c.name), err)
 	default:
 		return fmt.Errorf("read %s: %w", console.Escape(c.name), err)
 	}
 	return nil
+}
+
+// giveUp notes why the rest of a collection cannot be read.
+func (c *collection) giveUp(note string) {
+	if !c.unread {
+		c.notes = append(c.notes, note)
+	}
+	c.unread = true
 }
 
 // measure learns how many documents of a collection a pass will read.

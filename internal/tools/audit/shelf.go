@@ -118,23 +118,31 @@ type traits struct {
 	sampled          int    // how many values it had
 	distinctive      uint64 // a bit for each that is [links.Distinctive]
 	wordKeys         uint64 // a bit for each map key that looks like the name of a field
-	hasRepeatedValue bool
+	hasRepeatedValue bool   // set by [collection.shrink]
 }
 
-func (c *collection) traitsOf(f *field) traits {
+func traitsOf(f *field) traits {
 	t := traits{sampled: len(f.sample.values)}
-	seen := make(map[string]bool, t.sampled)
 	for i, v := range f.sample.values {
-		if links.Distinctive(v) {
-			t.distinctive |= 1 << i
-		}
 		if f.form == links.MapKey && !links.LooksLikeID(v.TextBytes()) {
 			t.wordKeys |= 1 << i
 		}
+		if f.form == links.MapKey {
+			v = links.UnescapeKey(v)
+		}
+		if links.Distinctive(v) {
+			t.distinctive |= 1 << i
+		}
+	}
+	return t
+}
+
+func (c *collection) anyRepeats(values []rawbson.Value) bool {
+	seen := make(map[string]bool, len(values))
+	for _, v := range values {
 		seen[c.keyOf(v)] = true
 	}
-	t.hasRepeatedValue = len(seen) < t.sampled
-	return t
+	return len(seen) < len(values)
 }
 
 // shrink frees the samples of a collection whose candidates are found, and all else that no link can need.
@@ -147,7 +155,7 @@ func (c *collection) shrink(kinds links.Names) {
 		return len(f.candidates) == 0 && f.siblings == nil
 	})
 	for _, f := range c.fields.list {
-		f.traits, f.sample = c.traitsOf(f), reservoir{}
+		f.hasRepeatedValue, f.sample = c.anyRepeats(f.sample.values), reservoir{}
 	}
 	if !slices.ContainsFunc(c.fields.list, (*field).dependsOnMaps) {
 		c.schema = schema{}

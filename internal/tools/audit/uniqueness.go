@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/dozen/dozen/internal/tools/audit/report"
 	"github.com/dozen/dozen/internal/tools/lib/console"
@@ -35,9 +36,10 @@ func (e checker) duplicateIDs() []report.Finding {
 
 func (e checker) nearDuplicateIDs() []report.Finding {
 	near := e.nearDuplicates
-	var evidence []string
+	var evidence, causes []string
 	for i, n := range near.by {
 		if pairs := console.Count(n, "pair"); n > 0 {
+			causes = append(causes, strings.ToLower(strings.ReplaceAll(differences[i], " ", "-")))
 			evidence = append(evidence, fmt.Sprintf("a difference of %s tells %s apart", differences[i], pairs))
 		}
 	}
@@ -47,7 +49,7 @@ func (e checker) nearDuplicateIDs() []report.Finding {
 	for _, pair := range near.pairs {
 		findings[0].Examples = append(findings[0].Examples, console.List(e.showIDs(pair[:])))
 	}
-	return findings
+	return withCauses(findings, causes)
 }
 
 // collisionRisk complains if the risk passes the limit before the collection has grown a hundredfold.

@@ -22,18 +22,19 @@ type Baseline struct {
 }
 
 type earlierCollection struct {
-	Name, Database           string
+	Name, Database, File     string
 	Follows, FollowsDatabase string
 	Findings                 []earlierFinding
 }
 
-// An earlierFinding has what identifies a finding. Counts, examples and wording change from run to run.
+// An earlierFinding has what identifies a finding. Exact counts, examples and wording change from run to run.
 type earlierFinding struct {
 	Rule                       string
-	Kinds                      []string
+	Kinds, Causes              []string
 	Field, Target, Plan        string
-	TargetDatabase             string
+	TargetDatabase, Rank       string
 	Followed, FollowedDatabase string
+	WrongType, Dangling        int64
 	Keys                       bool
 	When                       map[string]string
 }
@@ -111,9 +112,13 @@ func (r *Report) Compare(b *Baseline) {
 	r.Baseline = &Comparison{Rejected: b.rejected}
 	oneDatabase := len(r.databases()) <= 1
 	used := map[*earlierFinding]bool{}
+	files := map[place][]string{}
+	for _, c := range r.Collections {
+		files[c.place()] = append(files[c.place()], c.File)
+	}
 	for _, c := range r.Collections {
 		var earlier []*earlierFinding
-		for _, was := range b.collections(c.Database, c.Name, oneDatabase) {
+		for _, was := range nearest(b.collections(c.Database, c.Name, oneDatabase), c.File, files[c.place()]) {
 			for i := range was.Findings {
 				f := &was.Findings[i]
 				if !used[f] {
@@ -142,16 +147,61 @@ func (r *Report) Compare(b *Baseline) {
 	r.Baseline.Gone = len(used) - r.Baseline.Known
 }
 
-// covers reports whether f is the same complaint, with no further kind of personal data.
+// nearest returns those of the earlier collections of one name that a file stands for, given all of today's
+// files of that name. Their folders tell them apart, as far as their paths end alike.
+func nearest(earlier []*earlierCollection, file string, today []string) (found []*earlierCollection) {
+	for _, was := range earlier {
+		common := commonEnd(was.File, file)
+		suitsBetter := func(other *earlierCollection) bool { return commonEnd(other.File, file) > common }
+		claims := func(other string) bool { return commonEnd(was.File, other) > common }
+		if !slices.ContainsFunc(earlier, suitsBetter) && !slices.ContainsFunc(today, claims) {
+			found = append(found, was)
+		}
+	}
+	return found
+}
+
+// commonEnd returns how many names the ends of two paths have in common. They may be of different systems.
+func commonEnd(a, b string) (n int) {
+	isSeparator := func(r rune) bool { return r == '/' || r == '\\' }
+	x, y := strings.FieldsFunc(a, isSeparator), strings.FieldsFunc(b, isSeparator)
+	for n < min(len(x), len(y)) && x[len(x)-1-n] == y[len(y)-1-n] {
+		n++
+	}
+	return n
+}
+
+// hasCauses reports whether each cause is one of the finding's own. Unversioned reports name none.
+func (e *earlierFinding) hasCauses(causes []string, same func(a, b string) bool) bool {
+	left := slices.Clone(e.Causes)
+	for _, cause := range causes {
+		what, field, _ := strings.Cut(cause, ":")
+		i := slices.IndexFunc(left, func(earlier string) bool {
+			earlierWhat, earlierField, _ := strings.Cut(earlier, ":")
+			return earlierWhat == what && same(earlierField, field)
+		})
+		if i < 0 {
+			return len(e.Causes) == 0
+		}
+		left = slices.Delete(left, i, i+1)
+	}
+	return true
+}
+
+// covers reports whether f is the same complaint, with no further cause or kind of personal data.
 func (e *earlierFinding) covers(f *Finding, same func(a, b string) bool) bool {
 	isNewKind := func(kind string) bool { return !slices.Contains(e.Kinds, kind) }
-	if e.Rule != f.Rule || e.Plan != f.Plan || slices.ContainsFunc(f.Kinds, isNewKind) {
+	if e.Rule != f.Rule || e.Plan != f.Plan || slices.ContainsFunc(f.Kinds, isNewKind) || !e.hasCauses(f.Causes, same) {
 		return false
 	}
 	if f.Reference == nil {
 		return e.Followed == f.Followed && e.FollowedDatabase == f.FollowedDatabase
 	}
 	if e.TargetDatabase != "" && e.TargetDatabase != f.TargetDatabase { // Unversioned reports never name it.
+		return false
+	}
+	isNewFault := f.WrongType > 0 && e.WrongType == 0 || f.Dangling > 0 && e.Dangling == 0
+	if isNewFault || e.Rank != "" && f.Rank != "" && e.Rank != f.Rank {
 		return false
 	}
 	// Whether a sibling tells targets apart depends on the data, so only two conditions can disagree.

@@ -30,6 +30,24 @@ func TestCompare(t *testing.T) {
 		return f
 	}
 	detached := func(from string) Finding { return Finding{Rule: "detached-id", Followed: from} }
+	costs := func(causes ...string) *Report { return reportOf("a", Finding{Rule: "id-cost", Causes: causes}) }
+	faults := func(wrongType, dangling int64) *Report {
+		f := broken("by", wrongType+dangling)
+		f.WrongType, f.Dangling = wrongType, dangling
+		return reportOf("a", f)
+	}
+	files := func(root, faulty string, folders ...string) *Report {
+		r := &Report{}
+		for _, folder := range folders {
+			c := Collection{Name: "c", File: root + folder + "/c.json"}
+			if folder == faulty {
+				c.Findings = []Finding{personal("ssn")}
+			}
+			r.Collections = append(r.Collections, c)
+		}
+		return r
+	}
+	replaced := Comparison{New: 1, Gone: 1}
 	two := reportOf("a", personal("email"))
 	two.Collections = append(two.Collections, Collection{Database: "b", Name: "c"})
 	for name, c := range map[string]struct {
@@ -50,6 +68,16 @@ func TestCompare(t *testing.T) {
 		"revealed": {reportOf("a", broken("acl.***", 1)), reportOf("a", broken("acl.zqv", 1)), Comparison{Known: 1}},
 		"masked alike": {reportOf("a", broken("***", 1)), reportOf("a", broken("***", 1), broken("***", 2)),
 			Comparison{New: 1, Known: 1}},
+		"another cause":         {costs("size"), costs("order"), replaced},
+		"fewer causes":          {costs("size", "order"), costs("order"), Comparison{Known: 1}},
+		"a cause twice":         {costs("unique-index:***"), costs("unique-index:***", "unique-index:***"), replaced},
+		"a cause revealed":      {costs("unique-index:***"), costs("unique-index:zqv"), Comparison{Known: 1}},
+		"before causes":         {costs(), costs("size"), Comparison{Known: 1}},
+		"another fault":         {faults(0, 3), faults(3, 0), replaced},
+		"one fault less":        {faults(2, 3), faults(0, 9), Comparison{Known: 1}},
+		"another folder":        {files("", "x", "x", "y"), files("", "y", "x", "y"), replaced},
+		"a further folder":      {files("", "x", "x"), files("", "y", "x", "y"), replaced},
+		"folders, moved":        {files("old/", "y", "x", "y"), files(`new\`, "y", "x", "y"), Comparison{Known: 1}},
 		"one database, renamed": {reportOf("a", personal("ssn")), reportOf("z", personal("ssn")), Comparison{Known: 1}},
 		"one of two databases":  {two, reportOf("b", personal("email")), Comparison{New: 1}},
 	} {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	_ "embed"
 	"html/template"
 	"io"
@@ -31,10 +32,15 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"text":       console.Escape,
 		"title":      Collection.title,
 		"totals":     (*Report).totals,
+		"words":      words,
 		"types":      Collection.typeChart,
 	}).Parse(page)
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, r)
+	buffered := bufio.NewWriter(w)
+	if err := t.Execute(buffered, r); err != nil {
+		return err
+	}
+	return buffered.Flush()
 }

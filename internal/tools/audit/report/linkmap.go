@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -37,6 +38,27 @@ type node struct {
 type branch struct {
 	Label, Class string
 	Nodes        []node
+}
+
+// mostNodes is how many nodes of a branch are shown at once. More would push the other trees out of sight.
+const mostNodes = 80
+
+// Shown returns the nodes that are seen at once.
+func (b branch) Shown() []node { return b.Nodes[:min(len(b.Nodes), mostNodes)] }
+
+// Folded returns the other nodes.
+func (b branch) Folded() []node { return b.Nodes[len(b.Shown()):] }
+
+// words cuts a name after its underscores and dots, where a line may break.
+func words(name string) (pieces []string) {
+	for name != "" {
+		end := strings.IndexAny(name[1:], "_.") + 2
+		if end == 1 {
+			end = len(name)
+		}
+		pieces, name = append(pieces, name[:end]), name[end:]
+	}
+	return pieces
 }
 
 // Branches returns those that have a node.

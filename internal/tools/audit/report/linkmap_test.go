@@ -50,3 +50,19 @@ func TestOnlySoundTreesAreFolded(t *testing.T) {
 		t.Errorf("%d shown and %d folded", len(m.Trees), len(m.Folded))
 	}
 }
+
+func TestALongBranchIsFoldedAndKeepsItsNames(t *testing.T) {
+	var r Report
+	for i := range mostNodes + 5 {
+		c := Collection{Name: fmt.Sprint("_a.b_", i), References: []Reference{{Target: "users"}}}
+		r.Collections = append(r.Collections, c)
+	}
+	var out strings.Builder
+	if err := r.WriteHTML(&out); err != nil {
+		t.Fatal(err)
+	}
+	_, folded, _ := strings.Cut(out.String(), "<summary>5 more</summary>")
+	if strings.Count(folded, "<b>_a.<wbr>b_<wbr>8") != 5 {
+		t.Errorf("got %s", folded)
+	}
+}

@@ -84,6 +84,7 @@ type Reference struct {
 	Target         string    `json:"target"`
 	TargetDatabase string    `json:"targetDatabase,omitempty"` // if it is another
 	Personal       bool      `json:"personal,omitempty"`       // the target's ids are
+	Rank           string    `json:"rank,omitempty"`           // "2 of 3" that masks make alike, by their real names
 	Good           int64     `json:"good"`
 	WrongType      int64     `json:"wrongType"`
 	Dangling       int64     `json:"dangling"`
@@ -106,6 +107,7 @@ type Finding struct {
 	Estimated bool     `json:"estimated,omitempty"` // Count or a figure comes from a sample
 	New       bool     `json:"new,omitempty"`       // the baseline lacks it
 	Kinds     []string `json:"kinds,omitempty"`
+	Causes    []string `json:"causes,omitempty"` // of a rule that has several
 	Summary   string   `json:"summary"`
 	Evidence  []string `json:"evidence"`
 	Examples  []string `json:"examples"`

@@ -56,3 +56,21 @@ func TestPercent(t *testing.T) {
 		}
 	}
 }
+
+func TestTextListsWhatMatters(t *testing.T) {
+	r := Report{Baseline: &Comparison{}, Collections: []Collection{
+		{Database: "a", Name: "x", Findings: []Finding{{Rule: "known", Severity: High}, {Rule: "slight", New: true}}},
+		{Database: "b", Name: "y", Findings: []Finding{{Rule: "grave", Severity: High, Summary: "s", New: true}}},
+	}}
+	var out strings.Builder
+	if err := r.WriteText(&out, Terminal{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"Most severe\n  b.y  grave: s\n\n", "New since the baseline\n  b.y  grave: s\n  a.x  slight: \n\n",
+	} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("%q is not in\n%s", want, out.String())
+		}
+	}
+}

@@ -36,6 +36,20 @@ func (d *databaseSummary) Title() string {
 	return d.Name
 }
 
+// headlines words the findings for which wanted is true, the most severe first.
+func (r *Report) headlines(wanted func(Finding) bool) (lines []string) {
+	for severity := High; severity >= Low; severity-- {
+		for _, c := range r.Collections {
+			for _, f := range c.Findings {
+				if f.Severity == severity && wanted(f) {
+					lines = append(lines, c.title()+"  "+f.Rule+": "+f.Summary)
+				}
+			}
+		}
+	}
+	return lines
+}
+
 // linksBetweenDatabases words each reference and each shared id that leads to another database, broken ones first.
 func (r *Report) linksBetweenDatabases() []string {
 	var broken, sound []string

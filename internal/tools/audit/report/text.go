@@ -41,6 +41,9 @@ func (r *Report) WriteText(w io.Writer, terminal Terminal) error {
 	for _, c := range r.Collections {
 		t.collection(c)
 	}
+	if r.Baseline != nil && len(r.Collections) > 1 { // The end of a long log is what gets read.
+		t.list("New since the baseline", "above", r.headlines(func(f Finding) bool { return f.New }))
+	}
 	t.totals()
 	for _, note := range r.footnotes() {
 		t.prose("", 0, note)
@@ -57,7 +60,7 @@ func (t textWriter) totals() {
 	}
 }
 
-// summary writes a line for each database, and one for each link between two of them.
+// summary writes a line for each database, for each severe finding, and for each link between two databases.
 func (t textWriter) summary(databases []*databaseSummary) {
 	t.totals()
 	const row = "%11v %15v %5v %7v %5v  %s\n" // The name comes last, since its width is anything.
@@ -66,15 +69,24 @@ func (t textWriter) summary(databases []*databaseSummary) {
 		fmt.Fprintf(t, row, d.Collections, humanize.Comma(d.Documents),
 			d.Findings[High], d.Findings[Medium], d.Findings[Low], t.paint(bold, d.Title()))
 	}
-	if between := t.report.linksBetweenDatabases(); len(between) > 0 {
-		const most = 20
-		fmt.Fprintln(t, "\n"+t.paint(bold, "Between databases"))
-		for _, line := range between[:min(len(between), most)] {
-			t.prose("  ", margin, line)
-		}
-		if len(between) > most {
-			fmt.Fprintf(t, "  and %s below\n", console.Count(len(between)-most, "other"))
-		}
+	fmt.Fprintln(t)
+	isUrgent := func(f Finding) bool { return f.Severity == High && !t.report.isKnown(f) }
+	t.list("Most severe", "below", t.report.headlines(isUrgent))
+	t.list("Between databases", "below", t.report.linksBetweenDatabases())
+}
+
+// list writes the first of some lines under a title, if there are any, and says where the rest are.
+func (t textWriter) list(title, where string, lines []string) {
+	const most = 20
+	if len(lines) == 0 {
+		return
+	}
+	fmt.Fprintln(t, t.paint(bold, title))
+	for _, line := range lines[:min(len(lines), most)] {
+		t.prose("  ", margin, line)
+	}
+	if len(lines) > most {
+		fmt.Fprintf(t, "  and %s %s\n", console.Count(len(lines)-most, "other"), where)
 	}
 	fmt.Fprintln(t)
 }

@@ -23,9 +23,8 @@ func NewProgress(terminal io.Writer) *Progress { return &Progress{terminal} }
 type Bar struct {
 	started time.Time
 	done    int64
-	total   int64
-	options []progressbar.Option
-	bar     *progressbar.ProgressBar // nil until the work has proved long
+	bar     *progressbar.ProgressBar
+	drawn   bool // the work has proved long
 }
 
 // Documents starts a bar that counts documents.
@@ -51,7 +50,9 @@ func (d *Progress) start(label string, total int64, options ...progressbar.Optio
 	options = append(options, progressbar.OptionSetWriter(d.terminal), progressbar.OptionSetDescription(label),
 		progressbar.OptionSetWidth(20), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
-	return &Bar{started: time.Now(), total: total, options: options}
+	bar := progressbar.NewOptions64(total, options...)
+	bar.StartWithoutRender() // Its rate and its estimate count the time before it is drawn.
+	return &Bar{started: time.Now(), bar: bar}
 }
 
 // Add counts n more units as done. It reads the clock, so call it per batch.
@@ -60,10 +61,8 @@ func (b *Bar) Add(n int64) {
 		return
 	}
 	b.done += n
-	if b.bar == nil && time.Since(b.started) >= drawDelay {
-		b.bar = progressbar.NewOptions64(b.total, b.options...)
-	}
-	if b.bar != nil {
+	b.drawn = b.drawn || time.Since(b.started) >= drawDelay
+	if b.drawn {
 		_ = b.bar.Set64(b.done) // Passing an estimated total is no failure of the work.
 	}
 }
@@ -82,7 +81,7 @@ func (b *Bar) Tick() {
 
 // Clear erases the bar, at the end or to make room for a message. Add draws it again.
 func (b *Bar) Clear() {
-	if b != nil && b.bar != nil {
+	if b != nil && b.drawn {
 		_ = b.bar.Clear() // A terminal that has gone away is no failure of the work.
 	}
 }
