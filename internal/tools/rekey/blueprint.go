@@ -117,7 +117,7 @@ func (s *session) cluster() shard.Cluster {
 		if err != nil {
 			return err
 		}
-		return s.repeat(ctx, busyPatience, isBusy, func() error {
+		return s.repeat(ctx, busyPatience, shard.IsBusy, func() error {
 			return s.writeSealed(ctx, database, encoded)
 		})
 	}}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/tools/lib/target"
+	"github.com/dozen/dozen/internal/tools/rekey/shard"
 )
 
 const (
@@ -17,18 +18,12 @@ const (
 	longestPause    = time.Second
 )
 
-// isBusy reports whether a command was turned away by another that changes the same collection.
-func isBusy(err error) bool {
-	return mongoerr.Received(err, mongoerr.ConflictingOperationInProgress, mongoerr.LockBusy, mongoerr.LockTimeout,
-		mongoerr.IndexBuildInProgress, mongoerr.StaleConfig)
-}
-
 // isPassing reports whether a failure is one that time may mend, such as an election or a lost connection.
 func isPassing(err error) bool {
 	if isRefusal(err) {
 		return false
 	}
-	return target.IsTransient(err) || isBusy(err) || errors.As(err, new(topology.ServerSelectionError)) ||
+	return target.IsTransient(err) || shard.IsBusy(err) || errors.As(err, new(topology.ServerSelectionError)) ||
 		mongoerr.Received(err, mongoerr.CursorNotFound, mongoerr.CursorKilled, mongoerr.QueryPlanKilled,
 			mongoerr.Interrupted, mongoerr.WriteConcernTimeout, mongoerr.IndexBuildAborted, mongoerr.WriteConflict)
 }

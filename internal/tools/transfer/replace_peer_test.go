@@ -70,7 +70,7 @@ func TestPeerDropKeepsSharding(t *testing.T) {
 	}
 	t.Run("time series", func(t *testing.T) {
 		t.Parallel()
-		r, db := replacements()[0], client.Database("series")
+		r, db := replacements()[2], client.Database("series")
 		send(t, db, r.old...)
 		send(t, admin, `{"shardCollection": "series.c", "key": {"m": 1, "t": 1}}`)
 		before := stateOf(t, db, "c")

@@ -180,7 +180,8 @@ func testReplacement(t *testing.T, uri string, r replacement, stride int64) {
 					t.Fatalf("command %d: %v; got %s, want %s", n, err, got, after)
 				}
 			case got == before, hasNewDocuments(got):
-			case killed && !r.atomic && (stateOf(t, db, asidePrefix+"c") == before || strings.HasPrefix(before, "view")):
+			case killed && !r.atomic && stateOf(t, db, asidePrefix+"c") == before:
+			case killed && strings.HasPrefix(before, "view"): // It had no documents to lose.
 			default:
 				t.Fatalf("command %d, killed %v: %v; left %s, want %s", n, killed, err, got, before)
 			}
@@ -193,6 +194,10 @@ func testReplacement(t *testing.T, uri string, r replacement, stride int64) {
 }
 
 func TestFailedDropKeepsTheOldDocuments(t *testing.T) {
+	stride := int64(1)
+	if testing.Short() {
+		stride = 7
+	}
 	for _, r := range replacements() {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
@@ -202,7 +207,7 @@ func TestFailedDropKeepsTheOldDocuments(t *testing.T) {
 			noError(t, err)
 			go func() { _ = db.Serve(l) }() // It ends with db.
 			t.Cleanup(func() { noError(t, db.Close()) })
-			testReplacement(t, "mongodb://"+l.Addr().String(), r, 1)
+			testReplacement(t, "mongodb://"+l.Addr().String(), r, stride)
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -44,10 +45,23 @@ func (s *store) readLayout(ctx context.Context, d *destination) error {
 }
 
 // cluster returns the means to shard. Those commands take no write concern, and wait for a majority by themselves.
-func (s *store) cluster() shard.Cluster {
-	return shard.Cluster{Client: s.client, Run: func(ctx context.Context, database string, command bson.D) error {
-		return target.Retry(ctx, func() error { return s.client.Database(database).RunCommand(ctx, command).Err() })
-	}}
+func (s *store) cluster() shard.Cluster { return shard.Cluster{Client: s.client, Run: s.runWhenIdle} }
+
+// runWhenIdle sends a command again while a migration keeps the shards busy.
+func (s *store) runWhenIdle(ctx context.Context, database string, command bson.D) error {
+	const patience, pause = 10 * time.Minute, 200 * time.Millisecond
+	deadline := time.Now().Add(patience)
+	for {
+		err := target.Retry(ctx, func() error { return s.client.Database(database).RunCommand(ctx, command).Err() })
+		if !shard.IsBusy(err) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
 }
 
 // shardEmpty shards d's staging collection before it is loaded, and spreads it for documents like the old ones.

@@ -8,6 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 )
@@ -193,4 +194,10 @@ func (c Cluster) divide(ctx context.Context, namespace string, rest chunk, sampl
 		rest.Max = sample[cut]
 	}
 	return nil
+}
+
+// IsBusy reports whether a command was turned away by another that changes the same collection or shard.
+func IsBusy(err error) bool {
+	return mongoerr.Received(err, mongoerr.ConflictingOperationInProgress, mongoerr.LockBusy, mongoerr.LockTimeout,
+		mongoerr.IndexBuildInProgress, mongoerr.StaleConfig)
 }
