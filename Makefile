@@ -16,7 +16,7 @@ lint:
 	. .ci/peers && golangci-lint run
 
 peers:
-	. .ci/peers && go test -tags peers -run '^TestPeer' ./...
+	. .ci/peers && .ci/peer-tests
 
 ci:
 	.ci/run

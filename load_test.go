@@ -76,9 +76,6 @@ func connectAll(t *testing.T, db *dozen.DB) (*mongo.Client, <-chan error) {
 }
 
 func TestLoad(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long sweep")
-	}
 	const samples = 10
 	duration := time.Second
 	if os.Getenv("DOZEN_LONG") != "" {

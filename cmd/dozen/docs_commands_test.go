@@ -65,7 +65,6 @@ func (p page) commands() (commands []string) {
 var inCI = map[string]string{
 	". .ci/peers":   "step . .ci/peers",
 	"go test ./...": "step go test ./...",
-	"go test -tags peers -run '^TestPeer' ./...":                 "step go test -tags peers -run '^TestPeer' ./...",
 	"go install github.com/dozen/dozen/cmd/dozen@latest": `go install "$module/cmd/dozen@$commit"`,
 	"go get github.com/dozen/dozen":                      `go get "$module@$commit"`,
 	"goreleaser release":                                         "goreleaser release --snapshot",
@@ -75,19 +74,20 @@ var inCI = map[string]string{
 type smokeTest struct {
 	command string // a pattern for the whole command
 	run     string // what is run, in which ${1} is the pattern's first group and $$ a dollar sign
-	want    string // a pattern for a line that it prints
+	want    string // a pattern for a line that it prints, filled in like run
 }
+
+const smallBench = `go run ./internal/testkit/bench -scale 0.002 -only insertone,hot-doc,count-all,text-word,2d-near`
 
 // The first smokeTest that fits a command applies.
 var smokeTests = []smokeTest{
 	{`go run ./cmd/dozen shell .*|go doc .*`, `${0}`, `\w`},
-	{
-		`go run ./internal/testkit/bench(?: -scale \S+)?(.*)`,
-		`go run ./internal/testkit/bench -scale 0.002 -only insertone,hot-doc,count-all,text-word,2d-near${1}`, `^== `,
-	},
+	// One run of all the suites serves each command that only names some.
+	{`go run ./internal/testkit/bench(?: -scale \S+)?(?: (\w+))?(?: (\w+))?`, smallBench, `^== ${1}(?s:.*)^== ${2}`},
+	{`go run ./internal/testkit/bench(?: -scale \S+)?(.*)`, smallBench + `${1}`, `^== `},
 	{
 		`(go run ./internal/testkit/conformance/replay .*) URI FILE\.\.\.`,
-		`${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$`,
+		`${1} "$$FROM" "$$CASES"`, `\d+ (recorded|pass)$$`,
 	},
 	{`mongodump .*\| mongorestore .*`, `${0}`, `\b3 document\(s\) restored successfully`},
 	{`go test .*-bench '?(Dump|Online|Rekey|Transfer)\b.*`, `${0} -benchtime 1x -documents 1000`, `^Benchmark`},
@@ -98,12 +98,13 @@ var smokeTests = []smokeTest{
 	{`(?:DOZEN_LONG=1 )?go test .*`, `${0} -list .`, `^Test`},
 }
 
-// smokeTestOf returns the smokeTest that fits a command, with its run filled in.
+// smokeTestOf returns the smokeTest that fits a command, with its run and want filled in.
 func smokeTestOf(command string) (smokeTest, bool) {
 	for _, r := range smokeTests {
 		pattern := regexp.MustCompile("^(?:" + r.command + ")$")
 		if pattern.MatchString(command) && inCI[command] == "" {
 			r.run = pattern.ReplaceAllString(command, r.run)
+			r.want = pattern.ReplaceAllString(command, r.want)
 			return r, true
 		}
 	}

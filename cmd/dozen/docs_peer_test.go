@@ -19,25 +19,28 @@ func TestPeerDocsCommands(t *testing.T) {
 	to := peer.Mongod(t).URI()
 	cases := readFiles(t, filepath.Join(repository, "internal", "testkit", "conformance", "testdata", "admin.jsonl"))
 
-	seen := map[string]bool{}
+	wants := map[string][]string{} // by what is run
 	for _, p := range pages(t) {
 		for _, command := range p.commands() {
-			r, ok := smokeTestOf(command)
-			if !ok || seen[r.run] {
-				continue
+			if r, ok := smokeTestOf(command); ok {
+				wants[r.run] = append(wants[r.run], r.want)
 			}
-			seen[r.run] = true
-			t.Run(command, func(t *testing.T) {
-				t.Parallel()
-				casesFile := filepath.Join(t.TempDir(), "cases.jsonl")
-				noError(t, os.WriteFile(casesFile, []byte(cases), 0o600))
-				cmd := exec.Command("bash", "-o", "pipefail", "-c", r.run)
-				cmd.Dir = repository
-				cmd.Env = append(os.Environ(), "DOZEN_STORE="+t.TempDir(), "FROM="+from, "TO="+to, "CASES="+casesFile)
-				if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile("(?m)"+r.want).Match(out) {
-					t.Errorf("%s: %v; want a line with %s in\n%s", r.run, err, r.want, out)
-				}
-			})
 		}
+	}
+	for run, patterns := range wants {
+		t.Run(run, func(t *testing.T) {
+			t.Parallel()
+			casesFile := filepath.Join(t.TempDir(), "cases.jsonl")
+			noError(t, os.WriteFile(casesFile, []byte(cases), 0o600))
+			cmd := exec.Command("bash", "-o", "pipefail", "-c", run)
+			cmd.Dir = repository
+			cmd.Env = append(os.Environ(), "DOZEN_STORE="+t.TempDir(), "FROM="+from, "TO="+to, "CASES="+casesFile)
+			out, err := cmd.CombinedOutput()
+			for _, want := range patterns {
+				if err != nil || !regexp.MustCompile("(?m)"+want).Match(out) {
+					t.Fatalf("%v; want a line with %s in\n%s", err, want, out)
+				}
+			}
+		})
 	}
 }

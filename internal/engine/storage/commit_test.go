@@ -22,7 +22,7 @@ func TestCommitsSurviveAKillBesideOtherWritersAndNewLogs(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	r := newRig(t, mem)
 	const writes = 40
-	for round := range 12 {
+	for round := range byMode(6, 12, 12) {
 		var wg sync.WaitGroup
 		for writer := range 1 + round%3 {
 			rng := rand.New(rand.NewPCG(uint64(round), uint64(writer)))

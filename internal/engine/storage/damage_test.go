@@ -85,7 +85,8 @@ func noticed(t *testing.T, files snapshot, want string) (bool, error) {
 func flips(name string, size int) (offsets []int) {
 	const footerSize = 53
 	for i := range size {
-		if long || i%7 == 0 || i >= size-footerSize && strings.HasSuffix(name, ".sst") {
+		inFooter := i >= size-footerSize && strings.HasSuffix(name, ".sst")
+		if i%byMode(97, 7, 1) == 0 || inFooter && !testing.Short() {
 			offsets = append(offsets, i)
 		}
 	}

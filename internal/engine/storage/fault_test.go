@@ -95,10 +95,8 @@ func faultsOf(t *testing.T, w workload) (all []fault) {
 	})
 	check(t, errors.Join(w.play(r, &progress{}), r.close()))
 	for s, count := range counts {
-		stride := (count + 3) / 4
-		if long {
-			stride = 1
-		}
+		samples := int64(byMode(1, 4, int(count)))
+		stride := (count + samples - 1) / samples
 		for n := count; n > 0; n -= stride {
 			all = append(all, fault{s, n, syscall.EIO})
 			if needsSpace(s.op) {
@@ -110,9 +108,6 @@ func faultsOf(t *testing.T, w workload) (all []fault) {
 }
 
 func TestFaultAtEveryKindOfOperation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long sweep")
-	}
 	t.Parallel()
 	workloads := []workload{newWorkload(t, mixedSteps())}
 	if long {

@@ -57,10 +57,7 @@ func TestNewStreamSeesAWriteThatCameWhileItWaitedForTheDisk(t *testing.T) {
 // doubled or taken back by a crash breaks the run of ids that the consumer sees.
 func TestConsumerSeesEachCommitOnceAcrossPowerLosses(t *testing.T) {
 	t.Parallel()
-	crashes := 60
-	if long {
-		crashes = 1000
-	}
+	crashes := byMode(15, 60, 1000)
 	const seed = 16
 	rng := rand.New(rand.NewPCG(seed, seed))
 	site := newCrashSite(vfs.NewCrashableMem())

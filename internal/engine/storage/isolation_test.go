@@ -231,11 +231,7 @@ func randomHistory(t *testing.T, seed uint64) (history []record, final state) {
 }
 
 func TestHistoriesHaveSnapshotIsolation(t *testing.T) {
-	seeds := uint64(8)
-	if long {
-		seeds = 300
-	}
-	for seed := range seeds {
+	for seed := range uint64(byMode(4, 8, 300)) {
 		if err := checkSnapshotIsolation(randomHistory(t, seed)); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}

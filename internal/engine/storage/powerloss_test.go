@@ -84,13 +84,14 @@ func survivals(n int) []int {
 	if long {
 		return append(all, 10, 90)
 	}
+	stride := byMode(7, 1, 1) // It has no factor in common with len(all).
+	if (n-1)%stride != 0 {
+		return nil
+	}
 	return all[n%3:][:1]
 }
 
 func TestPowerLossAtEveryOperation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long sweep")
-	}
 	for name, steps := range map[string][]step{"mixed": mixedSteps(), "large": largeSteps(), "kinds": kindSteps()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -180,8 +181,10 @@ func materialize(t *testing.T, files vfs.FS, from, to string) {
 func crashesOf(t *testing.T, dir string, work func(vfs.FS)) (dirs []string) {
 	site, root := newCrashSite(vfs.NewCrashableMem()), t.TempDir()
 	var clones []vfs.FS
+	operations := 0
 	site.watch(func() {
-		for _, percent := range survivals(len(clones)) {
+		operations++
+		for _, percent := range survivals(operations) {
 			clones = append(clones, site.crash(percent))
 		}
 	}, func() { work(site) })

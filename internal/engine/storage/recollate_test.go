@@ -86,10 +86,7 @@ func TestKillWhileRebuildingCollatedKeys(t *testing.T) {
 	if len(duringOpen) < 3 {
 		t.Fatalf("the rebuild made only %d writes", len(duringOpen)-1)
 	}
-	step := 1 + len(duringOpen)/8
-	if long {
-		step = 1
-	}
+	step := 1 + len(duringOpen)/byMode(2, 8, len(duringOpen)+1)
 	for i := len(duringOpen) - 1; i >= 0; i -= step {
 		if got, err := recovered(duringOpen[i].restore(t)); got != want || err != nil {
 			t.Errorf("killed before write %d: got %s, %v; want %s", i, got, err, want)

@@ -32,6 +32,17 @@ const createTwoIndexes = `{"createIndexes":"a","indexes":[
 // long makes the tests try every case where they would take a sample.
 var long = os.Getenv("DOZEN_LONG") != ""
 
+// byMode returns the size of a sweep: with -short, as under the race detector; by default; or in the long mode.
+func byMode(inShort, byDefault, inLong int) int {
+	switch {
+	case long:
+		return inLong
+	case testing.Short():
+		return inShort
+	}
+	return byDefault
+}
+
 var quiet = slog.New(slog.DiscardHandler)
 
 // A rig runs MongoDB's commands on a store, without the wire protocol between.

@@ -163,10 +163,7 @@ func (b *bank) audit(t *testing.T, r *rig, killedOnly bool) {
 
 func TestTransfersSurviveCrashes(t *testing.T) {
 	t.Parallel()
-	crashes := 24
-	if long {
-		crashes = 1000
-	}
+	crashes := byMode(9, 24, 1000)
 	site := newCrashSite(vfs.NewCrashableMem())
 	r := newRig(t, site)
 	r.do(t, `{"createIndexes":"accounts","indexes":[{"key":{"balance":1},"name":"balance"}]}`)

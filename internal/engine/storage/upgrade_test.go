@@ -65,8 +65,10 @@ func TestUpgradeSurvivesACrashAtEveryOperation(t *testing.T) {
 	want := sizes(t, releasedStore(t))
 	site := newCrashSite(releasedStore(t))
 	var crashes []*vfs.MemFS
+	operations := 0
 	site.watch(func() {
-		for _, percent := range survivals(len(crashes)) {
+		operations++
+		for _, percent := range survivals(operations) {
 			crashes = append(crashes, site.crash(percent))
 		}
 	}, func() {
@@ -100,8 +102,10 @@ func TestOldIndexesGetHintsAfterAWriteAndSurviveACrash(t *testing.T) {
 	r.insert(t, "added", 0, 1, 0)
 	check(t, r.executor.Close()) // It would do the same in its own time.
 	var crashes []*vfs.MemFS
+	operations := 0
 	site.watch(func() {
-		for _, percent := range survivals(len(crashes)) {
+		operations++
+		for _, percent := range survivals(operations) {
 			crashes = append(crashes, site.crash(percent))
 		}
 	}, func() {
