@@ -38,7 +38,7 @@ one database of the store, or all of them with --all-databases.
 
 The rules, by severity:
 ` + rulesHelp() + `
-The exit status is 1 if a finding reaches --fail-on or a record cannot be read.
+The exit status is 1 if a finding reaches --fail-on or something cannot be read.
 With --baseline, only what is new since that report counts.
 A clean report is no proof of compliance.`,
 		Example: `  dozen audit users.jsonl orders.jsonl
@@ -145,7 +145,7 @@ func (a *app) runAudit(ctx context.Context, paths []string, f auditFlags) (err e
 	if err := write(r, a.stdout); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
-	if r.HasRejected() || fails && r.Reaches(failOn) {
+	if r.IsIncomplete() || fails && r.Reaches(failOn) {
 		return errRejected
 	}
 	return nil

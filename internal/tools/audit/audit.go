@@ -21,6 +21,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -158,6 +159,23 @@ func (a *auditor) skip(c *collection, kind string) (why string) {
 	return why
 }
 
+// leaveOutDenied replaces the collections that the user may not read with a note for each database.
+func (a *auditor) leaveOutDenied() {
+	byDatabase := map[string]int{}
+	for _, c := range a.audited {
+		if c.denied {
+			c.audited = false
+			byDatabase[c.database]++
+			a.report.Denied++
+		}
+	}
+	a.audited = slices.DeleteFunc(a.audited, func(c *collection) bool { return c.denied })
+	for _, database := range slices.Sorted(maps.Keys(byDatabase)) {
+		some := console.Count(byDatabase[database], "collection") + " of " + database
+		a.report.Notes = append(a.report.Notes, some+" went unaudited: this user lacks the find privilege.")
+	}
+}
+
 func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err error) {
 	a.join, a.index, a.shelf = newMergeJoin(), newIDIndex(), newShelf()
 	defer func() { err = errors.Join(err, a.join.sorter.close(), a.index.spool.Close(), a.shelf.spool.Close()) }()
@@ -170,6 +188,7 @@ func (a *auditor) run(ctx context.Context, from source) (_ *report.Report, err e
 		return nil, err
 	}
 	a.attachLeftovers()
+	a.leaveOutDenied()
 	if a.Collection != "" && len(a.audited) == 0 {
 		return nil, a.noSuchCollection()
 	}

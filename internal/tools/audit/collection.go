@@ -33,6 +33,7 @@ type collection struct {
 	databaseNumber uint32 // likewise
 	audited        bool   // otherwise it is only the target of references
 	unread         bool   // so nothing is known of its ids
+	denied         bool   // to the user, in an audit of several databases
 	finished       bool   // its first reading is over
 	now            time.Time
 	notes          []string

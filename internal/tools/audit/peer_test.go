@@ -99,6 +99,16 @@ func TestPeerLiveDatabase(t *testing.T) {
 			t.Errorf("got %+v", r)
 		}
 	})
+	t.Run("a user may list a database and not read it", func(t *testing.T) {
+		insert(t, root.Database("bank").Collection("accounts"), madeIDs(20, email))
+		admin(t, root, `{createUser: "watcher", pwd: "pw", roles: ["clusterMonitor", {role: "read", db: "shop"}]}`)
+		client := connect(as("watcher"))
+		dbs := []*mongo.Database{client.Database("bank"), client.Database("shop")}
+		r := must[*report.Report](t)(Databases(t.Context(), dbs, "a server", Options{}))
+		if len(r.Collections) != 2 || r.Denied != 1 || !r.IsIncomplete() || !strings.Contains(r.Notes[1], "bank") {
+			t.Errorf("got %+v", r)
+		}
+	})
 	for user, c := range map[string]struct{ privileges, want string }{
 		"one":  {`orders find`, ""},
 		"two":  {`orders find users find`, references},

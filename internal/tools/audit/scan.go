@@ -90,6 +90,8 @@ func (d *database) explain(c *collection, err error) error {
 	case err == nil:
 	case mongoerr.Received(err, mongoerr.Unauthorized) && !c.audited:
 		c.unread = true
+	case mongoerr.Received(err, mongoerr.Unauthorized) && d.spansDatabases && !c.finished:
+		c.unread, c.denied = true, true
 	case mongoerr.Received(err, mongoerr.CappedPositionLost):
 		c.giveUp("Writers overtook the audit in this capped collection, so it was read in part.")
 	case mongoerr.Received(err, mongoerr.QueryPlanKilled) && d.Collection != c.name:

@@ -17,6 +17,7 @@ import (
 // A Baseline is an earlier report, as far as it takes to tell which findings are new.
 type Baseline struct {
 	rejected    int64
+	denied      int
 	byName      map[string][]*earlierCollection
 	oneDatabase bool
 }
@@ -43,8 +44,9 @@ type earlierFinding struct {
 type Comparison struct {
 	New      int   `json:"new"`
 	Known    int   `json:"known"`
-	Gone     int   `json:"gone"`     // findings of the baseline, in the collections of the report
-	Rejected int64 `json:"rejected"` // records that the baseline could not read
+	Gone     int   `json:"gone"`             // findings of the baseline, in the collections of the report
+	Rejected int64 `json:"rejected"`         // records that the baseline could not read
+	Denied   int   `json:"denied,omitempty"` // collections likewise
 }
 
 // ReadBaseline reads what [Report.WriteJSON] wrote, in this version or an earlier one.
@@ -54,6 +56,7 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 	var earlier struct {
 		Version     int
 		Rejected    int64
+		Denied      int
 		Collections []*earlierCollection
 	}
 	// PowerShell redirects output into UTF-16.
@@ -80,7 +83,10 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("something follows the report" + advice)
 	}
-	b := &Baseline{rejected: earlier.Rejected, byName: map[string][]*earlierCollection{}, oneDatabase: true}
+	b := &Baseline{
+		rejected: earlier.Rejected, denied: earlier.Denied,
+		byName: map[string][]*earlierCollection{}, oneDatabase: true,
+	}
 	for _, c := range earlier.Collections {
 		b.byName[c.Name] = append(b.byName[c.Name], c)
 		b.oneDatabase = b.oneDatabase && c.Database == earlier.Collections[0].Database
@@ -109,7 +115,7 @@ func (b *Baseline) Follows(database, name string, oneDatabase bool) (leaderDatab
 
 // Compare marks the findings that a baseline lacks as new. Each of its findings excuses at most one.
 func (r *Report) Compare(b *Baseline) {
-	r.Baseline = &Comparison{Rejected: b.rejected}
+	r.Baseline = &Comparison{Rejected: b.rejected, Denied: b.denied}
 	oneDatabase := len(r.databases()) <= 1
 	used := map[*earlierFinding]bool{}
 	files := map[place][]string{}

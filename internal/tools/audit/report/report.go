@@ -42,8 +42,9 @@ type Report struct {
 	Version     int          `json:"version"`
 	Source      string       `json:"source"`
 	Masked      bool         `json:"masked"`
-	Rejected    int64        `json:"rejected"` // records that could not be read
-	Ignored     int          `json:"ignored"`  // findings that were silenced
+	Rejected    int64        `json:"rejected"`         // records that could not be read
+	Denied      int          `json:"denied,omitempty"` // collections that the user may not read
+	Ignored     int          `json:"ignored"`          // findings that were silenced
 	Baseline    *Comparison  `json:"baseline,omitempty"`
 	Notes       []string     `json:"notes,omitempty"`
 	Collections []Collection `json:"collections"`
@@ -150,9 +151,13 @@ func (r *Report) Reaches(least Severity) bool {
 
 func (r *Report) isKnown(f Finding) bool { return r.Baseline != nil && !f.New }
 
-// HasRejected reports whether a record could not be read. With a baseline, there must be more than it had.
-func (r *Report) HasRejected() bool {
-	return r.Rejected > 0 && (r.Baseline == nil || r.Rejected > r.Baseline.Rejected)
+// IsIncomplete reports whether a record or a collection could not be read.
+// With a baseline, there must be more than it had.
+func (r *Report) IsIncomplete() bool {
+	if r.Baseline != nil {
+		return r.Rejected > r.Baseline.Rejected || r.Denied > r.Baseline.Denied
+	}
+	return r.Rejected > 0 || r.Denied > 0
 }
 
 // WriteJSON writes the report as one JSON object.
