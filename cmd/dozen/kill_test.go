@@ -154,19 +154,25 @@ func killRounds(t *testing.T, round func(store string, acks *ackLog, killAt int)
 	t.Logf("%d kills lost none of %d acknowledged writes", rounds, acks.total)
 }
 
-// serveAndWrite writes to a real dozen serve until acknowledged returns false, and then kills it.
-func serveAndWrite(t *testing.T, store string, acknowledged func(ack) bool) {
+// serveToKill starts a real dozen serve, and returns a client of it. kill ends both the server and ctx.
+func serveToKill(t *testing.T, store string) (ctx context.Context, client *mongo.Client, kill func()) {
 	server := startServer(t, store)
 	ctx, cancel := context.WithCancel(t.Context())
-	kill := sync.OnceFunc(func() {
+	kill = sync.OnceFunc(func() {
 		server.Kill()
 		cancel()
 	})
-	defer kill()
 	client, err := mongo.Connect(options.Client().ApplyURI(server.URI()))
 	noError(t, err)
+	return ctx, client, kill
+}
+
+// serveAndWrite writes to a real dozen serve until acknowledged returns false, and then kills it.
+func serveAndWrite(t *testing.T, store string, acknowledged func(ack) bool) {
+	ctx, client, kill := serveToKill(t, store)
+	defer kill()
 	var enough atomic.Bool
-	err = writeUntilFailure(ctx, client, func(n ack) {
+	err := writeUntilFailure(ctx, client, func(n ack) {
 		if !acknowledged(n) {
 			enough.Store(true)
 			kill()

@@ -106,15 +106,8 @@ func (b *bank) consume(ctx context.Context, t *testing.T, db *mongo.Database, do
 
 // serveUntilKilled kills a real dozen serve once it has acknowledged so many transfers in all.
 func (b *bank) serveUntilKilled(t *testing.T, store string, killAt int) {
-	server := startServer(t, store)
-	ctx, cancel := context.WithCancel(t.Context())
-	kill := sync.OnceFunc(func() {
-		server.Kill()
-		cancel()
-	})
+	ctx, client, kill := serveToKill(t, store)
 	defer kill()
-	client, err := mongo.Connect(options.Client().ApplyURI(server.URI()))
-	noError(t, err)
 	context.AfterFunc(ctx, func() { _ = client.Disconnect(ctx) })
 	db := client.Database("kill")
 	var clients sync.WaitGroup

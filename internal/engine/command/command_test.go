@@ -12,7 +12,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/dozentest"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -262,30 +261,20 @@ func TestStorageOptionsAreKept(t *testing.T) {
 		{`{"aggregate":"other","pipeline":[{"$out":"c"}],"cursor":{}}`},
 		{},
 	} {
-		store, err := dozen.Open(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
-		client, err := store.Connect()
-		if err != nil {
-			t.Fatal(err)
-		}
-		db := client.Database("test")
-		for _, command := range commands {
-			do(t, db, command)
-		}
-		listed := func(command string) []rawbson.Value {
-			return do(t, db, command).Get("cursor").Doc().Get("firstBatch").Doc().Values()
-		}
-		if got := listed(`{"listCollections":1}`)[0].Doc().Get("options"); !got.Identical(awkward.Value(kept)) {
-			t.Errorf("after %q the collection has %s", commands, got)
-		}
-		if got := listed(`{"listIndexes":"c"}`)[1]; !got.Identical(awkward.Value(spec)) {
-			t.Errorf("after %q the index is %s", commands, got)
-		}
-		if err := errors.Join(client.Disconnect(t.Context()), store.Close()); err != nil {
-			t.Fatal(err)
-		}
+		withStore(t, dir, func(db *mongo.Database) {
+			for _, command := range commands {
+				do(t, db, command)
+			}
+			listed := func(command string) []rawbson.Value {
+				return do(t, db, command).Get("cursor").Doc().Get("firstBatch").Doc().Values()
+			}
+			if got := listed(`{"listCollections":1}`)[0].Doc().Get("options"); !got.Identical(awkward.Value(kept)) {
+				t.Errorf("after %q the collection has %s", commands, got)
+			}
+			if got := listed(`{"listIndexes":"c"}`)[1]; !got.Identical(awkward.Value(spec)) {
+				t.Errorf("after %q the index is %s", commands, got)
+			}
+		})
 	}
 }
 

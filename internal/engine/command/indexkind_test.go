@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync"
@@ -59,17 +60,24 @@ func TestTextAndWildcardIndexesReadLittle(t *testing.T) {
 	}
 }
 
-func TestTextAndWildcardIndexesInATransaction(t *testing.T) {
-	db := dozentest.New(t)
-	do(t, db, textAndWildcard)
+// beginTransaction returns a session that has started a transaction, and that ends with the test.
+func beginTransaction(t *testing.T, db *mongo.Database) *mongo.Session {
+	t.Helper()
 	session, err := db.Client().StartSession()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer session.EndSession(t.Context())
+	t.Cleanup(func() { session.EndSession(context.Background()) })
 	if err := session.StartTransaction(); err != nil {
 		t.Fatal(err)
 	}
+	return session
+}
+
+func TestTextAndWildcardIndexesInATransaction(t *testing.T) {
+	db := dozentest.New(t)
+	do(t, db, textAndWildcard)
+	session := beginTransaction(t, db)
 	inside := mongo.NewSessionContext(t.Context(), session)
 	if _, err := db.Collection("c").InsertOne(inside, bson.M{"t": "cats", "a": bson.A{1, 9}}); err != nil {
 		t.Fatal(err)

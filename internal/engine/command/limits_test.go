@@ -248,15 +248,8 @@ func TestTimeLimit(t *testing.T) {
 
 func TestTimeLimitWhileWaitingForATransaction(t *testing.T) {
 	db := withOneDocument(t)
-	session, err := db.Client().StartSession()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer session.EndSession(t.Context())
-	if err := session.StartTransaction(); err != nil {
-		t.Fatal(err)
-	}
-	_, err = db.Collection("c").BulkWrite(mongo.NewSessionContext(t.Context(), session), []mongo.WriteModel{
+	session := beginTransaction(t, db)
+	_, err := db.Collection("c").BulkWrite(mongo.NewSessionContext(t.Context(), session), []mongo.WriteModel{
 		mongo.NewDeleteOneModel().SetFilter(bson.D{}), mongo.NewInsertOneModel().SetDocument(bson.M{"_id": 2}),
 	})
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/dozen/dozen"
 	"github.com/dozen/dozen/dozentest"
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/testkit/awkward"
@@ -24,21 +23,7 @@ func wantCode(t *testing.T, db *mongo.Database, command string, code mongoerr.Co
 
 func TestValidatorsViewsAndConvertedIndexesAreStored(t *testing.T) {
 	dir := t.TempDir()
-	session := func(f func(*mongo.Database)) {
-		store, err := dozen.Open(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
-		client, err := store.Connect()
-		if err != nil {
-			t.Fatal(err)
-		}
-		f(client.Database("test"))
-		if err := store.Close(); err != nil {
-			t.Fatal(err)
-		}
-	}
-	session(func(db *mongo.Database) {
+	withStore(t, dir, func(db *mongo.Database) {
 		do(t, db, `{"create":"base","validator":{"a":{"$gt":0}}}`)
 		do(t, db, `{"insert":"base","documents":[{"_id":1,"a":1,"b":1},{"_id":2,"a":2,"b":1}]}`)
 		do(t, db, `{"createIndexes":"base","indexes":[{"name":"a","key":{"a":1},"prepareUnique":true},
@@ -48,7 +33,7 @@ func TestValidatorsViewsAndConvertedIndexesAreStored(t *testing.T) {
 		do(t, db, `{"create":"gone","viewOn":"c"}`)
 		do(t, db, `{"drop":"gone"}`)
 	})
-	session(func(db *mongo.Database) {
+	withStore(t, dir, func(db *mongo.Database) {
 		wantCode(t, db, `{"insert":"base","documents":[{"a":0}]}`, mongoerr.DocumentValidationFailure)
 		wantCode(t, db, `{"insert":"base","documents":[{"a":1}]}`, mongoerr.DuplicateKey)
 		wantCode(t, db, `{"insert":"base","documents":[{"a":3,"b":1}]}`, mongoerr.DuplicateKey)

@@ -22,7 +22,10 @@ const (
 	trialTimeout = 5 * time.Minute // for one workload, once, on one server
 )
 
-func wire(h *harness) error {
+func wire(h *harness) error { return h.compareOverTCP(newDataset(h.scale), h.only(workloads)) }
+
+// compareOverTCP runs workloads on a fresh dozen serve and a fresh mongod.
+func (h *harness) compareOverTCP(data *dataset, chosen []workload) error {
 	ours, err := h.start("dozen")
 	if err != nil {
 		return err
@@ -31,7 +34,7 @@ func wire(h *harness) error {
 	if err != nil {
 		return err
 	}
-	return h.runWorkloads(ours.server("dozen"), theirs.server("mongod"), newDataset(h.scale), h.only(workloads))
+	return h.runWorkloads(ours.server("dozen"), theirs.server("mongod"), data, chosen)
 }
 
 // inProcess uses a store on disk, as durable as a served one.

@@ -35,16 +35,8 @@ type question struct {
 }
 
 func indexes(h *harness) error {
-	ours, err := h.start("dozen")
-	if err != nil {
-		return err
-	}
-	theirs, err := h.start("mongod")
-	if err != nil {
-		return err
-	}
 	chosen := h.only(indexWorkloads(newCorpus(max(batchSize, int(corpusDocs*h.scale)))))
-	return h.runWorkloads(ours.server("dozen"), theirs.server("mongod"), &dataset{scale: h.scale}, chosen)
+	return h.compareOverTCP(&dataset{scale: h.scale}, chosen)
 }
 
 func indexWorkloads(c *corpus) []workload {
