@@ -48,6 +48,9 @@ func (b *buffer) add(key, value []byte) {
 	offset := len(chunk)
 	chunk = append(append(appendLengths(chunk, key, value), key...), value...)
 	b.chunks[last] = chunk
+	if len(b.entries) == cap(b.entries) { // Doubling copies less than append would.
+		b.entries = slices.Grow(b.entries, len(b.entries))
+	}
 	b.entries = append(b.entries, entry{position: uint64(last)<<32 | uint64(offset)})
 	b.size += len(chunk) - offset + entrySize
 }
@@ -67,12 +70,19 @@ func (b *buffer) key(e entry) []byte {
 	return key
 }
 
-func (b *buffer) sort() { b.sortFrom(b.entries, 0) }
+// sort must come while the entries are still in the order of their positions.
+func (b *buffer) sort() {
+	var spare []entry
+	if len(b.entries) >= minRadixSort {
+		spare = make([]entry, len(b.entries))
+	}
+	b.sortFrom(b.entries, spare, 0)
+}
 
 // sortFrom sorts entries whose keys agree in their first depth bytes. It sorts by
 // a few bytes at a time, copied into the entries, because reaching for whole
 // keys at every comparison misses the cache.
-func (b *buffer) sortFrom(entries []entry, depth int) {
+func (b *buffer) sortFrom(entries, spare []entry, depth int) {
 	const fewEntries, deepest = 8, 20 * digitBytes
 	if len(entries) <= fewEntries || depth >= deepest {
 		slices.SortFunc(entries, func(x, y entry) int {
@@ -83,30 +93,39 @@ func (b *buffer) sortFrom(entries []entry, depth int) {
 	for i := range entries {
 		entries[i].digit = digit(b.key(entries[i])[depth:])
 	}
-	slices.SortFunc(entries, func(x, y entry) int {
-		if x.digit != y.digit {
-			return cmp.Compare(x.digit, y.digit)
-		}
-		return cmp.Compare(x.position, y.position)
-	})
+	if len(entries) >= minRadixSort {
+		sortByDigit(entries, spare[:len(entries)])
+	} else {
+		slices.SortFunc(entries, byDigit)
+	}
 	for len(entries) > 0 {
 		n := 1
 		for n < len(entries) && entries[n].digit == entries[0].digit {
 			n++
 		}
 		if n > 1 && byte(entries[0].digit) > digitBytes {
-			b.sortFrom(entries[:n], depth+digitBytes)
+			b.sortFrom(entries[:n], spare, depth+digitBytes)
 		}
 		entries = entries[n:]
 	}
 }
 
+func byDigit(x, y entry) int {
+	if x.digit != y.digit {
+		return cmp.Compare(x.digit, y.digit)
+	}
+	return cmp.Compare(x.position, y.position)
+}
+
 // digit packs the first digitBytes of key, then a byte with key's length, or
 // one more than digitBytes if it goes on.
 func digit(key []byte) uint64 {
+	if len(key) > digitBytes {
+		return binary.BigEndian.Uint64(key)&^0xFF | (digitBytes + 1)
+	}
 	var packed [8]byte
 	copy(packed[:digitBytes], key)
-	packed[digitBytes] = byte(min(len(key), digitBytes+1))
+	packed[digitBytes] = byte(len(key))
 	return binary.BigEndian.Uint64(packed[:])
 }
 

@@ -12,8 +12,8 @@ import (
 
 const (
 	defaultMemoryLimit = 64 << 20
-	fanIn              = 64   // runs merged at once
-	pruneSlack         = 1024 // the fewest unwanted pairs that are worth a sort to be rid of
+	fanIn              = 64  // runs merged at once
+	pruneSlack         = 256 // the fewest unwanted pairs that are worth a sort to be rid of
 )
 
 // ErrMemoryLimit is returned by [Sorter.Add] when memory is full and spilling is forbidden.
@@ -47,12 +47,15 @@ func New(o Options) *Sorter {
 	return &Sorter{options: o}
 }
 
+// Wants reports whether a pair with that key may be among those that are kept.
+func (s *Sorter) Wants(key []byte) bool { return s.cutoff == nil || bytes.Compare(key, s.cutoff) < 0 }
+
 // Add copies a pair into the sorter.
 func (s *Sorter) Add(key, value []byte) error {
 	if s.output != nil {
 		return errors.New("sort: a pair was added after reading began")
 	}
-	if s.cutoff != nil && bytes.Compare(key, s.cutoff) >= 0 {
+	if !s.Wants(key) {
 		return nil
 	}
 	s.buffer.add(key, value)

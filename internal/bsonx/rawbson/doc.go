@@ -64,7 +64,8 @@ func (d Doc) Get(name string) Value {
 		for d[i] != 0 {
 			i++
 		}
-		found := string(d[start:i]) == name
+		// A look at the first byte spares most calls of the comparison.
+		found := i-start == len(name) && (len(name) == 0 || d[start] == name[0] && string(d[start:i]) == name)
 		i++
 		end := i + valueSize(t, d[i:])
 		if found {
@@ -161,6 +162,13 @@ var layouts = [256]layout{
 }
 
 func valueSize(t Type, b []byte) int {
+	if l := layouts[t]; !l.counted && l.fixed != 0 { // This much is inlined.
+		return int(l.fixed)
+	}
+	return variableSize(t, b)
+}
+
+func variableSize(t Type, b []byte) int {
 	l := layouts[t]
 	if l.counted {
 		return int(l.fixed) + length(b)
@@ -168,7 +176,7 @@ func valueSize(t Type, b []byte) int {
 	if t == TypeRegex {
 		return regexSize(b)
 	}
-	return int(l.fixed)
+	return 0
 }
 
 // regexSize returns the size of two C strings, or -1 if b does not hold them.

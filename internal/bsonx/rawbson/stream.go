@@ -1,5 +1,10 @@
 package rawbson
 
+import (
+	"cmp"
+	"math"
+)
+
 // A Stream yields documents one at a time, to one goroutine at a time.
 type Stream interface {
 	// Next returns the next document, or nil after the last. The document is
@@ -46,15 +51,66 @@ func (m *mappedStream) Next() (Doc, error) {
 	}
 }
 
-// SkipStream drops the first n documents of in.
-func SkipStream(in Stream, n int64) Stream {
-	return MapStream(in, func(doc Doc) (Doc, error) {
-		if n > 0 {
-			n--
-			return nil, nil
+// A Skipper is a stream that may drop documents faster than it yields them.
+type Skipper interface {
+	// Skip drops up to n documents, and returns how many.
+	Skip(n int64) (int64, error)
+}
+
+// Skip drops up to n documents of in, and returns how many.
+func Skip(in Stream, n int64) (int64, error) {
+	if skipper, ok := in.(Skipper); ok {
+		return skipper.Skip(n)
+	}
+	return SkipEach(in, n)
+}
+
+// SkipEach is like [Skip], and reads each document.
+func SkipEach(in Stream, n int64) (int64, error) {
+	for skipped := range n {
+		if doc, err := in.Next(); doc == nil || err != nil {
+			return skipped, err
 		}
-		return doc, nil
-	})
+	}
+	return n, nil
+}
+
+// Count returns how many documents in has left, and closes it.
+func Count(in Stream) (int64, error) {
+	n, err := Skip(in, math.MaxInt64)
+	return n, cmp.Or(err, in.Close())
+}
+
+// SkipStream drops the first n documents of in.
+func SkipStream(in Stream, n int64) Stream { return &skippedStream{in, n} }
+
+type skippedStream struct {
+	Stream
+	left int64
+}
+
+// start reports whether the stream has all the documents that are to be dropped.
+func (s *skippedStream) start() (bool, error) {
+	if s.left == 0 {
+		return true, nil
+	}
+	skipped, err := Skip(s.Stream, s.left)
+	s.left -= skipped
+	return s.left == 0 && err == nil, err
+}
+
+func (s *skippedStream) Next() (Doc, error) {
+	if started, err := s.start(); !started {
+		return nil, err
+	}
+	return s.Stream.Next()
+}
+
+func (s *skippedStream) Skip(n int64) (int64, error) {
+	if started, err := s.start(); !started {
+		return 0, err
+	}
+	return Skip(s.Stream, n)
 }
 
 // LimitStream ends after n documents of in, and reads no more than that.
@@ -71,6 +127,12 @@ func (l *limitedStream) Next() (Doc, error) {
 	}
 	l.left--
 	return l.Stream.Next()
+}
+
+func (l *limitedStream) Skip(n int64) (int64, error) {
+	skipped, err := Skip(l.Stream, min(n, l.left))
+	l.left -= skipped
+	return skipped, err
 }
 
 // ForEach calls f for every document of in, and closes it.

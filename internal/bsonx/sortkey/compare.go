@@ -23,6 +23,9 @@ func hasOneEncoding(t rawbson.Type) bool {
 // Compare returns -1, 0 or 1 as the key of a is before, equal to or after that
 // of b. For everyday values it does so without making the keys.
 func Compare(a, b rawbson.Value) int {
+	if a.Type == rawbson.TypeInt32 && b.Type == rawbson.TypeInt32 {
+		return cmp.Compare(a.Int32(), b.Int32())
+	}
 	class := ClassOf(a.Type)
 	if other := ClassOf(b.Type); class != other {
 		return cmp.Compare(class, other)

@@ -23,6 +23,9 @@ import (
 //
 // with all integers big-endian.
 func Append(dst []byte, v rawbson.Value) []byte {
+	if v.Type == rawbson.TypeInt32 {
+		return appendFloat(append(dst, byte(ClassNumber)), float64(v.Int32()))
+	}
 	return appendValue(append(dst, byte(ClassOf(v.Type))), v)
 }
 
@@ -36,6 +39,9 @@ func AppendDescending(dst []byte, v rawbson.Value) []byte {
 
 // Invert turns an ascending key into a descending one, and back.
 func Invert(key []byte) {
+	for ; len(key) >= 8; key = key[8:] {
+		binary.LittleEndian.PutUint64(key, ^binary.LittleEndian.Uint64(key))
+	}
 	for i := range key {
 		key[i] = ^key[i]
 	}
@@ -103,6 +109,12 @@ func Len(compound []byte, descending bool) int {
 	if !descending && len(compound) >= exactSize && Class(compound[0]) == ClassNumber &&
 		compound[1] == signPositive && compound[exactSize-1] == 0 {
 		return exactSize
+	}
+	// Most others are of strings without a zero byte.
+	if !descending && len(compound) > 0 && Class(compound[0]) == ClassString {
+		if end := bytes.IndexByte(compound, 0) + 1; end > 0 && end < len(compound) && compound[end] == 1 {
+			return end + 1
+		}
 	}
 	r := keyReader{bytes: compound}
 	if descending {

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"strings"
@@ -133,81 +134,110 @@ type Decoder struct {
 	// CollatedIDs says that the id keys of strings cannot be decoded.
 	CollatedIDs bool
 
-	values         []keyedValue
-	open           []string // the embedded documents that are being built
-	inverted, data []byte
-	out            rawbson.Builder
+	values   []keyedValue
+	open     []openDoc // the embedded documents that are being built
+	inverted []byte
+	out      []byte // written by hand: a rawbson.Builder would copy each value twice
 }
 
 // A keyedValue is one field of an entry.
 type keyedValue struct {
-	field *Field
-	key   []byte
-	hint  byte
+	field, start, end int // the last two in the key
+	hint              byte
+}
+
+type openDoc struct {
+	name  string
+	start int // in out
 }
 
 // Decode returns the document of an entry, with only the selected fields, or nil if one of them is opaque.
 // It is valid until the next call.
 func (d *Decoder) Decode(s *Spec, selected Selection, key, id, hints []byte) rawbson.Doc {
 	d.values, d.open = d.values[:0], d.open[:0]
-	d.out.Reset()
+	d.out = append(d.out[:0], 0, 0, 0, 0)
 	if withID := Selection(1) << len(s.Fields); selected&withID != 0 {
 		hint := hints[len(s.Fields)]
 		if hint == opaque || d.CollatedIDs && hintedTypes[hint&typeMask] == rawbson.TypeString ||
-			sortkey.Len(id, false) != len(id) || !d.add(keyedValue{&Primary().Fields[0], id, hint}) {
+			sortkey.Len(id, false) != len(id) || !d.add(idrule.Field, id, hint) {
 			return nil
 		}
 		selected &^= withID
 	}
-	for i := 0; selected>>i != 0; i++ {
-		size := sortkey.Len(key, s.Fields[i].Descending)
-		wanted := selected&(1<<i) != 0
-		if size < 0 || wanted && hints[i] == opaque {
-			return nil
-		}
-		if wanted && hints[i] != missing {
-			d.values = append(d.values, keyedValue{&s.Fields[i], key[:size], hints[i]})
-		}
-		key = key[size:]
-	}
-	byRank := func(a, b keyedValue) int { return int(a.hint) - int(b.hint) }
-	if !slices.IsSortedFunc(d.values, byRank) {
-		slices.SortFunc(d.values, byRank)
+	if !d.split(s, selected, key, hints) {
+		return nil
 	}
 	for _, v := range d.values {
-		if !d.add(v) {
+		field, value := &s.Fields[v.field], key[v.start:v.end]
+		if field.Descending {
+			d.inverted = append(d.inverted[:0], value...)
+			sortkey.Invert(d.inverted)
+			value = d.inverted
+		}
+		last := len(field.parts) - 1
+		if last > 0 || len(d.open) > 0 {
+			d.enter(field.parts[:last])
+		}
+		if !d.add(field.parts[last], value, v.hint) {
 			return nil
 		}
 	}
-	d.enter(nil)
-	return d.out.Doc()
+	if len(d.open) > 0 {
+		d.enter(nil)
+	}
+	d.end(0)
+	return d.out
 }
 
-// add writes one value, and reports whether its key agrees with its hint.
-func (d *Decoder) add(v keyedValue) (ok bool) {
-	if v.field.Descending {
-		d.inverted = append(d.inverted[:0], v.key...)
-		sortkey.Invert(d.inverted)
-		v.key = d.inverted
+// split lists the selected fields that the document has, in its order. It returns false if one is opaque.
+func (d *Decoder) split(s *Spec, selected Selection, key, hints []byte) bool {
+	for i, start := 0, 0; selected>>i != 0; i++ {
+		size := sortkey.Len(key[start:], s.Fields[i].Descending)
+		wanted := selected&(1<<i) != 0
+		if size < 0 || wanted && hints[i] == opaque {
+			return false
+		}
+		if wanted && hints[i] != missing {
+			d.values = append(d.values, keyedValue{i, start, start + size, hints[i]})
+			for j := len(d.values) - 1; j > 0 && d.values[j-1].hint > d.values[j].hint; j-- {
+				d.values[j-1], d.values[j] = d.values[j], d.values[j-1]
+			}
+		}
+		start += size
 	}
-	t := hintedTypes[v.hint&typeMask]
-	d.data, ok = sortkey.AppendData(d.data[:0], v.key, t)
-	last := len(v.field.parts) - 1
-	if last > 0 || len(d.open) > 0 {
-		d.enter(v.field.parts[:last])
-	}
-	d.out.Value(v.field.parts[last], rawbson.Value{Type: t, Data: d.data})
+	return true
+}
+
+// add writes the value of an ascending key, and reports whether that agrees with its hint.
+func (d *Decoder) add(name string, key []byte, hint byte) (ok bool) {
+	t := hintedTypes[hint&typeMask]
+	d.out, ok = sortkey.AppendData(appendHeader(d.out, t, name), key, t)
 	return ok
+}
+
+func appendHeader(dst []byte, t rawbson.Type, name string) []byte {
+	return append(append(append(dst, byte(t)), name...), 0)
+}
+
+// end ends the document that begins at start.
+func (d *Decoder) end(start int) {
+	d.out = append(d.out, 0)
+	binary.LittleEndian.PutUint32(d.out[start:], uint32(len(d.out)-start))
 }
 
 // enter ends and starts embedded documents until the one at path is being built.
 func (d *Decoder) enter(path []string) {
-	for len(d.open) > len(path) || !slices.Equal(d.open, path[:len(d.open)]) {
-		d.out.End()
-		d.open = d.open[:len(d.open)-1]
+	shared := 0
+	for shared < min(len(d.open), len(path)) && d.open[shared].name == path[shared] {
+		shared++
 	}
-	for _, name := range path[len(d.open):] {
-		d.out.StartDoc(name)
-		d.open = append(d.open, name)
+	for _, doc := range slices.Backward(d.open[shared:]) {
+		d.end(doc.start)
+	}
+	d.open = d.open[:shared]
+	for _, name := range path[shared:] {
+		d.out = appendHeader(d.out, rawbson.TypeDocument, name)
+		d.open = append(d.open, openDoc{name, len(d.out)})
+		d.out = append(d.out, 0, 0, 0, 0)
 	}
 }

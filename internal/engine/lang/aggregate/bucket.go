@@ -47,7 +47,7 @@ func compileBucket(spec rawbson.Value, o Options) (operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sortedGroups(&grouping{keyOf(b, o.Scope), outputs, o}, "_id", 1)
+	return sortedGroups(&grouping{key: keyOf(b, o.Scope), outputs: outputs, options: o}, "_id", 1)
 }
 
 func (b *bucketOf) setOption(name string, v rawbson.Value, scope *expr.Scope) (err error) {

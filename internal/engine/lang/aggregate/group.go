@@ -18,6 +18,7 @@ type grouping struct {
 	key     groupKey
 	outputs outputs
 	options Options
+	trimmer *query.Trimmer // to what it reads; may be nil
 }
 
 func compileGroup(spec rawbson.Value, o Options) (operator, error) {
@@ -42,6 +43,14 @@ func compileGroup(spec rawbson.Value, o Options) (operator, error) {
 	id, isConstant := expr.Constant(g.key.parts[0])
 	if isConstant && g.key.names == nil && len(g.outputs) == 1 && g.outputs[0].counts {
 		return &count{rawbson.Field("_id", id.OrNull()), g.outputs[0].name}, nil
+	}
+	var paths []string
+	note := func(path string) bool {
+		paths = append(paths, path)
+		return true
+	}
+	if expr.ReadsPaths(spec, note) {
+		g.trimmer = query.NewTrimmer(paths)
 	}
 	return g, nil
 }
@@ -137,7 +146,7 @@ func compileSortByCount(spec rawbson.Value, o Options) (operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sortedGroups(&grouping{keyOf(key, o.Scope), counted, o}, "count", -1)
+	return sortedGroups(&grouping{key: keyOf(key, o.Scope), outputs: counted, options: o}, "count", -1)
 }
 
 // outputs are the accumulated fields of a group or a bucket.
@@ -279,11 +288,7 @@ func compileCount(spec rawbson.Value) (*count, error) {
 
 func (c *count) open(_ Database, in rawbson.Stream) rawbson.Stream {
 	return lazyStream(in, func() (rawbson.Stream, error) {
-		var n int64
-		err := rawbson.ForEach(in, func(rawbson.Doc) error {
-			n++
-			return nil
-		})
+		n, err := rawbson.Count(in)
 		return c.result(n), err
 	})
 }

@@ -22,8 +22,8 @@ const groupOverhead = 160
 // their original order. The other groups follow in the order in which they began.
 type groupTable struct {
 	*grouping
-	index    map[string]int // into groups
-	groups   []*group       // nil once returned
+	index    extsort.Dictionary // numbers the groups by their keys
+	groups   []*group           // nil once returned
 	size     int
 	spillAt  int
 	overflow *sortedDocs // nil until memory is full
@@ -33,7 +33,7 @@ type groupTable struct {
 
 func (g *grouping) open(_ Database, in rawbson.Stream) rawbson.Stream {
 	return lazyStream(in, func() (rawbson.Stream, error) {
-		t := &groupTable{grouping: g, index: map[string]int{}, spillAt: g.options.spillAt()}
+		t := &groupTable{grouping: g, spillAt: g.options.spillAt()}
 		err := rawbson.ForEach(in, t.add)
 		if err == nil && t.overflow != nil {
 			err = t.overflow.advance()
@@ -52,7 +52,7 @@ func (t *groupTable) add(doc rawbson.Doc) error {
 		return err
 	}
 	if t.overflow != nil {
-		return t.overflow.add(key, t.key.id(), doc)
+		return t.overflow.add(key, t.key.id(), t.trimmer.Trim(doc))
 	}
 	g, err := t.groupOf(key)
 	if err != nil {
@@ -76,14 +76,13 @@ func (t *groupTable) add(doc rawbson.Doc) error {
 
 // groupOf returns the group of the document whose key was just evaluated.
 func (t *groupTable) groupOf(key []byte) (*group, error) {
-	if i, ok := t.index[string(key)]; ok {
+	if i, fresh := t.index.Add(key); !fresh {
 		return t.groups[i], nil
 	}
 	g, err := t.outputs.newGroup(t.key.id())
 	if err != nil {
 		return nil, err
 	}
-	t.index[string(key)] = len(t.groups)
 	t.groups = append(t.groups, g)
 	t.size += groupOverhead + len(key) + len(g.id.Data)
 	return g, nil
@@ -99,7 +98,7 @@ func (t *groupTable) Next() (rawbson.Doc, error) {
 
 func (t *groupTable) nextGroup() (g *group, err error) {
 	if t.overflow != nil && t.overflow.more {
-		if i, ok := t.index[string(t.overflow.key)]; ok {
+		if i, ok := t.index.Find(t.overflow.key); ok {
 			g, t.groups[i] = t.groups[i], nil
 		} else {
 			g, err = t.outputs.newGroup(t.overflow.value)
@@ -116,7 +115,7 @@ func (t *groupTable) nextGroup() (g *group, err error) {
 }
 
 func (t *groupTable) Close() error {
-	t.index, t.groups = nil, nil
+	t.index, t.groups = extsort.Dictionary{}, nil
 	overflow := t.overflow
 	if overflow == nil {
 		return nil

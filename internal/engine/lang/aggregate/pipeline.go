@@ -179,6 +179,9 @@ func (p *Pipeline) start(db Database, collection string) (rawbson.Stream, []oper
 		}
 	}
 	in, err := db.Scan(collection, scan)
+	if counts && err == nil { // Nothing comes between them, so the scan can count in bulk.
+		return c.open(db, in), p.operators[1:], nil
+	}
 	return in, p.operators, err
 }
 

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/collation"
@@ -154,6 +155,8 @@ func (m *matcher) run(t test, v rawbson.Value) (passed bool) {
 func compare(k kind, v, operand rawbson.Value, by *collation.Collation) bool {
 	var order int
 	switch class := sortkey.ClassOf(operand.Type); {
+	case v.Type == rawbson.TypeInt32 && operand.Type == rawbson.TypeInt32:
+		order = cmp.Compare(v.Int32(), operand.Int32())
 	case class != sortkey.ClassOf(v.Type):
 		switch {
 		case class == sortkey.ClassMinKey:
@@ -182,17 +185,21 @@ func compare(k kind, v, operand rawbson.Value, by *collation.Collation) bool {
 // descend follows a path through embedded documents. It returns the value at
 // the end, or else the first array on the way and what remains of the path.
 func descend(doc rawbson.Doc, path string) (v rawbson.Value, rest string) {
-	for {
-		part, rest, more := strings.Cut(path, ".")
-		v := doc.Get(part)
-		switch {
-		case !more || v.Type == rawbson.TypeArray:
-			return v, rest
-		case v.Type != rawbson.TypeDocument:
+	start := 0
+	for i := range len(path) { // Names are too short for strings.Cut to pay.
+		if path[i] != '.' {
+			continue
+		}
+		switch v := doc.Get(path[start:i]); v.Type {
+		case rawbson.TypeDocument:
+			doc, start = v.Doc(), i+1
+		case rawbson.TypeArray:
+			return v, path[i+1:]
+		default:
 			return rawbson.Value{}, ""
 		}
-		doc, path = v.Doc(), rest
 	}
+	return doc.Get(path[start:]), ""
 }
 
 // Values visits the values at a dotted path as the distinct command sees them.

@@ -7,12 +7,52 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/interrupt"
+	"github.com/dozen/dozen/internal/extsort"
 )
 
 // A Set holds values under MongoDB's equality. It points into their bytes.
 type Set struct {
 	sorted    []rawbson.Value // as collation.Comparable gives them
 	collation *collation.Collation
+}
+
+// A hashedSet is a Set that hashes its values once it has been searched so often that this pays.
+type hashedSet struct {
+	Set
+	searches int
+	keys     extsort.Dictionary
+	key      []byte
+}
+
+// isHashed reports whether v and all values that equal it have short keys.
+func isHashed(v rawbson.Value) bool {
+	const longest = 256
+	return len(v.Data) <= longest && !v.IsContainer() && v.Type != rawbson.TypeCodeWithScope
+}
+
+func (s *hashedSet) contains(v rawbson.Value) bool {
+	const fewValues, valuesPerSearch = 8, 4
+	v = s.collation.Comparable(v)
+	if len(s.sorted) <= fewValues || !isHashed(v) || s.searches < len(s.sorted)/valuesPerSearch {
+		s.searches++
+		_, found := slices.BinarySearchFunc(s.sorted, v, sortkey.Compare)
+		return found
+	}
+	if s.key == nil {
+		s.hashAll()
+	}
+	s.key = sortkey.Append(s.key[:0], v)
+	_, found := s.keys.Find(s.key)
+	return found
+}
+
+func (s *hashedSet) hashAll() {
+	for _, v := range s.sorted {
+		if isHashed(v) {
+			s.key = sortkey.Append(s.key[:0], v)
+			s.keys.Add(s.key)
+		}
+	}
 }
 
 // NewSet returns the set of the values, and takes over the slice.
@@ -71,10 +111,10 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 	if err := interrupt.Sort(p.scope.Checker(), values, sortkey.Compare); err != nil {
 		return Condition{}, err
 	}
-	set := &Set{slices.CompactFunc(values, sortkey.Equal), p.scope.Collation()}
+	set := &hashedSet{Set: Set{slices.CompactFunc(values, sortkey.Equal), p.scope.Collation()}}
 	contains := func(v rawbson.Value) (bool, error) {
 		v = v.OrNull()
-		if _, found := set.Find(v); found {
+		if set.contains(v) {
 			return true, nil
 		}
 		for _, matches := range regexes {
@@ -84,5 +124,5 @@ func (p *parser) in(path string, list rawbson.Value) (Condition, error) {
 		}
 		return false, nil
 	}
-	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, set: set, test: contains}, nil
+	return Condition{Op: OpIn, kind: kindIn, Path: path, Value: list, set: &set.Set, test: contains}, nil
 }

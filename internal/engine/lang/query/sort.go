@@ -92,6 +92,9 @@ func (s *Sort) Collation() *collation.Collation { return s.collation }
 // the key that sorts first among those that an index on the fields would hold,
 // so fields inside one array take their values from the same element.
 func (s *Sort) AppendKey(dst []byte, doc rawbson.Doc) ([]byte, error) {
+	if key, ok := s.appendPlainKey(dst, doc); ok {
+		return key, nil
+	}
 	s.places = s.places[:0]
 	for _, field := range s.fields {
 		if field.readMeta == nil {
@@ -116,6 +119,29 @@ func (s *Sort) AppendKey(dst []byte, doc rawbson.Doc) ([]byte, error) {
 	return s.appendRow(dst, row), nil
 }
 
+// appendPlainKey is AppendKey for the usual case, without arrays or metadata. It returns false for any other.
+func (s *Sort) appendPlainKey(dst []byte, doc rawbson.Doc) ([]byte, bool) {
+	if s.scope.Meta() != nil {
+		return nil, false
+	}
+	for i := range s.fields {
+		field := &s.fields[i]
+		v, _ := descend(doc, field.Path)
+		if v.Type == rawbson.TypeArray || field.readMeta != nil {
+			return nil, false
+		}
+		dst = s.appendValue(dst, field, v.OrNull())
+	}
+	return dst, true
+}
+
+func (s *Sort) appendValue(dst []byte, field *SortField, v rawbson.Value) []byte {
+	if field.Descending {
+		return s.collation.AppendDescending(dst, v)
+	}
+	return s.collation.AppendKey(dst, v)
+}
+
 func follow(doc rawbson.Doc, path string) place {
 	v, rest := descend(doc, path)
 	return place{v.OrNull(), rest, v.Type == rawbson.TypeArray}
@@ -123,11 +149,7 @@ func follow(doc rawbson.Doc, path string) place {
 
 func (s *Sort) appendRow(dst []byte, row []place) []byte {
 	for i, p := range row {
-		if s.fields[i].Descending {
-			dst = s.collation.AppendDescending(dst, p.value)
-		} else {
-			dst = s.collation.AppendKey(dst, p.value)
-		}
+		dst = s.appendValue(dst, &s.fields[i], p.value)
 	}
 	return dst
 }

@@ -61,7 +61,7 @@ func (s *sortedStream) readAll() error {
 	var key []byte
 	return rawbson.ForEach(s.in, func(doc rawbson.Doc) (err error) {
 		key, err = s.appendKey(key[:0], doc)
-		if err != nil {
+		if err != nil || !s.sorter.Wants(key) {
 			return err
 		}
 		return s.sorter.Add(key, s.meta.Pack(doc))

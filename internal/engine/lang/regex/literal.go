@@ -15,6 +15,12 @@ func Prefix(pattern, options string) string {
 	return ""
 }
 
+// IsPrefix reports whether the pattern matches just the texts that start with its [Prefix].
+func IsPrefix(pattern, options string) bool {
+	l := leadingLiteral(pattern, options)
+	return l.anchored && l.whole
+}
+
 // A literal is the plain text with which every match of a pattern starts.
 type literal struct {
 	text     []byte
