@@ -11,6 +11,7 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/project"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
+	"github.com/dozen/dozen/internal/extsort"
 )
 
 func (a *args) findSelection() selection {
@@ -135,9 +136,13 @@ func distinct(c *call) error {
 	if _, err := c.compile(&s); err != nil {
 		return err
 	}
-	values := valueSet{seen: map[string]struct{}{}, order: s.Collation()}
+	values := valueSet{order: s.Collation()}
 	err := c.reading(func(tx *storage.Tx) error {
-		return c.eachSelected(tx, ns, &s, func(doc rawbson.Doc) error {
+		docs, err := c.selected(tx, ns, &s)
+		if err != nil {
+			return err
+		}
+		return rawbson.ForEach(docs, func(doc rawbson.Doc) error {
 			query.Values(doc, s.Distinct, values.add)
 			if values.size > rawbson.MaxSize {
 				return mongoerr.New(mongoerr.DistinctTooLarge, "distinct too big, 16mb cap")
@@ -155,7 +160,7 @@ func distinct(c *call) error {
 type valueSet struct {
 	list  []rawbson.Value
 	size  int // about that of the list as an array
-	seen  map[string]struct{}
+	seen  extsort.Dictionary
 	key   []byte
 	order *collation.Collation
 }
@@ -163,10 +168,9 @@ type valueSet struct {
 func (s *valueSet) add(v rawbson.Value) {
 	const perElement = 9 // its type and its name
 	s.key = s.order.AppendKey(s.key[:0], v)
-	if _, seen := s.seen[string(s.key)]; seen {
+	if _, fresh := s.seen.Add(s.key); !fresh {
 		return
 	}
-	s.seen[string(s.key)] = struct{}{}
 	s.list = append(s.list, v.Clone())
 	s.size += len(v.Data) + perElement
 }

@@ -83,20 +83,16 @@ func (s *selection) Collation() *collation.Collation {
 	return s.Query.Collation()
 }
 
-// eachSelected calls f for every selected document, which f only reads.
-func (c *call) eachSelected(tx *storage.Tx, ns storage.Namespace, s *selection, f func(rawbson.Doc) error) error {
+// selected returns the selected documents, which are only to be read.
+func (c *call) selected(tx *storage.Tx, ns storage.Namespace, s *selection) (rawbson.Stream, error) {
 	if s.view != nil {
-		docs, err := s.view.run(tx)
-		if err != nil {
-			return err
-		}
-		return rawbson.ForEach(docs, f)
+		return s.view.run(tx)
 	}
 	p, err := c.planRead(tx, ns, s.Query)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return rawbson.ForEach(p.Run(), f)
+	return p.Run(), nil
 }
 
 // A changeFunc changes one stored document. If it returns storage.ErrStale, it has done nothing.
@@ -159,11 +155,11 @@ func (s *selection) reread(tx *storage.Tx, coll *storage.Collection, old rawbson
 	return nil, nil
 }
 
-func (c *call) countSelected(tx *storage.Tx, ns storage.Namespace, s *selection) (n int64, err error) {
+func (c *call) countSelected(tx *storage.Tx, ns storage.Namespace, s *selection) (int64, error) {
 	s.CountOnly = true
-	err = c.eachSelected(tx, ns, s, func(rawbson.Doc) error {
-		n++
-		return nil
-	})
-	return n, err
+	docs, err := c.selected(tx, ns, s)
+	if err != nil {
+		return 0, err
+	}
+	return rawbson.Count(docs)
 }

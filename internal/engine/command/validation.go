@@ -49,7 +49,11 @@ func (c *call) countInvalid(tx *storage.Tx, coll *storage.Collection) (n int64, 
 	if !v.IsOn() {
 		return 0, nil
 	}
-	err = c.eachSelected(tx, coll.Namespace, new(selection), func(doc rawbson.Doc) error {
+	docs, err := c.selected(tx, coll.Namespace, new(selection))
+	if err != nil {
+		return 0, err
+	}
+	err = rawbson.ForEach(docs, func(doc rawbson.Doc) error {
 		valid, err := v.Validator.Accepts(tx.Checker(), doc)
 		if !valid {
 			n++

@@ -35,6 +35,9 @@ type access struct {
 	parts       []*access
 	splitFields int
 
+	others []*access // for a branch of an $or: those that may yet prove cheaper
+	second bool      // it is part of a second choice, for which the probe of the first stands
+
 	reading      reading
 	keysExamined int64
 }

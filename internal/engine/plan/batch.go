@@ -13,6 +13,7 @@ const (
 	maxBatch      = 16_384
 	maxWriteBatch = 128 // A writer lets others have their documents only when it reads an entry.
 	firstBatch    = 256 // for a query that is sure to read everything
+	minBatch      = 64  // Fewer ids lie too far apart to gain by their order.
 	batchBytes    = 2 << 20
 )
 
@@ -33,6 +34,7 @@ type batch struct {
 type slot struct {
 	access   *access
 	id, doc  span
+	matches  bool // as its entry shows
 	examined bool // then doc is empty unless it matches
 	answered bool // by its entry alone
 }
@@ -69,17 +71,22 @@ func (f *fetcher) batchSize(a *access) int {
 		p.Distinct != "" && slices.ContainsFunc(f.route, f.leaps) {
 		return 1
 	}
-	size := p.docsExamined
+	size, most := f.fetches, min(maxBatch, int64(batchBytes/max(f.batch.bytesPerSlot, 1)))
 	switch {
-	case p.Limit > 0 && !f.sorted:
-		size = min(size, max(p.wanted()-p.matched, (size-p.matched)/4))
-	case f.sorted, p.CountOnly, p.Unordered:
+	case f.sorted, p.Limit == 0 && (p.CountOnly || p.Unordered):
 		size = max(3*size, firstBatch)
+	case f.returned != nil && !f.returned.frozen: // The steps of a race must not depend on the skip or the limit.
+		size, most = size/4, maxBatch/4
+	case p.Limit > 0:
+		size = min(size, max(p.wanted()-p.matched, (size-p.matched)/4))
 	}
 	if p.Stored {
-		size = min(size, maxWriteBatch)
+		most = min(most, maxWriteBatch)
 	}
-	return int(min(size, maxBatch, int64(batchBytes/max(f.batch.bytesPerSlot, 1))))
+	if size < minBatch || len(f.route) == 1 && a.single() { // The entries of one key are in the order of their ids.
+		return 1
+	}
+	return int(min(size, most))
 }
 
 func (f *fetcher) addToBatch(c candidate) error {
@@ -89,18 +96,21 @@ func (f *fetcher) addToBatch(c candidate) error {
 		b.slots = slices.Grow(b.slots, min(b.size, max(firstBatch, 4*cap(b.slots))))
 	}
 	answered := c.answer != nil
-	b.slots = append(b.slots,
-		slot{access: c.access, id: b.keep(c.id), doc: b.keep(c.answer), examined: answered, answered: answered})
+	b.slots = append(b.slots, slot{c.access, b.keep(c.id), b.keep(c.answer), c.matches, answered, answered})
 	if len(b.slots) < b.size && len(b.bytes) < batchBytes/2 {
 		return nil
 	}
 	return f.loadBatch()
 }
 
-func (b *batch) sortByID() {
+// sortByID orders the slots that are to be fetched. It leaves out up to so many at the start that are sure to match.
+func (b *batch) sortByID(skipped int64) {
 	b.byID = slices.Grow(b.byID[:0], len(b.slots))
 	for i, s := range b.slots {
-		if s.examined {
+		if !s.matches {
+			skipped = 0
+		}
+		if s.examined || int64(i) < skipped {
 			continue
 		}
 		var head [16]byte
@@ -122,7 +132,7 @@ func (b *batch) sortByID() {
 // is missing or makes the filter fail for its turn, which a limit may prevent.
 func (f *fetcher) loadBatch() error {
 	b := &f.batch
-	b.sortByID()
+	b.sortByID(f.toSkip())
 	loaded := 0
 	for ; loaded < len(b.byID) && len(b.bytes) < batchBytes; loaded++ {
 		s := &b.slots[b.byID[loaded].slot]
@@ -133,7 +143,7 @@ func (f *fetcher) loadBatch() error {
 		if stored == nil {
 			continue
 		}
-		doc, err := f.filter(s.access, stored)
+		doc, err := f.filter(&candidate{access: s.access, matches: s.matches}, stored)
 		if doc != nil && f.plan.CountOnly && !f.sorted {
 			doc = f.empty
 		}
@@ -151,7 +161,10 @@ func (f *fetcher) takeFromBatch() (rawbson.Doc, error) {
 		b.slots, b.taken, b.loaded = b.slots[:0], 0, false
 	}
 	f.work += f.plan.restOfCost(s.access, s.answered)
-	c := candidate{id: b.at(s.id)}
+	if !s.answered {
+		f.fetches++
+	}
+	c := candidate{id: b.at(s.id), matches: s.matches}
 	switch doc := b.at(s.doc); {
 	case !s.examined:
 		return f.fetch(c)

@@ -10,9 +10,9 @@ import (
 
 // How many entries of each competing route are read, before any document, to see which is the most selective.
 const (
-	longTrial      = 10_000
-	trialPerWanted = 4   // with a limit, for each document that is wanted
-	branchTrial    = 200 // at least, for a branch of an $or, whose choice no race can mend
+	longTrial  = 10_000
+	shortTrial = 8    // if the query may stop early, and for a branch of an $or
+	finalTrial = 1000 // if it may stop early, but no race could mend the choice
 )
 
 // maxElementTrials is how many of the values of an $all compete.
@@ -21,16 +21,18 @@ const maxElementTrials = 4
 // A route reaches all the wanted documents: by one access, or by one for each branch of an $or.
 type route []*access
 
+// is reports whether two routes are one. No two share an access.
+func (r route) is(other route) bool { return r[0] == other[0] }
+
 func (r route) sorts() bool          { return every(r, func(a *access) bool { return a.sorts }) }
 func (r route) covers() bool         { return every(r, func(a *access) bool { return a.reading.covers }) }
 func (r route) defers() bool         { return every(r, func(a *access) bool { return a.reading.defers }) }
 func (r route) isUniqueLookup() bool { return len(r) == 1 && r[0].index.Unique && r[0].single() }
 
 // isExact reports whether every entry that r reads is that of another matching document.
-func (r route) isExact() bool {
-	a := r[0]
-	return len(r) == 1 && a.reading.decides && a.reading.tests == nil && a.later == nil && !a.repeats()
-}
+func (r route) isExact() bool { return len(r) == 1 && r[0].isExact() }
+
+func (a *access) isExact() bool { return a.reading.decides && a.takesEveryEntry() }
 
 func (p *Plan) choose(conditions []query.Condition) error {
 	p.filterCost = countConditions(conditions) / conditionsPerCost
@@ -38,59 +40,73 @@ func (p *Plan) choose(conditions []query.Condition) error {
 	if err != nil {
 		return err
 	}
-	if p.unbeatable(routes, p.Sort) < 0 && slices.ContainsFunc(conditions, isOr) {
+	if p.unbeatable(routes, p.Sort) == nil && slices.ContainsFunc(conditions, isOr) {
 		branched, err := p.routesOfOr(conditions)
 		if err != nil {
 			return err
 		}
 		// They go ahead of the routes that read a whole index, which come last.
 		at := sort.Search(len(routes), func(i int) bool { return len(routes[i][0].bounds) == 0 })
+		if len(branched) > 0 && every(branched[0], (*access).isExact) { // It fetches nothing in vain.
+			at = 0
+		}
 		routes = slices.Insert(routes, at, branched...)
+		for _, r := range branched {
+			if r.isOpen() {
+				routes = append(routes, r.secondChoice())
+			}
+		}
 	}
 	if len(routes) == 0 {
 		a := p.wholeIndex(conditions)
 		p.accesses, p.races = route{a}, a.index != p.collection.Natural() && p.mayRace(route{a})
 		return nil
 	}
-	best := p.unbeatable(routes, p.Sort)
-	if best < 0 {
-		best, err = p.lead(routes)
-	}
-	p.accesses = routes[best]
-	p.rejected = slices.Delete(routes, best, best+1)
-	return err
-}
-
-// unbeatable returns the position of a route that plainly costs no more than any other, or -1.
-func (p *Plan) unbeatable(routes []route, order *query.Sort) int {
-	if i := slices.IndexFunc(routes, route.isUniqueLookup); i >= 0 {
-		return i
-	}
-	mustCover := slices.ContainsFunc(routes, route.covers)
-	return slices.IndexFunc(routes, func(r route) bool {
-		return r.isExact() && (order == nil || r.sorts()) && (r.covers() || !mustCover)
-	})
-}
-
-// lead returns the position of the route to start with: the one that a trial finds the cheapest. If none
-// runs out in the trial, a race must decide, and it is the first, or with a limit one that spares the sort.
-func (p *Plan) lead(routes []route) (int, error) {
-	leader, entries := 0, int64(longTrial)
-	if i := slices.IndexFunc(routes, route.sorts); p.Limit > 0 && (i >= 0 || p.Sort == nil) {
-		leader, entries = max(i, 0), p.limitedTrial()
-	}
-	if len(routes) > 1 {
-		if cheapest, err := p.try(routes, entries); cheapest >= 0 || err != nil {
-			return max(cheapest, 0), err
+	p.accesses = p.unbeatable(routes, p.Sort)
+	if p.accesses == nil {
+		if p.accesses, err = p.lead(routes); err != nil {
+			return err
 		}
 	}
-	p.races = p.mayRace(routes[leader])
-	return leader, nil
+	p.rejected = slices.DeleteFunc(routes, p.accesses.is)
+	return nil
 }
 
-// limitedTrial returns the length of a trial for a query that can stop early.
-func (p *Plan) limitedTrial() int64 {
-	return min(p.wanted(), longTrial/trialPerWanted) * trialPerWanted
+// unbeatable returns a route that plainly costs no more than any other, or nil.
+func (p *Plan) unbeatable(routes []route, order *query.Sort) route {
+	if i := slices.IndexFunc(routes, route.isUniqueLookup); i >= 0 {
+		return routes[i]
+	}
+	mustCover := slices.ContainsFunc(routes, route.covers)
+	for _, r := range routes {
+		if r.isExact() && (order == nil || r.sorts()) && (r.covers() || !mustCover) {
+			return r
+		}
+	}
+	return nil
+}
+
+// lead returns the route to start with: the one that a trial finds the cheapest. If none runs out in the trial,
+// a race must decide, and it is the first that can stop early, if possible without documents, or else the first.
+func (p *Plan) lead(routes []route) (route, error) {
+	i := slices.IndexFunc(routes, func(r route) bool { return p.streams(r) && r.covers() })
+	if i < 0 {
+		i = slices.IndexFunc(routes, p.streams)
+	}
+	leader, entries := routes[max(i, 0)], int64(shortTrial)
+	switch {
+	case i < 0, p.Limit == 0 && p.Sort != nil && !leader.covers() && slices.ContainsFunc(routes, route.covers):
+		entries = longTrial
+	case !p.mayRace(leader):
+		entries = finalTrial
+	}
+	if len(routes) > 1 {
+		if cheapest, err := p.try(routes, entries); cheapest != nil || err != nil {
+			return cheapest, err
+		}
+	}
+	p.races = p.mayRace(leader)
+	return leader, nil
 }
 
 // wholeIndex returns what to read from end to end when no index narrows the search. That is the collection,

@@ -231,7 +231,12 @@ func comparisonBounds(op query.Op, v rawbson.Value) (bounds, bool) {
 }
 
 // exactBounds returns bounds such that c holds just when the field has a value within them, if there are any.
-func exactBounds(c query.Condition) (bounds, bool) { return boundsIfAll(c, plain) }
+func exactBounds(c query.Condition) (bounds, bool) {
+	if c.Op == query.OpRegex && regex.IsPrefix(c.Value.Regex()) {
+		return appendMatching(nil, c.Value)[0], true
+	}
+	return boundsIfAll(c, plain)
+}
 
 // sureBounds returns keys that only documents that meet c have, in a field without arrays.
 func sureBounds(c query.Condition) (bounds, bool) {

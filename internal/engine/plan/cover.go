@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/index"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 )
@@ -56,49 +55,43 @@ func (p *Plan) study(a *access, conditions []query.Condition) {
 		if r.covers {
 			r.wanted = selected
 		}
-		r.defers = !r.covers && p.Sort != nil && !a.sorts && p.Limit > 0 && p.Limit <= maxDeferred &&
-			!p.collection.IsTimeSeries()
+		r.defers = !r.covers && p.Sort != nil && !a.sorts && p.Limit > 0 && !p.collection.IsTimeSeries()
 	}
 	a.reading = r
 }
 
-// judge puts the current entry to the tests of its access. Unless they reject it, it returns
-// a document to stand for the entry's own, or nil if that must be fetched.
-func (f *fetcher) judge(a *access, id []byte) (doc rawbson.Doc, rejected bool, err error) {
+// judge puts the current entry, which is that of c, to the tests of its access, and reports whether
+// they let it pass. It adds to c what else the entry tells.
+func (f *fetcher) judge(c *candidate) (passes bool, err error) {
+	a := c.access
 	r := &a.reading
 	selected, answers := r.tested, r.covers || r.defers
-	if r.decides && f.skipping() && !f.plan.scansCollection(a) {
-		answers = true
-	} else if answers {
+	if answers {
 		selected |= r.wanted
 	}
-	doc = f.empty
+	doc := f.empty
 	if selected != 0 {
 		f.work += decodeCost
 		key, hints := f.keyAndHints()
-		doc = f.decoder.Decode(a.index.Spec, selected, key, id, hints)
+		doc = f.decoder.Decode(a.index.Spec, selected, key, c.id, hints)
 		if doc == nil {
-			return nil, false, nil
+			return true, nil
 		}
 	}
 	if r.tests != nil {
 		f.work += f.plan.matchCost(a)
 		if passes, err := f.plan.Filter.Meets(r.tests, doc); !passes {
-			return nil, true, err
+			return false, err
 		}
 	}
+	c.matches = r.decides
 	switch {
-	case !answers:
-		return nil, false, nil
 	case r.defers && !f.dry:
-		return f.stub(id, doc), false, nil
+		c.answer = f.stub(c.id, doc)
+	case answers:
+		c.answer = doc
 	}
-	return doc, false, nil
-}
-
-// skipping reports whether the current entry's document, if it matches, is sure to be skipped unread.
-func (f *fetcher) skipping() bool {
-	return f.plan.matched < f.plan.Skip && !f.sorted && !f.dry && len(f.batch.slots) == 0
+	return true, nil
 }
 
 func (f *fetcher) keyAndHints() (key, hints []byte) {

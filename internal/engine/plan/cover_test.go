@@ -26,8 +26,10 @@ func TestIndexesAnswerAlone(t *testing.T) {
 			"projection":{"n":1}`: "SORT PROJECTION_COVERED IXSCAN ten_n 200 200 0",
 		`"find":"c","filter":{"ten":{"$gt":7}},"sort":{"n":1},"skip":5,"limit":2,
 			"hint":"ten_n"`: "LIMIT FETCH SKIP SORT IXSCAN ten_n 2 200 2",
-		`"count":"c","query":{"ten":1,"n":{"$mod":[100,1]}}`: "COUNT IXSCAN ten_n 10 100 0",
-		`"count":"c","query":{"$or":[{"n":1},{"s":"k002"}]}`: "COUNT PROJECTION_COVERED OR n s 2 2 0",
+		`"find":"c","filter":{"s":{"$regex":"99"}},"projection":{"s":1}`: covered + "s 19 1000 0",
+		`"count":"c","query":{"s":{"$regex":"^k01"}}`:                    "COUNT IXSCAN s 10 10 0",
+		`"count":"c","query":{"ten":1,"n":{"$mod":[100,1]}}`:             "COUNT IXSCAN ten_n 10 100 0",
+		`"count":"c","query":{"$or":[{"n":1},{"s":"k002"}]}`:             "COUNT PROJECTION_COVERED OR n s 2 2 0",
 
 		pipeline(`{"$group":{"_id":"$ten","x":{"$max":"$n"}}}`):           covered + "ten_n 1000 1000 0",
 		pipeline(`{"$group":{"_id":"$ten","all":{"$push":"$n"}}}`):        "COLLSCAN 1000 0 1000",

@@ -9,9 +9,6 @@ import (
 // with which no document starts, and goes on with the sorted fields.
 const stubField = "$stub"
 
-// maxDeferred is the highest limit for that, since stubs are fetched one at a time.
-const maxDeferred = 10_000
-
 func (f *fetcher) stub(id []byte, fields rawbson.Doc) rawbson.Doc {
 	f.stubs.Reset()
 	f.stubs.Value(stubField, rawbson.Binary(0, id))

@@ -11,6 +11,9 @@ import (
 
 // fetch reads one document, unless reading its entry has done so, and examines it.
 func (f *fetcher) fetch(c candidate) (rawbson.Doc, error) {
+	if c.matches && f.toSkip() > 0 {
+		return f.accept(c, f.empty)
+	}
 	if f.walksDocuments(c.access) {
 		return f.examine(c, f.walker.Doc(), true)
 	}
@@ -58,7 +61,7 @@ func (p *Plan) get(dst, id []byte) (rawbson.Doc, error) {
 
 // examine returns a stored document if it matches. One that is not lent is in f.doc.
 func (f *fetcher) examine(c candidate, stored rawbson.Doc, lent bool) (rawbson.Doc, error) {
-	doc, err := f.filter(c.access, stored)
+	doc, err := f.filter(&c, stored)
 	if doc == nil {
 		return nil, err
 	}
@@ -70,17 +73,22 @@ func (f *fetcher) deliver(c candidate, doc rawbson.Doc, lent bool) (_ rawbson.Do
 	switch {
 	case f.plan.collection.IsTimeSeries() && !f.plan.Stored:
 		f.doc, f.visible = f.visible, f.doc
-	case lent:
+		doc = f.doc
+	case lent && !f.isDrained():
 		f.doc = append(f.doc[:0], doc...)
+		doc = f.doc
 	}
-	if doc, err = f.accept(c, f.doc); doc == nil {
+	if doc, err = f.accept(c, doc); doc == nil {
 		return nil, err
 	}
 	return doc, cmp.Or(err, f.setMeta(c.access, doc))
 }
 
-// filter returns a stored document as it is wanted, or nil if it does not match. The access may be nil.
-func (f *fetcher) filter(a *access, stored rawbson.Doc) (rawbson.Doc, error) {
+// isDrained reports whether all the documents are read in one go, so that none need outlast a pause.
+func (f *fetcher) isDrained() bool { return f.sorted || f.plan.CountOnly || f.plan.Unordered }
+
+// filter returns the stored document of c as it is wanted, or nil if it does not match.
+func (f *fetcher) filter(c *candidate, stored rawbson.Doc) (rawbson.Doc, error) {
 	p := f.plan
 	p.docsExamined++
 	visible := stored
@@ -88,7 +96,7 @@ func (f *fetcher) filter(a *access, stored rawbson.Doc) (rawbson.Doc, error) {
 		f.visible = storage.AppendMeasurement(f.visible[:0], stored)
 		visible = f.visible
 	}
-	switch matches, err := p.matches(a, visible); {
+	switch matches, err := p.matches(c, visible); {
 	case !matches:
 		return nil, err
 	case p.Stored:
@@ -97,9 +105,11 @@ func (f *fetcher) filter(a *access, stored rawbson.Doc) (rawbson.Doc, error) {
 	return visible, nil
 }
 
-func (p *Plan) matches(a *access, doc rawbson.Doc) (bool, error) {
-	switch {
+func (p *Plan) matches(c *candidate, doc rawbson.Doc) (bool, error) {
+	switch a := c.access; {
 	case p.Filter == nil:
+		return true, nil
+	case c.matches && !p.Stored && !p.tx.IsLong(): // A writer's document may be newer than its entry.
 		return true, nil
 	case a == nil:
 	case a.source != nil:
@@ -120,7 +130,9 @@ func (f *fetcher) accept(c candidate, doc rawbson.Doc) (rawbson.Doc, error) {
 		return nil, nil
 	}
 	p.matched++
-	p.tx.Checker().Hold(&f.held, cap(f.doc)+cap(f.visible)+f.seen.size+f.batch.memory())
+	if !f.isDrained() {
+		p.tx.Checker().Hold(&f.held, cap(f.doc)+cap(f.visible)+f.seen.size+f.batch.memory())
+	}
 	if f.leaps(c.access) {
 		return doc, f.walker.skipValue(p.distinctField(c.access), p.Pick != PickAny)
 	}

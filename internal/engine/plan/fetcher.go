@@ -33,6 +33,7 @@ type fetcher struct {
 	held    int
 
 	work, matches int64
+	fetches       int64 // of documents that their entries could not stand for, even if they were then skipped
 	done          bool
 }
 
@@ -54,6 +55,9 @@ func (f *fetcher) Next() (rawbson.Doc, error) {
 	return nil, nil
 }
 
+// entriesPerStep is how many entries that are of no use one step may pass.
+const entriesPerStep = 16
+
 // step does a little of the work, and returns a document if that has found one.
 func (f *fetcher) step() (rawbson.Doc, error) {
 	p := f.plan
@@ -73,14 +77,18 @@ func (f *fetcher) step() (rawbson.Doc, error) {
 	case f.scanning:
 		return f.scan()
 	}
-	c, err := f.nextCandidate()
+	var c candidate
+	found, err := f.nextCandidate(&c)
+	for n := 1; n < entriesPerStep && !found && !f.done && !f.scanning && err == nil; n++ {
+		found, err = f.nextCandidate(&c)
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case f.done && len(f.batch.slots) > 0:
 		f.done = false
 		return nil, f.loadBatch()
-	case c.id == nil:
+	case !found:
 		return nil, nil
 	case f.dry:
 		f.work += p.restOfCost(c.access, c.answer != nil)
@@ -91,6 +99,7 @@ func (f *fetcher) step() (rawbson.Doc, error) {
 		return f.accept(c, c.answer)
 	}
 	f.work += p.restOfCost(c.access, false)
+	f.fetches++
 	return f.fetch(c)
 }
 
@@ -100,24 +109,25 @@ func (p *Plan) examinesAll(a *access) bool {
 	if r.tests != nil || a.later != nil {
 		return false
 	}
-	return p.scansCollection(a) || !r.covers && !r.defers && p.Skip == 0 && a.ranges() == 1
+	return p.scansCollection(a) || !r.covers && !r.defers && a.ranges() == 1
 }
 
 // scan is step for a scan of a range of documents, which has no use for most of what that does with an entry.
 func (f *fetcher) scan() (rawbson.Doc, error) {
-	const documentsPerStep = 16
 	p, a := f.plan, f.pending[0]
 	cost := keyCost + p.restOfCost(a, false)
-	for range documentsPerStep {
+	c := candidate{access: a, matches: a.reading.decides}
+	for range entriesPerStep {
 		found, err := f.walker.nextKey()
 		if !found {
 			return nil, errors.Join(err, f.finishAccess())
 		}
 		a.keysExamined++
 		f.work += cost
-		doc, err := f.filter(a, f.walker.Doc())
+		doc, err := f.filter(&c, f.walker.Doc())
 		if doc != nil {
-			return f.deliver(candidate{access: a, id: f.walker.Key()}, doc, true)
+			c.id = f.walker.Key()
+			return f.deliver(c, doc, true)
 		}
 		if err != nil {
 			return nil, err
@@ -143,37 +153,41 @@ func (f *fetcher) lookUp() (_ rawbson.Doc, err error) {
 
 // A candidate is a document that may match. Its bytes are valid until the next entry is read.
 type candidate struct {
-	access *access // nil if it is not that of the current entry
-	id     []byte
-	answer rawbson.Doc // if not nil, it does match, and this can stand for it
+	access  *access // nil if it is not that of the current entry
+	id      []byte
+	matches bool        // its entry shows that it does
+	answer  rawbson.Doc // if not nil, it matches, and this can stand for it
 }
 
-// nextCandidate reads one entry. The result has no id if that entry is of no use, or was not there.
-func (f *fetcher) nextCandidate() (c candidate, err error) {
+// nextCandidate reads one entry into c. It returns false if that entry is of no use, or was not there.
+func (f *fetcher) nextCandidate(c *candidate) (found bool, err error) {
+	*c = candidate{}
 	if len(f.pending) == 0 {
 		c.id, err = f.seen.nextDeferred()
 		f.done = c.id == nil
-		return c, err
+		return !f.done, err
 	}
 	if c.access, err = f.advance(); c.access == nil {
-		return c, err
+		return false, err
 	}
-	id, err := f.entries.ID()
-	if err != nil {
-		return c, err
+	if c.id, err = f.entries.ID(); err != nil {
+		return false, err
 	}
-	answer, rejected, err := f.judge(c.access, id)
-	if rejected {
-		return c, err
+	if passes, err := f.judge(c); !passes {
+		return false, err
 	}
 	if len(f.route) > 1 || c.access.repeats() {
 		f.work += rememberCost
-		if fresh, err := f.seen.add(id, f.plan, f.route[0].sorts && !f.sorted); !fresh {
-			return c, err
+		if fresh, err := f.seen.add(c.id, f.plan, f.route[0].sorts && !f.sorted); !fresh {
+			return false, err
 		}
 	}
-	c.id, c.answer = id, answer
-	return c, nil
+	if f.returned != nil && f.returned.has(c.id) {
+		f.work += f.plan.restOfCost(c.access, c.answer != nil) // It gains no lead by coming second.
+		f.matches++
+		return false, nil
+	}
+	return true, nil
 }
 
 // advance reads one entry, and returns the access that it belongs to if it is within bounds.

@@ -83,6 +83,7 @@ func (s *nearSearch) seek(prefix []byte, c geo.Cell) {
 	r := &s.cellRange[0]
 	r.Start = index.AppendCell(append(r.Start[:0], prefix...), c.First)
 	r.End = successor(index.AppendCell(append(r.End[:0], prefix...), c.Last))
+	s.walker.target = nil
 	s.walker.Continue(s.cellRange[:])
 }
 

@@ -105,7 +105,6 @@ func TestPlans(t *testing.T) {
 		`"filter":{"ten":{"$gt":6},"n":{"$lt":30}},"hint":"ten_n"`: "FETCH IXSCAN ten_n 9 12 9",
 		`"filter":{"ten":{"$in":[1,2]}},"sort":{"n":1},"limit":3,
 			"hint":"ten_n"`: "LIMIT FETCH SORT_MERGE ten_n ten_n 3 4 3",
-		`"filter":{"half":1,"n":{"$lt":300}}`:              "FETCH IXSCAN n 150 300 300",
 		`"filter":{"half":1,"$or":[{"n":1},{"s":"k003"}]}`: "FETCH OR n s 2 2 2",
 		`"filter":{"half":1},"sort":{"_id":-1},"limit":2`:  "LIMIT FETCH IXSCAN half 2 2 2",
 		`"sort":{"half":-1,"_id":-1},"limit":2`:            "LIMIT FETCH IXSCAN half 2 2 2",

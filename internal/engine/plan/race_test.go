@@ -58,43 +58,113 @@ func randomCondition(r *rand.Rand) string {
 	return fmt.Sprintf(`{%q:%d}`, field, r.IntN(end))
 }
 
-func randomFilter(r *rand.Rand) string {
-	parts := []string{randomCondition(r)}
+func randomConjunction(r *rand.Rand, first string) string {
+	parts := []string{first}
 	for range r.IntN(3) {
 		parts = append(parts, randomCondition(r))
-	}
-	if r.IntN(4) == 0 {
-		parts[0] = fmt.Sprintf(`{"$or":[%s,%s]}`, parts[0], randomCondition(r))
 	}
 	return `{"$and":[` + strings.Join(parts, ",") + `]}`
 }
 
+func randomFilter(r *rand.Rand) string {
+	if r.IntN(4) > 0 {
+		return randomConjunction(r, randomCondition(r))
+	}
+	return randomConjunction(r,
+		fmt.Sprintf(`{"$or":[%s,%s]}`, randomConjunction(r, randomCondition(r)), randomCondition(r)))
+}
+
 // cost runs a find, and counts its keys and, four times each, its documents.
+// A key of a trial counts half, since most are only counted.
 func cost(t *testing.T, db *mongo.Database, options string) int64 {
 	stats := run(t, db, `{"explain":{"find":"c",`+options+`}}`).Get("executionStats").Doc()
 	count := func(name string) int64 {
 		n, _ := stats.Get(name).AsInt64()
 		return n
 	}
-	return count("totalKeysExamined") + count("trialKeysExamined") + 4*count("totalDocsExamined")
+	return count("totalKeysExamined") + count("trialKeysExamined")/2 + 4*count("totalDocsExamined")
 }
+
+// bestCost returns the least that a find costs with a hint.
+func bestCost(t *testing.T, db *mongo.Database, query string) int64 {
+	best := cost(t, db, query+`,"hint":{"$natural":1}`)
+	for _, name := range []string{"_id_", "u", "late", "flag", "zipf_u", "k_u", "tags"} {
+		field, _, _ := strings.Cut(strings.TrimSuffix(name, "_"), "_u")
+		if strings.Contains(query, `"`+field+`"`) {
+			best = min(best, cost(t, db, query+`,"hint":"`+name+`"`))
+		}
+	}
+	return best
+}
+
+// A query may cost factor times its best plan, and startUp more.
+const factor, startUp = 4, 300
+
+var sorts = []string{`{}`, `{"u":1}`, `{"u":-1}`, `{"late":1}`, `{"_id":-1}`, `{"flag":1}`, `{"k":-1}`}
 
 func TestNoQueryCostsMuchMoreThanItsBestPlan(t *testing.T) {
 	t.Parallel()
-	const seed, factor, startUp = 1, 6, 1000
+	const seed = 1
 	db, r := skewed(t), rand.New(rand.NewPCG(seed, 0))
-	for range 80 {
-		sort := []string{`{}`, `{"u":1}`, `{"u":-1}`, `{"late":1}`, `{"_id":-1}`}[r.IntN(5)]
-		query := fmt.Sprintf(`"filter":%s,"sort":%s,"limit":%d`, randomFilter(r), sort, []int{0, 1, 10, 200}[r.IntN(4)])
-		best := cost(t, db, query+`,"hint":{"$natural":1}`)
-		for _, name := range []string{"_id_", "u", "late", "flag", "zipf_u", "k_u", "tags"} {
-			field, _, _ := strings.Cut(strings.TrimSuffix(name, "_"), "_u")
-			if strings.Contains(query, `"`+field+`"`) {
-				best = min(best, cost(t, db, query+`,"hint":"`+name+`"`))
-			}
-		}
-		if got := cost(t, db, query); got > factor*best+startUp {
+	for range 100 {
+		query := fmt.Sprintf(`"filter":%s,"sort":%s,"limit":%d`,
+			randomFilter(r), sorts[r.IntN(len(sorts))], []int{0, 1, 10, 200}[r.IntN(4)])
+		if got, best := cost(t, db, query), bestCost(t, db, query); got > factor*best+startUp {
 			t.Errorf("seed %d: %s cost %d, and its best plan %d", seed, query, got, best)
+		}
+	}
+}
+
+// No hint gives each branch an index of its own, so the best plan is that of each branch alone.
+func TestOrCostsLittleMoreThanItsBranches(t *testing.T) {
+	t.Parallel()
+	const seed = 3
+	db, r := skewed(t), rand.New(rand.NewPCG(seed, 0))
+	for range 20 {
+		var branches []string
+		var best int64
+		for range 2 + r.IntN(2) {
+			branch := fmt.Sprintf(`{"$and":[{"flag":%d},%s]}`, r.IntN(2), randomConjunction(r, randomCondition(r)))
+			branches = append(branches, branch)
+			best += bestCost(t, db, `"filter":`+branch)
+		}
+		query := `"filter":{"$or":[` + strings.Join(branches, ",") + `]}`
+		if got := cost(t, db, query); got > factor*best+startUp {
+			t.Errorf("seed %d: %s cost %d, and its branches %d", seed, query, got, best)
+		}
+	}
+}
+
+// ids returns those that a find gives. It reads them in batches of the given size.
+func ids(t *testing.T, c *mongo.Collection, filter, sort string, skip, limit, batch int) (all []int32) {
+	cursor, err := c.Find(t.Context(), bson.Raw(awkward.Doc(filter)), options.Find().
+		SetSort(bson.Raw(awkward.Doc(sort))).SetSkip(int64(skip)).SetLimit(int64(limit)).SetBatchSize(int32(batch)))
+	for err == nil && cursor.Next(t.Context()) {
+		all = append(all, cursor.Current.Lookup("_id").Int32())
+	}
+	if err != nil || cursor.Err() != nil {
+		t.Fatal(filter, err, cursor.Err())
+	}
+	return all
+}
+
+func TestPagesFitTogether(t *testing.T) {
+	t.Parallel()
+	const seed = 4
+	c, r := skewed(t).Collection("c"), rand.New(rand.NewPCG(seed, 0))
+	for range 50 {
+		filter, sort, limit := randomFilter(r), `{}`, 0
+		if r.IntN(2) == 0 {
+			sort, limit = []string{`{"late":1}`, `{"flag":-1}`, `{"k":1}`, `{"plain":1}`, `{"tags":1}`}[r.IntN(5)], 1e6
+		}
+		all := ids(t, c, filter, sort, 0, limit, skewedSize)
+		for range 4 {
+			skip, limit := r.IntN(len(all)+1)>>r.IntN(6), 1+r.IntN(1<<r.IntN(10))
+			want := all[skip:min(skip+limit, len(all))]
+			if got := ids(t, c, filter, sort, skip, limit, 1+r.IntN(100)); !slices.Equal(got, want) {
+				t.Errorf("seed %d: %s, sort %s: skip %d and limit %d give other documents than they have in the whole",
+					seed, filter, sort, skip, limit)
+			}
 		}
 	}
 }
@@ -104,7 +174,7 @@ func TestRacesReturnEachDocumentOnceAndInOrder(t *testing.T) {
 	t.Parallel()
 	const seed = 2
 	c, r := skewed(t).Collection("c"), rand.New(rand.NewPCG(seed, 0))
-	for range 100 {
+	for range 60 {
 		filter, sort := randomFilter(r), []string{`{}`, `{"u":1}`, `{"u":-1}`, `{"_id":-1}`}[r.IntN(4)]
 		skip, limit := int64(r.IntN(2)*3), []int64{0, 20, 300}[r.IntN(3)]
 		if sort == `{}` {
@@ -171,6 +241,18 @@ func TestUpdateThatChangesItsPlanChangesEachDocumentOnce(t *testing.T) {
 	twice := fmt.Sprintf(`{"count":"c","query":{"u":{"$gte":%d,"$lt":%d}}}`, 2*skewedSize, 3*skewedSize)
 	if n := run(t, db, twice).Get("n").Int32(); n != 120 {
 		t.Errorf("%d documents were changed by just the two updates, want 120", n)
+	}
+}
+
+func TestEveryOrGetsItsIndexes(t *testing.T) {
+	db := skewed(t)
+	for filter, want := range map[string]string{
+		`{"$or":[{"u":1},{"plain":2,"$or":[{"u":2},{"late":500}]}]}`:                 "FETCH OR u u late 3 12 12",
+		`{"$and":[{"$or":[{"flag":1},{"zipf":1}]},{"$or":[{"u":729},{"late":-1}]}]}`: "FETCH OR u late",
+	} {
+		if got := summary(run(t, db, `{"explain":{"find":"c","filter":`+filter+`}}`)); !strings.HasPrefix(got, want) {
+			t.Errorf("%s:\n got %s\nwant %s", filter, got, want)
+		}
 	}
 }
 

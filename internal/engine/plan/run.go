@@ -46,10 +46,26 @@ func (p *Plan) wanted() int64 {
 	return p.Skip + p.Limit
 }
 
+// minTrimmed is how many documents a sort must keep for it to pay that all are trimmed first.
+const minTrimmed = 10_000
+
+// trimmed returns docs with only what is sorted by or will be read.
+func (p *Plan) trimmed(docs rawbson.Stream) rawbson.Stream {
+	paths := append([]string{stubField}, p.Fields...)
+	for _, f := range p.Sort.Fields() {
+		paths = append(paths, f.Path)
+	}
+	trimmer := query.NewTrimmer(paths)
+	return rawbson.MapStream(docs, func(doc rawbson.Doc) (rawbson.Doc, error) { return trimmer.Trim(doc), nil })
+}
+
 func (p *Plan) sort(docs rawbson.Stream) rawbson.Stream {
 	options := extsort.Options{MemoryLimit: query.SortMemory, Dir: p.tx.SpillDir(), NoSpill: p.NoSpill}
 	if keep := p.wanted(); keep < math.MaxInt64 {
 		options.Keep = keep
+	}
+	if p.Fields != nil && p.meta == nil && (options.Keep == 0 || options.Keep >= minTrimmed) {
+		docs = p.trimmed(docs)
 	}
 	return query.Sorted(docs, p.Sort.AppendKey, options, p.tx.Checker(), p.meta)
 }

@@ -10,7 +10,7 @@ import (
 // A seenSet keeps a document that has several entries from being returned twice.
 // Once it is full, ids that it has not seen are put off, and come sorted at the end.
 type seenSet struct {
-	ids      map[string]struct{}
+	ids      extsort.Dictionary
 	size     int
 	overflow *extsort.Sorter
 	previous []byte
@@ -18,21 +18,20 @@ type seenSet struct {
 
 const (
 	seenMemory   = 64 << 20
-	seenOverhead = 48 // bytes that the map needs beside each id
+	seenOverhead = 32 // bytes that a dictionary needs beside each id
 )
 
 // add reports whether the document is to be returned now.
 func (s *seenSet) add(id []byte, p *Plan, ordered bool) (bool, error) {
-	if _, seen := s.ids[string(id)]; seen {
-		return false, nil
-	}
 	if s.size < seenMemory {
-		if s.ids == nil {
-			s.ids = map[string]struct{}{}
+		_, fresh := s.ids.Add(id)
+		if fresh {
+			s.size += len(id) + seenOverhead
 		}
-		s.ids[string(id)] = struct{}{}
-		s.size += len(id) + seenOverhead
-		return true, nil
+		return fresh, nil
+	}
+	if _, seen := s.ids.Find(id); seen {
+		return false, nil
 	}
 	if ordered {
 		return false, mongoerr.New(mongoerr.ExceededMemoryLimit,
@@ -69,47 +68,52 @@ func (s *seenSet) close() error {
 }
 
 // returnedIDs are those of the documents that the routes of a race have returned. While only
-// one has, they are just listed, which costs far less than a map.
+// one has, they are just listed, which costs less than a set.
 type returnedIDs struct {
 	list   []byte
 	ends   []int32
-	set    map[string]struct{} // nil until another route runs
-	size   int                 // as a set
-	frozen bool                // one route is left, so no more need be noted
+	set    extsort.Dictionary
+	shared bool // another route has run, so the set has taken the place of the list
+	size   int  // as a set
+	frozen bool // one route is left, so no more need be noted
+}
+
+// has reports whether another route has returned id.
+func (r *returnedIDs) has(id []byte) bool {
+	_, found := r.set.Find(id)
+	return found
 }
 
 // add reports whether id is new.
 func (r *returnedIDs) add(id []byte) bool {
-	if _, seen := r.set[string(id)]; seen || r.frozen {
-		return !seen
+	switch {
+	case r.frozen:
+		return !r.has(id)
+	case r.shared:
+		if _, fresh := r.set.Add(id); !fresh {
+			return false
+		}
+	default:
+		r.list = append(r.list, id...)
+		r.ends = append(r.ends, int32(len(r.list)))
 	}
 	r.size += len(id) + seenOverhead
-	if r.set != nil {
-		r.set[string(id)] = struct{}{}
-		return true
-	}
-	r.list = append(r.list, id...)
-	r.ends = append(r.ends, int32(len(r.list)))
 	return true
 }
 
 // share must come before a second route runs.
 func (r *returnedIDs) share() {
-	if r.set != nil {
-		return
-	}
-	r.set = make(map[string]struct{}, len(r.ends))
 	var start int32
 	for _, end := range r.ends {
-		r.set[string(r.list[start:end])] = struct{}{}
+		r.set.Add(r.list[start:end])
 		start = end
 	}
-	r.list, r.ends = nil, nil
+	r.list, r.ends, r.shared = nil, nil, true
 }
 
 func (r *returnedIDs) freeze() {
 	r.list, r.ends, r.frozen = nil, nil, true
-	if r.set == nil {
+	if !r.shared {
 		r.size = 0
 	}
 }

@@ -67,9 +67,6 @@ func (p *Plan) routeToText(s *textSource, ix *storage.Index, conditions []query.
 	}
 	for _, branch := range slices.Concat(c.Children[:i], c.Children[i+1:]) {
 		more, err := p.routeOfBranches([]query.Condition{branch}, nil, false)
-		if more == nil && err == nil {
-			more, err = p.routeOfOr(conjuncts(nil, branch), p.routeOfBranches)
-		}
 		if more == nil {
 			return nil, cmp.Or(err, mongoerr.New(mongoerr.NoQueryExecutionPlans, "Failed to produce a solution for "+
 				"TEXT under OR - other non-TEXT clauses under OR have to be indexed as well."))

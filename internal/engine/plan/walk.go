@@ -25,7 +25,7 @@ type walker struct {
 	begun   int // how many of its ranges
 	current [1]storage.Range
 	recent  []storage.Range // for each later field, the keys of the interval that was looked at last
-	passed  []byte          // if not empty, the keys that start with it are not wanted
+	target  []byte          // of a leap that is under way, or nil
 }
 
 func newWalker(tx *storage.Tx, a *access) *walker {
@@ -34,24 +34,59 @@ func newWalker(tx *storage.Tx, a *access) *walker {
 
 // turnTo makes a walker that has finished go through another access to its index, in the same direction.
 func (w *walker) turnTo(a *access) {
-	*w = walker{Scanner: w.Scanner, access: a, recent: make([]storage.Range, len(a.later))}
+	*w = walker{Scanner: w.Scanner, access: a, current: w.current, recent: make([]storage.Range, len(a.later))}
 }
 
-// nextKey moves to the next key of the ranges. It makes them one at a time, as there may be millions.
+// nextKey moves to the next key of the ranges.
 func (w *walker) nextKey() (bool, error) {
 	for {
 		found, err := w.Next()
-		if found || err != nil || w.begun == w.access.ranges() {
+		switch {
+		case found && w.target != nil:
+			// A scanner may forget a leap, as when it is paused. What the walker reads must not depend on that.
+			if bytes.Compare(w.Key(), w.target) < 0 != w.access.reverse {
+				w.SkipTo(w.target)
+				continue
+			}
+			w.target = nil
+			return true, nil
+		case found || err != nil || !w.nextRange():
 			return found, err
 		}
-		n := w.begun
-		if w.access.reverse {
-			n = w.access.ranges() - 1 - w.begun
-		}
-		w.begun++
-		w.current[0] = w.access.keys(n, w.current[0])
-		w.Continue(w.current[:])
 	}
+}
+
+// nextRange reports whether there is another range, and goes on with it. It makes
+// them one at a time, as there may be millions.
+func (w *walker) nextRange() bool {
+	n, ranges := w.begun, w.access.ranges()
+	if n == ranges {
+		return false
+	}
+	if w.access.reverse {
+		n = ranges - 1 - n
+	}
+	w.begun++
+	w.current[0] = w.access.keys(n, w.current[0])
+	w.Continue(w.current[:])
+	return true
+}
+
+// pass moves past up to n keys of the ranges, and returns how many.
+func (w *walker) pass(n int64) (passed int64, err error) {
+	for {
+		more, err := w.Skip(n - passed)
+		passed += more
+		if passed == n || err != nil || !w.nextRange() {
+			return passed, err
+		}
+	}
+}
+
+// leapTo leaves out the keys before target, or in reverse target and those after it.
+func (w *walker) leapTo(target []byte) {
+	w.target = target
+	w.SkipTo(target)
 }
 
 func (w *walker) next() (bool, error) {
@@ -71,10 +106,6 @@ func (w *walker) next() (bool, error) {
 func (w *walker) step() (found, wanted bool, err error) {
 	found, err = w.nextKey()
 	wanted = found
-	if found && len(w.passed) > 0 && bytes.HasPrefix(w.Key(), w.passed) {
-		w.skipAll(w.passed)
-		return true, false, nil
-	}
 	for i := 0; wanted && i < len(w.recent); i++ {
 		wanted, err = w.checkLater(i)
 	}
@@ -106,9 +137,9 @@ func (w *walker) checkLater(i int) (bool, error) {
 	case n < b.len() && bytes.Compare(value, keys(n).Start) >= 0:
 		return true, nil
 	case a.reverse && n > 0:
-		w.SkipTo(slices.Concat(prefix, keys(n-1).End))
+		w.leapTo(slices.Concat(prefix, keys(n-1).End))
 	case !a.reverse && n < b.len():
-		w.SkipTo(slices.Concat(prefix, keys(n).Start))
+		w.leapTo(slices.Concat(prefix, keys(n).Start))
 	default:
 		w.skipAll(prefix)
 	}
@@ -131,10 +162,11 @@ func (w *walker) field(n int) (prefix, value []byte, err error) {
 
 // skipAll skips the keys that start with prefix.
 func (w *walker) skipAll(prefix []byte) {
+	target := bytes.Clone(prefix)
 	if !w.access.reverse {
-		prefix = successor(bytes.Clone(prefix))
+		target = successor(target)
 	}
-	w.SkipTo(prefix)
+	w.leapTo(target)
 }
 
 // skipValue skips the keys that equal the current one up to and including field n.
@@ -149,8 +181,7 @@ func (w *walker) skipValue(n int, nulls bool) error {
 		class = ^class
 	}
 	if nulls || sortkey.Class(class) != sortkey.ClassNull {
-		w.passed = append(append(w.passed[:0], prefix...), value...)
-		w.skipAll(w.passed)
+		w.skipAll(w.Key()[:len(prefix)+len(value)])
 	}
 	return nil
 }
