@@ -13,11 +13,12 @@ func TestEmbedded(t *testing.T) {
 }
 
 func TestCrashes(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long sweep")
-	}
 	t.Parallel()
-	testCrashes(t, embedded(t), crashStride)
+	stride := crashStride
+	if testing.Short() {
+		stride = 16
+	}
+	testCrashes(t, embedded(t), stride)
 }
 
 // embedded serves a store in memory on loopback, where its connections can be cut.
