@@ -53,7 +53,8 @@ func (r *Report) WriteText(w io.Writer, terminal Terminal) error {
 
 func (t textWriter) totals() {
 	r := t.report
-	totals := fmt.Sprintf("%s: %d high, %d medium, %d low", r.totals(), r.Count(High), r.Count(Medium), r.Count(Low))
+	count := func(s Severity) string { return humanize.Comma(int64(r.Count(s))) }
+	totals := fmt.Sprintf("%s: %s high, %s medium, %s low", r.totals(), count(High), count(Medium), count(Low))
 	fmt.Fprintln(t, t.paint(bold, totals))
 	if r.Baseline != nil {
 		fmt.Fprintln(t, t.paint(bold, r.Baseline.line()))
