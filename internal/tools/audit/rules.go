@@ -103,3 +103,43 @@ func (e checker) finding(ids tally, predicate, advice string, evidence ...string
 	return []report.Finding{{Count: ids.count, Summary: summary, Evidence: evidence, Examples: examples,
 		Advice: advice}}
 }
+
+// describe applies the rules to a collection, and returns its part of the report.
+func (a *auditor) describe(c *collection) report.Collection {
+	d := report.Collection{
+		Name: c.name, Database: c.database, File: c.file,
+		Documents: c.size(), Types: map[string]int64{}, Timeline: c.made,
+		Risk: c.risk(a.MaxRisk), Notes: c.notes, Findings: []report.Finding{},
+	}
+	if c.sampled() {
+		d.Sampled = c.read
+		d.Notes = append(d.Notes, "Counts are of the sample, and documents outside it may hide duplicates "+
+			"and rare ids. References to this collection were not checked.")
+	}
+	if c.read > 0 && c.ids() == 0 {
+		d.Notes = append(d.Notes, "No document has an _id; an import would give each an ObjectId.")
+	}
+	for t, ids := range c.types {
+		d.Types[t.String()] = ids.count
+	}
+	if c.follows != nil {
+		d.Follows, d.FollowsDatabase = c.follows.name, c.follows.databaseFrom(c)
+	}
+	c.joinVariants()
+	e := checker{auditor: a, collection: c}
+	e.shown = e.showLinks()
+	d.References = e.shown
+	for _, r := range rules {
+		for _, f := range r.check(e) {
+			if slices.ContainsFunc(a.Ignore, func(i Ignore) bool { return i.covers(r.name, c) }) {
+				a.report.Ignored++
+				continue
+			}
+			f.Rule, f.Severity, f.Estimated = r.name, r.severity, f.Estimated || c.sampled()
+			f.Evidence = append([]string{}, f.Evidence...) // never null in JSON
+			f.Examples = append([]string{}, f.Examples...)
+			d.Findings = append(d.Findings, f)
+		}
+	}
+	return d
+}
