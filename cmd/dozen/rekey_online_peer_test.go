@@ -3,13 +3,13 @@
 package main
 
 import (
-	"context"
 	"testing"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
@@ -33,7 +33,8 @@ func TestPeerRekeyOnlineOnThreeMembers(t *testing.T) {
 
 	apply = s.applyOnline()
 	apply.awaitReady()
-	s.killBehindFence(apply, writers)
+	const trialsAndOneFence = 3
+	s.killBehindFence(apply, writers, trialsAndOneFence)
 
 	apply = s.applyOnline()
 	apply.awaitReady()
@@ -55,12 +56,37 @@ func TestPeerRekeyOnlineOnTwoShards(t *testing.T) {
 		{Key: "to", Value: "west"},
 	})
 	apply.awaitReady()
-	s.killBehindFence(apply, writers)
+	s.killBehindFence(apply, writers, 1)
 
 	apply = s.applyOnline()
 	apply.awaitReady()
 	peer.StepDown(t, cluster, "west")
 	s.cutOver(apply, writers)
+	s.run("rekey", "finish", "plan.json")
+	s.checkGuard()
+}
+
+// checkGuard installs a guard and takes it off again. It tries enough bad ids to meet every shard.
+func (s *liveShop) checkGuard() {
+	s.Helper()
+	// The writers have left references to users that were refused.
+	_, err := s.db.Collection("orders").DeleteMany(s.Context(), bson.M{"user": bson.M{"$type": "string"}})
+	noError(s, err)
+	insertBadIDs := func(wantRefusal bool) {
+		for n := range 8 {
+			for collection, field := range map[string]string{"users": "_id", "orders": "user"} {
+				_, err := s.db.Collection(collection).InsertOne(s.Context(), bson.M{field: address(n)})
+				isRefused := mongoerr.Received(err, mongoerr.DocumentValidationFailure)
+				if isRefused != wantRefusal || !isRefused && err != nil {
+					s.Errorf("an address in %s: %v", collection, err)
+				}
+			}
+		}
+	}
+	s.run("guard", "-c", "users", "--apply")
+	insertBadIDs(true)
+	s.run("guard", "-c", "users", "--remove")
+	insertBadIDs(false)
 }
 
 // newShardedShop shards users by their ids, hashed, and orders by their references.
@@ -80,17 +106,17 @@ func (s *liveShop) admin(db *mongo.Database, command bson.D) {
 	noError(s, db.RunCommand(s.Context(), command).Err())
 }
 
-// killBehindFence kills apply while an open transaction keeps a cut-over at its fence. The cut-over must then
-// let the writers in again.
-func (s *liveShop) killBehindFence(apply *background, writers *crowd) {
+// killBehindFence kills apply when one fence is up, after some collMods, and the server turns the other away.
+// The cut-over must then let the writers in again.
+func (s *liveShop) killBehindFence(apply *background, writers *crowd, collMods int) {
 	s.Helper()
-	session, err := s.db.Client().StartSession()
-	noError(s, err)
-	defer session.EndSession(context.Background())
-	noError(s, session.StartTransaction())
-	_, err = s.db.Collection("orders").InsertOne(mongo.NewSessionContext(s.Context(), session), bson.M{"_id": -1})
-	noError(s, err)
-
+	failCollMods := func(mode any) {
+		s.admin(s.db.Client().Database("admin"), bson.D{
+			{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: mode},
+			{Key: "data", Value: bson.M{"failCommands": bson.A{"collMod"}, "errorCode": mongoerr.LockBusy}},
+		})
+	}
+	failCollMods(bson.M{"skip": collMods})
 	cutover := s.start("rekey", "cutover", "plan.json", "--timeout", "5m")
 	apply.await("a fence", func() bool {
 		fenced := bson.M{"options.validator": bson.M{"$exists": true}, "name": bson.M{"$in": bson.A{"users", "orders"}}}
@@ -98,19 +124,7 @@ func (s *liveShop) killBehindFence(apply *background, writers *crowd) {
 		return len(listed) > 0
 	})
 	apply.kill()
-	noError(s, session.AbortTransaction(s.Context()))
+	failCollMods("off")
 	cutover.want(exitFailed, "no fence is up")
 	writers.await(s, 50)
-}
-
-func TestPeerRekeyOnlineNeedsChangeStreams(t *testing.T) {
-	t.Parallel()
-	s := newLiveShop(t, peer.Mongod(t).URI(), 10)
-	s.fill(true)
-	s.run(planUsers...)
-	s.applyOnline().want(exitFailed, "a standalone mongod has none")
-	names, err := s.db.ListCollectionNames(t.Context(), bson.D{})
-	if len(names) != 2 || err != nil {
-		t.Errorf("the collections are %q, %v", names, err)
-	}
 }

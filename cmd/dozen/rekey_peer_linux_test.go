@@ -43,7 +43,7 @@ func BenchmarkOnline(b *testing.B) {
 		output(b, cmd)
 		reportCopy(b, time.Since(started))
 		b.ReportMetric(float64(time.Since(started).Milliseconds()), "pause-ms")
-		reportMemory(b, cmd)
+		reportUsage(b, cmd)
 	}
 	run("script", replicaSet, func(b *testing.B, s *liveShop) {
 		stopped(b, exec.Command(peer.Program(b, "node"), "testdata/clients/copy.js", s.store))
@@ -61,12 +61,60 @@ func BenchmarkOnline(b *testing.B) {
 	}, benchmarkOnline)
 }
 
+// BenchmarkShards shows how the rate of an online copy grows with the shards, where they are the bottleneck: each
+// sends and receives no more than 4 MB a second. There are no writers.
+func BenchmarkShards(b *testing.B) {
+	const bytesPerSecond = 4 << 20
+	cluster := peer.Cluster(b)
+	var links []*peer.Link
+	limit := func(rate int64) {
+		for _, link := range links {
+			link.Limit(rate)
+		}
+	}
+	for _, shards := range []int{1, 2, 4} {
+		for len(links) < shards {
+			links = append(links, peer.AddLinkedShard(b, cluster, "shard"+strconv.Itoa(len(links))))
+		}
+		b.Run(strconv.Itoa(shards), func(sub *testing.B) {
+			for sub.Loop() {
+				s := newHashedShop(sub, cluster, *benchDocuments)
+				s.run(planUsers...)
+				limit(bytesPerSecond)
+				started := time.Now()
+				apply := s.applyOnline()
+				apply.awaitReady()
+				reportCopy(sub, time.Since(started))
+				apply.kill()
+				reportUsage(sub, apply.Cmd)
+				limit(0)
+				noError(sub, s.db.Drop(sub.Context()))
+			}
+			sub.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// newHashedShop spreads users and orders evenly over the shards, however many there are.
+func newHashedShop(t testing.TB, cluster *peer.Server, size int) *liveShop {
+	s := newLiveShop(t, cluster.URI(), size)
+	for collection, field := range map[string]string{"test.users": "_id", "test.orders": "user"} {
+		s.admin(s.db.Client().Database("admin"),
+			bson.D{{Key: "shardCollection", Value: collection}, {Key: "key", Value: bson.M{field: "hashed"}}})
+	}
+	s.fill(false)
+	return s
+}
+
 func reportCopy(b *testing.B, took time.Duration) {
 	b.ReportMetric(took.Seconds(), "copy-s")
 	b.ReportMetric(float64(2**benchDocuments)/took.Seconds(), "docs/s")
 }
 
-func reportMemory(b *testing.B, cmd *exec.Cmd) {
+// reportUsage gives the memory of a process that has ended, and its CPU time for each document.
+func reportUsage(b *testing.B, cmd *exec.Cmd) {
+	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	b.ReportMetric(float64(cpu.Microseconds())/float64(2**benchDocuments), "client-µs/doc")
 	b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "MB")
 }
 
@@ -90,7 +138,7 @@ func benchmarkOnline(b *testing.B, s *liveShop) {
 	b.ReportMetric(100*(1-rate(aWhile)/alone), "%-slower-following")
 
 	s.cutOver(apply, writers)
-	reportMemory(b, apply.Cmd)
+	reportUsage(b, apply.Cmd)
 	reported := regexp.MustCompile(`paused for (\d+) ms`).FindStringSubmatch(apply.stdout.String())
 	pause, err := strconv.ParseFloat(reported[1], 64)
 	noError(b, err)

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/dozen/dozen/internal/testkit/peer"
 )
 
@@ -14,6 +16,12 @@ func TestPeerRekeySurvivesKills(t *testing.T) {
 	t.Parallel()
 	s := newRekeyShop(t, peer.Mongod(t).URI(), 10_000)
 	s.run(planUsers...)
+	live := &liveShop{s, peer.Connect(t, s.store).Database("test")}
+	live.applyOnline().want(exitFailed, "a standalone mongod has none")
+	if names, err := live.db.ListCollectionNames(t.Context(), bson.D{}); len(names) != 2 || err != nil {
+		t.Errorf("the collections are %q, %v", names, err)
+	}
+
 	started := time.Now()
 	s.run("rekey", "apply", "plan.json")
 	whole := time.Since(started)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,10 +16,7 @@ import (
 	"github.com/dozen/dozen/internal/tools/rekey"
 )
 
-const (
-	defaultMaxLag       = 5 * time.Second
-	defaultCutoverLimit = 5 * time.Second
-)
+const defaultMaxLag = 5 * time.Second
 
 type applyFlags struct {
 	mapping string
@@ -111,6 +110,7 @@ func (a *app) carryOut(
 		return rekey.Applied{}, errors.New("no application can reach this store while apply has it open; " +
 			"start dozen serve on it first, or apply without --online")
 	}
+	outliveReaders()
 	return rekey.ApplyOnline(ctx, client, plan, options, func(lag time.Duration) error {
 		_, err := fmt.Fprintf(a.stdout,
 			"Ready: the copies are verified, and %v behind. To make the new ids live, run: %s\n",
@@ -118,6 +118,10 @@ func (a *app) carryOut(
 		return err
 	})
 }
+
+// outliveReaders keeps a reader of the messages that goes away, such as tee, from ending a process that
+// has writers fenced.
+func outliveReaders() { signal.Ignore(syscall.SIGPIPE) }
 
 // adviseAfter tells what is left to do once the new ids are live.
 func (a *app) adviseAfter(result rekey.Applied, path string) error {
@@ -131,6 +135,10 @@ func (a *app) adviseAfter(result rekey.Applied, path string) error {
 		if places := result.Online.Unguarded; len(places) > 0 {
 			a.notef("old ids are refused from now on, except in %s, where they cannot be told from data",
 				console.Escape(console.List(places)))
+		}
+		if names := result.Online.ManyDangling; len(names) > 0 {
+			a.notef("more than %d old ids dangle in %s; a document with one of the rest accepts more old ids",
+				rekey.MaxDangling, console.Escape(console.List(names)))
 		}
 		a.notef("once no old copy of the application is left, delete the originals and the mapping with: %s",
 			a.rekeyStep("finish", path))
@@ -153,8 +161,9 @@ The last changes are carried over and verified, and the copies are swapped in.
 From then until finish, a write with an old id fails with code 121 too.
 
 If the swap cannot begin within the time limit, the fence is lifted, apply goes
-on following, and cutover exits with 2. If apply was killed with the fence up,
-cutover lifts it or completes the swap.`,
+on following, and cutover exits with 2. A transaction that begins during the
+cut-over and keeps the fence up beyond the limit is aborted. If apply was killed
+with the fence up, cutover lifts it or completes the swap.`,
 		Example:           "  dozen rekey cutover users.plan.json",
 		Args:              oneArgument("the plan's file"),
 		ValidArgsFunction: completeFiles,
@@ -165,6 +174,7 @@ cutover lifts it or completes the swap.`,
 			return nil
 		},
 		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, path string) error {
+			outliveReaders()
 			result, err := rekey.Cutover(ctx, client, plan, a.rekeyOptions(), limit)
 			if err == nil {
 				err = result.Summarize(a.stdout)
@@ -175,7 +185,7 @@ cutover lifts it or completes the swap.`,
 			return a.adviseAfter(result, path)
 		}),
 	}
-	cmd.Flags().DurationVar(&limit, "timeout", defaultCutoverLimit,
+	cmd.Flags().DurationVar(&limit, "timeout", rekey.DefaultLimit,
 		"the longest `time` to keep the fence up before the swap")
 	return cmd
 }

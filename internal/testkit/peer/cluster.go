@@ -139,11 +139,13 @@ func ReplicaSet(t testing.TB, name string, args ...string) *Server {
 	return server
 }
 
-// Cluster starts a sharded cluster with shards of the given names, and returns its mongos.
+// Cluster starts a sharded cluster with shards of the given names, and returns its mongos,
+// which accepts configureFailPoint.
 func Cluster(t testing.TB, shards ...string) *Server {
 	t.Helper()
 	config := ReplicaSet(t, "config", "--configsvr")
-	mongos, err := Start(Program(t, "mongos"), t.TempDir(), "--configdb", "config/"+config.Addr)
+	mongos, err := Start(Program(t, "mongos"), t.TempDir(), "--configdb", "config/"+config.Addr,
+		"--setParameter", "enableTestCommands=1")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -43,8 +43,8 @@ func (s *server) layoutOf(ctx context.Context, ns namespace) (*shard.Layout, err
 
 // shadowBlueprint returns what the plan makes of the blueprint of a collection that r rewrites.
 func (p *Plan) shadowBlueprint(b blueprint, r *rewriter) (blueprint, error) {
-	if err := p.checkZones(r.live(), b.Layout); err != nil {
-		return b, err
+	if r.zoning != nil {
+		b.Layout = r.zoning.after
 	}
 	if r.keeps() {
 		b.Indexes = withKeepIndex(b.Indexes, p.KeepAs, b.Options.Get("collation"), canBeUnique(b.Layout, p.KeepAs))
@@ -54,6 +54,10 @@ func (p *Plan) shadowBlueprint(b blueprint, r *rewriter) (blueprint, error) {
 	}
 	if b.Layout == nil || b.Layout.HashedField() != "" {
 		return b, refusef("the plan hashes the shard key of %q, which is not sharded or is hashed already", r.Change)
+	}
+	if zone := b.Layout.ZoneBoundBy(b.Layout.Fields()[0]); zone != "" {
+		return b, refusef("the shard key of %q cannot be hashed: its zone %q is a range of values, and no range of "+
+			"hashes holds the same documents", r.Change, zone)
 	}
 	b.Layout = b.Layout.Hashed()
 	if !slices.ContainsFunc(b.Indexes, b.Layout.IsIndexedBy) {

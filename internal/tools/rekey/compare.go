@@ -43,6 +43,9 @@ func (f *follower) build(ctx context.Context) error {
 		if err := f.verifyTwin(ctx, t); err != nil {
 			return err
 		}
+		if err := f.findAllDangling(ctx, t); err != nil {
+			return err
+		}
 	}
 	return f.save(ctx)
 }
@@ -147,6 +150,9 @@ func (f *follower) verifyTwin(ctx context.Context, t *twin) error {
 			t.Links, cut = check.conclude(t.live())
 		}
 		if err := cmp.Or(err, check.sorter.Close()); err != nil {
+			return err
+		}
+		if err := f.queueRepeatsOfKept(ctx, t); err != nil {
 			return err
 		}
 		if err := f.flushRechecks(ctx, true); err != nil {

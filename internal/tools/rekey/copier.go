@@ -100,7 +100,7 @@ func (r *rewriter) fork() *rewriter {
 	fork := &rewriter{
 		Change: Change{Database: r.Database, Collection: r.Collection},
 		target: r.target, ids: ids, finder: r.finder.Fork(ids), places: r.places,
-		rekeys: r.rekeys, editsIDs: r.editsIDs, rehearsal: r.rehearsal, observe: r.observe,
+		rekeys: r.rekeys, editsIDs: r.editsIDs, rehearsal: r.rehearsal, observe: r.observe, zoning: r.zoning,
 		keeper: keeper{Request: r.keeper.Request, ids: ids, others: r.keeper.others, trustsIndex: r.keeper.trustsIndex},
 	}
 	if r.postpone != nil {

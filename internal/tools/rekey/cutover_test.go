@@ -66,6 +66,66 @@ var cutoverCases = map[string]func(*fixture){
 		f.do(old...)
 		f.invalid(insert("users", `{lacks: "a nick"}`))
 	},
+	"a document with a dangling old id accepts no other": func(f *fixture) {
+		plan := f.town()
+		f.insert("log", `{_id: 2, what: "user:gone@example.com"}`)
+		r := f.follow(f.client, plan)
+		f.insert("orders", `{_id: 4, seen: ["gone@example.com"], votes: {"gone@example.com": 1},
+			lines: [7, {by: {$ref: "users", $id: "gone@example.com"}}]}`)
+		f.insert("notes", `{_id: 3, on: "gone@example.com", onType: "User"}`)
+		r.cutOver()
+		f.invalid(insert("orders", `{user: "gone@example.com"}`),
+			update("orders", `{_id: 2}`, `{$set: {user: "ann@example.com"}}`),
+			update("orders", `{_id: 2}`, `{$set: {seen: ["gone@example.com"]}}`),
+			update("orders", `{_id: 4}`, `{$push: {seen: "ann@example.com"}}`),
+			update("orders", `{_id: 4}`, `{$set: {votes: {"ann@example.com": 1}}}`),
+			update("orders", `{_id: 4}`, `{$push: {lines: {by: {$ref: "users", $id: "ann@example.com"}}}}`),
+			update("log", `{_id: 2}`, `{$set: {what: "user:ann@example.com"}}`),
+			update("notes", `{_id: 3}`, `{$set: {on: "ann@example.com"}}`))
+		f.do(update("orders", `{_id: 2}`, `{$set: {qty: 5}}`),
+			update("orders", `{_id: 4}`, `{$push: {seen: ObjectId("507f1f77bcf86cd799439012")}, $unset: {votes: 1}}`),
+			update("orders", `{_id: 4}`, `{$push: {lines: {by: {$ref: "bots", $id: "b@x"}}}}`),
+			update("log", `{_id: 2}`, `{$set: {n: 1}}`), update("notes", `{_id: 3}`, `{$set: {n: 1}}`))
+		for _, line := range f.everything() {
+			if strings.Fields(line)[1] == "options" && strings.Contains(line, "example") {
+				f.Errorf("a validator gives an id away: %s", line)
+			}
+		}
+	},
+	"too many dangling old ids are reported": func(f *fixture) {
+		plan := f.shop()
+		f.insert("orders", strings.Repeat(`{user: "gone@example.com"},`, MaxDangling))
+		f.insert("orders", `{_id: "last", user: "gone@example.com"}`)
+		r := f.follow(f.client, plan)
+		r.cutOver()
+		f.same(r.result.Online.ManyDangling, []string{"orders"})
+		f.do(update("orders", `{_id: 2}`, `{$set: {qty: 5}}`), update("orders", `{_id: "last"}`, `{$set: {qty: 5}}`))
+	},
+	"a validator that is set just before the fence is kept": func(f *fixture) {
+		plan := f.shop()
+		fencing := func(name string, cmd rawbson.Doc) bool {
+			return name == "collMod" && cmd.First().Text() == "orders" && !cmd.Get("validator").Missing()
+		}
+		r := f.follow(f.at(fencing, func() { f.write(`{collMod: "orders", validator: {qty: {$ne: 0}}}`) }), plan)
+		r.cutOver()
+		f.invalid(insert("orders", `{qty: 0}`))
+	},
+	"a wait beyond the point of no return is explained": func(f *fixture) {
+		plan := f.shop()
+		release := make(chan struct{})
+		r := f.follow(f.at(renamingOnto("orders"), func() { <-release }), plan)
+		explained := Options{Notef: func(format string, args ...any) {
+			if fmt.Sprintf(format, args...) == swapIsWaiting {
+				r.awaitNote(swapIsWaiting)
+				close(release)
+			}
+		}}
+		r.withLeastLimit(func(limit time.Duration) error {
+			_, err := Cutover(f.Context(), f.client, plan, explained, limit)
+			return err
+		})
+		f.must(r.wait())
+	},
 	"old ids of other kinds are refused": func(f *fixture) {
 		const (
 			oid    = `ObjectId("507f1f77bcf86cd799439011")`
@@ -132,6 +192,9 @@ var cutoverCases = map[string]func(*fixture){
 			f.must(f.attempt(mongo.NewSessionContext(f.Context(), session), write))
 		}
 		f.wantError(r.tryCutover(300*time.Millisecond), "time limit")
+		if listed := strings.Join(f.everything(), "\n"); strings.Contains(listed, "\nusers options {\"") {
+			f.Errorf("the declined cut-over has left a trace:\n%s", listed)
+		}
 		writes = append(writes, insert("users", `{_id: "fay@example.com", nick: "fay"}`))
 		f.do(writes[2])
 		f.must(session.CommitTransaction(f.Context()))
@@ -143,7 +206,7 @@ var cutoverCases = map[string]func(*fixture){
 		var isFenced atomic.Bool
 		release := make(chan struct{})
 		r := f.follow(f.watched(func(name string, cmd rawbson.Doc) {
-			if name == "collMod" {
+			if name == "collMod" && !cmd.Get("validator").Missing() {
 				isFenced.Store(true)
 			} else if isFenced.Load() && name == "insert" {
 				<-release
@@ -208,7 +271,7 @@ func TestCutoverCrashes(t *testing.T) {
 // testCutoverCrashes kills apply after each write of a cut-over (or each stride-th), and deletes a document while
 // it is dead. Whichever way out is taken, no fence stays and no write is lost.
 func testCutoverCrashes(t *testing.T, uri string, stride int) {
-	const writes = 18 // a few more than a cut-over of two collections has
+	const writes = 22 // a few more than a cut-over of two collections has
 	ways := []func(*fixture, *Plan){
 		func(f *fixture, plan *Plan) { // cutover, and then apply if that has only lifted the fence
 			impatient := Options{lease: 200 * time.Millisecond}
@@ -294,7 +357,7 @@ func TestHistoryRunsOut(t *testing.T) {
 		t.Parallel()
 		f := newFixture(t, embedded(t))
 		plan := f.shop()
-		const secondRename = 7
+		const secondRename = 11
 		f.dieInCutover(plan, secondRename)
 		write := remove("orders", `{_id: 2}`)
 		f.do(write, `{compact: "users"}`)

@@ -122,6 +122,9 @@ func (f *follower) note(ctx context.Context, database string, e feed.Event) erro
 	case catalog.IsInternal(ns.Collection):
 		return nil
 	case e.ID().Missing():
+		if t != nil {
+			t.noteFence(e)
+		}
 		return f.noteSchema(ctx, ns, f.namespaceOf(database, e.Get("to", "coll").TextOrEmpty()))
 	case t != nil:
 		f.carried++

@@ -155,7 +155,7 @@ func (l *lateWrites) replay(ctx context.Context, database string, e feed.Event) 
 		return nil
 	}
 	if e.ID().Missing() {
-		if operation := e.Operation(); operation != "drop" {
+		if operation := e.Operation(); operation != "drop" && !changesNothing(e) {
 			l.warnf("%q had a change of schema (%s) at the moment of its swap; make that change again", p, operation)
 		}
 		return nil
@@ -172,6 +172,12 @@ func (l *lateWrites) replay(ctx context.Context, database string, e feed.Event) 
 		return nil
 	}
 	return l.flush(ctx)
+}
+
+// changesNothing reports whether an event is that of a collMod with no options, as the last before the swap is.
+func changesNothing(e feed.Event) bool {
+	options := e.Get("operationDescription")
+	return e.Operation() == "modify" && (options.Type != rawbson.TypeDocument || options.Doc().IsEmpty())
 }
 
 func (l *lateWrites) replayWrite(ctx context.Context, p *part, e feed.Event) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/console"
 	"github.com/dozen/dozen/internal/tools/rekey/feed"
+	"github.com/dozen/dozen/internal/tools/rekey/shard"
 )
 
 // An online run differs from an offline one in three ways.
@@ -49,6 +50,8 @@ type CutoverReport struct {
 	Pause   time.Duration `bson:"pause"`   // for how long writers were fenced; 0 if a crash came between
 	// Unguarded are the places in which no validator can tell an old id from data.
 	Unguarded []string `bson:"unguarded"`
+	// ManyDangling are the collections in which too many documents have dangling old ids for the guard to list.
+	ManyDangling []string `bson:"manyDangling"`
 }
 
 // An onlinePart is what a part of an online run stores beside the rest.
@@ -59,6 +62,8 @@ type onlinePart struct {
 	Mirror string `bson:"mirror"`
 	// Blueprint is the source's, with its own validator.
 	Blueprint blueprint `bson:"blueprint"`
+	// Zones is its layout with the bounds that the shadow was given, if those differ.
+	Zones *shard.Layout `bson:"zones"`
 	// Guard is the validator against old ids. SomeFailGuard says that documents with dangling ones may be there.
 	Guard         rawbson.Doc `bson:"guard"`
 	SomeFailGuard bool        `bson:"someFailGuard"`

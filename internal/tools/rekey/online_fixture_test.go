@@ -75,6 +75,28 @@ func (r *followed) said() string {
 	return strings.Join(r.notes, "\n")
 }
 
+func (r *followed) awaitNote(text string) {
+	r.Helper()
+	for !strings.Contains(r.said(), text) {
+		select {
+		case <-r.ended:
+			r.Fatalf("apply ended without saying %q: %v\n%s", text, r.err, r.said())
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// withLeastLimit tries a cut-over with longer and longer time limits, until the machine is quick enough for one.
+func (r *followed) withLeastLimit(try func(time.Duration) error) {
+	r.Helper()
+	for limit := 500 * time.Millisecond; ; limit *= 2 {
+		if err := try(limit); err == nil || !strings.Contains(err.Error(), "time limit") {
+			r.must(err)
+			return
+		}
+	}
+}
+
 func (r *followed) wait() error {
 	<-r.ended
 	return r.err

@@ -29,7 +29,9 @@ func TestPeerStandalone(t *testing.T) {
 
 func TestPeerReplicaSet(t *testing.T) {
 	t.Parallel()
-	uri := peer.ReplicaSet(t, "one").URI()
+	uri := peer.ReplicaSet(t, "one", "--setParameter", "enableTestCommands=1").URI()
+	// These would disturb the others.
+	runInTurn(t, uri, readerCases, map[string]func(*fixture){"election during validation": electionDuringValidation})
 	testCrashes(t, uri, *stride)
 	testCutoverCrashes(t, uri, min(*stride, 5))
 	runCases(t, uri, cutoverCases, rangeCases, kindCases)
@@ -38,13 +40,12 @@ func TestPeerReplicaSet(t *testing.T) {
 	}
 }
 
-// The two roles that the manual names are enough, though they cannot see others' commands.
-func TestPeerRoles(t *testing.T) {
-	t.Parallel()
-	f, limited := withRoles(t, peer.Mongod(t, "--auth"))
-	plan := f.shop()
-	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)
-	limited.steps(plan, apply, undo, apply, finish)
+func runInTurn(t *testing.T, uri string, tables ...map[string]func(*fixture)) {
+	for _, cases := range tables {
+		for name, test := range cases {
+			t.Run(name, func(t *testing.T) { test(newFixture(t, uri)) })
+		}
+	}
 }
 
 // withRoles returns a database as root sees it, and as a user with readWrite and dbAdmin does.
@@ -62,8 +63,8 @@ func withRoles(t *testing.T, server *peer.Server) (root, limited *fixture) {
 	return f, limited
 }
 
-// Nor does an online rekey need more, though those roles cannot read the members' states.
-func TestPeerRolesOnline(t *testing.T) {
+// The two roles that the manual names are enough, though they cannot see others' commands or the members' states.
+func TestPeerRoles(t *testing.T) {
 	t.Parallel()
 	keyFile := filepath.Join(t.TempDir(), "key")
 	if err := os.WriteFile(keyFile, []byte("sharedByTheMembers"), 0o600); err != nil {
@@ -76,22 +77,24 @@ func TestPeerRolesOnline(t *testing.T) {
 	f.do(insert("orders", `{_id: 4, user: "ann@example.com"}`))
 	r.cutOver()
 	limited.steps(plan, undo)
+
+	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)
+	plan = f.plan(Request{Collection: "users", KeepAs: "was"})
+	limited.steps(plan, apply, undo, apply, finish)
 }
 
 // An error of the server's own during the check of a validator leaves the run to be resumed.
-func TestPeerElectionDuringValidation(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, peer.ReplicaSet(t, "one", "--setParameter", "enableTestCommands=1").URI())
+func electionDuringValidation(f *fixture) {
 	plan := f.shop()
 	f.do(`{collMod: "orders", validator: {user: {$exists: true}}}`)
 	client := f.watched(func(name string, cmd rawbson.Doc) {
 		if name == "aggregate" && strings.Contains(cmd.String(), "$nor") {
-			f.must(f.database("admin").RunCommand(t.Context(), bson.D{
+			f.must(f.database("admin").RunCommand(f.Context(), bson.D{
 				{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: bson.M{"times": 1}},
 				{Key: "data", Value: bson.M{"failCommands": bson.A{name}, "errorCode": mongoerr.Interrupted}},
 			}).Err())
 		}
 	})
-	f.wantError(apply(t.Context(), client, plan, alone), "run apply again to go on")
+	f.wantError(apply(f.Context(), client, plan, alone), "run apply again to go on")
 	f.steps(plan, apply, finish)
 }

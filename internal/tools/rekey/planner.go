@@ -76,6 +76,10 @@ func (s *survey) rehearse(ctx context.Context) ([]Change, error) {
 			return nil, err
 		}
 		if key := s.plan.shardKey(ns); key != nil {
+			if err := r.rezone(s.plan, key.layout); err != nil {
+				return nil, err
+			}
+			key.rezoned = r.zoning != nil
 			if _, err := s.plan.shadowBlueprint(blueprint{Layout: key.layout}, r); err != nil {
 				return nil, err
 			}

@@ -23,6 +23,7 @@ var errTooLarge = errors.New("too many bytes for one refresh")
 type version struct {
 	before, after rawbson.Doc
 	changed       bool
+	isUnsettled   bool  // some value in it fits no id exactly
 	refusal       error // why it cannot be copied, if so
 }
 
@@ -117,7 +118,7 @@ func (f *follower) rewriteVersions(t *twin, versions []*version) error {
 		if isRefusal(v.refusal) {
 			continue
 		}
-		v.after = v.after.Clone()
+		v.after, v.isUnsettled = v.after.Clone(), len(t.rewriter.unsettled) > 0
 		if v.refusal != nil {
 			return v.refusal
 		}

@@ -26,7 +26,10 @@ func (f *follower) writeVersions(ctx context.Context, t *twin, ids [2]idSet, ver
 		err = f.replace(ctx, t, t.original(), ids[sourceID], versions, func(v *version) rawbson.Doc { return v.before })
 	}
 	if err == nil {
-		err = f.checkLinks(t, versions)
+		err = cmp.Or(f.checkLinks(t, versions), f.updateDangling(ctx, t, ids[shadowID], versions))
+	}
+	if err == nil {
+		err = f.refuseRepeatsOfKept(ctx, t, versions)
 	}
 	if err != nil {
 		return err

@@ -87,9 +87,11 @@ func (s *session) answer(ctx context.Context, filter bson.M, cause error) error 
 // A caller makes a request, and watches the state for what comes of it.
 type caller struct {
 	*server
-	plan    *Plan
-	request request
-	asked   time.Time
+	plan     *Plan
+	request  request
+	asked    time.Time
+	fencedAt time.Time // when the fence was first seen, if it is up
+	told     string
 
 	current *state
 	holder  lock          // the lock as it was last seen
@@ -235,6 +237,7 @@ func (c *caller) awaitCutover(ctx context.Context, r *run) (_ *run, err error) {
 		if mine == nil || mine.ID != c.request.ID {
 			mine = new(request)
 		}
+		c.explainWait(r)
 		switch {
 		case r == nil || r.Online == nil:
 			return nil, errors.New("no online rekey of this plan is under way; begin one with apply --online")
@@ -270,6 +273,25 @@ func (c *caller) awaitCutover(ctx context.Context, r *run) (_ *run, err error) {
 		}
 	}
 	return nil, err
+}
+
+// explainWait tells why writers are still fenced, once that has lasted beyond the time limit.
+func (c *caller) explainWait(r *run) {
+	if r == nil || r.Phase != fenced && r.Phase != swapping && r.Phase != verified {
+		c.fencedAt = time.Time{}
+		return
+	}
+	if c.fencedAt.IsZero() {
+		c.fencedAt = time.Now()
+	}
+	note := swapIsWaiting
+	if r.Phase == fenced {
+		note = fenceIsWaiting
+	}
+	if time.Since(c.fencedAt) > c.request.Limit+2*overtime && c.told != note {
+		c.told = note
+		c.notef("%s", note)
+	}
 }
 
 // takeOver sees to it that a follower that has died leaves no fence behind.

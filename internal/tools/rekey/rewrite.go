@@ -39,6 +39,7 @@ type rewriter struct {
 	rekeys   bool          // this is the collection whose ids change
 	editsIDs bool          // it is another, whose _id holds those ids
 	keeper   keeper
+	zoning   *zoning // nil unless zones get new bounds
 	// rehearsal is set while planning, when writers may still be adding ids.
 	rehearsal bool
 	// These are set while writers go on. postpone takes the id of a document that cannot be rewritten as it is
@@ -128,7 +129,7 @@ func (r *rewriter) document(doc rawbson.Doc) (after rawbson.Doc, changed bool, e
 			return nil, false, err
 		}
 	}
-	return after, changed, r.checkStorable(after, id)
+	return after, changed, cmp.Or(r.checkStorable(after, id), r.checkZone(doc, after))
 }
 
 func (r *rewriter) match(m *links.Match) {

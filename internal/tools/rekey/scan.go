@@ -111,8 +111,12 @@ func (s *server) split(ctx context.Context, ns namespace, n int) ([]idRange, err
 
 func sampleCommand(ns namespace, size int, stages ...rawbson.Value) *rawbson.Builder {
 	sample := field("$sample", field("size", rawbson.Int(int64(size))))
+	return aggregateCommand(ns, slices.Insert(stages, 0, sample)...)
+}
+
+func aggregateCommand(ns namespace, stages ...rawbson.Value) *rawbson.Builder {
 	cmd := command("aggregate", ns.Collection)
-	cmd.Value("pipeline", rawbson.ArrayOf(slices.Insert(stages, 0, sample)...))
+	cmd.Value("pipeline", rawbson.ArrayOf(stages...))
 	cmd.Bool("allowDiskUse", true)
 	cmd.Document("cursor", nil)
 	return cmd

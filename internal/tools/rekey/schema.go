@@ -104,6 +104,9 @@ func (s *session) unlessCreated(ctx context.Context, refusal error) error {
 // followSchema carries changes of indexes over. For any other change of a collection it starts over.
 func (f *follower) followSchema(ctx context.Context) error {
 	return f.persist(ctx, func() error {
+		if err := f.restoreRules(ctx); err != nil {
+			return err
+		}
 		listed, err := f.listParts(ctx)
 		if err != nil {
 			return err

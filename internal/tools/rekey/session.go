@@ -31,6 +31,7 @@ type session struct {
 	// These are set while an online run is followed.
 	changes   *feed.Feed
 	unmatched *unmatched
+	window    window // of the latest cut-over
 
 	throttle throttle
 	renewed  atomic.Pointer[time.Time] // when the last renewal of the lock was sent
@@ -189,15 +190,26 @@ func (s *session) dropAll(ctx context.Context, kinds []string, keep ...string) e
 
 // rename gives a collection another name in its database.
 func (s *session) rename(ctx context.Context, from namespace, to string, dropTarget bool) error {
+	cmd, err := s.prepareRename(ctx, from, to, dropTarget)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, "admin", cmd)
+}
+
+// prepareRename clears the way for a rename, and returns its command.
+func (s *session) prepareRename(
+	ctx context.Context, from namespace, to string, dropTarget bool,
+) (*rawbson.Builder, error) {
 	target := s.fullName(namespace{Database: from.Database, Collection: to})
 	if s.sharded() {
 		// Whoever may not read the zones cannot have sharded collections in the plan.
 		if err := s.cluster().ClearZones(ctx, target); err != nil && !mongoerr.Received(err, mongoerr.Unauthorized) {
-			return err
+			return nil, err
 		}
 	}
 	cmd := command("renameCollection", s.fullName(from))
 	cmd.String("to", target)
 	cmd.Bool("dropTarget", dropTarget)
-	return s.write(ctx, "admin", cmd)
+	return cmd, nil
 }

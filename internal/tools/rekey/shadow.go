@@ -43,6 +43,9 @@ func (s *session) buildShadow(ctx context.Context, found *survey, p *part) error
 	if err != nil {
 		return err
 	}
+	if err := r.rezone(s.plan, before.Layout); err != nil {
+		return err
+	}
 	after, err := s.plan.shadowBlueprint(before, r)
 	if err != nil {
 		return err

@@ -21,7 +21,10 @@ import (
 
 func TestPeerShards(t *testing.T) {
 	t.Parallel()
-	runCases(t, peer.Cluster(t, "a", "b").URI(), shardCases)
+	uri := peer.Cluster(t, "a", "b").URI()
+	// A cut-over on a cluster waits for every transaction there, so these go first and alone.
+	runInTurn(t, uri, map[string]func(*fixture){"a transaction at the first rename": abortedAt("users")})
+	runCases(t, uri, shardCases)
 }
 
 // shardCases need a cluster with the shards a and b.
@@ -32,6 +35,7 @@ var shardCases = map[string]func(*fixture){
 		f.steps(plan, apply, undo)
 		f.same(f.everything(), before)
 	},
+	"a validator before the fence": cutoverCases["a validator that is set just before the fence is kept"],
 	"offline": func(f *fixture) {
 		plan := f.shardedShop(Answers{})
 		before := slices.Concat(f.everything(), f.sharding())
@@ -55,6 +59,10 @@ var shardCases = map[string]func(*fixture){
 			f.wantError(r.tryCutover(400*time.Millisecond), "time limit")
 			return mongo.SessionFromContext(ctx).AbortTransaction(ctx)
 		}))
+		// No index keeps the --keep-as field unique here.
+		f.insert("users", `{nick: "rival", was: "u1@example.com"}`)
+		f.wantError(r.tryCutover(time.Minute), `--keep-as "was": two documents`)
+		f.do(remove("users", `{nick: "rival"}`))
 		r.cutOver()
 		f.checkShardedShop(`{ _id: "hashed" }`)
 		f.steps(plan, undo)
@@ -72,10 +80,20 @@ var shardCases = map[string]func(*fixture){
 		f.refuses(apply, plan, "on two shards")
 	},
 	"a zone of old ids": func(f *fixture) {
-		f.insert("users", `{_id: "ann@example.com"}`)
-		f.admin(`{addShardToZone: "a", zone: "eu"}`, `{shardCollection: "DB.users", key: {_id: 1}}`,
-			`{updateZoneKeyRange: "DB.users", min: {_id: "a"}, max: {_id: "m"}, zone: "eu"}`)
-		f.refusesPlan(Request{Collection: "users"}, `the zone "eu" of "users" is a range of the old values`)
+		f.insert("users", `{_id: 10}, {_id: 20}, {_id: 30}, {_id: 40}`)
+		f.admin(`{addShardToZone: "a", zone: "eu"}`, `{addShardToZone: "b", zone: "us"}`,
+			`{shardCollection: "DB.users", key: {_id: 1}}`,
+			`{updateZoneKeyRange: "DB.users", min: {_id: 0}, max: {_id: 15}, zone: "eu"}`,
+			`{updateZoneKeyRange: "DB.users", min: {_id: 15}, max: {_id: MaxKey}, zone: "us"}`)
+		f.refusesPlan(Request{Collection: "users", To: ToUUID}, `the zone "eu" of "users" is a range of old ids`)
+		r := f.follow(f.client, f.plan(Request{Collection: "users"}))
+		f.insert("users", `{_id: 50}, {_id: 11}`)
+		f.wantError(r.tryCutover(time.Minute), `the zone "eu" of "users"`)
+		f.do(remove("users", `{_id: 11}`))
+		r.cutOver()
+		if a, b := f.countsByShard("users"); a != 1 || b != 4 {
+			f.Errorf("the shards have %d and %d users", a, b)
+		}
 	},
 }
 
@@ -147,6 +165,15 @@ func (f *fixture) sharding() (lines []string) {
 	return lines
 }
 
+func (f *fixture) countsByShard(collection string) (a, b int) {
+	f.Helper()
+	var stats struct {
+		Shards map[string]struct{ Count int }
+	}
+	f.must(f.db.RunCommand(f.Context(), bson.M{"collStats": collection}).Decode(&stats))
+	return stats.Shards["a"].Count, stats.Shards["b"].Count
+}
+
 func (f *fixture) checkShardedShop(usersKey string) {
 	f.Helper()
 	isOwn := func(line string) bool { return strings.HasPrefix(line, "_rekey.") }
@@ -156,11 +183,7 @@ func (f *fixture) checkShardedShop(usersKey string) {
 		`orders { region: 1, user: 1 }`, `users ` + usersKey,
 	})
 	for _, collection := range []string{"users", "orders"} {
-		var stats struct {
-			Shards map[string]struct{ Count int }
-		}
-		f.must(f.db.RunCommand(f.Context(), bson.M{"collStats": collection}).Decode(&stats))
-		if a, b := stats.Shards["a"].Count, stats.Shards["b"].Count; a+b != shardedUsers || min(a, b) < shardedUsers/4 {
+		if a, b := f.countsByShard(collection); a+b != shardedUsers || min(a, b) < shardedUsers/4 {
 			f.Errorf("the shards have %d and %d of %s", a, b, collection)
 		}
 	}

@@ -22,7 +22,9 @@ type ShardKey struct {
 	// Hash gives the new collection a key whose first field is hashed. It is a person's choice.
 	Hash bool `json:"hash"`
 
-	layout *shard.Layout // known only while planning
+	// These are known only while planning.
+	layout  *shard.Layout
+	rezoned bool // zones that are bound by old ids get new bounds
 }
 
 func (k ShardKey) namespace() namespace {
@@ -108,20 +110,6 @@ func (p *Plan) changesPath(ns namespace, path string, counts func(Field) bool) b
 	})
 }
 
-// checkZones refuses a zone that is a range of old ids. The new ids of its documents lie in no range.
-func (p *Plan) checkZones(ns namespace, layout *shard.Layout) error {
-	if layout == nil {
-		return nil
-	}
-	for _, path := range layout.Fields() {
-		if zone := layout.ZoneBoundBy(path); zone != "" && p.changesPath(ns, path, Field.rewrites) {
-			return refusef("the zone %q of %q is a range of the old values of %q, and no range of new ids holds the "+
-				"same documents; remove that range first, with sh.removeRangeFromZone", zone, qualifiedName(ns), path)
-		}
-	}
-	return nil
-}
-
 // canBeUnique reports whether a collection can have a unique index on a field. In a sharded one, a unique
 // index must begin with the shard key.
 func canBeUnique(layout *shard.Layout, path string) bool {
@@ -131,12 +119,15 @@ func canBeUnique(layout *shard.Layout, path string) bool {
 // remarks tells a person what becomes of a shard key.
 func (k ShardKey) remarks() []string {
 	name := qualifiedName(k.namespace())
-	if k.Hash {
-		return []string{fmt.Sprintf("%s: %s becomes %s", name, k.Key, rawbson.Doc(k.layout.Hashed().Key))}
-	}
 	remarks := []string{fmt.Sprintf("%s: %s stays", name, k.Key)}
+	if k.Hash {
+		remarks[0] = fmt.Sprintf("%s: %s becomes %s", name, k.Key, rawbson.Doc(k.layout.Hashed().Key))
+	}
+	if k.rezoned {
+		remarks = append(remarks, "  Its zones get new bounds, which hold the same documents.")
+	}
 	switch {
-	case !k.Ascending:
+	case !k.Ascending || k.Hash:
 		return remarks
 	case strings.HasPrefix(k.layout.Fields()[0]+".", "_id."):
 		remarks = append(remarks, "  WARNING: ObjectIds ascend, so every insert will go to one shard.")

@@ -180,7 +180,7 @@ func (p *Plan) idLines() []string {
 	if p.KeepAs != "" {
 		index := "a unique index"
 		if key := p.shardKey(p.target()); key != nil && !canBeUnique(key.layout, p.KeepAs) {
-			index = "an index that cannot be unique, since it is not the shard key"
+			index = "an index that cannot be unique, since it is not the shard key; apply itself refuses repeats"
 		}
 		add(p.IDs.Changed(), "id", "be kept in "+console.Escape(p.KeepAs)+", under "+index)
 	}

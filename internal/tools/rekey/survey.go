@@ -241,7 +241,8 @@ func (s *survey) searchCollection(ctx context.Context, ns namespace) error {
 	}
 	search := s.searchOf(ns)
 	result, err := search.SharedCollection(ns, func(newVisitor func() func(rawbson.Doc) error) error {
-		return s.scanWith(ctx, "searching", source, s.newWorkers(func() worker { return worker{prepare: newVisitor()} }))
+		workers := s.newWorkers(func() worker { return worker{prepare: newVisitor()} })
+		return s.scanWith(ctx, "searching", source, workers)
 	})
 	if err != nil {
 		return err

@@ -23,6 +23,10 @@ type twin struct {
 	// After the swap those are the mirror itself and the live collection.
 	from, into namespace
 
+	// overwritten are rules that the source's owner has set, and that a fence replaced before they were seen.
+	overwritten *fence.Rules
+	dangling    *dangling // nil until the copies are verified
+
 	isNew        bool // its copies are empty
 	isRemembered bool // the follower's memory has each of its documents
 	isUnsettled  bool // some value in it fits no id exactly
@@ -109,7 +113,10 @@ func (f *follower) prepare(ctx context.Context, listed listing, t *twin) error {
 	if err != nil {
 		return err
 	}
-	if t.whyUnusable(listed, now) == "" {
+	if err := t.rewriter.rezone(f.plan, now.Layout); err != nil {
+		return err
+	}
+	if t.whyUnusable(listed, now) == "" && t.Online.Zones.Equal(t.rewriter.zoning.layout()) {
 		return f.adopt(ctx, t, now)
 	}
 	if t.Shadow != "" {
@@ -141,6 +148,7 @@ func (f *follower) prepare(ctx context.Context, listed listing, t *twin) error {
 	}
 	t.Online = &onlinePart{
 		Source: t.source.UUID, Shadow: listed.uuid(t.shadow()), Mirror: listed.uuid(t.original()),
+		Zones: t.rewriter.zoning.layout(),
 	}
 	return f.adopt(ctx, t, now)
 }

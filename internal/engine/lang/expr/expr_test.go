@@ -68,7 +68,6 @@ func TestUnsupportedIsRefusedByName(t *testing.T) {
 	for spec, name := range map[string]string{
 		`{"$function":{"body":"f","args":[],"lang":"js"}}`:                     "$function",
 		`{"$meta":"searchScore"}`:                                              "$meta",
-		`{"$toHashedIndexKey":1}`:                                              "$toHashedIndexKey",
 		`{"$toUUID":"$a"}`:                                                     "$toUUID",
 		`{"$map":{"input":[],"in":"$$IDX"}}`:                                   "$$IDX",
 		`{"$map":{"input":[],"arrayIndexAs":"i","in":1}}`:                      "arrayIndexAs",

@@ -161,6 +161,9 @@ var operators = sync.OnceValue(func() map[string]parser {
 		// meta.go
 		"$meta": parseMeta,
 
+		// hash.go
+		"$toHashedIndexKey": parseHashedIndexKey,
+
 		// convert.go
 		"$type":        unary(func(v value) (value, error) { return rawbson.String(v.Type.String()), nil }),
 		"$isNumber":    unary(func(v value) (value, error) { return rawbson.Bool(v.IsNumber()), nil }),
@@ -195,8 +198,8 @@ var operators = sync.OnceValue(func() map[string]parser {
 	}
 })
 
-// unsupportedOperators are those that MongoDB has and dozen lacks. All but the first two came after 7.0.
-const unsupportedOperators = `$function $toHashedIndexKey $toUUID $toArray $toObject $subtype $createObjectId
+// unsupportedOperators are those that MongoDB has and dozen lacks. All but the first came after 7.0.
+const unsupportedOperators = `$function $toUUID $toArray $toObject $subtype $createObjectId
 	$createUUID $currentDate $sigmoid $hash $hexHash $serializeEJSON $deserializeEJSON $top $topN $bottom $bottomN
 	$similarityCosine $similarityDotProduct $similarityEuclidean $encStrContains $encStrEndsWith $encStrNormalizedEq
 	$encStrStartsWith`

@@ -133,6 +133,7 @@ func (f *Feed) watch(ctx context.Context, db *mongo.Database, after bson.Raw) (c
 	if !f.Whole {
 		pipeline = append(pipeline, bson.M{"$project": bson.M{
 			"operationType": 1, "ns": 1, "to": 1, "documentKey": 1, "clusterTime": 1,
+			"operationDescription": 1, "stateBeforeChange": 1,
 		}})
 	}
 	settings := options.ChangeStream().SetShowExpandedEvents(true)

@@ -2,6 +2,7 @@ package fence
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -130,47 +131,63 @@ func (g *Guard) appendLegacyFilter(filters bson.A, path string) bson.A {
 	}))
 }
 
+func (g *Guard) lookOf(p links.Place) *look { return cmp.Or(g.places[p], new(look)) }
+
+// referentOf returns the collection that the DBRefs of a place lead to.
+func referentOf(p links.Place, target string) string {
+	if p.Sibling == links.RefSibling {
+		return p.Kind[strings.IndexByte(p.Kind, '/')+1:]
+	}
+	return target
+}
+
 // leafOf returns the schema of what a place's field may hold, or nil.
 func (g *Guard) leafOf(p links.Place, target string) bson.D {
-	seen := g.places[p]
-	if seen == nil {
-		seen = new(look)
-	}
+	seen := g.lookOf(p)
 	if p.Form == links.Text || p.Form == links.MapKey {
-		return g.textLeaf(p, seen)
+		return textLeaf(p.Form, g.textPattern(p, seen))
 	}
-	old := g.oldValue(seen)
+	types, pattern := g.oldTypes(seen)
+	old := bson.D{{Key: "bsonType", Value: types}, {Key: "pattern", Value: pattern}}
 	switch {
-	case old == nil:
+	case len(types) == 0:
 		return nil
 	case p.Form == links.Plain:
 		return doc("not", old)
-	case p.Sibling == links.RefSibling:
-		target = p.Kind[strings.IndexByte(p.Kind, '/')+1:]
 	}
-	leadsElsewhere := links.Property("$ref", doc("not", doc("enum", bson.A{target})))
+	leadsElsewhere := links.Property("$ref", doc("not", doc("enum", bson.A{referentOf(p, target)})))
 	return doc("anyOf", bson.A{leadsElsewhere, links.Property("$id", doc("not", old))})
 }
 
-// oldValue returns a schema that old ids fit, as a place has spelled them too, and new ones do not.
-func (g *Guard) oldValue(seen *look) bson.D {
+// oldTypes returns the types that old ids have, as a place has spelled them too, and new ones do not.
+// Those that are text fit the pattern.
+func (g *Guard) oldTypes(seen *look) (_ []string, pattern string) {
 	types := map[string]bool{}
 	maps.Copy(types, g.ids.types)
 	maps.Copy(types, seen.types)
 	delete(types, g.to.String())
 	delete(types, rawbson.TypeNull.String()) // One document may have it as its id, but it refers to nothing.
-	if len(types) == 0 {
-		return nil
-	}
-	pattern := "."
+	pattern = "."
 	if !g.ids.nonAddress && !seen.nonAddress {
 		pattern = "@" // A placeholder such as "system" is no old id.
 	}
-	return bson.D{{Key: "bsonType", Value: slices.Sorted(maps.Keys(types))}, {Key: "pattern", Value: pattern}}
+	return slices.Sorted(maps.Keys(types)), pattern
 }
 
-// textLeaf refuses a key or a text that begins as those with an old id did, and has no new id there.
-func (g *Guard) textLeaf(p links.Place, seen *look) bson.D {
+// textLeaf refuses a key or a text that fits a pattern, unless that is "".
+func textLeaf(form links.Form, pattern string) bson.D {
+	switch {
+	case pattern == "":
+		return nil
+	case form == links.MapKey:
+		return doc("patternProperties", doc(pattern, doc("not", bson.D{})))
+	}
+	return doc("not", bson.D{{Key: "bsonType", Value: "string"}, {Key: "pattern", Value: pattern}})
+}
+
+// textPattern fits a key or a text that begins as those with an old id did, and has no new id there.
+// It is "" if that would fit data too.
+func (g *Guard) textPattern(p links.Place, seen *look) string {
 	prefixes := slices.Sorted(maps.Keys(seen.prefixes))
 	if len(prefixes) == 0 && p.Form == links.MapKey {
 		prefixes = []string{""}
@@ -178,13 +195,13 @@ func (g *Guard) textLeaf(p links.Place, seen *look) bson.D {
 	old := `.`
 	switch {
 	case len(prefixes) == 0 || seen.inProse || len(g.ids.types) == 0 || g.to == rawbson.TypeString:
-		return nil
+		return ""
 	case !g.ids.nonAddress:
 		old = `\S*(@|%40)`
 	case !g.ids.nonInteger:
 		old = `-?\d`
 	case prefixes[0] == "" && (p.Form == links.Text || p.Path == ""):
-		return nil // It would refuse any other text, or any field.
+		return "" // It would fit any other text, or any field.
 	}
 	for i, prefix := range prefixes {
 		prefixes[i] = regexp.QuoteMeta(prefix)
@@ -194,11 +211,7 @@ func (g *Guard) textLeaf(p links.Place, seen *look) bson.D {
 		newID = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 	}
 	anyPrefix := "(" + strings.Join(prefixes, "|") + ")"
-	pattern := "^(?!" + anyPrefix + newID + ")" + anyPrefix + old
-	if p.Form == links.MapKey {
-		return doc("patternProperties", doc(pattern, doc("not", bson.D{})))
-	}
-	return doc("not", bson.D{{Key: "bsonType", Value: "string"}, {Key: "pattern", Value: pattern}})
+	return "^(?!" + anyPrefix + newID + ")" + anyPrefix + old
 }
 
 func doc(name string, value any) bson.D { return bson.D{{Key: name, Value: value}} }

@@ -48,9 +48,11 @@ func Split(options rawbson.Doc) (Rules, rawbson.Doc) {
 func None() Rules { return Rules{Level: strict, Action: refuse} }
 
 // Closed returns the rules that refuse every document. A server shows their description to the writer.
+// They cannot run out by themselves: MongoDB fixes a validator's $$NOW when it is set.
 func Closed() Rules {
 	var schema rawbson.Builder
-	schema.String("description", "dozen rekey is cutting over to new ids; try again in a moment")
+	schema.String("description", "dozen rekey is cutting over to new ids; try again in a moment. "+
+		"If this lasts, it was killed: run 'dozen rekey cutover PLAN' again, which lets writers in")
 	schema.Document("not", nil)
 	return Rules{rawbson.Field("$jsonSchema", rawbson.Document(schema.Doc())), strict, refuse}
 }

@@ -4,6 +4,7 @@ package shard
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -139,6 +140,30 @@ func (l *Layout) ZoneBoundBy(path string) string {
 		}
 	}
 	return ""
+}
+
+// ZoneOf returns the name of the zone that holds a document, or "". A hashed field counts as MinKey.
+func (l *Layout) ZoneOf(doc rawbson.Doc) string {
+	point := l.SplitPoint(doc)
+	next, _ := slices.BinarySearchFunc(l.Zones, point, func(z Zone, point bson.Raw) int {
+		return cmp.Or(compare(z.Min, point), -1)
+	})
+	if next > 0 && compare(point, l.Zones[next-1].Max) < 0 {
+		return l.Zones[next-1].Name
+	}
+	return ""
+}
+
+// WithZones returns the layout with other zones, and the name of one that is empty or overlaps another, or "".
+func (l *Layout) WithZones(zones []Zone) (_ *Layout, misfit string) {
+	changed := *l
+	changed.Zones = slices.SortedFunc(slices.Values(zones), func(a, b Zone) int { return compare(a.Min, b.Min) })
+	for i, z := range changed.Zones {
+		if compare(z.Min, z.Max) >= 0 || i > 0 && compare(z.Min, changed.Zones[i-1].Max) < 0 {
+			return &changed, z.Name
+		}
+	}
+	return &changed, ""
 }
 
 // IsIndexedBy reports whether an index can serve as that of the shard key.

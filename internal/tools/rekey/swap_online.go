@@ -1,0 +1,101 @@
+package rekey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+)
+
+// recoverCutover ends a cut-over that was interrupted: backward if the swap has not begun, and else forward.
+func (s *session) recoverCutover(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	switch s.run.Phase {
+	case fenced:
+		s.notef("lifting the fence of a cut-over that was interrupted")
+		return s.liftFences(ctx, true)
+	case swapping, verified:
+		s.notef("completing a cut-over that was interrupted")
+		return s.completeSwap(ctx, nil)
+	}
+	return nil
+}
+
+// completeSwap takes a run from swapping to applied. After a crash there is no follower.
+func (s *session) completeSwap(ctx context.Context, f *follower) error {
+	if s.run.Phase == swapping {
+		if err := s.swapOnline(ctx, f); err != nil {
+			return err
+		}
+		if err := s.enter(ctx, verified); err != nil {
+			return err
+		}
+	}
+	err := s.urgently(ctx, swapIsWaiting, func() error {
+		return s.eachPart(func(p *part) error {
+			guarded := s.seal(setRules(p.live(), p.ownRules().With(p.Online.Guard, p.Online.SomeFailGuard)))
+			return s.persist(ctx, func() error { return s.writeSealed(ctx, p.Database, guarded) })
+		})
+	})
+	if err != nil {
+		return err
+	}
+	if !s.window.fenced.IsZero() {
+		s.run.Online.Pause = time.Since(s.window.fenced)
+	}
+	if err := s.persist(ctx, func() error { return s.restoreTTLs(ctx) }); err != nil {
+		return err
+	}
+	if err := s.persist(ctx, func() error { return s.dropAll(ctx, []string{markerKind}) }); err != nil {
+		return err
+	}
+	return s.enter(ctx, applied)
+}
+
+// renameShadows puts each shadow in the place of its source, unless it is there. If the server refuses the very
+// first, or has not done it within the time limit, the cut-over is declined.
+func (s *session) renameShadows(ctx context.Context) error {
+	deadline := cmp.Or(s.window.deadline, time.Now().Add(DefaultLimit))
+	for i, p := range s.run.Parts {
+		err := s.persist(ctx, func() error {
+			listed, err := s.list(ctx, p.live())
+			if err != nil || listed.uuid(p.live()) == p.Online.Shadow {
+				return err
+			}
+			cmd, err := s.prepareRename(ctx, p.shadow(), p.Collection, true)
+			if err != nil {
+				return err
+			}
+			if i == 0 && !s.sharded() {
+				limited(cmd, deadline)
+			}
+			return s.urgently(ctx, swapIsWaiting, func() error { return s.writeSealed(ctx, "admin", s.seal(cmd)) })
+		})
+		if err == nil {
+			continue
+		}
+		unsettled := s.awaitPredecessors(ctx)
+		listed, unknown := s.list(ctx, p.live())
+		mayPass := isPassing(err) && !isHeldUp(err)
+		switch {
+		case unknown == nil && listed.uuid(p.live()) == p.Online.Shadow: // An earlier try has got there first.
+		case unsettled != nil || unknown != nil || i > 0 || mayPass || errors.Is(err, errLockLost):
+			return err
+		default:
+			s.run.Online.Committed = false
+			if err := cmp.Or(s.restoreZones(ctx, p), s.enter(ctx, fenced)); err != nil {
+				return err
+			}
+			return s.decline(ctx, "the swap could not begin", err)
+		}
+	}
+	return nil
+}
+
+// restoreZones gives a source back the zones that were cleared for its swap.
+func (s *session) restoreZones(ctx context.Context, p *part) error {
+	if p.Online.Blueprint.Layout == nil {
+		return nil
+	}
+	return s.cluster().SetZones(ctx, s.fullName(p.live()), p.Online.Blueprint.Layout.Zones)
+}
