@@ -106,7 +106,9 @@ func listCollections(c *call) error {
 }
 
 func describeCollection(coll *storage.Collection) rawbson.Doc {
+	const usualSize = 208
 	var b rawbson.Builder
+	b.AppendTo(make([]byte, 0, usualSize))
 	b.String("name", coll.Namespace.Collection)
 	b.String("type", "collection")
 	b.Document("options", coll.Options.Doc())

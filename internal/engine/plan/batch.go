@@ -137,7 +137,10 @@ func (f *fetcher) loadBatch() error {
 	for ; loaded < len(b.byID) && len(b.bytes) < batchBytes; loaded++ {
 		s := &b.slots[b.byID[loaded].slot]
 		stored, _, err := f.docs.Get(nil, b.at(s.id))
-		if err := cmp.Or(err, f.plan.tx.Checker().CheckAfter(len(stored))); err != nil {
+		if err == nil {
+			err = f.plan.tx.Checker().CheckAfter(len(stored))
+		}
+		if err != nil {
 			return err
 		}
 		if stored == nil {

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -137,6 +138,17 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *access {
 	return best
 }
 
+// mentions reports whether a condition may be about the values at path.
+func mentions(conditions []query.Condition, path string) bool {
+	for i := range conditions {
+		c := &conditions[i]
+		if c.Path != "" && strings.HasPrefix(path, c.Path) || mentions(c.Children, path) {
+			return true
+		}
+	}
+	return false
+}
+
 // candidates returns the routes through one index that are better than a collection scan, the best first.
 // Unless studied is set, they get no reading, and so put each document to the whole filter.
 func (p *Plan) candidates(conditions []query.Condition, order *query.Sort, studied bool) ([]route, error) {
@@ -163,11 +175,15 @@ func (p *Plan) candidates(conditions []query.Condition, order *query.Sort, studi
 			}
 			continue
 		}
+		first := ix.Fields[0].Path
+		if !ix.Sparse && !mentions(conditions, first) && (order == nil || order.Fields()[0].Path != first) {
+			continue
+		}
 		consider(ix, conditions, builder)
 		// Of several equalities on an array an access uses the first, so the others get their turn at the front.
 		equalities := 0
 		for _, c := range conditions {
-			if ix.Multikey&1 != 0 && c.Op == query.OpEq && c.Path == ix.Fields[0].Path {
+			if ix.Multikey&1 != 0 && c.Op == query.OpEq && c.Path == first {
 				equalities++
 				if equalities > 1 && equalities <= maxElementTrials {
 					consider(ix, append([]query.Condition{c}, conditions...), &boundsBuilder{check: builder.check})

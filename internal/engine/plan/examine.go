@@ -78,10 +78,10 @@ func (f *fetcher) deliver(c candidate, doc rawbson.Doc, lent bool) (_ rawbson.Do
 		f.doc = append(f.doc[:0], doc...)
 		doc = f.doc
 	}
-	if doc, err = f.accept(c, doc); doc == nil {
+	if doc, err = f.accept(c, doc); doc == nil || err != nil {
 		return nil, err
 	}
-	return doc, cmp.Or(err, f.setMeta(c.access, doc))
+	return doc, f.setMeta(c.access, doc)
 }
 
 // isDrained reports whether all the documents are read in one go, so that none need outlast a pause.

@@ -196,11 +196,12 @@ func (p *Plan) mergeOfBranches(branches, others []query.Condition, sufficient bo
 		if len(routes) == 0 {
 			return nil, err
 		}
-		scans += max(1, len(routes[0][0].parts))
+		own := max(1, len(routes[0][0].parts))
+		scans += own
 		if scans > maxParts {
 			return nil, nil
 		}
-		if routes[0].isExact() {
+		if routes[0].isExact() || len(routes) > 1 && len(routes[1][0].parts) > own {
 			routes = routes[:1]
 		}
 		if !sufficient {

@@ -99,22 +99,22 @@ func (s *sampler) drawWithin(n int, documents int64) error {
 
 // draw picks the document at a place in a segment, if there is one. It cuts a segment that is too long instead.
 func (s *sampler) draw(segment, place int) error {
-	var id string
 	s.scanner.Continue([]Range{s.segment(segment)})
-	for n := 0; ; n++ {
-		found, err := s.scanner.Next()
-		switch {
-		case !found:
-			if id != "" {
-				s.picked[id] = struct{}{}
-			}
-			return err
-		case n == 2*s.stride:
-			return s.cut(segment)
-		case n == place:
-			id = string(s.scanner.Key())
-		}
+	before, err := s.scanner.Skip(int64(place + 1))
+	if err != nil || before <= int64(place) {
+		return err
 	}
+	id := string(s.scanner.Key())
+	after, err := s.scanner.Skip(int64(2*s.stride - place))
+	switch {
+	case err != nil:
+		return err
+	case before+after > int64(2*s.stride):
+		return s.cut(segment)
+	case place >= 0:
+		s.picked[id] = struct{}{}
+	}
+	return nil
 }
 
 // cut replaces the landmarks by some with more inside one segment.
@@ -122,19 +122,17 @@ func (s *sampler) cut(segment int) error {
 	next := *s.landmarks
 	var added [][]byte
 	s.scanner.Continue([]Range{s.segment(segment)})
-	for n := 0; next.bytes <= maxLandmarkBytes; n++ {
-		found, err := s.scanner.Next()
+	for step := int64(s.stride + 1); next.bytes <= maxLandmarkBytes; step = int64(s.stride) {
+		passed, err := s.scanner.Skip(step)
 		if err != nil {
 			return err
 		}
-		if !found {
+		if passed < step {
 			break
 		}
-		if n > 0 && n%s.stride == 0 {
-			added = append(added, bytes.Clone(s.scanner.Key()))
-			next.bytes += len(s.scanner.Key())
-			next.documents += int64(s.stride)
-		}
+		added = append(added, bytes.Clone(s.scanner.Key()))
+		next.bytes += len(s.scanner.Key())
+		next.documents += int64(s.stride)
 	}
 	next.ids = slices.Concat(s.ids[:segment], added, s.ids[segment:])
 	s.landmarks = &next

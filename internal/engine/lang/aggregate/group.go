@@ -94,7 +94,10 @@ func (k *groupKey) eval(doc rawbson.Doc) ([]byte, error) {
 	k.values, k.bytes = k.values[:0], k.bytes[:0]
 	for _, part := range k.parts {
 		v, err := part.Eval(doc)
-		if err := cmp.Or(err, project.CheckSize(len(k.bytes))); err != nil {
+		if err == nil {
+			err = project.CheckSize(len(k.bytes))
+		}
+		if err != nil {
 			return nil, err
 		}
 		if len(k.parts) == 1 { // As on mongod, even when that one is a field of a document.

@@ -52,7 +52,7 @@ func (t *groupTable) add(doc rawbson.Doc) error {
 		return err
 	}
 	if t.overflow != nil {
-		return t.overflow.add(key, t.key.id(), t.trimmer.Trim(doc))
+		return t.spill(key, doc)
 	}
 	g, err := t.groupOf(key)
 	if err != nil {
@@ -72,6 +72,27 @@ func (t *groupTable) add(doc rawbson.Doc) error {
 	small.memoryLimit = max(t.options.memory()/4, 1)
 	t.overflow = small.newSortedDocs()
 	return nil
+}
+
+// spill puts off the document whose key was just evaluated. If that depends only
+// on the document's fields, the _id is left out, and made again by spilledID.
+func (t *groupTable) spill(key []byte, doc rawbson.Doc) error {
+	if t.trimmer == nil {
+		return t.overflow.add(key, t.key.id(), doc)
+	}
+	return t.overflow.add(key, rawbson.Value{}, t.trimmer.Trim(doc))
+}
+
+// spilledID returns the _id for the current document of the overflow.
+func (t *groupTable) spilledID() (rawbson.Value, error) {
+	if t.trimmer == nil {
+		return t.overflow.value, nil
+	}
+	t.overflow.meta.Restore(t.overflow.saved)
+	if _, err := t.key.eval(t.overflow.doc); err != nil {
+		return rawbson.Value{}, err
+	}
+	return t.key.id(), nil
 }
 
 // groupOf returns the group of the document whose key was just evaluated.
@@ -98,20 +119,29 @@ func (t *groupTable) Next() (rawbson.Doc, error) {
 
 func (t *groupTable) nextGroup() (g *group, err error) {
 	if t.overflow != nil && t.overflow.more {
-		if i, ok := t.index.Find(t.overflow.key); ok {
-			g, t.groups[i] = t.groups[i], nil
-		} else {
-			g, err = t.outputs.newGroup(t.overflow.value)
+		if g, err = t.takeSpilledGroup(); err != nil {
+			return nil, err
 		}
-		if err == nil {
-			err = t.overflow.addTies(g)
-		}
-		return g, err
+		return g, t.overflow.addTies(g)
 	}
 	for ; g == nil && t.returned < len(t.groups); t.returned++ {
 		g, t.groups[t.returned] = t.groups[t.returned], nil
 	}
 	return g, nil
+}
+
+// takeSpilledGroup returns the group of the overflow's current document, which may have begun in memory.
+func (t *groupTable) takeSpilledGroup() (*group, error) {
+	if i, ok := t.index.Find(t.overflow.key); ok {
+		g := t.groups[i]
+		t.groups[i] = nil
+		return g, nil
+	}
+	id, err := t.spilledID()
+	if err != nil {
+		return nil, err
+	}
+	return t.outputs.newGroup(id)
 }
 
 func (t *groupTable) Close() error {

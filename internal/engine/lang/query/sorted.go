@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/dozen/dozen/internal/bsonx/mongoerr"
@@ -52,8 +51,11 @@ func (s *sortedStream) Next() (rawbson.Doc, error) {
 		s.check.Hold(&s.held, s.sorter.Memory())
 	}
 	_, packed, _, err := s.sorter.Next()
+	if err != nil {
+		return nil, err
+	}
 	doc := s.meta.Unpack(packed)
-	return doc, cmp.Or(err, s.check.CheckAfter(len(doc)))
+	return doc, s.check.CheckAfter(len(doc))
 }
 
 func (s *sortedStream) readAll() error {
