@@ -80,9 +80,6 @@ func addUnlessEmpty(b *rawbson.Builder, name string, doc rawbson.Doc) {
 
 // Satisfy reports whether a create command that asks for wanted may take a collection with o for its own work.
 func (o *Options) Satisfy(wanted Options) bool {
-	if o.Validation.Validator == nil && wanted.Validation.Validator == nil {
-		wanted.Validation = o.Validation // The first release stored neither the level nor the action.
-	}
 	return sortkey.Equal(rawbson.Document(o.Doc()), rawbson.Document(wanted.Doc()))
 }
 

@@ -242,15 +242,6 @@ func TestValidationOptionsAreKept(t *testing.T) {
 	}
 }
 
-func TestRepeatedCreateIgnoresValidationOptions(t *testing.T) {
-	db := dozentest.New(t)
-	do(t, db, `{"create":"c"}`)
-	do(t, db, `{"create":"c","validationLevel":"moderate","validationAction":"warn"}`)
-	do(t, db, `{"collMod":"c","validationLevel":"off"}`)
-	do(t, db, `{"create":"c"}`)
-	expectCode(t, db, `{"create":"c","storageEngine":{"wiredTiger":{}}}`, "", mongoerr.NamespaceExists)
-}
-
 func TestStorageOptionsAreKept(t *testing.T) {
 	const engine = `{"wiredTiger":{"configString":"block_compressor=zstd"},"inMemory":{}}`
 	const kept = `{"storageEngine":` + engine + `,"indexOptionDefaults":{"storageEngine":` + engine + `}}`

@@ -4,6 +4,7 @@ package transfer
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -57,6 +58,11 @@ func TestPeerDropKeepsSharding(t *testing.T) {
 
 			im := into(db)
 			im.Drop, im.Mode = true, c.mode
+			_, err = run(t.Context(), im, io.MultiReader(keyed(50), strings.NewReader(strings.Repeat("{oops}\n", 60))))
+			left, zonesErr := shard.Zones(t.Context(), client, name+"."+stagingPrefix+"c")
+			if err == nil || count(t, db) != 100 || len(left) > 0 || zonesErr != nil {
+				t.Fatalf("bad input: %v; left %d documents, and the zones %v, %v", err, count(t, db), left, zonesErr)
+			}
 			_, err = run(t.Context(), im, keyed(110))
 			noError(t, err)
 			got, err := shard.Read(t.Context(), db, "c")
