@@ -64,15 +64,35 @@ func generatedCorpus(t *testing.T, path string) (columns []labelledColumn) {
 	return columns
 }
 
-func verdictOn(t *testing.T, name string, lines ...string) Verdict {
+func tuningCorpus(t *testing.T) []labelledColumn {
+	columns := sampleCorpus(t)
+	paths, err := filepath.Glob("testdata/tuning*.txt.gz")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no tuning sets: %v", err)
+	}
+	for _, path := range paths {
+		columns = append(columns, generatedCorpus(t, path)...)
+	}
+	return columns
+}
+
+func documentsOf(t *testing.T, lines []string) (docs []rawbson.Doc) {
 	t.Helper()
-	c := NewColumn(name)
 	for _, line := range lines {
 		var doc bson.Raw
 		if err := bson.UnmarshalExtJSON([]byte(line), false, &doc); err != nil {
 			t.Fatalf("%s: %v", line, err)
 		}
-		c.Add(rawbson.Doc(doc).Get("_id"), rawbson.Doc(doc))
+		docs = append(docs, rawbson.Doc(doc))
+	}
+	return docs
+}
+
+func verdictOn(t *testing.T, name string, lines ...string) Verdict {
+	t.Helper()
+	c := NewColumn(name)
+	for _, doc := range documentsOf(t, lines) {
+		c.Add(doc.Get("_id"), doc)
 	}
 	return c.Verdict()
 }
@@ -111,15 +131,7 @@ func TestAccuracyOnTuningSets(t *testing.T) {
 		t.Skip("a long sweep")
 	}
 	t.Parallel()
-	columns := sampleCorpus(t)
-	paths, err := filepath.Glob("testdata/tuning*.txt.gz")
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no tuning sets: %v", err)
-	}
-	for _, path := range paths {
-		columns = append(columns, generatedCorpus(t, path)...)
-	}
-	if recall, falseAlarms := measure(t, columns); recall < 0.985 || falseAlarms > 0.01 {
+	if recall, falseAlarms := measure(t, tuningCorpus(t)); recall < 0.985 || falseAlarms > 0.01 {
 		t.Errorf("found %.1f%% with %.1f%% false alarms, want at least 98.5%% and at most 1%%", 100*recall,
 			100*falseAlarms)
 	}

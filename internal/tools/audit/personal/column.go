@@ -11,6 +11,9 @@
 //  3. Detectors look for matches in each subcolumn. They weigh how many of its values
 //     follow a kind's rules against how many random ones would, and what the
 //     prefix, the key, an equal field and the collection are called.
+//
+// Names are too many to list, so two small models judge them: one of how a word
+// is spelled (spelling.go), and one of a whole column of words (namecolumn.go).
 package personal
 
 import (
@@ -184,15 +187,20 @@ type Verdict struct {
 	Examples  []rawbson.Value
 }
 
-// Verdict judges the ids added so far.
-func (c *Column) Verdict() Verdict {
-	var rows []row
+// rows returns the samples of all shapes.
+func (c *Column) rows() (rows []row) {
 	for _, s := range c.strata {
 		for _, r := range s.rows {
 			r.weight = float64(s.count) / float64(len(s.rows))
 			rows = append(rows, r)
 		}
 	}
+	return rows
+}
+
+// Verdict judges the ids added so far.
+func (c *Column) Verdict() Verdict {
+	rows := c.rows()
 	var v Verdict
 	personal := make([]bool, len(rows))
 	for _, found := range judge(newProfile(c.collection, rows), rows) {
@@ -221,7 +229,7 @@ func (c *Column) Verdict() Verdict {
 // column to compare it with. It is for deciding what to mask.
 func Resembles(v rawbson.Value) bool {
 	rows := []row{{id: appendLeaves(nil, "", v, maxIDBytes), weight: 1}}
-	return len(judge(profile{people: true}, rows)) > 0
+	return len(judge(profile{subject: subject{people: true}}, rows)) > 0
 }
 
 // Kinds is a set of kinds of personal data.

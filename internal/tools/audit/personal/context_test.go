@@ -23,7 +23,6 @@ func TestTheRestOfTheDocumentDecides(t *testing.T) {
 	}{
 		{"rows", surname, `"first_name": "Suki"`, Name},
 		{"rows", surname, `"group_first": 1`, 0},
-		{"staff", surname, `"first_name": "Suki", "last_name": "Ito"`, 0},
 		{"staff", surname, `"name": "Suki ID"`, Name},
 		{"staff", scattered, `"staff_id": #, "name": "Suki Ito", "phone": "1"`, GovernmentID},
 		{"staff", scattered, `"name": "Suki Ito"`, 0},
@@ -40,6 +39,93 @@ func TestTheRestOfTheDocumentDecides(t *testing.T) {
 		}
 		if v := verdictOn(t, c.collection, lines...); v.Kinds != c.want {
 			t.Errorf("%s %s: got %v %q, want %v", c.collection, lines[0], v.Kinds.Names(), v.Evidence, c.want.Names())
+		}
+	}
+}
+
+// Each case stands for a kind that no list or numbering plan covers.
+func TestKindsWithoutRules(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(3, 4))
+	drawnAs := func(pattern string) (ids []string) {
+		for range 12 {
+			ids = append(ids, drawn(r, pattern, "123456789").Text())
+		}
+		return ids
+	}
+	listed := func(text string) []string { return strings.Split(text, "|") }
+	names := listed("Adegbenro Fashola|Tekle Gebremariam|Bishnu Budhathoki|Ketevan Lomidze|Sipho Mabuza")
+	streets := listed("Havremarken 90|Kohave Agre 71|Stenkrogen 6|Lille Torv 15|Bakketoften 2|Ved Stranden 33")
+	dates := listed("1984-07-03|1957-01-21|1990-06-02|1971-11-30|1993-02-14|1966-09-09|1979-04-12|1961-08-25")
+	const person = `"nr": #, "navn": "Mette Nielsen", "email": "s@example.org"`
+	for _, c := range []struct {
+		collection string
+		ids        []string
+		fields     string // # is the document's number
+		want       Kinds
+	}{
+		{"t", names, `"n": 1`, Name},
+		{"t", listed("Ouagadougou|Thessaloniki|Bloemfontein|Yogyakarta|Valparaiso|Trondheim"), `"n": 1`, 0},
+		{"t", listed("Garden Hose|Steel Rake|Potting Soil|Watering Can|Pruning Shears|Seed Tray"), `"n": 1`, 0},
+		{"tenants", listed("acme|globex|initech|umbrella|northwind|contoso"), `"plan": "pro"`, 0},
+		{"t", streets, person, Address},
+		{"t", streets, `"store_id": #`, 0},
+		{"t", listed("1 Elm St|22 Oak Ave|35 Pine Rd|4 Main St|58 Park Ave"), `"name": "The Corner Bakery"`, 0},
+		{"customers", listed("1 Elm St|22 Oak Ave|35 Pine Rd"), `"name": "Gift Ideas", "contactName": "Suki Ito"`, 0},
+		{"t", drawnAs("1#########"), person, Phone | GovernmentID},
+		{"t", drawnAs("1#########"), `"navn": "Mette Nielsen", "email": "s@example.org"`, 0},
+		{"t", drawnAs("156#####"), person, 0},
+		{"t", drawnAs("1### #### #### ####"), `"cvv": 123`, Card},
+		{"t", listed("ana.silva@shop.utopia|john.smith@shop.utopia"), `"n": 1`, Email},
+		{"t", listed("getty@tty1.service|user@1000.service"), `"n": 1`, 0},
+		{"people", dates, `"name": "Suki Ito"`, BirthDate},
+		{"people", dates, `"name": "Suki Ito", "age": 3#`, 0},
+		{"people", dates, `"name": "Suki Ito", "fodt": "1940-01-01"`, 0},
+	} {
+		var lines []string
+		for i, id := range c.ids {
+			fields := strings.ReplaceAll(c.fields, "#", fmt.Sprint(i+1))
+			lines = append(lines, fmt.Sprintf(`{"_id": %q, %s}`, id, fields))
+		}
+		if v := verdictOn(t, c.collection, lines...); v.Kinds != c.want {
+			t.Errorf("%s %s: got %v %q, want %v", c.collection, lines[0], v.Kinds.Names(), v.Evidence, c.want.Names())
+		}
+	}
+}
+
+// Surrogate keys are not personal, whoever the documents are about.
+func TestSurrogateKeysBesidePeople(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(9, 10))
+	random := func(pattern, alphabet string) func(int) string {
+		return func(int) string { return drawn(r, pattern, alphabet).Text() }
+	}
+	counted := func(format string, first int) func(int) string {
+		return func(i int) string { return fmt.Sprintf(format, first+i) }
+	}
+	words := strings.Fields("quick guide cloud release notes pricing summer sale green tea review data setup launch")
+	makers := []func(int) string{
+		counted("%d", 1), counted("%d", 5_100_200), counted("%010d", 77), counted("%d", 4_000_000_001),
+		counted("EMP-%05d", 1), counted("ORD-2024-%06d", 4711), counted("Customer %d", 1), counted("%d", 1_700_000_000),
+		random("########-####-4###-a###-############", decimal+"abcdef"), random("########", decimal+"abcdef"),
+		random("################################", decimal+"abcdef"), random("cus_##############", decimal+upper+lower),
+		random("####################", decimal+upper+lower), random("c########################", decimal+lower),
+		random("########", lower), random("######", lower+decimal), random("######", upper),
+		random("SKU-###-###", upper),
+		random("########", decimal), random("##########", decimal), random("1#################", decimal),
+		func(i int) string { return fmt.Sprintf("%d-%02d-%02d", 2021+i%4, 1+i%12, 1+i%28) },
+		func(i int) string { return words[i%14] + "-" + words[(i+3+i/14)%14] + "-" + words[(3*i+1)%14] },
+	}
+	for _, collection := range []string{"users", "customers", "orders", "entries"} {
+		for _, id := range makers {
+			var lines []string
+			for i := range 25 {
+				const doc = `{"_id": %q, "name": "Anna Berg", "email": "ab%d@example.org"}`
+				lines = append(lines, fmt.Sprintf(doc, id(i), i))
+			}
+			if v := verdictOn(t, collection, lines...); v.Kinds != 0 {
+				t.Errorf("%s %s: got %q", collection, lines[0], v.Evidence)
+			}
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (s *subcolumn) birthDatesFromFields(rows []row, names labelCache) []match {
 
 // birthDates finds unlabelled dates that are spread as people's ages are, in a
 // collection of people or in ids that hold something else about a person.
-func (s *subcolumn) birthDates(others []match) []match {
+func (s *subcolumn) birthDates(rows []row, others []match) []match {
 	var years []int
 	dates := where(s.parts, func(p *part) bool {
 		t, ok := parseDate(p.text)
@@ -83,17 +83,56 @@ func (s *subcolumn) birthDates(others []match) []match {
 	}
 	slices.Sort(years)
 	// Records of events are recent, or cover a few years; births are neither.
-	const narrowestSpread, latestMedian = 5, 2008
-	spread := years[len(years)*9/10] - years[len(years)/10]
+	const narrowestSpread, generation = 5, 15
+	median, spread := years[len(years)/2], years[len(years)*9/10]-years[len(years)/10]
 	aged := (spread >= narrowestSpread || s.personal && spread > 0) && // Pupils are all of an age.
-		years[len(years)/2] <= latestMedian
+		median <= s.latestBirths(spread)
 	besidePerson := slices.ContainsFunc(others, func(c match) bool { return share(c.hits, dates) >= 0.5 })
-	otherDate := s.fieldKinds&BirthDate != 0 || slices.ContainsFunc(dates[0].labels, func(l label) bool {
-		return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
-	})
+	// A birth comes before a person's other dates, and a period that has an end has a start.
+	lacksStart := lexicon.List(" todate enddate until ").Mentions(s.fields) &&
+		!lexicon.List(" from start begin since hire ").Mentions(s.fields)
+	isLater := s.earliest > 0 && s.earliest+generation <= median
+	otherDate := s.fieldKinds&BirthDate != 0 || lacksStart || isLater || beliesAges(dates, rows) ||
+		slices.ContainsFunc(dates[0].labels, func(l label) bool {
+			return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
+		})
 	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
 		return matchIf(BirthDate, dates, 3*labelled,
 			"they hold dates that are spread over the years, as birth dates are")
 	}
 	return nil
+}
+
+// latestBirths returns the latest median year that is taken for births, given the years that most of them span.
+func (s *subcolumn) latestBirths(spread int) int {
+	const (
+		ofWorkers  lexicon.List = " employee staff salary "
+		ofChildren lexicon.List = " student pupil child children kid patient "
+	)
+	const lifetime = 25
+	switch {
+	case ofWorkers.Mentions(s.collection), ofWorkers.Mentions(s.fields):
+		return 2002
+	case ofChildren.Mentions(s.collection), spread >= lifetime:
+		return 2015
+	}
+	return 2008
+}
+
+// beliesAges reports whether the documents have ages that do not fit the dates as births.
+// If they did, each year and age would add up to about the year in which the data was taken.
+func beliesAges(dates []*part, rows []row) bool {
+	const ages lexicon.List = " age edad idade alter eta wiek umur usia "
+	var sums []int
+	for _, p := range dates {
+		born, _ := parseDate(p.text)
+		for _, f := range rows[p.row].fields {
+			if age, err := strconv.Atoi(f.text); err == nil && ages.Has(strings.ToLower(f.path)) {
+				sums = append(sums, born.Year()+age)
+			}
+		}
+	}
+	slices.Sort(sums)
+	const widest = 4
+	return len(sums) > 0 && sums[len(sums)*3/4]-sums[len(sums)/4] > widest
 }

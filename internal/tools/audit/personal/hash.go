@@ -91,14 +91,20 @@ func digestIn(text string) []byte {
 	return b[:comparedBytes]
 }
 
+// isRandomUUID reports whether text says that it is a UUID of version 4 or 7. Few digests are dressed as one.
+func isRandomUUID(text string) bool {
+	id, err := uuid.Parse(text)
+	return err == nil && id.Variant() == uuid.RFC4122 && (id.Version() == 4 || id.Version() == 7)
+}
+
 // hashes finds digests of personal fields of the same document. Anyone with a
 // list of addresses or numbers can undo those.
 func (s *subcolumn) hashes(rows []row) (matches []match) {
 	digests := where(s.parts, func(p *part) bool { return len(rows[p.row].fields) > 0 && digestIn(p.text) != nil })
-	const searchedAlone, searchedJoined = 60, 2 // rows
+	const searchedAlone, searchedJoined, searchedRandom = 60, 2, 4 // rows
 	explained := map[*part]bool{}
 	for i, p := range digests[:min(len(digests), searchedAlone)] {
-		if explained[p] {
+		if explained[p] || i >= searchedRandom && isRandomUUID(p.text) {
 			continue
 		}
 		r, ok := findRecipe(digestIn(p.text), rows[p.row], i < searchedJoined)

@@ -36,20 +36,35 @@ func judge(in profile, rows []row) []match {
 	var matches []match
 	names := labelCache{}
 	subcolumns := splitIDs(in, rows)
+	if len(subcolumns) == 0 || subcolumns[0].arePostcodes() {
+		return nil
+	}
 	for _, s := range subcolumns {
 		names.labelParts(s, rows, fields)
 		found := slices.Concat(s.byLabel(), s.emails(), s.ips(), s.packedIPs(rows), s.formats(), s.phones(),
-			s.streets(), s.names(), s.namesFromFields(rows, names), s.userNames(),
+			s.streets(), s.names(), s.namesFromFields(rows, names),
 			s.birthDatesFromFields(rows, names), s.hashes(rows))
 		matches = append(matches, s.noteEncoding(found)...)
 	}
 	for _, s := range subcolumns {
-		matches = append(matches, s.noteEncoding(s.birthDates(matches))...)
+		matches = append(matches, s.noteEncoding(s.birthDates(rows, matches))...)
 	}
-	if len(matches) == 0 && len(subcolumns) > 0 {
-		matches = subcolumns[0].issuedNumbers()
+	if subcolumns[0].isProse() {
+		isMention := func(m match) bool { return m.kinds != Email && 3*len(m.hits) < len(rows) }
+		matches = slices.DeleteFunc(matches, isMention)
+	}
+	if len(matches) == 0 {
+		matches = append(subcolumns[0].inventedCards(), subcolumns[0].issuedNumbers()...)
 	}
 	return dropOverlaps(matches)
+}
+
+// isProse reports whether most parts are phrases or URLs. Those mention streets, names and numbers now and then.
+func (s *subcolumn) isProse() bool {
+	return shareWhere(s.parts, func(p *part) bool {
+		isPhrase := strings.Contains(p.text, " ") && 2*countDigits(p.text) < len(p.compact)
+		return isPhrase || strings.Contains(p.text, "://")
+	}) > 0.5
 }
 
 // noteEncoding adds to each match's reason how its parts were encoded.

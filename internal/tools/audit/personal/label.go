@@ -45,7 +45,7 @@ var labelWords = [...]struct {
 		"mynumber rodnecislo personalnumber personalcode "},
 	{Phone, " phone telephone tel mobile cell cellphone msisdn sms whatsapp wa fax caller callee telefon telefono " +
 		"telefone celular handy handynummer telefonnummer telefoon telefoonnummer mobil movil cellulare puhelin " +
-		"portable landline contactnumber contactno mob "},
+		"portable landline contactnumber contactno mob telemovel telepon nohp sdt dienthoai tlf телефон 电话 電話番号 전화번호 "},
 	{IBAN, " iban bankaccount "},
 	{Card, " card cc ccn pan creditcard debitcard "},
 	{BirthDate, lexicon.BirthDates},
@@ -54,54 +54,13 @@ var labelWords = [...]struct {
 		"membername vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto " +
 		"username screenname nickname "},
 	{Address, " address addr street addressline streetline strasse adresse anschrift domicilio direccion endereco " +
-		"indirizzo "},
+		"indirizzo morada adres adresa adress alamat diachi адрес 地址 住所 주소 "},
 }
 
 const (
 	// fillers end a label without changing what it names: phoneNumber, tax_id.
 	fillers lexicon.List = " number no num nr nbr id identifier pin registration code value e hash hashed raw digits " +
 		"normalized key str "
-
-	// things have identifiers that look like people's.
-	things lexicon.List = " order invoice receipt tracking shipment parcel package consignment waybill awb container " +
-		"pallet sku part product item article catalog catalogue inventory stock asset serial imei iccid imsi sim " +
-		"device equipment ean upc gtin barcode isbn issn book lot batch ticket transaction txn booking reservation " +
-		"confirmation version release build firmware oid coupon voucher promo giftcard gift loyaltycard routing aba " +
-		"duns siren siret cusip isin vin model component material listing sensor meter timestamp epoch sequence seq " +
-		"job case match quote po patent commit flight title survey software drug ndc rate spare shelf bin carton " +
-		"manifest workorder rma payout ledger tariff chassis machine meeting "
-
-	// places and bodies have names and addresses that are nobody's own.
-	places lexicon.List = " city town village municipality county country region province district place location " +
-		"station airport street road river lake mountain park landmark venue store shop branch office warehouse " +
-		"facility site depot hotel restaurant school university hospital clinic company firm business organization " +
-		"organisation org brand team club publisher manufacturer supplier vendor color colour font theme product tag " +
-		"category neighborhood neighbourhood museum library stadium building campus plant cultivar breed ship vessel " +
-		"song album movie film busroute busline destination suburb borough township parish commune prefecture " +
-		"locality territory island beach trail harbor harbour port stop theater theatre cinema gallery church " +
-		"dealership pharmacy outlet franchise agency charity employer retailer carrier winery brewery band paint " +
-		"hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen market establishment " +
-		"sucursal sucursale tienda loja filiale "
-
-	machines lexicon.List = " server host node router switch gateway resolver nameserver dns proxy relay mirror " +
-		"instance vm subnet network cidr route edge cdn loadbalancer firewall interface upstream backend "
-
-	health lexicon.List = " patient medical health clinic clinical hospital ward admission discharge encounter " +
-		"diagnosis icd lab prescription medication allergy immunization immunisation vaccination vaccine vitals " +
-		"bloodtype radiology copay deductible "
-
-	people lexicon.List = " user person people customer client member employee staff worker personnel patient " +
-		"student pupil teacher contact subscriber applicant candidate citizen resident taxpayer filer voter driver " +
-		"passenger traveler traveller guest visitor donor beneficiary borrower policyholder insured claimant " +
-		"enrollee dependent tenant lead profile author volunteer attendee participant player doctor physician nurse " +
-		"alumni retiree veteran payroll kyc identity individual contractor recipient owner parent child children " +
-		"hire emp usr cust rider courier shopper buyer renter diner caller respondent speaker athlete learner " +
-		"trainee intern graduate freelancer pensioner inmate spouse guardian caregiver cardholder accountholder " +
-		"signup registrant follower friend fan patron prospect agent officer crew roster cliente usuario utente " +
-		"utenti clienti utilisateur abonne salarie empleado alumno aluno socio paciente pessoa persona kunde kunden " +
-		"mitarbeiter benutzer mitglieder patienten personen klanten gebruiker leden kunder klienci pracownicy " +
-		"instructor professor lecturer faculty coach trainer actor singer senator legislator salesperson " +
-		"technician funcionario estudiante profesor trabajador vendedor medico dipendenti employe etudiant "
 )
 
 func newLabel(source, name string) label {

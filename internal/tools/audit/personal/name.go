@@ -45,9 +45,9 @@ var (
 )
 
 const (
-	// nameTrimmings are titles, particles and suffixes.
-	nameTrimmings lexicon.List = " mr mrs ms miss mx dr prof sir herr frau sr sra srta mme mlle jr ii iii iv md phd " +
-		"dds dvm van von der den de del della di da das dos du la le bin binti al el ter ten mc mac "
+	titles lexicon.List = " mr mrs ms miss mx dr prof sir hon rev master herr frau sr sra srta mme mlle dott ing lic " +
+		"dra shri smt jr ii iii iv md mp phd dds dvm श्री डा "
+	particles lexicon.List = " van von der den de del della di da das dos do du la le bin binti al el ter ten mc mac "
 
 	// legalForms end the names of firms, in capitals. Some are people's names in lower case.
 	legalForms lexicon.List = " sa sl sas sarl snc scs sca scop sem gie eurl ei spa srl lda ltda eireli scr bv nv " +
@@ -66,8 +66,19 @@ const (
 // A personName is a text read as a name.
 type personName struct {
 	*part
-	words []string
-	style string // its case and separators
+	words    []string // without titles and particles
+	style    string   // its case and separators
+	hasTitle bool
+}
+
+// newPersonName reads text, which is what may be a name in the part.
+func newPersonName(p *part, text string) personName {
+	n := personName{part: p, words: lexicon.Words(text)}
+	if len(n.words) > 2 {
+		n.hasTitle = slices.ContainsFunc(n.words, titles.Has)
+		n.words = slices.DeleteFunc(n.words, func(word string) bool { return titles.Has(word) || particles.Has(word) })
+	}
+	return n
 }
 
 func readName(p *part) (personName, bool) {
@@ -84,10 +95,7 @@ func readName(p *part) (personName, bool) {
 	}) {
 		return personName{}, false
 	}
-	n := personName{part: p, words: lexicon.Words(text)}
-	if len(n.words) > 2 {
-		n.words = slices.DeleteFunc(n.words, nameTrimmings.Has)
-	}
+	n := newPersonName(p, text)
 	if i := strings.IndexAny(text, " ._-+^|:/#"); i >= 0 {
 		n.style = text[i : i+1]
 	}
@@ -106,7 +114,7 @@ func (n personName) score(givenFirst bool) float64 {
 	if len(n.words) == 1 {
 		return joinedScore(n.words[0])
 	}
-	if namesFirm(n.text) || slices.ContainsFunc(n.words, notNames.Has) {
+	if n.namesBody() {
 		return 0
 	}
 	given, rest := n.words[0], n.words[1:]
@@ -133,6 +141,11 @@ func (n personName) score(givenFirst bool) float64 {
 	return 0
 }
 
+// namesBody reports whether the name is that of a place, a firm or the like.
+func (n personName) namesBody() bool {
+	return namesFirm(n.text) || slices.ContainsFunc(n.words, notNames.Has)
+}
+
 // namesFirm reports whether text joins partners, or ends in a legal form such as SARL or S.A.
 func namesFirm(text string) bool {
 	joints := [...]string{"&", " - ", " y ", " e ", " et ", " en ", " och ", " og "}
@@ -149,6 +162,12 @@ func hasFamilyEnding(word string) bool {
 		"oglu", "poulos", "akis", "shvili", "dze", "yan", "nen", "mann", "stein", "berg", "dottir", "ez", "ini", "elli",
 		"etti", "ucci"}
 	return len(word) >= 6 && slices.ContainsFunc(endings[:], func(e string) bool { return strings.HasSuffix(word, e) })
+}
+
+// isListedName reports whether text is several words that begin with a known given name, or are both known names.
+func isListedName(text string) bool {
+	n, ok := readName(&part{leaf: leaf{text: text}})
+	return ok && len(n.words) > 1 && (n.score(true) > 0.5 || n.score(false) == 1)
 }
 
 // isLoneName reports whether a word is a given or a family name by itself.
@@ -178,9 +197,13 @@ func joinedScore(word string) (best float64) {
 	return best
 }
 
-// names finds people's names. Texts that are written in one style are judged together.
+// names finds people's names. Where they are only some of the ids, or pieces of ids, the lists must know them, and
+// texts that are written in one style are judged together.
 func (s *subcolumn) names() (matches []match) {
-	if s.places && (s.depth > 0 || !s.titled && !s.halfNamed()) { // The id is then the name of the place.
+	if ids := s.wordIDs(); ids != nil {
+		return s.namesAsColumn(ids)
+	}
+	if s.places && (s.depth > 0 || !s.titled) { // The id is then the name of the place.
 		return nil
 	}
 	var styles []string
@@ -194,76 +217,49 @@ func (s *subcolumn) names() (matches []match) {
 		}
 	}
 	for _, style := range styles {
-		matches = append(matches, s.namesInStyle(byStyle[style])...)
+		matches = append(matches, s.listedNames(byStyle[style])...)
 	}
 	return matches
 }
 
-func (s *subcolumn) namesInStyle(group []personName) []match {
-	// Many words are also someone's name, so it takes a column of them, and most of it unless it is about people.
-	takesLoneNames := len(group) >= 5 && 2*len(group) > s.rows && (s.depth == 0 || s.people)
-	loneName := 0.7
-	if s.people || s.halfNamed() {
-		loneName = 1
-	}
+func (s *subcolumn) listedNames(group []personName) []match {
+	// Many words are also someone's name, so it takes a column of them, in a collection of people.
+	takesLoneNames := len(group) >= 5 && 2*len(group) > s.rows && s.people
 	var first, last float64
 	var hits []*part
 	firstWords, lastWords := map[string]bool{}, map[string]bool{}
 	for _, n := range group {
 		a, b := n.score(true), n.score(false)
 		if len(n.words) == 1 && takesLoneNames && isLoneName(n.words[0]) {
-			a, b = max(a, loneName), max(b, loneName)
+			a, b = 1, 1
 		}
 		if max(a, b) == 1 { // Some columns mix the two orders.
 			a, b = max(a, 0.8), max(b, 0.8)
 		}
 		first, last = first+a, last+b
-		if max(a, b) > 0 {
+		// Among many, the names that no list knows are names too.
+		if max(a, b) > 0 || 2*len(group) > len(s.parts) {
 			hits = append(hits, n.part)
 		}
 		firstWords[n.words[0]], lastWords[n.words[len(n.words)-1]] = true, true
 	}
-	needed := s.neededForNames(group)
 	isStray := len(group) < s.rows && (len(group) < 2 && !s.people || s.depth > 0 && len(group) < 3)
-	// Names vary at both ends; "Ruby Red" and "Ruby Pink" do not.
 	varied := min(len(firstWords), len(lastWords)) >= min(len(group)/5, 12)
-	if max(first, last)/float64(len(group)) < needed || isStray || !varied || calledThings(hits) {
+	if max(first, last)/float64(len(group)) < s.neededForNames(len(group)) || isStray || !varied || calledThings(hits) {
 		return nil
-	}
-	if 2*len(group) > len(s.parts) { // The names that no list knows are names too.
-		hits = hits[:0]
-		for _, n := range group {
-			hits = append(hits, n.part)
-		}
 	}
 	return matchIf(Name, hits, written-float64(s.depth), "they are made of known given and family names")
 }
 
-// neededForNames returns the mean score at which a group counts as names. The lists lack many
-// names, so the more the documents miss one, the less is asked of the lists.
-func (s *subcolumn) neededForNames(group []personName) float64 {
-	first := group[0]
-	capitalised := !strings.HasSuffix(first.style, "lower")
-	areTheIDs := s.depth == 0 && 2*len(group) > s.rows && len(group) >= 5
-	lone := len(first.words) == 1
-	isWrittenOut := areTheIDs && first.style == " " && !lone // as in Jane Doe
+// neededForNames returns the mean score at which a group of a size counts as names.
+func (s *subcolumn) neededForNames(size int) float64 {
 	switch {
-	case areTheIDs && capitalised && s.halfNamed():
-		return 0.05
-	case areTheIDs && s.people && !s.named() && (lone || isWrittenOut && len(first.words) <= 3):
-		return 0.15
-	case len(group) < 10 && len(group) < s.rows: // A few among many must be plain cases.
+	case size < 10 && size < s.rows, s.places: // A few among many must be plain cases.
 		return 0.85
 	case s.people:
 		return 0.45
-	case s.places && !isWrittenOut:
-		return 0.85
-	case isWrittenOut && (s.places || s.things) && s.titled: // They have a name of their own.
-		return 0.55
-	case s.places, s.machines, s.things:
+	case s.machines, s.things:
 		return 0.7
-	case isWrittenOut:
-		return 0.4
 	}
 	return 0.5
 }

@@ -36,7 +36,8 @@ const (
 	chatDomains lexicon.List = " s.whatsapp.net c.us g.us "
 	roles       lexicon.List = " info support sales admin noreply no-reply billing help contact office hello " +
 		"postmaster abuse security alerts notifications team git root service marketing hr jobs press legal privacy " +
-		"webmaster "
+		"webmaster enquiries inquiries orders booking bookings reservations reception accounts careers " +
+		"contacto contato kontakt ventas vendas "
 )
 
 // withAtSign restores the @ of an address that was respelled to suit a key, or returns "".
@@ -56,6 +57,9 @@ func withAtSign(text string) string {
 
 // mailbox returns the left side of the e-mail address in a part, if there is one.
 func mailbox(p *part) (local string, ok bool) {
+	if isOpaque(p.text) {
+		return "", false
+	}
 	text := withAtSign(p.text)
 	if !strings.Contains(text[strings.IndexByte(text, '@')+1:], ".") {
 		// as in keys that may not hold a dot
@@ -74,13 +78,16 @@ func mailbox(p *part) (local string, ok bool) {
 		return "", false
 	}
 	scaledImage := len(domain) > 2 && isDigit(domain[0]) && domain[1:3] == "x."
-	return m[1], (public || reservedDomains.Has(ending)) && !scaledImage &&
+	// Under an ending that does not exist, only a person's name tells an address from getty@tty1.service.
+	exists := public || reservedDomains.Has(ending)
+	return m[1], (exists || isListedName(m[1])) && !scaledImage &&
 		!strings.HasSuffix(domain, ".gserviceaccount.com")
 }
 
 // emails finds the addresses of people, but not of roles or messages.
 func (s *subcolumn) emails() []match {
 	var addresses, hits []*part
+	var likeNames float64
 	for _, p := range s.parts {
 		local, ok := mailbox(p)
 		if !ok {
@@ -89,9 +96,12 @@ func (s *subcolumn) emails() []match {
 		addresses = append(addresses, p)
 		if !roles.Has(strings.ToLower(local)) && !emailForms().machine.MatchString(local) {
 			hits = append(hits, p)
+			likeNames += meanSpelling(lexicon.Words(local)).name
 		}
 	}
-	if share(hits, addresses) < 0.4 {
+	// The mailboxes of shops and committees are named after them.
+	const fewest, ofBodies = 5, 0.4
+	if share(hits, addresses) < 0.4 || s.places && len(hits) >= fewest && likeNames < ofBodies*float64(len(hits)) {
 		return nil
 	}
 	return matchIf(Email, addresses, 2*labelled, "they hold e-mail addresses")

@@ -1,6 +1,7 @@
 package personal
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,71 +12,133 @@ import (
 type profile struct {
 	collection []string // the words of its name
 	fields     []string // the words of its fields' names, with "" between fields
-	fieldKinds Kinds    // what the names of its fields say they hold
+	fieldKinds Kinds    // what its fields hold, by their names or their values
 	rows       int      // how many ids are judged
-	people     bool     // its documents are people
-	naming              // which names they have
-	personal   bool     // their fields describe a person
-	ownID      bool     // a field tells them apart without the id
-	things     bool
-	places     bool
-	machines   bool
-	health     bool // it belongs to a clinic or a health insurer
+	subject
+	naming         // which names the documents have
+	personal  bool // their fields describe a person
+	accounts  bool // they are of people who log in
+	ownID     bool // a field tells them apart without the id
+	lacksTown bool // they have a region or a postcode, but no town
+	health    bool // it belongs to a clinic or a health insurer
+	earliest  int  // the lowest median year of a field of dates, or 0
 }
+
+// A subject says what the documents are, as far as that is known.
+type subject struct{ people, things, places, machines bool }
+
+// subjectOf reads a name. The last noun that is known decides: customer_orders are orders.
+func subjectOf(words []string) (s subject) {
+	for end := len(words); end > 0 && s == (subject{}); end-- {
+		head := words[:end]
+		s = subject{people.Ends(head), things.Ends(head), places.Ends(head), machines.Ends(head)}
+	}
+	return s
+}
+
+// What the fields of some subjects are called.
+const (
+	ofPeople lexicon.List = " gender sex salary age nationality maritalstatus genero sexo edad idade sexe geschlecht " +
+		"sesso geslacht plec cinsiyet jeniskelamin gioitinh salario salaire gehalt пол 性别 性別 "
+	ofPlaces lexicon.List = " population pop elevation founded industry ticker headquarters openinghours "
+	ofFirms  lexicon.List = " companyname businessname legalname razaosocial razonsocial raisonsociale " +
+		"ragionesociale cnpj siret "
+	regions   lexicon.List = " state province region country zip zipcode postcode postalcode estado uf provincia pais "
+	towns     lexicon.List = " city town suburb location cidade ciudad ville stadt ort citta kota "
+	passwords lexicon.List = " password passwd pwd senha contrasena clave passwort motdepasse "
+	logins    lexicon.List = " username login "
+	users     lexicon.List = " user member player usuario utilisateur benutzer utenti gebruiker "
+)
 
 func newProfile(collection string, rows []row) profile {
 	s := profile{collection: lexicon.Words(collection), rows: len(rows)}
-	seen := map[string]bool{}
-	for _, r := range rows {
-		for _, f := range r.fields {
-			if !seen[f.path] && len(seen) < 4*maxLeaves {
-				seen[f.path] = true
-				l := newLabel("", f.path)
-				s.fields, s.fieldKinds = append(append(s.fields, l.words...), ""), s.fieldKinds|l.kinds
-			}
+	var key []string // the words of the first field, if that is an id
+	var firm firmSigns
+	for i, f := range fieldsOf(rows) {
+		l, held := newLabel("", f.path), f.kinds()
+		s.fields = append(append(s.fields, l.words...), "")
+		s.fieldKinds |= l.kinds | held&^Name
+		s.holdsName = s.holdsName || held == Name
+		s.personal = s.personal || l.kinds&(Name|BirthDate) != 0 || f.holdsSexes()
+		s.ownID = s.ownID || f.isID(l.words, i == 0)
+		s.note(l.words)
+		firm.note(f, l, held)
+		if i == 0 && s.ownID {
+			key = l.words
+		}
+		if year := f.medianYear(); year > 0 {
+			s.earliest = min(cmp.Or(s.earliest, year), year)
 		}
 	}
-	const ofPeople lexicon.List = " gender sex salary age nationality genero sexo edad idade "
-	s.naming, s.ownID = namingOf(seen), hasOwnID(rows)
-	s.personal = s.fieldKinds&(Name|BirthDate) != 0 || ofPeople.Mentions(s.fields)
+	s.personal = s.personal || ofPeople.Mentions(s.fields)
+	s.accounts = users.Ends(s.collection) || passwords.Mentions(s.fields)
 	s.health = health.Mentions(s.collection) || health.Mentions(s.fields)
-	// The last noun that is known decides: customer_orders are orders.
-	for end := len(s.collection); end > 0; end-- {
-		head := s.collection[:end]
-		s.people, s.things = people.Ends(head), things.Ends(head)
-		s.places, s.machines = places.Ends(head), machines.Ends(head)
-		if s.people || s.things || s.places || s.machines {
-			return s
-		}
+	s.lacksTown = regions.Mentions(s.fields) && !towns.Mentions(s.fields)
+	s.subject = s.findSubject(key)
+	if s.people && firm.show(s) {
+		s.subject = subject{places: true}
 	}
-	const ofPlaces lexicon.List = " population pop elevation founded industry ticker headquarters "
-	s.places = !s.given && !s.family && ofPlaces.Mentions(s.fields)
-	s.people = !s.places && s.personal
-	s.machines = !s.people && describesMachines(s.fields)
 	return s
+}
+
+// firmSigns gathers what says that customers and their like are firms.
+type firmSigns struct {
+	firmName  bool // their name is a firm's
+	otherName bool // it is not a person's
+	contact   bool // they have a contact person
+}
+
+func (signs *firmSigns) note(f *field, l label, held Kinds) {
+	if slices.Contains(l.words, "contact") {
+		signs.contact = signs.contact || l.words[0] == "contact" && (l.kinds|held)&Name != 0
+		return
+	}
+	signs.firmName = signs.firmName || isWholeName(l.words) && f.holdsFirms()
+	signs.otherName = signs.otherName || held != Name && (isWholeName(l.words) || ofFirms.Ends(l.words))
+}
+
+func (signs *firmSigns) show(s profile) bool {
+	return !s.personal && (signs.firmName || ofFirms.Mentions(s.fields) && !s.holdsName) ||
+		signs.contact && signs.otherName
+}
+
+// findSubject goes by the collection's name, or else by that of its own id, or else by its other fields.
+func (s profile) findSubject(key []string) subject {
+	if found := cmp.Or(subjectOf(s.collection), subjectOf(key)); found != (subject{}) {
+		return found
+	}
+	switch {
+	case !s.given && !s.family && ofPlaces.Mentions(s.fields):
+		return subject{places: true}
+	case s.personal, s.holdsName && (s.whole || s.fieldKinds&(Email|Phone) != 0),
+		passwords.Mentions(s.fields) && s.fieldKinds&(Email|Phone) != 0:
+		return subject{people: true}
+	}
+	return subject{machines: describesMachines(s.fields)}
 }
 
 // A naming says which names the documents have in their fields. The one that they lack may be their id.
 type naming struct {
 	given, family, whole bool // of a person
 	titled               bool // any name or title, of a person or not
+	holdsName            bool // the values of some field are whole names, whatever it is called
 }
 
 const (
-	givenFields  lexicon.List = " firstname givenname forename fname vorname prenom "
-	familyFields lexicon.List = " lastname surname familyname lname nachname apellido cognome sobrenome "
-	wholeFields  lexicon.List = " name fullname displayname nome nombre nom nombrecompleto nomecompleto "
+	givenFields lexicon.List = " firstname givenname forename fname vorname prenom voornaam fornavn fornamn imie " +
+		"jmeno prenume primeironome primernombre имя "
+	familyFields lexicon.List = " lastname surname familyname lname nachname apellido cognome sobrenome apelido " +
+		"achternaam efternavn etternavn efternamn nazwisko prijmeni prezime soyad soyadi фамилия "
+	wholeFields lexicon.List = " name fullname displayname nome nombre nom nombrecompleto nomecompleto naam navn " +
+		"namn nume nama hoten adsoyad фио 姓名 氏名 名前 이름 "
 )
 
-func namingOf(paths map[string]bool) (n naming) {
-	for path := range paths {
-		words := lexicon.Words(path)
-		given, family := isGivenName(words), isFamilyName(words)
-		n.given, n.family = n.given || given, n.family || family
-		n.whole = n.whole || !given && !family && isWholeName(words)
-		n.titled = n.titled || (wholeFields + "title ").Ends(words)
-	}
-	return n
+// note takes account of a field with these words.
+func (n *naming) note(words []string) {
+	given, family := isGivenName(words), isFamilyName(words)
+	n.given, n.family = n.given || given, n.family || family
+	n.whole = n.whole || !given && !family && isWholeName(words)
+	n.titled = n.titled || (wholeFields + "title ").Ends(words)
 }
 
 // isGivenName reports whether a field is called firstName, first, name.first or the like.
@@ -102,26 +165,6 @@ func (n naming) named() bool { return n.whole || n.given && n.family }
 // halfNamed reports whether they hold a given or a family name, but not the other.
 func (n naming) halfNamed() bool { return n.given != n.family && !n.whole }
 
-// hasOwnID reports whether a field that is called an id differs in every row, and from the row's id.
-func hasOwnID(rows []row) bool {
-	if len(rows) == 0 {
-		return false
-	}
-	return slices.ContainsFunc(rows[0].fields, func(key leaf) bool {
-		if !slices.Contains(lexicon.Words(key.path), "id") || strings.Contains(key.path, ".") {
-			return false
-		}
-		values := map[string]bool{}
-		for _, r := range rows {
-			i := slices.IndexFunc(r.fields, func(f leaf) bool { return f.path == key.path })
-			if i >= 0 && !slices.ContainsFunc(r.id, func(id leaf) bool { return id.text == r.fields[i].text }) {
-				values[r.fields[i].text] = true
-			}
-		}
-		return len(values) == len(rows)
-	})
-}
-
 // describesMachines reports whether fields say two things of a server. One is
 // not enough: a visitor's address has a host name too.
 func describesMachines(fields []string) bool {
@@ -135,6 +178,11 @@ func describesMachines(fields []string) bool {
 		}
 	}
 	return said >= 2
+}
+
+// describesPerson reports whether the fields bear out that the documents are people. Tenants and clients may not be.
+func (s profile) describesPerson() bool {
+	return s.people && (s.personal || s.holdsName || s.accounts || s.fieldKinds&Email != 0)
 }
 
 // about reports whether the collection's name mentions a kind.

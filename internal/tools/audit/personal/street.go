@@ -38,18 +38,23 @@ const (
 		"ter parkway pkwy highway hwy crescent pl cir sq apt suite box rue allee impasse chemin quai bd calle " +
 		"avenida avda carrera paseo camino carretera plaza rua travessa alameda praca rodovia viale corso piazza " +
 		"vicolo strada str strasse platz weg gasse vag gata alle ul ulica aleja utca cad caddesi sokak jalan jl marg " +
-		"nagar ул улица проспект вул вулиця пров пер переулок пр наб ал аллея пл площадь шоссе бульвар маидан οδος " +
-		"λεωφ λεωφορος namesti trida cesta trg ut korut setany iela gatve bulvaris vei vej mahallesi bulvar kucəsi " +
+		"nagar ул улица проспект вул вулиця пров пер переулок пр наб ал аллея пл площадь шоссе бульвар маидан οδοσ " +
+		"λεωφ λεωφοροσ namesti trida cesta trg ut korut setany iela gatve bulvaris vei vej mahallesi bulvar kucəsi " +
 		"duong pho ถนน ซอย شارع طريق خیابان کوچه پلاک רחוב שדרות "
 )
 
-type streetPatterns struct{ house, numbered, titled, compound, postcode, eastAsian, waymark *regexp.Regexp }
+type streetPatterns struct {
+	house, spacedHouse, clock, numbered, titled, compound, postcode, eastAsian, waymark *regexp.Regexp
+}
 
 var streetForms = sync.OnceValue(func() streetPatterns {
 	return streetPatterns{
-		house:    regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
-		numbered: regexp.MustCompile(`^\d{1,5},? \pL[\pL\pM .'-]+($|,)|^\pL[\pL\pM .'-]+,? \d{1,4}[a-zA-Z]?($|[,/])`),
-		titled:   regexp.MustCompile(`^\d{2,5}( \p{Lu}[\pL'-]+){2,3}($|,)`),
+		house:       regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
+		spacedHouse: regexp.MustCompile(`^\d{1,5}[\pL\d/-]*,? \pL|\pL[.,]* (#|No\.?)?\d{1,6}\pL?($|[ ,/-])`),
+		clock:       regexp.MustCompile(`\d:\d\d`),
+		numbered: regexp.MustCompile(`^\d{1,5},? \pL[\pL\pM .'-]+($|,)|` +
+			`^\pL[\pL\pM .'-]+,? \d{1,4}[a-zA-Z]?($|[,/])`),
+		titled: regexp.MustCompile(`^\d{2,5}( \p{Lu}[\pL'-]+){2,3}($|,)`),
 		compound: regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|` +
 			`singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|` +
 			`ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja|polku|rinne|raitti|kaari|linja|dijk|hof|` +
@@ -87,29 +92,42 @@ func streetScore(text string) int {
 	return 0
 }
 
-// numberedHomes returns the parts that are varied words with a house number, if
-// the collection speaks of homes. Many languages leave out the word for street.
+// numberedHomes returns the parts that are varied words with a house number, if the collection speaks of homes, or
+// is of people with a name and no address. No list has every word for a street, and many languages leave it out.
 func (s *subcolumn) numberedHomes(parts []*part) []*part {
 	const homes lexicon.List = " address household home house residence resident dwelling occupant zip zipcode " +
 		"postcode postalcode plz psc "
-	if !homes.Mentions(s.collection) && !homes.Mentions(s.fields) {
+	const mostWords, varied = 16, 10
+	ofPerson := s.people && s.depth == 0 && (s.named() || s.holdsName)
+	if s.fieldKinds&Address != 0 || !ofPerson && !homes.Mentions(s.collection) && !homes.Mentions(s.fields) {
 		return nil
 	}
-	numbered := where(parts, func(p *part) bool { return streetForms().numbered.MatchString(p.text) })
-	if 2*distinct(numbered, func(p *part) string { return strings.Join(lexicon.Words(p.text), " ") }) < len(numbered) {
+	numbered := where(parts, func(p *part) bool {
+		if !ofPerson {
+			return streetForms().numbered.MatchString(p.text)
+		}
+		return streetForms().spacedHouse.MatchString(p.text) && !streetForms().clock.MatchString(p.text) &&
+			len(lexicon.Words(p.text)) <= mostWords && p.text != strings.ToLower(p.text)
+	})
+	streets := distinct(numbered, wordsOf)
+	if streets < varied && 2*streets < len(numbered) {
 		return nil
 	}
 	return numbered
 }
 
+func wordsOf(p *part) string { return strings.Join(lexicon.Words(p.text), " ") }
+
 // streets finds street addresses, unless they are those of shops and the like.
 func (s *subcolumn) streets() []match {
-	if s.places {
+	// So are those of unknown things with a name that is not a person's.
+	if s.places || s.subject == (subject{}) && s.titled && !s.holdsName {
 		return nil
 	}
 	peers := where(s.parts, func(p *part) bool {
 		digits := countDigits(p.compact)
 		return (digits > 0 || strings.Contains(p.text, "s/n")) && len(p.compact)-digits >= 4 && !isOpaque(p.text) &&
+			!isDate(p.text) &&
 			(len(p.text) > len(p.compact) || p.text[len(p.text)-1] >= 0x80 || p.text[0] >= 0x80)
 	})
 	hits := where(peers, func(p *part) bool { return streetScore(p.text) > 0 })
@@ -131,8 +149,10 @@ func (s *subcolumn) streets() []match {
 			return nil
 		}
 	}
-	isStray := s.depth > 0 && 10*len(hits) < s.rows // a few pieces of some prose
-	if isStray || calledThings(hits) {
+	// Codes such as al-lower-12 differ only in their numbers.
+	isCode := func(p *part) bool { return strings.Trim(p.text, "abcdefghijklmnopqrstuvwxyz0123456789_-") == "" }
+	areCodes := len(hits) >= 5 && isCode(hits[0]) && distinct(hits, wordsOf) < 3
+	if areCodes || calledThings(hits) {
 		return nil
 	}
 	return matchIf(Address, hits, certain-float64(s.depth), "they have a house number and a street")

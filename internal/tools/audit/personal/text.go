@@ -21,6 +21,8 @@ func isText(b []byte) bool {
 func asciiForms(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
+		case unicode.IsSpace(r):
+			return ' '
 		case r < utf8.RuneSelf:
 			return r
 		case '！' <= r && r <= '～':
@@ -33,8 +35,6 @@ func asciiForms(text string) string {
 			return '0' + (r-zero)%10
 		case unicode.Is(unicode.Pd, r), r == '−':
 			return '-'
-		case unicode.IsSpace(r):
-			return ' '
 		case unicode.Is(unicode.Bidi_Control, r), r == '\u200b', r == '\ufeff':
 			return -1
 		}

@@ -24,6 +24,8 @@ func Fold(s string) string {
 			return 'd'
 		case r == 'ı':
 			return 'i'
+		case r == 'ς':
+			return 'σ'
 		}
 		return r
 	}, norm.NFD.String(s))

@@ -8,31 +8,6 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
-// This file finds the names that no list has.
-
-// userNames finds the words that users have chosen for themselves.
-func (s *subcolumn) userNames() []match {
-	const users lexicon.List = " user member player usuario utilisateur benutzer utenti gebruiker "
-	logsIn := s.people && slices.Contains(s.fields, "password")
-	if s.depth > 0 || !users.Ends(s.collection) && !logsIn {
-		return nil
-	}
-	stem := func(p *part) string { return p.text[:strings.IndexAny(p.text+"0", "0123456789")] }
-	hits := where(s.parts, func(p *part) bool {
-		words := stem(p)
-		if logsIn && words != "" {
-			words = strings.ToLower(words[:1]) + words[1:]
-		}
-		return 2*len(words) > len(p.text) && words == strings.ToLower(words) && !strings.ContainsAny(words, " /:") &&
-			isPronounceable(keep(words, unicode.IsLetter))
-	})
-	// user1 and user2 are no one's choice.
-	if len(hits) < 5 || share(hits, s.parts) < 0.7 || 3*distinct(hits, stem) < len(hits) {
-		return nil
-	}
-	return matchIf(Name, hits, hinted, "they are words in a collection of users, as user names are")
-}
-
 // namesFromFields finds parts that hold a word of the person's name or e-mail address in their document.
 func (s *subcolumn) namesFromFields(rows []row, names labelCache) []match {
 	if s.depth > 1 {
@@ -73,20 +48,4 @@ func (s *subcolumn) holdsWholeName(key []string, f leaf) bool {
 	}
 	n, ok := readName(&part{leaf: f})
 	return ok && (s.people || n.score(true) > 0.5)
-}
-
-// isPronounceable reports whether a word has its vowels as a language has, and not as random letters do.
-func isPronounceable(word string) bool {
-	const shortest, longestRun = 4, 4
-	vowels, run := 0, 0
-	for _, c := range word {
-		run++
-		if strings.ContainsRune("aeiouy", c) {
-			vowels, run = vowels+1, 0
-		}
-		if run > longestRun {
-			return false
-		}
-	}
-	return len(word) >= shortest && 4*vowels >= len(word)
 }
