@@ -1,9 +1,9 @@
 // Package plan chooses how to find the documents that a query wants, finds them,
 // and explains what it did.
 //
-// Indexes narrow the search. Every document that is fetched is still put to the
-// filter, so bounds may be too wide, but never too narrow. A document is not fetched
-// if its index entry tells all that the query needs; see cover.go.
+// Indexes narrow the search. A document is still put to the filter unless its index entry proves
+// that it matches, so bounds may be too wide, but never too narrow. It is not even fetched
+// if its entry tells all that the query needs; see cover.go.
 //
 // There are no statistics. A short trial picks a route, and the others stay in a race with it; see race.go.
 package plan
