@@ -14,8 +14,12 @@ import (
 	"sync"
 )
 
-// maxEdits is how many writes a page notes before it is dropped. A reader folds them in.
-const maxEdits = 32
+const (
+	// maxEdits is how many writes a page notes before it is dropped.
+	maxEdits = 32
+	// A reader folds them in, which copies the page, if it meets one or if there are manyEdits.
+	manyEdits = maxEdits / 2
+)
 
 // A Time orders commits. A snapshot's time is that of a commit which it sees. It may see later ones too.
 type Time uint64
@@ -52,31 +56,39 @@ func (c *Cache) Clear() {
 	c.tables, c.size = map[TableID]*table{}, 0
 }
 
-// Find returns the page that has key, or with before set the keys just before it, as a snapshot of the given time
-// sees them. If there is none, it returns the bound up to which the store must be read, or nil if that is to the end.
-func (c *Cache) Find(id TableID, key []byte, before bool, at Time) (_ *Page, bound []byte) {
+// Find returns the stretch that has key, or with before set the keys just before it, for a snapshot of the given time.
+func (c *Cache) Find(id TableID, key []byte, before bool, at Time) Stretch {
+	found, edits := c.find(id, key, before, at)
+	if found.Page == nil {
+		return found
+	}
+	found.trim(key, edits)
+	if len(edits) >= manyEdits || !found.Has(key, before) {
+		found = c.fold(id, found.Page, edits).whole()
+	}
+	found.Page.markUsed()
+	return found
+}
+
+// find returns a gap, or a whole page with the edits that it does not show.
+func (c *Cache) find(id TableID, key []byte, before bool, at Time) (Stretch, []edit) {
 	c.mu.RLock()
+	defer c.mu.RUnlock()
 	t := c.tables[id]
 	if t == nil {
-		c.mu.RUnlock()
-		return nil, nil
+		return Stretch{}, nil
 	}
 	i := t.search(key)
 	if before && i > 0 && bytes.Equal(t.segments[i].start, key) {
 		i--
 	}
-	p := t.segments[i].page
-	if p == nil || p.lastChange() > at {
-		defer c.mu.RUnlock()
-		return nil, t.gapBound(i, before)
+	switch p := t.segments[i].page; {
+	case p != nil && p.lastChange() <= at:
+		return p.whole(), p.edits
+	case before:
+		return Stretch{Start: t.gapStart(i), End: key}, nil
 	}
-	edits := p.edits
-	c.mu.RUnlock()
-	if len(edits) > 0 {
-		p = c.fold(id, p, edits)
-	}
-	p.markUsed()
-	return p, nil
+	return Stretch{Start: key, End: t.gapEnd(i)}, nil
 }
 
 // Get returns the value that key has in a snapshot of the given time, or nil if it has none. It never changes.
@@ -93,7 +105,7 @@ func (c *Cache) Get(id TableID, key []byte, at Time) (value []byte, known bool) 
 	edits := p.edits
 	c.mu.RUnlock()
 	p.markUsed()
-	if len(edits) >= maxEdits/2 {
+	if len(edits) >= manyEdits {
 		c.fold(id, p, edits).markUsed()
 	}
 	return p.valueAt(key, at, edits)
@@ -111,7 +123,7 @@ func (c *Cache) fold(id TableID, p *Page, edits []edit) *Page {
 	i := t.search(p.start)
 	s := &t.segments[i]
 	switch {
-	case s.page != p:
+	case s.page != p: // Another reader has been quicker, or it was dropped.
 	case folded.oversized():
 		c.drop(s) // A load will cut it up.
 	default:

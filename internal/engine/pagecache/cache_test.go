@@ -14,6 +14,8 @@ type store struct {
 	keys  []uint32 // ascending
 	now   Time
 	loads int // of entries
+
+	wasted time.Duration // by each load
 }
 
 const someTable TableID = 7
@@ -63,27 +65,27 @@ func (s *store) run(l *Load) {
 	}
 	for _, n := range s.keys[from(l.Start):from(l.End)] {
 		if !l.Add(keyOf(n), keyOf(n)) {
-			l.Finish(false)
+			l.Finish(false, s.wasted)
 			return
 		}
 		s.loads++
 	}
-	l.Finish(true)
+	l.Finish(true, s.wasted)
 }
 
 // first returns the first key, and how many stretches a reader passes to get there.
 func (s *store) first() (n uint32, passed int) {
 	for key := []byte(nil); ; passed++ {
-		p, _ := s.Find(someTable, key, false, s.now)
-		switch {
+		found := s.Find(someTable, key, false, s.now)
+		switch p := found.Page; {
 		case p == nil:
 			s.miss(key, leastCredit)
 			return s.keys[0], passed
-		case p.Len() > 0:
-			key, _ = p.Entry(0)
+		case p.Search(key) < p.Search(found.End):
+			key, _ = p.Entry(p.Search(key))
 			return binary.BigEndian.Uint32(key), passed
 		}
-		key = p.End()
+		key = found.End
 	}
 }
 
@@ -93,7 +95,7 @@ func TestAQueueLeavesNoTrailOfEmptyPages(t *testing.T) {
 	for next := uint32(waiting); next < 50_000; next++ {
 		s.write(next, true)
 		head, passed := s.first()
-		if head != next-waiting || passed > 2 {
+		if head != next-waiting || passed > 3 {
 			t.Fatalf("got %d after %d pages; want %d at once", head, passed, next-waiting)
 		}
 		s.write(head, false)
@@ -140,5 +142,100 @@ func TestLoadsThatDoNotLastCostLessThanTheReads(t *testing.T) {
 		if spent := loadTime(s.loads, 8*s.loads); s.loads == 0 || spent > reads*readTime {
 			t.Errorf("%s: loads took about %v, and the reads would take %v", name, spent, reads*readTime)
 		}
+	}
+}
+
+// loaded returns a store whose keys are all in pages.
+func loaded(keys uint32) *store {
+	s := newStore(10<<20, keys)
+	s.miss(nil, time.Second)
+	return s
+}
+
+func TestAPageIsCopiedOnlyForAReaderThatMeetsAnEdit(t *testing.T) {
+	for _, c := range []struct {
+		key            []byte
+		before, copied bool
+		first, last    uint32
+	}{
+		{key: keyOf(9), first: 0, last: 9},
+		{key: keyOf(10), before: true, first: 0, last: 9},
+		{key: keyOf(11), first: 11, last: 19},
+		{key: keyOf(20), before: true, first: 11, last: 19},
+		{key: keyOf(50), first: 21, last: 99},
+		{key: keyOf(10), copied: true, first: 0, last: 99},
+		{key: append(keyOf(20), 0), before: true, copied: true, first: 0, last: 99},
+	} {
+		s := loaded(100)
+		unedited := s.Find(someTable, nil, false, s.now).Page
+		s.write(20, false)
+		s.write(10, false)
+		found := s.Find(someTable, c.key, c.before, s.now)
+		p := found.Page
+		first, _ := p.Entry(p.Search(found.Start))
+		last, _ := p.Entry(p.Search(found.End) - 1)
+		if !slices.Equal(first, keyOf(c.first)) || !slices.Equal(last, keyOf(c.last)) || c.copied != (p != unedited) {
+			t.Errorf("%+v: got the keys from %x to %x, copied: %t", c, first, last, p != unedited)
+		}
+	}
+}
+
+func TestAPageThatIsReadBetweenItsEditsStays(t *testing.T) {
+	s := loaded(100)
+	for i := range 3 * maxEdits {
+		s.write(10, true)
+		if s.Find(someTable, keyOf(50), false, s.now).Page == nil {
+			t.Fatalf("the page is gone after %d writes", i+1)
+		}
+	}
+}
+
+func TestLoadsPayForTheDeadVersionsThatTheyPass(t *testing.T) {
+	const keys, reads = 10, 1000
+	s := newStore(10<<20, keys)
+	s.wasted = 100 * leastCredit
+	for range reads {
+		s.miss(nil, leastCredit)
+		for range maxEdits + 1 {
+			s.write(0, true)
+		}
+	}
+	if spent := time.Duration(s.loads/keys) * s.wasted; spent == 0 || spent > reads*leastCredit+s.wasted {
+		t.Errorf("loads wasted %v, and the reads took %v", spent, reads*leastCredit)
+	}
+}
+
+func TestAnOldSnapshotSeldomStartsTheLoader(t *testing.T) {
+	const reads = 100
+	s := newStore(100<<20, 2000*pageEntries)
+	s.miss(nil, time.Minute)
+	searches := 0
+	for range reads {
+		if s.Missed(someTable, nil, leastCredit) {
+			searches++
+			if s.NextLoad(s.now) != nil {
+				t.Fatal("a table that is cached whole has a load")
+			}
+		}
+	}
+	if searches == 0 || searches > reads/2 {
+		t.Errorf("%d reads had all pages searched %d times", reads, searches)
+	}
+}
+
+func TestOnlyPagesThatAreReadOutlastDropUnused(t *testing.T) {
+	s := loaded(3 * pageEntries)
+	s.Get(someTable, keyOf(0), s.now)
+	s.Find(someTable, keyOf(pageEntries), false, s.now)
+	s.DropUnused()
+	for page, want := range []bool{true, true, false} {
+		if _, known := s.Get(someTable, keyOf(uint32(page)*pageEntries), s.now); known != want {
+			t.Errorf("page %d is cached: %t", page, known)
+		}
+	}
+	s.DropUnused()
+	s.DropUnused()
+	if s.Size() != 0 || len(s.tables) != 0 {
+		t.Errorf("an unread cache keeps %d bytes and %d tables", s.Size(), len(s.tables))
 	}
 }

@@ -2,7 +2,6 @@ package pagecache
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"slices"
 	"time"
 )
@@ -15,6 +14,7 @@ const (
 	loadDiscount    = 16
 	evictionPenalty = 8
 	leastCredit     = 50 * time.Microsecond // for a load to start
+	segmentPrice    = 50 * time.Nanosecond  // for a search that finds nothing to load
 
 	// evictedShare is the part of the cache that an eviction frees. As much again is left for edits.
 	evictedShare = 16
@@ -103,7 +103,8 @@ func (c *Cache) beginLoad(id TableID, t *table, now Time) bool {
 	}
 	start, end := t.gapFrom(bytes.Clone(t.missed))
 	if end == nil {
-		t.credit = 0
+		// Old snapshots miss however much is cached, and must not have every segment searched each time.
+		t.credit = -time.Duration(len(t.segments)) * segmentPrice
 		return false
 	}
 	t.due = true
@@ -153,7 +154,8 @@ func (l *Load) note(w write) {
 }
 
 // Finish puts the load's pages into the cache. Complete says that Add has taken every entry before End.
-func (l *Load) Finish(complete bool) {
+// Wasted is the time that it has spent on dead versions, which the next load may meet again.
+func (l *Load) Finish(complete bool, wasted time.Duration) {
 	if complete {
 		l.endPage(l.End)
 	}
@@ -167,6 +169,7 @@ func (l *Load) Finish(complete bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.load = nil
+	t.credit -= wasted
 	if c.tables[l.Table] != t || len(l.pages) == 0 || len(l.writes) > maxLoadWrites || c.size+size > c.limit {
 		t.credit = min(t.credit, 0) - spent
 		return
@@ -179,22 +182,4 @@ func (l *Load) Finish(complete bool) {
 		c.edit(t, w)
 	}
 	c.joinEmpty(t, t.search(l.Start))
-}
-
-// evict frees a share of the cache. It spares the pages that have been read since it last came by, if it can.
-func (c *Cache) evict() {
-	enough := func() bool { return c.room() >= c.limit/evictedShare }
-	for !enough() && c.size > 0 {
-		for id, t := range c.tables {
-			first := rand.IntN(len(t.segments))
-			for n := 0; n < len(t.segments) && !enough(); n++ {
-				if s := &t.segments[(first+n)%len(t.segments)]; s.page != nil && !s.page.used.Swap(false) {
-					c.drop(s)
-				}
-			}
-			if !t.joinGaps() && !t.due {
-				delete(c.tables, id)
-			}
-		}
-	}
 }

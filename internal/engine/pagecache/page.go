@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A page ends with the entry that takes it to pageEntries or pageBytes.
+	// A load gives a page at most pageEntries, and about pageBytes unless one entry is larger.
 	pageEntries = 256
 	pageBytes   = 32 << 10
 
@@ -28,7 +28,7 @@ type Page struct {
 	heads  []uint32
 	shared int
 
-	used atomic.Bool // since the last eviction
+	used atomic.Bool // since dropUnused last came by
 
 	// The cache's lock guards these.
 	edits     []edit // in order of time
@@ -43,12 +43,6 @@ type edit struct {
 
 func (e edit) size() int { return editOverhead + len(e.key) + len(e.value) }
 
-// Start returns the first key of the page's range.
-func (p *Page) Start() []byte { return p.start }
-
-// End returns the first key after the page's range.
-func (p *Page) End() []byte { return p.end }
-
 // Len returns the number of entries.
 func (p *Page) Len() int { return len(p.heads) }
 
@@ -56,11 +50,6 @@ func (p *Page) Len() int { return len(p.heads) }
 func (p *Page) Entry(i int) (key, value []byte) {
 	at := p.offsets[2*i : 2*i+3]
 	return p.data[at[0]:at[1]:at[1]], p.data[at[1]:at[2]:at[2]]
-}
-
-// Covers reports whether key is in the page's range.
-func (p *Page) Covers(key []byte) bool {
-	return bytes.Compare(key, p.start) >= 0 && bytes.Compare(key, p.end) < 0
 }
 
 // Search returns how many entries come before key, which need not be in the page's range.

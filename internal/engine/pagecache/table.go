@@ -70,15 +70,20 @@ func (s *segment) startsAfter(h head, key []byte) bool {
 	return bytes.Compare(s.start, key) > 0
 }
 
-// gapBound returns a key up to which the segments after the ith, or those before it, have no page. Nil means all.
-func (t *table) gapBound(i int, before bool) []byte {
-	const mostPassed = 64 // This bounds the time under the lock. The reader asks again.
-	if before {
-		for first := max(i-mostPassed, 0); i > first && t.segments[i-1].page == nil; {
-			i--
-		}
-		return t.segments[i].start
+// mostPassed is how many gaps one search passes. It bounds the time under the lock: the reader asks again.
+const mostPassed = 64
+
+// gapStart returns a key from which the segments before the ith have no page.
+func (t *table) gapStart(i int) []byte {
+	first := max(i-mostPassed, 0)
+	for i > first && t.segments[i-1].page == nil {
+		i--
 	}
+	return t.segments[i].start
+}
+
+// gapEnd returns a key up to which the segments after the ith have no page, or nil if none has.
+func (t *table) gapEnd(i int) []byte {
 	for n, s := range t.segments[i+1:] {
 		if s.page != nil || n == mostPassed {
 			return s.start
@@ -95,7 +100,7 @@ func (t *table) gapFrom(key []byte) (start, end []byte) {
 		if t.segments[i].page != nil {
 			continue
 		}
-		start, end = t.segments[i].start, t.gapBound(i, false)
+		start, end = t.segments[i].start, t.gapEnd(i)
 		if end == nil {
 			end = t.segments[last].start
 		}

@@ -26,6 +26,9 @@ const (
 	idleTime = 30 * time.Second
 	// idleCache is how much of it is too little to give back.
 	idleCache = 4 << 20
+	// idlePageTime is how long, at the least, a busy store keeps a page that nobody reads. The blocks
+	// cannot claim its memory, although writers and lookups by id may need them more.
+	idlePageTime = 2 * time.Minute
 )
 
 // availableMemory returns the least of the machine's memory, the container's limit and GOMEMLIMIT.
@@ -53,10 +56,11 @@ func (o Options) cacheSize() int64 {
 // A memoryCache fills as the store is read, and is emptied when the store is idle. It has the
 // blocks of Pebble's files, which give way to the pages that are made from them.
 type memoryCache struct {
-	blocks  *pebble.Cache
-	pages   *pagecache.Cache
-	used    atomic.Bool // a transaction has begun since ReleaseIdleMemory last looked
-	lastUse time.Time   // zero once the memory has been given back
+	blocks       *pebble.Cache
+	pages        *pagecache.Cache
+	used         atomic.Bool // a transaction has begun since ReleaseIdleMemory last looked
+	lastUse      time.Time   // zero once the memory has been given back
+	pagesChecked time.Time   // when the unread pages were last dropped
 
 	mu       sync.Mutex
 	reserved []func() // each gives one step back to the blocks
@@ -91,10 +95,17 @@ func (c *memoryCache) makeRoomForPages() {
 }
 
 // ReleaseIdleMemory gives the cache back to the operating system if the store has not been used for
-// a while. One goroutine calls it from time to time.
+// a while, and drops the pages that have not. One goroutine calls it from time to time.
 func (s *Store) ReleaseIdleMemory(now time.Time) {
 	c := s.cache
 	defer c.makeRoomForPages() // Writes may have dropped some.
+	if c.pagesChecked.IsZero() {
+		c.pagesChecked = now
+	}
+	if now.Sub(c.pagesChecked) >= idlePageTime {
+		c.pagesChecked = now
+		c.pages.DropUnused()
+	}
 	if c.used.Swap(false) {
 		c.lastUse = now
 	}

@@ -46,12 +46,16 @@ func (s *Store) notePages(b *pebble.Batch, at Timestamp) {
 
 // cachedValue returns the value of a key of t, or nil, if the cache knows it for the transaction.
 func (tx *Tx) cachedValue(t table, key []byte) (value []byte, known bool) {
-	if tx.snapshot == nil {
-		return nil, false
-	}
-	value, known = tx.store.cache.pages.Get(pagecache.TableID(t), key, tx.snapshot.time)
-	if !known {
-		tx.store.notePageMiss(t, key, seekCost)
+	s := tx.store
+	switch {
+	case tx.snapshot != nil:
+		value, known = s.cache.pages.Get(pagecache.TableID(t), key, tx.snapshot.time)
+		if !known {
+			s.notePageMiss(t, key, seekCost)
+		}
+	case tx.changes == nil:
+		// ReadOne gains too little to earn a load. But the pages that there are have taken the place of its blocks.
+		value, known = s.cache.pages.Get(pagecache.TableID(t), key, pagecache.Time(s.Now()))
 	}
 	return value, known
 }
@@ -77,33 +81,46 @@ func (s *Store) notePageMiss(t table, key []byte, spent time.Duration) {
 
 // loadPages runs one load, if any is due. It leaves a failure to the reader that meets it too.
 func (s *Store) loadPages() bool {
-	var it *pebble.Iterator
-	var start, end []byte
-	var err error
-	s.committing.Lock()
-	load := s.cache.pages.NextLoad(pagecache.Time(s.Now()))
-	if load != nil {
-		start, end = table(load.Table).key(nil, load.Start...), table(load.Table).key(nil, load.End...)
-		it, err = s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
-	}
-	s.committing.Unlock()
+	load, it, err := s.beginLoad()
 	switch {
 	case load == nil:
 		return false
 	case err != nil:
-		load.Finish(false)
+		load.Finish(false, 0)
 		return true
 	}
 	for it.First(); it.Valid() && load.Add(it.Key()[tableSize:], it.Value()); {
 		it.Next()
 	}
-	load.Finish(!it.Valid() && it.Error() == nil)
+	taken := stepsOf(it)
+	load.Finish(!it.Valid() && it.Error() == nil, steps{dead: taken.dead}.cost())
+	start, end := loadBounds(load)
 	if it.Valid() {
 		end = it.Key()
 	}
-	s.noteSteps(stepsOf(it), start, end)
+	s.noteSteps(taken, start, end)
 	_ = it.Close() // It would only repeat the error.
 	return true
+}
+
+// beginLoad returns the load that is due, or nil, and an iterator over its entries as they are at its time.
+func (s *Store) beginLoad() (*pagecache.Load, *pebble.Iterator, error) {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if s.health.frozen() != nil { // Pebble may have a commit that failed, and so is later than Now.
+		return nil, nil, nil
+	}
+	load := s.cache.pages.NextLoad(pagecache.Time(s.Now()))
+	if load == nil {
+		return nil, nil, nil
+	}
+	start, end := loadBounds(load)
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
+	return load, it, err
+}
+
+func loadBounds(l *pagecache.Load) (start, end []byte) {
+	return table(l.Table).key(nil, l.Start...), table(l.Table).key(nil, l.End...)
 }
 
 // close waits for the loader, which must have been told to stop.

@@ -2,15 +2,18 @@ package storage_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/engine/storage"
@@ -207,4 +210,49 @@ func TestWhatIsReadStaysInTheCacheThroughWrites(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestLookupsByIDKeepTheirPagesAndSeeEachWrite(t *testing.T) {
+	t.Parallel()
+	r := newPagedRig(t, 100<<20)
+	c := r.store.Collections()[0]
+	cachedShare(t, r, c.Indexes[0])
+	for n := range 100 {
+		r.do(t, `{"update":"a","updates":[{"q":{"_id":7},"u":{"$set":{"m":%d}}}]}`, n)
+		got := firstBatch(r.do(t, `{"find":"a","filter":{"_id":7}}`)).First().Doc()
+		if !sortkey.Equal(got.Get("m"), rawbson.Int32(int32(n))) {
+			t.Fatalf("after write %d got %s", n, got)
+		}
+	}
+	check(t, r.executor.Close()) // It would release memory too.
+	whole, now := r.store.Pages().Size(), time.Now()
+	r.store.ReleaseIdleMemory(now)
+	r.store.ReleaseIdleMemory(now.Add(time.Second))
+	if size := r.store.Pages().Size(); size != whole {
+		t.Errorf("after a second, %d of %d bytes are left", size, whole)
+	}
+	r.store.ReleaseIdleMemory(now.Add(time.Hour)) // The cache is too small to be emptied as idle.
+	if size := r.store.Pages().Size(); size == 0 || size > whole/4 {
+		t.Errorf("%d of %d bytes are left; want only the page that was read", size, whole)
+	}
+}
+
+func TestAFrozenStoreLoadsNoPages(t *testing.T) {
+	t.Parallel()
+	d := newFaultyDisk(vfs.NewMem())
+	r := newRig(t, d)
+	r.insert(t, "a", 0, pagedDocuments, 100)
+	tx, err := r.store.Read(nil)
+	check(t, err)
+	s := tx.Scan(r.store.Collections()[0].Indexes[0], []storage.Range{{}}, false)
+	d.fail(fullDisk)
+	_, err = r.try(`{"insert":"a","documents":[{}]}`)
+	wantCode(t, err, mongoerr.OutOfDiskSpace)
+	_, err = s.Skip(pagedDocuments)
+	check(t, errors.Join(err, tx.Close()))
+	r.store.AwaitLoads()
+	if size := r.store.Pages().Size(); size != 0 {
+		t.Errorf("the cache has %d bytes from a memory that may hold failed writes", size)
+	}
+	wantCode(t, r.close(), mongoerr.OutOfDiskSpace)
 }

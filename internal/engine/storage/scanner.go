@@ -29,11 +29,12 @@ type Scanner struct {
 
 	key, value []byte // of the current entry; key is nil if it stands on none
 	rest       Range  // of the current range: this stretch and all after it
-	bound      []byte // where this stretch ends, or nil between two
+	inside     bool   // it is in a stretch, and not between two
+	bound      []byte // where it will leave that
 	skip       []byte // where the next step goes, if not empty
 
-	page       *pagecache.Page // the last that it has read
-	next, left int             // in the page: the entry to come, and how many of the stretch are left
+	cached     pagecache.Stretch // the last that it has read from a page
+	next, left int               // in the page: the entry to come, and how many of the stretch are left
 
 	snapshot   *sharedSnapshot // what it reads until it is paused, unless the transaction has none
 	it         *pebble.Iterator
@@ -108,7 +109,7 @@ func (s *Scanner) pause() error {
 	if s.snapshot != nil {
 		err = errors.Join(err, s.snapshot.release())
 	}
-	s.page, s.snapshot = nil, nil
+	s.cached, s.snapshot = pagecache.Stretch{}, nil
 	return err
 }
 

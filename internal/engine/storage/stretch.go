@@ -32,7 +32,7 @@ func (s *Scanner) advance() (bool, error) {
 		case s.iterating && s.it.Error() != nil:
 			s.key = nil
 			return false, s.tx.store.health.readError(s.it.Error())
-		case s.bound != nil:
+		case s.inside:
 			s.narrow(s.bound)
 			s.leaveStretch()
 		case !s.rest.isEmpty():
@@ -53,10 +53,10 @@ func (s *Scanner) stepInPage(n int) {
 	s.left -= n
 	if s.reverse {
 		s.next -= n
-		s.key, s.value = s.page.Entry(s.next + 1)
+		s.key, s.value = s.cached.Page.Entry(s.next + 1)
 	} else {
 		s.next += n
-		s.key, s.value = s.page.Entry(s.next - 1)
+		s.key, s.value = s.cached.Page.Entry(s.next - 1)
 	}
 }
 
@@ -108,7 +108,8 @@ func (s *Scanner) passCurrent() {
 }
 
 func (s *Scanner) leaveStretch() {
-	s.key, s.value, s.bound, s.left, s.iterating = nil, nil, nil, 0, false
+	s.key, s.value = nil, nil
+	s.inside, s.iterating, s.left = false, false, 0
 }
 
 func (s *Scanner) enterRange() (err error) {
@@ -129,26 +130,26 @@ func (s *Scanner) enterRange() (err error) {
 }
 
 func (s *Scanner) enterStretch() error {
-	near, far := s.rest.Start, s.rest.End
-	if s.reverse {
-		near, far = far, near
-	}
 	s.holdSnapshot()
-	page, bound := s.findPage(near)
-	if bound == nil || s.isAhead(bound, far) {
-		bound = far
+	found := s.findStretch()
+	start, end := s.rest.Start, s.rest.End
+	if bytes.Compare(found.Start, start) > 0 {
+		start = found.Start
 	}
-	s.bound = bound
-	if bound == nil { // The start of the index, in reverse.
-		s.bound = []byte{}
+	if found.End != nil && bytes.Compare(found.End, end) < 0 {
+		end = found.End
 	}
-	if page == nil {
-		return s.enterPebble(near)
-	}
-	first, end := page.Search(s.rest.Start), page.Search(s.rest.End)
-	s.page, s.next, s.left = page, first, end-first
+	s.bound, s.inside = end, true
 	if s.reverse {
-		s.next = end - 1
+		s.bound = start
+	}
+	if found.Page == nil {
+		return s.enterPebble(start, end)
+	}
+	first, after := found.Page.Search(start), found.Page.Search(end)
+	s.cached, s.next, s.left = found, first, after-first
+	if s.reverse {
+		s.next = after - 1
 	}
 	return nil
 }
@@ -161,31 +162,22 @@ func (s *Scanner) holdSnapshot() {
 	}
 }
 
-// findPage returns the page in which the scanner goes on from near, or nil. The bound is where that
-// stretch ends, or nil if it has no end.
-func (s *Scanner) findPage(near []byte) (page *pagecache.Page, bound []byte) {
+// findStretch returns the stretch in which the scanner goes on. It may reach beyond s.rest.
+func (s *Scanner) findStretch() pagecache.Stretch {
+	near := s.rest.Start
+	if s.reverse {
+		near = s.rest.End
+	}
 	switch {
 	case s.snapshot == nil || s.uncached:
-		return nil, nil
-	case s.page != nil && s.page.Covers(near) && !(s.reverse && bytes.Equal(near, s.page.Start())):
-		page = s.page
-	default:
-		page, bound = s.tx.store.cache.pages.Find(pagecache.TableID(s.index.table), near, s.reverse, s.snapshot.time)
+		return pagecache.Stretch{}
+	case s.cached.Has(near, s.reverse):
+		return s.cached
 	}
-	switch {
-	case page == nil:
-		return nil, bound
-	case s.reverse:
-		return page, page.Start()
-	}
-	return page, page.End()
+	return s.tx.store.cache.pages.Find(pagecache.TableID(s.index.table), near, s.reverse, s.snapshot.time)
 }
 
-func (s *Scanner) enterPebble(near []byte) error {
-	start, end := near, s.bound
-	if s.reverse {
-		start, end = end, start
-	}
+func (s *Scanner) enterPebble(start, end []byte) error {
 	s.start, s.end = s.index.table.key(s.start[:0], start...), s.index.table.key(s.end[:0], end...)
 	if s.it != nil {
 		s.it.SetBounds(s.start, s.end)
