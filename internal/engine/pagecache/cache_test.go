@@ -60,7 +60,8 @@ func (s *store) miss(key []byte, spent time.Duration) {
 
 func (s *store) run(l *Load) {
 	from := func(key []byte) int {
-		i, _ := slices.BinarySearchFunc(s.keys, key, func(n uint32, key []byte) int { return slices.Compare(keyOf(n), key) })
+		compare := func(n uint32, key []byte) int { return slices.Compare(keyOf(n), key) }
+		i, _ := slices.BinarySearchFunc(s.keys, key, compare)
 		return i
 	}
 	for _, n := range s.keys[from(l.Start):from(l.End)] {

@@ -94,7 +94,7 @@ func compareScans(t *testing.T, tx *storage.Tx, ix *storage.Index, random *rand.
 			found, err := want.Next()
 			check(t, err)
 			if found != (n < taken) {
-				t.Fatalf("the cache gives %d of %d entries, but for number %d the store says %t", taken, steps, n, found)
+				t.Fatalf("the cache has %d of %d entries, but of number %d the store says %t", taken, steps, n, found)
 			}
 			if !found {
 				return cached
