@@ -240,3 +240,61 @@ func TestOnlyPagesThatAreReadOutlastDropUnused(t *testing.T) {
 		t.Errorf("an unread cache keeps %d bytes and %d tables", s.Size(), len(s.tables))
 	}
 }
+
+func TestALoadThatCannotCatchUpShowsNothing(t *testing.T) {
+	const changed = 500
+	for name, writes := range map[string]func(Commit){
+		"a large value": func(w Commit) { w.Set(someTable, keyOf(changed), make([]byte, 8<<10)) },
+		"a patch":       func(w Commit) { w.Change(someTable, keyOf(changed)) },
+		"a drop":        func(w Commit) { w.DeleteTable(someTable) },
+		"many writes": func(w Commit) {
+			for range 2 * maxLoadWrites {
+				w.Delete(someTable, keyOf(0))
+			}
+			w.Delete(someTable, keyOf(changed))
+		},
+	} {
+		s := newStore(10<<20, 1000)
+		s.Missed(someTable, nil, time.Second)
+		l := s.NextLoad(s.now)
+		commit, _ := s.BeginCommit(s.now + 1)
+		writes(commit)
+		commit.End()
+		s.run(l)
+		if value, known := s.Get(someTable, keyOf(changed), s.now+1); known {
+			t.Errorf("after %s the cache has %x", name, value)
+		}
+		s.DropUnused()
+		if s.Size() != 0 {
+			t.Errorf("after %s the cache counts %d bytes that it does not have", name, s.Size())
+		}
+	}
+}
+
+func TestJoinedPagesHideNoEntryFromAnOldSnapshot(t *testing.T) {
+	s := loaded(2 * pageEntries)
+	const last = 2*pageEntries - 1
+	for n := range uint32(last + 1) {
+		s.write(n, false)
+		s.Find(someTable, keyOf(n), false, s.now)
+	}
+	if pages := len(s.tables[someTable].segments) - 1; pages != 1 {
+		t.Errorf("an empty table has %d pages", pages)
+	}
+	if value, known := s.Get(someTable, keyOf(last), s.now-1); known {
+		t.Errorf("before its deletion, the last key is said to have had %x", value)
+	}
+}
+
+func TestAPageThatGrowsIsCutUp(t *testing.T) {
+	s := loaded(1)
+	for n := range uint32(10 * pageEntries) {
+		s.write(n, true)
+		switch p := s.Find(someTable, keyOf(n), false, s.now).Page; {
+		case p == nil:
+			s.miss(keyOf(n), time.Second)
+		case p.Len() > 3*pageEntries:
+			t.Fatalf("a page has %d entries", p.Len())
+		}
+	}
+}

@@ -74,6 +74,7 @@ func compareScans(t *testing.T, tx *storage.Tx, ix *storage.Index, random *rand.
 	got, want := tx.Scan(ix, ranges, reverse), tx.ScanUncached(ix, ranges, reverse)
 	defer got.Close()
 	defer want.Close()
+	var previous []byte
 	for {
 		steps := int64(1)
 		switch random.IntN(100) {
@@ -103,6 +104,10 @@ func compareScans(t *testing.T, tx *storage.Tx, ix *storage.Index, random *rand.
 		if !bytes.Equal(got.Key(), want.Key()) || !bytes.Equal(got.Doc(), want.Doc()) {
 			t.Fatalf("the cache gives %x: %x, and the store %x: %x", got.Key(), got.Doc(), want.Key(), want.Doc())
 		}
+		if order := bytes.Compare(got.Key(), previous); previous != nil && (order == 0 || reverse != (order < 0)) {
+			t.Fatalf("%x comes after %x", got.Key(), previous)
+		}
+		previous = bytes.Clone(got.Key())
 		if got.InPage() {
 			cached++
 		}
