@@ -29,15 +29,16 @@ func newLiveShop(t testing.TB, uri string, size int) *liveShop {
 func (s *liveShop) fill(uniqueBadges bool) {
 	const batch = 10_000
 	bio := strings.Repeat("words ", 20)
+	unordered := options.InsertMany().SetOrdered(false) // In order, a mongos would write a few at a time.
 	for first := 0; first < s.size; first += batch {
 		var users, orders []any
 		for n := first; n < min(first+batch, s.size); n++ {
 			users = append(users, shopUser{ID: address(n), N: n, Badge: n, Bio: bio})
 			orders = append(orders, shopOrder{n, address(n), n})
 		}
-		_, err := s.db.Collection("users").InsertMany(s.Context(), users)
+		_, err := s.db.Collection("users").InsertMany(s.Context(), users, unordered)
 		noError(s, err)
-		_, err = s.db.Collection("orders").InsertMany(s.Context(), orders)
+		_, err = s.db.Collection("orders").InsertMany(s.Context(), orders, unordered)
 		noError(s, err)
 	}
 	_, err := s.db.Collection("users").Indexes().CreateMany(s.Context(), []mongo.IndexModel{

@@ -62,9 +62,9 @@ func BenchmarkOnline(b *testing.B) {
 }
 
 // BenchmarkShards shows how the rate of an online copy grows with the shards, where they are the bottleneck: each
-// sends and receives no more than 4 MB a second. There are no writers.
+// sends and receives no more than 1 MiB a second. There are no writers.
 func BenchmarkShards(b *testing.B) {
-	const bytesPerSecond = 4 << 20
+	const bytesPerSecond = 1 << 20
 	cluster := peer.Cluster(b)
 	var links []*peer.Link
 	limit := func(rate int64) {

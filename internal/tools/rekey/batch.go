@@ -68,7 +68,7 @@ func (s *session) newInserter(into namespace) *inserter {
 	}
 	in.limit = s.throttle.batchLimit(in.limit)
 	in.senders, in.failed = errgroup.WithContext(context.Background())
-	in.senders.SetLimit(s.lanes())
+	in.senders.SetLimit(s.writingLanes())
 	return in
 }
 

@@ -53,17 +53,26 @@ func (s *server) describe(ctx context.Context) error {
 
 func (d deployment) sharded() bool { return d.shards > 0 }
 
-// lanes returns how many ranges of a collection are read at once, and how many batches are written.
+// writingLanes returns how many batches are written at once, and how many ranges at least are read meanwhile.
 // The embedded store is quickest with documents in the order of their ids.
-func (d deployment) lanes() int {
+func (d deployment) writingLanes() int {
 	if d.embedded {
 		return 1
 	}
 	return min(2*max(d.shards, 1), maxLanes)
 }
 
-// readingLanes is like lanes, where nothing is written. Then one server is quickest with one plain scan.
-func (d deployment) readingLanes() int { return min(max(d.shards, 1), maxLanes) }
+// readingLanes returns how many ranges of a collection are read at once. One server is quickest with one plain scan.
+// A mongos that merges a range waits for one shard at a time, so it takes several for each to keep them all busy.
+func (d deployment) readingLanes() int {
+	if d.shards < 2 {
+		return 1
+	}
+	return min(4*d.shards, maxLanes)
+}
+
+// lanes returns how many ranges are read at once during a copy.
+func (d deployment) lanes() int { return max(d.writingLanes(), d.readingLanes()) }
 
 // batchSize returns the limit of a batch in bytes. Each lane holds a few, and together they stay within a bound.
 func (d deployment) batchSize() int { return batchSize * fullLanes / max(d.lanes(), fullLanes) }

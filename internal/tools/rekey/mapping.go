@@ -8,11 +8,14 @@ import (
 	"fmt"
 	"io"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/dozen/dozen/internal/bsonx/mongoerr"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/lib/extjson"
 	"github.com/dozen/dozen/internal/tools/lib/links"
+	"github.com/dozen/dozen/internal/tools/rekey/shard"
 	"github.com/dozen/dozen/objectid"
 )
 
@@ -25,6 +28,9 @@ func (s *session) mappingName() string { return s.run.prefix(mappingKind) + s.at
 // storeMapping writes a table to a new collection, and makes that the run's mapping.
 func (s *session) storeMapping(ctx context.Context, ids *links.Table) (err error) {
 	name := s.mappingName()
+	if err := s.spreadMapping(ctx, ids.Len()); err != nil {
+		return err
+	}
 	bar := s.Progress.Documents("storing the mapping", ids.Len())
 	defer bar.Clear()
 	out := s.newInserter(namespace{Collection: name})
@@ -57,6 +63,19 @@ func (s *session) storeMapping(ctx context.Context, ids *links.Table) (err error
 	}
 	s.run.Mapping, s.run.IDs = name, ids.Len()
 	return nil
+}
+
+// spreadMapping shards the collection for a mapping of many ids, if it may, so that no one shard takes it all.
+func (s *session) spreadMapping(ctx context.Context, ids int64) error {
+	if s.shards < 2 || ids < 10*s.leastRange {
+		return nil
+	}
+	hashed := &shard.Layout{Key: bson.Raw(rawbson.Field("_id", rawbson.String("hashed")))}
+	err := s.cluster().Shard(ctx, s.fullName(namespace{Collection: s.mappingName()}), hashed, nil)
+	if mongoerr.Received(err, mongoerr.Unauthorized) {
+		return nil
+	}
+	return err
 }
 
 // extendMapping stores more pairs, as a chunk whose _id is an ObjectId. The run's count of ids leaves them out.

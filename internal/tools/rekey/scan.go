@@ -14,8 +14,11 @@ import (
 )
 
 const (
-	defaultLeastRange = 10_000 // documents
-	samplesPerRange   = 64
+	defaultLeastRange = 2_000 // documents
+	// shardBatchSize is about how many bytes a mongos asks of a shard at once. Left alone it asks for 16 MiB,
+	// while the other shards of that range wait.
+	shardBatchSize  = 128 << 10
+	samplesPerRange = 64
 )
 
 // scan visits every document of a collection, in the order in which they are stored, and shows its progress.
@@ -56,6 +59,8 @@ type pass struct {
 	of      namespace
 	lanes   int  // the most ranges, which are read at once
 	onlyIDs bool // the other fields are left out
+
+	shardBatch int64 // in documents; 0 leaves it to the server
 }
 
 // readingOf returns a pass during which nothing is written.
@@ -72,7 +77,11 @@ func (s *server) scanRanges(ctx context.Context, p pass, workers []worker) error
 		if total, err = s.count(ctx, p.of); err != nil {
 			return err
 		}
-		ranges, err = s.split(ctx, p.of, int(min(int64(p.lanes), total/s.leastRange)))
+		var size int64
+		ranges, size, err = s.split(ctx, p.of, int(min(int64(p.lanes), total/s.leastRange)))
+		if s.shards > 1 && size > 0 {
+			p.shardBatch = shardBatchSize/size + 1
+		}
 		return err
 	})
 	if err != nil {
@@ -89,24 +98,28 @@ func (s *server) scanRanges(ctx context.Context, p pass, workers []worker) error
 }
 
 // split divides a collection into about n ranges of equal size. The server sorts the sample, by its collation.
-func (s *server) split(ctx context.Context, ns namespace, n int) ([]idRange, error) {
+// If there is a sample, it also returns the mean size of a document.
+func (s *server) split(ctx context.Context, ns namespace, n int) (_ []idRange, meanSize int64, err error) {
 	ranges := []idRange{{}}
 	if n < 2 {
-		return ranges, nil
+		return ranges, 0, nil
 	}
-	seen := 0
+	var seen, total int64
+	sizes := field("size", field("$bsonSize", rawbson.String("$$ROOT")))
 	byID := field("_id", rawbson.Int32(1))
-	cmd := sampleCommand(ns, n*samplesPerRange, field("$project", byID), field("$sort", byID))
-	err := s.each(ctx, ns.Database, cmd, func(doc rawbson.Doc) error {
+	cmd := sampleCommand(ns, n*samplesPerRange, field("$project", sizes), field("$sort", byID))
+	err = s.each(ctx, ns.Database, cmd, func(doc rawbson.Doc) error {
 		if seen > 0 && seen%samplesPerRange == 0 {
 			bound := doc.Get("_id").Clone()
 			ranges[len(ranges)-1].to = bound
 			ranges = append(ranges, idRange{from: bound})
 		}
+		size, _ := doc.Get("size").AsInt64()
 		seen++
+		total += size
 		return nil
 	})
-	return ranges, err
+	return ranges, total / max(seen, 1), err
 }
 
 func sampleCommand(ns namespace, size int, stages ...rawbson.Value) *rawbson.Builder {
@@ -151,6 +164,9 @@ func (s *server) readRange(ctx context.Context, p pass, r idRange, visit func(do
 		cmd := s.find(ns, r.filter())
 		if s.sharded() || s.patience > 0 {
 			cmd.Value("sort", field("_id", rawbson.Int32(1)))
+		}
+		if p.shardBatch > 0 {
+			cmd.Int("batchSize", p.shardBatch)
 		}
 		if p.onlyIDs {
 			cmd.Value("projection", field("_id", rawbson.Int32(1)))

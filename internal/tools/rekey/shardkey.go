@@ -134,7 +134,7 @@ func (k ShardKey) remarks() []string {
 	default:
 		remarks = append(remarks, "  WARNING: ObjectIds ascend, so every insert for a new id will go to one shard.")
 	}
-	if k.layout.HashedField() == "" {
+	if k.layout.HashedField() == "" && k.layout.ZoneBoundBy(k.layout.Fields()[0]) == "" {
 		remarks = append(remarks, "  For a hashed key, plan with --hash-shard-key "+console.ShellWord(name))
 	}
 	return remarks
