@@ -3,6 +3,7 @@ package rekey
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"golang.org/x/sync/errgroup"
@@ -53,6 +54,7 @@ type inserter struct {
 	bypassValidation bool
 	// skipDuplicates passes over a document that a unique index refuses. That makes a batch safe to send again.
 	skipDuplicates bool
+	hasSkipped     atomic.Bool
 	paced          bool // the throttle applies
 
 	batch   batch
@@ -113,7 +115,8 @@ func (in *inserter) send(ctx context.Context) error {
 	in.senders.Go(func() error {
 		return in.persist(ctx, func() error {
 			err := in.writeSealed(ctx, in.into.Database, cmd)
-			if _, only := duplicatesIn(err); only && in.skipDuplicates {
+			if skipped, only := duplicatesIn(err); only && in.skipDuplicates {
+				in.hasSkipped.CompareAndSwap(false, len(skipped) > 0)
 				return nil
 			}
 			return err

@@ -34,7 +34,11 @@ type entry []byte
 const entryHeader = 4 + 1 + 1
 
 func (t *twin) entry(kind idKind, id rawbson.Value) entry {
-	e := binary.BigEndian.AppendUint32(make([]byte, 0, entryHeader+len(id.Data)), uint32(t.number))
+	return t.appendEntry(make([]byte, 0, entryHeader+len(id.Data)), kind, id)
+}
+
+func (t *twin) appendEntry(dst []byte, kind idKind, id rawbson.Value) entry {
+	e := binary.BigEndian.AppendUint32(dst, uint32(t.number))
 	return append(append(e, byte(kind), byte(id.Type)), id.Data...)
 }
 

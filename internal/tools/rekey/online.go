@@ -28,7 +28,7 @@ import (
 // repeated, merged, or overtaken by the copy. See refresh.go.
 //
 // It stores no place in the change stream. After a crash it compares the copies with their sources, which it
-// does once in any case, and writes again what differs. See compare.go.
+// does once in any case, and writes again what differs. See build.go and compare.go.
 
 const (
 	followInterval = 250 * time.Millisecond

@@ -262,6 +262,22 @@ var onlineCases = map[string]func(*fixture){
 		f.follow(f.client, plan).cutOver()
 		f.likeOffline(plan, (*fixture).shop)
 	},
+	"a copy that is spoilt before it is verified is mended": func(f *fixture) {
+		for _, kind := range []string{shadowKind, originalKind} {
+			f := newFixture(f.T, f.uri)
+			plan := f.shop()
+			spoil := func() {
+				current, err := f.readState(f.Context(), "")
+				f.must(err)
+				users := current.run(plan.ID).Parts[0]
+				name := map[string]string{shadowKind: users.Shadow, originalKind: users.Original}[kind]
+				f.write(bypassing(update(name, `{nick: "di"}`, `{$set: {spoilt: 1}}`)))
+			}
+			f.follow(f.at(copyingInto("orders"), spoil), plan).cutOver()
+			f.likeOffline(plan, (*fixture).shop)
+			f.steps(plan, undo)
+		}
+	},
 	"undo stops apply, and leaves no trace": func(f *fixture) {
 		plan, before := f.town(), f.everything()
 		r := f.follow(f.client, plan)

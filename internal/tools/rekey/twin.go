@@ -27,6 +27,9 @@ type twin struct {
 	overwritten *fence.Rules
 	dangling    *dangling // nil until the copies are verified
 
+	written *checksum // of what a new shadow was filled with, if it has taken all of that
+
+	isVerified   bool // right after it was filled
 	isNew        bool // its copies are empty
 	isRemembered bool // the follower's memory has each of its documents
 	isUnsettled  bool // some value in it fits no id exactly

@@ -17,6 +17,7 @@ func TestZonesOfOldIDs(t *testing.T) {
 	t.Parallel()
 	const (
 		low, high = "1f0000000000000000000000", "af0000000000000000000000"
+		highID    = `{"$oid": "` + high + `"}`
 		addresses = `"ann@example.com", "bob@example.com", "zoe@example.com"`
 		least     = `{"$minKey": 1}`
 		greatest  = `{"$maxKey": 1}`
@@ -35,7 +36,7 @@ func TestZonesOfOldIDs(t *testing.T) {
 		{"no id", ToObjectID, addresses, `"zz"`, `"zzz"`, "no range of new ids"},
 		{"hex digits", ToObjectID, `"` + low + `", "` + high + `"`, `"8"`, greatest, "-+"},
 		{"capitals", ToObjectID, `"` + low + `", "` + strings.ToUpper(high) + `"`, `"a"`, greatest, "gain or lose"},
-		{"ObjectIds", ToString, `{"$oid": "` + low + `"}, {"$oid": "` + high + `"}`, least, `{"$oid": "` + high + `"}`, "+-"},
+		{"ObjectIds", ToString, `{"$oid": "` + low + `"}, ` + highID, least, highID, "+-"},
 		{"counters", ToObjectID, `1, 2, 30, 400`, `2`, `100`, "-++-"},
 		{"counters as text", ToString, `1, 2, 30, 400`, `2`, `100`, "no range of new ids"},
 	} {
