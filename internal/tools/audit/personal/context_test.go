@@ -7,6 +7,19 @@ import (
 	"testing"
 )
 
+// checkKinds judges documents that have the ids and fields. In those, # is the document's number, and ID its id.
+func checkKinds(t *testing.T, collection string, ids []string, fields string, want Kinds) {
+	t.Helper()
+	var lines []string
+	for i, id := range ids {
+		rest := strings.NewReplacer("#", fmt.Sprint(i+1), "ID", id).Replace(fields)
+		lines = append(lines, fmt.Sprintf(`{"_id": %q, %s}`, id, rest))
+	}
+	if v := verdictOn(t, collection, lines...); v.Kinds != want {
+		t.Errorf("%s %s: got %v %q, want %v", collection, lines[0], v.Kinds.Names(), v.Evidence, want.Names())
+	}
+}
+
 func TestTheRestOfTheDocumentDecides(t *testing.T) {
 	rare := strings.Fields("Oxborrow Kelshaw Steptow Wrefford Domenc Linzey Rahlof Skitral Geratt Palley Livoir Meyer")
 	r := rand.New(rand.NewPCG(1, 2))
@@ -18,7 +31,7 @@ func TestTheRestOfTheDocumentDecides(t *testing.T) {
 	for _, c := range []struct {
 		collection string
 		id         func(int) string
-		fields     string // # is the document's number, and ID its id
+		fields     string
 		want       Kinds
 	}{
 		{"rows", surname, `"first_name": "Suki"`, Name},
@@ -31,15 +44,11 @@ func TestTheRestOfTheDocumentDecides(t *testing.T) {
 		{"staff", shortYear, `"name": "Suki Ito"`, BirthDate},
 		{"rows", timestamp, `"n": #`, 0},
 	} {
-		var lines []string
-		for i := range rare {
-			id := c.id(i)
-			fields := strings.NewReplacer("#", fmt.Sprint(i), "ID", id).Replace(c.fields)
-			lines = append(lines, fmt.Sprintf(`{"_id": %q, %s}`, id, fields))
+		ids := make([]string, len(rare))
+		for i := range ids {
+			ids[i] = c.id(i)
 		}
-		if v := verdictOn(t, c.collection, lines...); v.Kinds != c.want {
-			t.Errorf("%s %s: got %v %q, want %v", c.collection, lines[0], v.Kinds.Names(), v.Evidence, c.want.Names())
-		}
+		checkKinds(t, c.collection, ids, c.fields, c.want)
 	}
 }
 
@@ -61,7 +70,7 @@ func TestKindsWithoutRules(t *testing.T) {
 	for _, c := range []struct {
 		collection string
 		ids        []string
-		fields     string // # is the document's number
+		fields     string
 		want       Kinds
 	}{
 		{"t", names, `"n": 1`, Name},
@@ -82,14 +91,7 @@ func TestKindsWithoutRules(t *testing.T) {
 		{"people", dates, `"name": "Suki Ito", "age": 3#`, 0},
 		{"people", dates, `"name": "Suki Ito", "fodt": "1940-01-01"`, 0},
 	} {
-		var lines []string
-		for i, id := range c.ids {
-			fields := strings.ReplaceAll(c.fields, "#", fmt.Sprint(i+1))
-			lines = append(lines, fmt.Sprintf(`{"_id": %q, %s}`, id, fields))
-		}
-		if v := verdictOn(t, c.collection, lines...); v.Kinds != c.want {
-			t.Errorf("%s %s: got %v %q, want %v", c.collection, lines[0], v.Kinds.Names(), v.Evidence, c.want.Names())
-		}
+		checkKinds(t, c.collection, c.ids, c.fields, c.want)
 	}
 }
 
@@ -114,6 +116,7 @@ func TestSurrogateKeysBesidePeople(t *testing.T) {
 		random("SKU-###-###", upper),
 		random("########", decimal), random("##########", decimal), random("1#################", decimal),
 		func(i int) string { return fmt.Sprintf("%d-%02d-%02d", 2021+i%4, 1+i%12, 1+i%28) },
+		func(i int) string { return fmt.Sprintf("Sun, %02d Jan 2023 16:%d:00 -0700", 1+i, 10+i) },
 		func(i int) string { return words[i%14] + "-" + words[(i+3+i/14)%14] + "-" + words[(3*i+1)%14] },
 	}
 	for _, collection := range []string{"users", "customers", "orders", "entries"} {

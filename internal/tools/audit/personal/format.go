@@ -25,7 +25,8 @@ func (s *subcolumn) formats() (matches []match) {
 	if len(codes) == 0 {
 		return nil
 	}
-	things := calledThings(codes)
+	// An ISBN that has lost its leading zero passes the checks of some tax numbers.
+	things := calledThings(codes) || lexicon.List(" book ").Ends(s.collection) && s.things && codes[0].number
 	bodies := slices.ContainsFunc(codes[0].labels, func(l label) bool { return l.body })
 	for i := range knownFormats() {
 		if f := &knownFormats()[i]; !things || bodies && f.kinds == TaxID {

@@ -60,7 +60,7 @@ const (
 		"studios brothers bros foundation institute university college school academy hospital clinic center centre " +
 		"museum library airport station stadium hotel cafe bar restaurant north south east west new old upper port " +
 		"fort lake mount saint st san santa sao los las city town county beach springs falls heights valley river " +
-		"creek bay island harbor street avenue road drive the of for with "
+		"creek bay island harbor bridge tunnel street avenue road drive award prize memorial the of for with "
 )
 
 // A personName is a text read as a name.

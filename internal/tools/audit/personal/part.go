@@ -143,6 +143,9 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 		piece("date", m[1], prefix)
 		return
 	}
+	if p.spelledTime.MatchString(l.text) { // Sun and Jan are nobody's names here.
+		return
+	}
 	if m := p.prefixed.FindStringSubmatch(l.text); m != nil {
 		piece("rest", m[2], m[1])
 	}
@@ -175,7 +178,7 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 }
 
 type splitPatterns struct {
-	prefixed, captioned, lettered, suffixed, date, timestamp, opaque, formEncoded *regexp.Regexp
+	prefixed, captioned, lettered, suffixed, date, timestamp, spelledTime, opaque, formEncoded *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() splitPatterns {
@@ -186,8 +189,9 @@ var patterns = sync.OnceValue(func() splitPatterns {
 		suffixed:  regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)?\d\d)$`),
 		date: regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|` +
 			`[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
-		timestamp: regexp.MustCompile(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d[\d:.+ APMZ-]*$`),
-		opaque:    regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
+		timestamp:   regexp.MustCompile(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d[\d:.+ APMZ-]*$`),
+		spelledTime: regexp.MustCompile(`^(\pL+,? )?(\d\d? \pL+|\pL+ \d\d?),? (\d{4},? )?\d\d?:\d\d`),
+		opaque:      regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
 		// Words and numbers between plus signs, unlike the jumble of base64.
 		formEncoded: regexp.MustCompile(`^((\d+\pL{0,2}|\pL\p{Ll}*|\p{Lu}+)[.,'-]*\+){2,}[\pL\d+.,'-]+$`),
 	}

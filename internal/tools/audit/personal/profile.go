@@ -104,6 +104,9 @@ func (signs *firmSigns) show(s profile) bool {
 
 // findSubject goes by the collection's name, or else by that of its own id, or else by its other fields.
 func (s profile) findSubject(key []string) subject {
+	if s.given && s.family {
+		key = nil // A person may have any id, such as BusinessEntityID.
+	}
 	if found := cmp.Or(subjectOf(s.collection), subjectOf(key)); found != (subject{}) {
 		return found
 	}
@@ -163,7 +166,8 @@ func isWholeName(words []string) bool {
 func (n naming) named() bool { return n.whole || n.given && n.family }
 
 // halfNamed reports whether they hold a given or a family name, but not the other.
-func (n naming) halfNamed() bool { return n.given != n.family && !n.whole }
+// Beside a family name, a field that is just called name holds the given one.
+func (n naming) halfNamed() bool { return n.given && !n.family || n.family && !n.given && !n.whole }
 
 // describesMachines reports whether fields say two things of a server. One is
 // not enough: a visitor's address has a host name too.
