@@ -36,7 +36,12 @@ var cutoverCases = map[string]func(*fixture){
 	},
 	"a swapped collection is fenced until the others are swapped": func(f *fixture) {
 		plan := f.shop()
-		f.follow(f.at(renamingOnto("orders"), func() { f.invalid(insert("users", `{nick: "early"}`)) }), plan).cutOver()
+		f.follow(f.at(renamingOnto("orders"), func() {
+			_, err := f.db.Collection("users").InsertOne(f.Context(), bson.M{"nick": "early"})
+			if err == nil || !strings.Contains(err.Error(), "run 'dozen rekey cutover PLAN' again") {
+				f.Errorf("a fenced writer is not told what to run: %v", err)
+			}
+		}), plan).cutOver()
 	},
 	"old ids are refused until finish": func(f *fixture) {
 		f.do(`{create: "users", validator: {nick: {$exists: true}}}`)

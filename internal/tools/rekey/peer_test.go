@@ -60,10 +60,12 @@ func withRoles(t *testing.T, server *peer.Server) (root, limited *fixture) {
 	uri := createUser(f, "ann", bson.M{"role": "readWrite", "db": f.home}, bson.M{"role": "dbAdmin", "db": f.home})
 	limited = &fixture{T: t, uri: uri}
 	limited.server = newServer(limited.connect(options.Client()), f.home, Options{})
+	limited.db = limited.database("")
 	return f, limited
 }
 
 // The two roles that the manual names are enough, though they cannot see others' commands or the members' states.
+// They let a cut-over abort its own user's transaction.
 func TestPeerRoles(t *testing.T) {
 	t.Parallel()
 	keyFile := filepath.Join(t.TempDir(), "key")
@@ -72,10 +74,13 @@ func TestPeerRoles(t *testing.T) {
 	}
 	f, limited := withRoles(t, peer.ReplicaSet(t, "one", "--keyFile", keyFile))
 	plan := f.shop()
-	r := limited.start(limited.client, plan, Options{MaxLag: time.Second})
+	reader := limited.newReader("orders")
+	r := limited.start(limited.at(renamingOnto("orders"), reader.begin), plan, Options{MaxLag: time.Second})
 	r.awaitReady()
 	f.do(insert("orders", `{_id: 4, user: "ann@example.com"}`))
-	r.cutOver()
+	r.withLeastLimit(r.tryCutover)
+	f.must(r.wait())
+	reader.wantAborted(r)
 	limited.steps(plan, undo)
 
 	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)

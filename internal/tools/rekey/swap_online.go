@@ -74,7 +74,8 @@ func (s *session) renameShadows(ctx context.Context) error {
 		if err == nil {
 			continue
 		}
-		unsettled := s.awaitPredecessors(ctx)
+		// It may have run out of time while it waited for a majority, and could then still be rolled back.
+		unsettled := cmp.Or(s.awaitPredecessors(ctx), s.persist(ctx, func() error { return s.renew(ctx) }))
 		listed, unknown := s.list(ctx, p.live())
 		mayPass := isPassing(err) && !isHeldUp(err)
 		switch {
