@@ -239,9 +239,8 @@ func (f *fetcher) open(a *access) {
 }
 
 func (f *fetcher) finishAccess() error {
-	finished := f.pending[0]
 	f.pending = f.pending[1:]
-	if f.walker != nil && len(f.pending) > 0 && f.pending[0].index == finished.index && f.pending[0].source == nil {
+	if f.walker != nil && len(f.pending) > 0 && f.walker.canTurnTo(f.pending[0]) {
 		f.walker.turnTo(f.pending[0])
 		return nil
 	}

@@ -2,7 +2,9 @@ package plan
 
 import (
 	"math"
+	"slices"
 
+	"github.com/dozen/dozen/internal/bsonx/idrule"
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/engine/lang/query"
 	"github.com/dozen/dozen/internal/extsort"
@@ -51,7 +53,10 @@ const minTrimmed = 10_000
 
 // trimmed returns docs with only what is sorted by or will be read.
 func (p *Plan) trimmed(docs rawbson.Stream) rawbson.Stream {
-	paths := append([]string{stubField}, p.Fields...)
+	paths := slices.Clone(p.Fields)
+	if p.Limit > 0 { // There may be stubs, and only their _id keeps documents from looking like them.
+		paths = append(paths, stubField, idrule.Field)
+	}
 	for _, f := range p.Sort.Fields() {
 		paths = append(paths, f.Path)
 	}

@@ -32,7 +32,12 @@ func newWalker(tx *storage.Tx, a *access) *walker {
 	return &walker{Scanner: tx.Scan(a.index, nil, a.reverse), access: a, recent: make([]storage.Range, len(a.later))}
 }
 
-// turnTo makes a walker that has finished go through another access to its index, in the same direction.
+// canTurnTo reports whether a is a plain scan of the walker's index, in the same direction.
+func (w *walker) canTurnTo(a *access) bool {
+	return a.index == w.access.index && a.reverse == w.access.reverse && a.source == nil
+}
+
+// turnTo makes a walker that has finished go through another access.
 func (w *walker) turnTo(a *access) {
 	*w = walker{Scanner: w.Scanner, access: a, current: w.current, recent: make([]storage.Range, len(a.later))}
 }

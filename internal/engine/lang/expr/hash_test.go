@@ -35,7 +35,8 @@ func TestHashedIndexKey(t *testing.T) {
 		`{"$symbol":"a"}`:       2780795045148116090,
 		`9223372036854775808.0`: 921523596458303250,
 	} {
-		wantValue(t, NewScope(nil), `{"$toHashedIndexKey":{"$literal":`+operand+`}}`, fmt.Sprintf(`{"$numberLong":"%d"}`, want))
+		spec := `{"$toHashedIndexKey":{"$literal":` + operand + `}}`
+		wantValue(t, NewScope(nil), spec, fmt.Sprintf(`{"$numberLong":"%d"}`, want))
 	}
 	wantValue(t, NewScope(nil), `{"$toHashedIndexKey":[1]}`, `{"$numberLong":"2057342063119257436"}`)
 	wantValue(t, NewScope(nil), `{"$toHashedIndexKey":"$missing"}`, `{"$numberLong":"2338878944348059895"}`)
