@@ -24,25 +24,27 @@ func (r runner) hasSecondOpinion(commands []string, reply []byte) bool {
 	command := commands[len(commands)-1]
 	var c conformance.Case
 	for _, earlier := range commands {
-		if strings.HasPrefix(earlier, `{"insert"`) {
+		if strings.HasPrefix(earlier, `{"insert"`) || definesView.MatchString(earlier) {
 			c.Steps = append(c.Steps, conformance.Step{Run: []byte(earlier)})
 		}
 	}
-	inserts := len(c.Steps)
+	setup := len(c.Steps)
 	for _, reword := range r.rewordings {
 		c.Steps = append(c.Steps, conformance.Step{Run: []byte(reword(command))})
 	}
-	if len(c.Steps) == inserts {
+	if len(c.Steps) == setup {
 		return false
 	}
 	c, err := conformance.Record(r.mongod, c)
 	if err != nil {
 		r.t.Fatalf("rewording %s: %v", command, err)
 	}
-	return slices.ContainsFunc(c.Steps[inserts:], func(s conformance.Step) bool {
+	return slices.ContainsFunc(c.Steps[setup:], func(s conformance.Step) bool {
 		return r.agree(command, reply, s.Want)
 	})
 }
+
+var definesView = regexp.MustCompile(`^\{"(create|collMod)":"\w+","(viewOn|pipeline)"`)
 
 // barrier is a stage that mongod moves nothing across, and after which it uses its classic engine.
 const barrier = `{"$_internalInhibitOptimization":{}}`

@@ -22,7 +22,7 @@ func TestPeerViews(t *testing.T) {
 			}
 		}
 		return r
-	}, tolerate: func(_, dozen, mongod string) bool {
+	}, rewordings: []rewording{stageByStage}, tolerate: func(_, dozen, mongod string) bool {
 		return slices.Equal(withSortedFields(dozen), withSortedFields(mongod))
 	}}.run(t)
 }
