@@ -126,5 +126,6 @@ func (s *liveShop) killBehindFence(apply *background, writers *crowd, collMods i
 	apply.kill()
 	failCollMods("off")
 	cutover.want(exitFailed, "no fence is up")
+	cutover.want(exitFailed, "apply --online is silent")
 	writers.await(s, 50)
 }
