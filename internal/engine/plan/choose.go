@@ -118,7 +118,7 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *access {
 		if !p.Unordered && !p.CountOnly || p.Sort != nil {
 			break
 		}
-		if ix.Kind != nil || ix.Multikey != 0 || ix.Hidden || ix.Sparse || ix.Partial != nil {
+		if ix.Kind != nil || ix.Hidden || ix.Sparse || ix.Partial != nil {
 			continue
 		}
 		onKeys, builder := p.forIndex(ix, conditions, &boundsBuilder{check: p.tx.Checker()})
@@ -127,7 +127,8 @@ func (p *Plan) wholeIndex(conditions []query.Condition) *access {
 		if len(conditions) == 0 && p.distinctField(a) == 0 && !ix.Unique {
 			return a
 		}
-		if a.reading.covers && ix.Collation == nil && (best == nil || len(ix.Fields) < len(best.index.Fields)) {
+		plain := ix.Multikey == 0 && ix.Collation == nil
+		if a.reading.covers && plain && (best == nil || len(ix.Fields) < len(best.index.Fields)) {
 			best = a
 		}
 	}

@@ -107,10 +107,18 @@ func (p *Plan) distinctField(a *access) int {
 		return -1
 	}
 	i := a.fieldAt(p.Distinct)
-	if i < 0 || a.index.Fields[i].Plugin != "" || a.multikey(i) {
+	if i < 0 || a.index.Fields[i].Plugin != "" || a.multikey(i) && !p.leapsAmongElements(a) {
 		return -1
 	}
 	return i
+}
+
+// leapsAmongElements reports whether one document for each key is enough, though the keys are elements of arrays.
+// It is if the reader takes all the elements of each document, and no bounds hide any.
+func (p *Plan) leapsAmongElements(a *access) bool {
+	first := a.index.Fields[0]
+	return p.Pick == PickAny && first.Path == p.Distinct && !first.Positional() && a.index.Kind == nil &&
+		len(a.bounds) == 0 && a.later == nil
 }
 
 // turnToLast reads the index backwards if then each value's last document is the only one to come.

@@ -2,7 +2,10 @@ package plan_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/dozen/dozen/dozentest"
 )
 
 // The first branch reads the index forwards, since it has one value of k, and the second backwards, in leaps.
@@ -22,5 +25,25 @@ func TestAUsersFieldIsNotTakenForAStub(t *testing.T) {
 	reply := run(t, db, `{"find":"d","sort":{"n":1},"limit":20000,"projection":{"_id":0,"n":1}}`)
 	if got, want := texts(reply, "cursor.firstBatch.n"), []string{"1", "2"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestDistinctLeapsAmongTheElementsOfArrays(t *testing.T) {
+	t.Parallel()
+	db := dozentest.New(t)
+	run(t, db, `{"insert":"c","documents":[{"a":[]},{},{"a":[{"$undefined":true}]},{"a":[null]},{"a":[[1],3]},{"a":4}`+
+		strings.Repeat(`,{"a":[1,2]}`, 100)+`,{"a":[2,5]}]}`)
+	const distinct = `{"distinct":"c","key":"a"}`
+	want := run(t, db, distinct).Get("values")
+	run(t, db, `{"createIndexes":"c","indexes":[{"name":"a","key":{"a":1}}]}`)
+	if got := run(t, db, distinct).Get("values"); !got.Identical(want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if got, want := summary(run(t, db, `{"explain":`+distinct+`}`)), "FETCH DISTINCT_SCAN a 9 11 9"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	groups := run(t, db, `{"aggregate":"c","cursor":{},"pipeline":[{"$group":{"_id":"$a"}},{"$count":"n"}]}`)
+	if got := texts(groups, "cursor.firstBatch.n"); !slices.Equal(got, []string{"8"}) {
+		t.Errorf("got %v groups of whole arrays, want 8", got)
 	}
 }

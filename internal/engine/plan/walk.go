@@ -175,7 +175,7 @@ func (w *walker) skipAll(prefix []byte) {
 }
 
 // skipValue skips the keys that equal the current one up to and including field n.
-// Null also stands for a missing field, and so is skipped only if nulls is set.
+// Null also stands for a missing field, and undefined for an empty array, so they are skipped only if nulls is set.
 func (w *walker) skipValue(n int, nulls bool) error {
 	prefix, value, err := w.field(n)
 	if err != nil {
@@ -185,7 +185,7 @@ func (w *walker) skipValue(n int, nulls bool) error {
 	if w.access.index.Fields[n].Descending {
 		class = ^class
 	}
-	if nulls || sortkey.Class(class) != sortkey.ClassNull {
+	if nulls || sortkey.Class(class) != sortkey.ClassNull && sortkey.Class(class) != sortkey.ClassUndefined {
 		w.skipAll(w.Key()[:len(prefix)+len(value)])
 	}
 	return nil

@@ -18,6 +18,8 @@ type matcher struct {
 	err       error
 	given     Op  // see [Filter.MatchGiven]
 	position  int // of the last element that matched, in the outermost array of its path
+
+	tables map[*Condition]*branchTable // by their first branch
 }
 
 // stopped reports whether a loop should give up.
@@ -36,13 +38,10 @@ func (m *matcher) document(c *Condition, doc rawbson.Doc) bool {
 	switch c.kind {
 	case kindAll:
 		return m.all(c.Children, doc)
-	case kindAny, kindNone:
-		for i := 0; i < len(c.Children) && !m.stopped(); i++ {
-			if m.document(&c.Children[i], doc) {
-				return c.kind == kindAny
-			}
-		}
-		return c.kind == kindNone
+	case kindAny:
+		return m.anyOf(c.Children, doc)
+	case kindNone:
+		return !m.anyOf(c.Children, doc)
 	case kindDocument:
 		return m.run(c.test, rawbson.Document(doc))
 	}
