@@ -273,8 +273,11 @@ func (a *access) ranges() int {
 
 // keys returns the nth range in ascending order. It reuses the memory of r.
 func (a *access) keys(n int, r storage.Range) storage.Range {
-	if a.between != nil {
+	switch {
+	case a.between != nil:
 		return *a.between
+	case len(a.bounds) == 0:
+		return storage.Range{}
 	}
 	r.Start = r.Start[:0]
 	rangesPerInterval := a.ranges()

@@ -47,3 +47,15 @@ func TestDistinctLeapsAmongTheElementsOfArrays(t *testing.T) {
 		t.Errorf("got %v groups of whole arrays, want 8", got)
 	}
 }
+
+// The second branch has no bounds on the first field, and so reads all of the sparse index.
+func TestBranchReadsPastTheEndOfTheOneBefore(t *testing.T) {
+	t.Parallel()
+	db := dozentest.New(t)
+	run(t, db, `{"insert":"c","documents":[{"_id":1,"a":1},{"_id":2,"a":9,"b":2},{"_id":3,"a":9}]}`)
+	run(t, db, `{"createIndexes":"c","indexes":[{"name":"a_b","key":{"a":1,"b":1},"sparse":true}]}`)
+	reply := run(t, db, `{"find":"c","filter":{"$or":[{"a":1},{"b":2}]}}`)
+	if got, want := texts(reply, "cursor.firstBatch._id"), []string{"1", "2"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
