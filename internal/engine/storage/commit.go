@@ -30,6 +30,7 @@ type changes struct {
 	lastTime  Timestamp // of the store when the transaction began or last flushed
 	refreshed Timestamp // of the store when it last began to read
 	busy      bool      // others have committed since it began
+	courtesy  courtesy
 
 	long      bool
 	session   rawbson.Doc
@@ -107,10 +108,14 @@ func (tx *Tx) FlushIfLarge() error {
 	if tx.busy {
 		size, entries = size*busyShare, entries*busyShare
 	}
-	if size >= flushSize || entries >= flushEntries || tx.wanted.Load() {
-		return tx.Commit()
+	if size < flushSize && entries < flushEntries && !tx.wanted.Load() {
+		return nil
 	}
-	return nil
+	err := tx.Commit()
+	if tx.busy {
+		tx.courtesy.offerCore()
+	}
+	return err
 }
 
 // Commit is like Flush, but once it returns the changes survive the death of the process, and

@@ -16,6 +16,11 @@ const (
 	// idleStart is how long compactions wait for a first write. Open and Close both
 	// wait for one that is running, which a short command that only reads should not.
 	idleStart = 10 * time.Second
+
+	// A burst is a run of full memtables that follow each other within burstGap. Compactions wait for its end,
+	// or for its burstFlushes-th, so that a bulk write of a second leaves a core to other clients.
+	burstGap     = 250 * time.Millisecond
+	burstFlushes = 8
 )
 
 // A compactor decides when Pebble may compact, and holds writers back while it is
@@ -28,6 +33,9 @@ type compactor struct {
 
 	// A flush adds one sublevel at most, so there is room while flushes has not passed roomUntil.
 	flushes, roomUntil atomic.Int64
+
+	burst    atomic.Int64 // its flushes so far
+	burstEnd *time.Timer
 
 	granting sync.RWMutex // shared by the calls of grant
 
@@ -45,7 +53,7 @@ func (s *Store) installHooks(opts *pebble.Options) {
 	opts.EventListener = &pebble.EventListener{
 		BackgroundError: s.health.backgroundError,
 		DataCorruption:  s.health.damageFound,
-		FlushEnd:        func(pebble.FlushInfo) { s.compactor.flushes.Add(1) },
+		FlushEnd:        s.compactor.flushEnded,
 	}
 }
 
@@ -67,6 +75,26 @@ func (s *Store) waitForRoom() error {
 		}
 	}
 	return s.health.check()
+}
+
+// flushEnded is called by one goroutine at a time, with Pebble's lock held.
+func (c *compactor) flushEnded(info pebble.FlushInfo) {
+	c.flushes.Add(1)
+	// Once compactions have work, they go on until they have caught up.
+	if info.InputBytes < memTableSize/2 || c.running.Load() > 0 {
+		return
+	}
+	wait := burstGap
+	if c.burst.Add(1) >= burstFlushes {
+		wait = 0
+	}
+	if c.burstEnd != nil {
+		c.burstEnd.Stop()
+	}
+	c.burstEnd = time.AfterFunc(wait, func() {
+		c.burst.Store(0)
+		c.grant()
+	})
 }
 
 func (c *compactor) start() {
@@ -113,7 +141,8 @@ func (c *compactor) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 }
 
 func (c *compactor) active() bool {
-	return c.started.Load() && c.awaited.Load() == 0 && c.health.check() == nil && c.health.open.Err() == nil
+	held := !c.started.Load() || c.awaited.Load() > 0 || c.burst.Load() > 0
+	return !held && c.health.check() == nil && c.health.open.Err() == nil
 }
 
 // grant starts the compactions that were told to wait.
