@@ -19,7 +19,7 @@ const (
 	// flushEntries is the same for entries, which take a commit longer than their bytes do.
 	flushEntries = 4096
 	// busyShare divides both once others have written meanwhile, since they wait for each commit.
-	busyShare = 16
+	busyShare = 64
 )
 
 // changes is the part of a Tx that only a writer has.
