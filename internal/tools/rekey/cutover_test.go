@@ -148,6 +148,10 @@ var cutoverCases = map[string]func(*fixture){
 				`{a: {on: 8, kind: "User"}}|{a: [{on: 8.0, kind: "User"}]}|{seats: {"8": null}}|{key: "user:8"}`,
 				`{a: {on: 8, kind: "Team"}, key: "team:8", say: "see user #8", count: 8}`, []string{"refs.say"},
 			},
+			{
+				Request{To: ToObjectID}, `"ann@example.com"`, `{key: "user\u0000ann@example.com"}`,
+				`{key: "user\u0000bob@example.com"}`, `{key: "user"}`, nil,
+			},
 			{Request{To: ToString}, oid, `{by: ` + oid + `}`, `{by: ` + oid + `}`, `{by: "any text"}`, nil},
 			{Request{To: ToUUID}, `{k: "ann"}`, `{by: {k: "ann"}}`, `{by: {k: 1}}`, `{by: ` + uuid + `}`, nil},
 			{

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -38,7 +39,7 @@ type look struct {
 	nonInteger bool
 
 	prefixes map[string]bool // the texts before them, in a key or a longer text
-	inProse  bool            // those are too many, or may be data
+	inProse  bool            // those are too many, may be data, or fit in no pattern
 }
 
 // NewGuard returns a guard for a rekey to ObjectIds, strings or binary UUIDs.
@@ -65,7 +66,8 @@ func (g *Guard) AddMatch(m *links.Match) {
 		return
 	}
 	l.prefixes[string(prefix)] = true
-	l.inProse = len(l.prefixes) > maxPrefixes || len(prefix) > maxPrefix || bytes.ContainsAny(prefix, " @")
+	l.inProse = len(l.prefixes) > maxPrefixes || len(prefix) > maxPrefix || bytes.ContainsAny(prefix, " @") ||
+		!utf8.Valid(prefix)
 }
 
 func (l *look) add(v rawbson.Value) {
@@ -204,7 +206,7 @@ func (g *Guard) textPattern(p links.Place, seen *look) string {
 		return "" // It would fit any other text, or any field.
 	}
 	for i, prefix := range prefixes {
-		prefixes[i] = regexp.QuoteMeta(prefix)
+		prefixes[i] = strings.ReplaceAll(regexp.QuoteMeta(prefix), "\x00", `\x00`) // No pattern may hold a NUL.
 	}
 	newID := `[0-9a-f]{24}`
 	if g.to == rawbson.TypeBinary {
