@@ -161,9 +161,10 @@ The last changes are carried over and verified, and the copies are swapped in.
 From then until finish, a write with an old id fails with code 121 too.
 
 If the swap cannot begin within the time limit, the fence is lifted, apply goes
-on following, and cutover exits with 2. A transaction that begins during the
-cut-over and keeps the fence up beyond the limit is aborted. If apply was killed
-with the fence up, cutover lifts it or completes the swap.`,
+on following, and cutover exits with 2. A transaction that holds one of the
+collections, and so keeps the fence up beyond the limit, is aborted if the server
+names it, and else waited for. If apply was killed with the fence up, cutover
+lifts it or completes the swap.`,
 		Example:           "  dozen rekey cutover users.plan.json",
 		Args:              oneArgument("the plan's file"),
 		ValidArgsFunction: completeFiles,

@@ -62,7 +62,7 @@ func (f *follower) cutOver(ctx context.Context, asked request) error {
 		return err
 	}
 	now := time.Now()
-	f.window = window{opened: cmp.Or(f.window.opened, now), fenced: now, deadline: now.Add(asked.Limit)}
+	f.window = window{fenced: now, deadline: now.Add(asked.Limit)}
 	if err := f.raiseFences(ctx, f.window.deadline); err != nil {
 		return f.decline(ctx, "the fence was not up", err)
 	}
@@ -119,7 +119,6 @@ func (f *follower) approach(ctx context.Context, limit time.Duration) error {
 		err = declined{obstacle}
 	}
 	if err == nil && f.sharded() {
-		f.window.opened = time.Now()
 		err = f.awaitTransactions(ctx, time.Now().Add(limit))
 	}
 	if errors.Is(err, errTransactionOpen) {

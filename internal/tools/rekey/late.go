@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
@@ -56,12 +55,6 @@ func (l *lateWrites) close() error {
 		return nil
 	}
 	return errors.Join(l.follower.close(), l.follower.found.ids.Close())
-}
-
-func (l *lateWrites) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(l.run.Online.Warnings, warning) {
-		l.run.Online.Warnings = append(l.run.Online.Warnings, warning)
-	}
 }
 
 // drain visits the events since the last catch-up.

@@ -31,7 +31,9 @@ func TestPeerReplicaSet(t *testing.T) {
 	t.Parallel()
 	uri := peer.ReplicaSet(t, "one", "--setParameter", "enableTestCommands=1").URI()
 	// These would disturb the others.
-	runInTurn(t, uri, readerCases, map[string]func(*fixture){"election during validation": electionDuringValidation})
+	runInTurn(t, uri, readerCases, map[string]func(*fixture){
+		"election during validation": electionDuringValidation, "a refused guard": refusedGuard,
+	})
 	testCrashes(t, uri, *stride)
 	testCutoverCrashes(t, uri, min(*stride, 5))
 	runCases(t, uri, cutoverCases, rangeCases, kindCases)
@@ -65,7 +67,7 @@ func withRoles(t *testing.T, server *peer.Server) (root, limited *fixture) {
 }
 
 // The two roles that the manual names are enough, though they cannot see others' commands or the members' states.
-// They let a cut-over abort its own user's transaction.
+// Nor can they see which transaction holds up a cut-over, so it is waited for.
 func TestPeerRoles(t *testing.T) {
 	t.Parallel()
 	keyFile := filepath.Join(t.TempDir(), "key")
@@ -78,9 +80,7 @@ func TestPeerRoles(t *testing.T) {
 	r := limited.start(limited.at(renamingOnto("orders"), reader.begin), plan, Options{MaxLag: time.Second})
 	r.awaitReady()
 	f.do(insert("orders", `{_id: 4, user: "ann@example.com"}`))
-	r.withLeastLimit(r.tryCutover)
-	f.must(r.wait())
-	reader.wantAborted(r)
+	reader.outlast(r)
 	limited.steps(plan, undo)
 
 	f.do(`{collMod: "users", validator: {nick: {$exists: true}}}`)
@@ -94,12 +94,34 @@ func electionDuringValidation(f *fixture) {
 	f.do(`{collMod: "orders", validator: {user: {$exists: true}}}`)
 	client := f.watched(func(name string, cmd rawbson.Doc) {
 		if name == "aggregate" && strings.Contains(cmd.String(), "$nor") {
-			f.must(f.database("admin").RunCommand(f.Context(), bson.D{
-				{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: bson.M{"times": 1}},
-				{Key: "data", Value: bson.M{"failCommands": bson.A{name}, "errorCode": mongoerr.Interrupted}},
-			}).Err())
+			f.failOnce(name, mongoerr.Interrupted)
 		}
 	})
 	f.wantError(apply(f.Context(), client, plan, alone), "run apply again to go on")
 	f.steps(plan, apply, finish)
+}
+
+// A guard that the server refuses after the swap does not leave the fence up.
+func refusedGuard(f *fixture) {
+	f.insert("users", `{_id: "ann@example.com"}`)
+	plan := f.plan(Request{Collection: "users"})
+	guarding := func(name string, cmd rawbson.Doc) bool {
+		return name == "collMod" && strings.Contains(cmd.String(), "an old id is refused")
+	}
+	r := f.follow(f.at(guarding, func() { f.failOnce("collMod", mongoerr.BadValue) }), plan)
+	f.must(r.tryCutover(time.Minute))
+	f.must(r.wait())
+	if len(r.result.Warnings) != 1 || !strings.Contains(r.result.Warnings[0], `not refused in "users"`) {
+		f.Errorf("warnings: %q", r.result.Warnings)
+	}
+	f.do(insert("users", `{}`))
+	f.steps(plan, finish)
+}
+
+// failOnce has the server fail the next command of a name.
+func (f *fixture) failOnce(name string, code mongoerr.Code) {
+	f.must(f.database("admin").RunCommand(f.Context(), bson.D{
+		{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: bson.M{"times": 1}},
+		{Key: "data", Value: bson.M{"failCommands": bson.A{name}, "errorCode": code}},
+	}).Err())
 }

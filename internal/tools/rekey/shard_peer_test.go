@@ -23,8 +23,17 @@ func TestPeerShards(t *testing.T) {
 	t.Parallel()
 	uri := peer.Cluster(t, "a", "b").URI()
 	// A cut-over on a cluster waits for every transaction there, so these go first and alone.
-	runInTurn(t, uri, map[string]func(*fixture){"a transaction at the first rename": abortedAt("users")})
+	runInTurn(t, uri, map[string]func(*fixture){"a transaction at the first rename": transactionOnShards})
 	runCases(t, uri, shardCases)
+}
+
+// Only a newer mongos can tell which transaction is in the way.
+func transactionOnShards(f *fixture) {
+	if _, err := f.call(f.Context(), "admin", bareCommand("lockInfo")); err != nil {
+		awaitedAt("users")(f)
+	} else {
+		abortedAt("users")(f)
+	}
 }
 
 // shardCases need a cluster with the shards a and b.

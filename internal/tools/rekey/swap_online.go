@@ -4,7 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"sync"
 	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/dozen/dozen/internal/tools/rekey/fence"
 )
 
 // recoverCutover ends a cut-over that was interrupted: backward if the swap has not begun, and else forward.
@@ -31,13 +38,7 @@ func (s *session) completeSwap(ctx context.Context, f *follower) error {
 			return err
 		}
 	}
-	err := s.urgently(ctx, swapIsWaiting, func() error {
-		return s.eachPart(func(p *part) error {
-			guarded := s.seal(setRules(p.live(), p.ownRules().With(p.Online.Guard, p.Online.SomeFailGuard)))
-			return s.persist(ctx, func() error { return s.writeSealed(ctx, p.Database, guarded) })
-		})
-	})
-	if err != nil {
+	if err := s.urgently(ctx, swapIsWaiting, func() error { return s.admitWriters(ctx) }); err != nil {
 		return err
 	}
 	if !s.window.fenced.IsZero() {
@@ -50,6 +51,37 @@ func (s *session) completeSwap(ctx context.Context, f *follower) error {
 		return err
 	}
 	return s.enter(ctx, applied)
+}
+
+// admitWriters gives each swapped part its own validator and its guard, in the place of the fence. If the server
+// refuses a guard, it would do so at each try and the fence would stay. So then the part does without.
+func (s *session) admitWriters(ctx context.Context) error {
+	var warning sync.Mutex
+	return s.eachPart(func(p *part) error {
+		set := func(rules fence.Rules) error {
+			cmd := s.seal(setRules(p.live(), rules))
+			return s.persist(ctx, func() error { return s.writeSealed(ctx, p.Database, cmd) })
+		}
+		failed := set(p.ownRules().With(p.Online.Guard, p.Online.SomeFailGuard))
+		if p.Online.Guard == nil || isPassing(failed) || !errors.As(failed, new(mongo.CommandError)) {
+			return failed
+		}
+		if err := set(p.ownRules()); err != nil {
+			return err
+		}
+		warning.Lock()
+		defer warning.Unlock()
+		s.warnf("old ids are not refused in %q, since the server did not take the validator against them: %v",
+			p, failed)
+		return nil
+	})
+}
+
+// warnf adds a warning to an online run, unless it has that one.
+func (s *session) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.run.Online.Warnings, warning) {
+		s.run.Online.Warnings = append(s.run.Online.Warnings, warning)
+	}
 }
 
 // renameShadows puts each shadow in the place of its source, unless it is there. If the server refuses the very

@@ -17,7 +17,7 @@ import (
 // goes on, and holds writers up meanwhile. There the transactions themselves are watched.
 //
 // Lifting the fence is a collMod too. So a transaction that begins behind the fence can keep it up, and past the
-// time limit such a one is aborted. Nothing of it has been acknowledged, and drivers run it again.
+// time limit such a one is aborted, if the server names it. See blockers.go.
 
 const (
 	transactionPoll = 10 * time.Millisecond
@@ -28,8 +28,8 @@ const (
 // What a person is told when a cut-over is past its time limit, and cannot be called off.
 const (
 	howToEndIt = "most likely for an open transaction that has used one of the collections. MongoDB ends one after " +
-		"transactionLifetimeLimitSeconds (60); to end it now, find it with " +
-		"db.currentOp({transaction: {$exists: true}}) and give its lsid to killSessions"
+		"transactionLifetimeLimitSeconds (60). To end it now, look for the collection in " +
+		"db.adminCommand({lockInfo: 1}) on the primary (of each shard), and kill the session that holds it"
 	swapIsWaiting  = "writers are still fenced: the swap has begun and must be completed, and it waits, " + howToEndIt
 	fenceIsWaiting = "writers may still be fenced: lifting the fence waits, " + howToEndIt
 )
@@ -38,7 +38,6 @@ var errTransactionOpen = errors.New("a transaction is open")
 
 // A window is the time of a cut-over. After a crash it is not known, and zero.
 type window struct {
-	opened   time.Time // the transactions of before have been waited for
 	fenced   time.Time
 	deadline time.Time
 }
@@ -86,7 +85,7 @@ func (s *server) eachTransaction(ctx context.Context, age time.Duration, visit f
 }
 
 // urgently runs commands for which fenced writers wait. If they last beyond the time limit, it aborts the
-// transactions that may be in their way. If that does not help, it gives a note.
+// transactions that are known to be in their way. If there is none, it gives a note.
 func (s *session) urgently(ctx context.Context, note string, do func() error) error {
 	ctx, stop := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
@@ -95,8 +94,8 @@ func (s *session) urgently(ctx context.Context, note string, do func() error) er
 	watcher.Go(func() {
 		_ = sleep(ctx, time.Until(s.window.deadline)) // The next sleep fails if ctx has ended.
 		for told := false; sleep(ctx, overtime) == nil; {
-			if aborted := s.abortTransactions(ctx); aborted > 0 {
-				s.notef("aborted %s that began during the cut-over and lasted beyond its time limit",
+			if aborted := s.abortBlockers(ctx); aborted > 0 {
+				s.notef("aborted %s that held a collection of the cut-over beyond its time limit",
 					console.Count(aborted, "transaction"))
 			} else if !told && ctx.Err() == nil {
 				told = true
@@ -105,36 +104,4 @@ func (s *session) urgently(ctx context.Context, note string, do func() error) er
 		}
 	})
 	return do()
-}
-
-// abortTransactions ends the transactions that have begun during the cut-over and are not quick, and counts them.
-// The server does not say which collections each has used. If it refuses, the waiting goes on.
-func (s *session) abortTransactions(ctx context.Context) int64 {
-	if s.window.opened.IsZero() {
-		return 0
-	}
-	sessions := idSet{}
-	_ = s.eachTransaction(ctx, overtime, func(op rawbson.Doc) error {
-		age, _ := op.Get("transaction").Doc().Get("timeOpenMicros").AsInt64()
-		lsid := op.Get("lsid")
-		isClients := lsid.Type == rawbson.TypeDocument && lsid.Doc().Get("txnUUID").Missing()
-		if isClients && age < time.Since(s.window.opened).Microseconds() {
-			sessions.add(lsid)
-		}
-		return nil
-	})
-	var aborted int64
-	for _, lsid := range sessions {
-		var anyUsers, own rawbson.Builder
-		anyUsers.Value("killAllSessionsByPattern", rawbson.ArrayOf(field("lsid", lsid)))
-		own.Value("killSessions", rawbson.ArrayOf(lsid))
-		_, err := s.call(ctx, "admin", &anyUsers)
-		if mongoerr.Received(err, mongoerr.Unauthorized) {
-			_, err = s.call(ctx, "admin", &own)
-		}
-		if err == nil || ctx.Err() != nil { // The command that waited may end before this one does.
-			aborted++
-		}
-	}
-	return aborted
 }

@@ -47,15 +47,31 @@ func declinedFor(collection string, when func() moment) func(*fixture) {
 	}
 }
 
-// abortedAt checks that a swap that cannot be called off is completed.
+// abortedAt checks that a swap that cannot be called off is completed, at the cost of no other transaction.
 func abortedAt(collection string) func(*fixture) {
 	return func(f *fixture) {
 		plan := f.shop()
-		reader := f.newReader(collection)
-		r := f.follow(f.at(renamingOnto(collection), reader.begin), plan)
+		f.insert("weather", `{}`)
+		reader, unrelated := f.newReader(collection), f.newReader("weather")
+		r := f.follow(f.at(renamingOnto(collection), func() {
+			unrelated.begin()
+			reader.begin()
+		}), plan)
 		r.withLeastLimit(r.tryCutover)
 		f.must(r.wait())
 		reader.wantAborted(r)
+		f.must(unrelated.session.CommitTransaction(f.Context()))
+		f.do(`{drop: "weather"}`)
+		f.likeOffline(plan, (*fixture).shop)
+	}
+}
+
+// awaitedAt checks that a swap waits and says so, where the server does not name the transaction in its way.
+func awaitedAt(collection string) func(*fixture) {
+	return func(f *fixture) {
+		plan := f.shop()
+		reader := f.newReader(collection)
+		reader.outlast(f.follow(f.at(renamingOnto(collection), reader.begin), plan))
 		f.likeOffline(plan, (*fixture).shop)
 	}
 }
@@ -101,4 +117,24 @@ func (r *reader) wantAborted(apply *followed) {
 	if !strings.Contains(apply.said(), "aborted 1 transaction") {
 		r.Errorf("apply said:\n%s", apply.said())
 	}
+}
+
+// outlast cuts over, and commits the transaction only once apply has said that the swap waits for it.
+func (r *reader) outlast(apply *followed) {
+	r.Helper()
+	committed := make(chan error, 1)
+	go func() {
+		for !strings.Contains(apply.said(), swapIsWaiting) || !r.hasBegun.Load() {
+			if sleep(r.Context(), transactionPoll) != nil {
+				return
+			}
+		}
+		committed <- r.session.CommitTransaction(r.Context())
+	}()
+	apply.withLeastLimit(apply.tryCutover)
+	r.must(apply.wait())
+	if !strings.Contains(apply.said(), swapIsWaiting) {
+		r.Fatalf("apply said:\n%s", apply.said())
+	}
+	r.must(<-committed)
 }
