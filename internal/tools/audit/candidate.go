@@ -122,6 +122,9 @@ func (a *auditor) findCandidatesIn(batch []*collection) error {
 		}
 		for _, f := range c.fields.list {
 			f.traits, f.candidates = traitsOf(f), a.namedCandidates(c, f)
+			for _, found := range f.candidates {
+				f.bestNaming = max(f.bestNaming, found.naming)
+			}
 		}
 	}
 	if err := a.search(batch, a.searchOwnDatabase); err != nil {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dozen/dozen/internal/bsonx/idrule"
@@ -72,6 +73,9 @@ type collection struct {
 	fields     fieldSet
 	shelved    slot
 	fixedNames map[fieldName]bool // see [schema.fixedNames]
+
+	hasOtherKey    bool // see [collection.isOtherKey]
+	hasListlikeIDs bool // so that a comma in a reference to it separates nothing
 
 	hasLinks   bool // some field may be a reference
 	references []*link
@@ -237,6 +241,8 @@ func (c *collection) finish() {
 		c.verdict = c.column.Verdict()
 	}
 	c.pattern, c.made, c.fixedNames = c.findPattern(), c.timeline.chart(), c.schema.fixedNames()
+	c.hasOtherKey = slices.ContainsFunc(c.fields.list, c.isOtherKey)
+	c.hasListlikeIDs = slices.ContainsFunc(c.sample.values, isList)
 	c.timeline, c.layouts = timeline{}, layouts{}
 	c.column, c.sample, c.previous, c.finished = nil, reservoir{}, rawbson.Value{}, true
 	c.schema.findMaps()

@@ -17,7 +17,8 @@ type field struct {
 	siblings *links.Siblings // nil unless one of them could tell the field's targets apart
 
 	candidates []candidate
-	sibling    string // the field that tells its targets apart, if there is one
+	bestNaming links.Naming // for any collection, even one that has none of its values or was not read
+	sibling    string       // the field that tells its targets apart, if there is one
 	variants   []*variant
 }
 

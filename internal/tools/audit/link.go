@@ -25,8 +25,8 @@ type link struct {
 	variant  *variant
 	target   *collection
 	evidence links.Evidence
-	rivalled bool // another collection has sampled values of the field that the target lacks
-	wordKeys bool // map keys count even if they look like the names of fields
+	held     uint64 // a bit for each sampled value of the field that the target has
+	wordKeys bool   // map keys count even if they look like the names of fields
 	reported bool
 
 	wrongType, dangling tally
@@ -114,10 +114,6 @@ func (w *worker) variantOf(c *collection, f *field, site *links.Site) *variant {
 	}
 	v := &variant{kind: string(w.kind)}
 	f.variants = append(f.variants, v)
-	var heldByAny uint64
-	for _, found := range f.candidates {
-		heldByAny |= found.held
-	}
 	a := w.auditor
 	a.linking.Lock()
 	defer a.linking.Unlock()
@@ -126,7 +122,7 @@ func (w *worker) variantOf(c *collection, f *field, site *links.Site) *variant {
 		l := &link{number: uint64(len(a.links)), from: c, field: f, variant: v, target: target}
 		l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name)
 		l.evidence.Naming, l.evidence.Personal = found.naming, f.isKey() && target.isPersonal()
-		l.rivalled, l.wordKeys = found.held != heldByAny, found.held&f.wordKeys != 0
+		l.held, l.wordKeys = found.held, found.held&f.wordKeys != 0
 		a.links = append(a.links, l)
 		v.links = append(v.links, l)
 	}
@@ -236,21 +232,9 @@ func compareLinks(a, b *link) int {
 // isSupported reports whether the counts show that the link is a reference.
 func (l *link) isSupported() bool {
 	e := &l.evidence
-	var elsewhere int64 // the most matches that a rival has
-	for _, other := range l.variant.links {
-		if other != l && l.rivalled {
-			elsewhere = max(elsewhere, other.evidence.Matches)
-		}
-	}
-	// A field that points into several collections has values that only seem to dangle.
-	polymorphic := e.Naming < links.ByName && e.Form != links.DBRef && e.Distinctive > 0 &&
-		elsewhere > 0 && elsewhere < e.Matches
-	// Any two counters overlap, so where they do not, only a sure name proves a fault.
-	doubtful := e.Naming == links.ByRole && !e.IsDistinctive() &&
-		links.MayMeanOthers(l.from.name, l.field.path, l.target.name)
 	if verdict := e.Verdict(); verdict != links.FewMatches {
-		return verdict == links.IsReference && (!polymorphic && !doubtful || l.dangling.count == 0)
+		return verdict == links.IsReference && !l.isGuess()
 	}
 	// ObjectIds do not match by chance.
-	return elsewhere == 0 && e.Matches*2 >= e.Values && l.target.hasOnlyObjectIDs()
+	return l.mostMatchesElsewhere() == 0 && e.Matches*2 >= e.Values && l.target.hasOnlyObjectIDs()
 }

@@ -1,0 +1,92 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/links"
+)
+
+// This file keeps a guess from being reported as a broken reference.
+
+// isGuess reports whether the link's faults may only show that its target is the wrong one.
+func (l *link) isGuess() bool {
+	e := &l.evidence
+	switch {
+	case e.Form == links.DBRef, e.Naming == links.ByKind:
+		return false
+	case e.IsDistinctive():
+		return l.dangling.count > 0 && (l.isExplainedByRivals() || l.isPolymorphic())
+	}
+	// Any two counters overlap, so where they do not, only a sure name proves a fault.
+	isUnsure := e.Naming < l.field.bestNaming || l.target.hasOtherKey ||
+		e.Naming == links.ByRole && links.MayMeanOthers(l.from.name, l.field.path, l.target.name)
+	return l.faults() > 0 && (isUnsure || l.isExplainedByRivals())
+}
+
+func (l *link) faults() int64 { return l.dangling.count + l.wrongType.count }
+
+// isPolymorphic reports whether a field that is not named for the target also points into another collection.
+func (l *link) isPolymorphic() bool {
+	return l.evidence.Naming < links.ByName && l.mostMatchesElsewhere() > 0
+}
+
+// mostMatchesElsewhere returns the most matches that a rival has, if any has sampled values that the target lacks.
+func (l *link) mostMatchesElsewhere() (most int64) {
+	for _, other := range l.variant.links {
+		if other.held&^l.held != 0 {
+			most = max(most, other.evidence.Matches)
+		}
+	}
+	return most
+}
+
+// isExplainedByRivals reports whether another collection fits all the values, or others hold just those
+// that dangle, as an archive does.
+func (l *link) isExplainedByRivals() bool {
+	var rest int64
+	for _, other := range l.variant.links {
+		isRival := other != l && (other.evidence.IsDistinctive() || l.evidence.Naming < links.ByName ||
+			links.MayStandFor(other.target.name, l.target.name))
+		switch {
+		case !isRival:
+		case other.faults() == 0, other.dangling.count == 0 && l.dangling.count > 0:
+			return true
+		case other.held&l.held == 0:
+			rest += other.evidence.Matches
+		}
+	}
+	return 0 < l.dangling.count && l.dangling.count <= rest
+}
+
+// isOtherKey reports whether a field is called the id of its own documents, as id and userId are in users,
+// and differs from their _id. References may then hold that, or the collection is not what it is called.
+func (c *collection) isOtherKey(f *field) bool {
+	top := c.topLevel.fields[f.path]
+	isCopy := top != nil && top.sameValue == top.present
+	return f.form == links.Plain && !f.inID() && !isCopy && links.NamesOwnKey(c.name, f.path) &&
+		slices.ContainsFunc(f.sample.values, func(v rawbson.Value) bool { return !links.Distinctive(v) })
+}
+
+// isNoReference reports whether a value that meets no id was never meant to. It stands for none or for no one
+// in particular, or it is a list in one string.
+func (c *collection) isNoReference(v rawbson.Value) bool {
+	switch {
+	case v.IsNumber():
+		n, whole := v.AsInt64()
+		return !whole || n <= 0
+	case v.Type == rawbson.TypeBinary:
+		_, data := v.Binary()
+		return isZero(data)
+	case v.Type == rawbson.TypeObjectID:
+		return isZero(v.Data)
+	case v.IsText():
+		return links.MeansNone(v.Text()) || isList(v) && !c.hasListlikeIDs
+	}
+	return false
+}
+
+func isZero(data []byte) bool { return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 }) }
+
+func isList(v rawbson.Value) bool { return v.IsText() && strings.ContainsAny(v.Text(), ",;|") }

@@ -1,0 +1,83 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// counted returns documents with the ids from first to last, and the fields. In those, # is the id plus two.
+func counted(first, last int, fields string) string {
+	return lines(last-first+1, func(i int) string {
+		return fmt.Sprintf("{_id: %d, %s}", first+i, strings.ReplaceAll(fields, "#", fmt.Sprint(first+i+2)))
+	})
+}
+
+func TestAGuessIsNoBrokenReference(t *testing.T) {
+	// The field has the values 1 to 22.
+	few, all := counted(1, 20, "n: 1"), counted(1, 30, "n: 1")
+	for _, c := range []struct {
+		name, field string
+		others      data
+		want        string
+	}{
+		{"a sure name", "userId", data{"users": few, "products": all}, "userId>users=20/2"},
+		{"other people", "customerId", data{"customers": few, "employees": all}, "customerId>customers=20/2"},
+		{"users fit wholly", "customerId", data{"customers": few, "users": all}, "customerId>users=22/0"},
+		{"a namesake fits wholly", "itemId", data{"items": few, "sale_items": all}, "itemId>sale_items=22/0"},
+		{"an archive has the rest", "userId", data{"users": few, "old_users": counted(21, 25, "n: 1")}, ""},
+		{"a better name matches nothing", "authorId", data{"users": few, "authors": counted(50, 60, "n: 1")}, ""},
+		{"the customers are absent", "customerId", data{"users": few}, ""},
+		{"the types of something else", "typeId", data{"room_types": few}, ""},
+		{"its own types", "typeId", data{"sale_types": few}, "typeId>sale_types=20/2"},
+		{"a natural key", "productId", data{"products": counted(1, 20, "product_id: #")}, ""},
+		{"a key called id", "product", data{"products": counted(1, 20, "id: #")}, ""},
+		{"a file of tokens", "author", data{"users": counted(1, 20, "fields: {user: #}"), "auth": all}, ""},
+	} {
+		c.others["sales"] = lines(22, func(i int) string { return fmt.Sprintf("{%s: %d}", c.field, i+1) })
+		r := c.others.audit(t, Options{})
+		if got := referencesOf(r, "sales"); got != c.want || c.want == "" && brief(r) != "" {
+			t.Errorf("%s: got %q and %q, want %q", c.name, got, brief(r), c.want)
+		}
+	}
+}
+
+func TestASampledTargetLeavesNoOtherToBlame(t *testing.T) {
+	d := data{"users": counted(1, 20, "n: 1"), "authors": counted(1, 99, "n: 1"), "books": counted(1, 20, "authorId: #")}
+	if got := brief(d.audit(t, Options{Sample: 30})); got != "" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestObjectIDsOfAnotherCollectionDoNotDangle(t *testing.T) {
+	for _, field := range []string{"userId", "ownerId"} {
+		d := data{
+			"users": madeIDs(10, oid), "teams": madeIDs(10, func(i int) string { return oid(10 + i) }),
+			"files": lines(20, func(i int) string { return fmt.Sprintf("{%s: %s}", field, oid(i)) }),
+		}
+		if got := brief(d.audit(t, Options{})); got != "" {
+			t.Errorf("%s: got %s", field, got)
+		}
+	}
+}
+
+func TestValuesThatAreNoReferences(t *testing.T) {
+	number := func(i int) string { return fmt.Sprint(i + 1) }
+	piped := func(i int) string { return fmt.Sprintf(`"idp|%d"`, i) }
+	for _, c := range []struct {
+		id       func(int) string
+		value    string
+		dangling int
+	}{
+		{number, `-99`, 0}, {number, `NaN`, 0}, {number, `"0"`, 0}, {number, `"-1"`, 0}, {number, `"NULL"`, 0},
+		{number, `"\\N"`, 0}, {number, `"1,2"`, 0}, {number, `"[]"`, 0}, {number, `99`, 1}, {number, `"100"`, 1},
+		{oid, `ObjectId("000000000000000000000000")`, 0}, {oid, `"system"`, 0}, {oid, `"undefined"`, 1},
+		{oid, `"[object Object]"`, 1}, {oid, `UUID("00000000-0000-0000-0000-000000000000")`, 0}, {piped, piped(99), 1},
+	} {
+		posts := lines(10, func(i int) string { return "{userId: " + c.id(i) + "}" }) + "{userId: " + c.value + "}"
+		got := referencesOf(data{"users": madeIDs(10, c.id), "posts": posts}.audit(t, Options{}), "posts")
+		if want := fmt.Sprintf("userId>users=10/%d", c.dangling); got != want {
+			t.Errorf("%s: got %q, want %q", c.value, got, want)
+		}
+	}
+}
