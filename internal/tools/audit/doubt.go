@@ -47,13 +47,14 @@ func (l *link) mostMatchesElsewhere() (most int64) {
 func (l *link) isExplainedByRivals() bool {
 	var rest int64
 	for _, other := range l.variant.links {
-		isRival := other != l && (other.evidence.IsDistinctive() || l.evidence.Naming < links.ByName ||
-			links.MayStandFor(other.target.name, l.target.name))
+		// A userId is broken even if its profile is left.
+		isRival := l.evidence.Naming < links.ByName ||
+			other.evidence.Naming != links.Unnamed && links.MayStandFor(other.target.name, l.target.name)
 		switch {
-		case !isRival:
-		case other.faults() == 0, other.dangling.count == 0 && l.dangling.count > 0:
+		case other == l:
+		case isRival && other.dangling.count == 0 && (l.dangling.count > 0 || other.wrongType.count == 0):
 			return true
-		case other.held&l.held == 0:
+		case (isRival || other.evidence.IsDistinctive()) && other.held&l.held == 0:
 			rest += other.evidence.Matches
 		}
 	}
@@ -65,8 +66,11 @@ func (l *link) isExplainedByRivals() bool {
 func (c *collection) isOtherKey(f *field) bool {
 	top := c.topLevel.fields[f.path]
 	isCopy := top != nil && top.sameValue == top.present
+	isLikeIDs := func(v rawbson.Value) bool {
+		return !links.Distinctive(v) && v.IsText() == (c.count(rawbson.TypeString) > 0)
+	}
 	return f.form == links.Plain && !f.inID() && !isCopy && links.NamesOwnKey(c.name, f.path) &&
-		slices.ContainsFunc(f.sample.values, func(v rawbson.Value) bool { return !links.Distinctive(v) })
+		slices.ContainsFunc(f.sample.values, isLikeIDs)
 }
 
 // isNoReference reports whether a value that meets no id was never meant to. It stands for none or for no one

@@ -30,6 +30,8 @@ func TestAGuessIsNoBrokenReference(t *testing.T) {
 		{"the customers are absent", "customerId", data{"users": few}, ""},
 		{"the types of something else", "typeId", data{"room_types": few}, ""},
 		{"its own types", "typeId", data{"sale_types": few}, "typeId>sale_types=20/2"},
+		{"a warehouse's prefix", "typeId", data{"dim_type": few}, "typeId>dim_type=20/2"},
+		{"a key of another type", "product", data{"products": counted(1, 20, `id: "p#"`)}, "product>products=20/2"},
 		{"a natural key", "productId", data{"products": counted(1, 20, "product_id: #")}, ""},
 		{"a key called id", "product", data{"products": counted(1, 20, "id: #")}, ""},
 		{"a file of tokens", "author", data{"users": counted(1, 20, "fields: {user: #}"), "auth": all}, ""},
@@ -43,7 +45,9 @@ func TestAGuessIsNoBrokenReference(t *testing.T) {
 }
 
 func TestASampledTargetLeavesNoOtherToBlame(t *testing.T) {
-	d := data{"users": counted(1, 20, "n: 1"), "authors": counted(1, 99, "n: 1"), "books": counted(1, 20, "authorId: #")}
+	d := data{
+		"users": counted(1, 20, "n: 1"), "authors": counted(1, 99, "n: 1"), "books": counted(1, 20, "authorId: #"),
+	}
 	if got := brief(d.audit(t, Options{Sample: 30})); got != "" {
 		t.Errorf("got %s", got)
 	}
@@ -58,6 +62,14 @@ func TestObjectIDsOfAnotherCollectionDoNotDangle(t *testing.T) {
 		if got := brief(d.audit(t, Options{})); got != "" {
 			t.Errorf("%s: got %s", field, got)
 		}
+	}
+}
+
+func TestAProfileIsNoStandInForItsUser(t *testing.T) {
+	orders := lines(12, func(i int) string { return "{userId: " + oid(i) + "}" })
+	d := data{"users": madeIDs(10, oid), "profiles": madeIDs(12, oid), "orders": orders}
+	if got := referencesOf(d.audit(t, Options{}), "orders"); got != "userId>users=10/2" {
+		t.Errorf("got %s", got)
 	}
 }
 

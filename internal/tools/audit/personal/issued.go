@@ -32,7 +32,12 @@ func (s *subcolumn) issuedNumbers() []match {
 	grouped := most(func(p *part) bool {
 		return allDigits(p.compact) && len(p.compact) >= phoneDigits && !allDigits(p.text)
 	})
-	keyed := s.ownID || dialled && s.fieldKinds&Address != 0 && logins.Mentions(s.fields)
+	// Random keys begin with any digits. Issued numbers begin with those of a region or an office.
+	regional := ofPerson && 2 <= commonPrefix(numbers) && commonPrefix(numbers) <= 3 &&
+		most(func(p *part) bool {
+			return allDigits(p.text) && (len(p.text) == phoneDigits || len(p.text) == phoneDigits+1)
+		})
+	keyed := s.ownID || regional || dialled && s.fieldKinds&Address != 0 && logins.Mentions(s.fields)
 	switch {
 	case kinds == 0, !keyed && !grouped,
 		most(func(p *part) bool { return strings.Contains(p.compact, "000") }): // a padded counter, or an amount
@@ -74,19 +79,29 @@ func (s *subcolumn) kindsOfNumber(p *part) Kinds {
 	return GovernmentID
 }
 
-// inventedCards finds card numbers that fail their check, in documents that have the rest of a card.
+// inventedCards finds card numbers that fail their check, in documents that have the rest of a card or another id.
 func (s *subcolumn) inventedCards() []match {
 	const fewestDigits, mostDigits = 13, 19
-	if !lexicon.List(" cvv cvc ").Mentions(s.fields) || s.fieldKinds&Card != 0 {
-		return nil
-	}
 	numbers := where(s.parts, func(p *part) bool {
 		return allDigits(p.compact) && fewestDigits <= len(p.compact) && len(p.compact) <= mostDigits
 	})
-	if share(numbers, s.parts) < mostPass || areTimes(numbers) {
+	switch {
+	case s.fieldKinds&Card != 0, share(numbers, s.parts) < mostPass, areTimes(numbers):
 		return nil
+	case lexicon.List(" cvv cvc ").Mentions(s.fields):
+		return matchIf(Card, numbers, hinted, "they are as long as card numbers, beside a card's security code")
+	case s.ownID && beginAsCards(numbers):
+		return matchIf(Card, numbers, hinted, "they begin as card numbers do, in documents that have another id")
 	}
-	return matchIf(Card, numbers, hinted, "they are as long as card numbers, beside a card's security code")
+	return nil
+}
+
+// beginAsCards reports whether the numbers are like those of Visa and Mastercard, and of more than one bank.
+func beginAsCards(numbers []*part) bool {
+	const fewest, digits = 8, 16
+	isLikeCard := func(p *part) bool { return len(p.compact) == digits && "4" <= p.compact && p.compact < "56" }
+	return len(numbers) >= fewest && shareWhere(numbers, isLikeCard) == 1 &&
+		distinct(numbers, func(p *part) string { return p.compact[:2] }) >= 4
 }
 
 // arePostcodes reports whether the parts mix five digits with nine, as ZIP codes do.

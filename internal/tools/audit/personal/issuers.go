@@ -78,9 +78,6 @@ var knownFormats = sync.OnceValue(func() (all []format) {
 	}...)
 	add(GovernmentID, format{name: "Ecuadorian identity numbers", shape: `(0[1-9]|1\d|2[0-4])[0-6]\d{7}`, valid: luhn})
 	add(TaxID, []format{
-		{name: "Brazilian CNPJs", shape: `\d{14}`, written: `\d\d\.\d{3}\.\d{3}/\d{4}-\d\d`,
-			valid: both(checkDigit(complement11, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2),
-				checkDigit(complement11, 6, 5, 4, 3, 2, 9, 8, 7, 6, 5, 4, 3, 2))},
 		{name: "Argentine CUITs", shape: `(2[0347]|3[034])\d{9}`, valid: weighted(11, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2, 1),
 			written: `\d\d-\d{8}-\d`},
 		{name: "Australian tax file numbers", shape: `\d{9}`, valid: weighted(11, 1, 4, 3, 7, 5, 8, 6, 9, 10)},

@@ -46,8 +46,10 @@ func judge(in profile, rows []row) []match {
 			s.birthDatesFromFields(rows, names), s.hashes(rows))
 		matches = append(matches, s.noteEncoding(found)...)
 	}
-	for _, s := range subcolumns {
-		matches = append(matches, s.noteEncoding(s.birthDates(rows, matches))...)
+	if !subcolumns[0].areLinks() { // A date in a link picks a page.
+		for _, s := range subcolumns {
+			matches = append(matches, s.noteEncoding(s.birthDates(rows, matches))...)
+		}
 	}
 	if subcolumns[0].isProse() {
 		isMention := func(m match) bool { return m.kinds != Email && 3*len(m.hits) < len(rows) }
@@ -57,6 +59,10 @@ func judge(in profile, rows []row) []match {
 		matches = append(subcolumns[0].inventedCards(), subcolumns[0].issuedNumbers()...)
 	}
 	return dropOverlaps(matches)
+}
+
+func (s *subcolumn) areLinks() bool {
+	return shareWhere(s.parts, func(p *part) bool { return strings.Contains(p.text, "://") }) > 0.5
 }
 
 // isProse reports whether most parts are phrases or URLs. Those mention streets, names and numbers now and then.

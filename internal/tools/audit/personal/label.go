@@ -26,8 +26,8 @@ var labelWords = [...]struct {
 	{0, " macaddress walletaddress contractaddress memoryaddress baseaddress sku placeofbirth cityofbirth " +
 		"countryofbirth "},
 	{SSN, " ssn social socialsecurity socsec "},
-	{TaxID | GovernmentID, " cpf codicefiscale fiscalcode steuerid steueridentifikationsnummer "},
-	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip cnpj rfc cuit cuil utr " +
+	{TaxID | GovernmentID, " cpf cpfcnpj codicefiscale fiscalcode steuerid steueridentifikationsnummer "},
+	{TaxID, " tax taxpayer tin itin ein fein vat vatin vatreg ustid ustidnr tva iva nif nip rfc cuit cuil utr " +
 		"tfn abn gstin fiscal fiscale steuer steuernummer inn npwp krapin irdnumber vkn afm ruc nit " +
 		"employeridentification taxidentification taxreference taxfile "},
 	{MedicalID, " mrn medicalrecord medrec patient chart npi nhs mbi hicn medicare medicaid dea healthcard " +

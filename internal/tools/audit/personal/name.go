@@ -46,7 +46,7 @@ var (
 
 const (
 	titles lexicon.List = " mr mrs ms miss mx dr prof sir hon rev master herr frau sr sra srta mme mlle dott ing lic " +
-		"dra shri smt jr ii iii iv md mp phd dds dvm श्री डा "
+		"capt sgt dra shri smt jr ii iii iv md mp phd dds dvm श्री डा "
 	particles lexicon.List = " van von der den de del della di da das dos do du la le bin binti al el ter ten mc mac "
 
 	// legalForms end the names of firms, in capitals. Some are people's names in lower case.

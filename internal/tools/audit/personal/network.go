@@ -126,6 +126,21 @@ func isPublicIP(p *part) bool {
 	return ok && addr.IsGlobalUnicast() && !addr.IsPrivate() && !hardware && countDigits(p.text) >= 4
 }
 
+// isNetwork reports whether text is a block of IPv4 addresses, with a mask or from one to another.
+func isNetwork(text string) bool {
+	if strings.Count(text, ".") < 3 {
+		return false
+	}
+	if block, err := netip.ParsePrefix(text); err == nil {
+		return !block.IsSingleIP() && block == block.Masked()
+	}
+	const widest = 12 // bits. Addresses that are further apart are the ends of a connection.
+	from, to, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), "-")
+	first, _ := netip.ParseAddr(from)
+	last, _ := netip.ParseAddr(to)
+	return netip.PrefixFrom(first, widest).Contains(last)
+}
+
 // areVersions reports whether addresses are networks, or begin with the small
 // numbers of versions, where visitors' addresses use the whole of each byte.
 func areVersions(addresses []*part) bool {
@@ -173,7 +188,9 @@ func (s *subcolumn) ips() []match {
 	fourNumbers := where(s.parts, func(p *part) bool {
 		return allDigits(p.compact) && (strings.Count(p.text, ".") == 3 || strings.Count(p.text, "-") == 3)
 	})
-	if s.machines || calledThings(public) || share(public, fourNumbers) < 0.3 || areVersions(public) && !s.about(IP) {
+	const ofRanges lexicon.List = " startip ipstart endip ipend ipfrom ipto cidr netmask "
+	if s.machines || ofRanges.Mentions(s.fields) || calledThings(public) || share(public, fourNumbers) < 0.3 ||
+		areVersions(public) && !s.about(IP) {
 		return nil
 	}
 	return matchIf(IP, public, labelled, "they are public IP addresses")

@@ -40,6 +40,7 @@ const (
 		"duns siren siret cusip isin vin model component material listing sensor meter timestamp epoch sequence seq " +
 		"job case match quote po patent commit flight title survey software drug ndc rate spare shelf bin carton " +
 		"manifest workorder rma payout ledger tariff chassis machine meeting purchase vehicle car " +
+		"animal horse dog pet " +
 		"course recipe ingredient dish drink food medication medicine video playlist genre skill producto " +
 		"produto produit produkt produkte prodotto prodotti produse produk produkty producten artikel articulo urun " +
 		"urunler товары продукты 商品 pedido commande bestellung bestellungen ordini orden zamowienia заказы 订单 " +
@@ -58,7 +59,7 @@ const (
 		"hurricane storm typeface ciudad cidade ville stadt stadte comuni empresa firmen market establishment " +
 		"sucursal sucursale tienda loja filiale department committee ministry institution institute college bank " +
 		"airline party merchant distributor sponsor insurer laboratory zone constituency hub factory centre center " +
-		"cafe gym farm proveedor fornecedor fournisseur lieferant lieferanten fornitori furnizori dostawcy " +
+		"area cafe gym farm proveedor fornecedor fournisseur lieferant lieferanten fornitori furnizori dostawcy " +
 		"leverancier поставщики entreprise societe unternehmen aziende firmy компании perusahaan entidad magasin " +
 		"negozi filial filialen agencia agence almacen escuela escola ecole schulen sekolah restaurante hospitais " +
 		"departamento municipio comuna provincia bairro barrio pais citta miasta города kota equipo equipe "

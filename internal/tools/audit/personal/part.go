@@ -138,12 +138,18 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 		}
 		return true
 	}
+	const joints = " -_.,:|/#"
 	p := patterns()
 	if m := p.timestamp.FindStringSubmatch(l.text); m != nil { // Its digits are nobody's number.
 		piece("date", m[1], prefix)
 		return
 	}
-	if p.spelledTime.MatchString(l.text) { // Sun and Jan are nobody's names here.
+	if p.spelledTime.MatchString(l.text) || isNetwork(l.text) { // Sun and Jan are nobody's names here.
+		return
+	}
+	if m := p.uuid.FindStringIndex(l.text); m != nil { // Its groups are nobody's numbers.
+		piece("before", strings.Trim(l.text[:m[0]], joints), prefix)
+		piece("after", strings.Trim(l.text[m[1]:], joints), "")
 		return
 	}
 	if m := p.prefixed.FindStringSubmatch(l.text); m != nil {
@@ -153,7 +159,6 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 		piece("captioned", m[2], m[1])
 	}
 	if m := p.date.FindStringSubmatchIndex(l.text); m != nil && m[3]-m[2] < len(l.text) {
-		const joints = " -_.,:|/#"
 		before := strings.Trim(l.text[:m[2]], joints)
 		piece("date", l.text[m[2]:m[3]], before)
 		piece("before", before, prefix)
@@ -178,7 +183,7 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 }
 
 type splitPatterns struct {
-	prefixed, captioned, lettered, suffixed, date, timestamp, spelledTime, opaque, formEncoded *regexp.Regexp
+	prefixed, captioned, lettered, suffixed, date, timestamp, spelledTime, uuid, opaque, formEncoded *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() splitPatterns {
@@ -191,6 +196,7 @@ var patterns = sync.OnceValue(func() splitPatterns {
 			`[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
 		timestamp:   regexp.MustCompile(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d[\d:.+ APMZ-]*$`),
 		spelledTime: regexp.MustCompile(`^(\pL+,? )?(\d\d? \pL+|\pL+ \d\d?),? (\d{4},? )?\d\d?:\d\d`),
+		uuid:        regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
 		opaque:      regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
 		// Words and numbers between plus signs, unlike the jumble of base64.
 		formEncoded: regexp.MustCompile(`^((\d+\pL{0,2}|\pL\p{Ll}*|\p{Lu}+)[.,'-]*\+){2,}[\pL\d+.,'-]+$`),

@@ -108,6 +108,10 @@ func (s profile) findSubject(key []string) subject {
 		key = nil // A person may have any id, such as BusinessEntityID.
 	}
 	if found := cmp.Or(subjectOf(s.collection), subjectOf(key)); found != (subject{}) {
+		isReachable := s.fieldKinds&Phone != 0 && s.fieldKinds&Email != 0
+		if found.machines && (s.personal || isReachable) { // Hosts may have guests.
+			return subject{people: true}
+		}
 		return found
 	}
 	switch {

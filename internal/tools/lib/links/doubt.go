@@ -26,8 +26,10 @@ func MayMeanOthers(from, path, to string) bool {
 		return false
 	}
 	if Seniority(to) == 0 {
+		const ofAnyTable lexicon.List = " dim fact ref lookup tbl tb t "
 		qualifies := func(word string) bool { return sameNoun(word, collection[0]) }
-		return !slices.ContainsFunc(slices.Concat(lexicon.Words(from), field), qualifies)
+		said := slices.Concat(lexicon.Words(from), field)
+		return !ofAnyTable.Has(collection[0]) && !slices.ContainsFunc(said, qualifies)
 	}
 	return !sameNoun(role(field), lastWord(to)) && (Seniority(to) == 1 || people.HasNoun(role(field)))
 }

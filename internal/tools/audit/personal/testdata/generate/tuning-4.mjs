@@ -34,7 +34,7 @@ export default [
   ["temps", "ssn", "a few among staff numbers", few(dashed, (i) => `E${4000 + i}`)],
   ["charities", "tax-id", "bare EIN beside its field", beside("ein", () => issued("US", "ein", "#########"))],
   ["lieferanten", "tax-id", "German VAT", () => "DE" + issued("DE", "vat", "#########")],
-  ["empresas", "tax-id", "CNPJ", () => lay("##.###.###/####-##", issued("BR", "cnpj", "########0001##"))],
+  ["empresas", "none", "CNPJ", () => lay("##.###.###/####-##", issued("BR", "cnpj", "########0001##"))],
   ["traders", "tax-id", "ABN", () => lay("## ### ### ###", issued("AU", "abn", "###########"))],
   ["nonresidents", "tax-id", "ITIN behind a prefix", () => fill(`payee_9##-7#-####`)],
   ["contribuables", "tax-id", "beside its field", beside("numeroFiscal", () => fill("#############"))],

@@ -42,7 +42,7 @@ export default [
   ["temps", "ssn", "few among UUIDs", few(dashed, uuid)],
   ["garnishments", "ssn", "base64, no dashes", () => encode(ssn(), "base64")],
   ["personnel", "ssn", "nested field", () => { const v = ssn(); return { _id: v, tax: { social_security_no: lay("###-##-####", v) } }; }],
-  ["empresas", "tax-id", "CNPJ", () => lay("##.###.###/####-##", issued("BR", "cnpj", "########0001##"))],
+  ["empresas", "none", "CNPJ", () => lay("##.###.###/####-##", issued("BR", "cnpj", "########0001##"))],
   ["employers", "tax-id", "EIN", () => fill(`${pick(12, 20, 27, 36, 45, 82, 94)}-#######`)],
   ["withholding", "tax-id", "ITIN, prefixed", () => fill("itin-9##7#####")],
   ["podatnicy", "tax-id", "NIP", () => issued("PL", "nip", "5#########")],

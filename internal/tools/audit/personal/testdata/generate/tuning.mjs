@@ -38,7 +38,7 @@ export default [
   ["hr", "ssn", "a few among UUIDs", few(() => lay("###-##-####", ssn()), uuid)],
   ["suppliers", "tax-id", "VAT numbers", () => pick(() => "DE" + issued("DE", "vat", "#########"), () => fill("FR###########"), () => fill("NL#########B01"), () => fill("GB#########"))()],
   ["cadastro", "tax-id", "CPF", () => lay("###.###.###-##", issued("BR", "cpf", "###########"))],
-  ["notas", "tax-id", "bare CNPJ", () => issued("BR", "cnpj", "########0001##")],
+  ["notas", "none", "bare CNPJ", () => issued("BR", "cnpj", "########0001##")],
   ["returns", "tax-id", "bare EIN beside a tin field", beside("tin", () => issued("US", "ein", "#########"))],
   ["assessees", "tax-id", "Indian PAN", () => fill("???P?####?")],
   ["benefits", "government-id", "UK NINO", () => fill(pick("AB", "JK", "NP", "SW", "PX", "YT") + "######") + pick(..."ABCD")],
