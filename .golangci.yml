@@ -26,8 +26,6 @@ linters:
     lll:
       line-length: 120
       tab-width: 4
-    misspell:
-      ignore-rules: [profesor] # Spanish, in a list of words
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -123,6 +121,10 @@ linters:
           deny:
             - {pkg: github.com/dozen/dozen/internal/testkit, desc: the product imports no test support}
             - {pkg: github.com/dozen/dozen/dozentest, desc: the product imports no test support}
+  exclusions:
+    rules:
+      - path: internal/tools/audit/personal/ # Its lists have words of many languages.
+        linters: [misspell]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -72,8 +72,7 @@ func randomRanges(random *rand.Rand) (ranges []storage.Range) {
 func compareScans(t *testing.T, tx *storage.Tx, ix *storage.Index, random *rand.Rand) (cached int) {
 	ranges, reverse := randomRanges(random), random.IntN(2) == 0
 	got, want := tx.Scan(ix, ranges, reverse), tx.ScanUncached(ix, ranges, reverse)
-	defer got.Close()
-	defer want.Close()
+	defer func() { check(t, errors.Join(got.Close(), want.Close())) }()
 	var previous []byte
 	for {
 		steps := int64(1)
@@ -116,7 +115,7 @@ func compareScans(t *testing.T, tx *storage.Tx, ix *storage.Index, random *rand.
 
 func compareLookups(t *testing.T, tx *storage.Tx, c *storage.Collection, random *rand.Rand) {
 	fetcher := tx.Fetcher(c)
-	defer fetcher.Close()
+	defer func() { check(t, fetcher.Close()) }()
 	for range 20 {
 		id := randomKey(random)
 		want, err := tx.GetUncached(c, id)
