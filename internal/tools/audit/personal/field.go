@@ -22,7 +22,7 @@ func fieldsOf(rows []row) (fields []*field) {
 	const shortNumber = 5
 	mayMatter := slices.ContainsFunc(rows, func(r row) bool {
 		return slices.ContainsFunc(r.id, func(id leaf) bool {
-			return !id.binary && !isOpaque(id.text) && !(id.number && len(id.text) <= shortNumber)
+			return !id.binary && !isOpaque(id.text) && (!id.number || len(id.text) > shortNumber)
 		})
 	})
 	byPath := map[string]*field{}

@@ -17,7 +17,7 @@ var notIssued = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 func (s *subcolumn) issuedNumbers() []match {
 	const fewest, phoneDigits, shortDigits = 8, 10, 8
 	ofPerson := s.people && (s.named() || s.holdsName || s.halfNamed() || s.fieldKinds&Email != 0)
-	if s.depth > 0 || !ofPerson && !(s.about(Phone) && s.ownID) {
+	if s.depth > 0 || !ofPerson && (!s.about(Phone) || !s.ownID) {
 		return nil
 	}
 	numbers := where(s.parts, isLongNumber)
