@@ -148,7 +148,7 @@ func (f *follower) makeGuards() error {
 		}
 		t.Online.Guard, t.Online.SomeFailGuard = guard, t.isUnsettled
 		if t.dangling.hasMore {
-			report.ManyDangling = append(report.ManyDangling, t.part.String())
+			report.ManyDangling = append(report.ManyDangling, t.String())
 		}
 		for _, field := range f.plan.Fields {
 			if slices.Contains(unguarded, field.place()) {
