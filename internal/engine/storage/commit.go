@@ -31,6 +31,7 @@ type changes struct {
 	refreshed Timestamp // of the store when it last began to read
 	busy      bool      // others have committed since it began
 	courtesy  courtesy
+	sinceLook int // the bytes that it has committed since it last left room for others
 
 	long      bool
 	session   rawbson.Doc
@@ -111,11 +112,16 @@ func (tx *Tx) FlushIfLarge() error {
 	if size < flushSize && entries < flushEntries && !tx.wanted.Load() {
 		return nil
 	}
-	err := tx.Commit()
-	if tx.busy {
-		tx.courtesy.offerCore()
+	tx.sinceLook += tx.batch.Len()
+	if err := tx.Commit(); err != nil || !tx.busy {
+		return err
 	}
-	return err
+	tx.courtesy.offerCore()
+	if tx.sinceLook < flushSize {
+		return nil
+	}
+	tx.sinceLook = 0
+	return tx.store.leaveRoom(tx.check)
 }
 
 // Commit is like Flush, but once it returns the changes survive the death of the process, and

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/dozen/dozen/internal/engine/interrupt"
 )
 
 const (
@@ -75,6 +78,21 @@ func (s *Store) waitForRoom() error {
 		}
 	}
 	return s.health.check()
+}
+
+// leaveRoom holds a bulk writer back while the store is nearly out of room, so that small writes still find some.
+func (s *Store) leaveRoom(check *interrupt.Checker) error {
+	const spareSublevels = 4
+	for {
+		m := s.db.Metrics()
+		if m.MemTable.Size <= (maxMemTables-1)*memTableSize && m.Levels[0].Sublevels < maxSublevels-spareSublevels {
+			return nil
+		}
+		if err := cmp.Or(s.health.check(), check.CheckNow()); err != nil {
+			return err
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 // flushEnded is called by one goroutine at a time, with Pebble's lock held.
