@@ -3,8 +3,10 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 	"testing"
@@ -25,6 +27,7 @@ func BenchmarkOnline(b *testing.B) {
 				s := shop(b)
 				s.admin(s.db.Client().Database("admin"), bson.D{{Key: "fsync", Value: 1}})
 				s.run(planUsers...)
+				forgetPeakMemory(b)
 				rekey(b, s)
 			}
 			b.ReportMetric(0, "ns/op")
@@ -109,6 +112,13 @@ func newHashedShop(t testing.TB, cluster *peer.Server, size int) *liveShop {
 func reportCopy(b *testing.B, took time.Duration) {
 	b.ReportMetric(took.Seconds(), "copy-s")
 	b.ReportMetric(float64(2**benchDocuments)/took.Seconds(), "docs/s")
+}
+
+// forgetPeakMemory keeps an earlier check of all documents out of the next figure. Linux starts
+// the peak of a new process at that of its parent.
+func forgetPeakMemory(b *testing.B) {
+	debug.FreeOSMemory()
+	noError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 }
 
 // reportUsage gives the memory of a process that has ended, and its CPU time for each document.
