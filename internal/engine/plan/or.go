@@ -73,7 +73,8 @@ func (a *access) choices() int { return 1 + len(a.others) }
 // choice returns a copy of the nth access to a's branch, or of the last. The copy has no others.
 func (a *access) choice(n int) *access {
 	chosen := *a
-	if n = min(n, len(a.others)); n > 0 {
+	n = min(n, len(a.others))
+	if n > 0 {
 		chosen = *a.others[n-1]
 	}
 	chosen.others, chosen.keysExamined = nil, 0
