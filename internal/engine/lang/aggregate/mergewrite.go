@@ -14,49 +14,11 @@ import (
 	"github.com/dozen/dozen/internal/engine/lang/update"
 )
 
-// A batch of $merge is closed at either limit, as on mongod.
-const (
-	mergeBatchWrites = 100_000
-	mergeBatchBytes  = rawbson.MaxSize
-)
-
 // A mergeWrite is a document that waits in a batch.
 type mergeWrite struct {
 	doc    rawbson.Doc
 	filter rawbson.Doc
 	let    rawbson.Doc // the values of the variables
-}
-
-// write merges the documents of in. Like mongod it works in batches, which decides what is left after an
-// error. One that comes while a batch is gathered keeps all of it out. A write that is refused keeps out
-// only itself, and the later batches.
-func (m *merge) write(db Database, in rawbson.Stream) (err error) {
-	merger, err := db.Merge(m.into.db, m.into.collection, m.on)
-	if err != nil {
-		return err
-	}
-	// The merger holds a lock, which a panic too must release.
-	defer func() { err = cmp.Or(merger.Close(), err) }()
-	var batch []mergeWrite
-	size := 0
-	err = rawbson.ForEach(in, func(doc rawbson.Doc) error {
-		w, err := m.prepare(doc.Clone(), merger.Sparse())
-		if err != nil {
-			return err
-		}
-		batch = append(batch, w)
-		size += len(w.doc) + len(w.filter) + len(w.let)
-		if len(batch) < mergeBatchWrites && size < mergeBatchBytes {
-			return nil
-		}
-		err = m.writeBatch(merger, batch)
-		batch, size = batch[:0], 0
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return m.writeBatch(merger, batch)
 }
 
 func (m *merge) prepare(doc rawbson.Doc, sparse bool) (w mergeWrite, err error) {
@@ -83,51 +45,40 @@ func (m *merge) prepare(doc rawbson.Doc, sparse bool) (w mergeWrite, err error) 
 	return w, nil
 }
 
-// writeBatch tries every write. It returns the first refusal, and a missing match only if there is no other.
-func (m *merge) writeBatch(merger Merger, batch []mergeWrite) error {
-	var refusal, noMatch error
-	for _, w := range batch {
-		if err := m.scope.Checker().Check(); err != nil {
-			return err
-		}
-		switch err := m.writeOne(merger, w); {
-		case err == nil:
-		case mongoerr.EndsBatch(err):
-			return err
-		case mongoerr.Is(err, mongoerr.MergeStageNoMatchingDocument):
-			noMatch = err
-		default:
-			refusal = cmp.Or(refusal, err)
-		}
-	}
-	return cmp.Or(refusal, noMatch)
+// insert looks for no match, so a unique index reports one.
+func (m *merge) insert(merger Merger, w mergeWrite) error {
+	w.filter = equalsAny(idrule.Field, nil)
+	return m.upsert(merger, w)
 }
 
 func (m *merge) writeOne(merger Merger, w mergeWrite) error {
-	doc, filter := w.doc, w.filter
+	if m.whenMatched != "fail" {
+		return m.upsert(merger, w)
+	}
+	err := m.insert(merger, w)
+	if mongoerr.Is(err, mongoerr.DuplicateKey) {
+		return mongoerr.During("$merge with whenMatched: fail found an existing document with the same values for "+
+			"the 'on' fields", err)
+	}
+	return err
+}
+
+func (m *merge) upsert(merger Merger, w mergeWrite) error {
 	if m.writesAsInsert() {
-		if err := idrule.Check(doc.Get(idrule.Field)); err != nil {
+		if err := idrule.Check(w.doc.Get(idrule.Field)); err != nil {
 			return err
 		}
 	}
-	if m.whenMatched == "fail" {
-		// Match nothing and insert, so that the unique index reports the collision.
-		filter = equalsAny(idrule.Field, nil)
-	}
-	err := merger.Upsert(filter, func(stored rawbson.Doc) (result, delta rawbson.Doc, err error) {
+	err := merger.Upsert(w.filter, func(stored rawbson.Doc) (result, delta rawbson.Doc, err error) {
 		if stored != nil {
 			return m.matched(stored, w)
 		}
-		result, err = m.unmatched(doc)
+		result, err = m.unmatched(w.doc)
 		return result, nil, err
 	})
-	switch {
-	case mongoerr.Is(err, mongoerr.ImmutableField):
+	if mongoerr.Is(err, mongoerr.ImmutableField) {
 		return mongoerr.During("$merge failed to update the matching document, did you attempt to modify the _id or "+
 			"the shard key?", err)
-	case mongoerr.Is(err, mongoerr.DuplicateKey) && m.whenMatched == "fail":
-		return mongoerr.During("$merge with whenMatched: fail found an existing document with the same values for "+
-			"the 'on' fields", err)
 	}
 	return err
 }
