@@ -136,9 +136,9 @@ func (a *app) adviseAfter(result rekey.Applied, path string) error {
 			a.notef("old ids are refused from now on, except in %s, where they cannot be told from data",
 				console.Escape(console.List(places)))
 		}
-		if names := result.Online.ManyDangling; len(names) > 0 {
-			a.notef("more than %d old ids dangle in %s; a document with one of the rest accepts more old ids",
-				rekey.MaxDangling, console.Escape(console.List(names)))
+		if names := result.Online.Unlisted; len(names) > 0 {
+			a.notef("until finish, no validator checks updates of some documents with a dangling old id in %s",
+				console.Escape(console.List(names)))
 		}
 		a.notef("once no old copy of the application is left, delete the originals and the mapping with: %s",
 			a.rekeyStep("finish", path))

@@ -1,14 +1,11 @@
 package audit
 
 import (
-	"bytes"
 	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/tools/audit/personal"
@@ -16,7 +13,6 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 	"github.com/dozen/dozen/internal/tools/lib/links"
-	"github.com/dozen/dozen/objectid"
 )
 
 // Everything from the data is masked, unless it is shown to be harmless. It reaches a report
@@ -40,44 +36,13 @@ func (a *auditor) show(c *collection, path string, v rawbson.Value, sensitive bo
 	if v.IsContainer() {
 		text = a.showContents(c, path, v, sensitive)
 	} else {
-		text = showScalar(v, a.Reveal || idtext.IsPlaceholder(v) || !sensitive && a.isOpaque(v))
+		text = showScalar(v, a.Reveal || idtext.IsPlaceholder(v) || !sensitive && idtext.IsOpaque(v, a.Now))
 	}
 	if runes := []rune(text); len(runes) > longest {
 		return string(runes[:longest]) + "…"
 	}
 	return text
 }
-
-// isOpaque reports whether a value says nothing of anyone: it is a constant, an
-// ObjectId that a generator made, or a random UUID. The last two may be spelled as text.
-func (a *auditor) isOpaque(v rawbson.Value) bool {
-	switch v.Type {
-	case rawbson.TypeBool, rawbson.TypeUndefined, rawbson.TypeMinKey, rawbson.TypeMaxKey:
-		return true
-	case rawbson.TypeObjectID:
-		return a.isGenerated(v.ObjectID())
-	case rawbson.TypeBinary:
-		_, data := v.Binary()
-		return v.IsUUID() && isRandomUUID([16]byte(data))
-	case rawbson.TypeString:
-		if id, _, ok := idtext.MatchBytes(v.TextBytes()); ok {
-			return a.isGenerated(id)
-		}
-		id, ok := idtext.UUID(v.TextBytes())
-		return ok && isRandomUUID(id)
-	}
-	return false
-}
-
-// isGenerated reports whether an ObjectId has a possible date, and is not text that was cast to one.
-func (a *auditor) isGenerated(id objectid.ID) bool {
-	text := bytes.TrimRight(id[:], "\x00")
-	isText := utf8.Valid(text) && !bytes.ContainsFunc(text, unicode.IsControl)
-	return !isText && !idtext.Implausible(id, a.Now)
-}
-
-// isRandomUUID reports whether a UUID is of version 4 or 7. The others hold a name's hash or a machine's address.
-func isRandomUUID(id [16]byte) bool { return (id[6]>>4 == 4 || id[6]>>4 == 7) && id[8]>>6 == 2 }
 
 func (a *auditor) showContents(c *collection, path string, v rawbson.Value, sensitive bool) string {
 	const most = 6

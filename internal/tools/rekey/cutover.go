@@ -137,7 +137,7 @@ func (f *follower) approach(ctx context.Context, limit time.Duration) error {
 // makeGuards puts into the run the validators that refuse old ids after the swap.
 func (f *follower) makeGuards() error {
 	report := &f.run.Online.CutoverReport
-	report.Unguarded, report.ManyDangling = nil, nil
+	report.Unguarded, report.Unlisted = nil, nil
 	for _, t := range f.twins {
 		guard, unguarded, err := f.guardOf(t)
 		if err == nil {
@@ -148,7 +148,7 @@ func (f *follower) makeGuards() error {
 		}
 		t.Online.Guard, t.Online.SomeFailGuard = guard, t.isUnsettled
 		if t.dangling.hasMore {
-			report.ManyDangling = append(report.ManyDangling, t.String())
+			report.Unlisted = append(report.Unlisted, t.String())
 		}
 		for _, field := range f.plan.Fields {
 			if slices.Contains(unguarded, field.place()) {

@@ -71,7 +71,7 @@ var cutoverCases = map[string]func(*fixture){
 		f.do(old...)
 		f.invalid(insert("users", `{lacks: "a nick"}`))
 	},
-	"a document with a dangling old id accepts no other": func(f *fixture) {
+	"a document with a dangling old id accepts no more": func(f *fixture) {
 		plan := f.town()
 		f.insert("log", `{_id: 2, what: "user:gone@example.com"}`)
 		r := f.follow(f.client, plan)
@@ -80,30 +80,50 @@ var cutoverCases = map[string]func(*fixture){
 		f.insert("notes", `{_id: 3, on: "gone@example.com", onType: "User"}`)
 		r.cutOver()
 		f.invalid(insert("orders", `{user: "gone@example.com"}`),
-			update("orders", `{_id: 2}`, `{$set: {user: "ann@example.com"}}`),
+			update("orders", `{_id: 2}`, `{$set: {user: ["gone@example.com", "ann@example.com"]}}`),
 			update("orders", `{_id: 2}`, `{$set: {seen: ["gone@example.com"]}}`),
 			update("orders", `{_id: 4}`, `{$push: {seen: "ann@example.com"}}`),
-			update("orders", `{_id: 4}`, `{$set: {votes: {"ann@example.com": 1}}}`),
+			update("orders", `{_id: 4}`, `{$set: {votes: {"gone@example.com": 1, "ann@example.com": 1}}}`),
 			update("orders", `{_id: 4}`, `{$push: {lines: {by: {$ref: "users", $id: "ann@example.com"}}}}`),
-			update("log", `{_id: 2}`, `{$set: {what: "user:ann@example.com"}}`),
-			update("notes", `{_id: 3}`, `{$set: {on: "ann@example.com"}}`))
+			update("log", `{_id: 2}`, `{$set: {what: ["user:gone@example.com", "user:ann@example.com"]}}`),
+			update("notes", `{_id: 3}`, `{$set: {on: ["gone@example.com", "ann@example.com"]}}`))
 		f.do(update("orders", `{_id: 2}`, `{$set: {qty: 5}}`),
 			update("orders", `{_id: 4}`, `{$push: {seen: ObjectId("507f1f77bcf86cd799439012")}, $unset: {votes: 1}}`),
 			update("orders", `{_id: 4}`, `{$push: {lines: {by: {$ref: "bots", $id: "b@x"}}}}`),
 			update("log", `{_id: 2}`, `{$set: {n: 1}}`), update("notes", `{_id: 3}`, `{$set: {n: 1}}`))
-		for _, line := range f.everything() {
-			if strings.Fields(line)[1] == "options" && strings.Contains(line, "example") {
-				f.Errorf("a validator gives an id away: %s", line)
-			}
-		}
+	},
+	"a validator cannot confirm a guess at a dangling old id": func(f *fixture) {
+		plan := f.town()
+		f.insert("profiles", `{_id: "gone@example.com"}`)
+		f.insert("orders", `{_id: 4155550123, user: "gone@example.com"}`)
+		r := f.follow(f.client, plan)
+		r.cutOver()
+		f.same(slices.Sorted(slices.Values(r.result.Online.Unlisted)), []string{"orders", "profiles"})
+		// A right guess and a wrong one fare alike.
+		f.do(update("orders", `{_id: 2}`, `{$set: {user: "other@example.com"}}`),
+			update("orders", `{_id: 2}`, `{$set: {user: "gone@example.com"}}`),
+			update("profiles", `{_id: "gone@example.com"}`, `{$set: {n: 1}}`),
+			`{delete: "profiles", deletes: [{q: {_id: "gone@example.com"}, limit: 1}]}`,
+			`{delete: "orders", deletes: [{q: {_id: 4155550123}, limit: 1}]}`)
+		f.invalid(insert("profiles", `{_id: "gone@example.com"}`), insert("profiles", `{_id: "other@example.com"}`),
+			insert("orders", `{_id: 4155550123, user: "gone@example.com"}`))
+		f.optionsLack("example")
+	},
+	"an id before another in a text stays out of the validator": func(f *fixture) {
+		f.insert("users", `{_id: "+14155550123"}, {_id: "+14155550199"}`)
+		f.insert("chats", `{_id: 1, between: "+14155550123:+14155550199"}`)
+		r := f.follow(f.client, f.planWith(Request{Collection: "users"}, rewriting("chats")))
+		r.cutOver()
+		f.optionsLack("415555")
+		f.same(r.result.Online.Unguarded, []string{"chats.between"})
 	},
 	"too many dangling old ids are reported": func(f *fixture) {
 		plan := f.shop()
-		f.insert("orders", strings.Repeat(`{user: "gone@example.com"},`, MaxDangling))
+		f.insert("orders", strings.Repeat(`{user: "gone@example.com"},`, maxDangling))
 		f.insert("orders", `{_id: "last", user: "gone@example.com"}`)
 		r := f.follow(f.client, plan)
 		r.cutOver()
-		f.same(r.result.Online.ManyDangling, []string{"orders"})
+		f.same(r.result.Online.Unlisted, []string{"orders"})
 		f.do(update("orders", `{_id: 2}`, `{$set: {qty: 5}}`), update("orders", `{_id: "last"}`, `{$set: {qty: 5}}`))
 	},
 	"a validator that is set just before the fence is kept": func(f *fixture) {
@@ -377,4 +397,14 @@ func TestHistoryRunsOut(t *testing.T) {
 		}
 		f.likeOffline(plan, (*fixture).shop, write)
 	})
+}
+
+// optionsLack checks that the options of no collection, and so no validator, hold a text.
+func (f *fixture) optionsLack(text string) {
+	f.Helper()
+	for _, line := range f.everything() {
+		if strings.Fields(line)[1] == "options" && strings.Contains(line, text) {
+			f.Errorf("a validator gives an id away: %s", line)
+		}
+	}
 }

@@ -4,22 +4,24 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
 	"github.com/dozen/dozen/internal/bsonx/sortkey"
 	"github.com/dozen/dozen/internal/tools/lib/links"
+	"github.com/dozen/dozen/internal/tools/rekey/fence"
 )
 
-// MaxDangling bounds the old ids that the guard of one collection lists. A refused writer is sent them all.
-const MaxDangling = 2_000
+// maxDangling bounds the hashes in the guard of one collection. A refused writer is sent them all.
+const maxDangling = 2_000
 
-// A dangling has the hashes of the old ids that are left in a twin's shadow, since they refer to nothing.
+// A dangling has a hash for each of the old ids that are left in a twin's shadow, since they refer to nothing.
 type dangling struct {
 	byDocument map[string][]int64 // by the sort key of its id, as in an idSet
 	count      int
-	hasMore    bool // some found no room
+	hasMore    bool // some found no room, or are in documents that may not be listed
 }
 
 func (d *dangling) hashes() []int64 {
@@ -33,9 +35,10 @@ func (d *dangling) remove(key string) {
 
 // add takes a document {_id, old: [HASH, …]}.
 func (d *dangling) add(doc rawbson.Doc) error {
-	key, hashes := string(sortkey.Append(nil, doc.Get("_id"))), doc.Get("old").Doc().Values()
+	id := doc.Get("_id")
+	key, hashes := string(sortkey.Append(nil, id)), doc.Get("old").Doc().Values()
 	d.remove(key)
-	if d.count+len(hashes) > MaxDangling {
+	if d.count+len(hashes) > maxDangling || !fence.MayList(id, time.Now()) {
 		d.hasMore = true
 		return nil
 	}
@@ -84,7 +87,7 @@ func (f *follower) updateDangling(ctx context.Context, t *twin, ids idSet, versi
 	return nil
 }
 
-// findDangling has the server hash the old ids in those of a shadow's documents that fit a filter.
+// findDangling has the server make the hashes for the old ids in those of a shadow's documents that fit a filter.
 func (f *follower) findDangling(ctx context.Context, t *twin, filter rawbson.Value) error {
 	guard, _, err := f.guardOf(t)
 	if guard == nil || err != nil {
@@ -97,7 +100,7 @@ func (f *follower) findDangling(ctx context.Context, t *twin, filter rawbson.Val
 	cmd := aggregateCommand(t.shadow(),
 		field("$match", filter),
 		field("$match", field("$nor", rawbson.ArrayOf(rawbson.Document(guard)))),
-		field("$limit", rawbson.Int32(MaxDangling+1)),
+		field("$limit", rawbson.Int32(maxDangling+1)),
 		field("$project", field("old", rawbson.Document(hashes))),
 	)
 	return f.each(ctx, t.Database, cmd, t.dangling.add)

@@ -50,8 +50,8 @@ type CutoverReport struct {
 	Pause   time.Duration `bson:"pause"`   // for how long writers were fenced; 0 if a crash came between
 	// Unguarded are the places in which no validator can tell an old id from data.
 	Unguarded []string `bson:"unguarded"`
-	// ManyDangling are the collections in which too many documents have dangling old ids for the guard to list.
-	ManyDangling []string `bson:"manyDangling"`
+	// Unlisted are the collections whose guards do not list all the documents that have dangling old ids.
+	Unlisted []string `bson:"unlisted"`
 }
 
 // An onlinePart is what a part of an online run stores beside the rest.

@@ -19,6 +19,7 @@ type Match struct {
 	Fit   Fit
 	// Start and End are where a piece lies in the site's text or key. End is 0 for a whole one.
 	Start, End int
+	FollowsID  bool // an earlier piece of the same text or key is an id too
 
 	prefixKind string // see [piece]
 }
@@ -164,6 +165,7 @@ func (f *Finder) site(site *Site) {
 func (f *Finder) setPiece(site *Site, p *piece) {
 	f.match = Match{
 		Site: site, Value: p.value, Pair: p.pair, Fit: p.fit, Start: p.start, End: p.end, prefixKind: p.kind,
+		FollowsID: f.match.FollowsID || f.match.Fit != NoFit,
 	}
 }
 

@@ -3,18 +3,34 @@ package fence
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // A document with a dangling old id fails the guard. It can be updated only under the level moderate, which
-// then checks nothing. So the guard excuses the old ids that a document has, and with that checks it again. It lists
-// them by hashes, since a server shows a validator in its log and to each writer that it refuses.
+// then checks nothing, not even its owner's validator. So the guard excuses as many old ids as a document has in
+// each place, and with that checks it again.
+//
+// It excuses them whatever their values. A server shows a validator to whoever lists collections, to each writer
+// that it refuses, and in its log. One that could tell an old id from another, by however short or salted a hash,
+// would let all those readers test a guess.
 
 const maxExcusedDepth = 4 // each level nests an expression a dozen deep
+
+// MayList reports whether a guard may hold a hash of a document's _id. It may if a right guess at that id
+// tells nothing of anyone: the id is opaque, or is too small to be a telephone number or the like.
+func MayList(id rawbson.Value, now time.Time) bool {
+	const counterLimit = 1_000_000
+	if n, ok := id.AsInt64(); ok {
+		return 0 <= n && n < counterLimit
+	}
+	return idtext.IsOpaque(id, now)
+}
 
 // Excusing returns a guard from [Guard.Validator] that also accepts a document whose old ids all have one
 // of some hashes, which are results of [Guard.Hashes].
@@ -27,16 +43,17 @@ func (g *Guard) Excusing(guard rawbson.Doc, places []links.Place, target string,
 	return bson.Marshal(doc("$or", bson.A{bson.Raw(guard), doc("$expr", doc("$let", let))}))
 }
 
-// Hashes returns an expression for a hash of each old id in some places of a document, with the place and the
-// document's _id. It never fails, and takes nothing for an old id that the guard does not.
+// Hashes returns an expression for a hash for each old id in some places of a document. That is made of the
+// document's _id, the place and a running number, and not of the old id. The expression never fails, and takes
+// nothing for an old id that the guard does not.
 func (g *Guard) Hashes(places []links.Place, target string) bson.D {
 	lists := bson.A{}
 	for i, p := range places {
 		if values := g.oldValues(p, target); values != nil {
 			hash := doc("$toHashedIndexKey", bson.D{
-				{Key: "id", Value: "$_id"}, {Key: "place", Value: doc("$literal", i)}, {Key: "old", Value: "$$this"},
+				{Key: "id", Value: "$_id"}, {Key: "place", Value: doc("$literal", i)}, {Key: "nth", Value: "$$this"},
 			})
-			lists = append(lists, each(values, hash))
+			lists = append(lists, each(doc("$range", bson.A{0, doc("$size", values)}), hash))
 		}
 	}
 	return doc("$concatArrays", lists)

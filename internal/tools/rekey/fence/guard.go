@@ -62,6 +62,7 @@ func (g *Guard) AddMatch(m *links.Match) {
 		return
 	}
 	prefix := m.Site.Value.TextBytes()[:m.Start]
+	l.inProse = l.inProse || m.FollowsID // Such a prefix would put an id into the validator.
 	if l.inProse || l.prefixes[string(prefix)] {
 		return
 	}
