@@ -53,15 +53,6 @@ type Options struct {
 	Warn     func(message string) // is told of input that was skipped; may be nil
 }
 
-// An extent is how much of a collection to read.
-type extent int
-
-const (
-	nothing extent = iota
-	onlyIDs
-	everything
-)
-
 // A source reads collections, as often as it is asked, and registers each with
 // the auditor when it first meets it.
 type source interface {
@@ -272,24 +263,4 @@ func (a *auditor) countReferences(ctx context.Context, from source) error {
 
 func (a *auditor) noSuchCollection() error {
 	return fmt.Errorf("%s has no collection %q", a.report.Source, a.Collection)
-}
-
-// firstExtent reads the collections under audit, and the ids of those that they may refer to.
-func (a *auditor) firstExtent(c *collection) extent {
-	if c.audited {
-		return everything
-	}
-	known := false
-	for _, other := range a.audited {
-		if other.finished {
-			known = known || other.database == c.database // Each database of a dump may have one under audit.
-			if other.mayReferTo(c) {
-				return onlyIDs
-			}
-		}
-	}
-	if known {
-		return nothing
-	}
-	return onlyIDs
 }

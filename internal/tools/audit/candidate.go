@@ -56,21 +56,6 @@ func (a *auditor) named(database, name string) []*collection {
 	return nil
 }
 
-// mayReferTo reports whether the ids of target are worth reading for the sake of c.
-func (c *collection) mayReferTo(target *collection) bool {
-	return slices.ContainsFunc(c.fields.list, func(f *field) bool {
-		switch {
-		case f.form == links.DBRef:
-			return f.target == target.name
-		case c.database != target.database, f.isWholeID() && c.hasOnlyObjectIDs():
-			return false
-		}
-		return f.isKey() || slices.ContainsFunc(f.sample.values, links.Distinctive) ||
-			links.NamingOf(c.name, f.path, target.name) != links.Unnamed ||
-			f.siblings != nil && f.siblings.Choose(f.path, target.name, links.NewNames(target.name)) != ""
-	})
-}
-
 // findCandidates gives each field its candidates, and keeps only the fields that may be references.
 func (a *auditor) findCandidates(ctx context.Context) error {
 	a.indexNames()

@@ -33,6 +33,7 @@ type collection struct {
 	number         uint32 // its place among the auditor's
 	databaseNumber uint32 // likewise
 	audited        bool   // otherwise it is only the target of references
+	readsOnlyIDs   bool   // its documents come without their other fields
 	unread         bool   // so nothing is known of its ids
 	denied         bool   // to the user, in an audit of several databases
 	finished       bool   // its first reading is over
@@ -154,7 +155,7 @@ func (c *collection) observe(id rawbson.Value, doc rawbson.Doc) {
 		c.outOfOrder++
 	}
 	c.previous = rawbson.Value{Type: id.Type, Data: append(c.previous.Data[:0], id.Data...)}
-	if c.audited || c.file != "" { // Otherwise the document has nothing but its id.
+	if !c.readsOnlyIDs {
 		c.topLevel.observe(id, doc)
 	}
 	switch {

@@ -16,6 +16,8 @@ func (l *link) isGuess() bool {
 	switch {
 	case e.Form == links.DBRef, e.Naming == links.ByKind:
 		return false
+	case e.Naming == links.Unnamed && l.faults() > 0 && l.from != l.target && l.mayBeOwnKey():
+		return true
 	case e.IsDistinctive():
 		return l.dangling.count > 0 && (l.isExplainedByRivals() || l.isPolymorphic())
 	}
@@ -23,6 +25,11 @@ func (l *link) isGuess() bool {
 	isUnsure := e.Naming < l.field.bestNaming || l.target.hasOtherKey ||
 		e.Naming == links.ByRole && links.MayMeanOthers(l.from.name, l.field.path, l.target.name)
 	return l.faults() > 0 && (isUnsure || l.isExplainedByRivals())
+}
+
+// mayBeOwnKey reports whether the target may have taken its ids from the field. It need not have them all.
+func (l *link) mayBeOwnKey() bool {
+	return l.field.form == links.Plain && !strings.Contains(l.field.path, ".") && l.from.mayKeep(l.field, l.target)
 }
 
 func (l *link) faults() int64 { return l.dangling.count + l.wrongType.count }

@@ -100,15 +100,16 @@ func (c *collection) keeps(f *field, found candidate) bool {
 	if f.holdsFormerIDs() {
 		return !other.sampled() && found.hits() > 0 && (f.distinctive&1 != 0 || other.isNamedAfter(c))
 	}
+	return c.mayKeep(f, other) && (c.seniority > other.seniority || c.namedBy > other.namedBy)
+}
+
+// mayKeep reports whether a field is a unique key of c, and c has new ids where other has not.
+func (c *collection) mayKeep(f *field, other *collection) bool {
 	hasNewIDs := c.count(rawbson.TypeObjectID)+c.count(rawbson.TypeBinary) == c.ids()
-	if !hasNewIDs || other.hasOnlyObjectIDs() {
-		return false
-	}
 	indexesUnknown := c.file != "" && c.indexes == nil
 	isUnique := indexesUnknown && c.seniority > 0 ||
 		slices.ContainsFunc(c.indexes, func(index rawbson.Doc) bool { return uniqueField(index) == f.path })
-	isSenior := cmp.Or(cmp.Compare(c.seniority, other.seniority), cmp.Compare(c.namedBy, other.namedBy)) > 0
-	return isUnique && isSenior
+	return hasNewIDs && !other.hasOnlyObjectIDs() && isUnique && c.seniority >= other.seniority
 }
 
 // estimateKept returns how many ids of a candidate a field holds, or 0 if its values repeat, as no key's do.

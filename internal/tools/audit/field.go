@@ -43,10 +43,14 @@ func (f *field) isKey() bool { return f.form == links.MapKey || f.inID() }
 // dependsOnMaps reports whether it takes the collection's schema to find the field's values again.
 func (f *field) dependsOnMaps() bool { return f.form == links.MapKey || strings.Contains(f.path, "*") }
 
+// mayMatchUnnamed reports whether the field's values are sought in collections that it is not named for.
+func (f *field) mayMatchUnnamed() bool {
+	return f.isKey() || f.holdsFormerIDs() || slices.ContainsFunc(f.sample.values, links.Distinctive)
+}
+
 // mayReferUnnamed reports whether the field can be a reference even if it is named for no collection.
 func (f *field) mayReferUnnamed() bool {
-	return f.form == links.DBRef || f.isKey() || f.siblings != nil || f.holdsFormerIDs() ||
-		slices.ContainsFunc(f.sample.values, links.Distinctive)
+	return f.form == links.DBRef || f.siblings != nil || f.mayMatchUnnamed()
 }
 
 // A fieldSet finds the field of each site.

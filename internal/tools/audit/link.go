@@ -44,7 +44,7 @@ func (a *auditor) proposeLinks(c *collection) {
 		}
 		f.candidates = slices.DeleteFunc(f.candidates, func(found candidate) bool {
 			target := found.target
-			return !target.isComplete() || target.keptIn == c && target.keptAs == f.path || f.holdsOtherKeyOf(target)
+			return !target.isComplete() || c.keeps(f, found) || f.holdsOtherKeyOf(target)
 		})
 		f.sibling = f.chooseSibling(a.databases[c.database].kinds)
 		c.hasLinks = c.hasLinks || f.isLinked()
@@ -226,6 +226,7 @@ func (c *collection) chooseReferences() {
 func compareLinks(a, b *link) int {
 	return cmp.Or(cmp.Compare(min(a.evidence.Naming, links.ByName), min(b.evidence.Naming, links.ByName)),
 		cmp.Compare(a.evidence.Matches, b.evidence.Matches), cmp.Compare(a.evidence.Naming, b.evidence.Naming),
+		cmp.Compare(b.wrongType.count, a.wrongType.count),
 		compareSeniority(a.target, b.target))
 }
 

@@ -131,6 +131,7 @@ func (d *database) readCollection(ctx context.Context, w *worker, c *collection,
 		return nil
 	}
 	if !c.finished {
+		c.readsOnlyIDs = e == onlyIDs
 		if err := d.prepare(ctx, c); err != nil {
 			return err
 		}
@@ -167,7 +168,7 @@ func (d *database) prepare(ctx context.Context, c *collection) (err error) {
 	if mongoerr.Received(err, mongoerr.NamespaceNotFound, mongoerr.Unauthorized) {
 		err = nil
 	}
-	if err != nil || c.audited {
+	if err != nil || !c.readsOnlyIDs {
 		return err
 	}
 	const documents = 100

@@ -114,6 +114,19 @@ func (s *Siblings) Choose(path, target string, names Names) string {
 	return best
 }
 
+// MayName reports whether a field beside the values at path may say that some of them refer to a collection.
+func (s *Siblings) MayName(path, collection string) bool {
+	names := NewNames(collection)
+	for _, field := range s.fields {
+		for kind := range field.kinds {
+			if names.Find(kind) != "" {
+				return true
+			}
+		}
+	}
+	return s.Choose(path, collection, names) != ""
+}
+
 // A fieldName is what the name of a field says about its values.
 type fieldName struct {
 	name    string
