@@ -211,7 +211,8 @@ func (a *auditor) finish(c *collection) error {
 	c.finish()
 	if names := a.databases[c.database]; names != nil {
 		c.fields.drop(func(f *field) bool {
-			return !f.mayReferUnnamed() && len(names.nouns.Named(c.name, f.path)) == 0
+			return !f.mayReferUnnamed() && len(names.nouns.Named(c.name, f.path)) == 0 &&
+				len(names.nouns.Hinted(c.name, f.hints())) == 0
 		})
 	}
 	if c.audited && a.Collection != "" { // Its fields decide which others are read.

@@ -20,6 +20,7 @@ type candidate struct {
 	target *collection
 	naming links.Naming
 	held   uint64 // a bit for each value of the sample that it holds
+	byHint bool   // see hint.go
 }
 
 func (c candidate) hits() int { return bits.OnesCount64(c.held) }
@@ -108,7 +109,9 @@ func (a *auditor) findCandidatesIn(batch []*collection) error {
 		for _, f := range c.fields.list {
 			f.traits, f.candidates = traitsOf(f), a.namedCandidates(c, f)
 			for _, found := range f.candidates {
-				f.bestNaming = max(f.bestNaming, found.naming)
+				if next := claimOf(c, f, found); compareClaims(next, f.bestClaim) > 0 {
+					f.bestClaim = next
+				}
 			}
 		}
 	}
@@ -120,6 +123,9 @@ func (a *auditor) findCandidatesIn(batch []*collection) error {
 			return err
 		}
 	}
+	if err := a.search(batch, a.searchByHints); err != nil {
+		return err
+	}
 	for _, c := range batch {
 		c.shrink(a.databases[c.database].kinds)
 	}
@@ -130,6 +136,7 @@ func (a *auditor) findCandidatesIn(batch []*collection) error {
 type search struct {
 	questions []valueQuestion
 	accepts   func(target *collection) bool
+	byHint    bool
 }
 
 // A valueQuestion is about the value at an index of the sample.
@@ -140,6 +147,14 @@ type valueQuestion struct {
 
 func (s *search) ask(value int, q question) {
 	s.questions = append(s.questions, valueQuestion{q, value})
+}
+
+// asked returns a bit for each value of the sample that is asked about.
+func (s *search) asked() (values uint64) {
+	for _, q := range s.questions {
+		values |= 1 << q.value
+	}
+	return values
 }
 
 // search makes a search for each field for which plan gives one. It asks the index a bounded number
@@ -282,9 +297,10 @@ func (a *auditor) heldCandidates(c *collection, f *field, s search) []candidate 
 			held[holder] |= 1 << q.value
 		}
 	}
+	asked := s.asked()
 	for target, values := range held {
-		if s.accepts(target) {
-			found = append(found, candidate{target, links.NamingOf(c.name, f.path, target.name), values})
+		if s.accepts(target) && (!s.byHint || values == asked) {
+			found = append(found, candidate{target, links.NamingOf(c.name, f.path, target.name), values, s.byHint})
 		}
 	}
 	slices.SortFunc(found, func(x, y candidate) int {

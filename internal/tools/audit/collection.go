@@ -75,8 +75,8 @@ type collection struct {
 	shelved    slot
 	fixedNames map[fieldName]bool // see [schema.fixedNames]
 
-	hasOtherKey    bool // see [collection.isOtherKey]
-	hasListlikeIDs bool // so that a comma in a reference to it separates nothing
+	hasOtherKey bool  // see [collection.isOtherKey]
+	separators  uint8 // those that its ids have, and that make no list of a reference; see [separatorsIn]
 
 	hasLinks   bool // some field may be a reference
 	references []*link
@@ -243,7 +243,9 @@ func (c *collection) finish() {
 	}
 	c.pattern, c.made, c.fixedNames = c.findPattern(), c.timeline.chart(), c.schema.fixedNames()
 	c.hasOtherKey = slices.ContainsFunc(c.fields.list, c.isOtherKey)
-	c.hasListlikeIDs = slices.ContainsFunc(c.sample.values, isList)
+	for _, id := range c.sample.values {
+		c.separators |= separatorsIn(id)
+	}
 	c.timeline, c.layouts = timeline{}, layouts{}
 	c.column, c.sample, c.previous, c.finished = nil, reservoir{}, rawbson.Value{}, true
 	c.schema.findMaps()

@@ -1,14 +1,31 @@
 package audit
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/dozen/dozen/internal/bsonx/rawbson"
+	"github.com/dozen/dozen/internal/tools/lib/idtext"
 	"github.com/dozen/dozen/internal/tools/lib/links"
 )
 
 // This file keeps a guess from being reported as a broken reference.
+
+// A claim is how well a field is named for a collection.
+type claim struct {
+	naming   links.Naming
+	affinity int
+}
+
+func claimOf(c *collection, f *field, found candidate) claim {
+	return claim{found.naming, links.Affinity(c.name, f.path, found.target.name)}
+}
+
+func compareClaims(a, b claim) int {
+	return cmp.Or(cmp.Compare(a.naming, b.naming), cmp.Compare(a.affinity, b.affinity))
+}
 
 // isGuess reports whether the link's faults may only show that its target is the wrong one.
 func (l *link) isGuess() bool {
@@ -22,7 +39,8 @@ func (l *link) isGuess() bool {
 		return l.dangling.count > 0 && (l.isExplainedByRivals() || l.isPolymorphic())
 	}
 	// Any two counters overlap, so where they do not, only a sure name proves a fault.
-	isUnsure := e.Naming < l.field.bestNaming || l.target.hasOtherKey ||
+	isUnsure := compareClaims(l.claim, l.field.bestClaim) < 0 || l.target.hasOtherKey ||
+		!e.MatchesNearlyAll() && !links.NamesIDOf(l.field.path, l.target.name) ||
 		e.Naming == links.ByRole && links.MayMeanOthers(l.from.name, l.field.path, l.target.name)
 	return l.faults() > 0 && (isUnsure || l.isExplainedByRivals())
 }
@@ -93,11 +111,23 @@ func (c *collection) isNoReference(v rawbson.Value) bool {
 	case v.Type == rawbson.TypeObjectID:
 		return isZero(v.Data)
 	case v.IsText():
-		return links.MeansNone(v.Text()) || isList(v) && !c.hasListlikeIDs
+		return separatorsIn(v)&^c.separators != 0 && !idtext.IsPlaceholder(v)
 	}
 	return false
 }
 
 func isZero(data []byte) bool { return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 }) }
 
-func isList(v rawbson.Value) bool { return v.IsText() && strings.ContainsAny(v.Text(), ",;|") }
+// separatorsIn returns a bit for each character inside a text that could separate the items of a list.
+func separatorsIn(v rawbson.Value) (found uint8) {
+	if !v.IsText() {
+		return 0
+	}
+	text := bytes.TrimSpace(v.TextBytes())
+	for i, separator := range []byte(",;|: ") {
+		if bytes.IndexByte(text, separator) >= 0 {
+			found |= 1 << i
+		}
+	}
+	return found
+}

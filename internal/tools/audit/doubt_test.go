@@ -34,6 +34,14 @@ func TestAGuessIsNoBrokenReference(t *testing.T) {
 		{"a key of another type", "product", data{"products": counted(1, 20, `id: "p#"`)}, "product>products=20/2"},
 		{"a natural key", "productId", data{"products": counted(1, 20, "product_id: #")}, ""},
 		{"a key called id", "product", data{"products": counted(1, 20, "id: #")}, ""},
+		{"id comes first", "id_cliente", data{"clientes": few}, "id_cliente>clientes=20/2"},
+		{"a natural key with id first", "id_cliente", data{"clientes": counted(1, 20, "id_cliente: #")}, ""},
+		{"a code comes first", "codigo_cliente", data{"clientes": counted(1, 20, "codigo: #")}, ""},
+		{"a warehouse's natural key", "store_id", data{"dim_store": counted(1, 20, "store_id: #")}, ""},
+		{"a fuller name", "order_item_id", data{"items": few, "order_items": counted(50, 60, "n: 1")}, ""},
+		{"an id with many missing", "bookId", data{"books": counted(1, 12, "n: 1")}, "bookId>books=12/10"},
+		{"another system's id", "goodreads_book_id", data{"books": counted(1, 12, "n: 1")}, ""},
+		{"a bare name with many missing", "floor", data{"floors": counted(1, 12, "n: 1")}, ""},
 		{"a file of tokens", "author", data{"users": counted(1, 20, "fields: {user: #}"), "auth": all}, ""},
 	} {
 		c.others["sales"] = lines(22, func(i int) string { return fmt.Sprintf("{%s: %d}", c.field, i+1) })
@@ -83,6 +91,7 @@ func TestValuesThatAreNoReferences(t *testing.T) {
 	}{
 		{number, `-99`, 0}, {number, `NaN`, 0}, {number, `"0"`, 0}, {number, `"-1"`, 0}, {number, `"NULL"`, 0},
 		{number, `"\\N"`, 0}, {number, `"1,2"`, 0}, {number, `"[]"`, 0}, {number, `99`, 1}, {number, `"100"`, 1},
+		{number, `"1 2"`, 0}, {number, `"1:2"`, 0}, {number, `" 1"`, 1}, {piped, `"idp|1 idp|2"`, 0},
 		{oid, `ObjectId("000000000000000000000000")`, 0}, {oid, `"system"`, 0}, {oid, `"undefined"`, 1},
 		{oid, `"[object Object]"`, 1}, {oid, `UUID("00000000-0000-0000-0000-000000000000")`, 0}, {piped, piped(99), 1},
 	} {

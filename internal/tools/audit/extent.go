@@ -54,7 +54,8 @@ func (c *collection) extentFor(f *field, target *collection) extent {
 		return everything // Any of its documents may show another key, which the field may mean.
 	case f.isKey() && slices.ContainsFunc(f.sample.values, isPlain):
 		return everything // Such values count if its ids are personal, which its other fields help to tell.
-	case f.mayMatchUnnamed(), f.siblings != nil && f.siblings.MayName(f.path, target.name):
+	case f.mayMatchUnnamed(), links.HintsAt(f.hints(), target.name),
+		f.siblings != nil && f.siblings.MayName(f.path, target.name):
 		return onlyIDs
 	}
 	return nothing

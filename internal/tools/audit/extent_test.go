@@ -18,7 +18,9 @@ func TestOneCollectionIsJudgedAsInTheWholeDatabase(t *testing.T) {
 		data
 		want string
 	}{
-		"a sure name":                    {data{"products": late("n: 2"), "sales": sales("productId")}, "productId>products=19/2"},
+		"a sure name": {
+			data{"products": late("n: 2"), "sales": sales("productId")}, "productId>products=19/2",
+		},
 		"a second key in late documents": {data{"products": late("product_id: #"), "sales": sales("productId")}, ""},
 		"a late number":                  {data{"products": late("number: #"), "sales": sales("productNumber")}, ""},
 		"a rival that fits": {

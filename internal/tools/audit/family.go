@@ -57,7 +57,9 @@ func (a *auditor) eachCandidate(visit func(*collection, *field, candidate)) {
 	for _, c := range a.collections {
 		for _, f := range c.fields.list {
 			for _, found := range f.candidates {
-				visit(c, f, found)
+				if !found.byHint {
+					visit(c, f, found)
+				}
 			}
 		}
 	}

@@ -17,8 +17,8 @@ type field struct {
 	siblings *links.Siblings // nil unless one of them could tell the field's targets apart
 
 	candidates []candidate
-	bestNaming links.Naming // for any collection, even one that has none of its values or was not read
-	sibling    string       // the field that tells its targets apart, if there is one
+	bestClaim  claim  // for any collection, even one that has none of its values or was not read
+	sibling    string // the field that tells its targets apart, if there is one
 	variants   []*variant
 }
 
@@ -45,7 +45,7 @@ func (f *field) dependsOnMaps() bool { return f.form == links.MapKey || strings.
 
 // mayMatchUnnamed reports whether the field's values are sought in collections that it is not named for.
 func (f *field) mayMatchUnnamed() bool {
-	return f.isKey() || f.holdsFormerIDs() || slices.ContainsFunc(f.sample.values, links.Distinctive)
+	return f.isKey() || f.holdsFormerIDs() || f.holdsCodes() || slices.ContainsFunc(f.sample.values, links.Distinctive)
 }
 
 // mayReferUnnamed reports whether the field can be a reference even if it is named for no collection.

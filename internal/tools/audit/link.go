@@ -27,6 +27,8 @@ type link struct {
 	evidence links.Evidence
 	held     uint64 // a bit for each sampled value of the field that the target has
 	wordKeys bool   // map keys count even if they look like the names of fields
+	byHint   bool
+	claim    claim
 	reported bool
 
 	wrongType, dangling tally
@@ -44,7 +46,7 @@ func (a *auditor) proposeLinks(c *collection) {
 		}
 		f.candidates = slices.DeleteFunc(f.candidates, func(found candidate) bool {
 			target := found.target
-			return !target.isComplete() || c.keeps(f, found) || f.holdsOtherKeyOf(target)
+			return !target.isComplete() || c.keeps(f, found) || f.holdsOtherKeyOf(target) || f.isAlsoIn(found)
 		})
 		f.sibling = f.chooseSibling(a.databases[c.database].kinds)
 		c.hasLinks = c.hasLinks || f.isLinked()
@@ -76,7 +78,7 @@ func (f *field) chooseSibling(kinds links.Names) string {
 func (f *field) anySibling(kinds links.Names) string {
 	sibling := f.siblings.Choose(f.path, "", kinds)
 	for _, found := range f.candidates {
-		if sibling == "" {
+		if sibling == "" && !found.byHint {
 			sibling = f.siblings.Choose(f.path, found.target.name, kinds)
 		}
 	}
@@ -123,6 +125,7 @@ func (w *worker) variantOf(c *collection, f *field, site *links.Site) *variant {
 		l.evidence = links.NewEvidence(c.name, f.path, f.form, target.name)
 		l.evidence.Naming, l.evidence.Personal = found.naming, f.isKey() && target.isPersonal()
 		l.held, l.wordKeys = found.held, found.held&f.wordKeys != 0
+		l.byHint, l.claim = found.byHint, claimOf(c, f, found)
 		a.links = append(a.links, l)
 		v.links = append(v.links, l)
 	}
@@ -226,12 +229,15 @@ func (c *collection) chooseReferences() {
 func compareLinks(a, b *link) int {
 	return cmp.Or(cmp.Compare(min(a.evidence.Naming, links.ByName), min(b.evidence.Naming, links.ByName)),
 		cmp.Compare(a.evidence.Matches, b.evidence.Matches), cmp.Compare(a.evidence.Naming, b.evidence.Naming),
-		cmp.Compare(b.wrongType.count, a.wrongType.count),
+		cmp.Compare(b.wrongType.count, a.wrongType.count), compareClaims(a.claim, b.claim),
 		compareSeniority(a.target, b.target))
 }
 
 // isSupported reports whether the counts show that the link is a reference.
 func (l *link) isSupported() bool {
+	if l.byHint {
+		return l.isFlawless()
+	}
 	e := &l.evidence
 	if verdict := e.Verdict(); verdict != links.FewMatches {
 		return verdict == links.IsReference && !l.isGuess()

@@ -179,7 +179,7 @@ func (g *group) dangles(l *link, e entry, at links.Position) bool {
 			l.misspelled++
 		}
 		blank := l.evidence.AddMiss(e.value)
-		return !blank && (l.evidence.Form == links.DBRef || !l.target.isNoReference(e.value))
+		return !blank && (len(g.ids) > 0 || l.evidence.Form == links.DBRef || !l.target.isNoReference(e.value))
 	}
 	id := g.ids[i].value
 	if !good && l.evidence.Form != links.MapKey { // A key can only be text.

@@ -17,6 +17,19 @@ func LeavesTargetTo(path, sibling string) bool {
 		(field.isVague() || strings.HasPrefix(strings.Join(lexicon.Words(sibling), ""), field.subject[0]))
 }
 
+// NamesIDOf reports whether the field at path says just that it is an id, and of which collection, as userId,
+// user.id and id_user do. A bare stock may be a quantity, and a goodreads_book_id another system's id.
+func NamesIDOf(path, to string) bool {
+	words, collection := lastWords(path), lexicon.Words(to)
+	if len(words) > 1 && leadingIDWords.Has(words[0]) {
+		return spells(strings.Join(words[1:], "_"), collection)
+	}
+	joined := strings.Join(words, "")
+	stem := withoutIDSuffix(joined)
+	return IsCalledID(path) && spells(path, collection) ||
+		strings.HasPrefix(joined, stem+"id") && spells(stem, collection)
+}
+
 // MayMeanOthers reports whether a field that is named [ByRole] for a collection could as well mean one that is not
 // there. So could staffId or managerId beside customers, customerId beside users, and the typeId of a product beside
 // room_types. Users may have any role.
@@ -27,9 +40,7 @@ func MayMeanOthers(from, path, to string) bool {
 	}
 	if Seniority(to) == 0 {
 		const ofAnyTable lexicon.List = " dim fact ref lookup tbl tb t "
-		qualifies := func(word string) bool { return sameNoun(word, collection[0]) }
-		said := slices.Concat(lexicon.Words(from), field)
-		return !ofAnyTable.Has(collection[0]) && !slices.ContainsFunc(said, qualifies)
+		return !ofAnyTable.Has(collection[0]) && !hasNoun(slices.Concat(lexicon.Words(from), field), collection[0])
 	}
 	return !sameNoun(role(field), lastWord(to)) && (Seniority(to) == 1 || people.HasNoun(role(field)))
 }
@@ -44,12 +55,12 @@ func MayStandFor(other, named string) bool {
 func NamesOwnKey(collection, path string) bool {
 	// Django's fixtures have their fields in an embedded document.
 	name := strings.TrimPrefix(path, "fields.")
-	return strings.EqualFold(name, "id") ||
-		!strings.Contains(name, ".") && !labelWords.Has(lastWord(name)) && spells(name, lexicon.Words(collection))
+	isNamed := spells(name, lexicon.Words(collection)) || NamesIDOf(name, collection)
+	return strings.EqualFold(name, "id") || !strings.Contains(name, ".") && !labelWords.Has(lastWord(name)) && isNamed
 }
 
-// MeansNone reports whether text is what programs and exports write for no reference, or for no one in particular.
-func MeansNone(text string) bool {
+// meansNone reports whether text is what programs and exports write for no reference, or for no one in particular.
+func meansNone(text string) bool {
 	const words lexicon.List = ` -1 null nil none n/a na nan \n ? [] unknown unassigned system anonymous guest all `
 	return strings.Trim(text, "0- ") == "" || words.Has(strings.ToLower(text))
 }

@@ -61,14 +61,19 @@ func (e *Evidence) AddMatch(v, id rawbson.Value, at Position) {
 	}
 }
 
-// AddMiss counts a value that meets no id, unless it is blank: 0 or -1, the usual
-// words for none in data that came from SQL.
+// AddMiss counts a value that meets no id, unless it [IsBlank].
 func (e *Evidence) AddMiss(v rawbson.Value) (blank bool) {
-	if n, ok := v.AsInt64(); ok && (n == 0 || n == -1) && e.Form != DBRef {
+	if e.Form != DBRef && IsBlank(v) {
 		return true
 	}
 	e.Values++
 	return false
+}
+
+// IsBlank reports whether v is 0, -1 or a text like "NULL", the usual words for none in data that came from SQL.
+func IsBlank(v rawbson.Value) bool {
+	n, isWhole := v.AsInt64()
+	return isWhole && (n == 0 || n == -1) || v.IsText() && meansNone(v.Text())
 }
 
 // IsDistinctive reports whether most of the matches can hardly be chance.
@@ -109,10 +114,14 @@ func (e *Evidence) Verdict() Verdict {
 	return IsReference
 }
 
+// MatchesNearlyAll reports whether at most a fifth of the values meet no id, or one of a handful.
+func (e *Evidence) MatchesNearlyAll() bool {
+	return e.Matches*5 >= e.Values*4 || e.Matches >= 2 && e.Values-e.Matches == 1
+}
+
 // matchesEnough reports whether the share of matches is what the field's name calls for.
 func (e *Evidence) matchesEnough() bool {
-	// A fifth may be missing, or one of a handful.
-	nearlyAll := e.Matches*5 >= e.Values*4 || e.Matches >= 2 && e.Values-e.Matches == 1
 	distinctive, most := e.IsDistinctive(), e.Matches*2 >= e.Values
-	return nearlyAll || e.Naming >= ByName && (distinctive || most) || e.Naming == ByRole && distinctive && most
+	return e.MatchesNearlyAll() ||
+		e.Naming >= ByName && (distinctive || most) || e.Naming == ByRole && distinctive && most
 }

@@ -7,21 +7,26 @@ import (
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
-const labelWords lexicon.List = " code no nr number sku slug "
+const (
+	labelWords     lexicon.List = " code no nr number sku slug "
+	leadingIDWords lexicon.List = " id fk cod code codigo " // as in id_cliente
+)
 
 // namesQuantity reports whether a single number at path, in the collection from, may count or
 // measure something, though the path is named for the collection to. So it is with comments,
 // discount and batteryLevel, and with the values of a map. It is not so with discountId or product.
 func namesQuantity(from, path, to string) bool {
 	const (
-		measures lexicon.List = " balance children credit discount fee following grade level page people price rank " +
-			"rate rating refund score size staff tax tip vote weight year "
+		measures lexicon.List = " attendance balance bonus budget children credit discount fee following grade " +
+			"inventory level page people price rank rate rating refund salary score size staff stock tax tip vote " +
+			"weight year "
 		endInS        lexicon.List = " address alias analysis bus campus canvas class lens news series species status "
 		partsOfOrders lexicon.List = " delivery invoice order payment receipt refund return shipment transaction "
 	)
-	words := lexicon.Words(path[strings.LastIndexByte(path, '.')+1:])
+	words := lastWords(path)
 	switch word := lastWord(path); {
-	case idWords.Has(word), strings.HasSuffix(word, "ids") && word != "bids":
+	case idWords.Has(word), len(words) > 0 && leadingIDWords.Has(words[0]),
+		strings.HasSuffix(word, "ids") && word != "bids":
 		return false
 	case word == "", measures.Has(word),
 		strings.HasSuffix(word, "s") && !endInS.Has(word) && !strings.HasSuffix(word, "ss"):
@@ -36,14 +41,16 @@ func namesQuantity(from, path, to string) bool {
 
 // NamesKey reports whether path is named for key, the path of a top-level field that may
 // identify documents as their _id does: invoiceNumber for number or
-// invoice_number, and userId for id.
+// invoice_number, and userId or id_user for id.
 func NamesKey(path, key string) bool {
 	if strings.Contains(key, ".") {
 		return false
 	}
 	word, keyWords := lastWord(path), lexicon.Words(key)
 	if len(keyWords) == 1 {
-		return keyWords[0] == word && (word == "id" || labelWords.Has(word))
+		own := lastWords(path)
+		leads := len(own) > 0 && own[0] == keyWords[0] && leadingIDWords.Has(own[0])
+		return leads || keyWords[0] == word && (word == "id" || labelWords.Has(word))
 	}
 	words := lexicon.Words(path)
 	return labelWords.Has(word) && len(keyWords) > 0 && slices.Equal(words[max(len(words)-len(keyWords), 0):], keyWords)
@@ -51,7 +58,7 @@ func NamesKey(path, key string) bool {
 
 // lastWord returns the last word of the last name in path, or "" if that has none.
 func lastWord(path string) string {
-	words := lexicon.Words(path[strings.LastIndexByte(path, '.')+1:])
+	words := lastWords(path)
 	if len(words) == 0 {
 		return ""
 	}

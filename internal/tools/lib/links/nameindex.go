@@ -13,6 +13,9 @@ type NameIndex map[string][]string
 // anyPerson is the key of the collections of people.
 const anyPerson = " "
 
+// hintKey is the key of the collections that have a word which begins like this one.
+func hintKey(word string) string { return "~" + word[:min(len(word), shortestHint)] }
+
 // NewNameIndex returns the index of some collections.
 func NewNameIndex(collections []string) NameIndex {
 	index := NameIndex{}
@@ -26,6 +29,9 @@ func NewNameIndex(collections []string) NameIndex {
 		if people.HasNoun(noun) {
 			keys = append(keys, anyPerson)
 		}
+		for _, word := range words {
+			keys = append(keys, hintKey(word))
+		}
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
 			index[key] = append(index[key], name)
@@ -37,7 +43,7 @@ func NewNameIndex(collections []string) NameIndex {
 // Named returns the collections for which [NamingOf] is not Unnamed. Of very many with
 // one noun, such as the users of each tenant, it returns those whose names sort nearest to from.
 func (index NameIndex) Named(from, path string) []string {
-	const longestRun, nearest = 6, 8
+	const longestRun = 6
 	words := lexicon.Words(path)
 	if path == "_id" || strings.HasPrefix(path, "_id.") {
 		words = append(lexicon.Words(from), words...)
@@ -55,13 +61,31 @@ func (index NameIndex) Named(from, path string) []string {
 	if NamingOf(from, path, "users") != Unnamed {
 		keys = append(keys, anyPerson)
 	}
-	found := []string{from}
+	found := index.nearest(from, keys)
+	if at, ok := slices.BinarySearch(found, from); !ok {
+		found = slices.Insert(found, at, from)
+	}
+	return slices.DeleteFunc(found, func(to string) bool { return NamingOf(from, path, to) == Unnamed })
+}
+
+// Hinted is like [NameIndex.Named] for the collections that some [Hints] point to.
+func (index NameIndex) Hinted(from string, hints []string) []string {
+	var keys []string
+	for _, hint := range hints {
+		keys = append(keys, hintKey(hint))
+	}
+	return slices.DeleteFunc(index.nearest(from, keys), func(to string) bool { return !HintsAt(hints, to) })
+}
+
+// nearest returns, in order, the collections of each key whose names sort nearest to from.
+func (index NameIndex) nearest(from string, keys []string) (found []string) {
+	const eachSide = 8
 	for _, key := range keys {
 		names := index[key]
 		at, _ := slices.BinarySearch(names, from)
-		start := max(0, min(at-nearest, len(names)-2*nearest))
-		found = append(found, names[start:min(start+2*nearest, len(names))]...)
+		start := max(0, min(at-eachSide, len(names)-2*eachSide))
+		found = append(found, names[start:min(start+2*eachSide, len(names))]...)
 	}
 	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), func(to string) bool { return NamingOf(from, path, to) == Unnamed })
+	return slices.Compact(found)
 }
