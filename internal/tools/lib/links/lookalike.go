@@ -9,7 +9,8 @@ import (
 
 const (
 	labelWords     lexicon.List = " code no nr number sku slug "
-	leadingIDWords lexicon.List = " id fk cod code codigo " // as in id_cliente
+	codeWords      lexicon.List = " cod code codigo "
+	leadingIDWords lexicon.List = " id fk" + codeWords // as in id_cliente
 )
 
 // namesQuantity reports whether a single number at path, in the collection from, may count or
@@ -25,9 +26,10 @@ func namesQuantity(from, path, to string) bool {
 	)
 	words := lastWords(path)
 	switch word := lastWord(path); {
-	case idWords.Has(word), len(words) > 0 && leadingIDWords.Has(words[0]),
-		strings.HasSuffix(word, "ids") && word != "bids":
+	case idWords.Has(word), strings.HasSuffix(word, "ids") && word != "bids":
 		return false
+	case len(words) > 1 && leadingIDWords.Has(words[0]) && words[0] != "code":
+		return namesTraitOf(path, to)
 	case word == "", measures.Has(word),
 		strings.HasSuffix(word, "s") && !endInS.Has(word) && !strings.HasSuffix(word, "ss"):
 		return true
@@ -35,8 +37,18 @@ func namesQuantity(from, path, to string) bool {
 		return !partsOfOrders.Mentions(lexicon.Words(from))
 	case sameNoun(lexicon.Fold(path), lexicon.Fold(from)): // a reading in readings
 		return true
+	case len(words) > 1 && words[0] == "code": // but code_reviews is a count
+		return namesTraitOf(path, to)
 	}
 	return len(words) > 1 && !relatives.Has(words[0]) && Seniority(to) == 0 && !spells(path, lexicon.Words(to))
+}
+
+// namesTraitOf reports whether a name that begins with a word for "id" may be of something that the documents of
+// a collection have. Such names mostly put their noun first, so id_estado_pedido holds states, and not pedidos.
+func namesTraitOf(path, to string) bool {
+	rest := lastWords(path)[1:]
+	mayBeTarget := HintsAt(rest[:1], to) || relatives.Has(rest[0]) || sameNoun(lastWord(to), "user")
+	return len(rest) > 1 && !mayBeTarget && !NamesIDOf(path, to)
 }
 
 // NamesKey reports whether path is named for key, the path of a top-level field that may
@@ -49,7 +61,8 @@ func NamesKey(path, key string) bool {
 	word, keyWords := lastWord(path), lexicon.Words(key)
 	if len(keyWords) == 1 {
 		own := lastWords(path)
-		leads := len(own) > 0 && own[0] == keyWords[0] && leadingIDWords.Has(own[0])
+		leads := len(own) > 0 && leadingIDWords.Has(own[0]) &&
+			(own[0] == keyWords[0] || codeWords.Has(own[0]) && codeWords.Has(keyWords[0]))
 		return leads || keyWords[0] == word && (word == "id" || labelWords.Has(word))
 	}
 	words := lexicon.Words(path)
