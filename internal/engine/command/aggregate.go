@@ -202,20 +202,28 @@ type merger struct {
 
 func (m *merger) Sparse() bool { return m.sparse }
 
-func (m *merger) Upsert(filter rawbson.Doc, decide aggregate.Decision) (err error) {
+func (m *merger) Insert(doc rawbson.Doc) error {
+	return m.write(func() error { return m.insert(doc) })
+}
+
+func (m *merger) Upsert(filter rawbson.Doc, decide aggregate.Decision) error {
+	s := selection{Query: plan.Query{Limit: 1}, filter: filter}
+	if err := s.compile(m.scope); err != nil {
+		return err
+	}
+	return m.write(func() error { return m.upsert(&s, decide) })
+}
+
+func (m *merger) write(statement func() error) (err error) {
 	if m.tx == nil {
 		if m.tx, err = m.store.Write(&m.check, m.ns); err != nil {
 			return err
 		}
 	}
-	s := selection{Query: plan.Query{Limit: 1}, filter: filter}
-	if err := s.compile(m.scope); err != nil {
-		return err
-	}
 	if err := m.tx.Refresh(); err != nil {
 		return err
 	}
-	if err := retrying(m.tx, func() error { return m.upsert(&s, decide) }); err != nil {
+	if err := retrying(m.tx, statement); err != nil {
 		return err
 	}
 	return m.tx.Flush()
@@ -242,9 +250,14 @@ func (m *merger) upsert(s *selection, decide aggregate.Decision) error {
 		return err
 	}
 	doc, _, err := decide(nil)
-	if doc != nil && err == nil {
-		_, err = m.insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
+	if doc == nil || err != nil {
+		return err
 	}
+	return m.insert(doc)
+}
+
+func (m *merger) insert(doc rawbson.Doc) error {
+	_, err := m.insertInto(m.tx, m.ns, fillTimestamps(doc, &m.clock))
 	return err
 }
 

@@ -221,6 +221,7 @@ func (*observer) Merge(_, _ string, _ []string) (aggregate.Merger, error) { retu
 type discarder struct{}
 
 func (discarder) Upsert(rawbson.Doc, aggregate.Decision) error { return nil }
+func (discarder) Insert(rawbson.Doc) error                     { return nil }
 func (discarder) Sparse() bool                                 { return false }
 func (discarder) Close() error                                 { return nil }
 

@@ -75,7 +75,7 @@ func (b *mergeBatcher) flush() error {
 	if b.insertsFirst() {
 		rest = nil
 		err := b.tryAll(b.batch, func(w mergeWrite) error {
-			err := b.insert(b.merger, w)
+			err := insertUnmatched(b.merger, w.doc)
 			if mongoerr.Is(err, mongoerr.DuplicateKey) {
 				rest = append(rest, w)
 				return nil

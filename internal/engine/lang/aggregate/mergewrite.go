@@ -45,17 +45,19 @@ func (m *merge) prepare(doc rawbson.Doc, sparse bool) (w mergeWrite, err error) 
 	return w, nil
 }
 
-// insert looks for no match, so a unique index reports one.
-func (m *merge) insert(merger Merger, w mergeWrite) error {
-	w.filter = equalsAny(idrule.Field, nil)
-	return m.upsert(merger, w)
+// insertUnmatched looks for no match, so a unique index reports one.
+func insertUnmatched(merger Merger, doc rawbson.Doc) error {
+	if err := idrule.Check(doc.Get(idrule.Field)); err != nil {
+		return err
+	}
+	return merger.Insert(doc)
 }
 
 func (m *merge) writeOne(merger Merger, w mergeWrite) error {
 	if m.whenMatched != "fail" {
 		return m.upsert(merger, w)
 	}
-	err := m.insert(merger, w)
+	err := insertUnmatched(merger, w.doc)
 	if mongoerr.Is(err, mongoerr.DuplicateKey) {
 		return mongoerr.During("$merge with whenMatched: fail found an existing document with the same values for "+
 			"the 'on' fields", err)

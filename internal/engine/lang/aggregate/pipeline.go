@@ -229,6 +229,8 @@ type Merger interface {
 	// Unless decide returns nil, it stores the result in that document's place under
 	// the _id rules. Each call is atomic.
 	Upsert(filter rawbson.Doc, decide Decision) error
+	// Insert stores doc, unless a unique index has its key.
+	Insert(doc rawbson.Doc) error
 	// Sparse reports whether the unique index leaves out documents that lack its fields.
 	Sparse() bool
 	Close() error
