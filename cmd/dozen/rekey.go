@@ -68,24 +68,31 @@ apply --online, and removes its copies.`,
 }
 
 func (a *app) rekeyFinishCommand() *cobra.Command {
-	return &cobra.Command{
+	var force bool
+	cmd := &cobra.Command{
 		Use:   "finish PLAN",
 		Short: "Delete the originals and the mapping; after this there is no undo",
 		Long: `Search for old ids that remain, delete the originals and the mapping of an
 applied plan, and compact the embedded store. After this there is no undo.
 
-After an online rekey it also takes off the validators that refuse old ids.`,
+After an online rekey it also takes off the validators that refuse old ids.
+If a reference with an old id has got past those, finish refuses, since only the
+mapping can mend it.`,
 		Example:           "  dozen rekey finish users.plan.json",
 		Args:              oneArgument("the plan's file"),
 		ValidArgsFunction: completeFiles,
 		RunE: a.withPlan(func(ctx context.Context, client *mongo.Client, plan *rekey.Plan, _ string) error {
-			finished, err := rekey.Finish(ctx, client, plan, a.rekeyOptions())
+			options := a.rekeyOptions()
+			options.Force = force
+			finished, err := rekey.Finish(ctx, client, plan, options)
 			if err != nil {
 				return err
 			}
 			return finished.Summarize(a.stdout, a.guardStep(plan.Database, plan.Collection))
 		}),
 	}
+	cmd.Flags().BoolVar(&force, "force", false, "finish although old ids were written after a cut-over")
+	return cmd
 }
 
 // withPlan returns an action that reads the plan named by its argument and connects.

@@ -92,6 +92,32 @@ var cutoverCases = map[string]func(*fixture){
 			update("orders", `{_id: 4}`, `{$push: {lines: {by: {$ref: "bots", $id: "b@x"}}}}`),
 			update("log", `{_id: 2}`, `{$set: {n: 1}}`), update("notes", `{_id: 3}`, `{$set: {n: 1}}`))
 	},
+	"finish keeps the mapping while an old id that got past the guard needs it": func(f *fixture) {
+		plan := f.town()
+		f.insert("orders", `{_id: "unlisted", user: "gone@example.com"}`)
+		f.follow(f.client, plan).cutOver()
+		mapping := f.mapping(plan)
+		f.do(update("orders", `{_id: 2}`, `{$set: {user: "ann@example.com"}}`),
+			update("orders", `{_id: "unlisted"}`, `{$set: {user: "bob@example.com"}}`))
+		f.refuses(finish, plan, "old ids were written to orders.user (2 values)")
+		f.same(f.mapping(plan), mapping)
+		f.invalid(insert("orders", `{user: "ann@example.com"}`))
+		f.do(update("orders", `{_id: 2}`, `{$set: {user: null}}`), remove("orders", `{_id: "unlisted"}`))
+		f.steps(plan, finish)
+	},
+	"finish can be forced past such an id": func(f *fixture) {
+		plan := f.shop()
+		f.follow(f.client, plan).cutOver()
+		f.do(update("orders", `{_id: 2}`, `{$set: {user: "ann@example.com"}}`))
+		forced := alone
+		forced.Force = true
+		finished, err := Finish(f.Context(), f.client, plan, forced)
+		f.must(err)
+		const want = "orders.user, where they were ambiguous or written after apply (1 value)"
+		if !slices.Contains(finished.Remains, want) {
+			f.Errorf("got %q", finished.Remains)
+		}
+	},
 	"a validator cannot confirm a guess at a dangling old id": func(f *fixture) {
 		plan := f.town()
 		f.insert("profiles", `{_id: "gone@example.com"}`)

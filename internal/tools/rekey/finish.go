@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
@@ -90,6 +91,7 @@ func (s *session) checkFinishable(ctx context.Context) error {
 }
 
 // findRemains searches for old ids, while the mapping is still there to tell them. It returns nil if that is damaged.
+// It fails if it finds references that only the mapping can mend, and that were believed to be refused.
 func (s *session) findRemains(ctx context.Context) (remains []string, err error) {
 	s.run.Loose = true
 	ids, err := s.loadMapping(ctx, func(_ *links.Table, p links.Pair) links.Pair {
@@ -112,6 +114,7 @@ func (s *session) findRemains(ctx context.Context) (remains []string, err error)
 	}
 	planned, spelled := fieldsByPlace(s.plan.Fields), spell(found.fields)
 	remains = []string{}
+	var slipped []string
 	for _, f := range found.fields {
 		why := "which is not in the plan"
 		switch entry := planned[f.place()]; {
@@ -123,11 +126,25 @@ func (s *session) findRemains(ctx context.Context) (remains []string, err error)
 			why = "which was left alone"
 		case entry != nil:
 			why = "where they were ambiguous or written after apply"
+			if f.Changes > 0 && s.run.guards(entry) {
+				slipped = append(slipped, fmt.Sprintf("%s (%s)", spelled[f.place()], console.Count(f.Changes, "value")))
+			}
 		}
 		count := console.Count(f.Changes+f.Ambiguous, "value")
 		remains = append(remains, fmt.Sprintf("%s, %s (%s)", spelled[f.place()], why, count))
 	}
+	if len(slipped) > 0 && !s.Force {
+		return nil, fmt.Errorf("cannot finish: old ids were written to %s after the cut-over, and only the mapping "+
+			"tells their new ids; get it with 'dozen rekey apply --mapping FILE PLAN' and replace them, "+
+			"or give --force", console.List(slipped))
+	}
 	return remains, nil
+}
+
+// guards reports whether the run's validators are meant to keep all old ids out of a place that it has rewritten.
+// In a text they know only those that follow a usual prefix.
+func (r *run) guards(f *Field) bool {
+	return r.Online != nil && f.Form != links.Text && !slices.Contains(r.Online.Unguarded, f.String())
 }
 
 // compact rewrites the embedded store's files, in which dropped documents

@@ -52,6 +52,8 @@ type Options struct {
 	MaxRate int
 	// MaxLag pauses the copy while a secondary is further behind. Zero means no limit.
 	MaxLag time.Duration
+	// Force lets Finish delete the mapping although references with old ids have got past an online run's validators.
+	Force bool
 
 	lease      time.Duration // how long a silent lock holder is taken to be alive; 0 means defaultLease
 	patience   time.Duration // how long passing failures are waited out; for an online rekey, 0 means defaultPatience
