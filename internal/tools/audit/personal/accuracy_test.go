@@ -90,11 +90,7 @@ func documentsOf(t *testing.T, lines []string) (docs []rawbson.Doc) {
 
 func verdictOn(t *testing.T, name string, lines ...string) Verdict {
 	t.Helper()
-	c := NewColumn(name)
-	for _, doc := range documentsOf(t, lines) {
-		c.Add(doc.Get("_id"), doc)
-	}
-	return c.Verdict()
+	return columnOf(name, documentsOf(t, lines)).Verdict()
 }
 
 // measure returns the share of personal collections that are found with every

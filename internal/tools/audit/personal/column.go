@@ -12,8 +12,9 @@
 //     follow a kind's rules against how many random ones would, and what the
 //     prefix, the key, an equal field and the collection are called.
 //
-// Names are too many to list, so two small models judge them: one of how a word
-// is spelled (spelling.go), and one of a whole column of words (namecolumn.go).
+// Names, addresses, dates and many numbers follow no rules, so two small models
+// judge them: one of how a word is spelled (spelling.go), and one of a whole
+// column (plain.go).
 package personal
 
 import (
@@ -59,6 +60,7 @@ type row struct {
 	example rawbson.Value
 	id      []leaf
 	fields  []leaf
+	shape   shape   // of its id
 	weight  float64 // how many documents it stands for
 }
 
@@ -101,7 +103,7 @@ func (c *Column) stratum(key shape) *stratum {
 }
 
 func (c *Column) newRow(id rawbson.Value, doc rawbson.Doc) row {
-	r := row{id: appendLeaves(nil, "", id, maxIDBytes)}
+	r := row{id: appendLeaves(nil, "", id, maxIDBytes), shape: shapeOf(id)}
 	if len(id.Data) <= maxIDBytes {
 		r.example = id.Clone()
 	}

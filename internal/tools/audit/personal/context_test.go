@@ -24,7 +24,7 @@ func TestTheRestOfTheDocumentDecides(t *testing.T) {
 	rare := strings.Fields("Oxborrow Kelshaw Steptow Wrefford Domenc Linzey Rahlof Skitral Geratt Palley Livoir Meyer")
 	r := rand.New(rand.NewPCG(1, 2))
 	surname := func(i int) string { return rare[i] }
-	scattered := func(int) string { return fmt.Sprint(1_000_000 + r.IntN(9_000_000)) }
+	scattered := func(int) string { return fmt.Sprint(100_000_000_000 + r.IntN(900_000_000_000)) }
 	counter := func(i int) string { return fmt.Sprint(5_000_000 + i) }
 	shortYear := func(i int) string { return fmt.Sprintf("%d/%d/%d", 1+i, 13+i, 60+3*i) }
 	timestamp := func(i int) string { return fmt.Sprintf("2010-06-15 19:%d:%d", 10+i, 59-3*i) }
@@ -77,7 +77,7 @@ func TestKindsWithoutRules(t *testing.T) {
 		{"t", listed("Ouagadougou|Thessaloniki|Bloemfontein|Yogyakarta|Valparaiso|Trondheim"), `"n": 1`, 0},
 		{"t", listed("Garden Hose|Steel Rake|Potting Soil|Watering Can|Pruning Shears|Seed Tray"), `"n": 1`, 0},
 		{"tenants", listed("acme|globex|initech|umbrella|northwind|contoso"), `"plan": "pro"`, 0},
-		{"t", streets, person, Address},
+		{"kunder", streets, person, Address},
 		{"t", streets, `"store_id": #`, 0},
 		{"t", listed("1 Elm St|22 Oak Ave|35 Pine Rd|4 Main St|58 Park Ave"), `"name": "The Corner Bakery"`, 0},
 		{"customers", listed("1 Elm St|22 Oak Ave|35 Pine Rd"), `"name": "Gift Ideas", "contactName": "Suki Ito"`, 0},
@@ -98,6 +98,12 @@ func TestKindsWithoutRules(t *testing.T) {
 		{"people", listed("http://a.cz/?d=1997-02-23|http://a.cz/?d=1979-02-21|http://a.cz/?d=1988-01-02"), person, 0},
 		{"t", listed("ana.silva@shop.utopia|john.smith@shop.utopia"), `"n": 1`, Email},
 		{"t", listed("getty@tty1.service|user@1000.service"), `"n": 1`, 0},
+		{"t", listed("grow_at_home_ph|look_at_me|at_last|tea_time|far_away|big_sky|no_way|go_on"), `"n": 1`, 0},
+		{"t", listed("Aug-62|Nov-50|May-75|Jun-65|Jan-71|Mar-41"), `"n": 1`, 0},
+		{"t", listed("contacto.fr1@pastas.com.ar|contacto.fr2@pastas.com.ar"), `"n": 1`, 0},
+		{"guests", listed("G0001|G0002|G0003"), `"id_type": "passport", "id_number": "X12345#"`, 0},
+		{"patients", listed("PAT004211|PAT004212|PAT004213|PAT004214|PAT004215|PAT004216"), `"ward": 3`, 0},
+		{"weather", dates, `"rain": 3`, 0},
 		{"people", dates, `"name": "Suki Ito"`, BirthDate},
 		{"people", dates, `"name": "Suki Ito", "age": 3#`, 0},
 		{"people", dates, `"name": "Suki Ito", "fodt": "1940-01-01"`, 0},

@@ -18,13 +18,8 @@ func parseDate(text string) (time.Time, bool) {
 	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && len(text) >= 11 && len(text) <= 13 && ms%day == 0 {
 		return time.UnixMilli(ms).UTC(), true
 	}
-	if strings.Count(text, "/") == 2 && len(text) <= len("12/31/99") { // A year of two digits is in the past.
-		for _, layout := range [...]string{"1/2/06", "2/1/06"} {
-			if t, err := time.Parse(layout, text); err == nil {
-				const latest = 2035
-				return t.AddDate(-100*(t.Year()/latest), 0, 0), true
-			}
-		}
+	if t, ok := parseShortDate(text, "1/2/06", "2/1/06", "2-Jan-06", "2 Jan 06", "02Jan06"); ok {
+		return t, true
 	}
 	if digits := countDigits(text); digits < 5 || digits > 8 || len(text) > 18 {
 		return time.Time{}, false
@@ -37,6 +32,20 @@ func parseDate(text string) (time.Time, bool) {
 		d, err := period.ParseDate(text, style)
 		if err == nil && !d.HasClock && d.Year() >= earliest && d.Year() < 2100 {
 			return d.Time, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// parseShortDate reads a date whose year has two digits, and is in the past.
+func parseShortDate(text string, layouts ...string) (time.Time, bool) {
+	if len(text) < len("1/2/06") || len(text) > len("31-Dec-99") || !isDigit(text[0]) || allDigits(text) {
+		return time.Time{}, false
+	}
+	for _, layout := range layouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			const latest = 2035
+			return t.AddDate(-100*(t.Year()/latest), 0, 0), true
 		}
 	}
 	return time.Time{}, false
@@ -67,7 +76,9 @@ func (s *subcolumn) birthDatesFromFields(rows []row, names labelCache) []match {
 	return matchIf(BirthDate, hits, hinted+1, "they hold the birth date from a field of their document")
 }
 
-// birthDates finds unlabelled dates that are spread as people's ages are, in a
+const whyBirthDates = "they hold dates that are spread over the years, as birth dates are"
+
+// birthDates finds unlabelled pieces of ids that are spread as people's ages are, in a
 // collection of people or in ids that hold something else about a person.
 func (s *subcolumn) birthDates(rows []row, others []match) []match {
 	var years []int
@@ -92,23 +103,23 @@ func (s *subcolumn) birthDates(rows []row, others []match) []match {
 	lacksStart := lexicon.List(" todate enddate until ").Mentions(s.fields) &&
 		!lexicon.List(" from start begin since hire ").Mentions(s.fields)
 	isLater := s.earliest > 0 && s.earliest+generation <= median
-	otherDate := s.fieldKinds&BirthDate != 0 || lacksStart || isLater || beliesAges(dates, rows) ||
+	otherDate := s.fieldKinds&BirthDate != 0 || lacksStart || isLater || fitOfAges(dates, rows) < 0 ||
 		slices.ContainsFunc(dates[0].labels, func(l label) bool {
 			return lexicon.List(" hire hired join joined start since founded issued ").Mentions(l.words)
 		})
 	if s.about(BirthDate) && spread > 0 || aged && !otherDate && (s.people || besidePerson) {
-		return matchIf(BirthDate, dates, 3*labelled,
-			"they hold dates that are spread over the years, as birth dates are")
+		return matchIf(BirthDate, dates, 3*labelled, whyBirthDates)
 	}
 	return nil
 }
 
+const (
+	ofWorkers  lexicon.List = " employee staff salary "
+	ofChildren lexicon.List = " student pupil child children kid patient learner alumno aluno estudiante eleve siswa "
+)
+
 // latestBirths returns the latest median year that is taken for births, given the years that most of them span.
 func (s *subcolumn) latestBirths(spread int) int {
-	const (
-		ofWorkers  lexicon.List = " employee staff salary "
-		ofChildren lexicon.List = " student pupil child children kid patient "
-	)
 	const lifetime = 25
 	switch {
 	case ofWorkers.Mentions(s.collection), ofWorkers.Mentions(s.fields):
@@ -119,20 +130,40 @@ func (s *subcolumn) latestBirths(spread int) int {
 	return 2008
 }
 
-// beliesAges reports whether the documents have ages that do not fit the dates as births.
-// If they did, each year and age would add up to about the year in which the data was taken.
-func beliesAges(dates []*part, rows []row) bool {
+// fitOfAges is 1 if the documents have ages that fit the dates as births, -1 if those do not, and 0 with no ages.
+// If they fit, each year and age add up to about the year in which the data was taken.
+func fitOfAges(dates []*part, rows []row) int {
 	const ages lexicon.List = " age edad idade alter eta wiek umur usia "
 	var sums []int
 	for _, p := range dates {
-		born, _ := parseDate(p.text)
+		born, _ := dayOf(p.text)
 		for _, f := range rows[p.row].fields {
-			if age, err := strconv.Atoi(f.text); err == nil && ages.Has(strings.ToLower(f.path)) {
+			if age, err := strconv.Atoi(f.text); err == nil && ages.Ends(lexicon.Words(f.path)) {
 				sums = append(sums, born.Year()+age)
 			}
 		}
 	}
 	slices.Sort(sums)
-	const widest = 4
-	return len(sums) > 0 && sums[len(sums)*3/4]-sums[len(sums)/4] > widest
+	const widest = 2
+	switch {
+	case len(sums) == 0:
+		return 0
+	case sums[len(sums)*3/4]-sums[len(sums)/4] > widest:
+		return -1
+	}
+	return 1
+}
+
+// dayOf is like parseDate, but also takes the day of a timestamp, and spellings that could be versions or codes.
+func dayOf(text string) (time.Time, bool) {
+	text = strings.Trim(text, `'"`)
+	if strings.Contains(text, ":") {
+		if m := patterns().timestamp.FindStringSubmatch(text); m != nil {
+			text = m[1]
+		}
+	}
+	if t, ok := parseShortDate(text, "02.01.06", "02-01-06", "01-02-06"); ok {
+		return t, true
+	}
+	return parseDate(text)
 }

@@ -3,6 +3,7 @@ package personal
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
@@ -83,6 +84,10 @@ func (f *field) holdsFirms() bool {
 	return f.mostly(func(v string) bool { return isFirm(v) || strings.Contains(v, "-") && !strings.Contains(v, " ") })
 }
 
+func (f *field) holdsWords() bool {
+	return f.mostly(func(v string) bool { return strings.ContainsFunc(v, unicode.IsLetter) })
+}
+
 func (f *field) holdsSexes() bool {
 	return f.mostly(func(v string) bool { return lexicon.List(" m f male female ").Has(strings.ToLower(v)) })
 }
@@ -91,7 +96,7 @@ func (f *field) holdsSexes() bool {
 func (f *field) medianYear() int {
 	var years []int
 	for _, value := range f.first() {
-		if t, ok := parseDate(value); ok {
+		if t, ok := dayOf(value); ok {
 			years = append(years, t.Year())
 		}
 	}
@@ -105,21 +110,32 @@ func (f *field) medianYear() int {
 // isID reports whether a field with these words is a key of the documents: it nearly always differs, and it is
 // called an id, or is a counter that comes first or is called a number.
 func (f *field) isID(words []string, isFirst bool) bool {
-	different := slices.Compact(slices.Sorted(slices.Values(f.values)))
-	if strings.Contains(f.path, ".") || 20*len(different) < 19*f.rows {
+	if strings.Contains(f.path, ".") || f.different() == nil {
 		return false
 	}
-	if slices.Contains(words, "id") || len(words) == 1 && strings.HasSuffix(words[0], "id") {
-		return true
+	const keys lexicon.List = " no nr num number numero code codigo cod key pk "
+	return slices.Contains(words, "id") || len(words) == 1 && strings.HasSuffix(words[0], "id") ||
+		(isFirst && len(words) > 0 || keys.Mentions(words)) && f.counts()
+}
+
+// different returns the values if nearly every document has its own, and otherwise nil.
+func (f *field) different() []string {
+	different := slices.Compact(slices.Sorted(slices.Values(f.values)))
+	if 20*len(different) < 19*f.rows {
+		return nil
 	}
+	return different
+}
+
+// counts reports whether the field is a counter.
+func (f *field) counts() bool {
 	const longestCounter = 12
-	numbers := make([]*part, len(different))
-	for i, value := range different {
-		if len(value) > longestCounter || isDate(value) {
+	var numbers []*part
+	for _, value := range f.different() {
+		if len(value) > longestCounter || strings.Contains(value, ".") || isDate(value) {
 			return false
 		}
-		numbers[i] = &part{compact: value}
+		numbers = append(numbers, &part{compact: value})
 	}
-	const keys lexicon.List = " no nr num number numero code codigo cod key pk "
-	return (isFirst && len(words) > 0 || keys.Mentions(words)) && isSequence(numbers, 1)
+	return isSequence(numbers, 1)
 }

@@ -76,9 +76,10 @@ func (s *subcolumn) format(f *format, codes []*part) []match {
 func (s *subcolumn) try(f *format, codes []*part) (t trial, ok bool) {
 	accepts := f.accepts
 	if codes[0].number { // Numbers have lost their leading zeros.
-		someWhole := slices.ContainsFunc(codes, func(p *part) bool { return f.accepts(p.compact) })
+		mostWhole := shareWhere(codes, func(p *part) bool { return f.accepts(p.compact) }) > 0.5
 		accepts = func(text string) bool {
-			return f.accepts(text) || f.accepts("0"+text) || someWhole && f.accepts("00"+text)
+			return f.accepts(text) || (mostWhole || !f.loose) && f.accepts("0"+text) ||
+				mostWhole && f.accepts("00"+text)
 		}
 	}
 	t.hits = where(codes, func(p *part) bool { return accepts(p.compact) })
@@ -137,8 +138,9 @@ func (s *subcolumn) acceptsLoose(f *format, t trial) bool {
 		varied := distinct(t.hits, func(p *part) string { return p.compact[:2] }) >= 3
 		return t.hinted || s.people || varied && t.significance >= significant
 	}
+	ofPeople := s.people && f.hints == "" && t.passing == 1 && !isNarrow(t.hits)
 	return allDigits(t.hits[0].text) && s.areMostNumbers(t.hits) &&
-		(s.about(f.kinds) || (t.hinted || s.people && f.hints == "") && t.significance >= suggestive)
+		(s.about(f.kinds) || (t.hinted || ofPeople) && t.significance >= suggestive)
 }
 
 // peersOf returns the parts that are written like one of the hits: as long, give
@@ -231,6 +233,21 @@ func isSequence(parts []*part, weight float64) bool {
 		weight = 1
 	}
 	return float64(gaps[len(gaps)/2]) <= widestStep*weight
+}
+
+// isNarrow reports whether most of the numbers lie within a few hundredths of each other, as a counter's do.
+func isNarrow(parts []*part) bool {
+	numbers := numbersOf(parts)
+	return quantile(numbers, 0.1) > 0.94*quantile(numbers, 0.9)
+}
+
+// numbersOf returns the digits of each part as a number, or 0 if it has none.
+func numbersOf(parts []*part) []float64 {
+	numbers := make([]float64, len(parts))
+	for i, p := range parts {
+		numbers[i], _ = strconv.ParseFloat(digitsOf(p.compact), 64)
+	}
+	return numbers
 }
 
 // areTimes reports whether the parts are Unix times of 2008 to 2033, in any

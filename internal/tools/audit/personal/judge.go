@@ -14,6 +14,8 @@ type match struct {
 	hits     []*part
 	why      string
 	strength float64 // of two matches on the same text, the stronger stands
+	// byLikeness is set if any one of the hits could be chance.
+	byLikeness bool
 }
 
 // The strengths of matches. One that rests on rules that random values break
@@ -33,32 +35,77 @@ func judge(in profile, rows []row) []match {
 			fields[i] = append(fields[i], compact(f.text))
 		}
 	}
-	var matches []match
-	names := labelCache{}
 	subcolumns := splitIDs(in, rows)
 	if len(subcolumns) == 0 || subcolumns[0].arePostcodes() {
 		return nil
 	}
+	names := labelCache{}
+	var matches []match
+	var plain []*plainColumn
 	for _, s := range subcolumns {
 		names.labelParts(s, rows, fields)
-		found := slices.Concat(s.byLabel(), s.emails(), s.ips(), s.packedIPs(rows), s.formats(), s.phones(),
-			s.streets(), s.names(), s.namesFromFields(rows, names),
+		found := slices.Concat(s.byLabel(), s.emails(rows), s.ips(), s.packedIPs(rows), s.formats(), s.phones(),
 			s.birthDatesFromFields(rows, names), s.hashes(rows))
-		matches = append(matches, s.noteEncoding(found)...)
+		rest := s
+		if c := s.plainColumn(); c != nil {
+			plain, rest = append(plain, c), c.outliers()
+		}
+		likenesses := byLikeness(slices.Concat(rest.streets(), rest.names(), rest.namesFromFields(rows, names)))
+		matches = append(matches, s.noteEncoding(slices.Concat(found, likenesses))...)
 	}
-	if !subcolumns[0].areLinks() { // A date in a link picks a page.
+	areDates := len(plain) > 0 && plain[0].form == dateForm && !in.about(BirthDate)
+	if !areDates && !subcolumns[0].areLinks() { // A date in a link picks a page.
 		for _, s := range subcolumns {
 			matches = append(matches, s.noteEncoding(s.birthDates(rows, matches))...)
 		}
 	}
-	if subcolumns[0].isProse() {
-		isMention := func(m match) bool { return m.kinds != Email && 3*len(m.hits) < len(rows) }
-		matches = slices.DeleteFunc(matches, isMention)
-	}
-	if len(matches) == 0 {
-		matches = append(subcolumns[0].inventedCards(), subcolumns[0].issuedNumbers()...)
+	isProse := subcolumns[0].isProse()
+	matches = slices.DeleteFunc(matches, func(m match) bool {
+		return isProse && m.kinds != Email && 3*len(m.hits) < len(rows) || m.isCoincidence(rows)
+	})
+	for _, c := range plain {
+		if c.areAddresses() { // Their pieces are addresses too, but only the model asks whose.
+			matches = slices.DeleteFunc(matches, func(m match) bool { return m.byLikeness && m.kinds == Address })
+		}
+		if !c.isExplained(matches) {
+			matches = append(matches, c.judge(rows, names)...)
+		}
 	}
 	return dropOverlaps(matches)
+}
+
+// isCoincidence reports whether a match rests on a likeness that only a few ids of their shape have.
+// Among many codes or slugs, some spell a name or a street.
+func (m match) isCoincidence(rows []row) bool {
+	if !m.byLikeness {
+		return false
+	}
+	shapes, peers := map[shape]bool{}, 0
+	for _, p := range m.hits {
+		shapes[rows[p.row].shape] = true
+	}
+	for _, r := range rows {
+		if shapes[r.shape] {
+			peers++
+		}
+	}
+	return 4*len(m.hits) < peers
+}
+
+// byLikeness marks matches that prove nothing one by one.
+func byLikeness(matches []match) []match {
+	for i := range matches {
+		matches[i].byLikeness = true
+	}
+	return matches
+}
+
+// arePostcodes reports whether the parts mix five digits with nine, as ZIP codes do.
+func (s *subcolumn) arePostcodes() bool {
+	ofLength := func(n int) float64 {
+		return shareWhere(s.parts, func(p *part) bool { return len(p.compact) == n && allDigits(p.compact) })
+	}
+	return towns.Mentions(s.fields) && ofLength(5) > 0 && ofLength(5)+ofLength(9) == 1
 }
 
 func (s *subcolumn) areLinks() bool {
@@ -116,7 +163,7 @@ func matchIf(kinds Kinds, hits []*part, strength float64, format string, args ..
 	if len(hits) == 0 {
 		return nil
 	}
-	return []match{{kinds, hits, fmt.Sprintf(format, args...), strength}}
+	return []match{{kinds: kinds, hits: hits, why: fmt.Sprintf(format, args...), strength: strength}}
 }
 
 // significance returns how unlikely it is that hits of n values pass a test that

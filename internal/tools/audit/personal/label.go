@@ -16,6 +16,11 @@ type label struct {
 	words  []string
 }
 
+const (
+	byPrefix     = "their prefix"
+	byEqualField = "an equal field"
+)
+
 // What fields, keys and prefixes are called, by kind. The first match wins.
 var labelWords = [...]struct {
 	kinds Kinds
@@ -45,7 +50,8 @@ var labelWords = [...]struct {
 		"mynumber rodnecislo personalnumber personalcode "},
 	{Phone, " phone telephone tel mobile cell cellphone msisdn sms whatsapp wa fax caller callee telefon telefono " +
 		"telefone celular handy handynummer telefonnummer telefoon telefoonnummer mobil movil cellulare puhelin " +
-		"portable landline contactnumber contactno mob telemovel telepon nohp sdt dienthoai tlf телефон 电话 電話番号 전화번호 "},
+		"portable landline contactnumber contactno mob telemovel telepon nohp sdt dienthoai tlf телефон 电话 電話番号 전화번호 " +
+		"gsm phno telp fone cel tfno telefoni тел τηλεφωνο 手机 手机号 联系电话 연락처 "},
 	{IBAN, " iban bankaccount "},
 	{Card, " card cc ccn pan creditcard debitcard "},
 	{BirthDate, lexicon.BirthDates},
@@ -54,7 +60,8 @@ var labelWords = [...]struct {
 		"membername vorname nachname prenom apellido cognome sobrenome nombrecompleto nomecompleto " +
 		"username screenname nickname "},
 	{Address, " address addr street addressline streetline strasse adresse anschrift domicilio direccion endereco " +
-		"indirizzo morada adres adresa adress alamat diachi адрес 地址 住所 주소 "},
+		"indirizzo morada adres adresa adress alamat diachi адрес 地址 住所 주소 " +
+		"logradouro ulica osoite lakcim адреса διευθυνση 住址 "},
 }
 
 const (
@@ -66,7 +73,7 @@ const (
 func newLabel(source, name string) label {
 	l := label{source: source, words: lexicon.Words(name)}
 	head := l.words
-	if len(head) > 0 && lexicon.List(" first last given family ").Has(head[len(head)-1]) &&
+	if len(head) > 0 && source != byPrefix && lexicon.List(" first last given family ").Has(head[len(head)-1]) &&
 		(len(head) == 1 || head[len(head)-2] == "name") {
 		l.kinds = Name // {first, last}, name.given
 		return l
@@ -114,17 +121,19 @@ func (cache labelCache) labelParts(s *subcolumn, rows []row, fields [][]string) 
 	steadyPrefix := distinct(s.parts, func(p *part) string { return p.prefix }) <= 1+len(s.parts)/4
 	for _, p := range s.parts {
 		if p.prefix != "" && steadyPrefix {
-			p.labels = append(p.labels, cache.label("their prefix", p.prefix))
+			p.labels = append(p.labels, cache.label(byPrefix, p.prefix))
 		}
 		if p.path != "" {
 			p.labels = append(p.labels, cache.label("their key", p.path))
 		}
 		for i, f := range rows[p.row].fields {
 			if sameValue(p.compact, fields[p.row][i]) {
-				p.labels = append(p.labels, cache.label("an equal field", f.path))
+				p.labels = append(p.labels, cache.label(byEqualField, f.path))
 			}
 		}
-		p.labels = append(p.labels, cache.documentTypes(rows[p.row])...)
+		if !documentNumbers.Mentions(s.fields) {
+			p.labels = append(p.labels, cache.documentTypes(rows[p.row])...)
+		}
 	}
 	// The part after user: or under {customer: …} is about a person, whatever the collection holds.
 	namesPerson := func(l label) bool { return people.Ends(l.words) }
@@ -132,6 +141,9 @@ func (cache labelCache) labelParts(s *subcolumn, rows []row, fields [][]string) 
 		s.people = true
 	}
 }
+
+// documentNumbers are the fields that a type such as "passport" describes, where it does not describe the id.
+const documentNumbers lexicon.List = " idnumber idno idnum docnumber docno documentnumber documentno identitynumber "
 
 // documentTypes returns the labels that a row gives as values: {type: "passport", number: …}.
 func (cache labelCache) documentTypes(r row) (labels []label) {
@@ -177,9 +189,10 @@ func (s *subcolumn) byLabel() (matches []match) {
 	}
 	var reasons []reason
 	hits, named := map[reason][]*part{}, map[reason]int{}
+	isCounter := s.health && isSequence(s.parts, s.weight)
 	for _, p := range s.parts {
 		for _, raw := range p.labels {
-			l := s.interpret(raw)
+			l := s.interpret(raw, !isCounter && 2*countDigits(p.compact) > len(p.compact))
 			if l.kinds == 0 || l.thing {
 				continue
 			}
@@ -199,7 +212,9 @@ func (s *subcolumn) byLabel() (matches []match) {
 	for _, r := range reasons {
 		// Random tokens behind a prefix fit now and then, and any words could be a name or an address.
 		isStray := r.kinds&(Name|Address) != 0 && len(hits[r]) < min(3, s.rows)
-		if 2*len(hits[r]) >= named[r] && !isStray {
+		// Among many dates or words, a few equal another field by chance.
+		isChance := r.source == byEqualField && r.kinds&(Name|Address|BirthDate) != 0 && share(hits[r], s.parts) < 0.1
+		if 2*len(hits[r]) >= named[r] && !isStray && !isChance {
 			matches = append(matches, matchIf(r.kinds, hits[r], labelled, "the name of %s says %s", r.source,
 				strings.Join(r.kinds.Names(), " or "))...)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
@@ -158,10 +159,10 @@ func namesFirm(text string) bool {
 
 func hasFamilyEnding(word string) bool {
 	endings := [...]string{"sson", "ssen", "ski", "ska", "sky", "wicz", "czyk", "enko", "ov", "ova", "ev", "eva", "vic",
-		"escu",
-		"oglu", "poulos", "akis", "shvili", "dze", "yan", "nen", "mann", "stein", "berg", "dottir", "ez", "ini", "elli",
-		"etti", "ucci"}
-	return len(word) >= 6 && slices.ContainsFunc(endings[:], func(e string) bool { return strings.HasSuffix(word, e) })
+		"escu", "oglu", "poulos", "akis", "shvili", "dze", "yan", "nen", "mann", "stein", "berg", "dottir", "ez", "ini",
+		"elli", "etti", "ucci", "ов", "ова", "ев", "ева", "ин", "скии", "ская", "енко", "чук", "вич", "вна"}
+	return utf8.RuneCountInString(word) >= 6 &&
+		slices.ContainsFunc(endings[:], func(e string) bool { return strings.HasSuffix(word, e) })
 }
 
 // isListedName reports whether text is several words that begin with a known given name, or are both known names.
@@ -197,12 +198,9 @@ func joinedScore(word string) (best float64) {
 	return best
 }
 
-// names finds people's names. Where they are only some of the ids, or pieces of ids, the lists must know them, and
-// texts that are written in one style are judged together.
+// names finds the names that the lists know, where they are only a few ids, or pieces of ids.
+// Texts that are written in one style are judged together.
 func (s *subcolumn) names() (matches []match) {
-	if ids := s.wordIDs(); ids != nil {
-		return s.namesAsColumn(ids)
-	}
 	if s.places && (s.depth > 0 || !s.titled) { // The id is then the name of the place.
 		return nil
 	}
@@ -244,7 +242,7 @@ func (s *subcolumn) listedNames(group []personName) []match {
 		firstWords[n.words[0]], lastWords[n.words[len(n.words)-1]] = true, true
 	}
 	isStray := len(group) < s.rows && (len(group) < 2 && !s.people || s.depth > 0 && len(group) < 3)
-	varied := min(len(firstWords), len(lastWords)) >= min(len(group)/5, 12)
+	varied := min(len(firstWords), len(lastWords)) >= min((len(group)+7)/5, 12)
 	if max(first, last)/float64(len(group)) < s.neededForNames(len(group)) || isStray || !varied || calledThings(hits) {
 		return nil
 	}

@@ -47,5 +47,5 @@ func (s *subcolumn) holdsWholeName(key []string, f leaf) bool {
 		return false
 	}
 	n, ok := readName(&part{leaf: f})
-	return ok && (s.people || n.score(true) > 0.5)
+	return ok && !n.namesBody() && (s.people || n.score(true) > 0.5)
 }

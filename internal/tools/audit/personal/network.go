@@ -37,7 +37,7 @@ const (
 	roles       lexicon.List = " info support sales admin noreply no-reply billing help contact office hello " +
 		"postmaster abuse security alerts notifications team git root service marketing hr jobs press legal privacy " +
 		"webmaster enquiries inquiries orders booking bookings reservations reception accounts careers " +
-		"contacto contato kontakt ventas vendas "
+		"order events cs contacto contato kontakt ventas vendas "
 )
 
 // withAtSign restores the @ of an address that was respelled to suit a key, or returns "".
@@ -80,31 +80,39 @@ func mailbox(p *part) (local string, ok bool) {
 	scaledImage := len(domain) > 2 && isDigit(domain[0]) && domain[1:3] == "x."
 	// Under an ending that does not exist, only a person's name tells an address from getty@tty1.service.
 	exists := public || reservedDomains.Has(ending)
-	return m[1], (exists || isListedName(m[1])) && !scaledImage &&
-		!strings.HasSuffix(domain, ".gserviceaccount.com")
+	ofService := strings.HasSuffix(domain, ".gserviceaccount.com") || strings.HasSuffix(domain, ".windows.net")
+	return m[1], (exists || isListedName(m[1])) && !scaledImage && !ofService
 }
 
+func isOneAddress(text string) bool { return emailForms().address.FindString(text) == text }
+
 // emails finds the addresses of people, but not of roles or messages.
-func (s *subcolumn) emails() []match {
+func (s *subcolumn) emails(rows []row) []match {
 	var addresses, hits []*part
 	var likeNames float64
 	for _, p := range s.parts {
 		local, ok := mailbox(p)
-		if !ok {
+		if !ok || s.depth > 0 && isOneAddress(rows[p.row].id[0].text) { // The whole of it has been judged.
 			continue
 		}
 		addresses = append(addresses, p)
-		if !roles.Has(strings.ToLower(local)) && !emailForms().machine.MatchString(local) {
+		role, _, _ := strings.Cut(strings.ToLower(local), ".")
+		if !roles.Has(role) && !emailForms().machine.MatchString(local) {
 			hits = append(hits, p)
 			likeNames += meanSpelling(lexicon.Words(local)).name
 		}
 	}
 	// The mailboxes of shops and committees are named after them.
 	const fewest, ofBodies = 5, 0.4
-	if share(hits, addresses) < 0.4 || s.places && len(hits) >= fewest && likeNames < ofBodies*float64(len(hits)) {
+	areOfBodies := s.places && len(addresses) >= fewest && likeNames < ofBodies*float64(len(addresses))
+	if share(hits, addresses) < 0.4 || areOfBodies {
 		return nil
 	}
-	return matchIf(Email, addresses, 2*labelled, "they hold e-mail addresses")
+	found := matchIf(Email, addresses, 2*labelled, "they hold e-mail addresses")
+	if slices.ContainsFunc(addresses, func(p *part) bool { return strings.Contains(p.text, "@") }) {
+		return found
+	}
+	return byLikeness(found) // Slugs have _at_ in them too.
 }
 
 func parseIP(text string) (netip.Addr, bool) {

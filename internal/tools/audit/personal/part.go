@@ -144,7 +144,11 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 		piece("date", m[1], prefix)
 		return
 	}
-	if p.spelledTime.MatchString(l.text) || isNetwork(l.text) { // Sun and Jan are nobody's names here.
+	if p.spelledTime.MatchString(l.text) || isNetwork(l.text) || isDate(l.text) {
+		return // Sun and Jan are nobody's names here.
+	}
+	if digits := digitsOf(l.text); len(digits) == len("9780306406157") && "978" <= digits && digits < "980" &&
+		HasBarCodeCheck(digits) { // Nor are the groups of an ISBN.
 		return
 	}
 	if m := p.uuid.FindStringIndex(l.text); m != nil { // Its groups are nobody's numbers.
@@ -194,10 +198,11 @@ var patterns = sync.OnceValue(func() splitPatterns {
 		suffixed:  regexp.MustCompile(`^(.{7,}?)(?:_+[\pL\d]+|-\pL[\pL\d]*|-(?:19|20)?\d\d)$`),
 		date: regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d|` +
 			`[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)(?:\D|$)`),
-		timestamp:   regexp.MustCompile(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d[\d:.+ APMZ-]*$`),
-		spelledTime: regexp.MustCompile(`^(\pL+,? )?(\d\d? \pL+|\pL+ \d\d?),? (\d{4},? )?\d\d?:\d\d`),
-		uuid:        regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
-		opaque:      regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
+		timestamp: regexp.MustCompile(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d[\d:.+ APMZ-]*$`),
+		spelledTime: regexp.MustCompile(`^(\pL+,? )?(\d\d? \pL+|\pL+ \d\d?),? (\d{4},? )?\d\d?:\d\d|` +
+			`^(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[- ]\d{2,4}$`),
+		uuid:   regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
+		opaque: regexp.MustCompile(`^(?i:[0-9a-f]{24,}|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?)$`),
 		// Words and numbers between plus signs, unlike the jumble of base64.
 		formEncoded: regexp.MustCompile(`^((\d+\pL{0,2}|\pL\p{Ll}*|\p{Lu}+)[.,'-]*\+){2,}[\pL\d+.,'-]+$`),
 	}

@@ -105,7 +105,7 @@ func (s *subcolumn) phones() []match {
 		matches = matchIf(Phone, numbers, labelled, "they are telephone numbers with a calling code")
 	}
 	if len(others) == 0 || calledThings(others) ||
-		areTimes(others) && !s.about(Phone) && (s.depth > 0 || commonPrefix(others) >= 2) {
+		areTimes(others) && !s.about(Phone) && (s.depth > 0 || !s.people || commonPrefix(others) >= 2) {
 		return matches
 	}
 	if found := s.writtenPhones(others); found != nil {
@@ -176,11 +176,11 @@ func (s *subcolumn) plannedPhones(numbers []*part) (best []match) {
 	}
 	const forManyPlans = 1
 	needed := significant + forManyPlans
+	isPointedTo := s.people || s.about(Phone) || phoneHints.Mentions(s.collection)
 	switch {
 	case s.things && !looksDialled(numbers):
 		needed *= 2
-	case s.people, s.about(Phone), phoneHints.Mentions(s.collection),
-		share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text):
+	case isPointedTo, share(numbers, s.parts) < 0.5 && !allDigits(numbers[0].text):
 		needed = suggestive + forManyPlans
 	}
 	for _, r := range readings() {
@@ -200,7 +200,11 @@ func (s *subcolumn) plannedPhones(numbers []*part) (best []match) {
 			fixed = 0
 		}
 		chance := chanceOf(numbers, fixed, r.valid)
-		odds := significance(len(hits), len(numbers), chance)
+		var odds float64
+		// Counters can stay within a plan that has few gaps, however long they run.
+		if chance < 0.5 || (isPointedTo || s.depth == 0) && !isNarrow(numbers) {
+			odds = significance(len(hits), len(numbers), chance)
+		}
 		// A plan with few gaps surprises nobody, but a prefix or a name may speak for it.
 		if share(hits, numbers) > 0.95 && len(hits) >= 10 && (r.conclusive || s.about(Phone) || looksDialled(hits)) {
 			odds += significant + 2*forManyPlans
@@ -210,9 +214,6 @@ func (s *subcolumn) plannedPhones(numbers []*part) (best []match) {
 			best = matchIf(Phone, hits, odds/2, "%.0f%% are valid telephone numbers %s, where chance gives %.0f%%",
 				100*share(hits, numbers), r.what, 100*chance)
 		}
-	}
-	if best == nil && s.people && len(numbers) >= 10 && looksDialled(numbers) {
-		return matchIf(Phone, numbers, hinted, "they all begin with a trunk prefix, in a collection of people")
 	}
 	return best
 }

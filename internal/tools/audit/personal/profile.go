@@ -13,6 +13,8 @@ type profile struct {
 	collection []string // the words of its name
 	fields     []string // the words of its fields' names, with "" between fields
 	fieldKinds Kinds    // what its fields hold, by their names or their values
+	values     []*field
+	key        []string // the words of its first field, if that is an id
 	rows       int      // how many ids are judged
 	subject
 	naming         // which names the documents have
@@ -39,7 +41,9 @@ func subjectOf(words []string) (s subject) {
 // What the fields of some subjects are called.
 const (
 	ofPeople lexicon.List = " gender sex salary age nationality maritalstatus genero sexo edad idade sexe geschlecht " +
-		"sesso geslacht plec cinsiyet jeniskelamin gioitinh salario salaire gehalt пол 性别 性別 "
+		"sesso geslacht plec cinsiyet jeniskelamin gioitinh salario salaire gehalt пол 性别 性別 " +
+		"estadocivil nacionalidad nacionalidade nationalite bloodgroup bloodtype religion ethnicity " +
+		"sukupuoli pohlavi wiek umur usia tuoi возраст стать 성별 年龄 年齢 나이 "
 	ofPlaces lexicon.List = " population pop elevation founded industry ticker headquarters openinghours "
 	ofFirms  lexicon.List = " companyname businessname legalname razaosocial razonsocial raisonsociale " +
 		"ragionesociale cnpj siret "
@@ -51,10 +55,9 @@ const (
 )
 
 func newProfile(collection string, rows []row) profile {
-	s := profile{collection: lexicon.Words(collection), rows: len(rows)}
-	var key []string // the words of the first field, if that is an id
+	s := profile{collection: lexicon.Words(collection), rows: len(rows), values: fieldsOf(rows)}
 	var firm firmSigns
-	for i, f := range fieldsOf(rows) {
+	for i, f := range s.values {
 		l, held := newLabel("", f.path), f.kinds()
 		s.fields = append(append(s.fields, l.words...), "")
 		s.fieldKinds |= l.kinds | held&^Name
@@ -64,7 +67,7 @@ func newProfile(collection string, rows []row) profile {
 		s.note(l.words)
 		firm.note(f, l, held)
 		if i == 0 && s.ownID {
-			key = l.words
+			s.key = l.words
 		}
 		if year := f.medianYear(); year > 0 {
 			s.earliest = min(cmp.Or(s.earliest, year), year)
@@ -74,7 +77,7 @@ func newProfile(collection string, rows []row) profile {
 	s.accounts = users.Ends(s.collection) || passwords.Mentions(s.fields)
 	s.health = health.Mentions(s.collection) || health.Mentions(s.fields)
 	s.lacksTown = regions.Mentions(s.fields) && !towns.Mentions(s.fields)
-	s.subject = s.findSubject(key)
+	s.subject = s.findSubject(s.key)
 	if s.people && firm.show(s) {
 		s.subject = subject{places: true}
 	}
@@ -115,7 +118,7 @@ func (s profile) findSubject(key []string) subject {
 		return found
 	}
 	switch {
-	case !s.given && !s.family && ofPlaces.Mentions(s.fields):
+	case !s.given && !s.family && !ofPeople.Mentions(s.fields) && ofPlaces.Mentions(s.fields):
 		return subject{places: true}
 	case s.personal, s.holdsName && (s.whole || s.fieldKinds&(Email|Phone) != 0),
 		passwords.Mentions(s.fields) && s.fieldKinds&(Email|Phone) != 0:
@@ -133,11 +136,13 @@ type naming struct {
 
 const (
 	givenFields lexicon.List = " firstname givenname forename fname vorname prenom voornaam fornavn fornamn imie " +
-		"jmeno prenume primeironome primernombre имя "
+		"jmeno prenume primeironome primernombre имя etunimi keresztnev ονομα імя "
 	familyFields lexicon.List = " lastname surname familyname lname nachname apellido cognome sobrenome apelido " +
-		"achternaam efternavn etternavn efternamn nazwisko prijmeni prezime soyad soyadi фамилия "
+		"achternaam efternavn etternavn efternamn nazwisko prijmeni prezime soyad soyadi фамилия paterno " +
+		"sukunimi vezeteknev επωνυμο прізвище "
 	wholeFields lexicon.List = " name fullname displayname nome nombre nom nombrecompleto nomecompleto naam navn " +
-		"namn nume nama hoten adsoyad фио 姓名 氏名 名前 이름 "
+		"namn nume nama hoten adsoyad фио 姓名 氏名 名前 이름 " +
+		"hovaten namalengkap imieinazwisko ονοματεπωνυμο піб nev nimi isim 성명 "
 )
 
 // note takes account of a field with these words.
@@ -188,9 +193,9 @@ func describesMachines(fields []string) bool {
 	return said >= 2
 }
 
-// describesPerson reports whether the fields bear out that the documents are people. Tenants and clients may not be.
-func (s profile) describesPerson() bool {
-	return s.people && (s.personal || s.holdsName || s.accounts || s.fieldKinds&Email != 0)
+// areOfBodies reports whether the documents are places or firms, or unknown things with a name that is no person's.
+func (s profile) areOfBodies() bool {
+	return s.places || s.subject == (subject{}) && s.titled && !s.holdsName
 }
 
 // about reports whether the collection's name mentions a kind.
@@ -209,8 +214,9 @@ func (s profile) keepsElsewhere(kinds Kinds) bool {
 	return s.fieldKinds&kinds != 0 && !people.Ends(s.collection)
 }
 
-// interpret reads a label whose meaning depends on the collection.
-func (s profile) interpret(l label) label {
+// interpret reads a label whose meaning depends on the collection. A surrogate key may begin with "pat" too, so that
+// says something only of a number that seems to be issued.
+func (s profile) interpret(l label, seemsIssued bool) label {
 	const (
 		alsoOfThings lexicon.List = " licensenumber licencenumber licenseno licenceno licensenum taxcode chart " +
 			"chartid dl "
@@ -220,7 +226,7 @@ func (s profile) interpret(l label) label {
 	switch {
 	case s.things && alsoOfThings.Ends(l.words):
 		l.thing = true
-	case s.health && l.kinds == 0 && ofPatients.Ends(l.words):
+	case s.health && seemsIssued && l.kinds == 0 && ofPatients.Ends(l.words):
 		l.kinds = MedicalID
 	}
 	return l

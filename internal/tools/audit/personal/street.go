@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
@@ -44,17 +45,14 @@ const (
 )
 
 type streetPatterns struct {
-	house, spacedHouse, clock, numbered, titled, compound, postcode, eastAsian, waymark *regexp.Regexp
+	house, spacedHouse, titled, compound, postcode, eastAsian, waymark *regexp.Regexp
 }
 
 var streetForms = sync.OnceValue(func() streetPatterns {
 	return streetPatterns{
 		house:       regexp.MustCompile(`(^|[ ,_#-])(\d{1,5}[A-Za-z]?|s/n\.?)($|[ ,_/|-])`),
 		spacedHouse: regexp.MustCompile(`^\d{1,5}[\pL\d/-]*,? \pL|\pL[.,]* (#|No\.?)?\d{1,6}\pL?($|[ ,/-])`),
-		clock:       regexp.MustCompile(`\d:\d\d`),
-		numbered: regexp.MustCompile(`^\d{1,5},? \pL[\pL\pM .'-]+($|,)|` +
-			`^\pL[\pL\pM .'-]+,? \d{1,4}[a-zA-Z]?($|[,/])`),
-		titled: regexp.MustCompile(`^\d{2,5}( \p{Lu}[\pL'-]+){2,3}($|,)`),
+		titled:      regexp.MustCompile(`^\d{2,5}( \p{Lu}[\pL'-]+){2,3}($|,)`),
 		compound: regexp.MustCompile(`..(strasse|str|weg|gasse|platz|allee|damm|straat|laan|gracht|plein|ring|dreef|` +
 			`singel|kade|gatan|vagen|vag|grand|granden|allen|backen|gardet|stigen|gaten|bakken|stien|svingen|plassen|` +
 			`ringen|tunet|vegen|vei|gata|veien|vej|gade|katu|tie|kuja|polku|rinne|raitti|kaari|linja|dijk|hof|` +
@@ -92,36 +90,11 @@ func streetScore(text string) int {
 	return 0
 }
 
-// numberedHomes returns the parts that are varied words with a house number, if the collection speaks of homes, or
-// is of people with a name and no address. No list has every word for a street, and many languages leave it out.
-func (s *subcolumn) numberedHomes(parts []*part) []*part {
-	const homes lexicon.List = " address household home house residence resident dwelling occupant zip zipcode " +
-		"postcode postalcode plz psc "
-	const mostWords, varied = 16, 10
-	ofPerson := s.people && s.depth == 0 && (s.named() || s.holdsName)
-	if s.fieldKinds&Address != 0 || !ofPerson && !homes.Mentions(s.collection) && !homes.Mentions(s.fields) {
-		return nil
-	}
-	numbered := where(parts, func(p *part) bool {
-		if !ofPerson {
-			return streetForms().numbered.MatchString(p.text)
-		}
-		return streetForms().spacedHouse.MatchString(p.text) && !streetForms().clock.MatchString(p.text) &&
-			len(lexicon.Words(p.text)) <= mostWords && p.text != strings.ToLower(p.text)
-	})
-	streets := distinct(numbered, wordsOf)
-	if streets < varied && 2*streets < len(numbered) {
-		return nil
-	}
-	return numbered
-}
-
 func wordsOf(p *part) string { return strings.Join(lexicon.Words(p.text), " ") }
 
-// streets finds street addresses, unless they are those of shops and the like.
+// streets finds street addresses that are only a few ids, or pieces of ids, unless they are of shops and the like.
 func (s *subcolumn) streets() []match {
-	// So are those of unknown things with a name that is not a person's.
-	if s.places || s.subject == (subject{}) && s.titled && !s.holdsName {
+	if s.areOfBodies() {
 		return nil
 	}
 	peers := where(s.parts, func(p *part) bool {
@@ -131,9 +104,6 @@ func (s *subcolumn) streets() []match {
 			(len(p.text) > len(p.compact) || p.text[len(p.text)-1] >= 0x80 || p.text[0] >= 0x80)
 	})
 	hits := where(peers, func(p *part) bool { return streetScore(p.text) > 0 })
-	if numbered := s.numberedHomes(peers); len(numbered) > len(hits) {
-		hits = numbered
-	}
 	needed := 0.6
 	if s.things {
 		needed = 0.9
@@ -149,11 +119,16 @@ func (s *subcolumn) streets() []match {
 			return nil
 		}
 	}
-	// Codes such as al-lower-12 differ only in their numbers.
-	isCode := func(p *part) bool { return strings.Trim(p.text, "abcdefghijklmnopqrstuvwxyz0123456789_-") == "" }
-	areCodes := len(hits) >= 5 && isCode(hits[0]) && distinct(hits, wordsOf) < 3
+	// Codes such as al-lower-12 and DR-dp18-165 differ in little but their numbers.
+	isCode := func(p *part) bool { return !strings.Contains(p.text, " ") && p.text[0] < utf8.RuneSelf }
+	areCodes := len(hits) >= 5 && isCode(hits[0]) && distinct(hits, wordsOf) < max(3, len(hits)/10)
 	if areCodes || calledThings(hits) {
 		return nil
 	}
 	return matchIf(Address, hits, certain-float64(s.depth), "they have a house number and a street")
+}
+
+func isStreetWord(word string) bool {
+	return plainStreets.Has(word) || streetTypes()[word] || streetWords()[word] ||
+		streetForms().compound.MatchString(word)
 }

@@ -50,7 +50,20 @@ type List string
 
 // Has reports whether word is in the list.
 func (l List) Has(word string) bool {
-	return word != "" && strings.Contains(string(l), " "+word+" ")
+	if word == "" {
+		return false
+	}
+	// A search that began with the space would stop at every word.
+	for from, ending := 0, word+" "; ; from++ {
+		i := strings.Index(string(l[from:]), ending)
+		if i < 0 {
+			return false
+		}
+		from += i
+		if from > 0 && l[from-1] == ' ' {
+			return true
+		}
+	}
 }
 
 // HasNoun is like Has, but takes an English plural for its singular.

@@ -61,7 +61,9 @@ func namesSecret(rest []string, last string) bool {
 
 // BirthDates is what a date of birth is called.
 const BirthDates List = " dob birth birthdate birthday born bornon dateofbirth bday birthdt " +
-	"geburtsdatum naissance geburtstag geboortedatum urodzenia nacimiento nascimento nascita "
+	"geburtsdatum naissance geburtstag geboortedatum urodzenia nacimiento nascimento nascita fechanac fnac fenac " +
+	"datanasc dtnasc ngaysinh tgllahir tanggallahir dogumtarihi geboren gebdatum narozeni szuletesi nasterii " +
+	"fodselsdato fodelsedatum syntymaaika рождения народження γεννησησ 出生日期 生年月日 생년월일 "
 
 // SuggestsBirthDate reports whether a field's name says that it holds a date of birth.
 func SuggestsBirthDate(path string) bool {
