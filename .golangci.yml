@@ -123,7 +123,7 @@ linters:
             - {pkg: github.com/dozen/dozen/dozentest, desc: the product imports no test support}
   exclusions:
     rules:
-      - path: internal/tools/audit/personal/ # Its lists have words of many languages.
+      - path: internal/tools/audit/(personal/|(doubt|hint)_test) # They have words of many languages.
         linters: [misspell]
 issues:
   max-issues-per-linter: 0
