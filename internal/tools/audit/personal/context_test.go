@@ -103,6 +103,9 @@ func TestKindsWithoutRules(t *testing.T) {
 		{"t", listed("contacto.fr1@pastas.com.ar|contacto.fr2@pastas.com.ar"), `"n": 1`, 0},
 		{"guests", listed("G0001|G0002|G0003"), `"id_type": "passport", "id_number": "X12345#"`, 0},
 		{"patients", listed("PAT004211|PAT004212|PAT004213|PAT004214|PAT004215|PAT004216"), `"ward": 3`, 0},
+		{"t", listed("Anna Smith/9781741515619|John Brown/9780306406157|Maria Lopez/9781741515619"), `"n": 1`, Name},
+		{"t", drawnAs("1############")[:6], `"cvv": 123`, Card},
+		{"t", drawnAs("10000000000000##"), `"cardType": "visa", "cvv": 123`, 0},
 		{"weather", dates, `"rain": 3`, 0},
 		{"people", dates, `"name": "Suki Ito"`, BirthDate},
 		{"people", dates, `"name": "Suki Ito", "age": 3#`, 0},
@@ -146,6 +149,15 @@ func TestSurrogateKeysBesidePeople(t *testing.T) {
 			if v := verdictOn(t, collection, lines...); v.Kinds != 0 {
 				t.Errorf("%s %s: got %q", collection, lines[0], v.Evidence)
 			}
+		}
+	}
+}
+
+func TestEncodedAddressBesideOtherMembers(t *testing.T) {
+	for _, other := range []string{`1.5`, `""`, `"noreply@shop.com"`} {
+		v := verdictOn(t, "entries", `{"_id": {"t": `+other+`, "k": "YW5uYS5zbWl0aEBnbWFpbC5jb20="}}`)
+		if v.Kinds != Email {
+			t.Errorf("beside %s: got %v", other, v.Kinds.Names())
 		}
 	}
 }

@@ -131,7 +131,7 @@ func (cache labelCache) labelParts(s *subcolumn, rows []row, fields [][]string) 
 				p.labels = append(p.labels, cache.label(byEqualField, f.path))
 			}
 		}
-		if !documentNumbers.Mentions(s.fields) {
+		if !s.numbered {
 			p.labels = append(p.labels, cache.documentTypes(rows[p.row])...)
 		}
 	}

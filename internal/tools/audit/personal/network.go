@@ -84,7 +84,11 @@ func mailbox(p *part) (local string, ok bool) {
 	return m[1], (exists || isListedName(m[1])) && !scaledImage && !ofService
 }
 
-func isOneAddress(text string) bool { return emailForms().address.FindString(text) == text }
+func isPieceOfAddress(p *part, r row) bool {
+	return slices.ContainsFunc(r.id, func(whole leaf) bool {
+		return strings.Contains(whole.text, p.text) && emailForms().address.FindString(whole.text) == whole.text
+	})
+}
 
 // emails finds the addresses of people, but not of roles or messages.
 func (s *subcolumn) emails(rows []row) []match {
@@ -92,7 +96,7 @@ func (s *subcolumn) emails(rows []row) []match {
 	var likeNames float64
 	for _, p := range s.parts {
 		local, ok := mailbox(p)
-		if !ok || s.depth > 0 && isOneAddress(rows[p.row].id[0].text) { // The whole of it has been judged.
+		if !ok || s.depth > 0 && isPieceOfAddress(p, rows[p.row]) { // The whole of that has been judged.
 			continue
 		}
 		addresses = append(addresses, p)

@@ -147,8 +147,7 @@ func (c *splitter) split(at place, l leaf, prefix string) {
 	if p.spelledTime.MatchString(l.text) || isNetwork(l.text) || isDate(l.text) {
 		return // Sun and Jan are nobody's names here.
 	}
-	if digits := digitsOf(l.text); len(digits) == len("9780306406157") && "978" <= digits && digits < "980" &&
-		HasBarCodeCheck(digits) { // Nor are the groups of an ISBN.
+	if isISBN(l.text) { // Its groups are nobody's numbers.
 		return
 	}
 	if m := p.uuid.FindStringIndex(l.text); m != nil { // Its groups are nobody's numbers.
@@ -207,6 +206,12 @@ var patterns = sync.OnceValue(func() splitPatterns {
 		formEncoded: regexp.MustCompile(`^((\d+\pL{0,2}|\pL\p{Ll}*|\p{Lu}+)[.,'-]*\+){2,}[\pL\d+.,'-]+$`),
 	}
 })
+
+func isISBN(text string) bool {
+	digits := strings.ReplaceAll(text, "-", "")
+	return len(digits) == len("9780306406157") && allDigits(digits) && "978" <= digits && digits < "980" &&
+		HasBarCodeCheck(digits)
+}
 
 // isOpaque reports whether text is an ObjectId, a UUID or a digest.
 func isOpaque(text string) bool { return len(text) >= 24 && patterns().opaque.MatchString(text) }

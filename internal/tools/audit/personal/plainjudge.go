@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/dozen/dozen/internal/tools/lib/lexicon"
 )
 
 // This file decides whether a plain column is personal, and of which kind.
@@ -40,17 +42,19 @@ func (c *plainColumn) arePersonal(f features) bool {
 	// The log-odds that it takes. A miss costs more than a false alarm, but a number in documents that have no
 	// other id is most often a surrogate key.
 	const usually, ofOnlyNumber = -0.5, 0.75
-	const generation, shortestCard = 15, 13
+	const generation = 15
 	switch {
 	case c.form == dateForm:
 		ofNobody := !c.people && !slices.ContainsFunc(c.values, (*field).holdsWords) // measurements, by day
 		if ofNobody || f["ages fit"] < 0 || f["years after a field"] >= generation {
 			return false
 		}
-	case c.form == numberForm && f["digits"] >= shortestCard && f["a field of cards"] > f["has card"]:
+	case c.form == numberForm && !c.ownID && isSequence(c.ids, c.weight):
+		return false
+	case c.form == numberForm && c.areBesideSecurityCode():
 		return true
 	case c.form == numberForm && !c.ownID:
-		return !isSequence(c.ids, c.weight) && model().logOdds(f) > ofOnlyNumber
+		return model().logOdds(f) > ofOnlyNumber
 	case c.areAddresses() && c.areOfBodies():
 		return false
 	case c.form == textForm && shareWhere(c.sample, joinsPartners) > mostPass:
@@ -59,6 +63,14 @@ func (c *plainColumn) arePersonal(f features) bool {
 		return true
 	}
 	return model().logOdds(f) > usually
+}
+
+// areBesideSecurityCode reports whether the ids are as long as card numbers, in documents that have the rest of a card.
+func (c *plainColumn) areBesideSecurityCode() bool {
+	const shortest = 13
+	isLong := func(p *part) bool { return allDigits(p.compact) && len(p.compact) >= shortest }
+	return c.fieldKinds&Card == 0 && lexicon.List(" cvv cvc ").Mentions(c.fields) &&
+		shareWhere(c.sample, isLong) > mostPass
 }
 
 func (c *plainColumn) areAddresses() bool {

@@ -22,6 +22,7 @@ type profile struct {
 	accounts  bool // they are of people who log in
 	ownID     bool // a field tells them apart without the id
 	lacksTown bool // they have a region or a postcode, but no town
+	numbered  bool // a field holds the number of an identity document
 	health    bool // it belongs to a clinic or a health insurer
 	earliest  int  // the lowest median year of a field of dates, or 0
 }
@@ -76,6 +77,7 @@ func newProfile(collection string, rows []row) profile {
 	s.personal = s.personal || ofPeople.Mentions(s.fields)
 	s.accounts = users.Ends(s.collection) || passwords.Mentions(s.fields)
 	s.health = health.Mentions(s.collection) || health.Mentions(s.fields)
+	s.numbered = documentNumbers.Mentions(s.fields)
 	s.lacksTown = regions.Mentions(s.fields) && !towns.Mentions(s.fields)
 	s.subject = s.findSubject(s.key)
 	if s.people && firm.show(s) {
