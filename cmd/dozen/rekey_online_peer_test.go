@@ -59,6 +59,7 @@ func TestPeerRekeyOnlineOnTwoShards(t *testing.T) {
 	s.killBehindFence(apply, writers, 1)
 
 	apply = s.applyOnline()
+	apply.awaitNote("stop deletes for the cut-over")
 	apply.awaitReady()
 	peer.StepDown(t, cluster, "west")
 	s.cutOver(apply, writers)

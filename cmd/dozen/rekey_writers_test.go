@@ -188,9 +188,17 @@ func (w *writer) cancelOrder(ctx context.Context) error {
 	i := w.random.IntN(len(w.placed))
 	id := w.placed[i]
 	w.placed = append(w.placed[:i], w.placed[i+1:]...)
-	_, err := w.db.Collection("orders").DeleteOne(ctx, bson.M{"_id": id})
+	orders := w.db.Collection("orders")
+	result, err := orders.DeleteOne(ctx, bson.M{"_id": id})
+	if err == nil && result.DeletedCount == 0 && w.isOnShards(ctx) { // as docs/rekey.md advises
+		_, err = orders.DeleteOne(ctx, bson.M{"_id": id})
+	}
 	w.orders[id], w.doubtful[id] = noOrder, w.doubtful[id] || err != nil
 	return nil
+}
+
+func (w *writer) isOnShards(ctx context.Context) bool {
+	return w.db.RunCommand(ctx, bson.M{"isdbgrid": 1}).Err() == nil
 }
 
 // signUp writes a reference before its target.

@@ -31,6 +31,17 @@ type declined struct{ error }
 
 func (d declined) Unwrap() error { return d.error }
 
+// noteShardedDeletes says what step 4 cannot mend. A delete that meets the source on one shard and the shadow on
+// another may match nothing, and then leaves no event.
+func (f *follower) noteShardedDeletes() {
+	for _, t := range f.twins {
+		if t.Online.Blueprint.Layout != nil {
+			f.notef("%q is sharded, so a delete at the instant of its swap can miss its document: "+
+				"stop deletes for the cut-over, or repeat those that delete nothing", t.part)
+		}
+	}
+}
+
 // serve answers a request for a cut-over.
 func (f *follower) serve(ctx context.Context, asked request) error {
 	if taken, err := f.claim(ctx, asked, true); !taken || err != nil {

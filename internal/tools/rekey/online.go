@@ -254,6 +254,7 @@ func (f *follower) keepUp(ctx context.Context, requests <-chan request, ready fu
 		// On a slow server even one batch takes long, but no more can be gained.
 		if err == nil && !isReady && (lag < readyLag || f.carried-carried < refreshCount) {
 			isReady = true
+			f.noteShardedDeletes()
 			if err = f.enter(ctx, following); err == nil {
 				err = ready(lag)
 			}
